@@ -1,0 +1,48 @@
+use alloc::vec::{Drain, Vec};
+use core::mem;
+
+use crate::Splay;
+
+/// Items that wait within one event. The allocation is kept from one event to the next.
+pub struct Buffer<T>(Vec<T>);
+
+impl<T> Buffer<T> {
+    /// An empty buffer that has not allocated.
+    #[must_use]
+    #[expect(clippy::new_without_default, reason = "generated code needs only the const form")]
+    pub const fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    /// Moves the allocation into a local, so that the flow stays free to use and a panic drops the items.
+    #[inline]
+    #[must_use]
+    pub fn take(&mut self) -> Self {
+        Self(mem::take(&mut self.0))
+    }
+
+    /// Takes the allocation back, without the items.
+    #[inline]
+    pub fn keep(&mut self, mut used: Self) {
+        used.0.clear();
+        *self = used;
+    }
+
+    /// The items, oldest first.
+    #[inline]
+    pub fn drain(&mut self) -> Drain<'_, T> {
+        self.0.drain(..)
+    }
+}
+
+impl<T> Splay<T> for Buffer<T> {
+    #[inline]
+    fn push(&mut self, item: T) {
+        self.0.push(item);
+    }
+
+    #[inline]
+    fn extend(&mut self, items: impl IntoIterator<Item = T>) {
+        self.0.extend(items);
+    }
+}

@@ -1,0 +1,90 @@
+use crate::cause::Cause;
+use crate::run_error::{Fault, FaultKind};
+use crate::{Count, CountKind, Report, RunError};
+
+/// How far a run has come, and the failure that it will end with.
+pub struct Progress {
+    started: bool,
+    finished: bool,
+    fault: Option<Fault>,
+}
+
+impl Progress {
+    /// A run that has not started.
+    #[must_use]
+    #[expect(clippy::new_without_default, reason = "generated code needs only the const form")]
+    pub const fn new() -> Self {
+        Self { started: false, finished: false, fault: None }
+    }
+
+    /// Whether `initial` nodes fire now: true only once.
+    #[inline]
+    pub fn start(&mut self) -> bool {
+        !core::mem::replace(&mut self.started, true)
+    }
+
+    /// Ends the input, and says whether it was open until now.
+    pub fn finish(&mut self) -> bool {
+        !core::mem::replace(&mut self.finished, true)
+    }
+
+    /// Whether the input has ended.
+    #[inline]
+    #[must_use]
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+
+    /// Whether a source stopped before the end of its input.
+    #[must_use]
+    pub fn is_incomplete(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.kind != FaultKind::Unhandled)
+    }
+
+    /// Refuses an event that `final` nodes would never account for.
+    #[inline]
+    #[track_caller]
+    pub fn admit(&self, door: &str) {
+        assert!(!self.finished, "an event was pushed through door {door} after the flow had finished");
+    }
+
+    /// Notes a failure with no handler.
+    #[cold]
+    pub fn unhandled(&mut self, node: &'static str, cause: impl FnOnce() -> Cause) {
+        if self.fault.is_none() {
+            self.fault = Some(Fault { node, kind: FaultKind::Unhandled, cause: cause() });
+        }
+    }
+
+    /// Notes that a source with no handler failed.
+    #[cold]
+    pub fn source_failed(&mut self, node: &'static str, cause: Cause) {
+        self.source_stopped(Fault { node, kind: FaultKind::SourceFailed, cause });
+    }
+
+    /// Notes that a source with a handler failed too often in a row.
+    #[cold]
+    pub fn source_kept_failing(&mut self, node: &'static str, cause: Cause) {
+        self.source_stopped(Fault { node, kind: FaultKind::SourceKeptFailing, cause });
+    }
+
+    fn source_stopped(&mut self, fault: Fault) {
+        if !self.is_incomplete() {
+            self.fault = Some(fault);
+        }
+    }
+
+    /// The result of the run so far.
+    ///
+    /// # Errors
+    ///
+    /// If a failure had no handler, or a source stopped because it failed.
+    #[cfg_attr(not(feature = "alloc"), expect(clippy::result_large_err, reason = "there is no heap to box it on"))]
+    pub fn outcome(&self, counts: &[Count]) -> Result<Report, RunError> {
+        let report = Report::new(counts);
+        let Some(fault) = &self.fault else { return Ok(report) };
+        let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
+        let failures = counts.iter().filter(is_failure).find(|count| count.node == fault.node);
+        Err(RunError::new(fault.clone(), failures.map_or(0, |failures| failures.count), report))
+    }
+}

@@ -1,0 +1,146 @@
+#[cfg(feature = "alloc")]
+use alloc::vec::Vec;
+use core::fmt;
+
+/// How many counts a report holds without a heap.
+const INLINE: usize = 16;
+
+/// What happened to the events that did not simply flow through: failures, drops and leftovers.
+///
+/// Nodes are named as in the flow file. Without the `alloc` feature a report lists the first 16 counts that are not
+/// zero. Its totals are always whole, and `Flow::counts` has every count.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Report {
+    inline: [Option<Count>; INLINE],
+    #[cfg(feature = "alloc")]
+    spilled: Vec<Count>,
+    totals: [u64; 4],
+}
+
+/// One line of a [`Report`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Count {
+    /// The node or choice, as named in the flow file.
+    pub node: &'static str,
+    /// What is counted.
+    pub kind: CountKind,
+    /// How many.
+    pub count: u64,
+}
+
+/// What a [`Count`] counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CountKind {
+    /// Failures that went to a handler, or to `drop`.
+    Handled,
+    /// Failures that had no handler.
+    Unhandled,
+    /// Events that a choice or a join dropped.
+    Dropped,
+    /// Elements left in the node's queues.
+    Left,
+}
+
+impl Count {
+    #[doc(hidden)]
+    #[must_use]
+    pub const fn new(node: &'static str, kind: CountKind, count: u64) -> Self {
+        Self { node, kind, count }
+    }
+}
+
+impl Report {
+    pub(crate) fn new(counts: &[Count]) -> Self {
+        let mut totals = [0; 4];
+        for count in counts {
+            totals[count.kind as usize] += count.count;
+        }
+        let mut listed = counts.iter().copied().filter(|count| count.count > 0);
+        Self {
+            inline: core::array::from_fn(|_| listed.next()),
+            #[cfg(feature = "alloc")]
+            spilled: listed.collect(),
+            totals,
+        }
+    }
+
+    /// How often `node` failed, with a handler or without.
+    #[must_use]
+    pub fn failures(&self, node: &str) -> u64 {
+        self.sum(node, CountKind::Handled) + self.sum(node, CountKind::Unhandled)
+    }
+
+    /// How many events the choice or join `node` dropped.
+    #[must_use]
+    pub fn dropped(&self, node: &str) -> u64 {
+        self.sum(node, CountKind::Dropped)
+    }
+
+    /// How many elements were left in the queues of `node`.
+    #[must_use]
+    pub fn left(&self, node: &str) -> u64 {
+        self.sum(node, CountKind::Left)
+    }
+
+    /// The failures of all nodes.
+    #[must_use]
+    pub fn total_failures(&self) -> u64 {
+        self.total(CountKind::Handled) + self.total(CountKind::Unhandled)
+    }
+
+    /// The sum of all counts of one kind.
+    #[must_use]
+    pub fn total(&self, kind: CountKind) -> u64 {
+        self.totals[kind as usize]
+    }
+
+    /// The counts that are not zero.
+    pub fn counts(&self) -> impl Iterator<Item = Count> + '_ {
+        let counts = self.inline.iter().flatten();
+        #[cfg(feature = "alloc")]
+        let counts = counts.chain(&self.spilled);
+        counts.copied()
+    }
+
+    fn sum(&self, node: &str, kind: CountKind) -> u64 {
+        self.counts().filter(|count| count.node == node && count.kind == kind).map(|count| count.count).sum()
+    }
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { node, kind, count } = self;
+        let s = if *count == 1 { "" } else { "s" };
+        match kind {
+            CountKind::Handled => write!(f, "{node}: {count} failure{s} handled"),
+            CountKind::Unhandled => write!(f, "{node}: {count} failure{s} with no handler"),
+            CountKind::Dropped => write!(f, "{node}: {count} event{s} dropped"),
+            CountKind::Left => write!(f, "{node}: {count} element{s} left in queues"),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut unlisted: u64 = self.totals.iter().sum();
+        if unlisted == 0 {
+            return f.write_str("nothing failed, was dropped or was left over");
+        }
+        for (index, count) in self.counts().enumerate() {
+            write!(f, "{}{count}", if index == 0 { "" } else { "\n" })?;
+            unlisted -= count.count;
+        }
+        if unlisted > 0 {
+            write!(f, "\n{unlisted} more at other nodes")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Report ")?;
+        f.debug_list().entries(self.counts()).finish()
+    }
+}

@@ -1,0 +1,87 @@
+//! What the command line accepts.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Compiles a dataflow graph to Rust.
+#[derive(Parser)]
+#[command(name = "dfc", version, after_help = "Exit status: 0 on success, 1 for a faulty flow, 2 for a wrong call.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write the Rust for a flow
+    Build {
+        #[command(flatten)]
+        flow: Flow,
+        /// Where to write it, or `-` for standard output [default: FLOW with the extension .rs]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Report a flow's errors and warnings, and write nothing
+    Check {
+        #[command(flatten)]
+        flow: Flow,
+    },
+    /// Show a flow's firing order, repetitions, queues and clones
+    Explain {
+        #[command(flatten)]
+        flow: Flow,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print an `impl Nodes` to paste beside the flow's module
+    Stubs {
+        #[command(flatten)]
+        flow: Flow,
+        /// The path of the flow's module [default: FLOW's name]
+        #[arg(long, value_name = "PATH")]
+        module: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Flow {
+    /// The flow file
+    #[arg(value_name = "FLOW")]
+    pub path: PathBuf,
+    /// Give one of the flow's constants another value
+    #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = definition)]
+    defines: Vec<(String, u64)>,
+    /// Make every warning an error
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+impl Command {
+    pub fn flow(&self) -> &Flow {
+        let (Self::Build { flow, .. } | Self::Check { flow } | Self::Explain { flow, .. } | Self::Stubs { flow, .. }) =
+            self;
+        flow
+    }
+}
+
+impl Flow {
+    pub fn compiler(&self) -> dfc::Compiler {
+        let mut compiler = dfc::Compiler::new();
+        for (name, value) in &self.defines {
+            compiler.define(name, *value);
+        }
+        if self.deny_warnings {
+            compiler.deny_warnings();
+        }
+        compiler
+    }
+}
+
+fn definition(text: &str) -> Result<(String, u64), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    let number =
+        value.trim().replace('_', "").parse().map_err(|_| format!("`{value}` is not a whole number of 64 bits"))?;
+    Ok((name.trim().to_owned(), number))
+}

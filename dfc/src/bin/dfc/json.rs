@@ -1,0 +1,22 @@
+//! The output of `dfc explain --json`.
+
+use dfc::Explanation;
+use serde_json::{Map, Value, json};
+
+pub fn explanation(explanation: &Explanation) -> Value {
+    let repetitions: Map<String, Value> =
+        explanation.repetitions.iter().map(|(node, count)| (node.clone(), json!(count))).collect();
+    let queues = explanation
+        .queues
+        .iter()
+        .map(|queue| json!({ "node": queue.node, "field": queue.field, "capacity": queue.capacity }));
+    let clones = explanation.clones.iter().map(|clone| {
+        json!({ "node": clone.node, "field": clone.field, "type": clone.ty, "reason": clone.reason, "line": clone.line })
+    });
+    json!({
+        "order": explanation.order,
+        "repetitions": repetitions,
+        "queues": queues.collect::<Value>(),
+        "clones": clones.collect::<Value>(),
+    })
+}

@@ -1,0 +1,175 @@
+//! Finds what the names in a choice's Rust expression stand for.
+
+use std::rc::Rc;
+
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident};
+use syn::Expr;
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+
+use crate::resolve::ConditionId;
+
+/// A Rust expression with a placeholder for each use of a field or a condition.
+pub struct Test {
+    tokens: TokenStream,
+    pub operands: Vec<Operand>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Field(Rc<str>),
+    /// With the field for each of its inputs.
+    Condition(ConditionId, Vec<Rc<str>>),
+}
+
+/// How an expression uses a name that it does not bind itself.
+pub enum Usage {
+    Value,
+    /// With its arguments, if each is a bare name.
+    Call(Option<Vec<Ident>>),
+    /// Inside a macro, where it may be anything.
+    Unparsed,
+}
+
+pub enum Meaning {
+    Operand(Operand),
+    Number(u64),
+}
+
+const PLACEHOLDER: &str = "__dfc_operand_";
+
+impl Test {
+    pub fn of(operand: Operand) -> Self {
+        Self { tokens: format_ident!("{PLACEHOLDER}0").into_token_stream(), operands: vec![operand] }
+    }
+
+    /// Names for which `lookup` has no meaning are left to rustc.
+    pub fn new(expression: &Expr, lookup: impl FnMut(&Ident, Usage) -> Option<Meaning>) -> Self {
+        let mut expression = expression.clone();
+        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new() };
+        finder.visit_expr_mut(&mut expression);
+        Self { tokens: expression.into_token_stream(), operands: finder.operands }
+    }
+
+    /// The expression with the code for each of its operands filled in.
+    pub fn fill(&self, operands: &[TokenStream]) -> TokenStream {
+        replace_words(self.tokens.clone(), &mut |word| {
+            operands.get(word.to_string().strip_prefix(PLACEHOLDER)?.parse::<usize>().ok()?).cloned()
+        })
+    }
+}
+
+struct Finder<F> {
+    lookup: F,
+    /// The names that closures and patterns around the current place bind.
+    bound: Vec<Ident>,
+    operands: Vec<Operand>,
+}
+
+impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
+    fn replacement(&mut self, name: &Ident, usage: Usage) -> Option<TokenStream> {
+        if self.bound.contains(&name.unraw()) {
+            return None;
+        }
+        Some(match (self.lookup)(name, usage)? {
+            // Without a type, so that it compares with any integer field.
+            Meaning::Number(number) => proc_macro2::Literal::u64_unsuffixed(number).into_token_stream(),
+            Meaning::Operand(operand) => {
+                self.operands.push(operand);
+                format_ident!("{PLACEHOLDER}{}", self.operands.len() - 1).into_token_stream()
+            }
+        })
+    }
+
+    fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
+        let outer = self.bound.len();
+        visit(self);
+        self.bound.truncate(outer);
+    }
+}
+
+impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let replacement = match expression {
+            Expr::Path(_) => bare_name(expression).and_then(|name| self.replacement(name, Usage::Value)),
+            Expr::Call(call) if bare_name(&call.func).is_some() => {
+                let arguments = call.args.iter().map(|argument| bare_name(argument).cloned()).collect();
+                let whole = bare_name(&call.func).and_then(|name| self.replacement(name, Usage::Call(arguments)));
+                if whole.is_none() {
+                    call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                }
+                whole
+            }
+            // What `let` binds is seen by the rest of its condition.
+            Expr::Let(binding) => {
+                self.visit_expr_mut(&mut binding.expr);
+                return self.visit_pat_mut(&mut binding.pat);
+            }
+            Expr::Binary(_) => return visit_mut::visit_expr_mut(self, expression),
+            _ => return self.scoped(|finder| visit_mut::visit_expr_mut(finder, expression)),
+        };
+        if let Some(tokens) = replacement {
+            *expression = Expr::Verbatim(tokens);
+        }
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.scoped(|finder| visit_mut::visit_arm_mut(finder, arm));
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        self.scoped(|finder| visit_mut::visit_block_mut(finder, block));
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
+        self.visit_pat_mut(&mut local.pat);
+    }
+
+    fn visit_pat_ident_mut(&mut self, pattern: &mut syn::PatIdent) {
+        self.bound.push(pattern.ident.unraw());
+        visit_mut::visit_pat_ident_mut(self, pattern);
+    }
+
+    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+        field.colon_token.get_or_insert_default();
+        self.visit_expr_mut(&mut field.expr);
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
+    }
+}
+
+pub fn bare_name(expression: &Expr) -> Option<&Ident> {
+    match expression {
+        Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// Replaces the words that stand alone: not a member, part of a path, a label before `:`, or a macro's name.
+fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Option<TokenStream>) -> TokenStream {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let punct = |index: Option<usize>| match tokens.get(index?)? {
+        TokenTree::Punct(punct) => Some(punct.as_char()),
+        _ => None,
+    };
+    let replaced = tokens.iter().enumerate().map(|(index, token)| match token {
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), replace_words(group.stream(), replace)).into_token_stream()
+        }
+        TokenTree::Ident(word) => {
+            let before = [punct(index.checked_sub(2)), punct(index.checked_sub(1))];
+            let after = [punct(Some(index + 1)), punct(Some(index + 2))];
+            let is_part = before == [Some(':'); 2]
+                || before[1] == Some('.') && before[0] != Some('.')
+                || after[0] == Some(':')
+                || after[0] == Some('!') && after[1] != Some('=');
+            Some(word).filter(|_| !is_part).and_then(&mut *replace).unwrap_or_else(|| word.to_token_stream())
+        }
+        other => other.to_token_stream(),
+    });
+    replaced.collect()
+}

@@ -1,0 +1,97 @@
+//! Says why an event does not fit a declaration.
+
+use super::event::{self, Event};
+use super::fields::Fields;
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::graph::{EdgeId, FAILURE, Graph, VertexId};
+use crate::resolve::{Access, Field, Shape, Style};
+
+/// How far upstream to look for where a field was lost.
+const SEARCH_DEPTH: usize = 16;
+
+pub fn check_edge(
+    graph: &Graph,
+    fields: &Fields,
+    edge: EdgeId,
+    inputs: &[&Field],
+    bound: &[Option<&Field>],
+    problems: &mut Problems,
+) {
+    let (source, event) = (graph.source(edge), fields.on(graph, edge));
+    let (giver, taker) = (&graph[source].name, &graph[graph.target(edge)].name);
+    let is_failure = graph.function(source).is_some() && graph[edge].exit == FAILURE;
+    for (input, field) in inputs.iter().zip(bound) {
+        let Some(mut diagnostic) = explain(&taker.text, input, *field, event, problems) else { continue };
+        let giver = if is_failure { format!("a failure of `{giver}`") } else { format!("`{giver}`") };
+        diagnostic = (diagnostic.label(graph[edge].span, format!("`{taker}` follows {giver} here")))
+            .note(format!("`{taker}` takes {}", event::describe(inputs.iter().copied())))
+            .note(format!("{giver} gives {}", event.describe()));
+        if let Some(help) = where_lost(graph, fields, source, &input.name).filter(|_| field.is_none()) {
+            diagnostic = diagnostic.help(help);
+        }
+        problems.push(diagnostic);
+    }
+}
+
+/// `None` if `field` feeds `input`, or might be among the fields that an open event does not list.
+pub fn explain(
+    taker: &str,
+    input: &Field,
+    field: Option<&Field>,
+    event: &Event,
+    problems: &Problems,
+) -> Option<Diagnostic> {
+    let Some(field) = field else {
+        return (!event.is_open).then(|| missing(taker, input, event, problems));
+    };
+    if field.ty.feeds(&input.ty) {
+        return None;
+    }
+    let diagnostic = Diagnostic::error(format!("field `{}` has the wrong type for `{taker}`", input.name))
+        .label(input.span, format!("takes `{}`", input.ty))
+        .label(field.span, format!("gives `{}`", field.ty));
+    Some(match (&field.ty.shape, input.ty.access()) {
+        (Shape::Reference { to, .. }, Access::Value) if to.key == input.ty.key || input.ty.feeds(&field.ty) => {
+            diagnostic.help(format!("the field is only borrowed: take `{}`", field.ty))
+        }
+        _ => diagnostic,
+    })
+}
+
+fn missing(taker: &str, input: &Field, event: &Event, problems: &Problems) -> Diagnostic {
+    if input.style != Style::Unnamed {
+        return Diagnostic::error(format!("no field `{}` reaches `{taker}`", input.name))
+            .at(input.span)
+            .did_you_mean(problems.closest(&input.name, event.names()));
+    }
+    let fitting = event.fields.iter().filter(|carried| carried.field.ty.feeds(&input.ty)).count();
+    let how_many = if fitting > 1 { "more than one field" } else { "no field" };
+    let diagnostic = Diagnostic::error(format!("{how_many} of type `{}` reaches `{taker}`", input.ty)).at(input.span);
+    if fitting > 1 { diagnostic.help("name the one that it takes") } else { diagnostic }
+}
+
+fn where_lost(graph: &Graph, fields: &Fields, mut vertex: VertexId, name: &str) -> Option<String> {
+    for _ in 0..SEARCH_DEPTH {
+        let here = &graph[vertex].name;
+        if fields.arriving(vertex).find(name).is_some() {
+            return Some(format!("`{name}` reaches `{here}`: add `..` to its outputs to pass it on"));
+        }
+        let mut edges = graph.incoming(vertex);
+        edges.retain(|&edge| fields.is_known(graph.source(edge)));
+        let (with, without): (Vec<EdgeId>, _) =
+            edges.iter().partition(|&&edge| fields.on(graph, edge).find(name).is_some());
+        match (with.first(), without.first()) {
+            (Some(_), Some(&edge)) => {
+                let other = &graph[graph.source(edge)].name;
+                return Some(format!(
+                    "`{name}` is lost at `{here}`, because its predecessor `{other}` does not supply it"
+                ));
+            }
+            (Some(_), None) => {
+                return Some(format!("`{name}` is lost at `{here}`, whose predecessors give it different types"));
+            }
+            (None, edge) => vertex = graph.source(*edge?),
+        }
+    }
+    None
+}

@@ -1,0 +1,39 @@
+//! [`Graph`] to [`Checked`]: which fields reach each vertex, and whether they are what it asks for.
+
+mod choices;
+mod event;
+mod expression;
+mod fields;
+mod matching;
+mod mismatch;
+mod shape;
+mod warnings;
+
+use std::collections::{HashMap, HashSet};
+
+pub use event::{Carried, Origin};
+pub use expression::{Operand, Test};
+pub use fields::Fields;
+
+use crate::diagnostic::Problems;
+use crate::graph::{Graph, VertexId};
+
+pub struct Checked {
+    pub graph: Graph,
+    pub fields: Fields,
+    /// For each choice, the tests of each line, all of which must hold.
+    pub tests: HashMap<VertexId, Vec<Vec<Test>>>,
+}
+
+/// `None` if this pass or an earlier one found an error.
+pub fn check(mut graph: Graph, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Checked> {
+    // After an error in the wiring, most warnings would be about what the error cut off.
+    let is_whole = !problems.has_errors();
+    shape::check(&graph, problems);
+    let fields = Fields::infer(&graph, problems);
+    let tests = choices::check(&mut graph, &fields, damaged, problems);
+    if is_whole {
+        warnings::check(&graph, problems);
+    }
+    (!problems.has_errors()).then_some(Checked { graph, fields, tests })
+}

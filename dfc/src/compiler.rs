@@ -1,0 +1,155 @@
+//! The driver: runs the passes in order.
+
+use std::collections::BTreeMap;
+
+use crate::check::Checked;
+use crate::diagnostic::Problems;
+use crate::plan::Plan;
+use crate::schedule::Schedule;
+use crate::{Diagnostics, Error, Explanation, Source, check, emit, graph, limits, parse, plan, resolve, schedule};
+
+/// Compiles flows that are already in memory. It does no I/O.
+///
+/// ```
+/// let flow = "const N = 4; node Hello () => (block: [u8; N]); initial Hello -> drop;";
+/// let output = dfc::Compiler::new().define("N", 8).to_rust(&dfc::Source::new("hello.df", flow))?;
+/// assert!(output.value.contains("pub const N: usize = 8;"));
+/// assert!(output.warnings.is_empty());
+/// # Ok::<(), dfc::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Compiler {
+    defines: BTreeMap<String, u64>,
+    denies_warnings: bool,
+}
+
+/// What a [`Compiler`] made of a flow that has no errors.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output<T> {
+    /// What was asked for.
+    pub value: T,
+    /// The flow's warnings.
+    pub warnings: Diagnostics,
+}
+
+struct Analysis {
+    checked: Checked,
+    schedule: Schedule,
+    plan: Plan,
+}
+
+impl Compiler {
+    /// A compiler with the default options.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the flow's `const name` another value.
+    pub fn define(&mut self, name: &str, value: u64) -> &mut Self {
+        self.defines.insert(name.to_owned(), value);
+        self
+    }
+
+    /// Makes every warning an error.
+    pub fn deny_warnings(&mut self) -> &mut Self {
+        self.denies_warnings = true;
+        self
+    }
+
+    /// Checks a flow.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Flow`] if the flow is faulty, and [`Error::Call`] if an option does not fit it.
+    pub fn check(&self, source: &Source) -> Result<Output<()>, Error> {
+        self.run(source, |_| Ok(()))
+    }
+
+    /// The Rust for a flow, formatted. It depends only on the text, the options and the file's name.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check).
+    pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
+        self.run(source, |flow| Ok(emit::emit(source.file_name(), &flow.checked, &flow.plan)))
+    }
+
+    /// What the compiler proves about a flow.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check).
+    pub fn explain(&self, source: &Source) -> Result<Output<Explanation>, Error> {
+        self.run(source, |flow| Ok(Explanation::new(source, &flow.checked, &flow.schedule, &flow.plan)))
+    }
+
+    /// An `impl Nodes` whose methods are all `todo!()`, for code that reaches the flow's module by the path `module`.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check), or if `module` is not a path.
+    pub fn stubs(&self, source: &Source, module: &str) -> Result<Output<String>, Error> {
+        self.run(source, |flow| {
+            let path = syn::parse::Parser::parse_str(syn::Path::parse_mod_style, module);
+            let path = path.map_err(|_| Error::call(format!("`{module}` is not the path of a Rust module")))?;
+            Ok(emit::stubs(&flow.checked.graph.program, &path))
+        })
+    }
+
+    /// Works on a thread of its own, whose stack is known to be large enough.
+    fn run<T: Send>(
+        &self,
+        source: &Source,
+        finish: impl FnOnce(&Analysis) -> Result<T, Error> + Send,
+    ) -> Result<Output<T>, Error> {
+        let work = || {
+            let mut problems = Problems::default();
+            let analysis = self.analyse(source, &mut problems)?;
+            if self.denies_warnings {
+                problems.deny_warnings();
+            }
+            match analysis.filter(|_| !problems.has_errors()) {
+                Some(analysis) => Ok(Output { value: finish(&analysis)?, warnings: problems.finish(source) }),
+                None => Err(problems.finish(source).into()),
+            }
+        };
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().name("dfc".to_owned()).stack_size(limits::STACK_BYTES);
+            let thread = thread
+                .spawn_scoped(scope, work)
+                .map_err(|error| Error::call(format!("cannot start a thread: {error}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    /// `None` if a pass found errors that the next cannot work past.
+    fn analyse(&self, source: &Source, problems: &mut Problems) -> Result<Option<Analysis>, Error> {
+        // Every statement that parses is in the file, and its Rust and C parse too.
+        let Some(file) = parse::parse(source, problems) else { return Ok(None) };
+        // Every node has a signature that Rust accepts, and no two names clash.
+        let (program, damaged) = resolve::resolve(file, &self.defines, problems);
+        self.check_defines(&program.scope, problems)?;
+        let passes = || {
+            // Every vertex has one list of successors for each exit, and a place in the order.
+            let graph = graph::build(program, &damaged, problems)?;
+            // Every input has a field that feeds it. From here on, nothing is damaged.
+            let checked = check::check(graph, &damaged, problems)?;
+            // The firing order is fixed.
+            let schedule = schedule::schedule(&checked);
+            // Every value is moved, borrowed or cloned in a way that rustc accepts.
+            let plan = plan::plan(&checked, problems)?;
+            Some(Analysis { checked, schedule, plan })
+        };
+        Ok(passes())
+    }
+
+    fn check_defines(&self, scope: &resolve::Scope, problems: &Problems) -> Result<(), Error> {
+        let unknown = self.defines.keys().find(|name| scope.constant(name).is_none());
+        let Some(name) = unknown.filter(|_| !problems.has_errors()) else { return Ok(()) };
+        let suggestion = problems.closest(name, scope.constants.iter().map(|constant| &*constant.name.text));
+        let suggestion = suggestion.map(|known| format!("; did you mean `{known}`?")).unwrap_or_default();
+        Err(Error::call(format!("cannot define `{name}`: the flow has no such `const`{suggestion}")))
+    }
+}

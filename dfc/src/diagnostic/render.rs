@@ -1,0 +1,54 @@
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::{Diagnostic, Diagnostics, Footer, Severity};
+use crate::limits;
+use crate::load::Source;
+
+pub fn all(diagnostics: &Diagnostics, renderer: &Renderer) -> String {
+    let Diagnostics { source, list } = diagnostics;
+    // Past the limit, errors matter more than the order of the file.
+    let errors = list.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
+    let wanted = |diagnostic: &&Diagnostic| {
+        list.len() <= limits::DIAGNOSTICS || errors == 0 || diagnostic.severity == Severity::Error
+    };
+    let mut texts: Vec<String> = (list.iter().filter(wanted).take(limits::DIAGNOSTICS))
+        .map(|diagnostic| renderer.render(&[group(diagnostic, source)]))
+        .collect();
+    if list.len() > texts.len() {
+        texts.push(format!("... and {} more", list.len() - texts.len()));
+    }
+    texts.join("\n\n")
+}
+
+fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let group = Group::with_title(level.primary_title(&diagnostic.message));
+    let group = match snippet(diagnostic, source) {
+        Some(snippet) => group.element(snippet),
+        None => group.element(Origin::path(source.name())),
+    };
+    group.elements(diagnostic.footers.iter().map(|(footer, text)| match footer {
+        Footer::Note => Level::NOTE.message(text),
+        Footer::Help => Level::HELP.message(text),
+    }))
+}
+
+/// Only the lines between the labels are handed over, because rendering reads all that it is given.
+fn snippet<'d>(
+    diagnostic: &'d Diagnostic,
+    source: &'d Source,
+) -> Option<Snippet<'d, annotate_snippets::Annotation<'d>>> {
+    let start = diagnostic.labels.iter().map(|(span, _)| span.start).min()?;
+    let end = diagnostic.labels.iter().map(|(span, _)| span.end).max()?;
+    let lines = source.whole_lines((start..end).into());
+    let annotations = diagnostic.labels.iter().enumerate().map(|(index, (span, text))| {
+        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+        let annotation = kind.span(span.start - lines.start..span.end - lines.start);
+        annotation.label((!text.is_empty()).then_some(text.as_str()))
+    });
+    let snippet = Snippet::source(&source.text()[lines.clone()]).path(source.name()).line_start(source.line(start));
+    Some(snippet.annotations(annotations))
+}

@@ -1,0 +1,195 @@
+//! One firing of a node: the call, and what is done with each result.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::names::{ERR, NONE, OK, SOME};
+use super::routine::{Context, End, Label};
+use super::{Emitter, interface};
+use crate::graph::FAILURE;
+use crate::plan::{Failure, Fire, Splay, Store};
+use crate::resolve::{Function, Input, names};
+use crate::rust::identifier;
+
+/// A firing, with what is needed to write it.
+#[derive(Clone, Copy)]
+struct Firing<'a> {
+    emitter: Emitter<'a>,
+    fire: &'a Fire,
+    function: &'a Function,
+}
+
+impl<'a> Emitter<'a> {
+    /// `is_final` if the event ends by itself after this step.
+    pub(super) fn fire(self, fire: &'a Fire, context: Context<'_>, is_final: bool) -> TokenStream {
+        let Some(function) = self.graph.function(fire.vertex) else { unreachable!("only nodes fire") };
+        let firing = Firing { emitter: self, fire, function };
+        match &fire.splay {
+            None => firing.plain(context, is_final),
+            Some(splay) if splay.is_buffered => firing.buffered(splay, context, is_final),
+            Some(splay) => {
+                let (splay_fn, item) = (self.names.item("dfc_runtime::splay_fn"), firing.item());
+                let (ty, body) =
+                    (interface::output_type(function, &|_| "_".to_owned()), self.block(&splay.body, Context::TOP));
+                let call = firing.call(Some(quote!(&mut #splay_fn(|#item: #ty| { #body }))));
+                firing.after_splay(&call, None, context.with_end(if is_final { End::Falls } else { End::Leaves }))
+            }
+        }
+    }
+}
+
+impl Firing<'_> {
+    fn plain(self, context: Context<'_>, is_final: bool) -> TokenStream {
+        let (call, pattern) = (self.call(None), self.pattern());
+        let [ok, err, some, none] = [OK, ERR, SOME, NONE].map(|path| move || self.emitter.names.item(path));
+        // With several outputs, the arm gives the struct and the `let` takes it apart.
+        let value = match self.fire.outputs.as_slice() {
+            [Some(only)] => self.emitter.names.variables[*only].clone(),
+            _ => identifier("outcome"),
+        };
+        let leaves = context.with_end(End::Leaves);
+        match (&self.fire.failure, self.function.is_source(), pattern) {
+            (None, false, Some(pattern)) => quote!(let #pattern = #call;),
+            (None, false, None) if self.function.outputs.is_empty() => quote!(#call;),
+            (None, false, None) => quote!(let _ = #call;),
+            (None, true, pattern) => {
+                let (some, pattern, end, leave) =
+                    (some(), pattern.unwrap_or(quote!(_)), self.end_source(), context.leave());
+                quote!(let #some(#pattern) = #call else { #end; #leave };)
+            }
+            (Some(failure), false, None) => {
+                let (err, (error, body)) = (err(), self.failure(failure, if is_final { context } else { leaves }));
+                quote!(if let #err(#error) = #call { #body })
+            }
+            (Some(failure), false, Some(pattern)) => {
+                let (ok, err, (error, body)) = (ok(), err(), self.failure(failure, leaves));
+                quote!(let #pattern = match #call { #ok(#value) => #value, #err(#error) => { #body } };)
+            }
+            (Some(failure), true, pattern) => {
+                let (ok, err, some, none, (error, body)) = (ok(), err(), some(), none(), self.failure(failure, leaves));
+                let (end, leave, succeed) = (self.end_source(), context.leave(), self.succeed().into_iter());
+                let others = quote!(#ok(#none) => { #end; #leave } #err(#error) => { #body });
+                match pattern {
+                    Some(pattern) => {
+                        quote!(let #pattern = match #call { #ok(#some(#value)) => #value, #others }; #(#succeed;)*)
+                    }
+                    None => quote!(match #call { #ok(#some(_)) => { #(#succeed;)* } #others }),
+                }
+            }
+        }
+    }
+
+    fn buffered(self, splay: &Splay, context: Context<'_>, is_final: bool) -> TokenStream {
+        let buffer = self.emitter.names.of(self.fire.vertex, "outputs");
+        let label = Label::new("items", true);
+        let (item, body) = (self.item(), self.emitter.block(&splay.body, Context::under(&label)));
+        let label = label.declaration();
+        let take = quote!(let mut items = self.memory.#buffer.take(););
+        let keep = quote!(self.memory.#buffer.keep(items););
+        let deliver = quote!(#label for #item in items.drain() { #body } #keep);
+        let call = self.call(Some(quote!(&mut items)));
+        if self.fire.failure.is_some() && self.function.splay.is_some_and(|splay| splay.is_eager) {
+            let finish = self.after_splay(
+                &quote!(outcome),
+                None,
+                context.with_end(if is_final { End::Falls } else { End::Leaves }),
+            );
+            quote!(#take let outcome = #call; #deliver #finish)
+        } else {
+            let fill = self.after_splay(&call, Some(&keep), context.with_end(End::Leaves));
+            quote!(#take #fill #deliver)
+        }
+    }
+
+    /// Deals with what a splay returns. `discard` runs before its handler.
+    fn after_splay(self, outcome: &TokenStream, discard: Option<&TokenStream>, on_failure: Context<'_>) -> TokenStream {
+        let item = |path| self.emitter.names.item(path);
+        let failure = self.fire.failure.as_ref().map(|failure| self.failure(failure, on_failure));
+        match (failure, self.function.is_source()) {
+            (None, false) => quote!(#outcome;),
+            (None, true) => {
+                let end = self.end_source();
+                quote!(if #outcome.is_none() { #end; })
+            }
+            (Some((error, body)), false) => {
+                let err = item(ERR);
+                quote!(if let #err(#error) = #outcome { #discard #body })
+            }
+            (Some((error, body)), true) => {
+                let ([ok, err, some, none], end, succeed) =
+                    ([OK, ERR, SOME, NONE].map(item), self.end_source(), self.succeed().into_iter());
+                quote!(match #outcome { #ok(#some(())) => { #(#succeed;)* } #ok(#none) => #end, #err(#error) => { #discard #body } })
+            }
+        }
+    }
+
+    fn call(self, out: Option<TokenStream>) -> TokenStream {
+        let mut given = self.fire.arguments.iter();
+        let arguments = self.function.inputs.iter().filter_map(|input| match input {
+            Input::Field(field) => given.next().map(|&argument| self.emitter.argument(argument, &field.ty)),
+            Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
+        });
+        let (method, arguments) = (identifier(&names::method(&self.function.name.text)), arguments.chain(out));
+        quote!(self.nodes.#method(#(#arguments),*))
+    }
+
+    /// Binds the outputs that are used, if any is.
+    fn pattern(self) -> Option<TokenStream> {
+        let first = self.fire.outputs.iter().flatten().next()?;
+        let Some(name) = self.function.output_struct() else { return Some(self.emitter.binding(*first)) };
+        let fields = self.function.outputs.iter().zip(&self.fire.outputs).filter_map(|(output, variable)| {
+            let (field, binding) = (identifier(&output.name), self.emitter.binding((*variable)?));
+            Some(if field == self.emitter.names.variables[(*variable)?] { binding } else { quote!(#field: #binding) })
+        });
+        let rest = self.fire.outputs.contains(&None).then(|| quote!(..));
+        let (name, fields) = (identifier(&name), fields.chain(rest));
+        Some(quote!(#name { #(#fields),* }))
+    }
+
+    fn item(self) -> TokenStream {
+        self.pattern().unwrap_or_else(|| quote!(_))
+    }
+
+    /// The pattern for the error, and the code for a failure.
+    fn failure(self, failure: &Failure, context: Context<'_>) -> (TokenStream, TokenStream) {
+        let Emitter { graph, names, .. } = self.emitter;
+        let vertex = self.fire.vertex;
+        let (node, counter, source) =
+            (&*graph[vertex].name.text, names.of(vertex, "failures"), names.of(vertex, "source"));
+        let error = failure.error.map_or_else(|| identifier("failure"), |variable| names.variables[variable].clone());
+        let is_borrowed = self.function.error.as_ref().is_some_and(|error| error.ty.borrows);
+        let cause =
+            if is_borrowed { quote!(::dfc_runtime::describe!(#error)) } else { quote!(::dfc_runtime::cause!(#error)) };
+        let note = match (self.is_handled(), self.function.is_source()) {
+            (true, false) => None,
+            (false, false) => Some(quote!(self.progress.unhandled(#node, || #cause);)),
+            (false, true) => Some(quote!(self.memory.#source.end(); self.progress.source_failed(#node, #cause);)),
+            (true, true) => Some(quote! {
+                if self.memory.#source.fail() {
+                    self.progress.source_kept_failing(#node, ::dfc_runtime::describe!(#error));
+                }
+            }),
+        };
+        let pattern = match failure.error {
+            Some(variable) => self.emitter.binding(variable),
+            None if note.is_some() => quote!(#error),
+            None => quote!(_),
+        };
+        let body = self.emitter.block(&failure.body, context);
+        (pattern, quote!(self.memory.#counter += 1; #note #body))
+    }
+
+    fn is_handled(self) -> bool {
+        self.emitter.graph[self.fire.vertex].exits[FAILURE].written.is_some()
+    }
+
+    fn end_source(self) -> TokenStream {
+        let source = self.emitter.names.of(self.fire.vertex, "source");
+        quote!(self.memory.#source.end())
+    }
+
+    fn succeed(self) -> Option<TokenStream> {
+        let source = self.emitter.names.of(self.fire.vertex, "source");
+        self.is_handled().then(|| quote!(self.memory.#source.succeed()))
+    }
+}

@@ -1,0 +1,173 @@
+//! Every private name in generated code. None is a name that the flow itself uses.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+
+use crate::graph::{Graph, VertexId};
+use crate::plan::{Plan, Store};
+use crate::rust;
+
+/// Locals that generated code binds besides fields.
+const OWN_LOCALS: [&str; 3] = ["failure", "items", "outcome"];
+
+pub struct Names {
+    /// The type parameter for the user's `impl Nodes`.
+    pub app: Ident,
+    pub events: Ident,
+    pub lent: Ident,
+    pub memory: Ident,
+    pub routines: Vec<Ident>,
+    pub variables: Vec<Ident>,
+    /// A store as a parameter, and as a field of the structs that hold it during a run.
+    pub stores: BTreeMap<Store, Ident>,
+    /// What the names of a vertex's counters and buffers begin with.
+    stems: Vec<String>,
+    taken_by_flow: HashSet<String>,
+    variable_names: HashSet<String>,
+    imported: RefCell<BTreeSet<&'static str>>,
+}
+
+impl Names {
+    pub fn new(graph: &Graph, plan: &Plan) -> Self {
+        let scope = &graph.program.scope;
+        let mut taken_by_flow: HashSet<String> = scope.defined.keys().chain(scope.mentioned.keys()).cloned().collect();
+        taken_by_flow.extend(graph.program.functions.iter().filter_map(crate::resolve::Function::output_struct));
+        let mut types = Namer::avoiding(taken_by_flow.iter().cloned());
+        let mut type_name = |name: &str| rust::identifier(&types.fresh(name, ""));
+
+        let mut stem_namer = Namer::default();
+        let stem = |vertex: VertexId| stem_namer.fresh(&local(&graph[vertex].name.text, "node"), "_");
+        let stems: Vec<String> = graph.net.node_indices().map(stem).collect();
+        let routines = plan.routines.iter().map(|routine| {
+            let verb = if routine.is_continuation { "go_on_to" } else { "fire" };
+            rust::identifier(&format!("{verb}_{}", stems[routine.vertex.index()]))
+        });
+
+        let fields: HashSet<&str> = plan.variables.iter().map(|variable| &*variable.field).collect();
+        let is_item = |name: &&String| scope.defined.contains_key(*name) || !fields.contains(name.as_str());
+        let mut reserved: HashSet<String> =
+            taken_by_flow.iter().filter(is_item).cloned().chain(OWN_LOCALS.map(String::from)).collect();
+        let mut store_namer =
+            Namer::avoiding(reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory"].map(String::from)));
+        let stores: BTreeMap<Store, String> = (graph.program.states.iter().enumerate())
+            .map(|(id, state)| (Store::State(id), store_namer.fresh(&local(&state.name.text, "state"), "_")))
+            .collect();
+        reserved.extend(plan.lent.iter().map(|store| stores[store].clone()));
+        let variables = variables(plan, &reserved);
+
+        Self {
+            app: type_name(if scope.is_free("N") { "N" } else { "App" }),
+            events: type_name("Events"),
+            lent: type_name("Lent"),
+            memory: type_name("Memory"),
+            routines: routines.collect(),
+            variable_names: variables.iter().map(Ident::to_string).chain(reserved).collect(),
+            variables,
+            stores: stores.into_iter().map(|(store, name)| (store, rust::identifier(&name))).collect(),
+            stems,
+            taken_by_flow,
+            imported: RefCell::default(),
+        }
+    }
+
+    /// A field of the flow's memory, or a label, that belongs to `vertex`.
+    pub fn of(&self, vertex: VertexId, what: &str) -> Ident {
+        rust::identifier(&format!("{}_{what}", self.stems[vertex.index()]))
+    }
+
+    /// A library item, by its last name unless the flow has its own use for that name.
+    pub fn item(&self, path: &'static str) -> TokenStream {
+        let name = path.rsplit("::").next().unwrap_or(path);
+        if self.taken_by_flow.contains(name) {
+            return absolute(path);
+        }
+        self.imported.borrow_mut().insert(path);
+        rust::identifier(name).into_token_stream()
+    }
+
+    /// The imports for [`Self::item`]. They win over anything that the enclosing module shadows.
+    pub fn imports(&self) -> TokenStream {
+        let imported = self.imported.borrow();
+        let mut by_module: BTreeMap<&str, Vec<Ident>> = BTreeMap::new();
+        for (module, name) in imported.iter().filter_map(|path| path.rsplit_once("::")) {
+            by_module.entry(module).or_default().push(rust::identifier(name));
+        }
+        let lines = by_module.into_iter().map(|(module, names)| {
+            let module = absolute(module);
+            quote!(use #module::{#(#names),*};)
+        });
+        lines.collect()
+    }
+
+    /// A local that remembers the answer of a test.
+    pub fn answer(&self, number: usize) -> Ident {
+        let mut name = format!("answer_{number}");
+        while self.variable_names.contains(&name) {
+            name.push('_');
+        }
+        rust::identifier(&name)
+    }
+}
+
+pub const OPTION: &str = "core::option::Option";
+pub const SOME: &str = "core::option::Option::Some";
+pub const NONE: &str = "core::option::Option::None";
+pub const RESULT: &str = "core::result::Result";
+pub const OK: &str = "core::result::Result::Ok";
+pub const ERR: &str = "core::result::Result::Err";
+
+pub fn absolute(path: &str) -> TokenStream {
+    let segments = path.split("::").map(rust::identifier);
+    quote!(#(::#segments)*)
+}
+
+/// A variable shadows its namesake, as people write it, unless that is still used later.
+fn variables(plan: &Plan, reserved: &HashSet<String>) -> Vec<Ident> {
+    let mut busy_until: HashMap<(usize, String), usize> = HashMap::new();
+    let names = plan.variables.iter().map(|variable| {
+        let base = local(&variable.field, "field");
+        let mut candidates = (1..).map(|number| if number == 1 { base.clone() } else { format!("{base}_{number}") });
+        let is_free = |name: &String| {
+            !reserved.contains(name)
+                && busy_until.get(&(variable.routine, name.clone())).is_none_or(|&until| until < variable.born)
+        };
+        let name = candidates.find(is_free).unwrap_or_default();
+        let identifier = rust::identifier(&name);
+        busy_until.insert((variable.routine, name), variable.last_used);
+        identifier
+    });
+    names.collect()
+}
+
+/// `name` as a local. None begins with `_`, which would mark it unused.
+fn local(name: &str, otherwise: &str) -> String {
+    let name = rust::snake_case(name);
+    let name = name.trim_start_matches('_');
+    if rust::is_usable(name) { name } else { otherwise }.to_owned()
+}
+
+#[derive(Default)]
+struct Namer {
+    taken: HashSet<String>,
+    /// The last number tried for each name, so that many requests for one name stay cheap.
+    numbers: HashMap<String, usize>,
+}
+
+impl Namer {
+    fn avoiding(taken: impl Iterator<Item = String>) -> Self {
+        Self { taken: taken.collect(), numbers: HashMap::new() }
+    }
+
+    fn fresh(&mut self, wanted: &str, separator: &str) -> String {
+        let mut name = wanted.to_owned();
+        while !self.taken.insert(name.clone()) {
+            let number = self.numbers.entry(wanted.to_owned()).or_insert(1);
+            *number += 1;
+            name = format!("{wanted}{separator}{number}");
+        }
+        name
+    }
+}

@@ -1,0 +1,77 @@
+//! An `impl Nodes` to paste beside the flow's module.
+
+use std::collections::HashSet;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+
+use super::{format, interface, names};
+use crate::resolve::{Function, Import, Leaf, Program};
+use crate::rust::identifier;
+
+pub fn stubs(program: &Program, module: &syn::Path) -> String {
+    let scope = &program.scope;
+    let item = |path: &'static str| match path.rsplit_once("::") {
+        Some((module, name)) if module.starts_with("core") && !scope.defined.contains_key(name) => {
+            identifier(name).into_token_stream()
+        }
+        _ => names::absolute(path),
+    };
+    let methods = interface::methods(program, &item).into_iter().map(|(_, head)| quote!(#head { todo!() }));
+    let mut methods: syn::ItemImpl = syn::parse_quote!(impl App { #(#methods)* });
+    let output_structs = program.functions.iter().filter_map(Function::output_struct).collect();
+    Qualifier { program, module, output_structs }.visit_item_impl_mut(&mut methods);
+    let (methods, app) = (methods.items, identifier(if scope.is_free("App") { "App" } else { "AppNodes" }));
+    let globs = scope.imports.iter().filter(|import| import.leaf == Leaf::Glob).filter_map(|import| {
+        let path = outside(import, module);
+        (path.to_string() != "crate" && path.to_string() != "self").then(|| quote!(use #path::*;))
+    });
+    format::print(quote! {
+        #(#globs)*
+        struct #app;
+
+        #[allow(unused_variables)]
+        impl #module::Nodes for #app { #(#methods)* }
+    })
+}
+
+/// Writes out the names that only the flow's module has, so that the stubs import nothing that could clash.
+struct Qualifier<'a> {
+    program: &'a Program,
+    module: &'a syn::Path,
+    output_structs: HashSet<String>,
+}
+
+impl VisitMut for Qualifier<'_> {
+    fn visit_path_mut(&mut self, path: &mut syn::Path) {
+        visit_mut::visit_path_mut(self, path);
+        let (scope, module) = (&self.program.scope, self.module);
+        let Some(first) = path.segments.first().filter(|_| path.leading_colon.is_none()) else { return };
+        let (word, arguments, name) = (&first.ident, &first.arguments, first.ident.unraw().to_string());
+        let start = match scope.imported(&name) {
+            Some(import) => outside(import, module),
+            None if scope.defined.contains_key(&name) || self.output_structs.contains(&name) => quote!(#module::#word),
+            None if name == "self" || name == "super" => {
+                outside(&Import { is_global: false, path: vec![word.clone()], leaf: Leaf::Name }, module)
+            }
+            None => return,
+        };
+        let rest = path.segments.iter().skip(1);
+        *path = syn::parse_quote!(#start #arguments #(::#rest)*);
+    }
+}
+
+/// An import's path, as seen from beside `module`.
+fn outside(import: &Import, module: &syn::Path) -> TokenStream {
+    let root = import.is_global.then(|| quote!(::));
+    let mut parent: Vec<TokenStream> = module.segments.iter().map(ToTokens::into_token_stream).collect();
+    parent.pop();
+    match import.path.as_slice() {
+        [first, rest @ ..] if first == "self" => quote!(#module #(::#rest)*),
+        [first, rest @ ..] if first == "super" && parent.is_empty() => quote!(self #(::#rest)*),
+        [first, rest @ ..] if first == "super" => quote!(#(#parent)::* #(::#rest)*),
+        path => quote!(#root #(#path)::*),
+    }
+}

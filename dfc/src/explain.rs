@@ -1,0 +1,104 @@
+//! What the compiler proved about a flow, as plain data.
+
+use std::fmt;
+
+use crate::check::Checked;
+use crate::load::Source;
+use crate::plan::Plan;
+use crate::schedule::Schedule;
+
+/// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The nodes of one period in the order that they fire, as in `2(Read) Pair`.
+    pub order: String,
+    /// Each node's firings in a period. `None` where they depend on the data, and 0 for nodes that fire only at the
+    /// start or the end.
+    pub repetitions: Vec<(String, Option<u64>)>,
+    /// Every queue.
+    pub queues: Vec<QueueInfo>,
+    /// Every clone in the generated code.
+    pub clones: Vec<CloneInfo>,
+}
+
+/// One queue of an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct QueueInfo {
+    /// The node that reads it.
+    pub node: String,
+    /// The input that it feeds.
+    pub field: String,
+    /// The most elements that it holds.
+    pub capacity: u64,
+}
+
+/// One clone of an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CloneInfo {
+    /// The node that gets the clone.
+    pub node: String,
+    /// The field that is cloned.
+    pub field: String,
+    /// The field's type.
+    pub ty: String,
+    /// Why the node cannot have the original.
+    pub reason: &'static str,
+    /// The line of the flow file that asks for the field.
+    pub line: usize,
+}
+
+impl Explanation {
+    pub(crate) fn new(source: &Source, checked: &Checked, schedule: &Schedule, plan: &Plan) -> Self {
+        let name = |vertex| checked.graph[vertex as crate::graph::VertexId].name.to_string();
+        let clones = plan.clones.iter().map(|clone| CloneInfo {
+            node: name(clone.vertex),
+            field: clone.field.to_string(),
+            ty: clone.ty.to_string(),
+            reason: clone.reason.explain(),
+            line: source.line(clone.span.start),
+        });
+        Self {
+            order: schedule.order.iter().map(|&vertex| name(vertex)).collect::<Vec<_>>().join(" "),
+            repetitions: schedule
+                .order
+                .iter()
+                .map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()]))
+                .collect(),
+            queues: Vec::new(),
+            clones: clones.collect(),
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        section(
+            f,
+            "firing order",
+            Some(self.order.clone()).filter(|order| !order.is_empty()).map(|order| (order, String::new())),
+        )?;
+        let repetitions = self.repetitions.iter().map(|(node, count)| match count {
+            Some(0) => (node.clone(), "only at the start or the end".to_owned()),
+            Some(count) => (node.clone(), count.to_string()),
+            None => (node.clone(), "depends on the data".to_owned()),
+        });
+        section(f, "repetitions in a period", repetitions)?;
+        let queues =
+            self.queues.iter().map(|queue| (format!("{}.{}", queue.node, queue.field), queue.capacity.to_string()));
+        section(f, "queues, in elements", queues)?;
+        let clones = self.clones.iter().map(|CloneInfo { node, field, ty, reason, line }| {
+            (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
+        });
+        section(f, "clones", clones)
+    }
+}
+
+fn section(f: &mut fmt::Formatter<'_>, title: &str, rows: impl IntoIterator<Item = (String, String)>) -> fmt::Result {
+    let rows: Vec<(String, String)> = rows.into_iter().collect();
+    writeln!(f, "{title}:{}", if rows.is_empty() { " none" } else { "" })?;
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
+    rows.iter().try_for_each(|(name, value)| writeln!(f, "{}", format!("  {name:width$}  {value}").trim_end()))
+}

@@ -1,0 +1,24 @@
+//! The limits on a flow. Each is well above what real flows need; `docs/language.md` states them.
+
+/// Bytes in a flow file.
+pub const FILE_BYTES: usize = 8 << 20;
+/// Brackets of any kind inside one another.
+pub const NESTING: usize = 64;
+/// Bytes in one type or expression. It bounds syn's recursion where there are no brackets, as in `&&&T`.
+pub const RUST_BYTES: usize = 4096;
+/// Bytes in one `use` line.
+pub const IMPORT_BYTES: usize = 16 * RUST_BYTES;
+/// Fields in one list or one event.
+pub const FIELDS: usize = 256;
+/// Lines in one choice.
+pub const CHOICE_LINES: usize = 1024;
+/// Arrows in a flow, once `&` and named pieces are written out.
+pub const EDGES: usize = 1_000_000;
+/// Splays inside one another. rustc instantiates a function inside itself at most 128 times.
+pub const OPEN_SPLAYS: usize = 32;
+/// Syntax errors, after which a file is taken not to be a flow.
+pub const SYNTAX_ERRORS: usize = 100;
+/// Diagnostics that are shown.
+pub const DIAGNOSTICS: usize = 500;
+/// The compiler's stack. The limits above keep its recursion within this, also in a debug build.
+pub const STACK_BYTES: usize = 512 << 20;

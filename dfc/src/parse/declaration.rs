@@ -1,0 +1,187 @@
+//! Statements that declare something. Each method gives `None` if it reported an error and added nothing.
+
+use dfc_grammar::Rule;
+use syn::parse::{Parse, ParseStream};
+
+use super::ast::{self, Docs, Role, Spanned};
+use super::c_type::Position;
+use super::tree::{self, Tree};
+use super::{Reader, embedded, unsupported};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::load::Span;
+
+/// Which list a field is in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum List {
+    NodeInputs,
+    NodeOutputs,
+    ConditionInputs,
+    RecordFields,
+}
+
+impl Reader<'_> {
+    pub(super) fn import(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let span = tree.span();
+        let item = embedded::parse(syn::ItemUse::parse, tree.text(), span, "`use` line", limits::IMPORT_BYTES);
+        self.file.imports.push(Spanned { value: self.problems.ok(item)?, span });
+        Some(())
+    }
+
+    pub(super) fn constant(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let value = self.problems.ok(embedded::expression(&tree.get(Rule::expression)))?;
+        self.file.constants.push(ast::Constant { docs, name: tree.get(Rule::name).to_name(), value });
+        Some(())
+    }
+
+    pub(super) fn record(&mut self, tree: &Tree<'_>, mut docs: Docs) -> Option<()> {
+        let mut derives = Vec::new();
+        for attribute in tree.all(Rule::attribute) {
+            let paths =
+                embedded::parse(derive_list, attribute.text(), attribute.span(), "attribute", limits::RUST_BYTES);
+            derives.extend(self.problems.ok(paths).unwrap_or_default());
+            docs.extend(tree::leading(self.text, attribute.span().end).0);
+        }
+        let fields = self.fields(tree, List::RecordFields)?;
+        self.file.records.push(ast::Record { docs, derives, name: tree.get(Rule::name).to_name(), fields });
+        Some(())
+    }
+
+    pub(super) fn alias(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let mut names = tree.all(Rule::name).map(|name| name.to_name());
+        self.file.aliases.push(ast::Alias { name: names.next()?, original: names.next()? });
+        Some(())
+    }
+
+    pub(super) fn condition(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let inputs = self.fields(&tree.get(Rule::inputs), List::ConditionInputs)?;
+        self.file.conditions.push(ast::Condition { docs, name: tree.get(Rule::name).to_name(), inputs });
+        Some(())
+    }
+
+    pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let mut is_abstract = tree.find(Rule::ellipsis).is_some();
+        for modifier in tree.all(Rule::modifier) {
+            match modifier.text() {
+                "abstract" => is_abstract = true,
+                "join" | "detached" | "sharded" | "mutable" => self.problems.push(unsupported(&modifier)),
+                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract"]),
+            }
+        }
+        let list = tree.find(Rule::outputs);
+        let inputs = self.fields(&tree.get(Rule::inputs), List::NodeInputs);
+        let outputs = list.as_ref().map_or(Some(Vec::new()), |list| self.fields(list, List::NodeOutputs));
+        let failure = match tree.find(Rule::failure) {
+            None => None,
+            Some(failure) => {
+                let ty = failure.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose();
+                Some(ast::Failure { ty: self.problems.ok(ty)?, span: failure.span() })
+            }
+        };
+        let in_list = |rule| list.as_ref().and_then(|list| list.find(rule));
+        let splay = in_list(Rule::splay_keyword).or_else(|| tree.get(Rule::yields).find(Rule::splay_comment));
+        let eager = in_list(Rule::eager_keyword);
+        if let (None, Some(eager)) = (&splay, &eager) {
+            self.problems
+                .push(Diagnostic::error("only a splay can be `eager`").at(eager.span()).help("write `splay eager`"));
+        }
+        self.file.nodes.push(ast::Node {
+            docs,
+            is_abstract,
+            name: tree.get(Rule::name).to_name(),
+            inputs: inputs?,
+            outputs: outputs?,
+            rest: in_list(Rule::rest).map(|rest| rest.span()),
+            splay: splay.map(|splay| ast::Splay { is_eager: eager.is_some(), span: splay.span() }),
+            failure,
+        });
+        Some(())
+    }
+
+    fn fields(&mut self, tree: &Tree<'_>, list: List) -> Option<Vec<ast::Field>> {
+        let mut fields = Vec::new();
+        let mut previous_end = tree.span().start;
+        for child in tree.children() {
+            match child.rule() {
+                Rule::rest if list != List::NodeOutputs => {
+                    self.problems.push(Diagnostic::error("`..` belongs among a node's outputs").at(child.span()));
+                }
+                Rule::c_field if child.text().trim() == "void" => {}
+                Rule::named_field | Rule::c_field => {
+                    let docs =
+                        if list == List::RecordFields { tree::leading(self.text, previous_end).0 } else { Docs::new() };
+                    fields.push(self.field(&child, list, docs));
+                }
+                _ => {}
+            }
+            previous_end = child.span().end;
+        }
+        if fields.len() > limits::FIELDS {
+            let message = format!("this list is longer than the limit of {} fields", limits::FIELDS);
+            self.problems.push(Diagnostic::error(message).at(Span { end: tree.span().start, ..tree.span() }));
+            return None;
+        }
+        fields.into_iter().collect()
+    }
+
+    fn field(&mut self, tree: &Tree<'_>, list: List, docs: Docs) -> Option<ast::Field> {
+        let name = tree.find(Rule::name).map(|name| name.to_name());
+        let is_type_first = tree.rule() == Rule::c_field;
+        let ty = if is_type_first {
+            let is_input = matches!(list, List::NodeInputs | List::ConditionInputs);
+            missing_colon(tree)
+                .and_then(|()| embedded::c_type(tree, if is_input { Position::Input } else { Position::Output }))
+        } else {
+            self.types.rust_type(&tree.get(Rule::rust_type))
+        };
+        let role = tree.find(Rule::role).map_or(Some(Role::Plain), |word| self.role(&word, list));
+        Some(ast::Field { docs, name, ty: self.problems.ok(ty)?, role: role?, is_type_first, span: tree.span() })
+    }
+
+    fn role(&mut self, word: &Tree<'_>, list: List) -> Option<Role> {
+        match word.text() {
+            "state" if list == List::NodeInputs => return Some(Role::State),
+            "state" => {
+                let message = format!("`{}` belongs among a node's inputs", word.text());
+                self.problems.push(Diagnostic::error(message).at(word.span()));
+            }
+            "stream" | "gather" | "guard" => self.problems.push(unsupported(word)),
+            _ => self.unknown_word(word, "a kind of field", &["state"]),
+        }
+        None
+    }
+
+    fn unknown_word(&mut self, word: &Tree<'_>, what: &str, known: &[&str]) {
+        let suggestion = self.problems.closest(word.text(), known.iter().copied());
+        let diagnostic = Diagnostic::error(format!("`{}` is not {what}", word.text())).at(word.span());
+        self.problems.push(diagnostic.did_you_mean(suggestion));
+    }
+}
+
+/// `x u32` and `line &str` parse as type-first fields, but nobody means them so.
+fn missing_colon(field: &Tree<'_>) -> Result<(), Diagnostic> {
+    let ty = field.get(Rule::c_type);
+    let word = ty.text().trim_end_matches(['&', ' ']);
+    let Some(name) = field.find(Rule::name) else { return Ok(()) };
+    let is_rust_type = matches!(name.text(), "str" | "String") || crate::rust::is_primitive(name.text());
+    let could_be_name = word.chars().all(|c| c.is_lowercase() || c == '_') && !word.ends_with("_t");
+    if is_rust_type && could_be_name && !matches!(word, "int" | "char" | "long" | "float" | "double" | "unsigned") {
+        let end = ty.span().start + word.len();
+        let diagnostic = Diagnostic::error(format!("expected `:` between `{word}` and its type"));
+        return Err(diagnostic.label((end..end).into(), "add `:` here"));
+    }
+    Ok(())
+}
+
+fn derive_list(input: ParseStream<'_>) -> syn::Result<Vec<syn::Path>> {
+    let mut paths = Vec::new();
+    for attribute in input.call(syn::Attribute::parse_outer)? {
+        if !attribute.path().is_ident("derive") {
+            return Err(syn::Error::new_spanned(attribute.path(), "a struct takes only `#[derive(...)]`"));
+        }
+        paths.extend(attribute.parse_args_with(|list: ParseStream<'_>| {
+            list.parse_terminated(syn::Path::parse_mod_style, syn::Token![,])
+        })?);
+    }
+    Ok(paths)
+}

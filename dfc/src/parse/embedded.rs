@@ -1,0 +1,123 @@
+//! Parses the Rust and C inside a flow with syn, so that a typo is reported in the flow file.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use syn::parse::{ParseStream, Parser};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Type};
+
+use super::ast::{self, Expression, Spanned};
+use super::c_type::{self, Position};
+use super::tree::Tree;
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::load::Span;
+
+/// Large flows repeat a few types many times.
+#[derive(Default)]
+pub struct TypeCache(HashMap<String, Rc<syn::Type>>);
+
+impl TypeCache {
+    pub fn rust_type(&mut self, tree: &Tree<'_>) -> Result<Spanned<Rc<syn::Type>>, Diagnostic> {
+        let span = tree.span();
+        if let Some(known) = self.0.get(tree.text()) {
+            return Ok(Spanned { value: known.clone(), span });
+        }
+        let value = Rc::new(parse(plain_type, tree.text(), span, "type", limits::RUST_BYTES)?);
+        self.0.insert(tree.text().to_owned(), value.clone());
+        Ok(Spanned { value, span })
+    }
+}
+
+/// The type of a type-first field, with the array lengths that follow its name.
+pub fn c_type(field: &Tree<'_>, position: Position) -> Result<Spanned<Rc<syn::Type>>, Diagnostic> {
+    let tree = field.get(dfc_grammar::Rule::c_type);
+    let parser = |input: ParseStream<'_>| c_type::parse(input, position).and_then(checked_type);
+    let mut ty = parse(parser, tree.text(), tree.span(), "type", limits::RUST_BYTES)?;
+    let lengths: Vec<Tree<'_>> = field.all(dfc_grammar::Rule::c_length).collect();
+    if let Some(too_deep) = lengths.get(limits::NESTING) {
+        let message = format!("arrays are nested deeper than the limit of {}", limits::NESTING);
+        return Err(Diagnostic::error(message).at(too_deep.span()));
+    }
+    for length in lengths.iter().rev() {
+        let (text, span) = (length.text(), length.span());
+        let inside = Span::from(span.start + 1..span.end - 1);
+        let length = parse(plain_expression, &text[1..text.len() - 1], inside, "length", limits::RUST_BYTES)?;
+        ty = syn::parse_quote!([#ty; #length]);
+    }
+    Ok(Spanned { value: Rc::new(ty), span: tree.span() })
+}
+
+pub fn expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
+    let syntax = parse(plain_expression, tree.text(), tree.span(), "expression", limits::RUST_BYTES)?;
+    Ok(Expression { syntax: Rc::new(syntax), span: tree.span() })
+}
+
+pub fn parse<P: Parser>(parser: P, text: &str, span: Span, what: &str, limit: usize) -> Result<P::Output, Diagnostic> {
+    if text.len() > limit {
+        let message = format!("this {what} is longer than the limit of {limit} bytes");
+        return Err(Diagnostic::error(message).at((span.start..span.start).into()));
+    }
+    parser.parse_str(text).map_err(|error| {
+        // syn lists every token that it could have taken, which can fill a screen.
+        let reason = error.to_string();
+        let reason = if reason.contains("expected one of") { "unexpected token or end" } else { &reason };
+        Diagnostic::error(format!("this is not a valid {what}")).label(ast::locate(span, error.span()), reason)
+    })
+}
+
+fn plain_type(input: ParseStream<'_>) -> syn::Result<Type> {
+    checked_type(input.parse()?)
+}
+
+fn checked_type(mut ty: Type) -> syn::Result<Type> {
+    let mut misfits = Misfits::default();
+    misfits.visit_type_mut(&mut ty);
+    misfits.first.map_or(Ok(ty), Err)
+}
+
+fn plain_expression(input: ParseStream<'_>) -> syn::Result<Expr> {
+    let (mut expression, mut misfits) = (input.parse()?, Misfits::default());
+    misfits.visit_expr_mut(&mut expression);
+    misfits.first.map_or(Ok(expression), Err)
+}
+
+/// Finds Rust that syn accepts, but that is unstable or would reach into the generated code around it.
+#[derive(Default)]
+struct Misfits {
+    first: Option<syn::Error>,
+    closures: usize,
+}
+
+impl Misfits {
+    fn refuse(&mut self, tokens: impl quote::ToTokens) {
+        self.first.get_or_insert_with(|| syn::Error::new_spanned(tokens, "a flow cannot use this"));
+    }
+}
+
+impl VisitMut for Misfits {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let is_closure = matches!(expression, Expr::Closure(_));
+        let is_misfit = match &*expression {
+            Expr::Return(_) | Expr::Try(_) | Expr::Break(_) | Expr::Continue(_) => self.closures == 0,
+            Expr::Path(path) => path.path.is_ident("self"),
+            Expr::Await(_) | Expr::Unsafe(_) | Expr::Yield(_) | Expr::Verbatim(_) => true,
+            _ => false,
+        };
+        if is_misfit {
+            return self.refuse(expression);
+        }
+        self.closures += usize::from(is_closure);
+        visit_mut::visit_expr_mut(self, expression);
+        self.closures -= usize::from(is_closure);
+    }
+
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        self.refuse(item);
+    }
+
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if matches!(ty, Type::Verbatim(_)) { self.refuse(ty) } else { visit_mut::visit_type_mut(self, ty) }
+    }
+}

@@ -1,0 +1,77 @@
+//! Statements that wire nodes together.
+
+use dfc_grammar::Rule;
+
+use super::ast::{Chain, EntryKind, Spanned, Stage, Term, Tests, Wiring};
+use super::tree::Tree;
+use super::{Reader, embedded};
+use crate::diagnostic::Diagnostic;
+
+impl Reader<'_> {
+    pub(super) fn wiring(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let names = || tree.all(Rule::name).map(|name| name.to_name());
+        let body = || chain(&tree.get(Rule::chain));
+        let wiring = match tree.rule() {
+            Rule::entry => Wiring::Chain(Some(entry_kind(&tree.get(Rule::entry_keyword))), body()),
+            Rule::line => {
+                let tests = match tree.find(Rule::tests) {
+                    Some(tests) => Some(self.tests(&tests)?),
+                    None => None,
+                };
+                Wiring::Rule(names().next()?, tests, body())
+            }
+            Rule::beside => Wiring::Beside(names().next()?, body()),
+            Rule::handle => {
+                self.problems.ok(single_stage(self.text, tree))?;
+                Wiring::Handle(names().collect(), body())
+            }
+            Rule::terminate => Wiring::Terminate(names().collect()),
+            _ => Wiring::Chain(None, body()),
+        };
+        self.file.wiring.push(wiring);
+        Some(())
+    }
+
+    fn tests(&mut self, tree: &Tree<'_>) -> Option<Tests> {
+        let tests: Vec<_> = (tree.children())
+            .filter_map(|child| match child.rule() {
+                Rule::wildcard => Some(Some(None)),
+                Rule::expression => Some(self.problems.ok(embedded::expression(&child)).map(Some)),
+                _ => None,
+            })
+            .collect();
+        Some(Spanned { value: tests.into_iter().collect::<Option<_>>()?, span: tree.span() })
+    }
+}
+
+fn entry_kind(keyword: &Tree<'_>) -> EntryKind {
+    match keyword.text() {
+        "initial" => EntryKind::Initial,
+        "door" => EntryKind::Door,
+        "final" => EntryKind::Final,
+        _ => EntryKind::Source,
+    }
+}
+
+fn chain(tree: &Tree<'_>) -> Chain {
+    let term = |child: Tree<'_>| match child.rule() {
+        Rule::name => Some(Term::Name(child.to_name())),
+        Rule::chain => Some(Term::Group(chain(&child))),
+        _ => None,
+    };
+    let stage = |stage: Tree<'_>| Stage { terms: stage.children().filter_map(term).collect(), span: stage.span() };
+    Chain(tree.all(Rule::stage).map(stage).collect())
+}
+
+/// In OFlux `handle error A -> B -> H` names a path of failing nodes, but it reads as a handler with a successor.
+fn single_stage(text: &str, handle: &Tree<'_>) -> Result<(), Diagnostic> {
+    let chain = handle.get(Rule::chain);
+    let stages: Vec<&str> = chain.all(Rule::stage).map(|stage| &text[stage.span().range()]).collect();
+    let [first, .., last] = stages.as_slice() else { return Ok(()) };
+    let failing = handle.all(Rule::name).map(|name| name.text()).collect::<Vec<_>>().join(", ");
+    let (path, successors) = (stages[..stages.len() - 1].join(", "), stages.join(" -> "));
+    Err(Diagnostic::error("`handle error` takes one arrow")
+        .label(chain.span(), "this could mean two things")
+        .help(format!("if `{last}` handles them all, write `handle error {failing}, {path} -> {last};`"))
+        .help(format!("if `{first}` is the handler, write `handle error {failing} -> {first}; {successors};`")))
+}

@@ -1,0 +1,99 @@
+//! The diagnostics about borrows and clones.
+
+use super::ownership::{Lender, Loan};
+use super::{Cloned, Planner, Reason, Store, VariableId};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::graph::{Graph, VertexId};
+use crate::load::Span;
+use crate::resolve::{Field, Function};
+
+impl Planner<'_> {
+    pub(super) fn refuse_use(&mut self, user: VertexId, borrower: VariableId, loan: Loan) {
+        let diagnostic = self.overlap(user, borrower, loan);
+        self.problems.push(diagnostic);
+    }
+
+    /// `user` comes after `merge`, which is a routine.
+    pub(super) fn refuse_call(&mut self, merge: VertexId, user: VertexId, borrower: VariableId, loan: Loan) {
+        let (field, merge) = (&self.plan.variables[borrower].field, &self.graph[merge].name);
+        let note =
+            format!("several paths lead to `{merge}`, so `{field}` stays borrowed until all that follows it is done");
+        let diagnostic = self.overlap(user, borrower, loan).note(note);
+        self.problems.push(diagnostic);
+    }
+
+    pub(super) fn refuse_buffering(&mut self, output: &Field, why: &str, eager_would_do: bool) {
+        let diagnostic = Diagnostic::error(format!("`{}` is borrowed, so it cannot wait in a buffer", output.name))
+            .at(output.span)
+            .note(format!("{why}, so its outputs wait until it returns"))
+            .help("give the field an owned type");
+        self.problems.push(if eager_would_do {
+            diagnostic.help("or write `splay eager`, if what was pushed before a failure may stand")
+        } else {
+            diagnostic
+        });
+    }
+
+    fn overlap(&self, user: VertexId, borrower: VariableId, loan: Loan) -> Diagnostic {
+        let graph = self.graph;
+        let field = &self.plan.variables[borrower].field;
+        let (user_name, lender_name) = (&graph[user].name, &graph[loan.by].name);
+        let what = match loan.lender {
+            Lender::Store(Store::State(state)) => format!("state `{}`", graph.program.states[state].name),
+            Lender::Variable(variable) => format!("field `{}`", self.plan.variables[variable].field),
+        };
+        let place = |vertex| graph.function(vertex).and_then(|function| self.mention(function, loan.lender));
+        Diagnostic::error(format!("`{user_name}` uses {what} while `{field}`, which borrows from it, is still needed"))
+            .label(place(user).unwrap_or(user_name.span), format!("`{user_name}` uses it here"))
+            .label(place(loan.by).unwrap_or(lender_name.span), format!("`{lender_name}` lends it to an output here"))
+            .help(format!("have `{lender_name}` give an owned value, or split what the two nodes use"))
+    }
+
+    fn mention(&self, function: &Function, lender: Lender) -> Option<Span> {
+        match lender {
+            Lender::Store(Store::State(wanted)) => {
+                function.states().find(|&(state, _)| state == wanted).map(|(_, span)| span)
+            }
+            Lender::Variable(variable) => function
+                .fields()
+                .find(|input| input.name == self.plan.variables[variable].field)
+                .map(|input| input.span),
+        }
+    }
+}
+
+/// A clone for another branch is asked for by the wiring. One for a handler or for `..` is easy to overlook.
+pub fn check_clones(graph: &Graph, clones: &[Cloned], problems: &mut Problems) {
+    for Cloned { field, ty, vertex, reason, span } in clones {
+        if ty.never_clones() {
+            let message = format!("`{}` needs a copy of `{field}`, but `{ty}` cannot be cloned", graph[*vertex].name);
+            problems
+                .push(Diagnostic::error(message).label(*span, reason.explain()).help(format!("take `&{ty}` instead")));
+            continue;
+        }
+        let diagnostic = Diagnostic::warning(format!("`{field}` is cloned for `{}`", graph[*vertex].name))
+            .label(*span, reason.explain());
+        match reason {
+            Reason::Handler | Reason::Rest | Reason::Condition => {
+                problems.push(diagnostic.help(format!("take `&{ty}` instead")))
+            }
+            Reason::EachOutput => {
+                problems.push(diagnostic.help(format!("take `&{ty}` instead, or have the splay push it")))
+            }
+            Reason::LaterBranch | Reason::Borrowed => {}
+        }
+    }
+}
+
+impl Reason {
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::Handler => "the handler needs it too",
+            Self::Rest => "`..` passes it on",
+            Self::LaterBranch => "a later branch needs it too",
+            Self::EachOutput => "`..` passes it to each output of a splay",
+            Self::Borrowed => "another field borrows from it",
+            Self::Condition => "a condition takes it by value",
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Plans one firing: how each input is passed, and what each output borrows.
+
+use std::collections::BTreeSet;
+
+use super::ownership::{Lender, Loan};
+use super::walk::pick;
+use super::{Argument, Bindings, Block, Cloned, Failure, Fire, Planner, Reason, Splay, Step, Store, VariableId};
+use crate::graph::{FAILURE, NEXT, VertexId};
+use crate::load::Span;
+use crate::resolve::{Access, Field, Function, Lending};
+
+/// A firing whose arguments are settled.
+struct Firing<'a> {
+    vertex: VertexId,
+    function: &'a Function,
+    arguments: Vec<Argument>,
+    /// With the copies that the node changes in place of their originals.
+    event: Bindings,
+}
+
+impl Planner<'_> {
+    pub(super) fn fire(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
+        let Some(function) = self.graph.function(vertex) else { return };
+        let arguments = self.arguments(vertex, function, &mut event, block);
+        let firing = Firing { vertex, function, arguments, event };
+        let failure = function.error.as_ref().map(|error| self.failure(&firing, error));
+        if function.splay.is_some() {
+            let (outputs, splay) = self.splay(&firing, failure.as_ref().and_then(|failure| failure.error));
+            block.push(Step::Fire(Fire { vertex, arguments: firing.arguments, outputs, failure, splay: Some(splay) }));
+        } else {
+            let (outputs, next) = self.outputs(&firing);
+            block.push(Step::Fire(Fire { vertex, arguments: firing.arguments, outputs, failure, splay: None }));
+            self.exit(vertex, NEXT, &next, block);
+        }
+    }
+
+    fn arguments(
+        &mut self,
+        vertex: VertexId,
+        function: &Function,
+        event: &mut Bindings,
+        block: &mut Block,
+    ) -> Vec<Argument> {
+        let mut arguments = Vec::new();
+        let (for_handler, for_rest) = (self.needs.passed(vertex, FAILURE), self.needs.passed(vertex, NEXT));
+        for (input, name) in function.fields().zip(self.checked.fields.taken(vertex)) {
+            let live: Vec<VariableId> = event.values().copied().collect();
+            let (mut variable, access) = (event[name], input.ty.access());
+            self.touch(variable, &live, vertex, block);
+            let mut reason = self.must_keep(variable, &live);
+            match access {
+                Access::Shared => {}
+                Access::Value if input.ty.is_copy => reason = Some(Reason::Rest),
+                Access::Value => {
+                    reason = (for_handler.contains_key(name).then_some(Reason::Handler))
+                        .or(for_rest.contains_key(name).then_some(Reason::Rest))
+                        .or(reason);
+                    if reason.is_none() {
+                        self.release(Lender::Variable(variable), &live, false, block);
+                        self.ledger.note_move(variable);
+                    }
+                    self.note_clone(vertex, input.span, variable, reason);
+                }
+                Access::Mutable => {
+                    variable = self.changeable(vertex, input.span, variable, &live, block);
+                    event.insert(name.clone(), variable);
+                }
+            }
+            arguments.push(Argument { variable, access, is_kept: reason.is_some() });
+        }
+        let live: Vec<VariableId> = event.values().copied().collect();
+        for (state, _) in function.states() {
+            self.use_store(Store::State(state), vertex, &live, block);
+        }
+        // A later argument's copy must not shadow an earlier argument.
+        arguments.iter().for_each(|argument| self.note_use(argument.variable));
+        arguments
+    }
+
+    /// A variable that the node may change: `variable` itself, or a copy if others must not see the change.
+    pub(super) fn changeable(
+        &mut self,
+        vertex: VertexId,
+        span: Span,
+        variable: VariableId,
+        live: &[VariableId],
+        block: &mut Block,
+    ) -> VariableId {
+        let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
+        let reason = self.must_keep(variable, live).filter(|_| !ty.is_reference());
+        let changed = if reason.is_some() {
+            self.note_clone(vertex, span, variable, reason);
+            let copy = self.variable(&field, &ty, self.ledger.loans(variable).clone());
+            block.push(Step::Copy { from: variable, to: copy });
+            copy
+        } else {
+            if let Some((borrower, loan)) = self.ledger.borrower(Lender::Variable(variable), live, false) {
+                self.refuse_use(vertex, borrower, loan);
+            }
+            self.release(Lender::Variable(variable), live, false, block);
+            variable
+        };
+        self.plan.variables[changed].is_mutated |= !ty.is_reference();
+        changed
+    }
+
+    fn use_store(&mut self, store: Store, user: VertexId, live: &[VariableId], block: &mut Block) {
+        if let Some((borrower, loan)) = self.ledger.borrower(Lender::Store(store), live, false) {
+            self.refuse_use(user, borrower, loan);
+        }
+        self.release(Lender::Store(store), live, false, block);
+        self.plan.routines[self.calls.current].stores.insert(store);
+    }
+
+    fn note_clone(&mut self, vertex: VertexId, span: Span, variable: VariableId, reason: Option<Reason>) {
+        let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
+        if let Some(reason) = reason.filter(|_| !ty.is_copy) {
+            self.plan.clones.push(Cloned { field, ty, vertex, reason, span });
+        }
+    }
+
+    fn failure(&mut self, firing: &Firing<'_>, error: &Field) -> Failure {
+        let mut variable = None;
+        let body = self.nested(false, |planner, body| {
+            let mut event = firing.event.clone();
+            if planner.needs.leaving(firing.vertex, FAILURE).contains_key(&error.name) {
+                let loans = firing.function.signature.error.iter().flat_map(|ty| planner.loans(firing, ty)).collect();
+                let id = planner.variable(&error.name, &error.ty, loans);
+                event.insert(error.name.clone(), id);
+                variable = Some(id);
+            }
+            planner.exit(firing.vertex, FAILURE, &event, body);
+        });
+        Failure { error: variable, body }
+    }
+
+    /// The variables of the outputs that are used, and the event that goes on.
+    fn outputs(&mut self, firing: &Firing<'_>) -> (Vec<Option<VariableId>>, Bindings) {
+        let needed = self.needs.leaving(firing.vertex, NEXT);
+        let mut event = firing.event.clone();
+        let outputs = firing.function.outputs.iter().zip(&firing.function.signature.outputs).map(|(output, ty)| {
+            needed.contains_key(&output.name).then(|| {
+                let loans = if output.ty.borrows { self.loans(firing, ty) } else { BTreeSet::new() };
+                let variable = self.variable(&output.name, &output.ty, loans);
+                event.insert(output.name.clone(), variable);
+                variable
+            })
+        });
+        (outputs.collect(), event)
+    }
+
+    /// What a result of type `result` borrows from.
+    fn loans(&self, firing: &Firing<'_>, result: &syn::Type) -> BTreeSet<Loan> {
+        let (signature, by) = (&firing.function.signature, firing.vertex);
+        let mut loans = BTreeSet::new();
+        for (index, &Argument { variable, access, .. }) in firing.arguments.iter().enumerate() {
+            let lending = signature.lending(index, result);
+            if lending != Lending::Nothing {
+                loans.extend(self.ledger.loans(variable));
+            }
+            let given = &self.plan.variables[variable];
+            if lending == Lending::Itself && !given.is_indirect && given.ty.access() != Access::Shared {
+                loans.insert(Loan { lender: Lender::Variable(variable), is_exclusive: access == Access::Mutable, by });
+            }
+        }
+        if signature.borrows_state(result) {
+            let stores = firing.function.states().map(|(state, _)| Lender::Store(Store::State(state)));
+            loans.extend(stores.map(|lender| Loan { lender, is_exclusive: true, by }));
+        }
+        loans
+    }
+
+    fn splay(&mut self, firing: &Firing<'_>, error: Option<VariableId>) -> (Vec<Option<VariableId>>, Splay) {
+        let Firing { vertex, function, .. } = *firing;
+        let is_buffered = self.must_buffer(firing);
+        let is_eager = function.splay.is_some_and(|splay| splay.is_eager);
+        let passed = pick(&firing.event, &self.needs.passed(vertex, NEXT));
+        let mut outputs = Vec::new();
+        let body = self.nested(true, |planner, body| {
+            let ledger = &mut planner.ledger;
+            ledger.pending.extend(passed);
+            if is_eager {
+                ledger
+                    .pending
+                    .extend(pick(&firing.event, &planner.needs.passed(vertex, FAILURE)).into_iter().chain(error));
+            }
+            if !is_buffered {
+                ledger.pending.extend(firing.arguments.iter().map(|argument| argument.variable));
+                ledger.held.extend(function.states().map(|(state, _)| Store::State(state)));
+            }
+            ledger.repeats += 1;
+            let next;
+            (outputs, next) = planner.outputs(firing);
+            planner.exit(vertex, NEXT, &next, body);
+            planner.ledger.repeats -= 1;
+        });
+        (outputs, Splay { is_buffered, body })
+    }
+
+    fn must_buffer(&mut self, firing: &Firing<'_>) -> bool {
+        let Firing { vertex, function, .. } = *firing;
+        let graph = self.graph;
+        let successors = || graph[vertex].exits[NEXT].edges.iter().map(|&edge| graph.target(edge));
+        let shared = function.states().find_map(|(state, _)| {
+            successors().find_map(|next| self.users.from(next, Store::State(state))).map(|user| (state, user))
+        });
+        let passed = pick(&firing.event, &self.needs.passed(vertex, NEXT));
+        let changed = firing
+            .arguments
+            .iter()
+            .find(|argument| argument.access == Access::Mutable && passed.contains(&argument.variable));
+        let name = &graph[vertex].name;
+        let why = if let Some((state, user)) = shared {
+            format!(
+                "`{name}` shares state `{}` with its successor `{}`",
+                graph.program.states[state].name, graph[user].name
+            )
+        } else if let Some(argument) = changed {
+            format!("`{name}` changes `{}` and passes it on", self.plan.variables[argument.variable].field)
+        } else if function.error.is_some()
+            && function.splay.is_some_and(|splay| !splay.is_eager)
+            && successors().next().is_some()
+        {
+            format!("`{name}` can fail, and a failure takes back what it pushed")
+        } else {
+            return false;
+        };
+        for output in function.outputs.iter().filter(|output| output.ty.borrows) {
+            self.refuse_buffering(output, &why, shared.is_none() && changed.is_none());
+        }
+        self.plan.buffers.push(vertex);
+        true
+    }
+}

@@ -1,0 +1,135 @@
+//! Decides how each merge is written: in line after its paths, or as a routine that each path calls.
+//!
+//! In line is what a person would write, and lets borrows end where they are last used. It works when the paths exclude
+//! one another, are short, and leave nothing behind that a merged field depends on.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::needs::Needs;
+use crate::check::{Carried, Checked, Origin};
+use crate::graph::{EdgeId, Graph, VertexId};
+use crate::resolve::{Access, Shape};
+
+/// The most vertices between a fork and a merge that is written in line.
+const LONGEST_DETOUR: usize = 24;
+
+pub struct Layout {
+    is_routine: Vec<bool>,
+    is_inline_merge: Vec<bool>,
+    is_pinned: Vec<bool>,
+    merges_of_fork: Vec<Vec<VertexId>>,
+}
+
+impl Layout {
+    pub fn new(checked: &Checked, needs: &Needs<'_>) -> Self {
+        let graph = &checked.graph;
+        let mut layout = Self {
+            is_routine: graph.per_vertex(false),
+            is_inline_merge: graph.per_vertex(false),
+            is_pinned: graph.per_vertex(false),
+            merges_of_fork: graph.per_vertex(Vec::new()),
+        };
+        for &vertex in graph.live() {
+            let edges = graph.incoming(vertex);
+            if edges.len() == 1 {
+                continue;
+            }
+            match layout.detour(graph, &edges).filter(|detour| detour.can_carry(checked, needs, vertex, &edges)) {
+                Some(Detour { fork, between }) => {
+                    layout.is_inline_merge[vertex.index()] = true;
+                    layout.merges_of_fork[fork.index()].push(vertex);
+                    between.iter().for_each(|inner| layout.is_pinned[inner.index()] = true);
+                }
+                None => layout.is_routine[vertex.index()] = true,
+            }
+        }
+        layout
+    }
+
+    pub fn is_routine(&self, vertex: VertexId) -> bool {
+        self.is_routine[vertex.index()]
+    }
+
+    pub fn is_inline_merge(&self, vertex: VertexId) -> bool {
+        self.is_inline_merge[vertex.index()]
+    }
+
+    /// Whether `vertex` must stay in its predecessor's routine, to reach a merge there.
+    pub fn is_pinned(&self, vertex: VertexId) -> bool {
+        self.is_pinned[vertex.index()]
+    }
+
+    /// The in-line merges of the paths that part at `fork`, earliest first.
+    pub fn merges(&self, fork: VertexId) -> &[VertexId] {
+        &self.merges_of_fork[fork.index()]
+    }
+
+    /// Walks back from a merge, latest vertex first, until one vertex is left.
+    fn detour(&self, graph: &Graph, edges: &[EdgeId]) -> Option<Detour> {
+        let mut frontier = BTreeSet::new();
+        let mut between = HashSet::new();
+        let mut edges = edges.to_vec();
+        loop {
+            for &edge in &edges {
+                frontier.insert((graph.position(graph.source(edge)), graph.source(edge)));
+            }
+            if !edges.iter().all(|&edge| is_last_thing_done(graph, edge)) {
+                return None;
+            }
+            let (_, latest) = frontier.pop_last()?;
+            if frontier.is_empty() {
+                return Some(Detour { fork: latest, between });
+            }
+            if self.is_routine(latest) || between.len() == LONGEST_DETOUR {
+                return None;
+            }
+            between.insert(latest);
+            edges = graph.incoming(latest);
+        }
+    }
+}
+
+/// Whether an event that takes `edge` never comes back to its source.
+fn is_last_thing_done(graph: &Graph, edge: EdgeId) -> bool {
+    let source = graph.source(edge);
+    graph[source].exits[graph[edge].exit].edges.last() == Some(&edge)
+        && graph.function(source).is_none_or(|function| function.splay.is_none())
+}
+
+/// The vertices on the paths from a fork to a merge.
+struct Detour {
+    fork: VertexId,
+    between: HashSet<VertexId>,
+}
+
+impl Detour {
+    fn can_carry(&self, checked: &Checked, needs: &Needs<'_>, merge: VertexId, edges: &[EdgeId]) -> bool {
+        let Checked { graph, fields, .. } = checked;
+        let (mut changes, mut lends) = (false, false);
+        for &vertex in self.between.iter().chain([&self.fork]) {
+            let Some(function) = graph.function(vertex) else { continue };
+            let returns_borrow = function.outputs.iter().chain(&function.error).any(|result| result.ty.borrows);
+            for (input, name) in function.fields().zip(fields.taken(vertex)) {
+                let is_owned = fields.arriving(vertex).get(name).is_some_and(|given| !given.field.ty.is_reference());
+                changes |= is_owned && input.ty.access() == Access::Mutable;
+                lends |= is_owned && input.ty.is_reference() && returns_borrow;
+            }
+        }
+        needs.arriving(merge).keys().filter_map(|name| fields.arriving(merge).get(name)).all(|merged| {
+            let ty = &merged.field.ty;
+            let before = |&edge: &EdgeId| fields.on(graph, edge).get(fields.name_before(edge, &merged.field.name));
+            let given: Vec<&Carried> = edges.iter().filter_map(before).collect();
+            let is_made_on_the_way = given.iter().all(|given| self.makes(given.origin));
+            let is_untouched = !changes
+                && given.iter().all(|other| other.origin == given[0].origin && other.field.name == given[0].field.name);
+            given.iter().all(|given| given.field.ty.key == ty.key)
+                && (matches!(ty.shape, Shape::Primitive)
+                    || !(lends && ty.borrows) && (ty.is_scalar() || is_made_on_the_way || is_untouched))
+        })
+    }
+
+    fn makes(&self, origin: Origin) -> bool {
+        let (Origin::Made(vertex) | Origin::Arrived(vertex)) = origin;
+        self.between.contains(&vertex) || origin == Origin::Made(self.fork)
+    }
+}

@@ -1,0 +1,73 @@
+//! [`Checked`] to [`Plan`]: lays the graph out as routines, and decides every move, borrow and clone.
+//!
+//! Borrows are checked here, because whether two of them overlap depends on the order of the steps.
+
+mod errors;
+mod fire;
+mod heap;
+mod ir;
+mod layout;
+mod needs;
+mod ownership;
+mod routines;
+mod stores;
+mod walk;
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+pub use ir::*;
+
+use self::layout::Layout;
+use self::needs::Needs;
+use self::ownership::Ledger;
+use self::routines::Calls;
+use self::stores::Users;
+use crate::check::Checked;
+use crate::diagnostic::Problems;
+use crate::graph::{Graph, VertexId};
+
+/// `None` if a borrow is refused.
+pub fn plan(checked: &Checked, problems: &mut Problems) -> Option<Plan> {
+    let needs = Needs::new(checked);
+    let layout = Layout::new(checked, &needs);
+    let mut planner = Planner {
+        checked,
+        graph: &checked.graph,
+        needs: &needs,
+        layout: &layout,
+        users: Users::new(&checked.graph),
+        problems,
+        plan: Plan::default(),
+        ledger: Ledger::default(),
+        calls: Calls::default(),
+        arrivals: HashMap::new(),
+        size: 0,
+        depth: 0,
+    };
+    planner.all_routines();
+    let mut plan = planner.plan;
+    plan.heap_uses = heap::uses(&checked.graph, &plan);
+    errors::check_clones(&checked.graph, &plan.clones, problems);
+    (!problems.has_errors()).then_some(plan)
+}
+
+/// The variable that holds each needed field of an event.
+type Bindings = BTreeMap<Rc<str>, VariableId>;
+
+struct Planner<'a> {
+    checked: &'a Checked,
+    graph: &'a Graph,
+    needs: &'a Needs<'a>,
+    layout: &'a Layout,
+    users: Users<'a>,
+    problems: &'a mut Problems,
+    plan: Plan,
+    ledger: Ledger,
+    calls: Calls,
+    /// For each open in-line merge, the values of each path that has reached it.
+    arrivals: HashMap<VertexId, Vec<Vec<VariableId>>>,
+    /// How many vertices the current routine has, and how many blocks deep its current step is.
+    size: usize,
+    depth: usize,
+}

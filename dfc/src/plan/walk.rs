@@ -1,0 +1,165 @@
+//! Follows events through the graph, depth first, and writes down the steps.
+
+use std::collections::BTreeSet;
+
+use super::needs::Needed;
+use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, Step, VariableId};
+use crate::check;
+use crate::graph::{EdgeId, Kind, NEXT, VertexId};
+use crate::resolve::Access;
+
+/// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
+const ROUTINE_SIZE: usize = 40;
+const ROUTINE_DEPTH: usize = 5;
+
+impl Planner<'_> {
+    /// The steps of `vertex` and of all that follows it.
+    pub(super) fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
+        self.size += 1;
+        self.within_merges(vertex, self.layout.merges(vertex), event, block);
+    }
+
+    /// Sends an event down each edge of one exit.
+    pub(super) fn exit(&mut self, vertex: VertexId, exit: usize, event: &Bindings, block: &mut Block) {
+        let edges = &self.graph[vertex].exits[exit].edges;
+        for (index, &edge) in edges.iter().enumerate() {
+            let later = &edges[index + 1..];
+            if later.is_empty() {
+                self.edge(edge, event, block);
+            } else {
+                let kept = pick(event, &self.needs.along(later));
+                let branch = self.nested(true, |planner, block| {
+                    planner.ledger.pending.extend(kept);
+                    planner.edge(edge, event, block);
+                });
+                block.push(Step::Branch(branch));
+            }
+        }
+    }
+
+    /// An inner block. It `rejoins` if the steps after it can run after it has.
+    pub(super) fn nested(&mut self, rejoins: bool, fill: impl FnOnce(&mut Self, &mut Block)) -> Block {
+        let (mark, mut block) = (self.ledger.mark(), Block::new());
+        self.depth += 1;
+        fill(self, &mut block);
+        self.depth -= 1;
+        self.ledger.restore(&mark, rejoins);
+        block
+    }
+
+    fn edge(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        let target = self.graph.target(edge);
+        let names = self.needs.arriving(target).keys();
+        let event: Bindings =
+            names.map(|name| (name.clone(), event[self.checked.fields.name_before(edge, name)])).collect();
+        if self.layout.is_inline_merge(target) {
+            let values: Vec<VariableId> = event.into_values().collect();
+            values.iter().for_each(|&value| self.note_use(value));
+            self.arrivals.entry(target).or_default().push(values.clone());
+            block.push(Step::Arrive { vertex: target, values });
+        } else if self.layout.is_routine(target) {
+            self.call(target, &event, self.graph[edge].span, block);
+        } else {
+            self.go_on(target, event, block);
+        }
+    }
+
+    /// Goes on to a vertex that only this place leads to, in a routine of its own if this one has grown large.
+    fn go_on(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
+        let is_large = self.size >= ROUTINE_SIZE || self.depth >= ROUTINE_DEPTH;
+        let is_leaf = self.graph.outgoing(vertex).next().is_none();
+        if is_large && !is_leaf && !self.layout.is_pinned(vertex) && self.can_continue_elsewhere(vertex, &event) {
+            self.call(vertex, &event, self.graph[vertex].name.span, block);
+        } else {
+            self.vertex(vertex, event, block);
+        }
+    }
+
+    fn within_merges(&mut self, fork: VertexId, merges: &[VertexId], event: Bindings, block: &mut Block) {
+        let Some((&merge, earlier)) = merges.split_last() else {
+            return match &self.graph[fork].kind {
+                Kind::Node(_) => self.fire(fork, event, block),
+                Kind::Choice(_) => self.choose(fork, &event, block),
+                Kind::Route | Kind::Unknown => self.line(fork, NEXT, &event, block),
+            };
+        };
+        let first_inner = self.plan.variables.len();
+        let body = self.nested(true, |planner, body| planner.within_merges(fork, earlier, event, body));
+        let arrivals = self.arrivals.remove(&merge).unwrap_or_default();
+        let (mut event, mut fields) = (Bindings::new(), Vec::new());
+        let arriving = self.checked.fields.arriving(merge);
+        for (index, carried) in self.needs.arriving(merge).keys().filter_map(|name| arriving.get(name)).enumerate() {
+            let values: BTreeSet<VariableId> = arrivals.iter().map(|values| values[index]).collect();
+            let common = values.first().copied().filter(|&only| values.len() == 1 && only < first_inner);
+            let variable = common.unwrap_or_else(|| {
+                let loans = values.iter().flat_map(|&value| self.ledger.loans(value).clone()).collect();
+                self.variable(&carried.field.name, &carried.field.ty, loans)
+            });
+            event.insert(carried.field.name.clone(), variable);
+            fields.push(Some(variable).filter(|_| common.is_none()));
+        }
+        block.push(Step::Merge { vertex: merge, body, fields });
+        self.go_on(merge, event, block);
+    }
+
+    fn choose(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
+        let lines = &self.checked.tests[&vertex];
+        let live: Vec<VariableId> = event.values().copied().collect();
+        // Every test is planned first: an arm may move what a later test reads, since it then does not run.
+        let mut tests: Vec<Vec<Vec<Operand>>> = Vec::new();
+        for line in lines {
+            let mut operands = |test: &check::Test| -> Vec<Operand> {
+                test.operands.iter().map(|operand| self.operand(vertex, operand, event, &live, block)).collect()
+            };
+            tests.push(line.iter().map(&mut operands).collect());
+        }
+        tests.push(Vec::new());
+        let arm = |(exit, tests)| Arm {
+            tests,
+            body: self.nested(false, |planner, body| planner.line(vertex, exit, event, body)),
+        };
+        let arms = tests.into_iter().enumerate().map(arm).collect();
+        block.push(Step::Choose { vertex, arms });
+    }
+
+    fn operand(
+        &mut self,
+        vertex: VertexId,
+        operand: &check::Operand,
+        event: &Bindings,
+        live: &[VariableId],
+        block: &mut Block,
+    ) -> Operand {
+        match operand {
+            check::Operand::Field(name) => {
+                self.touch(event[name], live, vertex, block);
+                Operand::Field(event[name])
+            }
+            check::Operand::Condition(id, names) => {
+                let arguments = self.graph.program.conditions[*id].inputs.iter().zip(names).map(|(input, name)| {
+                    let (variable, access) = (event[name], input.ty.access());
+                    self.touch(variable, live, vertex, block);
+                    if access == Access::Value && !input.ty.is_copy {
+                        let (field, ty, reason) = (name.clone(), input.ty.clone(), Reason::Condition);
+                        self.plan.clones.push(Cloned { field, ty, vertex, reason, span: input.span });
+                    }
+                    Argument { variable, access, is_kept: true }
+                });
+                Operand::Condition(*id, arguments.collect())
+            }
+        }
+    }
+
+    /// One line of a rule.
+    fn line(&mut self, vertex: VertexId, exit: usize, event: &Bindings, block: &mut Block) {
+        if self.graph.drops(vertex, exit) {
+            block.push(Step::Dropped(vertex));
+        }
+        self.exit(vertex, exit, event, block);
+    }
+}
+
+/// The variables of the fields that are `needed`.
+pub fn pick(event: &Bindings, needed: &Needed) -> Vec<VariableId> {
+    needed.keys().map(|name| event[name]).collect()
+}

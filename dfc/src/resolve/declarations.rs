@@ -1,0 +1,157 @@
+//! Resolves structs, conditions and the fields of any declaration.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use quote::ToTokens;
+
+use super::scope::defined_twice;
+use super::ty::{self, Access, Shape, Ty};
+use super::types::TypeReader;
+use super::{Condition, Field, Record, Resolver, State, StateId, Style};
+use crate::diagnostic::Diagnostic;
+use crate::parse::ast::{self, Name, Spanned};
+
+impl Resolver<'_> {
+    pub(super) fn records(&mut self, records: &[ast::Record]) {
+        for record in records {
+            let Some(fields) = self.fields(&record.fields) else { continue };
+            for field in &fields {
+                self.must_own(field, "a struct");
+                if field.ty.never_clones() {
+                    let message = format!("`{}` cannot be cloned, but a flow's struct derives `Clone`", field.ty);
+                    self.problems.push(
+                        Diagnostic::error(message).at(field.span).help("declare the struct in Rust and `use` it"),
+                    );
+                }
+            }
+            let fields = record.fields.iter().map(|field| field.docs.clone()).zip(fields).collect();
+            let (docs, derives, name) = (record.docs.clone(), record.derives.clone(), record.name.clone());
+            self.program.records.push(Record { docs, derives, name, fields });
+        }
+        self.refuse_endless_records();
+    }
+
+    pub(super) fn conditions(&mut self, conditions: &[ast::Condition]) {
+        for condition in conditions {
+            let Some(inputs) = self.fields(&condition.inputs) else {
+                self.damaged.insert(condition.name.to_string());
+                continue;
+            };
+            for input in inputs.iter().filter(|input| input.ty.access() == Access::Mutable) {
+                self.problems
+                    .push(Diagnostic::error("a condition cannot change a field").at(input.span).help("take it by `&`"));
+            }
+            self.program.conditions.push(Condition {
+                docs: condition.docs.clone(),
+                name: condition.name.clone(),
+                inputs,
+            });
+        }
+    }
+
+    /// One list of fields. `None` if a type is faulty.
+    pub(super) fn fields(&mut self, written: &[ast::Field]) -> Option<Vec<Field>> {
+        let mut seen = HashMap::new();
+        for name in written.iter().filter_map(|field| field.name.as_ref()) {
+            if let Some(first) = seen.insert(name.text.clone(), name.span) {
+                self.problems.push(defined_twice(name, first));
+            }
+            super::names::check_usable(name, self.problems);
+        }
+        let fields: Vec<Option<Field>> = (written.iter().enumerate())
+            .map(|(index, field)| {
+                let (name, style) = match &field.name {
+                    Some(name) if field.is_type_first => (name.text.clone(), Style::TypeFirst),
+                    Some(name) => (name.text.clone(), Style::NameFirst),
+                    None => {
+                        let mut name = format!("field_{}", index + 1);
+                        while seen.contains_key(name.as_str()) {
+                            name.push('_');
+                        }
+                        (name.into(), Style::Unnamed)
+                    }
+                };
+                Some(Field { name, style, ty: self.ty(&field.ty)?, span: field.span })
+            })
+            .collect();
+        fields.into_iter().collect()
+    }
+
+    pub(super) fn ty(&mut self, written: &Spanned<Rc<syn::Type>>) -> Option<Ty> {
+        if let Some(known) = self.types.get(&Rc::as_ptr(&written.value)) {
+            return Some(known.clone());
+        }
+        self.program.scope.mention(written.value.to_token_stream(), written.span);
+        let ty = TypeReader { scope: &self.program.scope, problems: self.problems, span: written.span }
+            .sized(&written.value);
+        let ty = self.problems.ok(ty)?;
+        self.types.insert(Rc::as_ptr(&written.value), ty.clone());
+        Some(ty)
+    }
+
+    /// The state that `field` names. Nodes that use one name share it.
+    pub(super) fn state(&mut self, field: &Field) -> StateId {
+        self.must_own(field, "a state");
+        let states = &mut self.program.states;
+        let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
+            states.push(State { name: Name { text: field.name.clone(), span: field.span }, ty: field.ty.clone() });
+            states.len() - 1
+        });
+        let first = &states[id];
+        if !first.ty.is_same(&field.ty) {
+            self.problems.push(
+                Diagnostic::error(format!("state `{}` has two types", field.name))
+                    .label(field.span, format!("`{}` here", field.ty))
+                    .label(first.name.span, format!("`{}` here", first.ty))
+                    .note("nodes that use one name share one state"),
+            );
+        }
+        id
+    }
+
+    fn must_own(&mut self, field: &Field, holder: &str) {
+        if field.ty.borrows {
+            let help = match &field.ty.shape {
+                Shape::Reference { is_mutable: true, to, .. } if holder == "a state" => {
+                    format!("write `{to}`; the node gets `&mut {to}`")
+                }
+                _ => "give it an owned type, or the lifetime `'static`".to_owned(),
+            };
+            let message = format!("`{}` is borrowed, but {holder} owns what it holds", field.name);
+            self.problems.push(Diagnostic::error(message).at(field.span).help(help));
+        }
+    }
+
+    fn refuse_endless_records(&mut self) {
+        let records = &self.program.records;
+        let mut holds = DiGraph::<(), ()>::new();
+        let index_of: HashMap<&str, NodeIndex> =
+            records.iter().map(|record| (&*record.name.text, holds.add_node(()))).collect();
+        for (index, record) in records.iter().enumerate() {
+            let mut inline: Vec<&Ty> = record.fields.iter().map(|(_, field)| &field.ty).collect();
+            while let Some(ty) = inline.pop() {
+                match &ty.shape {
+                    Shape::Array(item) => inline.push(item),
+                    Shape::Tuple(items) => inline.extend(items),
+                    Shape::Named(path, items) if [ty::OPTION, ty::RESULT].contains(&path.as_str()) => {
+                        inline.extend(items)
+                    }
+                    Shape::Named(path, _) => {
+                        holds.extend_with_edges(index_of.get(path.as_str()).map(|&held| (NodeIndex::new(index), held)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for group in petgraph::algo::kosaraju_scc(&holds) {
+            let first = group.iter().copied().min().unwrap_or_default();
+            if group.len() > 1 || holds.contains_edge(first, first) {
+                let name = &records[first.index()].name;
+                let diagnostic = Diagnostic::error(format!("struct `{name}` holds itself, so it has no size"));
+                self.problems.push(diagnostic.at(name.span).help("put the inner one in a `Box` or a `Vec`"));
+            }
+        }
+    }
+}

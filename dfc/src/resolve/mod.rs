@@ -1,0 +1,82 @@
+//! [`ast::File`] to [`Program`]: what each name and type means, and the signature of each node.
+
+mod constants;
+mod declarations;
+pub mod lifetimes;
+pub mod names;
+mod nodes;
+mod program;
+mod roles;
+mod scope;
+mod signature;
+mod ty;
+mod types;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub use program::*;
+use quote::ToTokens;
+pub use scope::{Import, Leaf, Meaning, Scope};
+pub use signature::Lending;
+pub use ty::{Access, Shape, Ty};
+
+use crate::diagnostic::Problems;
+use crate::parse::ast;
+
+/// Also gives the names about which nothing more should be said, because their statement has an error.
+pub fn resolve(
+    file: ast::File,
+    defines: &BTreeMap<String, u64>,
+    problems: &mut Problems,
+) -> (Program, HashSet<String>) {
+    let mut scope = Scope::default();
+    for import in &file.imports {
+        scope.import(import, problems);
+    }
+    constants::declare(&file.constants, defines, &mut scope, problems);
+    for record in &file.records {
+        scope.define(&record.name, Meaning::Record, problems);
+        if record.derives.iter().any(|path| path.is_ident("Copy")) {
+            scope.copy_records.insert(record.name.to_string());
+        }
+    }
+    for wiring in &file.wiring {
+        if let ast::Wiring::Rule(_, Some(tests), _) = wiring {
+            for test in tests.value.iter().flatten() {
+                scope.mention(test.syntax.to_token_stream(), test.span);
+            }
+        }
+    }
+
+    let program = Program {
+        scope,
+        records: Vec::new(),
+        states: Vec::new(),
+        functions: Vec::new(),
+        conditions: Vec::new(),
+        nodes: Vec::new(),
+        node_by_name: HashMap::new(),
+        wiring: Vec::new(),
+    };
+    let mut resolver = Resolver {
+        program,
+        problems,
+        damaged: file.damaged.clone(),
+        types: HashMap::new(),
+        state_by_name: HashMap::new(),
+    };
+    resolver.records(&file.records);
+    resolver.conditions(&file.conditions);
+    resolver.nodes(&file);
+    names::check(&resolver.program, resolver.problems);
+    (Program { wiring: file.wiring, ..resolver.program }, resolver.damaged)
+}
+
+struct Resolver<'a> {
+    program: Program,
+    problems: &'a mut Problems,
+    damaged: HashSet<String>,
+    /// By address: the parser shares one syntax tree among equal spellings.
+    types: HashMap<*const syn::Type, Ty>,
+    state_by_name: HashMap<std::rc::Rc<str>, StateId>,
+}

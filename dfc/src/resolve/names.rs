@@ -1,0 +1,89 @@
+//! The public Rust names that a flow's names become, and the clashes among them.
+
+use std::collections::HashMap;
+
+use super::{NodeKind, Program};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::parse::ast::{EntryKind, Name};
+use crate::rust;
+
+/// The public items that every flow generates.
+pub const GENERATED: [&str; 3] = ["Flow", "Nodes", "State"];
+
+/// The method of `Nodes` for a node or a condition.
+pub fn method(name: &str) -> String {
+    rust::snake_case(name)
+}
+
+/// The method of `Flow` for a door.
+pub fn door(name: &str) -> String {
+    format!("push_{}", rust::snake_case(name))
+}
+
+pub fn check(program: &Program, problems: &mut Problems) {
+    check_methods(program, problems);
+    let is_door = |kind: &NodeKind| matches!(kind, NodeKind::Function(id) if program.functions[*id].entry == Some(EntryKind::Door));
+    check_distinct(program.nodes.iter().filter(|node| is_door(&node.kind)).map(|node| &node.name), door, problems);
+
+    let scope = &program.scope;
+    for name in
+        program.records.iter().map(|record| &record.name).chain(scope.constants.iter().map(|constant| &constant.name))
+    {
+        check_usable(name, problems);
+        if rust::is_primitive(&name.text) || &*name.text == "str" {
+            problems.push(
+                Diagnostic::error(format!("`{name}` is a type of Rust's own"))
+                    .at(name.span)
+                    .help("choose another name"),
+            );
+        }
+    }
+    let output_structs =
+        program.functions.iter().filter_map(|function| Some((function.output_struct()?, Some(&function.name))));
+    for (name, node) in GENERATED.map(|name| (name.to_owned(), None)).into_iter().chain(output_structs) {
+        let place = scope.defined.get(&name).map(|definition| definition.span).or(scope.mentioned.get(&name).copied());
+        let Some(span) = place else { continue };
+        let diagnostic = Diagnostic::error(format!("dfc generates an item named `{name}`"))
+            .label(span, format!("so this cannot be another `{name}`"))
+            .help(format!("write a path such as `crate::{name}`, or use another name"));
+        problems.push(
+            node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it holds the outputs of this node")),
+        );
+    }
+}
+
+pub fn check_methods(program: &Program, problems: &mut Problems) {
+    let functions = program.functions.iter().filter(|function| function.has_method());
+    let methods =
+        functions.map(|function| &function.name).chain(program.conditions.iter().map(|condition| &condition.name));
+    check_distinct(methods, method, problems);
+}
+
+pub fn check_usable(name: &Name, problems: &mut Problems) {
+    if !rust::is_usable(&name.text) {
+        problems.push(
+            Diagnostic::error(format!("`{name}` cannot be a name in Rust")).at(name.span).help("choose another name"),
+        );
+    }
+}
+
+/// Checks that `names` become usable and different methods.
+fn check_distinct<'n>(names: impl Iterator<Item = &'n Name>, convert: fn(&str) -> String, problems: &mut Problems) {
+    let mut seen: HashMap<String, &Name> = HashMap::new();
+    for name in names {
+        let method = convert(&name.text);
+        if !rust::is_usable(&method) {
+            let message = format!("`{name}` becomes the method `{method}`, which cannot be a name in Rust");
+            problems.push(Diagnostic::error(message).at(name.span).help("choose another name"));
+        } else if let Some(first) = seen.get(&method) {
+            problems.push(if first.text == name.text {
+                super::scope::defined_twice(name, first.span)
+            } else {
+                let message = format!("`{first}` and `{name}` both become the method `{method}`");
+                Diagnostic::error(message).at(name.span).at(first.span).help("rename one of them")
+            });
+        } else {
+            seen.insert(method, name);
+        }
+    }
+}

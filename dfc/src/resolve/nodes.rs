@@ -1,0 +1,187 @@
+//! Resolves nodes and their aliases into functions and routers.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::roles::Roles;
+use super::scope::defined_twice;
+use super::signature::Signature;
+use super::types::TypeReader;
+use super::{Field, Function, FunctionId, Input, Node, NodeKind, Resolver, Style};
+use crate::diagnostic::Diagnostic;
+use crate::load::Span;
+use crate::parse::ast::{self, EntryKind, Name, Role};
+
+impl Resolver<'_> {
+    pub(super) fn nodes(&mut self, file: &ast::File) {
+        let roles = Roles::new(&file.wiring, self.problems);
+        let mut aliases = self.aliases(file, &roles);
+        let mut nodes = Vec::new();
+        for node in &file.nodes {
+            let mut names = vec![&node.name];
+            names.extend(aliases.remove(&node.name.text).unwrap_or_default());
+            let kinds = if node.is_abstract || roles.is_ruled.contains(&node.name.text) {
+                self.router(node).map(|fields| vec![NodeKind::Router(Some(fields))])
+            } else {
+                self.function(node, &names, &roles).map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
+            };
+            match kinds {
+                Some(kinds) => {
+                    nodes.extend(names.into_iter().zip(kinds).map(|(name, kind)| Node { name: name.clone(), kind }))
+                }
+                None => self.damaged.extend(names.iter().map(ToString::to_string)),
+            }
+        }
+        nodes.sort_by_key(|node| node.name.span);
+        for node in nodes {
+            self.add(node);
+        }
+        for &name in &roles.ruled {
+            if !self.program.node_by_name.contains_key(&name.text) {
+                self.add(Node { name: name.clone(), kind: NodeKind::Router(None) });
+            }
+        }
+    }
+
+    fn add(&mut self, node: Node) {
+        if &*node.name.text == "drop" {
+            self.problems
+                .push(Diagnostic::error("`drop` is the built-in sink").at(node.name.span).help("choose another name"));
+        } else if let Some(&first) = self.program.node_by_name.get(&node.name.text) {
+            self.problems.push(defined_twice(&node.name, self.program.nodes[first].name.span));
+        } else {
+            self.program.node_by_name.insert(node.name.text.clone(), self.program.nodes.len());
+            self.program.nodes.push(node);
+        }
+    }
+
+    /// The aliases of each node that has a function, however many aliases lie between.
+    fn aliases<'f>(&mut self, file: &'f ast::File, roles: &Roles<'_>) -> HashMap<Rc<str>, Vec<&'f Name>> {
+        let mut direct: HashMap<&str, Vec<&Name>> = HashMap::new();
+        for alias in &file.aliases {
+            if roles.is_ruled.contains(&alias.name.text) {
+                let message = format!("`{}` has a rule, so it cannot be an alias", alias.name);
+                self.problems.push(Diagnostic::error(message).at(alias.name.span));
+            } else {
+                direct.entry(&alias.original.text).or_default().push(&alias.name);
+            }
+        }
+        let mut all = HashMap::new();
+        for node in file.nodes.iter().filter(|node| !node.is_abstract && !roles.is_ruled.contains(&node.name.text)) {
+            let mut found = direct.remove(&*node.name.text).unwrap_or_default();
+            let mut next = 0;
+            while let Some(alias) = found.get(next) {
+                found.extend(direct.remove(&*alias.text).unwrap_or_default());
+                next += 1;
+            }
+            all.entry(node.name.text.clone()).or_insert(found);
+        }
+        for alias in file.aliases.iter().filter(|alias| direct.contains_key(&*alias.original.text)) {
+            let original = &alias.original;
+            if !file.damaged.contains(&*original.text) {
+                let suggestion = self.problems.closest(&original.text, all.keys().map(|name| &**name));
+                let diagnostic =
+                    Diagnostic::error(format!("`{original}` is not a node with a function")).at(original.span);
+                self.problems.push(diagnostic.did_you_mean(suggestion));
+            }
+            self.damaged.insert(alias.name.to_string());
+        }
+        all
+    }
+
+    fn router(&mut self, node: &ast::Node) -> Option<Vec<Field>> {
+        let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
+        for span in
+            roles.chain(node.splay.map(|splay| splay.span)).chain(node.failure.as_ref().map(|failure| failure.span))
+        {
+            let message = format!("`{}` only routes, so it has no function to use this", node.name);
+            self.problems.push(Diagnostic::error(message).at(span));
+        }
+        self.fields(&node.inputs)
+    }
+
+    /// `names` are the node and its aliases.
+    fn function(&mut self, node: &ast::Node, names: &[&Name], roles: &Roles<'_>) -> Option<FunctionId> {
+        let entry = self.entry(names, roles);
+        let handled = names.iter().find_map(|name| roles.handled.get(&name.text).copied());
+        let (fields, outputs, error) =
+            (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node, handled));
+        let (outputs, error) = (outputs?, error.ok()?);
+        let inputs: Vec<Input> = (node.inputs.iter().zip(fields?))
+            .map(|(written, field)| match written.role {
+                Role::Plain => Input::Field(field),
+                Role::State => Input::State(self.state(&field), field.span),
+            })
+            .collect();
+        let signature = self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?;
+        let function = Function {
+            docs: node.docs.clone(),
+            name: node.name.clone(),
+            entry: entry.map(|(kind, _)| kind),
+            inputs,
+            outputs,
+            rest: node.rest,
+            splay: node.splay,
+            error,
+            signature,
+        };
+        if let Some((kind, span)) = entry {
+            self.check_entry(&function, kind, span);
+        }
+        self.program.functions.push(function);
+        Some(self.program.functions.len() - 1)
+    }
+
+    /// A source and a door each have a signature of their own, so an alias of one must be one too.
+    fn entry(&mut self, names: &[&Name], roles: &Roles<'_>) -> Option<(EntryKind, Span)> {
+        let entry_of = |name: &Name| roles.entries.get(&name.text).copied();
+        let mut entries = names.iter().filter_map(|name| entry_of(name));
+        let Some((kind, span)) = entries.clone().find(|(kind, _)| matches!(kind, EntryKind::Source | EntryKind::Door))
+        else {
+            return entries.next();
+        };
+        for other in names.iter().filter(|name| entry_of(name).is_none_or(|(own, _)| own != kind)) {
+            self.problems.push(
+                Diagnostic::error(format!("`{other}` shares its function with a {}, but is not one", kind.keyword()))
+                    .at(other.span)
+                    .label(span, "this decides the function's signature")
+                    .help("declare a second node"),
+            );
+        }
+        Some((kind, span))
+    }
+
+    fn error(&mut self, node: &ast::Node, handled: Option<Span>) -> Result<Option<Field>, ()> {
+        let Some(span) = node.failure.as_ref().map(|failure| failure.span).or(handled) else { return Ok(None) };
+        let ty = match node.failure.as_ref().and_then(|failure| failure.ty.as_ref()) {
+            Some(written) => self.ty(written),
+            None => {
+                let reader = TypeReader { scope: &self.program.scope, problems: self.problems, span };
+                reader.sized(&syn::parse_quote!(::dfc_runtime::Error)).ok()
+            }
+        };
+        Ok(Some(Field { name: "error".into(), style: Style::NameFirst, ty: ty.ok_or(())?, span }))
+    }
+
+    fn check_entry(&mut self, function: &Function, kind: EntryKind, entry: Span) {
+        let name = &function.name;
+        if let Some(field) = function.fields().next().filter(|_| kind != EntryKind::Door) {
+            self.problems.push(
+                Diagnostic::error(format!("`{name}` starts events, so nothing can give it `{}`", field.describe()))
+                    .at(field.span)
+                    .label(entry, format!("`{}` here", kind.keyword()))
+                    .help("make it a `state`, or make the node a `door`"),
+            );
+        }
+        let needs_function = function.splay.map(|splay| splay.span).or(function.error.as_ref().map(|error| error.span));
+        if let Some(span) = needs_function.filter(|_| !function.has_method()) {
+            self.problems.push(
+                Diagnostic::error(format!(
+                    "door `{name}` has no inputs, so it has no function that could splay or fail"
+                ))
+                .at(span)
+                .label(entry, "the caller gives its outputs"),
+            );
+        }
+    }
+}

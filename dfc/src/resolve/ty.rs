@@ -1,0 +1,174 @@
+//! What dfc knows about a Rust type from its spelling.
+
+use std::fmt;
+use std::rc::Rc;
+
+use crate::rust;
+
+#[derive(Clone)]
+pub struct Ty(Rc<Facts>);
+
+pub struct Facts {
+    pub syntax: syn::Type,
+    pub shape: Shape,
+    /// Equal for types that differ only in lifetimes, imports or named sizes.
+    pub key: String,
+    /// Whether it has a lifetime other than `'static`.
+    pub borrows: bool,
+    /// How many of its lifetimes are `'static`.
+    pub statics: usize,
+    /// Whether it is known to be `Copy`. A user's own type may be so unseen.
+    pub is_copy: bool,
+}
+
+pub enum Shape {
+    Primitive,
+    Reference {
+        is_mutable: bool,
+        is_static: bool,
+        to: Ty,
+    },
+    Slice(Ty),
+    Array(Ty),
+    Tuple(Vec<Ty>),
+    /// A path with its imports written out, and its type arguments.
+    Named(String, Vec<Ty>),
+    Other,
+}
+
+/// What a parameter does to the value that feeds it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Shared,
+    Mutable,
+    Value,
+}
+
+pub const STRING: &str = "std::string::String";
+pub const VEC: &str = "std::vec::Vec";
+pub const BOX: &str = "std::boxed::Box";
+pub const OPTION: &str = "std::option::Option";
+pub const RESULT: &str = "std::result::Result";
+
+/// Types that flows often carry.
+const NEVER_CLONE: [&str; 5] =
+    ["dfc_runtime::Error", "std::io::Error", "std::fs::File", "std::net::TcpStream", "std::net::TcpListener"];
+
+impl Ty {
+    pub fn new(facts: Facts) -> Self {
+        Self(Rc::new(facts))
+    }
+
+    pub fn is_reference(&self) -> bool {
+        matches!(self.shape, Shape::Reference { .. })
+    }
+
+    /// Whether it is so cheap that it is always passed by value.
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.shape, Shape::Primitive | Shape::Reference { is_mutable: false, .. })
+    }
+
+    /// What a parameter of this type does.
+    pub fn access(&self) -> Access {
+        match self.shape {
+            Shape::Reference { is_mutable: true, .. } => Access::Mutable,
+            Shape::Reference { .. } => Access::Shared,
+            _ => Access::Value,
+        }
+    }
+
+    /// The type of a parameter that only reads a field of this type.
+    pub fn shared(&self) -> Self {
+        let to = match &self.shape {
+            _ if self.is_scalar() => return self.clone(),
+            Shape::Reference { to, .. } => to,
+            _ => self,
+        };
+        let inner = super::lifetimes::erase(&to.syntax);
+        Self::new(Facts {
+            syntax: syn::parse_quote!(&#inner),
+            shape: Shape::Reference { is_mutable: false, is_static: false, to: to.clone() },
+            key: format!("&{}", to.key),
+            borrows: true,
+            statics: to.statics,
+            is_copy: true,
+        })
+    }
+
+    /// Whether it is known not to be `Clone`. A user's own type may be so unseen.
+    pub fn never_clones(&self) -> bool {
+        match &self.shape {
+            Shape::Reference { is_mutable, .. } => *is_mutable,
+            Shape::Array(item) | Shape::Slice(item) => item.never_clones(),
+            Shape::Tuple(items) => items.iter().any(Self::never_clones),
+            Shape::Named(path, items) if [VEC, BOX, OPTION, RESULT].contains(&path.as_str()) => {
+                items.iter().any(Self::never_clones)
+            }
+            Shape::Named(path, _) => NEVER_CLONE.contains(&path.as_str()),
+            Shape::Other => matches!(self.syntax, syn::Type::TraitObject(_)) && self.key.contains("Error"),
+            Shape::Primitive => false,
+        }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.key == other.key && self.statics == other.statics
+    }
+
+    /// Whether a field of this type can be given for a parameter of type `wanted`.
+    pub fn feeds(&self, wanted: &Self) -> bool {
+        if self.fits(wanted) {
+            return true;
+        }
+        match (&self.shape, &wanted.shape) {
+            (Shape::Reference { to, .. }, Shape::Primitive) => to.fits(wanted),
+            (Shape::Reference { is_mutable, is_static, to }, Shape::Reference { to: target, .. }) => {
+                (*is_mutable || wanted.access() == Access::Shared)
+                    && (*is_static && !is_mutable || !wanted.is_static_reference())
+                    && to.derefs_to(target)
+            }
+            (_, Shape::Reference { is_static: false, to: target, .. }) => self.derefs_to(target),
+            _ => false,
+        }
+    }
+
+    fn fits(&self, wanted: &Self) -> bool {
+        self.key == wanted.key && self.statics >= wanted.statics
+    }
+
+    fn is_static_reference(&self) -> bool {
+        matches!(self.shape, Shape::Reference { is_static: true, .. })
+    }
+
+    /// Whether Rust coerces a reference to this type into a reference to `target`.
+    fn derefs_to(&self, target: &Self) -> bool {
+        self.fits(target)
+            || match (&self.shape, &target.shape) {
+                (Shape::Array(item), Shape::Slice(wanted)) => item.fits(wanted),
+                (Shape::Named(path, items), Shape::Slice(wanted)) if path == VEC => {
+                    items.first().is_some_and(|item| item.fits(wanted))
+                }
+                (Shape::Named(path, items), _) if path == BOX => items.first().is_some_and(|item| item.fits(target)),
+                (Shape::Named(path, _), _) => {
+                    matches!(
+                        (path.as_str(), target.key.as_str()),
+                        (STRING, "str") | ("std::path::PathBuf", "std::path::Path")
+                    )
+                }
+                _ => false,
+            }
+    }
+}
+
+impl std::ops::Deref for Ty {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.0
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&rust::type_text(&self.syntax))
+    }
+}

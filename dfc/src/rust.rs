@@ -1,0 +1,65 @@
+//! Facts about Rust's own names and syntax.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+
+/// The keywords of every edition that `r#` can escape.
+const KEYWORDS: [&str; 48] = [
+    "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "do", "dyn", "else", "enum",
+    "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let", "loop", "macro", "match", "mod", "move",
+    "mut", "override", "priv", "pub", "ref", "return", "static", "struct", "trait", "true", "try", "type", "typeof",
+    "unsafe", "unsized", "use", "virtual", "where", "while", "yield",
+];
+
+const PRIMITIVES: [&str; 16] = [
+    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128",
+    "usize",
+];
+
+pub fn is_primitive(name: &str) -> bool {
+    PRIMITIVES.contains(&name)
+}
+
+pub fn is_keyword(name: &str) -> bool {
+    KEYWORDS.contains(&name)
+}
+
+/// Whether [`identifier`] can spell `name`.
+pub fn is_usable(name: &str) -> bool {
+    let is_word = if name.is_ascii() {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    } else {
+        Ident::parse_any.parse_str(name).is_ok_and(|parsed| parsed == name)
+    };
+    is_word && !matches!(name, "_" | "self" | "Self" | "super" | "crate")
+}
+
+/// `name` as an identifier, raw if it is a keyword. It must be [usable](is_usable).
+pub fn identifier(name: &str) -> Ident {
+    if is_keyword(name) { Ident::new_raw(name, Span::call_site()) } else { Ident::new(name, Span::call_site()) }
+}
+
+/// `name` in snake case. Scripts without case are left alone, since heck would split them at their marks.
+pub fn snake_case(name: &str) -> String {
+    if name.chars().any(char::is_uppercase) { heck::AsSnakeCase(name).to_string() } else { name.to_owned() }
+}
+
+/// Calls `visit` for each identifier in `tokens`, without its `r#`.
+pub fn each_word(tokens: TokenStream, visit: &mut impl FnMut(String)) {
+    for token in tokens {
+        match token {
+            TokenTree::Ident(word) => visit(word.unraw().to_string()),
+            TokenTree::Group(group) => each_word(group.stream(), visit),
+            _ => {}
+        }
+    }
+}
+
+/// A type as rustfmt would write it, on one line.
+pub fn type_text(ty: &syn::Type) -> String {
+    let file = prettyplease::unparse(&syn::parse_quote!(type T = #ty;));
+    let line = file.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = line.trim_start_matches("type T = ").trim_end_matches(';');
+    text.replace("< ", "<").replace(", >", ">").replace("( ", "(").replace(", )", ")")
+}
