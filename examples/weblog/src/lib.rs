@@ -1,0 +1,58 @@
+//! Sums up a web server's access log. `weblog.df` is the flow, and [`App`] has its nodes.
+
+mod hit;
+mod lines;
+mod summary;
+mod totals;
+
+/// The code that dfc generates from `weblog.df`.
+pub mod flow {
+    dfc_runtime::include_flow!("weblog");
+}
+
+use std::io::{self, Write};
+
+use dfc_runtime::Splay;
+pub use hit::{Hit, ParseError};
+pub use lines::Lines;
+pub use summary::Summary;
+pub use totals::{Counter, Totals};
+
+/// The nodes of the flow.
+pub struct App;
+
+impl flow::Nodes for App {
+    fn read<'a>(&'a self, lines: &'a mut Lines) -> io::Result<Option<flow::ReadOut<'a>>> {
+        Ok(lines.read()?.map(|(number, line)| flow::ReadOut { number, line }))
+    }
+
+    fn parse<'a>(&'a self, line: &'a [u8]) -> Result<Hit<'a>, ParseError> {
+        Hit::parse(line)
+    }
+
+    fn tally(&self, hit: &Hit<'_>, totals: &mut Totals) {
+        totals.add(hit);
+    }
+
+    fn segments(&self, hit: &Hit<'_>, out: &mut impl for<'x> Splay<&'x str>) {
+        out.extend(hit.segments());
+    }
+
+    fn count(&self, segment: &str, segments: &mut Counter) {
+        segments.add(segment);
+    }
+
+    fn reject(&self, number: u64, error: ParseError, rejected: &mut u64) {
+        *rejected += 1;
+        // The count is still right if nobody reads standard error.
+        let _ = writeln!(io::stderr(), "line {number}: {error}");
+    }
+}
+
+impl flow::State {
+    /// The state for reading `lines`, with nothing counted yet.
+    #[must_use]
+    pub fn new(lines: Lines) -> Self {
+        Self { lines, totals: Totals::default(), segments: Counter::default(), rejected: 0 }
+    }
+}

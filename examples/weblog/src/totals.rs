@@ -1,0 +1,47 @@
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use crate::Hit;
+
+/// Sums over the good lines.
+#[derive(Default)]
+pub struct Totals {
+    /// The number of hits with each status.
+    pub statuses: BTreeMap<u16, u64>,
+    /// The bytes sent.
+    pub bytes: u128,
+    /// The hits of each client.
+    pub clients: Counter,
+}
+
+impl Totals {
+    /// Counts one hit.
+    pub fn add(&mut self, hit: &Hit<'_>) {
+        *self.statuses.entry(hit.status).or_default() += 1;
+        self.bytes += u128::from(hit.bytes);
+        self.clients.add(hit.client);
+    }
+}
+
+/// Counts words, and copies each only the first time.
+#[derive(Default)]
+pub struct Counter(HashMap<Box<str>, u64>);
+
+impl Counter {
+    /// Counts one word.
+    pub fn add(&mut self, word: &str) {
+        match self.0.get_mut(word) {
+            Some(count) => *count += 1,
+            None => drop(self.0.insert(word.into(), 1)),
+        }
+    }
+
+    /// Each word with its count, most frequent first.
+    #[must_use]
+    pub fn ranked(&self) -> Vec<(&str, u64)> {
+        let mut words: Vec<(&str, u64)> = self.0.iter().map(|(word, &count)| (&**word, count)).collect();
+        words.sort_unstable_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
+        words
+    }
+}
