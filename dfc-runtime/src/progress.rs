@@ -42,6 +42,10 @@ impl Progress {
     }
 
     /// Refuses an event that `final` nodes would never account for.
+    ///
+    /// # Panics
+    ///
+    /// If the input has ended.
     #[inline]
     #[track_caller]
     pub fn admit(&self, door: &str) {

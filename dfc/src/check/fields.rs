@@ -16,8 +16,10 @@ pub struct Fields {
     leaving: Vec<Vec<Rc<Event>>>,
     taken: Vec<Vec<Rc<str>>>,
     /// New name and old name, where predecessors that match by position call one input by different names.
-    renamed: HashMap<EdgeId, Vec<(Rc<str>, Rc<str>)>>,
+    renamed: HashMap<EdgeId, Renames>,
 }
+
+type Renames = Vec<(Rc<str>, Rc<str>)>;
 
 /// What one edge brings to a vertex, and the field of it for each input.
 struct Arrival {
@@ -126,7 +128,7 @@ impl Fields {
         for arrival in arrivals {
             let pairs =
                 inputs.iter().zip(&arrival.bound).filter_map(|(input, old)| Some((input.name.clone(), old.clone()?)));
-            let renamed: Vec<(Rc<str>, Rc<str>)> = pairs.collect();
+            let renamed: Renames = pairs.collect();
             Rc::make_mut(&mut arrival.event).fields.retain_mut(|carried| {
                 let name = &mut carried.field.name;
                 let Some((new, _)) = renamed.iter().find(|(_, old)| old == name) else {

@@ -103,7 +103,8 @@ impl Diagnostic {
     }
 
     pub fn note(mut self, text: impl Into<String>) -> Self {
-        self.footers.push((Footer::Note, text.into()));
+        let after_notes = self.footers.partition_point(|(footer, _)| *footer == Footer::Note);
+        self.footers.insert(after_notes, (Footer::Note, text.into()));
         self
     }
 

@@ -6,8 +6,8 @@ use proc_macro2::{Delimiter, Group, Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::Emitter;
+use super::block::Context;
 use super::names::NONE;
-use super::routine::Context;
 use crate::graph::VertexId;
 use crate::plan::{Arm, Operand};
 use crate::resolve::names;
@@ -94,7 +94,7 @@ impl Emitter<'_> {
                     .iter()
                     .zip(&condition.inputs)
                     .map(|(&argument, input)| self.argument(argument, &input.ty));
-                quote!(self.nodes.#method(#(#arguments),*))
+                quote!(nodes.#method(#(#arguments),*))
             }
         }
     }

@@ -3,11 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::block::{Context, End, Label};
 use super::names::{ERR, NONE, OK, SOME};
-use super::routine::{Context, End, Label};
 use super::{Emitter, interface};
 use crate::graph::FAILURE;
-use crate::plan::{Failure, Fire, Splay, Store};
+use crate::plan::{Failure, Fire, Splay, Store, VariableId};
 use crate::resolve::{Function, Input, names};
 use crate::rust::identifier;
 
@@ -31,10 +31,18 @@ impl<'a> Emitter<'a> {
                 let (splay_fn, item) = (self.names.item("dfc_runtime::splay_fn"), firing.item());
                 let (ty, body) =
                     (interface::output_type(function, &|_| "_".to_owned()), self.block(&splay.body, Context::TOP));
-                let call = firing.call(Some(quote!(&mut #splay_fn(|#item: #ty| { #body }))));
-                firing.after_splay(&call, None, context.with_end(if is_final { End::Falls } else { End::Leaves }))
+                let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
+                let call = firing.after_splay(&firing.call(Some(quote!(out))), None, on_failure);
+                quote!(let out = &mut #splay_fn(|#item: #ty| { #body }); #call)
             }
         }
+    }
+
+    /// The call alone, if all that the step does is to bind its result to `variable`.
+    pub(super) fn as_value(self, fire: &'a Fire, variable: VariableId) -> Option<TokenStream> {
+        let function = self.graph.function(fire.vertex).filter(|function| !function.is_source())?;
+        let is_plain = fire.failure.is_none() && fire.splay.is_none() && fire.outputs == [Some(variable)];
+        is_plain.then(|| Firing { emitter: self, fire, function }.call(None))
     }
 }
 
@@ -130,7 +138,7 @@ impl Firing<'_> {
             Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
         });
         let (method, arguments) = (identifier(&names::method(&self.function.name.text)), arguments.chain(out));
-        quote!(self.nodes.#method(#(#arguments),*))
+        quote!(nodes.#method(#(#arguments),*))
     }
 
     /// Binds the outputs that are used, if any is.

@@ -61,7 +61,7 @@ fn adapt(tokens: TokenStream) -> TokenStream {
         after_joint_colon = colon.is_some_and(|colon| colon.spacing() == Spacing::Joint);
         match token {
             TokenTree::Ident(word) if starts_path && word == "self" => {
-                Ident::new("super", word.span()).to_tokens(&mut adapted)
+                Ident::new("super", word.span()).to_tokens(&mut adapted);
             }
             TokenTree::Ident(word) if starts_path && word == "super" => adapted.extend(quote!(super::super)),
             TokenTree::Group(group) => Group::new(group.delimiter(), adapt(group.stream())).to_tokens(&mut adapted),

@@ -1,5 +1,6 @@
 //! [`Plan`] to Rust source. Nothing here can fail: every fault has been found by now.
 
+mod block;
 mod choice;
 mod docs;
 mod fire;

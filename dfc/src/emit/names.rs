@@ -11,7 +11,7 @@ use crate::plan::{Plan, Store};
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 3] = ["failure", "items", "outcome"];
+const OWN_LOCALS: [&str; 5] = ["failure", "items", "nodes", "out", "outcome"];
 
 pub struct Names {
     /// The type parameter for the user's `impl Nodes`.
@@ -26,7 +26,7 @@ pub struct Names {
     /// What the names of a vertex's counters and buffers begin with.
     stems: Vec<String>,
     taken_by_flow: HashSet<String>,
-    variable_names: HashSet<String>,
+    locals: HashSet<String>,
     imported: RefCell<BTreeSet<&'static str>>,
 }
 
@@ -64,7 +64,7 @@ impl Names {
             lent: type_name("Lent"),
             memory: type_name("Memory"),
             routines: routines.collect(),
-            variable_names: variables.iter().map(Ident::to_string).chain(reserved).collect(),
+            locals: variables.iter().map(Ident::to_string).chain(reserved).collect(),
             variables,
             stores: stores.into_iter().map(|(store, name)| (store, rust::identifier(&name))).collect(),
             stems,
@@ -105,7 +105,7 @@ impl Names {
     /// A local that remembers the answer of a test.
     pub fn answer(&self, number: usize) -> Ident {
         let mut name = format!("answer_{number}");
-        while self.variable_names.contains(&name) {
+        while self.locals.contains(&name) {
             name.push('_');
         }
         rust::identifier(&name)

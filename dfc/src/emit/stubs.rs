@@ -32,7 +32,7 @@ pub fn stubs(program: &Program, module: &syn::Path) -> String {
         #(#globs)*
         struct #app;
 
-        #[allow(unused_variables)]
+        #[allow(unused_variables, non_snake_case)]
         impl #module::Nodes for #app { #(#methods)* }
     })
 }

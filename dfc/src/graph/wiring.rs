@@ -89,7 +89,8 @@ impl Reader<'_> {
                     // In `(A -> drop) & B -> C` the `drop` says that C does not follow A.
                     None if pair[0].span != end.span => {}
                     None => {
-                        self.problems.push(Diagnostic::error("nothing can follow `drop`").at(targets.span).at(end.span))
+                        self.problems
+                            .push(Diagnostic::error("nothing can follow `drop`").at(targets.span).at(end.span));
                     }
                 }
             }
@@ -145,7 +146,10 @@ impl Reader<'_> {
                     Diagnostic::error(format!("`{name}` has two different handlers"))
                         .label(targets.span, "a second one here")
                         .label(first.span, "the first here")
-                        .help(format!("to run both, write `handle error {name} -> A & B;`")),
+                        .help(format!(
+                            "to run both, write `handle error {name} -> {};`",
+                            first.and(&targets, self.program)
+                        )),
                 );
             }
         }
@@ -183,7 +187,10 @@ impl Reader<'_> {
             let (earlier, later) = (first.span.min(targets.span), first.span.max(targets.span));
             let diagnostic = if self.has_function(index) {
                 Diagnostic::error(format!("`{name}` has two different lists of successors"))
-                    .help(format!("to send every event both ways, write them in one place: `{name} -> A & B;`"))
+                    .help(format!(
+                        "to send every event both ways, write `{name} -> {};`",
+                        first.and(targets, self.program)
+                    ))
                     .help(format!("to keep two paths apart, declare an alias for one: `node {name}2 = {name};`"))
             } else {
                 Diagnostic::error(format!("`{name}` is used with two different continuations"))
@@ -244,6 +251,12 @@ impl Reader<'_> {
 }
 
 impl Targets {
+    /// `A & B`, for a message that offers both lists as one.
+    fn and(&self, other: &Self, program: &Program) -> String {
+        let nodes = self.names.iter().chain(&other.names).filter_map(|&(index, _)| program.nodes.get(index));
+        nodes.map(|node| &*node.name.text).collect::<Vec<_>>().join(" & ")
+    }
+
     fn is_same(&self, other: &Self) -> bool {
         std::ptr::eq(self, other) || self.names.iter().map(|name| name.0).eq(other.names.iter().map(|name| name.0))
     }

@@ -34,7 +34,7 @@ pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
             break;
         }
         offset = match FlowParser::parse(Rule::statement, &text[start..]) {
-            Ok(mut pairs) => reader.statement(Tree::new(pairs.next()?, start), docs),
+            Ok(mut pairs) => reader.statement(&Tree::new(pairs.next()?, start), docs),
             Err(error) => {
                 let (diagnostic, end) = syntax_error::explain(text, start, &error, reader.problems);
                 reader.problems.push(diagnostic);
@@ -66,22 +66,22 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// Adds a statement to the file, and returns where it ends.
-    fn statement(&mut self, tree: Tree<'_>, docs: ast::Docs) -> usize {
+    fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs) -> usize {
         let span = tree.span();
         let mut end = span.end;
         let added = match tree.rule() {
-            Rule::import => self.import(&tree),
-            Rule::constant => self.constant(&tree, docs),
-            Rule::record => self.record(&tree, docs),
-            Rule::alias => self.alias(&tree),
-            Rule::node => self.node(&tree, docs),
-            Rule::condition => self.condition(&tree, docs),
+            Rule::import => self.import(tree),
+            Rule::constant => self.constant(tree, docs),
+            Rule::record => self.record(tree, docs),
+            Rule::alias => self.alias(tree),
+            Rule::node => self.node(tree, docs),
+            Rule::condition => self.condition(tree, docs),
             Rule::unsupported => {
-                self.problems.push(unsupported(&tree));
+                self.problems.push(unsupported(tree));
                 end = syntax_error::end_of_statement(self.text, end);
                 None
             }
-            _ => self.wiring(&tree),
+            _ => self.wiring(tree),
         };
         if added.is_none() {
             self.damage(span.start, end);

@@ -65,20 +65,22 @@ impl Planner<'_> {
 /// A clone for another branch is asked for by the wiring. One for a handler or for `..` is easy to overlook.
 pub fn check_clones(graph: &Graph, clones: &[Cloned], problems: &mut Problems) {
     for Cloned { field, ty, vertex, reason, span } in clones {
+        let borrowed = ty.describe_borrowed();
         if ty.never_clones() {
             let message = format!("`{}` needs a copy of `{field}`, but `{ty}` cannot be cloned", graph[*vertex].name);
-            problems
-                .push(Diagnostic::error(message).label(*span, reason.explain()).help(format!("take `&{ty}` instead")));
+            problems.push(
+                Diagnostic::error(message).label(*span, reason.explain()).help(format!("take `{borrowed}` instead")),
+            );
             continue;
         }
         let diagnostic = Diagnostic::warning(format!("`{field}` is cloned for `{}`", graph[*vertex].name))
             .label(*span, reason.explain());
         match reason {
             Reason::Handler | Reason::Rest | Reason::Condition => {
-                problems.push(diagnostic.help(format!("take `&{ty}` instead")))
+                problems.push(diagnostic.help(format!("take `{borrowed}` instead")));
             }
             Reason::EachOutput => {
-                problems.push(diagnostic.help(format!("take `&{ty}` instead, or have the splay push it")))
+                problems.push(diagnostic.help(format!("take `{borrowed}` instead, or have the splay push it")));
             }
             Reason::LaterBranch | Reason::Borrowed => {}
         }

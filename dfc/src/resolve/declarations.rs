@@ -136,7 +136,7 @@ impl Resolver<'_> {
                     Shape::Array(item) => inline.push(item),
                     Shape::Tuple(items) => inline.extend(items),
                     Shape::Named(path, items) if [ty::OPTION, ty::RESULT].contains(&path.as_str()) => {
-                        inline.extend(items)
+                        inline.extend(items);
                     }
                     Shape::Named(path, _) => {
                         holds.extend_with_edges(index_of.get(path.as_str()).map(|&held| (NodeIndex::new(index), held)));

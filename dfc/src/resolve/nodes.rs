@@ -27,7 +27,7 @@ impl Resolver<'_> {
             };
             match kinds {
                 Some(kinds) => {
-                    nodes.extend(names.into_iter().zip(kinds).map(|(name, kind)| Node { name: name.clone(), kind }))
+                    nodes.extend(names.into_iter().zip(kinds).map(|(name, kind)| Node { name: name.clone(), kind }));
                 }
                 None => self.damaged.extend(names.iter().map(ToString::to_string)),
             }

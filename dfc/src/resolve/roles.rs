@@ -30,7 +30,7 @@ impl<'f> Roles<'f> {
                     }
                 }
                 Wiring::Handle(names, _) => {
-                    roles.handled.extend(names.iter().map(|name| (name.text.clone(), name.span)))
+                    roles.handled.extend(names.iter().map(|name| (name.text.clone(), name.span)));
                 }
                 Wiring::Rule(name, ..) if roles.is_ruled.insert(name.text.clone()) => roles.ruled.push(name),
                 _ => {}

@@ -93,7 +93,7 @@ impl Scope {
             previous = [previous[1], ' '];
             match token {
                 TokenTree::Ident(word) if !is_member => {
-                    drop(self.mentioned.entry(word.unraw().to_string()).or_insert(span))
+                    self.mentioned.entry(word.unraw().to_string()).or_insert(span);
                 }
                 TokenTree::Group(group) => self.mention(group.stream(), span),
                 TokenTree::Punct(punct) => previous[1] = punct.as_char(),

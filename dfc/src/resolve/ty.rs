@@ -110,6 +110,15 @@ impl Ty {
         }
     }
 
+    /// How a Rust programmer would write a parameter that borrows this type.
+    pub fn describe_borrowed(&self) -> String {
+        match &self.shape {
+            Shape::Named(path, _) if path == STRING => "&str".to_owned(),
+            Shape::Named(path, items) if path == VEC && items.len() == 1 => format!("&[{}]", items[0]),
+            _ => format!("&{self}"),
+        }
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
         self.key == other.key && self.statics == other.statics
     }
@@ -169,6 +178,6 @@ impl std::ops::Deref for Ty {
 
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&rust::type_text(&self.syntax))
+        f.write_str(rust::type_text(&self.syntax).trim_start_matches("::"))
     }
 }

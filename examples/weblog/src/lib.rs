@@ -10,7 +10,7 @@ pub mod flow {
     dfc_runtime::include_flow!("weblog");
 }
 
-use std::io::{self, Write};
+use std::io;
 
 use dfc_runtime::Splay;
 pub use hit::{Hit, ParseError};
@@ -18,10 +18,10 @@ pub use lines::Lines;
 pub use summary::Summary;
 pub use totals::{Counter, Totals};
 
-/// The nodes of the flow.
-pub struct App;
+/// The nodes of the flow, and what to do with the number and the fault of each bad line.
+pub struct App<F>(pub F);
 
-impl flow::Nodes for App {
+impl<F: Fn(u64, ParseError)> flow::Nodes for App<F> {
     fn read<'a>(&'a self, lines: &'a mut Lines) -> io::Result<Option<flow::ReadOut<'a>>> {
         Ok(lines.read()?.map(|(number, line)| flow::ReadOut { number, line }))
     }
@@ -44,8 +44,7 @@ impl flow::Nodes for App {
 
     fn reject(&self, number: u64, error: ParseError, rejected: &mut u64) {
         *rejected += 1;
-        // The count is still right if nobody reads standard error.
-        let _ = writeln!(io::stderr(), "line {number}: {error}");
+        (self.0)(number, error);
     }
 }
 

@@ -32,7 +32,9 @@ fn run(file: Option<PathBuf>) -> Result<(), Box<dyn Error>> {
         }
         None => Lines::new(io::stdin()),
     };
-    let mut flow = flow::Flow::new(App, flow::State::new(lines));
+    // The count of bad lines is still right if nobody reads standard error.
+    let report = |number, error| drop(writeln!(io::stderr(), "line {number}: {error}"));
+    let mut flow = flow::Flow::new(App(report), flow::State::new(lines));
     flow.run()?;
     Ok(io::stdout().write_all(Summary(flow.state()).to_string().as_bytes())?)
 }

@@ -1,0 +1,89 @@
+//! How the compiler's time and memory grow with the flow, and how long rustc takes over its output.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// Makes this program compile one chain and print its peak memory, which only a fresh process can show.
+pub const MEASURE_MEMORY: &str = "--memory-of-chain";
+
+const SIZES: [usize; 2] = [1000, 10_000];
+
+pub fn run() {
+    let flows = SIZES.map(chain);
+    let mut best = [Duration::MAX; 2];
+    for _ in 0..11 {
+        for (flow, best) in flows.iter().zip(&mut best) {
+            *best = time(|| drop(compile(flow))).min(*best);
+        }
+    }
+    let memory = SIZES.map(|nodes| {
+        let own = std::env::current_exe().expect("this program has a path");
+        let output = Command::new(own).args([MEASURE_MEMORY, &nodes.to_string()]).output().expect("it starts again");
+        String::from_utf8_lossy(&output.stdout).trim().parse().unwrap_or(f64::NAN) / 1024.0
+    });
+    println!("\n{:<36} {:>10} {:>8}", "compiler", "ms", "MiB");
+    for ((nodes, time), memory) in SIZES.iter().zip(best).zip(memory) {
+        println!("  {:<34} {:>10.1} {memory:>8.1}", format!("chain of {nodes} nodes"), time.as_secs_f64() * 1e3);
+    }
+    println!("  {:<34} {:>10.2} {:>8.2}", "ratio", best[1].div_duration_f64(best[0]), memory[1] / memory[0]);
+    println!("  {:<34} {:>10.0}", "rustc --release, 1000 nodes", rustc_time(SIZES[0]).as_secs_f64() * 1e3);
+}
+
+/// Prints KiB, on Linux.
+pub fn print_memory(nodes: usize) {
+    compile(&chain(nodes));
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default();
+    println!("{}", peak.trim_end_matches("kB"));
+}
+
+fn compile(flow: &str) -> String {
+    dfc::to_rust(flow).expect("the flow is right")
+}
+
+fn time(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+fn chain(nodes: usize) -> String {
+    let mut flow = "node In () => (x: u64); node Out (x: u64, state sum: u64) => (); door In -> N0;\n".to_owned();
+    for node in 0..nodes {
+        writeln!(flow, "node N{node} (x: u64) => (x: u64); N{node} -> N{};", node + 1).expect("a String takes any write");
+    }
+    flow + &format!("N{nodes} = Out;")
+}
+
+fn rustc_time(nodes: usize) -> Duration {
+    let benches = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let root = benches.join("target/chain");
+    let write = |name: &str, text: &str| fs::write(root.join(name), text).expect("the target folder can be written");
+    let build = || {
+        let status = Command::new(env!("CARGO")).args(["build", "--quiet", "--release"]).current_dir(&root).status();
+        assert!(status.expect("Cargo starts").success());
+    };
+    fs::create_dir_all(root.join("src")).expect("the target folder can be written");
+    let runtime = "dfc-runtime.path = '../../../dfc-runtime'";
+    write("Cargo.toml", &format!("package = {{ name = 'chain', edition = '2024' }}\nworkspace = {{}}\n[dependencies]\n{runtime}"));
+    write("src/main.rs", "fn main() {}");
+    build();
+
+    let method = |node| format!("fn n{node}(&self, x: u64) -> u64 {{ (x ^ x >> 7).wrapping_mul({node} * 2 + 1) }}\n");
+    let main = format!(
+        "mod flow;
+        impl flow::Nodes for () {{ {} fn out(&self, x: u64, sum: &mut u64) {{ *sum = x; }} }}
+        fn main() {{
+            let mut flow = flow::Flow::new((), flow::State {{ sum: 0 }});
+            flow.push_in(std::process::id().into());
+            println!(\"{{}}\", flow.state().sum);
+        }}",
+        (0..nodes).map(method).collect::<String>()
+    );
+    write("src/flow.rs", &compile(&chain(nodes)));
+    write("src/main.rs", &main);
+    time(build)
+}

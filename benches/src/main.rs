@@ -1,0 +1,35 @@
+//! Runs each workload beside its peers, and prints ratios. Name workloads to run only those.
+
+mod compiler;
+mod race;
+mod workloads;
+
+use std::process::ExitCode;
+
+const WORKLOADS: [(&str, fn()); 4] = [
+    ("chain", workloads::chain::run),
+    ("splay", workloads::splay::run),
+    ("weblog", workloads::weblog::run),
+    ("compiler", compiler::run),
+];
+
+fn main() -> ExitCode {
+    let names: Vec<String> = std::env::args().skip(1).collect();
+    if let [flag, nodes] = names.as_slice()
+        && flag == compiler::MEASURE_MEMORY
+    {
+        compiler::print_memory(nodes.parse().expect("a number of nodes"));
+        return ExitCode::SUCCESS;
+    }
+    let known = WORKLOADS.map(|(name, _)| name);
+    if !names.iter().all(|name| known.contains(&name.as_str())) {
+        eprintln!("usage: dfc-benches [{}]...", known.join(" | "));
+        return ExitCode::from(2);
+    }
+    for (name, run) in WORKLOADS {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            run();
+        }
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,147 @@
+//! The weblog example on a million lines in memory. `WEBLOG=FILE` repeats a real log instead of making one up.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+
+use rayon::prelude::*;
+use weblog::{App, Counter, Hit, Lines, ParseError, Totals, flow};
+
+use super::pool;
+use crate::race::race;
+
+const LINES: usize = 1_000_000;
+
+#[derive(Default)]
+struct Counts {
+    totals: Totals,
+    segments: Counter,
+    rejected: u64,
+}
+
+impl Counts {
+    fn add(&mut self, parsed: Result<Hit<'_>, ParseError>) {
+        match parsed {
+            Ok(hit) => {
+                self.totals.add(&hit);
+                hit.segments().for_each(|segment| self.segments.add(segment));
+            }
+            Err(_) => self.rejected += 1,
+        }
+    }
+
+    /// Linear in every count, so that the checksums of parts add up to that of the whole.
+    fn checksum(&self) -> u64 {
+        fn weigh(sum: u64, (key, count): (impl Hash, u64)) -> u64 {
+            let mut hasher = DefaultHasher::new();
+            key.hash(&mut hasher);
+            sum.wrapping_add(hasher.finish().wrapping_mul(count))
+        }
+        let Totals { statuses, bytes, clients } = &self.totals;
+        let sum = statuses.iter().map(|(&status, &count)| (status, count)).fold(0, weigh);
+        let others = [("bytes", u64::try_from(*bytes).expect("under 16 EB")), ("rejected", self.rejected)];
+        clients.ranked().into_iter().chain(self.segments.ranked()).chain(others).fold(sum, weigh)
+    }
+}
+
+pub fn run() {
+    let log = log();
+    let (one, two) = (pool(1), pool(2));
+    race(
+        "weblog",
+        LINES,
+        &[
+            ("hand loop", &|| by_hand(log)),
+            ("dfc", &|| with_dfc(log)),
+            ("rayon, 1 thread", &|| one.install(|| with_rayon(log))),
+            ("rayon, 2 threads", &|| two.install(|| with_rayon(log))),
+            #[cfg(feature = "peers")]
+            ("dfir_rs", &|| peers::dfir(log)),
+            #[cfg(feature = "peers")]
+            ("timely, stages fused", &|| peers::timely(log)),
+            #[cfg(feature = "peers")]
+            ("tokio, a task for each stage", &|| peers::tokio(log)),
+        ],
+    );
+}
+
+fn log() -> &'static [u8] {
+    if let Some(path) = std::env::var_os("WEBLOG") {
+        let file = std::fs::read(path).expect("WEBLOG names a file");
+        return lines(&file).collect::<Vec<_>>().iter().cycle().take(LINES).copied().collect::<Vec<_>>().join(&b'\n').leak();
+    }
+    let (mut rng, mut log) = (fastrand::Rng::with_seed(1), Vec::new());
+    for number in 0..LINES {
+        let (client, status, bytes) = (rng.u32(..2000), [200, 200, 200, 304, 404][rng.usize(..5)], rng.u32(..500_000));
+        let segments: Vec<String> = (0..rng.u32(1..5)).map(|_| format!("/folder-{}", rng.u32(..32) * rng.u32(..48))).collect();
+        let (path, quote) = (segments.concat(), if number % 10_000 == 0 { "" } else { "\"" });
+        writeln!(
+            log,
+            "2001:db8::{client:x} - - [03/Mar/2026:09:15:02 +0000] \"GET {path} HTTP/1.1\" {status} {bytes} \
+             \"https://example.org{path}\" \"Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0{quote}"
+        )
+        .expect("a Vec takes any write");
+    }
+    log.leak()
+}
+
+/// The peers borrow their lines straight from memory, which spares them the `read` of the hand loop and dfc.
+fn lines(mut log: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (line, rest) = log.split_at(memchr::memchr(b'\n', log).map_or(log.len(), |end| end + 1));
+        log = rest;
+        Some(line.trim_ascii()).filter(|_| !line.is_empty())
+    })
+    .filter(|line| !line.is_empty())
+}
+
+#[inline(never)]
+fn by_hand(log: &'static [u8]) -> u64 {
+    let (mut lines, mut counts) = (Lines::new(log), Counts::default());
+    while let Some((_, line)) = lines.read().expect("memory can be read") {
+        counts.add(Hit::parse(line));
+    }
+    counts.checksum()
+}
+
+#[inline(never)]
+fn with_dfc(log: &'static [u8]) -> u64 {
+    let mut flow = flow::Flow::new(App(|_, _| {}), flow::State::new(Lines::new(log)));
+    flow.run().expect("memory can be read");
+    let flow::State { totals, segments, rejected, .. } = flow.into_state();
+    Counts { totals, segments, rejected }.checksum()
+}
+
+/// One part of the log for each thread, with counts of its own.
+fn with_rayon(log: &[u8]) -> u64 {
+    let parts = rayon::current_num_threads();
+    let start = |part: usize| memchr::memrchr(b'\n', &log[..log.len() * part / parts]).map_or(0, |end| end + 1);
+    let checksums = (0..parts).into_par_iter().map(|part| {
+        let mut counts = Counts::default();
+        let end = if part + 1 == parts { log.len() } else { start(part + 1) };
+        lines(&log[start(part)..end]).for_each(|line| counts.add(Hit::parse(line)));
+        counts.checksum()
+    });
+    checksums.reduce(|| 0, u64::wrapping_add)
+}
+
+#[cfg(feature = "peers")]
+mod peers {
+    use super::{Counts, Hit, lines};
+    use crate::workloads::peers::{self, task};
+
+    pub fn dfir(log: &'static [u8]) -> u64 {
+        let mut counts = Counts::default();
+        let sink = &mut counts;
+        dfir_rs::dfir_syntax! { source_iter(lines(log)) -> map(Hit::parse) -> for_each(|parsed| sink.add(parsed)); }
+            .run_available_sync();
+        counts.checksum()
+    }
+
+    pub fn timely(log: &'static [u8]) -> u64 {
+        peers::timely(lines(log), |lines| lines, |counts: &mut Counts, line| counts.add(Hit::parse(line))).checksum()
+    }
+
+    pub fn tokio(log: &'static [u8]) -> u64 {
+        peers::tokio(lines(log), |lines| task(lines, |line| [Hit::parse(line)]), Counts::add).checksum()
+    }
+}

@@ -1,0 +1,217 @@
+//! The steps of a routine, and how an event leaves the block that they are in.
+
+use std::cell::Cell;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Emitter;
+use crate::graph::VertexId;
+use crate::plan::{Argument, Handover, MergedField, Step, VariableId};
+use crate::resolve::{Access, Ty, lifetimes};
+
+/// Where a block stands, which decides how its event is left.
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    /// How to leave the event. `None` is `return`.
+    leave: Option<&'c Label>,
+    pub end: End,
+    merges: Option<&'c OpenMerge<'c>>,
+}
+
+/// What happens to an event that reaches the end of a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// Nothing follows, so that is the end of it.
+    Falls,
+    /// Code for other events follows, so it must leave.
+    Leaves,
+    /// The block's value goes to this merge, and any other event must leave.
+    Gives(VertexId),
+}
+
+pub struct Label {
+    name: syn::Lifetime,
+    is_loop: bool,
+    is_used: Cell<bool>,
+}
+
+struct OpenMerge<'c> {
+    vertex: VertexId,
+    fields: &'c [MergedField],
+    label: Label,
+    outer: Option<&'c OpenMerge<'c>>,
+}
+
+impl<'c> Context<'c> {
+    /// The body of a function or a closure.
+    pub const TOP: Self = Self { leave: None, end: End::Falls, merges: None };
+
+    pub fn under(label: &'c Label) -> Self {
+        Self { leave: Some(label), ..Self::TOP }
+    }
+
+    pub fn with_end(self, end: End) -> Self {
+        Self { end, ..self }
+    }
+
+    /// The statement that ends the event.
+    pub fn leave(self) -> TokenStream {
+        let Some(label) = self.leave else { return quote!(return;) };
+        let name = label.used();
+        if label.is_loop { quote!(continue #name;) } else { quote!(break #name;) }
+    }
+}
+
+impl OpenMerge<'_> {
+    /// Those of a path's values that the merge makes a variable for.
+    fn made(&self, values: &[VariableId]) -> impl Iterator<Item = VariableId> {
+        values.iter().zip(self.fields).filter(|(_, field)| field.is_some()).map(|(&value, _)| value)
+    }
+}
+
+impl Label {
+    pub fn new(name: &str, is_loop: bool) -> Self {
+        Self { name: lifetimes::lifetime(name), is_loop, is_used: Cell::new(false) }
+    }
+
+    fn used(&self) -> &syn::Lifetime {
+        self.is_used.set(true);
+        &self.name
+    }
+
+    /// `'name:`, once the code under it has been written.
+    pub fn declaration(&self) -> Option<TokenStream> {
+        let name = &self.name;
+        self.is_used.get().then(|| quote!(#name:))
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn block(self, steps: &[Step], context: Context<'_>) -> TokenStream {
+        if let ([earlier @ .., Step::Fire(fire), Step::Arrive { vertex, values }], Some(merge)) =
+            (steps, context.merges)
+            && context.end == End::Gives(*vertex)
+            && let [only] = merge.made(values).collect::<Vec<_>>()[..]
+            && let Some(call) = self.as_value(fire, only)
+        {
+            let earlier: TokenStream = earlier.iter().map(|step| self.step(step, context, false)).collect();
+            return quote!(#earlier #call);
+        }
+        let mut code = TokenStream::new();
+        for (index, step) in steps.iter().enumerate() {
+            let is_last = index + 1 == steps.len();
+            code.extend(self.step(step, context, is_last && context.end == End::Falls));
+        }
+        if context.end != End::Falls && !matches!(steps.last(), Some(Step::Arrive { .. } | Step::Choose { .. })) {
+            code.extend(context.leave());
+        }
+        code
+    }
+
+    /// `is_final` if the event ends by itself after this step.
+    fn step(self, step: &Step, context: Context<'_>, is_final: bool) -> TokenStream {
+        let name = |id: VariableId| &self.names.variables[id];
+        match step {
+            Step::Copy { from, to } => {
+                let (binding, ty) = (self.binding(*to), &self.plan.variables[*to].ty);
+                let copy = self.argument(Argument { variable: *from, access: Access::Value, is_kept: true }, ty);
+                quote!(let #binding = #copy;)
+            }
+            Step::Release(variable) => {
+                let (drop, variable) = (self.names.item("core::mem::drop"), name(*variable));
+                quote!(#drop(#variable);)
+            }
+            Step::Fire(fire) => self.fire(fire, context, is_final),
+            Step::Choose { vertex, arms } => self.choose(*vertex, arms, context),
+            Step::Branch(steps) => {
+                let label = Label::new("branch", false);
+                let body = self.block(steps, Context::under(&label));
+                let declaration = label.declaration();
+                if declaration.is_none() && binds_nothing(steps) { body } else { quote!(#declaration { #body }) }
+            }
+            Step::Merge { vertex, body, fields } => self.merge(*vertex, body, fields, context),
+            Step::Arrive { vertex, values } => self.arrive(*vertex, values, context),
+            Step::Call { routine, arguments } => {
+                let (callee, routine) = (&self.names.routines[*routine], &self.plan.routines[*routine]);
+                let fields = arguments
+                    .iter()
+                    .zip(&routine.parameters)
+                    .map(|(&given, &parameter)| self.handover(given, parameter));
+                let arguments = fields.chain(routine.stores.iter().map(|&store| self.store(store)));
+                quote!(self.#callee(#(#arguments),*);)
+            }
+            Step::Dropped(vertex) => {
+                let counter = self.names.of(*vertex, "dropped");
+                quote!(self.memory.#counter += 1;)
+            }
+        }
+    }
+
+    fn merge(self, vertex: VertexId, body: &[Step], fields: &[MergedField], context: Context<'_>) -> TokenStream {
+        let label = Label::new(&self.names.of(vertex, "reached").to_string(), false);
+        let open = OpenMerge { vertex, fields, label, outer: context.merges };
+        let code = self.block(body, Context { end: End::Gives(vertex), merges: Some(&open), ..context });
+        let is_one_expression = matches!(body, [Step::Choose { vertex, arms }] if !self.remembers(*vertex, arms));
+        let value = match open.label.declaration() {
+            None if is_one_expression => code,
+            declaration => quote!(#declaration { #code }),
+        };
+        match tuple(fields.iter().flatten().map(|&variable| self.binding(variable))) {
+            Some(pattern) => quote!(let #pattern = #value;),
+            None => value,
+        }
+    }
+
+    fn arrive(self, vertex: VertexId, values: &[VariableId], context: Context<'_>) -> TokenStream {
+        let mut open = std::iter::successors(context.merges, |merge| merge.outer);
+        let Some(merge) = open.find(|merge| merge.vertex == vertex) else { unreachable!("a path is inside its merge") };
+        let value = tuple(merge.made(values).map(|value| &self.names.variables[value]).map(|name| quote!(#name)));
+        if context.end == End::Gives(vertex) {
+            return quote!(#value);
+        }
+        let label = merge.label.used();
+        quote!(break #label #value;)
+    }
+
+    /// The pattern that binds a variable.
+    pub(super) fn binding(self, id: VariableId) -> TokenStream {
+        let name = &self.names.variables[id];
+        if self.plan.variables[id].is_mutated { quote!(mut #name) } else { quote!(#name) }
+    }
+
+    /// The code for an argument whose parameter has type `wanted`. Rust's coercions do the rest.
+    pub(super) fn argument(self, argument: Argument, wanted: &Ty) -> TokenStream {
+        let (name, variable) = (&self.names.variables[argument.variable], &self.plan.variables[argument.variable]);
+        let is_pointer = variable.is_indirect || variable.ty.is_reference();
+        match argument.access {
+            Access::Shared | Access::Mutable if is_pointer => quote!(#name),
+            Access::Shared => quote!(&#name),
+            Access::Mutable => quote!(&mut #name),
+            Access::Value if wanted.is_copy && is_pointer => quote!(*#name),
+            Access::Value if !wanted.is_copy && (argument.is_kept || is_pointer) => quote!(#name.clone()),
+            Access::Value => quote!(#name),
+        }
+    }
+
+    fn handover(self, given: Handover, parameter: VariableId) -> TokenStream {
+        let parameter = &self.plan.variables[parameter];
+        let access = if parameter.is_indirect { Access::Shared } else { parameter.ty.access() };
+        self.argument(Argument { variable: given.variable, access, is_kept: given.is_kept }, &parameter.ty)
+    }
+}
+
+/// Whether the steps need no scope of their own.
+fn binds_nothing(steps: &[Step]) -> bool {
+    steps.iter().all(|step| match step {
+        Step::Fire(fire) => fire.splay.is_none() && fire.outputs.iter().all(Option::is_none),
+        Step::Branch(_) | Step::Call { .. } | Step::Dropped(_) => true,
+        _ => false,
+    })
+}
+
+/// Nothing, the one item, or a tuple.
+pub fn tuple(items: impl Iterator<Item = TokenStream>) -> Option<TokenStream> {
+    let mut items: Vec<TokenStream> = items.collect();
+    if items.len() > 1 { Some(quote!((#(#items),*))) } else { items.pop() }
+}

@@ -1,0 +1,147 @@
+//! The `dfc` command, run in an empty folder.
+
+use std::fs;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+const FLOW: &str = "const N = 2;
+node Read () => (text: String, row: [u8; N]);
+node Keep (text: String) => ();
+node Also = Keep;
+source Read -> Keep & Also;
+";
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn with_flow(text: impl AsRef<[u8]>) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("flow.df", text);
+        folder
+    }
+
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn files(&self) -> usize {
+        fs::read_dir(&self.0).unwrap().count()
+    }
+
+    /// Checks the exit status, and gives standard output and standard error.
+    #[track_caller]
+    fn dfc(&self, arguments: &str, status: i32) -> (String, String) {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dfc"));
+        let output =
+            command.args(arguments.split_whitespace()).current_dir(&self.0).env("NO_COLOR", "1").output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(status), "dfc {arguments}: {stderr}");
+        (stdout, stderr)
+    }
+}
+
+#[test]
+fn builds_beside_the_flow_to_a_file_or_to_standard_output() {
+    let folder = Folder::with_flow(FLOW);
+    let rust = dfc::to_rust(FLOW).unwrap();
+    assert_eq!(folder.dfc("build flow.df -o -", 0), (rust.clone(), String::new()));
+    assert_eq!(folder.files(), 1);
+    folder.dfc("build flow.df", 0);
+    folder.dfc("build flow.df -o other.rs -D N=512", 0);
+    assert_eq!(folder.read("flow.rs"), rust);
+    assert_eq!(folder.read("other.rs"), rust.replace("usize = 2;", "usize = 512;"));
+    assert_eq!(folder.files(), 3);
+}
+
+#[test]
+fn output_is_written_only_when_it_changes_and_never_after_an_error() {
+    let folder = Folder::with_flow(FLOW);
+    folder.dfc("build flow.df", 0);
+    let (path, long_ago) = (folder.0.path().join("flow.rs"), SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30));
+    fs::File::options().write(true).open(&path).unwrap().set_modified(long_ago).unwrap();
+    let is_untouched = || fs::metadata(&path).unwrap().modified().unwrap() == long_ago;
+
+    folder.write("flow.df", format!("// A comment.\n{FLOW}"));
+    folder.dfc("build flow.df", 0);
+    folder.write("flow.df", FLOW.replace("Keep &", "Kept &"));
+    assert!(folder.dfc("build flow.df", 1).1.contains("--> flow.df:5:16"));
+    assert!(is_untouched());
+
+    folder.write("flow.df", FLOW.replace('2', "3"));
+    folder.dfc("build flow.df", 0);
+    assert!(!is_untouched());
+}
+
+#[test]
+fn nothing_but_its_own_output_is_replaced() {
+    let folder = Folder::with_flow(FLOW);
+    folder.write("flow.rs", "fn mine() {}");
+    assert_eq!(folder.dfc("build flow.df", 2).1, "error: flow.rs was not written by dfc, so it is not replaced\n");
+    folder.dfc("build flow.df -o flow.df", 2);
+    folder.dfc("build flow.df -o .", 2);
+    assert_eq!((folder.read("flow.rs").as_str(), folder.read("flow.df").as_str()), ("fn mine() {}", FLOW));
+
+    folder.write("flow.flux", FLOW);
+    assert_eq!(
+        folder.dfc("build flow.flux", 2).1,
+        "error: flow.flux and flow.df would both be built to flow.rs: choose a file with -o\n"
+    );
+}
+
+#[test]
+fn warnings_fail_a_check_only_if_they_are_denied() {
+    let folder = Folder::with_flow(format!("{FLOW}node Idle () => ();"));
+    assert!(folder.dfc("check flow.df", 0).1.starts_with("warning: nothing reaches `Idle`"));
+    assert!(folder.dfc("check --deny-warnings flow.df", 1).1.starts_with("error: nothing reaches `Idle`"));
+    assert_eq!(folder.files(), 1);
+}
+
+#[test]
+fn a_wrong_call_exits_with_2() {
+    let folder = Folder::with_flow(FLOW);
+    for call in [
+        "",
+        "bulid flow.df",
+        "build",
+        "check missing.df",
+        "check .",
+        "check flow.df -D N",
+        "check flow.df -D N=-1",
+        "build flow.df -o no/where.rs",
+    ] {
+        assert_ne!(folder.dfc(call, 2).1, "");
+    }
+    assert_eq!(
+        folder.dfc("check flow.df -D n=1", 2).1,
+        "error: cannot define `n`: the flow has no such `const`; did you mean `N`?\n"
+    );
+    assert_eq!(folder.dfc("stubs flow.df --module a-b", 2).1, "error: `a-b` is not the path of a Rust module\n");
+    assert_eq!(folder.dfc("--version", 0).0, format!("dfc {}\n", env!("CARGO_PKG_VERSION")));
+    assert!(folder.dfc("--help", 0).0.contains("explain"));
+}
+
+#[test]
+fn a_file_that_is_not_utf8_is_named_as_such() {
+    let stderr = Folder::with_flow(b"node A () => ();\r\n// caf\xe9\n").dfc("check flow.df", 1).1;
+    assert!(
+        stderr.starts_with("error: this file is not UTF-8\n --> flow.df:2:7") && stderr.contains("byte 0xE9"),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn explains_as_json_and_prints_stubs() {
+    let folder = Folder::with_flow(FLOW);
+    let json: serde_json::Value = folder.dfc("explain --json flow.df", 0).0.parse().unwrap();
+    let clone = serde_json::json!({ "node": "Keep", "field": "text", "type": "String", "reason": "a later branch needs it too", "line": 3 });
+    assert_eq!(json["order"], "Read Keep Also");
+    assert_eq!(json["repetitions"], serde_json::json!({ "Read": 1, "Keep": 1, "Also": 1 }));
+    assert_eq!(json["queues"], serde_json::json!([]));
+    assert_eq!(json["clones"], serde_json::json!([clone]));
+    assert!(folder.dfc("explain flow.df", 0).0.starts_with("firing order:\n  Read Keep Also\n"));
+    assert!(folder.dfc("stubs flow.df", 0).0.contains("fn read(&self) -> Option<flow::ReadOut> {"));
+}

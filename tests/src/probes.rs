@@ -1,0 +1,42 @@
+use std::sync::Mutex;
+
+/// What the nodes of a test have seen, in order.
+#[derive(Default)]
+pub struct Log(Mutex<Vec<String>>);
+
+#[expect(clippy::missing_panics_doc, reason = "only after a test has already failed")]
+impl Log {
+    /// Adds an entry.
+    pub fn add(&self, entry: impl Into<String>) {
+        self.0.lock().unwrap().push(entry.into());
+    }
+
+    /// The entries since the last call, with commas between them.
+    pub fn take(&self) -> String {
+        std::mem::take(&mut *self.0.lock().unwrap()).join(", ")
+    }
+}
+
+/// A value that is not `Copy`, and knows how many clones lie between it and the original.
+#[derive(Debug)]
+pub struct Tracked {
+    /// What it holds.
+    pub value: u32,
+    /// 0 for the original.
+    pub generation: u32,
+}
+
+impl Clone for Tracked {
+    fn clone(&self) -> Self {
+        Self { value: self.value, generation: self.generation + 1 }
+    }
+}
+
+/// A borrow with a destructor, which rustc keeps alive until it is dropped.
+pub struct Guard<'a>(pub &'a str);
+
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        std::hint::black_box(self.0);
+    }
+}

@@ -1,0 +1,81 @@
+//! What a random node does with what it sees. The interpreter and the compiled nodes both use this file.
+#![allow(dead_code, reason = "each of the two uses a part")]
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+/// The value of a field that borrows from nothing but the nodes themselves.
+pub const CONSTANT: u64 = 7;
+
+static LIVE: AtomicI64 = AtomicI64::new(0);
+
+pub fn mix(one: u64, other: u64) -> u64 {
+    let mixed = (one.rotate_left(23) ^ other).wrapping_add(0x9e37_79b9_7f4a_7c15).wrapping_mul(0xd1b5_4a32_d192_ed03);
+    mixed ^ mixed >> 29
+}
+
+pub fn hash(node: usize, seen: &[u64]) -> u64 {
+    seen.iter().fold(node as u64, |hash, &value| mix(hash, value))
+}
+
+pub fn fails(hash: u64) -> bool {
+    mix(hash, 1).is_multiple_of(4)
+}
+
+pub fn pushes(hash: u64) -> u64 {
+    mix(hash, 2) % 4
+}
+
+/// Output number `field` of a firing's push number `push`.
+pub fn output(hash: u64, push: u64, field: usize) -> u64 {
+    mix(mix(hash, push), field as u64)
+}
+
+/// An owned value that is not `Copy`.
+#[derive(Debug)]
+pub struct Token(pub Box<u64>);
+
+impl Token {
+    pub fn new(value: u64) -> Self {
+        LIVE.fetch_add(1, Ordering::Relaxed);
+        Self(Box::new(value))
+    }
+
+    /// How many have been made and not dropped.
+    pub fn live() -> i64 {
+        LIVE.load(Ordering::Relaxed)
+    }
+}
+
+impl Clone for Token {
+    fn clone(&self) -> Self {
+        Self::new(*self.0)
+    }
+}
+
+impl Drop for Token {
+    fn drop(&mut self) {
+        LIVE.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// A borrowed value that is not a reference.
+#[derive(Clone)]
+pub struct View<'a>(pub &'a Token);
+
+pub struct App {
+    pub constant: Token,
+    pub log: RefCell<Vec<(usize, u64)>>,
+}
+
+impl App {
+    pub fn new() -> Self {
+        Self { constant: Token::new(CONSTANT), log: RefCell::default() }
+    }
+
+    pub fn see(&self, node: usize, seen: &[u64]) -> u64 {
+        let hash = hash(node, seen);
+        self.log.borrow_mut().push((node, hash));
+        hash
+    }
+}

@@ -1,0 +1,113 @@
+//! A model as an `impl Nodes`, and a function that runs it.
+
+use std::collections::BTreeSet;
+
+use super::model::{Input, Mode, Model, Role, Type, Vertex};
+
+impl Model {
+    /// A module body that includes the generated code from `file`. Its `run` gives what [`Model::interpret`] gives.
+    #[must_use]
+    pub fn nodes(&self, file: &str) -> String {
+        let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| vertex.role != Role::Choice);
+        let methods: Vec<String> = nodes.map(|(id, vertex)| method(id, vertex)).collect();
+        let mut states: BTreeSet<String> = BTreeSet::new();
+        for (id, vertex) in self.vertices.iter().enumerate() {
+            states.extend(vertex.state.map(|state| format!("s{state}: Token::new(0),")));
+            states.extend(matches!(vertex.role, Role::Source(_)).then(|| format!("fired{id}: 0,")));
+        }
+        format!(
+            "use crate::behaviour::*;
+            mod flow {{ include!({file:?}); }}
+            #[allow(unused)]
+            impl flow::Nodes for App {{ {} }}
+            pub fn run() -> String {{
+                let mut flow = flow::Flow::new(App::new(), flow::State {{ {} }});
+                let outcome = flow.run();
+                let report = outcome.as_ref().unwrap_or_else(|error| error.report());
+                let dropped = report.total(dfc_runtime::CountKind::Dropped);
+                format!(\"{{:?}} {{:?}}\", (outcome.is_ok(), report.total_failures(), dropped), flow.nodes().log.borrow())
+            }}",
+            methods.join("\n"),
+            states.into_iter().collect::<String>(),
+        )
+    }
+}
+
+fn method(id: usize, vertex: &Vertex) -> String {
+    let borrows = vertex.outputs.iter().any(|output| output.ty.is_borrowed());
+    let lifetime = if borrows && vertex.splay.is_none() { "'a" } else { "'_" };
+    let mut parameters: Vec<String> =
+        vertex.inputs.iter().map(|input| format!("{}: {}", input.field.name, input.rust(lifetime))).collect();
+    let mut seen: Vec<String> = vertex.inputs.iter().map(place).collect();
+    let mut changed: Vec<String> =
+        vertex.inputs.iter().filter(|input| input.mode == Mode::Mutable).map(place).collect();
+    if vertex.state.is_some() {
+        parameters.push(format!("state: &{} mut Token", if vertex.has_borrowed_input() { "" } else { lifetime }));
+        seen.push("*state.0".to_owned());
+        changed.push("*state.0".to_owned());
+    }
+    let mut body = Vec::new();
+    if let Role::Source(count) = vertex.role {
+        parameters.push(format!("fired: &{lifetime} mut u64"));
+        seen.push("*fired".to_owned());
+        body.push(format!("if *fired == {count} {{ return None; }} *fired += 1;"));
+    }
+    body.push(format!("let hash = self.see({id}, &[{}]); let push = 0;", seen.join(", ")));
+    body.extend(changed.iter().map(|place| format!("{place} = mix({place}, hash);")));
+
+    let (mut value, mut ty) = outputs(id, vertex, if vertex.splay.is_some() { "'x" } else { "'a" });
+    if vertex.splay.is_some() {
+        parameters.push(format!("out: &mut impl for<'x> dfc_runtime::Splay<{ty}>"));
+        body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));
+        (value, ty) = ("()".to_owned(), "()".to_owned());
+    }
+    if let Role::Source(_) = vertex.role {
+        (value, ty) = (format!("Some({value})"), format!("Option<{ty}>"));
+    }
+    if vertex.failure.is_some() {
+        body.push("if fails(hash) { return Err(Token::new(hash)); }".to_owned());
+        (value, ty) = (format!("Ok({value})"), format!("Result<{ty}, Token>"));
+    }
+    let generics = if lifetime == "'a" { "<'a>" } else { "" };
+    format!("fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ {} {value} }}", parameters.join(", "), body.join(" "))
+}
+
+/// The number inside a parameter.
+fn place(input: &Input) -> String {
+    let name = input.field.name;
+    if input.field.ty == Type::Number && input.mode != Mode::Value {
+        format!("*{name}")
+    } else {
+        input.field.ty.value(name)
+    }
+}
+
+/// The value and the type of one set of outputs.
+fn outputs(id: usize, vertex: &Vertex, lifetime: &str) -> (String, String) {
+    let lender = match vertex.lender() {
+        Some(input) if input.field.ty == Type::View => format!("{}.0", input.field.name),
+        Some(input) => format!("&*{}", input.field.name),
+        None if vertex.state.is_some() && !vertex.has_borrowed_input() => "&*state".to_owned(),
+        None => "&self.constant".to_owned(),
+    };
+    let values = vertex.outputs.iter().enumerate().map(|(index, output)| match output.ty {
+        Type::Number => format!("output(hash, push, {index})"),
+        Type::Token => format!("Token::new(output(hash, push, {index}))"),
+        Type::Reference => lender.clone(),
+        Type::View => format!("View({lender})"),
+    });
+    match vertex.outputs.as_slice() {
+        [] => ("()".to_owned(), "()".to_owned()),
+        [only] => (values.collect(), only.ty.rust(lifetime)),
+        several => {
+            let fields: Vec<String> =
+                several.iter().zip(values).map(|(output, value)| format!("{}: {value}", output.name)).collect();
+            let generics = if several.iter().any(|output| output.ty.is_borrowed()) {
+                format!("<{lifetime}>")
+            } else {
+                String::new()
+            };
+            (format!("flow::V{id}Out {{ {} }}", fields.join(", ")), format!("flow::V{id}Out{generics}"))
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Crates that a test writes and builds, as a user would.
+#![expect(clippy::missing_panics_doc, reason = "a panic is how a test fails")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+/// The root of the checkout.
+#[must_use]
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A crate outside the workspace. All share one target folder, so that dependencies are built once.
+pub struct Scratch {
+    root: PathBuf,
+    target: PathBuf,
+}
+
+impl Scratch {
+    /// An empty crate under `temporary` that depends on the runtime. `manifest` goes on from that dependency's line.
+    #[must_use]
+    pub fn new(temporary: &str, name: &str, edition: &str, manifest: &str) -> Self {
+        let scratch = Self { root: Path::new(temporary).join(name), target: Path::new(temporary).join("target") };
+        if scratch.root.exists() {
+            fs::remove_dir_all(&scratch.root).unwrap();
+        }
+        let manifest = format!(
+            "[package]\nname = '{name}'\nedition = '{edition}'\n[workspace]\n[profile.dev]\ndebug = false\nincremental = false\n\
+             [dependencies.dfc-runtime]\npath = '{}'\n{manifest}",
+            workspace().join("dfc-runtime").display()
+        );
+        scratch.write("Cargo.toml", &manifest);
+        fs::copy(workspace().join("Cargo.lock"), scratch.root.join("Cargo.lock")).unwrap();
+        scratch
+    }
+
+    /// The part of a manifest that lets a build script call dfc.
+    #[must_use]
+    pub fn build_dependency() -> String {
+        format!(
+            "[build-dependencies.dfc-compiler]\npath = '{}'\ndefault-features = false\n",
+            workspace().join("dfc").display()
+        )
+    }
+
+    /// Writes a file of the crate.
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// Runs Cargo, which must succeed, and gives its standard output and standard error.
+    #[track_caller]
+    #[expect(clippy::must_use_candidate, reason = "success alone is often the point")]
+    pub fn cargo(&self, arguments: &str) -> (String, String) {
+        let (succeeded, stdout, stderr) = self.try_cargo(arguments);
+        assert!(
+            succeeded,
+            "cargo {arguments} failed in {}:\n{stderr}\n{}",
+            self.root.display(),
+            &stdout[stdout.len().saturating_sub(2000)..]
+        );
+        (stdout, stderr)
+    }
+
+    /// Runs Cargo, which must fail, and gives its standard error.
+    #[track_caller]
+    #[must_use]
+    pub fn cargo_fails(&self, arguments: &str) -> String {
+        let (succeeded, _, stderr) = self.try_cargo(arguments);
+        assert!(!succeeded, "cargo {arguments} succeeded:\n{stderr}");
+        stderr
+    }
+
+    fn try_cargo(&self, arguments: &str) -> (bool, String, String) {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(arguments.split(' ')).current_dir(&self.root).env("CARGO_TARGET_DIR", &self.target);
+        let Output { status, stdout, stderr } =
+            cargo.env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never").output().unwrap();
+        (status.success(), String::from_utf8_lossy(&stdout).into_owned(), String::from_utf8_lossy(&stderr).into_owned())
+    }
+}

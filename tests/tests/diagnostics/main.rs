@@ -1,0 +1,34 @@
+//! Every message of the compiler, pinned beside the flow that causes it.
+
+/// One test and one snapshot for each flow.
+macro_rules! pinned {
+    ($($name:ident: $flow:expr,)*) => {$(
+        #[test]
+        fn $name() {
+            insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+                insta::assert_snapshot!(stringify!($name), crate::report(&$flow));
+            });
+        }
+    )*};
+}
+
+mod borrows;
+mod declarations;
+mod fields;
+mod limits;
+mod mangled;
+mod syntax;
+mod wiring;
+
+use dfc::{Compiler, Source};
+
+fn report(flow: &str) -> String {
+    let flow = flow.lines().map(|line| line.trim_start_matches(' ')).collect::<Vec<_>>().join("\n");
+    let messages = match Compiler::new().check(&Source::new("flow.df", flow.trim())) {
+        Ok(output) => output.warnings.to_string(),
+        Err(error) => error.to_string(),
+    };
+    assert!(!messages.is_empty(), "nothing is wrong with this flow");
+    let shown = if flow.len() > 2000 { "(a long flow)" } else { flow.trim() };
+    format!("{shown}\n\n----------------\n\n{messages}")
+}

@@ -1,0 +1,115 @@
+//! dfc from the outside: crates that use it through `build.rs`, or include its output.
+
+use std::fmt::Write;
+use std::fs;
+
+use dfc::{Compiler, Source};
+use dfc_tests::{Scratch, workspace};
+
+const TEMPORARY: &str = env!("CARGO_TARGET_TMPDIR");
+const HELLO: &str = "node Hello () => ();\ninitial Hello;\n";
+const MAIN: &str = r#"
+    dfc_runtime::include_flow!("hello");
+    impl Nodes for () { fn hello(&self) { println!("hello"); } }
+    fn main() { Flow::new((), State {}).run().unwrap(); }"#;
+
+fn with_build_script(name: &str, body: &str) -> Scratch {
+    let scratch = Scratch::new(TEMPORARY, name, "2024", &Scratch::build_dependency());
+    scratch.write("build.rs", &format!("fn main() -> Result<(), dfc::Error> {{ {body} }}"));
+    scratch.write("src/main.rs", MAIN);
+    scratch.write("src/hello.df", HELLO);
+    scratch
+}
+
+#[test]
+fn a_build_script_runs_again_exactly_when_its_flow_changes() {
+    let scratch = with_build_script("rebuild", r#"dfc::Build::new().compile("src/hello.df")"#);
+    assert_eq!(scratch.cargo("run").0, "hello\n");
+    scratch.write("notes.txt", "not a flow");
+    assert!(!scratch.cargo("build").1.contains("Compiling"));
+
+    scratch.write("src/hello.df", "node Hello () => ();\n");
+    let (stdout, stderr) = scratch.cargo("run");
+    assert_eq!(stdout, "");
+    assert!(stderr.contains("nothing reaches `Hello`") && stderr.contains("--> src/hello.df:1:6"), "{stderr}");
+
+    scratch.write("src/hello.df", "node Hello () => ();\ninitial Helo;\n");
+    let stderr = scratch.cargo_fails("build");
+    assert!(stderr.contains("2 | initial Helo;\n") && stderr.contains("did you mean `Hello`?"), "{stderr}");
+}
+
+#[test]
+fn a_faulty_flow_fails_the_build_even_if_the_script_ignores_it() {
+    let scratch = with_build_script("ignored", r#"let _ = dfc::Build::new().compile("src/hello.df"); Ok(())"#);
+    scratch.cargo("check");
+    scratch.write("src/hello.df", "node Hello");
+    assert!(scratch.cargo_fails("check").contains("src/hello.df did not compile"));
+}
+
+#[test]
+fn two_flows_with_one_name_are_refused_until_one_is_renamed() {
+    let script = |name| {
+        format!(r#"dfc::Build::new().compile("src/hello.df")?; dfc::Build::new(){name}.compile("other/hello.df")"#)
+    };
+    let scratch = with_build_script("namesakes", &script(""));
+    scratch.write("other/hello.df", &HELLO.replace("Hello", "Other"));
+    assert!(scratch.cargo_fails("check").contains("src/hello.df and other/hello.df would both be `hello`"));
+
+    scratch.write("build.rs", &format!("fn main() -> Result<(), dfc::Error> {{ {} }}", script(r#".name("other")"#)));
+    scratch.write("src/main.rs", &format!(r#"{MAIN} mod a {{ mod b {{ dfc_runtime::include_flow!("other"); }} }}"#));
+    assert_eq!(scratch.cargo("run").0, "hello\n");
+}
+
+#[test]
+fn another_version_of_the_runtime_gives_one_clear_error() {
+    let scratch = Scratch::new(TEMPORARY, "versions", "2024", "");
+    let rust = dfc::to_rust(HELLO).unwrap();
+    let (start, rest) = rust.split_once("require_version!(\"").unwrap();
+    scratch.write("src/lib.rs", &format!("{start}require_version!(\"9{rest}"));
+    let stderr = scratch.cargo_fails("check");
+    assert!(
+        stderr.contains("but dfc-runtime has another version") && stderr.contains("due to 1 previous error"),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
+    let scratch = Scratch::new(TEMPORARY, "bare", "2024", "default-features = false");
+    let build = |flow| scratch.write("src/lib.rs", &format!("#![no_std]\n{}", dfc::to_rust(flow).unwrap()));
+    build("node A () => (x: u8) ! u8; node B (x: u8) => splay (x: u8); source A -> B -> drop;");
+    scratch.cargo("check");
+    build("node A () => splay (x: u8) ! u8; node B (x: u8) => (); source A -> B;");
+    assert!(
+        scratch
+            .cargo_fails("check")
+            .contains("needs the `alloc` feature of dfc-runtime: the outputs of `A` wait in a buffer")
+    );
+}
+
+/// Every test flow and its stubs, in public modules of a library.
+#[test]
+fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
+    for edition in ["2021", "2024"] {
+        let scratch = Scratch::new(TEMPORARY, &format!("lints{edition}"), edition, "");
+        let mut library = "//! Flows.
+            #![deny(warnings, missing_docs, unused, rust_2018_idioms, unsafe_code, clippy::pedantic)]
+            extern crate self as dfc_tests;
+            #[doc(hidden)] #[derive(Clone)] pub struct Tracked;
+            #[doc(hidden)] pub struct Guard<'a>(pub &'a str);
+            #[doc(hidden)] pub mod shadows { pub struct Ok; pub struct Result; pub struct Vec; }\n"
+            .to_owned();
+        for entry in fs::read_dir(workspace().join("tests/flows")).unwrap() {
+            let path = entry.unwrap().path();
+            let (name, source) = (path.file_stem().unwrap().to_str().unwrap(), Source::read(&path).unwrap());
+            scratch.write(&format!("src/{name}.rs"), &Compiler::new().to_rust(&source).unwrap().value);
+            let stubs = Compiler::new().stubs(&source, &format!("crate::{name}")).unwrap().value;
+            let own = "#[doc(hidden)] #[derive(Clone, Debug)] pub struct Option;";
+            writeln!(library, "/// A flow.\npub mod {name} {{ {own} include!(\"{name}.rs\"); }}").unwrap();
+            writeln!(library, "#[allow(dead_code)] mod {name}_stubs {{ {stubs} }}").unwrap();
+        }
+        scratch.write("src/lib.rs", &library);
+        scratch.cargo("clippy");
+        assert!(scratch.cargo("test --doc").0.contains("running 0 tests"));
+    }
+}

@@ -1,0 +1,89 @@
+//! Snapshots of the code for each flow in `flows/`. `run/` compiles and runs the same code.
+
+use std::fmt::Write;
+use std::fs;
+
+use dfc::{Compiler, Source};
+use dfc_tests::workspace;
+
+/// The flows whose snapshots show `Flow` itself, which is much the same in all.
+const WHOLE: [&str; 2] = ["entries", "errors"];
+
+#[test]
+fn snapshots() {
+    for entry in fs::read_dir(workspace().join("tests/flows")).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let source = Source::read(&path).unwrap();
+        let mut rust = Compiler::new().to_rust(&source).unwrap().value;
+        if !WHOLE.contains(&name) {
+            let (start, end) =
+                (rust.find("    /// The flow, with its").unwrap(), rust.find("    impl Memory").unwrap());
+            let end = rust[..end].rfind("    struct Memory").unwrap();
+            rust.replace_range(start..end, "    // ... `Flow` ...\n\n");
+        }
+        write!(rust, "\n{}", Compiler::new().explain(&source).unwrap().value).unwrap();
+        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "generated" }, {
+            insta::assert_snapshot!(name, rust);
+        });
+    }
+}
+
+#[test]
+fn how_a_file_was_saved_or_where_it_is_makes_no_difference() {
+    for entry in fs::read_dir(workspace().join("tests/flows")).unwrap() {
+        let clean = fs::read_to_string(entry.unwrap().path()).unwrap();
+        let compile = |folder: &str, text: &str| {
+            Compiler::new().to_rust(&Source::new(&format!("{folder}/flow.df"), text)).unwrap().value
+        };
+        let variants = [
+            format!("\u{feff}{clean}"),
+            clean.replace('\n', "\r\n"),
+            clean.replace('\n', "\r"),
+            clean.trim_end().to_owned(),
+            clean.replace(";\n", "; \t\n\n"),
+            clean.replace(" => ", "\t=>\u{a0}"),
+        ];
+        for variant in variants {
+            assert_eq!(compile("/some/where", &variant), compile("else", &clean));
+        }
+    }
+}
+
+#[test]
+fn the_oflux_lookup_compiles_as_it_stands() {
+    let flow = "Node Lookup (const char * type) => /*splay*/ (int id);\nNode Miss (const char *) => ();\nhandle error Lookup -> Miss;\n";
+    let rust = dfc::to_rust(flow).unwrap().split_whitespace().collect::<String>();
+    assert!(
+        rust.contains("fnlookup(&self,r#type:&str,out:&mutimplSplay<i32>,)->Result<(),::dfc_runtime::Error>;"),
+        "{rust}"
+    );
+    assert!(rust.contains("fnmiss(&self,field_1:&str);"));
+}
+
+#[test]
+fn c_types_become_their_rust_equivalents() {
+    let inputs = [
+        ("unsigned", "u32"),
+        ("long unsigned int", "u64"),
+        ("long long", "i64"),
+        ("short", "i16"),
+        ("unsigned char", "u8"),
+        ("char", "i8"),
+        ("size_t", "usize"),
+        ("std::int16_t", "i16"),
+        ("float", "f32"),
+        ("char *", "String"),
+        ("char const *", "&str"),
+        ("const std::string &", "&str"),
+        ("std::string", "String"),
+        ("void *", "()"),
+        ("const Thing *", "Thing"),
+        ("Thing &", "&mut Thing"),
+        ("const ns::Box<ns::Pair<int, double> > &", "&ns::Box<ns::Pair<i32, f64>>"),
+    ];
+    for (c, rust) in inputs {
+        let generated = dfc::to_rust(&format!("node A ({c} x) => ();")).unwrap();
+        assert!(generated.contains(&format!("fn a(&self, x: {rust});")), "{c}:\n{generated}");
+    }
+}

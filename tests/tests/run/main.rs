@@ -1,0 +1,9 @@
+//! Runs the code that is generated for each flow in `flows/`.
+#![allow(clippy::module_inception, reason = "each module is named after the flow that it includes")]
+
+mod choices;
+mod entries;
+mod errors;
+mod fields;
+mod spellings;
+mod splays;
