@@ -6,38 +6,37 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-/// Makes this program compile one chain and print its peak memory, which only a fresh process can show.
-pub const MEASURE_MEMORY: &str = "--memory-of-chain";
+/// Makes this program compile one chain and print what that took. Users compile in a fresh process too.
+pub const MEASURE: &str = "--measure-chain";
 
 const SIZES: [usize; 2] = [1000, 10_000];
 
 pub fn run() {
-    let flows = SIZES.map(chain);
-    let mut best = [Duration::MAX; 2];
+    let mut best = [[f64::INFINITY; 2]; 2];
     for _ in 0..11 {
-        for (flow, best) in flows.iter().zip(&mut best) {
-            *best = time(|| drop(compile(flow))).min(*best);
+        for (nodes, best) in SIZES.iter().zip(&mut best) {
+            let own = std::env::current_exe().expect("this program has a path");
+            let output = Command::new(own).args([MEASURE, &nodes.to_string()]).output().expect("it starts again");
+            for (best, figure) in best.iter_mut().zip(String::from_utf8_lossy(&output.stdout).split_whitespace()) {
+                *best = best.min(figure.parse().expect("a number"));
+            }
         }
     }
-    let memory = SIZES.map(|nodes| {
-        let own = std::env::current_exe().expect("this program has a path");
-        let output = Command::new(own).args([MEASURE_MEMORY, &nodes.to_string()]).output().expect("it starts again");
-        String::from_utf8_lossy(&output.stdout).trim().parse().unwrap_or(f64::NAN) / 1024.0
-    });
     println!("\n{:<36} {:>10} {:>8}", "compiler", "ms", "MiB");
-    for ((nodes, time), memory) in SIZES.iter().zip(best).zip(memory) {
-        println!("  {:<34} {:>10.1} {memory:>8.1}", format!("chain of {nodes} nodes"), time.as_secs_f64() * 1e3);
+    for (nodes, [seconds, kibibytes]) in SIZES.iter().zip(best) {
+        println!("  {:<34} {:>10.1} {:>8.1}", format!("chain of {nodes} nodes"), seconds * 1e3, kibibytes / 1024.0);
     }
-    println!("  {:<34} {:>10.2} {:>8.2}", "ratio", best[1].div_duration_f64(best[0]), memory[1] / memory[0]);
+    println!("  {:<34} {:>10.2} {:>8.2}", "ratio", best[1][0] / best[0][0], best[1][1] / best[0][1]);
     println!("  {:<34} {:>10.0}", "rustc --release, 1000 nodes", rustc_time(SIZES[0]).as_secs_f64() * 1e3);
 }
 
-/// Prints KiB, on Linux.
-pub fn print_memory(nodes: usize) {
-    compile(&chain(nodes));
+/// Prints seconds and, on Linux, the peak memory in KiB.
+pub fn measure(nodes: usize) {
+    let flow = chain(nodes);
+    let seconds = time(|| drop(compile(&flow))).as_secs_f64();
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default();
-    println!("{}", peak.trim_end_matches("kB"));
+    println!("{seconds} {}", peak.trim_end_matches("kB"));
 }
 
 fn compile(flow: &str) -> String {
@@ -53,7 +52,8 @@ fn time(work: impl FnOnce()) -> Duration {
 fn chain(nodes: usize) -> String {
     let mut flow = "node In () => (x: u64); node Out (x: u64, state sum: u64) => (); door In -> N0;\n".to_owned();
     for node in 0..nodes {
-        writeln!(flow, "node N{node} (x: u64) => (x: u64); N{node} -> N{};", node + 1).expect("a String takes any write");
+        writeln!(flow, "node N{node} (x: u64) => (x: u64); N{node} -> N{};", node + 1)
+            .expect("a String takes any write");
     }
     flow + &format!("N{nodes} = Out;")
 }
@@ -68,7 +68,10 @@ fn rustc_time(nodes: usize) -> Duration {
     };
     fs::create_dir_all(root.join("src")).expect("the target folder can be written");
     let runtime = "dfc-runtime.path = '../../../dfc-runtime'";
-    write("Cargo.toml", &format!("package = {{ name = 'chain', edition = '2024' }}\nworkspace = {{}}\n[dependencies]\n{runtime}"));
+    write(
+        "Cargo.toml",
+        &format!("package = {{ name = 'chain', edition = '2024' }}\nworkspace = {{}}\n[dependencies]\n{runtime}"),
+    );
     write("src/main.rs", "fn main() {}");
     build();
 

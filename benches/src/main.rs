@@ -16,9 +16,9 @@ const WORKLOADS: [(&str, fn()); 4] = [
 fn main() -> ExitCode {
     let names: Vec<String> = std::env::args().skip(1).collect();
     if let [flag, nodes] = names.as_slice()
-        && flag == compiler::MEASURE_MEMORY
+        && flag == compiler::MEASURE
     {
-        compiler::print_memory(nodes.parse().expect("a number of nodes"));
+        compiler::measure(nodes.parse().expect("a number of nodes"));
         return ExitCode::SUCCESS;
     }
     let known = WORKLOADS.map(|(name, _)| name);

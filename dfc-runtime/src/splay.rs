@@ -6,7 +6,9 @@ pub trait Splay<T> {
     /// Sends each of `items` on, in order.
     #[inline]
     fn extend(&mut self, items: impl IntoIterator<Item = T>) {
-        items.into_iter().for_each(|item| self.push(item));
+        for item in items {
+            self.push(item);
+        }
     }
 }
 

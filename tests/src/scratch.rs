@@ -18,6 +18,9 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// The file that Cargo, and so the program, gets as its standard input.
+    pub const STANDARD_INPUT: &str = "input.txt";
+
     /// An empty crate under `temporary` that depends on the runtime. `manifest` goes on from that dependency's line.
     #[must_use]
     pub fn new(temporary: &str, name: &str, edition: &str, manifest: &str) -> Self {
@@ -25,14 +28,18 @@ impl Scratch {
         if scratch.root.exists() {
             fs::remove_dir_all(&scratch.root).unwrap();
         }
-        let manifest = format!(
-            "[package]\nname = '{name}'\nedition = '{edition}'\n[workspace]\n[profile.dev]\ndebug = false\nincremental = false\n\
-             [dependencies.dfc-runtime]\npath = '{}'\n{manifest}",
-            workspace().join("dfc-runtime").display()
-        );
-        scratch.write("Cargo.toml", &manifest);
+        let runtime = format!("[dependencies.dfc-runtime]\npath = '{}'", workspace().join("dfc-runtime").display());
+        scratch.write("Cargo.toml", &format!("{}{runtime}\n{manifest}", Self::manifest_head(name, edition)));
+        scratch.write(Self::STANDARD_INPUT, "");
         fs::copy(workspace().join("Cargo.lock"), scratch.root.join("Cargo.lock")).unwrap();
         scratch
+    }
+
+    /// The part of a manifest before its dependencies.
+    #[must_use]
+    pub fn manifest_head(name: &str, edition: &str) -> String {
+        let profile = "[profile.dev]\ndebug = false\nincremental = false";
+        format!("[package]\nname = '{name}'\nedition = '{edition}'\n[workspace]\n{profile}\n")
     }
 
     /// The part of a manifest that lets a build script call dfc.
@@ -77,6 +84,7 @@ impl Scratch {
     fn try_cargo(&self, arguments: &str) -> (bool, String, String) {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(arguments.split(' ')).current_dir(&self.root).env("CARGO_TARGET_DIR", &self.target);
+        cargo.stdin(fs::File::open(self.root.join(Self::STANDARD_INPUT)).unwrap());
         let Output { status, stdout, stderr } =
             cargo.env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never").output().unwrap();
         (status.success(), String::from_utf8_lossy(&stdout).into_owned(), String::from_utf8_lossy(&stderr).into_owned())

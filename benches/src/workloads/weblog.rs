@@ -67,12 +67,21 @@ pub fn run() {
 fn log() -> &'static [u8] {
     if let Some(path) = std::env::var_os("WEBLOG") {
         let file = std::fs::read(path).expect("WEBLOG names a file");
-        return lines(&file).collect::<Vec<_>>().iter().cycle().take(LINES).copied().collect::<Vec<_>>().join(&b'\n').leak();
+        return lines(&file)
+            .collect::<Vec<_>>()
+            .iter()
+            .cycle()
+            .take(LINES)
+            .copied()
+            .collect::<Vec<_>>()
+            .join(&b'\n')
+            .leak();
     }
     let (mut rng, mut log) = (fastrand::Rng::with_seed(1), Vec::new());
     for number in 0..LINES {
         let (client, status, bytes) = (rng.u32(..2000), [200, 200, 200, 304, 404][rng.usize(..5)], rng.u32(..500_000));
-        let segments: Vec<String> = (0..rng.u32(1..5)).map(|_| format!("/folder-{}", rng.u32(..32) * rng.u32(..48))).collect();
+        let segments: Vec<String> =
+            (0..rng.u32(1..5)).map(|_| format!("/folder-{}", rng.u32(..32) * rng.u32(..48))).collect();
         let (path, quote) = (segments.concat(), if number % 10_000 == 0 { "" } else { "\"" });
         writeln!(
             log,

@@ -135,8 +135,10 @@ impl Generator {
         let field = ends.fields[self.rng.usize(..ends.fields.len())];
         let inputs = vec![Input { field, mode: Mode::Shared }];
         let lines = self.rng.usize(2..4);
-        let id =
-            self.add(ends.clone(), Vertex { role: Role::Choice, inputs, exits: vec![Vec::new(); lines], ..Vertex::default() });
+        let id = self.add(
+            ends.clone(),
+            Vertex { role: Role::Choice, inputs, exits: vec![Vec::new(); lines], ..Vertex::default() },
+        );
         let line = |exit| Ends { exits: vec![(id, exit)], fields: ends.fields.clone() };
         let mut merged = self.short_sequence(line(0), depth);
         for exit in 1..lines {
