@@ -1,10 +1,12 @@
+#![expect(clippy::inline_always, reason = "LLVM then optimises a splay and its successors as one loop nest")]
+
 /// Where a splay node puts its outputs. Each one becomes an event of its own.
 pub trait Splay<T> {
     /// Sends one output on.
     fn push(&mut self, item: T);
 
     /// Sends each of `items` on, in order.
-    #[inline]
+    #[inline(always)]
     fn extend(&mut self, items: impl IntoIterator<Item = T>) {
         for item in items {
             self.push(item);
@@ -25,7 +27,7 @@ pub trait Splay<T> {
 /// words("a bc", &mut splay_fn(|word: &str| lengths.push(word.len())));
 /// assert_eq!(lengths, [1, 2]);
 /// ```
-#[inline]
+#[inline(always)]
 pub fn splay_fn<F>(each: F) -> SplayFn<F> {
     SplayFn(each)
 }
@@ -34,7 +36,7 @@ pub fn splay_fn<F>(each: F) -> SplayFn<F> {
 pub struct SplayFn<F>(F);
 
 impl<T, F: FnMut(T)> Splay<T> for SplayFn<F> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: T) {
         (self.0)(item);
     }
