@@ -104,7 +104,8 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             let (name, source) = (path.file_stem().unwrap().to_str().unwrap(), Source::read(&path).unwrap());
             scratch.write(&format!("src/{name}.rs"), &Compiler::new().to_rust(&source).unwrap().value);
             let stubs = Compiler::new().stubs(&source, &format!("crate::{name}")).unwrap().value;
-            let own = "#[doc(hidden)] #[derive(Clone, Debug)] pub struct Option;";
+            let own = "#[doc(hidden)] #[derive(Clone, Debug)] pub struct Option;
+                #[doc(hidden)] #[must_use] pub fn nodes(size: f64) -> f64 { size }";
             writeln!(library, "/// A flow.\npub mod {name} {{ {own} include!(\"{name}.rs\"); }}").unwrap();
             writeln!(library, "#[allow(dead_code)] mod {name}_stubs {{ {stubs} }}").unwrap();
         }

@@ -123,6 +123,10 @@ impl Choice<'_> {
             return self.call(id, Some(fields), span).map(Meaning::Operand);
         }
         if let Some(field) = self.event.find(&name) {
+            if let Usage::Captured = usage {
+                let diagnostic = Diagnostic::error(format!("a string in a test cannot capture the field `{name}`"));
+                self.problems.push(diagnostic.at(span).help("pass it as an argument"));
+            }
             return Some(Meaning::Operand(Operand::Field(field.name.clone())));
         }
         if let Some(number) = self.scope.constant(&name) {

@@ -9,6 +9,7 @@ use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
 use crate::resolve::ConditionId;
+use crate::rust;
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
 pub struct Test {
@@ -30,6 +31,8 @@ pub enum Usage {
     Call(Option<Vec<Ident>>),
     /// Inside a macro, where it may be anything.
     Unparsed,
+    /// Between braces in a macro's string.
+    Captured,
 }
 
 pub enum Meaning {
@@ -47,7 +50,7 @@ impl Test {
     /// Names for which `lookup` has no meaning are left to rustc.
     pub fn new(expression: &Expr, lookup: impl FnMut(&Ident, Usage) -> Option<Meaning>) -> Self {
         let mut expression = expression.clone();
-        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new() };
+        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
         finder.visit_expr_mut(&mut expression);
         Self { tokens: expression.into_token_stream(), operands: finder.operands }
     }
@@ -65,6 +68,8 @@ struct Finder<F> {
     /// The names that closures and patterns around the current place bind.
     bound: Vec<Ident>,
     operands: Vec<Operand>,
+    /// Whether a constant here loses its type, so that it fits the integer field beside it.
+    is_untyped: bool,
 }
 
 impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
@@ -73,13 +78,26 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
             return None;
         }
         Some(match (self.lookup)(name, usage)? {
-            // Without a type, so that it compares with any integer field.
-            Meaning::Number(number) => proc_macro2::Literal::u64_unsuffixed(number).into_token_stream(),
+            Meaning::Number(number) if self.is_untyped => {
+                proc_macro2::Literal::u64_unsuffixed(number).into_token_stream()
+            }
+            Meaning::Number(_) => return None,
             Meaning::Operand(operand) => {
                 self.operands.push(operand);
                 format_ident!("{PLACEHOLDER}{}", self.operands.len() - 1).into_token_stream()
             }
         })
+    }
+
+    /// Whether `expression` is arithmetic on numbers and the flow's constants.
+    fn is_constant(&mut self, expression: &Expr) -> bool {
+        match expression {
+            Expr::Lit(_) => true,
+            Expr::Paren(inner) => self.is_constant(&inner.expr),
+            Expr::Binary(binary) => self.is_constant(&binary.right) && self.is_constant(&binary.left),
+            _ => bare_name(expression)
+                .is_some_and(|name| matches!((self.lookup)(name, Usage::Unparsed), Some(Meaning::Number(_)))),
+        }
     }
 
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
@@ -106,7 +124,15 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
                 self.visit_expr_mut(&mut binding.expr);
                 return self.visit_pat_mut(&mut binding.pat);
             }
-            Expr::Binary(_) => return visit_mut::visit_expr_mut(self, expression),
+            Expr::Binary(binary) if !self.is_untyped => {
+                let constant = [self.is_constant(&binary.left), self.is_constant(&binary.right)];
+                for (side, is_constant) in [&mut binary.left, &mut binary.right].into_iter().zip(constant) {
+                    self.is_untyped = is_constant && constant != [true; 2];
+                    self.visit_expr_mut(side);
+                }
+                self.is_untyped = false;
+                return;
+            }
             _ => return self.scoped(|finder| visit_mut::visit_expr_mut(finder, expression)),
         };
         if let Some(tokens) = replacement {
@@ -138,7 +164,22 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        for token in call.tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Literal(_))) {
+            let text = token.to_string().replace("{{", "");
+            for name in text
+                .split('{')
+                .skip(1)
+                .filter_map(|rest| rest.split([':', '}']).next())
+                .filter(|name| rust::is_usable(name))
+            {
+                let mut name = rust::identifier(name);
+                name.set_span(token.span());
+                self.replacement(&name, Usage::Captured);
+            }
+        }
+        self.is_untyped = true;
         call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
+        self.is_untyped = false;
     }
 }
 

@@ -185,6 +185,12 @@ impl Emitter<'_> {
         let (name, variable) = (&self.names.variables[argument.variable], &self.plan.variables[argument.variable]);
         let is_pointer = variable.is_indirect || variable.ty.is_reference();
         match argument.access {
+            // Left to itself, Rust would make a `dyn Any` of the box rather than of what is in it.
+            Access::Shared | Access::Mutable if variable.ty.is_unboxed_for(wanted) => {
+                let mutable = (argument.access == Access::Mutable).then(|| quote!(mut));
+                let outer = is_pointer.then(|| quote!(*));
+                quote!(&#mutable *#outer #name)
+            }
             Access::Shared | Access::Mutable if is_pointer => quote!(#name),
             Access::Shared => quote!(&#name),
             Access::Mutable => quote!(&mut #name),

@@ -94,7 +94,8 @@ impl Emitter<'_> {
                     .iter()
                     .zip(&condition.inputs)
                     .map(|(&argument, input)| self.argument(argument, &input.ty));
-                quote!(nodes.#method(#(#arguments),*))
+                let nodes = self.names.own("nodes");
+                quote!(#nodes.#method(#(#arguments),*))
             }
         }
     }

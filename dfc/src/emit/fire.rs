@@ -32,8 +32,9 @@ impl<'a> Emitter<'a> {
                 let (ty, body) =
                     (interface::output_type(function, &|_| "_".to_owned()), self.block(&splay.body, Context::TOP));
                 let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
-                let call = firing.after_splay(&firing.call(Some(quote!(out))), None, on_failure);
-                quote!(let out = &mut #splay_fn(|#item: #ty| { #body }); #call)
+                let out = self.names.own("out");
+                let call = firing.after_splay(&firing.call(Some(quote!(#out))), None, on_failure);
+                quote!(let #out = &mut #splay_fn(|#item: #ty| { #body }); #call)
             }
         }
     }
@@ -53,7 +54,7 @@ impl Firing<'_> {
         // With several outputs, the arm gives the struct and the `let` takes it apart.
         let value = match self.fire.outputs.as_slice() {
             [Some(only)] => self.emitter.names.variables[*only].clone(),
-            _ => identifier("outcome"),
+            _ => self.emitter.names.own("outcome"),
         };
         let leaves = context.with_end(End::Leaves);
         match (&self.fire.failure, self.function.is_source(), pattern) {
@@ -64,6 +65,22 @@ impl Firing<'_> {
                 let (some, pattern, end, leave) =
                     (some(), pattern.unwrap_or(quote!(_)), self.end_source(), context.leave());
                 quote!(let #some(#pattern) = #call else { #end; #leave };)
+            }
+            (Some(failure), is_source, pattern) if failure.waits_for_drop => {
+                let (ok, err, (error, body)) = (ok(), err(), self.failure(failure, leaves));
+                let (succeed, failed) =
+                    (self.succeed().filter(|_| is_source).into_iter(), self.emitter.names.own("failure"));
+                let arms = if is_source {
+                    let (some, none, end, leave) = (some(), none(), self.end_source(), context.leave());
+                    quote!(#ok(#some(#value)) => break 'fired #value, #ok(#none) => { #end; #leave })
+                } else {
+                    quote!(#ok(#value) => break 'fired #value,)
+                };
+                let pattern = pattern.unwrap_or(quote!(_));
+                quote! {
+                    let #pattern = 'fired: { let #error = match #call { #arms #err(#failed) => #failed }; #body };
+                    #(#succeed;)*
+                }
             }
             (Some(failure), false, None) => {
                 let (err, (error, body)) = (err(), self.failure(failure, if is_final { context } else { leaves }));
@@ -89,20 +106,21 @@ impl Firing<'_> {
 
     fn buffered(self, splay: &Splay, context: Context<'_>, is_final: bool) -> TokenStream {
         let buffer = self.emitter.names.of(self.fire.vertex, "outputs");
+        let [items, outcome] = ["items", "outcome"].map(|local| self.emitter.names.own(local));
         let label = Label::new("items", true);
         let (item, body) = (self.item(), self.emitter.block(&splay.body, Context::under(&label)));
         let label = label.declaration();
-        let take = quote!(let mut items = self.memory.#buffer.take(););
-        let keep = quote!(self.memory.#buffer.keep(items););
-        let deliver = quote!(#label for #item in items.drain() { #body } #keep);
-        let call = self.call(Some(quote!(&mut items)));
+        let take = quote!(let mut #items = self.memory.#buffer.take(););
+        let keep = quote!(self.memory.#buffer.keep(#items););
+        let deliver = quote!(#label for #item in #items.drain() { #body } #keep);
+        let call = self.call(Some(quote!(&mut #items)));
         if self.fire.failure.is_some() && self.function.splay.is_some_and(|splay| splay.is_eager) {
             let finish = self.after_splay(
-                &quote!(outcome),
+                &quote!(#outcome),
                 None,
                 context.with_end(if is_final { End::Falls } else { End::Leaves }),
             );
-            quote!(#take let outcome = #call; #deliver #finish)
+            quote!(#take let #outcome = #call; #deliver #finish)
         } else {
             let fill = self.after_splay(&call, Some(&keep), context.with_end(End::Leaves));
             quote!(#take #fill #deliver)
@@ -138,7 +156,8 @@ impl Firing<'_> {
             Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
         });
         let (method, arguments) = (identifier(&names::method(&self.function.name.text)), arguments.chain(out));
-        quote!(nodes.#method(#(#arguments),*))
+        let nodes = self.emitter.names.own("nodes");
+        quote!(#nodes.#method(#(#arguments),*))
     }
 
     /// Binds the outputs that are used, if any is.
@@ -164,7 +183,7 @@ impl Firing<'_> {
         let vertex = self.fire.vertex;
         let (node, counter, source) =
             (&*graph[vertex].name.text, names.of(vertex, "failures"), names.of(vertex, "source"));
-        let error = failure.error.map_or_else(|| identifier("failure"), |variable| names.variables[variable].clone());
+        let error = failure.error.map_or_else(|| names.own("failure"), |variable| names.variables[variable].clone());
         let is_borrowed = self.function.error.as_ref().is_some_and(|error| error.ty.borrows);
         let cause =
             if is_borrowed { quote!(::dfc_runtime::describe!(#error)) } else { quote!(::dfc_runtime::cause!(#error)) };

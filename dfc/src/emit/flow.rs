@@ -1,14 +1,14 @@
 //! `Flow`: the sequential executor's public methods, and how it lends its parts to the routines.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::names::{NONE, OK, OPTION, RESULT, SOME};
-use super::{Emitter, docs, interface};
+use super::{Emitter, docs};
 use crate::graph::VertexId;
 use crate::parse::ast::EntryKind;
 use crate::plan::{Routine, Store};
-use crate::resolve::{Field, names};
+use crate::resolve::{Field, lifetimes, names};
 use crate::rust::identifier;
 
 impl<'a> Emitter<'a> {
@@ -145,31 +145,22 @@ impl<'a> Emitter<'a> {
         let (id, routine) = self.entry_routines(EntryKind::Door).find(|(_, routine)| routine.vertex == door)?;
         let given: Vec<&Field> =
             if function.has_method() { function.fields().collect() } else { function.outputs.iter().collect() };
-        let used: Vec<&str> =
-            routine.parameters.iter().map(|&parameter| &*self.plan.variables[parameter].field).collect();
-        let unused = given.iter().filter(|field| !used.contains(&&*field.name)).map(|field| identifier(&field.name));
-        let parameters = given.iter().map(|field| interface::parameter(field));
+        let locals = self.names.door_parameters(&given);
+        let parameters = given.iter().zip(&locals).map(|(field, local)| {
+            let ty = lifetimes::erase(&field.ty.syntax);
+            quote!(#local: #ty)
+        });
+        let local_of = |&id: &usize| given.iter().position(|field| field.name == self.plan.variables[id].field);
+        let used: Vec<&Ident> = routine.parameters.iter().filter_map(local_of).map(|index| &locals[index]).collect();
+        let unused = locals.iter().filter(|local| !used.contains(local));
         let name = &*self.graph[door].name.text;
         let written = if function.has_method() { &[] } else { function.docs.as_slice() };
         let docs = docs::attributes(
             written,
             &format!("Sends one event through `{name}`, and returns when nothing more can fire."),
         );
-
-        // The parameters have the user's names, so the locals must keep clear of them.
-        let clear = |local: &str| {
-            let longest =
-                given.iter().filter(|field| field.name.starts_with(local)).map(|field| field.name.len()).max();
-            identifier(&format!("{local:_<width$}", width = longest.map_or(0, |longest| longest + 1)))
-        };
-        let (events, lent) = (clear("events"), clear("lent"));
-        let pattern = self.split_pattern(&events, (!routine.stores.is_empty()).then_some(&lent));
-        let stores = routine.stores.iter().map(|store| &self.names.stores[store]);
-        let arguments = used
-            .iter()
-            .map(|name| identifier(name))
-            .map(|name| quote!(#name))
-            .chain(stores.map(|name| quote!(#lent.#name)));
+        let split = self.bind_split(!routine.stores.is_empty());
+        let arguments = used.iter().map(|local| quote!(#local)).chain(self.lent_arguments(&routine.stores));
         let (method, callee, start) = (identifier(&names::door(name)), &self.names.routines[id], self.start());
         Some(quote! {
             #docs
@@ -182,8 +173,8 @@ impl<'a> Emitter<'a> {
                 self.progress.admit(#name);
                 #start
                 #(let _ = #unused;)*
-                let #pattern = self.split();
-                #events.#callee(#(#arguments),*);
+                #split
+                events.#callee(#(#arguments),*);
             }
         })
     }
@@ -214,15 +205,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn bind_split(self, uses_lent: bool) -> TokenStream {
-        let pattern = self.split_pattern(&identifier("events"), uses_lent.then(|| identifier("lent")).as_ref());
-        quote!(let #pattern = self.split();)
-    }
-
-    fn split_pattern(self, events: &proc_macro2::Ident, lent: Option<&proc_macro2::Ident>) -> TokenStream {
-        match lent {
-            _ if self.plan.lent.is_empty() => quote!(mut #events),
-            Some(lent) => quote!((mut #events, #lent)),
-            None => quote!((mut #events, _)),
+        match uses_lent {
+            _ if self.plan.lent.is_empty() => quote!(let mut events = self.split();),
+            true => quote!(let (mut events, lent) = self.split();),
+            false => quote!(let (mut events, _) = self.split();),
         }
     }
 

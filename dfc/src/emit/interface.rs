@@ -126,7 +126,7 @@ fn condition_method(condition: &Condition) -> TokenStream {
 }
 
 /// `name: Type`, with the lifetimes elided.
-pub fn parameter(field: &Field) -> TokenStream {
+fn parameter(field: &Field) -> TokenStream {
     let (name, ty) = (identifier(&field.name), lifetimes::erase(&field.ty.syntax));
     quote!(#name: #ty)
 }

@@ -8,6 +8,7 @@ use quote::{ToTokens, quote};
 
 use crate::graph::{Graph, VertexId};
 use crate::plan::{Plan, Store};
+use crate::resolve::Field;
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
@@ -25,6 +26,7 @@ pub struct Names {
     pub stores: BTreeMap<Store, Ident>,
     /// What the names of a vertex's counters and buffers begin with.
     stems: Vec<String>,
+    own: HashMap<&'static str, Ident>,
     taken_by_flow: HashSet<String>,
     locals: HashSet<String>,
     imported: RefCell<BTreeSet<&'static str>>,
@@ -48,8 +50,9 @@ impl Names {
 
         let fields: HashSet<&str> = plan.variables.iter().map(|variable| &*variable.field).collect();
         let is_item = |name: &&String| scope.defined.contains_key(*name) || !fields.contains(name.as_str());
-        let mut reserved: HashSet<String> =
-            taken_by_flow.iter().filter(is_item).cloned().chain(OWN_LOCALS.map(String::from)).collect();
+        let mut local_namer = Namer::avoiding(taken_by_flow.iter().filter(is_item).cloned());
+        let own = OWN_LOCALS.map(|name| (name, rust::identifier(&local_namer.fresh(name, "_")))).into();
+        let mut reserved = local_namer.taken;
         let mut store_namer =
             Namer::avoiding(reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory"].map(String::from)));
         let stores: BTreeMap<Store, String> = (graph.program.states.iter().enumerate())
@@ -68,6 +71,7 @@ impl Names {
             variables,
             stores: stores.into_iter().map(|(store, name)| (store, rust::identifier(&name))).collect(),
             stems,
+            own,
             taken_by_flow,
             imported: RefCell::default(),
         }
@@ -76,6 +80,17 @@ impl Names {
     /// A field of the flow's memory, or a label, that belongs to `vertex`.
     pub fn of(&self, vertex: VertexId, what: &str) -> Ident {
         rust::identifier(&format!("{}_{what}", self.stems[vertex.index()]))
+    }
+
+    /// The parameters of a door's method.
+    pub fn door_parameters(&self, fields: &[&Field]) -> Vec<Ident> {
+        let mut namer = Namer::avoiding(["events", "lent"].map(String::from).into_iter());
+        fields.iter().map(|field| rust::identifier(&namer.fresh(&local(&field.name, "field"), "_"))).collect()
+    }
+
+    /// One of [`OWN_LOCALS`].
+    pub fn own(&self, local: &str) -> Ident {
+        self.own[local].clone()
     }
 
     /// A library item, by its last name unless the flow has its own use for that name.

@@ -94,7 +94,8 @@ impl Emitter<'_> {
         let parameters = fields.chain(self.store_parameters(&routine.stores));
         let body = self.block(&routine.body, Context::TOP);
         let inline = (!routine.is_continuation).then(|| quote!(#[inline]));
-        let nodes = calls_nodes(&routine.body).then(|| quote!(let nodes = self.nodes;));
+        let nodes =
+            calls_nodes(&routine.body).then(|| self.names.own("nodes")).map(|nodes| quote!(let #nodes = self.nodes;));
         quote!(#inline fn #name(&mut self #(, #parameters)*) { #nodes #body })
     }
 

@@ -14,7 +14,9 @@ use crate::rust::identifier;
 pub fn stubs(program: &Program, module: &syn::Path) -> String {
     let scope = &program.scope;
     let item = |path: &'static str| match path.rsplit_once("::") {
-        Some((module, name)) if module.starts_with("core") && !scope.defined.contains_key(name) => {
+        Some((module, name))
+            if module.starts_with("core") && !scope.defined.contains_key(name) && !scope.has_glob() =>
+        {
             identifier(name).into_token_stream()
         }
         _ => names::absolute(path),
@@ -26,7 +28,8 @@ pub fn stubs(program: &Program, module: &syn::Path) -> String {
     let (methods, app) = (methods.items, identifier(if scope.is_free("App") { "App" } else { "AppNodes" }));
     let globs = scope.imports.iter().filter(|import| import.leaf == Leaf::Glob).filter_map(|import| {
         let path = outside(import, module);
-        (path.to_string() != "crate" && path.to_string() != "self").then(|| quote!(use #path::*;))
+        (path.to_string() != "crate" && path.to_string() != "self")
+            .then(|| quote!(#[allow(unused_imports)] use #path::*;))
     });
     format::print(quote! {
         #(#globs)*
@@ -45,6 +48,13 @@ struct Qualifier<'a> {
 }
 
 impl VisitMut for Qualifier<'_> {
+    /// A parameter named `Ok` would be a pattern.
+    fn visit_pat_ident_mut(&mut self, parameter: &mut syn::PatIdent) {
+        if parameter.ident.to_string().starts_with(char::is_uppercase) {
+            parameter.ident = quote::format_ident!("{}_", parameter.ident);
+        }
+    }
+
     fn visit_path_mut(&mut self, path: &mut syn::Path) {
         visit_mut::visit_path_mut(self, path);
         let (scope, module) = (&self.program.scope, self.module);

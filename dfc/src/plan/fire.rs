@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::needs::Need;
 use super::ownership::{Lender, Loan};
 use super::walk::pick;
 use super::{Argument, Bindings, Block, Cloned, Failure, Fire, Planner, Reason, Splay, Step, Store, VariableId};
@@ -131,7 +132,23 @@ impl Planner<'_> {
             }
             planner.exit(firing.vertex, FAILURE, &event, body);
         });
-        Failure { error: variable, body }
+        Failure { error: variable, body, waits_for_drop: self.handler_uses_lender(firing) }
+    }
+
+    /// Whether the handler needs something that the outputs would borrow and, for all rustc knows, use when dropped.
+    fn handler_uses_lender(&mut self, firing: &Firing<'_>) -> bool {
+        let Firing { vertex, function, .. } = *firing;
+        let outputs = function.outputs.iter().zip(&function.signature.outputs);
+        let lingering =
+            outputs.filter(|(output, _)| output.ty.borrows && !output.ty.is_reference() && function.splay.is_none());
+        let loans: Vec<Loan> = lingering.flat_map(|(_, ty)| self.loans(firing, ty)).collect();
+        let (graph, needed) = (self.graph, self.needs.passed(vertex, FAILURE));
+        loans.into_iter().any(|loan| match loan.lender {
+            Lender::Variable(lender) => needed
+                .iter()
+                .any(|(name, &need)| firing.event[name] == lender && (loan.is_exclusive || need == Need::Own)),
+            Lender::Store(_) => !graph[vertex].exits[FAILURE].edges.is_empty(),
+        })
     }
 
     /// The variables of the outputs that are used, and the event that goes on.
@@ -204,19 +221,20 @@ impl Planner<'_> {
         let shared = function.states().find_map(|(state, _)| {
             successors().find_map(|next| self.users.from(next, Store::State(state))).map(|user| (state, user))
         });
-        let passed = pick(&firing.event, &self.needs.passed(vertex, NEXT));
-        let changed = firing
-            .arguments
-            .iter()
-            .find(|argument| argument.access == Access::Mutable && passed.contains(&argument.variable));
+        let passed = self.needs.passed(vertex, NEXT);
+        let changed = firing.arguments.iter().zip(self.checked.fields.taken(vertex)).find_map(|(argument, name)| {
+            let is_exclusive = self.plan.variables[argument.variable].ty.access() == Access::Mutable;
+            let need = *passed.get(name)?;
+            (argument.access == Access::Mutable || is_exclusive && need == Need::Own).then_some(name)
+        });
         let name = &graph[vertex].name;
         let why = if let Some((state, user)) = shared {
             format!(
                 "`{name}` shares state `{}` with its successor `{}`",
                 graph.program.states[state].name, graph[user].name
             )
-        } else if let Some(argument) = changed {
-            format!("`{name}` changes `{}` and passes it on", self.plan.variables[argument.variable].field)
+        } else if let Some(field) = changed {
+            format!("`{name}` takes `{field}` and passes it on, and one of the two uses is through `&mut`")
         } else if function.error.is_some()
             && function.splay.is_some_and(|splay| !splay.is_eager)
             && successors().next().is_some()

@@ -104,6 +104,8 @@ pub struct Fire {
 pub struct Failure {
     pub error: Option<VariableId>,
     pub body: Block,
+    /// Whether the body must come after the statement that holds the call's result.
+    pub waits_for_drop: bool,
 }
 
 pub struct Splay {

@@ -154,6 +154,9 @@ impl Planner<'_> {
 
     fn arriving_type(&self, vertex: VertexId, name: &str) -> Ty {
         let carried = self.checked.fields.arriving(vertex).get(name);
-        carried.map_or_else(|| unreachable!("only arriving fields are needed"), |carried| carried.field.ty.clone())
+        let Some(ty) = carried.map(|carried| &carried.field.ty) else {
+            unreachable!("only arriving fields are needed")
+        };
+        if ty.is_reference() && self.needs.arriving(vertex)[name] == Need::Read { ty.shared() } else { ty.clone() }
     }
 }

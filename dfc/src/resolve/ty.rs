@@ -33,6 +33,8 @@ pub enum Shape {
     Tuple(Vec<Ty>),
     /// A path with its imports written out, and its type arguments.
     Named(String, Vec<Ty>),
+    /// `dyn Trait`, with the path of each trait.
+    Dynamic(Vec<String>),
     Other,
 }
 
@@ -53,6 +55,8 @@ pub const RESULT: &str = "std::result::Result";
 /// Types that flows often carry.
 const NEVER_CLONE: [&str; 5] =
     ["dfc_runtime::Error", "std::io::Error", "std::fs::File", "std::net::TcpStream", "std::net::TcpListener"];
+
+const PRELUDE_TRAITS: [&str; 7] = ["Fn", "FnMut", "FnOnce", "Iterator", "Send", "Sync", "Unpin"];
 
 impl Ty {
     pub fn new(facts: Facts) -> Self {
@@ -79,11 +83,10 @@ impl Ty {
 
     /// The type of a parameter that only reads a field of this type.
     pub fn shared(&self) -> Self {
-        let to = match &self.shape {
-            _ if self.is_scalar() => return self.clone(),
-            Shape::Reference { to, .. } => to,
-            _ => self,
-        };
+        if self.is_scalar() {
+            return self.clone();
+        }
+        let to = self.referent();
         let inner = super::lifetimes::erase(&to.syntax);
         Self::new(Facts {
             syntax: syn::parse_quote!(&#inner),
@@ -105,8 +108,11 @@ impl Ty {
                 items.iter().any(Self::never_clones)
             }
             Shape::Named(path, _) => NEVER_CLONE.contains(&path.as_str()),
-            Shape::Other => matches!(self.syntax, syn::Type::TraitObject(_)) && self.key.contains("Error"),
-            Shape::Primitive => false,
+            // A user can implement `Clone` for a box of a trait of their own.
+            Shape::Dynamic(traits) => {
+                traits.iter().all(|path| path.starts_with("std::") || PRELUDE_TRAITS.contains(&path.as_str()))
+            }
+            Shape::Primitive | Shape::Other => false,
         }
     }
 
@@ -117,6 +123,17 @@ impl Ty {
             Shape::Named(path, items) if path == VEC && items.len() == 1 => format!("&[{}]", items[0]),
             _ => format!("&{self}"),
         }
+    }
+
+    /// What a reference points to, or else the type itself.
+    pub fn referent(&self) -> &Self {
+        if let Shape::Reference { to, .. } = &self.shape { to } else { self }
+    }
+
+    /// Whether feeding a reference of type `wanted` means reaching into a box.
+    pub fn is_unboxed_for(&self, wanted: &Self) -> bool {
+        matches!(&self.referent().shape, Shape::Named(path, _) if path == BOX)
+            && self.referent().key != wanted.referent().key
     }
 
     pub fn is_same(&self, other: &Self) -> bool {

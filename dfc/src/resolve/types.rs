@@ -27,7 +27,7 @@ impl TypeReader<'_> {
     /// The type of a field or a state, which must have a size.
     pub fn sized(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
         let ty = self.any(syntax)?;
-        if matches!(ty.shape, Shape::Slice(_)) || ty.key == "str" || matches!(ty.syntax, Type::TraitObject(_)) {
+        if matches!(ty.shape, Shape::Slice(_) | Shape::Dynamic(_)) || ty.key == "str" {
             return Err(self.error(format!("`{ty}` has no fixed size")).help(format!("write `&{ty}` or `Box<{ty}>`")));
         }
         Ok(ty)
@@ -35,7 +35,11 @@ impl TypeReader<'_> {
 
     fn any(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
         let (shape, key) = match syntax {
-            Type::Paren(inner) if !matches!(*inner.elem, Type::TraitObject(_)) => return self.any(&inner.elem),
+            Type::Paren(inner) => match &*inner.elem {
+                Type::TraitObject(object) => self.dynamic(object),
+                other => return self.any(other),
+            },
+            Type::TraitObject(object) => self.dynamic(object),
             Type::Reference(reference) => {
                 let to = self.any(&reference.elem)?;
                 let is_mutable = reference.mutability.is_some();
@@ -84,7 +88,7 @@ impl TypeReader<'_> {
             Shape::Tuple(items) => items.iter().all(|item| item.is_copy),
             Shape::Named(path, items) if path == ty::OPTION => items.iter().all(|item| item.is_copy),
             Shape::Named(path, _) => self.scope.copy_records.contains(path),
-            Shape::Slice(_) | Shape::Other => matches!(syntax, Type::Ptr(_) | Type::FnPtr(_)),
+            Shape::Slice(_) | Shape::Dynamic(_) | Shape::Other => matches!(syntax, Type::Ptr(_) | Type::FnPtr(_)),
         };
         Ok(Ty::new(Facts { syntax: syntax.clone(), shape, key, borrows: places.len() > statics, statics, is_copy }))
     }
@@ -127,6 +131,21 @@ impl TypeReader<'_> {
         }
         let key = if keys.is_empty() { name.clone() } else { format!("{name}<{}>", keys.join(", ")) };
         Ok((Shape::Named(name, types), key))
+    }
+
+    fn dynamic(&self, object: &syn::TypeTraitObject) -> (Shape, String) {
+        let traits = object.bounds.iter().filter_map(|bound| match bound {
+            syn::TypeParamBound::Trait(bound) => Some(&bound.path),
+            _ => None,
+        });
+        let key = |path: &syn::Path| {
+            let arguments = path.segments.last().map(|last| &last.arguments);
+            let erased = lifetimes::erase(&syn::parse_quote!(dyn Trait #arguments));
+            format!("{}: {}", self.full_name(path), erased.to_token_stream())
+        };
+        let mut keys: Vec<String> = traits.clone().map(key).collect();
+        keys.sort();
+        (Shape::Dynamic(traits.map(|path| self.full_name(path)).collect()), keys.join(" + "))
     }
 
     /// The path with its import written out, and with `std` for `core` and `alloc`.

@@ -37,5 +37,8 @@ pinned! {
         node A () => ();
         node Log (error: dfc_runtime::Error) => ();
         node Mail (error: dfc_runtime::Error) => ();
-        initial A; handle error A -> Log & Mail;",
+        initial A; handle error A -> Log & Mail;
+        node Make () => (job: Box<dyn Fn()>);
+        node Run (job: Box<dyn Fn()>) => ();
+        initial Make -> Run & Run;",
 }

@@ -37,6 +37,7 @@ pinned! {
         source A -> X;
         X : [statsu >= 500] = drop;
         X : [status] = drop;
+        X : [format!(\"{status:>4}\").is_empty()] = drop;
         X : [Two] = drop;
         X : [Two(status)] = drop;
         X : [Two(status, 1)] = drop;

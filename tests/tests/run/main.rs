@@ -2,6 +2,7 @@
 #![allow(clippy::module_inception, reason = "each module is named after the flow that it includes")]
 
 mod choices;
+mod coercions;
 mod entries;
 mod errors;
 mod fields;
