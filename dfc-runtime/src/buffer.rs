@@ -9,7 +9,6 @@ pub struct Buffer<T>(Vec<T>);
 impl<T> Buffer<T> {
     /// An empty buffer that has not allocated.
     #[must_use]
-    #[expect(clippy::new_without_default, reason = "generated code needs only the const form")]
     pub const fn new() -> Self {
         Self(Vec::new())
     }
@@ -26,6 +25,32 @@ impl<T> Buffer<T> {
     pub fn keep(&mut self, mut used: Self) {
         used.0.clear();
         *self = used;
+    }
+
+    /// The items, with their allocation.
+    #[inline]
+    #[must_use]
+    pub fn into_vec(self) -> Vec<T> {
+        self.0
+    }
+
+    /// The items.
+    #[inline]
+    #[must_use]
+    pub fn as_slice(&self) -> &[T] {
+        &self.0
+    }
+
+    /// Adds an item.
+    #[inline]
+    pub fn collect(&mut self, item: T) {
+        self.0.push(item);
+    }
+
+    /// Drops the items.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.clear();
     }
 
     /// The items, oldest first.

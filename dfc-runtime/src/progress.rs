@@ -12,7 +12,6 @@ pub struct Progress {
 impl Progress {
     /// A run that has not started.
     #[must_use]
-    #[expect(clippy::new_without_default, reason = "generated code needs only the const form")]
     pub const fn new() -> Self {
         Self { started: false, finished: false, fault: None }
     }

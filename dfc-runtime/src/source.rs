@@ -10,7 +10,6 @@ pub struct Source {
 impl Source {
     /// A source that has not fired.
     #[must_use]
-    #[expect(clippy::new_without_default, reason = "generated code needs only the const form")]
     pub const fn new() -> Self {
         Self { live: true, failures_in_a_row: 0 }
     }

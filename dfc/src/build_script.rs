@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use crate::{Compiler, Error, Source, write_generated};
+use crate::{Compiler, Error, Schedule, Source, write_generated};
 
 /// What each output of this build script was made from, so that no flow replaces another's.
 static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMap::new());
@@ -42,6 +42,18 @@ impl Build {
     /// Makes every warning an error.
     pub fn deny_warnings(&mut self) -> &mut Self {
         self.compiler.deny_warnings();
+        self
+    }
+
+    /// Chooses how the multirate parts of the flow are ordered.
+    pub fn schedule(&mut self, schedule: Schedule) -> &mut Self {
+        self.compiler.schedule(schedule);
+        self
+    }
+
+    /// Refuses a flow that would need a heap.
+    pub fn no_alloc(&mut self) -> &mut Self {
+        self.compiler.no_alloc();
         self
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::plan::Plan;
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Strategy};
 use crate::{Diagnostics, Error, Explanation, Source, check, emit, graph, limits, parse, plan, resolve, schedule};
 
 /// Compiles flows that are already in memory. It does no I/O.
@@ -21,6 +21,8 @@ use crate::{Diagnostics, Error, Explanation, Source, check, emit, graph, limits,
 pub struct Compiler {
     defines: BTreeMap<String, u64>,
     denies_warnings: bool,
+    strategy: Strategy,
+    has_no_heap: bool,
 }
 
 /// What a [`Compiler`] made of a flow that has no errors.
@@ -58,6 +60,18 @@ impl Compiler {
         self
     }
 
+    /// Chooses how the multirate parts of the flow are ordered.
+    pub fn schedule(&mut self, schedule: crate::Schedule) -> &mut Self {
+        self.strategy = schedule;
+        self
+    }
+
+    /// Refuses a flow that would need a heap.
+    pub fn no_alloc(&mut self) -> &mut Self {
+        self.has_no_heap = true;
+        self
+    }
+
     /// Checks a flow.
     ///
     /// # Errors
@@ -73,7 +87,7 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
-        self.run(source, |flow| Ok(emit::emit(source.file_name(), &flow.checked, &flow.plan)))
+        self.run(source, |flow| Ok(emit::emit(source.file_name(), &flow.checked, &flow.schedule, &flow.plan)))
     }
 
     /// What the compiler proves about a flow.
@@ -132,14 +146,17 @@ impl Compiler {
         let (program, damaged) = resolve::resolve(file, &self.defines, problems);
         self.check_defines(&program.scope, problems)?;
         let passes = || {
-            // Every vertex has one list of successors for each exit, and a place in the order.
+            // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
             let graph = graph::build(program, &damaged, problems)?;
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = check::check(graph, &damaged, problems)?;
-            // The firing order is fixed.
-            let schedule = schedule::schedule(&checked);
+            // The rates balance, no cycle starves, and every queue has a size that is enough.
+            let schedule = schedule::schedule(&checked, self.strategy, problems)?;
             // Every value is moved, borrowed or cloned in a way that rustc accepts.
-            let plan = plan::plan(&checked, problems)?;
+            let plan = plan::plan(&checked, &schedule, problems)?;
+            if self.has_no_heap {
+                plan::refuse_heap(&checked.graph, &plan, problems);
+            }
             Some(Analysis { checked, schedule, plan })
         };
         Ok(passes())

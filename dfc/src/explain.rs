@@ -3,9 +3,11 @@
 use std::fmt;
 
 use crate::check::Checked;
+use crate::diagnostic::list;
+use crate::graph::VertexId;
 use crate::load::Source;
 use crate::plan::Plan;
-use crate::schedule::Schedule;
+use crate::schedule::{self, Schedule};
 
 /// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub struct Explanation {
     pub repetitions: Vec<(String, Option<u64>)>,
     /// Every queue.
     pub queues: Vec<QueueInfo>,
+    /// For each last node that fires at a fixed rate, the input that it needs.
+    pub latencies: Vec<Latency>,
     /// Every clone in the generated code.
     pub clones: Vec<CloneInfo>,
 }
@@ -32,6 +36,16 @@ pub struct QueueInfo {
     pub field: String,
     /// The most elements that it holds.
     pub capacity: u64,
+}
+
+/// The input that a last node needs before it first fires.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Latency {
+    /// The last node.
+    pub node: String,
+    /// Each source or door, and how often it must have fired.
+    pub inputs: Vec<(String, u64)>,
 }
 
 /// One clone of an [`Explanation`].
@@ -52,7 +66,7 @@ pub struct CloneInfo {
 
 impl Explanation {
     pub(crate) fn new(source: &Source, checked: &Checked, schedule: &Schedule, plan: &Plan) -> Self {
-        let name = |vertex| checked.graph[vertex as crate::graph::VertexId].name.to_string();
+        let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
         let clones = plan.clones.iter().map(|clone| CloneInfo {
             node: name(clone.vertex),
             field: clone.field.to_string(),
@@ -60,14 +74,24 @@ impl Explanation {
             reason: clone.reason.explain(),
             line: source.line(clone.span.start),
         });
+        let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.function(vertex).is_some());
+        let queues = checked.queues.all.iter().zip(&schedule.capacities);
+        let latencies =
+            schedule::inputs_before_output(&checked.graph, schedule).into_iter().map(|(sink, inputs)| Latency {
+                node: name(sink),
+                inputs: inputs.into_iter().map(|(entry, count)| (name(entry), count)).collect(),
+            });
         Self {
-            order: schedule.order.iter().map(|&vertex| name(vertex)).collect::<Vec<_>>().join(" "),
-            repetitions: schedule
-                .order
-                .iter()
-                .map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()]))
+            order: schedule::describe_order(&checked.graph, schedule),
+            repetitions: nodes.map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()])).collect(),
+            queues: queues
+                .map(|(queue, &capacity)| QueueInfo {
+                    node: name(queue.vertex),
+                    field: queue.field().to_owned(),
+                    capacity,
+                })
                 .collect(),
-            queues: Vec::new(),
+            latencies: latencies.collect(),
             clones: clones.collect(),
         }
     }
@@ -89,6 +113,16 @@ impl fmt::Display for Explanation {
         let queues =
             self.queues.iter().map(|queue| (format!("{}.{}", queue.node, queue.field), queue.capacity.to_string()));
         section(f, "queues, in elements", queues)?;
+        if !self.queues.is_empty() {
+            let inputs = |latency: &Latency| {
+                list(latency.inputs.iter().map(|(entry, count)| format!("{count} of {entry}")), "and")
+            };
+            section(
+                f,
+                "inputs before the first output",
+                self.latencies.iter().map(|latency| (latency.node.clone(), inputs(latency))),
+            )?;
+        }
         let clones = self.clones.iter().map(|CloneInfo { node, field, ty, reason, line }| {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
         });

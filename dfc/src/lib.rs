@@ -30,9 +30,10 @@ pub use build_script::Build;
 pub use compiler::{Compiler, Output};
 pub use diagnostic::Diagnostics;
 pub use error::Error;
-pub use explain::{CloneInfo, Explanation, QueueInfo};
+pub use explain::{CloneInfo, Explanation, Latency, QueueInfo};
 pub use load::Source;
 pub use output::write_generated;
+pub use schedule::Strategy as Schedule;
 
 /// The Rust for the text of a flow, with the default options. Warnings are left out; [`Compiler`] gives them.
 ///

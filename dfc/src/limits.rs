@@ -16,6 +16,14 @@ pub const CHOICE_LINES: usize = 1024;
 pub const EDGES: usize = 1_000_000;
 /// Splays inside one another. rustc instantiates a function inside itself at most 128 times.
 pub const OPEN_SPLAYS: usize = 32;
+/// Predecessors of one join.
+pub const JOIN_EDGES: usize = 256;
+/// Elements in one queue.
+pub const QUEUE_ELEMENTS: u64 = 1 << 24;
+/// Firings of one node in a period. Generated code counts them in 32 bits.
+pub const REPETITIONS: u64 = u32::MAX as u64;
+/// Firings and pushes that the compiler replays to prove a flow with joins or feedback.
+pub const REPLAY_STEPS: u64 = 50_000_000;
 /// Syntax errors, after which a file is taken not to be a flow.
 pub const SYNTAX_ERRORS: usize = 100;
 /// Diagnostics that are shown.

@@ -4,11 +4,17 @@
 
 use std::fmt::Write;
 
+use dfc::{Compiler, Schedule, Source};
 use dfc_tests::Scratch;
-use dfc_tests::random::{BEHAVIOUR, Model};
+use dfc_tests::random::{BEHAVIOUR, Model, Outcome};
 
 /// What the generator does not keep its flows clear of.
-const REFUSALS: [&str; 2] = ["which borrows from it, is still needed", "is borrowed, so it cannot wait"];
+const REFUSALS: [&str; 4] = [
+    "which borrows from it, is still needed",
+    "is borrowed, so it cannot wait",
+    "could come from different rounds",
+    "this cycle starves",
+];
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
@@ -22,39 +28,67 @@ fn every_node_sees_what_it_sees_under_the_interpreter() {
 
 fn compile_and_run(seeds: &[u64]) -> usize {
     let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "random", "2024", "");
-    let (mut modules, mut calls, mut expected) = (String::new(), String::new(), Vec::new());
+    let (mut modules, mut calls, mut runs, mut accepted) = (String::new(), String::new(), Vec::new(), 0);
     for &seed in seeds {
         let model = Model::random(seed);
         scratch.write(&format!("src/{seed}.df"), &model.flow());
-        match dfc::to_rust(&model.flow()) {
-            Ok(rust) => {
-                scratch.write(&format!("src/generated_{seed}.rs"), &rust);
-                scratch.write(&format!("src/nodes_{seed}.rs"), &model.nodes(&format!("generated_{seed}.rs")));
-                writeln!(modules, "mod nodes_{seed};").unwrap();
-                writeln!(calls, "println!(\"{{}}\", nodes_{seed}::run()); assert_eq!(behaviour::Token::live(), 0);")
-                    .unwrap();
-                expected.push((seed, model.interpret()));
-            }
-            Err(error) => {
-                let text = error.to_string();
-                let mut messages = text.lines().filter(|line| line.starts_with("error"));
-                assert!(
-                    messages.all(|message| REFUSALS.iter().any(|known| message.contains(known))),
-                    "seed {seed}:\n{text}"
-                );
-            }
+        let mut variants: Vec<_> = [Schedule::Fast, Schedule::Small]
+            .into_iter()
+            .filter_map(|schedule| Some((schedule, compile(seed, &model, schedule)?)))
+            .collect();
+        variants.dedup_by(|one, other| one.1 == other.1);
+        accepted += usize::from(!variants.is_empty());
+        for (schedule, rust) in variants {
+            let name = format!("{schedule:?}_{seed}").to_lowercase();
+            scratch.write(&format!("src/generated_{name}.rs"), &rust);
+            scratch.write(&format!("src/{name}.rs"), &model.nodes(&format!("generated_{name}.rs")));
+            writeln!(modules, "mod {name};").unwrap();
+            writeln!(calls, "run!({name});").unwrap();
+            runs.push((name, seed));
         }
     }
+    let run = "macro_rules! run { ($name:ident) => {
+        (|| { let mut flow = $name::flow(); let outcome = flow.run(); flow.nodes().print(&outcome); })();
+        assert_eq!(behaviour::Token::live(), 0, stringify!($name));
+    } }";
     scratch.write("src/behaviour.rs", BEHAVIOUR);
-    scratch.write("src/main.rs", &format!("#![deny(warnings)]\nmod behaviour;\n{modules}fn main() {{ {calls} }}"));
-    let (stdout, _) = scratch.cargo("run");
-    assert_eq!(stdout.lines().count(), expected.len());
-    for (line, (seed, expected)) in stdout.lines().zip(&expected) {
-        assert!(
-            line == expected,
-            "seed {seed}:\n{}\n compiled: {line:.2000}\nreference: {expected:.2000}",
-            Model::random(*seed).flow()
-        );
+    scratch
+        .write("src/main.rs", &format!("#![deny(warnings)]\nmod behaviour;\n{modules}{run}\nfn main() {{ {calls} }}"));
+    let (stdout, stderr) = scratch.cargo("run");
+    assert!(!stderr.contains("warning"), "{stderr}");
+    assert_eq!(stdout.lines().count(), runs.len());
+    for (line, (name, seed)) in stdout.lines().zip(runs) {
+        compare(&name, &Model::random(seed), parse(line));
     }
-    expected.len()
+    accepted
+}
+
+fn compile(seed: u64, model: &Model, schedule: Schedule) -> Option<String> {
+    let result = Compiler::new().schedule(schedule).to_rust(&Source::new("flow.df", &model.flow()));
+    if let Err(error) = &result {
+        let text = error.to_string();
+        let mut messages = text.lines().filter(|line| line.starts_with("error"));
+        assert!(messages.all(|message| REFUSALS.iter().any(|known| message.contains(known))), "seed {seed}:\n{text}");
+    }
+    Some(result.ok()?.value)
+}
+
+fn parse(line: &str) -> Outcome {
+    let numbers: Vec<u64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
+    let (counts, log) = numbers.split_first_chunk().unwrap();
+    Outcome { counts: *counts, log: log.chunks(2).map(|entry| (entry[0].try_into().unwrap(), entry[1])).collect() }
+}
+
+/// With queues, only the order of each node and that of the nodes that print is fixed. A shared state shows in hashes.
+fn compare(name: &str, model: &Model, mut compiled: Outcome) {
+    let mut expected = model.interpret();
+    if model.has_queues() {
+        for outcome in [&mut compiled, &mut expected] {
+            outcome.log.sort_by_cached_key(|&(node, _)| Some(node).filter(|&node| !model.prints(node)));
+        }
+    }
+    let differs =
+        (0..compiled.log.len().max(expected.log.len())).find(|&at| compiled.log.get(at) != expected.log.get(at));
+    let at = |outcome: &Outcome| (outcome.counts, differs.map(|at| outcome.log.get(at).copied()));
+    assert_eq!(at(&compiled), at(&expected), "{name}, at firing {differs:?}:\n{}", model.flow());
 }

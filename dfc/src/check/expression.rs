@@ -8,7 +8,7 @@ use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
-use crate::resolve::ConditionId;
+use crate::resolve::{ConditionId, Scope};
 use crate::rust;
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
@@ -53,6 +53,16 @@ impl Test {
         let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
         finder.visit_expr_mut(&mut expression);
         Self { tokens: expression.into_token_stream(), operands: finder.operands }
+    }
+
+    /// An expression with no fields. If it is to be a number, the flow's constants take that number's type.
+    pub fn constant(expression: &Expr, is_number: bool, scope: &Scope) -> TokenStream {
+        let mut expression = expression.clone();
+        let lookup = |name: &Ident, _| scope.constant(&name.unraw().to_string()).map(Meaning::Number);
+        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
+        finder.is_untyped = is_number && finder.is_constant(&expression);
+        finder.visit_expr_mut(&mut expression);
+        expression.into_token_stream()
     }
 
     /// The expression with the code for each of its operands filled in.

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::event::{Carried, Event, Origin};
+use super::event::{Event, Origin, common};
+use super::inlets::{self, Inlet};
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::graph::{EdgeId, Graph, Kind, VertexId};
+use crate::graph::{AFTER, EdgeId, Graph, Kind, VertexId};
 use crate::limits;
-use crate::resolve::{Field, Style};
+use crate::resolve::{Access, Feed, Field, Function, Shape, Style};
 
 pub struct Fields {
     arriving: Vec<Rc<Event>>,
@@ -17,6 +18,8 @@ pub struct Fields {
     taken: Vec<Vec<Rc<str>>>,
     /// New name and old name, where predecessors that match by position call one input by different names.
     renamed: HashMap<EdgeId, Renames>,
+    /// For each join, and each node whose inputs wait in queues.
+    inlets: HashMap<VertexId, Vec<Inlet>>,
 }
 
 type Renames = Vec<(Rc<str>, Rc<str>)>;
@@ -53,16 +56,33 @@ impl Fields {
         self.renamed.get(&edge).into_iter().flatten().find(|(new, _)| new == name).map_or(name, |(_, old)| old)
     }
 
+    pub fn inlets(&self, vertex: VertexId) -> &[Inlet] {
+        self.inlets.get(&vertex).map_or(&[], Vec::as_slice)
+    }
+
+    /// The inlet that `edge` is part of and its number, if its target has inlets.
+    pub fn inlet_of(&self, graph: &Graph, edge: EdgeId) -> Option<(usize, &Inlet)> {
+        self.inlets(graph.target(edge)).iter().enumerate().find(|(_, inlet)| inlet.edges.contains(&edge))
+    }
+
     pub(super) fn infer(graph: &Graph, problems: &mut Problems) -> Self {
         let mut fields = Self {
             arriving: graph.per_vertex(Rc::default()),
             leaving: graph.per_vertex(Vec::new()),
             taken: graph.per_vertex(Vec::new()),
             renamed: HashMap::new(),
+            inlets: HashMap::new(),
         };
-        for &vertex in &graph.order {
-            fields.visit(graph, vertex, problems);
+        // Round a cycle, what arrives depends on what leaves. Fields only get lost on the way, so this comes to rest.
+        let has_cycle = graph.live().iter().any(|&vertex| graph.outgoing(vertex).any(|edge| graph.goes_back(edge)));
+        for _ in (0..graph.reached).take_while(|_| has_cycle) {
+            let before = fields.arriving.clone();
+            graph.live().iter().for_each(|&vertex| fields.visit(graph, vertex, &mut Problems::default()));
+            if before.iter().zip(&fields.arriving).all(|(before, after)| before.is_same(after)) {
+                break;
+            }
         }
+        graph.order.iter().for_each(|&vertex| fields.visit(graph, vertex, problems));
         fields
     }
 
@@ -76,14 +96,25 @@ impl Fields {
             Some(function) => function.fields().collect(),
             None => graph[vertex].declared.iter().flatten().collect(),
         };
-        let edges = graph.incoming(vertex).into_iter().filter(|&edge| self.is_known(graph.source(edge)));
-        let mut arrivals: Vec<Arrival> = edges.map(|edge| self.arrival(graph, edge, &inputs, problems)).collect();
-        let taken = self.agree_on_names(&inputs, &mut arrivals);
-
-        let mut event = if arrivals.is_empty() {
-            Event { is_open: !graph.is_reached(vertex), ..Event::new(inputs.iter().copied(), Origin::Arrived(vertex)) }
+        let mut edges = graph.incoming(vertex);
+        edges.retain(|&edge| self.is_known(graph.source(edge)));
+        let regroups = function.is_some_and(|function| {
+            function.join.is_some() || function.feeds.iter().any(|feed| !matches!(feed, Feed::Plain))
+        });
+        let declared = || Event::new(inputs.iter().copied(), Origin::Arrived(vertex));
+        let own_names = || inputs.iter().map(|input| input.name.clone()).collect();
+        let (mut event, taken) = if graph[vertex].is_queued && function.is_some() || graph.joins.contains_key(&vertex) {
+            let (event, inlets) = inlets::infer(graph, self, vertex, &inputs, problems);
+            self.inlets.insert(vertex, inlets);
+            (event, own_names())
+        } else if edges.is_empty() || regroups && !graph.is_reached(vertex) {
+            (Event { is_open: !graph.is_reached(vertex), ..declared() }, own_names())
         } else {
-            common(vertex, &arrivals, &inputs, &taken)
+            let mut arrivals: Vec<Arrival> =
+                edges.iter().map(|&edge| self.arrival(graph, edge, &inputs, problems)).collect();
+            let taken = self.agree_on_names(&inputs, &mut arrivals);
+            let asked = |name: &str| taken.iter().position(|taken| &**taken == name).map(|index| inputs[index]);
+            (common(vertex, &arrivals.iter().map(|arrival| &*arrival.event).collect::<Vec<_>>(), asked), taken)
         };
         for (input, name) in
             inputs.iter().zip(&taken).filter(|(input, name)| input.style == Style::TypeFirst && input.name != **name)
@@ -97,7 +128,7 @@ impl Fields {
         }
 
         let event = Rc::new(event);
-        self.leaving[vertex.index()] = leaving(graph, vertex, &event, problems);
+        self.leaving[vertex.index()] = leaving(graph, vertex, &event, &taken, problems);
         self.arriving[vertex.index()] = event;
         self.taken[vertex.index()] = taken;
     }
@@ -105,8 +136,9 @@ impl Fields {
     fn arrival(&self, graph: &Graph, edge: EdgeId, inputs: &[&Field], problems: &mut Problems) -> Arrival {
         let event = self.on(graph, edge).clone();
         let bound = matching::bind(inputs, &event);
-        // A helper repeats the declaration of the piece that it is part of.
-        if !graph[graph.target(edge)].is_helper {
+        let target = &graph[graph.target(edge)];
+        // Such a helper repeats the declaration of the piece that it is part of.
+        if !(target.is_helper && matches!(target.kind, Kind::Route | Kind::Choice(_))) {
             mismatch::check_edge(graph, self, edge, inputs, &bound, problems);
         }
         let bound = bound.iter().map(|field| field.map(|field| field.name.clone())).collect();
@@ -115,6 +147,9 @@ impl Fields {
 
     /// The name of each input's field. Where the arrivals differ, all their bound fields get the inputs' names.
     fn agree_on_names(&mut self, inputs: &[&Field], arrivals: &mut [Arrival]) -> Vec<Rc<str>> {
+        for arrival in &*arrivals {
+            self.renamed.remove(&arrival.edge);
+        }
         if let [first, others @ ..] = &*arrivals
             && others.iter().all(|other| other.bound == first.bound)
         {
@@ -143,54 +178,59 @@ impl Fields {
     }
 }
 
-/// The fields that every arrival supplies, each with a type that all of them feed.
-fn common(vertex: VertexId, arrivals: &[Arrival], inputs: &[&Field], taken: &[Rc<str>]) -> Event {
-    let first = &arrivals.iter().find(|arrival| !arrival.event.is_open).unwrap_or(&arrivals[0]).event;
-    if arrivals.len() == 1 {
-        return Event::clone(first);
-    }
-    let merge = |carried: &Carried| {
-        let name = &carried.field.name;
-        let mut all = Vec::new();
-        for Arrival { event, .. } in arrivals {
-            match event.get(name) {
-                Some(supplied) => all.push(supplied),
-                None if event.is_open => {}
-                None => return None,
+fn leaving(
+    graph: &Graph,
+    vertex: VertexId,
+    arriving: &Rc<Event>,
+    taken: &[Rc<str>],
+    problems: &mut Problems,
+) -> Vec<Rc<Event>> {
+    let (open, made) = (|| Event { is_open: true, ..Event::default() }, Origin::Made(vertex));
+    let mut kept = Event::clone(arriving);
+    let next = match (&graph[vertex].kind, graph.function(vertex)) {
+        (_, Some(function)) => {
+            for (_, name) in function.fields().zip(taken).filter(|(input, _)| input.ty.access() == Access::Mutable) {
+                let changed = kept
+                    .fields
+                    .iter_mut()
+                    .filter(|carried| carried.field.name == *name && !carried.field.ty.is_reference());
+                changed.for_each(|carried| carried.origin = Origin::Changed(vertex));
             }
+            let mut passed =
+                if function.rest.is_some() { Event { listed: None, ..kept.clone() } } else { Event::default() };
+            passed.fields.retain(|carried| function.streams().all(|(input, _)| input.name != carried.field.name));
+            passed.with(&function.outputs, made)
         }
-        let asked = taken.iter().position(|taken| taken == name).map(|index| inputs[index]);
-        let mut candidates: Vec<&Field> = all.iter().map(|supplied| &supplied.field).chain(asked).collect();
-        candidates.dedup_by(|one, other| one.ty.is_same(&other.ty));
-        let fitting = candidates.into_iter().find(|candidate| {
-            all.iter().all(|supplied| supplied.field.ty.feeds(&candidate.ty))
-                && asked.is_none_or(|asked| candidate.ty.feeds(&asked.ty))
-        })?;
-        let is_one_value =
-            all.iter().all(|other| other.origin == carried.origin && other.field.ty.is_same(&fitting.ty));
-        Some(Carried {
-            field: Field { ty: fitting.ty.clone(), span: fitting.span, ..carried.field.clone() },
-            alias: carried.alias.clone().filter(|_| all.iter().all(|other| other.alias == carried.alias)),
-            origin: if is_one_value { carried.origin } else { Origin::Arrived(vertex) },
-        })
+        (Kind::Unpack { .. }, _) => {
+            let mut next = kept.clone();
+            next.fields.retain(|carried| taken.contains(&carried.field.name));
+            let item = graph[vertex].declared.iter().flatten().take(1).filter_map(|array| match &array.ty.shape {
+                Shape::VArray(item, _) => Some(Field { ty: item.clone(), ..array.clone() }),
+                _ => None,
+            });
+            next.with(&item.collect::<Vec<_>>(), made)
+        }
+        (&Kind::Gathered(id), _) => {
+            let inputs = graph.function(graph.gathers[id].node).into_iter().flat_map(Function::gathers);
+            let held = inputs.map(|(input, _)| match input.ty.referent().shape {
+                Shape::Slice(_) => input.clone(),
+                _ => Field { ty: input.ty.referent().clone(), ..input.clone() },
+            });
+            kept.clone().with(&held.collect::<Vec<_>>(), made)
+        }
+        (Kind::Unknown, _) => return vec![open().into()],
+        _ => return vec![arriving.clone()],
     };
-    Event { fields: first.fields.iter().filter_map(merge).collect(), listed: None, is_open: first.is_open }
-}
-
-fn leaving(graph: &Graph, vertex: VertexId, arriving: &Rc<Event>, problems: &mut Problems) -> Vec<Rc<Event>> {
-    let open = || Event { is_open: true, ..Event::default() };
-    let Some(function) = graph.function(vertex) else {
-        return vec![if matches!(graph[vertex].kind, Kind::Unknown) { open().into() } else { arriving.clone() }];
+    let next = if next.fields.len() > limits::FIELDS {
+        let (name, rest) = (&graph[vertex].name, graph.function(vertex).and_then(|function| function.rest));
+        let message = format!("the events of `{name}` have more than the limit of {} fields", limits::FIELDS);
+        problems.push(Diagnostic::error(message).at(rest.unwrap_or(name.span)));
+        open()
+    } else {
+        next
     };
-    let passed =
-        if function.rest.is_some() { Event { listed: None, ..Event::clone(arriving) } } else { Event::default() };
-    let mut next = passed.with(&function.outputs, Origin::Made(vertex));
-    if next.fields.len() > limits::FIELDS {
-        let message =
-            format!("the events of `{}` have more than the limit of {} fields", graph[vertex].name, limits::FIELDS);
-        problems.push(Diagnostic::error(message).at(function.rest.unwrap_or(function.name.span)));
-        next = open();
-    }
-    let failed = function.error.iter().map(|error| Event::clone(arriving).with([error], Origin::Made(vertex)));
-    std::iter::once(next).chain(failed).map(Rc::new).collect()
+    let error = graph.function(vertex).and_then(|function| function.error.as_ref());
+    let has_other_exits = error.is_some() || graph[vertex].exits.len() > AFTER;
+    let others = has_other_exits.then(|| [kept.clone().with(error, made), kept]);
+    std::iter::once(next).chain(others.into_iter().flatten()).map(Rc::new).collect()
 }

@@ -3,7 +3,7 @@
 use super::event::{self, Event};
 use super::fields::Fields;
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::graph::{EdgeId, FAILURE, Graph, VertexId};
+use crate::graph::{EdgeId, FAILURE, Graph, Kind, VertexId};
 use crate::resolve::{Access, Field, Shape, Style};
 
 /// How far upstream to look for where a field was lost.
@@ -18,11 +18,9 @@ pub fn check_edge(
     problems: &mut Problems,
 ) {
     let (source, event) = (graph.source(edge), fields.on(graph, edge));
-    let (giver, taker) = (&graph[source].name, &graph[graph.target(edge)].name);
-    let is_failure = graph.function(source).is_some() && graph[edge].exit == FAILURE;
+    let (giver, taker) = (giver(graph, edge), &graph[graph.target(edge)].name);
     for (input, field) in inputs.iter().zip(bound) {
         let Some(mut diagnostic) = explain(&taker.text, input, *field, event, problems) else { continue };
-        let giver = if is_failure { format!("a failure of `{giver}`") } else { format!("`{giver}`") };
         diagnostic = (diagnostic.label(graph[edge].span, format!("`{taker}` follows {giver} here")))
             .note(format!("`{taker}` takes {}", event::describe(inputs.iter().copied())))
             .note(format!("{giver} gives {}", event.describe()));
@@ -30,6 +28,26 @@ pub fn check_edge(
             diagnostic = diagnostic.help(help);
         }
         problems.push(diagnostic);
+    }
+}
+
+/// Who a user would say that the events on `edge` come from.
+pub fn giver(graph: &Graph, mut edge: EdgeId) -> String {
+    loop {
+        let source = graph.source(edge);
+        let name = &graph[source].name;
+        match (&graph[source].kind, graph.incoming(source).first()) {
+            (&Kind::Gathered(id), _) => {
+                return format!("the event that reaches `{}`", graph[graph.gathers[id].splay].name);
+            }
+            (Kind::Node(_), _) if graph[edge].exit == FAILURE => return format!("a failure of `{name}`"),
+            (Kind::Route | Kind::Enter(_) | Kind::Resume(_) | Kind::Unpack { .. }, Some(&before))
+                if graph[source].is_helper =>
+            {
+                edge = before
+            }
+            _ => return format!("`{name}`"),
+        }
     }
 }
 
@@ -50,7 +68,12 @@ pub fn explain(
     let diagnostic = Diagnostic::error(format!("field `{}` has the wrong type for `{taker}`", input.name))
         .label(input.span, format!("takes `{}`", input.ty))
         .label(field.span, format!("gives `{}`", field.ty));
+    let regroups = field.ty.flattened().0.key == input.ty.referent().flattened().0.key
+        || matches!(&field.ty.shape, Shape::VArray(item, _) if item.feeds(&input.ty));
     Some(match (&field.ty.shape, input.ty.access()) {
+        _ if regroups && field.ty.key != input.ty.referent().key => {
+            diagnostic.help("to regroup the elements, mark the input `stream`")
+        }
         (Shape::Reference { to, .. }, Access::Value) if to.key == input.ty.key || input.ty.feeds(&field.ty) => {
             diagnostic.help(format!("the field is only borrowed: take `{}`", field.ty))
         }
@@ -58,7 +81,7 @@ pub fn explain(
     })
 }
 
-fn missing(taker: &str, input: &Field, event: &Event, problems: &Problems) -> Diagnostic {
+pub fn missing(taker: &str, input: &Field, event: &Event, problems: &Problems) -> Diagnostic {
     if input.style != Style::Unnamed {
         return Diagnostic::error(format!("no field `{}` reaches `{taker}`", input.name))
             .at(input.span)
@@ -73,11 +96,23 @@ fn missing(taker: &str, input: &Field, event: &Event, problems: &Problems) -> Di
 fn where_lost(graph: &Graph, fields: &Fields, mut vertex: VertexId, name: &str) -> Option<String> {
     for _ in 0..SEARCH_DEPTH {
         let here = &graph[vertex].name;
-        if fields.arriving(vertex).find(name).is_some() {
+        if graph.function(vertex).is_some_and(|function| function.streams().any(|(input, _)| &*input.name == name)) {
+            return Some(format!("`..` does not cross a stream: list `{name}` among the outputs of `{here}`"));
+        }
+        if fields.arriving(vertex).find(name).is_some() && graph.function(vertex).is_some() {
             return Some(format!("`{name}` reaches `{here}`: add `..` to its outputs to pass it on"));
         }
         let mut edges = graph.incoming(vertex);
         edges.retain(|&edge| fields.is_known(graph.source(edge)));
+        let offers = edges.iter().any(|&edge| fields.on(graph, edge).find(name).is_some());
+        if offers && (graph[vertex].is_queued || matches!(graph[vertex].kind, Kind::Unpack { .. })) {
+            return Some(format!(
+                "`..` does not cross a stream or a queue: list `{name}` among the inputs of `{here}`"
+            ));
+        }
+        if offers && graph.joins.contains_key(&vertex) {
+            return Some(format!("`{name}` is lost at `{here}`, whose inputs bring different values for it"));
+        }
         let (with, without): (Vec<EdgeId>, _) =
             edges.iter().partition(|&&edge| fields.on(graph, edge).find(name).is_some());
         match (with.first(), without.first()) {
@@ -87,6 +122,7 @@ fn where_lost(graph: &Graph, fields: &Fields, mut vertex: VertexId, name: &str) 
                     "`{name}` is lost at `{here}`, because its predecessor `{other}` does not supply it"
                 ));
             }
+            (Some(&edge), None) if graph[vertex].is_helper => vertex = graph.source(edge),
             (Some(_), None) => {
                 return Some(format!("`{name}` is lost at `{here}`, whose predecessors give it different types"));
             }

@@ -4,8 +4,10 @@ mod choices;
 mod event;
 mod expression;
 mod fields;
+mod inlets;
 mod matching;
 mod mismatch;
+mod queues;
 mod shape;
 mod warnings;
 
@@ -14,6 +16,7 @@ use std::collections::{HashMap, HashSet};
 pub use event::{Carried, Origin};
 pub use expression::{Operand, Test};
 pub use fields::Fields;
+pub use queues::{Queue, QueueId, Queues, Supply, too_large};
 
 use crate::diagnostic::Problems;
 use crate::graph::{Graph, VertexId};
@@ -21,6 +24,7 @@ use crate::graph::{Graph, VertexId};
 pub struct Checked {
     pub graph: Graph,
     pub fields: Fields,
+    pub queues: Queues,
     /// For each choice, the tests of each line, all of which must hold.
     pub tests: HashMap<VertexId, Vec<Vec<Test>>>,
 }
@@ -31,9 +35,10 @@ pub fn check(mut graph: Graph, damaged: &HashSet<String>, problems: &mut Problem
     let is_whole = !problems.has_errors();
     shape::check(&graph, problems);
     let fields = Fields::infer(&graph, problems);
+    let queues = Queues::new(&graph, &fields, problems);
     let tests = choices::check(&mut graph, &fields, damaged, problems);
     if is_whole {
         warnings::check(&graph, problems);
     }
-    (!problems.has_errors()).then_some(Checked { graph, fields, tests })
+    (!problems.has_errors()).then_some(Checked { graph, fields, queues, tests })
 }

@@ -45,7 +45,7 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
             let help = format!("if that is meant, write `{name} : [*] = drop;`");
             warn(format!("`{name}` drops the events that match no line"), lines[lines.len() - 1].span, help);
         }
-        (Kind::Route, _) if exits[NEXT].written.is_none() => {
+        (Kind::Route, _) if graph.drops(vertex, NEXT) => {
             let help = format!("write `{name} = ...;`, or `terminate {name};` if its events end here");
             warn(format!("`{name}` is abstract and has no rule"), name.span, help);
         }

@@ -7,7 +7,7 @@ use quote::quote;
 
 use super::Emitter;
 use crate::graph::VertexId;
-use crate::plan::{Argument, Handover, MergedField, Step, VariableId};
+use crate::plan::{Argument, Handover, MergedField, RoutineId, Step, VariableId};
 use crate::resolve::{Access, Ty, lifetimes};
 
 /// Where a block stands, which decides how its event is left.
@@ -17,6 +17,8 @@ pub struct Context<'c> {
     leave: Option<&'c Label>,
     pub end: End,
     merges: Option<&'c OpenMerge<'c>>,
+    /// How many labels may be in scope. rustc warns if one shadows another.
+    labels: usize,
 }
 
 /// What happens to an event that reaches the end of a block.
@@ -45,10 +47,25 @@ struct OpenMerge<'c> {
 
 impl<'c> Context<'c> {
     /// The body of a function or a closure.
-    pub const TOP: Self = Self { leave: None, end: End::Falls, merges: None };
+    pub const TOP: Self = Self { leave: None, end: End::Falls, merges: None, labels: 0 };
 
-    pub fn under(label: &'c Label) -> Self {
-        Self { leave: Some(label), ..Self::TOP }
+    /// The body of a closure in this block.
+    pub fn closure(self) -> Self {
+        Self { labels: self.labels, ..Self::TOP }
+    }
+
+    /// A block inside this one that an event leaves by `label`.
+    pub fn under(self, label: &'c Label) -> Self {
+        Self { leave: Some(label), ..self.closure().labelled() }
+    }
+
+    /// A block inside this one that has a label for another purpose.
+    pub fn labelled(self) -> Self {
+        Self { labels: self.labels + 1, ..self }
+    }
+
+    pub fn label(self, name: &str, is_loop: bool) -> Label {
+        Label::new(&if self.labels == 0 { name.to_owned() } else { format!("{name}_{}", self.labels + 1) }, is_loop)
     }
 
     pub fn with_end(self, end: End) -> Self {
@@ -71,11 +88,11 @@ impl OpenMerge<'_> {
 }
 
 impl Label {
-    pub fn new(name: &str, is_loop: bool) -> Self {
+    fn new(name: &str, is_loop: bool) -> Self {
         Self { name: lifetimes::lifetime(name), is_loop, is_used: Cell::new(false) }
     }
 
-    fn used(&self) -> &syn::Lifetime {
+    pub fn used(&self) -> &syn::Lifetime {
         self.is_used.set(true);
         &self.name
     }
@@ -125,22 +142,30 @@ impl Emitter<'_> {
             Step::Fire(fire) => self.fire(fire, context, is_final),
             Step::Choose { vertex, arms } => self.choose(*vertex, arms, context),
             Step::Branch(steps) => {
-                let label = Label::new("branch", false);
-                let body = self.block(steps, Context::under(&label));
+                let label = context.label("branch", false);
+                let body = self.block(steps, context.under(&label));
                 let declaration = label.declaration();
                 if declaration.is_none() && binds_nothing(steps) { body } else { quote!(#declaration { #body }) }
             }
             Step::Merge { vertex, body, fields } => self.merge(*vertex, body, fields, context),
             Step::Arrive { vertex, values } => self.arrive(*vertex, values, context),
             Step::Call { routine, arguments } => {
-                let (callee, routine) = (&self.names.routines[*routine], &self.plan.routines[*routine]);
-                let fields = arguments
-                    .iter()
-                    .zip(&routine.parameters)
-                    .map(|(&given, &parameter)| self.handover(given, parameter));
-                let arguments = fields.chain(routine.stores.iter().map(|&store| self.store(store)));
-                quote!(self.#callee(#(#arguments),*);)
+                let fields = arguments.iter().zip(&self.plan.routines[*routine].parameters);
+                let call =
+                    self.call(*routine, fields.map(|(&given, &parameter)| self.handover(given, parameter)).collect());
+                quote!(#call;)
             }
+            Step::Enqueue(enqueue) => self.enqueue(enqueue),
+            Step::Dequeue { queue, value, stamps } => self.dequeue(*queue, *value, stamps),
+            Step::Unpack { array, item, body } => self.unpack(*array, *item, body, context),
+            Step::Clear(gather) => self.clear(*gather),
+            Step::Collect { gather, values } => self.collect(*gather, values),
+            Step::Gathered { gather, fields, body } => self.gathered(*gather, fields, body, context),
+            Step::Fork(join) => self.fork(*join),
+            Step::Wait { slot, values } => self.wait(*slot, values),
+            Step::Meet { join, others, otherwise } => self.meet(*join, others, otherwise, context),
+            Step::Loop { id, first, resumed } => self.run_loop(*id, first, resumed),
+            Step::PutAside { resume, values } => self.put_aside(*resume, values),
             Step::Dropped(vertex) => {
                 let counter = self.names.of(*vertex, "dropped");
                 quote!(self.memory.#counter += 1;)
@@ -174,6 +199,18 @@ impl Emitter<'_> {
         quote!(break #label #value;)
     }
 
+    /// A call of a routine, with the stores that it needs after `fields`.
+    pub(super) fn call(self, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
+        let stores = self.plan.routines[routine].stores.iter().map(|&store| self.store(store));
+        let (callee, arguments) = (&self.names.routines[routine], fields.into_iter().chain(stores));
+        quote!(self.#callee(#(#arguments),*))
+    }
+
+    /// The code for an argument that is passed as the type of its variable.
+    pub(super) fn value(self, argument: Argument) -> TokenStream {
+        self.argument(argument, &self.plan.variables[argument.variable].ty)
+    }
+
     /// The pattern that binds a variable.
     pub(super) fn binding(self, id: VariableId) -> TokenStream {
         let name = &self.names.variables[id];
@@ -194,6 +231,7 @@ impl Emitter<'_> {
             Access::Shared | Access::Mutable if is_pointer => quote!(#name),
             Access::Shared => quote!(&#name),
             Access::Mutable => quote!(&mut #name),
+            Access::Value if wanted.is_scalar() && wanted.is_reference() => quote!(#name),
             Access::Value if wanted.is_copy && is_pointer => quote!(*#name),
             Access::Value if !wanted.is_copy && (argument.is_kept || is_pointer) => quote!(#name.clone()),
             Access::Value => quote!(#name),
@@ -211,7 +249,8 @@ impl Emitter<'_> {
 fn binds_nothing(steps: &[Step]) -> bool {
     steps.iter().all(|step| match step {
         Step::Fire(fire) => fire.splay.is_none() && fire.outputs.iter().all(Option::is_none),
-        Step::Branch(_) | Step::Call { .. } | Step::Dropped(_) => true,
+        Step::Branch(_) | Step::Call { .. } | Step::Dropped(_) | Step::Enqueue(_) => true,
+        Step::Collect { .. } | Step::Wait { .. } | Step::PutAside { .. } => true,
         _ => false,
     })
 }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::block::{Context, End, Label};
+use super::block::{Context, End};
 use super::names::{ERR, NONE, OK, SOME};
 use super::{Emitter, interface};
 use crate::graph::FAILURE;
@@ -30,7 +30,7 @@ impl<'a> Emitter<'a> {
             Some(splay) => {
                 let (splay_fn, item) = (self.names.item("dfc_runtime::splay_fn"), firing.item());
                 let (ty, body) =
-                    (interface::output_type(function, &|_| "_".to_owned()), self.block(&splay.body, Context::TOP));
+                    (interface::output_type(function, &|_| "_".to_owned()), self.block(&splay.body, context.closure()));
                 let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
                 let out = self.names.own("out");
                 let call = firing.after_splay(&firing.call(Some(quote!(#out))), None, on_failure);
@@ -67,18 +67,20 @@ impl Firing<'_> {
                 quote!(let #some(#pattern) = #call else { #end; #leave };)
             }
             (Some(failure), is_source, pattern) if failure.waits_for_drop => {
-                let (ok, err, (error, body)) = (ok(), err(), self.failure(failure, leaves));
+                let (ok, err, (error, body)) = (ok(), err(), self.failure(failure, leaves.labelled()));
+                let label = context.label("fired", false);
+                let fired = label.used();
                 let (succeed, failed) =
                     (self.succeed().filter(|_| is_source).into_iter(), self.emitter.names.own("failure"));
                 let arms = if is_source {
                     let (some, none, end, leave) = (some(), none(), self.end_source(), context.leave());
-                    quote!(#ok(#some(#value)) => break 'fired #value, #ok(#none) => { #end; #leave })
+                    quote!(#ok(#some(#value)) => break #fired #value, #ok(#none) => { #end; #leave })
                 } else {
-                    quote!(#ok(#value) => break 'fired #value,)
+                    quote!(#ok(#value) => break #fired #value,)
                 };
                 let pattern = pattern.unwrap_or(quote!(_));
                 quote! {
-                    let #pattern = 'fired: { let #error = match #call { #arms #err(#failed) => #failed }; #body };
+                    let #pattern = #fired: { let #error = match #call { #arms #err(#failed) => #failed }; #body };
                     #(#succeed;)*
                 }
             }
@@ -107,8 +109,8 @@ impl Firing<'_> {
     fn buffered(self, splay: &Splay, context: Context<'_>, is_final: bool) -> TokenStream {
         let buffer = self.emitter.names.of(self.fire.vertex, "outputs");
         let [items, outcome] = ["items", "outcome"].map(|local| self.emitter.names.own(local));
-        let label = Label::new("items", true);
-        let (item, body) = (self.item(), self.emitter.block(&splay.body, Context::under(&label)));
+        let label = context.label("items", true);
+        let (item, body) = (self.item(), self.emitter.block(&splay.body, context.under(&label)));
         let label = label.declaration();
         let take = quote!(let mut #items = self.memory.#buffer.take(););
         let keep = quote!(self.memory.#buffer.keep(#items););

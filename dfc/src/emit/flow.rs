@@ -7,17 +7,19 @@ use super::names::{NONE, OK, OPTION, RESULT, SOME};
 use super::{Emitter, docs};
 use crate::graph::VertexId;
 use crate::parse::ast::EntryKind;
-use crate::plan::{Routine, Store};
+use crate::plan::{RoutineId, Store};
 use crate::resolve::{Field, lifetimes, names};
 use crate::rust::identifier;
 
-impl<'a> Emitter<'a> {
+impl Emitter<'_> {
     pub(super) fn flow(self) -> TokenStream {
         let (app, memory) = (&self.names.app, &self.names.memory);
         let [option, some, none, stop, progress, count] =
             [OPTION, SOME, NONE, "dfc_runtime::Stop", "dfc_runtime::internal::Progress", "dfc_runtime::Count"]
                 .map(|path| self.names.item(path));
-        let (running, split, counts) = (self.running(), self.split(), self.count_of_counts());
+        let (running, split, counts) = (self.running(), self.split(), self.counts());
+        let (length, windows) =
+            (proc_macro2::Literal::usize_unsuffixed(counts.len()), self.windows_type().into_iter().collect::<Vec<_>>());
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
             /// The flow, with its nodes and its state.
@@ -25,14 +27,18 @@ impl<'a> Emitter<'a> {
                 nodes: #app,
                 state: State,
                 memory: #memory,
+                #(windows: #windows,)*
                 progress: #progress,
                 stop: #option<#stop>,
             }
 
             impl<#app: Nodes> Flow<#app> {
+                /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
+
                 /// A flow in which nothing has fired yet.
                 pub const fn new(nodes: #app, state: State) -> Self {
-                    Self { nodes, state, memory: #memory::new(), progress: #progress::new(), stop: #none }
+                    Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* progress: #progress::new(), stop: #none }
                 }
 
                 #running
@@ -44,8 +50,8 @@ impl<'a> Emitter<'a> {
                 }
 
                 /// Every count of the `Report` so far, zeros included.
-                pub fn counts(&self) -> [#count; #counts] {
-                    self.memory.counts()
+                pub fn counts(&self) -> [#count; #length] {
+                    [#(#counts),*]
                 }
 
                 /// The value that implements the nodes.
@@ -76,15 +82,18 @@ impl<'a> Emitter<'a> {
     fn running(self) -> TokenStream {
         let [result, ok, report, error] =
             [RESULT, OK, "dfc_runtime::Report", "dfc_runtime::RunError"].map(|path| self.names.item(path));
-        let (initials, finals) = (self.fire_all(EntryKind::Initial), self.fire_all(EntryKind::Final));
         let start = self.start();
-        let starter = initials.map(|initials| quote!(fn start(&mut self) { if self.progress.start() { #initials } }));
+        let starter = start.as_ref().map(|_| self.starter());
+        let (drain, finals) = (self.drain(), self.fire_all(EntryKind::Final));
         let finish = match finals {
-            Some(finals) => quote!(if self.progress.finish() && !self.progress.is_incomplete() { #finals }),
-            None => quote!(self.progress.finish();),
+            None if drain.is_empty() => quote!(self.progress.finish();),
+            None => quote!(if self.progress.finish() { #drain }),
+            Some(finals) if drain.is_empty() => {
+                quote!(if self.progress.finish() && !self.progress.is_incomplete() { #finals })
+            }
+            Some(finals) => quote!(if self.progress.finish() { #drain if !self.progress.is_incomplete() { #finals } }),
         };
-        let sources = self.entry_routines(EntryKind::Source).flat_map(|(_, routine)| &routine.stores);
-        let stores: Vec<Store> = sources.copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let stores = self.stores_of_periods(&self.schedule.periods);
         let (split, lent) = (self.bind_split(!stores.is_empty()), self.lent_arguments(&stores));
         let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
             quote! {
@@ -133,7 +142,7 @@ impl<'a> Emitter<'a> {
             pub fn finish(&mut self) -> #result<#report, #error> {
                 #start
                 #finish
-                self.progress.outcome(&self.memory.counts())
+                self.progress.outcome(&self.counts())
             }
 
             #starter
@@ -142,7 +151,8 @@ impl<'a> Emitter<'a> {
 
     fn door(self, door: VertexId) -> Option<TokenStream> {
         let function = self.graph.function(door)?;
-        let (id, routine) = self.entry_routines(EntryKind::Door).find(|(_, routine)| routine.vertex == door)?;
+        let id = self.plan.entries[&door];
+        let routine = &self.plan.routines[id];
         let given: Vec<&Field> =
             if function.has_method() { function.fields().collect() } else { function.outputs.iter().collect() };
         let locals = self.names.door_parameters(&given);
@@ -180,24 +190,36 @@ impl<'a> Emitter<'a> {
     }
 
     fn start(self) -> Option<TokenStream> {
-        self.graph.entries_of(EntryKind::Initial).next().map(|_| quote!(self.start();))
+        let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
+        (has_delay || self.graph.entries_of(EntryKind::Initial).next().is_some()).then(|| quote!(self.start();))
     }
 
-    /// Fires each entry of one kind once, if there are any.
+    /// Delays are filled here rather than in `new`, because `Default` is not `const`.
+    fn starter(self) -> TokenStream {
+        let [early, late] =
+            self.schedule.first_wakes.each_ref().map(|wakes| wakes.iter().map(|wake| self.plan.wakes[wake]));
+        let initials = self.entry_routines(EntryKind::Initial);
+        let (delays, calls) =
+            (self.fill_delays(), self.call_all(&early.chain(initials).chain(late).collect::<Vec<_>>()));
+        quote!(fn start(&mut self) { if self.progress.start() { #delays #calls } })
+    }
+
     fn fire_all(self, kind: EntryKind) -> Option<TokenStream> {
-        self.entry_routines(kind).next()?;
-        let split = self.bind_split(self.entry_routines(kind).any(|(_, routine)| !routine.stores.is_empty()));
-        let calls = self.entry_routines(kind).map(|(id, routine)| {
-            let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&routine.stores));
+        self.call_all(&self.entry_routines(kind).collect::<Vec<_>>())
+    }
+
+    /// Calls routines that take no fields from a method of `Flow`, if there are any.
+    pub(super) fn call_all(self, routines: &[RoutineId]) -> Option<TokenStream> {
+        let split = self.bind_split(routines.iter().any(|&id| !self.plan.routines[id].stores.is_empty()));
+        let calls = routines.iter().map(|&id| {
+            let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
             quote!(events.#callee(#(#lent),*);)
         });
-        Some(quote!(#split #(#calls)*))
+        (!routines.is_empty()).then(|| quote!(#split #(#calls)*))
     }
 
-    /// The entries' routines come first, in the order of the entries.
-    pub(super) fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = (usize, &'a Routine)> {
-        let entries = self.graph.entries.iter().zip(&self.plan.routines).enumerate();
-        entries.filter(move |(_, (entry, _))| entry.0 == kind).map(|(id, (_, routine))| (id, routine))
+    fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = RoutineId> {
+        self.graph.entries_of(kind).map(move |entry| self.plan.entries[&entry])
     }
 
     fn lent_arguments<'s>(self, stores: impl IntoIterator<Item = &'s Store>) -> Vec<TokenStream> {
@@ -209,44 +231,6 @@ impl<'a> Emitter<'a> {
             _ if self.plan.lent.is_empty() => quote!(let mut events = self.split();),
             true => quote!(let (mut events, lent) = self.split();),
             false => quote!(let (mut events, _) = self.split();),
-        }
-    }
-
-    /// Borrows the flow's parts separately, so that a field can borrow from one while a routine uses the others.
-    fn split(self) -> TokenStream {
-        let super::Names { app, events, lent, .. } = self.names;
-        let flag = self.names.item("dfc_runtime::internal::StopFlag");
-        let borrow = |(&store, name): (&Store, _)| {
-            let Store::State(state) = store;
-            let field = identifier(&self.graph.program.states[state].name.text);
-            quote!(#name: &mut self.state.#field)
-        };
-        let (apart, together): (Vec<_>, Vec<_>) =
-            self.names.stores.iter().partition(|(store, _)| self.plan.lent.contains(store));
-        let states = if apart.is_empty() {
-            vec![quote!(state: &mut self.state)]
-        } else {
-            together.into_iter().map(borrow).collect()
-        };
-        let value = quote! {
-            #events {
-                nodes: &self.nodes,
-                stop: #flag::of(self.stop.as_ref()),
-                progress: &mut self.progress,
-                memory: &mut self.memory,
-                #(#states),*
-            }
-        };
-        if apart.is_empty() {
-            return quote!(#[inline] fn split(&mut self) -> #events<'_, #app> { #value });
-        }
-        let apart = apart.into_iter().map(borrow);
-        quote! {
-            #[inline]
-            fn split(&mut self) -> (#events<'_, #app>, #lent<'_>) {
-                let events = #value;
-                (events, #lent { #(#apart),* })
-            }
         }
     }
 }

@@ -14,8 +14,14 @@ impl Emitter<'_> {
         let imports = self.graph.program.scope.imports.iter().map(import);
         let version = env!("CARGO_PKG_VERSION");
         let alloc = self.plan.heap_uses.first().map(|(_, reason)| quote!(::dfc_runtime::require_alloc!(#reason);));
+        let queue = self.checked.queues.all.first().map(|_| {
+            quote!(
+                use ::dfc_runtime::internal::Queue as _;
+            )
+        });
         quote! {
             #own
+            #queue
             #(#imports)*
             ::dfc_runtime::require_version!(#version);
             #alloc

@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use crate::graph::{Graph, VertexId};
-use crate::plan::{Plan, Store};
+use crate::check::Checked;
+use crate::graph::VertexId;
+use crate::plan::{Plan, Role, Store};
 use crate::resolve::Field;
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 5] = ["failure", "items", "nodes", "out", "outcome"];
+const OWN_LOCALS: [&str; 7] = ["element", "failure", "fired", "items", "nodes", "out", "outcome"];
 
 pub struct Names {
     /// The type parameter for the user's `impl Nodes`.
@@ -20,6 +21,11 @@ pub struct Names {
     pub events: Ident,
     pub lent: Ident,
     pub memory: Ident,
+    pub windows: Ident,
+    /// For each loop, the enum of what it puts aside.
+    pub work: Vec<Ident>,
+    /// For each `Resume` vertex, its variant.
+    pub variants: HashMap<VertexId, Ident>,
     pub routines: Vec<Ident>,
     pub variables: Vec<Ident>,
     /// A store as a parameter, and as a field of the structs that hold it during a run.
@@ -33,7 +39,8 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(graph: &Graph, plan: &Plan) -> Self {
+    pub fn new(checked: &Checked, plan: &Plan) -> Self {
+        let graph = &checked.graph;
         let scope = &graph.program.scope;
         let mut taken_by_flow: HashSet<String> = scope.defined.keys().chain(scope.mentioned.keys()).cloned().collect();
         taken_by_flow.extend(graph.program.functions.iter().filter_map(crate::resolve::Function::output_struct));
@@ -44,8 +51,13 @@ impl Names {
         let stem = |vertex: VertexId| stem_namer.fresh(&local(&graph[vertex].name.text, "node"), "_");
         let stems: Vec<String> = graph.net.node_indices().map(stem).collect();
         let routines = plan.routines.iter().map(|routine| {
-            let verb = if routine.is_continuation { "go_on_to" } else { "fire" };
-            rust::identifier(&format!("{verb}_{}", stems[routine.vertex.index()]))
+            let stem = &stems[routine.vertex.index()];
+            rust::identifier(&match routine.role {
+                Role::Fires => format!("fire_{stem}"),
+                Role::Continues => format!("go_on_to_{stem}"),
+                Role::Wakes(_) => format!("wake_{stem}"),
+                Role::Round(id, _) => format!("round_{}", id + 1),
+            })
         });
 
         let fields: HashSet<&str> = plan.variables.iter().map(|variable| &*variable.field).collect();
@@ -55,17 +67,54 @@ impl Names {
         let mut reserved = local_namer.taken;
         let mut store_namer =
             Namer::avoiding(reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory"].map(String::from)));
-        let stores: BTreeMap<Store, String> = (graph.program.states.iter().enumerate())
-            .map(|(id, state)| (Store::State(id), store_namer.fresh(&local(&state.name.text, "state"), "_")))
+        let states = graph
+            .program
+            .states
+            .iter()
+            .enumerate()
+            .map(|(id, state)| (Store::State(id), local(&state.name.text, "state")));
+        let stem = |vertex: VertexId| &stems[vertex.index()];
+        let queues = (checked.queues.all.iter().enumerate()).map(|(id, queue)| {
+            (Store::Queue(id), format!("{}_{}_queue", stem(queue.vertex), local(queue.field(), "token")))
+        });
+        let slots = plan.slots.keys().filter_map(|&slot| {
+            if let Store::Slot(join, _) = slot { Some((slot, format!("{}_slot", stem(join)))) } else { None }
+        });
+        let work = graph
+            .loops
+            .iter()
+            .enumerate()
+            .map(|(id, found)| (Store::Work(id), format!("{}_work", stem(found.members[0]))));
+        let stores: BTreeMap<Store, String> = states
+            .chain(queues)
+            .chain(slots)
+            .chain(work)
+            .map(|(store, name)| (store, store_namer.fresh(&name, "_")))
             .collect();
-        reserved.extend(plan.lent.iter().map(|store| stores[store].clone()));
+        reserved.extend(
+            stores
+                .iter()
+                .filter(|(store, _)| store.is_local() || plan.lent.contains(store))
+                .map(|(_, name)| name.clone()),
+        );
         let variables = variables(plan, &reserved);
+        let mut variant_namer = Namer::default();
+        let variant = |&resume: &VertexId| {
+            (resume, rust::identifier(&variant_namer.fresh(&format!("At{}", camel_case(&graph[resume].name.text)), "")))
+        };
 
         Self {
             app: type_name(if scope.is_free("N") { "N" } else { "App" }),
             events: type_name("Events"),
             lent: type_name("Lent"),
             memory: type_name("Memory"),
+            windows: type_name("Windows"),
+            work: graph
+                .loops
+                .iter()
+                .map(|found| type_name(&format!("{}Work", camel_case(&stems[found.members[0].index()]))))
+                .collect(),
+            variants: graph.loops.iter().flat_map(|found| &found.resumes).map(variant).collect(),
             routines: routines.collect(),
             locals: variables.iter().map(Ident::to_string).chain(reserved).collect(),
             variables,
@@ -162,6 +211,11 @@ fn local(name: &str, otherwise: &str) -> String {
     let name = rust::snake_case(name);
     let name = name.trim_start_matches('_');
     if rust::is_usable(name) { name } else { otherwise }.to_owned()
+}
+
+/// Only ever part of a name, so it may be empty.
+fn camel_case(name: &str) -> String {
+    Some(heck::AsUpperCamelCase(name).to_string()).filter(|name| rust::is_usable(name)).unwrap_or_default()
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Builds vertices and edges from what the wiring says.
 
-use petgraph::graph::DiGraph;
+use petgraph::stable_graph::StableDiGraph;
 
 use super::wiring::{Line, Targets, Wired, Wires};
 use super::{Edge, Exit, FAILURE, Kind, NEXT, Vertex, VertexId};
@@ -13,8 +13,8 @@ use crate::resolve::{NodeKind, Program};
 /// A wider fan-out goes through helper vertices, where its code can be split into functions.
 const WIDEST_EXIT: usize = 32;
 
-pub fn assemble(program: &Program, wired: Wired, problems: &mut Problems) -> Option<DiGraph<Vertex, Edge>> {
-    let mut net = Net(DiGraph::new());
+pub fn assemble(program: &Program, wired: Wired, problems: &mut Problems) -> Option<StableDiGraph<Vertex, Edge>> {
+    let mut net = Net(StableDiGraph::new());
     for node in &program.nodes {
         match &node.kind {
             NodeKind::Function(id) => net.add(&node.name, Kind::Node(*id), false),
@@ -45,11 +45,11 @@ pub fn assemble(program: &Program, wired: Wired, problems: &mut Problems) -> Opt
     Some(net.0)
 }
 
-struct Net(DiGraph<Vertex, Edge>);
+struct Net(StableDiGraph<Vertex, Edge>);
 
 impl Net {
     fn add(&mut self, name: &Name, kind: Kind, is_helper: bool) -> VertexId {
-        self.0.add_node(Vertex { name: name.clone(), kind, exits: Vec::new(), declared: None, is_helper })
+        self.0.add_node(Vertex::new(name, kind, is_helper))
     }
 
     fn helper(&mut self, of: VertexId) -> VertexId {

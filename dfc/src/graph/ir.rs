@@ -1,14 +1,16 @@
 //! The flow as a graph: one vertex for each node, and one edge for each arrow.
 
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Index;
 
 use petgraph::Direction::Incoming;
-use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
+use petgraph::stable_graph::{EdgeIndex, NodeIndex, StableDiGraph};
 use petgraph::visit::EdgeRef;
 
+use super::{Fork, Gather, Join, Loop};
 use crate::load::Span;
 use crate::parse::ast::{EntryKind, Name, Tests};
-use crate::resolve::{Field, Function, FunctionId, Program};
+use crate::resolve::{Field, Function, FunctionId, Program, StateId};
 
 pub type VertexId = NodeIndex;
 pub type EdgeId = EdgeIndex;
@@ -17,18 +19,23 @@ pub type EdgeId = EdgeIndex;
 pub const NEXT: usize = 0;
 /// The exit by which a node's failures leave.
 pub const FAILURE: usize = 1;
+/// The exit that a splay's own event takes once all its outputs are done, on its way to a gather.
+pub const AFTER: usize = 2;
 
 pub struct Graph {
     pub program: Program,
-    pub net: DiGraph<Vertex, Edge>,
+    pub net: StableDiGraph<Vertex, Edge>,
     /// The vertices that start events, in the order of the file.
     pub entries: Vec<(EntryKind, VertexId)>,
-    /// Every vertex, each after its predecessors, and otherwise in depth-first order. Unreached ones come last.
+    /// Every vertex, each after its predecessors unless they close a cycle, and otherwise in depth-first order. Unreached ones come last.
     pub order: Vec<VertexId>,
     /// Each vertex's index in `order`.
     pub position: Vec<usize>,
     /// How many vertices an entry reaches.
     pub reached: usize,
+    pub gathers: Vec<Gather>,
+    pub joins: BTreeMap<VertexId, Join>,
+    pub loops: Vec<Loop>,
 }
 
 pub struct Vertex {
@@ -38,8 +45,12 @@ pub struct Vertex {
     pub exits: Vec<Exit>,
     /// The fields that a named piece was declared with.
     pub declared: Option<Vec<Field>>,
-    /// Whether the compiler added it to split up another vertex, whose name it shares.
+    /// Whether the compiler added it to do part of the work of another vertex, whose name it shares.
     pub is_helper: bool,
+    /// Whether its inputs wait in queues, so that each of its firings starts a new event.
+    pub is_queued: bool,
+    /// The loop that it is part of.
+    pub in_loop: Option<usize>,
 }
 
 pub enum Kind {
@@ -48,6 +59,18 @@ pub enum Kind {
     Route,
     /// The tests of each line but the last, which is `[*]` or stands for no match.
     Choice(Vec<Tests>),
+    /// Splays the items of a V array for the node after it, whose `stream` input is the first of its declared fields.
+    Unpack {
+        bound: Option<u64>,
+    },
+    /// Adds its declared fields to what a gather has collected.
+    Collect(usize),
+    /// Adds what a gather has collected to the event that leaves its splay.
+    Gathered(usize),
+    /// Starts a loop, and goes on until nothing is left to resume.
+    Enter(usize),
+    /// Takes an event up again, after the part of a loop that sent it here has returned.
+    Resume(usize),
     /// An error has been reported about this name.
     Unknown,
 }
@@ -66,7 +89,42 @@ pub struct Edge {
     pub span: Span,
 }
 
+/// Something through which the order of two nodes can be seen.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Shared {
+    State(StateId),
+    /// The outside world, where sinks and handlers with no state presumably act.
+    World,
+    /// The run's first error.
+    FirstError,
+}
+
 impl Graph {
+    pub fn shared(&self, vertex: VertexId) -> impl Iterator<Item = Shared> {
+        self.function(vertex).into_iter().flat_map(move |function| {
+            let is_sink = function.outputs.is_empty() && function.rest.is_none() && function.splay.is_none();
+            let acts = function.states().next().is_none() && (is_sink || self.is_handler(vertex));
+            let is_unhandled =
+                function.error.is_some() && !function.is_source() && self[vertex].exits[FAILURE].written.is_none();
+            let states = function.states().map(|(state, _)| Shared::State(state));
+            states.chain(acts.then_some(Shared::World)).chain(is_unhandled.then_some(Shared::FirstError))
+        })
+    }
+
+    /// Whether failures come to `vertex` with no node in between.
+    fn is_handler(&self, vertex: VertexId) -> bool {
+        let (mut pending, mut seen) = (self.incoming(vertex), HashSet::new());
+        while let Some(edge) = pending.pop() {
+            let source = self.source(edge);
+            match self.function(source) {
+                Some(_) if self[edge].exit == FAILURE => return true,
+                None if seen.insert(source) => pending.extend(self.incoming(source)),
+                _ => {}
+            }
+        }
+        false
+    }
+
     pub fn function(&self, vertex: VertexId) -> Option<&Function> {
         match self[vertex].kind {
             Kind::Node(function) => Some(&self.program.functions[function]),
@@ -75,11 +133,37 @@ impl Graph {
     }
 
     pub fn source(&self, edge: EdgeId) -> VertexId {
-        self.net.raw_edges()[edge.index()].source()
+        self.ends(edge).0
     }
 
     pub fn target(&self, edge: EdgeId) -> VertexId {
-        self.net.raw_edges()[edge.index()].target()
+        self.ends(edge).1
+    }
+
+    fn ends(&self, edge: EdgeId) -> (VertexId, VertexId) {
+        self.net.edge_endpoints(edge).unwrap_or_else(|| unreachable!("an edge that is removed is replaced"))
+    }
+
+    /// Whether any number of events leave by [`NEXT`] for each that arrives.
+    pub fn is_splay(&self, vertex: VertexId) -> bool {
+        matches!(self[vertex].kind, Kind::Unpack { .. })
+            || self.function(vertex).is_some_and(|function| function.splay.is_some())
+    }
+
+    /// The edges that carry the same event on, rather than end in a queue.
+    pub fn onward(&self, vertex: VertexId) -> impl DoubleEndedIterator<Item = EdgeId> {
+        self.outgoing(vertex).filter(|&edge| !self[self.target(edge)].is_queued)
+    }
+
+    /// Whether `edge` goes back to a vertex that is not later in the order.
+    pub fn goes_back(&self, edge: EdgeId) -> bool {
+        self.position(self.target(edge)) <= self.position(self.source(edge))
+    }
+
+    /// The join that `vertex` is, if its operands all come from one event.
+    pub fn forked_join(&self, vertex: VertexId) -> Option<(&Join, &Fork)> {
+        let join = self.joins.get(&vertex)?;
+        Some((join, join.fork.as_ref()?))
     }
 
     /// All the edges that leave `vertex`, exit by exit.
@@ -118,8 +202,8 @@ impl Graph {
         let Exit { edges, written } = &self[vertex].exits[exit];
         match self[vertex].kind {
             Kind::Choice(_) => edges.is_empty(),
-            Kind::Route => written.is_none(),
-            Kind::Node(_) | Kind::Unknown => false,
+            Kind::Route => written.is_none() && edges.is_empty(),
+            _ => false,
         }
     }
 
@@ -142,5 +226,11 @@ impl Index<EdgeId> for Graph {
 
     fn index(&self, edge: EdgeId) -> &Edge {
         &self.net[edge]
+    }
+}
+
+impl Vertex {
+    pub fn new(name: &Name, kind: Kind, is_helper: bool) -> Self {
+        Self { name: name.clone(), kind, exits: Vec::new(), declared: None, is_helper, is_queued: false, in_loop: None }
     }
 }

@@ -1,13 +1,24 @@
-//! [`Program`] to [`Graph`]: follows the wiring, and writes out named pieces.
+//! [`Program`] to [`Graph`]: follows the wiring, then gives V arrays, gathers and loops vertices of their own.
 
 mod assemble;
+mod edit;
+mod gather;
 mod ir;
+mod join;
+mod loops;
 mod order;
+mod paths;
+mod unpack;
 mod wiring;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+pub use gather::Gather;
 pub use ir::*;
+pub use join::{Fork, Join};
+pub use loops::Loop;
+pub use order::postorder;
+pub use paths::{describe_names, describe_path, shortest_path};
 
 use crate::diagnostic::Problems;
 use crate::resolve::Program;
@@ -18,7 +29,17 @@ pub fn build(mut program: Program, damaged: &HashSet<String>, problems: &mut Pro
     let wired = wiring::follow(&program, statements, damaged, problems);
     let entries = wired.entries.clone();
     let net = assemble::assemble(&program, wired, problems)?;
-    let mut graph = Graph { program, net, entries, order: Vec::new(), position: Vec::new(), reached: 0 };
+    let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
+    let mut graph = Graph { program, net, entries, order, position, reached: 0, gathers, joins, loops };
     order::sort(&mut graph);
+    unpack::insert(&mut graph);
+    gather::rewire(&mut graph, problems);
+    join::classify(&mut graph, problems);
+    if loops::insert(&mut graph, problems) {
+        // A loop's vertices can come between a fork and its join.
+        join::classify(&mut graph, &mut Problems::default());
+        join::check_loops(&graph, problems);
+    }
+    gather::check(&mut graph, problems);
     Some(graph)
 }

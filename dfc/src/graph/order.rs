@@ -2,7 +2,7 @@
 
 use petgraph::Direction::Incoming;
 
-use super::{Graph, VertexId};
+use super::{EdgeId, Graph, VertexId};
 use crate::parse::ast::EntryKind;
 
 pub fn sort(graph: &mut Graph) {
@@ -12,7 +12,7 @@ pub fn sort(graph: &mut Graph) {
     let mut order = reverse_postorder(graph, entries.into_iter().rev(), &mut seen);
     graph.reached = order.len();
 
-    let all = graph.net.node_indices();
+    let all = (0..graph.net.node_count()).map(VertexId::new);
     let roots = all.clone().filter(|&vertex| graph.net.neighbors_directed(vertex, Incoming).next().is_none());
     order.extend(reverse_postorder(graph, roots.rev().chain(all), &mut seen));
 
@@ -26,17 +26,29 @@ pub fn sort(graph: &mut Graph) {
 /// Visits the last branch first, so that the first comes first in the result. petgraph's own walks take edges in the
 /// order that it stores them.
 fn reverse_postorder(graph: &Graph, roots: impl Iterator<Item = VertexId>, seen: &mut [bool]) -> Vec<VertexId> {
+    let mut order = postorder(graph, roots, seen, |vertex| graph.outgoing(vertex).rev());
+    order.reverse();
+    order
+}
+
+/// The vertices that `roots` reach along `edges` and that have not been `seen`, each after its successors.
+pub fn postorder<E: Iterator<Item = EdgeId>>(
+    graph: &Graph,
+    roots: impl Iterator<Item = VertexId>,
+    seen: &mut [bool],
+    edges: impl Fn(VertexId) -> E,
+) -> Vec<VertexId> {
     let mut order = Vec::new();
     for root in roots {
         if std::mem::replace(&mut seen[root.index()], true) {
             continue;
         }
-        let mut path = vec![(root, graph.outgoing(root))];
-        while let Some((vertex, edges)) = path.last_mut() {
-            if let Some(edge) = edges.next_back() {
+        let mut path = vec![(root, edges(root))];
+        while let Some((vertex, rest)) = path.last_mut() {
+            if let Some(edge) = rest.next() {
                 let target = graph.target(edge);
                 if !std::mem::replace(&mut seen[target.index()], true) {
-                    path.push((target, graph.outgoing(target)));
+                    path.push((target, edges(target)));
                 }
             } else {
                 order.push(*vertex);
@@ -44,6 +56,5 @@ fn reverse_postorder(graph: &Graph, roots: impl Iterator<Item = VertexId>, seen:
             }
         }
     }
-    order.reverse();
     order
 }

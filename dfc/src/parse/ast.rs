@@ -51,6 +51,7 @@ pub struct Record {
 pub struct Node {
     pub docs: Docs,
     pub is_abstract: bool,
+    pub join: Option<Span>,
     pub name: Name,
     pub inputs: Vec<Field>,
     pub outputs: Vec<Field>,
@@ -95,6 +96,15 @@ pub struct Field {
 pub enum Role {
     Plain,
     State,
+    Stream(Box<Stream>),
+    Gather,
+}
+
+/// What may follow the type of a `stream` input.
+pub struct Stream {
+    pub step: Option<Expression>,
+    pub delay: Option<Expression>,
+    pub initial: Option<Expression>,
 }
 
 pub enum Wiring {

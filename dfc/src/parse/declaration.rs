@@ -61,11 +61,16 @@ impl Reader<'_> {
 
     pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
         let mut is_abstract = tree.find(Rule::ellipsis).is_some();
+        let mut join = None;
         for modifier in tree.all(Rule::modifier) {
             match modifier.text() {
                 "abstract" => is_abstract = true,
-                "join" | "detached" | "sharded" | "mutable" => self.problems.push(unsupported(&modifier)),
-                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract"]),
+                "join" => join = Some(modifier.span()),
+                word if word.ends_with(')') || ["detached", "sharded", "mutable"].contains(&word) => {
+                    self.problems.push(unsupported(&modifier));
+                    return None;
+                }
+                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "join"]),
             }
         }
         let list = tree.find(Rule::outputs);
@@ -88,6 +93,7 @@ impl Reader<'_> {
         self.file.nodes.push(ast::Node {
             docs,
             is_abstract,
+            join,
             name: tree.get(Rule::name).to_name(),
             inputs: inputs?,
             outputs: outputs?,
@@ -134,19 +140,39 @@ impl Reader<'_> {
         } else {
             self.types.rust_type(&tree.get(Rule::rust_type))
         };
-        let role = tree.find(Rule::role).map_or(Some(Role::Plain), |word| self.role(&word, list));
+        let role = self.role(tree, list);
         Some(ast::Field { docs, name, ty: self.problems.ok(ty)?, role: role?, is_type_first, span: tree.span() })
     }
 
-    fn role(&mut self, word: &Tree<'_>, list: List) -> Option<Role> {
+    fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
+        const ROLES: [&str; 3] = ["state", "stream", "gather"];
+        let word = field.find(Rule::role);
+        let (step, delay) = (field.find(Rule::step), field.find(Rule::delay));
+        if let Some(option) =
+            step.as_ref().or(delay.as_ref()).filter(|_| word.as_ref().is_none_or(|word| word.text() != "stream"))
+        {
+            self.problems.push(Diagnostic::error("only a `stream` input has a `step` or a `delay`").at(option.span()));
+            return None;
+        }
+        let Some(word) = word else { return Some(Role::Plain) };
         match word.text() {
-            "state" if list == List::NodeInputs => return Some(Role::State),
-            "state" => {
-                let message = format!("`{}` belongs among a node's inputs", word.text());
-                self.problems.push(Diagnostic::error(message).at(word.span()));
+            role if ROLES.contains(&role) && list != List::NodeInputs => {
+                self.problems
+                    .push(Diagnostic::error(format!("`{role}` belongs among a node's inputs")).at(word.span()));
             }
-            "stream" | "gather" | "guard" => self.problems.push(unsupported(word)),
-            _ => self.unknown_word(word, "a kind of field", &["state"]),
+            "state" => return Some(Role::State),
+            "gather" => return Some(Role::Gather),
+            "stream" => {
+                let mut part = |option: &Option<Tree<'_>>, rule| {
+                    let tree = option.as_ref().and_then(|option| option.find(rule));
+                    self.problems.ok(tree.as_ref().map(embedded::expression).transpose())
+                };
+                let (step, initial, delay) =
+                    (part(&step, Rule::size)?, part(&delay, Rule::initial)?, part(&delay, Rule::size)?);
+                return Some(Role::Stream(Box::new(ast::Stream { step, delay, initial })));
+            }
+            "guard" => self.problems.push(unsupported(&word)),
+            _ => self.unknown_word(&word, "a kind of field", &ROLES),
         }
         None
     }

@@ -16,8 +16,9 @@ impl Planner<'_> {
     /// `user` comes after `merge`, which is a routine.
     pub(super) fn refuse_call(&mut self, merge: VertexId, user: VertexId, borrower: VariableId, loan: Loan) {
         let (field, merge) = (&self.plan.variables[borrower].field, &self.graph[merge].name);
-        let note =
-            format!("several paths lead to `{merge}`, so `{field}` stays borrowed until all that follows it is done");
+        let note = format!(
+            "`{merge}` runs in a function of its own, so `{field}` stays borrowed until all that follows it is done"
+        );
         let diagnostic = self.overlap(user, borrower, loan).note(note);
         self.problems.push(diagnostic);
     }
@@ -34,12 +35,25 @@ impl Planner<'_> {
         });
     }
 
+    pub(super) fn refuse_waiting(&mut self, vertex: VertexId, name: &str, place: &str, why: &str) {
+        let span = self
+            .checked
+            .fields
+            .arriving(vertex)
+            .get(name)
+            .map_or(self.graph[vertex].name.span, |carried| carried.field.span);
+        let diagnostic = Diagnostic::error(format!("`{name}` is borrowed, so it cannot wait {place}")).at(span);
+        self.problems.push(diagnostic.note(why).help("give the field an owned type"));
+    }
+
     fn overlap(&self, user: VertexId, borrower: VariableId, loan: Loan) -> Diagnostic {
         let graph = self.graph;
         let field = &self.plan.variables[borrower].field;
         let (user_name, lender_name) = (&graph[user].name, &graph[loan.by].name);
         let what = match loan.lender {
             Lender::Store(Store::State(state)) => format!("state `{}`", graph.program.states[state].name),
+            Lender::Store(Store::Queue(queue)) => format!("the queue of `{}`", self.checked.queues[queue].field()),
+            Lender::Store(_) => unreachable!("nothing borrows from a local store"),
             Lender::Variable(variable) => format!("field `{}`", self.plan.variables[variable].field),
         };
         let place = |vertex| graph.function(vertex).and_then(|function| self.mention(function, loan.lender));
@@ -54,6 +68,7 @@ impl Planner<'_> {
             Lender::Store(Store::State(wanted)) => {
                 function.states().find(|&(state, _)| state == wanted).map(|(_, span)| span)
             }
+            Lender::Store(_) => None,
             Lender::Variable(variable) => function
                 .fields()
                 .find(|input| input.name == self.plan.variables[variable].field)
@@ -82,7 +97,7 @@ pub fn check_clones(graph: &Graph, clones: &[Cloned], problems: &mut Problems) {
             Reason::EachOutput => {
                 problems.push(diagnostic.help(format!("take `{borrowed}` instead, or have the splay push it")));
             }
-            Reason::LaterBranch | Reason::Borrowed => {}
+            Reason::LaterBranch | Reason::Borrowed | Reason::Gather | Reason::Windows => {}
         }
     }
 }
@@ -95,6 +110,8 @@ impl Reason {
             Self::LaterBranch => "a later branch needs it too",
             Self::EachOutput => "`..` passes it to each output of a splay",
             Self::Borrowed => "another field borrows from it",
+            Self::Gather => "a gather needs it after the splay",
+            Self::Windows => "more than one window can need it",
             Self::Condition => "a condition takes it by value",
         }
     }

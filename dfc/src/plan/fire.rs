@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::needs::Need;
 use super::ownership::{Lender, Loan};
 use super::walk::pick;
-use super::{Argument, Bindings, Block, Cloned, Failure, Fire, Planner, Reason, Splay, Step, Store, VariableId};
-use crate::graph::{FAILURE, NEXT, VertexId};
+use super::{Argument, Bindings, Block, Failure, Fire, Planner, Reason, Splay, Step, Store, VariableId};
+use crate::graph::{AFTER, FAILURE, NEXT, VertexId};
 use crate::load::Span;
 use crate::resolve::{Access, Field, Function, Lending};
 
@@ -27,7 +27,9 @@ impl Planner<'_> {
         let failure = function.error.as_ref().map(|error| self.failure(&firing, error));
         if function.splay.is_some() {
             let (outputs, splay) = self.splay(&firing, failure.as_ref().and_then(|failure| failure.error));
+            self.clear_gathers(vertex, block);
             block.push(Step::Fire(Fire { vertex, arguments: firing.arguments, outputs, failure, splay: Some(splay) }));
+            self.exit(vertex, AFTER, &firing.event, block);
         } else {
             let (outputs, next) = self.outputs(&firing);
             block.push(Step::Fire(Fire { vertex, arguments: firing.arguments, outputs, failure, splay: None }));
@@ -43,31 +45,22 @@ impl Planner<'_> {
         block: &mut Block,
     ) -> Vec<Argument> {
         let mut arguments = Vec::new();
-        let (for_handler, for_rest) = (self.needs.passed(vertex, FAILURE), self.needs.passed(vertex, NEXT));
+        let others = [(FAILURE, Reason::Handler), (NEXT, Reason::Rest), (AFTER, Reason::Gather)];
+        let others = others.map(|(exit, reason)| (self.needs.passed(vertex, exit), reason));
         for (input, name) in function.fields().zip(self.checked.fields.taken(vertex)) {
             let live: Vec<VariableId> = event.values().copied().collect();
             let (mut variable, access) = (event[name], input.ty.access());
-            self.touch(variable, &live, vertex, block);
-            let mut reason = self.must_keep(variable, &live);
-            match access {
-                Access::Shared => {}
-                Access::Value if input.ty.is_copy => reason = Some(Reason::Rest),
-                Access::Value => {
-                    reason = (for_handler.contains_key(name).then_some(Reason::Handler))
-                        .or(for_rest.contains_key(name).then_some(Reason::Rest))
-                        .or(reason);
-                    if reason.is_none() {
-                        self.release(Lender::Variable(variable), &live, false, block);
-                        self.ledger.note_move(variable);
-                    }
-                    self.note_clone(vertex, input.span, variable, reason);
-                }
-                Access::Mutable => {
-                    variable = self.changeable(vertex, input.span, variable, &live, block);
-                    event.insert(name.clone(), variable);
-                }
+            if access == Access::Value && !input.ty.is_copy {
+                let reason = others.iter().find(|(needed, _)| needed.contains_key(name)).map(|&(_, reason)| reason);
+                arguments.push(self.give(variable, (vertex, input.span), reason, &live, block));
+                continue;
             }
-            arguments.push(Argument { variable, access, is_kept: reason.is_some() });
+            self.touch(variable, &live, vertex, block);
+            if access == Access::Mutable {
+                variable = self.changeable(vertex, input.span, variable, &live, block);
+                event.insert(name.clone(), variable);
+            }
+            arguments.push(Argument { variable, access, is_kept: true });
         }
         let live: Vec<VariableId> = event.values().copied().collect();
         for (state, _) in function.states() {
@@ -105,19 +98,12 @@ impl Planner<'_> {
         changed
     }
 
-    fn use_store(&mut self, store: Store, user: VertexId, live: &[VariableId], block: &mut Block) {
+    pub(super) fn use_store(&mut self, store: Store, user: VertexId, live: &[VariableId], block: &mut Block) {
         if let Some((borrower, loan)) = self.ledger.borrower(Lender::Store(store), live, false) {
             self.refuse_use(user, borrower, loan);
         }
         self.release(Lender::Store(store), live, false, block);
         self.plan.routines[self.calls.current].stores.insert(store);
-    }
-
-    fn note_clone(&mut self, vertex: VertexId, span: Span, variable: VariableId, reason: Option<Reason>) {
-        let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
-        if let Some(reason) = reason.filter(|_| !ty.is_copy) {
-            self.plan.clones.push(Cloned { field, ty, vertex, reason, span });
-        }
     }
 
     fn failure(&mut self, firing: &Firing<'_>, error: &Field) -> Failure {
@@ -196,6 +182,7 @@ impl Planner<'_> {
         let body = self.nested(true, |planner, body| {
             let ledger = &mut planner.ledger;
             ledger.pending.extend(passed);
+            ledger.pending.extend(pick(&firing.event, &planner.needs.passed(vertex, AFTER)));
             if is_eager {
                 ledger
                     .pending

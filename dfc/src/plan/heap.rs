@@ -1,16 +1,44 @@
 //! Finds what makes generated code need a heap.
 
-use super::Plan;
+use super::{Plan, fixed_size};
+use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::Graph;
 use crate::load::Span;
+use crate::resolve::{ERROR, Function};
 
 pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     let errors = graph.program.functions.iter().filter_map(|function| {
-        let error = function.error.as_ref().filter(|error| error.ty.key == "dfc_runtime::Error")?;
+        let error = function.error.as_ref().filter(|error| error.ty.key == ERROR)?;
         Some((error.span, format!("`{}` fails with `dfc_runtime::Error`, which is boxed", function.name)))
     });
     let buffers = plan.buffers.iter().filter_map(|&vertex| {
         Some((graph.function(vertex)?.splay?.span, format!("the outputs of `{}` wait in a buffer", graph[vertex].name)))
     });
-    errors.chain(buffers).collect()
+    let gathers = graph.gathers.iter().flat_map(|gather| {
+        let inputs = graph.function(gather.node).into_iter().flat_map(Function::gathers);
+        let unbounded = inputs.filter(move |(input, _)| fixed_size(gather, input).is_none());
+        unbounded.map(|(input, _)| (input.span, format!("`{}` is gathered into a `Vec`", input.name)))
+    });
+    let worklists = graph.loops.iter().filter(|found| found.has_worklist).map(|found| {
+        let name = &graph[found.members[0]].name;
+        (name.span, format!("the loop at `{name}` branches, so it keeps a worklist"))
+    });
+    errors.chain(buffers).chain(gathers).chain(worklists).collect()
+}
+
+/// Reports each use of the heap, by generated code or by a type that is known to have one.
+pub fn refuse_heap(graph: &Graph, plan: &Plan, problems: &mut Problems) {
+    let program = &graph.program;
+    let made = program.functions.iter().flat_map(|function| {
+        let given = function.fields().filter(|_| function.entry.is_some());
+        given.chain(&function.outputs).chain(function.error.iter().filter(|error| error.ty.key != ERROR))
+    });
+    let fields = made.chain(program.records.iter().flat_map(|record| record.fields.iter().map(|(_, field)| field)));
+    let types = fields
+        .map(|field| (field.span, &field.ty))
+        .chain(program.states.iter().map(|state| (state.name.span, &state.ty)));
+    let types = types.filter(|(_, ty)| ty.uses_heap()).map(|(span, ty)| (span, format!("`{ty}` is on the heap")));
+    for (span, reason) in plan.heap_uses.iter().cloned().chain(types) {
+        problems.push(Diagnostic::error("this needs a heap, and the flow is built without one").label(span, reason));
+    }
 }

@@ -1,11 +1,13 @@
 //! The flow as structured code: routines of steps over variables. Every move, borrow and clone is decided.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use crate::check::{QueueId, Supply};
 use crate::graph::VertexId;
 use crate::load::Span;
 use crate::resolve::{Access, ConditionId, StateId, Ty};
+use crate::schedule::Wake;
 
 pub type VariableId = usize;
 pub type RoutineId = usize;
@@ -19,22 +21,59 @@ pub struct Plan {
     pub clones: Vec<Cloned>,
     /// The splays that fill a buffer.
     pub buffers: Vec<VertexId>,
+    /// What waits in each of a join's slots.
+    pub slots: BTreeMap<Store, Vec<Waiting>>,
+    /// What each `Resume` vertex keeps of its event.
+    pub put_aside: HashMap<VertexId, Vec<Waiting>>,
+    pub entries: HashMap<VertexId, RoutineId>,
+    pub wakes: HashMap<Wake, RoutineId>,
     /// Each thing that needs a heap, and why.
     pub heap_uses: Vec<(Span, String)>,
 }
 
-/// Something that outlives an event and that a field can borrow from.
+/// Something that routines share, other than fields.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Store {
     State(StateId),
+    Queue(QueueId),
+    /// Where one inlet of a join waits for the others. It is a local of the fork's routine.
+    Slot(VertexId, usize),
+    /// What a loop has put aside. It is a local of the routine that enters the loop.
+    Work(usize),
 }
 
-/// One generated function. It starts at an entry, at a merge, or where its caller had grown long.
+impl Store {
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Slot(..) | Self::Work(_))
+    }
+}
+
+/// A field in a slot, or in what a loop has put aside.
+#[derive(Clone)]
+pub struct Waiting {
+    pub field: Rc<str>,
+    pub ty: Ty,
+    /// Whether only a `&` to it waits.
+    pub is_indirect: bool,
+}
+
+pub enum Role {
+    /// An entry, a merge or a queued node.
+    Fires,
+    /// Its caller had grown long.
+    Continues,
+    /// Calls the routine of a queued node for as long as that can fire.
+    Wakes(RoutineId),
+    /// Calls these routines, each of which wakes a node, until none fires.
+    Round(usize, Vec<RoutineId>),
+}
+
+/// One generated function.
 pub struct Routine {
     pub vertex: VertexId,
-    pub is_continuation: bool,
+    pub role: Role,
     pub parameters: Vec<VariableId>,
-    /// The lent stores that it or its callees use.
+    /// The lent stores that it or its callees use, and the local ones that its callers have made.
     pub stores: BTreeSet<Store>,
     pub body: Block,
 }
@@ -86,6 +125,67 @@ pub enum Step {
     },
     /// Counts an event that `vertex` sends nowhere.
     Dropped(VertexId),
+    Enqueue(Enqueue),
+    /// Takes a node's operands from one of its queues: a window or an element, and each stamp.
+    Dequeue {
+        queue: QueueId,
+        value: Option<VariableId>,
+        stamps: Vec<VariableId>,
+    },
+    /// Runs `body` for each item of a V array.
+    Unpack {
+        array: Argument,
+        item: VariableId,
+        body: Block,
+    },
+    /// Empties a gather, before its splay fires.
+    Clear(usize),
+    Collect {
+        gather: usize,
+        values: Vec<Argument>,
+    },
+    /// Takes each of a gather's fields for `body`: the collection, and the slice of it if the node wants one.
+    Gathered {
+        gather: usize,
+        fields: Vec<(VariableId, Option<VariableId>)>,
+        body: Block,
+    },
+    /// Makes the slots of a join.
+    Fork(VertexId),
+    /// Puts an operand into its slot.
+    Wait {
+        slot: Store,
+        values: Vec<Argument>,
+    },
+    /// Takes a join's other operands from their slots. If one is missing, runs `otherwise` and leaves.
+    Meet {
+        join: VertexId,
+        others: Vec<(Store, Vec<VariableId>)>,
+        otherwise: Block,
+    },
+    /// Runs `first`, then each event that is put aside, with the fields that it has kept.
+    Loop {
+        id: usize,
+        first: Block,
+        resumed: Vec<(VertexId, Vec<VariableId>, Block)>,
+    },
+    PutAside {
+        resume: VertexId,
+        values: Vec<Argument>,
+    },
+}
+
+/// One event going into the queues of a node.
+pub struct Enqueue {
+    pub pushes: Vec<Push>,
+    pub wake: Option<RoutineId>,
+}
+
+pub struct Push {
+    pub queue: QueueId,
+    pub supply: Supply,
+    pub value: Option<Argument>,
+    pub stamps: Vec<Argument>,
 }
 
 /// The variable that a merge makes, or `None` if every path brings the same one.
@@ -159,4 +259,12 @@ pub enum Reason {
     EachOutput,
     Borrowed,
     Condition,
+    Gather,
+    Windows,
+}
+
+impl Plan {
+    pub fn slots_of(&self, join: VertexId) -> impl Iterator<Item = (&Store, &Vec<Waiting>)> {
+        self.slots.range(Store::Slot(join, 0)..=Store::Slot(join, usize::MAX))
+    }
 }

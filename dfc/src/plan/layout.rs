@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::needs::Needs;
 use crate::check::{Carried, Checked, Origin};
-use crate::graph::{EdgeId, Graph, VertexId};
-use crate::resolve::{Access, Shape};
+use crate::graph::{EdgeId, Graph, Kind, VertexId};
+use crate::resolve::Shape;
 
 /// The most vertices between a fork and a merge that is written in line.
 const LONGEST_DETOUR: usize = 24;
@@ -31,6 +31,22 @@ impl Layout {
         };
         for &vertex in graph.live() {
             let edges = graph.incoming(vertex);
+            let is_in_loop_head =
+                edges.iter().any(|&edge| matches!(graph[graph.source(edge)].kind, Kind::Enter(_) | Kind::Resume(_)));
+            if graph[vertex].is_queued || is_in_loop_head {
+                layout.is_routine[vertex.index()] = true;
+                continue;
+            }
+            if graph.joins.contains_key(&vertex) {
+                let mut firing = checked
+                    .fields
+                    .inlets(vertex)
+                    .iter()
+                    .filter(|inlet| inlet.edges.iter().any(|&edge| graph.may_fire(edge)));
+                layout.is_routine[vertex.index()] =
+                    firing.next().is_some_and(|inlet| inlet.edges.len() > 1) || firing.next().is_some();
+                continue;
+            }
             if edges.len() == 1 {
                 continue;
             }
@@ -38,7 +54,7 @@ impl Layout {
                 Some(Detour { fork, between }) => {
                     layout.is_inline_merge[vertex.index()] = true;
                     layout.merges_of_fork[fork.index()].push(vertex);
-                    between.iter().for_each(|inner| layout.is_pinned[inner.index()] = true);
+                    between.iter().for_each(|&inner| layout.pin(inner));
                 }
                 None => layout.is_routine[vertex.index()] = true,
             }
@@ -57,6 +73,10 @@ impl Layout {
     /// Whether `vertex` must stay in its predecessor's routine, to reach a merge there.
     pub fn is_pinned(&self, vertex: VertexId) -> bool {
         self.is_pinned[vertex.index()]
+    }
+
+    pub fn pin(&mut self, vertex: VertexId) {
+        self.is_pinned[vertex.index()] = true;
     }
 
     /// The in-line merges of the paths that part at `fork`, earliest first.
@@ -80,7 +100,7 @@ impl Layout {
             if frontier.is_empty() {
                 return Some(Detour { fork: latest, between });
             }
-            if self.is_routine(latest) || between.len() == LONGEST_DETOUR {
+            if self.is_routine(latest) || graph.joins.contains_key(&latest) || between.len() == LONGEST_DETOUR {
                 return None;
             }
             between.insert(latest);
@@ -93,7 +113,8 @@ impl Layout {
 fn is_last_thing_done(graph: &Graph, edge: EdgeId) -> bool {
     let source = graph.source(edge);
     graph[source].exits[graph[edge].exit].edges.last() == Some(&edge)
-        && graph.function(source).is_none_or(|function| function.splay.is_none())
+        && !graph.is_splay(source)
+        && !matches!(graph[source].kind, Kind::Gathered(_))
 }
 
 /// The vertices on the paths from a fork to a merge.
@@ -105,13 +126,12 @@ struct Detour {
 impl Detour {
     fn can_carry(&self, checked: &Checked, needs: &Needs<'_>, merge: VertexId, edges: &[EdgeId]) -> bool {
         let Checked { graph, fields, .. } = checked;
-        let (mut changes, mut lends) = (false, false);
+        let mut lends = false;
         for &vertex in self.between.iter().chain([&self.fork]) {
             let Some(function) = graph.function(vertex) else { continue };
             let returns_borrow = function.outputs.iter().chain(&function.error).any(|result| result.ty.borrows);
             for (input, name) in function.fields().zip(fields.taken(vertex)) {
                 let is_owned = fields.arriving(vertex).get(name).is_some_and(|given| !given.field.ty.is_reference());
-                changes |= is_owned && input.ty.access() == Access::Mutable;
                 lends |= is_owned && input.ty.is_reference() && returns_borrow;
             }
         }
@@ -120,8 +140,8 @@ impl Detour {
             let before = |&edge: &EdgeId| fields.on(graph, edge).get(fields.name_before(edge, &merged.field.name));
             let given: Vec<&Carried> = edges.iter().filter_map(before).collect();
             let is_made_on_the_way = given.iter().all(|given| self.makes(given.origin));
-            let is_untouched = !changes
-                && given.iter().all(|other| other.origin == given[0].origin && other.field.name == given[0].field.name);
+            let is_untouched =
+                given.iter().all(|other| other.origin == given[0].origin && other.field.name == given[0].field.name);
             given.iter().all(|given| given.field.ty.key == ty.key)
                 && (matches!(ty.shape, Shape::Primitive)
                     || !(lends && ty.borrows) && (ty.is_scalar() || is_made_on_the_way || is_untouched))
@@ -129,7 +149,11 @@ impl Detour {
     }
 
     fn makes(&self, origin: Origin) -> bool {
-        let (Origin::Made(vertex) | Origin::Arrived(vertex)) = origin;
-        self.between.contains(&vertex) || origin == Origin::Made(self.fork)
+        match origin {
+            Origin::Made(vertex) => self.between.contains(&vertex) || vertex == self.fork,
+            Origin::Arrived(vertex) => self.between.contains(&vertex),
+            // It may be a value from before the fork that was changed in place.
+            Origin::Changed(_) => false,
+        }
     }
 }

@@ -4,11 +4,15 @@
 
 mod errors;
 mod fire;
+mod gathers;
 mod heap;
 mod ir;
+mod joins;
 mod layout;
+mod loops;
 mod needs;
 mod ownership;
+mod queues;
 mod routines;
 mod stores;
 mod walk;
@@ -16,6 +20,8 @@ mod walk;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+pub use gathers::fixed_size;
+pub use heap::refuse_heap;
 pub use ir::*;
 
 use self::layout::Layout;
@@ -26,19 +32,23 @@ use self::stores::Users;
 use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::graph::{Graph, VertexId};
+use crate::schedule::Schedule;
 
 /// `None` if a borrow is refused.
-pub fn plan(checked: &Checked, problems: &mut Problems) -> Option<Plan> {
+pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> Option<Plan> {
     let needs = Needs::new(checked);
-    let layout = Layout::new(checked, &needs);
+    let mut layout = Layout::new(checked, &needs);
+    let slots = joins::slots(checked, &needs, &mut layout);
     let mut planner = Planner {
         checked,
         graph: &checked.graph,
         needs: &needs,
         layout: &layout,
-        users: Users::new(&checked.graph),
+        users: Users::new(checked),
         problems,
-        plan: Plan::default(),
+        schedule,
+        plan: Plan { slots, ..Plan::default() },
+        joins: joins::Joins::new(&checked.graph),
         ledger: Ledger::default(),
         calls: Calls::default(),
         arrivals: HashMap::new(),
@@ -62,7 +72,9 @@ struct Planner<'a> {
     layout: &'a Layout,
     users: Users<'a>,
     problems: &'a mut Problems,
+    schedule: &'a Schedule,
     plan: Plan,
+    joins: joins::Joins,
     ledger: Ledger,
     calls: Calls,
     /// For each open in-line merge, the values of each path that has reached it.

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Block, Planner, Reason, Step, Store, Variable, VariableId};
+use super::{Argument, Block, Cloned, Planner, Reason, Step, Store, Variable, VariableId};
 use crate::graph::VertexId;
-use crate::resolve::Ty;
+use crate::load::Span;
+use crate::resolve::{Access, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lender {
@@ -59,6 +60,10 @@ pub struct Mark {
 impl Ledger {
     pub fn loans(&self, variable: VariableId) -> &BTreeSet<Loan> {
         &self.entries[variable].loans
+    }
+
+    pub fn set_loans(&mut self, variable: VariableId, loans: BTreeSet<Loan>) {
+        self.entries[variable].loans = loans;
     }
 
     pub fn mark(&self) -> Mark {
@@ -156,6 +161,32 @@ impl Planner<'_> {
             Some(Reason::LaterBranch)
         } else {
             self.ledger.borrower(Lender::Variable(variable), live, false).map(|_| Reason::Borrowed)
+        }
+    }
+
+    /// Passes `variable` by value to `taker`: moves it if it can, and otherwise clones it for `reason` or a later user.
+    pub(super) fn give(
+        &mut self,
+        variable: VariableId,
+        taker: (VertexId, Span),
+        reason: Option<Reason>,
+        live: &[VariableId],
+        block: &mut Block,
+    ) -> Argument {
+        self.touch(variable, live, taker.0, block);
+        let reason = reason.or(self.must_keep(variable, live));
+        if reason.is_none() && !self.plan.variables[variable].ty.is_copy {
+            self.release(Lender::Variable(variable), live, false, block);
+            self.ledger.note_move(variable);
+        }
+        self.note_clone(taker.0, taker.1, variable, reason);
+        Argument { variable, access: Access::Value, is_kept: reason.is_some() }
+    }
+
+    pub(super) fn note_clone(&mut self, vertex: VertexId, span: Span, variable: VariableId, reason: Option<Reason>) {
+        let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
+        if let Some(reason) = reason.filter(|_| !ty.is_copy) {
+            self.plan.clones.push(Cloned { field, ty, vertex, reason, span });
         }
     }
 

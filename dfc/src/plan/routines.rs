@@ -1,18 +1,26 @@
 //! Starts routines, and settles what each is given by its callers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::needs::Need;
 use super::ownership::{Lender, Loan};
-use super::{Bindings, Block, Cloned, Handover, Planner, Reason, Routine, RoutineId, Step, VariableId};
-use crate::graph::{NEXT, VertexId};
+use super::{
+    Bindings, Block, Cloned, Handover, Plan, Planner, Reason, Role, Routine, RoutineId, Step, Store, Variable,
+    VariableId,
+};
+use crate::graph::{EdgeId, Kind, NEXT, VertexId};
 use crate::load::Span;
-use crate::resolve::{Access, Ty};
+use crate::resolve::Access;
+use crate::schedule::Wake;
 
 #[derive(Default)]
 pub struct Calls {
     pub current: RoutineId,
     by_vertex: HashMap<VertexId, RoutineId>,
+    /// By position in the graph.
+    unplanned: BTreeSet<(usize, RoutineId)>,
+    /// The local stores, each with a routine that makes it.
+    pub declared: HashSet<(RoutineId, Store)>,
     /// For each routine.
     sites: Vec<Vec<Site>>,
 }
@@ -25,41 +33,91 @@ struct Site {
 }
 
 impl Planner<'_> {
-    /// Callers come before their callees in the graph's order, so each routine is planned with all its calls known.
+    /// Earliest first, so that outside loops each routine is planned with all its calls known.
     pub(super) fn all_routines(&mut self) {
         for &(_, vertex) in &self.graph.entries {
-            self.routine_at(vertex);
+            let routine = self.routine_at(vertex);
+            self.plan.entries.insert(vertex, routine);
         }
-        let mut planned = Vec::new();
-        for vertex in self.graph.live() {
-            if let Some(&routine) = self.calls.by_vertex.get(vertex) {
-                self.routine(routine);
-                planned.push(routine);
+        self.add_wakes();
+        while let Some((_, routine)) = self.calls.unplanned.pop_first() {
+            self.routine(routine);
+        }
+        (0..self.plan.routines.len()).for_each(|routine| self.note_clones_of_callers(routine));
+        self.hand_stores_down();
+    }
+
+    fn add_wakes(&mut self) {
+        for &vertex in self.graph.live().iter().filter(|&&vertex| self.graph[vertex].is_queued) {
+            let fire = self.routine_at(vertex);
+            let wake = self.add_routine(vertex, Role::Wakes(fire), &[fire]);
+            self.plan.wakes.insert(Wake::Node(vertex), wake);
+        }
+        for (id, round) in self.schedule.rounds.iter().enumerate() {
+            let members: Vec<RoutineId> = round.iter().map(|&vertex| self.plan.wakes[&Wake::Node(vertex)]).collect();
+            let routine = self.add_routine(round[0], Role::Round(id, members.clone()), &members);
+            self.plan.wakes.insert(Wake::Round(id), routine);
+        }
+    }
+
+    fn add_routine(&mut self, vertex: VertexId, role: Role, callees: &[RoutineId]) -> RoutineId {
+        let (id, (parameters, stores, body)) = (self.plan.routines.len(), Default::default());
+        self.plan.routines.push(Routine { vertex, role, parameters, stores, body });
+        self.calls.sites.push(Vec::new());
+        for &callee in callees {
+            self.calls.sites[callee].push(Site { caller: id, span: Span::default(), arguments: Vec::new() });
+        }
+        id
+    }
+
+    /// Gives each routine the stores that its callees need and that are not in the struct of the flow's parts.
+    fn hand_stores_down(&mut self) {
+        let (Plan { routines, lent, .. }, declared) = (&mut self.plan, &self.calls.declared);
+        let mut pending: Vec<(RoutineId, Store)> = Vec::new();
+        for (id, routine) in routines.iter_mut().enumerate() {
+            let used = std::mem::take(&mut routine.stores);
+            pending.extend(
+                used.into_iter().filter(|store| store.is_local() || lent.contains(store)).map(|store| (id, store)),
+            );
+        }
+        while let Some((routine, store)) = pending.pop() {
+            if !declared.contains(&(routine, store)) && routines[routine].stores.insert(store) {
+                pending.extend(self.calls.sites[routine].iter().map(|site| (site.caller, store)));
             }
         }
-        for routine in planned.into_iter().rev() {
-            let routines = &mut self.plan.routines;
-            routines[routine].stores.retain(|store| self.plan.lent.contains(store));
-            let stores = routines[routine].stores.clone();
-            self.calls.sites[routine].iter().for_each(|site| routines[site.caller].stores.extend(&stores));
+    }
+
+    /// Checks that what is borrowed now does not stand in the way of running `vertex` in another routine.
+    fn prepare_call(&mut self, vertex: VertexId, live: &[VariableId], block: &mut Block) {
+        if let Some((user, borrower, loan)) = self.clash(vertex, live) {
+            self.refuse_call(vertex, user, borrower, loan);
         }
+        for store in self.ledger.stores_in_use(live) {
+            if self.users.from(vertex, store).is_some() {
+                self.release(Lender::Store(store), live, false, block);
+            }
+        }
+        self.plan.lent.extend(self.ledger.stores_in_use(live));
+    }
+
+    /// The routine to call once an event on `edge` is in its queues.
+    pub(super) fn wake(&mut self, edge: EdgeId, live: &[VariableId], block: &mut Block) -> Option<RoutineId> {
+        let routine = self.plan.wakes[self.schedule.wakes.get(&edge)?];
+        self.prepare_call(self.graph.target(edge), live, block);
+        self.calls.sites[routine].push(Site {
+            caller: self.calls.current,
+            span: Span::default(),
+            arguments: Vec::new(),
+        });
+        Some(routine)
     }
 
     pub(super) fn call(&mut self, vertex: VertexId, event: &Bindings, span: Span, block: &mut Block) {
         let live: Vec<VariableId> = event.values().copied().collect();
-        if let Some((user, borrower, loan)) = self.clash(vertex, &live) {
-            self.refuse_call(vertex, user, borrower, loan);
-        }
-        for store in self.ledger.stores_in_use(&live) {
-            if self.users.from(vertex, store).is_some() {
-                self.release(Lender::Store(store), &live, false, block);
-            }
-        }
-        self.plan.lent.extend(self.ledger.stores_in_use(&live));
-
+        self.prepare_call(vertex, &live, block);
         let mut arguments = Vec::new();
         for (name, &variable) in event {
-            let wanted = self.arriving_type(vertex, name);
+            let wanted = self.needs.type_at(vertex, name);
             self.touch(variable, &live, vertex, block);
             let reason = self.must_keep(variable, &live);
             let is_owned = !self.plan.variables[variable].ty.is_reference();
@@ -102,12 +160,15 @@ impl Planner<'_> {
     }
 
     fn routine_at(&mut self, vertex: VertexId) -> RoutineId {
-        *self.calls.by_vertex.entry(vertex).or_insert_with(|| {
-            let is_continuation = !self.layout.is_routine(vertex);
-            let (parameters, stores, body) = Default::default();
-            self.plan.routines.push(Routine { vertex, is_continuation, parameters, stores, body });
-            self.calls.sites.push(Vec::new());
-            self.plan.routines.len() - 1
+        self.calls.by_vertex.get(&vertex).copied().unwrap_or_else(|| {
+            let id = self.add_routine(
+                vertex,
+                if self.layout.is_routine(vertex) { Role::Fires } else { Role::Continues },
+                &[],
+            );
+            self.calls.by_vertex.insert(vertex, id);
+            self.calls.unplanned.insert((self.graph.position(vertex), id));
+            id
         })
     }
 
@@ -121,6 +182,9 @@ impl Planner<'_> {
                 event.insert(output.name.clone(), self.variable(&output.name, &output.ty, BTreeSet::new()));
             }
             self.exit(vertex, NEXT, &event, &mut body);
+        } else if self.graph[vertex].is_queued {
+            let operands = self.dequeue(vertex, &mut body);
+            self.vertex(vertex, operands, &mut body);
         } else {
             for (index, (name, &need)) in self.needs.arriving(vertex).iter().enumerate() {
                 event.insert(name.clone(), self.parameter(routine, index, name, need));
@@ -135,28 +199,42 @@ impl Planner<'_> {
     /// A parameter is owned if that is of use and some caller can give it away. The others then clone.
     fn parameter(&mut self, routine: RoutineId, index: usize, name: &std::rc::Rc<str>, need: Need) -> VariableId {
         let vertex = self.plan.routines[routine].vertex;
-        let ty = self.arriving_type(vertex, name);
+        let ty = self.needs.type_at(vertex, name);
         let variable = self.variable(name, &ty, BTreeSet::new());
         let sites = &self.calls.sites[routine];
         if ty.is_scalar() || ty.is_reference() || sites.is_empty() {
             return variable;
         }
-        let kept: Vec<(Span, Reason)> =
-            sites.iter().filter_map(|site| Some((site.span, site.arguments[index].1?))).collect();
-        if need == Need::Read || kept.len() == sites.len() {
-            self.make_indirect(variable, kept.first().map(|&(_, reason)| reason));
-        } else if !ty.is_copy {
-            let clone = |(span, reason)| Cloned { field: name.clone(), ty: ty.clone(), vertex, reason, span };
-            self.plan.clones.extend(kept.into_iter().map(clone));
+        let mut kept = sites.iter().map(|site| site.arguments[index].1);
+        // A loop gives away what it has put aside, and its calls may not have been planned yet.
+        let is_resumed = |&edge: &EdgeId| match self.graph[self.graph.source(edge)].kind {
+            Kind::Resume(id) => !self.needs.stays_outside[id].contains(name),
+            _ => false,
+        };
+        if need == Need::Read
+            || kept.clone().all(|reason| reason.is_some()) && !self.graph.incoming(vertex).iter().any(is_resumed)
+        {
+            let reason = kept.find_map(|reason| reason);
+            self.make_indirect(variable, reason);
         }
         variable
     }
 
-    fn arriving_type(&self, vertex: VertexId, name: &str) -> Ty {
-        let carried = self.checked.fields.arriving(vertex).get(name);
-        let Some(ty) = carried.map(|carried| &carried.field.ty) else {
-            unreachable!("only arriving fields are needed")
-        };
-        if ty.is_reference() && self.needs.arriving(vertex)[name] == Need::Read { ty.shared() } else { ty.clone() }
+    fn note_clones_of_callers(&mut self, routine: RoutineId) {
+        let Routine { vertex, parameters, .. } = &self.plan.routines[routine];
+        for site in &self.calls.sites[routine] {
+            for (&parameter, &(_, reason)) in parameters.iter().zip(&site.arguments) {
+                let Variable { field, ty, is_indirect, .. } = &self.plan.variables[parameter];
+                if let Some(reason) = reason.filter(|_| !is_indirect && !ty.is_copy && !ty.is_reference()) {
+                    self.plan.clones.push(Cloned {
+                        field: field.clone(),
+                        ty: ty.clone(),
+                        vertex: *vertex,
+                        reason,
+                        span: site.span,
+                    });
+                }
+            }
+        }
     }
 }

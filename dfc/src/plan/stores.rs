@@ -5,30 +5,38 @@ use std::collections::HashMap;
 use petgraph::Direction::Incoming;
 
 use super::Store;
-use crate::graph::{Graph, VertexId};
+use crate::check::Checked;
+use crate::graph::{Graph, Kind, VertexId};
 
 pub struct Users<'g> {
     graph: &'g Graph,
+    is_acyclic: bool,
     direct: HashMap<Store, Vec<VertexId>>,
     /// Filled on demand, since few stores are ever asked about.
     downstream: HashMap<Store, HashMap<VertexId, VertexId>>,
 }
 
 impl<'g> Users<'g> {
-    pub fn new(graph: &'g Graph) -> Self {
+    pub fn new(checked: &'g Checked) -> Self {
+        let graph = &checked.graph;
         let mut direct: HashMap<Store, Vec<VertexId>> = HashMap::new();
         for &vertex in graph.live() {
             for (state, _) in graph.function(vertex).into_iter().flat_map(crate::resolve::Function::states) {
                 direct.entry(Store::State(state)).or_default().push(vertex);
             }
         }
-        Self { graph, direct, downstream: HashMap::new() }
+        for (id, queue) in checked.queues.all.iter().enumerate() {
+            let producers = queue.supplies.iter().map(|supply| graph.source(supply.edge));
+            direct.insert(Store::Queue(id), producers.chain([queue.vertex]).collect());
+        }
+        let is_acyclic = graph.live().iter().all(|&vertex| !graph.outgoing(vertex).any(|edge| graph.goes_back(edge)));
+        Self { graph, is_acyclic, direct, downstream: HashMap::new() }
     }
 
     /// A node that uses `store` and is `start` or comes after it.
     pub fn from(&mut self, start: VertexId, store: Store) -> Option<VertexId> {
         let (graph, direct) = (self.graph, self.direct.get(&store)?);
-        if direct.iter().all(|&user| graph.position(user) < graph.position(start)) {
+        if self.is_acyclic && direct.iter().all(|&user| graph.position(user) < graph.position(start)) {
             return None;
         }
         let users = self.downstream.entry(store).or_insert_with(|| {
@@ -36,7 +44,12 @@ impl<'g> Users<'g> {
             let mut pending = direct.clone();
             while let Some(vertex) = pending.pop() {
                 let user = users[&vertex];
-                for before in graph.net.neighbors_directed(vertex, Incoming) {
+                // What is put aside runs when the loop's entry takes it up.
+                let callers = match graph[vertex].kind {
+                    Kind::Resume(id) => graph.loops[id].enters.clone(),
+                    _ => graph.net.neighbors_directed(vertex, Incoming).collect(),
+                };
+                for before in callers {
                     users.entry(before).or_insert_with(|| {
                         pending.push(before);
                         user
@@ -45,6 +58,6 @@ impl<'g> Users<'g> {
             }
             users
         });
-        users.get(&start).copied()
+        users.get(&start).copied().filter(|_| !matches!(graph[start].kind, Kind::Resume(_)))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::needs::Needed;
 use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, Step, VariableId};
 use crate::check;
-use crate::graph::{EdgeId, Kind, NEXT, VertexId};
+use crate::graph::{EdgeId, Exit, Kind, NEXT, VertexId};
 use crate::resolve::Access;
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
@@ -16,12 +16,14 @@ impl Planner<'_> {
     /// The steps of `vertex` and of all that follows it.
     pub(super) fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
         self.size += 1;
+        self.fork(vertex, None, block);
         self.within_merges(vertex, self.layout.merges(vertex), event, block);
     }
 
     /// Sends an event down each edge of one exit.
     pub(super) fn exit(&mut self, vertex: VertexId, exit: usize, event: &Bindings, block: &mut Block) {
-        let edges = &self.graph[vertex].exits[exit].edges;
+        let Some(Exit { edges, .. }) = self.graph[vertex].exits.get(exit) else { return };
+        self.fork(vertex, Some(exit), block);
         for (index, &edge) in edges.iter().enumerate() {
             let later = &edges[index + 1..];
             if later.is_empty() {
@@ -49,6 +51,15 @@ impl Planner<'_> {
 
     fn edge(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let target = self.graph.target(edge);
+        if self.graph[target].is_queued {
+            return self.enqueue(edge, event, block);
+        }
+        if self.graph.joins.contains_key(&target) {
+            return self.arrive_at_join(edge, event, block);
+        }
+        if let Kind::Resume(id) = self.graph[target].kind {
+            return self.put_aside(id, target, event, block);
+        }
         let names = self.needs.arriving(target).keys();
         let event: Bindings =
             names.map(|name| (name.clone(), event[self.checked.fields.name_before(edge, name)])).collect();
@@ -57,7 +68,15 @@ impl Planner<'_> {
             values.iter().for_each(|&value| self.note_use(value));
             self.arrivals.entry(target).or_default().push(values.clone());
             block.push(Step::Arrive { vertex: target, values });
-        } else if self.layout.is_routine(target) {
+        } else {
+            self.reach(edge, event, block);
+        }
+    }
+
+    /// Goes on to the target of `edge`, with the event that it fires with.
+    pub(super) fn reach(&mut self, edge: EdgeId, event: Bindings, block: &mut Block) {
+        let target = self.graph.target(edge);
+        if self.layout.is_routine(target) {
             self.call(target, &event, self.graph[edge].span, block);
         } else {
             self.go_on(target, event, block);
@@ -67,7 +86,7 @@ impl Planner<'_> {
     /// Goes on to a vertex that only this place leads to, in a routine of its own if this one has grown large.
     fn go_on(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
         let is_large = self.size >= ROUTINE_SIZE || self.depth >= ROUTINE_DEPTH;
-        let is_leaf = self.graph.outgoing(vertex).next().is_none();
+        let is_leaf = self.graph.onward(vertex).next().is_none();
         if is_large && !is_leaf && !self.layout.is_pinned(vertex) && self.can_continue_elsewhere(vertex, &event) {
             self.call(vertex, &event, self.graph[vertex].name.span, block);
         } else {
@@ -80,7 +99,11 @@ impl Planner<'_> {
             return match &self.graph[fork].kind {
                 Kind::Node(_) => self.fire(fork, event, block),
                 Kind::Choice(_) => self.choose(fork, &event, block),
-                Kind::Route | Kind::Unknown => self.line(fork, NEXT, &event, block),
+                Kind::Unpack { .. } => self.unpack(fork, event, block),
+                Kind::Collect(id) => self.collect(*id, &event, block),
+                Kind::Gathered(id) => self.gathered(*id, fork, event, block),
+                Kind::Enter(id) => self.enter(*id, fork, &event, block),
+                Kind::Route | Kind::Resume(_) | Kind::Unknown => self.line(fork, NEXT, &event, block),
             };
         };
         let first_inner = self.plan.variables.len();

@@ -83,6 +83,7 @@ impl Resolver<'_> {
         if let Some(known) = self.types.get(&Rc::as_ptr(&written.value)) {
             return Some(known.clone());
         }
+        self.program.scope.import_runtime_types(written);
         self.program.scope.mention(written.value.to_token_stream(), written.span);
         let ty = TypeReader { scope: &self.program.scope, problems: self.problems, span: written.span }
             .sized(&written.value);
@@ -133,7 +134,7 @@ impl Resolver<'_> {
             let mut inline: Vec<&Ty> = record.fields.iter().map(|(_, field)| &field.ty).collect();
             while let Some(ty) = inline.pop() {
                 match &ty.shape {
-                    Shape::Array(item) => inline.push(item),
+                    Shape::Array(item, _) | Shape::VArray(item, _) => inline.push(item),
                     Shape::Tuple(items) => inline.extend(items),
                     Shape::Named(path, items) if [ty::OPTION, ty::RESULT].contains(&path.as_str()) => {
                         inline.extend(items);

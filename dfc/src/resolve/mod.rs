@@ -2,6 +2,7 @@
 
 mod constants;
 mod declarations;
+mod feeds;
 pub mod lifetimes;
 pub mod names;
 mod nodes;
@@ -14,11 +15,12 @@ mod types;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub use feeds::known_lengths;
 pub use program::*;
 use quote::ToTokens;
 pub use scope::{Import, Leaf, Meaning, Scope};
 pub use signature::Lending;
-pub use ty::{Access, Shape, Ty};
+pub use ty::{Access, ERROR, Shape, Ty};
 
 use crate::diagnostic::Problems;
 use crate::parse::ast;

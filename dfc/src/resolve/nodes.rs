@@ -91,8 +91,10 @@ impl Resolver<'_> {
 
     fn router(&mut self, node: &ast::Node) -> Option<Vec<Field>> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
-        for span in
-            roles.chain(node.splay.map(|splay| splay.span)).chain(node.failure.as_ref().map(|failure| failure.span))
+        for span in roles
+            .chain(node.join)
+            .chain(node.splay.map(|splay| splay.span))
+            .chain(node.failure.as_ref().map(|failure| failure.span))
         {
             let message = format!("`{}` only routes, so it has no function to use this", node.name);
             self.problems.push(Diagnostic::error(message).at(span));
@@ -107,10 +109,12 @@ impl Resolver<'_> {
         let (fields, outputs, error) =
             (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node, handled));
         let (outputs, error) = (outputs?, error.ok()?);
-        let inputs: Vec<Input> = (node.inputs.iter().zip(fields?))
+        let fields = fields?;
+        let feeds = self.feeds(node, &fields)?;
+        let inputs: Vec<Input> = (node.inputs.iter().zip(fields))
             .map(|(written, field)| match written.role {
-                Role::Plain => Input::Field(field),
                 Role::State => Input::State(self.state(&field), field.span),
+                _ => Input::Field(field),
             })
             .collect();
         let signature = self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?;
@@ -118,7 +122,9 @@ impl Resolver<'_> {
             docs: node.docs.clone(),
             name: node.name.clone(),
             entry: entry.map(|(kind, _)| kind),
+            join: node.join,
             inputs,
+            feeds,
             outputs,
             rest: node.rest,
             splay: node.splay,
@@ -172,6 +178,13 @@ impl Resolver<'_> {
                     .label(entry, format!("`{}` here", kind.keyword()))
                     .help("make it a `state`, or make the node a `door`"),
             );
+        }
+        let mut regrouped =
+            function.streams().map(|(field, _)| field.span).chain(function.gathers().map(|(field, _)| field.span));
+        if let Some(span) = function.join.or(regrouped.next().filter(|_| kind == EntryKind::Door)) {
+            let diagnostic =
+                Diagnostic::error(format!("`{name}` starts events, so it has no predecessors to wait for"));
+            self.problems.push(diagnostic.at(span).label(entry, format!("`{}` here", kind.keyword())));
         }
         let needs_function = function.splay.map(|splay| splay.span).or(function.error.as_ref().map(|error| error.span));
         if let Some(span) = needs_function.filter(|_| !function.has_method()) {

@@ -54,7 +54,10 @@ pub struct Function {
     pub name: Name,
     /// Set if its nodes start events.
     pub entry: Option<EntryKind>,
+    pub join: Option<Span>,
     pub inputs: Vec<Input>,
+    /// One for each input field.
+    pub feeds: Vec<Feed>,
     pub outputs: Vec<Field>,
     pub rest: Option<Span>,
     pub splay: Option<ast::Splay>,
@@ -66,6 +69,25 @@ pub struct Function {
 pub enum Input {
     Field(Field),
     State(StateId, Span),
+}
+
+/// How an input field gets its value.
+pub enum Feed {
+    Plain,
+    Stream(Stream),
+    /// With the type of what is collected.
+    Gather(Ty),
+}
+
+/// All counts are in elements.
+#[derive(Clone)]
+pub struct Stream {
+    /// The arrays around the elements, outermost first.
+    pub lengths: Vec<u64>,
+    pub window: u64,
+    pub step: u64,
+    pub delay: u64,
+    pub initial: Option<ast::Expression>,
 }
 
 #[derive(Clone)]
@@ -106,6 +128,19 @@ impl Function {
             Input::State(state, span) => Some((*state, *span)),
             Input::Field(_) => None,
         })
+    }
+
+    pub fn streams(&self) -> impl Iterator<Item = (&Field, &Stream)> {
+        self.fields()
+            .zip(&self.feeds)
+            .filter_map(|(field, feed)| if let Feed::Stream(stream) = feed { Some((field, stream)) } else { None })
+    }
+
+    /// Each `gather` input, and the type that it collects.
+    pub fn gathers(&self) -> impl Iterator<Item = (&Field, &Ty)> {
+        self.fields()
+            .zip(&self.feeds)
+            .filter_map(|(field, feed)| if let Feed::Gather(item) = feed { Some((field, item)) } else { None })
     }
 
     pub fn is_source(&self) -> bool {

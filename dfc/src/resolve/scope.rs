@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::UseTree;
 use syn::ext::IdentExt;
 
@@ -75,6 +76,21 @@ impl Scope {
                 self.define(&Name { text: name.into(), span }, Meaning::Import(self.imports.len()), problems);
             }
             self.imports.push(import);
+        }
+    }
+
+    /// Imports `VArray` and `Region` if `ty` uses them and the flow has not given them another meaning.
+    pub fn import_runtime_types(&mut self, ty: &Spanned<std::rc::Rc<syn::Type>>) {
+        let text = format!(" {}", ty.value.to_token_stream()).replace(['(', '['], " ").replace(":: ", "::");
+        for name in ["VArray", "Region"] {
+            if text.contains(&format!(" {name} <")) && !self.defined.contains_key(name) {
+                self.defined.insert(
+                    name.to_owned(),
+                    Definition { meaning: Meaning::Import(self.imports.len()), span: ty.span },
+                );
+                let path = ["dfc_runtime", name].map(crate::rust::identifier).into();
+                self.imports.push(Import { is_global: true, path, leaf: Leaf::Name });
+            }
         }
     }
 

@@ -29,7 +29,9 @@ pub enum Shape {
         to: Ty,
     },
     Slice(Ty),
-    Array(Ty),
+    /// The length is known if it is made of numbers and the flow's constants.
+    Array(Ty, Option<u64>),
+    VArray(Ty, Option<u64>),
     Tuple(Vec<Ty>),
     /// A path with its imports written out, and its type arguments.
     Named(String, Vec<Ty>),
@@ -52,9 +54,13 @@ pub const BOX: &str = "std::boxed::Box";
 pub const OPTION: &str = "std::option::Option";
 pub const RESULT: &str = "std::result::Result";
 
+pub const ERROR: &str = "dfc_runtime::Error";
+pub const VARRAY: &str = "dfc_runtime::VArray";
+pub const REGION: &str = "dfc_runtime::Region";
+
 /// Types that flows often carry.
 const NEVER_CLONE: [&str; 5] =
-    ["dfc_runtime::Error", "std::io::Error", "std::fs::File", "std::net::TcpStream", "std::net::TcpListener"];
+    [ERROR, "std::io::Error", "std::fs::File", "std::net::TcpStream", "std::net::TcpListener"];
 
 const PRELUDE_TRAITS: [&str; 7] = ["Fn", "FnMut", "FnOnce", "Iterator", "Send", "Sync", "Unpin"];
 
@@ -102,7 +108,7 @@ impl Ty {
     pub fn never_clones(&self) -> bool {
         match &self.shape {
             Shape::Reference { is_mutable, .. } => *is_mutable,
-            Shape::Array(item) | Shape::Slice(item) => item.never_clones(),
+            Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => item.never_clones(),
             Shape::Tuple(items) => items.iter().any(Self::never_clones),
             Shape::Named(path, items) if [VEC, BOX, OPTION, RESULT].contains(&path.as_str()) => {
                 items.iter().any(Self::never_clones)
@@ -122,6 +128,36 @@ impl Ty {
             Shape::Named(path, _) if path == STRING => "&str".to_owned(),
             Shape::Named(path, items) if path == VEC && items.len() == 1 => format!("&[{}]", items[0]),
             _ => format!("&{self}"),
+        }
+    }
+
+    /// What is left when every array around it is taken off, and the arrays' lengths, outermost first.
+    pub fn flattened(&self) -> (&Self, Vec<Option<u64>>) {
+        let (mut element, mut lengths) = (self, Vec::new());
+        while let Shape::Array(item, length) = &element.shape {
+            lengths.push(*length);
+            element = item;
+        }
+        (element, lengths)
+    }
+
+    /// Whether it is known to keep something on the heap.
+    pub fn uses_heap(&self) -> bool {
+        match &self.shape {
+            Shape::Array(item, _) | Shape::VArray(item, _) => item.uses_heap(),
+            Shape::Tuple(items) => items.iter().any(Self::uses_heap),
+            Shape::Named(path, items) => {
+                let is_unsized_region = path == REGION
+                    && (self.key.ends_with(", 0>")
+                        || self.key == format!("{REGION}<{}>", items.first().map_or("", |item| &item.key)));
+                let is_collection =
+                    ["std::collections::", "std::rc::", "std::sync::Arc"].iter().any(|start| path.starts_with(start));
+                [STRING, VEC, BOX, ERROR].contains(&path.as_str())
+                    || is_unsized_region
+                    || is_collection
+                    || items.iter().any(Self::uses_heap)
+            }
+            _ => false,
         }
     }
 
@@ -157,7 +193,7 @@ impl Ty {
         }
     }
 
-    fn fits(&self, wanted: &Self) -> bool {
+    pub fn fits(&self, wanted: &Self) -> bool {
         self.key == wanted.key && self.statics >= wanted.statics
     }
 
@@ -169,7 +205,7 @@ impl Ty {
     fn derefs_to(&self, target: &Self) -> bool {
         self.fits(target)
             || match (&self.shape, &target.shape) {
-                (Shape::Array(item), Shape::Slice(wanted)) => item.fits(wanted),
+                (Shape::Array(item, _) | Shape::VArray(item, _), Shape::Slice(wanted)) => item.fits(wanted),
                 (Shape::Named(path, items), Shape::Slice(wanted)) if path == VEC => {
                     items.first().is_some_and(|item| item.fits(wanted))
                 }

@@ -59,7 +59,7 @@ impl TypeReader<'_> {
                     return Err(self.error(format!("this array is longer than the limit of {ARRAY_LENGTH} items")));
                 }
                 let key = format!("[{}; {}]", item.key, length_key(length, &array.len));
-                (Shape::Array(item), key)
+                (Shape::Array(item, length), key)
             }
             Type::Tuple(tuple) => {
                 let items = tuple.elems.iter().map(|item| self.sized(item)).collect::<Result<Vec<_>, _>>()?;
@@ -84,7 +84,8 @@ impl TypeReader<'_> {
         let is_copy = match &shape {
             Shape::Primitive => true,
             Shape::Reference { is_mutable, .. } => !is_mutable,
-            Shape::Array(item) => item.is_copy,
+            Shape::Array(item, _) => item.is_copy,
+            Shape::VArray(..) => false,
             Shape::Tuple(items) => items.iter().all(|item| item.is_copy),
             Shape::Named(path, items) if path == ty::OPTION => items.iter().all(|item| item.is_copy),
             Shape::Named(path, _) => self.scope.copy_records.contains(path),
@@ -130,6 +131,14 @@ impl TypeReader<'_> {
             }
         }
         let key = if keys.is_empty() { name.clone() } else { format!("{name}<{}>", keys.join(", ")) };
+        if name == ty::VARRAY {
+            let ([_, bound], Some(item)) = (keys.as_slice(), types.first()) else {
+                return Err(self
+                    .error("a V array has an item type and a maximum".to_owned())
+                    .help("write `VArray<T, N>`"));
+            };
+            return Ok((Shape::VArray(item.clone(), bound.parse().ok()), key));
+        }
         Ok((Shape::Named(name, types), key))
     }
 

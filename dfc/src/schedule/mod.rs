@@ -1,51 +1,164 @@
-//! [`Checked`] to [`Schedule`]: the firing order, and how often each vertex fires.
+//! [`Checked`] to [`Schedule`]: solves the rates, proves that no cycle starves, and sizes every queue.
 
-mod rate;
+mod balance;
+mod capacity;
+mod clocks;
+mod deadlock;
+mod domain;
+mod latency;
+mod order;
+mod rates;
+mod replay;
+mod sharing;
+mod tasks;
 
-use self::rate::Rate;
-use crate::check::Checked;
-use crate::graph::{Graph, Kind, VertexId};
+use std::collections::{HashMap, HashSet};
+
+pub use latency::inputs_before_output;
+pub use order::describe_order;
+
+use self::clocks::Clocks;
+use self::domain::{Domain, Mode};
+use crate::check::{Checked, QueueId};
+use crate::diagnostic::Problems;
+use crate::graph::{EdgeId, VertexId, postorder};
 use crate::parse::ast::EntryKind;
 
+/// How the multirate parts of a flow are ordered. Both give the same results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Strategy {
+    /// Each node fires for as much of a period as fits in its queues, for throughput.
+    #[default]
+    Fast,
+    /// Each node fires as soon as it can, with the least queue memory.
+    Small,
+}
+
+#[derive(Default)]
 pub struct Schedule {
-    /// Each node once, after its predecessors.
-    pub order: Vec<VertexId>,
     /// For each vertex, its firings in a period, unless they depend on the data.
     pub repetitions: Vec<Option<u64>>,
+    /// For each queue.
+    pub capacities: Vec<u64>,
+    /// What runs once an event on an edge is in its queues.
+    pub wakes: HashMap<EdgeId, Wake>,
+    /// For a source or a queued node that has to wait for room: each queue that it fills, and by how much.
+    pub rooms: HashMap<VertexId, Vec<(QueueId, u64)>>,
+    /// The queued nodes that count their firings first, rather than test before each.
+    pub batched: HashSet<VertexId>,
+    /// Lists of queued nodes that are tried in turn until none can fire.
+    pub rounds: Vec<Vec<VertexId>>,
+    /// In the order that they take turns.
+    pub periods: Vec<Period>,
+    /// What delays let fire at the start: before the initial nodes if one of them feeds it, else after them.
+    pub first_wakes: [Vec<Wake>; 2],
+    domains: Vec<Domain>,
 }
 
-pub fn schedule(checked: &Checked) -> Schedule {
-    let graph = &checked.graph;
-    let order = graph.live().iter().copied().filter(|&vertex| graph.function(vertex).is_some()).collect();
-    Schedule { order, repetitions: repetitions(graph) }
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Wake {
+    Node(VertexId),
+    Round(usize),
 }
 
-fn repetitions(graph: &Graph) -> Vec<Option<u64>> {
-    let mut rates = graph.per_vertex(Rate::default());
-    for &(kind, vertex) in &graph.entries {
-        rates[vertex.index()] = Rate::fixed(i128::from(matches!(kind, EntryKind::Source | EntryKind::Door)));
+/// Sources that are joined, or one that is not.
+pub struct Period {
+    pub sources: Vec<(VertexId, u32)>,
+    pub sweep: Option<Sweep>,
+}
+
+/// The round that fires the nodes that a push does not wake, or that had no room.
+pub struct Sweep {
+    pub round: usize,
+    /// Whether it runs only when a source has no room and at the end of a period, rather than after each firing.
+    pub is_lazy: bool,
+    /// If a node can be left waiting for room at the end of the input: each queue, and the numbers of its producer and
+    /// its consumer among the sources and then the round.
+    pub links: Vec<(QueueId, usize, usize)>,
+}
+
+/// `None` if the proof fails.
+pub fn schedule(checked: &Checked, strategy: Strategy, problems: &mut Problems) -> Option<Schedule> {
+    let clocks = Clocks::new(checked, problems);
+    let (repetitions, mut domains) = rates::solve(checked, &clocks, problems)?;
+    let mut schedule = Schedule { repetitions, capacities: vec![0; checked.queues.all.len()], ..Schedule::default() };
+    let ready = ready_at_start(checked);
+    let shares = sharing::sharers(checked, &domains);
+    for domain in &mut domains {
+        domain.mode = domain.choose_mode(strategy, domain.tasks.iter().any(|task| shares.contains(&task.vertex)));
+        domain.first = ready.iter().flatten().filter_map(|vertex| domain.task_of.get(vertex).copied()).collect();
+        let proof = deadlock::check(checked, domain).and_then(|()| capacity::size(checked, domain, strategy));
+        problems.ok(proof);
     }
-    let mut unknowns = (0..).map(Rate::unknown);
-    for &vertex in graph.live() {
-        let mut rest = rates[vertex.index()].clone();
-        let mut share = |rest: &mut Rate| {
-            let part = unknowns.next().unwrap_or_default();
-            rest.add(&part, -1);
-            part
+    if problems.has_errors() {
+        return None;
+    }
+
+    let mut first_wakes = HashMap::new();
+    for domain in &domains {
+        first_wakes.extend(schedule.add(checked, domain));
+    }
+    schedule.first_wakes = ready.map(|vertices| vertices.iter().map(|vertex| first_wakes[vertex]).collect());
+    let turn: HashMap<VertexId, usize> = checked.graph.entries_of(EntryKind::Source).zip(0..).collect();
+    schedule.periods.sort_by_key(|period| turn[&period.sources[0].0]);
+    Some(Schedule { domains, ..schedule })
+}
+
+/// The nodes whose delays fill their windows, each after its successors so that those have room.
+fn ready_at_start(checked: &Checked) -> [Vec<VertexId>; 2] {
+    let Checked { graph, queues, .. } = checked;
+    let is_ready = |&vertex: &VertexId| {
+        graph[vertex].is_queued
+            && queues.of(vertex).all(|queue| queues[queue].stream.delay >= queues[queue].stream.window)
+    };
+    let mut seen = graph.per_vertex(false);
+    [true, false].map(|initial| {
+        let entries =
+            graph.entries.iter().filter(|entry| (entry.0 == EntryKind::Initial) == initial).map(|entry| entry.1);
+        postorder(graph, entries, &mut seen, |vertex| graph.outgoing(vertex)).into_iter().filter(is_ready).collect()
+    })
+}
+
+impl Schedule {
+    /// Takes over what was decided for one domain, and gives the wake that starts each of its nodes.
+    fn add(&mut self, checked: &Checked, domain: &Domain) -> Vec<(VertexId, Wake)> {
+        let vertices = |tasks: &[usize]| tasks.iter().map(|&task| domain.tasks[task].vertex).collect::<Vec<_>>();
+        let first_cycle = self.rounds.len();
+        self.rounds.extend(domain.cycles.iter().map(|cycle| vertices(cycle)));
+        let global = |wake: domain::Wake| match wake {
+            domain::Wake::Task(task) => Wake::Node(domain.tasks[task].vertex),
+            domain::Wake::Cycle(cycle) => Wake::Round(first_cycle + cycle),
         };
-        let exits = match (&graph[vertex].kind, graph.function(vertex)) {
-            (_, Some(function)) if function.splay.is_some() => vec![share(&mut rest), share(&mut rest)],
-            (_, Some(function)) if function.error.is_some() => vec![share(&mut rest), rest],
-            (Kind::Choice(lines), _) => {
-                let mut exits: Vec<Rate> = lines.iter().map(|_| share(&mut rest)).collect();
-                exits.push(rest);
-                exits
+        for (number, channel) in domain.channels.iter().enumerate() {
+            self.capacities[channel.queue] = channel.capacity;
+            let edges = checked.queues[channel.queue].supplies.iter().map(|supply| supply.edge);
+            self.wakes.extend(edges.filter_map(|edge| Some((edge, global(domain.wake(number)?)))));
+            if domain.mode != Mode::Eager && channel.from != channel.to {
+                self.rooms.entry(domain.tasks[channel.from].vertex).or_default().push((channel.queue, channel.produce));
             }
-            _ => vec![rest],
-        };
-        for edge in graph.outgoing(vertex) {
-            rates[graph.target(edge).index()].add(&exits[graph[edge].exit], 1);
         }
+
+        let queued: Vec<usize> = (domain.roots..domain.tasks.len()).collect();
+        let sweep = (domain.mode != Mode::Eager).then(|| {
+            self.rounds.push(vertices(&queued));
+            let links = domain
+                .channels
+                .iter()
+                .filter(|_| domain.has_joins())
+                .map(|channel| (channel.queue, channel.from, channel.to));
+            Sweep { round: self.rounds.len() - 1, is_lazy: domain.mode == Mode::Batched, links: links.collect() }
+        });
+        let acyclic = domain.tasks[domain.roots..].iter().filter(|task| task.cycle.is_none());
+        self.batched.extend(acyclic.filter(|_| domain.mode == Mode::Batched).map(|task| task.vertex));
+        let start = |&task: &usize| {
+            sweep.as_ref().map_or_else(|| global(domain.wake_from_outside(task)), |sweep| Wake::Round(sweep.round))
+        };
+        let starts = domain.first.iter().map(|task| (domain.tasks[*task].vertex, start(task))).collect();
+        if domain.has_sources {
+            let sources = domain.tasks[..domain.roots].iter().map(|task| (task.vertex, task.repetitions));
+            self.periods.push(Period { sources: sources.collect(), sweep });
+        }
+        starts
     }
-    rates.iter().map(Rate::as_fixed).collect()
 }

@@ -4,6 +4,8 @@
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use dfc_runtime::{CountKind, Report, RunError};
+
 /// The value of a field that borrows from nothing but the nodes themselves.
 pub const CONSTANT: u64 = 7;
 
@@ -26,9 +28,18 @@ pub fn pushes(hash: u64) -> u64 {
     mix(hash, 2) % 4
 }
 
-/// Output number `field` of a firing's push number `push`.
-pub fn output(hash: u64, push: u64, field: usize) -> u64 {
-    mix(mix(hash, push), field as u64)
+/// How full a V array is.
+pub fn items(hash: u64) -> usize {
+    (mix(hash, 3) % 4) as usize
+}
+
+/// One item of output number `field`, in a firing's push number `push`.
+pub fn output(hash: u64, push: u64, field: usize, item: usize) -> u64 {
+    mix(mix(mix(hash, push), field as u64), item as u64)
+}
+
+pub fn digest(values: impl Iterator<Item = u64>) -> u64 {
+    values.fold(0, mix)
 }
 
 /// An owned value that is not `Copy`.
@@ -77,5 +88,18 @@ impl App {
         let hash = hash(node, seen);
         self.log.borrow_mut().push((node, hash));
         hash
+    }
+
+    /// Prints the outcome of a run on one line.
+    pub fn print(&self, outcome: &Result<Report, RunError>) {
+        let report = outcome.as_ref().unwrap_or_else(|error| error.report());
+        let counts = [
+            outcome.is_err().into(),
+            report.total_failures(),
+            report.total(CountKind::Dropped),
+            report.total(CountKind::Left),
+        ];
+        let log = self.log.borrow().iter().flat_map(|&(node, hash)| [node as u64, hash]).collect::<Vec<_>>();
+        println!("{}", counts.iter().chain(&log).map(u64::to_string).collect::<Vec<_>>().join(" "));
     }
 }

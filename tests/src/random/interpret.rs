@@ -1,70 +1,195 @@
-//! The reference interpreter. Every event is a table of numbers, copied wherever it goes.
+//! The reference interpreter. It keeps tokens in tables, with no bound on any, and fires whatever has its operands.
+//!
+//! Every event is a map of numbers, copied wherever it goes, and a loop is plain recursion.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
 
-use super::behaviour::{CONSTANT, fails, hash, mix, output, pushes};
-use super::model::{Failure, Mode, Model, Role, Splay};
+use super::behaviour::{CONSTANT, digest, fails, hash, items, mix, output, pushes};
+use super::model::{
+    ERROR, FAILURE, Failure, Field, Group, Inlet, Input, Intake, Mode, Model, NEXT, Name, Role, Splay, Type,
+};
 
-type Event = HashMap<&'static str, u64>;
+type Event = HashMap<Name, Vec<u64>>;
+
+/// What a run has done.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// Whether the run is an error, then its failures, drops and leftovers.
+    pub counts: [u64; 4],
+    /// Each firing, with the hash of what it saw.
+    pub log: Vec<(usize, u64)>,
+}
+
+#[derive(Default)]
+struct Tables {
+    states: HashMap<usize, u64>,
+    fired: HashMap<usize, u64>,
+    /// By node and inlet: each element, with the event that brought it.
+    queues: HashMap<(usize, usize), VecDeque<(u64, Rc<Event>)>>,
+    operands: HashMap<usize, HashMap<usize, Event>>,
+    gathered: HashMap<usize, Vec<u64>>,
+    /// A node does not fire again while its last event is under way.
+    firing: HashSet<usize>,
+}
 
 struct Run<'m> {
     model: &'m Model,
-    states: Vec<u64>,
-    fired: Vec<u64>,
-    log: Vec<(usize, u64)>,
-    is_ok: bool,
-    failures: u64,
-    dropped: u64,
+    tables: Tables,
+    outcome: Outcome,
 }
 
 impl Model {
-    /// Whether the run succeeds, its failures and drops, and each firing with the hash of what it saw.
+    /// What the flow must do.
     #[must_use]
-    pub fn interpret(&self) -> String {
-        let (states, fired) = (vec![0; self.states], vec![0; self.vertices.len()]);
-        let mut run = Run { model: self, states, fired, log: Vec::new(), is_ok: true, failures: 0, dropped: 0 };
-        run.fire_all(|role, _| role == Role::Initial);
-        while run.fire_all(|role, fired| matches!(role, Role::Source(count) if fired < count)) {}
-        run.fire_all(|role, _| role == Role::Final);
-        format!("{:?} {:?}", (run.is_ok, run.failures, run.dropped), run.log)
+    pub fn interpret(&self) -> Outcome {
+        let mut run = Run { model: self, tables: Tables::default(), outcome: Outcome::default() };
+        let with_role =
+            |wanted: fn(Role) -> bool| (0..self.vertices.len()).filter(move |&id| wanted(self.vertices[id].role));
+        for (id, inlet, input) in (0..self.vertices.len()).flat_map(|id| self.streams(id)) {
+            let delay = input.stream.map_or(0, |stream| stream.delay);
+            run.tables.queues.insert((id, inlet), vec![(0, Rc::default()); delay].into());
+        }
+        let mut seen = HashSet::new();
+        with_role(|role| role == Role::Initial).for_each(|id| run.start(id, &mut seen));
+        with_role(|role| role == Role::Initial).for_each(|id| run.fire(id, Event::new()));
+        with_role(|role| matches!(role, Role::Source { .. } | Role::Final)).for_each(|id| run.start(id, &mut seen));
+
+        let mut sources: Vec<usize> = with_role(|role| matches!(role, Role::Source { .. })).collect();
+        while let Some(&id) = sources.iter().min_by_key(|&&id| run.progress(id)) {
+            let Role::Source { count, share } = self.vertices[id].role else { break };
+            let fired = run.tables.fired.entry(id).or_default();
+            if *fired == count {
+                sources.retain(|&other| other != id && share.is_none());
+            } else {
+                *fired += 1;
+                run.fire(id, Event::new());
+            }
+        }
+        with_role(|role| role == Role::Final).for_each(|id| run.fire(id, Event::new()));
+        run.outcome.counts[3] = run.tables.queues.values().map(|queue| queue.len() as u64).sum();
+        run.outcome
+    }
+
+    /// The vertex, the inlet and the input of each of a node's queues.
+    fn streams(&self, id: usize) -> impl Iterator<Item = (usize, usize, &Input)> {
+        let vertex = &self.vertices[id];
+        let inlets = if let Intake::Queues(inlets) = &vertex.intake { inlets.as_slice() } else { &[] };
+        let input = |inlet: &Inlet| vertex.inputs.iter().find(|input| input.field.name == inlet.names[0]);
+        inlets.iter().enumerate().filter_map(move |(number, inlet)| Some((id, number, input(inlet)?)))
     }
 }
 
 impl Run<'_> {
-    fn fire_all(&mut self, is_due: impl Fn(Role, u64) -> bool) -> bool {
-        let due: Vec<usize> =
-            (0..self.fired.len()).filter(|&id| is_due(self.model.vertices[id].role, self.fired[id])).collect();
-        for &id in &due {
-            self.fired[id] += 1;
-            self.fire(id, Event::new());
+    /// How far a source has come, in sixths of its share.
+    fn progress(&self, id: usize) -> u64 {
+        let share = if let Role::Source { share: Some(share), .. } = self.model.vertices[id].role { share } else { 1 };
+        self.tables.fired.get(&id).map_or(0, |fired| fired * 6 / share)
+    }
+
+    /// Fires what the delays allow, each node after its successors.
+    fn start(&mut self, id: usize, seen: &mut HashSet<usize>) {
+        if seen.insert(id) {
+            self.model.vertices[id].exits.iter().flatten().for_each(|&next| self.start(next, seen));
+            if self.model.streams(id).next().is_some() {
+                self.fire_while_ready(id);
+            }
         }
-        !due.is_empty()
     }
 
     fn send(&mut self, from: usize, exit: usize, event: &Event) {
-        for &target in &self.model.vertices[from].exits[exit] {
-            self.fire(target, event.clone());
+        let model = self.model;
+        for &id in &model.vertices[from].exits[exit] {
+            let first = || model.vertices[id].inputs[0].field.name;
+            let inlet_of = |inlets: &[Inlet]| inlets.iter().position(|inlet| inlet.from.contains(&from)).unwrap();
+            match &model.vertices[id].intake {
+                Intake::Each => self.fire(id, event.clone()),
+                Intake::Items => {
+                    for &item in &event[&first()] {
+                        self.fire(id, event.clone().into_iter().chain([(first(), vec![item])]).collect());
+                    }
+                    self.finish_gathers(id, event);
+                }
+                Intake::Gather(_) => self.tables.gathered.entry(id).or_default().extend(&event[&first()]),
+                Intake::Join { inlets, .. } => {
+                    let operands = self.tables.operands.entry(id).or_default();
+                    operands.insert(inlet_of(inlets), event.clone());
+                    if operands.len() == inlets.len() {
+                        let operands = std::mem::take(operands);
+                        let own = operands.iter().map(|(&inlet, event)| (inlets[inlet].names[0], event[&inlets[inlet].names[0]].clone()));
+                        let all = operands.values().flat_map(Event::clone).chain(own).collect();
+                        self.fire(id, all);
+                    }
+                }
+                Intake::Queues(inlets) => {
+                    let (inlet, shared) = (inlet_of(inlets), Rc::new(event.clone()));
+                    let elements = event[&inlets[inlet].names[0]].iter().map(|&element| (element, shared.clone()));
+                    self.tables.queues.entry((id, inlet)).or_default().extend(elements);
+                    self.fire_while_ready(id);
+                }
+            }
+        }
+        for (id, vertex) in model.vertices.iter().enumerate() {
+            if matches!(vertex.intake, Intake::Join { fork, .. } if fork == from) {
+                self.outcome.counts[2] +=
+                    u64::from(self.tables.operands.remove(&id).is_some_and(|operands| !operands.is_empty()));
+            }
+        }
+    }
+
+    fn fire_while_ready(&mut self, id: usize) {
+        let (model, Intake::Queues(inlets)) = (self.model, &self.model.vertices[id].intake) else { return };
+        if !self.tables.firing.insert(id) {
+            return;
+        }
+        while model.streams(id).all(|(_, inlet, input)| self.tables.queues[&(id, inlet)].len() >= input.field.size()) {
+            let mut event = Event::new();
+            for (_, inlet, input) in model.streams(id) {
+                let queue = self.tables.queues.entry((id, inlet)).or_default();
+                let beside = inlets[inlet].names[1..]
+                    .iter()
+                    .map(|&name| (name, queue[0].1.get(&name).cloned().unwrap_or(vec![0])));
+                event.extend(beside);
+                event
+                    .insert(input.field.name, queue.iter().take(input.field.size()).map(|element| element.0).collect());
+                queue.drain(..input.stream.map_or(1, |stream| stream.step));
+            }
+            self.fire(id, event);
+        }
+        self.tables.firing.remove(&id);
+    }
+
+    fn finish_gathers(&mut self, splay: usize, event: &Event) {
+        for (id, vertex) in self.model.vertices.iter().enumerate() {
+            if matches!(vertex.intake, Intake::Gather(own) if own == splay) {
+                let gathered = (vertex.inputs[0].field.name, self.tables.gathered.remove(&id).unwrap_or_default());
+                self.fire(id, event.clone().into_iter().chain([gathered]).collect());
+            }
         }
     }
 
     fn fire(&mut self, id: usize, mut event: Event) {
         let vertex = &self.model.vertices[id];
-        let mut seen: Vec<u64> = vertex.inputs.iter().map(|input| event[input.field.name]).collect();
-        if vertex.role == Role::Choice {
-            let exit = usize::try_from(seen[0] % vertex.exits.len() as u64).unwrap();
-            self.dropped += u64::from(vertex.exits[exit].is_empty());
+        let see = |Input { field, .. }: &Input| {
+            if field.group == Group::One { event[&field.name][0] } else { digest(event[&field.name].iter().copied()) }
+        };
+        let mut seen: Vec<u64> = vertex.inputs.iter().map(see).collect();
+        if vertex.is_choice() {
+            let line = if vertex.role == Role::Choice { seen[0] % vertex.exits.len() as u64 } else { seen[0].min(1) };
+            let exit = usize::try_from(line).unwrap();
+            self.outcome.counts[2] += u64::from(vertex.exits[exit].is_empty());
             return self.send(id, exit, &event);
         }
-        seen.extend(vertex.state.map(|state| self.states[state]));
-        seen.extend(matches!(vertex.role, Role::Source(_)).then_some(self.fired[id]));
+        seen.extend(vertex.state.map(|state| *self.tables.states.entry(state).or_default()));
+        seen.extend(self.tables.fired.get(&id));
         let hash = hash(id, &seen);
-        self.log.push((id, hash));
+        self.outcome.log.push((id, hash));
         for input in vertex.inputs.iter().filter(|input| input.mode == Mode::Mutable) {
-            event.insert(input.field.name, mix(event[input.field.name], hash));
+            event.insert(input.field.name, vec![mix(event[&input.field.name][0], hash)]);
         }
-        if let Some(state) = vertex.state {
-            self.states[state] = mix(self.states[state], hash);
-        }
+        let state = vertex
+            .state
+            .map(|state| *self.tables.states.entry(state).and_modify(|old| *old = mix(*old, hash)).or_default());
 
         let has_failed = vertex.failure.is_some() && fails(hash);
         let count = match vertex.splay {
@@ -73,20 +198,31 @@ impl Run<'_> {
             Some(Splay::Whole) => pushes(hash),
             None => 1,
         };
-        let of_state = vertex.state.filter(|_| !vertex.has_borrowed_input()).map(|state| self.states[state]);
-        let lent = vertex.lender().map(|input| event[input.field.name]).or(of_state).unwrap_or(CONSTANT);
+        let of_input = vertex.lender().map(|input| event[&input.field.name][0]);
+        let lent = of_input.or(state.filter(|_| !vertex.has_borrowed_input())).unwrap_or(CONSTANT);
         for push in 0..count {
             let mut next = if vertex.passes_rest { event.clone() } else { Event::new() };
-            for (index, field) in vertex.outputs.iter().enumerate() {
-                next.insert(field.name, if field.ty.is_borrowed() { lent } else { output(hash, push, index) });
+            for (index, &field @ Field { name, ty, group }) in vertex.outputs.iter().enumerate() {
+                let element = |item| match ty {
+                    Type::Reference | Type::View => lent,
+                    Type::Countdown if vertex.inputs.iter().any(|input| input.field.name == name) => {
+                        event[&name][0] - 1
+                    }
+                    Type::Countdown => output(hash, push, index, item) % 4,
+                    Type::Number | Type::Token => output(hash, push, index, item),
+                };
+                let size = if let Group::VArray(_) = group { items(hash) } else { field.size() };
+                next.insert(name, (0..size).map(element).collect());
             }
-            self.send(id, 0, &next);
+            self.send(id, NEXT, &next);
         }
         if has_failed {
-            self.failures += 1;
-            self.is_ok &= vertex.failure == Some(Failure::Handled);
-            event.insert("error", hash);
-            self.send(id, 1, &event);
+            self.outcome.counts[0] |= u64::from(vertex.failure == Some(Failure::Unhandled));
+            self.outcome.counts[1] += 1;
+            event.insert(ERROR, vec![hash]);
+            self.send(id, FAILURE, &event);
+        } else if vertex.splay.is_some() {
+            self.finish_gathers(id, &event);
         }
     }
 }

@@ -10,6 +10,7 @@ mod model;
 mod write_flow;
 mod write_nodes;
 
+pub use interpret::Outcome;
 pub use model::Model;
 
 /// The source of the module that the generated nodes call.

@@ -1,3 +1,8 @@
+use std::fmt;
+
+pub const NEXT: usize = 0;
+pub const FAILURE: usize = 1;
+
 /// A flow, as the tests understand it.
 #[derive(Default)]
 pub struct Model {
@@ -14,6 +19,7 @@ pub struct Vertex {
     pub passes_rest: bool,
     pub splay: Option<Splay>,
     pub failure: Option<Failure>,
+    pub intake: Intake,
     /// The successors of each exit: outputs and failures for a node, and each line for a choice.
     pub exits: Vec<Vec<usize>>,
 }
@@ -22,12 +28,39 @@ pub struct Vertex {
 pub enum Role {
     #[default]
     Node,
-    /// Fires this many times.
-    Source(u64),
+    /// Fires `count` times. Joined sources fire in the ratio of their shares.
+    Source {
+        count: u64,
+        share: Option<u64>,
+    },
     Initial,
     Final,
     /// Takes the line that the remainder of its one input picks.
     Choice,
+    /// Takes its first line if its one input is zero.
+    Until,
+}
+
+/// When a vertex fires.
+#[derive(Default)]
+pub enum Intake {
+    /// For each arrival.
+    #[default]
+    Each,
+    /// For each item of the V array that is its first input.
+    Items,
+    /// After each firing of this splay, or each V array that reaches it. Its first input collects.
+    Gather(usize),
+    /// When each inlet has an event of one firing of the fork.
+    Join { fork: usize, inlets: Vec<Inlet> },
+    /// When each inlet's queue has enough.
+    Queues(Vec<Inlet>),
+}
+
+pub struct Inlet {
+    pub from: Vec<usize>,
+    /// The fields that only this inlet makes. For a queue, the stream is the first.
+    pub names: Vec<Name>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,24 +75,49 @@ pub enum Failure {
     Unhandled,
 }
 
+/// Many nodes reuse the names without a number. One with a number belongs to one construct.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Name(pub &'static str, pub Option<usize>);
+
+pub const ERROR: Name = Name("error", None);
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Field {
-    pub name: &'static str,
+    pub name: Name,
     pub ty: Type,
+    pub group: Group,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
     Number,
+    /// A number below 4, or one less than the input of its name.
+    Countdown,
     Token,
     Reference,
     View,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Group {
+    One,
+    Array(usize),
+    VArray(usize),
+    Vec,
+    Slice,
 }
 
 #[derive(Clone, Copy)]
 pub struct Input {
     pub field: Field,
     pub mode: Mode,
+    pub stream: Option<Stream>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub step: usize,
+    pub delay: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,16 +133,57 @@ impl Type {
     }
 }
 
+impl Field {
+    pub fn one(name: Name, ty: Type) -> Self {
+        Self { name, ty, group: Group::One }
+    }
+
+    /// How many elements it always has.
+    pub fn size(self) -> usize {
+        if let Group::Array(size) = self.group { size } else { 1 }
+    }
+}
+
 impl Vertex {
+    pub fn is_choice(&self) -> bool {
+        matches!(self.role, Role::Choice | Role::Until)
+    }
+
     /// Whether borrowed outputs borrow from the inputs, rather than from the state.
     pub fn has_borrowed_input(&self) -> bool {
         self.inputs.iter().any(|input| input.mode != Mode::Value || input.field.ty.is_borrowed())
     }
 
-    /// The input whose token the borrowed outputs point to.
+    /// The input whose first token the borrowed outputs point to.
     pub fn lender(&self) -> Option<&Input> {
         self.inputs
             .iter()
+            .filter(|input| matches!(input.field.group, Group::One | Group::Array(_)))
             .find(|input| input.field.ty.is_borrowed() || input.field.ty == Type::Token && input.mode != Mode::Value)
+    }
+}
+
+impl Model {
+    /// Whether a schedule is free to order any of its firings.
+    #[must_use]
+    pub fn has_queues(&self) -> bool {
+        self.vertices.iter().any(|vertex| matches!(vertex.intake, Intake::Queues(_)))
+    }
+
+    /// Whether a node is a sink or a handler with no state. Those keep their order among one another.
+    #[must_use]
+    pub fn prints(&self, id: usize) -> bool {
+        let vertex = &self.vertices[id];
+        let is_handler =
+            self.vertices.iter().any(|other| other.failure.is_some() && other.exits[FAILURE].contains(&id));
+        let is_sink = vertex.outputs.is_empty() && !vertex.passes_rest && vertex.splay.is_none();
+        vertex.state.is_none() && !matches!(vertex.role, Role::Source { .. }) && (is_sink || is_handler)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)?;
+        self.1.map_or(Ok(()), |number| write!(f, "{number}"))
     }
 }

@@ -1,6 +1,6 @@
 //! A model as a flow file.
 
-use super::model::{Failure, Input, Mode, Model, Role, Splay, Type, Vertex};
+use super::model::{FAILURE, Failure, Field, Group, Input, Intake, Mode, Model, NEXT, Role, Splay, Type, Vertex};
 
 impl Model {
     /// The text of the flow file.
@@ -12,23 +12,25 @@ impl Model {
                 [] => "drop".to_owned(),
                 all => all.iter().map(|target| format!("V{target}")).collect::<Vec<_>>().join(" & "),
             };
-            if vertex.role == Role::Choice {
-                let (count, value) = (vertex.exits.len(), vertex.inputs[0].field.ty.value(vertex.inputs[0].field.name));
+            if vertex.is_choice() {
+                let (count, Field { name, ty, .. }) = (vertex.exits.len(), vertex.inputs[0].field);
+                let remainder = if vertex.role == Role::Choice { format!(" % {count}") } else { String::new() };
+                let value = ty.value(&name.to_string());
                 lines.extend(
-                    (0..count - 1).map(|exit| format!("V{id} : [{value} % {count} == {exit}] = {};", targets(exit))),
+                    (0..count - 1).map(|exit| format!("V{id} : [{value}{remainder} == {exit}] = {};", targets(exit))),
                 );
                 lines.push(format!("V{id} : [*] = {};", targets(count - 1)));
                 continue;
             }
             let keyword = match vertex.role {
-                Role::Source(_) => "source ",
+                Role::Source { .. } => "source ",
                 Role::Initial => "initial ",
                 Role::Final => "final ",
-                Role::Node | Role::Choice => "",
+                _ => "",
             };
-            lines.push(format!("{} {keyword}V{id} -> {};", declaration(id, vertex), targets(0)));
+            lines.push(format!("{} {keyword}V{id} -> {};", declaration(id, vertex), targets(NEXT)));
             if vertex.failure == Some(Failure::Handled) {
-                lines.push(format!("handle error V{id} -> {};", targets(1)));
+                lines.push(format!("handle error V{id} -> {};", targets(FAILURE)));
             }
         }
         lines.join("\n")
@@ -36,38 +38,55 @@ impl Model {
 }
 
 fn declaration(id: usize, vertex: &Vertex) -> String {
-    let mut inputs: Vec<String> =
-        vertex.inputs.iter().map(|input| format!("{}: {}", input.field.name, input.rust("'_"))).collect();
-    inputs.extend(vertex.state.map(|state| format!("state s{state}: Token")));
-    if let Role::Source(_) = vertex.role {
+    let input = |(index, input): (usize, &Input)| {
+        let field = format!("{}: {}", input.field.name, input.rust("'_"));
+        match (input.stream, &vertex.intake) {
+            (Some(stream), _) => format!("stream {field} step {} delay {}", stream.step, stream.delay),
+            (_, Intake::Gather(_)) if index == 0 => format!("gather {field}"),
+            _ => field,
+        }
+    };
+    let mut inputs: Vec<String> = vertex.inputs.iter().enumerate().map(input).collect();
+    inputs.extend(vertex.state.map(|state| format!("state s{state}_: Token")));
+    if let Role::Source { .. } = vertex.role {
         inputs.push(format!("state fired{id}: u64"));
     }
     let mut outputs: Vec<String> =
-        vertex.outputs.iter().map(|output| format!("{}: {}", output.name, output.ty.rust("'_"))).collect();
+        vertex.outputs.iter().map(|output| format!("{}: {}", output.name, output.rust("'_"))).collect();
     outputs.extend(vertex.passes_rest.then(|| "..".to_owned()));
     let splay = match vertex.splay {
         None => "",
         Some(Splay::Whole) => "splay ",
         Some(Splay::Eager) => "splay eager ",
     };
-    let failure = if vertex.failure.is_some() { " ! Token" } else { "" };
-    format!("node V{id} ({}) => {splay}({}){failure};", inputs.join(", "), outputs.join(", "))
+    let is_join = matches!(&vertex.intake, Intake::Join { inlets, .. } | Intake::Queues(inlets) if inlets.len() > 1);
+    let (join, failure) = (if is_join { "join " } else { "" }, if vertex.failure.is_some() { " ! Token" } else { "" });
+    format!("node {join}V{id} ({}) => {splay}({}){failure};", inputs.join(", "), outputs.join(", "))
+}
+
+impl Field {
+    pub fn rust(self, lifetime: &str) -> String {
+        let element = match self.ty {
+            Type::Number | Type::Countdown => "u64".to_owned(),
+            Type::Token => "Token".to_owned(),
+            Type::Reference => format!("&{lifetime} Token"),
+            Type::View => format!("View<{lifetime}>"),
+        };
+        match self.group {
+            Group::One => element,
+            Group::Array(size) => format!("[{element}; {size}]"),
+            Group::VArray(size) => format!("dfc_runtime::VArray<{element}, {size}>"),
+            Group::Vec => format!("Vec<{element}>"),
+            Group::Slice => format!("[{element}]"),
+        }
+    }
 }
 
 impl Type {
-    pub fn rust(self, lifetime: &str) -> String {
-        match self {
-            Self::Number => "u64".to_owned(),
-            Self::Token => "Token".to_owned(),
-            Self::Reference => format!("&{lifetime} Token"),
-            Self::View => format!("View<{lifetime}>"),
-        }
-    }
-
     /// The number inside `place`.
     pub fn value(self, place: &str) -> String {
         match self {
-            Self::Number => place.to_owned(),
+            Self::Number | Self::Countdown => place.to_owned(),
             Self::Token | Self::Reference => format!("*{place}.0"),
             Self::View => format!("*({place}.0).0"),
         }
@@ -77,9 +96,9 @@ impl Type {
 impl Input {
     pub fn rust(self, lifetime: &str) -> String {
         match self.mode {
-            Mode::Value => self.field.ty.rust(lifetime),
-            Mode::Shared => format!("&{lifetime} {}", self.field.ty.rust("'_")),
-            Mode::Mutable => format!("&{lifetime} mut {}", self.field.ty.rust("'_")),
+            Mode::Value => self.field.rust(lifetime),
+            Mode::Shared => format!("&{lifetime} {}", self.field.rust("'_")),
+            Mode::Mutable => format!("&{lifetime} mut {}", self.field.rust("'_")),
         }
     }
 }

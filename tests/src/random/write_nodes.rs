@@ -2,31 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use super::model::{Input, Mode, Model, Role, Type, Vertex};
+use super::model::{Field, Group, Input, Mode, Model, Role, Type, Vertex};
 
 impl Model {
-    /// A module body that includes the generated code from `file`. Its `run` gives what [`Model::interpret`] gives.
+    /// A module body that includes the generated code from `file`. Its `flow` makes the flow.
     #[must_use]
     pub fn nodes(&self, file: &str) -> String {
-        let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| vertex.role != Role::Choice);
+        let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| !vertex.is_choice());
         let methods: Vec<String> = nodes.map(|(id, vertex)| method(id, vertex)).collect();
         let mut states: BTreeSet<String> = BTreeSet::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
-            states.extend(vertex.state.map(|state| format!("s{state}: Token::new(0),")));
-            states.extend(matches!(vertex.role, Role::Source(_)).then(|| format!("fired{id}: 0,")));
+            states.extend(vertex.state.map(|state| format!("s{state}_: Token::new(0),")));
+            states.extend(matches!(vertex.role, Role::Source { .. }).then(|| format!("fired{id}: 0,")));
         }
         format!(
             "use crate::behaviour::*;
             mod flow {{ include!({file:?}); }}
             #[allow(unused)]
             impl flow::Nodes for App {{ {} }}
-            pub fn run() -> String {{
-                let mut flow = flow::Flow::new(App::new(), flow::State {{ {} }});
-                let outcome = flow.run();
-                let report = outcome.as_ref().unwrap_or_else(|error| error.report());
-                let dropped = report.total(dfc_runtime::CountKind::Dropped);
-                format!(\"{{:?}} {{:?}}\", (outcome.is_ok(), report.total_failures(), dropped), flow.nodes().log.borrow())
-            }}",
+            pub fn flow() -> flow::Flow<App> {{ flow::Flow::new(App::new(), flow::State {{ {} }}) }}",
             methods.join("\n"),
             states.into_iter().collect::<String>(),
         )
@@ -47,7 +41,7 @@ fn method(id: usize, vertex: &Vertex) -> String {
         changed.push("*state.0".to_owned());
     }
     let mut body = Vec::new();
-    if let Role::Source(count) = vertex.role {
+    if let Role::Source { count, .. } = vertex.role {
         parameters.push(format!("fired: &{lifetime} mut u64"));
         seen.push("*fired".to_owned());
         body.push(format!("if *fired == {count} {{ return None; }} *fired += 1;"));
@@ -61,7 +55,7 @@ fn method(id: usize, vertex: &Vertex) -> String {
         body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));
         (value, ty) = ("()".to_owned(), "()".to_owned());
     }
-    if let Role::Source(_) = vertex.role {
+    if let Role::Source { .. } = vertex.role {
         (value, ty) = (format!("Some({value})"), format!("Option<{ty}>"));
     }
     if vertex.failure.is_some() {
@@ -72,33 +66,44 @@ fn method(id: usize, vertex: &Vertex) -> String {
     format!("fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ {} {value} }}", parameters.join(", "), body.join(" "))
 }
 
-/// The number inside a parameter.
+/// The number inside a parameter, or the digest of all that are.
 fn place(input: &Input) -> String {
-    let name = input.field.name;
-    if input.field.ty == Type::Number && input.mode != Mode::Value {
-        format!("*{name}")
-    } else {
-        input.field.ty.value(name)
+    let Field { name, ty, group } = input.field;
+    match (group, ty) {
+        (Group::One, Type::Number) if input.mode != Mode::Value => format!("*{name}"),
+        (Group::One, _) => ty.value(&name.to_string()),
+        _ => format!("digest({name}.iter().map(|item| {}))", ty.value("(*item)")),
     }
 }
 
 /// The value and the type of one set of outputs.
 fn outputs(id: usize, vertex: &Vertex, lifetime: &str) -> (String, String) {
-    let lender = match vertex.lender() {
-        Some(input) if input.field.ty == Type::View => format!("{}.0", input.field.name),
-        Some(input) => format!("&*{}", input.field.name),
+    let lender = match vertex.lender().map(|input| input.field) {
+        Some(Field { name, ty: Type::View, .. }) => format!("{name}.0"),
+        Some(Field { name, group: Group::One, .. }) => format!("&*{name}"),
+        Some(Field { name, .. }) => format!("&{name}[0]"),
         None if vertex.state.is_some() && !vertex.has_borrowed_input() => "&*state".to_owned(),
         None => "&self.constant".to_owned(),
     };
-    let values = vertex.outputs.iter().enumerate().map(|(index, output)| match output.ty {
-        Type::Number => format!("output(hash, push, {index})"),
-        Type::Token => format!("Token::new(output(hash, push, {index}))"),
-        Type::Reference => lender.clone(),
-        Type::View => format!("View({lender})"),
+    let values = vertex.outputs.iter().enumerate().map(|(index, &Field { name, ty, group })| {
+        let number = format!("output(hash, push, {index}, {})", if group == Group::One { "0" } else { "item" });
+        let element = match ty {
+            Type::Number => number,
+            Type::Countdown if vertex.inputs.iter().any(|input| input.field.name == name) => format!("{name} - 1"),
+            Type::Countdown => format!("{number} % 4"),
+            Type::Token => format!("Token::new({number})"),
+            Type::Reference => lender.clone(),
+            Type::View => format!("View({lender})"),
+        };
+        match group {
+            Group::One => element,
+            Group::Array(_) => format!("std::array::from_fn(|item| {element})"),
+            _ => format!("dfc_runtime::VArray::try_from_iter((0..items(hash)).map(|item| {element})).unwrap()"),
+        }
     });
     match vertex.outputs.as_slice() {
         [] => ("()".to_owned(), "()".to_owned()),
-        [only] => (values.collect(), only.ty.rust(lifetime)),
+        [only] => (values.collect(), only.rust(lifetime)),
         several => {
             let fields: Vec<String> =
                 several.iter().zip(values).map(|(output, value)| format!("{}: {value}", output.name)).collect();

@@ -56,6 +56,12 @@ pub struct Flow {
     /// Make every warning an error
     #[arg(long)]
     deny_warnings: bool,
+    /// How to order the multirate parts
+    #[arg(long, value_enum, default_value_t)]
+    schedule: dfc::Schedule,
+    /// Refuse a flow that would need a heap
+    #[arg(long)]
+    no_alloc: bool,
 }
 
 impl Command {
@@ -71,6 +77,10 @@ impl Flow {
         let mut compiler = dfc::Compiler::new();
         for (name, value) in &self.defines {
             compiler.define(name, *value);
+        }
+        compiler.schedule(self.schedule);
+        if self.no_alloc {
+            compiler.no_alloc();
         }
         if self.deny_warnings {
             compiler.deny_warnings();

@@ -13,10 +13,16 @@ pub fn explanation(explanation: &Explanation) -> Value {
     let clones = explanation.clones.iter().map(|clone| {
         json!({ "node": clone.node, "field": clone.field, "type": clone.ty, "reason": clone.reason, "line": clone.line })
     });
+    let latencies = explanation.latencies.iter().map(|latency| {
+        let inputs: Map<String, Value> =
+            latency.inputs.iter().map(|(entry, count)| (entry.clone(), json!(count))).collect();
+        json!({ "node": latency.node, "inputs": inputs })
+    });
     json!({
         "order": explanation.order,
         "repetitions": repetitions,
         "queues": queues.collect::<Value>(),
+        "latencies": latencies.collect::<Value>(),
         "clones": clones.collect::<Value>(),
     })
 }

@@ -1,0 +1,96 @@
+//! Loops within an event.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Emitter;
+use super::block::Context;
+use super::memory::Member;
+use super::names::{NONE, OPTION, SOME};
+use crate::graph::VertexId;
+use crate::plan::{Argument, Block, Step, Store, VariableId};
+
+impl Emitter<'_> {
+    pub(super) fn work_enums(self) -> TokenStream {
+        let enums = self.graph.loops.iter().zip(&self.names.work).map(|(found, name)| {
+            let variants = found.resumes.iter().map(|resume| {
+                let (variant, types) =
+                    (&self.names.variants[resume], self.plan.put_aside[resume].iter().map(|kept| &kept.ty.syntax));
+                quote!(#variant(#(#types),*))
+            });
+            quote! {
+                /// Where a loop goes on, and with which fields.
+                enum #name { #(#variants),* }
+            }
+        });
+        enums.collect()
+    }
+
+    pub(super) fn worklist_member(self, id: usize) -> Member {
+        let item = &self.names.work[id];
+        Member::new(
+            self.names.of(self.graph.loops[id].members[0], "worklist"),
+            &self.names.item("dfc_runtime::internal::Worklist"),
+            Some(quote!(#item)),
+        )
+    }
+
+    pub(super) fn work_type(self, id: usize) -> TokenStream {
+        if self.graph.loops[id].has_worklist {
+            return self.worklist_member(id).ty();
+        }
+        let (option, item) = (self.names.item(OPTION), &self.names.work[id]);
+        quote!(#option<#item>)
+    }
+
+    pub(super) fn run_loop(
+        self,
+        id: usize,
+        first: &[Step],
+        resumed: &[(VertexId, Vec<VariableId>, Block)],
+    ) -> TokenStream {
+        let (work, first) = (self.store(Store::Work(id)), self.block(first, Context::TOP));
+        let arms = resumed.iter().map(|(resume, variables, body)| {
+            let (pattern, body) = (
+                self.variant(id, *resume, variables.iter().map(|&variable| self.binding(variable))),
+                self.block(body, Context::TOP),
+            );
+            (pattern, body)
+        });
+        let (some, next) = (self.names.item(SOME), self.names.own("element"));
+        let (pattern, body) = match arms.collect::<Vec<_>>().as_slice() {
+            [only] => only.clone(),
+            all => {
+                let arms = all.iter().map(|(pattern, body)| quote!(#pattern => { #body }));
+                (quote!(#next), quote!(match #next { #(#arms)* }))
+            }
+        };
+        if !self.graph.loops[id].has_worklist {
+            let none = self.names.item(NONE);
+            return quote!(let #work = &mut #none; #first while let #some(#pattern) = #work.take() { #body });
+        }
+        let kept = self.names.of(self.graph.loops[id].members[0], "worklist");
+        quote! {
+            let #work = &mut self.memory.#kept.take();
+            #first
+            while let #some(#pattern) = #work.pop() { #body }
+            self.memory.#kept = #work.take();
+        }
+    }
+
+    pub(super) fn put_aside(self, resume: VertexId, values: &[Argument]) -> TokenStream {
+        let Some(id) = self.graph[resume].in_loop else { unreachable!("only a loop puts events aside") };
+        let (work, item) =
+            (self.store(Store::Work(id)), self.variant(id, resume, values.iter().map(|&value| self.value(value))));
+        if self.graph.loops[id].has_worklist {
+            return quote!(#work.push(#item););
+        }
+        let some = self.names.item(SOME);
+        quote!(*#work = #some(#item);)
+    }
+
+    fn variant(self, id: usize, resume: VertexId, fields: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let (name, variant) = (&self.names.work[id], &self.names.variants[&resume]);
+        quote!(#name::#variant(#(#fields),*))
+    }
+}

@@ -1,0 +1,179 @@
+//! The schedule as code: a period of the sources, the loops that fire queued nodes, and the end of the input.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use super::queue::number;
+use crate::graph::VertexId;
+use crate::plan::{RoutineId, Store};
+use crate::schedule::{Period, Wake};
+
+impl Emitter<'_> {
+    pub(super) fn period(self) -> TokenStream {
+        let periods = &self.schedule.periods;
+        let parameters = self.store_parameters(&self.stores_of_periods(periods));
+        let (turns, own): (Vec<TokenStream>, Vec<Option<TokenStream>>) =
+            periods.iter().map(|period| self.turn(period)).unzip();
+        let any_live = match periods.iter().map(|period| self.is_live(period)).collect::<Vec<_>>().as_slice() {
+            [] => quote!(false),
+            [only] => only.clone(),
+            all => quote!([#(#all),*].contains(&true)),
+        };
+        quote! {
+            /// Gives each source a turn, and says whether any is left.
+            #[inline]
+            fn period(&mut self #(, #parameters)*) -> bool {
+                #(#turns)*
+                #any_live
+            }
+
+            #(#own)*
+        }
+    }
+
+    pub(super) fn stores_of_periods(self, periods: &[Period]) -> BTreeSet<Store> {
+        let routines = periods.iter().flat_map(|period| {
+            period.sources.iter().map(|&(source, _)| self.plan.entries[&source]).chain(self.sweep(period))
+        });
+        routines.flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
+    }
+
+    fn sweep(self, period: &Period) -> Option<RoutineId> {
+        period.sweep.as_ref().map(|sweep| self.plan.wakes[&Wake::Round(sweep.round)])
+    }
+
+    /// Joined sources end with the first to end.
+    fn is_live(self, period: &Period) -> TokenStream {
+        let sources = period.sources.iter().map(|&(source, _)| self.names.of(source, "source"));
+        quote!(#(self.memory.#sources.is_live())&&*)
+    }
+
+    /// The statements for one turn, and the method that they call if it is more than one firing.
+    fn turn(self, period: &Period) -> (TokenStream, Option<TokenStream>) {
+        let (is_live, first) = (self.is_live(period), period.sources[0].0);
+        let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
+            (self.call(self.plan.entries[&first], Vec::new()), None)
+        } else {
+            let (name, stores) = (self.names.of(first, "period"), self.stores_of_periods(std::slice::from_ref(period)));
+            let name = quote::format_ident!("run_{name}");
+            let (arguments, parameters, body) =
+                (stores.iter().map(|&store| self.store(store)), self.store_parameters(&stores), self.firings(period));
+            (
+                quote!(self.#name(#(#arguments),*)),
+                Some(quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body })),
+            )
+        };
+        (quote!(if self.stop.is_set() { return false; } if #is_live { #call; }), method)
+    }
+
+    fn firings(self, period: &Period) -> TokenStream {
+        let sweep = self.sweep(period).map(|routine| self.call(routine, Vec::new())).map(|call| quote!(#call;));
+        let is_lazy = period.sweep.as_ref().is_some_and(|sweep| sweep.is_lazy);
+        let fire = |source: VertexId| {
+            let (call, rooms, name) = (
+                self.call(self.plan.entries[&source], Vec::new()),
+                self.rooms(source),
+                self.names.of(source, "source"),
+            );
+            let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
+            let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
+            let settle = sweep.as_ref().filter(|_| !is_lazy);
+            quote! {
+                #make_room
+                #call;
+                #settle
+                if !self.memory.#name.is_live() || self.stop.is_set() { break; }
+            }
+        };
+        let firings = match period.sources.as_slice() {
+            [(only, count)] => {
+                let (count, body) = (Literal::u32_suffixed(*count), fire(*only));
+                quote!(for _ in 0..#count { #body })
+            }
+            all => {
+                let counts = all.iter().map(|&(_, count)| number(count.into()));
+                let arms = all.iter().enumerate().map(|(index, &(source, _))| {
+                    let (pattern, body) = (
+                        if index + 1 < all.len() { Some(Literal::usize_unsuffixed(index)) } else { None },
+                        fire(source),
+                    );
+                    pattern.map_or(quote!(_ => { #body }), |index| quote!(#index => { #body }))
+                });
+                let (turns, turn) = (self.names.item("dfc_runtime::internal::Turns"), self.names.own("element"));
+                quote!(for #turn in #turns::new([#(#counts),*]) { match #turn { #(#arms)* } })
+            }
+        };
+        let last = sweep.as_ref().filter(|_| is_lazy);
+        quote!(#firings #last)
+    }
+
+    /// For each queue that `vertex` has to have room in: that room, and how much one firing needs.
+    fn rooms(self, vertex: VertexId) -> Vec<(TokenStream, Literal)> {
+        let rooms = self.schedule.rooms.get(&vertex).into_iter().flatten();
+        rooms
+            .map(|&(queue, needed)| (self.store(Store::Queue(queue)), number(needed)))
+            .map(|(queue, needed)| (quote!(#queue.room()), needed))
+            .collect()
+    }
+
+    /// Fires a queued node for as long as it can, and says whether it did.
+    pub(super) fn wake(self, vertex: VertexId, fire: RoutineId) -> TokenStream {
+        let mut inputs = self.checked.queues.of(vertex).map(|queue| self.store(Store::Queue(queue)));
+        let (rooms, call, outcome) = (self.rooms(vertex), self.call(fire, Vec::new()), self.names.own("fired"));
+        if self.schedule.batched.contains(&vertex) {
+            let first = inputs.next();
+            let fitting = rooms
+                .iter()
+                .map(|(room, needed)| if needed.to_string() == "1" { room.clone() } else { quote!(#room / #needed) });
+            return quote! {
+                let #outcome = #first.firings() #(.min(#inputs.firings()))* #(.min(#fitting))*;
+                for _ in 0..#outcome { #call; }
+                #outcome > 0
+            };
+        }
+        let tests = inputs
+            .map(|queue| quote!(#queue.firings() > 0))
+            .chain(rooms.iter().map(|(room, needed)| quote!(#room >= #needed)));
+        quote! {
+            let mut #outcome = false;
+            while #(#tests)&&* { #call; #outcome = true; }
+            #outcome
+        }
+    }
+
+    pub(super) fn round(self, members: &[RoutineId]) -> TokenStream {
+        let (calls, fired) = (members.iter().map(|&member| self.call(member, Vec::new())), self.names.own("fired"));
+        quote! {
+            let mut #fired = true;
+            while #fired { #fired = false; #(#fired |= #calls;)* }
+        }
+    }
+
+    /// For a method of `Flow`: fires what has its operands but no room, once the input has ended.
+    pub(super) fn drain(self) -> TokenStream {
+        let drains = self.schedule.periods.iter().filter_map(|period| {
+            let sweep = period.sweep.as_ref().filter(|sweep| !sweep.links.is_empty())?;
+            let (sources, nodes) = (period.sources.len(), self.schedule.rounds[sweep.round].len());
+            let [sources, all] = [sources, sources + nodes].map(Literal::usize_unsuffixed);
+            let visits = sweep.links.iter().map(|&(queue, producer, consumer)| {
+                let (place, [producer, consumer]) =
+                    (self.place_in_flow(Store::Queue(queue)), [producer, consumer].map(Literal::usize_unsuffixed));
+                let (visit, stamps) = (
+                    quote!(ending.visit(&mut #place, #producer, #consumer)),
+                    self.stamp_names(queue).collect::<Vec<_>>(),
+                );
+                if stamps.is_empty() { quote!(#visit;) } else { quote!(if #visit { #(self.memory.#stamps.clear();)* }) }
+            });
+            let (ending, sweep) =
+                (self.names.item("dfc_runtime::internal::Ending"), self.call_all(&[self.sweep(period)?]));
+            Some(quote! {
+                let mut ending = #ending::<#all>::new(#sources);
+                while ending.goes_on() { #(#visits)* #sweep }
+            })
+        });
+        drains.collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! Where each store lives, and how a routine gets at it.
+//!
+//! Routines reach the flow's parts through one struct of references. A store that is borrowed during a call cannot be
+//! in that struct, so it is lent separately and travels as a parameter.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use crate::plan::Store;
+use crate::rust::identifier;
+
+impl<'a> Emitter<'a> {
+    /// A store, as a routine passes it or calls its methods.
+    pub(super) fn store(self, store: Store) -> TokenStream {
+        let name = &self.names.stores[&store];
+        match store {
+            _ if store.is_local() || self.plan.lent.contains(&store) => quote!(#name),
+            Store::State(_) if self.lends_a_state() => quote!(self.#name),
+            Store::State(_) => {
+                let place = self.place_in_flow(store);
+                quote!(&mut #place)
+            }
+            _ => quote!(self.memory.#name),
+        }
+    }
+
+    /// A state or a queue, as a method of `Flow` sees it.
+    pub(super) fn place_in_flow(self, store: Store) -> TokenStream {
+        let name = &self.names.stores[&store];
+        match store {
+            Store::State(state) => {
+                let field = identifier(&self.graph.program.states[state].name.text);
+                quote!(self.state.#field)
+            }
+            _ if self.plan.lent.contains(&store) => quote!(self.windows.#name),
+            _ => quote!(self.memory.#name),
+        }
+    }
+
+    pub(super) fn store_type(self, store: Store) -> TokenStream {
+        match store {
+            Store::State(state) => {
+                let ty = &self.graph.program.states[state].ty.syntax;
+                quote!(#ty)
+            }
+            Store::Queue(queue) => self.queue_type(queue),
+            Store::Slot(..) => self.slot_type(store),
+            Store::Work(id) => self.work_type(id),
+        }
+    }
+
+    pub(super) fn store_parameters(self, stores: &BTreeSet<Store>) -> Vec<TokenStream> {
+        let parameter = |&store| {
+            let (name, ty) = (&self.names.stores[&store], self.store_type(store));
+            quote!(#name: &mut #ty)
+        };
+        stores.iter().map(parameter).collect()
+    }
+
+    /// The struct that holds the queues that are lent, if any is.
+    pub(super) fn windows_type(self) -> Option<&'a Ident> {
+        self.plan.lent.iter().any(|store| matches!(store, Store::Queue(_))).then_some(&self.names.windows)
+    }
+
+    /// The fields by which routines reach the states, and the struct of what is lent.
+    pub(super) fn borrowed_parts(self) -> (Vec<TokenStream>, Option<TokenStream>) {
+        let field = |&store: &Store| {
+            let (name, ty) = (&self.names.stores[&store], self.store_type(store));
+            quote!(#name: &'flow mut #ty)
+        };
+        let (lent, fields) = (&self.names.lent, self.plan.lent.iter().map(field));
+        let apart = (!self.plan.lent.is_empty()).then(|| {
+            quote! {
+                /// What stays borrowed while other routines run.
+                struct #lent<'flow> { #(#fields),* }
+            }
+        });
+        (
+            if self.lends_a_state() {
+                self.unlent_states().map(field).collect()
+            } else {
+                vec![quote!(state: &'flow mut State)]
+            },
+            apart,
+        )
+    }
+
+    pub(super) fn split(self) -> TokenStream {
+        let super::Names { app, events, lent, .. } = self.names;
+        let flag = self.names.item("dfc_runtime::internal::StopFlag");
+        let borrow = |&store: &Store| {
+            let (name, place) = (&self.names.stores[&store], self.place_in_flow(store));
+            quote!(#name: &mut #place)
+        };
+        let states = if self.lends_a_state() {
+            self.unlent_states().map(borrow).collect()
+        } else {
+            vec![quote!(state: &mut self.state)]
+        };
+        let value = quote! {
+            #events {
+                nodes: &self.nodes,
+                stop: #flag::of(self.stop.as_ref()),
+                progress: &mut self.progress,
+                memory: &mut self.memory,
+                #(#states),*
+            }
+        };
+        if self.plan.lent.is_empty() {
+            return quote!(#[inline] fn split(&mut self) -> #events<'_, #app> { #value });
+        }
+        let apart = self.plan.lent.iter().map(borrow);
+        quote! {
+            #[inline]
+            fn split(&mut self) -> (#events<'_, #app>, #lent<'_>) {
+                let events = #value;
+                (events, #lent { #(#apart),* })
+            }
+        }
+    }
+
+    fn lends_a_state(self) -> bool {
+        matches!(self.plan.lent.first(), Some(Store::State(_)))
+    }
+
+    fn unlent_states(self) -> impl Iterator<Item = &'a Store> {
+        self.names
+            .stores
+            .keys()
+            .filter(move |store| matches!(store, Store::State(_)) && !self.plan.lent.contains(store))
+    }
+}

@@ -1,0 +1,50 @@
+//! Changes to a graph that has been assembled. Its order is out of date until it is sorted again.
+
+use super::{Edge, EdgeId, Exit, Graph, Kind, NEXT, Vertex, VertexId};
+use crate::load::Span;
+
+impl Graph {
+    /// A vertex with the name of `of`, and with one exit that leads nowhere yet.
+    pub(super) fn add_helper(&mut self, of: VertexId, kind: Kind) -> VertexId {
+        let mut helper = Vertex::new(&self[of].name, kind, true);
+        helper.exits.push(Exit::default());
+        self.net.add_node(helper)
+    }
+
+    pub(super) fn add_edge(&mut self, source: VertexId, exit: usize, target: VertexId, span: Span) {
+        let edge = self.net.add_edge(source, target, Edge { exit, span });
+        let exits = &mut self.net[source].exits;
+        exits.resize_with(exits.len().max(exit + 1), Exit::default);
+        exits[exit].edges.push(edge);
+    }
+
+    /// Makes `edge` lead to `target`, at the same place in its exit.
+    pub(super) fn redirect(&mut self, edge: EdgeId, target: VertexId) {
+        let source = self.source(edge);
+        let Some(weight) = self.net.remove_edge(edge) else { return };
+        let (exit, replacement) = (weight.exit, self.net.add_edge(source, target, weight));
+        self.net[source].exits[exit].edges.iter_mut().filter(|old| **old == edge).for_each(|old| *old = replacement);
+    }
+
+    /// Puts a helper between `edges` and the vertex that they all lead to.
+    pub(super) fn insert_before(&mut self, edges: &[EdgeId], kind: Kind) -> VertexId {
+        let (target, span) = (self.target(edges[0]), self[edges[0]].span);
+        let helper = self.add_helper(target, kind);
+        edges.iter().for_each(|&edge| self.redirect(edge, helper));
+        self.add_edge(helper, NEXT, target, span);
+        helper
+    }
+
+    /// Hands the edges of an exit, from number `first` on, to a helper that the exit then leads to.
+    pub(super) fn split_exit(&mut self, vertex: VertexId, exit: usize, first: usize) -> VertexId {
+        let helper = self.add_helper(vertex, Kind::Route);
+        let moved = self.net[vertex].exits[exit].edges.split_off(first);
+        self.add_edge(vertex, exit, helper, self[moved[0]].span);
+        for edge in moved {
+            let (target, span) = (self.target(edge), self[edge].span);
+            self.net.remove_edge(edge);
+            self.add_edge(helper, NEXT, target, span);
+        }
+        helper
+    }
+}

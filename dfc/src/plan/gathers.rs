@@ -1,0 +1,96 @@
+//! Plans gathers, and the splay of a V array.
+
+use std::collections::BTreeSet;
+
+use super::needs::Need;
+use super::ownership::{Lender, Loan};
+use super::walk::pick;
+use super::{Argument, Bindings, Block, Planner, Step, VariableId};
+use crate::graph::{AFTER, Gather, Kind, NEXT, VertexId};
+use crate::resolve::{Access, Field, Function, Shape};
+
+/// A slice with a larger bound is gathered on the heap, to keep it off the stack.
+const LONGEST_FIXED_SLICE: u64 = 4096;
+
+/// The size of the V array that a gather collects `input` in, unless it collects it in a `Vec`.
+pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
+    match input.ty.referent().shape {
+        Shape::VArray(_, size) => size,
+        Shape::Slice(_) => gather.bound.filter(|&bound| bound <= LONGEST_FIXED_SLICE),
+        _ => None,
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn unpack(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
+        let name = &self.checked.fields.taken(vertex)[0];
+        let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|carried| &carried.field.ty) else {
+            return;
+        };
+        let (array, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
+        let later =
+            [pick(&event, &self.needs.passed(vertex, NEXT)), pick(&event, &self.needs.passed(vertex, AFTER))].concat();
+        let kept = later.contains(&array).then_some(super::Reason::Gather).or(self.must_keep(array, &live));
+        let is_moved = kept.is_none() && !item.is_scalar() && self.needs.leaving(vertex, NEXT)[name] == Need::Own;
+        let argument = if is_moved {
+            self.give(array, (vertex, self.graph[vertex].name.span), None, &live, block)
+        } else {
+            self.touch(array, &live, vertex, block);
+            Argument { variable: array, access: Access::Shared, is_kept: true }
+        };
+
+        let mut variable = array;
+        let body = self.nested(true, |planner, body| {
+            planner.ledger.pending.extend(later.into_iter().chain([array]));
+            planner.ledger.repeats += 1;
+            variable = planner.variable(name, item, planner.ledger.loans(array).clone());
+            if !is_moved && !item.is_scalar() {
+                planner.make_indirect(variable, kept);
+            }
+            let mut next = event.clone();
+            next.insert(name.clone(), variable);
+            planner.exit(vertex, NEXT, &next, body);
+            planner.ledger.repeats -= 1;
+        });
+        self.clear_gathers(vertex, block);
+        block.push(Step::Unpack { array: argument, item: variable, body });
+        self.exit(vertex, AFTER, &event, block);
+    }
+
+    /// A failure or a panic may have left items behind.
+    pub(super) fn clear_gathers(&self, splay: VertexId, block: &mut Block) {
+        let after = self.graph.outgoing(splay).map(|edge| &self.graph[self.graph.target(edge)].kind);
+        block
+            .extend(after.filter_map(|kind| if let Kind::Gathered(id) = kind { Some(Step::Clear(*id)) } else { None }));
+    }
+
+    pub(super) fn collect(&mut self, id: usize, event: &Bindings, block: &mut Block) {
+        let Gather { node, collect, .. } = self.graph.gathers[id];
+        let live: Vec<VariableId> = event.values().copied().collect();
+        let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
+        let values =
+            fields.map(|(field, name)| self.give(event[name], (node, field.span), None, &live, block)).collect();
+        block.push(Step::Collect { gather: id, values });
+    }
+
+    pub(super) fn gathered(&mut self, id: usize, vertex: VertexId, mut event: Bindings, block: &mut Block) {
+        let (node, leaving) = (self.graph.gathers[id].node, self.checked.fields.leaving(vertex, NEXT));
+        let inputs = self.graph.function(node).into_iter().flat_map(Function::gathers);
+        let mut fields = Vec::new();
+        let body = self.nested(true, |planner, body| {
+            for Field { name, ty, .. } in
+                inputs.filter_map(|(input, _)| leaving.get(&input.name)).map(|carried| &carried.field)
+            {
+                let whole = planner.variable(name, ty, BTreeSet::new());
+                let loan = Loan { lender: Lender::Variable(whole), is_exclusive: false, by: node };
+                let slice = ty.is_reference().then(|| planner.variable(name, ty, [loan].into()));
+                event.insert(name.clone(), slice.unwrap_or(whole));
+                fields.push((whole, slice));
+            }
+            fields.iter().for_each(|&(whole, slice)| planner.note_use(slice.unwrap_or(whole)));
+            planner.exit(vertex, NEXT, &event, body);
+            fields.iter().filter(|(_, slice)| slice.is_some()).for_each(|&(whole, _)| planner.note_use(whole));
+        });
+        block.push(Step::Gathered { gather: id, fields, body });
+    }
+}

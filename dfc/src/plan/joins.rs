@@ -1,0 +1,185 @@
+//! Plans the joins whose operands all come from one event. Early operands wait in slots, which the fork makes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::layout::Layout;
+use super::needs::{Need, Needs};
+use super::ownership::{Lender, Loan};
+use super::{Argument, Bindings, Block, Planner, Step, Store, VariableId, Waiting};
+use crate::check::{Checked, Origin};
+use crate::graph::{EdgeId, Graph, VertexId};
+use crate::resolve::Access;
+
+pub struct Joins {
+    of_fork: HashMap<(VertexId, Option<usize>), Vec<VertexId>>,
+    /// The joins whose fork has been planned.
+    open: HashMap<VertexId, Open>,
+}
+
+struct Open {
+    /// Variables from this one on are made after the slots.
+    first_inner: VariableId,
+    /// Stands for all the slots in the ledger, if anything waits in them.
+    borrower: Option<VariableId>,
+    edges_left: usize,
+}
+
+impl Joins {
+    pub fn new(graph: &Graph) -> Self {
+        let mut of_fork: HashMap<_, Vec<VertexId>> = HashMap::new();
+        for (&vertex, fork) in graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
+            of_fork.entry((fork.vertex, fork.exit)).or_default().push(vertex);
+        }
+        Self { of_fork, open: HashMap::new() }
+    }
+}
+
+/// What waits in each slot. A slot that borrows can only be filled by the routine that made it, so that is not cut.
+pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTreeMap<Store, Vec<Waiting>> {
+    let Checked { graph, fields, .. } = checked;
+    let mut slots = BTreeMap::new();
+    for (&vertex, join) in &graph.joins {
+        let Some(fork) = &join.fork else { continue };
+        let is_plain = fork.between.iter().all(|&inner| !layout.is_routine(inner) && !graph.joins.contains_key(&inner));
+        let is_older = |origin: Origin| {
+            let (Origin::Made(by) | Origin::Changed(by) | Origin::Arrived(by)) = origin;
+            by != vertex
+                && !fork.between.contains(&by)
+                && (by != fork.vertex || fork.exit.is_some() || origin == Origin::Arrived(by))
+        };
+        for (number, inlet) in fields.inlets(vertex).iter().enumerate() {
+            let fires_elsewhere = join.edges.iter().any(|edge| !inlet.edges.contains(edge) && graph.may_fire(*edge));
+            if !fires_elsewhere && inlet.edges.iter().all(|&edge| join.is_always_last(edge)) {
+                continue;
+            }
+            let needed = needs.arriving(vertex).iter().filter(|(name, _)| inlet.provides.contains(name));
+            let waiting: Vec<Waiting> = needed
+                .map(|(name, &need)| {
+                    let ty = needs.type_at(vertex, name);
+                    let outlives = fields.arriving(vertex).get(name).is_some_and(|carried| is_older(carried.origin));
+                    let is_indirect = need == Need::Read && is_plain && outlives && !ty.is_scalar();
+                    Waiting { field: name.clone(), ty, is_indirect }
+                })
+                .collect();
+            if waiting.iter().any(|waiting| waiting.is_indirect || waiting.ty.borrows) {
+                fork.between.iter().for_each(|&inner| layout.pin(inner));
+            }
+            slots.insert(Store::Slot(vertex, number), waiting);
+        }
+    }
+    slots
+}
+
+impl Planner<'_> {
+    /// Makes the slots of the joins whose paths part at one exit of `vertex` or, with `None`, at several.
+    pub(super) fn fork(&mut self, vertex: VertexId, exit: Option<usize>, block: &mut Block) {
+        for join in self.joins.of_fork.get(&(vertex, exit)).cloned().unwrap_or_default() {
+            let slots: Vec<Store> = self.plan.slots_of(join).map(|(&slot, _)| slot).collect();
+            self.calls.declared.extend(slots.iter().map(|&slot| (self.calls.current, slot)));
+            let any = slots.iter().find_map(|slot| self.plan.slots[slot].first()).cloned();
+            let borrower = any.map(|any| self.variable(&any.field, &any.ty, BTreeSet::new()));
+            self.ledger.pending.extend(borrower);
+            let edges_left = self.graph.joins[&join].edges.len();
+            self.joins.open.insert(join, Open { first_inner: self.plan.variables.len(), borrower, edges_left });
+            block.push(Step::Fork(join));
+        }
+    }
+
+    pub(super) fn arrive_at_join(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        let (graph, join) = (self.graph, self.graph.target(edge));
+        let Some((number, inlet)) = self.checked.fields.inlet_of(graph, edge) else { return };
+        let own = Store::Slot(join, number);
+        let provided = self.needs.arriving(join).keys().filter(|name| inlet.provides.contains(name));
+        let mut event: Bindings = provided.map(|name| (name.clone(), event[name])).collect();
+        self.joins.open.entry(join).and_modify(|open| open.edges_left -= 1);
+        if !graph.may_fire(edge) {
+            return self.wait(own, edge, &event, block);
+        }
+
+        let otherwise = self.nested(false, |planner, block| {
+            if !graph.joins[&join].is_always_last(edge) {
+                planner.wait(own, edge, &event, block);
+            }
+        });
+        let is_here =
+            self.plan.slots_of(join).any(|(&slot, _)| self.calls.declared.contains(&(self.calls.current, slot)));
+        let Open { borrower, edges_left, .. } = self.joins.open[&join];
+        let borrower = borrower.filter(|_| is_here);
+        let loans = borrower.map(|borrower| self.ledger.loans(borrower).clone()).unwrap_or_default();
+        let slots: Vec<_> = self
+            .plan
+            .slots_of(join)
+            .filter(|(slot, _)| **slot != own)
+            .map(|(&slot, waiting)| (slot, waiting.clone()))
+            .collect();
+        let mut others = Vec::new();
+        for (slot, waiting) in slots {
+            self.plan.routines[self.calls.current].stores.insert(slot);
+            let variables = waiting.iter().map(|Waiting { field, ty, is_indirect }| {
+                let variable =
+                    self.variable(field, ty, if *is_indirect || ty.borrows { loans.clone() } else { BTreeSet::new() });
+                if *is_indirect {
+                    self.make_indirect(variable, None);
+                }
+                event.insert(field.clone(), variable);
+                variable
+            });
+            others.push((slot, variables.collect()));
+        }
+        if let Some(borrower) = borrower.filter(|_| edges_left == 0) {
+            self.ledger.set_loans(borrower, BTreeSet::new());
+        }
+        event.values().for_each(|&variable| self.note_use(variable));
+        block.push(Step::Meet { join, others, otherwise });
+        self.reach(edge, event, block);
+    }
+
+    fn wait(&mut self, slot: Store, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        let (join, span) = (self.graph.target(edge), self.graph[edge].span);
+        let live: Vec<VariableId> = event.values().copied().collect();
+        let Open { first_inner, borrower, .. } = self.joins.open[&join];
+        let is_here = self.calls.declared.contains(&(self.calls.current, slot));
+        let mut values = Vec::new();
+        for Waiting { field, ty, is_indirect } in self.plan.slots[&slot].clone() {
+            let (variable, mut loans) = (event[&field], self.ledger.loans(event[&field]).clone());
+            let access = if is_indirect { Access::Shared } else { ty.access() };
+            if access == Access::Value {
+                values.push(self.give(variable, (join, span), None, &live, block));
+                loans.retain(|_| ty.borrows);
+            } else {
+                self.touch(variable, &live, join, block);
+                let variable = if access == Access::Mutable {
+                    self.changeable(join, span, variable, &live, block)
+                } else {
+                    variable
+                };
+                let given = &self.plan.variables[variable];
+                if !given.is_indirect && given.ty.access() != Access::Shared {
+                    loans.insert(Loan {
+                        lender: Lender::Variable(variable),
+                        is_exclusive: access == Access::Mutable,
+                        by: join,
+                    });
+                }
+                values.push(Argument { variable, access, is_kept: true });
+            }
+            let ends_too_soon = |loan: &Loan| matches!(loan.lender, Lender::Variable(lender) if lender >= first_inner && !self.plan.variables[lender].ty.is_reference());
+            if ty.borrows && (!is_here || loans.iter().any(ends_too_soon)) {
+                let place = format!("for the other operands of `{}`", self.graph[join].name);
+                self.refuse_waiting(
+                    join,
+                    &field,
+                    &place,
+                    "only what borrows from before the fork can, if its branch has no loop and no merge",
+                );
+            }
+            if let Some(borrower) = borrower.filter(|_| is_here) {
+                loans.extend(self.ledger.loans(borrower));
+                self.ledger.set_loans(borrower, loans);
+            }
+        }
+        values.iter().for_each(|value| self.note_use(value.variable));
+        self.plan.routines[self.calls.current].stores.insert(slot);
+        block.push(Step::Wait { slot, values });
+    }
+}

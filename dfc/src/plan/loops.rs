@@ -1,0 +1,65 @@
+//! Plans loops: what goes round is put aside by value, and what never changes stays where the loop was entered.
+
+use std::collections::BTreeSet;
+
+use super::{Bindings, Block, Planner, Step, Store, Waiting};
+use crate::graph::{NEXT, VertexId};
+
+impl Planner<'_> {
+    pub(super) fn enter(&mut self, id: usize, vertex: VertexId, event: &Bindings, block: &mut Block) {
+        self.calls.declared.insert((self.calls.current, Store::Work(id)));
+        let outside: Bindings = self.needs.stays_outside[id].iter().map(|name| (name.clone(), event[name])).collect();
+        let first = self.nested(true, |planner, first| {
+            planner.ledger.pending.extend(outside.values());
+            planner.exit(vertex, NEXT, event, first);
+        });
+        let resumed = self.graph.loops[id].resumes.iter().map(|&resume| {
+            let mut variables = Vec::new();
+            let body = self.nested(true, |planner, body| {
+                planner.ledger.pending.extend(outside.values());
+                planner.ledger.repeats += 1;
+                let mut event = outside.clone();
+                for Waiting { field, ty, .. } in planner.kept_by(id, resume) {
+                    let variable = planner.variable(&field, &ty, BTreeSet::new());
+                    variables.push(variable);
+                    event.insert(field, variable);
+                }
+                planner.exit(resume, NEXT, &event, body);
+                planner.ledger.repeats -= 1;
+            });
+            (resume, variables, body)
+        });
+        let resumed = resumed.collect();
+        block.push(Step::Loop { id, first, resumed });
+    }
+
+    pub(super) fn put_aside(&mut self, id: usize, resume: VertexId, event: &Bindings, block: &mut Block) {
+        let mut values = Vec::new();
+        for Waiting { field, ty, .. } in self.kept_by(id, resume) {
+            if ty.borrows {
+                self.refuse_waiting(
+                    resume,
+                    &field,
+                    "for the next round of a loop",
+                    "it is made or replaced inside the loop",
+                );
+            }
+            values.push(self.give(
+                event[&field],
+                (resume, self.graph[self.graph.incoming(resume)[0]].span),
+                None,
+                &[],
+                block,
+            ));
+        }
+        self.plan.routines[self.calls.current].stores.insert(Store::Work(id));
+        block.push(Step::PutAside { resume, values });
+    }
+
+    fn kept_by(&mut self, id: usize, resume: VertexId) -> Vec<Waiting> {
+        let names = self.needs.arriving(resume).keys().filter(|name| !self.needs.stays_outside[id].contains(*name));
+        let kept =
+            names.map(|name| Waiting { field: name.clone(), ty: self.needs.type_at(resume, name), is_indirect: false });
+        self.plan.put_aside.entry(resume).or_insert_with(|| kept.collect()).clone()
+    }
+}

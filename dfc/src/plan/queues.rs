@@ -1,0 +1,60 @@
+//! Plans how events go into queues and come out of them.
+
+use std::collections::BTreeSet;
+
+use super::ownership::{Lender, Loan};
+use super::{Bindings, Block, Cloned, Enqueue, Planner, Push, Reason, Step, Store, VariableId};
+use crate::graph::{EdgeId, VertexId};
+use crate::resolve::Field;
+
+impl Planner<'_> {
+    pub(super) fn enqueue(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        let (queues, target) = (&self.checked.queues, self.graph.target(edge));
+        let mut pushes = Vec::new();
+        for (id, supply) in queues.supplied_by(self.graph, edge) {
+            self.use_store(Store::Queue(id), self.graph.source(edge), &[], block);
+            let mut give = |field: &Field| self.give(event[&field.name], (target, field.span), None, &[], block);
+            let value = queues[id].holds.as_ref().map(|(input, _)| give(input));
+            pushes.push(Push { queue: id, supply, value, stamps: queues[id].stamps.iter().map(give).collect() });
+        }
+        let wake = self.wake(edge, &[], block);
+        block.push(Step::Enqueue(Enqueue { pushes, wake }));
+    }
+
+    /// The event that a queued node fires with.
+    pub(super) fn dequeue(&mut self, vertex: VertexId, block: &mut Block) -> Bindings {
+        let mut event = Bindings::new();
+        for id in self.checked.queues.of(vertex) {
+            let queue = &self.checked.queues[id];
+            self.plan.routines[self.calls.current].stores.insert(Store::Queue(id));
+            let mut bind = |field: &Field, is_cloned: bool, loans| -> VariableId {
+                let ty = self.needs.type_at(vertex, &field.name);
+                if is_cloned && !ty.is_copy {
+                    self.plan.clones.push(Cloned {
+                        field: field.name.clone(),
+                        ty: ty.clone(),
+                        vertex,
+                        reason: Reason::Windows,
+                        span: field.span,
+                    });
+                }
+                let variable = self.variable(&field.name, &ty, loans);
+                event.insert(field.name.clone(), variable);
+                variable
+            };
+            let value = queue.holds.as_ref().map(|(input, _)| {
+                let is_borrowed = queue.is_window() && input.ty.is_reference();
+                let loan = is_borrowed.then_some(Loan {
+                    lender: Lender::Store(Store::Queue(id)),
+                    is_exclusive: true,
+                    by: vertex,
+                });
+                bind(input, queue.is_window(), loan.into_iter().collect())
+            });
+            let stamps = queue.stamps.iter().map(|stamp| bind(stamp, queue.shares_stamps(), BTreeSet::new())).collect();
+            block.push(Step::Dequeue { queue: id, value, stamps });
+        }
+        event.values().for_each(|&variable| self.note_use(variable));
+        event
+    }
+}

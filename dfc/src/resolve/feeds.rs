@@ -1,0 +1,102 @@
+//! Resolves `stream` and `gather` inputs.
+
+use quote::ToTokens;
+
+use super::ty::{Access, Shape, VEC};
+use super::{Feed, Field, Resolver, Stream, constants};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::parse::ast::{self, Role};
+
+impl Resolver<'_> {
+    /// One for each input that is not a state. `fields` has those too.
+    pub(super) fn feeds(&mut self, node: &ast::Node, fields: &[Field]) -> Option<Vec<Feed>> {
+        let inputs = || node.inputs.iter().zip(fields);
+        let gather = inputs().find(|(input, _)| matches!(input.role, Role::Gather));
+        let stream = inputs().find(|(input, _)| matches!(input.role, Role::Stream(_)));
+        if let (Some((gather, _)), Some(other)) = (gather, stream.map(|(input, _)| input.span).or(node.join)) {
+            let diagnostic =
+                Diagnostic::error("a node that gathers cannot also join or take a stream").at(gather.span).at(other);
+            self.problems.push(diagnostic.help("gather in one node, and do the rest in its successor"));
+            return None;
+        }
+        let feeds: Vec<Option<Feed>> = inputs()
+            .filter_map(|(input, field)| {
+                let feed = match &input.role {
+                    Role::State => return None,
+                    Role::Plain => Ok(Feed::Plain),
+                    Role::Stream(stream) => self.stream(field, stream).map(Feed::Stream),
+                    Role::Gather => gathered(field).map(Feed::Gather),
+                };
+                Some(self.problems.ok(feed))
+            })
+            .collect();
+        feeds.into_iter().collect()
+    }
+
+    fn stream(&mut self, field: &Field, written: &ast::Stream) -> Result<Stream, Diagnostic> {
+        let error = |message: String| Diagnostic::error(message).at(field.span);
+        let name = &field.name;
+        if field.ty.access() == Access::Mutable {
+            return Err(
+                error(format!("`{name}` is a window on a queue, so it cannot be changed")).help("take it by value")
+            );
+        }
+        let lengths = known_lengths(field, field.ty.referent().flattened().1)?;
+        let product = |lengths: &[u64]| lengths.iter().fold(1, |product: u64, &length| product.saturating_mul(length));
+        let (window, item) = (product(&lengths), product(lengths.get(1..).unwrap_or_default()));
+        let elements = |size: &Option<ast::Expression>| {
+            let items = size
+                .as_ref()
+                .map(|size| constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems));
+            Ok(items.transpose()?.map(|items| items.saturating_mul(item)))
+        };
+        let (step, delay): (Option<u64>, Option<u64>) = (elements(&written.step)?, elements(&written.delay)?);
+        let (step, delay) = (step.unwrap_or(window), delay.unwrap_or(0));
+        if window == 0 || step == 0 {
+            return Err(error(format!("`{name}` consumes no elements, so its node would fire for ever")));
+        }
+        if step > window {
+            return Err(error(format!("the step of `{name}` is longer than its window"))
+                .help("to skip elements, take a window as long as the step and use its start"));
+        }
+        if window.max(delay) > limits::QUEUE_ELEMENTS {
+            return Err(error(format!(
+                "the queue of `{name}` is larger than the limit of {} elements",
+                limits::QUEUE_ELEMENTS
+            )));
+        }
+        if let Some(initial) = &written.initial {
+            self.program.scope.mention(initial.syntax.to_token_stream(), initial.span);
+        }
+        Ok(Stream { lengths, window, step, delay, initial: written.initial.clone() })
+    }
+}
+
+/// The lengths of the arrays in a field that a queue takes apart or puts together.
+pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Result<Vec<u64>, Diagnostic> {
+    lengths.into_iter().collect::<Option<_>>().ok_or_else(|| {
+        Diagnostic::error(format!("the length of `{}` decides a rate, so dfc has to know it", field.name))
+            .at(field.span)
+            .help("use a number, or a `const` of this flow")
+    })
+}
+
+fn gathered(field: &Field) -> Result<super::Ty, Diagnostic> {
+    let item = match &field.ty.referent().shape {
+        Shape::Slice(item) | Shape::VArray(item, _) => Some(item),
+        Shape::Named(path, items) if path == VEC => items.first(),
+        _ => None,
+    };
+    match item.filter(|_| field.ty.access() != Access::Mutable) {
+        Some(item) if item.borrows => {
+            Err(Diagnostic::error(format!("`{}` is borrowed, so it cannot wait in a gather", field.name))
+                .at(field.span)
+                .help("give the field an owned type"))
+        }
+        Some(item) => Ok(item.clone()),
+        None => Err(Diagnostic::error(format!("`{}` cannot hold what is gathered", field.ty))
+            .at(field.span)
+            .help("write `Vec<T>`, `&[T]` or `VArray<T, N>`")),
+    }
+}

@@ -1,0 +1,146 @@
+//! Turns each group of tied anchors into a [`Domain`].
+
+use std::collections::{BTreeMap, HashMap};
+
+use petgraph::unionfind::UnionFind;
+
+use super::clocks::{AnchorId, Cause, Clocks};
+use super::domain::{Action, Channel, Domain, Mode, Task};
+use super::rates::Feed;
+use crate::check::Checked;
+use crate::graph::{EdgeId, Graph, VertexId};
+use crate::parse::ast::EntryKind;
+
+pub struct Builder<'a> {
+    pub checked: &'a Checked,
+    pub clocks: &'a Clocks,
+    pub solution: &'a [(AnchorId, u32)],
+    pub cycles: &'a HashMap<VertexId, usize>,
+}
+
+impl Builder<'_> {
+    pub fn domains(&self, feeds: &[Feed], tied: &UnionFind<AnchorId>) -> Vec<Domain> {
+        let (graph, clocks) = (&self.checked.graph, self.clocks);
+        let mut groups: BTreeMap<AnchorId, Vec<&Feed>> = BTreeMap::new();
+        for source in graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)) {
+            groups.entry(tied.find(clocks.of(source).anchor)).or_default();
+        }
+        feeds.iter().for_each(|feed| groups.entry(tied.find(feed.link.to)).or_default().push(feed));
+
+        let ranks = depth_first_ranks(graph);
+        let mut fired: HashMap<AnchorId, Vec<(usize, Action)>> = HashMap::new();
+        for &vertex in graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some()) {
+            let rank = graph
+                .incoming(vertex)
+                .iter()
+                .filter(|_| !graph[vertex].is_queued)
+                .filter_map(|edge| ranks.get(edge))
+                .max()
+                .copied();
+            let clock = clocks.of(vertex);
+            fired.entry(clock.anchor).or_default().push((rank.unwrap_or(0), Action::Fire(vertex, clock.times)));
+        }
+        groups.into_iter().map(|(anchor, feeds)| self.domain(anchor, &feeds, &ranks, &fired)).collect()
+    }
+
+    fn domain(
+        &self,
+        any: AnchorId,
+        feeds: &[&Feed],
+        ranks: &HashMap<EdgeId, usize>,
+        fired: &HashMap<AnchorId, Vec<(usize, Action)>>,
+    ) -> Domain {
+        let (Checked { graph, queues, .. }, all) = (self.checked, &self.clocks.anchors);
+        // What fills an irregular queue is in another domain. In this one a root of its own stands in for it.
+        let producer = |feed: &Feed| {
+            if feed.is_regular {
+                (matches!(all[feed.link.from].cause, Cause::Queued), feed.link.from)
+            } else {
+                (false, feed.link.to)
+            }
+        };
+        let mut members: Vec<(bool, AnchorId)> =
+            feeds.iter().flat_map(|feed| [producer(feed), (true, feed.link.to)]).collect();
+        members.extend(feeds.is_empty().then_some((false, any)));
+        members.sort_unstable();
+        members.dedup();
+        let number = |member: (bool, AnchorId)| members.partition_point(|&other| other < member);
+
+        let mut cycles: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        let mut tasks: Vec<Task> = Vec::new();
+        for &(is_queued, anchor) in &members {
+            let vertex = all[anchor].vertex;
+            self.cycles
+                .get(&vertex)
+                .filter(|_| is_queued)
+                .into_iter()
+                .for_each(|&cycle| cycles.entry(cycle).or_default().push(tasks.len()));
+            tasks.push(Task {
+                vertex,
+                repetitions: self.solution[anchor].1,
+                inputs: Vec::new(),
+                actions: Vec::new(),
+                cycle: None,
+            });
+        }
+        let mut cycles: Vec<Vec<usize>> = cycles.into_values().collect();
+        for (number, cycle) in cycles.iter_mut().enumerate() {
+            cycle.sort_by_key(|&task| tasks[task].vertex);
+            cycle.iter().for_each(|&task| tasks[task].cycle = Some(number));
+        }
+
+        let mut actions: Vec<Vec<(usize, Action)>> =
+            members.iter().map(|(_, anchor)| fired.get(anchor).cloned().unwrap_or_default()).collect();
+        let mut channels = Vec::new();
+        for feed in feeds {
+            let (queue, from, to) = (&queues[feed.queue], number(producer(feed)), number((true, feed.link.to)));
+            let edge = queue.supplies[0].edge;
+            let beside = || queues.supplied_by(graph, edge).map(|(id, _)| id);
+            let is_on_cycle = tasks[to].cycle.is_some() && tasks[to].cycle == tasks[from].cycle;
+            tasks[to].inputs.push(channels.len());
+            actions[from].push((ranks[&edge], Action::Push(channels.len())));
+            channels.push(Channel {
+                queue: feed.queue,
+                from,
+                to,
+                produce: if feed.is_regular { feed.link.produce } else { queue.stream.step },
+                window: queue.stream.window,
+                step: queue.stream.step,
+                delay: queue.stream.delay,
+                capacity: 0,
+                is_straight: feed.is_straight,
+                is_feedback: is_on_cycle && beside().all(|id| queues[id].stream.delay > 0),
+                ends_edge: beside().last() == Some(feed.queue),
+            });
+        }
+        for (task, mut actions) in tasks.iter_mut().zip(actions) {
+            actions.sort_by_key(|&(rank, _)| rank);
+            task.actions = actions.into_iter().map(|(_, action)| action).collect();
+        }
+        let roots = number((true, 0));
+        let task_of = (roots..tasks.len()).map(|task| (tasks[task].vertex, task)).collect();
+        let has_sources = matches!(all[members[0].1].cause, Cause::Entry(EntryKind::Source));
+        Domain { tasks, roots, has_sources, channels, cycles, task_of, first: Vec::new(), mode: Mode::Eager }
+    }
+}
+
+/// Numbers the edges, from 1, in the order that an event first takes them.
+fn depth_first_ranks(graph: &Graph) -> HashMap<EdgeId, usize> {
+    let (mut ranks, mut seen) = (HashMap::new(), graph.per_vertex(false));
+    for &root in graph.live() {
+        let mut pending: Vec<EdgeId> = Vec::new();
+        let mut enter = |vertex: VertexId, pending: &mut Vec<EdgeId>| {
+            if !std::mem::replace(&mut seen[vertex.index()], true) {
+                pending.extend(graph.outgoing(vertex).rev());
+            }
+        };
+        enter(root, &mut pending);
+        while let Some(edge) = pending.pop() {
+            ranks.insert(edge, ranks.len() + 1);
+            if !graph[graph.target(edge)].is_queued && graph.may_fire(edge) {
+                enter(graph.target(edge), &mut pending);
+            }
+        }
+    }
+    ranks
+}
