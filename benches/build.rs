@@ -1,7 +1,8 @@
 //! Compiles the flows, as a user would.
 
 fn main() -> Result<(), dfc::Error> {
-    ["chain", "splay"]
+    dfc::Build::new().schedule(dfc::Schedule::Small).name("resample_small").compile("src/flows/resample.df")?;
+    ["chain", "resample", "splay"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))
 }

@@ -1,15 +1,19 @@
-//! Compiles every flow in `flows/`.
+//! Compiles every flow in `flows/`. With `_small` after its name, it has the other schedule.
+
+use std::path::PathBuf;
+
+use dfc::{Compiler, Schedule, Source};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=flows");
+    let folder = PathBuf::from(std::env::var("OUT_DIR")?);
     for entry in std::fs::read_dir("flows")? {
         let path = entry?.path();
-        let rust = dfc::Compiler::new().to_rust(&dfc::Source::read(&path)?)?.value;
-        let name = path.with_extension("rs");
-        dfc::write_generated(
-            std::path::Path::new(&std::env::var("OUT_DIR")?).join(name.file_name().ok_or("no name")?),
-            &rust,
-        )?;
+        let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
+        for (suffix, schedule) in [("", Schedule::Fast), ("_small", Schedule::Small)] {
+            let rust = Compiler::new().schedule(schedule).to_rust(&source)?.value;
+            dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;
+        }
     }
     Ok(())
 }

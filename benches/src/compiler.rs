@@ -6,6 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use dfc::{Compiler, Schedule, Source};
+
 /// Makes this program compile one chain and print what that took. Users compile in a fresh process too.
 pub const MEASURE: &str = "--measure-chain";
 
@@ -28,6 +30,15 @@ pub fn run() {
     }
     println!("  {:<34} {:>10.2} {:>8.2}", "ratio", best[1][0] / best[0][0], best[1][1] / best[0][1]);
     println!("  {:<34} {:>10.0}", "rustc --release, 1000 nodes", rustc_time(SIZES[0]).as_secs_f64() * 1e3);
+
+    for (name, schedule, has_delays) in
+        [("fast", Schedule::Fast, true), ("small", Schedule::Small, true), ("deadlock", Schedule::Fast, false)]
+    {
+        let source = Source::new("large.df", &dfc_tests::large_graph(1, has_delays));
+        let compile = || assert_eq!(Compiler::new().schedule(schedule).to_rust(&source).is_ok(), has_delays);
+        let best = (0..7).map(|_| time(compile)).min().unwrap_or_default();
+        println!("  {:<34} {:>10.1}", format!("700 multirate nodes, {name}"), best.as_secs_f64() * 1e3);
+    }
 }
 
 /// Prints seconds and, on Linux, the peak memory in KiB.

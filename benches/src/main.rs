@@ -6,10 +6,11 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 4] = [
+const WORKLOADS: [(&str, fn()); 5] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("weblog", workloads::weblog::run),
+    ("resample", workloads::resample::run),
     ("compiler", compiler::run),
 ];
 

@@ -122,7 +122,6 @@ impl<T, const N: usize> IntoIterator for VArray<T, N> {
     }
 }
 
-#[expect(clippy::into_iter_without_iter, reason = "`iter` comes with the slice")]
 impl<'a, T, const N: usize> IntoIterator for &'a VArray<T, N> {
     type Item = &'a T;
     type IntoIter = core::slice::Iter<'a, T>;

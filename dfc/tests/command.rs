@@ -134,6 +134,26 @@ fn a_file_that_is_not_utf8_is_named_as_such() {
 }
 
 #[test]
+fn the_schedule_decides_the_queues_and_no_alloc_refuses_a_heap() {
+    let folder = Folder::with_flow(
+        "node Read () => (x: u8); node Pair (stream x: &[u8; 2]) => (y: [u8; 3]); node Rest (stream y: &[u8; 2]) => ();
+        source Read -> Pair -> Rest;",
+    );
+    let explain = |options| {
+        folder.dfc(&format!("explain --json --no-alloc {options} flow.df"), 0).0.parse::<serde_json::Value>().unwrap()
+    };
+    let (fast, small) = (explain(""), explain("--schedule small"));
+    assert_eq!(
+        (&fast["order"], &small["order"]),
+        (&"4(Read) 2(Pair) 3(Rest)".into(), &"2(2(Read) Pair Rest) Rest".into())
+    );
+    assert_eq!(fast["queues"][1], serde_json::json!({ "node": "Rest", "field": "y", "capacity": 6 }));
+    assert_eq!((&small["queues"][0]["capacity"], &small["queues"][1]["capacity"]), (&2.into(), &4.into()));
+    assert_eq!(small["latencies"], serde_json::json!([{ "node": "Rest", "inputs": { "Read": 2 } }]));
+    assert!(Folder::with_flow(FLOW).dfc("check --no-alloc flow.df", 1).1.contains("`String` is on the heap"));
+}
+
+#[test]
 fn explains_as_json_and_prints_stubs() {
     let folder = Folder::with_flow(FLOW);
     let json: serde_json::Value = folder.dfc("explain --json flow.df", 0).0.parse().unwrap();

@@ -1,8 +1,10 @@
 //! What the tests share: values that tell on their own use, crates to build, and random flows.
 
+mod large;
 mod probes;
 pub mod random;
 mod scratch;
 
+pub use large::large_graph;
 pub use probes::{Guard, Log, Tracked};
 pub use scratch::{Scratch, workspace};

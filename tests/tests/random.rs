@@ -9,11 +9,12 @@ use dfc_tests::Scratch;
 use dfc_tests::random::{BEHAVIOUR, Model, Outcome};
 
 /// What the generator does not keep its flows clear of.
-const REFUSALS: [&str; 4] = [
+const REFUSALS: [&str; 5] = [
     "which borrows from it, is still needed",
     "is borrowed, so it cannot wait",
     "could come from different rounds",
     "this cycle starves",
+    "exclude one another, but supply different fields",
 ];
 
 #[test]

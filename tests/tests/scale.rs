@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use dfc_tests::Scratch;
+use dfc::{Compiler, Schedule, Source};
+use dfc_tests::{Scratch, large_graph};
 
 fn chain(nodes: usize) -> String {
     let mut flow =
@@ -58,4 +59,18 @@ fn large_flows_compile_and_run() {
     }
     scratch.write("src/main.rs", &(main + "}"));
     assert_eq!(scratch.cargo("run").0, "500500\n20100\n1100\n");
+}
+
+#[test]
+fn a_large_multirate_graph_is_scheduled_and_its_code_does_not_grow_with_its_period() {
+    for schedule in [Schedule::Fast, Schedule::Small] {
+        let mut compiler = Compiler::new();
+        let [short, long] = [1, 3].map(|stretch| Source::new("large.df", &large_graph(stretch, true)));
+        let explanation = compiler.schedule(schedule).explain(&short).unwrap().value;
+        let firings: u64 = explanation.repetitions.iter().filter_map(|(_, count)| *count).sum();
+        assert!(explanation.repetitions.len() == 700 && explanation.queues.len() > 3000 && firings > 35_000);
+        let [short, long] = [short, long].map(|source| compiler.to_rust(&source).unwrap().value.len());
+        assert!(long < short + short / 20, "{short} bytes, then {long}");
+    }
+    assert!(dfc::to_rust(&large_graph(1, false)).unwrap_err().to_string().contains("this cycle starves"));
 }

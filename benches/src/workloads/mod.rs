@@ -3,6 +3,7 @@
 pub mod chain;
 #[cfg(feature = "peers")]
 mod peers;
+pub mod resample;
 pub mod splay;
 pub mod weblog;
 

@@ -16,7 +16,7 @@ impl<T, const N: usize> Block<T, N> {
             assert!(
                 N > 0 || cfg!(feature = "alloc"),
                 "without the `alloc` feature a region needs a size: `Region<T, N>`"
-            )
+            );
         };
         Self {
             fixed: heapless::Vec::new(),

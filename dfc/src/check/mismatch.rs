@@ -44,7 +44,7 @@ pub fn giver(graph: &Graph, mut edge: EdgeId) -> String {
             (Kind::Route | Kind::Enter(_) | Kind::Resume(_) | Kind::Unpack { .. }, Some(&before))
                 if graph[source].is_helper =>
             {
-                edge = before
+                edge = before;
             }
             _ => return format!("`{name}`"),
         }

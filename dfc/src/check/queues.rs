@@ -206,7 +206,7 @@ impl Builder<'_> {
             match &stream.initial {
                 Some(initial) => check_literal(&initial.syntax, element, initial.span)?,
                 None => {
-                    self.check_default(element, input.span, "derive `Default`, or give the value: `delay 1 = ...`")?
+                    self.check_default(element, input.span, "derive `Default`, or give the value: `delay 1 = ...`")?;
                 }
             }
         }

@@ -249,8 +249,13 @@ impl Emitter<'_> {
 fn binds_nothing(steps: &[Step]) -> bool {
     steps.iter().all(|step| match step {
         Step::Fire(fire) => fire.splay.is_none() && fire.outputs.iter().all(Option::is_none),
-        Step::Branch(_) | Step::Call { .. } | Step::Dropped(_) | Step::Enqueue(_) => true,
-        Step::Collect { .. } | Step::Wait { .. } | Step::PutAside { .. } => true,
+        Step::Branch(_)
+        | Step::Call { .. }
+        | Step::Dropped(_)
+        | Step::Enqueue(_)
+        | Step::Collect { .. }
+        | Step::Wait { .. }
+        | Step::PutAside { .. } => true,
         _ => false,
     })
 }

@@ -155,7 +155,7 @@ impl Emitter<'_> {
         let routine = &self.plan.routines[id];
         let given: Vec<&Field> =
             if function.has_method() { function.fields().collect() } else { function.outputs.iter().collect() };
-        let locals = self.names.door_parameters(&given);
+        let locals = super::Names::door_parameters(&given);
         let parameters = given.iter().zip(&locals).map(|(field, local)| {
             let ty = lifetimes::erase(&field.ty.syntax);
             quote!(#local: #ty)

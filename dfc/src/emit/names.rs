@@ -132,7 +132,7 @@ impl Names {
     }
 
     /// The parameters of a door's method.
-    pub fn door_parameters(&self, fields: &[&Field]) -> Vec<Ident> {
+    pub fn door_parameters(fields: &[&Field]) -> Vec<Ident> {
         let mut namer = Namer::avoiding(["events", "lent"].map(String::from).into_iter());
         fields.iter().map(|field| rust::identifier(&namer.fresh(&local(&field.name, "field"), "_"))).collect()
     }

@@ -66,25 +66,40 @@ pub fn classify(graph: &mut Graph, problems: &mut Problems) {
         return;
     }
     let dominators = dominators(graph);
-    // A join that turns out to need queues ends the events of those after it, which a cycle can put before it.
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for &vertex in &vertices {
-            let edges = graph.incoming(vertex);
-            if let Some(&edge) = edges.get(limits::JOIN_EDGES) {
-                let message = format!("this join has more than the limit of {} predecessors", limits::JOIN_EDGES);
-                problems.push(Diagnostic::error(message).at(graph[edge].span));
-                graph.net[vertex].kind = Kind::Unknown;
-                continue;
+    let mut vertices: Vec<(VertexId, Vec<EdgeId>)> =
+        vertices.into_iter().map(|vertex| (vertex, graph.incoming(vertex))).collect();
+    vertices.retain(|(vertex, edges)| {
+        let Some(&edge) = edges.get(limits::JOIN_EDGES) else { return true };
+        let message = format!("this join has more than the limit of {} predecessors", limits::JOIN_EDGES);
+        problems.push(Diagnostic::error(message).at(graph[edge].span));
+        graph.net[*vertex].kind = Kind::Unknown;
+        false
+    });
+    // What is found about one join bears on those after it, which a cycle can put before it.
+    loop {
+        for _ in 0..=vertices.len() {
+            let mut has_changed = false;
+            for (vertex, edges) in &vertices {
+                let fork = dominators.immediate_dominator(*vertex).filter(|fork| fork.index() < graph.net.node_count());
+                let join = relate(graph, *vertex, edges.clone(), fork);
+                let waits = |graph: &Graph| edges.iter().map(|&edge| graph.may_fire(edge)).collect::<Vec<_>>();
+                let before = waits(graph);
+                graph.joins.remove(vertex);
+                if (0..edges.len()).any(|one| (0..one).any(|other| !join.excludes(one, other))) {
+                    graph.joins.insert(*vertex, join);
+                }
+                has_changed |= waits(graph) != before;
             }
-            let fork = dominators.immediate_dominator(vertex).filter(|fork| fork.index() < graph.net.node_count());
-            let join = relate(graph, vertex, edges, fork);
-            graph.joins.remove(&vertex);
-            if (0..join.edges.len()).any(|one| (0..one).any(|other| !join.excludes(one, other))) {
-                has_changed |= join.fork.is_none() && !std::mem::replace(&mut graph.net[vertex].is_queued, true);
-                graph.joins.insert(vertex, join);
+            if !has_changed {
+                break;
             }
         }
+        let unforked = graph.joins.iter().filter(|&(&vertex, join)| join.fork.is_none() && !graph[vertex].is_queued);
+        let unforked: Vec<VertexId> = unforked.map(|(&vertex, _)| vertex).collect();
+        if unforked.is_empty() {
+            return;
+        }
+        unforked.into_iter().for_each(|vertex| graph.net[vertex].is_queued = true);
     }
 }
 

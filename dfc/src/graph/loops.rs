@@ -50,7 +50,12 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
             resumes.push(graph.insert_before(&[graph[vertex].exits[exit].edges[first]], Kind::Resume(id)));
         }
         resumes.iter().for_each(|&resume| graph.net[resume].in_loop = Some(id));
-        graph.loops.push(Loop { members: cycle.clone(), enters, resumes, has_worklist: !changes.splits.is_empty() });
+        graph.loops.push(Loop {
+            members: cycle.clone(),
+            enters,
+            resumes,
+            has_worklist: changes.has_splay || !changes.splits.is_empty(),
+        });
     }
     graph.loops.reverse();
     if !cycles.is_empty() {
@@ -65,6 +70,7 @@ struct Changes {
     back_edges: Vec<EdgeId>,
     /// A vertex, an exit, and the number of the first edge that is put aside.
     splits: Vec<(VertexId, usize, usize)>,
+    has_splay: bool,
 }
 
 impl Changes {
@@ -72,7 +78,7 @@ impl Changes {
         let is_inside = |vertex: VertexId| graph[vertex].in_loop == graph[cycle[0]].in_loop;
         let stays = |edge: EdgeId| is_inside(graph.target(edge));
         let mut goes_round: HashSet<VertexId> = HashSet::new();
-        let mut splits = Vec::new();
+        let (mut splits, mut has_splay) = (Vec::new(), false);
         for &vertex in cycle.iter().rev() {
             let puts_aside = |edge: EdgeId| {
                 stays(edge)
@@ -80,10 +86,13 @@ impl Changes {
             };
             let exits = &graph[vertex].exits;
             let repeats = graph.is_splay(vertex) && exits[NEXT].edges.iter().any(|&edge| puts_aside(edge));
+            has_splay |= repeats;
             let is_eager =
                 graph.function(vertex).and_then(|function| function.splay).is_some_and(|splay| splay.is_eager);
             for (number, exit) in exits.iter().enumerate().filter(|(_, exit)| !exit.edges.is_empty()) {
-                let comes_after = repeats && (number == NEXT || number == FAILURE && is_eager);
+                // An edge that goes back puts its event aside by itself.
+                let is_aside = stays(exit.edges[0]) && graph.goes_back(exit.edges[0]);
+                let comes_after = repeats && !is_aside && (number == NEXT || number == FAILURE && is_eager);
                 let later = (1..exit.edges.len()).filter(|&index| puts_aside(exit.edges[index - 1]));
                 splits.extend(comes_after.then_some(0).into_iter().chain(later).map(|first| (vertex, number, first)));
             }
@@ -101,6 +110,7 @@ impl Changes {
             entrances: cycle.iter().filter_map(from_outside).collect(),
             back_edges: edges.filter(|&edge| stays(edge) && graph.goes_back(edge)).collect(),
             splits,
+            has_splay,
         }
     }
 }

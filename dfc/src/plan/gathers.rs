@@ -22,14 +22,14 @@ pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
 }
 
 impl Planner<'_> {
-    pub(super) fn unpack(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
+    pub(super) fn unpack(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
         let name = &self.checked.fields.taken(vertex)[0];
         let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|carried| &carried.field.ty) else {
             return;
         };
         let (array, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
         let later =
-            [pick(&event, &self.needs.passed(vertex, NEXT)), pick(&event, &self.needs.passed(vertex, AFTER))].concat();
+            [pick(event, &self.needs.passed(vertex, NEXT)), pick(event, &self.needs.passed(vertex, AFTER))].concat();
         let kept = later.contains(&array).then_some(super::Reason::Gather).or(self.must_keep(array, &live));
         let is_moved = kept.is_none() && !item.is_scalar() && self.needs.leaving(vertex, NEXT)[name] == Need::Own;
         let argument = if is_moved {
@@ -54,7 +54,7 @@ impl Planner<'_> {
         });
         self.clear_gathers(vertex, block);
         block.push(Step::Unpack { array: argument, item: variable, body });
-        self.exit(vertex, AFTER, &event, block);
+        self.exit(vertex, AFTER, event, block);
     }
 
     /// A failure or a panic may have left items behind.

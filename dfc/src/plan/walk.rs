@@ -99,7 +99,7 @@ impl Planner<'_> {
             return match &self.graph[fork].kind {
                 Kind::Node(_) => self.fire(fork, event, block),
                 Kind::Choice(_) => self.choose(fork, &event, block),
-                Kind::Unpack { .. } => self.unpack(fork, event, block),
+                Kind::Unpack { .. } => self.unpack(fork, &event, block),
                 Kind::Collect(id) => self.collect(*id, &event, block),
                 Kind::Gathered(id) => self.gathered(*id, fork, event, block),
                 Kind::Enter(id) => self.enter(*id, fork, &event, block),

@@ -13,7 +13,7 @@ pub struct Domain {
     pub roots: usize,
     pub has_sources: bool,
     pub channels: Vec<Channel>,
-    /// The tasks of each part where feedback goes round, in the order of the file.
+    /// The tasks of each part where feedback goes round, in the order of the file. The longest come first.
     pub cycles: Vec<Vec<usize>>,
     pub task_of: HashMap<VertexId, usize>,
     /// The tasks that can fire before any root has.

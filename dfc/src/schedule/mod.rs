@@ -125,7 +125,7 @@ impl Schedule {
     fn add(&mut self, checked: &Checked, domain: &Domain) -> Vec<(VertexId, Wake)> {
         let vertices = |tasks: &[usize]| tasks.iter().map(|&task| domain.tasks[task].vertex).collect::<Vec<_>>();
         let first_cycle = self.rounds.len();
-        self.rounds.extend(domain.cycles.iter().map(|cycle| vertices(cycle)));
+        self.rounds.extend(domain.cycles.iter().take_while(|cycle| cycle.len() > 1).map(|cycle| vertices(cycle)));
         let global = |wake: domain::Wake| match wake {
             domain::Wake::Task(task) => Wake::Node(domain.tasks[task].vertex),
             domain::Wake::Cycle(cycle) => Wake::Round(first_cycle + cycle),

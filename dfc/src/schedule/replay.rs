@@ -49,6 +49,9 @@ impl<'d> Replay<'d> {
     /// Runs periods until one ends as it began, which proves that all later ones do. `None` if that takes too long.
     pub fn run(mut self) -> Option<Self> {
         let domain = self.domain;
+        if domain.tasks.iter().map(|task| u64::from(task.repetitions)).sum::<u64>() > limits::REPLAY_STEPS {
+            return None;
+        }
         domain.first.iter().for_each(|&task| self.wake(domain.wake_from_outside(task)));
         self.sweep();
         loop {
@@ -173,8 +176,8 @@ impl<'d> Replay<'d> {
                 break step;
             }
             match (self.lacking_input(task), self.full_output(task)) {
-                (Some(input), _) => (task, _) = (channels[input].from, full.push(None)),
-                (None, Some(output)) => (task, _) = (channels[output].to, full.push(Some(output))),
+                (Some(input), _) => (task, ()) = (channels[input].from, full.push(None)),
+                (None, Some(output)) => (task, ()) = (channels[output].to, full.push(Some(output))),
                 // Another root, whose turn has not come.
                 (None, None) => break 0,
             }

@@ -84,6 +84,7 @@ impl Builder<'_> {
             });
         }
         let mut cycles: Vec<Vec<usize>> = cycles.into_values().collect();
+        cycles.sort_by_key(|cycle| std::cmp::Reverse(cycle.len()));
         for (number, cycle) in cycles.iter_mut().enumerate() {
             cycle.sort_by_key(|&task| tasks[task].vertex);
             cycle.iter().for_each(|&task| tasks[task].cycle = Some(number));

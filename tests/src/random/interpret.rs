@@ -12,6 +12,9 @@ use super::model::{
 
 type Event = HashMap<Name, Vec<u64>>;
 
+/// Each element, with the event that brought it.
+type Queue = VecDeque<(u64, Rc<Event>)>;
+
 /// What a run has done.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -25,8 +28,8 @@ pub struct Outcome {
 struct Tables {
     states: HashMap<usize, u64>,
     fired: HashMap<usize, u64>,
-    /// By node and inlet: each element, with the event that brought it.
-    queues: HashMap<(usize, usize), VecDeque<(u64, Rc<Event>)>>,
+    /// By node and inlet.
+    queues: HashMap<(usize, usize), Queue>,
     operands: HashMap<usize, HashMap<usize, Event>>,
     gathered: HashMap<usize, Vec<u64>>,
     /// A node does not fire again while its last event is under way.
@@ -116,7 +119,9 @@ impl Run<'_> {
                     operands.insert(inlet_of(inlets), event.clone());
                     if operands.len() == inlets.len() {
                         let operands = std::mem::take(operands);
-                        let own = operands.iter().map(|(&inlet, event)| (inlets[inlet].names[0], event[&inlets[inlet].names[0]].clone()));
+                        let own = operands
+                            .iter()
+                            .map(|(&inlet, event)| (inlets[inlet].names[0], event[&inlets[inlet].names[0]].clone()));
                         let all = operands.values().flat_map(Event::clone).chain(own).collect();
                         self.fire(id, all);
                     }

@@ -17,6 +17,7 @@ mod declarations;
 mod fields;
 mod limits;
 mod mangled;
+mod rates;
 mod syntax;
 mod wiring;
 

@@ -25,7 +25,7 @@ pinned! {
     cycles: "
         node S () => (); node A () => (); node B () => ();
         source S -> A -> B -> A;
-        X = X;",
+        X = X; initial T -> X; node T () => ();",
     warnings: "
         node S () => (x: u8);
         node Unused () => ();

@@ -1,0 +1,3 @@
+//! The filters of the resampler, which the benchmarks use too.
+
+pub mod filter;

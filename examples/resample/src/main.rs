@@ -1,0 +1,108 @@
+//! `resample IN.wav OUT.wav` converts mono or stereo sound from 44.1 to 48 kHz.
+
+mod wav;
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use self::wav::{Input, Output};
+
+/// One module for each build of the flow. Their traits differ only in `CHANNELS`.
+macro_rules! converter {
+    ($module:ident, $name:literal) => {
+        mod $module {
+            use dfc_runtime::Stop;
+            use resample::filter::Stages;
+
+            use crate::wav::{Input, Output};
+
+            dfc_runtime::include_flow!($name);
+
+            type Frame = [f32; CHANNELS];
+
+            struct App {
+                stages: Stages<CHANNELS>,
+                stop: Stop,
+            }
+
+            impl Nodes for App {
+                fn read(&self, input: &mut Input) -> hound::Result<Option<Frame>> {
+                    input.frame()
+                }
+
+                fn to88(&self, x: &[Frame; SHARP]) -> [Frame; 2] {
+                    self.stages.to_88.apply(x)
+                }
+
+                fn to117(&self, x: &[Frame; GENTLE + 2]) -> [Frame; 4] {
+                    self.stages.to_117.apply(x)
+                }
+
+                fn to84(&self, x: &[Frame; GENTLE + 6]) -> [Frame; 5] {
+                    self.stages.to_84.apply(x)
+                }
+
+                fn to48(&self, x: &[Frame; GENTLE + 6]) -> [Frame; 4] {
+                    self.stages.to_48.apply(x)
+                }
+
+                fn write(&self, x: &[Frame], output: &mut Output) -> hound::Result<()> {
+                    output.write(x)
+                }
+
+                fn give_up(&self, error: hound::Error, failure: &mut Option<hound::Error>) {
+                    failure.get_or_insert(error);
+                    self.stop.stop();
+                }
+            }
+
+            pub fn convert(input: Input, output: Output) -> Result<(), Box<dyn std::error::Error>> {
+                let stop = Stop::new();
+                let app = App { stages: Stages::default(), stop: stop.clone() };
+                let mut flow = Flow::new(app, State { input, output, failure: None });
+                flow.set_stop(stop);
+                flow.run()?;
+                let State { output, failure, .. } = flow.into_state();
+                Ok(failure.map_or_else(|| output.finish(), Err)?)
+            }
+        }
+    };
+}
+
+converter!(mono, "mono");
+converter!(stereo, "stereo");
+
+fn main() -> ExitCode {
+    let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let [from, to] = paths.as_slice() else {
+        eprintln!("usage: resample IN.wav OUT.wav");
+        return ExitCode::from(2);
+    };
+    if let Err(error) = run(from, to) {
+        eprintln!("resample: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(from: &Path, to: &Path) -> Result<(), Box<dyn Error>> {
+    let reader = hound::WavReader::open(from).map_err(|error| format!("cannot read {}: {error}", from.display()))?;
+    let convert = match (reader.spec().sample_rate, reader.spec().channels) {
+        (44_100, 1) => mono::convert,
+        (44_100, 2) => stereo::convert,
+        (rate, channels) => {
+            return Err(
+                format!("{} has {channels} channels at {rate} Hz, not 1 or 2 at 44100 Hz", from.display()).into()
+            );
+        }
+    };
+    let input = Input::new(reader);
+    let file = File::create_new(to).map_err(|error| format!("cannot create {}: {error}", to.display()))?;
+    let result = Output::new(file, &input).map_err(Box::from).and_then(|output| convert(input, output));
+    if result.is_err() {
+        fs::remove_file(to)?;
+    }
+    result
+}
