@@ -39,8 +39,10 @@ impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Window<T, C
     /// Adds one element.
     #[inline]
     pub fn push(&mut self, element: T) {
-        self.reserve(1);
-        assert!(self.elements.push(element).is_ok(), "{OVERFLOW}");
+        if let Err(element) = self.elements.push(element) {
+            self.compact();
+            assert!(self.elements.push(element).is_ok(), "{OVERFLOW}");
+        }
     }
 
     /// Adds copies of `elements`.
@@ -49,8 +51,10 @@ impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Window<T, C
     where
         T: Copy,
     {
-        self.reserve(elements.len());
-        assert!(self.elements.extend_from_slice(elements).is_ok(), "{OVERFLOW}");
+        if self.elements.extend_from_slice(elements).is_err() {
+            self.compact();
+            assert!(self.elements.extend_from_slice(elements).is_ok(), "{OVERFLOW}");
+        }
     }
 
     /// The next window.
@@ -61,12 +65,10 @@ impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Window<T, C
         self.elements.get(head..).and_then(<[T]>::first_chunk).expect(UNDERFLOW)
     }
 
-    #[inline]
-    fn reserve(&mut self, count: usize) {
-        if self.elements.len() + count > CAPACITY {
-            self.elements.drain(..self.head);
-            self.head = 0;
-        }
+    #[cold]
+    fn compact(&mut self) {
+        self.elements.drain(..self.head);
+        self.head = 0;
     }
 
     #[inline]

@@ -7,8 +7,8 @@ use crate::race::race;
 pub type Samples = std::iter::Copied<std::slice::Iter<'static, f32>>;
 type Frame = [f32; 1];
 
-/// The frames that the block-wise loop takes at a time. Nothing from 147 to 9,408 was faster.
-const BLOCK: usize = 147 * 4;
+/// The frames that the block-wise loop takes at a time.
+const BLOCK: usize = 147;
 
 fn add(sum: &mut u64, frames: &[Frame]) {
     frames.iter().for_each(|[sample]| *sum = sum.wrapping_add(sample.to_bits().into()));

@@ -54,8 +54,8 @@ impl<const CHANNELS: usize, const UP: usize, const DOWN: usize, const TAPS: usiz
     }
 
     /// The frames for one window, which has `TAPS + DOWN - 1` frames.
-    #[expect(clippy::inline_always, reason = "its frames then go from registers straight into the next queue")]
-    #[inline(always)]
+    // Out of line, every loop in the benchmark calls the same code. It is also what the hand loops are fastest with.
+    #[inline(never)]
     #[must_use]
     pub fn apply<const WINDOW: usize>(&self, window: &[[f32; CHANNELS]; WINDOW]) -> [[f32; CHANNELS]; UP] {
         const { assert!(WINDOW == TAPS + DOWN - 1 && LANES.is_multiple_of(CHANNELS) && TAPS.is_multiple_of(LANES)) };
@@ -66,7 +66,12 @@ impl<const CHANNELS: usize, const UP: usize, const DOWN: usize, const TAPS: usiz
             for (samples, weights) in samples.iter().zip(self.weights[output].as_flattened().as_chunks::<LANES>().0) {
                 sums = std::array::from_fn(|lane| sums[lane] + samples[lane] * weights[lane]);
             }
-            sums.iter().enumerate().for_each(|(lane, sum)| frame[lane % CHANNELS] += sum);
+            let mut lanes = LANES;
+            while lanes > CHANNELS {
+                lanes /= 2;
+                (0..lanes).for_each(|lane| sums[lane] += sums[lane + lanes]);
+            }
+            frame.copy_from_slice(&sums[..CHANNELS]);
         }
         frames
     }
