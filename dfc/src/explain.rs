@@ -44,7 +44,7 @@ pub struct QueueInfo {
 pub struct Latency {
     /// The last node.
     pub node: String,
-    /// Each source or door, and how often it must have fired.
+    /// Each source, door or merge of entries, and how often it must have fired.
     pub inputs: Vec<(String, u64)>,
 }
 

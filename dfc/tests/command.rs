@@ -145,12 +145,37 @@ fn the_schedule_decides_the_queues_and_no_alloc_refuses_a_heap() {
     let (fast, small) = (explain(""), explain("--schedule small"));
     assert_eq!(
         (&fast["order"], &small["order"]),
-        (&"4(Read) 2(Pair) 3(Rest)".into(), &"2(2(Read) Pair Rest) Rest".into())
+        (&"4(Read) 2(Pair) 3(Rest)".into(), &"2(Read) Pair Rest 2(Read) Pair 2(Rest)".into())
     );
     assert_eq!(fast["queues"][1], serde_json::json!({ "node": "Rest", "field": "y", "capacity": 6 }));
     assert_eq!((&small["queues"][0]["capacity"], &small["queues"][1]["capacity"]), (&2.into(), &4.into()));
     assert_eq!(small["latencies"], serde_json::json!([{ "node": "Rest", "inputs": { "Read": 2 } }]));
     assert!(Folder::with_flow(FLOW).dfc("check --no-alloc flow.df", 1).1.contains("`String` is on the heap"));
+}
+
+#[test]
+fn explains_rates_after_a_merge_of_entries() {
+    let nodes =
+        "node S () => (x: u8); node T () => (x: u8); node M (x: u8) => (x: u8); node K (stream x: &[u8; 4]) => ();";
+    let explain = |wiring| {
+        let folder = Folder::with_flow(&format!("{nodes} source S -> M -> K; {wiring}"));
+        folder.dfc("explain --json flow.df", 0).0.parse::<serde_json::Value>().unwrap()
+    };
+    let flushed = explain("final T -> M;");
+    assert_eq!(flushed["order"], "4(S) 4(M) K T");
+    assert_eq!(flushed["latencies"], serde_json::json!([{ "node": "K", "inputs": { "M": 4 } }]));
+}
+
+#[test]
+fn a_bound_survives_items_that_are_arrays_and_a_loop_that_does_not_branch() {
+    let flow = |line| {
+        Folder::with_flow(&format!(
+            "node S () => (v: VArray<[u8; 2], 3>); node A (stream v: &[u8; 2]) => (w: u8); node B (w: u8) => (w: u8);
+            node K (gather w: &[u8]) => (); source S -> A -> C; C : [w > 1] = {line}; C : [*] = K;"
+        ))
+    };
+    flow("B -> C").dfc("check --no-alloc flow.df", 0);
+    assert!(flow("K & (B -> C)").dfc("check --no-alloc flow.df", 1).1.contains("`w` has no bound"));
 }
 
 #[test]

@@ -74,6 +74,7 @@ pub fn infer(
                 it.note(format!("{} gives {}", mismatch::giver(graph, inlet.edges[0]), event.describe()))
             };
             let diagnostic = diagnostic.note(format!("`{name}` takes {}", event::describe(inputs.iter().copied())));
+            let diagnostic = mismatch::suggest_join(diagnostic, graph, fields, vertex, &input.name);
             problems.push(inlets.iter().zip(&events).fold(diagnostic, gives));
         }
         if is_queued {
@@ -142,5 +143,5 @@ fn offered_twice(graph: &Graph, input: &Field, edges: [EdgeId; 2]) -> Diagnostic
     Diagnostic::error(format!("two inputs of `{name}` offer `{}`", input.name))
         .at(input.span)
         .note(format!("{one} and {other} both bring it, and it is not one value that both pass on unchanged"))
-        .help("give the two different names")
+        .help(format!("give the two different names or, if either will do, merge them in a plain node before `{name}`"))
 }

@@ -27,8 +27,27 @@ pub fn check_edge(
         if let Some(help) = where_lost(graph, fields, source, &input.name).filter(|_| field.is_none()) {
             diagnostic = diagnostic.help(help);
         }
-        problems.push(diagnostic);
+        problems.push(suggest_join(diagnostic, graph, fields, graph.target(edge), &input.name));
     }
+}
+
+/// Helps with a node on a cycle, if only some of its predecessors supply the field `name`.
+pub fn suggest_join(
+    diagnostic: Diagnostic,
+    graph: &Graph,
+    fields: &Fields,
+    vertex: VertexId,
+    name: &str,
+) -> Diagnostic {
+    let (edges, node) = (graph.incoming(vertex), &graph[vertex].name);
+    let supplies = |&edge: &EdgeId| fields.is_known(graph.source(edge)) && fields.on(graph, edge).find(name).is_some();
+    let is_split = edges.iter().any(supplies) && !edges.iter().all(supplies);
+    if !is_split || graph.joins.contains_key(&vertex) || !edges.iter().any(|&edge| graph.goes_back(edge)) {
+        return diagnostic;
+    }
+    diagnostic.help(format!(
+        "to feed one event's result into the next, write `node join {node}`, and give the input that comes back `stream` and `delay 1`"
+    ))
 }
 
 /// Who a user would say that the events on `edge` come from.

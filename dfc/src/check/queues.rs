@@ -174,7 +174,8 @@ impl Builder<'_> {
                 it.label(graph[edge].span, format!("`{taker}` follows {} here", mismatch::giver(graph, edge)))
             };
             let Some(given) = event.get(name).map(|carried| &carried.field) else {
-                return Err(follows(mismatch::missing(&taker.text, input, event, problems)));
+                let diagnostic = follows(mismatch::missing(&taker.text, input, event, problems));
+                return Err(mismatch::suggest_join(diagnostic, graph, self.fields, self.vertex, name));
             };
             if given.ty.borrows {
                 return Err(Diagnostic::error(format!("`{name}` is borrowed, so it cannot wait in a queue"))

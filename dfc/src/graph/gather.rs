@@ -14,6 +14,9 @@ pub struct Gather {
     pub bound: Option<u64>,
 }
 
+/// Each pass follows one more edge that goes back.
+const MOST_PASSES: usize = 16;
+
 /// The splays that are open on every path to a vertex, as the innermost of them.
 type Open = Option<VertexId>;
 
@@ -126,11 +129,17 @@ pub fn check(graph: &mut Graph, problems: &mut Problems) {
         }
 
         between.sort_by_key(|&vertex| std::cmp::Reverse(graph.position(vertex)));
-        for &vertex in between.iter().filter(|&&vertex| vertex != collect) {
-            most.insert(vertex, arrivals(graph, vertex, 0..graph[vertex].exits.len(), &most));
-        }
+        between.retain(|&vertex| vertex != collect);
+        most.extend(between.iter().map(|&vertex| (vertex, Some(0))));
+        // The counts come to rest unless some round of a loop brings an item and goes on.
+        let is_at_rest = (0..MOST_PASSES).any(|_| {
+            between.iter().fold(true, |is_at_rest, &vertex| {
+                let count = arrivals(graph, vertex, 0..graph[vertex].exits.len(), &most);
+                (most.insert(vertex, count) == Some(count)) && is_at_rest
+            })
+        });
         most.remove(&splay);
-        let bound = arrivals(graph, splay, NEXT..NEXT + 1, &most);
+        let bound = arrivals(graph, splay, NEXT..NEXT + 1, &most).filter(|_| is_at_rest);
         for (input, _) in function.gathers() {
             let Shape::VArray(_, room) = input.ty.referent().shape else { continue };
             let problem = match (bound, room) {

@@ -14,7 +14,7 @@ pub fn insert(graph: &mut Graph) {
         let edges = graph.incoming(vertex);
         let array = match streams.as_slice() {
             [] => continue,
-            [(input, stream)] if function.join.is_none() && stream.lengths.is_empty() && stream.delay == 0 => {
+            [(input, stream)] if function.join.is_none() && stream.step == stream.window && stream.delay == 0 => {
                 let arrays: Option<Vec<&Ty>> = edges.iter().map(|&edge| type_on(graph, edge, &input.name)).collect();
                 arrays.and_then(|arrays| match &arrays.first()?.shape {
                     Shape::VArray(item, bound)

@@ -10,7 +10,7 @@ use crate::graph::{AFTER, Gather, Kind, NEXT, VertexId};
 use crate::resolve::{Access, Field, Function, Shape};
 
 /// A slice with a larger bound is gathered on the heap, to keep it off the stack.
-const LONGEST_FIXED_SLICE: u64 = 4096;
+pub const LONGEST_FIXED_SLICE: u64 = 4096;
 
 /// The size of the V array that a gather collects `input` in, unless it collects it in a `Vec`.
 pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {

@@ -1,10 +1,11 @@
 //! Finds what makes generated code need a heap.
 
+use super::gathers::LONGEST_FIXED_SLICE;
 use super::{Plan, fixed_size};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::Graph;
 use crate::load::Span;
-use crate::resolve::{ERROR, Function};
+use crate::resolve::{ERROR, Function, Shape};
 
 pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     let errors = graph.program.functions.iter().filter_map(|function| {
@@ -17,7 +18,12 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     let gathers = graph.gathers.iter().flat_map(|gather| {
         let inputs = graph.function(gather.node).into_iter().flat_map(Function::gathers);
         let unbounded = inputs.filter(move |(input, _)| fixed_size(gather, input).is_none());
-        unbounded.map(|(input, _)| (input.span, format!("`{}` is gathered into a `Vec`", input.name)))
+        unbounded.map(|(input, _)| match input.ty.referent().shape {
+            Shape::Slice(_) => {
+                (input.span, format!("`{}` has no bound of up to {LONGEST_FIXED_SLICE} items", input.name))
+            }
+            _ => (input.span, format!("`{}` is gathered into a `Vec`", input.name)),
+        })
     });
     let worklists = graph.loops.iter().filter(|found| found.has_worklist).map(|found| {
         let name = &graph[found.members[0]].name;

@@ -4,15 +4,15 @@ use super::Schedule;
 use super::domain::{Action, Domain};
 use crate::graph::{Graph, VertexId};
 
-/// For each sink that fires at a fixed rate: the firings of each source or door that its first firing needs.
+/// For each sink that fires at a fixed rate: the firings of each source, door or merge that its first firing needs.
 pub fn inputs_before_output(graph: &Graph, schedule: &Schedule) -> Vec<(VertexId, Vec<(VertexId, u64)>)> {
     let mut sinks = Vec::new();
     for domain in &schedule.domains {
         let roots = &domain.tasks[..domain.roots];
-        if !roots.iter().all(|root| {
-            graph.function(root.vertex).is_some_and(|function| function.entry.is_some())
-                && schedule.repetitions[root.vertex.index()] > Some(0)
-        }) {
+        if !roots
+            .iter()
+            .all(|root| !graph[root.vertex].is_queued && schedule.repetitions[root.vertex.index()] > Some(0))
+        {
             continue;
         }
         for (task, found) in domain.tasks.iter().enumerate() {

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::Schedule;
 use super::domain::{Action, Domain};
 use super::replay::Replay;
-use crate::graph::{Graph, VertexId};
+use crate::graph::{Graph, VertexId, postorder};
+use crate::parse::ast::EntryKind;
 
 /// A period with more firings is shown as each node's total.
 const LONGEST_TRACE: u64 = 50_000;
@@ -22,9 +23,18 @@ pub fn describe_order(graph: &Graph, schedule: &Schedule) -> String {
         domain_of.extend(totals(domain).map(|(vertex, _)| (vertex, number)));
     }
     let (mut parts, mut shown) = (Vec::new(), HashSet::new());
-    for &vertex in graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some()) {
+    let (mut is_after_final, mut nodes) = (graph.per_vertex(false), graph.live().to_vec());
+    postorder(graph, graph.entries_of(EntryKind::Final), &mut is_after_final, |vertex| graph.outgoing(vertex));
+    nodes.retain(|&vertex| graph.function(vertex).is_some());
+    nodes.sort_by_key(|vertex| is_after_final[vertex.index()] && schedule.repetitions[vertex.index()] == Some(0));
+    for vertex in nodes {
         match domain_of.get(&vertex) {
-            Some(&number) if shown.insert(number) => parts.push(describe_domain(graph, &schedule.domains[number])),
+            Some(&number) if shown.insert(number) => {
+                let domain = &schedule.domains[number];
+                let first = &domain.tasks[domain.roots];
+                let times = schedule.repetitions[first.vertex.index()].unwrap_or(0) / u64::from(first.repetitions);
+                parts.push(repeated(times, &describe_domain(graph, domain)));
+            }
             Some(_) => {}
             None => parts.push(repeated(schedule.repetitions[vertex.index()].unwrap_or(1), &graph[vertex].name.text)),
         }

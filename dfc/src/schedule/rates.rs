@@ -45,6 +45,10 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
             (_, Cause::Mixed(parts)) if !parts.is_empty() => parts
                 .iter()
                 .try_fold(0, |sum: u64, part| sum.checked_add(per_period[part.anchor]?.checked_mul(part.times)?)),
+            (Cause::Mixed(_), _) => (per_period.get(root).copied().flatten())
+                .and_then(|merged| merged.checked_mul(count.into()))
+                .filter(|total| total.is_multiple_of(solution[root].1.into()))
+                .map(|total| total / u64::from(solution[root].1)),
             _ => None,
         });
     }
@@ -159,7 +163,11 @@ fn blame(diagnostic: Diagnostic, graph: &Graph, clocks: &Clocks, anchor: AnchorI
     let name = &graph[vertex].name;
     let why = match (&clocks.anchors[anchor].cause, &graph[vertex].kind) {
         (Cause::Entry(_), _) => return diagnostic,
-        (Cause::Mixed(_), _) => "merges events of different rates",
+        (Cause::Mixed(_), _) => {
+            let label =
+                format!("`{name}` merges events that do not all come from one firing of an entry or a queued node");
+            return diagnostic.label(name.span, label).help("join those paths instead of merging them");
+        }
         (Cause::Queued, _) => "gets a varying number of elements",
         _ if graph[vertex].in_loop.is_some() => "is in a loop",
         (Cause::Open, _) if graph.is_splay(vertex) => "splays",

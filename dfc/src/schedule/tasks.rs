@@ -30,13 +30,9 @@ impl Builder<'_> {
         let ranks = depth_first_ranks(graph);
         let mut fired: HashMap<AnchorId, Vec<(usize, Action)>> = HashMap::new();
         for &vertex in graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some()) {
-            let rank = graph
-                .incoming(vertex)
-                .iter()
-                .filter(|_| !graph[vertex].is_queued)
-                .filter_map(|edge| ranks.get(edge))
-                .max()
-                .copied();
+            let edges = if graph[vertex].is_queued { Vec::new() } else { graph.incoming(vertex) };
+            let rank =
+                edges.iter().filter(|&&edge| graph.may_fire(edge)).filter_map(|edge| ranks.get(edge)).min().copied();
             let clock = clocks.of(vertex);
             fired.entry(clock.anchor).or_default().push((rank.unwrap_or(0), Action::Fire(vertex, clock.times)));
         }

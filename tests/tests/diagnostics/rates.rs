@@ -121,6 +121,12 @@ pinned! {
     join_across_rounds: "
         node A () => (n: u8); node B (n: u8) => (..) !; node C () => (); node join J (n: u8) => (..);
         source A -> X; X : [n == 0] = drop; X = B & C -> J -> X; handle error B -> B;",
+    feedback_without_a_delay: "node S () => (x: u8); node join J (x: u8, l: u8) => (l: u8);\nsource S -> J -> J;",
+    feedback_without_a_join: "node S () => (x: u8); node J (x: u8, stream l: u8 delay 1) => (l: u8);\nsource S -> J -> J;",
+    join_after_a_merge_across_a_queue: "
+        node S () => (x: u8); node D (stream x: u8 delay 1) => (x: u8); node M (x: u8) => (b: u8);
+        node join J (x: u8, stream b: &[u8; 2]) => ();
+        source S -> M & (D -> M) & J; M -> J;",
     join_too_wide: format!("node A () => (); node join J () => (); source A -> {} J;", "J &\n".repeat(256)),
 }
 
