@@ -1,4 +1,5 @@
-//! Compiles every flow in `flows/`. With `_small` after its name, it has the other schedule.
+//! Compiles every flow in `flows/`. With `_small` after its name, it has the other schedule, and with
+//! `_threads` it has threads.
 
 use std::path::PathBuf;
 
@@ -10,8 +11,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for entry in std::fs::read_dir("flows")? {
         let path = entry?.path();
         let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
-        for (suffix, schedule) in [("", Schedule::Fast), ("_small", Schedule::Small)] {
-            let rust = Compiler::new().schedule(schedule).to_rust(&source)?.value;
+        let (small, threads) = (Compiler::new().schedule(Schedule::Small).clone(), Compiler::new().threads().clone());
+        for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_threads", threads)] {
+            let rust = compiler.to_rust(&source)?.value;
             dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;
         }
     }

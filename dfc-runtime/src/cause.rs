@@ -38,7 +38,7 @@ pub struct Cause(#[cfg(feature = "alloc")] Option<Arc<dyn Error + Send + Sync>>)
 
 #[cfg(feature = "alloc")]
 impl Cause {
-    fn from_text(text: fmt::Arguments<'_>) -> Self {
+    pub(crate) fn from_text(text: fmt::Arguments<'_>) -> Self {
         Self(Some(crate::Error::from(text.to_string()).into()))
     }
 

@@ -9,6 +9,7 @@
 //! | none | everything that needs only `core` |
 //! | `alloc` | [`Error`], buffers, worklists, regions on the heap, and the first error in a [`RunError`] |
 //! | `std` (default) | `alloc`, and a [`Stop`] that is shared and wakes sources |
+//! | `threads` | `std`, and what `run_threads` needs, on rayon and crossbeam |
 #![no_std]
 #![allow(clippy::new_without_default, reason = "generated code needs only the const constructors")]
 
@@ -33,6 +34,8 @@ mod run_error;
 mod source;
 mod splay;
 mod stop;
+#[cfg(feature = "threads")]
+mod threads;
 mod varray;
 #[cfg(feature = "alloc")]
 mod worklist;
@@ -45,6 +48,8 @@ pub use report::{Count, CountKind, Report};
 pub use run_error::RunError;
 pub use splay::{Splay, SplayFn, splay_fn};
 pub use stop::Stop;
+#[cfg(feature = "threads")]
+pub use threads::{Closed, Threads};
 pub use varray::{Full, VArray};
 
 /// For generated code only. It changes with every version of the compiler.
@@ -59,6 +64,8 @@ pub mod internal {
     pub use crate::queue::{Fifo, Queue, Stamps, Window, rows};
     pub use crate::source::Source;
     pub use crate::stop::StopFlag;
+    #[cfg(feature = "threads")]
+    pub use crate::threads::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::worklist::Worklist;
 }

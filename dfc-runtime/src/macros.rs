@@ -62,3 +62,37 @@ pub const fn is_this_version(version: &str) -> bool {
     }
     theirs.is_empty() && ours.is_empty()
 }
+
+/// Stops the build if the `threads` feature is off.
+#[cfg(not(feature = "threads"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_threads {
+    () => {
+        ::core::compile_error!("this flow was built for threads, so it needs the `threads` feature of dfc-runtime");
+    };
+}
+
+/// Stops the build if the `threads` feature is off.
+#[cfg(feature = "threads")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_threads {
+    () => {};
+}
+
+/// Stops the build with `message` unless the type is `Send`, or `Sync`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_bound {
+    ($bound:ident, $ty:ty, $message:literal) => {
+        const _: () = {
+            #[diagnostic::on_unimplemented(message = $message)]
+            trait FitForThreads {}
+            #[diagnostic::do_not_recommend]
+            impl<T: ?::core::marker::Sized + ::core::marker::$bound> FitForThreads for T {}
+            const fn fit_for_threads<T: ?::core::marker::Sized + FitForThreads>() {}
+            fit_for_threads::<$ty>();
+        };
+    };
+}

@@ -92,6 +92,11 @@ impl Join {
         self.dropped -= u64::from(self.is_waiting);
     }
 
+    /// Adds what another thread has counted.
+    pub fn add_dropped(&mut self, count: u64) {
+        self.dropped += count;
+    }
+
     /// How many events were dropped.
     #[must_use]
     pub fn dropped(&self) -> u64 {

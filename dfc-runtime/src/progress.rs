@@ -71,6 +71,16 @@ impl Progress {
         self.source_stopped(Fault { node, kind: FaultKind::SourceKeptFailing, cause });
     }
 
+    /// Takes over a fault that was noted on another thread.
+    #[cfg(feature = "threads")]
+    pub(crate) fn note(&mut self, fault: Fault) {
+        match fault.kind {
+            FaultKind::Unhandled => self.unhandled(fault.node, || fault.cause),
+            FaultKind::Panicked => self.fault = Some(fault),
+            FaultKind::SourceFailed | FaultKind::SourceKeptFailing => self.source_stopped(fault),
+        }
+    }
+
     fn source_stopped(&mut self, fault: Fault) {
         if !self.is_incomplete() {
             self.fault = Some(fault);

@@ -7,7 +7,7 @@ use crate::cause::Cause;
 use crate::source::FAILURES_IN_A_ROW;
 use crate::{CountKind, Report};
 
-/// A run in which a failure had no handler, or a source stopped because it failed.
+/// A run in which a failure had no handler, a source stopped because it failed, or a node panicked on threads.
 ///
 /// `Debug` shows the same text as `Display`, so that `?` in `main` reads well.
 #[derive(Clone)]
@@ -33,6 +33,8 @@ pub(crate) enum FaultKind {
     Unhandled,
     SourceFailed,
     SourceKeptFailing,
+    #[cfg(feature = "threads")]
+    Panicked,
 }
 
 impl RunError {
@@ -41,7 +43,7 @@ impl RunError {
         Self(Details { fault, count, report }.into())
     }
 
-    /// The source that stopped or, if none did, the first node that failed with no handler.
+    /// The node that panicked, or else the source that stopped, or else the first node that failed with no handler.
     #[must_use]
     pub fn node(&self) -> &'static str {
         self.0.fault.node
@@ -62,7 +64,7 @@ impl RunError {
         self.0.fault.cause.get()
     }
 
-    /// Whether a source stopped early, in which case `final` nodes have not fired.
+    /// Whether a source stopped early or a node panicked, in which case `final` nodes have not fired.
     #[must_use]
     pub fn is_incomplete(&self) -> bool {
         self.0.fault.kind != FaultKind::Unhandled
@@ -81,6 +83,8 @@ impl fmt::Display for RunError {
         match self.0.fault.kind {
             FaultKind::Unhandled if count == 1 => write!(f, "node {node} failed 1 time with no handler")?,
             FaultKind::Unhandled => write!(f, "node {node} failed {count} times with no handler, first with")?,
+            #[cfg(feature = "threads")]
+            FaultKind::Panicked => write!(f, "node {node} panicked")?,
             FaultKind::SourceFailed => write!(f, "source {node} failed with no handler and stopped")?,
             FaultKind::SourceKeptFailing => {
                 write!(f, "source {node} stopped after {FAILURES_IN_A_ROW} failures in a row, last with")?;

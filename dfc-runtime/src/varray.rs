@@ -82,6 +82,12 @@ impl<T, const N: usize> VArray<T, N> {
         &self.0
     }
 
+    /// Moves the items out, and leaves it empty.
+    #[must_use]
+    pub fn take(&mut self) -> Self {
+        core::mem::take(self)
+    }
+
     /// For a gather, whose bound the compiler has proved.
     #[doc(hidden)]
     #[inline]

@@ -57,6 +57,12 @@ impl Build {
         self
     }
 
+    /// Also generates `Flow::run_threads`, which needs the runtime's feature `threads`.
+    pub fn threads(&mut self) -> &mut Self {
+        self.compiler.threads();
+        self
+    }
+
     /// Sets the name that `include_flow!` takes. The default is the flow file's name without its extension.
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.name = Some(name.to_owned());

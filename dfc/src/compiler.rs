@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::check::Checked;
 use crate::diagnostic::Problems;
-use crate::plan::Plan;
+use crate::plan::{Plan, Threaded};
 use crate::schedule::{Schedule, Strategy};
 use crate::{Diagnostics, Error, Explanation, Source, check, emit, graph, limits, parse, plan, resolve, schedule};
 
@@ -23,6 +23,7 @@ pub struct Compiler {
     denies_warnings: bool,
     strategy: Strategy,
     has_no_heap: bool,
+    has_threads: bool,
 }
 
 /// What a [`Compiler`] made of a flow that has no errors.
@@ -39,6 +40,7 @@ struct Analysis {
     checked: Checked,
     schedule: Schedule,
     plan: Plan,
+    threaded: Option<Threaded>,
 }
 
 impl Compiler {
@@ -72,6 +74,12 @@ impl Compiler {
         self
     }
 
+    /// Also generates `Flow::run_threads`, which needs the runtime's feature `threads`.
+    pub fn threads(&mut self) -> &mut Self {
+        self.has_threads = true;
+        self
+    }
+
     /// Checks a flow.
     ///
     /// # Errors
@@ -87,7 +95,9 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
-        self.run(source, |flow| Ok(emit::emit(source.file_name(), &flow.checked, &flow.schedule, &flow.plan)))
+        self.run(source, |flow| {
+            Ok(emit::emit(source.file_name(), &flow.checked, &flow.schedule, &flow.plan, flow.threaded.as_ref()))
+        })
     }
 
     /// What the compiler proves about a flow.
@@ -96,7 +106,9 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn explain(&self, source: &Source) -> Result<Output<Explanation>, Error> {
-        self.run(source, |flow| Ok(Explanation::new(source, &flow.checked, &flow.schedule, &flow.plan)))
+        self.run(source, |flow| {
+            Ok(Explanation::new(source, &flow.checked, &flow.schedule, &flow.plan, flow.threaded.as_ref()))
+        })
     }
 
     /// An `impl Nodes` whose methods are all `todo!()`, for code that reaches the flow's module by the path `module`.
@@ -140,24 +152,33 @@ impl Compiler {
 
     /// `None` if a pass found errors that the next cannot work past.
     fn analyse(&self, source: &Source, problems: &mut Problems) -> Result<Option<Analysis>, Error> {
+        if self.has_threads && self.has_no_heap {
+            return Err(Error::call("threads need a heap, so `threads` and `no-alloc` exclude one another"));
+        }
         // Every statement that parses is in the file, and its Rust and C parse too.
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
         // Every node has a signature that Rust accepts, and no two names clash.
         let (program, damaged) = resolve::resolve(file, &self.defines, problems);
         self.check_defines(&program.scope, problems)?;
+        if self.has_threads {
+            resolve::names::check_for_threads(&program, problems);
+        }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
-            let graph = graph::build(program, &damaged, problems)?;
+            let graph = graph::build(program, &damaged, self.has_threads, problems)?;
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = check::check(graph, &damaged, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
-            let schedule = schedule::schedule(&checked, self.strategy, problems)?;
+            let schedule = schedule::schedule(&checked, self.strategy, self.has_threads, problems)?;
             // Every value is moved, borrowed or cloned in a way that rustc accepts.
             let plan = plan::plan(&checked, &schedule, problems)?;
             if self.has_no_heap {
                 plan::refuse_heap(&checked.graph, &plan, problems);
             }
-            Some(Analysis { checked, schedule, plan })
+            // Each node has a stage, and each field that goes to another stage lasts until that is done.
+            let threaded =
+                if self.has_threads { Some(plan::plan_threads(&checked, &schedule, &plan, problems)?) } else { None };
+            Some(Analysis { checked, schedule, plan, threaded })
         };
         Ok(passes())
     }

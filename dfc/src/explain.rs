@@ -1,13 +1,15 @@
 //! What the compiler proved about a flow, as plain data.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use crate::check::Checked;
 use crate::diagnostic::list;
-use crate::graph::VertexId;
+use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Source;
-use crate::plan::Plan;
+use crate::plan::{Plan, Threaded};
 use crate::schedule::{self, Schedule};
+use crate::stage::{Place, Stages, Unit};
 
 /// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
 #[derive(Clone, Debug)]
@@ -24,6 +26,32 @@ pub struct Explanation {
     pub latencies: Vec<Latency>,
     /// Every clone in the generated code.
     pub clones: Vec<CloneInfo>,
+    /// With threads, the stages in the order that events pass them.
+    pub stages: Vec<StageInfo>,
+}
+
+/// One stage of an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StageInfo {
+    /// How it runs.
+    pub kind: StageKind,
+    /// What it runs, and for each why it is not parallel.
+    pub nodes: Vec<(String, Option<String>)>,
+}
+
+/// How a stage runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StageKind {
+    /// It fires sources or doors, beside any other feeder.
+    Feeder,
+    /// On any worker, many events at once.
+    Parallel,
+    /// One event at a time, in the sequential order.
+    Ordered,
+    /// On threads that may block.
+    Detached,
 }
 
 /// One queue of an [`Explanation`].
@@ -65,7 +93,13 @@ pub struct CloneInfo {
 }
 
 impl Explanation {
-    pub(crate) fn new(source: &Source, checked: &Checked, schedule: &Schedule, plan: &Plan) -> Self {
+    pub(crate) fn new(
+        source: &Source,
+        checked: &Checked,
+        schedule: &Schedule,
+        plan: &Plan,
+        threaded: Option<&Threaded>,
+    ) -> Self {
         let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
         let clones = plan.clones.iter().map(|clone| CloneInfo {
             node: name(clone.vertex),
@@ -93,7 +127,43 @@ impl Explanation {
                 .collect(),
             latencies: latencies.collect(),
             clones: clones.collect(),
+            stages: threaded.map(|threaded| describe_stages(&checked.graph, &threaded.stages)).unwrap_or_default(),
         }
+    }
+}
+
+fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
+    let mut nodes: HashMap<Option<Place>, Vec<_>> = HashMap::new();
+    for &vertex in graph.live() {
+        let (name, place) = (&graph[vertex].name, stages.of(vertex));
+        let before = stages.place(Unit::before(graph, vertex));
+        if before != place {
+            nodes.entry(before).or_default().push((format!("{name}'s queues"), Some("are filled in order".to_owned())));
+        }
+        let shown = match graph[vertex].kind {
+            Kind::Node(_) | Kind::Choice(_) => (name.to_string(), stages.reason(vertex).map(str::to_owned)),
+            Kind::Collect(id) if place != stages.of(graph.gathers[id].node) => {
+                (format!("{name}'s gather"), Some("is filled in order".to_owned()))
+            }
+            _ => continue,
+        };
+        nodes.entry(place).or_default().push(shown);
+    }
+    let describe = |place| {
+        let kind = match place {
+            Place::Feeder(_) => StageKind::Feeder,
+            Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
+            Place::Stage(_) => StageKind::Parallel,
+            Place::Detached => StageKind::Detached,
+        };
+        Some(StageInfo { kind, nodes: nodes.remove(&Some(place))? })
+    };
+    stages.all().filter_map(describe).collect()
+}
+
+impl fmt::Display for StageKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -126,7 +196,11 @@ impl fmt::Display for Explanation {
         let clones = self.clones.iter().map(|CloneInfo { node, field, ty, reason, line }| {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
         });
-        section(f, "clones", clones)
+        section(f, "clones", clones)?;
+        self.stages.iter().zip(1..).try_for_each(|(stage, number)| {
+            let nodes = stage.nodes.iter().map(|(node, reason)| (node.clone(), reason.clone().unwrap_or_default()));
+            section(f, &format!("stage {number}, {}", stage.kind), nodes)
+        })
     }
 }
 

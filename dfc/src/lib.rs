@@ -25,12 +25,13 @@ mod plan;
 mod resolve;
 mod rust;
 mod schedule;
+mod stage;
 
 pub use build_script::Build;
 pub use compiler::{Compiler, Output};
 pub use diagnostic::Diagnostics;
 pub use error::Error;
-pub use explain::{CloneInfo, Explanation, Latency, QueueInfo};
+pub use explain::{CloneInfo, Explanation, Latency, QueueInfo, StageInfo, StageKind};
 pub use load::Source;
 pub use output::write_generated;
 pub use schedule::Strategy as Schedule;

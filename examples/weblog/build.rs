@@ -1,5 +1,5 @@
 //! Compiles the flow.
 
 fn main() -> Result<(), dfc::Error> {
-    dfc::Build::new().compile("src/weblog.df")
+    dfc::Build::new().threads().compile("src/weblog.df")
 }

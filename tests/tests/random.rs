@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use dfc::{Compiler, Schedule, Source};
+use dfc::{Compiler, Schedule, Source, StageKind};
 use dfc_tests::Scratch;
 use dfc_tests::random::{BEHAVIOUR, Model, Outcome};
 
@@ -19,12 +19,59 @@ const REFUSALS: [&str; 5] = [
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
+    check_seeds(200, compile_and_run);
+}
+
+#[test]
+fn threads_give_the_sequential_result() {
+    check_seeds(100, compile_and_run_threads);
+}
+
+/// `check` says how many of some seeds' flows it accepted.
+fn check_seeds(at_once: usize, check: fn(&[u64]) -> usize) {
     let range = std::env::var("DFC_SEEDS").unwrap_or_else(|_| "0..200".to_owned());
     let (start, end) = range.split_once("..").unwrap();
     let seeds: Vec<u64> = (start.parse().unwrap()..end.parse().unwrap()).collect();
-    let accepted: usize = seeds.chunks(200).map(compile_and_run).sum();
+    let accepted: usize = seeds.chunks(at_once).map(check).sum();
     println!("{accepted} of {} flows were accepted", seeds.len());
     assert!(accepted * 2 > seeds.len(), "only {accepted} flows were accepted");
+}
+
+/// Where independent sources may interleave, only the leaks and the end of the run can be checked.
+const RUN_THREADS: &str = "macro_rules! run { ($name:ident, $printers:expr, $is_exact:expr) => { (|| {
+    let expected = { let mut flow = $name::flow(); let outcome = flow.run(); flow.nodes().print(&outcome); flow.nodes().result(&outcome, &$printers) };
+    for threads in [1, 2, 3, 8].map(dfc_runtime::Threads::new).into_iter().flat_map(|it| [it, it.batch(1), it.batch(5)]) {
+        let result = { let mut flow = $name::flow(); let outcome = flow.run_threads(threads); flow.nodes().result(&outcome, &$printers) };
+        assert!(!result.0.contains(\"panicked\") && (result == expected || !$is_exact), \"{} {threads:?}\n{result:?}\n{expected:?}\", stringify!($name));
+        assert_eq!(behaviour::Token::live(), 0, stringify!($name));
+    }
+})() } }";
+
+fn compile_and_run_threads(seeds: &[u64]) -> usize {
+    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "random_threads", "2024", "features = ['threads']");
+    let (mut modules, mut calls, mut runs, mut exact) = (String::new(), String::new(), Vec::new(), 0);
+    for &seed in seeds {
+        let (model, name) = (Model::random(seed), format!("flow_{seed}"));
+        let source = Source::new("flow.df", &model.flow());
+        if Compiler::new().check(&source).is_err() {
+            continue;
+        }
+        scratch.write(&format!("src/{seed}.df"), &model.flow());
+        let rust =
+            Compiler::new().threads().to_rust(&source).unwrap_or_else(|error| panic!("seed {seed}:\n{error}")).value;
+        let stages = Compiler::new().threads().explain(&source).unwrap().value.stages;
+        let is_exact = stages.iter().filter(|stage| stage.kind == StageKind::Feeder).count() == 1;
+        scratch.write(&format!("src/generated_{name}.rs"), &rust);
+        scratch.write(&format!("src/{name}.rs"), &model.nodes(&format!("generated_{name}.rs")));
+        writeln!(modules, "mod {name};").unwrap();
+        writeln!(calls, "run!({name}, {:?}, {is_exact});", model.printers()).unwrap();
+        runs.push((name, seed));
+        exact += usize::from(is_exact && stages.len() > 1);
+    }
+    println!("{exact} of {} flows have one feeder and further stages", runs.len());
+    assert!(exact * 3 > runs.len());
+    run_and_compare(&scratch, &format!("{modules}{RUN_THREADS}\nfn main() {{ {calls} }}"), &runs);
+    runs.len()
 }
 
 fn compile_and_run(seeds: &[u64]) -> usize {
@@ -52,16 +99,20 @@ fn compile_and_run(seeds: &[u64]) -> usize {
         (|| { let mut flow = $name::flow(); let outcome = flow.run(); flow.nodes().print(&outcome); })();
         assert_eq!(behaviour::Token::live(), 0, stringify!($name));
     } }";
+    run_and_compare(&scratch, &format!("{modules}{run}\nfn main() {{ {calls} }}"), &runs);
+    accepted
+}
+
+/// The program prints a line for each of `runs`.
+fn run_and_compare(scratch: &Scratch, main: &str, runs: &[(String, u64)]) {
     scratch.write("src/behaviour.rs", BEHAVIOUR);
-    scratch
-        .write("src/main.rs", &format!("#![deny(warnings)]\nmod behaviour;\n{modules}{run}\nfn main() {{ {calls} }}"));
+    scratch.write("src/main.rs", &format!("#![deny(warnings)]\nmod behaviour;\n{main}"));
     let (stdout, stderr) = scratch.cargo("run");
     assert!(!stderr.contains("warning"), "{stderr}");
     assert_eq!(stdout.lines().count(), runs.len());
     for (line, (name, seed)) in stdout.lines().zip(runs) {
-        compare(&name, &Model::random(seed), parse(line));
+        compare(name, &Model::random(*seed), parse(line));
     }
-    accepted
 }
 
 fn compile(seed: u64, model: &Model, schedule: Schedule) -> Option<String> {

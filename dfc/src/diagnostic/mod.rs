@@ -127,6 +127,11 @@ impl Problems {
         self.list.push(diagnostic);
     }
 
+    /// Takes over the errors of `other`.
+    pub fn append(&mut self, other: Self) {
+        other.list.into_iter().filter(|it| it.severity == Severity::Error).for_each(|it| self.push(it));
+    }
+
     /// The value, or `None` once its error is recorded.
     pub fn ok<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()

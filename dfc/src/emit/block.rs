@@ -8,7 +8,8 @@ use quote::quote;
 use super::Emitter;
 use crate::graph::VertexId;
 use crate::plan::{Argument, Handover, MergedField, RoutineId, Step, VariableId};
-use crate::resolve::{Access, Ty, lifetimes};
+use crate::resolve::{Access, Ty, lifetimes, names};
+use crate::rust::identifier;
 
 /// Where a block stands, which decides how its event is left.
 #[derive(Clone, Copy)]
@@ -166,6 +167,8 @@ impl Emitter<'_> {
             Step::Meet { join, others, otherwise } => self.meet(*join, others, otherwise, context),
             Step::Loop { id, first, resumed } => self.run_loop(*id, first, resumed),
             Step::PutAside { resume, values } => self.put_aside(*resume, values),
+            Step::Send { crossing, values } => self.send(*crossing, values),
+            Step::Anchor { anchor, from, to } => self.anchor(*anchor, *from, *to),
             Step::Dropped(vertex) => {
                 let counter = self.names.of(*vertex, "dropped");
                 quote!(self.memory.#counter += 1;)
@@ -204,6 +207,19 @@ impl Emitter<'_> {
         let stores = self.plan.routines[routine].stores.iter().map(|&store| self.store(store));
         let (callee, arguments) = (&self.names.routines[routine], fields.into_iter().chain(stores));
         quote!(self.#callee(#(#arguments),*))
+    }
+
+    /// A call of the function of a node or a condition. With threads, a panic in it is put down to `name`.
+    pub(super) fn call_node(
+        self,
+        name: &str,
+        function: &str,
+        arguments: impl Iterator<Item = TokenStream>,
+    ) -> TokenStream {
+        let (nodes, method) = (self.names.own("nodes"), identifier(&names::method(function)));
+        let call = quote!(#nodes.#method(#(#arguments),*));
+        let blame = self.stages.map(|_| self.names.item("dfc_runtime::internal::Blame"));
+        blame.map_or_else(|| call.clone(), |blame| quote!(#blame::on(#name).during(#call)))
     }
 
     /// The code for an argument that is passed as the type of its variable.
@@ -253,6 +269,7 @@ fn binds_nothing(steps: &[Step]) -> bool {
         | Step::Call { .. }
         | Step::Dropped(_)
         | Step::Enqueue(_)
+        | Step::Send { .. }
         | Step::Collect { .. }
         | Step::Wait { .. }
         | Step::PutAside { .. } => true,

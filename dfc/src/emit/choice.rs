@@ -10,8 +10,6 @@ use super::block::Context;
 use super::names::NONE;
 use crate::graph::VertexId;
 use crate::plan::{Arm, Operand};
-use crate::resolve::names;
-use crate::rust::identifier;
 
 /// What a choice asks more than once, with the local that keeps the answer.
 type Answers = HashMap<String, Ident>;
@@ -89,13 +87,12 @@ impl Emitter<'_> {
             }
             Operand::Condition(id, arguments) => {
                 let condition = &self.graph.program.conditions[*id];
-                let method = identifier(&names::method(&condition.name.text));
+
                 let arguments = arguments
                     .iter()
                     .zip(&condition.inputs)
                     .map(|(&argument, input)| self.argument(argument, &input.ty));
-                let nodes = self.names.own("nodes");
-                quote!(#nodes.#method(#(#arguments),*))
+                self.call_node(&condition.name.text, &condition.name.text, arguments)
             }
         }
     }

@@ -5,10 +5,11 @@ use quote::quote;
 
 use super::block::{Context, End};
 use super::names::{ERR, NONE, OK, SOME};
+use super::threads::BATCH;
 use super::{Emitter, interface};
 use crate::graph::FAILURE;
 use crate::plan::{Failure, Fire, Splay, Store, VariableId};
-use crate::resolve::{Function, Input, names};
+use crate::resolve::{Function, Input, lifetimes};
 use crate::rust::identifier;
 
 /// A firing, with what is needed to write it.
@@ -29,8 +30,10 @@ impl<'a> Emitter<'a> {
             Some(splay) if splay.is_buffered => firing.buffered(splay, context, is_final),
             Some(splay) => {
                 let (splay_fn, item) = (self.names.item("dfc_runtime::splay_fn"), firing.item());
-                let (ty, body) =
-                    (interface::output_type(function, &|_| "_".to_owned()), self.block(&splay.body, context.closure()));
+                let (ty, body) = (
+                    interface::output_type(function, &|name| firing.lifetime(name).to_owned()),
+                    self.block(&splay.body, context.closure()),
+                );
                 let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
                 let out = self.names.own("out");
                 let call = firing.after_splay(&firing.call(Some(quote!(#out))), None, on_failure);
@@ -157,9 +160,11 @@ impl Firing<'_> {
             Input::Field(field) => given.next().map(|&argument| self.emitter.argument(argument, &field.ty)),
             Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
         });
-        let (method, arguments) = (identifier(&names::method(&self.function.name.text)), arguments.chain(out));
-        let nodes = self.emitter.names.own("nodes");
-        quote!(#nodes.#method(#(#arguments),*))
+        self.emitter.call_node(
+            &self.emitter.graph[self.fire.vertex].name.text,
+            &self.function.name.text,
+            arguments.chain(out),
+        )
     }
 
     /// Binds the outputs that are used, if any is.
@@ -173,6 +178,17 @@ impl Firing<'_> {
         let rest = self.fire.outputs.contains(&None).then(|| quote!(..));
         let (name, fields) = (identifier(&name), fields.chain(rest));
         Some(quote!(#name { #(#fields),* }))
+    }
+
+    /// What a splay's closure calls a lifetime of its signature. An elided one would last only for one push.
+    fn lifetime(self, name: &str) -> &'static str {
+        let mut outputs = self.fire.outputs.iter().zip(&self.function.signature.outputs);
+        let has_it = |ty| lifetimes::of(ty).iter().any(|own| own.as_deref() == Some(name));
+        if outputs.any(|(variable, ty)| variable.is_some_and(|id| self.emitter.plan.lasts(id)) && has_it(ty)) {
+            BATCH
+        } else {
+            "_"
+        }
     }
 
     fn item(self) -> TokenStream {
@@ -189,13 +205,14 @@ impl Firing<'_> {
         let is_borrowed = self.function.error.as_ref().is_some_and(|error| error.ty.borrows);
         let cause =
             if is_borrowed { quote!(::dfc_runtime::describe!(#error)) } else { quote!(::dfc_runtime::cause!(#error)) };
+        let progress = if self.emitter.place.is_some() { quote!(self.out) } else { quote!(self.progress) };
         let note = match (self.is_handled(), self.function.is_source()) {
             (true, false) => None,
-            (false, false) => Some(quote!(self.progress.unhandled(#node, || #cause);)),
-            (false, true) => Some(quote!(self.memory.#source.end(); self.progress.source_failed(#node, #cause);)),
+            (false, false) => Some(quote!(#progress.unhandled(#node, || #cause);)),
+            (false, true) => Some(quote!(self.memory.#source.end(); #progress.source_failed(#node, #cause);)),
             (true, true) => Some(quote! {
                 if self.memory.#source.fail() {
-                    self.progress.source_kept_failing(#node, ::dfc_runtime::describe!(#error));
+                    #progress.source_kept_failing(#node, ::dfc_runtime::describe!(#error));
                 }
             }),
         };

@@ -11,7 +11,7 @@ use crate::plan::{RoutineId, Store};
 use crate::resolve::{Field, lifetimes, names};
 use crate::rust::identifier;
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     pub(super) fn flow(self) -> TokenStream {
         let (app, memory) = (&self.names.app, &self.names.memory);
         let [option, some, none, stop, progress, count] =
@@ -20,63 +20,65 @@ impl Emitter<'_> {
         let (running, split, counts) = (self.running(), self.split(), self.counts());
         let (length, windows) =
             (proc_macro2::Literal::usize_unsuffixed(counts.len()), self.windows_type().into_iter().collect::<Vec<_>>());
+        let doorway: Vec<TokenStream> = self.doorway().into_iter().collect();
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
-            /// The flow, with its nodes and its state.
-            pub struct Flow<#app> {
-                nodes: #app,
-                state: State,
-                memory: #memory,
-                #(windows: #windows,)*
-                progress: #progress,
-                stop: #option<#stop>,
-            }
+                    /// The flow, with its nodes and its state.
+                    pub struct Flow<#app> {
+                        nodes: #app,
+                        state: State,
+                        memory: #memory,
+                        #(windows: #windows,)*
+        #(doorway: #doorway,)*
+                        progress: #progress,
+                        stop: #option<#stop>,
+                    }
 
-            impl<#app: Nodes> Flow<#app> {
-                /// The size of the flow in bytes, with its nodes, its state and all its queues.
-                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
+                    impl<#app: Nodes> Flow<#app> {
+                        /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                        pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
-                /// A flow in which nothing has fired yet.
-                pub const fn new(nodes: #app, state: State) -> Self {
-                    Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* progress: #progress::new(), stop: #none }
+                        /// A flow in which nothing has fired yet.
+                        pub const fn new(nodes: #app, state: State) -> Self {
+                            Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(doorway: #doorway::new(),)* progress: #progress::new(), stop: #none }
+                        }
+
+                        #running
+                        #(#doors)*
+
+                        /// Lets `stop` end the run.
+                        pub fn set_stop(&mut self, stop: #stop) {
+                            self.stop = #some(stop);
+                        }
+
+                        /// Every count of the `Report` so far, zeros included.
+                        pub fn counts(&self) -> [#count; #length] {
+                            [#(#counts),*]
+                        }
+
+                        /// The value that implements the nodes.
+                        pub fn nodes(&self) -> &#app {
+                            &self.nodes
+                        }
+
+                        /// The state, between steps or after the run.
+                        pub fn state(&self) -> &State {
+                            &self.state
+                        }
+
+                        /// The state, to change between steps.
+                        pub fn state_mut(&mut self) -> &mut State {
+                            &mut self.state
+                        }
+
+                        /// Drops the flow and keeps its state.
+                        pub fn into_state(self) -> State {
+                            self.state
+                        }
+
+                        #split
+                    }
                 }
-
-                #running
-                #(#doors)*
-
-                /// Lets `stop` end the run.
-                pub fn set_stop(&mut self, stop: #stop) {
-                    self.stop = #some(stop);
-                }
-
-                /// Every count of the `Report` so far, zeros included.
-                pub fn counts(&self) -> [#count; #length] {
-                    [#(#counts),*]
-                }
-
-                /// The value that implements the nodes.
-                pub fn nodes(&self) -> &#app {
-                    &self.nodes
-                }
-
-                /// The state, between steps or after the run.
-                pub fn state(&self) -> &State {
-                    &self.state
-                }
-
-                /// The state, to change between steps.
-                pub fn state_mut(&mut self) -> &mut State {
-                    &mut self.state
-                }
-
-                /// Drops the flow and keeps its state.
-                pub fn into_state(self) -> State {
-                    self.state
-                }
-
-                #split
-            }
-        }
     }
 
     fn running(self) -> TokenStream {
@@ -93,8 +95,9 @@ impl Emitter<'_> {
             }
             Some(finals) => quote!(if self.progress.finish() { #drain if !self.progress.is_incomplete() { #finals } }),
         };
-        let stores = self.stores_of_periods(&self.schedule.periods);
+        let stores = self.stores_of_periods(self.periods());
         let (split, lent) = (self.bind_split(!stores.is_empty()), self.lent_arguments(&stores));
+        let waiting = self.empty_doorway();
         let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
             quote! {
                 if self.progress.is_finished() || self.progress.is_incomplete() {
@@ -141,6 +144,7 @@ impl Emitter<'_> {
             /// As [`run`](Self::run).
             pub fn finish(&mut self) -> #result<#report, #error> {
                 #start
+                #waiting
                 #finish
                 self.progress.outcome(&self.counts())
             }
@@ -149,12 +153,19 @@ impl Emitter<'_> {
         }
     }
 
+    /// What the caller of a door gives.
+    pub(super) fn door_fields(self, door: VertexId) -> Vec<&'a Field> {
+        match self.graph.function(door) {
+            Some(function) if function.has_method() => function.fields().collect(),
+            function => function.into_iter().flat_map(|function| &function.outputs).collect(),
+        }
+    }
+
     fn door(self, door: VertexId) -> Option<TokenStream> {
         let function = self.graph.function(door)?;
         let id = self.plan.entries[&door];
         let routine = &self.plan.routines[id];
-        let given: Vec<&Field> =
-            if function.has_method() { function.fields().collect() } else { function.outputs.iter().collect() };
+        let given = self.door_fields(door);
         let locals = super::Names::door_parameters(&given);
         let parameters = given.iter().zip(&locals).map(|(field, local)| {
             let ty = lifetimes::erase(&field.ty.syntax);
@@ -189,7 +200,7 @@ impl Emitter<'_> {
         })
     }
 
-    fn start(self) -> Option<TokenStream> {
+    pub(super) fn start(self) -> Option<TokenStream> {
         let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
         (has_delay || self.graph.entries_of(EntryKind::Initial).next().is_some()).then(|| quote!(self.start();))
     }
@@ -222,11 +233,11 @@ impl Emitter<'_> {
         self.graph.entries_of(kind).map(move |entry| self.plan.entries[&entry])
     }
 
-    fn lent_arguments<'s>(self, stores: impl IntoIterator<Item = &'s Store>) -> Vec<TokenStream> {
+    pub(super) fn lent_arguments<'s>(self, stores: impl IntoIterator<Item = &'s Store>) -> Vec<TokenStream> {
         stores.into_iter().map(|store| &self.names.stores[store]).map(|name| quote!(lent.#name)).collect()
     }
 
-    fn bind_split(self, uses_lent: bool) -> TokenStream {
+    pub(super) fn bind_split(self, uses_lent: bool) -> TokenStream {
         match uses_lent {
             _ if self.plan.lent.is_empty() => quote!(let mut events = self.split();),
             true => quote!(let (mut events, lent) = self.split();),

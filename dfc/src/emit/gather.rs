@@ -5,10 +5,11 @@ use quote::quote;
 
 use super::Emitter;
 use super::block::Context;
-use super::memory::Member;
+use super::memory::{Keeping, Member};
 use super::queue::number;
 use crate::plan::{Argument, Step, VariableId, fixed_size};
 use crate::resolve::{Access, Function, Ty};
+use crate::stage::Unit;
 
 /// Where one input of a gather is collected.
 struct Collection<'a> {
@@ -33,7 +34,13 @@ impl<'a> Emitter<'a> {
         self.collections(id).map(move |Collection { name, item, size }| {
             let path = if size.is_some() { "dfc_runtime::VArray" } else { "dfc_runtime::internal::Buffer" };
             let (item, size) = (&item.syntax, size.map(number).into_iter());
-            Member::new(name, &self.names.item(path), Some(quote!(#item #(, #size)*)))
+            Member::new(
+                name,
+                &self.names.item(path),
+                Some(quote!(#item #(, #size)*)),
+                Unit::Vertex(self.graph.gathers[id].collect),
+                Keeping::BetweenItems,
+            )
         })
     }
 
@@ -74,7 +81,7 @@ impl<'a> Emitter<'a> {
         for (Collection { name, size, .. }, &(whole, slice)) in self.collections(id).zip(fields) {
             let (binding, local) = (self.binding(whole), &self.names.variables[whole]);
             takes.extend(match (size, slice) {
-                (Some(_), _) => quote!(let #binding = ::core::mem::take(&mut self.memory.#name);),
+                (Some(_), _) => quote!(let #binding = self.memory.#name.take();),
                 (None, None) => quote!(let #binding = self.memory.#name.take().into_vec();),
                 (None, Some(_)) => quote!(let #binding = self.memory.#name.take();),
             });

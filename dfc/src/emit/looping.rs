@@ -5,10 +5,11 @@ use quote::quote;
 
 use super::Emitter;
 use super::block::Context;
-use super::memory::Member;
+use super::memory::{Keeping, Member};
 use super::names::{NONE, OPTION, SOME};
 use crate::graph::VertexId;
 use crate::plan::{Argument, Block, Step, Store, VariableId};
+use crate::stage::Unit;
 
 impl Emitter<'_> {
     pub(super) fn work_enums(self) -> TokenStream {
@@ -32,12 +33,14 @@ impl Emitter<'_> {
             self.names.of(self.graph.loops[id].members[0], "worklist"),
             &self.names.item("dfc_runtime::internal::Worklist"),
             Some(quote!(#item)),
+            Unit::Vertex(self.graph.loops[id].members[0]),
+            Keeping::WithinEvent,
         )
     }
 
     pub(super) fn work_type(self, id: usize) -> TokenStream {
         if self.graph.loops[id].has_worklist {
-            return self.worklist_member(id).ty();
+            return self.worklist_member(id).ty;
         }
         let (option, item) = (self.names.item(OPTION), &self.names.work[id]);
         quote!(#option<#item>)

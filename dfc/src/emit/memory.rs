@@ -4,69 +4,81 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::{Emitter, interface};
+use crate::check::QueueId;
 use crate::graph::{FAILURE, VertexId};
 use crate::parse::ast::EntryKind;
 use crate::plan::Store;
 use crate::rust::identifier;
+use crate::stage::Unit;
 
 /// One field of such a struct.
 pub struct Member {
-    name: Ident,
-    ty: TokenStream,
-    initial: TokenStream,
+    pub name: Ident,
+    pub ty: TokenStream,
+    pub initial: TokenStream,
+    /// What uses it.
+    pub unit: Unit,
+    pub keeping: Keeping,
+}
+
+/// For how long a member's contents matter, which decides whether each worker can have its own.
+#[derive(Clone, Copy)]
+pub enum Keeping {
+    Always,
+    Queue(QueueId),
+    /// From one output of a splay to the next.
+    BetweenItems,
+    WithinEvent,
+    Count {
+        is_join: bool,
+    },
 }
 
 impl Member {
     /// A field of type `base` or `base<arguments>`, which has a `const fn new`.
-    pub fn new(name: Ident, base: &TokenStream, arguments: Option<TokenStream>) -> Self {
+    pub fn new(name: Ident, base: &TokenStream, arguments: Option<TokenStream>, unit: Unit, keeping: Keeping) -> Self {
         let arguments = arguments.map(|arguments| quote!(<#arguments>));
-        Self { name, ty: quote!(#base #arguments), initial: quote!(#base::new()) }
-    }
-
-    pub fn ty(self) -> TokenStream {
-        self.ty
+        Self { name, ty: quote!(#base #arguments), initial: quote!(#base::new()), unit, keeping }
     }
 }
 
 impl Emitter<'_> {
     pub(super) fn memory(self) -> TokenStream {
+        let lent = (0..self.checked.queues.all.len()).filter(|&id| self.plan.lent.contains(&Store::Queue(id)));
+        let lent: Vec<Member> = lent.map(|id| self.queue_member(id)).collect();
+        let (memory, windows) =
+            (definition(&self.names.memory, &self.members()), self.windows_type().map(|name| definition(name, &lent)));
+        quote!(#memory #windows)
+    }
+
+    /// All but the queues that are lent.
+    pub(super) fn members(self) -> Vec<Member> {
         let (graph, names) = (self.graph, self.names);
-        let member = |vertex, what, path, arguments| Member::new(names.of(vertex, what), &names.item(path), arguments);
+        let member = |vertex, what, path, arguments, keeping| {
+            Member::new(names.of(vertex, what), &names.item(path), arguments, Unit::Vertex(vertex), keeping)
+        };
         let sources = graph
             .entries_of(EntryKind::Source)
-            .map(|source| member(source, "source", "dfc_runtime::internal::Source", None));
-        let (lent, queues): (Vec<usize>, Vec<usize>) =
-            (0..self.checked.queues.all.len()).partition(|&id| self.plan.lent.contains(&Store::Queue(id)));
+            .map(|source| member(source, "source", "dfc_runtime::internal::Source", None, Keeping::Always));
+        let queues = (0..self.checked.queues.all.len()).filter(|&id| !self.plan.lent.contains(&Store::Queue(id)));
         let stamps = (0..self.checked.queues.all.len()).flat_map(|id| self.stamp_members(id));
         let buffers = self.plan.buffers.iter().filter_map(|&splay| {
             let item = interface::output_type(graph.function(splay)?, &str::to_owned);
-            Some(member(splay, "outputs", "dfc_runtime::internal::Buffer", Some(item)))
+            Some(member(splay, "outputs", "dfc_runtime::internal::Buffer", Some(item), Keeping::WithinEvent))
         });
         let gathers = (0..graph.gathers.len()).flat_map(|id| self.gather_members(id));
         let worklists =
             (0..graph.loops.len()).filter(|&id| graph.loops[id].has_worklist).map(|id| self.worklist_member(id));
-        let joins = graph
-            .joins
-            .keys()
-            .filter(|&&join| self.can_skip(join))
-            .map(|&join| member(join, "join", "dfc_runtime::internal::Join", None));
-        let counters = graph.live().iter().filter_map(|&vertex| self.counter(vertex));
-        let counters = counters.map(|(name, _)| Member { name, ty: quote!(u64), initial: quote!(0) });
-
-        let queues = queues.into_iter().map(|id| self.queue_member(id));
-        let members = sources
-            .chain(queues)
-            .chain(stamps)
-            .chain(buffers)
-            .chain(gathers)
-            .chain(worklists)
-            .chain(joins)
-            .chain(counters);
-        let memory = definition(&names.memory, &members.collect::<Vec<_>>());
-        let windows = self
-            .windows_type()
-            .map(|name| definition(name, &lent.iter().map(|&id| self.queue_member(id)).collect::<Vec<_>>()));
-        quote!(#memory #windows)
+        let joins =
+            graph.joins.keys().filter(|&&join| self.can_skip(join)).map(|&join| {
+                member(join, "join", "dfc_runtime::internal::Join", None, Keeping::Count { is_join: true })
+            });
+        let counters = graph.live().iter().filter_map(|&vertex| {
+            let (unit, keeping) = (Unit::Vertex(vertex), Keeping::Count { is_join: false });
+            Some(Member { name: self.counter(vertex)?.0, ty: quote!(u64), initial: quote!(0), unit, keeping })
+        });
+        let lasting = sources.chain(queues.map(|id| self.queue_member(id))).chain(stamps);
+        lasting.chain(buffers).chain(gathers).chain(worklists).chain(joins).chain(counters).collect()
     }
 
     /// Each line of the `Report`, as a method of `Flow` makes it.

@@ -2,18 +2,19 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::check::Checked;
 use crate::graph::VertexId;
-use crate::plan::{Plan, Role, Store};
+use crate::plan::{Crossing, Plan, Role, Store};
 use crate::resolve::Field;
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 7] = ["element", "failure", "fired", "items", "nodes", "out", "outcome"];
+const OWN_LOCALS: [&str; 8] = ["copies", "element", "failure", "fired", "items", "nodes", "out", "outcome"];
 
 pub struct Names {
     /// The type parameter for the user's `impl Nodes`.
@@ -26,6 +27,8 @@ pub struct Names {
     pub work: Vec<Ident>,
     /// For each `Resume` vertex, its variant.
     pub variants: HashMap<VertexId, Ident>,
+    /// For each crossing, its variant.
+    pub crossings: Vec<Ident>,
     pub routines: Vec<Ident>,
     pub variables: Vec<Ident>,
     /// A store as a parameter, and as a field of the structs that hold it during a run.
@@ -35,11 +38,12 @@ pub struct Names {
     own: HashMap<&'static str, Ident>,
     taken_by_flow: HashSet<String>,
     locals: HashSet<String>,
-    imported: RefCell<BTreeSet<&'static str>>,
+    imported: Rc<RefCell<BTreeSet<&'static str>>>,
 }
 
 impl Names {
-    pub fn new(checked: &Checked, plan: &Plan) -> Self {
+    /// Plans that are given the same `sequential` one agree on the names of types, states and queues.
+    pub fn new(checked: &Checked, plan: &Plan, sequential: &Plan) -> Self {
         let graph = &checked.graph;
         let scope = &graph.program.scope;
         let mut taken_by_flow: HashSet<String> = scope.defined.keys().chain(scope.mentioned.keys()).cloned().collect();
@@ -57,10 +61,11 @@ impl Names {
                 Role::Continues => format!("go_on_to_{stem}"),
                 Role::Wakes(_) => format!("wake_{stem}"),
                 Role::Round(id, _) => format!("round_{}", id + 1),
+                Role::Receives(id) => format!("receive_{}_at_{stem}", id + 1),
             })
         });
 
-        let fields: HashSet<&str> = plan.variables.iter().map(|variable| &*variable.field).collect();
+        let fields: HashSet<&str> = sequential.variables.iter().map(|variable| &*variable.field).collect();
         let is_item = |name: &&String| scope.defined.contains_key(*name) || !fields.contains(name.as_str());
         let mut local_namer = Namer::avoiding(taken_by_flow.iter().filter(is_item).cloned());
         let own = OWN_LOCALS.map(|name| (name, rust::identifier(&local_namer.fresh(name, "_")))).into();
@@ -103,6 +108,12 @@ impl Names {
             (resume, rust::identifier(&variant_namer.fresh(&format!("At{}", camel_case(&graph[resume].name.text)), "")))
         };
 
+        let mut crossing_namer = Namer::default();
+        let crossing = |crossing: &Crossing| {
+            let name = camel_case(&graph[plan.routines[crossing.routine].vertex].name.text);
+            rust::identifier(&crossing_namer.fresh(&format!("To{name}"), ""))
+        };
+
         Self {
             app: type_name(if scope.is_free("N") { "N" } else { "App" }),
             events: type_name("Events"),
@@ -115,6 +126,7 @@ impl Names {
                 .map(|found| type_name(&format!("{}Work", camel_case(&stems[found.members[0].index()]))))
                 .collect(),
             variants: graph.loops.iter().flat_map(|found| &found.resumes).map(variant).collect(),
+            crossings: plan.crossings.iter().map(crossing).collect(),
             routines: routines.collect(),
             locals: variables.iter().map(Ident::to_string).chain(reserved).collect(),
             variables,
@@ -122,8 +134,21 @@ impl Names {
             stems,
             own,
             taken_by_flow,
-            imported: RefCell::default(),
+            imported: Rc::default(),
         }
+    }
+
+    /// Makes `other` import what these names use.
+    pub fn importing_with(self, other: &Self) -> Self {
+        Self { imported: other.imported.clone(), ..self }
+    }
+
+    /// `name`, changed if the flow has its own use for it.
+    pub fn free_type(&self, mut name: String) -> Ident {
+        while self.taken_by_flow.contains(&name) {
+            name.push('_');
+        }
+        rust::identifier(&name)
     }
 
     /// A field of the flow's memory, or a label, that belongs to `vertex`.

@@ -11,13 +11,18 @@ use crate::graph::VertexId;
 use crate::plan::{RoutineId, Store};
 use crate::schedule::{Period, Wake};
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    /// Those of this place.
+    pub(super) fn periods(self) -> impl Iterator<Item = &'a Period> {
+        let place = move |period: &Period| self.plan.routines[self.plan.entries[&period.sources[0].0]].place;
+        self.schedule.periods.iter().filter(move |period| place(period) == self.place)
+    }
+
     pub(super) fn period(self) -> TokenStream {
-        let periods = &self.schedule.periods;
-        let parameters = self.store_parameters(&self.stores_of_periods(periods));
+        let parameters = self.store_parameters(&self.stores_of_periods(self.periods()));
         let (turns, own): (Vec<TokenStream>, Vec<Option<TokenStream>>) =
-            periods.iter().map(|period| self.turn(period)).unzip();
-        let any_live = match periods.iter().map(|period| self.is_live(period)).collect::<Vec<_>>().as_slice() {
+            self.periods().map(|period| self.turn(period)).unzip();
+        let any_live = match self.periods().map(|period| self.is_live(period)).collect::<Vec<_>>().as_slice() {
             [] => quote!(false),
             [only] => only.clone(),
             all => quote!([#(#all),*].contains(&true)),
@@ -34,8 +39,8 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn stores_of_periods(self, periods: &[Period]) -> BTreeSet<Store> {
-        let routines = periods.iter().flat_map(|period| {
+    pub(super) fn stores_of_periods(self, periods: impl IntoIterator<Item = &'a Period>) -> BTreeSet<Store> {
+        let routines = periods.into_iter().flat_map(|period| {
             period.sources.iter().map(|&(source, _)| self.plan.entries[&source]).chain(self.sweep(period))
         });
         routines.flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
@@ -52,12 +57,12 @@ impl Emitter<'_> {
     }
 
     /// The statements for one turn, and the method that they call if it is more than one firing.
-    fn turn(self, period: &Period) -> (TokenStream, Option<TokenStream>) {
+    fn turn(self, period: &'a Period) -> (TokenStream, Option<TokenStream>) {
         let (is_live, first) = (self.is_live(period), period.sources[0].0);
         let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
             (self.call(self.plan.entries[&first], Vec::new()), None)
         } else {
-            let (name, stores) = (self.names.of(first, "period"), self.stores_of_periods(std::slice::from_ref(period)));
+            let (name, stores) = (self.names.of(first, "period"), self.stores_of_periods([period]));
             let name = quote::format_ident!("run_{name}");
             let (arguments, parameters, body) =
                 (stores.iter().map(|&store| self.store(store)), self.store_parameters(&stores), self.firings(period));

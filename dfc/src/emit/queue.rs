@@ -4,10 +4,11 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::Emitter;
-use super::memory::Member;
+use super::memory::{Keeping, Member};
 use crate::check::{QueueId, Test};
 use crate::plan::{Enqueue, Push, Store, VariableId};
 use crate::resolve::Stream;
+use crate::stage::Unit;
 
 pub fn number(value: u64) -> Literal {
     Literal::u64_unsuffixed(value)
@@ -24,11 +25,17 @@ impl Emitter<'_> {
         } else {
             ("dfc_runtime::internal::Fifo", quote!(#element, #capacity, #window))
         };
-        Member::new(self.names.stores[&Store::Queue(id)].clone(), &self.names.item(path), Some(arguments))
+        Member::new(
+            self.names.stores[&Store::Queue(id)].clone(),
+            &self.names.item(path),
+            Some(arguments),
+            Unit::Queues(queue.vertex),
+            Keeping::Queue(id),
+        )
     }
 
     pub(super) fn queue_type(self, id: QueueId) -> TokenStream {
-        self.queue_member(id).ty()
+        self.queue_member(id).ty
     }
 
     pub(super) fn stamp_members(self, id: QueueId) -> impl Iterator<Item = Member> {
@@ -38,7 +45,13 @@ impl Emitter<'_> {
         let capacity = self.schedule.capacities[id].div_ceil(smallest) + 2;
         queue.stamps.iter().zip(self.stamp_names(id)).map(move |(stamp, name)| {
             let (ty, capacity) = (&stamp.ty.syntax, number(capacity));
-            Member::new(name, &self.names.item("dfc_runtime::internal::Stamps"), Some(quote!(#ty, #capacity)))
+            Member::new(
+                name,
+                &self.names.item("dfc_runtime::internal::Stamps"),
+                Some(quote!(#ty, #capacity)),
+                Unit::Queues(queue.vertex),
+                Keeping::Always,
+            )
         })
     }
 

@@ -6,7 +6,6 @@ use quote::quote;
 use super::Emitter;
 use super::block::Context;
 use crate::plan::{Arm, Operand, Role, Routine, Step};
-use crate::resolve::lifetimes;
 
 impl Emitter<'_> {
     pub(super) fn events(self) -> TokenStream {
@@ -14,9 +13,7 @@ impl Emitter<'_> {
         let [flag, progress] =
             ["dfc_runtime::internal::StopFlag", "dfc_runtime::internal::Progress"].map(|path| self.names.item(path));
         let (states, apart) = self.borrowed_parts();
-        let mut order: Vec<usize> = (0..self.plan.routines.len()).collect();
-        order.sort_by_key(|&id| self.graph.position(self.plan.routines[id].vertex));
-        let routines = order.into_iter().map(|id| self.routine(&self.names.routines[id], &self.plan.routines[id]));
+        let routines = self.routines();
         let (period, work) = (self.period(), self.work_enums());
         quote! {
             /// The flow while events pass through it.
@@ -33,24 +30,32 @@ impl Emitter<'_> {
 
             impl<#app: Nodes> #events<'_, #app> {
                 #period
-                #(#routines)*
+                #routines
             }
         }
     }
 
+    /// Those of this place, in the graph's order.
+    pub(super) fn routines(self) -> TokenStream {
+        let all = &self.plan.routines;
+        let mut order: Vec<usize> = (0..all.len()).filter(|&id| all[id].place == self.place).collect();
+        order.sort_by_key(|&id| self.graph.position(all[id].vertex));
+        order.into_iter().map(|id| self.routine(&self.names.routines[id], &all[id])).collect()
+    }
+
     fn routine(self, name: &Ident, routine: &Routine) -> TokenStream {
         let fields = routine.parameters.iter().map(|&id| {
-            let variable = &self.plan.variables[id];
-            let (binding, ty) = (self.binding(id), lifetimes::erase(&variable.ty.syntax));
-            if variable.is_indirect { quote!(#binding: &#ty) } else { quote!(#binding: #ty) }
+            let (binding, ty) = (self.binding(id), self.parameter_type(id));
+            quote!(#binding: #ty)
         });
         let parameters = fields.chain(self.store_parameters(&routine.stores));
         let (body, returned) = match &routine.role {
-            Role::Fires | Role::Continues => (self.block(&routine.body, Context::TOP), None),
+            Role::Fires | Role::Continues | Role::Receives(_) => (self.block(&routine.body, Context::TOP), None),
             Role::Wakes(fire) => (self.wake(routine.vertex, *fire), Some(quote!(-> bool))),
             Role::Round(_, members) => (self.round(members), None),
         };
-        let inline = matches!(routine.role, Role::Fires | Role::Wakes(_)).then(|| quote!(#[inline]));
+        let inline =
+            matches!(routine.role, Role::Fires | Role::Wakes(_) | Role::Receives(_)).then(|| quote!(#[inline]));
         let nodes =
             calls_nodes(&routine.body).then(|| self.names.own("nodes")).map(|nodes| quote!(let #nodes = self.nodes;));
         quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #body })

@@ -18,7 +18,7 @@ impl<'a> Emitter<'a> {
         let name = &self.names.stores[&store];
         match store {
             _ if store.is_local() || self.plan.lent.contains(&store) => quote!(#name),
-            Store::State(_) if self.lends_a_state() => quote!(self.#name),
+            Store::State(_) if self.lends_a_state() || self.place.is_some() => quote!(self.#name),
             Store::State(_) => {
                 let place = self.place_in_flow(store);
                 quote!(&mut #place)

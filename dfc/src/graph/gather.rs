@@ -10,6 +10,7 @@ pub struct Gather {
     pub node: VertexId,
     pub splay: VertexId,
     pub collect: VertexId,
+    pub gathered: VertexId,
     /// The most items that one firing of the splay can bring, if that is known.
     pub bound: Option<u64>,
 }
@@ -49,7 +50,7 @@ pub fn rewire(graph: &mut Graph, problems: &mut Problems) {
         edges.iter().for_each(|&edge| graph.redirect(edge, collect));
         graph.add_edge(splay, AFTER, gathered, span);
         graph.add_edge(gathered, NEXT, node, graph[splay].name.span);
-        graph.gathers.push(Gather { node, splay, collect, bound: None });
+        graph.gathers.push(Gather { node, splay, collect, gathered, bound: None });
     }
     order::sort(graph);
 }

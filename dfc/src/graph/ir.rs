@@ -150,6 +150,11 @@ impl Graph {
             || self.function(vertex).is_some_and(|function| function.splay.is_some())
     }
 
+    /// An entry may block anyway, so on one the word changes nothing.
+    pub fn is_detached(&self, vertex: VertexId) -> bool {
+        self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry.is_none())
+    }
+
     /// The edges that carry the same event on, rather than end in a queue.
     pub fn onward(&self, vertex: VertexId) -> impl DoubleEndedIterator<Item = EdgeId> {
         self.outgoing(vertex).filter(|&edge| !self[self.target(edge)].is_queued)

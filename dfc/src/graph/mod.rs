@@ -2,6 +2,7 @@
 
 mod assemble;
 mod edit;
+mod fan_out;
 mod gather;
 mod ir;
 mod join;
@@ -24,7 +25,12 @@ use crate::diagnostic::Problems;
 use crate::resolve::Program;
 
 /// `None` if the flow has too many edges. Nothing is reported about the names in `damaged`.
-pub fn build(mut program: Program, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Graph> {
+pub fn build(
+    mut program: Program,
+    damaged: &HashSet<String>,
+    has_threads: bool,
+    problems: &mut Problems,
+) -> Option<Graph> {
     let statements = std::mem::take(&mut program.wiring);
     let wired = wiring::follow(&program, statements, damaged, problems);
     let entries = wired.entries.clone();
@@ -32,6 +38,9 @@ pub fn build(mut program: Program, damaged: &HashSet<String>, problems: &mut Pro
     let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
     let mut graph = Graph { program, net, entries, order, position, reached: 0, gathers, joins, loops };
     order::sort(&mut graph);
+    if has_threads {
+        fan_out::insert(&mut graph);
+    }
     unpack::insert(&mut graph);
     gather::rewire(&mut graph, problems);
     join::classify(&mut graph, problems);

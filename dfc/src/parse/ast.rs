@@ -52,6 +52,7 @@ pub struct Node {
     pub docs: Docs,
     pub is_abstract: bool,
     pub join: Option<Span>,
+    pub detached: Option<Span>,
     pub name: Name,
     pub inputs: Vec<Field>,
     pub outputs: Vec<Field>,

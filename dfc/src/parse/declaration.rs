@@ -61,16 +61,17 @@ impl Reader<'_> {
 
     pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
         let mut is_abstract = tree.find(Rule::ellipsis).is_some();
-        let mut join = None;
+        let (mut join, mut detached) = (None, None);
         for modifier in tree.all(Rule::modifier) {
             match modifier.text() {
                 "abstract" => is_abstract = true,
                 "join" => join = Some(modifier.span()),
-                word if word.ends_with(')') || ["detached", "sharded", "mutable"].contains(&word) => {
+                "detached" => detached = Some(modifier.span()),
+                word if word.ends_with(')') || ["sharded", "mutable"].contains(&word) => {
                     self.problems.push(unsupported(&modifier));
                     return None;
                 }
-                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "join"]),
+                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "detached", "join"]),
             }
         }
         let list = tree.find(Rule::outputs);
@@ -94,6 +95,7 @@ impl Reader<'_> {
             docs,
             is_abstract,
             join,
+            detached,
             name: tree.get(Rule::name).to_name(),
             inputs: inputs?,
             outputs: outputs?,

@@ -85,6 +85,7 @@ impl Planner<'_> {
         let changed = if reason.is_some() {
             self.note_clone(vertex, span, variable, reason);
             let copy = self.variable(&field, &ty, self.ledger.loans(variable).clone());
+            self.plan.variables[copy].life = self.life(variable);
             block.push(Step::Copy { from: variable, to: copy });
             copy
         } else {
@@ -113,6 +114,7 @@ impl Planner<'_> {
             if planner.needs.leaving(firing.vertex, FAILURE).contains_key(&error.name) {
                 let loans = firing.function.signature.error.iter().flat_map(|ty| planner.loans(firing, ty)).collect();
                 let id = planner.variable(&error.name, &error.ty, loans);
+                firing.function.signature.error.iter().for_each(|ty| planner.note_life(id, firing, ty));
                 event.insert(error.name.clone(), id);
                 variable = Some(id);
             }
@@ -145,11 +147,18 @@ impl Planner<'_> {
             needed.contains_key(&output.name).then(|| {
                 let loans = if output.ty.borrows { self.loans(firing, ty) } else { BTreeSet::new() };
                 let variable = self.variable(&output.name, &output.ty, loans);
+                self.note_life(variable, firing, ty);
                 event.insert(output.name.clone(), variable);
                 variable
             })
         });
         (outputs.collect(), event)
+    }
+
+    fn note_life(&mut self, variable: VariableId, firing: &Firing<'_>, result: &syn::Type) {
+        if self.plan.variables[variable].ty.borrows {
+            self.plan.variables[variable].life = self.life_of_result(firing.function, &firing.arguments, result);
+        }
     }
 
     /// What a result of type `result` borrows from.

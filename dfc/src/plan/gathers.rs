@@ -45,7 +45,9 @@ impl Planner<'_> {
             planner.ledger.repeats += 1;
             variable = planner.variable(name, item, planner.ledger.loans(array).clone());
             if !is_moved && !item.is_scalar() {
-                planner.make_indirect(variable, kept);
+                planner.make_indirect(variable, kept, planner.life_when_lent(array));
+            } else if item.borrows {
+                planner.plan.variables[variable].life = planner.life(array);
             }
             let mut next = event.clone();
             next.insert(name.clone(), variable);
@@ -59,7 +61,13 @@ impl Planner<'_> {
 
     /// A failure or a panic may have left items behind.
     pub(super) fn clear_gathers(&self, splay: VertexId, block: &mut Block) {
-        let after = self.graph.outgoing(splay).map(|edge| &self.graph[self.graph.target(edge)].kind);
+        let is_here = |&next: &VertexId| self.cuts.as_ref().is_none_or(|cuts| cuts.stages.of(next) == self.place());
+        let after = self
+            .graph
+            .outgoing(splay)
+            .map(|edge| self.graph.target(edge))
+            .filter(is_here)
+            .map(|next| &self.graph[next].kind);
         block
             .extend(after.filter_map(|kind| if let Kind::Gathered(id) = kind { Some(Step::Clear(*id)) } else { None }));
     }

@@ -8,9 +8,14 @@ use crate::graph::VertexId;
 use crate::load::Span;
 use crate::resolve::{Access, ConditionId, StateId, Ty};
 use crate::schedule::Wake;
+use crate::stage::{Link, Place};
 
 pub type VariableId = usize;
 pub type RoutineId = usize;
+/// A field as it reaches a vertex, where it can be moved into the keeping of its batch.
+pub type AnchorPoint = (VertexId, Rc<str>);
+/// The anchors that would make a borrow last as long as its batch: none if it does. `None` if nothing would.
+pub type Life = Option<BTreeSet<AnchorPoint>>;
 
 #[derive(Default)]
 pub struct Plan {
@@ -29,6 +34,40 @@ pub struct Plan {
     pub wakes: HashMap<Wake, RoutineId>,
     /// Each thing that needs a heap, and why.
     pub heap_uses: Vec<(Span, String)>,
+    pub crossings: Vec<Crossing>,
+    /// The variables that point into an anchor, each with its stage.
+    pub anchors: Vec<(Place, VariableId)>,
+}
+
+/// One kind of item in a batch.
+pub struct Crossing {
+    pub link: Link,
+    pub from: Place,
+    pub to: Place,
+    pub routine: RoutineId,
+    pub fields: Vec<Passenger>,
+}
+
+/// A field of an item.
+#[derive(Clone)]
+pub struct Passenger {
+    pub field: Rc<str>,
+    pub ty: Ty,
+    pub passage: Passage,
+    /// Whether what it borrows lasts as long as the batch, once it has arrived.
+    pub lasts: bool,
+}
+
+/// How a field gets to another thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passage {
+    Value,
+    /// As a `&` to it.
+    Lent,
+    /// What it points to is copied into the batch's text, its bytes, or a box.
+    Text,
+    Bytes,
+    Boxed,
 }
 
 /// Something that routines share, other than fields.
@@ -66,12 +105,16 @@ pub enum Role {
     Wakes(RoutineId),
     /// Calls these routines, each of which wakes a node, until none fires.
     Round(usize, Vec<RoutineId>),
+    /// Takes up an item of this crossing.
+    Receives(usize),
 }
 
 /// One generated function.
 pub struct Routine {
     pub vertex: VertexId,
     pub role: Role,
+    /// Set in a plan for threads.
+    pub place: Option<Place>,
     pub parameters: Vec<VariableId>,
     /// The lent stores that it or its callees use, and the local ones that its callers have made.
     pub stores: BTreeSet<Store>,
@@ -87,6 +130,9 @@ pub struct Variable {
     /// Times on the clock of the planning. A variable may shadow one that is not used after its birth.
     pub born: usize,
     pub last_used: usize,
+    pub life: Life,
+    /// The latest point at which it could have been anchored.
+    pub anchor_point: Option<AnchorPoint>,
     pub routine: RoutineId,
 }
 
@@ -168,6 +214,15 @@ pub enum Step {
         id: usize,
         first: Block,
         resumed: Vec<(VertexId, Vec<VariableId>, Block)>,
+    },
+    Send {
+        crossing: usize,
+        values: Vec<Argument>,
+    },
+    Anchor {
+        anchor: usize,
+        from: VariableId,
+        to: VariableId,
     },
     PutAside {
         resume: VertexId,
@@ -264,6 +319,12 @@ pub enum Reason {
 }
 
 impl Plan {
+    /// Whether `variable` is in a stage, and borrows only what lasts as long as its batch.
+    pub fn lasts(&self, variable: VariableId) -> bool {
+        let Variable { life, routine, .. } = &self.variables[variable];
+        matches!(self.routines[*routine].place, Some(Place::Stage(_))) && life.as_ref().is_some_and(BTreeSet::is_empty)
+    }
+
     pub fn slots_of(&self, join: VertexId) -> impl Iterator<Item = (&Store, &Vec<Waiting>)> {
         self.slots.range(Store::Slot(join, 0)..=Store::Slot(join, usize::MAX))
     }

@@ -119,7 +119,7 @@ impl Planner<'_> {
                 let variable =
                     self.variable(field, ty, if *is_indirect || ty.borrows { loans.clone() } else { BTreeSet::new() });
                 if *is_indirect {
-                    self.make_indirect(variable, None);
+                    self.make_indirect(variable, None, None);
                 }
                 event.insert(field.clone(), variable);
                 variable

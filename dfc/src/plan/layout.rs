@@ -9,6 +9,7 @@ use super::needs::Needs;
 use crate::check::{Carried, Checked, Origin};
 use crate::graph::{EdgeId, Graph, Kind, VertexId};
 use crate::resolve::Shape;
+use crate::stage::{Link, Stages};
 
 /// The most vertices between a fork and a merge that is written in line.
 const LONGEST_DETOUR: usize = 24;
@@ -21,7 +22,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(checked: &Checked, needs: &Needs<'_>) -> Self {
+    pub fn new(checked: &Checked, needs: &Needs<'_>, stages: Option<&Stages>) -> Self {
         let graph = &checked.graph;
         let mut layout = Self {
             is_routine: graph.per_vertex(false),
@@ -50,7 +51,8 @@ impl Layout {
             if edges.len() == 1 {
                 continue;
             }
-            match layout.detour(graph, &edges).filter(|detour| detour.can_carry(checked, needs, vertex, &edges)) {
+            match layout.detour(graph, stages, &edges).filter(|detour| detour.can_carry(checked, needs, vertex, &edges))
+            {
                 Some(Detour { fork, between }) => {
                     layout.is_inline_merge[vertex.index()] = true;
                     layout.merges_of_fork[fork.index()].push(vertex);
@@ -85,7 +87,7 @@ impl Layout {
     }
 
     /// Walks back from a merge, latest vertex first, until one vertex is left.
-    fn detour(&self, graph: &Graph, edges: &[EdgeId]) -> Option<Detour> {
+    fn detour(&self, graph: &Graph, stages: Option<&Stages>, edges: &[EdgeId]) -> Option<Detour> {
         let mut frontier = BTreeSet::new();
         let mut between = HashSet::new();
         let mut edges = edges.to_vec();
@@ -93,7 +95,8 @@ impl Layout {
             for &edge in &edges {
                 frontier.insert((graph.position(graph.source(edge)), graph.source(edge)));
             }
-            if !edges.iter().all(|&edge| is_last_thing_done(graph, edge)) {
+            let stays = |edge| stages.is_none_or(|stages| stages.crossing(graph, Link::Edge(edge)).is_none());
+            if !edges.iter().all(|&edge| is_last_thing_done(graph, edge) && stays(edge)) {
                 return None;
             }
             let (_, latest) = frontier.pop_last()?;

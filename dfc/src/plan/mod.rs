@@ -2,6 +2,7 @@
 //!
 //! Borrows are checked here, because whether two of them overlap depends on the order of the steps.
 
+mod crossings;
 mod errors;
 mod fire;
 mod gathers;
@@ -9,12 +10,14 @@ mod heap;
 mod ir;
 mod joins;
 mod layout;
+mod lives;
 mod loops;
 mod needs;
 mod ownership;
 mod queues;
 mod routines;
 mod stores;
+mod threads;
 mod walk;
 
 use std::collections::{BTreeMap, HashMap};
@@ -23,12 +26,14 @@ use std::rc::Rc;
 pub use gathers::fixed_size;
 pub use heap::refuse_heap;
 pub use ir::*;
+pub use threads::{Threaded, plan_threads};
 
 use self::layout::Layout;
 use self::needs::Needs;
 use self::ownership::Ledger;
 use self::routines::Calls;
 use self::stores::Users;
+use self::threads::Cuts;
 use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::graph::{Graph, VertexId};
@@ -36,8 +41,13 @@ use crate::schedule::Schedule;
 
 /// `None` if a borrow is refused.
 pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> Option<Plan> {
+    let plan = build(checked, schedule, None, problems);
+    (!problems.has_errors()).then_some(plan)
+}
+
+fn build(checked: &Checked, schedule: &Schedule, cuts: Option<&mut Cuts<'_>>, problems: &mut Problems) -> Plan {
     let needs = Needs::new(checked);
-    let mut layout = Layout::new(checked, &needs);
+    let mut layout = Layout::new(checked, &needs, cuts.as_ref().map(|cuts| cuts.stages));
     let slots = joins::slots(checked, &needs, &mut layout);
     let mut planner = Planner {
         checked,
@@ -47,6 +57,7 @@ pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> 
         users: Users::new(checked),
         problems,
         schedule,
+        cuts: cuts.as_deref().cloned(),
         plan: Plan { slots, ..Plan::default() },
         joins: joins::Joins::new(&checked.graph),
         ledger: Ledger::default(),
@@ -56,10 +67,13 @@ pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> 
         depth: 0,
     };
     planner.all_routines();
-    let mut plan = planner.plan;
+    let Planner { mut plan, cuts: after, .. } = planner;
+    if let Some((cuts, after)) = cuts.zip(after) {
+        (cuts.cloned, cuts.wanted_anchors, cuts.wanted_ties) = (after.cloned, after.wanted_anchors, after.wanted_ties);
+    }
     plan.heap_uses = heap::uses(&checked.graph, &plan);
     errors::check_clones(&checked.graph, &plan.clones, problems);
-    (!problems.has_errors()).then_some(plan)
+    plan
 }
 
 /// The variable that holds each needed field of an event.
@@ -73,6 +87,8 @@ struct Planner<'a> {
     users: Users<'a>,
     problems: &'a mut Problems,
     schedule: &'a Schedule,
+    /// Set in a plan for threads.
+    cuts: Option<Cuts<'a>>,
     plan: Plan,
     joins: joins::Joins,
     ledger: Ledger,

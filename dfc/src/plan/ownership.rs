@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Argument, Block, Cloned, Planner, Reason, Step, Store, Variable, VariableId};
+use super::{Argument, Block, Cloned, Life, Planner, Reason, Step, Store, Variable, VariableId};
 use crate::graph::VertexId;
 use crate::load::Span;
 use crate::resolve::{Access, Ty};
@@ -126,13 +126,16 @@ impl Planner<'_> {
             is_mutated: false,
             born: ledger.clock,
             last_used: ledger.clock,
+            life: (!ty.borrows).then(BTreeSet::new),
+            anchor_point: None,
             routine: self.calls.current,
         });
         id
     }
 
-    pub(super) fn make_indirect(&mut self, variable: VariableId, reason: Option<Reason>) {
+    pub(super) fn make_indirect(&mut self, variable: VariableId, reason: Option<Reason>, life: Life) {
         self.plan.variables[variable].is_indirect = true;
+        self.plan.variables[variable].life = life;
         self.ledger.entries[variable].kept_by_caller = reason;
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::lives::shortest;
 use super::needs::Need;
 use super::ownership::{Lender, Loan};
 use super::{
@@ -12,6 +13,7 @@ use crate::graph::{EdgeId, Kind, NEXT, VertexId};
 use crate::load::Span;
 use crate::resolve::Access;
 use crate::schedule::Wake;
+use crate::stage::{Link, Place, Unit};
 
 #[derive(Default)]
 pub struct Calls {
@@ -35,7 +37,7 @@ struct Site {
 impl Planner<'_> {
     /// Earliest first, so that outside loops each routine is planned with all its calls known.
     pub(super) fn all_routines(&mut self) {
-        for &(_, vertex) in &self.graph.entries {
+        for vertex in self.with_code(self.graph.entries.iter().map(|&(_, vertex)| vertex)) {
             let routine = self.routine_at(vertex);
             self.plan.entries.insert(vertex, routine);
         }
@@ -47,14 +49,20 @@ impl Planner<'_> {
         self.hand_stores_down();
     }
 
+    /// A plan for threads leaves out what fires only at the start or the end.
+    fn with_code(&self, vertices: impl Iterator<Item = VertexId>) -> Vec<VertexId> {
+        vertices.filter(|&vertex| self.cuts.as_ref().is_none_or(|cuts| cuts.stages.of(vertex).is_some())).collect()
+    }
+
     fn add_wakes(&mut self) {
-        for &vertex in self.graph.live().iter().filter(|&&vertex| self.graph[vertex].is_queued) {
+        for vertex in self.with_code(self.graph.live().iter().copied().filter(|&vertex| self.graph[vertex].is_queued)) {
             let fire = self.routine_at(vertex);
             let wake = self.add_routine(vertex, Role::Wakes(fire), &[fire]);
             self.plan.wakes.insert(Wake::Node(vertex), wake);
         }
         for (id, round) in self.schedule.rounds.iter().enumerate() {
-            let members: Vec<RoutineId> = round.iter().map(|&vertex| self.plan.wakes[&Wake::Node(vertex)]).collect();
+            let members = round.iter().map(|&vertex| self.plan.wakes.get(&Wake::Node(vertex)).copied());
+            let Some(members) = members.collect::<Option<Vec<RoutineId>>>() else { continue };
             let routine = self.add_routine(round[0], Role::Round(id, members.clone()), &members);
             self.plan.wakes.insert(Wake::Round(id), routine);
         }
@@ -62,7 +70,8 @@ impl Planner<'_> {
 
     fn add_routine(&mut self, vertex: VertexId, role: Role, callees: &[RoutineId]) -> RoutineId {
         let (id, (parameters, stores, body)) = (self.plan.routines.len(), Default::default());
-        self.plan.routines.push(Routine { vertex, role, parameters, stores, body });
+        let place = self.cuts.as_ref().and_then(|cuts| cuts.stages.place(Unit::before(self.graph, vertex)));
+        self.plan.routines.push(Routine { vertex, role, place, parameters, stores, body });
         self.calls.sites.push(Vec::new());
         for &callee in callees {
             self.calls.sites[callee].push(Site { caller: id, span: Span::default(), arguments: Vec::new() });
@@ -172,11 +181,22 @@ impl Planner<'_> {
         })
     }
 
+    /// The routine for the next crossing. It is planned before any that it calls.
+    pub(super) fn receiver(&mut self, link: Link, place: Place) -> RoutineId {
+        let [from, to] = link.ends(self.graph).map(Unit::vertex);
+        let id = self.add_routine(to, Role::Receives(self.plan.crossings.len()), &[]);
+        self.plan.routines[id].place = Some(place);
+        self.calls.unplanned.insert((self.graph.position(from), id));
+        id
+    }
+
     fn routine(&mut self, routine: RoutineId) {
         let (vertex, mark) = (self.plan.routines[routine].vertex, self.ledger.mark());
         (self.calls.current, self.size) = (routine, 0);
         let (mut event, mut body) = (Bindings::new(), Block::new());
-        if let Some(door) = self.graph.function(vertex).filter(|function| !function.has_method()) {
+        if let Role::Receives(crossing) = self.plan.routines[routine].role {
+            event = self.receive(crossing, &mut body);
+        } else if let Some(door) = self.graph.function(vertex).filter(|function| !function.has_method()) {
             let needed = self.needs.leaving(vertex, NEXT);
             for output in door.outputs.iter().filter(|output| needed.contains_key(&output.name)) {
                 event.insert(output.name.clone(), self.variable(&output.name, &output.ty, BTreeSet::new()));
@@ -184,7 +204,9 @@ impl Planner<'_> {
             self.exit(vertex, NEXT, &event, &mut body);
         } else if self.graph[vertex].is_queued {
             let operands = self.dequeue(vertex, &mut body);
-            self.vertex(vertex, operands, &mut body);
+            if !self.send(Link::Operands(vertex), &operands, &mut body) {
+                self.vertex(vertex, operands, &mut body);
+            }
         } else {
             for (index, (name, &need)) in self.needs.arriving(vertex).iter().enumerate() {
                 event.insert(name.clone(), self.parameter(routine, index, name, need));
@@ -202,6 +224,16 @@ impl Planner<'_> {
         let ty = self.needs.type_at(vertex, name);
         let variable = self.variable(name, &ty, BTreeSet::new());
         let sites = &self.calls.sites[routine];
+        // In a loop, some calls are still to come.
+        let life = |is_lent: bool| {
+            let given = sites.iter().map(|site| site.arguments[index].0);
+            shortest(given.map(|given| if is_lent { self.life_when_lent(given) } else { self.life(given) }))
+                .filter(|_| self.graph[vertex].in_loop.is_none() && !sites.is_empty() && ty.access() != Access::Mutable)
+        };
+        let (own_life, lent_life) = (life(ty.is_reference()), life(true));
+        if ty.borrows {
+            self.plan.variables[variable].life = own_life;
+        }
         if ty.is_scalar() || ty.is_reference() || sites.is_empty() {
             return variable;
         }
@@ -215,7 +247,7 @@ impl Planner<'_> {
             || kept.clone().all(|reason| reason.is_some()) && !self.graph.incoming(vertex).iter().any(is_resumed)
         {
             let reason = kept.find_map(|reason| reason);
-            self.make_indirect(variable, reason);
+            self.make_indirect(variable, reason, lent_life);
         }
         variable
     }

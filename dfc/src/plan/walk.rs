@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::lives::shortest;
 use super::needs::Needed;
 use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, Step, VariableId};
 use crate::check;
 use crate::graph::{EdgeId, Exit, Kind, NEXT, VertexId};
 use crate::resolve::Access;
+use crate::stage::Link;
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -14,8 +16,9 @@ const ROUTINE_DEPTH: usize = 5;
 
 impl Planner<'_> {
     /// The steps of `vertex` and of all that follows it.
-    pub(super) fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
+    pub(super) fn vertex(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         self.size += 1;
+        self.anchor(vertex, &mut event, block);
         self.fork(vertex, None, block);
         self.within_merges(vertex, self.layout.merges(vertex), event, block);
     }
@@ -50,6 +53,13 @@ impl Planner<'_> {
     }
 
     fn edge(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        if !self.send(Link::Edge(edge), event, block) {
+            self.arrive(edge, event, block);
+        }
+    }
+
+    /// The steps at the far end of an edge.
+    pub(super) fn arrive(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let target = self.graph.target(edge);
         if self.graph[target].is_queued {
             return self.enqueue(edge, event, block);
@@ -116,7 +126,9 @@ impl Planner<'_> {
             let common = values.first().copied().filter(|&only| values.len() == 1 && only < first_inner);
             let variable = common.unwrap_or_else(|| {
                 let loans = values.iter().flat_map(|&value| self.ledger.loans(value).clone()).collect();
-                self.variable(&carried.field.name, &carried.field.ty, loans)
+                let variable = self.variable(&carried.field.name, &carried.field.ty, loans);
+                self.plan.variables[variable].life = shortest(values.iter().map(|&value| self.life(value)));
+                variable
             });
             event.insert(carried.field.name.clone(), variable);
             fields.push(Some(variable).filter(|_| common.is_none()));

@@ -41,15 +41,29 @@ pub fn check(program: &Program, problems: &mut Problems) {
     let output_structs =
         program.functions.iter().filter_map(|function| Some((function.output_struct()?, Some(&function.name))));
     for (name, node) in GENERATED.map(|name| (name.to_owned(), None)).into_iter().chain(output_structs) {
-        let place = scope.defined.get(&name).map(|definition| definition.span).or(scope.mentioned.get(&name).copied());
-        let Some(span) = place else { continue };
-        let diagnostic = Diagnostic::error(format!("dfc generates an item named `{name}`"))
-            .label(span, format!("so this cannot be another `{name}`"))
-            .help(format!("write a path such as `crate::{name}`, or use another name"));
-        problems.push(
-            node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it holds the outputs of this node")),
-        );
+        check_free(program, &name, node, problems);
     }
+}
+
+/// The handle to a flow's doors, which only a flow for threads has.
+pub const DOORS: &str = "Doors";
+
+pub fn check_for_threads(program: &Program, problems: &mut Problems) {
+    if program.functions.iter().any(|function| function.entry == Some(EntryKind::Door)) {
+        check_free(program, DOORS, None, problems);
+    }
+}
+
+/// `node` is the one whose outputs the generated item holds.
+fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut Problems) {
+    let scope = &program.scope;
+    let place = scope.defined.get(name).map(|definition| definition.span).or(scope.mentioned.get(name).copied());
+    let Some(span) = place else { return };
+    let diagnostic = Diagnostic::error(format!("dfc generates an item named `{name}`"))
+        .label(span, format!("so this cannot be another `{name}`"))
+        .help(format!("write a path such as `crate::{name}`, or use another name"));
+    problems
+        .push(node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it holds the outputs of this node")));
 }
 
 pub fn check_methods(program: &Program, problems: &mut Problems) {

@@ -93,6 +93,7 @@ impl Resolver<'_> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
         for span in roles
             .chain(node.join)
+            .chain(node.detached)
             .chain(node.splay.map(|splay| splay.span))
             .chain(node.failure.as_ref().map(|failure| failure.span))
         {
@@ -123,6 +124,7 @@ impl Resolver<'_> {
             name: node.name.clone(),
             entry: entry.map(|(kind, _)| kind),
             join: node.join,
+            detached: node.detached,
             inputs,
             feeds,
             outputs,

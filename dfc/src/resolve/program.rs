@@ -55,6 +55,7 @@ pub struct Function {
     /// Set if its nodes start events.
     pub entry: Option<EntryKind>,
     pub join: Option<Span>,
+    pub detached: Option<Span>,
     pub inputs: Vec<Input>,
     /// One for each input field.
     pub feeds: Vec<Feed>,

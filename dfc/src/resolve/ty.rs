@@ -122,6 +122,22 @@ impl Ty {
         }
     }
 
+    /// Whether it is known to be `Clone`, or to have an owned form. `is_known` says so of other types, by their keys.
+    pub fn always_clones(&self, is_known: &dyn Fn(&str) -> bool) -> bool {
+        let all = |items: &[Self]| items.iter().all(|item| item.always_clones(is_known));
+        self.is_copy
+            || is_known(&self.key)
+            || ["str", STRING, "std::path::Path", "std::path::PathBuf"].contains(&self.key.as_str())
+            || match &self.shape {
+                Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => item.always_clones(is_known),
+                Shape::Tuple(items) => all(items),
+                Shape::Named(path, items) => {
+                    path == "std::sync::Arc" || [VEC, BOX, OPTION].contains(&path.as_str()) && all(items)
+                }
+                _ => false,
+            }
+    }
+
     /// How a Rust programmer would write a parameter that borrows this type.
     pub fn describe_borrowed(&self) -> String {
         match &self.shape {

@@ -78,15 +78,16 @@ pub struct Sweep {
     pub links: Vec<(QueueId, usize, usize)>,
 }
 
-/// `None` if the proof fails.
-pub fn schedule(checked: &Checked, strategy: Strategy, problems: &mut Problems) -> Option<Schedule> {
+/// `None` if the proof fails. With threads no node can wait for room, since its successor may be in a later stage.
+pub fn schedule(checked: &Checked, strategy: Strategy, has_threads: bool, problems: &mut Problems) -> Option<Schedule> {
     let clocks = Clocks::new(checked, problems);
     let (repetitions, mut domains) = rates::solve(checked, &clocks, problems)?;
     let mut schedule = Schedule { repetitions, capacities: vec![0; checked.queues.all.len()], ..Schedule::default() };
     let ready = ready_at_start(checked);
     let shares = sharing::sharers(checked, &domains);
     for domain in &mut domains {
-        domain.mode = domain.choose_mode(strategy, domain.tasks.iter().any(|task| shares.contains(&task.vertex)));
+        domain.mode =
+            domain.choose_mode(strategy, has_threads || domain.tasks.iter().any(|task| shares.contains(&task.vertex)));
         domain.first = ready.iter().flatten().filter_map(|vertex| domain.task_of.get(vertex).copied()).collect();
         let proof = deadlock::check(checked, domain).and_then(|()| capacity::size(checked, domain, strategy));
         problems.ok(proof);

@@ -1,7 +1,7 @@
 //! What a random node does with what it sees. The interpreter and the compiled nodes both use this file.
 #![allow(dead_code, reason = "each of the two uses a part")]
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use dfc_runtime::{CountKind, Report, RunError};
@@ -76,18 +76,26 @@ pub struct View<'a>(pub &'a Token);
 
 pub struct App {
     pub constant: Token,
-    pub log: RefCell<Vec<(usize, u64)>>,
+    pub log: Mutex<Vec<(usize, u64)>>,
 }
 
 impl App {
     pub fn new() -> Self {
-        Self { constant: Token::new(CONSTANT), log: RefCell::default() }
+        Self { constant: Token::new(CONSTANT), log: Mutex::default() }
     }
 
     pub fn see(&self, node: usize, seen: &[u64]) -> u64 {
         let hash = hash(node, seen);
-        self.log.borrow_mut().push((node, hash));
+        self.log.lock().unwrap().push((node, hash));
         hash
+    }
+
+    /// All that threads must not change: the outcome, the order of the nodes that print, and what each other node saw.
+    /// The order in which nodes use a state shows in their hashes.
+    pub fn result(&self, outcome: &Result<Report, RunError>, printers: &[usize]) -> (String, Vec<(usize, u64)>) {
+        let mut log = self.log.lock().unwrap().clone();
+        log.sort_by_key(|&entry| Some(entry).filter(|(node, _)| !printers.contains(node)));
+        (format!("{outcome:?} {:?}", outcome.as_ref().map_err(RunError::report)), log)
     }
 
     /// Prints the outcome of a run on one line.
@@ -99,7 +107,7 @@ impl App {
             report.total(CountKind::Dropped),
             report.total(CountKind::Left),
         ];
-        let log = self.log.borrow().iter().flat_map(|&(node, hash)| [node as u64, hash]).collect::<Vec<_>>();
+        let log = self.log.lock().unwrap().iter().flat_map(|&(node, hash)| [node as u64, hash]).collect::<Vec<_>>();
         println!("{}", counts.iter().chain(&log).map(u64::to_string).collect::<Vec<_>>().join(" "));
     }
 }

@@ -179,6 +179,12 @@ impl Model {
         let is_sink = vertex.outputs.is_empty() && !vertex.passes_rest && vertex.splay.is_none();
         vertex.state.is_none() && !matches!(vertex.role, Role::Source { .. }) && (is_sink || is_handler)
     }
+
+    /// Every node that [prints](Self::prints).
+    #[must_use]
+    pub fn printers(&self) -> Vec<usize> {
+        (0..self.vertices.len()).filter(|&id| self.prints(id)).collect()
+    }
 }
 
 impl fmt::Display for Name {

@@ -38,7 +38,7 @@ pinned! {
     misplaced_words: "node A (..) => (state x: u8);",
     not_supported: "
         exclusive accounts (id: u64) => Account;
-        node detached A () => ();",
+        node sharded A () => ();",
     handler_with_two_arrows: "
         node A () => (); node B () => (); node H () => ();
         handle error A -> B -> H;",

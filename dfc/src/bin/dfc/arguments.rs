@@ -27,7 +27,7 @@ pub enum Command {
         #[command(flatten)]
         flow: Flow,
     },
-    /// Show a flow's firing order, repetitions, queues and clones
+    /// Show a flow's firing order, repetitions, queues, clones and stages
     Explain {
         #[command(flatten)]
         flow: Flow,
@@ -62,6 +62,9 @@ pub struct Flow {
     /// Refuse a flow that would need a heap
     #[arg(long)]
     no_alloc: bool,
+    /// Also generate `run_threads`
+    #[arg(long)]
+    threads: bool,
 }
 
 impl Command {
@@ -81,6 +84,9 @@ impl Flow {
         compiler.schedule(self.schedule);
         if self.no_alloc {
             compiler.no_alloc();
+        }
+        if self.threads {
+            compiler.threads();
         }
         if self.deny_warnings {
             compiler.deny_warnings();

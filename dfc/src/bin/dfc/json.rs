@@ -18,7 +18,12 @@ pub fn explanation(explanation: &Explanation) -> Value {
             latency.inputs.iter().map(|(entry, count)| (entry.clone(), json!(count))).collect();
         json!({ "node": latency.node, "inputs": inputs })
     });
+    let stages = explanation.stages.iter().map(|stage| {
+        let nodes = stage.nodes.iter().map(|(node, reason)| json!({ "node": node, "reason": reason }));
+        json!({ "kind": stage.kind.to_string(), "nodes": nodes.collect::<Value>() })
+    });
     json!({
+        "stages": stages.collect::<Value>(),
         "order": explanation.order,
         "repetitions": repetitions,
         "queues": queues.collect::<Value>(),

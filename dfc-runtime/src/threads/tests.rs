@@ -1,0 +1,75 @@
+//! The board and the turns, under the interleavings that shuttle finds.
+
+use std::vec::Vec;
+
+use shuttle::scheduler::RandomScheduler;
+
+use super::Threads;
+use super::internal::{Batch, Exclusive, Inlet, Pipeline, Run, Shape, Ticket};
+
+const EVENTS: u32 = 5;
+
+fn explore(test: impl Fn() + Send + Sync + 'static) {
+    let mut config = shuttle::Config::new();
+    config.stack_size = 1 << 20;
+    shuttle::Runner::new(RandomScheduler::new_from_seed(1, 300), config).run(test);
+}
+
+/// Two feeders give each number twice over, and two ordered stages note what they see.
+fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<(usize, u32)>>, bool) {
+    let run =
+        Run::new(Shape { feeders: 2, stages: &[true, true], has_detached: false, is_concurrent: true }, None, threads);
+    let pipeline = Pipeline::<(usize, u32), (usize, u32)>::new(&run);
+    let (sources, seen) = ([0, 1].map(|_| Exclusive::new(0..EVENTS)), [0, 1].map(|_| Exclusive::new(Vec::new())));
+    let feed = |feeder: usize, _, mut inlet: Inlet<'_, (usize, u32)>| {
+        let next = sources[feeder].get().next();
+        next.into_iter()
+            .flat_map(|number| [2 * number, 2 * number + 1])
+            .for_each(|number| inlet.send(|_| (feeder, number)));
+        next.is_some()
+    };
+    let stage = |stage: usize,
+                 ticket: Ticket<'_>,
+                 batch: Batch<(usize, u32)>,
+                 next: &dyn Fn(Ticket<'_>, Batch<(usize, u32)>)| {
+        let mut home = Vec::new();
+        let body = |items: Vec<(usize, u32)>, _, mut outlet: super::internal::Outlet<'_, _>| {
+            for item in items {
+                if fails_at == Some((stage, item.1)) {
+                    std::panic::resume_unwind(std::boxed::Box::new("on purpose"));
+                }
+                seen[stage].get().push(item);
+                (0..2 - 2 * stage).for_each(|_| outlet.send(|_| item));
+            }
+        };
+        pipeline.stage(stage, ticket, batch.open(&mut home), body, next);
+    };
+    let carry = |ticket: Ticket<'_>, batch| {
+        stage(0, ticket, batch, &|ticket, batch| stage(1, ticket, batch, &|ticket, batch| pipeline.end(ticket, batch)))
+    };
+    pipeline.work(&feed, &carry, &|_, _| {});
+    (seen.iter().map(|seen| seen.get().clone()).collect(), run.has_panicked())
+}
+
+#[test]
+fn every_stage_sees_every_item_in_one_order() {
+    for (workers, batch) in [(1, 1), (2, 1), (3, 2), (2, 100)] {
+        explore(move || {
+            let (seen, has_panicked) = run_pipeline(Threads::new(workers).batch(batch), None);
+            assert!(!has_panicked && seen[0].iter().flat_map(|item| [item, item]).eq(&seen[1]));
+            for feeder in [0, 1] {
+                assert!(seen[0].iter().filter(|item| item.0 == feeder).map(|item| item.1).eq(0..2 * EVENTS));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_panic_wakes_everyone() {
+    for fails_at in [(0, 0), (0, 5), (1, 3), (1, 9)] {
+        explore(move || {
+            let (seen, has_panicked) = run_pipeline(Threads::new(3).batch(1), Some(fails_at));
+            assert!(has_panicked && seen[fails_at.0].iter().all(|item| item.1 < fails_at.1));
+        });
+    }
+}

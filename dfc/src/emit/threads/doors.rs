@@ -1,0 +1,122 @@
+//! The handle by which other threads send events through the doors.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::items::field_names;
+use crate::emit::names::RESULT;
+use crate::emit::{Emitter, Names, docs};
+use crate::graph::VertexId;
+use crate::parse::ast::EntryKind;
+use crate::resolve::{Access, Ty, lifetimes, names};
+use crate::rust::identifier;
+
+/// The type in which a field waits in the doorway, and whether that is a box of what it points to.
+pub fn waiting_type(ty: &Ty) -> (TokenStream, bool) {
+    let is_boxed = ty.is_reference() && ty.borrows;
+    let owned = lifetimes::rewrite(&if is_boxed { ty.referent() } else { ty }.syntax, |_| Some("static".to_owned()));
+    (if is_boxed { quote!(::std::boxed::Box<#owned>) } else { quote!(#owned) }, is_boxed)
+}
+
+impl<'a> Emitter<'a> {
+    pub(in crate::emit) fn has_door_handle(self) -> bool {
+        self.stages.is_some() && self.graph.entries_of(EntryKind::Door).next().is_some()
+    }
+
+    fn door_enum(self) -> Ident {
+        self.names.free_type("DoorEvent".to_owned())
+    }
+
+    fn door_variant(self, door: VertexId) -> Ident {
+        format_ident!("Through{}", self.names.of(door, "door"))
+    }
+
+    /// The type of the field `doorway` of `Flow`, if it has one.
+    pub(in crate::emit) fn doorway(self) -> Option<TokenStream> {
+        let (doorway, event) =
+            (self.has_door_handle().then(|| self.names.item("dfc_runtime::internal::Doorway"))?, self.door_enum());
+        Some(quote!(#doorway::<#event>))
+    }
+
+    /// The pattern for an event of `door`, and what is passed for each of its fields.
+    pub(super) fn door_event(self, door: VertexId) -> (TokenStream, Vec<(&'a str, TokenStream)>) {
+        let fields = self.door_fields(door);
+        let (bindings, values): (Vec<_>, Vec<_>) = (fields.iter().zip(field_names(fields.len())))
+            .map(|(field, local)| {
+                let mutable = (field.ty.access() == Access::Mutable && field.ty.borrows).then(|| quote!(mut));
+                let value = if waiting_type(&field.ty).1 { quote!(&#mutable *#local) } else { quote!(#local) };
+                (quote!(#mutable #local), (&*field.name, value))
+            })
+            .unzip();
+        let (event, variant) = (self.door_enum(), self.door_variant(door));
+        (quote!(#event::#variant(#(#bindings),*)), values)
+    }
+
+    /// For `Flow::finish`: fires the events that handles have sent and that no `run_threads` has taken.
+    pub(in crate::emit) fn empty_doorway(self) -> Option<TokenStream> {
+        let arms = self.graph.entries_of(EntryKind::Door).map(|door| {
+            let ((pattern, values), method) =
+                (self.door_event(door), identifier(&names::door(&self.graph[door].name.text)));
+            let values = values.into_iter().map(|(_, value)| value);
+            quote!(#pattern => self.#method(#(#values),*))
+        });
+        self.has_door_handle().then(|| quote!(for event in self.doorway.close() { match event { #(#arms),* } }))
+    }
+
+    pub(super) fn door_handle(self) -> Option<TokenStream> {
+        self.has_door_handle().then_some(())?;
+        let (handle, event, app) = (identifier(names::DOORS), self.door_enum(), &self.names.app);
+        let [gate, result, closed] =
+            ["dfc_runtime::internal::Gate", RESULT, "dfc_runtime::Closed"].map(|path| self.names.item(path));
+        let (variants, methods): (Vec<TokenStream>, Vec<TokenStream>) = (self.graph.entries_of(EntryKind::Door))
+            .map(|door| {
+                let (fields, variant, name) =
+                    (self.door_fields(door), self.door_variant(door), &self.graph[door].name.text);
+                let (types, locals): (Vec<_>, _) =
+                    (fields.iter().map(|field| waiting_type(&field.ty)).collect(), Names::door_parameters(&fields));
+                let (parameters, values): (Vec<_>, Vec<_>) = (types.iter().zip(&locals))
+                    .map(|((ty, is_boxed), local)| {
+                        if *is_boxed {
+                            (quote!(#local: impl ::core::convert::Into<#ty>), quote!(#local.into()))
+                        } else {
+                            (quote!(#local: #ty), quote!(#local))
+                        }
+                    })
+                    .unzip();
+                let (types, method) = (types.iter().map(|(ty, _)| ty), identifier(&names::door(name)));
+                let docs = docs::line(&format!("Sends one event through `{name}`, once there is room for it."));
+                let method = quote! {
+                    #docs
+                    ///
+                    /// # Errors
+                    ///
+                    /// If the flow has finished or been stopped.
+                    pub fn #method(&self #(, #parameters)*) -> #result<(), #closed> {
+                        self.0.push(#event::#variant(#(#values),*))
+                    }
+                };
+                (quote!(#variant(#(#types),*)), method)
+            })
+            .unzip();
+        Some(quote! {
+            /// Sends events through the flow's doors from any thread. `run_threads` ends once every clone is dropped.
+            #[derive(Clone)]
+            pub struct #handle(#gate<#event>);
+
+            enum #event { #(#variants),* }
+
+            impl #handle { #(#methods)* }
+
+            impl<#app> Flow<#app> {
+                /// A handle to the doors, for use while `run_threads` is on.
+                pub fn doors(&mut self) -> #handle {
+                    let gate = self.doorway.gate();
+                    if self.progress.is_finished() {
+                        self.doorway.discard();
+                    }
+                    #handle(gate)
+                }
+            }
+        })
+    }
+}

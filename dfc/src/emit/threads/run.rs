@@ -1,0 +1,198 @@
+//! `run_threads`, and the closures through which the runtime drives each place.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+
+use super::Threads;
+use super::items::anchor_name;
+use super::worker::Parts;
+use crate::emit::memory::{Keeping, Member};
+use crate::emit::names::{NONE, RESULT, SOME};
+use crate::parse::ast::EntryKind;
+use crate::plan::{RoutineId, Store};
+use crate::stage::Place;
+
+/// The counts that workers add up and the flow then takes over, each with whether it is a join's.
+type Counts = Vec<(Ident, bool)>;
+
+impl Threads<'_> {
+    pub(super) fn run(self) -> TokenStream {
+        let (main, names, app) = (self.main, self.main.names, &self.main.names.app);
+        let [result, report, error, threads, shape, threaded, run, progress] = [
+            RESULT,
+            "dfc_runtime::Report",
+            "dfc_runtime::RunError",
+            "dfc_runtime::Threads",
+            "dfc_runtime::internal::Shape",
+            "dfc_runtime::internal::Threaded",
+            "dfc_runtime::internal::Run",
+            "dfc_runtime::internal::Progress",
+        ]
+        .map(|path| names.item(path));
+        let (feeders, stages) = (Literal::usize_unsuffixed(self.stages.feeders), &self.stages.is_ordered);
+        let has_detached = self.stages.all().any(|place| place == Place::Detached);
+        let with_sources: BTreeSet<_> =
+            main.graph.entries_of(EntryKind::Source).map(|source| self.stages.of(source)).collect();
+        let (is_concurrent, close) = match (has_detached || with_sources.len() > 1, main.has_door_handle()) {
+            (is_concurrent, false) => (quote!(#is_concurrent), None),
+            (true, true) => (quote!(true), Some(quote!(self.doorway.discard();))),
+            (false, true) => (quote!(self.doorway.is_open()), Some(quote!(self.doorway.discard();))),
+        };
+        let stores = main.stores_of_periods(main.periods());
+        let (start, split, lent) = (main.start(), main.bind_split(!stores.is_empty()), main.lent_arguments(&stores));
+        let run_stages = self.run_stages();
+        quote! {
+            impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
+                /// As [`run`](Self::run), on this many threads, or with 0 on one for each core.
+                ///
+                /// # Errors
+                ///
+                /// As [`run`](Self::run), or if a node panics.
+                pub fn run_threads(&mut self, threads: impl ::core::convert::Into<#threads>) -> #result<#report, #error> {
+                    let shape = #shape { feeders: #feeders, stages: &[#(#stages),*], has_detached: #has_detached, is_concurrent: #is_concurrent };
+                    let stop = self.stop.clone();
+                    ::dfc_runtime::internal::run_threads(self, shape, stop, threads.into())
+                }
+            }
+
+            #[allow(unused)]
+            impl<#app: Nodes + ::core::marker::Sync> #threaded for Flow<#app> {
+                fn begin(&mut self) { #start }
+
+                fn run_periods(&mut self, count: u64) -> bool {
+                    #split
+                    for _ in 0..count {
+                        if !events.period(#(#lent),*) { return false; }
+                    }
+                    true
+                }
+
+                fn run_stages(&mut self, run: &#run) -> bool { #run_stages }
+
+                fn end(&mut self) -> #result<#report, #error> { #close self.finish() }
+
+                fn progress(&mut self) -> &mut #progress { &mut self.progress }
+            }
+        }
+    }
+
+    fn run_stages(self) -> TokenStream {
+        let all: Vec<Parts> = self.stages.all().map(|place| self.parts(place)).collect();
+        let (feeders, rest) = all.split_at(self.stages.feeders);
+        let (stages, detached) = rest.split_at(self.stages.is_ordered.len());
+        let mut counts = Counts::new();
+        let feeds: Vec<TokenStream> = feeders.iter().map(|parts| self.feed(parts, &mut counts)).collect();
+        let numbers = (0..feeds.len()).map(Literal::usize_unsuffixed);
+        let end = quote!(pipeline.end(ticket, batch););
+        let carry = stages
+            .iter()
+            .enumerate()
+            .rev()
+            .fold(end, |next, (number, parts)| self.stage(number, parts, &next, &mut counts));
+        let detached = detached.first().map(|parts| {
+            let ((_, arms), worker) = (self.arms(stages.len(), parts), self.make_worker(parts));
+            let add = add_counts(parts, &mut counts);
+            quote!(#worker match job { #arms } #add)
+        });
+
+        let set_aside = all.iter().filter_map(|parts| self.set_aside(parts));
+        let take_over = counts.iter().enumerate().map(|(index, (name, is_join))| {
+            let index = Literal::usize_unsuffixed(index);
+            if *is_join {
+                quote!(self.memory.#name.add_dropped(counts.get()[#index]);)
+            } else {
+                quote!(self.memory.#name += counts.get()[#index];)
+            }
+        });
+        let [pipeline, exclusive] = ["dfc_runtime::internal::Pipeline", "dfc_runtime::internal::Exclusive"]
+            .map(|path| self.cut.names.item(path));
+        let (first, last, length) =
+            (self.cut.item_name(0), self.cut.item_name(stages.len()), Literal::usize_unsuffixed(counts.len()));
+        let doorway = self.main.has_door_handle().then(|| quote!(let doorway = &self.doorway;));
+        quote! {
+            let (nodes, stop) = (&self.nodes, self.stop.as_ref());
+            #doorway
+            #(#set_aside)*
+            let counts = #exclusive::new([0_u64; #length]);
+            let pipeline = #pipeline::<#first, #last>::new(run);
+            let goes_on = pipeline.work(
+                &|feeder, periods, out| match feeder { #(#numbers => { #feeds })* _ => false },
+                &|ticket, batch| { #carry },
+                &|job, out| { #detached },
+            );
+            #(#take_over)*
+            goes_on
+        }
+    }
+
+    fn feed(self, parts: &Parts, counts: &mut Counts) -> TokenStream {
+        let emitter = self.at(parts.place);
+        let stores = emitter.stores_of_periods(emitter.periods()).into_iter().map(|store| parts.store(store));
+        let period = quote!(worker.period(#(#stores),*));
+        let doors = emitter.graph.entries_of(EntryKind::Door).filter(|&door| self.stages.of(door) == Some(parts.place));
+        let (some, none) = (emitter.names.item(SOME), emitter.names.item(NONE));
+        let arms: Vec<TokenStream> = doors
+            .map(|door| {
+                let (routine, (pattern, values)) = (emitter.plan.entries[&door], emitter.door_event(door));
+                let value_of =
+                    |&id: &usize| values.iter().find(|(name, _)| **name == *emitter.plan.variables[id].field);
+                let arguments = emitter.plan.routines[routine]
+                    .parameters
+                    .iter()
+                    .filter_map(value_of)
+                    .map(|(_, value)| value.clone());
+                let call = self.call(parts, routine, arguments.collect());
+                quote!(#some(#pattern) => { #call; true })
+            })
+            .collect();
+        let turn = if arms.is_empty() {
+            quote!((0..periods).all(|_| #period))
+        } else {
+            quote!(doorway.feed(run, periods, |event| match event { #none => #period, #(#arms)* }))
+        };
+        let (worker, add) = (self.make_worker(parts), add_counts(parts, counts));
+        quote!(#worker let goes_on = #turn; #add goes_on)
+    }
+
+    /// Takes `batch` through one stage. What that lends to the batch stays in scope during `next`.
+    fn stage(self, number: usize, parts: &Parts, next: &TokenStream, counts: &mut Counts) -> TokenStream {
+        let ((boxes, arms), worker, add) =
+            (self.arms(number, parts), self.make_worker(parts), add_counts(parts, counts));
+        let anchors = boxes.into_iter().chain(parts.anchors.iter().map(|&anchor| anchor_name(anchor)));
+        let (anchor, number) =
+            (self.cut.names.item("dfc_runtime::internal::Anchor"), Literal::usize_unsuffixed(number));
+        quote! {
+            let mut home = ::std::vec::Vec::new();
+            #(let #anchors = #anchor::new();)*
+            pipeline.stage(
+                #number,
+                ticket,
+                batch.open(&mut home),
+                |items, copies, out| { #worker for item in items { match item { #arms } } #add },
+                |ticket, batch| { #next },
+            );
+        }
+    }
+
+    fn arms(self, number: usize, parts: &Parts) -> (Vec<Ident>, TokenStream) {
+        self.at(parts.place).arms(number, |crossing, values| self.call(parts, crossing.routine, values))
+    }
+
+    fn call(self, parts: &Parts, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
+        let stores = self.cut.plan.routines[routine].stores.iter().map(|&store: &Store| parts.store(store));
+        let (callee, arguments) = (&self.cut.names.routines[routine], fields.into_iter().chain(stores));
+        quote!(worker.#callee(#(#arguments),*))
+    }
+}
+
+fn add_counts(parts: &Parts, counts: &mut Counts) -> TokenStream {
+    let additions = parts.own.iter().filter_map(|Member { name, keeping, .. }| {
+        let Keeping::Count { is_join } = *keeping else { return None };
+        let (index, read) = (Literal::usize_unsuffixed(counts.len()), is_join.then(|| quote!(.dropped())));
+        counts.push((name.clone(), is_join));
+        Some(quote!(counts.get()[#index] += worker.memory.#name #read;))
+    });
+    additions.collect()
+}

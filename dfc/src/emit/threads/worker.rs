@@ -1,0 +1,152 @@
+//! The struct that events pass through at one place, and how a worker makes it from the flow's parts.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::Threads;
+use super::items::{anchor_name, sent_by};
+use crate::emit::memory::{Keeping, Member};
+use crate::plan::Store;
+use crate::stage::{Place, Unit};
+
+/// What a place works with.
+pub struct Parts {
+    pub place: Place,
+    /// Members of the flow's memory that it borrows, and those that each worker has its own of.
+    borrowed: Vec<Member>,
+    pub own: Vec<Member>,
+    /// Its states, and those of its queues that are lent.
+    stores: Vec<Store>,
+    pub anchors: Vec<usize>,
+}
+
+impl Threads<'_> {
+    pub(super) fn parts(self, place: Place) -> Parts {
+        let (graph, plan, is_here) = (self.cut.graph, self.cut.plan, |unit| self.stages.place(unit) == Some(place));
+        let (borrowed, own) =
+            self.cut.members().into_iter().filter(|member| is_here(member.unit)).partition(|member| {
+                matches!(member.keeping, Keeping::Always | Keeping::Queue(_))
+                    || matches!(member.keeping, Keeping::BetweenItems) && self.stages.is_exclusive(place)
+            });
+        let nodes = graph
+            .live()
+            .iter()
+            .filter(|&&vertex| is_here(Unit::Vertex(vertex)))
+            .filter_map(|&vertex| graph.function(vertex));
+        let is_own_queue = |store: &Store| matches!(store, &Store::Queue(id) if is_here(Unit::Queues(self.cut.checked.queues[id].vertex)));
+        let mut stores: Vec<Store> =
+            nodes.flat_map(|function| function.states().map(|(state, _)| Store::State(state))).collect();
+        stores.extend(plan.lent.iter().copied().filter(is_own_queue));
+        stores.sort();
+        stores.dedup();
+        let anchors = (0..plan.anchors.len()).filter(|&anchor| plan.anchors[anchor].0 == place).collect();
+        Parts { place, borrowed, own, stores, anchors }
+    }
+
+    fn type_names(self, place: Place) -> [Ident; 2] {
+        let name = match place {
+            Place::Feeder(number) => format!("Feeder{}", number + 1),
+            Place::Stage(number) => format!("Stage{}", number + 1),
+            Place::Detached => "Detached".to_owned(),
+        };
+        [name.clone(), format!("{name}Memory")].map(|name| self.cut.names.free_type(name))
+    }
+
+    pub(super) fn worker(self, place: Place) -> TokenStream {
+        let (emitter, parts, [name, memory]) = (self.at(place), self.parts(place), self.type_names(place));
+        let (names, plan, app) = (emitter.names, emitter.plan, &emitter.names.app);
+        let borrowed = parts.borrowed.iter().map(|Member { name, ty, .. }| quote!(#name: &'stage mut #ty));
+        let own = parts.own.iter().map(|Member { name, ty, .. }| quote!(#name: #ty));
+        let anchors = parts.anchors.iter().map(|&anchor| {
+            let (name, ty) = (anchor_name(anchor), &plan.variables[plan.anchors[anchor].1].ty.syntax);
+            let anchor = names.item("dfc_runtime::internal::Anchor");
+            quote!(#name: &'batch #anchor<#ty>)
+        });
+        let lifetimes =
+            [(!parts.anchors.is_empty()).then(|| quote!('batch)), (!parts.borrowed.is_empty()).then(|| quote!('stage))];
+        let lifetimes: Vec<TokenStream> = lifetimes.into_iter().flatten().collect();
+        let lifetimes = (!lifetimes.is_empty()).then(|| quote!(<#(#lifetimes),*>));
+        let states = parts.stores.iter().filter(|store| !plan.lent.contains(store)).map(|&store| {
+            let (name, ty) = (&names.stores[&store], emitter.store_type(store));
+            quote!(#name: &'stage mut #ty)
+        });
+        let is_stage = matches!(place, Place::Stage(_));
+        let out = names.item(if is_stage { "dfc_runtime::internal::Outlet" } else { "dfc_runtime::internal::Inlet" });
+        let (item, flag) = (emitter.item_type(sent_by(place)), names.item("dfc_runtime::internal::StopFlag"));
+        let is_feeder = matches!(place, Place::Feeder(_));
+        let (stop, period) = (is_feeder.then(|| quote!(stop: #flag<'stage>,)), is_feeder.then(|| emitter.period()));
+        let routines = emitter.routines();
+        quote! {
+            struct #name<'batch, 'stage, #app> {
+                nodes: &'batch #app,
+                out: #out<'stage, #item>,
+                #stop
+                memory: #memory #lifetimes,
+                #(#states),*
+            }
+
+            struct #memory #lifetimes { #(#borrowed,)* #(#own,)* #(#anchors,)* }
+
+            #[allow(unused)]
+            impl<'batch, #app: Nodes> #name<'batch, '_, #app> {
+                #period
+                #routines
+            }
+        }
+    }
+
+    /// For a method of `Flow`: sets aside what only this place uses.
+    pub(super) fn set_aside(self, parts: &Parts) -> Option<TokenStream> {
+        let members = parts.borrowed.iter().map(|Member { name, keeping, .. }| match keeping {
+            Keeping::Queue(id) => self.main.place_in_flow(Store::Queue(*id)),
+            _ => quote!(self.memory.#name),
+        });
+        let places = members.chain(parts.stores.iter().map(|&store| self.main.place_in_flow(store)));
+        let (local, exclusive) = (parts.local()?, self.cut.names.item("dfc_runtime::internal::Exclusive"));
+        Some(quote!(let #local = #exclusive::new((#(&mut #places,)*));))
+    }
+
+    /// Binds `worker`, where `nodes`, `out`, `stop` and the anchors are in scope.
+    pub(super) fn make_worker(self, parts: &Parts) -> TokenStream {
+        let ([name, memory], names) = (self.type_names(parts.place), self.cut.names);
+        let borrowed = parts.borrowed.iter().enumerate().map(|(index, Member { name, .. })| {
+            let part = part(index);
+            quote!(#name: #part)
+        });
+        let own = parts.own.iter().map(|Member { name, initial, .. }| quote!(#name: #initial));
+        let anchors = parts.anchors.iter().map(|&anchor| anchor_name(anchor)).map(|name| quote!(#name: &#name));
+        let states = parts.stores.iter().filter(|store| !self.cut.plan.lent.contains(store)).map(|store| {
+            let (name, part) = (&names.stores[store], parts.store(*store));
+            quote!(#name: #part)
+        });
+        let flag = names.item("dfc_runtime::internal::StopFlag");
+        let stop = matches!(parts.place, Place::Feeder(_)).then(|| quote!(stop: #flag::of(stop),));
+        let take = parts.local().map(|local| quote!(let parts = &mut *#local.get();));
+        quote! {
+            #take
+            let memory = #memory { #(#borrowed,)* #(#own,)* #(#anchors,)* };
+            let mut worker = #name { nodes, out, #stop memory, #(#states),* };
+        }
+    }
+}
+
+impl Parts {
+    fn local(&self) -> Option<Ident> {
+        let name = match self.place {
+            Place::Feeder(number) => format_ident!("feeder_{}", number + 1),
+            Place::Stage(number) => format_ident!("stage_{}", number + 1),
+            Place::Detached => return None,
+        };
+        (!self.borrowed.is_empty() || !self.stores.is_empty()).then_some(name)
+    }
+
+    /// A state or a lent queue, once the worker has been made.
+    pub fn store(&self, store: Store) -> TokenStream {
+        part(self.borrowed.len() + self.stores.partition_point(|&other| other < store))
+    }
+}
+
+fn part(index: usize) -> TokenStream {
+    let index = Literal::usize_unsuffixed(index);
+    quote!(parts.#index)
+}

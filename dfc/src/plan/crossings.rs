@@ -1,0 +1,129 @@
+//! Plans how an event goes from one place to another, as an item in a batch.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::needs::{Need, Needed};
+use super::{Argument, Bindings, Block, Crossing, Passage, Passenger, Planner, Reason, Step, VariableId};
+use crate::diagnostic::Diagnostic;
+use crate::resolve::{Access, Shape};
+use crate::stage::{Link, Place, Tie};
+
+impl Planner<'_> {
+    /// Sends the event on if `link` leads to another place, and says whether it does.
+    pub(super) fn send(&mut self, link: Link, event: &Bindings, block: &mut Block) -> bool {
+        let Some((from, to)) = self.cuts.as_ref().and_then(|cuts| cuts.stages.crossing(self.graph, link)) else {
+            return false;
+        };
+        let needed: Needed = match link {
+            Link::Edge(edge) => self.needs.along(&[edge]),
+            Link::Operands(vertex) => self.needs.arriving(vertex).clone(),
+        };
+        let live: Vec<VariableId> = needed.keys().map(|name| event[name]).collect();
+        let taker = link.ends(self.graph)[1].vertex();
+        let (mut fields, mut values) = (Vec::new(), Vec::new());
+        for (name, &need) in &needed {
+            let variable = event[name];
+            let passage = self.passage(variable, need, &live, (from, to));
+            if passage.is_none() {
+                self.keep_together(link, name, variable, from == Place::Detached || to == Place::Detached);
+            }
+            let ty = &self.plan.variables[variable].ty;
+            let ty = if ty.is_reference() && need == Need::Read { ty.shared() } else { ty.clone() };
+            values.push(if passage == Some(Passage::Value) && !ty.is_scalar() {
+                self.give(variable, (taker, self.graph[taker].name.span), None, &live, block)
+            } else {
+                self.touch(variable, &live, taker, block);
+                Argument {
+                    variable,
+                    access: if passage == Some(Passage::Value) { Access::Value } else { Access::Shared },
+                    is_kept: true,
+                }
+            });
+            let lasts = passage.is_some() && to != Place::Detached;
+            fields.push(Passenger { field: name.clone(), ty, passage: passage.unwrap_or(Passage::Value), lasts });
+        }
+        let (crossing, routine) = (self.plan.crossings.len(), self.receiver(link, to));
+        self.plan.crossings.push(Crossing { link, from, to, routine, fields });
+        block.push(Step::Send { crossing, values });
+        true
+    }
+
+    /// The parameters and the steps of the routine that takes an item up.
+    pub(super) fn receive(&mut self, crossing: usize, block: &mut Block) -> Bindings {
+        let (link, mut event) = (self.plan.crossings[crossing].link, Bindings::new());
+        for Passenger { field, ty, passage, lasts } in self.plan.crossings[crossing].fields.clone() {
+            let (variable, life) = (self.variable(&field, &ty, BTreeSet::new()), lasts.then(BTreeSet::new));
+            if passage == Passage::Lent {
+                self.make_indirect(variable, None, life);
+            } else if ty.borrows {
+                self.plan.variables[variable].life = life;
+            }
+            event.insert(field, variable);
+        }
+        match link {
+            Link::Edge(edge) => self.arrive(edge, &event, block),
+            Link::Operands(vertex) => self.vertex(vertex, event.clone(), block),
+        }
+        event
+    }
+
+    /// `None` if the field cannot cross.
+    fn passage(
+        &mut self,
+        variable: VariableId,
+        need: Need,
+        live: &[VariableId],
+        places: (Place, Place),
+    ) -> Option<Passage> {
+        let (ty, kept) = (self.plan.variables[variable].ty.clone(), self.must_keep(variable, live));
+        let shares_batch = matches!(places, (Place::Stage(_), Place::Stage(_)));
+        let (own, lent) = (self.life(variable), self.life_when_lent(variable));
+        let cuts = self.cuts.as_mut()?;
+        let (can_clone, can_copy) = (cuts.can_clone(&ty), !ty.referent().borrows && cuts.can_clone(ty.referent()));
+        let mut lasts = |life: Option<_>| {
+            life.filter(|_| shares_batch).map(|anchors| cuts.wanted_anchors.extend::<BTreeSet<_>>(anchors)).is_some()
+        };
+        if ty.access() == Access::Mutable && need == Need::Own {
+            return None;
+        }
+        if ty.is_reference() && ty.borrows {
+            return match &ty.referent().shape {
+                _ if lasts(own) => Some(Passage::Value),
+                _ if places.1 == Place::Detached => can_copy.then_some(Passage::Boxed),
+                _ if ty.referent().key == "str" => Some(Passage::Text),
+                Shape::Slice(item) if item.key == "u8" => Some(Passage::Bytes),
+                _ => can_copy.then_some(Passage::Boxed),
+            };
+        }
+        if kept.is_some() && need == Need::Read && !ty.is_scalar() && (ty.borrows || !ty.is_copy) && lasts(lent) {
+            return Some(Passage::Lent);
+        }
+        if ty.borrows && !lasts(own) {
+            return None;
+        }
+        // The nodes around a detached one cannot stay with it, so there rustc decides whether the type has a clone.
+        if kept.is_some_and(|reason| reason != Reason::Borrowed) && [places.0, places.1].contains(&Place::Detached) {
+            return Some(Passage::Value).inspect(|_| _ = cuts.cloned.insert(ty.key.clone()));
+        }
+        (kept.is_none() || can_clone).then_some(Passage::Value)
+    }
+
+    fn keep_together(&mut self, link: Link, name: &Rc<str>, variable: VariableId, is_detached: bool) {
+        let (ends, ty) = (link.ends(self.graph), &self.plan.variables[variable].ty);
+        let [giver, taker] = ends.map(|unit| &self.graph[unit.vertex()].name);
+        let why = if ty.borrows {
+            "is borrowed from something that does not last"
+        } else {
+            "is still needed, and may have no clone"
+        };
+        if is_detached {
+            let message = format!("`{name}` cannot go from `{giver}` to `{taker}`, because one of them is detached");
+            let diagnostic = Diagnostic::error(message).at(taker.span).note(format!("`{name}: {ty}` {why}"));
+            self.problems.push(diagnostic.help("give the field an owned type"));
+        } else if let Some(cuts) = &mut self.cuts {
+            let why = format!("stays with its neighbour, since `{name}: {ty}` {why}");
+            cuts.wanted_ties.push(Tie { units: ends.into(), is_ordered: false, why });
+        }
+    }
+}

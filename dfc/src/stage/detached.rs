@@ -1,0 +1,71 @@
+//! Refuses a detached node where something relies on the order that it gives up.
+
+use super::{Place, Stages, Tie, Unit};
+use crate::check::Checked;
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::graph::{Graph, NEXT, VertexId, postorder};
+
+pub fn check(checked: &Checked, steady: &[bool], ties: &[Tie], problems: &mut Problems) {
+    let graph = &checked.graph;
+    for &vertex in graph.live().iter().filter(|&&vertex| steady[vertex.index()] && graph.is_detached(vertex)) {
+        if let Some((_, span)) = graph.function(vertex).and_then(|function| function.states().next()) {
+            let diagnostic =
+                refusal(graph, vertex, "uses a state").label(span, "its firings would have to take turns at this");
+            problems.push(diagnostic.help("use the state in a node before or after it"));
+        } else if let Some(why) = obstacle(checked, vertex, ties) {
+            problems.push(
+                refusal(graph, vertex, &why).note("after a detached node, events go on in the order that they finish"),
+            );
+        }
+    }
+}
+
+fn obstacle(checked: &Checked, vertex: VertexId, ties: &[Tie]) -> Option<String> {
+    let graph = &checked.graph;
+    if let Some(tie) = ties.iter().find(|tie| tie.units.contains(&Unit::Vertex(vertex))) {
+        return Some(tie.why.clone());
+    }
+    let after = reached(graph, [vertex]);
+    let gather = graph.gathers.iter().find(|gather| {
+        let outputs = graph[gather.splay].exits[NEXT].edges.iter().map(|&edge| graph.target(edge));
+        after[gather.collect.index()] && (gather.splay == vertex || reached(graph, outputs)[vertex.index()])
+    });
+    if let Some(gather) = gather {
+        return Some(format!("is part of the gather at `{}`", graph[gather.node].name));
+    }
+    let bypassed = super::steady(graph, Some(vertex));
+    let mut joins = graph.joins.keys().filter(|&&join| graph[join].is_queued && after[join.index()]);
+    let join = joins.find(|&&join| {
+        bypassed[join.index()] && join != vertex
+            || graph.outgoing(join).any(|edge| reached(graph, [graph.target(edge)])[vertex.index()])
+    })?;
+    Some(format!("feeds only some inputs of the join at `{}`", graph[*join].name))
+}
+
+fn reached(graph: &Graph, roots: impl IntoIterator<Item = VertexId>) -> Vec<bool> {
+    let mut seen = graph.per_vertex(false);
+    postorder(graph, roots.into_iter(), &mut seen, |vertex| graph.outgoing(vertex));
+    seen
+}
+
+/// What a detached node gives goes into a batch, and a feeder takes no batches.
+pub fn check_successors(graph: &Graph, stages: &Stages, problems: &mut Problems) {
+    for &vertex in graph.live().iter().filter(|&&vertex| stages.of(vertex) == Some(Place::Detached)) {
+        let is_in_feeder = |&next: &VertexId| matches!(stages.place(Unit::before(graph, next)), Some(Place::Feeder(_)));
+        if let Some(next) = graph.outgoing(vertex).map(|edge| graph.target(edge)).find(is_in_feeder) {
+            let why = format!(
+                "has to run with a source or a door: it {}",
+                stages.reason(next).unwrap_or("feeds a node that does")
+            );
+            let diagnostic = refusal(graph, vertex, &format!("comes before `{}`", graph[next].name))
+                .label(graph[next].name.span, format!("this {why}"));
+            problems.push(diagnostic.help("let nothing after a detached node share a state with a source or a door"));
+        }
+    }
+}
+
+fn refusal(graph: &Graph, vertex: VertexId, why: &str) -> Diagnostic {
+    let name = &graph[vertex].name;
+    let span = graph.function(vertex).and_then(|function| function.detached).unwrap_or(name.span);
+    Diagnostic::error(format!("`{name}` cannot be detached, because it {why}")).at(span)
+}

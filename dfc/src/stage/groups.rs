@@ -1,0 +1,67 @@
+//! Finds the units that cannot be parted: those that are tied, and all that lies on a path between two of them.
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed};
+
+use super::{Link, Tie, Unit};
+use crate::graph::{Graph, Kind, VertexId};
+
+#[derive(Default)]
+pub struct Group {
+    pub units: Vec<Unit>,
+    /// Each link from an earlier group, with that group.
+    pub inputs: Vec<(usize, Link)>,
+    pub has_entry: bool,
+    pub is_ordered: bool,
+    pub is_detached: bool,
+}
+
+/// Each group comes after those that feed it. A detached node is a group that feeds none and that none feeds.
+pub fn find(graph: &Graph, steady: &[bool], ties: &[Tie]) -> Vec<Group> {
+    let vertices = || graph.live().iter().copied().filter(|vertex| steady[vertex.index()]);
+    let mut net: DiGraph<Option<Unit>, ()> = DiGraph::new();
+    (0..2 * steady.len()).for_each(|_| _ = net.add_node(None));
+    let node = |unit: Unit| NodeIndex::new(unit.index());
+    for unit in vertices().flat_map(|vertex| [Unit::Vertex(vertex), Unit::before(graph, vertex)]) {
+        net[node(unit)] = Some(unit);
+    }
+
+    let links = super::links(graph, vertices());
+    let arcs = || links.iter().map(|link| link.ends(graph).map(node));
+    net.extend_with_edges(arcs().map(|[from, to]| (from, to)));
+    for tie in ties {
+        net.extend_with_edges(
+            tie.units.iter().zip(tie.units.iter().cycle().skip(1)).map(|(&one, &next)| (node(one), node(next))),
+        );
+    }
+
+    // Nothing can come before a feeder, so whatever leads into one is part of it.
+    let is_entry = |vertex: VertexId| graph.function(vertex).is_some_and(|function| function.entry.is_some());
+    let mut upstream = Dfs::empty(&net);
+    upstream.stack.extend(vertices().filter(|&vertex| is_entry(vertex)).map(|vertex| node(Unit::Vertex(vertex))));
+    while upstream.next(Reversed(&net)).is_some() {}
+    net.extend_with_edges(arcs().filter(|[_, to]| upstream.discovered[to.index()]).map(|[from, to]| (to, from)));
+
+    let (mut groups, mut group_of) = (Vec::new(), vec![0; net.node_count()]);
+    for part in petgraph::algo::kosaraju_scc(&net).into_iter().rev().filter(|part| net[part[0]].is_some()) {
+        part.iter().for_each(|node| group_of[node.index()] = groups.len());
+        let units: Vec<Unit> = part.iter().filter_map(|&node| net[node]).collect();
+        let has_entry = units.iter().any(|unit| is_entry(unit.vertex()));
+        groups.push(Group { has_entry, is_detached: units[0].is_detached(graph), units, ..Group::default() });
+    }
+    for unit in ties.iter().filter(|tie| tie.is_ordered).flat_map(|tie| &tie.units) {
+        groups[group_of[unit.index()]].is_ordered = true;
+    }
+    for (number, group) in groups.iter_mut().enumerate() {
+        group.is_ordered |= group.units.iter().any(|&unit| match (unit, &graph[unit.vertex()].kind) {
+            (Unit::Queues(_), _) => true,
+            (_, &Kind::Collect(id)) => group_of[Unit::Vertex(graph.gathers[id].splay).index()] != number,
+            _ => false,
+        });
+    }
+    for &link in &links {
+        let [from, to] = link.ends(graph).map(|unit| group_of[unit.index()]);
+        groups[to].inputs.extend((from != to).then_some((from, link)));
+    }
+    groups
+}

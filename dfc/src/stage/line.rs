@@ -1,0 +1,91 @@
+//! Puts the groups in a line of stages, as few as give each its parallelism.
+
+use super::groups::Group;
+use super::{Link, Place, Stages, Tie, Unit};
+use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared};
+
+/// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
+const LAST_LEVEL: usize = 16;
+/// Until there are this many stages, ordered groups of one level get a stage each, so that they can overlap.
+const FEW_STAGES: usize = 8;
+
+pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
+    let (levels, follows) = levels(graph, groups);
+    let mut stages = Stages {
+        feeders: 0,
+        is_ordered: Vec::new(),
+        places: vec![None; 2 * graph.net.node_count()],
+        reasons: reasons(graph, groups, &levels, ties),
+    };
+    let mut order: Vec<usize> = (0..groups.len()).filter(|&group| !follows[group]).collect();
+    order.sort_by_key(|&group| levels[group]);
+    let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
+    for number in order.into_iter().filter(|&number| !groups[number].is_detached) {
+        let group = &groups[number];
+        if group.has_entry {
+            places[number] = Place::Feeder(stages.feeders);
+            stages.feeders += 1;
+            continue;
+        }
+        // Failures are rare, so a handler is not worth a stage.
+        let is_failure = |&(_, link): &(usize, Link)| matches!(link, Link::Edge(edge) if graph[edge].exit == FAILURE && graph.function(graph.source(edge)).is_some());
+        let wants_stage = group.is_ordered && !group.inputs.iter().all(is_failure);
+        if levels[number] != level || wants_stage && is_taken && stages.is_ordered.len() < FEW_STAGES {
+            (level, is_taken) = (levels[number], false);
+            stages.is_ordered.push(level.is_multiple_of(2));
+        }
+        is_taken |= wants_stage;
+        places[number] = Place::Stage(stages.is_ordered.len() - 1);
+    }
+    for (number, group) in groups.iter().enumerate() {
+        if let Some(latest) = group.inputs.iter().map(|&(before, _)| places[before]).max().filter(|_| follows[number]) {
+            places[number] = latest;
+        }
+        group.units.iter().for_each(|unit| stages.places[unit.index()] = Some(places[number]));
+    }
+    stages
+}
+
+/// Each group's level, and whether it does no work and so just stays in the latest stage that feeds it.
+fn levels(graph: &Graph, groups: &[Group]) -> (Vec<usize>, Vec<bool>) {
+    let (mut levels, mut follows): (Vec<usize>, Vec<bool>) = Default::default();
+    for group in groups {
+        // The outputs of one splay, and the branches of one fan-out, have to be separate items to spread over workers.
+        let spreads = |link: Link| {
+            let Link::Edge(edge) = link else { return false };
+            let (source, exit) = (graph.source(edge), graph[edge].exit);
+            let is_free = |&&edge: &&_| graph.shared(graph.target(edge)).all(|shared| shared == Shared::FirstError);
+            graph.is_splay(source) && exit == NEXT || graph[source].exits[exit].edges.iter().filter(is_free).count() > 1
+        };
+        let after =
+            |&(before, link): &(usize, Link)| levels[before] + usize::from(levels[before] % 2 == 1 && spreads(link));
+        let least = group.inputs.iter().map(after).max().unwrap_or(0);
+        let only_routes = group.units.iter().all(|unit| matches!(graph[unit.vertex()].kind, Kind::Route));
+        follows.push(only_routes && least > 0);
+        levels.push(match least {
+            _ if group.has_entry => 0,
+            _ if only_routes && least > 0 => least,
+            _ if group.is_ordered => least.max(1).next_multiple_of(2),
+            _ => (least | 1).min(LAST_LEVEL),
+        });
+    }
+    (levels, follows)
+}
+
+fn reasons(graph: &Graph, groups: &[Group], levels: &[usize], ties: &[Tie]) -> Vec<Option<String>> {
+    let mut reasons = vec![None; 2 * graph.net.node_count()];
+    for (tie, unit) in ties.iter().flat_map(|tie| tie.units.iter().map(move |unit| (tie, unit))) {
+        reasons[unit.index()].get_or_insert_with(|| tie.why.clone());
+    }
+    for (group, &level) in groups.iter().zip(levels) {
+        let why = if level == LAST_LEVEL && !group.is_ordered {
+            "comes after too many stages"
+        } else if group.units.iter().any(|unit| matches!(unit, Unit::Queues(_))) {
+            "is on a cycle of feedback, or between nodes that keep one order"
+        } else {
+            "is between nodes that keep one order"
+        };
+        group.units.iter().for_each(|unit| _ = reasons[unit.index()].get_or_insert_with(|| why.to_owned()));
+    }
+    reasons
+}

@@ -1,0 +1,144 @@
+//! [`Checked`] to [`Stages`]: cuts a flow into feeders, which fire its sources, and a line of parallel and ordered stages.
+//!
+//! Only what sources and doors reach has a place. The start and the end of a run are sequential.
+
+mod detached;
+mod groups;
+mod line;
+mod ties;
+
+pub use ties::Tie;
+
+use crate::check::Checked;
+use crate::diagnostic::Problems;
+use crate::graph::{EdgeId, Graph, VertexId, postorder};
+use crate::parse::ast::EntryKind;
+use crate::schedule::Schedule;
+
+/// Where something runs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    Feeder(usize),
+    Stage(usize),
+    Detached,
+}
+
+/// What has a place: a vertex, or apart from it the queues of a queued one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Vertex(VertexId),
+    Queues(VertexId),
+}
+
+/// Where an event can go from one place to another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    Edge(EdgeId),
+    /// From a node's queues to the node.
+    Operands(VertexId),
+}
+
+pub struct Stages {
+    pub feeders: usize,
+    /// For each stage.
+    pub is_ordered: Vec<bool>,
+    places: Vec<Option<Place>>,
+    /// For each unit, why it would not be parallel.
+    reasons: Vec<Option<String>>,
+}
+
+/// `None` if a detached node is refused. Each of `extra` is kept in one place.
+pub fn cut(checked: &Checked, schedule: &Schedule, extra: &[Tie], problems: &mut Problems) -> Option<Stages> {
+    let graph = &checked.graph;
+    let steady = steady(graph, None);
+    let mut ties = ties::of_flow(graph, schedule, &steady);
+    detached::check(checked, &steady, &ties, problems);
+    ties.extend_from_slice(extra);
+    let groups = groups::find(graph, &steady, &ties);
+    let stages = line::arrange(graph, &groups, &ties);
+    detached::check_successors(graph, &stages, problems);
+    (!problems.has_errors()).then_some(stages)
+}
+
+/// The links that leave `vertices` or their queues, except those to and from detached nodes.
+pub fn links(graph: &Graph, vertices: impl Iterator<Item = VertexId>) -> Vec<Link> {
+    let of = |vertex| {
+        graph.outgoing(vertex).map(Link::Edge).chain(graph[vertex].is_queued.then_some(Link::Operands(vertex)))
+    };
+    vertices.flat_map(of).filter(|link| !link.ends(graph).iter().any(|unit| unit.is_detached(graph))).collect()
+}
+
+/// For each vertex, whether a source or a door reaches it other than through `avoided`.
+fn steady(graph: &Graph, avoided: Option<VertexId>) -> Vec<bool> {
+    let mut seen = graph.per_vertex(false);
+    let entries = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
+    postorder(graph, entries, &mut seen, |vertex| graph.outgoing(vertex).filter(move |_| Some(vertex) != avoided));
+    seen
+}
+
+impl Stages {
+    pub fn of(&self, vertex: VertexId) -> Option<Place> {
+        self.place(Unit::Vertex(vertex))
+    }
+
+    pub fn place(&self, unit: Unit) -> Option<Place> {
+        self.places[unit.index()]
+    }
+
+    /// The two places of a link, if its events leave their thread.
+    pub fn crossing(&self, graph: &Graph, link: Link) -> Option<(Place, Place)> {
+        let [from, to] = link.ends(graph).map(|unit| self.place(unit));
+        from.zip(to).filter(|&(from, to)| from != to || from == Place::Detached)
+    }
+
+    /// Whether one thread at a time runs at `place`.
+    pub fn is_exclusive(&self, place: Place) -> bool {
+        match place {
+            Place::Feeder(_) => true,
+            Place::Stage(stage) => self.is_ordered[stage],
+            Place::Detached => false,
+        }
+    }
+
+    /// Why a node is not parallel, if it is not.
+    pub fn reason(&self, vertex: VertexId) -> Option<&str> {
+        self.reasons[Unit::Vertex(vertex).index()]
+            .as_deref()
+            .filter(|_| self.of(vertex).is_some_and(|place| self.is_exclusive(place)))
+    }
+
+    /// In the order that events pass them.
+    pub fn all(&self) -> impl Iterator<Item = Place> {
+        let detached = self.places.contains(&Some(Place::Detached)).then_some(Place::Detached);
+        (0..self.feeders).map(Place::Feeder).chain((0..self.is_ordered.len()).map(Place::Stage)).chain(detached)
+    }
+}
+
+impl Unit {
+    /// Where an event for `vertex` goes first.
+    pub fn before(graph: &Graph, vertex: VertexId) -> Self {
+        if graph[vertex].is_queued { Self::Queues(vertex) } else { Self::Vertex(vertex) }
+    }
+
+    fn is_detached(self, graph: &Graph) -> bool {
+        matches!(self, Self::Vertex(vertex) if graph.is_detached(vertex))
+    }
+
+    fn index(self) -> usize {
+        2 * self.vertex().index() + usize::from(matches!(self, Self::Queues(_)))
+    }
+
+    pub fn vertex(self) -> VertexId {
+        let (Self::Vertex(vertex) | Self::Queues(vertex)) = self;
+        vertex
+    }
+}
+
+impl Link {
+    pub fn ends(self, graph: &Graph) -> [Unit; 2] {
+        match self {
+            Self::Edge(edge) => [Unit::Vertex(graph.source(edge)), Unit::before(graph, graph.target(edge))],
+            Self::Operands(vertex) => [Unit::Queues(vertex), Unit::Vertex(vertex)],
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What has to stay in one place, and why.
+
+use std::collections::BTreeMap;
+
+use super::Unit;
+use crate::graph::{Graph, Shared, VertexId};
+use crate::parse::ast::EntryKind;
+use crate::schedule::Schedule;
+
+#[derive(Clone)]
+pub struct Tie {
+    pub units: Vec<Unit>,
+    /// Whether they keep an order, rather than only stay together.
+    pub is_ordered: bool,
+    pub why: String,
+}
+
+impl Tie {
+    fn new(vertices: impl IntoIterator<Item = VertexId>, is_ordered: bool, why: String) -> Self {
+        Self { units: vertices.into_iter().map(Unit::Vertex).collect(), is_ordered, why }
+    }
+}
+
+/// The most telling reasons come first.
+pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Tie> {
+    let sources = schedule
+        .periods
+        .iter()
+        .map(|period| Tie::new(period.sources.iter().map(|&(source, _)| source), true, "is a source".to_owned()));
+    let doors = Tie::new(graph.entries_of(EntryKind::Door), true, "is a door".to_owned());
+    let loops = graph.loops.iter().map(|found| {
+        let vertices = found.members.iter().chain(&found.enters).chain(&found.resumes).copied();
+        Tie::new(vertices, false, format!("is in the loop at `{}`", graph[found.members[0]].name))
+    });
+    let joins = graph.joins.iter().filter_map(|(&vertex, join)| {
+        let fork = join.fork.as_ref()?;
+        let vertices = fork.between.iter().copied().chain([fork.vertex, vertex]);
+        Some(Tie::new(vertices, false, format!("is part of the join at `{}`", graph[vertex].name)))
+    });
+    let mut ties: Vec<Tie> =
+        sources.chain([doors]).chain(sharers(graph)).chain(loops).chain(joins).chain(gathers(graph)).collect();
+    ties.iter_mut().for_each(|tie| tie.units.retain(|unit| steady[unit.vertex().index()]));
+    ties
+}
+
+/// A node that keeps an order has nothing to gain from leaving its queues, or what it has gathered.
+fn sharers(graph: &Graph) -> impl Iterator<Item = Tie> {
+    let mut users: BTreeMap<Shared, Vec<Unit>> = BTreeMap::new();
+    for &vertex in graph.live().iter().filter(|&&vertex| !graph.is_detached(vertex)) {
+        for shared in graph.shared(vertex) {
+            users.entry(shared).or_default().extend([Unit::Vertex(vertex), Unit::before(graph, vertex)]);
+        }
+    }
+    users.into_iter().filter_map(|(shared, units)| {
+        let why = match shared {
+            Shared::State(state) => format!("uses state `{}`", graph.program.states[state].name),
+            Shared::World => "is a sink or a handler, whose output keeps its order".to_owned(),
+            // A batch carries its first error along.
+            Shared::FirstError => return None,
+        };
+        Some(Tie { units, is_ordered: true, why })
+    })
+}
+
+/// A gather stays with its splay only if the way that the splay ends decides what becomes of the items.
+fn gathers(graph: &Graph) -> impl Iterator<Item = Tie> {
+    graph.gathers.iter().map(|gather| {
+        let can_leave_items = graph.function(gather.splay).is_some_and(|function| {
+            function.is_source() || function.error.is_some() && function.splay.is_some_and(|splay| splay.is_eager)
+        });
+        let vertices = [gather.collect, gather.gathered].into_iter().chain(can_leave_items.then_some(gather.splay));
+        Tie::new(vertices, false, format!("is part of the gather at `{}`", graph[gather.node].name))
+    })
+}
