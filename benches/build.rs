@@ -2,6 +2,10 @@
 
 fn main() -> Result<(), dfc::Error> {
     dfc::Build::new().schedule(dfc::Schedule::Small).name("resample_small").compile("src/flows/resample.df")?;
+    dfc::Build::new().threads().name("chain_threads").compile("src/flows/chain.df")?;
+    for name in ["heavy", "heavy_splay", "serial", "waits"] {
+        dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
+    }
     ["chain", "resample", "splay"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))

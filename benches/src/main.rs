@@ -6,11 +6,13 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 5] = [
+const WORKLOADS: [(&str, fn()); 7] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("weblog", workloads::weblog::run),
     ("resample", workloads::resample::run),
+    ("heavy", workloads::heavy::run),
+    ("waits", workloads::waits::run),
     ("compiler", compiler::run),
 ];
 

@@ -81,16 +81,16 @@ macro_rules! require_threads {
     () => {};
 }
 
-/// Stops the build with `message` unless the type is `Send`, or `Sync`.
+/// Stops the build with `message` unless the type has the trait `bound` of the prelude.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! require_bound {
     ($bound:ident, $ty:ty, $message:literal) => {
         const _: () = {
-            #[diagnostic::on_unimplemented(message = $message)]
+            #[diagnostic::on_unimplemented(message = $message, label = "threads need that of this type")]
             trait FitForThreads {}
             #[diagnostic::do_not_recommend]
-            impl<T: ?::core::marker::Sized + ::core::marker::$bound> FitForThreads for T {}
+            impl<T: ?::core::marker::Sized + ::core::prelude::v1::$bound> FitForThreads for T {}
             const fn fit_for_threads<T: ?::core::marker::Sized + FitForThreads>() {}
             fit_for_threads::<$ty>();
         };

@@ -101,7 +101,8 @@ impl Explanation {
         threaded: Option<&Threaded>,
     ) -> Self {
         let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
-        let clones = plan.clones.iter().map(|clone| CloneInfo {
+        let added = threaded.into_iter().flat_map(|threaded| threaded.added_clones(plan));
+        let clones = plan.clones.iter().chain(added).map(|clone| CloneInfo {
             node: name(clone.vertex),
             field: clone.field.to_string(),
             ty: clone.ty.to_string(),
@@ -137,7 +138,7 @@ fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
     for &vertex in graph.live() {
         let (name, place) = (&graph[vertex].name, stages.of(vertex));
         let before = stages.place(Unit::before(graph, vertex));
-        if before != place {
+        if before != place && graph[vertex].is_queued {
             nodes.entry(before).or_default().push((format!("{name}'s queues"), Some("are filled in order".to_owned())));
         }
         let shown = match graph[vertex].kind {

@@ -158,7 +158,7 @@ fn explains_rates_after_a_merge_of_entries() {
     let nodes =
         "node S () => (x: u8); node T () => (x: u8); node M (x: u8) => (x: u8); node K (stream x: &[u8; 4]) => ();";
     let explain = |wiring| {
-        let folder = Folder::with_flow(&format!("{nodes} source S -> M -> K; {wiring}"));
+        let folder = Folder::with_flow(format!("{nodes} source S -> M -> K; {wiring}"));
         folder.dfc("explain --json flow.df", 0).0.parse::<serde_json::Value>().unwrap()
     };
     let flushed = explain("final T -> M;");
@@ -169,7 +169,7 @@ fn explains_rates_after_a_merge_of_entries() {
 #[test]
 fn a_bound_survives_items_that_are_arrays_and_a_loop_that_does_not_branch() {
     let flow = |line| {
-        Folder::with_flow(&format!(
+        Folder::with_flow(format!(
             "node S () => (v: VArray<[u8; 2], 3>); node A (stream v: &[u8; 2]) => (w: u8); node B (w: u8) => (w: u8);
             node K (gather w: &[u8]) => (); source S -> A -> C; C : [w > 1] = {line}; C : [*] = K;"
         ))

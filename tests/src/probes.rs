@@ -1,4 +1,4 @@
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// What the nodes of a test have seen, in order.
 #[derive(Default)]
@@ -40,3 +40,7 @@ impl Drop for Guard<'_> {
         std::hint::black_box(self.0);
     }
 }
+
+/// A value that is not `Clone`. The count of its `Arc` says how many are alive.
+#[derive(Debug)]
+pub struct Counted(pub Arc<()>);

@@ -61,6 +61,32 @@ fn two_flows_with_one_name_are_refused_until_one_is_renamed() {
 }
 
 #[test]
+fn a_type_that_cannot_go_to_another_thread_is_named_with_its_node_and_field() {
+    let flow = "use std::{cell::Cell, rc::Rc};
+        node A (state seen: Rc<u8>) => (x: u8); node B (x: u8) => (shared: Rc<u16>, cell: Cell<u8>);
+        node Lend (cell: &Cell<u8>) => (view: &Cell<u8>, ..); node C (shared: Rc<u16>, view: &Cell<u8>) => ();
+        source A -> B -> Lend -> C;
+        node Open () => (file: Plain); node detached Send (file: &Plain) => (); node Close (file: &Plain) => ();
+        door Open -> Send & Close;";
+    let rust = Compiler::new().threads().to_rust(&Source::new("flow.df", flow)).unwrap().value;
+    let errors = |features| {
+        let scratch = Scratch::new(TEMPORARY, "unsendable", "2024", features);
+        scratch.write("src/lib.rs", &format!("{rust} pub struct Plain;"));
+        scratch.cargo_fails("check")
+    };
+    let stderr = errors("features = ['threads']");
+    for message in [
+        "`A` uses state `seen` on any thread, but `Rc<u8>` is not `Send`",
+        "field `shared` goes from `Lend` to `C` on another thread, but `Rc<u16>` is not `Send`",
+        "field `view` goes from `Lend` to `C` on another thread, but `Cell<u8>` is not `Sync`",
+        "`Send` needs its own field `file` on another thread, but `Plain` is not `Clone`",
+    ] {
+        assert!(stderr.replace("std::rc::", "").replace("std::cell::", "").contains(message), "{message}\n{stderr}");
+    }
+    assert!(errors("").contains("it needs the `threads` feature of dfc-runtime"));
+}
+
+#[test]
 fn another_version_of_the_runtime_gives_one_clear_error() {
     let scratch = Scratch::new(TEMPORARY, "versions", "2024", "");
     let rust = dfc::to_rust(HELLO).unwrap();
@@ -91,11 +117,12 @@ fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
 #[test]
 fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
     for edition in ["2021", "2024"] {
-        let scratch = Scratch::new(TEMPORARY, &format!("lints{edition}"), edition, "");
+        let scratch = Scratch::new(TEMPORARY, &format!("lints{edition}"), edition, "features = ['threads']");
         let mut library = "//! Flows.
             #![deny(warnings, missing_docs, unused, rust_2018_idioms, unsafe_code, clippy::pedantic)]
             extern crate self as dfc_tests;
             #[doc(hidden)] #[derive(Clone)] pub struct Tracked;
+            #[doc(hidden)] pub struct Counted;
             #[doc(hidden)] pub struct Guard<'a>(pub &'a str);
             #[doc(hidden)] pub mod shadows { pub struct Ok; pub struct Result; pub struct Vec; }\n"
             .to_owned();
@@ -107,6 +134,10 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             let own = "#[doc(hidden)] #[derive(Clone, Debug)] pub struct Option;
                 #[doc(hidden)] #[must_use] pub fn nodes(size: f64) -> f64 { size }";
             writeln!(library, "/// A flow.\npub mod {name} {{ {own} include!(\"{name}.rs\"); }}").unwrap();
+            scratch
+                .write(&format!("src/{name}_threads.rs"), &Compiler::new().threads().to_rust(&source).unwrap().value);
+            writeln!(library, "/// A flow.\npub mod {name}_threads {{ {own} include!(\"{name}_threads.rs\"); }}")
+                .unwrap();
             writeln!(library, "#[allow(dead_code)] mod {name}_stubs {{ {stubs} }}").unwrap();
         }
         scratch.write("src/lib.rs", &library);

@@ -30,6 +30,20 @@ fn snapshots() {
 }
 
 #[test]
+fn snapshots_with_threads() {
+    let source = |name: &str| Source::read(workspace().join(format!("tests/flows/{name}.df"))).unwrap();
+    let rust = Compiler::new().threads().to_rust(&source("inputs")).unwrap().value;
+    let mut text = rust[rust.find("    ::dfc_runtime::require_threads").unwrap()..].to_owned();
+    for name in ["every_kind", "overlap", "borrows", "gathers", "joins", "feedback"] {
+        let explanation = Compiler::new().threads().explain(&source(name)).unwrap().value.to_string();
+        write!(text, "\n{name}\n{}", &explanation[explanation.find("stage 1").unwrap()..]).unwrap();
+    }
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "generated" }, {
+        insta::assert_snapshot!("threads", text);
+    });
+}
+
+#[test]
 fn how_a_file_was_saved_or_where_it_is_makes_no_difference() {
     for entry in fs::read_dir(workspace().join("tests/flows")).unwrap() {
         let clean = fs::read_to_string(entry.unwrap().path()).unwrap();

@@ -2,11 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::{Numbers, numbers, pool};
+use super::{Numbers, batched_channels, numbers, pool};
 use crate::race::race;
 
 mod flow {
     dfc_runtime::include_flow!("chain");
+}
+
+mod threaded {
+    dfc_runtime::include_flow!("chain_threads");
 }
 
 pub struct Rejected;
@@ -66,47 +70,54 @@ impl Totals {
 
 struct App;
 
-impl flow::Nodes for App {
-    fn read(&self, input: &mut Numbers) -> Option<u64> {
-        input.next()
-    }
+macro_rules! nodes {
+    ($flow:ident) => {
+        impl $flow::Nodes for App {
+            fn read(&self, input: &mut Numbers) -> Option<u64> {
+                input.next()
+            }
 
-    fn scale(&self, x: u64) -> u64 {
-        scale(x)
-    }
+            fn scale(&self, x: u64) -> u64 {
+                scale(x)
+            }
 
-    fn fold(&self, x: u64) -> u64 {
-        fold(x)
-    }
+            fn fold(&self, x: u64) -> u64 {
+                fold(x)
+            }
 
-    fn offset(&self, x: u64) -> u64 {
-        offset(x)
-    }
+            fn offset(&self, x: u64) -> u64 {
+                offset(x)
+            }
 
-    fn check(&self, x: u64) -> Result<u64, Rejected> {
-        check(x)
-    }
+            fn check(&self, x: u64) -> Result<u64, Rejected> {
+                check(x)
+            }
 
-    fn turn(&self, x: u64) -> u64 {
-        turn(x)
-    }
+            fn turn(&self, x: u64) -> u64 {
+                turn(x)
+            }
 
-    fn square(&self, x: u64) -> u64 {
-        square(x)
-    }
+            fn square(&self, x: u64) -> u64 {
+                square(x)
+            }
 
-    fn mask(&self, x: u64) -> u64 {
-        mask(x)
-    }
+            fn mask(&self, x: u64) -> u64 {
+                mask(x)
+            }
 
-    fn sum(&self, x: u64, sum: &mut u64) {
-        *sum = sum.wrapping_add(x);
-    }
+            fn sum(&self, x: u64, sum: &mut u64) {
+                *sum = sum.wrapping_add(x);
+            }
 
-    fn reject(&self, x: u64, rejected: &mut u64) {
-        *rejected = rejected.wrapping_add(x);
-    }
+            fn reject(&self, x: u64, rejected: &mut u64) {
+                *rejected = rejected.wrapping_add(x);
+            }
+        }
+    };
 }
+
+nodes!(flow);
+nodes!(threaded);
 
 pub fn run() {
     let input = numbers(10_000_000);
@@ -117,6 +128,8 @@ pub fn run() {
         &[
             ("hand loop", &|| by_hand(input)),
             ("dfc", &|| with_dfc(input)),
+            ("dfc, 2 threads", &|| with_threads(input)),
+            ("batched channels, 2 threads", &|| with_channels(input)),
             ("rayon, 1 thread", &|| one.install(|| with_rayon(input))),
             ("rayon, 2 threads", &|| two.install(|| with_rayon(input))),
             #[cfg(feature = "peers")]
@@ -143,6 +156,21 @@ fn with_dfc(input: &'static [u64]) -> u64 {
     let mut flow = flow::Flow::new(App, flow::State { input: input.iter().copied(), sum: 0, rejected: 0 });
     flow.run().expect("every failure is handled");
     Totals { sum: flow.state().sum, rejected: flow.state().rejected }.checksum()
+}
+
+#[inline(never)]
+fn with_threads(input: &'static [u64]) -> u64 {
+    let mut flow = threaded::Flow::new(App, threaded::State { input: input.iter().copied(), sum: 0, rejected: 0 });
+    flow.run_threads(2).expect("every failure is handled");
+    Totals { sum: flow.state().sum, rejected: flow.state().rejected }.checksum()
+}
+
+fn with_channels(input: &[u64]) -> u64 {
+    let add = |mut totals: Totals, result| {
+        totals.add(result);
+        totals
+    };
+    batched_channels(input, fused, Totals::default(), add).checksum()
 }
 
 fn with_rayon(input: &[u64]) -> u64 {

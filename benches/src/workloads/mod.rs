@@ -1,10 +1,12 @@
 //! Each workload has its stages as plain functions, which every contender calls.
 
 pub mod chain;
+pub mod heavy;
 #[cfg(feature = "peers")]
 mod peers;
 pub mod resample;
 pub mod splay;
+pub mod waits;
 pub mod weblog;
 
 pub type Numbers = std::iter::Copied<std::slice::Iter<'static, u64>>;
@@ -17,4 +19,22 @@ fn numbers(count: usize) -> &'static [u64] {
 
 fn pool(threads: usize) -> rayon::ThreadPool {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start")
+}
+
+/// Two threads take turns at batches of `input`, and this one folds their results in order.
+fn batched_channels<O: Send, S>(
+    input: &[u64],
+    work: impl Fn(u64) -> O + Sync,
+    start: S,
+    fold: impl Fn(S, O) -> S,
+) -> S {
+    std::thread::scope(|scope| {
+        let receivers = [0, 1].map(|first| {
+            let ((sender, receiver), work) = (std::sync::mpsc::sync_channel::<Vec<O>>(4), &work);
+            let mut batches = input.chunks(4096).skip(first).step_by(2);
+            scope.spawn(move || batches.try_for_each(|batch| sender.send(batch.iter().map(|&x| work(x)).collect())));
+            receiver
+        });
+        receivers.iter().cycle().map_while(|receiver| receiver.recv().ok()).flatten().fold(start, fold)
+    })
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use timely::dataflow::operators::generic::Operator;
-use timely::dataflow::operators::vec::ToStream;
+use timely::dataflow::operators::vec::{Map, ToStream};
 use timely::dataflow::{StreamVec, channels::pact::Pipeline};
 use tokio::sync::mpsc::{Receiver, channel};
 
@@ -28,6 +28,25 @@ pub fn timely<I: Clone + 'static, O: Clone + 'static, S: Default + Send + 'stati
         while worker.step() {}
         state.take()
     })
+}
+
+/// Runs two timely workers, each on one half of `input`, and gives their results in order.
+pub fn timely_halves(input: &'static [u64], work: fn(u64) -> u64) -> Vec<u64> {
+    let workers = timely::execute(timely::Config::process(2), move |worker| {
+        let (half, results) = (
+            input.chunks(input.len().div_ceil(2)).nth(worker.index()).unwrap_or_default(),
+            Rc::new(RefCell::new(Vec::new())),
+        );
+        let shared = results.clone();
+        worker.dataflow::<(), _, _>(|scope| {
+            half.iter().copied().to_stream(scope).map(work).sink(Pipeline, "Sink", move |(input, _)| {
+                input.for_each(|_, items| shared.borrow_mut().append(items));
+            });
+        });
+        while worker.step() {}
+        results.take()
+    });
+    workers.expect("workers start").join().into_iter().flat_map(|results| results.expect("no worker panics")).collect()
 }
 
 /// Runs tasks on this thread: `input` goes through the tasks of `stages` and into `each`.

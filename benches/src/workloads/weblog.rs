@@ -51,7 +51,8 @@ pub fn run() {
         LINES,
         &[
             ("hand loop", &|| by_hand(log)),
-            ("dfc", &|| with_dfc(log)),
+            ("dfc", &|| with_dfc(log, None)),
+            ("dfc, 2 threads", &|| with_dfc(log, Some(2))),
             ("rayon, 1 thread", &|| one.install(|| with_rayon(log))),
             ("rayon, 2 threads", &|| two.install(|| with_rayon(log))),
             #[cfg(feature = "peers")]
@@ -113,9 +114,13 @@ fn by_hand(log: &'static [u8]) -> u64 {
 }
 
 #[inline(never)]
-fn with_dfc(log: &'static [u8]) -> u64 {
+fn with_dfc(log: &'static [u8], threads: Option<usize>) -> u64 {
     let mut flow = flow::Flow::new(App(|_, _| {}), flow::State::new(Lines::new(log)));
-    flow.run().expect("memory can be read");
+    match threads {
+        Some(threads) => flow.run_threads(threads),
+        None => flow.run(),
+    }
+    .expect("memory can be read");
     let flow::State { totals, segments, rejected, .. } = flow.into_state();
     Counts { totals, segments, rejected }.checksum()
 }

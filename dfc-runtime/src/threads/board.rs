@@ -18,6 +18,9 @@ use crate::run_error::{Fault, FaultKind};
 /// How long events wait for their batch to fill before an idle worker takes them.
 const LINGER: Duration = Duration::from_micros(500);
 
+/// The most jobs that wait for a detached thread.
+const MOST_JOBS: usize = 16_384;
+
 /// The stages of a flow while the workers run. `T` enters the first stage, and `J` is a job for a detached node.
 pub struct Pipeline<'r, T, J> {
     pub(super) run: &'r Run,
@@ -43,7 +46,11 @@ struct Board<T> {
     feeders: Vec<Feeder>,
     next_feeder: usize,
     carriers: usize,
+    /// The jobs that wait or run.
     jobs: usize,
+    /// The carriers that wait to hand a job over, and the detached splays that wait for room.
+    stalled_carriers: usize,
+    stalled_splays: usize,
     /// The workers that wait with no time limit.
     sleepers: usize,
     is_pausing: bool,
@@ -63,8 +70,9 @@ type Carry<'c, T> = &'c (dyn Fn(Ticket<'_>, Batch<T>) + Sync);
 pub struct Inlet<'s, T> {
     run: &'s Run,
     inbox: &'s Inbox<T>,
-    /// A detached node has none: if it waited for room, the workers could all be waiting for it.
+    /// A detached node has none, since a carrier may have to wait for the detached threads.
     carry: Option<Carry<'s, T>>,
+    has_sent: bool,
 }
 
 impl<T> Inlet<'_, T> {
@@ -96,6 +104,8 @@ impl<T> Inlet<'_, T> {
             board = self.make_room(board);
         }
         add(&mut board.batch);
+        drop(board);
+        self.has_sent = true;
     }
 
     #[cold]
@@ -108,12 +118,33 @@ impl<T> Inlet<'_, T> {
                 self.inbox.sleep(board)
             };
         }
+        while self.must_wait(&board) && !self.run.has_panicked() {
+            board.stalled_splays += usize::from(self.carry.is_none());
+            board = self.inbox.sleep(board);
+            board.stalled_splays -= usize::from(self.carry.is_none());
+        }
         self.run.leave_if_panicked();
         if board.batch.is_empty() {
             board.since = Instant::now();
             self.inbox.wake(&board);
         }
         board
+    }
+
+    /// A feeder waits for the detached nodes to catch up. Of those, only a splay waits for room, and it leaves one thread
+    /// free if a carrier depends on that.
+    fn must_wait(&self, board: &Board<T>) -> bool {
+        if self.carry.is_some() {
+            return board.has_backlog(self.run);
+        }
+        let is_last_thread = board.stalled_carriers > 0 && board.stalled_splays + 1 >= self.run.threads.detached;
+        self.has_sent && !is_last_thread && board.batch.is_full(self.run.pace.most_items())
+    }
+}
+
+impl<T> Board<T> {
+    fn has_backlog(&self, run: &Run) -> bool {
+        self.jobs > 2 * run.threads.detached
     }
 }
 
@@ -174,18 +205,32 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             next_feeder: 0,
             carriers: 0,
             jobs: 0,
+            stalled_carriers: 0,
+            stalled_splays: 0,
             sleepers: 0,
             is_pausing: false,
         };
         let (inbox, jobs) =
-            (Inbox { board: Mutex::new(board), changed: Condvar::new() }, crossbeam_channel::bounded(1));
+            (Inbox { board: Mutex::new(board), changed: Condvar::new() }, crossbeam_channel::unbounded());
         Self { run, turns: Turns::new(run.shape.stages.len()), inbox, jobs }
     }
 
-    /// Hands a job to a detached node, once one of its threads is about to be free.
+    /// Hands a job to a detached node. It waits only for a long splay's jobs, since feeders hold back long before.
     pub(super) fn detach(&self, job: J) {
+        let mut board = self.inbox.lock();
+        if board.jobs > MOST_JOBS {
+            board.stalled_carriers += 1;
+            self.inbox.wake(&board);
+            while board.jobs > MOST_JOBS && !self.run.has_panicked() {
+                board = self.inbox.sleep(board);
+            }
+            board.stalled_carriers -= 1;
+        }
         self.run.leave_if_panicked();
-        self.inbox.lock().jobs += 1;
+        board.jobs += 1;
+        if board.has_backlog(self.run) {
+            self.run.pace.hold_back();
+        }
         // It cannot fail, since the pipeline has the receiver.
         let _ = self.jobs.0.send(Some(job));
     }
@@ -223,12 +268,12 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         }
     }
 
-    /// After a panic, jobs are still taken, so that nobody waits to hand one over.
+    /// After a panic, jobs are still taken, and dropped.
     fn run_jobs(&self, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) {
         while let Ok(Some(job)) = self.jobs.1.recv() {
             self.guarded(|| {
                 self.run.leave_if_panicked();
-                detached(job, Inlet { run: self.run, inbox: &self.inbox, carry: None });
+                detached(job, Inlet { run: self.run, inbox: &self.inbox, carry: None, has_sent: false });
             });
             let mut board = self.inbox.lock();
             (board.jobs, board.is_ripe) = (board.jobs - 1, !board.batch.is_empty());
@@ -252,11 +297,11 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
                 } else {
                     inbox.sleep(board)
                 };
-            } else if let Some(feeder) = free.filter(|_| !board.is_pausing) {
+            } else if let Some(feeder) = free.filter(|_| !board.is_pausing && !board.has_backlog(run)) {
                 (board.feeders[feeder], board.next_feeder) = (Feeder::Busy, feeder + 1);
                 drop(board);
                 let (periods, started) = (run.pace.batch_periods(), Instant::now());
-                let goes_on = feed(feeder, periods, Inlet { run, inbox, carry: Some(carry) });
+                let goes_on = feed(feeder, periods, Inlet { run, inbox, carry: Some(carry), has_sent: false });
                 run.pace.fed(periods, started.elapsed());
                 board = inbox.lock();
                 board.feeders[feeder] = if goes_on { Feeder::Free } else { Feeder::Ended };

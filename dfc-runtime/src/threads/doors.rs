@@ -15,7 +15,7 @@ const WAITING: usize = 1024;
 /// How often an idle door looks for a stop or a panic.
 const LOOK_AROUND: Duration = Duration::from_millis(20);
 
-/// The error of pushing through a door after the run has ended or been stopped. The event was not taken.
+/// The error of pushing through a door after the run has ended or has seen a `Stop`. The event was not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Closed;
 

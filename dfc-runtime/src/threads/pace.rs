@@ -92,6 +92,11 @@ impl Pace {
         self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, MOST_PERIODS), Relaxed);
     }
 
+    /// Keeps batches to what the detached threads can start on at once.
+    pub fn hold_back(&self) {
+        self.batch_periods.fetch_min(self.threads.detached as u64, Relaxed);
+    }
+
     /// Whether a stage's items are worth sharing out. Until it has been timed, they may be.
     pub fn is_large(&self, stage: usize, items: usize) -> bool {
         let each = self.item_times[stage].load(Relaxed);

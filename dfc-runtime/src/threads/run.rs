@@ -10,7 +10,7 @@ use super::blame::{cancel, catch};
 use super::pace::Pace;
 use super::sync::unpoisoned;
 use crate::progress::Progress;
-use crate::run_error::{Fault, FaultKind};
+use crate::run_error::Fault;
 use crate::{Report, RunError, Stop};
 
 /// What the compiler made of a flow.
@@ -84,7 +84,8 @@ pub fn run_threads(
         flow.end()
     });
     outcome.unwrap_or_else(|fault| {
-        fault.into_iter().for_each(|fault| flow.progress().note(fault));
+        fault.into_iter().for_each(|fault| run.end_with(fault));
+        run.report_to(flow.progress());
         flow.end()
     })
 }
@@ -113,17 +114,14 @@ impl Run {
 
     /// Runs `work`, and ends the run if it panics.
     pub(super) fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let fault = match catch(work) {
-            Ok(result) => return Some(result),
-            Err(fault) => fault,
-        };
-        if let Some(fault) = fault.filter(|fault| fault.kind == FaultKind::Panicked) {
-            self.note(0, fault);
-            self.has_panicked.store(true, Ordering::Relaxed);
-            // Its callback is the only way to wake a source that is blocked.
-            self.stop.iter().for_each(|stop| drop(catch(|| stop.stop())));
-        }
-        None
+        catch(work).map_err(|fault| fault.map(|fault| self.end_with(fault))).ok()
+    }
+
+    fn end_with(&self, panic: Fault) {
+        self.note(0, panic);
+        self.has_panicked.store(true, Ordering::Relaxed);
+        // Its callback is the only way to wake a source that is blocked.
+        self.stop.iter().for_each(|stop| drop(catch(|| stop.stop())));
     }
 
     #[inline]

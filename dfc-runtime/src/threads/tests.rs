@@ -9,6 +9,9 @@ use super::internal::{Batch, Exclusive, Inlet, Pipeline, Run, Shape, Ticket};
 
 const EVENTS: u32 = 5;
 
+/// A feeder, and a number that it has given.
+type Item = (usize, u32);
+
 fn explore(test: impl Fn() + Send + Sync + 'static) {
     let mut config = shuttle::Config::new();
     config.stack_size = 1 << 20;
@@ -16,24 +19,21 @@ fn explore(test: impl Fn() + Send + Sync + 'static) {
 }
 
 /// Two feeders give each number twice over, and two ordered stages note what they see.
-fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<(usize, u32)>>, bool) {
+fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<Item>>, bool) {
     let run =
         Run::new(Shape { feeders: 2, stages: &[true, true], has_detached: false, is_concurrent: true }, None, threads);
-    let pipeline = Pipeline::<(usize, u32), (usize, u32)>::new(&run);
+    let pipeline = Pipeline::<Item, Item>::new(&run);
     let (sources, seen) = ([0, 1].map(|_| Exclusive::new(0..EVENTS)), [0, 1].map(|_| Exclusive::new(Vec::new())));
-    let feed = |feeder: usize, _, mut inlet: Inlet<'_, (usize, u32)>| {
+    let feed = |feeder: usize, _, mut inlet: Inlet<'_, Item>| {
         let next = sources[feeder].get().next();
         next.into_iter()
             .flat_map(|number| [2 * number, 2 * number + 1])
             .for_each(|number| inlet.send(|_| (feeder, number)));
         next.is_some()
     };
-    let stage = |stage: usize,
-                 ticket: Ticket<'_>,
-                 batch: Batch<(usize, u32)>,
-                 next: &dyn Fn(Ticket<'_>, Batch<(usize, u32)>)| {
+    let stage = |stage: usize, ticket: Ticket<'_>, batch: Batch<Item>, next: &dyn Fn(Ticket<'_>, Batch<Item>)| {
         let mut home = Vec::new();
-        let body = |items: Vec<(usize, u32)>, _, mut outlet: super::internal::Outlet<'_, _>| {
+        let body = |items: Vec<Item>, _, mut outlet: super::internal::Outlet<'_, _>| {
             for item in items {
                 if fails_at == Some((stage, item.1)) {
                     std::panic::resume_unwind(std::boxed::Box::new("on purpose"));
@@ -45,7 +45,7 @@ fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<(u
         pipeline.stage(stage, ticket, batch.open(&mut home), body, next);
     };
     let carry = |ticket: Ticket<'_>, batch| {
-        stage(0, ticket, batch, &|ticket, batch| stage(1, ticket, batch, &|ticket, batch| pipeline.end(ticket, batch)))
+        stage(0, ticket, batch, &|ticket, batch| stage(1, ticket, batch, &|ticket, batch| pipeline.end(ticket, batch)));
     };
     pipeline.work(&feed, &carry, &|_, _| {});
     (seen.iter().map(|seen| seen.get().clone()).collect(), run.has_panicked())

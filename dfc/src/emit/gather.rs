@@ -81,9 +81,8 @@ impl<'a> Emitter<'a> {
         for (Collection { name, size, .. }, &(whole, slice)) in self.collections(id).zip(fields) {
             let (binding, local) = (self.binding(whole), &self.names.variables[whole]);
             takes.extend(match (size, slice) {
-                (Some(_), _) => quote!(let #binding = self.memory.#name.take();),
                 (None, None) => quote!(let #binding = self.memory.#name.take().into_vec();),
-                (None, Some(_)) => quote!(let #binding = self.memory.#name.take();),
+                _ => quote!(let #binding = self.memory.#name.take();),
             });
             takes.extend(slice.map(|slice| self.binding(slice)).map(|slice| quote!(let #slice = #local.as_slice();)));
             keeps.extend((size.is_none() && slice.is_some()).then(|| quote!(self.memory.#name.keep(#local);)));

@@ -69,10 +69,10 @@ impl Emitter<'_> {
         let gathers = (0..graph.gathers.len()).flat_map(|id| self.gather_members(id));
         let worklists =
             (0..graph.loops.len()).filter(|&id| graph.loops[id].has_worklist).map(|id| self.worklist_member(id));
-        let joins =
-            graph.joins.keys().filter(|&&join| self.can_skip(join)).map(|&join| {
-                member(join, "join", "dfc_runtime::internal::Join", None, Keeping::Count { is_join: true })
-            });
+        let joins = graph.joins.keys().filter(|&&join| self.can_skip(join)).map(|&join| Member {
+            unit: Unit::Operands(join),
+            ..member(join, "join", "dfc_runtime::internal::Join", None, Keeping::Count { is_join: true })
+        });
         let counters = graph.live().iter().filter_map(|&vertex| {
             let (unit, keeping) = (Unit::Vertex(vertex), Keeping::Count { is_join: false });
             Some(Member { name: self.counter(vertex)?.0, ty: quote!(u64), initial: quote!(0), unit, keeping })

@@ -41,9 +41,10 @@ pub fn emit(
     let stages = threaded.map(|threaded| &threaded.stages);
     let emitter = Emitter { checked, graph: &checked.graph, schedule, plan, names: &names, stages, place: None };
     let (interface, flow, memory, events) = (emitter.interface(), emitter.flow(), emitter.memory(), emitter.events());
-    let threads = threaded.map(|Threaded { stages, plan: cut }| {
+    let threads = threaded.map(|threaded @ Threaded { stages, plan: cut }| {
         let names = Names::new(checked, cut, plan).importing_with(&names);
-        threads::Threads { main: emitter, cut: Emitter { plan: cut, names: &names, ..emitter }, stages }.code()
+        threads::Threads { main: emitter, cut: Emitter { plan: cut, names: &names, ..emitter }, stages }
+            .code(threaded.added_clones(plan))
     });
     // Last, since it imports what the rest has used.
     let preamble = emitter.preamble();

@@ -9,6 +9,7 @@ use quote::{ToTokens, quote};
 
 use crate::check::Checked;
 use crate::graph::VertexId;
+use crate::parse::ast::EntryKind;
 use crate::plan::{Crossing, Plan, Role, Store};
 use crate::resolve::Field;
 use crate::rust;
@@ -25,7 +26,7 @@ pub struct Names {
     pub windows: Ident,
     /// For each loop, the enum of what it puts aside.
     pub work: Vec<Ident>,
-    /// For each `Resume` vertex, its variant.
+    /// For each `Resume` vertex and each door, its variant.
     pub variants: HashMap<VertexId, Ident>,
     /// For each crossing, its variant.
     pub crossings: Vec<Ident>,
@@ -104,7 +105,7 @@ impl Names {
         );
         let variables = variables(plan, &reserved);
         let mut variant_namer = Namer::default();
-        let variant = |&resume: &VertexId| {
+        let variant = |resume: VertexId| {
             (resume, rust::identifier(&variant_namer.fresh(&format!("At{}", camel_case(&graph[resume].name.text)), "")))
         };
 
@@ -125,7 +126,13 @@ impl Names {
                 .iter()
                 .map(|found| type_name(&format!("{}Work", camel_case(&stems[found.members[0].index()]))))
                 .collect(),
-            variants: graph.loops.iter().flat_map(|found| &found.resumes).map(variant).collect(),
+            variants: graph
+                .loops
+                .iter()
+                .flat_map(|found| found.resumes.clone())
+                .chain(graph.entries_of(EntryKind::Door))
+                .map(variant)
+                .collect(),
             crossings: plan.crossings.iter().map(crossing).collect(),
             routines: routines.collect(),
             locals: variables.iter().map(Ident::to_string).chain(reserved).collect(),

@@ -29,7 +29,7 @@ impl Emitter<'_> {
             self.names.stores[&Store::Queue(id)].clone(),
             &self.names.item(path),
             Some(arguments),
-            Unit::Queues(queue.vertex),
+            Unit::Operands(queue.vertex),
             Keeping::Queue(id),
         )
     }
@@ -49,7 +49,7 @@ impl Emitter<'_> {
                 name,
                 &self.names.item("dfc_runtime::internal::Stamps"),
                 Some(quote!(#ty, #capacity)),
-                Unit::Queues(queue.vertex),
+                Unit::Operands(queue.vertex),
                 Keeping::Always,
             )
         })

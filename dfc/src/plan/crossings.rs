@@ -7,7 +7,7 @@ use super::needs::{Need, Needed};
 use super::{Argument, Bindings, Block, Crossing, Passage, Passenger, Planner, Reason, Step, VariableId};
 use crate::diagnostic::Diagnostic;
 use crate::resolve::{Access, Shape};
-use crate::stage::{Link, Place, Tie};
+use crate::stage::{Bond, Link, Place, Tie};
 
 impl Planner<'_> {
     /// Sends the event on if `link` leads to another place, and says whether it does.
@@ -63,7 +63,7 @@ impl Planner<'_> {
         }
         match link {
             Link::Edge(edge) => self.arrive(edge, &event, block),
-            Link::Operands(vertex) => self.vertex(vertex, event.clone(), block),
+            Link::Operands(vertex) => self.vertex_here(vertex, event.clone(), block),
         }
         event
     }
@@ -79,10 +79,10 @@ impl Planner<'_> {
         let (ty, kept) = (self.plan.variables[variable].ty.clone(), self.must_keep(variable, live));
         let shares_batch = matches!(places, (Place::Stage(_), Place::Stage(_)));
         let (own, lent) = (self.life(variable), self.life_when_lent(variable));
-        let cuts = self.cuts.as_mut()?;
+        let cuts = self.cuts?;
         let (can_clone, can_copy) = (cuts.can_clone(&ty), !ty.referent().borrows && cuts.can_clone(ty.referent()));
         let mut lasts = |life: Option<_>| {
-            life.filter(|_| shares_batch).map(|anchors| cuts.wanted_anchors.extend::<BTreeSet<_>>(anchors)).is_some()
+            life.filter(|_| shares_batch).map(|anchors| self.findings.anchors.extend::<BTreeSet<_>>(anchors)).is_some()
         };
         if ty.access() == Access::Mutable && need == Need::Own {
             return None;
@@ -102,9 +102,13 @@ impl Planner<'_> {
         if ty.borrows && !lasts(own) {
             return None;
         }
-        // The nodes around a detached one cannot stay with it, so there rustc decides whether the type has a clone.
+        // The nodes around a detached one cannot stay with it. If leaving out the anchors does not spare the clone either,
+        // rustc decides whether the type has one.
         if kept.is_some_and(|reason| reason != Reason::Borrowed) && [places.0, places.1].contains(&Place::Detached) {
-            return Some(Passage::Value).inspect(|_| _ = cuts.cloned.insert(ty.key.clone()));
+            self.findings
+                .cloned
+                .extend(cuts.unanchored.contains(&self.plan.variables[variable].field).then(|| ty.key.clone()));
+            return Some(Passage::Value);
         }
         (kept.is_none() || can_clone).then_some(Passage::Value)
     }
@@ -121,9 +125,9 @@ impl Planner<'_> {
             let message = format!("`{name}` cannot go from `{giver}` to `{taker}`, because one of them is detached");
             let diagnostic = Diagnostic::error(message).at(taker.span).note(format!("`{name}: {ty}` {why}"));
             self.problems.push(diagnostic.help("give the field an owned type"));
-        } else if let Some(cuts) = &mut self.cuts {
+        } else {
             let why = format!("stays with its neighbour, since `{name}: {ty}` {why}");
-            cuts.wanted_ties.push(Tie { units: ends.into(), is_ordered: false, why });
+            self.findings.ties.push(Tie { units: ends.into(), kind: Bond::Together, why });
         }
     }
 }

@@ -54,9 +54,7 @@ impl Planner<'_> {
 
     /// Moves into the batch's keeping those of the values that are only read from here on that a later stage borrows.
     pub(super) fn anchor(&mut self, vertex: VertexId, event: &mut Bindings, block: &mut Block) {
-        let (Some(anchors), Some(place @ Place::Stage(_))) =
-            (self.cuts.as_ref().and_then(|cuts| cuts.anchors), self.place())
-        else {
+        let (Some(cuts), Some(place @ Place::Stage(_))) = (self.cuts, self.place()) else {
             return;
         };
         // On the way to a merge or a join, a field has to keep its type.
@@ -66,10 +64,10 @@ impl Planner<'_> {
         for (name, _) in self.needs.arriving(vertex).iter().filter(|(_, need)| **need == Need::Read) {
             let (from, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
             let (ty, point) = (self.plan.variables[from].ty.clone(), (vertex, name.clone()));
-            if ty.borrows || ty.is_scalar() || self.must_keep(from, &live).is_some() {
+            if ty.borrows || ty.is_scalar() || cuts.unanchored.contains(name) || self.must_keep(from, &live).is_some() {
                 continue;
             }
-            if !anchors.contains(&point) {
+            if !cuts.anchors.contains(&point) {
                 self.plan.variables[from].anchor_point = Some(point);
                 continue;
             }

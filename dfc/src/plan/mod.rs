@@ -33,7 +33,7 @@ use self::needs::Needs;
 use self::ownership::Ledger;
 use self::routines::Calls;
 use self::stores::Users;
-use self::threads::Cuts;
+use self::threads::{Cuts, Findings};
 use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::graph::{Graph, VertexId};
@@ -41,13 +41,13 @@ use crate::schedule::Schedule;
 
 /// `None` if a borrow is refused.
 pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> Option<Plan> {
-    let plan = build(checked, schedule, None, problems);
+    let (plan, _) = build(checked, schedule, None, problems);
     (!problems.has_errors()).then_some(plan)
 }
 
-fn build(checked: &Checked, schedule: &Schedule, cuts: Option<&mut Cuts<'_>>, problems: &mut Problems) -> Plan {
+fn build(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, problems: &mut Problems) -> (Plan, Findings) {
     let needs = Needs::new(checked);
-    let mut layout = Layout::new(checked, &needs, cuts.as_ref().map(|cuts| cuts.stages));
+    let mut layout = Layout::new(checked, &needs, cuts.map(|cuts| cuts.stages));
     let slots = joins::slots(checked, &needs, &mut layout);
     let mut planner = Planner {
         checked,
@@ -57,7 +57,8 @@ fn build(checked: &Checked, schedule: &Schedule, cuts: Option<&mut Cuts<'_>>, pr
         users: Users::new(checked),
         problems,
         schedule,
-        cuts: cuts.as_deref().cloned(),
+        cuts,
+        findings: Findings::default(),
         plan: Plan { slots, ..Plan::default() },
         joins: joins::Joins::new(&checked.graph),
         ledger: Ledger::default(),
@@ -67,13 +68,10 @@ fn build(checked: &Checked, schedule: &Schedule, cuts: Option<&mut Cuts<'_>>, pr
         depth: 0,
     };
     planner.all_routines();
-    let Planner { mut plan, cuts: after, .. } = planner;
-    if let Some((cuts, after)) = cuts.zip(after) {
-        (cuts.cloned, cuts.wanted_anchors, cuts.wanted_ties) = (after.cloned, after.wanted_anchors, after.wanted_ties);
-    }
+    let Planner { mut plan, findings, .. } = planner;
     plan.heap_uses = heap::uses(&checked.graph, &plan);
     errors::check_clones(&checked.graph, &plan.clones, problems);
-    plan
+    (plan, findings)
 }
 
 /// The variable that holds each needed field of an event.
@@ -89,6 +87,7 @@ struct Planner<'a> {
     schedule: &'a Schedule,
     /// Set in a plan for threads.
     cuts: Option<Cuts<'a>>,
+    findings: Findings,
     plan: Plan,
     joins: joins::Joins,
     ledger: Ledger,

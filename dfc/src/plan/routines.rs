@@ -204,9 +204,7 @@ impl Planner<'_> {
             self.exit(vertex, NEXT, &event, &mut body);
         } else if self.graph[vertex].is_queued {
             let operands = self.dequeue(vertex, &mut body);
-            if !self.send(Link::Operands(vertex), &operands, &mut body) {
-                self.vertex(vertex, operands, &mut body);
-            }
+            self.vertex(vertex, operands, &mut body);
         } else {
             for (index, (name, &need)) in self.needs.arriving(vertex).iter().enumerate() {
                 event.insert(name.clone(), self.parameter(routine, index, name, need));

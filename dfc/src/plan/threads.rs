@@ -1,14 +1,15 @@
 //! Plans a flow for threads: cuts it, plans it with the cuts, and takes back those that some field cannot cross.
 
 use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
 
-use super::{AnchorPoint, Plan};
+use super::{AnchorPoint, Cloned, Plan};
 use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::graph::Graph;
 use crate::resolve::Ty;
 use crate::schedule::Schedule;
-use crate::stage::{self, Stages, Tie, Unit};
+use crate::stage::{self, Bond, Stages, Tie, Unit};
 
 /// Each attempt plans the whole flow, so their number is bounded.
 const MOST_ATTEMPTS: usize = 24;
@@ -19,20 +20,36 @@ pub struct Threaded {
     pub plan: Plan,
 }
 
-/// What one attempt works with, and what it finds to be missing.
-#[derive(Clone)]
+impl Threaded {
+    /// The clones that the `sequential` plan does not make.
+    pub fn added_clones(&self, sequential: &Plan) -> impl Iterator<Item = &Cloned> {
+        let known: HashSet<_> = sequential.clones.iter().map(|clone| (clone.vertex, clone.field.clone())).collect();
+        self.plan.clones.iter().filter(move |clone| !known.contains(&(clone.vertex, clone.field.clone())))
+    }
+}
+
+/// What one attempt works with.
+#[derive(Clone, Copy)]
 pub struct Cuts<'a> {
     pub stages: &'a Stages,
-    /// `None` once anchors have turned out to need a clone.
-    pub anchors: Option<&'a BTreeSet<AnchorPoint>>,
+    pub anchors: &'a BTreeSet<AnchorPoint>,
+    /// The fields for which an anchor may be what makes a clone necessary.
+    pub unanchored: &'a BTreeSet<Rc<str>>,
     /// The keys of types that are `Clone`, though their spelling does not say so.
+    cloned: &'a HashSet<String>,
+}
+
+/// What an attempt finds to be missing.
+#[derive(Default)]
+pub struct Findings {
+    pub anchors: BTreeSet<AnchorPoint>,
+    pub ties: Vec<Tie>,
+    /// The keys of types that have to be `Clone` for the sake of a detached node.
     pub cloned: HashSet<String>,
-    pub wanted_anchors: BTreeSet<AnchorPoint>,
-    pub wanted_ties: Vec<Tie>,
 }
 
 impl Cuts<'_> {
-    pub fn can_clone(&self, ty: &Ty) -> bool {
+    pub fn can_clone(self, ty: &Ty) -> bool {
         ty.always_clones(&|key| self.cloned.contains(key))
     }
 }
@@ -46,31 +63,32 @@ pub fn plan_threads(
 ) -> Option<Threaded> {
     let records = checked.graph.program.records.iter().map(|record| record.name.to_string());
     let cloned: HashSet<String> = sequential.clones.iter().map(|clone| clone.ty.key.clone()).chain(records).collect();
-    let (mut ties, mut anchors, mut attempts_left) = (Vec::new(), Some(BTreeSet::new()), MOST_ATTEMPTS);
+    let (mut ties, mut anchors, mut unanchored) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut attempts_left = MOST_ATTEMPTS;
     loop {
         let stages = stage::cut(checked, schedule, &ties, problems)?;
-        let (wanted_anchors, wanted_ties) = Default::default();
-        let mut cuts =
-            Cuts { stages: &stages, anchors: anchors.as_ref(), cloned: cloned.clone(), wanted_anchors, wanted_ties };
+        let cuts = Cuts { stages: &stages, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
         let mut found = Problems::default();
-        let plan = super::build(checked, schedule, Some(&mut cuts), &mut found);
+        let (plan, wanted) = super::build(checked, schedule, Some(cuts), &mut found);
         // Adding `--threads` must not ask for a `Clone` that the flow did not need before.
-        let is_sound = !found.has_errors() && plan.clones.iter().all(|clone| cuts.can_clone(&clone.ty));
-        let Cuts { wanted_anchors, wanted_ties, .. } = cuts;
-        if !wanted_ties.is_empty() {
-            ties.extend(wanted_ties);
-            anchors.iter_mut().for_each(BTreeSet::clear);
-        } else if !wanted_anchors.is_empty() {
-            anchors.get_or_insert_default().extend(wanted_anchors);
-        } else if is_sound || attempts_left == 0 {
+        let doubtful =
+            plan.clones.iter().filter(|clone| !cuts.can_clone(&clone.ty) && !wanted.cloned.contains(&clone.ty.key));
+        let doubtful: BTreeSet<Rc<str>> = doubtful.map(|clone| clone.field.clone()).collect();
+        if !wanted.ties.is_empty() {
+            ties.extend(wanted.ties);
+            anchors.clear();
+        } else if !wanted.anchors.is_empty() {
+            anchors.extend(wanted.anchors);
+        } else if !doubtful.is_subset(&unanchored) {
+            unanchored.extend(doubtful);
+        } else if doubtful.is_empty() && !found.has_errors() || attempts_left == 0 {
             problems.append(found);
             return (!problems.has_errors()).then_some(Threaded { stages, plan });
-        } else if anchors.take().is_none() {
+        } else {
             attempts_left = 1;
         }
         attempts_left = attempts_left.saturating_sub(1);
         if attempts_left == 0 {
-            anchors = None;
             ties.extend(tie_all(&checked.graph, &stages));
         }
     }
@@ -79,6 +97,6 @@ pub fn plan_threads(
 fn tie_all(graph: &Graph, stages: &Stages) -> Vec<Tie> {
     let links = stage::links(graph, graph.live().iter().copied().filter(|&vertex| stages.of(vertex).is_some()));
     let why = "shares borrowed fields with too many nodes to be cut from them";
-    let tie = |units: [Unit; 2]| Tie { units: units.into(), is_ordered: false, why: why.to_owned() };
+    let tie = |units: [Unit; 2]| Tie { units: units.into(), kind: Bond::Together, why: why.to_owned() };
     links.into_iter().map(|link| tie(link.ends(graph))).collect()
 }

@@ -48,7 +48,21 @@ pub fn check(program: &Program, problems: &mut Problems) {
 /// The handle to a flow's doors, which only a flow for threads has.
 pub const DOORS: &str = "Doors";
 
+/// What the code for threads binds, with or without a number. Rust would read a constant's name there as a pattern.
+const LOCALS_FOR_THREADS: [&str; 32] = [
+    "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "events", "feeder", "field", "gate",
+    "goes_on", "home", "item", "items", "job", "lent", "memory", "nodes", "out", "parts", "periods", "pipeline", "run",
+    "shape", "stage", "state", "stop", "threads", "ticket", "worker",
+];
+
 pub fn check_for_threads(program: &Program, problems: &mut Problems) {
+    for name in program.scope.constants.iter().map(|constant| &constant.name) {
+        if LOCALS_FOR_THREADS.contains(&name.text.trim_end_matches(|last: char| last == '_' || last.is_ascii_digit())) {
+            let diagnostic =
+                Diagnostic::error(format!("the code for threads has a variable named `{name}`")).at(name.span);
+            problems.push(diagnostic.help(format!("call the constant `{}`", name.text.to_uppercase())));
+        }
+    }
     if program.functions.iter().any(|function| function.entry == Some(EntryKind::Door)) {
         check_free(program, DOORS, None, problems);
     }

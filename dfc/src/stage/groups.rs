@@ -3,7 +3,7 @@
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed};
 
-use super::{Link, Tie, Unit};
+use super::{Bond, Link, Tie, Unit};
 use crate::graph::{Graph, Kind, VertexId};
 
 #[derive(Default)]
@@ -49,12 +49,12 @@ pub fn find(graph: &Graph, steady: &[bool], ties: &[Tie]) -> Vec<Group> {
         let has_entry = units.iter().any(|unit| is_entry(unit.vertex()));
         groups.push(Group { has_entry, is_detached: units[0].is_detached(graph), units, ..Group::default() });
     }
-    for unit in ties.iter().filter(|tie| tie.is_ordered).flat_map(|tie| &tie.units) {
+    for unit in ties.iter().filter(|tie| tie.kind != Bond::Together).flat_map(|tie| &tie.units) {
         groups[group_of[unit.index()]].is_ordered = true;
     }
     for (number, group) in groups.iter_mut().enumerate() {
         group.is_ordered |= group.units.iter().any(|&unit| match (unit, &graph[unit.vertex()].kind) {
-            (Unit::Queues(_), _) => true,
+            (Unit::Operands(vertex), _) => graph[vertex].is_queued,
             (_, &Kind::Collect(id)) => group_of[Unit::Vertex(graph.gathers[id].splay).index()] != number,
             _ => false,
         });

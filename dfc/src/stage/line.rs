@@ -1,7 +1,9 @@
 //! Puts the groups in a line of stages, as few as give each its parallelism.
 
+use std::collections::HashMap;
+
 use super::groups::Group;
-use super::{Link, Place, Stages, Tie, Unit};
+use super::{Bond, Link, Place, Stages, Tie, Unit};
 use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared};
 
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
@@ -43,7 +45,20 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
         }
         group.units.iter().for_each(|unit| stages.places[unit.index()] = Some(places[number]));
     }
+    note_shared_feeders(&mut stages, ties);
     stages
+}
+
+/// A user expects sources that are not joined to run at the same time.
+fn note_shared_feeders(stages: &mut Stages, ties: &[Tie]) {
+    let mut entries: HashMap<Option<Place>, Vec<&Tie>> = HashMap::new();
+    for tie in ties.iter().filter(|tie| tie.kind == Bond::Entries && !tie.units.is_empty()) {
+        entries.entry(stages.place(tie.units[0])).or_default().push(tie);
+    }
+    for unit in entries.values().filter(|ties| ties.len() > 1).flatten().flat_map(|tie| &tie.units) {
+        let why = "takes turns with the other entries here, since a state or a borrow ties what they lead to";
+        stages.reasons[unit.index()] = Some(why.to_owned());
+    }
 }
 
 /// Each group's level, and whether it does no work and so just stays in the latest stage that feeds it.
@@ -80,7 +95,7 @@ fn reasons(graph: &Graph, groups: &[Group], levels: &[usize], ties: &[Tie]) -> V
     for (group, &level) in groups.iter().zip(levels) {
         let why = if level == LAST_LEVEL && !group.is_ordered {
             "comes after too many stages"
-        } else if group.units.iter().any(|unit| matches!(unit, Unit::Queues(_))) {
+        } else if group.units.iter().any(|unit| matches!(unit, &Unit::Operands(vertex) if graph[vertex].is_queued)) {
             "is on a cycle of feedback, or between nodes that keep one order"
         } else {
             "is between nodes that keep one order"

@@ -7,7 +7,7 @@ mod groups;
 mod line;
 mod ties;
 
-pub use ties::Tie;
+pub use ties::{Bond, Tie};
 
 use crate::check::Checked;
 use crate::diagnostic::Problems;
@@ -23,18 +23,18 @@ pub enum Place {
     Detached,
 }
 
-/// What has a place: a vertex, or apart from it the queues of a queued one.
+/// What has a place: a vertex, or apart from it the queues or the slots where its operands wait.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
     Vertex(VertexId),
-    Queues(VertexId),
+    Operands(VertexId),
 }
 
 /// Where an event can go from one place to another.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Link {
     Edge(EdgeId),
-    /// From a node's queues to the node.
+    /// From where a node's operands wait to the node.
     Operands(VertexId),
 }
 
@@ -63,7 +63,10 @@ pub fn cut(checked: &Checked, schedule: &Schedule, extra: &[Tie], problems: &mut
 /// The links that leave `vertices` or their queues, except those to and from detached nodes.
 pub fn links(graph: &Graph, vertices: impl Iterator<Item = VertexId>) -> Vec<Link> {
     let of = |vertex| {
-        graph.outgoing(vertex).map(Link::Edge).chain(graph[vertex].is_queued.then_some(Link::Operands(vertex)))
+        graph
+            .outgoing(vertex)
+            .map(Link::Edge)
+            .chain((Unit::before(graph, vertex) != Unit::Vertex(vertex)).then_some(Link::Operands(vertex)))
     };
     vertices.flat_map(of).filter(|link| !link.ends(graph).iter().any(|unit| unit.is_detached(graph))).collect()
 }
@@ -117,7 +120,11 @@ impl Stages {
 impl Unit {
     /// Where an event for `vertex` goes first.
     pub fn before(graph: &Graph, vertex: VertexId) -> Self {
-        if graph[vertex].is_queued { Self::Queues(vertex) } else { Self::Vertex(vertex) }
+        if graph[vertex].is_queued || graph.joins.contains_key(&vertex) {
+            Self::Operands(vertex)
+        } else {
+            Self::Vertex(vertex)
+        }
     }
 
     fn is_detached(self, graph: &Graph) -> bool {
@@ -125,11 +132,11 @@ impl Unit {
     }
 
     fn index(self) -> usize {
-        2 * self.vertex().index() + usize::from(matches!(self, Self::Queues(_)))
+        2 * self.vertex().index() + usize::from(matches!(self, Self::Operands(_)))
     }
 
     pub fn vertex(self) -> VertexId {
-        let (Self::Vertex(vertex) | Self::Queues(vertex)) = self;
+        let (Self::Vertex(vertex) | Self::Operands(vertex)) = self;
         vertex
     }
 }
@@ -138,7 +145,7 @@ impl Link {
     pub fn ends(self, graph: &Graph) -> [Unit; 2] {
         match self {
             Self::Edge(edge) => [Unit::Vertex(graph.source(edge)), Unit::before(graph, graph.target(edge))],
-            Self::Operands(vertex) => [Unit::Queues(vertex), Unit::Vertex(vertex)],
+            Self::Operands(vertex) => [Unit::Operands(vertex), Unit::Vertex(vertex)],
         }
     }
 }

@@ -10,32 +10,42 @@ use crate::schedule::Schedule;
 #[derive(Clone)]
 pub struct Tie {
     pub units: Vec<Unit>,
-    /// Whether they keep an order, rather than only stay together.
-    pub is_ordered: bool,
+    pub kind: Bond,
     pub why: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bond {
+    /// Joined sources, or the doors.
+    Entries,
+    /// They keep the sequential order.
+    Order,
+    /// They stay together, but may be parallel.
+    Together,
+}
+
 impl Tie {
-    fn new(vertices: impl IntoIterator<Item = VertexId>, is_ordered: bool, why: String) -> Self {
-        Self { units: vertices.into_iter().map(Unit::Vertex).collect(), is_ordered, why }
+    fn new(vertices: impl IntoIterator<Item = VertexId>, kind: Bond, why: String) -> Self {
+        Self { units: vertices.into_iter().map(Unit::Vertex).collect(), kind, why }
     }
 }
 
 /// The most telling reasons come first.
 pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Tie> {
-    let sources = schedule
-        .periods
-        .iter()
-        .map(|period| Tie::new(period.sources.iter().map(|&(source, _)| source), true, "is a source".to_owned()));
-    let doors = Tie::new(graph.entries_of(EntryKind::Door), true, "is a door".to_owned());
+    let sources = schedule.periods.iter().map(|period| {
+        Tie::new(period.sources.iter().map(|&(source, _)| source), Bond::Entries, "is a source".to_owned())
+    });
+    let doors = Tie::new(graph.entries_of(EntryKind::Door), Bond::Entries, "is a door".to_owned());
     let loops = graph.loops.iter().map(|found| {
         let vertices = found.members.iter().chain(&found.enters).chain(&found.resumes).copied();
-        Tie::new(vertices, false, format!("is in the loop at `{}`", graph[found.members[0]].name))
+        Tie::new(vertices, Bond::Together, format!("is in the loop at `{}`", graph[found.members[0]].name))
     });
     let joins = graph.joins.iter().filter_map(|(&vertex, join)| {
         let fork = join.fork.as_ref()?;
-        let vertices = fork.between.iter().copied().chain([fork.vertex, vertex]);
-        Some(Tie::new(vertices, false, format!("is part of the join at `{}`", graph[vertex].name)))
+        let vertices = fork.between.iter().copied().chain([fork.vertex]);
+        let mut tie = Tie::new(vertices, Bond::Together, format!("is part of the join at `{}`", graph[vertex].name));
+        tie.units.push(Unit::Operands(vertex));
+        Some(tie)
     });
     let mut ties: Vec<Tie> =
         sources.chain([doors]).chain(sharers(graph)).chain(loops).chain(joins).chain(gathers(graph)).collect();
@@ -43,12 +53,13 @@ pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Tie> 
     ties
 }
 
-/// A node that keeps an order has nothing to gain from leaving its queues, or what it has gathered.
+/// A node that keeps an order has nothing to gain from leaving its queues.
 fn sharers(graph: &Graph) -> impl Iterator<Item = Tie> {
     let mut users: BTreeMap<Shared, Vec<Unit>> = BTreeMap::new();
     for &vertex in graph.live().iter().filter(|&&vertex| !graph.is_detached(vertex)) {
         for shared in graph.shared(vertex) {
-            users.entry(shared).or_default().extend([Unit::Vertex(vertex), Unit::before(graph, vertex)]);
+            let queues = graph[vertex].is_queued.then_some(Unit::Operands(vertex));
+            users.entry(shared).or_default().extend([Unit::Vertex(vertex)].into_iter().chain(queues));
         }
     }
     users.into_iter().filter_map(|(shared, units)| {
@@ -58,7 +69,7 @@ fn sharers(graph: &Graph) -> impl Iterator<Item = Tie> {
             // A batch carries its first error along.
             Shared::FirstError => return None,
         };
-        Some(Tie { units, is_ordered: true, why })
+        Some(Tie { units, kind: Bond::Order, why })
     })
 }
 
@@ -69,6 +80,6 @@ fn gathers(graph: &Graph) -> impl Iterator<Item = Tie> {
             function.is_source() || function.error.is_some() && function.splay.is_some_and(|splay| splay.is_eager)
         });
         let vertices = [gather.collect, gather.gathered].into_iter().chain(can_leave_items.then_some(gather.splay));
-        Tie::new(vertices, false, format!("is part of the gather at `{}`", graph[gather.node].name))
+        Tie::new(vertices, Bond::Together, format!("is part of the gather at `{}`", graph[gather.node].name))
     })
 }

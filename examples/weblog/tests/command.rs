@@ -50,6 +50,16 @@ fn sums_up_the_sample_and_names_its_bad_lines() {
 }
 
 #[test]
+fn threads_change_nothing_that_it_prints() {
+    let log = SAMPLE.repeat(2000);
+    let expected = weblog(&[], log.as_bytes());
+    assert!(expected.1.starts_with("good lines: 18000\nbad lines: 4000\n"));
+    for threads in ["1", "2", "8"] {
+        assert!(weblog(&["--threads", threads], log.as_bytes()) == expected, "{threads} threads");
+    }
+}
+
+#[test]
 fn how_the_log_was_saved_makes_no_difference() {
     let variants = [
         SAMPLE.replace('\n', "\r\n"),

@@ -19,6 +19,7 @@ mod limits;
 mod mangled;
 mod rates;
 mod syntax;
+mod threads;
 mod wiring;
 
 use dfc::{Compiler, Source};

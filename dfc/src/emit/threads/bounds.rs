@@ -8,11 +8,11 @@ use quote::quote;
 use super::Threads;
 use super::doors::waiting_type;
 use crate::parse::ast::EntryKind;
-use crate::plan::Passage;
+use crate::plan::{Cloned, Passage};
 use crate::resolve::{Shape, Ty, lifetimes};
 
-impl Threads<'_> {
-    pub(super) fn bounds(self) -> TokenStream {
+impl<'a> Threads<'a> {
+    pub(super) fn bounds(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
         let (graph, plan) = (self.cut.graph, self.cut.plan);
         let (mut checks, mut checked) = (TokenStream::new(), HashSet::new());
         let mut require = |bound: TokenStream, ty: &Ty, spelt: TokenStream, what: String| {
@@ -34,6 +34,14 @@ impl Threads<'_> {
                     require(quote!(Send), value, spell(value), what());
                 }
             }
+        }
+        for Cloned { field, ty, vertex, .. } in added_clones.filter(|clone| !clone.ty.always_clones(&|_| false)) {
+            require(
+                quote!(Clone),
+                ty,
+                spell(ty),
+                format!("`{}` needs its own field `{field}` on another thread", graph[*vertex].name),
+            );
         }
         for &(_, anchored) in &plan.anchors {
             let variable = &plan.variables[anchored];

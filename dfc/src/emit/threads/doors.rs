@@ -1,7 +1,7 @@
 //! The handle by which other threads send events through the doors.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 
 use super::items::field_names;
 use crate::emit::names::RESULT;
@@ -28,7 +28,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn door_variant(self, door: VertexId) -> Ident {
-        format_ident!("Through{}", self.names.of(door, "door"))
+        self.names.variants[&door].clone()
     }
 
     /// The type of the field `doorway` of `Flow`, if it has one.
@@ -90,7 +90,7 @@ impl<'a> Emitter<'a> {
                     ///
                     /// # Errors
                     ///
-                    /// If the flow has finished or been stopped.
+                    /// If the flow has finished, or the run has seen a `Stop`.
                     pub fn #method(&self #(, #parameters)*) -> #result<(), #closed> {
                         self.0.push(#event::#variant(#(#values),*))
                     }

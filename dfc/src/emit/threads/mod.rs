@@ -11,6 +11,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
+use crate::plan::Cloned;
 use crate::stage::{Place, Stages};
 
 #[derive(Clone, Copy)]
@@ -23,8 +24,9 @@ pub struct Threads<'a> {
 }
 
 impl<'a> Threads<'a> {
-    pub fn code(self) -> TokenStream {
-        let (bounds, doors, items, run) = (self.bounds(), self.main.door_handle(), self.cut.item_enums(), self.run());
+    pub fn code(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
+        let (bounds, doors, items, run) =
+            (self.bounds(added_clones), self.main.door_handle(), self.cut.item_enums(), self.run());
         let workers = self.stages.all().map(|place| self.worker(place));
         quote! {
             ::dfc_runtime::require_threads!();

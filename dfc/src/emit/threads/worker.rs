@@ -33,7 +33,7 @@ impl Threads<'_> {
             .iter()
             .filter(|&&vertex| is_here(Unit::Vertex(vertex)))
             .filter_map(|&vertex| graph.function(vertex));
-        let is_own_queue = |store: &Store| matches!(store, &Store::Queue(id) if is_here(Unit::Queues(self.cut.checked.queues[id].vertex)));
+        let is_own_queue = |store: &Store| matches!(store, &Store::Queue(id) if is_here(Unit::Operands(self.cut.checked.queues[id].vertex)));
         let mut stores: Vec<Store> =
             nodes.flat_map(|function| function.states().map(|(state, _)| Store::State(state))).collect();
         stores.extend(plan.lent.iter().copied().filter(is_own_queue));

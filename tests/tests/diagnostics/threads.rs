@@ -1,0 +1,43 @@
+//! What is refused only with threads.
+
+use dfc::{Compiler, Source};
+
+fn pin(name: &str, flow: &str) {
+    let source = Source::new("flow.df", flow);
+    Compiler::new().check(&source).unwrap();
+    let error = Compiler::new().threads().check(&source).unwrap_err();
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(name, format!("{flow}\n\n----------------\n\n{error}"));
+    });
+}
+
+#[test]
+fn a_detached_node_is_refused_where_its_order_matters() {
+    let nodes = "node S (state s: u8) => (x: u8); node detached D (x: u8) => (y: u8, ..);\n";
+    for (name, rest) in [
+        ("detached_with_a_state", "node detached K (state k: u8) => ();\nsource S -> D -> K;"),
+        ("detached_in_a_loop", "source S -> D -> C; C : [y > 0] = D; C = drop;"),
+        ("detached_in_a_join", "node join J (x: u8, y: u8) => ();\nsource S -> D & J; D -> J;"),
+        (
+            "detached_before_a_queued_join",
+            "node T () => (z: u8); node join J (y: u8, z: u8) => ();\nsource S -> D -> J; source T -> J;",
+        ),
+        (
+            "detached_in_a_gather",
+            "node P () => splay (x: u8); node G (gather y: Vec<u8>) => ();\nsource S -> P -> D -> G;",
+        ),
+        ("detached_before_a_feeder", "node K (state s: u8) => ();\nsource S -> D -> K;"),
+        (
+            "detached_with_a_borrow",
+            "node L (x: &u8) => (view: View<'_>); node detached K (view: View<'_>) => ();\nsource S -> D -> L -> K;",
+        ),
+    ] {
+        pin(name, &format!("{nodes}{rest}"));
+    }
+}
+
+#[test]
+fn generated_names_are_taken() {
+    pin("constant_named_like_a_variable", "const batch = 3;\nnode D () => (x: [u8; batch]);\ndoor D -> drop;");
+    pin("doors_is_generated", "node D () => (doors: Doors);\ndoor D -> drop;");
+}
