@@ -30,3 +30,5 @@ pub const SYNTAX_ERRORS: usize = 100;
 pub const DIAGNOSTICS: usize = 500;
 /// The compiler's stack. The limits above keep its recursion within this, also in a debug build.
 pub const STACK_BYTES: usize = 512 << 20;
+/// With threads, the sources, each of which can take a thread, and the detached nodes.
+pub const BLOCKING_NODES: usize = 256;

@@ -10,8 +10,9 @@ mod ties;
 pub use ties::{Bond, Tie};
 
 use crate::check::Checked;
-use crate::diagnostic::Problems;
+use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{EdgeId, Graph, VertexId, postorder};
+use crate::limits;
 use crate::parse::ast::EntryKind;
 use crate::schedule::Schedule;
 
@@ -47,10 +48,11 @@ pub struct Stages {
     reasons: Vec<Option<String>>,
 }
 
-/// `None` if a detached node is refused. Each of `extra` is kept in one place.
+/// `None` if the flow is refused. Each of `extra` is kept in one place.
 pub fn cut(checked: &Checked, schedule: &Schedule, extra: &[Tie], problems: &mut Problems) -> Option<Stages> {
     let graph = &checked.graph;
     let steady = steady(graph, None);
+    problems.ok(check_size(graph))?;
     let mut ties = ties::of_flow(graph, schedule, &steady);
     detached::check(checked, &steady, &ties, problems);
     ties.extend_from_slice(extra);
@@ -58,6 +60,15 @@ pub fn cut(checked: &Checked, schedule: &Schedule, extra: &[Tie], problems: &mut
     let stages = line::arrange(graph, &groups, &ties);
     detached::check_successors(graph, &stages, problems);
     (!problems.has_errors()).then_some(stages)
+}
+
+fn check_size(graph: &Graph) -> Result<(), Diagnostic> {
+    let detached = graph.live().iter().copied().filter(|&vertex| graph.is_detached(vertex));
+    let Some(vertex) = graph.entries_of(EntryKind::Source).chain(detached).nth(limits::BLOCKING_NODES) else {
+        return Ok(());
+    };
+    let message = format!("with threads, the limit is {} sources and detached nodes", limits::BLOCKING_NODES);
+    Err(Diagnostic::error(message).label(graph[vertex].name.span, "this is one more"))
 }
 
 /// The links that leave `vertices` or their queues, except those to and from detached nodes.

@@ -41,3 +41,16 @@ fn generated_names_are_taken() {
     pin("constant_named_like_a_variable", "const batch = 3;\nnode D () => (x: [u8; batch]);\ndoor D -> drop;");
     pin("doors_is_generated", "node D () => (doors: Doors);\ndoor D -> drop;");
 }
+
+#[test]
+fn each_source_can_take_a_thread_so_their_number_is_limited() {
+    let flow: Vec<String> = (0..257).map(|n| format!("node S{n} () => (); source S{n} -> drop;")).collect();
+    let check = |count: usize| Compiler::new().threads().check(&Source::new("flow.df", &flow[..count].join("\n")));
+    check(256).unwrap();
+    assert!(
+        check(257)
+            .unwrap_err()
+            .to_string()
+            .starts_with("error: with threads, the limit is 256 sources and detached nodes")
+    );
+}
