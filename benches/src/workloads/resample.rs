@@ -140,16 +140,16 @@ fn filter<const UP: usize, const DOWN: usize, const TAPS: usize, const WINDOW: u
 
 #[inline(never)]
 fn by_block(stages: &Stages<1>, input: &[f32]) -> u64 {
-    let [mut a, mut b, mut c, mut d, mut e] = [31, 7, 7, 7, 0].map(|delay| vec![[0.0]; delay]);
+    let [mut first, mut second, mut third, mut fourth, mut output] = [31, 7, 7, 7, 0].map(|delay| vec![[0.0]; delay]);
     let mut sum = 0;
     for block in input.chunks(BLOCK) {
-        a.extend_from_slice(block.as_chunks().0);
-        filter::<2, 1, 64, 64>(&stages.to_88, &mut a, &mut b);
-        filter::<4, 3, 16, 18>(&stages.to_117, &mut b, &mut c);
-        filter::<5, 7, 16, 22>(&stages.to_84, &mut c, &mut d);
-        filter::<4, 7, 16, 22>(&stages.to_48, &mut d, &mut e);
-        add(&mut sum, &e);
-        e.clear();
+        first.extend_from_slice(block.as_chunks().0);
+        filter::<2, 1, 64, 64>(&stages.to_88, &mut first, &mut second);
+        filter::<4, 3, 16, 18>(&stages.to_117, &mut second, &mut third);
+        filter::<5, 7, 16, 22>(&stages.to_84, &mut third, &mut fourth);
+        filter::<4, 7, 16, 22>(&stages.to_48, &mut fourth, &mut output);
+        add(&mut sum, &output);
+        output.clear();
     }
     sum
 }

@@ -87,6 +87,7 @@ fn with_rayon(input: &[u64]) -> u64 {
 }
 
 #[cfg(feature = "peers")]
+#[expect(clippy::inline_always, reason = "it is in the code that DFIR generates")]
 mod peers {
     use timely::dataflow::operators::vec::Map;
 

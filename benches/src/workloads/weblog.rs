@@ -139,6 +139,7 @@ fn with_rayon(log: &[u8]) -> u64 {
 }
 
 #[cfg(feature = "peers")]
+#[expect(clippy::inline_always, reason = "it is in the code that DFIR generates")]
 mod peers {
     use super::{Counts, Hit, lines};
     use crate::workloads::peers::{self, task};

@@ -22,6 +22,7 @@ pub fn door(name: &str) -> String {
 
 pub fn check(program: &Program, problems: &mut Problems) {
     check_methods(program, problems);
+    check_constants(program, |name| LOCALS.contains(&name), problems);
     let is_door = |kind: &NodeKind| matches!(kind, NodeKind::Function(id) if program.functions[*id].entry == Some(EntryKind::Door));
     check_distinct(program.nodes.iter().filter(|node| is_door(&node.kind)).map(|node| &node.name), door, problems);
 
@@ -48,21 +49,26 @@ pub fn check(program: &Program, problems: &mut Problems) {
 /// The handle to a flow's doors, which only a flow for threads has.
 pub const DOORS: &str = "Doors";
 
-/// What the code for threads binds, with or without a number. Rust would read a constant's name there as a pattern.
-const LOCALS_FOR_THREADS: [&str; 32] = [
-    "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "events", "feeder", "field", "gate",
-    "goes_on", "home", "item", "items", "job", "lent", "memory", "nodes", "out", "parts", "periods", "pipeline", "run",
-    "shape", "stage", "state", "stop", "threads", "ticket", "worker",
+/// What the methods of `Flow` bind. Rust would read a constant's name there as a pattern.
+const LOCALS: [&str; 6] = ["ending", "events", "lent", "nodes", "state", "stop"];
+
+/// What the code for threads binds as well, with or without a number.
+const LOCALS_FOR_THREADS: [&str; 27] = [
+    "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "feeder", "field", "gate", "goes_on",
+    "home", "item", "items", "job", "memory", "out", "parts", "periods", "pipeline", "run", "shape", "stage",
+    "threads", "ticket", "worker",
 ];
 
-pub fn check_for_threads(program: &Program, problems: &mut Problems) {
-    for name in program.scope.constants.iter().map(|constant| &constant.name) {
-        if LOCALS_FOR_THREADS.contains(&name.text.trim_end_matches(|last: char| last == '_' || last.is_ascii_digit())) {
-            let diagnostic =
-                Diagnostic::error(format!("the code for threads has a variable named `{name}`")).at(name.span);
-            problems.push(diagnostic.help(format!("call the constant `{}`", name.text.to_uppercase())));
-        }
+fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
+    for name in program.scope.constants.iter().map(|constant| &constant.name).filter(|name| is_local(&name.text)) {
+        let diagnostic = Diagnostic::error(format!("dfc generates a variable named `{name}`")).at(name.span);
+        problems.push(diagnostic.help(format!("call the constant `{}`", name.text.to_uppercase())));
     }
+}
+
+pub fn check_for_threads(program: &Program, problems: &mut Problems) {
+    let is_number = |last: char| last == '_' || last.is_ascii_digit();
+    check_constants(program, |name| LOCALS_FOR_THREADS.contains(&name.trim_end_matches(is_number)), problems);
     if program.functions.iter().any(|function| function.entry == Some(EntryKind::Door)) {
         check_free(program, DOORS, None, problems);
     }

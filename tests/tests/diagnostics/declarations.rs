@@ -1,4 +1,5 @@
 pinned! {
+    constant_named_like_a_parameter: "const state = 3;\nnode D () => (x: [u8; state]);\ndoor D -> drop;",
     declared_twice: "
         use a::Thing;
         struct Thing { a: u8, a: u8 }
