@@ -49,8 +49,9 @@ fn run(app: App, sizes: Vec<u32>, threads: Threads) -> u64 {
 #[test]
 fn a_detached_splay_waits_for_its_successors() {
     for workers in [1, 2] {
+        // 16,384 jobs can wait, and as many results in the inbox and in each worker's batch.
         let app = App { most_ahead: 80_000, ..App::default() };
-        assert_eq!(run(app, vec![150_000], Threads::new(workers).detached(2)), 150_000);
+        assert_eq!(run(app, vec![150_000], Threads::new(workers).detached(2).batch(64)), 150_000);
     }
 }
 
