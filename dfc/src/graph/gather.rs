@@ -90,7 +90,7 @@ fn open_inside(graph: &Graph, open: &HashMap<VertexId, Open>, vertex: VertexId) 
 /// Works out each gather's bound, now that joins and loops are known.
 pub fn check(graph: &mut Graph, problems: &mut Problems) {
     for id in 0..graph.gathers.len() {
-        let Gather { node, splay, collect, .. } = graph.gathers[id];
+        let Gather { node, splay, collect, gathered, .. } = graph.gathers[id];
         let Some(function) = graph.function(node) else { continue };
         let (name, splay_name) = (&graph[node].name, &graph[splay].name);
         let mut between = vec![collect];
@@ -121,8 +121,7 @@ pub fn check(graph: &mut Graph, problems: &mut Problems) {
             continue;
         }
 
-        let is_own = |&edge: &EdgeId| matches!(graph[graph.target(edge)].kind, Kind::Gathered(own) if own == id);
-        if !graph[splay].exits[AFTER].edges.iter().any(is_own) {
+        if !graph[splay].exits[AFTER].edges.iter().any(|&edge| graph.target(edge) == gathered) {
             let message =
                 format!("`{name}` cannot gather from `{splay_name}` after another gather has gone round the loop");
             problems.push(error(message).help("gather all the fields in one node"));

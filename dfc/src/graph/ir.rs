@@ -7,7 +7,7 @@ use petgraph::Direction::Incoming;
 use petgraph::stable_graph::{EdgeIndex, NodeIndex, StableDiGraph};
 use petgraph::visit::EdgeRef;
 
-use super::{Fork, Gather, Join, Loop};
+use super::{Fork, Gather, Join, Loop, postorder};
 use crate::load::Span;
 use crate::parse::ast::{EntryKind, Name, Tests};
 use crate::resolve::{Field, Function, FunctionId, Program, StateId};
@@ -153,6 +153,20 @@ impl Graph {
     /// An entry may block anyway, so on one the word changes nothing.
     pub fn is_detached(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry.is_none())
+    }
+
+    /// Whether its operands wait in queues or in the slots of a join before it fires.
+    pub fn has_waiting_operands(&self, vertex: VertexId) -> bool {
+        self[vertex].is_queued || self.joins.contains_key(&vertex)
+    }
+
+    /// For each vertex, whether it is one of `roots` or they lead to it other than through `avoided`.
+    pub fn reached_from(&self, roots: impl IntoIterator<Item = VertexId>, avoided: Option<VertexId>) -> Vec<bool> {
+        let mut seen = self.per_vertex(false);
+        postorder(self, roots.into_iter(), &mut seen, |vertex| {
+            self.outgoing(vertex).filter(move |_| Some(vertex) != avoided)
+        });
+        seen
     }
 
     /// The edges that carry the same event on, rather than end in a queue.

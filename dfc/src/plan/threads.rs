@@ -66,7 +66,7 @@ pub fn plan_threads(
     let (mut ties, mut anchors, mut unanchored) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     let mut attempts_left = MOST_ATTEMPTS;
     loop {
-        let stages = stage::cut(checked, schedule, &ties, problems)?;
+        let stages = stage::cut(&checked.graph, schedule, &ties, problems)?;
         let cuts = Cuts { stages: &stages, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
         let mut found = Problems::default();
         let (plan, wanted) = super::build(checked, schedule, Some(cuts), &mut found);

@@ -8,7 +8,7 @@ use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, St
 use crate::check;
 use crate::graph::{EdgeId, Exit, Kind, NEXT, VertexId};
 use crate::resolve::Access;
-use crate::stage::{Link, Unit};
+use crate::stage::Link;
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -17,8 +17,7 @@ const ROUTINE_DEPTH: usize = 5;
 impl Planner<'_> {
     /// The steps of `vertex` and of all that follows it.
     pub(super) fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
-        let has_waited = Unit::before(self.graph, vertex) != Unit::Vertex(vertex);
-        if !(has_waited && self.send(Link::Operands(vertex), &event, block)) {
+        if !(self.graph.has_waiting_operands(vertex) && self.send(Link::Operands(vertex), &event, block)) {
             self.vertex_here(vertex, event, block);
         }
     }

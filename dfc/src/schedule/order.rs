@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::Schedule;
 use super::domain::{Action, Domain};
 use super::replay::Replay;
-use crate::graph::{Graph, VertexId, postorder};
+use crate::graph::{Graph, VertexId};
 use crate::parse::ast::EntryKind;
 
 /// A period with more firings is shown as each node's total.
@@ -23,8 +23,8 @@ pub fn describe_order(graph: &Graph, schedule: &Schedule) -> String {
         domain_of.extend(totals(domain).map(|(vertex, _)| (vertex, number)));
     }
     let (mut parts, mut shown) = (Vec::new(), HashSet::new());
-    let (mut is_after_final, mut nodes) = (graph.per_vertex(false), graph.live().to_vec());
-    postorder(graph, graph.entries_of(EntryKind::Final), &mut is_after_final, |vertex| graph.outgoing(vertex));
+    let (is_after_final, mut nodes) =
+        (graph.reached_from(graph.entries_of(EntryKind::Final), None), graph.live().to_vec());
     nodes.retain(|&vertex| graph.function(vertex).is_some());
     nodes.sort_by_key(|vertex| is_after_final[vertex.index()] && schedule.repetitions[vertex.index()] == Some(0));
     for vertex in nodes {

@@ -1,18 +1,16 @@
 //! Refuses a detached node where something relies on the order that it gives up.
 
 use super::{Place, Stages, Tie, Unit};
-use crate::check::Checked;
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::graph::{Graph, NEXT, VertexId, postorder};
+use crate::graph::{Graph, NEXT, VertexId};
 
-pub fn check(checked: &Checked, steady: &[bool], ties: &[Tie], problems: &mut Problems) {
-    let graph = &checked.graph;
+pub fn check(graph: &Graph, steady: &[bool], ties: &[Tie], problems: &mut Problems) {
     for &vertex in graph.live().iter().filter(|&&vertex| steady[vertex.index()] && graph.is_detached(vertex)) {
         if let Some((_, span)) = graph.function(vertex).and_then(|function| function.states().next()) {
             let diagnostic =
                 refusal(graph, vertex, "uses a state").label(span, "its firings would have to take turns at this");
             problems.push(diagnostic.help("use the state in a node before or after it"));
-        } else if let Some(why) = obstacle(checked, vertex, ties) {
+        } else if let Some(why) = obstacle(graph, vertex, ties) {
             problems.push(
                 refusal(graph, vertex, &why).note("after a detached node, events go on in the order that they finish"),
             );
@@ -20,15 +18,14 @@ pub fn check(checked: &Checked, steady: &[bool], ties: &[Tie], problems: &mut Pr
     }
 }
 
-fn obstacle(checked: &Checked, vertex: VertexId, ties: &[Tie]) -> Option<String> {
-    let graph = &checked.graph;
+fn obstacle(graph: &Graph, vertex: VertexId, ties: &[Tie]) -> Option<String> {
     if let Some(tie) = ties.iter().find(|tie| tie.units.contains(&Unit::Vertex(vertex))) {
         return Some(tie.why.clone());
     }
-    let after = reached(graph, [vertex]);
+    let after = graph.reached_from([vertex], None);
     let gather = graph.gathers.iter().find(|gather| {
         let outputs = graph[gather.splay].exits[NEXT].edges.iter().map(|&edge| graph.target(edge));
-        after[gather.collect.index()] && (gather.splay == vertex || reached(graph, outputs)[vertex.index()])
+        after[gather.collect.index()] && (gather.splay == vertex || graph.reached_from(outputs, None)[vertex.index()])
     });
     if let Some(gather) = gather {
         return Some(format!("is part of the gather at `{}`", graph[gather.node].name));
@@ -37,15 +34,9 @@ fn obstacle(checked: &Checked, vertex: VertexId, ties: &[Tie]) -> Option<String>
     let mut joins = graph.joins.keys().filter(|&&join| graph[join].is_queued && after[join.index()]);
     let join = joins.find(|&&join| {
         bypassed[join.index()] && join != vertex
-            || graph.outgoing(join).any(|edge| reached(graph, [graph.target(edge)])[vertex.index()])
+            || graph.reached_from(graph.outgoing(join).map(|edge| graph.target(edge)), None)[vertex.index()]
     })?;
     Some(format!("feeds only some inputs of the join at `{}`", graph[*join].name))
-}
-
-fn reached(graph: &Graph, roots: impl IntoIterator<Item = VertexId>) -> Vec<bool> {
-    let mut seen = graph.per_vertex(false);
-    postorder(graph, roots.into_iter(), &mut seen, |vertex| graph.outgoing(vertex));
-    seen
 }
 
 /// What a detached node gives goes into a batch, and a feeder takes no batches.

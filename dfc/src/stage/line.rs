@@ -30,7 +30,10 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
             continue;
         }
         // Failures are rare, so a handler is not worth a stage.
-        let is_failure = |&(_, link): &(usize, Link)| matches!(link, Link::Edge(edge) if graph[edge].exit == FAILURE && graph.function(graph.source(edge)).is_some());
+        let is_failure = |&(_, link): &(usize, Link)| {
+            let Link::Edge(edge) = link else { return false };
+            graph[edge].exit == FAILURE && graph.function(graph.source(edge)).is_some()
+        };
         let wants_stage = group.is_ordered && !group.inputs.iter().all(is_failure);
         if levels[number] != level || wants_stage && is_taken && stages.is_ordered.len() < FEW_STAGES {
             (level, is_taken) = (levels[number], false);

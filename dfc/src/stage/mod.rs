@@ -1,4 +1,4 @@
-//! [`Checked`] to [`Stages`]: cuts a flow into feeders, which fire its sources, and a line of parallel and ordered stages.
+//! [`Graph`] to [`Stages`]: cuts a flow into feeders, which fire its sources, and a line of parallel and ordered stages.
 //!
 //! Only what sources and doors reach has a place. The start and the end of a run are sequential.
 
@@ -9,9 +9,8 @@ mod ties;
 
 pub use ties::{Bond, Tie};
 
-use crate::check::Checked;
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::graph::{EdgeId, Graph, VertexId, postorder};
+use crate::graph::{EdgeId, Graph, VertexId};
 use crate::limits;
 use crate::parse::ast::EntryKind;
 use crate::schedule::Schedule;
@@ -49,12 +48,11 @@ pub struct Stages {
 }
 
 /// `None` if the flow is refused. Each of `extra` is kept in one place.
-pub fn cut(checked: &Checked, schedule: &Schedule, extra: &[Tie], problems: &mut Problems) -> Option<Stages> {
-    let graph = &checked.graph;
+pub fn cut(graph: &Graph, schedule: &Schedule, extra: &[Tie], problems: &mut Problems) -> Option<Stages> {
     let steady = steady(graph, None);
     problems.ok(check_size(graph))?;
     let mut ties = ties::of_flow(graph, schedule, &steady);
-    detached::check(checked, &steady, &ties, problems);
+    detached::check(graph, &steady, &ties, problems);
     ties.extend_from_slice(extra);
     let groups = groups::find(graph, &steady, &ties);
     let stages = line::arrange(graph, &groups, &ties);
@@ -77,17 +75,14 @@ pub fn links(graph: &Graph, vertices: impl Iterator<Item = VertexId>) -> Vec<Lin
         graph
             .outgoing(vertex)
             .map(Link::Edge)
-            .chain((Unit::before(graph, vertex) != Unit::Vertex(vertex)).then_some(Link::Operands(vertex)))
+            .chain(graph.has_waiting_operands(vertex).then_some(Link::Operands(vertex)))
     };
     vertices.flat_map(of).filter(|link| !link.ends(graph).iter().any(|unit| unit.is_detached(graph))).collect()
 }
 
 /// For each vertex, whether a source or a door reaches it other than through `avoided`.
 fn steady(graph: &Graph, avoided: Option<VertexId>) -> Vec<bool> {
-    let mut seen = graph.per_vertex(false);
-    let entries = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
-    postorder(graph, entries, &mut seen, |vertex| graph.outgoing(vertex).filter(move |_| Some(vertex) != avoided));
-    seen
+    graph.reached_from(graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)), avoided)
 }
 
 impl Stages {
@@ -131,11 +126,7 @@ impl Stages {
 impl Unit {
     /// Where an event for `vertex` goes first.
     pub fn before(graph: &Graph, vertex: VertexId) -> Self {
-        if graph[vertex].is_queued || graph.joins.contains_key(&vertex) {
-            Self::Operands(vertex)
-        } else {
-            Self::Vertex(vertex)
-        }
+        if graph.has_waiting_operands(vertex) { Self::Operands(vertex) } else { Self::Vertex(vertex) }
     }
 
     fn is_detached(self, graph: &Graph) -> bool {

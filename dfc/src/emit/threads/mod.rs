@@ -10,6 +10,7 @@ pub use items::BATCH;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use self::worker::Parts;
 use super::Emitter;
 use crate::plan::Cloned;
 use crate::stage::{Place, Stages};
@@ -25,9 +26,10 @@ pub struct Threads<'a> {
 
 impl<'a> Threads<'a> {
     pub fn code(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
+        let all: Vec<Parts> = self.stages.all().map(|place| self.parts(place)).collect();
         let (bounds, doors, items, run) =
-            (self.bounds(added_clones), self.main.door_handle(), self.cut.item_enums(), self.run());
-        let workers = self.stages.all().map(|place| self.worker(place));
+            (self.bounds(added_clones), self.main.door_handle(), self.cut.item_enums(), self.run(&all));
+        let workers = all.iter().map(|parts| self.worker(parts));
         quote! {
             ::dfc_runtime::require_threads!();
             #bounds

@@ -18,7 +18,7 @@ use crate::stage::Place;
 type Counts = Vec<(Ident, bool)>;
 
 impl Threads<'_> {
-    pub(super) fn run(self) -> TokenStream {
+    pub(super) fn run(self, all: &[Parts]) -> TokenStream {
         let (main, names, app) = (self.main, self.main.names, &self.main.names.app);
         let [result, report, error, threads, shape, threaded, run, progress] = [
             RESULT,
@@ -35,14 +35,14 @@ impl Threads<'_> {
         let has_detached = self.stages.all().any(|place| place == Place::Detached);
         let with_sources: BTreeSet<_> =
             main.graph.entries_of(EntryKind::Source).map(|source| self.stages.of(source)).collect();
-        let (is_concurrent, close) = match (has_detached || with_sources.len() > 1, main.has_door_handle()) {
-            (is_concurrent, false) => (quote!(#is_concurrent), None),
-            (true, true) => (quote!(true), Some(quote!(self.doorway.discard();))),
-            (false, true) => (quote!(self.doorway.is_open()), Some(quote!(self.doorway.discard();))),
+        let is_concurrent = match has_detached || with_sources.len() > 1 {
+            false if main.has_door_handle() => quote!(self.doorway.is_open()),
+            is_concurrent => quote!(#is_concurrent),
         };
+        let close = main.has_door_handle().then(|| quote!(self.doorway.discard();));
         let stores = main.stores_of_periods(main.periods());
         let (start, split, lent) = (main.start(), main.bind_split(!stores.is_empty()), main.lent_arguments(&stores));
-        let run_stages = self.run_stages();
+        let run_stages = self.run_stages(all);
         quote! {
             impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
                 /// As [`run`](Self::run), on this many threads, or with 0 on one for each core.
@@ -78,8 +78,7 @@ impl Threads<'_> {
         }
     }
 
-    fn run_stages(self) -> TokenStream {
-        let all: Vec<Parts> = self.stages.all().map(|place| self.parts(place)).collect();
+    fn run_stages(self, all: &[Parts]) -> TokenStream {
         let (feeders, rest) = all.split_at(self.stages.feeders);
         let (stages, detached) = rest.split_at(self.stages.is_ordered.len());
         let mut counts = Counts::new();
@@ -153,7 +152,7 @@ impl Threads<'_> {
             quote!(doorway.feed(run, periods, |event| match event { #none => #period, #(#arms)* }))
         };
         let (worker, add) = (self.make_worker(parts), add_counts(parts, counts));
-        quote!(#worker let goes_on = #turn; #add goes_on)
+        if add.is_empty() { quote!(#worker #turn) } else { quote!(#worker let goes_on = #turn; #add goes_on) }
     }
 
     /// Takes `batch` through one stage. What that lends to the batch stays in scope during `next`.

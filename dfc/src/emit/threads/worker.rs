@@ -52,8 +52,9 @@ impl Threads<'_> {
         [name.clone(), format!("{name}Memory")].map(|name| self.cut.names.free_type(name))
     }
 
-    pub(super) fn worker(self, place: Place) -> TokenStream {
-        let (emitter, parts, [name, memory]) = (self.at(place), self.parts(place), self.type_names(place));
+    pub(super) fn worker(self, parts: &Parts) -> TokenStream {
+        let place = parts.place;
+        let (emitter, [name, memory]) = (self.at(place), self.type_names(place));
         let (names, plan, app) = (emitter.names, emitter.plan, &emitter.names.app);
         let borrowed = parts.borrowed.iter().map(|Member { name, ty, .. }| quote!(#name: &'stage mut #ty));
         let own = parts.own.iter().map(|Member { name, ty, .. }| quote!(#name: #ty));
