@@ -6,7 +6,8 @@ fn main() -> Result<(), dfc::Error> {
     for name in ["heavy", "heavy_splay", "serial", "waits"] {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
     }
-    ["chain", "resample", "splay"]
+    dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
+    ["chain", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))
 }

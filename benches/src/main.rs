@@ -6,13 +6,15 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 7] = [
+const WORKLOADS: [(&str, fn()); 9] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("weblog", workloads::weblog::run),
     ("resample", workloads::resample::run),
     ("heavy", workloads::heavy::run),
     ("waits", workloads::waits::run),
+    ("keyed", workloads::keyed::run),
+    ("window", workloads::window::run),
     ("compiler", compiler::run),
 ];
 

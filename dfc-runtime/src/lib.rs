@@ -2,14 +2,15 @@
 //!
 //! Bring a flow in with [`include_flow!`]. Its nodes push through [`Splay`] and may fail with [`Error`]. A run ends
 //! with a [`Report`] or a [`RunError`], early if a [`Stop`] asks for it. [`VArray`] and [`Region`] carry a
-//! variable amount of data as one token.
+//! variable amount of data as one token. An aggregate is read through [`Values`] or a [`Watch`], and [`Aggregate`] adds
+//! a function to it.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | none | everything that needs only `core` |
-//! | `alloc` | [`Error`], buffers, worklists, regions on the heap, and the first error in a [`RunError`] |
-//! | `std` (default) | `alloc`, and a [`Stop`] that is shared and wakes sources |
-//! | `threads` | `std`, and what `run_threads` needs, on rayon and crossbeam |
+//! | `alloc` | [`Error`], buffers, worklists, keyed tables, regions on the heap, and the first error in a [`RunError`] |
+//! | `std` (default) | `alloc`, [`Watch`], and a [`Stop`] that is shared and wakes sources |
+//! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
 #![no_std]
 #![allow(clippy::new_without_default, reason = "generated code needs only the const constructors")]
 
@@ -18,11 +19,14 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod aggregate;
 #[cfg(feature = "alloc")]
 mod buffer;
 mod cause;
 #[cfg(feature = "alloc")]
 mod error;
+#[cfg(feature = "alloc")]
+mod keyed;
 mod macros;
 mod period;
 mod progress;
@@ -41,7 +45,14 @@ mod varray;
 mod worklist;
 
 #[cfg(feature = "alloc")]
+pub use aggregate::Values;
+#[cfg(feature = "std")]
+pub use aggregate::Watch;
+pub use aggregate::{Aggregate, Overflow, Summary};
+#[cfg(feature = "alloc")]
 pub use error::Error;
+#[cfg(feature = "alloc")]
+pub use keyed::{Key, TableFull};
 #[cfg(target_has_atomic = "ptr")]
 pub use region::{Handle, Region, RegionError};
 pub use report::{Count, CountKind, Report};
@@ -56,8 +67,14 @@ pub use varray::{Full, VArray};
 #[doc(hidden)]
 pub mod internal {
     #[cfg(feature = "alloc")]
+    pub use alloc::{borrow::ToOwned, string::String, vec::Vec};
+
+    pub use crate::aggregate::internal::*;
+    #[cfg(feature = "alloc")]
     pub use crate::buffer::Buffer;
     pub use crate::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
+    #[cfg(feature = "alloc")]
+    pub use crate::keyed::{Matcher, PARTITIONS, partition};
     pub use crate::macros::is_this_version;
     pub use crate::period::{Ending, Join, Turns};
     pub use crate::progress::Progress;

@@ -96,3 +96,29 @@ macro_rules! require_bound {
         };
     };
 }
+
+/// The method of `Flow` that gives a `Watch` on an aggregate, which needs the `std` feature.
+#[cfg(feature = "std")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! watch_method {
+    ($method:ident, $table:ident, $queue:ty) => {
+        /// A handle by which other threads read this aggregate while the flow runs.
+        pub fn $method(&mut self) -> $crate::Watch<$queue>
+        where
+            // The binder puts the check off until a call.
+            for<'any> $queue: ::core::marker::Send + ::core::marker::Sync,
+            for<'any> <$queue as $crate::Summary>::Key: ::core::marker::Send + ::core::marker::Sync,
+        {
+            self.tables.$table.watch()
+        }
+    };
+}
+
+/// The method of `Flow` that gives a `Watch` on an aggregate, which needs the `std` feature.
+#[cfg(not(feature = "std"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! watch_method {
+    ($method:ident, $table:ident, $queue:ty) => {};
+}

@@ -97,7 +97,9 @@ impl Progress {
         let report = Report::new(counts);
         let Some(fault) = &self.fault else { return Ok(report) };
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
-        let failures = counts.iter().filter(is_failure).find(|count| count.node == fault.node);
+        // A keyed join can have both kinds.
+        let failures = counts.iter().filter(is_failure).filter(|count| count.node == fault.node);
+        let failures = failures.max_by_key(|count| count.kind == CountKind::Unhandled);
         Err(RunError::new(fault.clone(), failures.map_or(0, |failures| failures.count), report))
     }
 }

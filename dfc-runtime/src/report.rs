@@ -38,7 +38,7 @@ pub enum CountKind {
     Unhandled,
     /// Events that a choice or a join dropped.
     Dropped,
-    /// Elements left in the node's queues.
+    /// Elements left in the node's queues, or operands of a keyed join that were never matched.
     Left,
 }
 
@@ -77,7 +77,7 @@ impl Report {
         self.sum(node, CountKind::Dropped)
     }
 
-    /// How many elements were left in the queues of `node`.
+    /// How many elements were left in the queues of `node`, or how many operands of a keyed join were never matched.
     #[must_use]
     pub fn left(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Left)

@@ -8,6 +8,7 @@ use crate::diagnostic::list;
 use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Source;
 use crate::plan::{Plan, Threaded};
+use crate::resolve::Builtin;
 use crate::schedule::{self, Schedule};
 use crate::stage::{Place, Stages, Unit};
 
@@ -50,6 +51,8 @@ pub enum StageKind {
     Parallel,
     /// One event at a time, in the sequential order.
     Ordered,
+    /// Its partitions in parallel, each in the sequential order.
+    Partitioned,
     /// On threads that may block.
     Detached,
 }
@@ -109,7 +112,11 @@ impl Explanation {
             reason: clone.reason.explain(),
             line: source.line(clone.span.start),
         });
-        let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.function(vertex).is_some());
+        let nodes = checked
+            .graph
+            .live()
+            .iter()
+            .filter(|&&vertex| checked.graph.function(vertex).is_some() && !checked.graph[vertex].is_helper);
         let queues = checked.queues.all.iter().zip(&schedule.capacities);
         let latencies =
             schedule::inputs_before_output(&checked.graph, schedule).into_iter().map(|(sink, inputs)| Latency {
@@ -142,7 +149,15 @@ fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
             nodes.entry(before).or_default().push((format!("{name}'s queues"), Some("are filled in order".to_owned())));
         }
         let shown = match graph[vertex].kind {
-            Kind::Node(_) | Kind::Choice(_) => (name.to_string(), stages.reason(vertex).map(str::to_owned)),
+            Kind::Node(_) | Kind::Choice(_) => {
+                let part = match graph.builtin(vertex) {
+                    Some(Builtin::Keys(_)) => "'s key",
+                    Some(Builtin::Offer(_, 0)) => "'s table",
+                    Some(Builtin::Offer(..)) => continue,
+                    _ => "",
+                };
+                (format!("{name}{part}"), stages.reason(vertex).map(str::to_owned))
+            }
             Kind::Collect(id) if place != stages.of(graph.gathers[id].node) => {
                 (format!("{name}'s gather"), Some("is filled in order".to_owned()))
             }
@@ -153,6 +168,7 @@ fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
     let describe = |place| {
         let kind = match place {
             Place::Feeder(_) => StageKind::Feeder,
+            Place::Stage(_) if stages.keyed(place).is_some() => StageKind::Partitioned,
             Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
             Place::Stage(_) => StageKind::Parallel,
             Place::Detached => StageKind::Detached,

@@ -32,3 +32,9 @@ pub const DIAGNOSTICS: usize = 500;
 pub const STACK_BYTES: usize = 512 << 20;
 /// With threads, the sources, each of which can take a thread, and the detached nodes.
 pub const BLOCKING_NODES: usize = 256;
+
+/// Parts of the key of an aggregate or a join.
+pub const KEY_PARTS: usize = 8;
+
+/// Entries in the window of an aggregate.
+pub const WINDOW_ENTRIES: u64 = (1 << 31) - 1;

@@ -44,3 +44,24 @@ impl Drop for Guard<'_> {
 /// A value that is not `Clone`. The count of its `Arc` says how many are alive.
 #[derive(Debug)]
 pub struct Counted(pub Arc<()>);
+
+/// An aggregate that shows exactly which entries it has, and in what order.
+#[derive(Default)]
+pub struct Joined(String);
+
+impl dfc_runtime::Aggregate for Joined {
+    type Input = str;
+    type Output = String;
+
+    fn add(&mut self, text: &str) {
+        self.0 += text;
+    }
+
+    fn merge(&mut self, later: &Self) {
+        self.0 += &later.0;
+    }
+
+    fn value(&self) -> String {
+        self.0.clone()
+    }
+}

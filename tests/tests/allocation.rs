@@ -52,3 +52,27 @@ fn a_buffer_is_allocated_once_and_events_allocate_nothing() {
     assert!(allocations(100) > 0, "the counter sees the buffer grow");
     assert_eq!(allocations(100_000), allocations(100));
 }
+
+mod closing {
+    dfc_runtime::include_flow!("closing");
+}
+
+impl closing::Nodes for () {}
+
+#[test]
+fn with_until_memory_does_not_grow_with_the_keys() {
+    let peak = |keys: u64| {
+        let mut flow = closing::Flow::new((), closing::State {});
+        // Each key comes twice, a thousand keys apart.
+        let run = || (0..keys).for_each(|id| [id, id + 1000].into_iter().for_each(|id| flow.push_event(id, "same")));
+        allocation_counter::measure(run).bytes_max
+    };
+    assert!(peak(1_000_000) <= 2 * peak(20_000));
+}
+
+#[test]
+fn a_borrowed_key_is_copied_once_and_a_large_one_costs_nothing() {
+    let mut flow = closing::Flow::new((), closing::State {});
+    assert!(allocation_counter::measure(|| flow.push_event(4_000_000_000, "name")).bytes_max < 1000);
+    assert_eq!(allocation_counter::measure(|| flow.push_event(4_000_000_000, "name")).count_total, 0);
+}

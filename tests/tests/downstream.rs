@@ -123,6 +123,11 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             extern crate self as dfc_tests;
             #[doc(hidden)] #[derive(Clone)] pub struct Tracked;
             #[doc(hidden)] pub struct Counted;
+            #[doc(hidden)] #[derive(Default)] pub struct Joined(std::cell::Cell<()>);
+            impl dfc_runtime::Aggregate for Joined {
+                type Input = str; type Output = String;
+                fn add(&mut self, _: &str) {} fn merge(&mut self, _: &Self) {} fn value(&self) -> String { String::new() }
+            }
             #[doc(hidden)] pub struct Guard<'a>(pub &'a str);
             #[doc(hidden)] pub mod shadows { pub struct Ok; pub struct Result; pub struct Vec; }\n"
             .to_owned();

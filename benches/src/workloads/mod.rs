@@ -2,12 +2,14 @@
 
 pub mod chain;
 pub mod heavy;
+pub mod keyed;
 #[cfg(feature = "peers")]
 mod peers;
 pub mod resample;
 pub mod splay;
 pub mod waits;
 pub mod weblog;
+pub mod window;
 
 pub type Numbers = std::iter::Copied<std::slice::Iter<'static, u64>>;
 

@@ -7,6 +7,7 @@ use std::boxed::Box;
 use std::string::String;
 use std::vec::Vec;
 
+use super::share::Deliver;
 use crate::cause::Cause;
 use crate::run_error::{Fault, FaultKind};
 
@@ -36,7 +37,7 @@ pub struct Piece<'b, T> {
 }
 
 /// The text and bytes of fields that borrowed from something that does not last as long as the batch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Copies {
     text: String,
     bytes: Vec<u8>,
@@ -95,6 +96,10 @@ impl<T> Batch<T> {
         Self { earlier: Vec::new(), current, len: 0, has_fault: false }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.len == 0 && !self.has_fault
     }
@@ -138,6 +143,26 @@ impl<T> Batch<T> {
         self.has_fault |= later.has_fault;
     }
 
+    /// Takes back a fault after which nothing has been pushed.
+    pub(super) fn take_fault(&mut self) -> Option<Fault> {
+        let before = self.earlier.pop()?;
+        self.has_fault = false;
+        mem::replace(&mut self.current, before).fault
+    }
+
+    /// The items in each of `spans` in turn, with a fault before the span of that number. There must be no fault yet.
+    pub(super) fn rearranged(self, spans: &[Range<usize>], fault: Option<(usize, Fault)>) -> Self {
+        let Part { items, copies, .. } = self.current;
+        let mut items: Vec<Option<T>> = items.into_iter().map(Some).collect();
+        let mut part = |spans: &[Range<usize>], fault, copies| {
+            let indexes = spans.iter().flat_map(Range::clone);
+            Part { fault, items: indexes.filter_map(|index| items[index].take()).collect(), copies }
+        };
+        let Some((at, fault)) = fault else { return Self { current: part(spans, None, copies), ..self } };
+        let earlier = std::vec![part(&spans[..at], None, copies.clone())];
+        Self { earlier, current: part(&spans[at..], Some(fault), copies), len: self.len, has_fault: true }
+    }
+
     /// Its first failure with no handler, and its items, none of which may refer to its copies.
     pub(super) fn into_parts(self) -> impl Iterator<Item = (Option<Fault>, Vec<T>)> {
         self.earlier.into_iter().chain([self.current]).map(|part| (part.fault, part.items))
@@ -161,15 +186,17 @@ pub struct Outlet<'s, T> {
     pub(super) batch: &'s mut Batch<T>,
     pub(super) limit: usize,
     /// Carries a full batch on, so that a long splay does not pile up.
-    pub(super) flush: &'s dyn Fn(Batch<T>),
+    pub(super) flush: Option<Deliver<'s, T>>,
 }
 
 impl<T> Outlet<'_, T> {
     /// Adds an item.
     #[inline]
     pub fn send(&mut self, item: impl FnOnce(&mut Copies) -> T) {
-        if self.batch.is_full(self.limit) {
-            (self.flush)(self.batch.take());
+        if self.batch.is_full(self.limit)
+            && let Some(flush) = self.flush
+        {
+            flush(self.batch.take());
         }
         self.batch.push(item);
     }

@@ -212,7 +212,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         };
         let (inbox, jobs) =
             (Inbox { board: Mutex::new(board), changed: Condvar::new() }, crossbeam_channel::unbounded());
-        Self { run, turns: Turns::new(run.shape.stages.len()), inbox, jobs }
+        Self { run, turns: Turns::new(run.shape.stages), inbox, jobs }
     }
 
     /// Hands a job to a detached node. It waits only for a long splay's jobs, since feeders hold back long before.

@@ -10,6 +10,7 @@ mod board;
 mod doors;
 mod options;
 mod pace;
+mod partitions;
 mod run;
 mod share;
 mod stages;
@@ -44,6 +45,6 @@ pub mod internal {
     pub use super::blame::Blame;
     pub use super::board::{Inlet, Pipeline};
     pub use super::doors::{Doorway, Gate};
-    pub use super::run::{Run, Shape, Threaded, run_threads};
+    pub use super::run::{Order, Run, Shape, Threaded, run_threads};
     pub use super::stages::{Exclusive, Ticket};
 }

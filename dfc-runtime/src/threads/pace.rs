@@ -6,7 +6,7 @@ use std::time::Instant;
 use std::vec::Vec;
 
 use super::Threads;
-use super::run::Shape;
+use super::run::{Order, Shape};
 
 /// The work in one batch: enough to hide the waking of a thread.
 const BATCH_TIME: Duration = Duration::from_millis(1);
@@ -109,8 +109,11 @@ impl Pace {
     pub fn should_try_alone(&self) -> bool {
         let (periods, elapsed) = (self.periods.load(Relaxed).max(1), self.started.elapsed());
         let total: u64 = self.work.iter().map(|work| work.load(Relaxed)).sum();
-        let ordered =
-            self.work.iter().zip(self.shape.stages.iter().chain(&[true])).filter(|(_, is_ordered)| **is_ordered);
+        let ordered = self
+            .work
+            .iter()
+            .zip(self.shape.stages.iter().chain(&[Order::Total]))
+            .filter(|(_, order)| **order == Order::Total);
         let is_serial = ordered.map(|(work, _)| work.load(Relaxed)).any(|work| work > total / 4 * 3);
         self.may_run_alone()
             && match self.alone {

@@ -18,12 +18,23 @@ use crate::{Report, RunError, Stop};
 pub struct Shape {
     /// How many there are.
     pub feeders: usize,
-    /// For each stage, whether it is ordered.
-    pub stages: &'static [bool],
+    /// For each stage.
+    pub stages: &'static [Order],
     /// Whether any node is detached.
     pub has_detached: bool,
     /// Whether anything has to go on while a source is blocked, so that the flow can never run on one thread.
     pub is_concurrent: bool,
+}
+
+/// The order that a stage keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// None: it is parallel.
+    Free,
+    /// The sequential one.
+    Total,
+    /// The sequential one within each of this many partitions.
+    Keyed(usize),
 }
 
 /// What `run_threads` needs of a generated flow.

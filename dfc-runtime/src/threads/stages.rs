@@ -8,7 +8,7 @@ use std::vec::Vec;
 
 use super::batch::{Batch, Copies, Outlet, Piece};
 use super::board::Pipeline;
-use super::run::Run;
+use super::run::{Order, Run};
 use super::share::{Deliver, share};
 use super::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
 
@@ -36,31 +36,45 @@ impl<T> Exclusive<T> {
     }
 }
 
-/// For each stage, the ticket whose turn it is.
-pub struct Turns(Vec<(Mutex<u64>, Condvar)>);
+impl<const N: usize> Exclusive<[u64; N]> {
+    /// Adds to one of the counts of a run.
+    #[inline]
+    pub fn add(&self, index: usize, count: u64) {
+        if count > 0 {
+            self.get()[index] += count;
+        }
+    }
+}
+
+/// For each stage and each of its partitions, the ticket whose turn it is.
+pub struct Turns(Vec<Vec<(Mutex<u64>, Condvar)>>);
 
 impl Turns {
-    pub fn new(stages: usize) -> Self {
-        Self((0..stages).map(|_| (Mutex::new(0), Condvar::new())).collect())
+    pub fn new(stages: &[Order]) -> Self {
+        let partitions = stages.iter().map(|&order| if let Order::Keyed(count) = order { count } else { 1 });
+        Self(partitions.map(|count| (0..count).map(|_| (Mutex::new(0), Condvar::new())).collect()).collect())
     }
 
     pub fn wake_all(&self) {
-        for (turn, turned) in &self.0 {
+        for (turn, turned) in self.0.iter().flatten() {
             drop(turn.lock());
             turned.notify_all();
         }
     }
 
-    fn wait(&self, stage: usize, ticket: Ticket<'_>, run: &Run) {
-        let ((turn, turned), started) = (&self.0[stage], Instant::now());
+    pub(super) fn wait(&self, stage: usize, partition: usize, ticket: Ticket<'_>, run: &Run) {
+        let ((turn, turned), started) = (&self.0[stage][partition], Instant::now());
         drop(turned.wait_while(unpoisoned(turn.lock()), |turn| *turn != ticket.number && !run.has_panicked()));
         ticket.waited.set(ticket.waited.get() + started.elapsed());
     }
 
-    fn pass(&self, stage: usize) {
-        let (turn, turned) = &self.0[stage];
-        *unpoisoned(turn.lock()) += 1;
-        turned.notify_all();
+    /// A batch keeps its turn until its last go.
+    pub(super) fn pass(&self, stage: usize, partition: usize, ticket: Ticket<'_>) {
+        let (turn, turned) = &self.0[stage][partition];
+        if ticket.is_last {
+            *unpoisoned(turn.lock()) += 1;
+            turned.notify_all();
+        }
     }
 }
 
@@ -74,10 +88,10 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         body: impl Fn(Vec<I>, &'b Copies, Outlet<'_, O>) + Sync,
         next: impl Fn(Ticket<'_>, Batch<O>),
     ) {
-        let (run, is_ordered) = (self.run, self.run.shape.stages[stage]);
+        let (run, is_ordered) = (self.run, self.run.shape.stages[stage] == Order::Total);
         let items = pieces.iter().map(|piece| piece.items.len()).sum();
         if is_ordered {
-            self.turns.wait(stage, ticket, run);
+            self.turns.wait(stage, 0, ticket, run);
         }
         run.leave_if_panicked();
         let (started, elsewhere, limit) = (Instant::now(), Cell::new(Duration::ZERO), run.pace.most_items());
@@ -105,8 +119,8 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             (process(pieces, limit, &body, &flush), started.elapsed().saturating_sub(elsewhere.get()))
         };
         run.pace.worked(stage, items, time);
-        if is_ordered && ticket.is_last {
-            self.turns.pass(stage);
+        if is_ordered {
+            self.turns.pass(stage, 0, ticket);
         }
         next(ticket, batch);
     }
@@ -130,7 +144,7 @@ fn process<'b, I, O>(
     for Piece { fault, items, copies } in pieces {
         fault.into_iter().for_each(|fault| batch.fault(|| fault));
         if !items.is_empty() {
-            body(items, copies, Outlet { batch: &mut batch, limit, flush });
+            body(items, copies, Outlet { batch: &mut batch, limit, flush: Some(flush) });
         }
     }
     batch

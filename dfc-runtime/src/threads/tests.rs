@@ -5,7 +5,7 @@ use std::vec::Vec;
 use shuttle::scheduler::RandomScheduler;
 
 use super::Threads;
-use super::internal::{Batch, Exclusive, Inlet, Pipeline, Run, Shape, Ticket};
+use super::internal::{Batch, Exclusive, Inlet, Order, Pipeline, Run, Shape, Ticket};
 
 const EVENTS: u32 = 5;
 
@@ -20,8 +20,11 @@ fn explore(test: impl Fn() + Send + Sync + 'static) {
 
 /// Two feeders give each number twice over, and two ordered stages note what they see.
 fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<Item>>, bool) {
-    let run =
-        Run::new(Shape { feeders: 2, stages: &[true, true], has_detached: false, is_concurrent: true }, None, threads);
+    let run = Run::new(
+        Shape { feeders: 2, stages: &[Order::Total; 2], has_detached: false, is_concurrent: true },
+        None,
+        threads,
+    );
     let pipeline = Pipeline::<Item, Item>::new(&run);
     let (sources, seen) = ([0, 1].map(|_| Exclusive::new(0..EVENTS)), [0, 1].map(|_| Exclusive::new(Vec::new())));
     let feed = |feeder: usize, _, mut inlet: Inlet<'_, Item>| {

@@ -6,13 +6,13 @@ use proc_macro2::Ident;
 use syn::ext::IdentExt;
 
 use super::event::Event;
-use super::expression::{Meaning, Operand, Test, Usage, bare_name};
 use super::fields::Fields;
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems, count};
 use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Span;
 use crate::parse::ast::{Expression, Name, Tests};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, bare_name};
 use crate::resolve::{Condition, ConditionId, Field, Scope, names};
 
 /// Adds the conditions that it infers to the program.
@@ -21,7 +21,7 @@ pub fn check(
     fields: &Fields,
     damaged: &HashSet<String>,
     problems: &mut Problems,
-) -> HashMap<VertexId, Vec<Vec<Test>>> {
+) -> HashMap<VertexId, Vec<Vec<Formula>>> {
     let mut conditions = std::mem::take(&mut graph.program.conditions);
     let mut by_name = conditions.iter().enumerate().map(|(id, condition)| (condition.name.to_string(), id)).collect();
     let declared_conditions = conditions.len();
@@ -63,7 +63,7 @@ struct Choice<'a> {
 }
 
 impl Choice<'_> {
-    fn line(&mut self, tests: &Tests) -> Vec<Test> {
+    fn line(&mut self, tests: &Tests) -> Vec<Formula> {
         let declared = self.declared.clone().unwrap_or_default();
         let is_list = tests.value.len() > 1;
         if is_list && declared.len() != tests.value.len() {
@@ -83,16 +83,16 @@ impl Choice<'_> {
     }
 
     /// `own` is the declared field at the test's position.
-    fn test(&mut self, test: &Expression, own: Option<&Field>, is_list: bool) -> Option<Test> {
+    fn test(&mut self, test: &Expression, own: Option<&Field>, is_list: bool) -> Option<Formula> {
         let Some(name) = bare_name(&test.syntax).map(|name| name.unraw().to_string()) else {
-            return Some(Test::new(&test.syntax, |name, usage| self.meaning(name, usage, test)));
+            return Some(Formula::new(&test.syntax, |name, usage| self.meaning(name, usage, test)));
         };
         if let Some(field) = self.event.find(&name) {
             if field.ty.key != "bool" {
                 let diagnostic = Diagnostic::error(format!("a test must be a `bool`, but `{name}` is `{}`", field.ty));
                 self.problems.push(diagnostic.at(test.span).label(field.span, "declared here"));
             }
-            return Some(Test::of(Operand::Field(field.name.clone())));
+            return Some(Formula::of(Operand::Field(field.name.clone())));
         }
         let id = match self.by_name.get(&name) {
             Some(&id) => id,
@@ -106,7 +106,7 @@ impl Choice<'_> {
             _ if is_list => Some(vec![own]),
             _ => None,
         };
-        self.call(id, by_position, test.span).map(Test::of)
+        self.call(id, by_position, test.span).map(Formula::of)
     }
 
     fn meaning(&mut self, name: &Ident, usage: Usage, test: &Expression) -> Option<Meaning> {
@@ -136,9 +136,7 @@ impl Choice<'_> {
         if let Some(id) = condition {
             return self.call(id, None, span).map(Meaning::Operand);
         }
-        let may_be_item =
-            name.starts_with(char::is_uppercase) || self.scope.defined.contains_key(&name) || self.scope.has_glob();
-        if !may_be_item && !self.event.is_open && !self.damaged.contains(&name) {
+        if !self.scope.may_have(&name) && !self.event.is_open && !self.damaged.contains(&name) {
             self.problems.push(
                 Diagnostic::error(format!("no field `{name}` reaches `{}`", self.name))
                     .at(span)

@@ -75,7 +75,8 @@ impl Event {
 
     /// `(a: A, b: B)`, for messages.
     pub fn describe(&self) -> String {
-        describe(self.fields.iter().map(|carried| &carried.field))
+        // No user can name a field that has a space in its name.
+        describe(self.fields.iter().map(|carried| &carried.field).filter(|field| !field.name.contains(' ')))
     }
 }
 

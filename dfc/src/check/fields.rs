@@ -9,7 +9,7 @@ use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{AFTER, EdgeId, Graph, Kind, VertexId};
 use crate::limits;
-use crate::resolve::{Access, Feed, Field, Function, Shape, Style};
+use crate::resolve::{Access, Builtin, Feed, Field, Function, Shape, Style};
 
 pub struct Fields {
     arriving: Vec<Rc<Event>>,
@@ -137,8 +137,10 @@ impl Fields {
         let event = self.on(graph, edge).clone();
         let bound = matching::bind(inputs, &event);
         let target = &graph[graph.target(edge)];
-        // Such a helper repeats the declaration of the piece that it is part of.
-        if !(target.is_helper && matches!(target.kind, Kind::Route | Kind::Choice(_))) {
+        // What the vertex before has been asked for is not reported again.
+        let repeats = target.is_helper && matches!(target.kind, Kind::Route | Kind::Choice(_))
+            || matches!(graph.builtin(graph.source(edge)), Some(Builtin::Keys(_)));
+        if !repeats {
             mismatch::check_edge(graph, self, edge, inputs, &bound, problems);
         }
         let bound = bound.iter().map(|field| field.map(|field| field.name.clone())).collect();
@@ -196,9 +198,10 @@ fn leaving(
                     .filter(|carried| carried.field.name == *name && !carried.field.ty.is_reference());
                 changed.for_each(|carried| carried.origin = Origin::Changed(vertex));
             }
-            let mut passed =
-                if function.rest.is_some() { Event { listed: None, ..kept.clone() } } else { Event::default() };
-            passed.fields.retain(|carried| function.streams().all(|(input, _)| input.name != carried.field.name));
+            let passes =
+                |name: &str| function.passes(name) && function.streams().all(|(input, _)| &*input.name != name);
+            let mut passed = Event { is_open: kept.is_open && function.rest.is_some(), ..Event::default() };
+            passed.fields.extend(kept.fields.iter().filter(|carried| passes(&carried.field.name)).cloned());
             passed.with(&function.outputs, made)
         }
         (Kind::Unpack { .. }, _) => {

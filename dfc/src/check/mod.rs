@@ -2,7 +2,6 @@
 
 mod choices;
 mod event;
-mod expression;
 mod fields;
 mod inlets;
 mod matching;
@@ -14,19 +13,19 @@ mod warnings;
 use std::collections::{HashMap, HashSet};
 
 pub use event::{Carried, Origin};
-pub use expression::{Operand, Test};
 pub use fields::Fields;
 pub use queues::{Queue, QueueId, Queues, Supply, too_large};
 
 use crate::diagnostic::Problems;
 use crate::graph::{Graph, VertexId};
+use crate::resolve::formula::Formula;
 
 pub struct Checked {
     pub graph: Graph,
     pub fields: Fields,
     pub queues: Queues,
     /// For each choice, the tests of each line, all of which must hold.
-    pub tests: HashMap<VertexId, Vec<Vec<Test>>>,
+    pub tests: HashMap<VertexId, Vec<Vec<Formula>>>,
 }
 
 /// `None` if this pass or an earlier one found an error.

@@ -235,7 +235,7 @@ pub fn too_large(field: &str, span: Span) -> Diagnostic {
 }
 
 fn check_literal(value: &syn::Expr, element: &Ty, span: Span) -> Result<(), Diagnostic> {
-    let is_float = matches!(element.key.as_str(), "f32" | "f64");
+    let is_float = element.is_float();
     let is_primitive = matches!(element.shape, Shape::Primitive);
     let is_wrong = match value {
         syn::Expr::Unary(negated) => return check_literal(&negated.expr, element, span),

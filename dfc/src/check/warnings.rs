@@ -1,9 +1,14 @@
 //! What is allowed, but is more likely an oversight.
 
+use std::collections::HashMap;
+
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{FAILURE, Graph, Kind, NEXT, VertexId};
+use crate::parse::ast::EntryKind;
+use crate::resolve::Builtin;
 
 pub fn check(graph: &Graph, problems: &mut Problems) {
+    check_final_exits(graph, problems);
     for vertex in graph.net.node_indices() {
         let name = &graph[vertex].name;
         if graph.is_reached(vertex) {
@@ -19,11 +24,31 @@ pub fn check(graph: &Graph, problems: &mut Problems) {
     }
 }
 
+/// An aggregate's final exit would miss the events of a `final` node that comes later in the file.
+fn check_final_exits(graph: &Graph, problems: &mut Problems) {
+    let mut drained: HashMap<usize, VertexId> = HashMap::new();
+    for entry in graph.entries_of(EntryKind::Final) {
+        let reached = if drained.is_empty() { Vec::new() } else { graph.reached_from([entry], None) };
+        for vertex in graph.net.node_indices().take(reached.len()).filter(|vertex| reached[vertex.index()]) {
+            let Some(Builtin::Update(id)) = graph.builtin(vertex) else { continue };
+            let Some(exit) = drained.get(&id).map(|&exit| &graph[exit].name) else { continue };
+            let diagnostic =
+                Diagnostic::warning(format!("`{exit}` fires before all its events have come")).at(exit.span);
+            problems.push(diagnostic.label(graph[entry].name.span, "this feeds it later").help("swap the two lines"));
+        }
+        if let Some(Builtin::Drain(id)) = graph.builtin(entry) {
+            drained.insert(id, entry);
+        }
+    }
+}
+
 fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
     let (name, exits) = (&graph[vertex].name, &graph[vertex].exits);
     let mut warn =
         |message: String, span, help: String| problems.push(Diagnostic::warning(message).at(span).help(help));
     match (&graph[vertex].kind, graph.function(vertex)) {
+        // Reading an aggregate needs no exit, and a built-in function fails only in extremes.
+        (_, Some(function)) if function.builtin.is_some() => {}
         (_, Some(function)) => {
             let outputs = function.outputs.first().map(|output| output.span).or(function.rest);
             if let Some(span) = outputs.filter(|_| exits[NEXT].written.is_none()) {

@@ -217,9 +217,15 @@ impl Emitter<'_> {
         arguments: impl Iterator<Item = TokenStream>,
     ) -> TokenStream {
         let (nodes, method) = (self.names.own("nodes"), identifier(&names::method(function)));
-        let call = quote!(#nodes.#method(#(#arguments),*));
+        self.blamed(name, quote!(#nodes.#method(#(#arguments),*)))
+    }
+
+    pub(super) fn blamed(self, name: &str, call: TokenStream) -> TokenStream {
         let blame = self.stages.map(|_| self.names.item("dfc_runtime::internal::Blame"));
-        blame.map_or_else(|| call.clone(), |blame| quote!(#blame::on(#name).during(#call)))
+        match blame {
+            Some(blame) => quote!(#blame::on(#name).during(#call)),
+            None => call,
+        }
     }
 
     /// The code for an argument that is passed as the type of its variable.
@@ -281,4 +287,8 @@ fn binds_nothing(steps: &[Step]) -> bool {
 pub fn tuple(items: impl Iterator<Item = TokenStream>) -> Option<TokenStream> {
     let mut items: Vec<TokenStream> = items.collect();
     if items.len() > 1 { Some(quote!((#(#items),*))) } else { items.pop() }
+}
+
+pub fn or_unit(items: impl Iterator<Item = TokenStream>) -> TokenStream {
+    tuple(items).unwrap_or_else(|| quote!(()))
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream};
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 
 use super::Emitter;
 use super::block::Context;
 use super::names::NONE;
 use crate::graph::VertexId;
 use crate::plan::{Arm, Operand};
+use crate::resolve::formula::whole;
 
 /// What a choice asks more than once, with the local that keeps the answer.
 type Answers = HashMap<String, Ident>;
@@ -96,9 +97,4 @@ impl Emitter<'_> {
             }
         }
     }
-}
-
-/// Keeps an expression together. The printer adds parentheses only where they are needed.
-fn whole(expression: TokenStream) -> TokenStream {
-    Group::new(Delimiter::None, expression).into_token_stream()
 }

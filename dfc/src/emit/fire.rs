@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::block::{Context, End};
+use super::block::{Context, End, tuple};
 use super::names::{ERR, NONE, OK, SOME};
 use super::threads::BATCH;
 use super::{Emitter, interface};
@@ -160,17 +160,21 @@ impl Firing<'_> {
             Input::Field(field) => given.next().map(|&argument| self.emitter.argument(argument, &field.ty)),
             Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
         });
-        self.emitter.call_node(
-            &self.emitter.graph[self.fire.vertex].name.text,
-            &self.function.name.text,
-            arguments.chain(out),
-        )
+        let (name, arguments) = (&self.emitter.graph[self.fire.vertex].name.text, arguments.chain(out));
+        match self.function.builtin.map(|builtin| self.emitter.builtin_path(builtin)) {
+            Some(path) => self.emitter.blamed(name, quote!(#path(#(#arguments),*))),
+            None => self.emitter.call_node(name, &self.function.name.text, arguments),
+        }
     }
 
     /// Binds the outputs that are used, if any is.
     fn pattern(self) -> Option<TokenStream> {
-        let first = self.fire.outputs.iter().flatten().next()?;
-        let Some(name) = self.function.output_struct() else { return Some(self.emitter.binding(*first)) };
+        self.fire.outputs.iter().flatten().next()?;
+        let Some(name) = self.function.output_struct() else {
+            return tuple(
+                self.fire.outputs.iter().map(|output| output.map_or(quote!(_), |id| self.emitter.binding(id))),
+            );
+        };
         let fields = self.function.outputs.iter().zip(&self.fire.outputs).filter_map(|(output, variable)| {
             let (field, binding) = (identifier(&output.name), self.emitter.binding((*variable)?));
             Some(if field == self.emitter.names.variables[(*variable)?] { binding } else { quote!(#field: #binding) })

@@ -21,6 +21,8 @@ impl<'a> Emitter<'a> {
         let (length, windows) =
             (proc_macro2::Literal::usize_unsuffixed(counts.len()), self.windows_type().into_iter().collect::<Vec<_>>());
         let doorway: Vec<TokenStream> = self.doorway().into_iter().collect();
+        let (tables, methods) =
+            (self.tables().next().map(|_| &self.names.tables).into_iter().collect::<Vec<_>>(), self.table_methods());
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
                     /// The flow, with its nodes and its state.
@@ -29,6 +31,7 @@ impl<'a> Emitter<'a> {
                         state: State,
                         memory: #memory,
                         #(windows: #windows,)*
+                #(tables: #tables,)*
         #(doorway: #doorway,)*
                         progress: #progress,
                         stop: #option<#stop>,
@@ -40,11 +43,12 @@ impl<'a> Emitter<'a> {
 
                         /// A flow in which nothing has fired yet.
                         pub const fn new(nodes: #app, state: State) -> Self {
-                            Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(doorway: #doorway::new(),)* progress: #progress::new(), stop: #none }
+                            Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(tables: #tables::new(),)* #(doorway: #doorway::new(),)* progress: #progress::new(), stop: #none }
                         }
 
                         #running
                         #(#doors)*
+                #methods
 
                         /// Lets `stop` end the run.
                         pub fn set_stop(&mut self, stop: #stop) {

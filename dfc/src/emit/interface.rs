@@ -3,6 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
+use super::block::or_unit;
 use super::names::{OPTION, RESULT};
 use super::{Emitter, docs};
 use crate::resolve::{Condition, Field, Function, Import, Input, Leaf, Program, Record, lifetimes, names};
@@ -14,6 +15,10 @@ impl Emitter<'_> {
         let imports = self.graph.program.scope.imports.iter().map(import);
         let version = env!("CARGO_PKG_VERSION");
         let alloc = self.plan.heap_uses.first().map(|(_, reason)| quote!(::dfc_runtime::require_alloc!(#reason);));
+        let aggregates = self.graph.program.aggregates.first().map(|_| {
+            let to_owned = alloc.as_ref().map(|_| quote!(, internal::ToOwned as _));
+            quote!(use ::dfc_runtime::{Aggregate as _ #to_owned};)
+        });
         let queue = self.checked.queues.all.first().map(|_| {
             quote!(
                 use ::dfc_runtime::internal::Queue as _;
@@ -22,6 +27,7 @@ impl Emitter<'_> {
         quote! {
             #own
             #queue
+            #aggregates
             #(#imports)*
             ::dfc_runtime::require_version!(#version);
             #alloc
@@ -39,10 +45,10 @@ impl Emitter<'_> {
         let output_structs = program.functions.iter().filter_map(output_struct);
         let methods =
             methods(program, &|path| self.names.item(path)).into_iter().map(|(docs, head)| quote!(#docs #head;));
-        let states = program.states.iter().map(|state| {
+        let states = program.states.iter().filter_map(|state| {
             let docs = docs::line(&format!("What nodes get as `state {}`.", state.name));
-            let (name, ty) = (identifier(&state.name.text), &state.ty.syntax);
-            quote!(#docs pub #name: #ty)
+            let (name, ty) = (identifier(&state.name.text), &state.ty()?.syntax);
+            Some(quote!(#docs pub #name: #ty))
         });
         quote! {
             #(#constants)*
@@ -90,7 +96,7 @@ fn node_method(program: &Program, function: &Function, item: Items<'_>) -> Token
                 Input::State(state, _) => {
                     let (state, lifetime) =
                         (&program.states[*state], receiver.as_ref().filter(|_| signature.lends_state));
-                    let ty = &state.ty.syntax;
+                    let ty = state.ty().map(|ty| &ty.syntax);
                     (&state.name.text, Some(quote!(&#lifetime mut #ty)))
                 }
             };
@@ -139,18 +145,13 @@ fn parameter(field: &Field) -> TokenStream {
 
 /// The type of one set of a node's outputs, with each lifetime of its signature renamed.
 pub fn output_type(function: &Function, rename: &dyn Fn(&str) -> String) -> TokenStream {
-    match (function.output_struct(), function.signature.outputs.first()) {
-        (Some(name), _) => {
-            let lifetimes: Vec<String> = output_lifetimes(function).iter().map(|name| rename(name)).collect();
-            let (name, generics) = (identifier(&name), generics(&lifetimes));
-            quote!(#name #generics)
-        }
-        (None, Some(only)) => {
-            let ty = lifetimes::rewrite(only, |place| place.name.filter(|&name| name != "static").map(rename));
-            quote!(#ty)
-        }
-        (None, None) => quote!(()),
+    if let Some(name) = function.output_struct() {
+        let lifetimes: Vec<String> = output_lifetimes(function).iter().map(|name| rename(name)).collect();
+        let (name, generics) = (identifier(&name), generics(&lifetimes));
+        return quote!(#name #generics);
     }
+    let renamed = |ty| lifetimes::rewrite(ty, |place| place.name.filter(|&name| name != "static").map(rename));
+    or_unit(function.signature.outputs.iter().map(renamed).map(|ty| quote!(#ty)))
 }
 
 fn output_lifetimes(function: &Function) -> Vec<String> {
@@ -161,7 +162,7 @@ fn output_lifetimes(function: &Function) -> Vec<String> {
     names
 }
 
-fn generics(names: &[String]) -> Option<TokenStream> {
+pub fn generics(names: &[String]) -> Option<TokenStream> {
     let lifetimes = names.iter().map(|name| lifetimes::lifetime(name));
     (!names.is_empty()).then(|| quote!(<#(#lifetimes),*>))
 }

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
-use super::block::{Context, End, tuple};
+use super::block::{Context, End, or_unit};
 use super::names::{NONE, OPTION, SOME};
 use crate::graph::VertexId;
 use crate::plan::{Argument, Step, Store, VariableId};
@@ -75,8 +75,4 @@ impl Emitter<'_> {
     fn count(self, join: VertexId, method: &TokenStream) -> Option<TokenStream> {
         self.can_skip(join).then(|| self.names.of(join, "join")).map(|counter| quote!(self.memory.#counter.#method();))
     }
-}
-
-fn or_unit(items: impl Iterator<Item = TokenStream>) -> TokenStream {
-    tuple(items).unwrap_or_else(|| quote!(()))
 }

@@ -1,5 +1,7 @@
 //! The private structs that hold a flow's queues, buffers and counters.
 
+use std::collections::HashMap;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -8,6 +10,7 @@ use crate::check::QueueId;
 use crate::graph::{FAILURE, VertexId};
 use crate::parse::ast::EntryKind;
 use crate::plan::Store;
+use crate::resolve::Builtin;
 use crate::rust::identifier;
 use crate::stage::Unit;
 
@@ -46,9 +49,15 @@ impl Emitter<'_> {
     pub(super) fn memory(self) -> TokenStream {
         let lent = (0..self.checked.queues.all.len()).filter(|&id| self.plan.lent.contains(&Store::Queue(id)));
         let lent: Vec<Member> = lent.map(|id| self.queue_member(id)).collect();
-        let (memory, windows) =
-            (definition(&self.names.memory, &self.members()), self.windows_type().map(|name| definition(name, &lent)));
-        quote!(#memory #windows)
+        let parts = |members: Vec<Member>| {
+            members.into_iter().map(|Member { name, ty, initial, .. }| (name, (ty, initial))).collect()
+        };
+        let tables: Vec<_> =
+            self.tables().map(|id| (self.names.stores[&Store::State(id)].clone(), self.table(id))).collect();
+        let memory = definition(&self.names.memory, parts(self.members()));
+        let windows = self.windows_type().map(|name| definition(name, parts(lent)));
+        let tables = (!tables.is_empty()).then(|| definition(&self.names.tables, tables));
+        quote!(#memory #windows #tables)
     }
 
     /// All but the queues that are lent.
@@ -84,7 +93,8 @@ impl Emitter<'_> {
     /// Each line of the `Report`, as a method of `Flow` makes it.
     pub(super) fn counts(self) -> Vec<TokenStream> {
         let (count, kinds) = (self.names.item("dfc_runtime::Count"), self.names.item("dfc_runtime::CountKind"));
-        let mut counts = Vec::new();
+        // The vertices of a keyed join share its name, and its lines.
+        let (mut lines, mut line_of): (Vec<(_, Vec<TokenStream>)>, _) = (Vec::new(), HashMap::new());
         for &vertex in self.graph.live() {
             let counter = self.counter(vertex).map(|(name, kind)| (kind, quote!(self.memory.#name)));
             let skipped = self
@@ -93,12 +103,24 @@ impl Emitter<'_> {
                 .map(|name| ("Dropped", quote!(self.memory.#name.dropped())));
             let queues = self.checked.queues.of(vertex).map(|id| self.place_in_flow(Store::Queue(id)));
             let left = self.graph[vertex].is_queued.then(|| ("Left", quote!(#(#queues.left())+*)));
-            for (kind, value) in [counter, skipped, left].into_iter().flatten() {
-                let (node, kind) = (&*self.graph[vertex].name.text, identifier(kind));
-                counts.push(quote!(#count::new(#node, #kinds::#kind, #value)));
+            let unmatched = self.graph.builtin(vertex).and_then(|builtin| {
+                let Builtin::Offer(id, 0) = builtin else { return None };
+                let table = self.place_in_flow(Store::State(self.graph.program.matchers[id].state));
+                Some(("Left", quote!(#table.left())))
+            });
+            for (kind, value) in [counter, skipped, left, unmatched].into_iter().flatten() {
+                let line = *line_of.entry((&*self.graph[vertex].name.text, kind)).or_insert_with_key(|&key| {
+                    lines.push((key, Vec::new()));
+                    lines.len() - 1
+                });
+                lines[line].1.push(value);
             }
         }
-        counts
+        let line = |((node, kind), values): ((&str, &str), Vec<TokenStream>)| {
+            let kind = identifier(kind);
+            quote!(#count::new(#node, #kinds::#kind, #(#values)+*))
+        };
+        lines.into_iter().map(line).collect()
     }
 
     /// The field that counts a vertex's failures or drops, and its `CountKind`.
@@ -114,9 +136,10 @@ impl Emitter<'_> {
     }
 }
 
-fn definition(name: &Ident, members: &[Member]) -> TokenStream {
-    let fields = members.iter().map(|Member { name, ty, .. }| quote!(#name: #ty));
-    let initial = members.iter().map(|Member { name, initial, .. }| quote!(#name: #initial));
+/// Each field has a name, a type and a first value.
+fn definition(name: &Ident, fields: Vec<(Ident, (TokenStream, TokenStream))>) -> TokenStream {
+    let (fields, initial): (Vec<_>, Vec<_>) =
+        fields.into_iter().map(|(name, (ty, initial))| (quote!(#name: #ty), quote!(#name: #initial))).unzip();
     quote! {
         struct #name { #(#fields),* }
 

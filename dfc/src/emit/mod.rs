@@ -1,6 +1,8 @@
 //! [`Plan`] to Rust source. Nothing here can fail: every fault has been found by now.
 
+mod aggregate;
 mod block;
+mod builtin;
 mod choice;
 mod docs;
 mod fire;
@@ -10,6 +12,7 @@ mod gather;
 mod interface;
 mod join;
 mod looping;
+mod matcher;
 mod memory;
 mod names;
 mod period;
@@ -46,9 +49,10 @@ pub fn emit(
         threads::Threads { main: emitter, cut: Emitter { plan: cut, names: &names, ..emitter }, stages }
             .code(threaded.added_clones(plan))
     });
+    let builtins = emitter.builtins();
     // Last, since it imports what the rest has used.
     let preamble = emitter.preamble();
-    format::file(file_name, quote!(#preamble #interface #flow #memory #events #threads))
+    format::file(file_name, quote!(#preamble #interface #builtins #flow #memory #events #threads))
 }
 
 #[derive(Clone, Copy)]

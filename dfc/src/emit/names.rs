@@ -17,6 +17,9 @@ use crate::rust;
 /// Locals that generated code binds besides fields.
 const OWN_LOCALS: [&str; 8] = ["copies", "element", "failure", "fired", "items", "nodes", "out", "outcome"];
 
+/// Locals of the built-in functions, which routines are free to use.
+const BUILTIN_LOCALS: [&str; 4] = ["closes", "queue", "table", "values"];
+
 pub struct Names {
     /// The type parameter for the user's `impl Nodes`.
     pub app: Ident,
@@ -24,6 +27,9 @@ pub struct Names {
     pub lent: Ident,
     pub memory: Ident,
     pub windows: Ident,
+    pub tables: Ident,
+    /// For each keyed join, the enum of its operands.
+    pub operands: Vec<Ident>,
     /// For each loop, the enum of what it puts aside.
     pub work: Vec<Ident>,
     /// For each `Resume` vertex and each door, its variant.
@@ -39,6 +45,7 @@ pub struct Names {
     own: HashMap<&'static str, Ident>,
     taken_by_flow: HashSet<String>,
     locals: HashSet<String>,
+    builtin_locals: HashSet<String>,
     imported: Rc<RefCell<BTreeSet<&'static str>>>,
 }
 
@@ -48,7 +55,7 @@ impl Names {
         let graph = &checked.graph;
         let scope = &graph.program.scope;
         let mut taken_by_flow: HashSet<String> = scope.defined.keys().chain(scope.mentioned.keys()).cloned().collect();
-        taken_by_flow.extend(graph.program.functions.iter().filter_map(crate::resolve::Function::output_struct));
+        taken_by_flow.extend(crate::resolve::names::types(&graph.program).map(|(name, _)| name));
         let mut types = Namer::avoiding(taken_by_flow.iter().cloned());
         let mut type_name = |name: &str| rust::identifier(&types.fresh(name, ""));
 
@@ -69,34 +76,11 @@ impl Names {
         let fields: HashSet<&str> = sequential.variables.iter().map(|variable| &*variable.field).collect();
         let is_item = |name: &&String| scope.defined.contains_key(*name) || !fields.contains(name.as_str());
         let mut local_namer = Namer::avoiding(taken_by_flow.iter().filter(is_item).cloned());
-        let own = OWN_LOCALS.map(|name| (name, rust::identifier(&local_namer.fresh(name, "_")))).into();
-        let mut reserved = local_namer.taken;
-        let mut store_namer =
-            Namer::avoiding(reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory"].map(String::from)));
-        let states = graph
-            .program
-            .states
-            .iter()
-            .enumerate()
-            .map(|(id, state)| (Store::State(id), local(&state.name.text, "state")));
-        let stem = |vertex: VertexId| &stems[vertex.index()];
-        let queues = (checked.queues.all.iter().enumerate()).map(|(id, queue)| {
-            (Store::Queue(id), format!("{}_{}_queue", stem(queue.vertex), local(queue.field(), "token")))
-        });
-        let slots = plan.slots.keys().filter_map(|&slot| {
-            if let Store::Slot(join, _) = slot { Some((slot, format!("{}_slot", stem(join)))) } else { None }
-        });
-        let work = graph
-            .loops
-            .iter()
-            .enumerate()
-            .map(|(id, found)| (Store::Work(id), format!("{}_work", stem(found.members[0]))));
-        let stores: BTreeMap<Store, String> = states
-            .chain(queues)
-            .chain(slots)
-            .chain(work)
-            .map(|(store, name)| (store, store_namer.fresh(&name, "_")))
-            .collect();
+        let fresh = |namer: &mut Namer, name| (name, rust::identifier(&namer.fresh(name, "_")));
+        let mut own: HashMap<_, _> = OWN_LOCALS.map(|name| fresh(&mut local_namer, name)).into();
+        let mut reserved = local_namer.taken.clone();
+        own.extend(BUILTIN_LOCALS.map(|name| fresh(&mut local_namer, name)));
+        let stores = stores(checked, plan, &stems, &reserved);
         reserved.extend(
             stores
                 .iter()
@@ -121,6 +105,13 @@ impl Names {
             lent: type_name("Lent"),
             memory: type_name("Memory"),
             windows: type_name("Windows"),
+            tables: type_name("Tables"),
+            operands: (graph.program.matchers.iter())
+                .map(|matcher| {
+                    type_name(&format!("{}Operand", camel_case(&graph.program.states[matcher.state].name.text)))
+                })
+                .collect(),
+            builtin_locals: local_namer.taken,
             work: graph
                 .loops
                 .iter()
@@ -169,7 +160,13 @@ impl Names {
         fields.iter().map(|field| rust::identifier(&namer.fresh(&local(&field.name, "field"), "_"))).collect()
     }
 
-    /// One of [`OWN_LOCALS`].
+    /// Locals of a built-in function. The same start of a list gives the same names.
+    pub fn locals<'n>(&self, wanted: impl Iterator<Item = &'n str>) -> Vec<Ident> {
+        let mut namer = Namer::avoiding(self.builtin_locals.iter().cloned());
+        wanted.map(|name| rust::identifier(&namer.fresh(&local(name, "field"), "_"))).collect()
+    }
+
+    /// One of [`OWN_LOCALS`] or [`BUILTIN_LOCALS`].
     pub fn own(&self, local: &str) -> Ident {
         self.own[local].clone()
     }
@@ -218,6 +215,25 @@ pub const ERR: &str = "core::result::Result::Err";
 pub fn absolute(path: &str) -> TokenStream {
     let segments = path.split("::").map(rust::identifier);
     quote!(#(::#segments)*)
+}
+
+fn stores(checked: &Checked, plan: &Plan, stems: &[String], reserved: &HashSet<String>) -> BTreeMap<Store, String> {
+    let graph = &checked.graph;
+    let mut store_namer = Namer::avoiding(
+        reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory", "state"].map(String::from)),
+    );
+    let states =
+        graph.program.states.iter().enumerate().map(|(id, state)| (Store::State(id), local(&state.name.text, "state")));
+    let stem = |vertex: VertexId| &stems[vertex.index()];
+    let queues = (checked.queues.all.iter().enumerate()).map(|(id, queue)| {
+        (Store::Queue(id), format!("{}_{}_queue", stem(queue.vertex), local(queue.field(), "token")))
+    });
+    let slots = plan.slots.keys().filter_map(|&slot| {
+        if let Store::Slot(join, _) = slot { Some((slot, format!("{}_slot", stem(join)))) } else { None }
+    });
+    let work =
+        graph.loops.iter().enumerate().map(|(id, found)| (Store::Work(id), format!("{}_work", stem(found.members[0]))));
+    states.chain(queues).chain(slots).chain(work).map(|(store, name)| (store, store_namer.fresh(&name, "_"))).collect()
 }
 
 /// A variable shadows its namesake, as people write it, unless that is still used later.

@@ -5,9 +5,10 @@ use quote::{format_ident, quote};
 
 use super::Emitter;
 use super::memory::{Keeping, Member};
-use crate::check::{QueueId, Test};
+use crate::check::QueueId;
 use crate::plan::{Enqueue, Push, Store, VariableId};
 use crate::resolve::Stream;
+use crate::resolve::formula::Formula;
 use crate::stage::Unit;
 
 pub fn number(value: u64) -> Literal {
@@ -69,7 +70,7 @@ impl Emitter<'_> {
                 (self.place_in_flow(Store::Queue(id)), number(queue.stream.delay), self.stamp_names(id));
             let is_primitive = queue.holds.as_ref().is_some_and(|(_, element)| element.is_scalar());
             let value = match &queue.stream.initial {
-                Some(initial) => Test::constant(&initial.syntax, is_primitive, &self.graph.program.scope),
+                Some(initial) => Formula::constant(&initial.syntax, is_primitive, &self.graph.program.scope),
                 None => default.clone(),
             };
             quote! {

@@ -5,7 +5,8 @@ use quote::quote;
 
 use super::Emitter;
 use super::block::Context;
-use crate::plan::{Arm, Operand, Role, Routine, Step};
+use crate::graph::Graph;
+use crate::plan::{Arm, Fire, Operand, Role, Routine, Step};
 
 impl Emitter<'_> {
     pub(super) fn events(self) -> TokenStream {
@@ -56,19 +57,23 @@ impl Emitter<'_> {
         };
         let inline =
             matches!(routine.role, Role::Fires | Role::Wakes(_) | Role::Receives(_)).then(|| quote!(#[inline]));
-        let nodes =
-            calls_nodes(&routine.body).then(|| self.names.own("nodes")).map(|nodes| quote!(let #nodes = self.nodes;));
+        let nodes = calls_nodes(self.graph, &routine.body)
+            .then(|| self.names.own("nodes"))
+            .map(|nodes| quote!(let #nodes = self.nodes;));
         quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #body })
     }
 }
 
-fn calls_nodes(steps: &[Step]) -> bool {
+fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
     let asks = |arm: &Arm| arm.tests.iter().flatten().any(|operand| matches!(operand, Operand::Condition(..)));
     steps.iter().any(|step| match step {
-        Step::Fire(_) => true,
-        Step::Choose { arms, .. } => arms.iter().any(|arm| asks(arm) || calls_nodes(&arm.body)),
+        Step::Fire(Fire { vertex, failure, splay, .. }) => {
+            let bodies = failure.iter().map(|failure| &failure.body).chain(splay.iter().map(|splay| &splay.body));
+            graph.builtin(*vertex).is_none() || bodies.into_iter().any(|body| calls_nodes(graph, body))
+        }
+        Step::Choose { arms, .. } => arms.iter().any(|arm| asks(arm) || calls_nodes(graph, &arm.body)),
         Step::Branch(body) | Step::Merge { body, .. } | Step::Unpack { body, .. } | Step::Gathered { body, .. } => {
-            calls_nodes(body)
+            calls_nodes(graph, body)
         }
         _ => false,
     })

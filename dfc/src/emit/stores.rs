@@ -6,10 +6,11 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::Emitter;
 use crate::plan::Store;
+use crate::resolve::Holds;
 use crate::rust::identifier;
 
 impl<'a> Emitter<'a> {
@@ -18,7 +19,7 @@ impl<'a> Emitter<'a> {
         let name = &self.names.stores[&store];
         match store {
             _ if store.is_local() || self.plan.lent.contains(&store) => quote!(#name),
-            Store::State(_) if self.lends_a_state() || self.place.is_some() => quote!(self.#name),
+            Store::State(_) if self.is_borrowed_alone(store) || self.place.is_some() => quote!(self.#name),
             Store::State(_) => {
                 let place = self.place_in_flow(store);
                 quote!(&mut #place)
@@ -31,6 +32,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn place_in_flow(self, store: Store) -> TokenStream {
         let name = &self.names.stores[&store];
         match store {
+            _ if self.is_table(store) => quote!(self.tables.#name),
             Store::State(state) => {
                 let field = identifier(&self.graph.program.states[state].name.text);
                 quote!(self.state.#field)
@@ -42,10 +44,18 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn store_type(self, store: Store) -> TokenStream {
         match store {
-            Store::State(state) => {
-                let ty = &self.graph.program.states[state].ty.syntax;
-                quote!(#ty)
-            }
+            Store::State(state) => match &self.graph.program.states[state].holds {
+                Holds::Value(ty) => ty.syntax.to_token_stream(),
+                &Holds::Queues(id)
+                    if self.place.zip(self.stages).is_some_and(|(at, stages)| stages.keyed(at).is_some()) =>
+                {
+                    let [partition, parts] = ["dfc_runtime::internal::Partition", "dfc_runtime::internal::PARTITIONS"]
+                        .map(|path| self.names.item(path));
+                    let queue = self.queue_name(id);
+                    quote!(#partition<#queue, #parts>)
+                }
+                _ => self.table(state).0,
+            },
             Store::Queue(queue) => self.queue_type(queue),
             Store::Slot(..) => self.slot_type(store),
             Store::Work(id) => self.work_type(id),
@@ -78,14 +88,8 @@ impl<'a> Emitter<'a> {
                 struct #lent<'flow> { #(#fields),* }
             }
         });
-        (
-            if self.lends_a_state() {
-                self.unlent_states().map(field).collect()
-            } else {
-                vec![quote!(state: &'flow mut State)]
-            },
-            apart,
-        )
+        let whole = (!self.lends_a_state()).then(|| quote!(state: &'flow mut State));
+        (whole.into_iter().chain(self.borrowed_alone().map(field)).collect(), apart)
     }
 
     pub(super) fn split(self) -> TokenStream {
@@ -95,11 +99,8 @@ impl<'a> Emitter<'a> {
             let (name, place) = (&self.names.stores[&store], self.place_in_flow(store));
             quote!(#name: &mut #place)
         };
-        let states = if self.lends_a_state() {
-            self.unlent_states().map(borrow).collect()
-        } else {
-            vec![quote!(state: &mut self.state)]
-        };
+        let whole = (!self.lends_a_state()).then(|| quote!(state: &mut self.state));
+        let states = whole.into_iter().chain(self.borrowed_alone().map(borrow));
         let value = quote! {
             #events {
                 nodes: &self.nodes,
@@ -122,14 +123,22 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn lends_a_state(self) -> bool {
-        matches!(self.plan.lent.first(), Some(Store::State(_)))
+    fn is_table(self, store: Store) -> bool {
+        matches!(store, Store::State(state) if self.graph.program.states[state].ty().is_none())
     }
 
-    fn unlent_states(self) -> impl Iterator<Item = &'a Store> {
-        self.names
-            .stores
-            .keys()
-            .filter(move |store| matches!(store, Store::State(_)) && !self.plan.lent.contains(store))
+    fn lends_a_state(self) -> bool {
+        self.plan.lent.iter().take_while(|store| matches!(store, Store::State(_))).any(|&store| !self.is_table(store))
+    }
+
+    /// Whether the struct of the flow's parts has a reference to this state, rather than to all of `State`.
+    fn is_borrowed_alone(self, store: Store) -> bool {
+        matches!(store, Store::State(_))
+            && !self.plan.lent.contains(&store)
+            && (self.is_table(store) || self.lends_a_state())
+    }
+
+    fn borrowed_alone(self) -> impl Iterator<Item = &'a Store> {
+        self.names.stores.keys().filter(move |&&store| self.is_borrowed_alone(store))
     }
 }

@@ -4,10 +4,10 @@ use super::{Edge, EdgeId, Exit, Graph, Kind, NEXT, Vertex, VertexId};
 use crate::load::Span;
 
 impl Graph {
-    /// A vertex with the name of `of`, and with one exit that leads nowhere yet.
+    /// A vertex with the name of `of`, and with exits that lead nowhere yet.
     pub(super) fn add_helper(&mut self, of: VertexId, kind: Kind) -> VertexId {
         let mut helper = Vertex::new(&self[of].name, kind, true);
-        helper.exits.push(Exit::default());
+        helper.exits.resize_with(if matches!(helper.kind, Kind::Node(_)) { 2 } else { 1 }, Exit::default);
         self.net.add_node(helper)
     }
 
@@ -16,6 +16,14 @@ impl Graph {
         let exits = &mut self.net[source].exits;
         exits.resize_with(exits.len().max(exit + 1), Exit::default);
         exits[exit].edges.push(edge);
+    }
+
+    /// Makes an exit of `to` lead where that of `from` does.
+    pub(super) fn copy_exit(&mut self, from: VertexId, to: VertexId, exit: usize) {
+        for edge in self[from].exits[exit].edges.clone() {
+            self.add_edge(to, exit, self.target(edge), self[edge].span);
+        }
+        self.net[to].exits[exit].written = self[from].exits[exit].written;
     }
 
     /// Makes `edge` lead to `target`, at the same place in its exit.

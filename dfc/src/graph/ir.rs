@@ -10,7 +10,7 @@ use petgraph::visit::EdgeRef;
 use super::{Fork, Gather, Join, Loop, postorder};
 use crate::load::Span;
 use crate::parse::ast::{EntryKind, Name, Tests};
-use crate::resolve::{Field, Function, FunctionId, Program, StateId};
+use crate::resolve::{Builtin, Field, Function, FunctionId, Program, StateId};
 
 pub type VertexId = NodeIndex;
 pub type EdgeId = EdgeIndex;
@@ -148,6 +148,10 @@ impl Graph {
     pub fn is_splay(&self, vertex: VertexId) -> bool {
         matches!(self[vertex].kind, Kind::Unpack { .. })
             || self.function(vertex).is_some_and(|function| function.splay.is_some())
+    }
+
+    pub fn builtin(&self, vertex: VertexId) -> Option<Builtin> {
+        self.function(vertex)?.builtin
     }
 
     /// An entry may block anyway, so on one the word changes nothing.

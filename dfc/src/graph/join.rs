@@ -70,8 +70,7 @@ pub fn classify(graph: &mut Graph, problems: &mut Problems) {
         vertices.into_iter().map(|vertex| (vertex, graph.incoming(vertex))).collect();
     vertices.retain(|(vertex, edges)| {
         let Some(&edge) = edges.get(limits::JOIN_EDGES) else { return true };
-        let message = format!("this join has more than the limit of {} predecessors", limits::JOIN_EDGES);
-        problems.push(Diagnostic::error(message).at(graph[edge].span));
+        problems.push(too_wide(graph, edge));
         graph.net[*vertex].kind = Kind::Unknown;
         false
     });
@@ -111,7 +110,12 @@ fn dominators(graph: &Graph) -> Dominators<VertexId> {
     dominators::simple_fast(&rooted, root)
 }
 
-fn relate(graph: &Graph, vertex: VertexId, edges: Vec<EdgeId>, fork: Option<VertexId>) -> Join {
+pub fn too_wide(graph: &Graph, edge: EdgeId) -> Diagnostic {
+    let message = format!("this join has more than the limit of {} predecessors", limits::JOIN_EDGES);
+    Diagnostic::error(message).at(graph[edge].span)
+}
+
+pub fn relate(graph: &Graph, vertex: VertexId, edges: Vec<EdgeId>, fork: Option<VertexId>) -> Join {
     let count = edges.len();
     // For each edge upstream, the join's edges that an event on it can go on to. At an inner join only the last operand
     // carries the event on.

@@ -1,11 +1,14 @@
-//! [`Program`] to [`Graph`]: follows the wiring, then gives V arrays, gathers and loops vertices of their own.
+//! [`Program`] to [`Graph`]: follows the wiring, then gives aggregates, keyed joins, V arrays, gathers and loops vertices of their own.
 
+mod aggregate;
 mod assemble;
+mod declared;
 mod edit;
 mod fan_out;
 mod gather;
 mod ir;
 mod join;
+mod keyed_join;
 mod loops;
 mod order;
 mod paths;
@@ -38,6 +41,8 @@ pub fn build(
     let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
     let mut graph = Graph { program, net, entries, order, position, reached: 0, gathers, joins, loops };
     order::sort(&mut graph);
+    aggregate::insert(&mut graph);
+    keyed_join::insert(&mut graph, problems);
     if has_threads {
         fan_out::insert(&mut graph);
     }

@@ -12,6 +12,7 @@ pub struct File {
     pub constants: Vec<Constant>,
     pub records: Vec<Record>,
     pub nodes: Vec<Node>,
+    pub aggregates: Vec<Aggregate>,
     pub aliases: Vec<Alias>,
     pub conditions: Vec<Condition>,
     pub wiring: Vec<Wiring>,
@@ -52,6 +53,8 @@ pub struct Node {
     pub docs: Docs,
     pub is_abstract: bool,
     pub join: Option<Span>,
+    /// The key of `join(key)`.
+    pub keys: Vec<Name>,
     pub detached: Option<Span>,
     pub name: Name,
     pub inputs: Vec<Field>,
@@ -71,6 +74,25 @@ pub struct Splay {
 pub struct Failure {
     pub ty: Option<Spanned<Rc<syn::Type>>>,
     pub span: Span,
+}
+
+pub struct Aggregate {
+    pub docs: Docs,
+    pub name: Name,
+    pub inputs: Vec<Field>,
+    pub keys: Vec<Definition>,
+    pub last: Option<Expression>,
+    pub until: Option<Expression>,
+    pub values: Vec<Definition>,
+    pub rest: Option<Span>,
+    pub failure: Option<Failure>,
+}
+
+/// `name`, `name = value` or `name: Type = value`.
+pub struct Definition {
+    pub name: Name,
+    pub ty: Option<Spanned<Rc<syn::Type>>>,
+    pub value: Option<Expression>,
 }
 
 pub struct Alias {

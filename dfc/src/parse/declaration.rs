@@ -13,10 +13,11 @@ use crate::load::Span;
 
 /// Which list a field is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum List {
+pub enum List {
     NodeInputs,
     NodeOutputs,
-    ConditionInputs,
+    /// Of a condition or an aggregate.
+    PlainInputs,
     RecordFields,
 }
 
@@ -54,20 +55,21 @@ impl Reader<'_> {
     }
 
     pub(super) fn condition(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
-        let inputs = self.fields(&tree.get(Rule::inputs), List::ConditionInputs)?;
+        let inputs = self.fields(&tree.get(Rule::inputs), List::PlainInputs)?;
         self.file.conditions.push(ast::Condition { docs, name: tree.get(Rule::name).to_name(), inputs });
         Some(())
     }
 
     pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
         let mut is_abstract = tree.find(Rule::ellipsis).is_some();
-        let (mut join, mut detached) = (None, None);
+        let keyed = tree.find(Rule::keyed);
+        let (mut join, mut detached) = (keyed.as_ref().map(Tree::span), None);
         for modifier in tree.all(Rule::modifier) {
             match modifier.text() {
                 "abstract" => is_abstract = true,
                 "join" => join = Some(modifier.span()),
                 "detached" => detached = Some(modifier.span()),
-                word if word.ends_with(')') || ["sharded", "mutable"].contains(&word) => {
+                "sharded" | "mutable" => {
                     self.problems.push(unsupported(&modifier));
                     return None;
                 }
@@ -77,13 +79,8 @@ impl Reader<'_> {
         let list = tree.find(Rule::outputs);
         let inputs = self.fields(&tree.get(Rule::inputs), List::NodeInputs);
         let outputs = list.as_ref().map_or(Some(Vec::new()), |list| self.fields(list, List::NodeOutputs));
-        let failure = match tree.find(Rule::failure) {
-            None => None,
-            Some(failure) => {
-                let ty = failure.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose();
-                Some(ast::Failure { ty: self.problems.ok(ty)?, span: failure.span() })
-            }
-        };
+        let failure = self.failure(tree);
+        let failure = self.problems.ok(failure)?;
         let in_list = |rule| list.as_ref().and_then(|list| list.find(rule));
         let splay = in_list(Rule::splay_keyword).or_else(|| tree.get(Rule::yields).find(Rule::splay_comment));
         let eager = in_list(Rule::eager_keyword);
@@ -95,6 +92,7 @@ impl Reader<'_> {
             docs,
             is_abstract,
             join,
+            keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
             detached,
             name: tree.get(Rule::name).to_name(),
             inputs: inputs?,
@@ -106,7 +104,13 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn fields(&mut self, tree: &Tree<'_>, list: List) -> Option<Vec<ast::Field>> {
+    pub(super) fn failure(&mut self, declaration: &Tree<'_>) -> Result<Option<ast::Failure>, Diagnostic> {
+        let Some(failure) = declaration.find(Rule::failure) else { return Ok(None) };
+        let ty = failure.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose()?;
+        Ok(Some(ast::Failure { ty, span: failure.span() }))
+    }
+
+    pub(super) fn fields(&mut self, tree: &Tree<'_>, list: List) -> Option<Vec<ast::Field>> {
         let mut fields = Vec::new();
         let mut previous_end = tree.span().start;
         for child in tree.children() {
@@ -136,7 +140,7 @@ impl Reader<'_> {
         let name = tree.find(Rule::name).map(|name| name.to_name());
         let is_type_first = tree.rule() == Rule::c_field;
         let ty = if is_type_first {
-            let is_input = matches!(list, List::NodeInputs | List::ConditionInputs);
+            let is_input = matches!(list, List::NodeInputs | List::PlainInputs);
             missing_colon(tree)
                 .and_then(|()| embedded::c_type(tree, if is_input { Position::Input } else { Position::Output }))
         } else {

@@ -1,5 +1,6 @@
 //! Text to [`ast::File`], one statement at a time, so that one run finds every syntax error.
 
+mod aggregate;
 pub mod ast;
 mod c_type;
 mod declaration;
@@ -73,6 +74,7 @@ impl Reader<'_> {
             Rule::import => self.import(tree),
             Rule::constant => self.constant(tree, docs),
             Rule::record => self.record(tree, docs),
+            Rule::aggregate => self.aggregate(tree, docs),
             Rule::alias => self.alias(tree),
             Rule::node => self.node(tree, docs),
             Rule::condition => self.condition(tree, docs),

@@ -8,8 +8,20 @@ use super::tree;
 use crate::diagnostic::{Diagnostic, Problems, list};
 use crate::load::Span;
 
-const KEYWORDS: [&str; 11] =
-    ["node", "source", "initial", "final", "door", "handle", "condition", "const", "struct", "use", "terminate"];
+const KEYWORDS: [&str; 12] = [
+    "node",
+    "source",
+    "initial",
+    "final",
+    "door",
+    "handle",
+    "condition",
+    "const",
+    "struct",
+    "use",
+    "terminate",
+    "aggregate",
+];
 
 /// The diagnostic for the statement at `start`, and the offset at which to go on.
 pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problems) -> (Diagnostic, usize) {
@@ -103,6 +115,9 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::arrow => &["`->`"],
         Rule::bang | Rule::failure => &["`!`"],
         Rule::bool_keyword => &["`bool`"],
+        Rule::by | Rule::by_keyword => &["`by`"],
+        Rule::last | Rule::last_keyword => &["`last`"],
+        Rule::until | Rule::until_keyword => &["`until`"],
         Rule::close_brace => &["`}`"],
         Rule::close_bracket => &["`]`"],
         Rule::close_paren => &["`)`"],
@@ -113,14 +128,14 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::fat_arrow | Rule::yields => &["`=>`"],
         Rule::open_brace => &["`{`"],
         Rule::open_bracket | Rule::tests => &["`[`"],
-        Rule::open_paren | Rule::inputs => &["`(`"],
+        Rule::open_paren | Rule::inputs | Rule::values => &["`(`"],
         Rule::semicolon => &["`;`"],
         Rule::struct_keyword => &["`struct`"],
         Rule::outputs => &["`(`", "`splay`"],
-        Rule::name | Rule::stage | Rule::chain => &["a name"],
+        Rule::name | Rule::key | Rule::value | Rule::stage | Rule::chain => &["a name"],
         Rule::named_field | Rule::c_field | Rule::c_type => &["a field"],
         Rule::rust_type => &["a type"],
-        Rule::expression | Rule::initial => &["an expression"],
+        Rule::expression | Rule::initial | Rule::clause => &["an expression"],
         Rule::size => &["a size"],
         Rule::wildcard => &["`*`"],
         Rule::import_tree => &["a path"],

@@ -5,7 +5,9 @@ use super::{Plan, fixed_size};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::Graph;
 use crate::load::Span;
-use crate::resolve::{ERROR, Function, Shape};
+use crate::resolve::{Aggregate, Builtin, ERROR, Function, Holds, PartKind, Shape, State};
+
+const LONGEST_FIXED_WINDOW: u64 = 256;
 
 pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     let errors = graph.program.functions.iter().filter_map(|function| {
@@ -29,20 +31,47 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
         let name = &graph[found.members[0]].name;
         (name.span, format!("the loop at `{name}` branches, so it keeps a worklist"))
     });
-    errors.chain(buffers).chain(gathers).chain(worklists).collect()
+    let tables = graph.program.states.iter().filter_map(|State { name, holds }| {
+        let why = match *holds {
+            Holds::Value(_) => return None,
+            Holds::Operands(_) => "keeps a table of operands",
+            Holds::Queues(id) => heap_use(&graph.program.aggregates[id])?,
+        };
+        Some((name.span, format!("`{name}` {why}")))
+    });
+    errors.chain(tables).chain(buffers).chain(gathers).chain(worklists).collect()
+}
+
+/// Whether the windows of an aggregate are part of the flow, rather than on the heap.
+pub fn has_windows_in_place(aggregate: &Aggregate) -> bool {
+    aggregate.key.is_empty() && aggregate.last.is_none_or(|entries| entries <= LONGEST_FIXED_WINDOW)
+}
+
+fn heap_use(aggregate: &Aggregate) -> Option<&'static str> {
+    if !aggregate.key.is_empty() {
+        Some("keeps a queue for each key")
+    } else if aggregate.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile)) {
+        Some("has a quantile")
+    } else {
+        (!has_windows_in_place(aggregate)).then_some("has a long window")
+    }
 }
 
 /// Reports each use of the heap, by generated code or by a type that is known to have one.
 pub fn refuse_heap(graph: &Graph, plan: &Plan, problems: &mut Problems) {
     let program = &graph.program;
-    let made = program.functions.iter().flat_map(|function| {
-        let given = function.fields().filter(|_| function.entry.is_some());
-        given.chain(&function.outputs).chain(function.error.iter().filter(|error| error.ty.key != ERROR))
-    });
+    let made = program
+        .functions
+        .iter()
+        .filter(|function| matches!(function.builtin, None | Some(Builtin::Update(_))))
+        .flat_map(|function| {
+            let given = function.fields().filter(|_| function.entry.is_some());
+            given.chain(&function.outputs).chain(function.error.iter().filter(|error| error.ty.key != ERROR))
+        });
     let fields = made.chain(program.records.iter().flat_map(|record| record.fields.iter().map(|(_, field)| field)));
     let types = fields
         .map(|field| (field.span, &field.ty))
-        .chain(program.states.iter().map(|state| (state.name.span, &state.ty)));
+        .chain(program.states.iter().filter_map(|state| Some((state.name.span, state.ty()?))));
     let types = types.filter(|(_, ty)| ty.uses_heap()).map(|(span, ty)| (span, format!("`{ty}` is on the heap")));
     for (span, reason) in plan.heap_uses.iter().cloned().chain(types) {
         problems.push(Diagnostic::error("this needs a heap, and the flow is built without one").label(span, reason));

@@ -24,7 +24,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 pub use gathers::fixed_size;
-pub use heap::refuse_heap;
+pub use heap::{has_windows_in_place, refuse_heap};
 pub use ir::*;
 pub use threads::{Threaded, plan_threads};
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::check::{Checked, Operand, Origin};
+use crate::check::{Checked, Origin};
 use crate::graph::{EdgeId, Kind, Loop, NEXT, VertexId};
+use crate::resolve::formula::Operand;
 use crate::resolve::{Access, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

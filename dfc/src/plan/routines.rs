@@ -196,7 +196,7 @@ impl Planner<'_> {
         let (mut event, mut body) = (Bindings::new(), Block::new());
         if let Role::Receives(crossing) = self.plan.routines[routine].role {
             event = self.receive(crossing, &mut body);
-        } else if let Some(door) = self.graph.function(vertex).filter(|function| !function.has_method()) {
+        } else if let Some(door) = self.graph.function(vertex).filter(|function| function.is_bare_door()) {
             let needed = self.needs.leaving(vertex, NEXT);
             for output in door.outputs.iter().filter(|output| needed.contains_key(&output.name)) {
                 event.insert(output.name.clone(), self.variable(&output.name, &output.ty, BTreeSet::new()));

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::lives::shortest;
 use super::needs::Needed;
 use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, Step, VariableId};
-use crate::check;
 use crate::graph::{EdgeId, Exit, Kind, NEXT, VertexId};
 use crate::resolve::Access;
+use crate::resolve::formula;
 use crate::stage::Link;
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
@@ -150,7 +150,7 @@ impl Planner<'_> {
         // Every test is planned first: an arm may move what a later test reads, since it then does not run.
         let mut tests: Vec<Vec<Vec<Operand>>> = Vec::new();
         for line in lines {
-            let mut operands = |test: &check::Test| -> Vec<Operand> {
+            let mut operands = |test: &formula::Formula| -> Vec<Operand> {
                 test.operands.iter().map(|operand| self.operand(vertex, operand, event, &live, block)).collect()
             };
             tests.push(line.iter().map(&mut operands).collect());
@@ -167,17 +167,17 @@ impl Planner<'_> {
     fn operand(
         &mut self,
         vertex: VertexId,
-        operand: &check::Operand,
+        operand: &formula::Operand,
         event: &Bindings,
         live: &[VariableId],
         block: &mut Block,
     ) -> Operand {
         match operand {
-            check::Operand::Field(name) => {
+            formula::Operand::Field(name) => {
                 self.touch(event[name], live, vertex, block);
                 Operand::Field(event[name])
             }
-            check::Operand::Condition(id, names) => {
+            formula::Operand::Condition(id, names) => {
                 let arguments = self.graph.program.conditions[*id].inputs.iter().zip(names).map(|(input, name)| {
                     let (variable, access) = (event[name], input.ty.access());
                     self.touch(variable, live, vertex, block);

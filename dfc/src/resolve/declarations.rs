@@ -9,8 +9,9 @@ use quote::ToTokens;
 use super::scope::defined_twice;
 use super::ty::{self, Access, Shape, Ty};
 use super::types::TypeReader;
-use super::{Condition, Field, Record, Resolver, State, StateId, Style};
+use super::{Condition, Field, Holds, Record, Resolver, State, StateId, Style};
 use crate::diagnostic::Diagnostic;
+use crate::load::Span;
 use crate::parse::ast::{self, Name, Spanned};
 
 impl Resolver<'_> {
@@ -92,27 +93,36 @@ impl Resolver<'_> {
         Some(ty)
     }
 
+    /// A type that dfc writes itself. It is made of types that have been read, so it has no fault.
+    pub(super) fn own_type(&self, syntax: &syn::Type) -> Ty {
+        let ty = TypeReader { scope: &self.program.scope, problems: self.problems, span: Span::default() }.any(syntax);
+        ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
+    }
+
     /// The state that `field` names. Nodes that use one name share it.
     pub(super) fn state(&mut self, field: &Field) -> StateId {
         self.must_own(field, "a state");
         let states = &mut self.program.states;
         let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
-            states.push(State { name: Name { text: field.name.clone(), span: field.span }, ty: field.ty.clone() });
+            states.push(State {
+                name: Name { text: field.name.clone(), span: field.span },
+                holds: Holds::Value(field.ty.clone()),
+            });
             states.len() - 1
         });
         let first = &states[id];
-        if !first.ty.is_same(&field.ty) {
+        if let Some(ty) = first.ty().filter(|ty| !ty.is_same(&field.ty)) {
             self.problems.push(
                 Diagnostic::error(format!("state `{}` has two types", field.name))
                     .label(field.span, format!("`{}` here", field.ty))
-                    .label(first.name.span, format!("`{}` here", first.ty))
+                    .label(first.name.span, format!("`{ty}` here"))
                     .note("nodes that use one name share one state"),
             );
         }
         id
     }
 
-    fn must_own(&mut self, field: &Field, holder: &str) {
+    pub(super) fn must_own(&mut self, field: &Field, holder: &str) {
         if field.ty.borrows {
             let help = match &field.ty.shape {
                 Shape::Reference { is_mutable: true, to, .. } if holder == "a state" => {

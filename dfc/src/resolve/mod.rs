@@ -1,8 +1,12 @@
 //! [`ast::File`] to [`Program`]: what each name and type means, and the signature of each node.
 
+mod aggregates;
 mod constants;
 mod declarations;
 mod feeds;
+pub mod formula;
+mod inference;
+mod keys;
 pub mod lifetimes;
 pub mod names;
 mod nodes;
@@ -15,7 +19,9 @@ mod types;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub use aggregates::{Aggregate, Part, PartKind};
 pub use feeds::known_lengths;
+pub use keys::{KeyPart, KeyedJoin};
 pub use program::*;
 use quote::ToTokens;
 pub use scope::{Import, Leaf, Meaning, Scope};
@@ -27,10 +33,11 @@ use crate::parse::ast;
 
 /// Also gives the names about which nothing more should be said, because their statement has an error.
 pub fn resolve(
-    file: ast::File,
+    mut file: ast::File,
     defines: &BTreeMap<String, u64>,
     problems: &mut Problems,
 ) -> (Program, HashSet<String>) {
+    aggregates::name_final_exits(&mut file);
     let mut scope = Scope::default();
     for import in &file.imports {
         scope.import(import, problems);
@@ -55,6 +62,8 @@ pub fn resolve(
         records: Vec::new(),
         states: Vec::new(),
         functions: Vec::new(),
+        aggregates: Vec::new(),
+        matchers: Vec::new(),
         conditions: Vec::new(),
         nodes: Vec::new(),
         node_by_name: HashMap::new(),

@@ -20,12 +20,51 @@ pub fn door(name: &str) -> String {
     format!("push_{}", rust::snake_case(name))
 }
 
+/// The method of `Flow` that reads an aggregate.
+pub fn read(name: &str) -> String {
+    format!("read_{}", rust::snake_case(name))
+}
+
+/// The method of `Flow` that gives a handle to an aggregate.
+pub fn watch(name: &str) -> String {
+    format!("watch_{}", rust::snake_case(name))
+}
+
+/// The method of `Flow` that sets the limit of a keyed join.
+pub fn set_limit(name: &str) -> String {
+    format!("set_{}_limit", rust::snake_case(name))
+}
+
+/// The struct of an aggregate's values.
+pub fn values(name: &str) -> String {
+    format!("{name}Values")
+}
+
+/// The struct that an aggregate keeps for each key.
+pub fn queue(name: &str) -> String {
+    format!("{name}Queue")
+}
+
+/// Each public type that is named after something in the flow, with that.
+pub fn types(program: &Program) -> impl Iterator<Item = (String, &Name)> {
+    let outputs = program.functions.iter().filter_map(|function| Some((function.output_struct()?, &function.name)));
+    let aggregates = program.aggregates.iter().map(|aggregate| &aggregate.name);
+    outputs.chain(aggregates.flat_map(|name| [(values(&name.text), name), (queue(&name.text), name)]))
+}
+
 pub fn check(program: &Program, problems: &mut Problems) {
     check_methods(program, problems);
     check_constants(program, |name| LOCALS.contains(&name), problems);
     let is_door = |kind: &NodeKind| matches!(kind, NodeKind::Function(id) if program.functions[*id].entry == Some(EntryKind::Door));
     check_distinct(program.nodes.iter().filter(|node| is_door(&node.kind)).map(|node| &node.name), door, problems);
 
+    check_distinct(program.aggregates.iter().map(|aggregate| &aggregate.name), read, problems);
+    let is_keyed = |kind: &NodeKind| matches!(kind, NodeKind::Function(id) if program.functions[*id].keyed.is_some());
+    check_distinct(
+        program.nodes.iter().filter(|node| is_keyed(&node.kind)).map(|node| &node.name),
+        set_limit,
+        problems,
+    );
     let scope = &program.scope;
     for name in
         program.records.iter().map(|record| &record.name).chain(scope.constants.iter().map(|constant| &constant.name))
@@ -39,9 +78,11 @@ pub fn check(program: &Program, problems: &mut Problems) {
             );
         }
     }
-    let output_structs =
-        program.functions.iter().filter_map(|function| Some((function.output_struct()?, Some(&function.name))));
-    for (name, node) in GENERATED.map(|name| (name.to_owned(), None)).into_iter().chain(output_structs) {
+    for (name, node) in GENERATED
+        .map(|name| (name.to_owned(), None))
+        .into_iter()
+        .chain(types(program).map(|(name, of)| (name, Some(of))))
+    {
         check_free(program, &name, node, problems);
     }
 }
@@ -50,13 +91,38 @@ pub fn check(program: &Program, problems: &mut Problems) {
 pub const DOORS: &str = "Doors";
 
 /// What the methods of `Flow` bind. Rust would read a constant's name there as a pattern.
-const LOCALS: [&str; 6] = ["ending", "events", "lent", "nodes", "state", "stop"];
+const LOCALS: [&str; 7] = ["ending", "events", "lent", "limit", "nodes", "state", "stop"];
 
 /// What the code for threads binds as well, with or without a number.
-const LOCALS_FOR_THREADS: [&str; 27] = [
-    "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "feeder", "field", "gate", "goes_on",
-    "home", "item", "items", "job", "memory", "out", "parts", "periods", "pipeline", "run", "shape", "stage",
-    "threads", "ticket", "worker",
+const LOCALS_FOR_THREADS: [&str; 28] = [
+    "anchor",
+    "batch",
+    "boxes",
+    "copies",
+    "count",
+    "counts",
+    "doorway",
+    "event",
+    "feeder",
+    "field",
+    "gate",
+    "goes_on",
+    "home",
+    "item",
+    "items",
+    "job",
+    "memory",
+    "out",
+    "partition",
+    "parts",
+    "periods",
+    "pipeline",
+    "run",
+    "shape",
+    "stage",
+    "threads",
+    "ticket",
+    "worker",
 ];
 
 fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
@@ -74,7 +140,7 @@ pub fn check_for_threads(program: &Program, problems: &mut Problems) {
     }
 }
 
-/// `node` is the one whose outputs the generated item holds.
+/// `node` is what the generated item is named after.
 fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut Problems) {
     let scope = &program.scope;
     let place = scope.defined.get(name).map(|definition| definition.span).or(scope.mentioned.get(name).copied());
@@ -82,8 +148,7 @@ fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut
     let diagnostic = Diagnostic::error(format!("dfc generates an item named `{name}`"))
         .label(span, format!("so this cannot be another `{name}`"))
         .help(format!("write a path such as `crate::{name}`, or use another name"));
-    problems
-        .push(node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it holds the outputs of this node")));
+    problems.push(node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it is named after this")));
 }
 
 pub fn check_methods(program: &Program, problems: &mut Problems) {

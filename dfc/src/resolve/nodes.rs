@@ -6,8 +6,7 @@ use std::rc::Rc;
 use super::roles::Roles;
 use super::scope::defined_twice;
 use super::signature::Signature;
-use super::types::TypeReader;
-use super::{Field, Function, FunctionId, Input, Node, NodeKind, Resolver, Style};
+use super::{Field, Function, FunctionId, Input, Node, NodeKind, Resolver};
 use crate::diagnostic::Diagnostic;
 use crate::load::Span;
 use crate::parse::ast::{self, EntryKind, Name, Role};
@@ -32,6 +31,7 @@ impl Resolver<'_> {
                 None => self.damaged.extend(names.iter().map(ToString::to_string)),
             }
         }
+        nodes.extend(self.aggregates(file, &roles));
         nodes.sort_by_key(|node| node.name.span);
         for node in nodes {
             self.add(node);
@@ -108,7 +108,7 @@ impl Resolver<'_> {
         let entry = self.entry(names, roles);
         let handled = names.iter().find_map(|name| roles.handled.get(&name.text).copied());
         let (fields, outputs, error) =
-            (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node, handled));
+            (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node.failure.as_ref(), handled));
         let (outputs, error) = (outputs?, error.ok()?);
         let fields = fields?;
         let feeds = self.feeds(node, &fields)?;
@@ -119,11 +119,15 @@ impl Resolver<'_> {
             })
             .collect();
         let signature = self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?;
+        let keyed = if node.keys.is_empty() { None } else { Some(self.keyed_join(node, &inputs)?) };
         let function = Function {
             docs: node.docs.clone(),
             name: node.name.clone(),
             entry: entry.map(|(kind, _)| kind),
-            join: node.join,
+            builtin: None,
+            join: node.join.filter(|_| keyed.is_none()),
+            keyed,
+            keeps: Vec::new(),
             detached: node.detached,
             inputs,
             feeds,
@@ -159,16 +163,13 @@ impl Resolver<'_> {
         Some((kind, span))
     }
 
-    fn error(&mut self, node: &ast::Node, handled: Option<Span>) -> Result<Option<Field>, ()> {
-        let Some(span) = node.failure.as_ref().map(|failure| failure.span).or(handled) else { return Ok(None) };
-        let ty = match node.failure.as_ref().and_then(|failure| failure.ty.as_ref()) {
-            Some(written) => self.ty(written),
-            None => {
-                let reader = TypeReader { scope: &self.program.scope, problems: self.problems, span };
-                reader.sized(&syn::parse_quote!(::dfc_runtime::Error)).ok()
-            }
+    pub(super) fn error(&mut self, failure: Option<&ast::Failure>, handled: Option<Span>) -> Result<Option<Field>, ()> {
+        let Some(span) = failure.map(|failure| failure.span).or(handled) else { return Ok(None) };
+        let ty = match failure.and_then(|failure| failure.ty.as_ref()) {
+            Some(written) => self.ty(written).ok_or(())?,
+            None => self.own_type(&syn::parse_quote!(::dfc_runtime::Error)),
         };
-        Ok(Some(Field { name: "error".into(), style: Style::NameFirst, ty: ty.ok_or(())?, span }))
+        Ok(Some(Field::new(&Name { text: "error".into(), span }, ty)))
     }
 
     fn check_entry(&mut self, function: &Function, kind: EntryKind, entry: Span) {
@@ -183,7 +184,11 @@ impl Resolver<'_> {
         }
         let mut regrouped =
             function.streams().map(|(field, _)| field.span).chain(function.gathers().map(|(field, _)| field.span));
-        if let Some(span) = function.join.or(regrouped.next().filter(|_| kind == EntryKind::Door)) {
+        if let Some(span) = function
+            .join
+            .or(function.keyed.as_ref().map(|keyed| keyed.span))
+            .or(regrouped.next().filter(|_| kind == EntryKind::Door))
+        {
             let diagnostic =
                 Diagnostic::error(format!("`{name}` starts events, so it has no predecessors to wait for"));
             self.problems.push(diagnostic.at(span).label(entry, format!("`{}` here", kind.keyword())));

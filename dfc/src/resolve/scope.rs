@@ -136,6 +136,11 @@ impl Scope {
         self.imports.iter().any(|import| import.leaf == Leaf::Glob)
     }
 
+    /// Whether `name`, standing alone in an expression, can be an item rather than a slip for a field.
+    pub fn may_have(&self, name: &str) -> bool {
+        name.starts_with(char::is_uppercase) || self.defined.contains_key(name) || self.has_glob()
+    }
+
     /// Whether generated code can give `name` a meaning of its own.
     pub fn is_free(&self, name: &str) -> bool {
         !self.defined.contains_key(name) && !self.mentioned.contains_key(name)

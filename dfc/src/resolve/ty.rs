@@ -8,6 +8,7 @@ use crate::rust;
 #[derive(Clone)]
 pub struct Ty(Rc<Facts>);
 
+#[derive(Clone)]
 pub struct Facts {
     pub syntax: syn::Type,
     pub shape: Shape,
@@ -21,6 +22,7 @@ pub struct Facts {
     pub is_copy: bool,
 }
 
+#[derive(Clone)]
 pub enum Shape {
     Primitive,
     Reference {
@@ -102,6 +104,19 @@ impl Ty {
             statics: to.statics,
             is_copy: true,
         })
+    }
+
+    /// The same without its written lifetimes.
+    pub fn erased(&self) -> Self {
+        Self::new(Facts { syntax: super::lifetimes::erase(&self.syntax), ..Facts::clone(self) })
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self.key.as_str(), "f32" | "f64")
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self.shape, Shape::Primitive) && self.key.starts_with(['i', 'u'])
     }
 
     /// Whether it is known not to be `Clone`. A user's own type may be so unseen.
@@ -247,6 +262,6 @@ impl std::ops::Deref for Ty {
 
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(rust::type_text(&self.syntax).trim_start_matches("::"))
+        f.write_str(rust::type_text(&self.syntax).replace("::dfc_runtime::internal::", "").trim_start_matches("::"))
     }
 }

@@ -33,7 +33,7 @@ impl TypeReader<'_> {
         Ok(ty)
     }
 
-    fn any(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+    pub fn any(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
         let (shape, key) = match syntax {
             Type::Paren(inner) => match &*inner.elem {
                 Type::TraitObject(object) => self.dynamic(object),
@@ -171,7 +171,12 @@ impl TypeReader<'_> {
         if words.len() > 1 && matches!(words[0].as_str(), "core" | "alloc") {
             "std".clone_into(&mut words[0]);
         }
-        words.join("::")
+        match words.join("::") {
+            // Generated types name these through the runtime, since the user's crate may have no `std`.
+            name if name == "dfc_runtime::internal::String" => ty::STRING.to_owned(),
+            name if name == "dfc_runtime::internal::Vec" => ty::VEC.to_owned(),
+            name => name,
+        }
     }
 
     /// `None` if only rustc can work it out, as with an imported constant.

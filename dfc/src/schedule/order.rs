@@ -25,7 +25,7 @@ pub fn describe_order(graph: &Graph, schedule: &Schedule) -> String {
     let (mut parts, mut shown) = (Vec::new(), HashSet::new());
     let (is_after_final, mut nodes) =
         (graph.reached_from(graph.entries_of(EntryKind::Final), None), graph.live().to_vec());
-    nodes.retain(|&vertex| graph.function(vertex).is_some());
+    nodes.retain(|&vertex| graph.function(vertex).is_some() && !graph[vertex].is_helper);
     nodes.sort_by_key(|vertex| is_after_final[vertex.index()] && schedule.repetitions[vertex.index()] == Some(0));
     for vertex in nodes {
         match domain_of.get(&vertex) {

@@ -3,19 +3,23 @@
 use std::collections::HashMap;
 
 use super::groups::Group;
-use super::{Bond, Link, Place, Stages, Tie, Unit};
-use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared};
+use super::{Bond, Link, Order, Place, Stages, Tie, Unit};
+use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared, VertexId};
+use crate::resolve::Builtin;
 
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
 const LAST_LEVEL: usize = 16;
 /// Until there are this many stages, ordered groups of one level get a stage each, so that they can overlap.
 const FEW_STAGES: usize = 8;
 
+/// Past this many stages, a node with a key gets none of its own.
+const MOST_STAGES: usize = 16;
+
 pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
     let (levels, follows) = levels(graph, groups);
     let mut stages = Stages {
         feeders: 0,
-        is_ordered: Vec::new(),
+        orders: Vec::new(),
         places: vec![None; 2 * graph.net.node_count()],
         reasons: reasons(graph, groups, &levels, ties),
     };
@@ -35,12 +39,17 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
             graph[edge].exit == FAILURE && graph.function(graph.source(edge)).is_some()
         };
         let wants_stage = group.is_ordered && !group.inputs.iter().all(is_failure);
-        if levels[number] != level || wants_stage && is_taken && stages.is_ordered.len() < FEW_STAGES {
+        let keyed = keyed(graph, group).filter(|_| stages.orders.len() < MOST_STAGES);
+        let follows_keyed = matches!(stages.orders.last(), Some(Order::Keyed(_)));
+        let is_crowded = wants_stage && is_taken && stages.orders.len() < FEW_STAGES;
+        if levels[number] != level || is_crowded || keyed.is_some() || follows_keyed {
             (level, is_taken) = (levels[number], false);
-            stages.is_ordered.push(level.is_multiple_of(2));
+            stages
+                .orders
+                .push(keyed.map_or(if level.is_multiple_of(2) { Order::Total } else { Order::Free }, Order::Keyed));
         }
         is_taken |= wants_stage;
-        places[number] = Place::Stage(stages.is_ordered.len() - 1);
+        places[number] = Place::Stage(stages.orders.len() - 1);
     }
     for (number, group) in groups.iter().enumerate() {
         if let Some(latest) = group.inputs.iter().map(|&(before, _)| places[before]).max().filter(|_| follows[number]) {
@@ -50,6 +59,13 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
     }
     note_shared_feeders(&mut stages, ties);
     stages
+}
+
+/// The node whose key can partition `group`.
+fn keyed(graph: &Graph, group: &Group) -> Option<VertexId> {
+    let [Unit::Vertex(vertex)] = group.units[..] else { return None };
+    matches!(graph.builtin(vertex), Some(Builtin::Update(id)) if !graph.program.aggregates[id].key.is_empty())
+        .then_some(vertex)
 }
 
 /// A user expects sources that are not joined to run at the same time.

@@ -38,10 +38,19 @@ pub enum Link {
     Operands(VertexId),
 }
 
+/// The order that a stage keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Free,
+    Total,
+    /// That of each partition of this node's state. No other node is in the stage.
+    Keyed(VertexId),
+}
+
 pub struct Stages {
     pub feeders: usize,
     /// For each stage.
-    pub is_ordered: Vec<bool>,
+    pub orders: Vec<Order>,
     places: Vec<Option<Place>>,
     /// For each unit, why it would not be parallel.
     reasons: Vec<Option<String>>,
@@ -104,9 +113,15 @@ impl Stages {
     pub fn is_exclusive(&self, place: Place) -> bool {
         match place {
             Place::Feeder(_) => true,
-            Place::Stage(stage) => self.is_ordered[stage],
+            Place::Stage(stage) => self.orders[stage] != Order::Free,
             Place::Detached => false,
         }
+    }
+
+    /// The node by whose key `place` is partitioned.
+    pub fn keyed(&self, place: Place) -> Option<VertexId> {
+        let Place::Stage(stage) = place else { return None };
+        if let Order::Keyed(vertex) = self.orders[stage] { Some(vertex) } else { None }
     }
 
     /// Why a node is not parallel, if it is not.
@@ -119,7 +134,7 @@ impl Stages {
     /// In the order that events pass them.
     pub fn all(&self) -> impl Iterator<Item = Place> {
         let detached = self.places.contains(&Some(Place::Detached)).then_some(Place::Detached);
-        (0..self.feeders).map(Place::Feeder).chain((0..self.is_ordered.len()).map(Place::Stage)).chain(detached)
+        (0..self.feeders).map(Place::Feeder).chain((0..self.orders.len()).map(Place::Stage)).chain(detached)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Unit;
 use crate::graph::{Graph, Shared, VertexId};
 use crate::parse::ast::EntryKind;
+use crate::resolve::{Holds, State};
 use crate::schedule::Schedule;
 
 #[derive(Clone)]
@@ -64,7 +65,11 @@ fn sharers(graph: &Graph) -> impl Iterator<Item = Tie> {
     }
     users.into_iter().filter_map(|(shared, units)| {
         let why = match shared {
-            Shared::State(state) => format!("uses state `{}`", graph.program.states[state].name),
+            Shared::State(state) => match &graph.program.states[state] {
+                State { name, holds: Holds::Value(_) } => format!("uses state `{name}`"),
+                State { holds: Holds::Queues(_), .. } => "updates its queues in order".to_owned(),
+                State { holds: Holds::Operands(_), .. } => "matches its operands in order".to_owned(),
+            },
             Shared::World => "is a sink or a handler, whose output keeps its order".to_owned(),
             // A batch carries its first error along.
             Shared::FirstError => return None,

@@ -54,10 +54,15 @@ impl<'a> Hit<'a> {
         Ok(Self { client, target: word(word(request).1).0, status, bytes })
     }
 
+    /// The target without its query.
+    #[must_use]
+    pub fn path(&self) -> &'a str {
+        self.target.split_once('?').map_or(self.target, |(path, _)| path)
+    }
+
     /// The parts of the path between slashes that are not empty.
     pub fn segments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let path = self.target.split_once('?').map_or(self.target, |(path, _)| path);
-        path.split('/').filter(|segment| !segment.is_empty())
+        self.path().split('/').filter(|segment| !segment.is_empty())
     }
 }
 

@@ -12,6 +12,7 @@ macro_rules! pinned {
     )*};
 }
 
+mod aggregates;
 mod borrows;
 mod declarations;
 mod fields;

@@ -4,6 +4,7 @@
 
 mod detached;
 mod inputs;
+mod keyed;
 mod overlap;
 mod panics;
 

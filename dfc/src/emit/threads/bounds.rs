@@ -9,7 +9,7 @@ use super::Threads;
 use super::doors::waiting_type;
 use crate::parse::ast::EntryKind;
 use crate::plan::{Cloned, Passage};
-use crate::resolve::{Shape, Ty, lifetimes};
+use crate::resolve::{Field, Holds, Shape, State, Ty, lifetimes};
 
 impl<'a> Threads<'a> {
     pub(super) fn bounds(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
@@ -56,13 +56,28 @@ impl<'a> Threads<'a> {
         }
         for &vertex in graph.live().iter().filter(|&&vertex| self.stages.of(vertex).is_some()) {
             let (Some(function), node) = (graph.function(vertex), &graph[vertex].name) else { continue };
-            for state in function.states().map(|(state, _)| &graph.program.states[state]) {
-                require(
-                    quote!(Send),
-                    &state.ty,
-                    spell(&state.ty),
-                    format!("`{node}` uses state `{}` on any thread", state.name),
-                );
+            for State { name, holds } in function.states().map(|(state, _)| &graph.program.states[state]) {
+                match holds {
+                    Holds::Value(ty) => {
+                        require(quote!(Send), ty, spell(ty), format!("`{node}` uses state `{name}` on any thread"));
+                    }
+                    &Holds::Queues(id) => {
+                        let aggregate = &graph.program.aggregates[id];
+                        for ty in aggregate.key.iter().map(|part| &part.owned) {
+                            require(quote!(Send), ty, spell(ty), format!("`{name}` keeps its keys on any thread"));
+                        }
+                    }
+                    &Holds::Operands(id) => {
+                        for Field { name, ty, .. } in graph.program.matchers[id].operands.iter().flatten() {
+                            require(
+                                quote!(Send),
+                                ty,
+                                spell(ty),
+                                format!("field `{name}` waits for `{node}` on any thread"),
+                            );
+                        }
+                    }
+                }
             }
             let queues = self.cut.checked.queues.of(vertex).map(|id| &self.cut.checked.queues[id]);
             let queued = queues.flat_map(|queue| {

@@ -12,7 +12,7 @@ use crate::emit::memory::{Keeping, Member};
 use crate::emit::names::{NONE, RESULT, SOME};
 use crate::parse::ast::EntryKind;
 use crate::plan::{RoutineId, Store};
-use crate::stage::Place;
+use crate::stage::{Order, Place};
 
 /// The counts that workers add up and the flow then takes over, each with whether it is a join's.
 type Counts = Vec<(Ident, bool)>;
@@ -31,7 +31,16 @@ impl Threads<'_> {
             "dfc_runtime::internal::Progress",
         ]
         .map(|path| names.item(path));
-        let (feeders, stages) = (Literal::usize_unsuffixed(self.stages.feeders), &self.stages.is_ordered);
+        let (feeders, order) =
+            (Literal::usize_unsuffixed(self.stages.feeders), || names.item("dfc_runtime::internal::Order"));
+        let stages = self.stages.orders.iter().map(|kind| match (kind, order()) {
+            (Order::Free, order) => quote!(#order::Free),
+            (Order::Total, order) => quote!(#order::Total),
+            (Order::Keyed(_), order) => {
+                let parts = names.item("dfc_runtime::internal::PARTITIONS");
+                quote!(#order::Keyed(#parts))
+            }
+        });
         let has_detached = self.stages.all().any(|place| place == Place::Detached);
         let with_sources: BTreeSet<_> =
             main.graph.entries_of(EntryKind::Source).map(|source| self.stages.of(source)).collect();
@@ -80,7 +89,7 @@ impl Threads<'_> {
 
     fn run_stages(self, all: &[Parts]) -> TokenStream {
         let (feeders, rest) = all.split_at(self.stages.feeders);
-        let (stages, detached) = rest.split_at(self.stages.is_ordered.len());
+        let (stages, detached) = rest.split_at(self.stages.orders.len());
         let mut counts = Counts::new();
         let feeds: Vec<TokenStream> = feeders.iter().map(|parts| self.feed(parts, &mut counts)).collect();
         let numbers = (0..feeds.len()).map(Literal::usize_unsuffixed);
@@ -160,11 +169,26 @@ impl Threads<'_> {
         let ((boxes, arms), worker, add) =
             (self.arms(number, parts), self.make_worker(parts), add_counts(parts, counts));
         let anchors = boxes.into_iter().chain(parts.anchors.iter().map(|&anchor| anchor_name(anchor)));
-        let (anchor, number) =
-            (self.cut.names.item("dfc_runtime::internal::Anchor"), Literal::usize_unsuffixed(number));
+        let anchors = anchors.map(|name| (name, self.cut.names.item("dfc_runtime::internal::Anchor")));
+        let anchors = anchors.map(|(name, anchor)| quote!(let #name = #anchor::new();));
+        let home = quote!(let mut home = ::std::vec::Vec::new(); #(#anchors)*);
+        let (partitioner, number) = (self.cut.partitioner(number), Literal::usize_unsuffixed(number));
+        if let Some(states) = parts.local().filter(|_| parts.is_keyed) {
+            return quote! {
+                #home
+                let batch = pipeline.keyed_stage(
+                    #number,
+                    ticket,
+                    batch.open(&mut home),
+                    &#states,
+                    #partitioner,
+                    |item, copies, parts, out| { #worker match item { #arms } #add },
+                );
+                #next
+            };
+        }
         quote! {
-            let mut home = ::std::vec::Vec::new();
-            #(let #anchors = #anchor::new();)*
+            #home
             pipeline.stage(
                 #number,
                 ticket,
@@ -191,7 +215,7 @@ fn add_counts(parts: &Parts, counts: &mut Counts) -> TokenStream {
         let Keeping::Count { is_join } = *keeping else { return None };
         let (index, read) = (Literal::usize_unsuffixed(counts.len()), is_join.then(|| quote!(.dropped())));
         counts.push((name.clone(), is_join));
-        Some(quote!(counts.get()[#index] += worker.memory.#name #read;))
+        Some(quote!(counts.add(#index, worker.memory.#name #read);))
     });
     additions.collect()
 }

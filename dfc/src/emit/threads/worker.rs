@@ -12,6 +12,8 @@ use crate::stage::{Place, Unit};
 /// What a place works with.
 pub struct Parts {
     pub place: Place,
+    /// Whether it gets one partition of its state at a time.
+    pub is_keyed: bool,
     /// Members of the flow's memory that it borrows, and those that each worker has its own of.
     borrowed: Vec<Member>,
     pub own: Vec<Member>,
@@ -40,7 +42,7 @@ impl Threads<'_> {
         stores.sort();
         stores.dedup();
         let anchors = (0..plan.anchors.len()).filter(|&anchor| plan.anchors[anchor].0 == place).collect();
-        Parts { place, borrowed, own, stores, anchors }
+        Parts { place, is_keyed: self.stages.keyed(place).is_some(), borrowed, own, stores, anchors }
     }
 
     fn type_names(self, place: Place) -> [Ident; 2] {
@@ -104,6 +106,9 @@ impl Threads<'_> {
         });
         let places = members.chain(parts.stores.iter().map(|&store| self.main.place_in_flow(store)));
         let (local, exclusive) = (parts.local()?, self.cut.names.item("dfc_runtime::internal::Exclusive"));
+        if parts.is_keyed {
+            return Some(quote!(let #local = #(#places)*.partitions().map(|parts| #exclusive::new((parts,)));));
+        }
         Some(quote!(let #local = #exclusive::new((#(&mut #places,)*));))
     }
 
@@ -122,7 +127,7 @@ impl Threads<'_> {
         });
         let flag = names.item("dfc_runtime::internal::StopFlag");
         let stop = matches!(parts.place, Place::Feeder(_)).then(|| quote!(stop: #flag::of(stop),));
-        let take = parts.local().map(|local| quote!(let parts = &mut *#local.get();));
+        let take = parts.local().filter(|_| !parts.is_keyed).map(|local| quote!(let parts = &mut *#local.get();));
         quote! {
             #take
             let memory = #memory { #(#borrowed,)* #(#own,)* #(#anchors,)* };
@@ -132,7 +137,7 @@ impl Threads<'_> {
 }
 
 impl Parts {
-    fn local(&self) -> Option<Ident> {
+    pub fn local(&self) -> Option<Ident> {
         let name = match self.place {
             Place::Feeder(number) => format_ident!("feeder_{}", number + 1),
             Place::Stage(number) => format_ident!("stage_{}", number + 1),

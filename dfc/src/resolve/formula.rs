@@ -1,18 +1,19 @@
-//! Finds what the names in a choice's Rust expression stand for.
+//! Finds what the names in a flow's Rust expression stand for.
 
 use std::rc::Rc;
 
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
 use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
-use crate::resolve::{ConditionId, Scope};
+use super::{ConditionId, Scope};
 use crate::rust;
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
-pub struct Test {
+#[derive(Clone)]
+pub struct Formula {
     tokens: TokenStream,
     pub operands: Vec<Operand>,
 }
@@ -38,11 +39,13 @@ pub enum Usage {
 pub enum Meaning {
     Operand(Operand),
     Number(u64),
+    /// Code to put in its place.
+    Code(TokenStream),
 }
 
 const PLACEHOLDER: &str = "__dfc_operand_";
 
-impl Test {
+impl Formula {
     pub fn of(operand: Operand) -> Self {
         Self { tokens: format_ident!("{PLACEHOLDER}0").into_token_stream(), operands: vec![operand] }
     }
@@ -63,6 +66,11 @@ impl Test {
         finder.is_untyped = is_number && finder.is_constant(&expression);
         finder.visit_expr_mut(&mut expression);
         expression.into_token_stream()
+    }
+
+    /// The same inside the code that `wrap` puts around it.
+    pub fn map(self, wrap: impl FnOnce(TokenStream) -> TokenStream) -> Self {
+        Self { tokens: wrap(whole(self.tokens)), ..self }
     }
 
     /// The expression with the code for each of its operands filled in.
@@ -92,6 +100,7 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
                 proc_macro2::Literal::u64_unsuffixed(number).into_token_stream()
             }
             Meaning::Number(_) => return None,
+            Meaning::Code(code) => code,
             Meaning::Operand(operand) => {
                 self.operands.push(operand);
                 format_ident!("{PLACEHOLDER}{}", self.operands.len() - 1).into_token_stream()
@@ -191,6 +200,11 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
         call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
         self.is_untyped = false;
     }
+}
+
+/// Keeps an expression together. The printer adds parentheses only where they are needed.
+pub fn whole(expression: TokenStream) -> TokenStream {
+    Group::new(Delimiter::None, expression).into_token_stream()
 }
 
 pub fn bare_name(expression: &Expr) -> Option<&Ident> {

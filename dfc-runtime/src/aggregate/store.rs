@@ -1,0 +1,83 @@
+//! The queues of an aggregate that has a `by`.
+
+use super::Summary;
+use super::watched::Watched;
+use crate::keyed::{Integer, Key, PARTITIONS, Table, partition};
+
+/// All the queues, in one part or, for threads, in `PARTITIONS`.
+pub struct Keyed<Q: Summary, const PARTS: usize = 1>(pub(super) [Partition<Q, PARTS>; PARTS]);
+
+/// The queues of some keys.
+pub struct Partition<Q: Summary, const PARTS: usize>(pub(super) Watched<Table<Q::Key, Q>>);
+
+/// What an aggregate's events update.
+pub trait Queues<Q: Summary> {
+    /// Calls `change` on the queue of `key`, which is made if it is new. `change` also says whether the queue closes.
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R;
+}
+
+impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+    /// No key yet.
+    #[must_use]
+    pub const fn new() -> Self {
+        const { assert!(PARTS == 1 || PARTS == PARTITIONS) };
+        Self([const { Partition(Watched::new(Table::new())) }; PARTS])
+    }
+
+    /// The same for integer keys, which are indexes while they are small.
+    #[must_use]
+    pub const fn of_integers() -> Self
+    where
+        Q::Key: Integer,
+    {
+        let mut all = Self::new();
+        let mut number = 0;
+        while number < PARTS {
+            all.0[number].0.own.number_keys(if PARTS > 1 { Some(number) } else { None });
+            number += 1;
+        }
+        all
+    }
+
+    /// The parts, for one worker each.
+    pub fn partitions(&mut self) -> [&mut Partition<Q, PARTS>; PARTS] {
+        self.0.each_mut()
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Queues<Q> for Keyed<Q, PARTS> {
+    #[inline]
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
+        self.0[if PARTS > 1 { partition(key) } else { 0 }].update(key, change)
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
+    /// The queues of a watched table are elsewhere, so it misses here. That is why a hit needs no test for a watcher.
+    #[inline]
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
+        let Some(queue) = self.0.own.get_mut(key, PARTS) else { return self.update_missing(key, change) };
+        let (result, closes) = change(queue);
+        if closes {
+            self.0.own.remove(key, PARTS);
+        }
+        result
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Partition<Q, PARTS> {
+    #[cold]
+    #[inline(never)]
+    fn update_missing<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
+        self.0.change(|table| {
+            let mut new = None;
+            let (result, closes) = change(table.get_mut(key, PARTS).unwrap_or_else(|| new.insert(Q::default())));
+            match (new, closes) {
+                (Some(queue), false) => table.insert(key.to_key(), queue),
+                (None, true) => table.remove(key, PARTS),
+                _ => {}
+            }
+            result
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Keeps queues in the flow until someone watches them, and only then behind a lock.
+
+#[cfg(feature = "std")]
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub struct Watched<S> {
+    /// Empty while the queues are shared.
+    pub own: S,
+    #[cfg(feature = "std")]
+    shared: Option<Arc<Mutex<S>>>,
+}
+
+impl<S> Watched<S> {
+    pub const fn new(own: S) -> Self {
+        Self {
+            own,
+            #[cfg(feature = "std")]
+            shared: None,
+        }
+    }
+
+    /// Changes the queues, wherever they are. They come back once the last watcher has gone.
+    #[inline]
+    pub fn change<R>(&mut self, change: impl FnOnce(&mut S) -> R) -> R {
+        #[cfg(feature = "std")]
+        if let Some(shared) = &self.shared {
+            if Arc::strong_count(shared) > 1 {
+                return change(&mut lock(shared));
+            }
+            core::mem::swap(&mut self.own, &mut lock(shared));
+            self.shared = None;
+        }
+        change(&mut self.own)
+    }
+
+    pub fn read<R>(&self, read: impl FnOnce(&S) -> R) -> R {
+        #[cfg(feature = "std")]
+        if let Some(shared) = &self.shared {
+            return read(&lock(shared));
+        }
+        read(&self.own)
+    }
+
+    /// Another handle to the same queues. `empty` makes the placeholder that each handle has of its own.
+    #[cfg(feature = "std")]
+    pub fn share(&mut self, empty: impl Fn() -> S) -> Self {
+        let shared =
+            self.shared.get_or_insert_with(|| Arc::new(Mutex::new(core::mem::replace(&mut self.own, empty()))));
+        Self { own: empty(), shared: Some(shared.clone()) }
+    }
+}
+
+/// Only a user's `Aggregate` can panic under the lock, and that ends the run.
+#[cfg(feature = "std")]
+fn lock<S>(shared: &Mutex<S>) -> MutexGuard<'_, S> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}

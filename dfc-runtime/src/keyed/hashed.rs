@@ -1,0 +1,95 @@
+use core::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::SharedSeed;
+use foldhash::fast::{FoldHasher, RandomState};
+use hashbrown::HashTable;
+
+use super::Key;
+
+/// A hash map with a `const` constructor and a random seed, which it draws when it first gets an entry.
+pub struct Hashed<K, V> {
+    entries: HashTable<(K, V)>,
+    seed: Seed,
+}
+
+#[derive(Clone, Copy)]
+struct Seed(u64, &'static SharedSeed);
+
+impl Seed {
+    #[inline]
+    fn hash(self, key: impl Hash) -> u64 {
+        let mut hasher = FoldHasher::with_seed(self.0, self.1);
+        key.hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+impl<K, V> Hashed<K, V> {
+    pub const fn new() -> Self {
+        Self { entries: HashTable::new(), seed: Seed(0, SharedSeed::global_fixed()) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// In an order that differs from run to run.
+    pub fn iter(&self) -> impl Iterator<Item = &(K, V)> {
+        self.entries.iter()
+    }
+
+    /// Takes out the entries whose keys are `wanted`.
+    pub fn extract(&mut self, wanted: impl Fn(&K) -> bool) -> impl Iterator<Item = (K, V)> {
+        self.entries.extract_if(move |(key, _)| wanted(key))
+    }
+}
+
+impl<K: Hash, V> Hashed<K, V> {
+    pub fn get(&self, key: impl Key<K>) -> Option<&V> {
+        self.entries.find(self.seed.hash(key), |(own, _)| key.is(own)).map(|(_, value)| value)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: impl Key<K>) -> Option<&mut V> {
+        self.entries.find_mut(self.seed.hash(key), |(own, _)| key.is(own)).map(|(_, value)| value)
+    }
+
+    /// `key` must be new.
+    pub fn insert(&mut self, key: K, value: V) -> &mut V {
+        if self.entries.capacity() == 0 {
+            self.seed = Seed(RandomState::default().hash_one(0), SharedSeed::global_random());
+        }
+        let seed = self.seed;
+        &mut self.entries.insert_unique(seed.hash(&key), (key, value), |(key, _)| seed.hash(key)).into_mut().1
+    }
+
+    pub fn remove(&mut self, key: impl Key<K>) -> Option<V> {
+        let entry = self.entries.find_entry(self.seed.hash(key), |(own, _)| key.is(own)).ok()?;
+        Some(entry.remove().0.1)
+    }
+
+    /// Gives memory back once most entries have gone.
+    pub fn shrink(&mut self) {
+        let seed = self.seed;
+        if self.entries.len() < self.entries.capacity() / 4 {
+            self.entries.shrink_to_fit(|(key, _)| seed.hash(key));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec::Vec;
+
+    use super::Hashed;
+
+    #[test]
+    fn each_table_has_a_seed_of_its_own() {
+        let order = || {
+            let mut table = Hashed::new();
+            (0..100_u64).for_each(|key| _ = table.insert(key, key));
+            table.iter().map(|entry| entry.0).collect::<Vec<_>>()
+        };
+        assert_ne!(order(), order());
+    }
+}

@@ -1,0 +1,211 @@
+//! The expressions of one aggregate: its keys, its values and its `until`.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::Expr;
+use syn::ext::IdentExt;
+
+use super::takers::Takers;
+use super::{Part, final_exit};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::parse::ast::{self, Definition, Expression};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, whole};
+use crate::resolve::inference::Inferred;
+use crate::resolve::{Field, Resolver, Shape, Ty, ty};
+
+pub struct Expressions<'a, 'r> {
+    pub(super) resolver: &'a mut Resolver<'r>,
+    written: &'a ast::Aggregate,
+    takers: &'a Takers<'a>,
+    /// What arguments can name. A key that is worked out hides an input of its name.
+    pub(super) fields: Vec<Field>,
+    pub parts: Vec<Part>,
+    /// For each part, its call as written.
+    pub(super) calls: Vec<String>,
+    /// The code and the type of each value so far, and of each call by its placeholder.
+    pub(super) results: HashMap<String, (TokenStream, Inferred)>,
+}
+
+/// What an expression can name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sees {
+    Fields,
+    Values,
+    KeysAndValues,
+}
+
+impl<'a, 'r> Expressions<'a, 'r> {
+    pub fn new(
+        resolver: &'a mut Resolver<'r>,
+        written: &'a ast::Aggregate,
+        takers: &'a Takers<'a>,
+        fields: Vec<Field>,
+    ) -> Self {
+        Self { resolver, written, takers, fields, parts: Vec::new(), calls: Vec::new(), results: HashMap::new() }
+    }
+
+    /// The parts of the key that are worked out.
+    pub fn keys(&mut self) -> Option<(Vec<Field>, Vec<Formula>)> {
+        let (mut fields, mut formulas) = (Vec::new(), Vec::new());
+        for (key, value) in self.written.keys.iter().filter_map(|key| Some((key, key.value.as_ref()?))) {
+            let formula = self.formula(&value.syntax, value, Sees::Fields)?;
+            let (inferred, asked) = (self.infer(&value.syntax, Sees::Fields), self.asked(key).ok()?);
+            let is_place = matches!(*value.syntax, Expr::Field(_) | Expr::Index(_) | Expr::Path(_));
+            let ty = match self.settle(key, inferred.clone(), asked)? {
+                ty if key.ty.is_some() => ty.erased(),
+                ty if is_place && !ty.is_copy && matches!(inferred, Inferred::Known(_)) => ty.shared(),
+                // The expression may well give an owned value, which a taker's `&` would fit too.
+                ty if !is_place && matches!(inferred, Inferred::Unknown) => self.resolver.owned(&ty),
+                ty => ty.erased(),
+            };
+            formulas.push(match ty.shape {
+                Shape::Reference { .. } if is_place => formula.map(|code| quote!(&#code)),
+                _ => to_owned(formula, &ty, is_place),
+            });
+            fields.push(Field::new(&key.name, ty));
+        }
+        self.fields.retain(|input| fields.iter().all(|key| key.name != input.name));
+        self.fields.extend(fields.iter().cloned());
+        Some((fields, formulas))
+    }
+
+    pub fn values(&mut self) -> Option<Vec<(Field, Formula)>> {
+        let mut values = Vec::new();
+        for (definition, value) in self.written.values.iter().filter_map(|it| Some((it, it.value.as_ref()?))) {
+            let asked = self.asked(definition).ok()?;
+            let (formula, inferred) = self.over_calls(&value.syntax, value, Sees::Values, asked.as_ref())?;
+            let ty = self.settle(definition, inferred, asked)?;
+            let field =
+                Field::new(&definition.name, if definition.ty.is_some() { ty } else { self.resolver.owned(&ty) });
+            self.resolver.must_own(&field, "an aggregate");
+            let code = whole(formula.fill(&[]));
+            if code.to_string().len() > 4 * limits::RUST_BYTES {
+                let message = format!(
+                    "with the values that it names, this is longer than the limit of {} bytes",
+                    4 * limits::RUST_BYTES
+                );
+                return self.refuse(Diagnostic::error(message).at(value.span));
+            }
+            self.results.insert(definition.name.to_string(), (code, Inferred::Known(field.ty.clone())));
+            values.push((field, formula));
+        }
+        Some(values)
+    }
+
+    pub fn until(&mut self) -> Result<Option<Formula>, ()> {
+        let Some(until) = &self.written.until else { return Ok(None) };
+        let (formula, inferred) = self.over_calls(&until.syntax, until, Sees::KeysAndValues, None).ok_or(())?;
+        match inferred.settled(self.resolver).filter(|ty| ty.key != "bool") {
+            Some(ty) => self
+                .refuse(Diagnostic::error(format!("`until` takes a `bool`, but this is `{ty}`")).at(until.span))
+                .ok_or(()),
+            None => Ok(Some(formula)),
+        }
+    }
+
+    pub(super) fn infer(&self, expression: &Expr, sees: Sees) -> Inferred {
+        self.resolver.infer(expression, &|name| match self.results.get(name).filter(|_| sees != Sees::Fields) {
+            Some((_, inferred)) => Some(inferred.clone()),
+            None => self.field(name).map(|field| Inferred::Known(field.ty.clone())),
+        })
+    }
+
+    /// `expression` is part of `written`. `None` if it names what it cannot see.
+    pub(super) fn formula(&mut self, expression: &Expr, written: &Expression, sees: Sees) -> Option<Formula> {
+        self.resolver.program.scope.mention(written.syntax.to_token_stream(), written.span);
+        let mut fault = None;
+        let formula = Formula::new(expression, |name, usage| {
+            self.meaning(name, &usage, written, sees).unwrap_or_else(|diagnostic| {
+                fault.get_or_insert(diagnostic);
+                None
+            })
+        });
+        fault.map_or(Some(formula), |diagnostic| self.refuse(diagnostic))
+    }
+
+    fn meaning(
+        &self,
+        word: &Ident,
+        usage: &Usage,
+        written: &Expression,
+        sees: Sees,
+    ) -> Result<Option<Meaning>, Diagnostic> {
+        let (name, scope, aggregate) = (word.unraw().to_string(), &self.resolver.program.scope, &self.written.name);
+        let error = |message: String| Diagnostic::error(message).at(written.locate(word.span()));
+        let is_key = self.written.keys.iter().any(|key| *key.name.text == name);
+        let result = self.results.get(&name).filter(|_| sees != Sees::Fields);
+        let meaning = match (usage, result, self.field(&name)) {
+            (Usage::Call(_), ..) => return Ok(None),
+            (Usage::Captured, Some(_), _) | (Usage::Captured, _, Some(_)) => {
+                return Err(error(format!("a string here cannot capture `{name}`")).help("pass it as an argument"));
+            }
+            (_, Some((code, _)), _) => Meaning::Code(code.clone()),
+            (_, _, Some(field)) if sees == Sees::Fields || sees == Sees::KeysAndValues && is_key => {
+                Meaning::Operand(Operand::Field(field.name.clone()))
+            }
+            (_, _, Some(_)) => {
+                return Err(error(format!("`{name}` is a field of one event, so here it needs an aggregate function"))
+                    .help(format!("write `max({name})`, `mean({name})` or the like")));
+            }
+            _ if let Some(number) = scope.constant(&name) => Meaning::Number(number),
+            (Usage::Value, ..) if !scope.may_have(&name) => {
+                let what = if sees == Sees::Fields { "an input" } else { "an earlier value" };
+                let known = self.fields.iter().map(|field| &*field.name).chain(self.results.keys().map(String::as_str));
+                let suggestion = self.resolver.problems.closest(&name, known);
+                return Err(error(format!("`{name}` is not {what} of `{aggregate}`")).did_you_mean(suggestion));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(meaning))
+    }
+
+    fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| &*field.name == name)
+    }
+
+    /// The type that is written for a key or a value, or else that of the input which takes it.
+    fn asked(&mut self, definition: &Definition) -> Result<Option<Ty>, ()> {
+        let name = &self.written.name;
+        let taker = || self.takers.find([&name.text, &final_exit(name)], &definition.name.text).map(|input| &input.ty);
+        definition.ty.as_ref().or_else(taker).map(|ty| self.resolver.ty(ty).ok_or(())).transpose()
+    }
+
+    fn settle(&mut self, definition: &Definition, inferred: Inferred, asked: Option<Ty>) -> Option<Ty> {
+        let name = &definition.name;
+        match (inferred, asked, &definition.ty) {
+            (Inferred::Known(ty), Some(asked), Some(written))
+                if matches!(ty.shape, Shape::Primitive)
+                    && ty.key != asked.key
+                    && !matches!(asked.shape, Shape::Named(..)) =>
+            {
+                self.refuse(Diagnostic::error(format!("`{name}` is `{ty}`, not `{asked}`")).at(written.span))
+            }
+            (Inferred::Known(ty), _, None) if !matches!(ty.shape, Shape::Other) => Some(ty),
+            (_, Some(asked), _) => Some(asked),
+            (inferred, None, _) => inferred.settled(self.resolver).or_else(|| {
+                let diagnostic = Diagnostic::error(format!("dfc cannot tell the type of `{name}`")).at(name.span);
+                self.refuse(diagnostic.help(format!("write it: `{name}: Type = ...`")))
+            }),
+        }
+    }
+
+    pub(super) fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        self.resolver.problems.push(diagnostic);
+        None
+    }
+}
+
+/// Makes a formula give a `ty` of its own, though it may name a place or give a reference.
+pub fn to_owned(formula: Formula, ty: &Ty, is_place: bool) -> Formula {
+    match &ty.shape {
+        Shape::Named(path, _) if [ty::STRING, ty::VEC, "std::path::PathBuf"].contains(&path.as_str()) => {
+            let ty = &ty.syntax;
+            formula.map(|code| if is_place { quote!(#code.to_owned()) } else { quote!(<#ty>::from(#code)) })
+        }
+        _ if is_place && !ty.is_copy => formula.map(|code| quote!(#code.clone())),
+        _ => formula,
+    }
+}

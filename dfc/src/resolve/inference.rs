@@ -1,0 +1,208 @@
+//! Works out the type of a simple Rust expression. Where it cannot, the flow has to say.
+
+use syn::ext::IdentExt;
+use syn::{BinOp, Expr, Lit, UnOp, parse_quote};
+
+use super::formula::bare_name;
+use super::{Resolver, Shape, Ty, ty};
+
+#[derive(Clone)]
+pub enum Inferred {
+    Known(Ty),
+    /// An integer or a float, of the type that its use asks for.
+    Integer,
+    Float,
+    Unknown,
+}
+
+/// Methods of numbers that give the type of their receiver.
+const SAME_TYPE: [&str; 21] = [
+    "abs",
+    "ceil",
+    "clamp",
+    "cos",
+    "div_euclid",
+    "exp",
+    "floor",
+    "ln",
+    "log10",
+    "log2",
+    "max",
+    "min",
+    "pow",
+    "powf",
+    "powi",
+    "rem_euclid",
+    "round",
+    "signum",
+    "sin",
+    "sqrt",
+    "trunc",
+];
+
+impl Inferred {
+    /// With Rust's own choice for a number that nothing constrains.
+    pub fn settled(self, resolver: &Resolver<'_>) -> Option<Ty> {
+        match self {
+            Self::Known(ty) => Some(ty),
+            Self::Integer => Some(resolver.own_type(&parse_quote!(i32))),
+            Self::Float => Some(resolver.own_type(&parse_quote!(f64))),
+            Self::Unknown => None,
+        }
+    }
+
+    /// The type of an operator's result or of an `if`, given those of its two sides.
+    fn with(self, other: Self) -> Self {
+        match (self, other) {
+            (known @ Self::Known(_), _) | (_, known @ Self::Known(_)) => known,
+            (Self::Unknown, _) | (_, Self::Unknown) => Self::Unknown,
+            (untyped, _) => untyped,
+        }
+    }
+
+    /// An operand of arithmetic. What a user's type gives there cannot be seen.
+    fn number(self) -> Option<Self> {
+        match self {
+            Self::Known(ty) => {
+                Some(ty.referent().clone()).filter(|ty| matches!(ty.shape, Shape::Primitive)).map(Self::Known)
+            }
+            Self::Unknown => None,
+            untyped => Some(untyped),
+        }
+    }
+}
+
+impl Resolver<'_> {
+    /// `named` gives the type of each field and value.
+    pub(super) fn infer(&self, expression: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
+        let (infer, known) = (|inner: &Expr| self.infer(inner, named), |ty| Inferred::Known(self.own_type(&ty)));
+        let of_block = |block: &syn::Block| match block.stmts.as_slice() {
+            [syn::Stmt::Expr(only, None)] => infer(only),
+            _ => Inferred::Unknown,
+        };
+        let inferred = match expression {
+            Expr::Paren(inner) => Some(infer(&inner.expr)),
+            Expr::Group(inner) => Some(infer(&inner.expr)),
+            Expr::Block(inner) => Some(of_block(&inner.block)),
+            Expr::Cast(cast) => Some(known((*cast.ty).clone())),
+            Expr::Lit(literal) => self.literal(&literal.lit),
+            Expr::Path(_) => bare_name(expression).map(|name| name.unraw().to_string()).and_then(|name| {
+                named(&name).or(self.program.scope.constant(&name).map(|_| known(parse_quote!(usize))))
+            }),
+            Expr::Unary(unary) => match (unary.op, infer(&unary.expr)) {
+                (UnOp::Deref(_), Inferred::Known(ty)) => {
+                    ty.is_reference().then(|| Inferred::Known(ty.referent().clone()))
+                }
+                (_, operand) => operand.number(),
+            },
+            Expr::Binary(binary) => self.binary(binary, named),
+            Expr::If(choice) => {
+                choice.else_branch.as_ref().map(|(_, other)| of_block(&choice.then_branch).with(infer(other)))
+            }
+            Expr::Field(member) => {
+                infer(&member.base).settled(self).and_then(|base| self.member(&base, &member.member))
+            }
+            Expr::Index(index) if !matches!(*index.index, Expr::Range(_)) => infer(&index.expr)
+                .settled(self)
+                .and_then(|base| match &base.referent().shape {
+                    Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => Some(item.clone()),
+                    Shape::Named(path, items) if path == ty::VEC => items.first().cloned(),
+                    _ => None,
+                })
+                .map(Inferred::Known),
+            Expr::MethodCall(call) => {
+                infer(&call.receiver).settled(self).and_then(|base| self.method(&base, &call.method.to_string()))
+            }
+            Expr::Call(call) => conversion(&call.func).map(|ty| known(parse_quote!(#ty))),
+            _ => None,
+        };
+        inferred.unwrap_or(Inferred::Unknown)
+    }
+
+    fn literal(&self, literal: &Lit) -> Option<Inferred> {
+        let syntax = match literal {
+            Lit::Int(_) if literal.suffix().is_empty() => return Some(Inferred::Integer),
+            Lit::Float(_) if literal.suffix().is_empty() => return Some(Inferred::Float),
+            Lit::Int(_) | Lit::Float(_) => syn::parse_str(literal.suffix()).ok()?,
+            Lit::Bool(_) => parse_quote!(bool),
+            Lit::Byte(_) => parse_quote!(u8),
+            Lit::Char(_) => parse_quote!(char),
+            Lit::Str(_) => parse_quote!(&str),
+            _ => return None,
+        };
+        Some(Inferred::Known(self.own_type(&syntax)))
+    }
+
+    fn binary(&self, binary: &syn::ExprBinary, named: &dyn Fn(&str) -> Option<Inferred>) -> Option<Inferred> {
+        // A constant of the flow takes the type of the operand beside it.
+        let side = |side: &Expr| {
+            let name = bare_name(side).map(|name| name.unraw().to_string());
+            let is_constant =
+                name.is_some_and(|name| named(&name).is_none() && self.program.scope.constant(&name).is_some());
+            if is_constant { Inferred::Integer } else { self.infer(side, named) }
+        };
+        match binary.op {
+            BinOp::And(_)
+            | BinOp::Or(_)
+            | BinOp::Eq(_)
+            | BinOp::Ne(_)
+            | BinOp::Lt(_)
+            | BinOp::Le(_)
+            | BinOp::Gt(_)
+            | BinOp::Ge(_) => Some(Inferred::Known(self.own_type(&parse_quote!(bool)))),
+            BinOp::Shl(_) | BinOp::Shr(_) => side(&binary.left).number(),
+            // A known number on the left gives its own type with anything but a user's operator.
+            _ => match (side(&binary.left).number()?, side(&binary.right)) {
+                (left @ Inferred::Known(_), Inferred::Unknown) => Some(left),
+                (left, right) => Some(left.with(right.number()?)),
+            },
+        }
+    }
+
+    fn member(&self, base: &Ty, member: &syn::Member) -> Option<Inferred> {
+        let ty = match (&base.referent().shape, member) {
+            (Shape::Tuple(items), syn::Member::Unnamed(index)) => items.get(index.index as usize)?,
+            (Shape::Named(path, _), syn::Member::Named(name)) => {
+                let record = self.program.records.iter().find(|record| *record.name.text == *path)?;
+                &record.fields.iter().find(|(_, field)| name.unraw() == field.name)?.1.ty
+            }
+            _ => return None,
+        };
+        Some(Inferred::Known(ty.clone()))
+    }
+
+    /// Only those of the standard library's types, since a user's may mean anything.
+    fn method(&self, receiver: &Ty, name: &str) -> Option<Inferred> {
+        let receiver = receiver.referent();
+        let (is_number, is_text) =
+            (receiver.is_integer() || receiver.is_float(), ["str", ty::STRING].contains(&receiver.key.as_str()));
+        if matches!(&receiver.shape, Shape::Named(path, _) if !is_text && !path.starts_with("std::")) {
+            return None;
+        }
+        let is_arithmetic =
+            SAME_TYPE.contains(&name) || name.starts_with("saturating_") || name.starts_with("wrapping_");
+        let syntax = match name {
+            _ if is_number && is_arithmetic => receiver.syntax.clone(),
+            "len" => parse_quote!(usize),
+            "contains" | "starts_with" | "ends_with" => parse_quote!(bool),
+            _ if name.starts_with("is_") => parse_quote!(bool),
+            "ilog2" | "ilog10" | "count_ones" | "leading_zeros" | "trailing_zeros" => parse_quote!(u32),
+            "as_str" | "trim" | "trim_start" | "trim_end" if is_text => parse_quote!(&str),
+            "to_lowercase" | "to_uppercase" | "to_ascii_lowercase" | "to_ascii_uppercase" | "to_owned" if is_text => {
+                parse_quote!(::dfc_runtime::internal::String)
+            }
+            "to_string" => parse_quote!(::dfc_runtime::internal::String),
+            _ => return None,
+        };
+        Some(Inferred::Known(self.own_type(&syntax)))
+    }
+}
+
+/// The primitive in `f64::from`.
+fn conversion(callee: &Expr) -> Option<&syn::Ident> {
+    let Expr::Path(path) = callee else { return None };
+    match path.path.segments.iter().collect::<Vec<_>>()[..] {
+        [ty, from] if from.ident == "from" && crate::rust::is_primitive(&ty.ident.to_string()) => Some(&ty.ident),
+        _ => None,
+    }
+}
