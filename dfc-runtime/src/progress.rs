@@ -52,10 +52,11 @@ impl Progress {
     }
 
     /// Notes a failure with no handler.
-    #[cold]
+    #[inline]
     pub fn unhandled(&mut self, node: &'static str, cause: impl FnOnce() -> Cause) {
         if self.fault.is_none() {
-            self.fault = Some(Fault { node, kind: FaultKind::Unhandled, cause: cause() });
+            // There is nothing to drop, and a call to find that out would take a pointer.
+            core::mem::forget(self.fault.replace(first_failure(node, cause)));
         }
     }
 
@@ -102,4 +103,11 @@ impl Progress {
         let failures = failures.max_by_key(|count| count.kind == CountKind::Unhandled);
         Err(RunError::new(fault.clone(), failures.map_or(0, |failures| failures.count), report))
     }
+}
+
+/// It takes no pointer into the flow, which would keep the caller's loop from holding the flow's parts in registers.
+#[cold]
+#[inline(never)]
+fn first_failure(node: &'static str, cause: impl FnOnce() -> Cause) -> Fault {
+    Fault { node, kind: FaultKind::Unhandled, cause: cause() }
 }

@@ -36,8 +36,11 @@ fn pairs<K>(key: impl Fn(u32) -> K) -> &'static [(K, u64)] {
     numbers(10_000_000).iter().map(pair).collect::<Vec<_>>().leak()
 }
 
-fn checksum(totals: impl IntoIterator<Item = (u64, u64)>) -> u64 {
-    totals.into_iter().map(|(n, total)| n.wrapping_mul(total)).fold(0, u64::wrapping_add)
+/// The job ends with the totals in key order, which is how dfc gives them.
+fn checksum<K: Ord>(totals: impl IntoIterator<Item = (K, (u64, u64))>) -> u64 {
+    let mut totals: Vec<_> = totals.into_iter().collect();
+    totals.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+    totals.into_iter().map(|(_, (n, total))| n.wrapping_mul(total)).fold(0, u64::wrapping_add)
 }
 
 pub fn run() {
@@ -98,14 +101,14 @@ fn add((n, total): &mut (u64, u64), x: u64) {
 fn by_hand(input: &[(u32, u64)]) -> u64 {
     let mut totals = FxHashMap::default();
     input.iter().for_each(|&(key, x)| add(totals.entry(key).or_default(), x));
-    checksum(totals.into_values())
+    checksum(totals)
 }
 
 #[inline(never)]
 fn dense(input: &[(u32, u64)]) -> u64 {
     let mut totals = vec![(0, 0); KEYS as usize];
     input.iter().for_each(|&(key, x)| add(&mut totals[key as usize], x));
-    checksum(totals)
+    checksum(totals.into_iter().enumerate())
 }
 
 #[inline(never)]
@@ -117,7 +120,7 @@ fn text_by_hand(input: &[(&str, u64)]) -> u64 {
             None => add(totals.entry(key.to_owned()).or_default(), x),
         }
     }
-    checksum(totals.into_values())
+    checksum(totals)
 }
 
 #[inline(never)]
@@ -125,14 +128,14 @@ fn with_dfc(input: &'static [(u32, u64)], is_watched: bool) -> u64 {
     let mut flow = flow::Flow::new(App, flow::State { input: input.iter().copied() });
     let _watch = is_watched.then(|| flow.watch_totals());
     flow.run().expect("no sum overflows");
-    checksum(flow.read_totals().to_vec().into_iter().map(|(_, values)| (values.n, values.total)))
+    checksum(flow.read_totals().to_vec().into_iter().map(|(key, values)| (key, (values.n, values.total))))
 }
 
 #[inline(never)]
 fn text_with_dfc(input: &'static [(&'static str, u64)]) -> u64 {
     let mut flow = text::Flow::new(App, text::State { input: input.iter().copied() });
     flow.run().expect("no sum overflows");
-    checksum(flow.read_totals().to_vec().into_iter().map(|(_, values)| (values.n, values.total)))
+    checksum(flow.read_totals().to_vec().into_iter().map(|(key, values)| (key, (values.n, values.total))))
 }
 
 #[cfg(feature = "peers")]
@@ -145,18 +148,18 @@ mod peers {
     use super::{add, checksum};
     use crate::workloads::peers;
 
-    pub fn dfir<K: Copy + Eq + Hash>(input: &'static [(K, u64)]) -> u64 {
+    pub fn dfir<K: Copy + Ord + Hash>(input: &'static [(K, u64)]) -> u64 {
         let mut totals = Vec::new();
         let sink = &mut totals;
         dfir_rs::dfir_syntax! {
-            source_iter(input.iter().copied()) -> fold_keyed(|| (0, 0), add) -> for_each(|(_, all)| sink.push(all));
+            source_iter(input.iter().copied()) -> fold_keyed(|| (0, 0), add) -> for_each(|all| sink.push(all));
         }
         .run_available_sync();
         checksum(totals)
     }
 
-    pub fn timely<K: Copy + Eq + Hash + Send + Sync>(input: &'static [(K, u64)]) -> u64 {
+    pub fn timely<K: Copy + Ord + Hash + Send + Sync>(input: &'static [(K, u64)]) -> u64 {
         let each = |totals: &mut FxHashMap<K, _>, (key, x)| add(totals.entry(key).or_default(), x);
-        checksum(peers::timely(input.iter().copied(), |pairs| pairs, each).into_values())
+        checksum(peers::timely(input.iter().copied(), |pairs| pairs, each))
     }
 }

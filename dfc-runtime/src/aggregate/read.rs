@@ -115,7 +115,7 @@ impl<Q: Summary, const PARTS: usize> Readable<Q> for Keyed<Q, PARTS> {
     }
 
     fn unsorted(&self) -> Vec<(Q::Key, Q::Values)> {
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(self.len());
         self.0
             .iter()
             .for_each(|part| part.0.read(|table| table.for_each(|key, queue| all.push((key, queue.values())))));

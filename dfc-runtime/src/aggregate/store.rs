@@ -1,5 +1,9 @@
 //! The queues of an aggregate that has a `by`.
 
+#![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
+
+use core::mem;
+
 use super::Summary;
 use super::watched::Watched;
 use crate::keyed::{Integer, Key, PARTITIONS, Table, partition};
@@ -46,7 +50,7 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
 }
 
 impl<Q: Summary, const PARTS: usize> Queues<Q> for Keyed<Q, PARTS> {
-    #[inline]
+    #[inline(always)]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
         self.0[if PARTS > 1 { partition(key) } else { 0 }].update(key, change)
     }
@@ -54,9 +58,17 @@ impl<Q: Summary, const PARTS: usize> Queues<Q> for Keyed<Q, PARTS> {
 
 impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
     /// The queues of a watched table are elsewhere, so it misses here. That is why a hit needs no test for a watcher.
-    #[inline]
+    #[inline(always)]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        let Some(queue) = self.0.own.get_mut(key, PARTS) else { return self.update_missing(key, change) };
+        let Some(queue) = self.0.own.get_mut(key, PARTS) else {
+            let mut table = mem::replace(&mut self.0, Watched::new(Table::new()));
+            let away = Away { table: &mut table, home: &mut self.0 };
+            let result = update_missing(away.table, key, PARTS, change);
+            drop(away);
+            // It is the empty stand-in again.
+            mem::forget(table);
+            return result;
+        };
         let (result, closes) = change(queue);
         if closes {
             self.0.own.remove(key, PARTS);
@@ -65,19 +77,36 @@ impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
     }
 }
 
-impl<Q: Summary, const PARTS: usize> Partition<Q, PARTS> {
-    #[cold]
-    #[inline(never)]
-    fn update_missing<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        self.0.change(|table| {
-            let mut new = None;
-            let (result, closes) = change(table.get_mut(key, PARTS).unwrap_or_else(|| new.insert(Q::default())));
-            match (new, closes) {
-                (Some(queue), false) => table.insert(key.to_key(), queue),
-                (None, true) => table.remove(key, PARTS),
-                _ => {}
-            }
-            result
-        })
+/// A table that has been moved out of the flow for one call. If the call got a pointer into the flow, the caller's loop
+/// could keep no part of the flow in a register.
+struct Away<'f, K, Q> {
+    table: &'f mut Watched<Table<K, Q>>,
+    home: &'f mut Watched<Table<K, Q>>,
+}
+
+impl<K, Q> Drop for Away<'_, K, Q> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        mem::swap(self.home, self.table);
     }
+}
+
+#[cold]
+#[inline(never)]
+fn update_missing<Q: Summary, R>(
+    table: &mut Watched<Table<Q::Key, Q>>,
+    key: impl Key<Q::Key>,
+    parts: usize,
+    change: impl FnOnce(&mut Q) -> (R, bool),
+) -> R {
+    table.change(|table| {
+        let mut new = None;
+        let (result, closes) = change(table.get_mut(key, parts).unwrap_or_else(|| new.insert(Q::default())));
+        match (new, closes) {
+            (Some(queue), false) => table.insert(key.to_key(), queue),
+            (None, true) => table.remove(key, parts),
+            _ => {}
+        }
+        result
+    })
 }

@@ -16,7 +16,7 @@ pub struct Hashed<K, V> {
 struct Seed(u64, &'static SharedSeed);
 
 impl Seed {
-    #[inline]
+    #[inline(always)]
     fn hash(self, key: impl Hash) -> u64 {
         let mut hasher = FoldHasher::with_seed(self.0, self.1);
         key.hash(&mut hasher);
@@ -49,7 +49,7 @@ impl<K: Hash, V> Hashed<K, V> {
         self.entries.find(self.seed.hash(key), |(own, _)| key.is(own)).map(|(_, value)| value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, key: impl Key<K>) -> Option<&mut V> {
         self.entries.find_mut(self.seed.hash(key), |(own, _)| key.is(own)).map(|(_, value)| value)
     }

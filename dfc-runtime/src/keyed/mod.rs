@@ -1,5 +1,7 @@
 //! Tables by key, for aggregates and keyed joins.
 
+#![expect(clippy::inline_always, reason = "a lookup is the body of the user's loop")]
+
 mod hashed;
 mod key;
 mod matcher;

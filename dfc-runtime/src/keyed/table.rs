@@ -49,7 +49,7 @@ impl<K, V> Table<K, V> {
 
 impl<K: Hash + Eq + Clone, V> Table<K, V> {
     /// `parts` is how many partitions there are. An integer key must be given by value.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, key: impl Key<K>, parts: usize) -> Option<&mut V> {
         match slot(&mut self.dense, key, parts) {
             Some(slot) => slot.as_mut(),

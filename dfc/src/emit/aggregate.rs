@@ -209,7 +209,7 @@ impl<'a> Emitter<'a> {
             let queues = self.names.item("dfc_runtime::internal::Queues");
             quote!(impl #queues<Self>)
         };
-        let body = quote!(#table.update(#probe, |#queue| { #add #test #read (#outputs, #closes) }));
+        let body = quote!(#table.update(#probe, move |#queue| { #add #test #read (#outputs, #closes) }));
         self.builtin(function, seen, Some(ty), &body)
     }
 

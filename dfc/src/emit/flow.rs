@@ -10,6 +10,7 @@ use crate::parse::ast::EntryKind;
 use crate::plan::{RoutineId, Store};
 use crate::resolve::{Field, lifetimes, names};
 use crate::rust::identifier;
+use crate::schedule::Period;
 
 impl<'a> Emitter<'a> {
     pub(super) fn flow(self) -> TokenStream {
@@ -101,6 +102,7 @@ impl<'a> Emitter<'a> {
         };
         let stores = self.stores_of_periods(self.periods());
         let (split, lent) = (self.bind_split(!stores.is_empty()), self.lent_arguments(&stores));
+        let all_periods = self.lone_source().unwrap_or_else(|| quote!(while events.period(#(#lent),*) {}));
         let waiting = self.empty_doorway();
         let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
             quote! {
@@ -119,11 +121,17 @@ impl<'a> Emitter<'a> {
             /// If a failure had no handler, or a source stopped because it failed.
             pub fn run(&mut self) -> #result<#report, #error> {
                 #start
-                #split
-                if !events.progress.is_finished() {
-                    while events.period(#(#lent),*) {}
+                if !self.progress.is_finished() {
+                    self.run_sources();
                 }
                 self.finish()
+            }
+
+            /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
+            #[inline(never)]
+            fn run_sources(&mut self) {
+                #split
+                #all_periods
             }
 
             /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
@@ -155,6 +163,15 @@ impl<'a> Emitter<'a> {
 
             #starter
         }
+    }
+
+    /// The loop for a flow whose period is one firing. It tests the source once a round, where `period` does twice.
+    fn lone_source(self) -> Option<TokenStream> {
+        let [Period { sources, sweep: None }] = &self.schedule.periods[..] else { return None };
+        let [(source, 1)] = sources[..] else { return None };
+        let (routine, source) = (self.plan.entries[&source], self.names.of(source, "source"));
+        let (fire, lent) = (&self.names.routines[routine], self.lent_arguments(&self.plan.routines[routine].stores));
+        Some(quote!(while events.memory.#source.is_live() && !events.stop.is_set() { events.#fire(#(#lent),*); }))
     }
 
     /// What the caller of a door gives.

@@ -155,6 +155,7 @@ fn out_of_step(graph: &Graph, clocks: &Clocks, queue: &Queue, leaders: [AnchorId
         .help("bring both operands in by one entry, or keep one in a `state`");
     }
     diagnostic.help("keep one token for each event: `gather` after a splay, give a `VArray` that may be empty, or have a handler recover")
+        .help("or match the operands by a key: `node join(id)`")
 }
 
 /// Says why the events of an anchor come when they do.
