@@ -6,7 +6,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 9] = [
+const WORKLOADS: [(&str, fn()); 10] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("weblog", workloads::weblog::run),
@@ -15,6 +15,7 @@ const WORKLOADS: [(&str, fn()); 9] = [
     ("waits", workloads::waits::run),
     ("keyed", workloads::keyed::run),
     ("window", workloads::window::run),
+    ("server", workloads::server::run),
     ("compiler", compiler::run),
 ];
 

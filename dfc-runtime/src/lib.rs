@@ -3,12 +3,12 @@
 //! Bring a flow in with [`include_flow!`]. Its nodes push through [`Splay`] and may fail with [`Error`]. A run ends
 //! with a [`Report`] or a [`RunError`], early if a [`Stop`] asks for it. [`VArray`] and [`Region`] carry a
 //! variable amount of data as one token. An aggregate is read through [`Values`] or a [`Watch`], and [`Aggregate`] adds
-//! a function to it.
+//! a function to it. A guard keeps its entries in a [`GuardMap`].
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | none | everything that needs only `core` |
-//! | `alloc` | [`Error`], buffers, worklists, keyed tables, regions on the heap, and the first error in a [`RunError`] |
+//! | `alloc` | [`Error`], buffers, worklists, keyed tables, guards, regions on the heap, and the first error in a [`RunError`] |
 //! | `std` (default) | `alloc`, [`Watch`], and a [`Stop`] that is shared and wakes sources |
 //! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
 #![no_std]
@@ -25,6 +25,8 @@ mod buffer;
 mod cause;
 #[cfg(feature = "alloc")]
 mod error;
+#[cfg(feature = "alloc")]
+mod guard;
 #[cfg(feature = "alloc")]
 mod keyed;
 mod macros;
@@ -52,6 +54,8 @@ pub use aggregate::{Aggregate, Overflow, Summary};
 #[cfg(feature = "alloc")]
 pub use error::Error;
 #[cfg(feature = "alloc")]
+pub use guard::{GuardError, GuardMap};
+#[cfg(feature = "alloc")]
 pub use keyed::{Key, TableFull};
 #[cfg(target_has_atomic = "ptr")]
 pub use region::{Handle, Region, RegionError};
@@ -73,6 +77,8 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::buffer::Buffer;
     pub use crate::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
+    #[cfg(feature = "alloc")]
+    pub use crate::guard::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::keyed::{Matcher, PARTITIONS, partition};
     pub use crate::macros::is_this_version;

@@ -48,7 +48,12 @@ impl Progress {
     #[inline]
     #[track_caller]
     pub fn admit(&self, door: &str) {
-        assert!(!self.finished, "an event was pushed through door {door} after the flow had finished");
+        // With an empty pool the event is dropped, and `finish` says why.
+        let has_empty_pool = || self.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::EmptyPool);
+        assert!(
+            !self.finished || has_empty_pool(),
+            "an event was pushed through door {door} after the flow had finished"
+        );
     }
 
     /// Notes a failure with no handler.
@@ -78,7 +83,15 @@ impl Progress {
         match fault.kind {
             FaultKind::Unhandled => self.unhandled(fault.node, || fault.cause),
             FaultKind::Panicked => self.fault = Some(fault),
-            FaultKind::SourceFailed | FaultKind::SourceKeptFailing => self.source_stopped(fault),
+            FaultKind::SourceFailed | FaultKind::SourceKeptFailing | FaultKind::EmptyPool => self.source_stopped(fault),
+        }
+    }
+
+    /// Ends the flow, before anything more fires, because this pool has no items.
+    #[cold]
+    pub fn empty_pool(&mut self, pool: &'static str) {
+        if !core::mem::replace(&mut self.finished, true) {
+            self.fault = Some(Fault { node: pool, kind: FaultKind::EmptyPool, cause: Cause::default() });
         }
     }
 

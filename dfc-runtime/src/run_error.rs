@@ -7,7 +7,8 @@ use crate::cause::Cause;
 use crate::source::FAILURES_IN_A_ROW;
 use crate::{CountKind, Report};
 
-/// A run in which a failure had no handler, a source stopped because it failed, or a node panicked on threads.
+/// A run in which a failure had no handler, a source stopped because it failed, a pool was empty, or a node panicked
+/// on threads.
 ///
 /// `Debug` shows the same text as `Display`, so that `?` in `main` reads well.
 #[derive(Clone)]
@@ -33,6 +34,7 @@ pub(crate) enum FaultKind {
     Unhandled,
     SourceFailed,
     SourceKeptFailing,
+    EmptyPool,
     #[cfg(feature = "threads")]
     Panicked,
 }
@@ -85,6 +87,7 @@ impl fmt::Display for RunError {
             FaultKind::Unhandled => write!(f, "node {node} failed {count} times with no handler, first with")?,
             #[cfg(feature = "threads")]
             FaultKind::Panicked => write!(f, "node {node} panicked")?,
+            FaultKind::EmptyPool => return write!(f, "pool {node} is empty: put items in it before the run"),
             FaultKind::SourceFailed => write!(f, "source {node} failed with no handler and stopped")?,
             FaultKind::SourceKeptFailing => {
                 write!(f, "source {node} stopped after {FAILURES_IN_A_ROW} failures in a row, last with")?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use crate::{Compiler, Error, Schedule, Source, write_generated};
+use crate::{Compiler, Error, Loader, Schedule, write_generated};
 
 /// What each output of this build script was made from, so that no flow replaces another's.
 static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMap::new());
@@ -18,9 +18,10 @@ static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMa
 /// }
 /// ```
 ///
-/// Cargo shows the flow's warnings, and runs the script again when the flow file changes.
+/// Cargo shows the flow's warnings, and runs the script again when one of its files changes.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
+    loader: Loader,
     compiler: Compiler,
     name: Option<String>,
     out_dir: Option<PathBuf>,
@@ -36,6 +37,18 @@ impl Build {
     /// Gives the flow's `const name` another value.
     pub fn define(&mut self, name: &str, value: u64) -> &mut Self {
         self.compiler.define(name, value);
+        self
+    }
+
+    /// Looks in `folder` for an included file that is not beside the file that includes it.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.loader.include(folder);
+        self
+    }
+
+    /// Adds a plugin's file, as [`Loader::plugin`] does.
+    pub fn plugin(&mut self, file: impl AsRef<Path>) -> &mut Self {
+        self.loader.plugin(file);
         self
     }
 
@@ -82,10 +95,7 @@ impl Build {
     /// If the flow is faulty, a file cannot be read or written, or another flow of this script has the same name.
     pub fn compile(&self, flow: impl AsRef<Path>) -> Result<(), Error> {
         let flow = flow.as_ref();
-        let shown = flow.to_str().filter(|path| !path.contains(['\n', '\r']));
-        let shown =
-            shown.ok_or_else(|| Error::call(format!("Cargo cannot watch the path {:?}", flow.to_string_lossy())))?;
-        println!("cargo::rerun-if-changed={shown}");
+        let shown = watch(flow)?;
         let result = self.write(flow);
         if result.is_err() && std::env::var_os("OUT_DIR").is_some() {
             // This fails the build even if the script ignores the result, so that an older output is never used.
@@ -95,7 +105,9 @@ impl Build {
     }
 
     fn write(&self, flow: &Path) -> Result<(), Error> {
-        let output = self.compiler.to_rust(&Source::read(flow)?)?;
+        let source = self.loader.read(flow)?;
+        source.paths().skip(1).try_for_each(|path| watch(path).map(drop))?;
+        let output = self.compiler.to_rust(&source)?;
         for line in output.warnings.to_string().lines() {
             println!("cargo::warning={}", line.strip_prefix("warning: ").unwrap_or(line));
         }
@@ -118,4 +130,13 @@ impl Build {
         }
         write_generated(target, &output.value)
     }
+}
+
+/// Has Cargo run the script again when `path` changes, and gives that as text.
+fn watch(path: &Path) -> Result<&str, Error> {
+    let shown = path.to_str().filter(|path| !path.contains(['\n', '\r']));
+    let shown =
+        shown.ok_or_else(|| Error::call(format!("Cargo cannot watch the path {:?}", path.to_string_lossy())))?;
+    println!("cargo::rerun-if-changed={shown}");
+    Ok(shown)
 }

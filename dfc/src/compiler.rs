@@ -6,7 +6,9 @@ use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::plan::{Plan, Threaded};
 use crate::schedule::{Schedule, Strategy};
-use crate::{Diagnostics, Error, Explanation, Source, check, emit, graph, limits, parse, plan, resolve, schedule};
+use crate::{
+    Diagnostics, Error, Explanation, Source, check, emit, expand, graph, limits, parse, plan, resolve, schedule,
+};
 
 /// Compiles flows that are already in memory. It does no I/O.
 ///
@@ -157,6 +159,8 @@ impl Compiler {
         }
         // Every statement that parses is in the file, and its Rust and C parse too.
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
+        // Each instance and each plugin has been copied in under its own name.
+        let Some(file) = expand::expand(file, problems) else { return Ok(None) };
         // Every node has a signature that Rust accepts, and no two names clash.
         let (program, damaged) = resolve::resolve(file, &self.defines, problems);
         self.check_defines(&program.scope, problems)?;

@@ -10,7 +10,7 @@ use crate::load::Source;
 use crate::plan::{Plan, Threaded};
 use crate::resolve::Builtin;
 use crate::schedule::{self, Schedule};
-use crate::stage::{Place, Stages, Unit};
+use crate::stage::{Order, Place, Stages, Unit};
 
 /// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
 #[derive(Clone, Debug)]
@@ -53,6 +53,8 @@ pub enum StageKind {
     Ordered,
     /// Its partitions in parallel, each in the sequential order.
     Partitioned,
+    /// In parallel where the keys of its guards differ.
+    Guarded,
     /// On threads that may block.
     Detached,
 }
@@ -169,6 +171,7 @@ fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
         let kind = match place {
             Place::Feeder(_) => StageKind::Feeder,
             Place::Stage(_) if stages.keyed(place).is_some() => StageKind::Partitioned,
+            Place::Stage(stage) if matches!(stages.orders[stage], Order::Guarded(_)) => StageKind::Guarded,
             Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
             Place::Stage(_) => StageKind::Parallel,
             Place::Detached => StageKind::Detached,

@@ -15,6 +15,7 @@ mod compiler;
 mod diagnostic;
 mod emit;
 mod error;
+mod expand;
 mod explain;
 mod graph;
 mod limits;
@@ -32,7 +33,7 @@ pub use compiler::{Compiler, Output};
 pub use diagnostic::Diagnostics;
 pub use error::Error;
 pub use explain::{CloneInfo, Explanation, Latency, QueueInfo, StageInfo, StageKind};
-pub use load::Source;
+pub use load::{Loader, Source};
 pub use output::write_generated;
 pub use schedule::Strategy as Schedule;
 

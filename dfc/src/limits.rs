@@ -38,3 +38,15 @@ pub const KEY_PARTS: usize = 8;
 
 /// Entries in the window of an aggregate.
 pub const WINDOW_ENTRIES: u64 = (1 << 31) - 1;
+
+/// Files of one flow. Together they have at most [`FILE_BYTES`].
+pub const FILES: usize = 1024;
+
+/// Instances in a flow, nested ones included. The text of their modules, once for each, has at most [`FILE_BYTES`].
+pub const INSTANCES: usize = 10_000;
+
+/// Bytes in the dotted name of an instance, which each of its names repeats.
+pub const NAME_BYTES: usize = 256;
+
+/// Guards that one node takes.
+pub const GUARD_USES: usize = 32;

@@ -40,9 +40,20 @@ pub fn identifier(name: &str) -> Ident {
     if is_keyword(name) { Ident::new_raw(name, Span::call_site()) } else { Ident::new(name, Span::call_site()) }
 }
 
-/// `name` in snake case. Scripts without case are left alone, since heck would split them at their marks.
+/// `name` in snake case, with `_` for each dot. Scripts without case are left alone, since heck would split them at
+/// their marks.
 pub fn snake_case(name: &str) -> String {
-    if name.chars().any(char::is_uppercase) { heck::AsSnakeCase(name).to_string() } else { name.to_owned() }
+    let part = |part: &str| {
+        if part.chars().any(char::is_uppercase) { heck::AsSnakeCase(part).to_string() } else { part.to_owned() }
+    };
+    name.split('.').map(part).collect::<Vec<_>>().join("_")
+}
+
+/// Each part of a dotted name with its first letter in upper case, as the start of a type's name.
+pub fn camel_case(name: &str) -> String {
+    let part =
+        |part: &str| part.chars().take(1).flat_map(char::to_uppercase).chain(part.chars().skip(1)).collect::<String>();
+    name.split('.').map(part).collect()
 }
 
 /// Calls `visit` for each identifier in `tokens`, without its `r#`.

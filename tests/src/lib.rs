@@ -6,5 +6,5 @@ pub mod random;
 mod scratch;
 
 pub use large::large_graph;
-pub use probes::{Counted, Guard, Joined, Log, Tracked};
+pub use probes::{Counted, Guard, Joined, Log, Tracked, ns};
 pub use scratch::{Scratch, workspace};

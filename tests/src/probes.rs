@@ -65,3 +65,17 @@ impl dfc_runtime::Aggregate for Joined {
         self.0.clone()
     }
 }
+
+/// Stands for a C++ namespace.
+pub mod ns {
+    /// Stands for a class template.
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct Box<T>(pub T);
+
+    impl<T: Copy> Box<T> {
+        /// What it holds.
+        pub fn get(&self) -> T {
+            self.0
+        }
+    }
+}

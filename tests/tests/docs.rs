@@ -21,14 +21,14 @@ fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
             let name = format!("{stem}_{index}");
             let (mut compiler, source) = (Compiler::new(), Source::new(&name, flow));
             scratch.write(&format!("src/{name}.rs"), &compiler.deny_warnings().to_rust(&source).unwrap().value);
-            if stem == "threads" {
+            if ["threads", "guards"].contains(&stem.as_str()) {
                 scratch.write(&format!("src/{name}.rs"), &compiler.threads().to_rust(&source).unwrap().value);
             }
             let stubs = compiler.stubs(&source, &format!("crate::{name}")).unwrap().value;
             writeln!(library, "mod {name}; mod {name}_stubs {{ {stubs} }}").unwrap();
         }
     }
-    assert!(library.contains("mod readme_0;") && library.contains("mod language_3;"));
+    assert!(library.contains("mod readme_0;") && library.contains("mod oflux_1;"));
     scratch.write("src/lib.rs", &library);
     scratch.cargo("check");
 }

@@ -39,6 +39,23 @@ fn a_build_script_runs_again_exactly_when_its_flow_changes() {
 }
 
 #[test]
+fn a_build_script_watches_included_files_and_plugins() {
+    let script = r#"dfc::Build::new().include("library").plugin("extra").compile("src/hello.df")"#;
+    let scratch = with_build_script("included", script);
+    scratch.write("src/hello.df", "include nodes.df\ninitial Hello;");
+    scratch.write("library/nodes.df", "node Hello () => ();");
+    scratch.write("library/extra.df", "");
+    assert_eq!(scratch.cargo("run").0, "hello\n");
+    assert!(!scratch.cargo("build").1.contains("Compiling"));
+    for (file, text) in
+        [("library/extra.df", "node One () => ();"), ("library/nodes.df", "node Hello () => (); node Two () => ();")]
+    {
+        scratch.write(file, text);
+        assert!(scratch.cargo("build").1.contains(&format!("--> {file}")));
+    }
+}
+
+#[test]
 fn a_faulty_flow_fails_the_build_even_if_the_script_ignores_it() {
     let scratch = with_build_script("ignored", r#"let _ = dfc::Build::new().compile("src/hello.df"); Ok(())"#);
     scratch.cargo("check");
@@ -123,6 +140,7 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             extern crate self as dfc_tests;
             #[doc(hidden)] #[derive(Clone)] pub struct Tracked;
             #[doc(hidden)] pub struct Counted;
+            #[doc(hidden)] pub mod ns { pub struct Box<T>(pub T); impl Box<i32> { #[must_use] pub fn get(&self) -> i32 { 0 } } }
             #[doc(hidden)] #[derive(Default)] pub struct Joined(std::cell::Cell<()>);
             impl dfc_runtime::Aggregate for Joined {
                 type Input = str; type Output = String;

@@ -34,7 +34,7 @@ fn snapshots_with_threads() {
     let source = |name: &str| Source::read(workspace().join(format!("tests/flows/{name}.df"))).unwrap();
     let rust = Compiler::new().threads().to_rust(&source("inputs")).unwrap().value;
     let mut text = rust[rust.find("    ::dfc_runtime::require_threads").unwrap()..].to_owned();
-    for name in ["every_kind", "overlap", "borrows", "gathers", "joins", "feedback", "keyed"] {
+    for name in ["every_kind", "overlap", "borrows", "gathers", "joins", "feedback", "keyed", "bank"] {
         let explanation = Compiler::new().threads().explain(&source(name)).unwrap().value.to_string();
         write!(text, "\n{name}\n{}", &explanation[explanation.find("stage 1").unwrap()..]).unwrap();
     }

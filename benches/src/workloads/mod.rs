@@ -6,6 +6,7 @@ pub mod keyed;
 #[cfg(feature = "peers")]
 mod peers;
 pub mod resample;
+pub mod server;
 pub mod splay;
 pub mod waits;
 pub mod weblog;

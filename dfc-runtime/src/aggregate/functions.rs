@@ -5,6 +5,7 @@ use core::fmt::Debug;
 use core::marker::PhantomData;
 use core::num::NonZeroU64;
 
+use super::widen::Exact;
 use super::{Aggregate, Overflow};
 
 /// How many values `converged` looks at.
@@ -209,12 +210,12 @@ pub struct Variance {
 }
 
 impl Aggregate for Variance {
-    type Input = f64;
+    type Input = Exact;
     type Output = f64;
 
     #[inline]
-    fn add(&mut self, &x: &f64) {
-        self.merge(&Self { count: 1.0, origin: x, mean: 0.0, squares: if x.is_finite() { 0.0 } else { f64::NAN } });
+    fn add(&mut self, &Exact(x, rest): &Exact) {
+        self.merge(&Self { count: 1.0, origin: x, mean: rest, squares: if x.is_finite() { 0.0 } else { f64::NAN } });
     }
 
     #[inline]
@@ -241,6 +242,8 @@ pub struct Ewma {
     first: Option<f64>,
     decay: f64,
     weighted: f64,
+    /// Whether `alpha` is 1, so that not even an infinity lasts.
+    forgets: bool,
 }
 
 /// A decay that has underflowed is not truly zero, so it leaves an infinity as it is.
@@ -255,12 +258,12 @@ impl Aggregate for Ewma {
 
     #[inline]
     fn add(&mut self, &(x, alpha): &(f64, f64)) {
-        self.merge(&Self { first: Some(x), decay: 1.0 - alpha, weighted: alpha * x });
+        self.merge(&Self { first: Some(x), decay: 1.0 - alpha, weighted: alpha * x, forgets: alpha >= 1.0 });
     }
 
     #[inline]
     fn merge(&mut self, later: &Self) {
-        if self.first.is_none() {
+        if self.first.is_none() || later.forgets {
             *self = *later;
         } else if later.first.is_some() {
             self.weighted = fade(self.weighted, later.decay) + later.weighted;
@@ -278,21 +281,21 @@ impl Aggregate for Ewma {
 /// `converged(a, epsilon)`.
 pub struct Converged {
     /// A NaN stands for an update that has not come yet.
-    recent: [f64; STEADY_UPDATES],
+    recent: [Exact; STEADY_UPDATES],
     next: usize,
     epsilon: f64,
 }
 
 impl Default for Converged {
     fn default() -> Self {
-        Self { recent: [f64::NAN; STEADY_UPDATES], next: 0, epsilon: 0.0 }
+        Self { recent: [Exact(f64::NAN, 0.0); STEADY_UPDATES], next: 0, epsilon: 0.0 }
     }
 }
 
 impl Converged {
     /// Notes the value of `a` after an update.
     #[inline]
-    pub fn add(&mut self, &(a, epsilon): &(f64, f64)) {
+    pub fn add(&mut self, &(a, epsilon): &(Exact, f64)) {
         self.recent[self.next] = a;
         (self.next, self.epsilon) = ((self.next + 1) % STEADY_UPDATES, epsilon);
     }
@@ -301,7 +304,8 @@ impl Converged {
     #[inline]
     #[must_use]
     pub fn value(&self) -> bool {
-        let least = self.recent.into_iter().fold(f64::INFINITY, |least, a| if a < least { a } else { least });
-        self.recent.iter().all(|a| a - least <= self.epsilon)
+        let offsets = self.recent.map(|Exact(a, rest)| (a - self.recent[0].0) + rest);
+        let least = offsets.into_iter().fold(f64::INFINITY, |least, a| if a < least { a } else { least });
+        offsets.iter().all(|a| a - least <= self.epsilon)
     }
 }

@@ -16,6 +16,33 @@ impl<T, N: Widen<T>> Widen<T> for &N {
     }
 }
 
+/// A number as the sum of two floats, which hold any integer of 64 bits.
+#[derive(Clone, Copy)]
+pub struct Exact(pub(super) f64, pub(super) f64);
+
+macro_rules! exact {
+    ($($number:ty)*; $($long:ty)*) => {
+        $(impl Widen<Exact> for $number {
+            #[inline]
+            fn widen(self) -> Exact {
+                Exact(self.widen(), 0.0)
+            }
+        })*
+
+        $(#[allow(clippy::cast_precision_loss, reason = "both parts fit")]
+        impl Widen<Exact> for $long {
+            #[inline]
+            fn widen(self) -> Exact {
+                // Eleven bits are what a float lacks of 64.
+                let low = self & 0x7ff;
+                Exact((self - low) as f64, low as f64)
+            }
+        })*
+    };
+}
+
+exact!(bool u8 u16 u32 i8 i16 i32 f32 f64; u64 usize i64 isize u128 i128);
+
 macro_rules! casts {
     ($($wide:ty: $($narrow:ty)*;)*) => {$(
         impl Widen<$wide> for bool {

@@ -1,4 +1,4 @@
-//! Tables by key, for aggregates and keyed joins.
+//! Tables by key, for aggregates, keyed joins and guards.
 
 #![expect(clippy::inline_always, reason = "a lookup is the body of the user's loop")]
 
@@ -7,6 +7,7 @@ mod key;
 mod matcher;
 mod table;
 
+pub use hashed::Hashed;
 pub use key::{Integer, Key, PARTITIONS, partition};
 pub use matcher::{Matcher, TableFull};
 pub use table::Table;

@@ -96,6 +96,12 @@ impl<T> Batch<T> {
         Self { earlier: Vec::new(), current, len: 0, has_fault: false }
     }
 
+    pub(super) fn of_fault(fault: Fault) -> Self {
+        let mut batch = Self::with_capacity(0);
+        batch.fault(|| fault);
+        batch
+    }
+
     pub(super) fn len(&self) -> usize {
         self.len
     }

@@ -1,15 +1,16 @@
-//! Hands out the work: turns at the feeders, batches with their tickets, and the jobs of detached nodes.
+//! Hands out the work: turns at the feeders, and batches with their tickets.
 
 use core::cell::Cell;
+use core::iter;
 use core::time::Duration;
 use std::time::Instant;
 use std::vec;
 use std::vec::Vec;
 
-use crossbeam_channel::{Receiver, Sender};
-
 use super::batch::{self, Batch, Copies};
-use super::run::Run;
+use super::guards::Locks;
+use super::jobs::{Jobs, MOST_JOBS};
+use super::run::{Order, Run};
 use super::stages::{Ticket, Turns};
 use super::sync::{Condvar, Mutex, MutexGuard, thread, unpoisoned};
 use crate::cause::Cause;
@@ -18,38 +19,47 @@ use crate::run_error::{Fault, FaultKind};
 /// How long events wait for their batch to fill before an idle worker takes them.
 const LINGER: Duration = Duration::from_micros(500);
 
-/// The most jobs that wait for a detached thread.
-const MOST_JOBS: usize = 16_384;
+/// The most batches that are let in beside those that wait for a guard.
+const MOST_SPARES: usize = 32;
 
 /// The stages of a flow while the workers run. `T` enters the first stage, and `J` is a job for a detached node.
 pub struct Pipeline<'r, T, J> {
     pub(super) run: &'r Run,
     pub(super) turns: Turns,
-    inbox: Inbox<T>,
-    jobs: (Sender<Option<J>>, Receiver<Option<J>>),
+    pub(super) inbox: Inbox<T>,
+    pub(super) jobs: Jobs<J>,
+    pub(super) granted_jobs: Jobs<J>,
+    /// Its lock may be held while that of the board is taken, never the other way round.
+    pub(super) locks: Locks<J>,
 }
 
-struct Inbox<T> {
+pub struct Inbox<T> {
     board: Mutex<Board<T>>,
-    changed: Condvar,
+    pub changed: Condvar,
+    wants_spare: Condvar,
 }
 
-struct Board<T> {
+pub struct Board<T> {
     /// What feeders and detached nodes have given. It is shared, so that a source that blocks holds nothing back.
-    batch: Batch<T>,
+    pub batch: Batch<T>,
     /// When the batch got its first item, and whether it has stopped filling.
     since: Instant,
-    is_ripe: bool,
+    pub is_ripe: bool,
     /// About how many periods it holds.
     periods: u64,
     tickets: u64,
     feeders: Vec<Feeder>,
     next_feeder: usize,
     carriers: usize,
-    /// The jobs that wait or run.
-    jobs: usize,
+    /// How many carriers there may be beyond the workers, and the threads that have been started for them.
+    let_in: usize,
+    spares: usize,
+    has_ended: bool,
+    /// The jobs that wait or run, and those of them that wait for a guard.
+    pub jobs: usize,
+    pub parked: usize,
     /// The carriers that wait to hand a job over, and the detached splays that wait for room.
-    stalled_carriers: usize,
+    pub stalled_carriers: usize,
     stalled_splays: usize,
     /// The workers that wait with no time limit.
     sleepers: usize,
@@ -73,9 +83,15 @@ pub struct Inlet<'s, T> {
     /// A detached node has none, since a carrier may have to wait for the detached threads.
     carry: Option<Carry<'s, T>>,
     has_sent: bool,
+    /// A carrier may be waiting for its guards, so it cannot wait for a carrier.
+    holds_guards: bool,
 }
 
-impl<T> Inlet<'_, T> {
+impl<'s, T> Inlet<'s, T> {
+    pub(super) fn for_job<J>(pipeline: &'s Pipeline<'_, T, J>, holds_guards: bool) -> Self {
+        Self { run: pipeline.run, inbox: &pipeline.inbox, carry: None, has_sent: false, holds_guards }
+    }
+
     /// Adds an item.
     #[inline]
     pub fn send(&mut self, item: impl FnOnce(&mut Copies) -> T) {
@@ -112,7 +128,7 @@ impl<T> Inlet<'_, T> {
     fn make_room<'g>(&'g self, mut board: MutexGuard<'g, Board<T>>) -> MutexGuard<'g, Board<T>> {
         while let Some(carry) = self.carry.filter(|_| board.batch.is_full(self.run.pace.most_items())) {
             self.run.leave_if_panicked();
-            board = if board.carriers < self.run.threads.workers {
+            board = if board.can_carry(self.run) {
                 self.inbox.carry(board, self.run, carry)
             } else {
                 self.inbox.sleep(board)
@@ -138,30 +154,35 @@ impl<T> Inlet<'_, T> {
             return board.has_backlog(self.run);
         }
         let is_last_thread = board.stalled_carriers > 0 && board.stalled_splays + 1 >= self.run.threads.detached;
-        self.has_sent && !is_last_thread && board.batch.is_full(self.run.pace.most_items())
+        self.has_sent && !self.holds_guards && !is_last_thread && board.batch.is_full(self.run.pace.most_items())
     }
 }
 
 impl<T> Board<T> {
-    fn has_backlog(&self, run: &Run) -> bool {
-        self.jobs > 2 * run.threads.detached
+    fn can_carry(&self, run: &Run) -> bool {
+        self.carriers < run.threads.workers + self.let_in.min(MOST_SPARES)
+    }
+
+    /// Jobs behind a busy key do not hold back those that may have other keys.
+    pub fn has_backlog(&self, run: &Run) -> bool {
+        self.jobs - self.parked > 2 * run.threads.detached || self.parked > MOST_JOBS / 2
     }
 }
 
 impl<T> Inbox<T> {
     #[inline]
-    fn lock(&self) -> MutexGuard<'_, Board<T>> {
+    pub fn lock(&self) -> MutexGuard<'_, Board<T>> {
         unpoisoned(self.board.lock())
     }
 
-    fn sleep<'g>(&self, mut board: MutexGuard<'g, Board<T>>) -> MutexGuard<'g, Board<T>> {
+    pub fn sleep<'g>(&self, mut board: MutexGuard<'g, Board<T>>) -> MutexGuard<'g, Board<T>> {
         board.sleepers += 1;
         board = unpoisoned(self.changed.wait(board));
         board.sleepers -= 1;
         board
     }
 
-    fn wake(&self, board: &Board<T>) {
+    pub fn wake(&self, board: &Board<T>) {
         if board.sleepers > 0 {
             self.changed.notify_all();
         }
@@ -192,9 +213,9 @@ impl<T> Inbox<T> {
 }
 
 impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
-    /// A pipeline with nothing in it.
+    /// A pipeline with nothing in it. `items` says for each guard how many it has as a pool.
     #[must_use]
-    pub fn new(run: &'r Run) -> Self {
+    pub fn new(run: &'r Run, items: &[usize]) -> Self {
         let board = Board {
             batch: Batch::with_capacity(0),
             since: Instant::now(),
@@ -204,35 +225,19 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             feeders: vec![Feeder::Free; run.shape.feeders],
             next_feeder: 0,
             carriers: 0,
+            let_in: 0,
+            spares: 0,
+            has_ended: false,
             jobs: 0,
+            parked: 0,
             stalled_carriers: 0,
             stalled_splays: 0,
             sleepers: 0,
             is_pausing: false,
         };
-        let (inbox, jobs) =
-            (Inbox { board: Mutex::new(board), changed: Condvar::new() }, crossbeam_channel::unbounded());
-        Self { run, turns: Turns::new(run.shape.stages), inbox, jobs }
-    }
-
-    /// Hands a job to a detached node. It waits only for a long splay's jobs, since feeders hold back long before.
-    pub(super) fn detach(&self, job: J) {
-        let mut board = self.inbox.lock();
-        if board.jobs > MOST_JOBS {
-            board.stalled_carriers += 1;
-            self.inbox.wake(&board);
-            while board.jobs > MOST_JOBS && !self.run.has_panicked() {
-                board = self.inbox.sleep(board);
-            }
-            board.stalled_carriers -= 1;
-        }
-        self.run.leave_if_panicked();
-        board.jobs += 1;
-        if board.has_backlog(self.run) {
-            self.run.pace.hold_back();
-        }
-        // It cannot fail, since the pipeline has the receiver.
-        let _ = self.jobs.0.send(Some(job));
+        let inbox = Inbox { board: Mutex::new(board), changed: Condvar::new(), wants_spare: Condvar::new() };
+        let (turns, locks) = (Turns::new(run.shape.stages), Locks::new(items.to_vec()));
+        Self { run, turns, inbox, jobs: Jobs::new(), granted_jobs: Jobs::new(), locks }
     }
 
     /// Runs the workers until the input has ended or one thread should be tried, and says whether there is more.
@@ -245,46 +250,76 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         detached: &(dyn Fn(J, Inlet<'_, T>) + Sync),
     ) -> bool {
         let Run { threads, shape, .. } = self.run;
-        let detached_threads = if shape.has_detached { threads.detached } else { 0 };
+        let pools = [(&self.jobs, shape.has_detached), (&self.granted_jobs, shape.has_guarded_jobs)];
+        let job_threads =
+            || pools.iter().filter(|pool| pool.1).flat_map(|pool| iter::repeat_n(pool.0, threads.detached));
+        let serve = |is_spare| self.guarded(|| self.serve(feed, carry, is_spare));
         thread::scope(|scope| {
-            for _ in 0..detached_threads {
-                scope.spawn(|| self.run_jobs(detached));
+            for jobs in job_threads() {
+                scope.spawn(|| self.run_jobs(jobs, detached));
             }
             // Every feeder may be blocked, and there is still a worker for what they have given.
             for _ in 1..(threads.workers.max(2) + shape.feeders).saturating_sub(1) {
-                scope.spawn(|| self.guarded(|| self.serve(feed, carry)));
+                scope.spawn(|| serve(false));
             }
-            self.guarded(|| self.serve(feed, carry));
-            (0..detached_threads).for_each(|_| drop(self.jobs.0.send(None)));
+            if shape.stages.contains(&Order::Guarded) {
+                scope.spawn(|| {
+                    while self.wait_for_want() {
+                        scope.spawn(|| serve(true));
+                    }
+                });
+            }
+            serve(false);
+            self.inbox.lock().has_ended = true;
+            self.inbox.wants_spare.notify_one();
+            job_threads().for_each(|jobs| jobs.send(None));
         });
         self.inbox.lock().feeders.contains(&Feeder::Free)
     }
 
-    fn guarded(&self, work: impl FnOnce()) {
+    /// Ends the run and wakes everyone if `work` panics.
+    pub(super) fn guarded(&self, work: impl FnOnce()) {
         if self.run.guard(work).is_none() {
             drop(self.inbox.lock());
             self.inbox.changed.notify_all();
             self.turns.wake_all();
+            self.locks.wake_all();
         }
     }
 
-    /// After a panic, jobs are still taken, and dropped.
-    fn run_jobs(&self, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) {
-        while let Ok(Some(job)) = self.jobs.1.recv() {
-            self.guarded(|| {
-                self.run.leave_if_panicked();
-                detached(job, Inlet { run: self.run, inbox: &self.inbox, carry: None, has_sent: false });
-            });
-            let mut board = self.inbox.lock();
-            (board.jobs, board.is_ripe) = (board.jobs - 1, !board.batch.is_empty());
-            self.inbox.changed.notify_all();
+    /// Lets one more batch be under way than there are workers, and says whether yet another could be.
+    pub(super) fn let_batch_in(&self) -> bool {
+        let mut board = self.inbox.lock();
+        board.let_in += 1;
+        self.run.pace.widen();
+        self.inbox.wake(&board);
+        self.inbox.wants_spare.notify_one();
+        board.let_in < MOST_SPARES
+    }
+
+    /// Undoes `count` calls of [`Self::let_batch_in`].
+    pub(super) fn take_back(&self, count: u32) {
+        if count > 0 {
+            self.inbox.lock().let_in -= count as usize;
         }
     }
 
-    fn serve(&self, feed: &(dyn Fn(usize, u64, Inlet<'_, T>) -> bool + Sync), carry: Carry<'_, T>) {
+    /// Says that another thread is wanted for the batches that are let in, or `false` at the end of the run.
+    fn wait_for_want(&self) -> bool {
+        let is_quiet = |board: &mut Board<T>| !board.has_ended && board.spares >= board.let_in.min(MOST_SPARES);
+        let mut board = unpoisoned(self.inbox.wants_spare.wait_while(self.inbox.lock(), is_quiet));
+        board.spares += 1;
+        !board.has_ended
+    }
+
+    fn serve(&self, feed: &(dyn Fn(usize, u64, Inlet<'_, T>) -> bool + Sync), carry: Carry<'_, T>, is_spare: bool) {
         let (run, inbox) = (self.run, &self.inbox);
         let mut board = inbox.lock();
         while !run.has_panicked() {
+            if is_spare && board.spares > board.let_in {
+                board.spares -= 1;
+                return inbox.wake(&board);
+            }
             let (has_items, age) = (!board.batch.is_empty(), board.since.elapsed());
             let is_due = has_items && (board.is_ripe || age >= LINGER);
             let count = board.feeders.len();
@@ -292,16 +327,18 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
                 .map(|turn| (board.next_feeder + turn) % count)
                 .find(|&feeder| board.feeders[feeder] == Feeder::Free);
             if is_due {
-                board = if board.carriers < run.threads.workers {
-                    inbox.carry(board, run, carry)
-                } else {
-                    inbox.sleep(board)
-                };
-            } else if let Some(feeder) = free.filter(|_| !board.is_pausing && !board.has_backlog(run)) {
+                board = if board.can_carry(run) { inbox.carry(board, run, carry) } else { inbox.sleep(board) };
+            } else if let Some(feeder) =
+                free.filter(|_| (!board.is_pausing || board.let_in > 0) && !board.has_backlog(run))
+            {
                 (board.feeders[feeder], board.next_feeder) = (Feeder::Busy, feeder + 1);
                 drop(board);
                 let (periods, started) = (run.pace.batch_periods(), Instant::now());
-                let goes_on = feed(feeder, periods, Inlet { run, inbox, carry: Some(carry), has_sent: false });
+                let goes_on = feed(
+                    feeder,
+                    periods,
+                    Inlet { run, inbox, carry: Some(carry), has_sent: false, holds_guards: false },
+                );
                 run.pace.fed(periods, started.elapsed());
                 board = inbox.lock();
                 board.feeders[feeder] = if goes_on { Feeder::Free } else { Feeder::Ended };

@@ -8,6 +8,8 @@ mod batch;
 mod blame;
 mod board;
 mod doors;
+mod guards;
+mod jobs;
 mod options;
 mod pace;
 mod partitions;
@@ -45,6 +47,7 @@ pub mod internal {
     pub use super::blame::Blame;
     pub use super::board::{Inlet, Pipeline};
     pub use super::doors::{Doorway, Gate};
+    pub use super::guards::{Claim, Lock, Mode, Moved, SharedEntries, SharedMap, SharedPool};
     pub use super::run::{Order, Run, Shape, Threaded, run_threads};
     pub use super::stages::{Exclusive, Ticket};
 }

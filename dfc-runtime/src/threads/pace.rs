@@ -92,6 +92,11 @@ impl Pace {
         self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, MOST_PERIODS), Relaxed);
     }
 
+    /// Lets the next batch reach further past a busy key.
+    pub fn widen(&self) {
+        self.batch_periods.store(MOST_PERIODS.min(self.batch_periods.load(Relaxed) * 2), Relaxed);
+    }
+
     /// Keeps batches to what the detached threads can start on at once.
     pub fn hold_back(&self) {
         self.batch_periods.fetch_min(self.threads.detached as u64, Relaxed);

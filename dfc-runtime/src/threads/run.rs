@@ -22,6 +22,8 @@ pub struct Shape {
     pub stages: &'static [Order],
     /// Whether any node is detached.
     pub has_detached: bool,
+    /// Whether any job of a detached node waits for guards.
+    pub has_guarded_jobs: bool,
     /// Whether anything has to go on while a source is blocked, so that the flow can never run on one thread.
     pub is_concurrent: bool,
 }
@@ -35,6 +37,8 @@ pub enum Order {
     Total,
     /// The sequential one within each of this many partitions.
     Keyed(usize),
+    /// The sequential one for each key of a guard.
+    Guarded,
 }
 
 /// What `run_threads` needs of a generated flow.

@@ -52,6 +52,8 @@ pub struct Turns(Vec<Vec<(Mutex<u64>, Condvar)>>);
 impl Turns {
     pub fn new(stages: &[Order]) -> Self {
         let partitions = stages.iter().map(|&order| if let Order::Keyed(count) = order { count } else { 1 });
+        // The jobs for detached nodes can need a turn too.
+        let partitions = partitions.chain([1]);
         Self(partitions.map(|count| (0..count).map(|_| (Mutex::new(0), Condvar::new())).collect()).collect())
     }
 
@@ -123,14 +125,6 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             self.turns.pass(stage, 0, ticket);
         }
         next(ticket, batch);
-    }
-
-    /// What is left of a batch after the last stage are jobs for detached nodes.
-    pub fn end(&self, ticket: Ticket<'_>, batch: Batch<J>) {
-        for (fault, jobs) in batch.into_parts() {
-            fault.into_iter().for_each(|fault| self.run.note(ticket.number, fault));
-            jobs.into_iter().for_each(|job| self.detach(job));
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::vec::Vec;
 use shuttle::scheduler::RandomScheduler;
 
 use super::Threads;
-use super::internal::{Batch, Exclusive, Inlet, Order, Pipeline, Run, Shape, Ticket};
+use super::internal::{Batch, Claim, Exclusive, Inlet, Lock, Mode, Order, Pipeline, Run, Shape, Ticket};
 
 const EVENTS: u32 = 5;
 
@@ -21,11 +21,17 @@ fn explore(test: impl Fn() + Send + Sync + 'static) {
 /// Two feeders give each number twice over, and two ordered stages note what they see.
 fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<Item>>, bool) {
     let run = Run::new(
-        Shape { feeders: 2, stages: &[Order::Total; 2], has_detached: false, is_concurrent: true },
+        Shape {
+            feeders: 2,
+            stages: &[Order::Total; 2],
+            has_detached: false,
+            has_guarded_jobs: false,
+            is_concurrent: true,
+        },
         None,
         threads,
     );
-    let pipeline = Pipeline::<Item, Item>::new(&run);
+    let pipeline = Pipeline::<Item, Item>::new(&run, &[]);
     let (sources, seen) = ([0, 1].map(|_| Exclusive::new(0..EVENTS)), [0, 1].map(|_| Exclusive::new(Vec::new())));
     let feed = |feeder: usize, _, mut inlet: Inlet<'_, Item>| {
         let next = sources[feeder].get().next();
@@ -48,7 +54,9 @@ fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<It
         pipeline.stage(stage, ticket, batch.open(&mut home), body, next);
     };
     let carry = |ticket: Ticket<'_>, batch| {
-        stage(0, ticket, batch, &|ticket, batch| stage(1, ticket, batch, &|ticket, batch| pipeline.end(ticket, batch)));
+        stage(0, ticket, batch, &|ticket, batch| {
+            stage(1, ticket, batch, &|ticket, batch| pipeline.end(ticket, batch, |_| None));
+        });
     };
     pipeline.work(&feed, &carry, &|_, _| {});
     (seen.iter().map(|seen| seen.get().clone()).collect(), run.has_panicked())
@@ -75,4 +83,46 @@ fn a_panic_wakes_everyone() {
             assert!(has_panicked && seen[fails_at.0].iter().all(|item| item.1 < fails_at.1));
         });
     }
+}
+
+#[test]
+fn a_guarded_stage_keeps_the_order_of_each_key_and_of_its_outputs() {
+    explore(|| {
+        let shape = Shape {
+            feeders: 1,
+            stages: &[Order::Guarded, Order::Total],
+            has_detached: false,
+            has_guarded_jobs: false,
+            is_concurrent: true,
+        };
+        let run = Run::new(shape, None, Threads::new(3).batch(2));
+        let pipeline = Pipeline::<u32, u32>::new(&run, &[0]);
+        let (source, fired, left) = (Exclusive::new(0..8), Exclusive::new(Vec::new()), Exclusive::new(Vec::new()));
+        let claims = |number: &u32| std::vec![Claim::key(0, &(number % 3), Mode::Write)];
+        let feed = |_, periods, mut inlet: Inlet<'_, u32>| {
+            (0..periods).all(|_| source.get().next().map(|number| inlet.send(|_| number)).is_some())
+        };
+        let carry = |ticket: Ticket<'_>, batch: Batch<u32>| {
+            let [mut first, mut second] = [Vec::new(), Vec::new()];
+            let batch = pipeline.guarded_stage(
+                0,
+                ticket,
+                batch.open(&mut first),
+                |number| Some(claims(number)),
+                |number, _, mut outlet| {
+                    fired.get().push(number);
+                    outlet.send(|_| number);
+                },
+            );
+            let leave = |number| (pipeline.hold(claims(&(number + 1))), left.get().push(number));
+            let body = |numbers: Vec<u32>, _, _: super::internal::Outlet<'_, u32>| {
+                numbers.into_iter().map(leave).for_each(drop);
+            };
+            pipeline.stage(1, ticket, batch.open(&mut second), body, |_, _| {});
+        };
+        pipeline.work(&feed, &carry, &|_, _| {});
+        let mut by_key = fired.get().clone();
+        by_key.sort_by_key(|number| number % 3);
+        assert_eq!((by_key, left.get().clone()), ([0, 3, 6, 1, 4, 7, 2, 5].into(), (0..8).collect()));
+    });
 }

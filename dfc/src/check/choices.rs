@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use std::rc::Rc;
+
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 
@@ -9,11 +11,12 @@ use super::event::Event;
 use super::fields::Fields;
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems, count};
+use crate::expand::Parts;
 use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Span;
 use crate::parse::ast::{Expression, Name, Tests};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, bare_name};
-use crate::resolve::{Condition, ConditionId, Field, Scope, names};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, dotted_name};
+use crate::resolve::{Condition, ConditionId, Conditions, Field, Scope, names};
 
 /// Adds the conditions that it infers to the program.
 pub fn check(
@@ -23,8 +26,7 @@ pub fn check(
     problems: &mut Problems,
 ) -> HashMap<VertexId, Vec<Vec<Formula>>> {
     let mut conditions = std::mem::take(&mut graph.program.conditions);
-    let mut by_name = conditions.iter().enumerate().map(|(id, condition)| (condition.name.to_string(), id)).collect();
-    let declared_conditions = conditions.len();
+    let declared_conditions = conditions.iter().len();
     let mut tests = HashMap::new();
     for &vertex in &graph.order {
         let Kind::Choice(lines) = &graph[vertex].kind else { continue };
@@ -38,13 +40,13 @@ pub fn check(
             scope: &graph.program.scope,
             damaged,
             conditions: &mut conditions,
-            by_name: &mut by_name,
+            parts: &graph.program.parts,
             problems,
         };
         tests.insert(vertex, lines.iter().map(|line| choice.line(line)).collect());
     }
     graph.program.conditions = conditions;
-    if graph.program.conditions.len() > declared_conditions {
+    if graph.program.conditions.iter().len() > declared_conditions {
         names::check_methods(&graph.program, problems);
     }
     tests
@@ -57,8 +59,8 @@ struct Choice<'a> {
     declared: Option<Vec<&'a Field>>,
     scope: &'a Scope,
     damaged: &'a HashSet<String>,
-    conditions: &'a mut Vec<Condition>,
-    by_name: &'a mut HashMap<String, ConditionId>,
+    conditions: &'a mut Conditions,
+    parts: &'a Parts,
     problems: &'a mut Problems,
 }
 
@@ -84,7 +86,14 @@ impl Choice<'_> {
 
     /// `own` is the declared field at the test's position.
     fn test(&mut self, test: &Expression, own: Option<&Field>, is_list: bool) -> Option<Formula> {
-        let Some(name) = bare_name(&test.syntax).map(|name| name.unraw().to_string()) else {
+        let find = |name: &str| self.conditions.find(&test.owner, name, self.parts);
+        if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Not(_), expr, .. }) = &*test.syntax
+            && dotted_name(expr).is_some_and(|name| self.event.find(&name).is_none() && find(&name).is_some())
+        {
+            let inner = Expression { syntax: Rc::new(syn::Expr::clone(expr)), ..test.clone() };
+            return self.test(&inner, own, is_list).map(Formula::negated);
+        }
+        let Some(name) = dotted_name(&test.syntax).filter(|name| !name.contains('.') || find(name).is_some()) else {
             return Some(Formula::new(&test.syntax, |name, usage| self.meaning(name, usage, test)));
         };
         if let Some(field) = self.event.find(&name) {
@@ -94,10 +103,10 @@ impl Choice<'_> {
             }
             return Some(Formula::of(Operand::Field(field.name.clone())));
         }
-        let id = match self.by_name.get(&name) {
-            Some(&id) => id,
+        let id = match find(&name) {
+            Some(id) => id,
             None if self.event.is_open || self.damaged.contains(&name) => return None,
-            None => self.infer(&name, test.span, own),
+            None => self.infer(&name, test, own),
         };
         let is_named = |input: &Field| self.event.find(&input.name).is_some();
         let by_position = match self.conditions[id].inputs.as_slice() {
@@ -111,7 +120,7 @@ impl Choice<'_> {
 
     fn meaning(&mut self, name: &Ident, usage: Usage, test: &Expression) -> Option<Meaning> {
         let (span, name) = (test.locate(name.span()), name.unraw().to_string());
-        let condition = self.by_name.get(&name).copied();
+        let condition = self.conditions.find(&test.owner, &name, self.parts);
         if let Usage::Call(arguments) = usage {
             let (id, event) = (condition?, self.event);
             let Some(arguments) = arguments else {
@@ -168,20 +177,14 @@ impl Choice<'_> {
         Some(Operand::Condition(id, names.collect::<Option<_>>()?))
     }
 
-    fn infer(&mut self, name: &str, span: Span, own: Option<&Field>) -> ConditionId {
+    fn infer(&mut self, name: &str, test: &Expression, own: Option<&Field>) -> ConditionId {
         let all = || self.event.fields.iter().map(|carried| &carried.field).collect();
         let fields: Vec<&Field> = own.map(|field| vec![field]).or_else(|| self.declared.clone()).unwrap_or_else(all);
         let inputs: Vec<Field> =
             fields.into_iter().map(|field| Field { ty: field.ty.shared(), ..field.clone() }).collect();
-        let known = self.event.names().chain(self.by_name.keys().map(String::as_str));
-        self.problems.push(
-            Diagnostic::warning(format!("`{name}` is not declared, so it is taken to be a condition"))
-                .at(span)
-                .did_you_mean(self.problems.closest(name, known))
-                .help(format!("to declare it, write `condition {name} {} => bool;`", super::event::describe(&inputs))),
-        );
-        self.conditions.push(Condition { docs: Vec::new(), name: Name { text: name.into(), span }, inputs });
-        self.by_name.insert(name.to_owned(), self.conditions.len() - 1);
-        self.conditions.len() - 1
+        let condition = Condition::inferred(&test.owner, Name { text: name.into(), span: test.span }, inputs);
+        let known = self.event.names().chain(self.conditions.iter().map(|condition| &*condition.name.text));
+        self.problems.push(condition.warning().did_you_mean(self.problems.closest(name, known)));
+        self.conditions.add(condition)
     }
 }

@@ -9,11 +9,12 @@ use crate::resolve::Builtin;
 
 pub fn check(graph: &Graph, problems: &mut Problems) {
     check_final_exits(graph, problems);
+    let parts = &graph.program.parts;
     for vertex in graph.net.node_indices() {
         let name = &graph[vertex].name;
         if graph.is_reached(vertex) {
             check_exits(graph, vertex, problems);
-        } else if !graph[vertex].is_helper {
+        } else if !(graph[vertex].is_helper || parts.lacks_host || parts.is_unused(&name.text)) {
             let diagnostic = Diagnostic::warning(format!("nothing reaches `{name}`")).at(name.span);
             problems.push(if graph.entries.is_empty() && graph.position(vertex) == 0 {
                 diagnostic.help("events start at a `source`, a `door`, an `initial` or a `final` node")
@@ -59,9 +60,9 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
                 );
             }
             // For a source, having no handler is how a flow asks for a failure to end the run.
-            if let Some(error) =
-                function.error.as_ref().filter(|_| exits[FAILURE].written.is_none() && !function.is_source())
-            {
+            if let Some(error) = function.error.as_ref().filter(|_| {
+                function.signature.error.is_some() && exits[FAILURE].written.is_none() && !function.is_source()
+            }) {
                 let help = format!("write `handle error {name} -> Handler;`, or `-> drop;` to ignore its failures");
                 warn(format!("`{name}` can fail, but has no handler"), error.span, help);
             }

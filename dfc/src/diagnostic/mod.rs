@@ -17,7 +17,7 @@ pub struct Diagnostics {
     list: Vec<Diagnostic>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     severity: Severity,
     message: String,
@@ -26,13 +26,13 @@ pub struct Diagnostic {
     footers: Vec<(Footer, String)>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Severity {
     Error,
     Warning,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Footer {
     Note,
     Help,

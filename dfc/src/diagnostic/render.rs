@@ -26,9 +26,14 @@ fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
         Severity::Warning => Level::WARNING,
     };
     let group = Group::with_title(level.primary_title(&diagnostic.message));
-    let group = match snippet(diagnostic, source) {
-        Some(snippet) => group.element(snippet),
-        None => group.element(Origin::path(source.name())),
+    let mut files: Vec<usize> = Vec::new();
+    for file in diagnostic.labels.iter().map(|(span, _)| source.file_at(span.start)) {
+        files.extend((!files.contains(&file)).then_some(file));
+    }
+    let group = if files.is_empty() {
+        group.element(Origin::path(source.name(0)))
+    } else {
+        group.elements(files.into_iter().filter_map(|file| snippet(diagnostic, source, file)))
     };
     group.elements(diagnostic.footers.iter().map(|(footer, text)| match footer {
         Footer::Note => Level::NOTE.message(text),
@@ -40,15 +45,17 @@ fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
 fn snippet<'d>(
     diagnostic: &'d Diagnostic,
     source: &'d Source,
+    file: usize,
 ) -> Option<Snippet<'d, annotate_snippets::Annotation<'d>>> {
-    let start = diagnostic.labels.iter().map(|(span, _)| span.start).min()?;
-    let end = diagnostic.labels.iter().map(|(span, _)| span.end).max()?;
+    let labels = || diagnostic.labels.iter().enumerate().filter(|(_, (span, _))| source.file_at(span.start) == file);
+    let start = labels().map(|(_, (span, _))| span.start).min()?;
+    let end = labels().map(|(_, (span, _))| span.end).max()?;
     let lines = source.whole_lines((start..end).into());
-    let annotations = diagnostic.labels.iter().enumerate().map(|(index, (span, text))| {
+    let annotations = labels().map(|(index, (span, text))| {
         let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         let annotation = kind.span(span.start - lines.start..span.end - lines.start);
         annotation.label((!text.is_empty()).then_some(text.as_str()))
     });
-    let snippet = Snippet::source(&source.text()[lines.clone()]).path(source.name()).line_start(source.line(start));
+    let snippet = Snippet::source(&source.text()[lines.clone()]).path(source.name(file)).line_start(source.line(start));
     Some(snippet.annotations(annotations))
 }

@@ -7,6 +7,7 @@ use quote::quote;
 
 use super::Emitter;
 use crate::graph::VertexId;
+use crate::parse::ast::Owner;
 use crate::plan::{Argument, Handover, MergedField, RoutineId, Step, VariableId};
 use crate::resolve::{Access, Ty, lifetimes, names};
 use crate::rust::identifier;
@@ -209,17 +210,22 @@ impl Emitter<'_> {
         quote!(self.#callee(#(#arguments),*))
     }
 
-    /// A call of the function of a node or a condition. With threads, a panic in it is put down to `name`.
-    pub(super) fn call_node(
+    /// A call of the method of a node or a condition. Two traits may have methods of one name.
+    pub(super) fn call_method(
         self,
+        owner: &Owner,
         name: &str,
-        function: &str,
         arguments: impl Iterator<Item = TokenStream>,
     ) -> TokenStream {
-        let (nodes, method) = (self.names.own("nodes"), identifier(&names::method(function)));
-        self.blamed(name, quote!(#nodes.#method(#(#arguments),*)))
+        let (nodes, method) = (self.names.own("nodes"), identifier(&names::method(name)));
+        if self.graph.program.parts.traits.is_empty() {
+            return quote!(#nodes.#method(#(#arguments),*));
+        }
+        let owner = identifier(&names::nodes_trait(owner));
+        quote!(#owner::#method(#nodes #(, #arguments)*))
     }
 
+    /// With threads, a panic in `call` is put down to `name`.
     pub(super) fn blamed(self, name: &str, call: TokenStream) -> TokenStream {
         let blame = self.stages.map(|_| self.names.item("dfc_runtime::internal::Blame"));
         match blame {

@@ -4,7 +4,6 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::block::or_unit;
-use super::names::RESULT;
 use super::{Emitter, interface};
 use crate::plan::Store;
 use crate::resolve::formula::{Formula, Operand, whole};
@@ -21,12 +20,16 @@ impl Parameters<'_> {
 
     /// `formula`, where each field is a parameter of its [shared](Field::shared) type.
     pub fn fill(&self, formula: &Formula) -> TokenStream {
-        let operand = |operand: &Operand| {
+        formula.fill_with(|operand| {
             let Operand::Field(name) = operand else { unreachable!("an aggregate has no conditions") };
-            let (field, local) = self.of(name);
-            if field.ty.is_scalar() || field.ty.is_reference() { quote!(#local) } else { whole(quote!(*#local)) }
-        };
-        whole(formula.fill(&formula.operands.iter().map(operand).collect::<Vec<_>>()))
+            self.place(name)
+        })
+    }
+
+    /// The field `name` with its declared type, given that its parameter has the shared one.
+    pub fn place(&self, name: &str) -> TokenStream {
+        let (field, local) = self.of(name);
+        if field.ty.is_scalar() || field.ty.is_reference() { quote!(#local) } else { whole(quote!(*#local)) }
     }
 
     /// What `key` is looked up by. `is_lent` says whether the parameters for owned fields are references.
@@ -51,8 +54,13 @@ pub fn key_type(key: &[KeyPart]) -> TokenStream {
 impl<'a> Emitter<'a> {
     pub(super) fn builtins(self) -> TokenStream {
         let program = &self.graph.program;
-        let aggregates = (0..program.aggregates.len()).map(|id| self.aggregate(id));
-        aggregates.chain((0..program.matchers.len()).map(|id| self.matcher(id))).collect()
+        let aggregates = (0..program.aggregates.len())
+            .filter(|&id| !program.parts.is_unused(&program.aggregates[id].name.text))
+            .map(|id| self.aggregate(id));
+        aggregates
+            .chain((0..program.matchers.len()).map(|id| self.matcher(id)))
+            .chain(self.guarded_functions())
+            .collect()
     }
 
     pub(super) fn builtin_path(self, builtin: Builtin) -> TokenStream {
@@ -81,17 +89,9 @@ impl<'a> Emitter<'a> {
         let (signature, name) = (&function.signature, function.builtin.map(builtin_name));
         let fields = parameters.0.iter().zip(&signature.fields).map(|((_, local), ty)| quote!(#local: #ty));
         let [table_local, out] = ["table", "out"].map(|local| self.names.own(local));
-        let (outputs, splay) =
-            (interface::output_type(function, &str::to_owned), || self.names.item("dfc_runtime::Splay"));
-        let out = function.splay.map(|_| splay()).map(|splay| quote!(#out: &mut impl #splay<#outputs>));
-        let value = if function.splay.is_some() { quote!(()) } else { outputs };
-        let returned = match &signature.error {
-            Some(error) => {
-                let result = self.names.item(RESULT);
-                Some(quote!(-> #result<#value, #error>))
-            }
-            None => (function.splay.is_none() && !function.outputs.is_empty()).then(|| quote!(-> #value)),
-        };
+        let item = |path| self.names.item(path);
+        let out = interface::splay_type(function, &item).map(|ty| quote!(#out: #ty));
+        let returned = interface::returned(function, signature.error.as_ref(), &item);
         let all = fields.chain(table.map(|table| quote!(#table_local: &mut #table))).chain(out);
         let generics = interface::generics(&signature.lifetimes);
         quote!(#[inline] fn #name #generics(#(#all),*) #returned { #body })
@@ -99,7 +99,7 @@ impl<'a> Emitter<'a> {
 
     /// The states that are not the user's.
     pub(super) fn tables(self) -> impl Iterator<Item = StateId> {
-        self.graph.program.states.iter().enumerate().filter(|(_, state)| state.ty().is_none()).map(|(id, _)| id)
+        self.graph.program.used_states().filter(|(_, state)| state.is_table()).map(|(id, _)| id)
     }
 
     /// The type of a table, and its `const` constructor.
@@ -119,7 +119,7 @@ impl<'a> Emitter<'a> {
                 let count = proc_macro2::Literal::usize_unsuffixed(program.matchers[id].operands.len());
                 ("dfc_runtime::internal::Matcher", quote!(#key, #operand, #count), false)
             }
-            Holds::Value(_) => unreachable!("the user makes this state"),
+            Holds::Value(_) | Holds::Guard(_) => unreachable!("the user makes this state"),
         };
         let (base, new) = (self.names.item(path), if is_integer { quote!(of_integers) } else { quote!(new) });
         (quote!(#base<#arguments>), quote!(#base::#new()))

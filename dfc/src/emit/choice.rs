@@ -93,7 +93,7 @@ impl Emitter<'_> {
                     .iter()
                     .zip(&condition.inputs)
                     .map(|(&argument, input)| self.argument(argument, &input.ty));
-                self.call_node(&condition.name.text, &condition.name.text, arguments)
+                self.blamed(&condition.name.text, self.call_method(&condition.owner, &condition.name.text, arguments))
             }
         }
     }

@@ -9,7 +9,7 @@ use super::threads::BATCH;
 use super::{Emitter, interface};
 use crate::graph::FAILURE;
 use crate::plan::{Failure, Fire, Splay, Store, VariableId};
-use crate::resolve::{Function, Input, lifetimes};
+use crate::resolve::{Function, Input, lifetimes, names};
 use crate::rust::identifier;
 
 /// A firing, with what is needed to write it.
@@ -161,10 +161,12 @@ impl Firing<'_> {
             Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
         });
         let (name, arguments) = (&self.emitter.graph[self.fire.vertex].name.text, arguments.chain(out));
-        match self.function.builtin.map(|builtin| self.emitter.builtin_path(builtin)) {
-            Some(path) => self.emitter.blamed(name, quote!(#path(#(#arguments),*))),
-            None => self.emitter.call_node(name, &self.function.name.text, arguments),
-        }
+        let call = match self.function.builtin.map(|builtin| self.emitter.builtin_path(builtin)) {
+            Some(path) => quote!(#path(#(#arguments),*)),
+            None if !self.function.guards.is_empty() => self.emitter.call_with_guards(self.fire, arguments),
+            None => self.emitter.call_method(&self.function.owner, names::in_trait(self.function), arguments),
+        };
+        self.emitter.blamed(name, call)
     }
 
     /// Binds the outputs that are used, if any is.

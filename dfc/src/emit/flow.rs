@@ -204,6 +204,11 @@ impl<'a> Emitter<'a> {
         let split = self.bind_split(!routine.stores.is_empty());
         let arguments = used.iter().map(|local| quote!(#local)).chain(self.lent_arguments(&routine.stores));
         let (method, callee, start) = (identifier(&names::door(name)), &self.names.routines[id], self.start());
+        let has_ended = self.pools().first().map(|_| {
+            quote!(if self.progress.is_finished() {
+                return;
+            })
+        });
         Some(quote! {
             #docs
             ///
@@ -215,6 +220,7 @@ impl<'a> Emitter<'a> {
                 self.progress.admit(#name);
                 #start
                 #(let _ = #unused;)*
+                #has_ended
                 #split
                 events.#callee(#(#arguments),*);
             }
@@ -223,7 +229,8 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn start(self) -> Option<TokenStream> {
         let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
-        (has_delay || self.graph.entries_of(EntryKind::Initial).next().is_some()).then(|| quote!(self.start();))
+        (has_delay || !self.pools().is_empty() || self.graph.entries_of(EntryKind::Initial).next().is_some())
+            .then(|| quote!(self.start();))
     }
 
     /// Delays are filled here rather than in `new`, because `Default` is not `const`.
@@ -233,7 +240,12 @@ impl<'a> Emitter<'a> {
         let initials = self.entry_routines(EntryKind::Initial);
         let (delays, calls) =
             (self.fill_delays(), self.call_all(&early.chain(initials).chain(late).collect::<Vec<_>>()));
-        quote!(fn start(&mut self) { if self.progress.start() { #delays #calls } })
+        let pools = self.pools().into_iter().map(|pool| {
+            let (name, place) = (&*pool.name.text, self.place_in_flow(Store::State(pool.state)));
+            quote!(if #place.is_empty() { return self.progress.empty_pool(#name); })
+        });
+        let once = (!delays.is_empty() || calls.is_some()).then(|| quote!(if self.progress.start() { #delays #calls }));
+        quote!(fn start(&mut self) { #(#pools)* #once })
     }
 
     fn fire_all(self, kind: EntryKind) -> Option<TokenStream> {

@@ -1,12 +1,19 @@
 //! The items that a user implements or builds: constants, structs, `Nodes` and `State`.
 
+use std::collections::BTreeMap;
+
 use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::block::or_unit;
 use super::names::{OPTION, RESULT};
 use super::{Emitter, docs};
-use crate::resolve::{Condition, Field, Function, Import, Input, Leaf, Program, Record, lifetimes, names};
+use crate::expand::Part;
+use crate::parse::ast::Owner;
+use crate::plan::Store;
+use crate::resolve::{
+    Condition, Field, Function, GuardUse, Holds, Import, Input, Leaf, Program, Record, Taking, lifetimes, names,
+};
 use crate::rust::identifier;
 
 impl Emitter<'_> {
@@ -15,10 +22,14 @@ impl Emitter<'_> {
         let imports = self.graph.program.scope.imports.iter().map(import);
         let version = env!("CARGO_PKG_VERSION");
         let alloc = self.plan.heap_uses.first().map(|(_, reason)| quote!(::dfc_runtime::require_alloc!(#reason);));
-        let aggregates = self.graph.program.aggregates.first().map(|_| {
-            let to_owned = alloc.as_ref().map(|_| quote!(, internal::ToOwned as _));
-            quote!(use ::dfc_runtime::{Aggregate as _ #to_owned};)
-        });
+        let program = &self.graph.program;
+        let (has_aggregates, has_guards) = (!program.aggregates.is_empty(), !program.guards.is_empty());
+        let traits = [
+            has_aggregates.then(|| quote!(Aggregate)),
+            (has_guards && alloc.is_some()).then(|| quote!(internal::Held)),
+            ((has_aggregates || has_guards) && alloc.is_some()).then(|| quote!(internal::ToOwned)),
+        ];
+        let traits = traits.into_iter().flatten();
         let queue = self.checked.queues.all.first().map(|_| {
             quote!(
                 use ::dfc_runtime::internal::Queue as _;
@@ -27,7 +38,7 @@ impl Emitter<'_> {
         quote! {
             #own
             #queue
-            #aggregates
+            #(use ::dfc_runtime::#traits as _;)*
             #(#imports)*
             ::dfc_runtime::require_version!(#version);
             #alloc
@@ -42,21 +53,39 @@ impl Emitter<'_> {
             quote!(#docs pub const #name: usize = #value;)
         });
         let records = program.records.iter().map(record);
-        let output_structs = program.functions.iter().filter_map(output_struct);
-        let methods =
-            methods(program, &|path| self.names.item(path)).into_iter().map(|(docs, head)| quote!(#docs #head;));
-        let states = program.states.iter().filter_map(|state| {
-            let docs = docs::line(&format!("What nodes get as `state {}`.", state.name));
-            let (name, ty) = (identifier(&state.name.text), &state.ty()?.syntax);
-            Some(quote!(#docs pub #name: #ty))
+        let output_structs = program.methods().filter_map(output_struct);
+        let states = program.used_states().filter(|(_, state)| !state.is_table()).map(|(id, state)| {
+            let docs = match state.holds {
+                Holds::Guard(guard) => {
+                    docs::attributes(&program.guards[guard].docs, &format!("The guard `{}`.", state.name))
+                }
+                _ => docs::line(&format!("What nodes get as `state {}`.", state.name)),
+            };
+            let (name, ty) = (identifier(&names::state_field(&state.name.text)), self.store_type(Store::State(id)));
+            quote!(#docs pub #name: #ty)
         });
+        let mut methods = methods(program, &|path| self.names.item(path));
+        let mut body = |owner: &Owner| -> TokenStream {
+            methods.remove(owner).into_iter().flatten().map(|(docs, head)| quote!(#docs #head;)).collect()
+        };
+        let (own, mut traits, mut used) = (body(&None), TokenStream::new(), Vec::new());
+        for Part { docs, name, is_plugin, is_used } in &program.parts.traits {
+            let (owner, kind) = (Some(name.text.clone()), if *is_plugin { "plugin" } else { "module" });
+            let docs = docs::attributes(docs, &format!("The functions of the {kind} `{name}`."));
+            let (name, body) = (identifier(&names::nodes_trait(&owner)), body(&owner));
+            traits.extend(quote!(#docs pub trait #name { #body }));
+            used.extend(is_used.then_some(name));
+        }
+        let supertraits = (!used.is_empty()).then(|| quote!(: #(#used)+*));
         quote! {
             #(#constants)*
             #(#records)*
             #(#output_structs)*
 
             /// The functions of the flow's nodes and conditions.
-            pub trait Nodes { #(#methods)* }
+            pub trait Nodes #supertraits { #own }
+
+            #traits
 
             /// Everything that the nodes change.
             pub struct State { #(#states),* }
@@ -67,74 +96,101 @@ impl Emitter<'_> {
 /// Spells a library item, given its path.
 pub type Items<'a> = &'a dyn Fn(&'static str) -> TokenStream;
 
-/// The docs and the signature of each method of `Nodes`.
-pub fn methods(program: &Program, item: Items<'_>) -> Vec<(TokenStream, TokenStream)> {
-    let nodes = program.functions.iter().filter(|function| function.has_method()).map(|function| {
-        (
-            docs::attributes(&function.docs, &format!("The node `{}`.", function.name)),
-            node_method(program, function, item),
-        )
-    });
-    let conditions = program.conditions.iter().map(|condition| {
-        (
-            docs::attributes(&condition.docs, &format!("The condition `{}`.", condition.name)),
-            condition_method(condition),
-        )
-    });
-    nodes.chain(conditions).collect()
+/// For each trait, the docs and the signature of each of its methods.
+pub fn methods(program: &Program, item: Items<'_>) -> BTreeMap<Owner, Vec<(TokenStream, TokenStream)>> {
+    let mut all: BTreeMap<Owner, Vec<_>> = BTreeMap::new();
+    for function in program.methods() {
+        let docs = docs::attributes(&function.docs, &format!("The node `{}`.", names::in_trait(function)));
+        all.entry(function.owner.clone()).or_default().push((docs, node_method(program, function, item)));
+    }
+    for condition in program.conditions.iter() {
+        let what = if condition.output.is_some() { "What guards get as `self->" } else { "The condition `" };
+        let docs = docs::attributes(&condition.docs, &format!("{what}{}`.", condition.name));
+        all.entry(condition.owner.clone()).or_default().push((docs, condition_method(condition)));
+    }
+    all
 }
 
 fn node_method(program: &Program, function: &Function, item: Items<'_>) -> TokenStream {
-    let signature = &function.signature;
-    let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
-    let mut field_types = signature.fields.iter();
-    let mut taken = Vec::new();
-    let mut parameters: Vec<TokenStream> = (function.inputs.iter())
-        .map(|input| {
-            let (name, ty) = match input {
-                Input::Field(field) => (&field.name, field_types.next().map(|ty| quote!(#ty))),
-                Input::State(state, _) => {
-                    let (state, lifetime) =
-                        (&program.states[*state], receiver.as_ref().filter(|_| signature.lends_state));
-                    let ty = state.ty().map(|ty| &ty.syntax);
-                    (&state.name.text, Some(quote!(&#lifetime mut #ty)))
-                }
-            };
-            taken.push(name.to_string());
-            let name = identifier(name);
-            quote!(#name: #ty)
-        })
-        .collect();
-
-    let outputs = output_type(function, &|name| name.to_owned());
-    let mut returned = Some(outputs.clone()).filter(|_| !function.outputs.is_empty() && function.splay.is_none());
-    if function.splay.is_some() {
-        let mut out = "out".to_owned();
-        while taken.contains(&out) {
-            out.push('_');
-        }
-        let (out, splay) = (identifier(&out), item("dfc_runtime::Splay"));
-        let binder = signature.per_push.as_deref().map(lifetimes::lifetime).map(|lifetime| quote!(for<#lifetime>));
-        parameters.push(quote!(#out: &mut impl #binder #splay<#outputs>));
+    let guards = function.guards.iter().map(|it| (it.view.local(), guard_type(program, it, item)));
+    let parameters = with_guards(function, inputs(program, function), guards);
+    let mut out = "out".to_owned();
+    while parameters.iter().any(|(name, _)| *name == out) {
+        out.push('_');
     }
-    let or_unit = |returned: Option<TokenStream>| returned.unwrap_or_else(|| quote!(()));
+    let parameters = parameters.into_iter().chain(splay_type(function, item).map(|ty| (out.as_str(), ty)));
+    let (locals, types): (Vec<_>, Vec<_>) = parameters.map(|(name, ty)| (identifier(name), ty)).unzip();
+    let signature = &function.signature;
+    let (name, generics) = (identifier(&names::method(names::in_trait(function))), generics(&signature.lifetimes));
+    let (receiver, returned) =
+        (signature.receiver.as_deref().map(lifetimes::lifetime), returned(function, signature.error.as_ref(), item));
+    quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
+}
+
+/// The name and the type of each field and state that a node takes.
+pub fn inputs<'p>(program: &'p Program, function: &'p Function) -> impl Iterator<Item = (&'p str, TokenStream)> {
+    let signature = &function.signature;
+    let mut field_types = signature.fields.iter();
+    function.inputs.iter().map(move |input| match input {
+        Input::Field(field) => (&*field.name, field_types.next().into_token_stream()),
+        Input::State(state, _) => {
+            let (state, lifetime) =
+                (&program.states[*state], signature.receiver.as_deref().filter(|_| signature.lends_state));
+            let (ty, lifetime) = (state.ty().map(|ty| &ty.syntax), lifetime.map(lifetimes::lifetime));
+            (state.name.local(), quote!(&#lifetime mut #ty))
+        }
+    })
+}
+
+/// Puts something for each guard among something for each other input, as they are declared.
+pub fn with_guards<T>(function: &Function, inputs: impl Iterator<Item = T>, guards: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all: Vec<T> = inputs.collect();
+    function
+        .guards
+        .iter()
+        .zip(guards)
+        .enumerate()
+        .for_each(|(earlier, (it, guard))| all.insert(it.position + earlier, guard));
+    all
+}
+
+fn guard_type(program: &Program, it: &GuardUse, item: Items<'_>) -> TokenStream {
+    let (option, value) = (item(OPTION), &program.guards[it.guard].value.syntax);
+    let ty = match it.taking {
+        Taking::Write => quote!(&mut #option<#value>),
+        Taking::Read | Taking::Look => quote!(#option<&#value>),
+        Taking::Item => quote!(&mut #value),
+    };
+    if it.condition.is_some() { quote!(#option<#ty>) } else { ty }
+}
+
+/// The type of the parameter `out`.
+pub fn splay_type(function: &Function, item: Items<'_>) -> Option<TokenStream> {
+    let (splay, outputs) = (function.splay.map(|_| item("dfc_runtime::Splay"))?, output_type(function, &str::to_owned));
+    let binder = function.signature.per_push.as_deref().map(lifetimes::lifetime).map(|lifetime| quote!(for<#lifetime>));
+    Some(quote!(&mut impl #binder #splay<#outputs>))
+}
+
+/// `-> Type`, for a function that fails with `error`.
+pub fn returned(function: &Function, error: Option<&syn::Type>, item: Items<'_>) -> Option<TokenStream> {
+    let mut returned =
+        (!function.outputs.is_empty() && function.splay.is_none()).then(|| output_type(function, &str::to_owned));
     if function.is_source() {
-        let (option, inner) = (item(OPTION), or_unit(returned));
+        let (option, inner) = (item(OPTION), or_unit(returned.into_iter()));
         returned = Some(quote!(#option<#inner>));
     }
-    if let Some(error) = &signature.error {
-        let (result, inner) = (item(RESULT), or_unit(returned));
+    if let Some(error) = error {
+        let (result, inner) = (item(RESULT), or_unit(returned.into_iter()));
         returned = Some(quote!(#result<#inner, #error>));
     }
-    let (name, generics) = (identifier(&names::method(&function.name.text)), generics(&signature.lifetimes));
-    let returned = returned.map(|ty| quote!(-> #ty));
-    quote!(fn #name #generics(&#receiver self #(, #parameters)*) #returned)
+    returned.map(|ty| quote!(-> #ty))
 }
 
 fn condition_method(condition: &Condition) -> TokenStream {
     let name = identifier(&names::method(&condition.name.text));
     let parameters = condition.inputs.iter().map(parameter);
-    quote!(fn #name(&self #(, #parameters)*) -> bool)
+    let output = condition.output.as_ref().map_or(quote!(bool), |ty| ty.syntax.to_token_stream());
+    quote!(fn #name(&self #(, #parameters)*) -> #output)
 }
 
 /// `name: Type`, with the lifetimes elided.
@@ -169,7 +225,7 @@ pub fn generics(names: &[String]) -> Option<TokenStream> {
 
 fn output_struct(function: &Function) -> Option<TokenStream> {
     let (name, generics) = (identifier(&function.output_struct()?), generics(&output_lifetimes(function)));
-    let docs = docs::line(&format!("The outputs of `{}`.", function.name));
+    let docs = docs::line(&format!("The outputs of `{}`.", names::in_trait(function)));
     let fields = function.outputs.iter().zip(&function.signature.outputs).map(|(output, ty)| {
         let (docs, name) = (docs::line(&format!("The output `{}`.", output.name)), identifier(&output.name));
         quote!(#docs pub #name: #ty)

@@ -9,6 +9,7 @@ mod fire;
 mod flow;
 mod format;
 mod gather;
+mod guards;
 mod interface;
 mod join;
 mod looping;

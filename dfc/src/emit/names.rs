@@ -8,17 +8,18 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::check::Checked;
-use crate::graph::VertexId;
+use crate::graph::{Kind, VertexId};
 use crate::parse::ast::EntryKind;
 use crate::plan::{Crossing, Plan, Role, Store};
-use crate::resolve::Field;
+use crate::resolve::{Field, FunctionId};
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 8] = ["copies", "element", "failure", "fired", "items", "nodes", "out", "outcome"];
+const OWN_LOCALS: [&str; 10] =
+    ["copies", "element", "failure", "fired", "held", "items", "lead", "nodes", "out", "outcome"];
 
 /// Locals of the built-in functions, which routines are free to use.
-const BUILTIN_LOCALS: [&str; 4] = ["closes", "queue", "table", "values"];
+const BUILTIN_LOCALS: [&str; 6] = ["claims", "closes", "keys", "queue", "table", "values"];
 
 pub struct Names {
     /// The type parameter for the user's `impl Nodes`.
@@ -28,6 +29,8 @@ pub struct Names {
     pub memory: Ident,
     pub windows: Ident,
     pub tables: Ident,
+    /// For each function that takes guards, the type whose functions do that.
+    pub guarded: BTreeMap<FunctionId, Ident>,
     /// For each keyed join, the enum of its operands.
     pub operands: Vec<Ident>,
     /// For each loop, the enum of what it puts aside.
@@ -73,7 +76,8 @@ impl Names {
             })
         });
 
-        let fields: HashSet<&str> = sequential.variables.iter().map(|variable| &*variable.field).collect();
+        let views = graph.program.functions.iter().flat_map(|function| &function.guards).map(|it| &*it.view.name);
+        let fields: HashSet<&str> = sequential.variables.iter().map(|variable| &*variable.field).chain(views).collect();
         let is_item = |name: &&String| scope.defined.contains_key(*name) || !fields.contains(name.as_str());
         let mut local_namer = Namer::avoiding(taken_by_flow.iter().filter(is_item).cloned());
         let fresh = |namer: &mut Namer, name| (name, rust::identifier(&namer.fresh(name, "_")));
@@ -111,6 +115,15 @@ impl Names {
                     type_name(&format!("{}Operand", camel_case(&graph.program.states[matcher.state].name.text)))
                 })
                 .collect(),
+            guarded: (graph
+                .live()
+                .iter()
+                .filter_map(|&vertex| if let Kind::Node(id) = graph[vertex].kind { Some(id) } else { None }))
+            .filter(|&id| !graph.program.functions[id].guards.is_empty())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|id| (id, type_name(&format!("{}Guards", camel_case(&graph.program.functions[id].name.text)))))
+            .collect(),
             builtin_locals: local_namer.taken,
             work: graph
                 .loops
@@ -220,7 +233,7 @@ pub fn absolute(path: &str) -> TokenStream {
 fn stores(checked: &Checked, plan: &Plan, stems: &[String], reserved: &HashSet<String>) -> BTreeMap<Store, String> {
     let graph = &checked.graph;
     let mut store_namer = Namer::avoiding(
-        reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory", "state"].map(String::from)),
+        reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory", "state", "locks"].map(String::from)),
     );
     let states =
         graph.program.states.iter().enumerate().map(|(id, state)| (Store::State(id), local(&state.name.text, "state")));

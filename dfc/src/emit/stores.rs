@@ -10,7 +10,7 @@ use quote::{ToTokens, quote};
 
 use super::Emitter;
 use crate::plan::Store;
-use crate::resolve::Holds;
+use crate::resolve::{Holds, names};
 use crate::rust::identifier;
 
 impl<'a> Emitter<'a> {
@@ -34,7 +34,7 @@ impl<'a> Emitter<'a> {
         match store {
             _ if self.is_table(store) => quote!(self.tables.#name),
             Store::State(state) => {
-                let field = identifier(&self.graph.program.states[state].name.text);
+                let field = identifier(&names::state_field(&self.graph.program.states[state].name.text));
                 quote!(self.state.#field)
             }
             _ if self.plan.lent.contains(&store) => quote!(self.windows.#name),
@@ -46,6 +46,7 @@ impl<'a> Emitter<'a> {
         match store {
             Store::State(state) => match &self.graph.program.states[state].holds {
                 Holds::Value(ty) => ty.syntax.to_token_stream(),
+                &Holds::Guard(id) => self.guard_type(id),
                 &Holds::Queues(id)
                     if self.place.zip(self.stages).is_some_and(|(at, stages)| stages.keyed(at).is_some()) =>
                 {
@@ -124,7 +125,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn is_table(self, store: Store) -> bool {
-        matches!(store, Store::State(state) if self.graph.program.states[state].ty().is_none())
+        matches!(store, Store::State(state) if self.graph.program.states[state].is_table())
     }
 
     fn lends_a_state(self) -> bool {
@@ -139,6 +140,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn borrowed_alone(self) -> impl Iterator<Item = &'a Store> {
-        self.names.stores.keys().filter(move |&&store| self.is_borrowed_alone(store))
+        let program = &self.graph.program;
+        let is_used = |store: &&Store| matches!(store, &&Store::State(id) if !program.parts.is_unused(&program.states[id].name.text));
+        self.names.stores.keys().filter(is_used).filter(move |&&store| self.is_borrowed_alone(store))
     }
 }

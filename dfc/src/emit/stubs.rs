@@ -8,6 +8,7 @@ use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
 use super::{format, interface, names};
+use crate::resolve::names::nodes_trait;
 use crate::resolve::{Function, Import, Leaf, Program};
 use crate::rust::identifier;
 
@@ -21,11 +22,18 @@ pub fn stubs(program: &Program, module: &syn::Path) -> String {
         }
         _ => names::absolute(path),
     };
-    let methods = interface::methods(program, &item).into_iter().map(|(_, head)| quote!(#head { todo!() }));
-    let mut methods: syn::ItemImpl = syn::parse_quote!(impl App { #(#methods)* });
-    let output_structs = program.functions.iter().filter_map(Function::output_struct).collect();
-    Qualifier { program, module, output_structs }.visit_item_impl_mut(&mut methods);
-    let (methods, app) = (methods.items, identifier(if scope.is_free("App") { "App" } else { "AppNodes" }));
+    let app = identifier(if scope.is_free("App") { "App" } else { "AppNodes" });
+    let output_structs = program.methods().filter_map(Function::output_struct).collect();
+    let (mut qualifier, mut methods) =
+        (Qualifier { program, module, output_structs }, interface::methods(program, &item));
+    let owners = std::iter::once(None).chain(program.parts.traits.iter().map(|part| Some(part.name.text.clone())));
+    let blocks = owners.map(|owner| {
+        let heads = methods.remove(&owner).into_iter().flatten().map(|(_, head)| head);
+        let mut block: syn::ItemImpl = syn::parse_quote!(impl App { #(#heads { todo!() })* });
+        qualifier.visit_item_impl_mut(&mut block);
+        let (name, methods) = (identifier(&nodes_trait(&owner)), block.items);
+        quote!(#[allow(unused_variables, non_snake_case)] impl #module::#name for #app { #(#methods)* })
+    });
     let globs = scope.imports.iter().filter(|import| import.leaf == Leaf::Glob).filter_map(|import| {
         let path = outside(import, module);
         (path.to_string() != "crate" && path.to_string() != "self")
@@ -35,8 +43,7 @@ pub fn stubs(program: &Program, module: &syn::Path) -> String {
         #(#globs)*
         struct #app;
 
-        #[allow(unused_variables, non_snake_case)]
-        impl #module::Nodes for #app { #(#methods)* }
+        #(#blocks)*
     })
 }
 

@@ -1,36 +1,56 @@
-//! Finds the nearest declaration of a field upstream, before the check of fields has run. That confirms it later.
+//! Finds the nearest declarations of a field upstream, before the check of fields has run. That confirms them later.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::{EdgeId, FAILURE, Graph, NEXT};
-use crate::resolve::Field;
+use super::{EdgeId, FAILURE, Graph, NEXT, VertexId};
+use crate::resolve::{Access, Field, Function};
 
 pub fn declaration_on<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> Option<&'g Field> {
+    upstream(graph, edge, name).find_map(|(_, declaration)| declaration)
+}
+
+/// The nodes that make or change the value that `edge` brings.
+pub fn makers(graph: &Graph, edge: EdgeId, name: &str) -> BTreeSet<VertexId> {
+    let changes = |vertex| {
+        let mut inputs = graph.function(vertex).into_iter().flat_map(Function::fields);
+        inputs.any(|input| &*input.name == name && input.ty.access() == Access::Mutable)
+    };
+    upstream(graph, edge, name)
+        .filter(|&(vertex, declaration)| declaration.is_some() || changes(vertex))
+        .map(|(vertex, _)| vertex)
+        .collect()
+}
+
+/// Each vertex that the field can have come through, with its declaration where it starts there.
+fn upstream<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> impl Iterator<Item = (VertexId, Option<&'g Field>)> {
     let (mut pending, mut seen) = (vec![edge], HashSet::new());
-    while let Some(edge) = pending.pop() {
-        let source = graph.source(edge);
-        if let Some(function) = graph.function(source) {
-            let outputs = function.outputs.iter().filter(|_| graph[edge].exit == NEXT);
-            let regrouped =
-                function.gathers().map(|(input, _)| input).chain(function.streams().map(|(input, _)| input));
-            let error = function.error.iter().filter(|_| graph[edge].exit == FAILURE);
-            let given = function.fields().filter(|_| function.entry.is_some());
-            // A node's inputs go on only with `..`, or to its handler.
-            let goes_on = function.passes(name) || graph[edge].exit == FAILURE;
-            if let Some(field) = outputs
-                .chain(error)
-                .chain(regrouped.chain(given).filter(|_| goes_on))
-                .find(|field| &*field.name == name)
-            {
-                return Some(field);
+    std::iter::from_fn(move || {
+        loop {
+            let edge = pending.pop()?;
+            let (source, exit) = (graph.source(edge), graph[edge].exit);
+            if let Some(function) = graph.function(source) {
+                // A node's inputs go on only with `..`, or to its handler.
+                let goes_on = function.passes(name) || exit == FAILURE;
+                let made = function
+                    .outputs
+                    .iter()
+                    .filter(|_| exit == NEXT)
+                    .chain(function.error.iter().filter(|_| exit == FAILURE));
+                let regrouped =
+                    function.gathers().map(|(input, _)| input).chain(function.streams().map(|(input, _)| input));
+                let given = function.fields().filter(|_| function.entry.is_some());
+                let found = made.chain(regrouped.chain(given).filter(|_| goes_on)).find(|field| &*field.name == name);
+                if found.is_some() {
+                    return Some((source, found));
+                }
+                if !goes_on {
+                    continue;
+                }
             }
-            if !goes_on {
-                continue;
+            if seen.insert(source) {
+                pending.extend(graph.incoming(source));
+                return Some((source, None));
             }
         }
-        if seen.insert(source) {
-            pending.extend(graph.incoming(source));
-        }
-    }
-    None
+    })
 }

@@ -10,7 +10,7 @@ use petgraph::visit::EdgeRef;
 use super::{Fork, Gather, Join, Loop, postorder};
 use crate::load::Span;
 use crate::parse::ast::{EntryKind, Name, Tests};
-use crate::resolve::{Builtin, Field, Function, FunctionId, Program, StateId};
+use crate::resolve::{Builtin, Field, Function, FunctionId, GuardId, Program, StateId, Taking};
 
 pub type VertexId = NodeIndex;
 pub type EdgeId = EdgeIndex;
@@ -93,6 +93,7 @@ pub struct Edge {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Shared {
     State(StateId),
+    Guard(GuardId),
     /// The outside world, where sinks and handlers with no state presumably act.
     World,
     /// The run's first error.
@@ -103,11 +104,13 @@ impl Graph {
     pub fn shared(&self, vertex: VertexId) -> impl Iterator<Item = Shared> {
         self.function(vertex).into_iter().flat_map(move |function| {
             let is_sink = function.outputs.is_empty() && function.rest.is_none() && function.splay.is_none();
-            let acts = function.states().next().is_none() && (is_sink || self.is_handler(vertex));
+            let acts = function.states().next().is_none() && !function.locks() && (is_sink || self.is_handler(vertex));
             let is_unhandled =
                 function.error.is_some() && !function.is_source() && self[vertex].exits[FAILURE].written.is_none();
             let states = function.states().map(|(state, _)| Shared::State(state));
-            states.chain(acts.then_some(Shared::World)).chain(is_unhandled.then_some(Shared::FirstError))
+            let guards =
+                function.guards.iter().filter(|it| it.taking != Taking::Look).map(|it| Shared::Guard(it.guard));
+            states.chain(guards).chain(acts.then_some(Shared::World)).chain(is_unhandled.then_some(Shared::FirstError))
         })
     }
 
@@ -154,8 +157,19 @@ impl Graph {
         self.function(vertex)?.builtin
     }
 
-    /// An entry may block anyway, so on one the word changes nothing.
+    /// Whether it is marked `detached`, or is part of a loop that has such a node.
     pub fn is_detached(&self, vertex: VertexId) -> bool {
+        self.is_marked_detached(vertex) || self.detached_loop(vertex).is_some()
+    }
+
+    /// The loop that `vertex` is part of, if that runs whole on the thread of a detached node.
+    pub fn detached_loop(&self, vertex: VertexId) -> Option<usize> {
+        let id = if let Kind::Enter(id) = self[vertex].kind { id } else { self[vertex].in_loop? };
+        self.loops[id].detached.map(|_| id)
+    }
+
+    /// An entry may block anyway, so on one the word changes nothing.
+    pub fn is_marked_detached(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry.is_none())
     }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::declared::declaration_on;
+use super::declared::{declaration_on, makers};
 use super::{EdgeId, FAILURE, Graph, Kind, VertexId, join, order};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::limits;
@@ -99,7 +99,9 @@ fn operands(
             let both = [operand.edges[0], last.edges[0]];
             for own in &last.fields {
                 let Some(index) = operand.fields.iter().position(|other| other.name == own.name) else { continue };
-                if operand.fields.remove(index).span != own.span || relation.excludes(both[0], both[1]) {
+                operand.fields.remove(index);
+                let [one, other] = both.map(|number| makers(graph, edges[number], &own.name));
+                if one != other || one.len() > 1 || relation.excludes(both[0], both[1]) {
                     return Err(offered_twice(graph, &own.name, both.map(|number| edges[number])));
                 }
             }

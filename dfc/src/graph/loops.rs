@@ -17,6 +17,8 @@ pub struct Loop {
     pub resumes: Vec<VertexId>,
     /// Whether more than one event can be put aside at a time.
     pub has_worklist: bool,
+    /// Its first node that is marked `detached`.
+    pub detached: Option<VertexId>,
 }
 
 /// Whether there is any loop.
@@ -52,6 +54,7 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
         resumes.iter().for_each(|&resume| graph.net[resume].in_loop = Some(id));
         graph.loops.push(Loop {
             members: cycle.clone(),
+            detached: cycle.iter().copied().find(|&vertex| graph.is_marked_detached(vertex)),
             enters,
             resumes,
             has_worklist: changes.has_splay || !changes.splits.is_empty(),

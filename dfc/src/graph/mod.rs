@@ -36,7 +36,10 @@ pub fn build(
 ) -> Option<Graph> {
     let statements = std::mem::take(&mut program.wiring);
     let wired = wiring::follow(&program, statements, damaged, problems);
-    let entries = wired.entries.clone();
+    let is_used = |vertex: VertexId| {
+        program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
+    };
+    let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
     let net = assemble::assemble(&program, wired, problems)?;
     let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
     let mut graph = Graph { program, net, entries, order, position, reached: 0, gathers, joins, loops };

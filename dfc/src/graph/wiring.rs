@@ -45,7 +45,8 @@ pub struct Targets {
 pub fn follow(program: &Program, statements: Vec<Wiring>, damaged: &HashSet<String>, problems: &mut Problems) -> Wired {
     let wired = Wired { names: program.nodes.iter().map(|_| Wires::default()).collect(), ..Wired::default() };
     let mut reader = Reader { program, damaged, problems, wired, unknown: HashMap::new() };
-    let mut terminated = Vec::new();
+    let mut terminated: Vec<Name> = Vec::new();
+    let mut besides = Vec::new();
     for statement in statements {
         match statement {
             Wiring::Chain(kind, chain) => {
@@ -53,13 +54,17 @@ pub fn follow(program: &Program, statements: Vec<Wiring>, damaged: &HashSet<Stri
                 kind.into_iter().for_each(|kind| reader.entry(kind, &chain));
             }
             Wiring::Rule(name, tests, chain) => reader.line(&name, tests, &chain),
-            Wiring::Beside(name, chain) => reader.beside(&name, &chain),
+            Wiring::Beside(name, chain) => besides.push((name, reader.body(&chain))),
             Wiring::Handle(names, chain) => reader.handle(&names, &chain),
             Wiring::Terminate(names) => terminated.extend(names),
         }
     }
     for name in &terminated {
         reader.terminate(name);
+    }
+    let terminated: HashSet<&str> = terminated.iter().map(|name| &*name.text).collect();
+    for (name, targets) in besides {
+        reader.beside(&name, targets, terminated.contains(&*name.text));
     }
     reader.continue_pieces();
     reader.wired
@@ -124,10 +129,14 @@ impl Reader<'_> {
         }
     }
 
-    fn beside(&mut self, name: &Name, chain: &Chain) {
-        let targets = self.body(chain);
+    fn beside(&mut self, name: &Name, targets: Rc<Targets>, is_terminated: bool) {
         match self.lookup(name) {
             Some(index) if !self.has_function(index) => self.wired.names[index].besides.push(targets),
+            Some(index) if is_terminated => {
+                let earlier = self.wired.names[index].next.iter().flat_map(|next| &next.names);
+                let names = earlier.chain(&targets.names).copied().collect();
+                self.wired.names[index].next = Some(Rc::new(Targets { names, span: targets.span }));
+            }
             _ => self.problems.push(
                 Diagnostic::error(format!("`{name}` has no rule for `&=` to add to"))
                     .at(name.span)
@@ -185,7 +194,10 @@ impl Reader<'_> {
         if let Some(node) = self.program.nodes.get(index).filter(|_| !first.is_same(targets)) {
             let name = &node.name;
             let (earlier, later) = (first.span.min(targets.span), first.span.max(targets.span));
-            let diagnostic = if self.has_function(index) {
+            let diagnostic = if name.text.starts_with("final ") {
+                Diagnostic::error(format!("`{name}` has two different lists of successors"))
+                    .help(format!("write `{name} -> {};`", first.and(targets, self.program)))
+            } else if self.has_function(index) {
                 Diagnostic::error(format!("`{name}` has two different lists of successors"))
                     .help(format!(
                         "to send every event both ways, write `{name} -> {};`",
@@ -238,7 +250,7 @@ impl Reader<'_> {
         if let Some(&index) = self.program.node_by_name.get(&name.text).or(self.unknown.get(&name.text)) {
             return Some(index);
         }
-        if !self.damaged.contains(&*name.text) {
+        if !self.damaged.contains(&*name.text) && !self.damaged.contains(name.local()) {
             let known = self.program.nodes.iter().map(|node| &*node.name.text).chain(["drop"]);
             let diagnostic = Diagnostic::error(format!("no node is named `{name}`")).at(name.span);
             self.problems.push(diagnostic.did_you_mean(self.problems.closest(&name.text, known)));

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::fmt;
 use std::rc::Rc;
 
+use crate::diagnostic::Diagnostic;
 use crate::load::Span;
 
-#[derive(Default)]
+/// A whole flow, or the body of a module or a plugin.
+#[derive(Clone, Default)]
 pub struct File {
     pub imports: Vec<Spanned<syn::ItemUse>>,
     pub constants: Vec<Constant>,
@@ -15,9 +17,78 @@ pub struct File {
     pub aggregates: Vec<Aggregate>,
     pub aliases: Vec<Alias>,
     pub conditions: Vec<Condition>,
+    pub guards: Vec<Guard>,
+    /// Each is a chain of guards, earliest first.
+    pub precedences: Vec<Vec<Name>>,
     pub wiring: Vec<Wiring>,
+    pub instances: Vec<Instance>,
+    pub externals: Vec<External>,
+    pub depends: Vec<Name>,
+    /// Only a whole flow has these, wherever they were written.
+    pub modules: Vec<Block>,
+    pub plugins: Vec<Block>,
     /// The words of statements that did not parse. Nothing more is said about them, since it may be false.
     pub damaged: HashSet<String>,
+}
+
+/// A module or a plugin.
+#[derive(Clone)]
+pub struct Block {
+    pub docs: Docs,
+    pub name: Name,
+    pub body: File,
+    /// The length of its text.
+    pub bytes: usize,
+}
+
+#[derive(Clone)]
+pub struct Instance {
+    pub module: Name,
+    pub name: Name,
+    /// Each guard of the module, and the guard outside that it stands for.
+    pub shares: Vec<(Name, Name)>,
+}
+
+#[derive(Clone)]
+pub enum External {
+    Node(Box<Node>),
+    Condition(Condition),
+    Guard(Guard),
+    Instance(Instance),
+}
+
+/// The module or the plugin that something was written in.
+pub type Owner = Option<Rc<str>>;
+
+#[derive(Clone)]
+pub struct Guard {
+    pub docs: Docs,
+    pub kind: GuardKind,
+    pub name: Name,
+    pub key: Vec<Field>,
+    pub value: Spanned<Rc<syn::Type>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GuardKind {
+    Exclusive,
+    ReadWrite,
+    Pool,
+    Free,
+}
+
+#[derive(Clone)]
+pub struct GuardUse {
+    pub guard: Name,
+    /// Set by `/read` or `/write`.
+    pub writes: Option<bool>,
+    /// In these, `g->f` has become `g?.f`.
+    pub arguments: Vec<Expression>,
+    pub condition: Option<Expression>,
+    pub name: Option<Name>,
+    /// How many of the node's other inputs come before it.
+    pub position: usize,
+    pub span: Span,
 }
 
 #[derive(Clone)]
@@ -26,7 +97,7 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
-/// A name without the `r#` that it may have been written with.
+/// A name without the `r#` that it may have been written with. That of something in an instance or a plugin has dots.
 #[derive(Clone)]
 pub struct Name {
     pub text: Rc<str>,
@@ -36,12 +107,14 @@ pub struct Name {
 /// The lines of a doc comment.
 pub type Docs = Vec<String>;
 
+#[derive(Clone)]
 pub struct Constant {
     pub docs: Docs,
     pub name: Name,
     pub value: Expression,
 }
 
+#[derive(Clone)]
 pub struct Record {
     pub docs: Docs,
     pub derives: Vec<syn::Path>,
@@ -49,8 +122,10 @@ pub struct Record {
     pub fields: Vec<Field>,
 }
 
+#[derive(Clone)]
 pub struct Node {
     pub docs: Docs,
+    pub owner: Owner,
     pub is_abstract: bool,
     pub join: Option<Span>,
     /// The key of `join(key)`.
@@ -58,6 +133,7 @@ pub struct Node {
     pub detached: Option<Span>,
     pub name: Name,
     pub inputs: Vec<Field>,
+    pub guards: Vec<GuardUse>,
     pub outputs: Vec<Field>,
     /// `..`
     pub rest: Option<Span>,
@@ -71,11 +147,13 @@ pub struct Splay {
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Failure {
     pub ty: Option<Spanned<Rc<syn::Type>>>,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Aggregate {
     pub docs: Docs,
     pub name: Name,
@@ -89,23 +167,28 @@ pub struct Aggregate {
 }
 
 /// `name`, `name = value` or `name: Type = value`.
+#[derive(Clone)]
 pub struct Definition {
     pub name: Name,
     pub ty: Option<Spanned<Rc<syn::Type>>>,
     pub value: Option<Expression>,
 }
 
+#[derive(Clone)]
 pub struct Alias {
     pub name: Name,
     pub original: Name,
 }
 
+#[derive(Clone)]
 pub struct Condition {
     pub docs: Docs,
+    pub owner: Owner,
     pub name: Name,
     pub inputs: Vec<Field>,
 }
 
+#[derive(Clone)]
 pub struct Field {
     pub docs: Docs,
     pub role: Role,
@@ -113,9 +196,12 @@ pub struct Field {
     /// Already Rust, even if it was written in C.
     pub ty: Spanned<Rc<syn::Type>>,
     pub is_type_first: bool,
+    /// Whether it was written as a C pointer.
+    pub is_pointer: bool,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub enum Role {
     Plain,
     State,
@@ -124,12 +210,14 @@ pub enum Role {
 }
 
 /// What may follow the type of a `stream` input.
+#[derive(Clone)]
 pub struct Stream {
     pub step: Option<Expression>,
     pub delay: Option<Expression>,
     pub initial: Option<Expression>,
 }
 
+#[derive(Clone)]
 pub enum Wiring {
     /// `A -> B;`, or the same after `source`, `initial`, `final` or `door`.
     Chain(Option<EntryKind>, Chain),
@@ -150,14 +238,17 @@ pub enum EntryKind {
 }
 
 /// Stages joined by `->`. There is at least one.
+#[derive(Clone)]
 pub struct Chain(pub Vec<Stage>);
 
 /// Terms joined by `&`. There is at least one.
+#[derive(Clone)]
 pub struct Stage {
     pub terms: Vec<Term>,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub enum Term {
     Name(Name),
     Group(Chain),
@@ -169,7 +260,33 @@ pub type Tests = Spanned<Vec<Option<Expression>>>;
 #[derive(Clone)]
 pub struct Expression {
     pub syntax: Rc<syn::Expr>,
+    /// Whose conditions it can name.
+    pub owner: Owner,
     pub span: Span,
+}
+
+impl Name {
+    pub fn declared_twice(&self, other: Span) -> Diagnostic {
+        Diagnostic::error(format!("`{self}` is declared twice"))
+            .label(self.span.max(other), "declared again here")
+            .label(self.span.min(other), "first declared here")
+    }
+
+    /// The part after the last dot.
+    pub fn local(&self) -> &str {
+        self.text.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+impl GuardKind {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Exclusive => "exclusive",
+            Self::ReadWrite => "readwrite",
+            Self::Pool => "pool",
+            Self::Free => "free",
+        }
+    }
 }
 
 impl Chain {

@@ -15,6 +15,17 @@ pub enum Position {
 
 const WORDS: [&str; 8] = ["unsigned", "signed", "long", "short", "int", "char", "float", "double"];
 
+/// For a type that has no field beside it to show its language. A bare `char` is Rust's.
+pub fn looks_like_c(text: &str) -> bool {
+    let is_c_word = |word: &str| word != "char" && WORDS.contains(&word) || word == "void" || typedef(word).is_some();
+    let is_c_string = text.split("std::string").skip(1).any(|rest| !rest.starts_with("::"));
+    let is_qualified = ["const ", "struct "].iter().any(|start| text.starts_with(start));
+    is_qualified
+        || is_c_string
+        || text.ends_with(['*', '&'])
+        || text.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_c_word)
+}
+
 pub fn parse(input: ParseStream<'_>, position: Position) -> syn::Result<syn::Type> {
     let mut is_const = qualifiers(input)?;
     let base = if input.peek(Token![::]) || input.peek(Ident::peek_any) && !input.peek(Token![dyn]) {

@@ -48,19 +48,12 @@ impl Reader<'_> {
         Some(())
     }
 
-    pub(super) fn alias(&mut self, tree: &Tree<'_>) -> Option<()> {
-        let mut names = tree.all(Rule::name).map(|name| name.to_name());
-        self.file.aliases.push(ast::Alias { name: names.next()?, original: names.next()? });
-        Some(())
-    }
-
-    pub(super) fn condition(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+    pub(super) fn condition(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Condition> {
         let inputs = self.fields(&tree.get(Rule::inputs), List::PlainInputs)?;
-        self.file.conditions.push(ast::Condition { docs, name: tree.get(Rule::name).to_name(), inputs });
-        Some(())
+        Some(ast::Condition { docs, owner: None, name: tree.get(Rule::path).to_name(), inputs })
     }
 
-    pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+    pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Node> {
         let mut is_abstract = tree.find(Rule::ellipsis).is_some();
         let keyed = tree.find(Rule::keyed);
         let (mut join, mut detached) = (keyed.as_ref().map(Tree::span), None);
@@ -69,7 +62,8 @@ impl Reader<'_> {
                 "abstract" => is_abstract = true,
                 "join" => join = Some(modifier.span()),
                 "detached" => detached = Some(modifier.span()),
-                "sharded" | "mutable" => {
+                "mutable" => {}
+                "sharded" => {
                     self.problems.push(unsupported(&modifier));
                     return None;
                 }
@@ -88,20 +82,22 @@ impl Reader<'_> {
             self.problems
                 .push(Diagnostic::error("only a splay can be `eager`").at(eager.span()).help("write `splay eager`"));
         }
-        self.file.nodes.push(ast::Node {
+        let guards = self.guard_uses(&tree.get(Rule::inputs));
+        Some(ast::Node {
             docs,
+            owner: None,
             is_abstract,
             join,
             keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
             detached,
-            name: tree.get(Rule::name).to_name(),
+            name: tree.get(Rule::path).to_name(),
             inputs: inputs?,
+            guards: guards?,
             outputs: outputs?,
             rest: in_list(Rule::rest).map(|rest| rest.span()),
             splay: splay.map(|splay| ast::Splay { is_eager: eager.is_some(), span: splay.span() }),
             failure,
-        });
-        Some(())
+        })
     }
 
     pub(super) fn failure(&mut self, declaration: &Tree<'_>) -> Result<Option<ast::Failure>, Diagnostic> {
@@ -117,6 +113,9 @@ impl Reader<'_> {
             match child.rule() {
                 Rule::rest if list != List::NodeOutputs => {
                     self.problems.push(Diagnostic::error("`..` belongs among a node's outputs").at(child.span()));
+                }
+                Rule::guard_use if list != List::NodeInputs => {
+                    self.problems.push(Diagnostic::error("a guard belongs among a node's inputs").at(child.span()));
                 }
                 Rule::c_field if child.text().trim() == "void" => {}
                 Rule::named_field | Rule::c_field => {
@@ -146,8 +145,17 @@ impl Reader<'_> {
         } else {
             self.types.rust_type(&tree.get(Rule::rust_type))
         };
-        let role = self.role(tree, list);
-        Some(ast::Field { docs, name, ty: self.problems.ok(ty)?, role: role?, is_type_first, span: tree.span() })
+        let (role, is_pointer) =
+            (self.role(tree, list), tree.find(Rule::c_type).is_some_and(|ty| ty.text().contains('*')));
+        Some(ast::Field {
+            docs,
+            name,
+            ty: self.problems.ok(ty)?,
+            role: role?,
+            is_type_first,
+            is_pointer,
+            span: tree.span(),
+        })
     }
 
     fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
@@ -164,7 +172,7 @@ impl Reader<'_> {
         match word.text() {
             role if ROLES.contains(&role) && list != List::NodeInputs => {
                 self.problems
-                    .push(Diagnostic::error(format!("`{role}` belongs among a node's inputs")).at(word.span()));
+                    .push(Diagnostic::error(format!("`{role}` belongs among the inputs of a `node`")).at(word.span()));
             }
             "state" => return Some(Role::State),
             "gather" => return Some(Role::Gather),
@@ -177,13 +185,17 @@ impl Reader<'_> {
                     (part(&step, Rule::size)?, part(&delay, Rule::initial)?, part(&delay, Rule::size)?);
                 return Some(Role::Stream(Box::new(ast::Stream { step, delay, initial })));
             }
-            "guard" => self.problems.push(unsupported(&word)),
+            "guard" => self.problems.push(
+                Diagnostic::error("a guard is used by its key")
+                    .at(field.span())
+                    .help("write `guard name(key) as value`"),
+            ),
             _ => self.unknown_word(&word, "a kind of field", &ROLES),
         }
         None
     }
 
-    fn unknown_word(&mut self, word: &Tree<'_>, what: &str, known: &[&str]) {
+    pub(super) fn unknown_word(&mut self, word: &Tree<'_>, what: &str, known: &[&str]) {
         let suggestion = self.problems.closest(word.text(), known.iter().copied());
         let diagnostic = Diagnostic::error(format!("`{}` is not {what}", word.text())).at(word.span());
         self.problems.push(diagnostic.did_you_mean(suggestion));

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use proc_macro2::{Group, Punct, Spacing, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Type};
@@ -11,8 +12,8 @@ use super::ast::{self, Expression, Spanned};
 use super::c_type::{self, Position};
 use super::tree::Tree;
 use crate::diagnostic::Diagnostic;
-use crate::limits;
 use crate::load::Span;
+use crate::{limits, rust};
 
 /// Large flows repeat a few types many times.
 #[derive(Default)]
@@ -51,7 +52,39 @@ pub fn c_type(field: &Tree<'_>, position: Position) -> Result<Spanned<Rc<syn::Ty
 
 pub fn expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
     let syntax = parse(plain_expression, tree.text(), tree.span(), "expression", limits::RUST_BYTES)?;
-    Ok(Expression { syntax: Rc::new(syntax), span: tree.span() })
+    Ok(Expression { syntax: Rc::new(syntax), owner: None, span: tree.span() })
+}
+
+/// An expression in the use of a guard, where `a->b` becomes `a?.b` and `self` can be named.
+pub fn guard_expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
+    let parser = |input: ParseStream<'_>| {
+        let mut expression: Expr = with_keywords_as_names(without_arrows(input.parse()?))?;
+        let mut misfits = Misfits { is_for_guard: true, ..Misfits::default() };
+        misfits.visit_expr_mut(&mut expression);
+        misfits.first.map_or(Ok(expression), Err)
+    };
+    let syntax = parse(parser, tree.text(), tree.span(), "expression", limits::RUST_BYTES)?;
+    Ok(Expression { syntax: Rc::new(syntax), owner: None, span: tree.span() })
+}
+
+fn without_arrows(tokens: TokenStream) -> TokenStream {
+    let mut tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    for index in 0..tokens.len() {
+        let replacement = match &tokens[index..] {
+            [TokenTree::Group(group), ..] => vec![Group::new(group.delimiter(), without_arrows(group.stream())).into()],
+            [TokenTree::Punct(minus), TokenTree::Punct(greater), ..]
+                if (minus.as_char(), greater.as_char()) == ('-', '>') =>
+            {
+                vec![Punct::new('?', Spacing::Alone).into(), Punct::new('.', Spacing::Alone).into()]
+            }
+            _ => Vec::<TokenTree>::new(),
+        };
+        for (token, mut new) in tokens[index..].iter_mut().zip(replacement) {
+            new.set_span(token.span());
+            *token = new;
+        }
+    }
+    tokens.into_iter().collect()
 }
 
 pub fn parse<P: Parser>(parser: P, text: &str, span: Span, what: &str, limit: usize) -> Result<P::Output, Diagnostic> {
@@ -78,9 +111,28 @@ fn checked_type(mut ty: Type) -> syn::Result<Type> {
 }
 
 fn plain_expression(input: ParseStream<'_>) -> syn::Result<Expr> {
-    let (mut expression, mut misfits) = (input.parse()?, Misfits::default());
+    let (mut expression, mut misfits) = (with_keywords_as_names(input.parse()?)?, Misfits::default());
     misfits.visit_expr_mut(&mut expression);
     misfits.first.map_or(Ok(expression), Err)
+}
+
+/// A field can have the name of a keyword. That is assumed only of an expression that makes no sense otherwise.
+fn with_keywords_as_names(tokens: TokenStream) -> syn::Result<Expr> {
+    syn::parse2(tokens.clone()).or_else(|error| syn::parse2(escaped(tokens)).map_err(|_| error))
+}
+
+fn escaped(tokens: TokenStream) -> TokenStream {
+    let is_name = |word: &str| rust::is_keyword(word) && !["as", "else", "false", "if", "mut", "true"].contains(&word);
+    let escape = |token: TokenTree| {
+        let mut new: TokenTree = match &token {
+            TokenTree::Group(group) => Group::new(group.delimiter(), escaped(group.stream())).into(),
+            TokenTree::Ident(word) if is_name(&word.to_string()) => rust::identifier(&word.to_string()).into(),
+            _ => return token,
+        };
+        new.set_span(token.span());
+        new
+    };
+    tokens.into_iter().map(escape).collect()
 }
 
 /// Finds Rust that syn accepts, but that is unstable or would reach into the generated code around it.
@@ -88,6 +140,7 @@ fn plain_expression(input: ParseStream<'_>) -> syn::Result<Expr> {
 struct Misfits {
     first: Option<syn::Error>,
     closures: usize,
+    is_for_guard: bool,
 }
 
 impl Misfits {
@@ -100,6 +153,8 @@ impl VisitMut for Misfits {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         let is_closure = matches!(expression, Expr::Closure(_));
         let is_misfit = match &*expression {
+            Expr::Try(arrow) if self.is_for_guard && matches!(&*arrow.expr, Expr::Path(_)) => return,
+            Expr::Try(_) if self.is_for_guard => false,
             Expr::Return(_) | Expr::Try(_) | Expr::Break(_) | Expr::Continue(_) => self.closures == 0,
             Expr::Path(path) => path.path.is_ident("self"),
             Expr::Await(_) | Expr::Unsafe(_) | Expr::Yield(_) | Expr::Verbatim(_) => true,

@@ -2,13 +2,17 @@
 
 mod aggregate;
 pub mod ast;
+mod blocks;
 mod c_type;
 mod declaration;
 mod embedded;
+mod guard;
 mod outline;
 mod syntax_error;
 mod tree;
 mod wiring;
+
+use std::collections::HashSet;
 
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
@@ -16,58 +20,77 @@ use pest::Parser;
 use self::tree::Tree;
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::limits;
-use crate::load::{self, Source};
+use crate::load::{self, Source, Span};
 
-/// `None` if the file as a whole is refused.
+/// `None` if the flow as a whole is refused.
 pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
-    let text = source.text();
-    if text.len() > limits::FILE_BYTES {
+    if source.span(0).range().len() > limits::FILE_BYTES {
         problems.push(load::too_large());
         return None;
     }
-    problems.ok(outline::check(text))?;
-
-    let mut reader = Reader { text, file: ast::File::default(), types: embedded::TypeCache::default(), problems };
-    let (mut offset, mut syntax_errors) = (0, 0);
-    loop {
-        let (docs, start) = tree::leading(text, offset);
-        if start == text.len() {
-            break;
-        }
-        offset = match FlowParser::parse(Rule::statement, &text[start..]) {
-            Ok(mut pairs) => reader.statement(&Tree::new(pairs.next()?, start), docs),
-            Err(error) => {
-                let (diagnostic, end) = syntax_error::explain(text, start, &error, reader.problems);
-                reader.problems.push(diagnostic);
-                reader.damage(start, end);
-                syntax_errors += 1;
-                end
-            }
-        };
-        if syntax_errors == limits::SYNTAX_ERRORS {
-            let message = format!("gave up after {syntax_errors} syntax errors");
-            problems.push(Diagnostic::error(message).label((offset..offset).into(), "nothing after this was read"));
-            return None;
-        }
-    }
-    if offset == 0 {
-        let example = "a flow declares nodes and wires them: `node Hello () => (); initial Hello;`";
-        problems.push(Diagnostic::error("this file has no statements").help(example));
-        return None;
-    }
+    let (file, open, seen, types) = Default::default();
+    let mut reader = Reader { source, text: "", file, open, seen, syntax_errors: 0, types, problems };
+    source.roots().iter().try_for_each(|&root| reader.read(root))?;
     Some(reader.file)
 }
 
 struct Reader<'a> {
+    source: &'a Source,
+    /// The text up to the end of the current file.
     text: &'a str,
+    /// What statements are added to: the flow, or the innermost open block.
     file: ast::File,
+    open: Vec<blocks::Open>,
+    seen: HashSet<usize>,
+    syntax_errors: usize,
     types: embedded::TypeCache,
     problems: &'a mut Problems,
 }
 
 impl Reader<'_> {
-    /// Adds a statement to the file, and returns where it ends.
-    fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs) -> usize {
+    /// Reads one file of the source, unless that has been done. `None` if the flow as a whole is refused.
+    fn read(&mut self, file: usize) -> Option<()> {
+        if !self.seen.insert(file) {
+            return Some(());
+        }
+        let Span { start: mut offset, end } = self.source.span(file);
+        let (text, depth) = (&self.source.text()[..end], self.open.len());
+        self.problems.ok(outline::check(text, offset))?;
+        self.open.iter_mut().for_each(|block| block.included += end - offset);
+        loop {
+            self.text = text;
+            let (docs, start) = tree::leading(text, offset);
+            if start == end {
+                break;
+            }
+            offset = match FlowParser::parse(Rule::statement, &text[start..]) {
+                Ok(mut pairs) => self.statement(&Tree::new(pairs.next()?, start), docs, depth)?,
+                Err(error) => {
+                    let (diagnostic, end) = syntax_error::explain(text, start, &error, self.problems);
+                    self.problems.push(diagnostic);
+                    self.damage(start, end);
+                    self.syntax_errors += 1;
+                    end
+                }
+            };
+            if self.syntax_errors == limits::SYNTAX_ERRORS {
+                let message = format!("gave up after {} syntax errors", self.syntax_errors);
+                self.problems
+                    .push(Diagnostic::error(message).label((offset..offset).into(), "nothing after this was read"));
+                return None;
+            }
+        }
+        if offset == 0 {
+            let example = "a flow declares nodes and wires them: `node Hello () => (); initial Hello;`";
+            self.problems.push(Diagnostic::error("this file has no statements").help(example));
+            return None;
+        }
+        self.end_open_blocks(depth, end);
+        Some(())
+    }
+
+    /// Adds a statement, and returns where it ends. `depth` blocks were open before its file.
+    fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<usize> {
         let span = tree.span();
         let mut end = span.end;
         let added = match tree.rule() {
@@ -75,20 +98,64 @@ impl Reader<'_> {
             Rule::constant => self.constant(tree, docs),
             Rule::record => self.record(tree, docs),
             Rule::aggregate => self.aggregate(tree, docs),
-            Rule::alias => self.alias(tree),
-            Rule::node => self.node(tree, docs),
-            Rule::condition => self.condition(tree, docs),
+            Rule::node => {
+                self.node(tree, docs).and_then(|node| self.own(&node.name).map(|()| self.file.nodes.push(node)))
+            }
+            Rule::condition => {
+                self.condition(tree, docs).and_then(|it| self.own(&it.name).map(|()| self.file.conditions.push(it)))
+            }
+            Rule::guard => {
+                self.guard(tree, docs).and_then(|guard| self.own(&guard.name).map(|()| self.file.guards.push(guard)))
+            }
+            Rule::instance => {
+                Some(blocks::instance(tree)).and_then(|it| self.own(&it.name).map(|()| self.file.instances.push(it)))
+            }
+            Rule::external => self.external(tree),
+            Rule::include => {
+                // Without the file, most of what could be said about the flow would be false.
+                let file = self.problems.ok(self.source.included(tree.get(Rule::include_path).span()))?;
+                Some(self.read(file)?)
+            }
+            Rule::module | Rule::plugin => Some(self.begin(tree, docs)?),
+            Rule::block_end => self.end(span, depth),
             Rule::unsupported => {
                 self.problems.push(unsupported(tree));
                 end = syntax_error::end_of_statement(self.text, end);
                 None
+            }
+            Rule::alias | Rule::precedence | Rule::depends => {
+                self.names(tree);
+                Some(())
             }
             _ => self.wiring(tree),
         };
         if added.is_none() {
             self.damage(span.start, end);
         }
-        end
+        Some(end)
+    }
+
+    /// A statement that is only a list of names.
+    fn names(&mut self, tree: &Tree<'_>) {
+        let all = |rule| tree.all(rule).map(|name| name.to_name());
+        match tree.rule() {
+            Rule::precedence => self.file.precedences.push(all(Rule::path).collect()),
+            Rule::depends => self.file.depends.extend(all(Rule::name)),
+            _ => self
+                .file
+                .aliases
+                .extend(all(Rule::name).zip(all(Rule::path)).map(|(name, original)| ast::Alias { name, original })),
+        }
+    }
+
+    /// Checks the name of a declaration that is not `external`.
+    fn own(&mut self, name: &ast::Name) -> Option<()> {
+        let refusal = || {
+            Diagnostic::error("a declaration's name has no dots")
+                .at(name.span)
+                .help("to use another's, write `external` first")
+        };
+        self.problems.ok(if name.text.contains('.') { Err(refusal()) } else { Ok(()) })
     }
 
     fn damage(&mut self, start: usize, end: usize) {

@@ -7,13 +7,14 @@ use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::load::Span;
 
-pub fn check(text: &str) -> Result<(), Diagnostic> {
-    if let Some(at) = text.find('\0') {
+/// Checks `text` from `start` on.
+pub fn check(text: &str, start: usize) -> Result<(), Diagnostic> {
+    if let Some(at) = text[start..].find('\0').map(|at| start + at) {
         let diagnostic = Diagnostic::error("this file is not UTF-8 text").label((at..at + 1).into(), "a zero byte");
         return Err(diagnostic.help("save the file as UTF-8"));
     }
     let mut open: Vec<&str> = Vec::new();
-    for token in tree::scan(Rule::outline, text, 0).children() {
+    for token in tree::scan(Rule::outline, text, start).children() {
         match (token.rule(), token.text()) {
             (Rule::unclosed, rest) => {
                 let what = if rest.starts_with("/*") { "comment" } else { "string" };

@@ -8,7 +8,7 @@ use super::tree;
 use crate::diagnostic::{Diagnostic, Problems, list};
 use crate::load::Span;
 
-const KEYWORDS: [&str; 12] = [
+const KEYWORDS: [&str; 21] = [
     "node",
     "source",
     "initial",
@@ -21,6 +21,15 @@ const KEYWORDS: [&str; 12] = [
     "use",
     "terminate",
     "aggregate",
+    "exclusive",
+    "readwrite",
+    "precedence",
+    "include",
+    "module",
+    "instance",
+    "plugin",
+    "external",
+    "depends",
 ];
 
 /// The diagnostic for the statement at `start`, and the offset at which to go on.
@@ -41,7 +50,7 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
         return (diagnostic, if first_text == ";" { found.end } else { end_of_statement(text, found.end) });
     }
     let previous_end = tree::scan(Rule::up_to_last_token, &text[..at], start).span().end;
-    let is_keyword = KEYWORDS.contains(&first_text) || first_text == "Node";
+    let is_keyword = KEYWORDS.contains(&first_text) || ["Node", "pool", "free", "static"].contains(&first_text);
     if previous_end == first.end
         && !is_keyword
         && let Some(keyword) = problems.closest(first_text, KEYWORDS)
@@ -114,6 +123,12 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::and_equals => &["`&=`"],
         Rule::arrow => &["`->`"],
         Rule::bang | Rule::failure => &["`!`"],
+        Rule::begin_keyword => &["`begin`"],
+        Rule::module_keyword => &["`module`"],
+        Rule::where_keyword => &["`where`"],
+        Rule::less => &["`<`"],
+        Rule::include_path => &["a file's name in quotes"],
+        Rule::node | Rule::node_keyword => &["a declaration"],
         Rule::bool_keyword => &["`bool`"],
         Rule::by | Rule::by_keyword => &["`by`"],
         Rule::last | Rule::last_keyword => &["`last`"],
@@ -128,11 +143,11 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::fat_arrow | Rule::yields => &["`=>`"],
         Rule::open_brace => &["`{`"],
         Rule::open_bracket | Rule::tests => &["`[`"],
-        Rule::open_paren | Rule::inputs | Rule::values => &["`(`"],
+        Rule::open_paren | Rule::inputs | Rule::values | Rule::arguments => &["`(`"],
         Rule::semicolon => &["`;`"],
         Rule::struct_keyword => &["`struct`"],
         Rule::outputs => &["`(`", "`splay`"],
-        Rule::name | Rule::key | Rule::value | Rule::stage | Rule::chain => &["a name"],
+        Rule::name | Rule::path | Rule::share | Rule::key | Rule::value | Rule::stage | Rule::chain => &["a name"],
         Rule::named_field | Rule::c_field | Rule::c_type => &["a field"],
         Rule::rust_type => &["a type"],
         Rule::expression | Rule::initial | Rule::clause => &["an expression"],

@@ -50,7 +50,7 @@ impl<'t> Tree<'t> {
     }
 
     pub fn to_name(&self) -> Name {
-        Name { text: self.text().trim_start_matches("r#").into(), span: self.span() }
+        Name { text: self.text().replace("r#", "").into(), span: self.span() }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 
 impl Reader<'_> {
     pub(super) fn wiring(&mut self, tree: &Tree<'_>) -> Option<()> {
-        let names = || tree.all(Rule::name).map(|name| name.to_name());
+        let names = || tree.all(Rule::path).map(|name| name.to_name());
         let body = || chain(&tree.get(Rule::chain));
         let wiring = match tree.rule() {
             Rule::entry => Wiring::Chain(Some(entry_kind(&tree.get(Rule::entry_keyword))), body()),
@@ -55,7 +55,7 @@ fn entry_kind(keyword: &Tree<'_>) -> EntryKind {
 
 fn chain(tree: &Tree<'_>) -> Chain {
     let term = |child: Tree<'_>| match child.rule() {
-        Rule::name => Some(Term::Name(child.to_name())),
+        Rule::path => Some(Term::Name(child.to_name())),
         Rule::chain => Some(Term::Group(chain(&child))),
         _ => None,
     };
@@ -68,7 +68,7 @@ fn single_stage(text: &str, handle: &Tree<'_>) -> Result<(), Diagnostic> {
     let chain = handle.get(Rule::chain);
     let stages: Vec<&str> = chain.all(Rule::stage).map(|stage| &text[stage.span().range()]).collect();
     let [first, .., last] = stages.as_slice() else { return Ok(()) };
-    let failing = handle.all(Rule::name).map(|name| name.text()).collect::<Vec<_>>().join(", ");
+    let failing = handle.all(Rule::path).map(|name| name.text()).collect::<Vec<_>>().join(", ");
     let (path, successors) = (stages[..stages.len() - 1].join(", "), stages.join(" -> "));
     Err(Diagnostic::error("`handle error` takes one arrow")
         .label(chain.span(), "this could mean two things")

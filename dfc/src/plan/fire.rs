@@ -229,6 +229,8 @@ impl Planner<'_> {
                 "`{name}` shares state `{}` with its successor `{}`",
                 graph.program.states[state].name, graph[user].name
             )
+        } else if !function.guards.is_empty() {
+            format!("`{name}` holds a guard for one firing")
         } else if let Some(field) = changed {
             format!("`{name}` takes `{field}` and passes it on, and one of the two uses is through `&mut`")
         } else if function.error.is_some()
@@ -240,7 +242,7 @@ impl Planner<'_> {
             return false;
         };
         for output in function.outputs.iter().filter(|output| output.ty.borrows) {
-            self.refuse_buffering(output, &why, shared.is_none() && changed.is_none());
+            self.refuse_buffering(output, &why, shared.is_none() && changed.is_none() && function.guards.is_empty());
         }
         self.plan.buffers.push(vertex);
         true

@@ -135,6 +135,7 @@ impl<'c> Needs<'c> {
         }
         for operand in tests.get(&vertex).into_iter().flatten().flatten().flat_map(|test| &test.operands) {
             match operand {
+                Operand::Nodes => {}
                 Operand::Field(name) => raise(&mut needed, name, Need::Read),
                 Operand::Condition(_, names) => names.iter().for_each(|name| raise(&mut needed, name, Need::Read)),
             }

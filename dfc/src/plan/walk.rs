@@ -173,6 +173,7 @@ impl Planner<'_> {
         block: &mut Block,
     ) -> Operand {
         match operand {
+            formula::Operand::Nodes => unreachable!("a choice's conditions are operands of their own"),
             formula::Operand::Field(name) => {
                 self.touch(event[name], live, vertex, block);
                 Operand::Field(event[name])

@@ -6,10 +6,9 @@ use std::rc::Rc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use quote::ToTokens;
 
-use super::scope::defined_twice;
-use super::ty::{self, Access, Shape, Ty};
+use super::ty::{self, Shape, Ty};
 use super::types::TypeReader;
-use super::{Condition, Field, Holds, Record, Resolver, State, StateId, Style};
+use super::{Field, Holds, Record, Resolver, State, StateId, Style};
 use crate::diagnostic::Diagnostic;
 use crate::load::Span;
 use crate::parse::ast::{self, Name, Spanned};
@@ -34,30 +33,12 @@ impl Resolver<'_> {
         self.refuse_endless_records();
     }
 
-    pub(super) fn conditions(&mut self, conditions: &[ast::Condition]) {
-        for condition in conditions {
-            let Some(inputs) = self.fields(&condition.inputs) else {
-                self.damaged.insert(condition.name.to_string());
-                continue;
-            };
-            for input in inputs.iter().filter(|input| input.ty.access() == Access::Mutable) {
-                self.problems
-                    .push(Diagnostic::error("a condition cannot change a field").at(input.span).help("take it by `&`"));
-            }
-            self.program.conditions.push(Condition {
-                docs: condition.docs.clone(),
-                name: condition.name.clone(),
-                inputs,
-            });
-        }
-    }
-
     /// One list of fields. `None` if a type is faulty.
     pub(super) fn fields(&mut self, written: &[ast::Field]) -> Option<Vec<Field>> {
         let mut seen = HashMap::new();
         for name in written.iter().filter_map(|field| field.name.as_ref()) {
-            if let Some(first) = seen.insert(name.text.clone(), name.span) {
-                self.problems.push(defined_twice(name, first));
+            if let Some(first) = seen.insert(name.local(), name.span) {
+                self.problems.push(name.declared_twice(first));
             }
             super::names::check_usable(name, self.problems);
         }

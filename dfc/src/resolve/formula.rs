@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident};
+use quote::{ToTokens, format_ident, quote};
 use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
-use super::{ConditionId, Scope};
+use super::{ConditionId, Scope, Shape, Ty, ty};
 use crate::rust;
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
@@ -23,6 +23,8 @@ pub enum Operand {
     Field(Rc<str>),
     /// With the field for each of its inputs.
     Condition(ConditionId, Vec<Rc<str>>),
+    /// The value that implements the nodes, for a guard's expression to call a condition on.
+    Nodes,
 }
 
 /// How an expression uses a name that it does not bind itself.
@@ -68,9 +70,23 @@ impl Formula {
         expression.into_token_stream()
     }
 
+    pub fn names(&self, field: &str) -> bool {
+        self.operands.iter().any(|operand| matches!(operand, Operand::Field(name) if &**name == field))
+    }
+
+    /// The same as `!` of it.
+    pub fn negated(self) -> Self {
+        self.map(|code| quote!(!#code))
+    }
+
     /// The same inside the code that `wrap` puts around it.
     pub fn map(self, wrap: impl FnOnce(TokenStream) -> TokenStream) -> Self {
         Self { tokens: wrap(whole(self.tokens)), ..self }
+    }
+
+    /// The same as one expression, with `code` for each operand.
+    pub fn fill_with(&self, code: impl Fn(&Operand) -> TokenStream) -> TokenStream {
+        whole(self.fill(&self.operands.iter().map(code).collect::<Vec<_>>()))
     }
 
     /// The expression with the code for each of its operands filled in.
@@ -205,6 +221,31 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
 /// Keeps an expression together. The printer adds parentheses only where they are needed.
 pub fn whole(expression: TokenStream) -> TokenStream {
     Group::new(Delimiter::None, expression).into_token_stream()
+}
+
+/// Makes a formula give a `ty` of its own, though it may name a place or give a reference.
+pub fn to_owned(formula: Formula, ty: &Ty, is_place: bool) -> Formula {
+    match &ty.shape {
+        Shape::Named(path, _)
+            if [ty::STRING, ty::VEC, "std::path::PathBuf", "std::ffi::OsString", "std::ffi::CString"]
+                .contains(&path.as_str()) =>
+        {
+            let ty = &ty.syntax;
+            formula.map(|code| if is_place { quote!(#code.to_owned()) } else { quote!(<#ty>::from(#code)) })
+        }
+        _ if is_place && !ty.is_copy => formula.map(|code| quote!(#code.clone())),
+        _ => formula,
+    }
+}
+
+/// `a` or `a.b.c`.
+pub fn dotted_name(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Field(syn::ExprField { base, member: syn::Member::Named(last), .. }) => {
+            Some(format!("{}.{}", dotted_name(base)?, last.unraw()))
+        }
+        _ => bare_name(expression).map(|name| name.unraw().to_string()),
+    }
 }
 
 pub fn bare_name(expression: &Expr) -> Option<&Ident> {

@@ -1,10 +1,13 @@
 //! Works out the type of a simple Rust expression. Where it cannot, the flow has to say.
 
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, UnOp, parse_quote};
 
 use super::formula::bare_name;
 use super::{Resolver, Shape, Ty, ty};
+use crate::diagnostic::Diagnostic;
+use crate::parse::ast::Expression;
 
 #[derive(Clone)]
 pub enum Inferred {
@@ -99,6 +102,12 @@ impl Resolver<'_> {
             Expr::If(choice) => {
                 choice.else_branch.as_ref().map(|(_, other)| of_block(&choice.then_branch).with(infer(other)))
             }
+            Expr::Match(choice) => choice.arms.first().map(|arm| infer(&arm.body)),
+            Expr::Macro(call) if call.mac.path.is_ident("matches") => Some(known(parse_quote!(bool))),
+            Expr::Macro(call) if call.mac.path.is_ident("format") => {
+                Some(known(parse_quote!(::dfc_runtime::internal::String)))
+            }
+            Expr::Struct(syn::ExprStruct { path, .. }) if path.segments.len() == 1 => Some(known(parse_quote!(#path))),
             Expr::Field(member) => {
                 infer(&member.base).settled(self).and_then(|base| self.member(&base, &member.member))
             }
@@ -110,9 +119,7 @@ impl Resolver<'_> {
                     _ => None,
                 })
                 .map(Inferred::Known),
-            Expr::MethodCall(call) => {
-                infer(&call.receiver).settled(self).and_then(|base| self.method(&base, &call.method.to_string()))
-            }
+            Expr::MethodCall(call) => infer(&call.receiver).settled(self).and_then(|base| self.method(&base, call)),
             Expr::Call(call) => conversion(&call.func).map(|ty| known(parse_quote!(#ty))),
             _ => None,
         };
@@ -133,14 +140,52 @@ impl Resolver<'_> {
         Some(Inferred::Known(self.own_type(&syntax)))
     }
 
-    fn binary(&self, binary: &syn::ExprBinary, named: &dyn Fn(&str) -> Option<Inferred>) -> Option<Inferred> {
-        // A constant of the flow takes the type of the operand beside it.
-        let side = |side: &Expr| {
-            let name = bare_name(side).map(|name| name.unraw().to_string());
-            let is_constant =
-                name.is_some_and(|name| named(&name).is_none() && self.program.scope.constant(&name).is_some());
-            if is_constant { Inferred::Integer } else { self.infer(side, named) }
+    /// A constant of the flow takes the type of the operand beside it.
+    fn operand(&self, side: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
+        let name = bare_name(side).map(|name| name.unraw().to_string());
+        let is_constant =
+            name.is_some_and(|name| named(&name).is_none() && self.program.scope.constant(&name).is_some());
+        if is_constant { Inferred::Integer } else { self.infer(side, named) }
+    }
+
+    /// Refuses an operator between two kinds of number. `expression` is part of `written`.
+    pub(super) fn check_numbers(
+        &self,
+        expression: &Expr,
+        written: &Expression,
+        named: &dyn Fn(&str) -> Option<Inferred>,
+    ) -> Result<(), Diagnostic> {
+        let (left, right) = match expression {
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. })
+            | Expr::Cast(syn::ExprCast { expr, .. }) => {
+                return self.check_numbers(expr, written, named);
+            }
+            Expr::If(choice) => return self.check_numbers(&choice.cond, written, named),
+            Expr::Binary(binary) if !matches!(binary.op, BinOp::Shl(_) | BinOp::Shr(_)) => {
+                (&binary.left, &binary.right)
+            }
+            _ => return Ok(()),
         };
+        [left, right].into_iter().try_for_each(|side| self.check_numbers(side, written, named))?;
+        let [one, other] = [left, right].map(|side| self.operand(side, named).number());
+        let differs = |ty: &Ty, other: &Inferred| match other {
+            Inferred::Known(other) => (ty.key != other.key).then(|| format!("`{other}`")),
+            Inferred::Integer => ty.is_float().then(|| "an integer".to_owned()),
+            _ => ty.is_integer().then(|| "a float".to_owned()),
+        };
+        let Some((Inferred::Known(ty), other) | (other, Inferred::Known(ty))) = one.zip(other) else {
+            return Ok(());
+        };
+        let Some(other) = differs(&ty, &other) else { return Ok(()) };
+        let Expr::Binary(syn::ExprBinary { op, .. }) = expression else { return Ok(()) };
+        let diagnostic =
+            Diagnostic::error(format!("this operator is between `{ty}` and {other}")).at(written.locate(op.span()));
+        Err(diagnostic.help("convert one side with `as`"))
+    }
+
+    fn binary(&self, binary: &syn::ExprBinary, named: &dyn Fn(&str) -> Option<Inferred>) -> Option<Inferred> {
+        let side = |side: &Expr| self.operand(side, named);
         match binary.op {
             BinOp::And(_)
             | BinOp::Or(_)
@@ -172,8 +217,9 @@ impl Resolver<'_> {
     }
 
     /// Only those of the standard library's types, since a user's may mean anything.
-    fn method(&self, receiver: &Ty, name: &str) -> Option<Inferred> {
-        let receiver = receiver.referent();
+    fn method(&self, receiver: &Ty, call: &syn::ExprMethodCall) -> Option<Inferred> {
+        let is_temporary = !receiver.is_reference() && matches!(*call.receiver, Expr::MethodCall(_) | Expr::Macro(_));
+        let (receiver, name) = (receiver.referent(), &*call.method.to_string());
         let (is_number, is_text) =
             (receiver.is_integer() || receiver.is_float(), ["str", ty::STRING].contains(&receiver.key.as_str()));
         if matches!(&receiver.shape, Shape::Named(path, _) if !is_text && !path.starts_with("std::")) {
@@ -187,6 +233,10 @@ impl Resolver<'_> {
             "contains" | "starts_with" | "ends_with" => parse_quote!(bool),
             _ if name.starts_with("is_") => parse_quote!(bool),
             "ilog2" | "ilog10" | "count_ones" | "leading_zeros" | "trailing_zeros" => parse_quote!(u32),
+            "clone" if receiver.key != "str" => receiver.syntax.clone(),
+            "as_str" | "trim" | "trim_start" | "trim_end" if is_text && is_temporary => {
+                parse_quote!(::dfc_runtime::internal::String)
+            }
             "as_str" | "trim" | "trim_start" | "trim_end" if is_text => parse_quote!(&str),
             "to_lowercase" | "to_uppercase" | "to_ascii_lowercase" | "to_ascii_uppercase" | "to_owned" if is_text => {
                 parse_quote!(::dfc_runtime::internal::String)

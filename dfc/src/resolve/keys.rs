@@ -63,7 +63,7 @@ impl Resolver<'_> {
         for (name, field) in parts {
             let (owned, error) = (self.owned(&field.ty), |message| Diagnostic::error(message).at(name.span));
             let fault = if let Some((first, _)) = key.iter().find(|(_, part)| part.field.name == field.name) {
-                super::scope::defined_twice(name, *first)
+                name.declared_twice(*first)
             } else if key.len() == limits::KEY_PARTS {
                 error(format!("this key has more than the limit of {} parts", limits::KEY_PARTS))
             } else if owned.borrows {
@@ -102,6 +102,8 @@ impl Resolver<'_> {
                 self.own_type(&parse_quote!(::dfc_runtime::internal::Vec<#item>))
             }
             (_, "str") => self.own_type(&parse_quote!(::dfc_runtime::internal::String)),
+            (_, "std::ffi::OsStr") => self.own_type(&parse_quote!(::std::ffi::OsString)),
+            (_, "std::ffi::CStr") => self.own_type(&parse_quote!(::std::ffi::CString)),
             (_, "std::path::Path") => self.own_type(&parse_quote!(::std::path::PathBuf)),
             _ => referent.clone(),
         }

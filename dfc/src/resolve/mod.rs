@@ -1,10 +1,13 @@
-//! [`ast::File`] to [`Program`]: what each name and type means, and the signature of each node.
+//! [`Expanded`] to [`Program`]: what each name and type means, and the signature of each node.
 
 mod aggregates;
+mod conditions;
 mod constants;
 mod declarations;
+mod externals;
 mod feeds;
 pub mod formula;
+mod guards;
 mod inference;
 mod keys;
 pub mod lifetimes;
@@ -20,7 +23,9 @@ mod types;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use aggregates::{Aggregate, Part, PartKind};
+pub use conditions::{Condition, ConditionId, Conditions};
 pub use feeds::known_lengths;
+pub use guards::{Guard, GuardId, GuardUse, Taking};
 pub use keys::{KeyPart, KeyedJoin};
 pub use program::*;
 use quote::ToTokens;
@@ -29,11 +34,12 @@ pub use signature::Lending;
 pub use ty::{Access, ERROR, Shape, Ty};
 
 use crate::diagnostic::Problems;
+use crate::expand::Expanded;
 use crate::parse::ast;
 
 /// Also gives the names about which nothing more should be said, because their statement has an error.
 pub fn resolve(
-    mut file: ast::File,
+    Expanded { mut file, parts, shares }: Expanded,
     defines: &BTreeMap<String, u64>,
     problems: &mut Problems,
 ) -> (Program, HashSet<String>) {
@@ -64,7 +70,9 @@ pub fn resolve(
         functions: Vec::new(),
         aggregates: Vec::new(),
         matchers: Vec::new(),
-        conditions: Vec::new(),
+        conditions: Conditions::default(),
+        guards: Vec::new(),
+        parts,
         nodes: Vec::new(),
         node_by_name: HashMap::new(),
         wiring: Vec::new(),
@@ -75,10 +83,17 @@ pub fn resolve(
         damaged: file.damaged.clone(),
         types: HashMap::new(),
         state_by_name: HashMap::new(),
+        guard_by_name: HashMap::new(),
+        precedences: Vec::new(),
     };
     resolver.records(&file.records);
     resolver.conditions(&file.conditions);
+    resolver.guards(&file.guards, &shares);
+    resolver.externals(&file.externals, false);
+    resolver.give_guards_to_pointers(&file.nodes);
     resolver.nodes(&file);
+    resolver.externals(&file.externals, true);
+    resolver.rank_guards(&file.precedences);
     names::check(&resolver.program, resolver.problems);
     (Program { wiring: file.wiring, ..resolver.program }, resolver.damaged)
 }
@@ -87,7 +102,10 @@ struct Resolver<'a> {
     program: Program,
     problems: &'a mut Problems,
     damaged: HashSet<String>,
-    /// By address: the parser shares one syntax tree among equal spellings.
+    /// By address: the parser shares one syntax tree among equal spellings, and the file outlives this.
     types: HashMap<*const syn::Type, Ty>,
     state_by_name: HashMap<std::rc::Rc<str>, StateId>,
+    guard_by_name: HashMap<std::rc::Rc<str>, GuardId>,
+    /// What the nodes' expressions say about the order of guards.
+    precedences: Vec<guards::Precedence>,
 }

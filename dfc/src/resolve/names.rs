@@ -1,10 +1,10 @@
 //! The public Rust names that a flow's names become, and the clashes among them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::{NodeKind, Program};
+use super::{Function, NodeKind, Program};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::parse::ast::{EntryKind, Name};
+use crate::parse::ast::{EntryKind, Name, Owner};
 use crate::rust;
 
 /// The public items that every flow generates.
@@ -13,6 +13,34 @@ pub const GENERATED: [&str; 3] = ["Flow", "Nodes", "State"];
 /// The method of `Nodes` for a node or a condition.
 pub fn method(name: &str) -> String {
     rust::snake_case(name)
+}
+
+/// The trait for the nodes of a module or a plugin, or of the flow itself.
+pub fn nodes_trait(owner: &Owner) -> String {
+    format!("{}Nodes", owner.as_deref().map(rust::camel_case).unwrap_or_default())
+}
+
+/// What a function is called in its trait.
+pub fn in_trait(function: &Function) -> &str {
+    if function.owner.is_some() { function.name.local() } else { &function.name.text }
+}
+
+/// The struct for the outputs of a function.
+pub fn outputs(function: &Function) -> String {
+    format!(
+        "{}{}Out",
+        function.owner.as_deref().map(rust::camel_case).unwrap_or_default(),
+        type_start(in_trait(function))
+    )
+}
+
+/// The field of `State` for a state or a guard.
+pub fn state_field(name: &str) -> String {
+    name.replace('.', "_")
+}
+
+fn type_start(name: &str) -> String {
+    if name.contains('.') { rust::camel_case(name) } else { name.to_owned() }
 }
 
 /// The method of `Flow` for a door.
@@ -37,19 +65,20 @@ pub fn set_limit(name: &str) -> String {
 
 /// The struct of an aggregate's values.
 pub fn values(name: &str) -> String {
-    format!("{name}Values")
+    format!("{}Values", type_start(name))
 }
 
 /// The struct that an aggregate keeps for each key.
 pub fn queue(name: &str) -> String {
-    format!("{name}Queue")
+    format!("{}Queue", type_start(name))
 }
 
 /// Each public type that is named after something in the flow, with that.
 pub fn types(program: &Program) -> impl Iterator<Item = (String, &Name)> {
-    let outputs = program.functions.iter().filter_map(|function| Some((function.output_struct()?, &function.name)));
+    let outputs = program.methods().filter_map(|function| Some((function.output_struct()?, &function.name)));
     let aggregates = program.aggregates.iter().map(|aggregate| &aggregate.name);
-    outputs.chain(aggregates.flat_map(|name| [(values(&name.text), name), (queue(&name.text), name)]))
+    let traits = program.parts.traits.iter().map(|part| (nodes_trait(&Some(part.name.text.clone())), &part.name));
+    traits.chain(outputs).chain(aggregates.flat_map(|name| [(values(&name.text), name), (queue(&name.text), name)]))
 }
 
 pub fn check(program: &Program, problems: &mut Problems) {
@@ -65,6 +94,16 @@ pub fn check(program: &Program, problems: &mut Problems) {
         set_limit,
         problems,
     );
+    check_instances(program, problems);
+    check_unique(
+        program
+            .used_states()
+            .filter(|(_, state)| !state.is_table())
+            .map(|(_, state)| (state_field(&state.name.text), &state.name)),
+        "field",
+        problems,
+    );
+    check_unique(types(program), "type", problems);
     let scope = &program.scope;
     for name in
         program.records.iter().map(|record| &record.name).chain(scope.constants.iter().map(|constant| &constant.name))
@@ -94,35 +133,10 @@ pub const DOORS: &str = "Doors";
 const LOCALS: [&str; 7] = ["ending", "events", "lent", "limit", "nodes", "state", "stop"];
 
 /// What the code for threads binds as well, with or without a number.
-const LOCALS_FOR_THREADS: [&str; 28] = [
-    "anchor",
-    "batch",
-    "boxes",
-    "copies",
-    "count",
-    "counts",
-    "doorway",
-    "event",
-    "feeder",
-    "field",
-    "gate",
-    "goes_on",
-    "home",
-    "item",
-    "items",
-    "job",
-    "memory",
-    "out",
-    "partition",
-    "parts",
-    "periods",
-    "pipeline",
-    "run",
-    "shape",
-    "stage",
-    "threads",
-    "ticket",
-    "worker",
+const LOCALS_FOR_THREADS: [&str; 29] = [
+    "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "feeder", "field", "gate", "goes_on",
+    "guard", "home", "item", "items", "job", "lead", "memory", "out", "parts", "periods", "pipeline", "run", "shape",
+    "stage", "threads", "ticket", "worker",
 ];
 
 fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
@@ -152,14 +166,31 @@ fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut
 }
 
 pub fn check_methods(program: &Program, problems: &mut Problems) {
-    let functions = program.functions.iter().filter(|function| function.has_method());
-    let methods =
-        functions.map(|function| &function.name).chain(program.conditions.iter().map(|condition| &condition.name));
-    check_distinct(methods, method, problems);
+    let mut by_trait: BTreeMap<&Owner, Vec<(String, &Name)>> = BTreeMap::new();
+    for function in program.methods() {
+        by_trait.entry(&function.owner).or_default().push((method(in_trait(function)), &function.name));
+    }
+    for condition in program.conditions.iter() {
+        by_trait.entry(&condition.owner).or_default().push((method(&condition.name.text), &condition.name));
+    }
+    by_trait.into_values().for_each(|methods| check_unique(methods.into_iter(), "method", problems));
+}
+
+/// A source and a door each have a signature of their own, which all instances of a module have to agree on.
+fn check_instances(program: &Program, problems: &mut Problems) {
+    let mut first_copy = HashMap::new();
+    for function in program.functions.iter().filter(|function| function.builtin.is_none()) {
+        let first: &Function = first_copy.entry(function.name.span).or_insert(function);
+        if (first.is_source(), first.is_bare_door()) != (function.is_source(), function.is_bare_door()) {
+            let message =
+                format!("`{}` and `{}` share a method, but only one is a source or a door", first.name, function.name);
+            problems.push(Diagnostic::error(message).at(function.name.span).help("say what it is inside the module"));
+        }
+    }
 }
 
 pub fn check_usable(name: &Name, problems: &mut Problems) {
-    if !rust::is_usable(&name.text) {
+    if !rust::is_usable(name.local()) {
         problems.push(
             Diagnostic::error(format!("`{name}` cannot be a name in Rust")).at(name.span).help("choose another name"),
         );
@@ -168,21 +199,27 @@ pub fn check_usable(name: &Name, problems: &mut Problems) {
 
 /// Checks that `names` become usable and different methods.
 fn check_distinct<'n>(names: impl Iterator<Item = &'n Name>, convert: fn(&str) -> String, problems: &mut Problems) {
+    check_unique(names.map(|name| (convert(&name.text), name)), "method", problems);
+}
+
+/// Each of `names` comes after the Rust name that it becomes, which is that of a `what`.
+fn check_unique<'n>(names: impl Iterator<Item = (String, &'n Name)>, what: &str, problems: &mut Problems) {
     let mut seen: HashMap<String, &Name> = HashMap::new();
-    for name in names {
-        let method = convert(&name.text);
-        if !rust::is_usable(&method) {
-            let message = format!("`{name}` becomes the method `{method}`, which cannot be a name in Rust");
-            problems.push(Diagnostic::error(message).at(name.span).help("choose another name"));
-        } else if let Some(first) = seen.get(&method) {
+    for (item, name) in names {
+        if !rust::is_usable(&item) {
+            if item != *name.text || what == "method" {
+                let message = format!("`{name}` becomes the {what} `{item}`, which cannot be a name in Rust");
+                problems.push(Diagnostic::error(message).at(name.span).help("choose another name"));
+            }
+        } else if let Some(first) = seen.get(&item) {
             problems.push(if first.text == name.text {
-                super::scope::defined_twice(name, first.span)
+                name.declared_twice(first.span)
             } else {
-                let message = format!("`{first}` and `{name}` both become the method `{method}`");
+                let message = format!("`{first}` and `{name}` both become the {what} `{item}`");
                 Diagnostic::error(message).at(name.span).at(first.span).help("rename one of them")
             });
         } else {
-            seen.insert(method, name);
+            seen.insert(item, name);
         }
     }
 }

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::roles::Roles;
-use super::scope::defined_twice;
 use super::signature::Signature;
-use super::{Field, Function, FunctionId, Input, Node, NodeKind, Resolver};
+use super::{Field, Function, FunctionId, GuardUse, Input, Node, NodeKind, Resolver};
 use crate::diagnostic::Diagnostic;
 use crate::load::Span;
 use crate::parse::ast::{self, EntryKind, Name, Role};
@@ -15,14 +14,25 @@ impl Resolver<'_> {
     pub(super) fn nodes(&mut self, file: &ast::File) {
         let roles = Roles::new(&file.wiring, self.problems);
         let mut aliases = self.aliases(file, &roles);
-        let mut nodes = Vec::new();
-        for node in &file.nodes {
-            let mut names = vec![&node.name];
-            names.extend(aliases.remove(&node.name.text).unwrap_or_default());
+        let with_aliases = |node: &'_ ast::Node| aliases.remove(&node.name.text).unwrap_or_default();
+        let all_names: Vec<Vec<&Name>> = file
+            .nodes
+            .iter()
+            .map(with_aliases)
+            .zip(&file.nodes)
+            .map(|(aliases, node)| [vec![&node.name], aliases].concat())
+            .collect();
+        // A handler in one instance of a module changes the method of all.
+        let handled = all_names
+            .iter()
+            .filter_map(|names| Some((names[0].span, *names.iter().find_map(|name| roles.handled.get(&name.text))?)));
+        let (handled, mut nodes): (HashMap<Span, Span>, _) = (handled.collect(), Vec::new());
+        for (node, names) in file.nodes.iter().zip(all_names) {
             let kinds = if node.is_abstract || roles.is_ruled.contains(&node.name.text) {
                 self.router(node).map(|fields| vec![NodeKind::Router(Some(fields))])
             } else {
-                self.function(node, &names, &roles).map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
+                self.function(node, &names, &roles, handled.get(&node.name.span).copied())
+                    .map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
             };
             match kinds {
                 Some(kinds) => {
@@ -48,7 +58,7 @@ impl Resolver<'_> {
             self.problems
                 .push(Diagnostic::error("`drop` is the built-in sink").at(node.name.span).help("choose another name"));
         } else if let Some(&first) = self.program.node_by_name.get(&node.name.text) {
-            self.problems.push(defined_twice(&node.name, self.program.nodes[first].name.span));
+            self.problems.push(node.name.declared_twice(self.program.nodes[first].name.span));
         } else {
             self.program.node_by_name.insert(node.name.text.clone(), self.program.nodes.len());
             self.program.nodes.push(node);
@@ -78,10 +88,12 @@ impl Resolver<'_> {
         }
         for alias in file.aliases.iter().filter(|alias| direct.contains_key(&*alias.original.text)) {
             let original = &alias.original;
-            if !file.damaged.contains(&*original.text) {
+            if !file.damaged.contains(original.local()) {
                 let suggestion = self.problems.closest(&original.text, all.keys().map(|name| &**name));
                 let diagnostic =
                     Diagnostic::error(format!("`{original}` is not a node with a function")).at(original.span);
+                let is_aggregate = file.aggregates.iter().any(|aggregate| aggregate.name.text == original.text);
+                let diagnostic = if is_aggregate { diagnostic.help("declare a second aggregate") } else { diagnostic };
                 self.problems.push(diagnostic.did_you_mean(suggestion));
             }
             self.damaged.insert(alias.name.to_string());
@@ -93,25 +105,34 @@ impl Resolver<'_> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
         for span in roles
             .chain(node.join)
-            .chain(node.detached)
             .chain(node.splay.map(|splay| splay.span))
             .chain(node.failure.as_ref().map(|failure| failure.span))
         {
             let message = format!("`{}` only routes, so it has no function to use this", node.name);
             self.problems.push(Diagnostic::error(message).at(span));
         }
+        for span in node.guards.iter().map(|guard| guard.span).chain(node.detached) {
+            self.problems
+                .push(Diagnostic::warning(format!("`{}` only routes, so this has no effect", node.name)).at(span));
+        }
         self.fields(&node.inputs)
     }
 
     /// `names` are the node and its aliases.
-    fn function(&mut self, node: &ast::Node, names: &[&Name], roles: &Roles<'_>) -> Option<FunctionId> {
+    fn function(
+        &mut self,
+        node: &ast::Node,
+        names: &[&Name],
+        roles: &Roles<'_>,
+        handled: Option<Span>,
+    ) -> Option<FunctionId> {
         let entry = self.entry(names, roles);
-        let handled = names.iter().find_map(|name| roles.handled.get(&name.text).copied());
         let (fields, outputs, error) =
             (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node.failure.as_ref(), handled));
         let (outputs, error) = (outputs?, error.ok()?);
         let fields = fields?;
-        let feeds = self.feeds(node, &fields)?;
+        let (feeds, guards) = (self.feeds(node, &fields), self.guard_uses(node, &fields));
+        let (feeds, guards) = (feeds?, guards?);
         let inputs: Vec<Input> = (node.inputs.iter().zip(fields))
             .map(|(written, field)| match written.role {
                 Role::State => Input::State(self.state(&field), field.span),
@@ -119,11 +140,14 @@ impl Resolver<'_> {
             })
             .collect();
         let signature = self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?;
+        let error = if GuardUse::can_refuse(&guards) { Some(self.refusal(node, error)) } else { error };
         let keyed = if node.keys.is_empty() { None } else { Some(self.keyed_join(node, &inputs)?) };
         let function = Function {
             docs: node.docs.clone(),
             name: node.name.clone(),
             entry: entry.map(|(kind, _)| kind),
+            owner: node.owner.clone(),
+            guards,
             builtin: None,
             join: node.join.filter(|_| keyed.is_none()),
             keyed,

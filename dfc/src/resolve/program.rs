@@ -1,14 +1,16 @@
 //! A flow's declarations, with every name and type understood.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::names;
 use super::scope::Scope;
 use super::signature::Signature;
 use super::ty::Ty;
-use super::{Aggregate, KeyedJoin};
+use super::{Aggregate, Conditions, Guard, GuardId, GuardUse, KeyedJoin, Taking};
+use crate::expand::Parts;
 use crate::load::Span;
-use crate::parse::ast::{self, Docs, EntryKind, Name};
+use crate::parse::ast::{self, Docs, EntryKind, Name, Owner};
 
 pub struct Program {
     pub scope: Scope,
@@ -18,7 +20,9 @@ pub struct Program {
     pub aggregates: Vec<Aggregate>,
     /// One for each keyed join that events reach. The graph adds them.
     pub matchers: Vec<Matcher>,
-    pub conditions: Vec<Condition>,
+    pub conditions: Conditions,
+    pub guards: Vec<Guard>,
+    pub parts: Parts,
     /// Everything that wiring can name, in the order of the file.
     pub nodes: Vec<Node>,
     pub node_by_name: HashMap<Rc<str>, usize>,
@@ -27,7 +31,6 @@ pub struct Program {
 
 pub type StateId = usize;
 pub type FunctionId = usize;
-pub type ConditionId = usize;
 
 pub struct Node {
     pub name: Name,
@@ -55,6 +58,7 @@ pub struct State {
 pub enum Holds {
     /// A field of the user's `State`.
     Value(Ty),
+    Guard(GuardId),
     /// The queues of this aggregate.
     Queues(usize),
     /// What waits in this matcher.
@@ -87,6 +91,7 @@ pub enum Builtin {
 pub struct Function {
     pub docs: Docs,
     pub name: Name,
+    pub owner: Owner,
     pub builtin: Option<Builtin>,
     /// Set if its nodes start events.
     pub entry: Option<EntryKind>,
@@ -97,12 +102,13 @@ pub struct Function {
     pub inputs: Vec<Input>,
     /// One for each input field.
     pub feeds: Vec<Feed>,
+    pub guards: Vec<GuardUse>,
     pub outputs: Vec<Field>,
     pub rest: Option<Span>,
     /// The fields that it passes on even without `..`.
     pub keeps: Vec<Rc<str>>,
     pub splay: Option<ast::Splay>,
-    /// The field that a handler gets, if it can fail.
+    /// The field that a handler gets, if it can fail. Its signature has no error if only its guards can fail it.
     pub error: Option<Field>,
     pub signature: Signature,
 }
@@ -129,13 +135,6 @@ pub struct Stream {
     pub step: u64,
     pub delay: u64,
     pub initial: Option<ast::Expression>,
-}
-
-#[derive(Clone)]
-pub struct Condition {
-    pub docs: Docs,
-    pub name: Name,
-    pub inputs: Vec<Field>,
 }
 
 #[derive(Clone)]
@@ -168,6 +167,8 @@ impl Function {
         Self {
             docs: Docs::new(),
             name: name.clone(),
+            owner: None,
+            guards: Vec::new(),
             builtin: Some(builtin),
             entry: matches!(builtin, Builtin::Drain(_)).then_some(EntryKind::Final),
             join: None,
@@ -218,7 +219,12 @@ impl Function {
 
     /// A door with no inputs has no code: its caller gives the outputs.
     pub fn is_bare_door(&self) -> bool {
-        self.entry == Some(EntryKind::Door) && self.inputs.is_empty()
+        self.entry == Some(EntryKind::Door) && self.inputs.is_empty() && self.guards.is_empty()
+    }
+
+    /// Whether it takes a guard that others may have to wait for.
+    pub fn locks(&self) -> bool {
+        self.guards.iter().any(|guard| guard.taking != Taking::Look)
     }
 
     pub fn has_method(&self) -> bool {
@@ -232,11 +238,29 @@ impl Function {
 
     /// The name of the generated struct for several outputs.
     pub fn output_struct(&self) -> Option<String> {
-        (self.outputs.len() > 1 && self.has_method()).then(|| format!("{}Out", self.name))
+        (self.outputs.len() > 1 && self.has_method()).then(|| names::outputs(self))
+    }
+}
+
+impl Program {
+    /// One function for each method. The instances of a module all have the same.
+    pub fn methods(&self) -> impl Iterator<Item = &Function> {
+        let mut seen = HashSet::new();
+        self.functions.iter().filter(move |function| function.has_method() && seen.insert(function.name.span))
+    }
+
+    /// Those of the flow, rather than of a module that has no instance.
+    pub fn used_states(&self) -> impl Iterator<Item = (StateId, &State)> {
+        self.states.iter().enumerate().filter(|(_, state)| !self.parts.is_unused(&state.name.text))
     }
 }
 
 impl State {
+    /// Whether the flow keeps it out of `State`.
+    pub fn is_table(&self) -> bool {
+        matches!(self.holds, Holds::Queues(_) | Holds::Operands(_))
+    }
+
     /// The type of a field of the user's `State`.
     pub fn ty(&self) -> Option<&Ty> {
         if let Holds::Value(ty) = &self.holds { Some(ty) } else { None }
@@ -246,6 +270,11 @@ impl State {
 impl Field {
     pub fn new(name: &Name, ty: Ty) -> Self {
         Self { name: name.text.clone(), style: Style::NameFirst, ty, span: name.span }
+    }
+
+    /// A state's name without that of its instance or plugin.
+    pub fn local(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
     }
 
     /// The same field, for a function that only reads it.

@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::UseTree;
 use syn::ext::IdentExt;
 
-use crate::diagnostic::{Diagnostic, Problems};
+use crate::diagnostic::Problems;
 use crate::load::Span;
 use crate::parse::ast::{Docs, Name, Spanned};
 
@@ -96,7 +96,7 @@ impl Scope {
 
     pub fn define(&mut self, name: &Name, meaning: Meaning, problems: &mut Problems) {
         match self.defined.get(&*name.text) {
-            Some(first) => problems.push(defined_twice(name, first.span)),
+            Some(first) => problems.push(name.declared_twice(first.span)),
             None => drop(self.defined.insert(name.to_string(), Definition { meaning, span: name.span })),
         }
     }
@@ -145,12 +145,6 @@ impl Scope {
     pub fn is_free(&self, name: &str) -> bool {
         !self.defined.contains_key(name) && !self.mentioned.contains_key(name)
     }
-}
-
-pub fn defined_twice(name: &Name, other: Span) -> Diagnostic {
-    Diagnostic::error(format!("`{name}` is declared twice"))
-        .label(name.span.max(other), "declared again here")
-        .label(name.span.min(other), "first declared here")
 }
 
 fn flatten(tree: &UseTree, mut path: Vec<syn::Ident>, leaves: &mut Vec<(Vec<syn::Ident>, Leaf)>) {

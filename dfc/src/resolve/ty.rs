@@ -244,7 +244,10 @@ impl Ty {
                 (Shape::Named(path, _), _) => {
                     matches!(
                         (path.as_str(), target.key.as_str()),
-                        (STRING, "str") | ("std::path::PathBuf", "std::path::Path")
+                        (STRING, "str")
+                            | ("std::path::PathBuf", "std::path::Path")
+                            | ("std::ffi::OsString", "std::ffi::OsStr")
+                            | ("std::ffi::CString", "std::ffi::CStr")
                     )
                 }
                 _ => false,

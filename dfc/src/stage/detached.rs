@@ -7,8 +7,12 @@ use crate::graph::{Graph, NEXT, VertexId};
 pub fn check(graph: &Graph, steady: &[bool], ties: &[Tie], problems: &mut Problems) {
     for &vertex in graph.live().iter().filter(|&&vertex| steady[vertex.index()] && graph.is_detached(vertex)) {
         if let Some((_, span)) = graph.function(vertex).and_then(|function| function.states().next()) {
-            let diagnostic =
-                refusal(graph, vertex, "uses a state").label(span, "its firings would have to take turns at this");
+            let why = if graph.is_marked_detached(vertex) {
+                "uses a state".to_owned()
+            } else {
+                format!("is in a loop with `{}`, which uses a state", graph[vertex].name)
+            };
+            let diagnostic = refusal(graph, vertex, &why).label(span, "its firings would have to take turns at this");
             problems.push(diagnostic.help("use the state in a node before or after it"));
         } else if let Some(why) = obstacle(graph, vertex, ties) {
             problems.push(
@@ -19,9 +23,13 @@ pub fn check(graph: &Graph, steady: &[bool], ties: &[Tie], problems: &mut Proble
 }
 
 fn obstacle(graph: &Graph, vertex: VertexId, ties: &[Tie]) -> Option<String> {
-    if let Some(tie) = ties.iter().find(|tie| tie.units.contains(&Unit::Vertex(vertex))) {
+    let own_loop = graph.detached_loop(vertex);
+    let reaches_out =
+        |tie: &Tie| own_loop.is_none() || tie.units.iter().any(|unit| graph.detached_loop(unit.vertex()) != own_loop);
+    if let Some(tie) = ties.iter().find(|tie| tie.units.contains(&Unit::Vertex(vertex)) && reaches_out(tie)) {
         return Some(tie.why.clone());
     }
+    graph.is_marked_detached(vertex).then_some(())?;
     let after = graph.reached_from([vertex], None);
     let gather = graph.gathers.iter().find(|gather| {
         let outputs = graph[gather.splay].exits[NEXT].edges.iter().map(|&edge| graph.target(edge));
@@ -56,6 +64,11 @@ pub fn check_successors(graph: &Graph, stages: &Stages, problems: &mut Problems)
 }
 
 fn refusal(graph: &Graph, vertex: VertexId, why: &str) -> Diagnostic {
+    let marked = graph
+        .detached_loop(vertex)
+        .filter(|_| !graph.is_marked_detached(vertex))
+        .and_then(|id| graph.loops[id].detached);
+    let vertex = marked.unwrap_or(vertex);
     let name = &graph[vertex].name;
     let span = graph.function(vertex).and_then(|function| function.detached).unwrap_or(name.span);
     Diagnostic::error(format!("`{name}` cannot be detached, because it {why}")).at(span)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::groups::Group;
 use super::{Bond, Link, Order, Place, Stages, Tie, Unit};
-use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared, VertexId};
+use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared};
 use crate::resolve::Builtin;
 
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
@@ -40,13 +40,11 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
         };
         let wants_stage = group.is_ordered && !group.inputs.iter().all(is_failure);
         let keyed = keyed(graph, group).filter(|_| stages.orders.len() < MOST_STAGES);
-        let follows_keyed = matches!(stages.orders.last(), Some(Order::Keyed(_)));
+        let follows_keyed = matches!(stages.orders.last(), Some(Order::Keyed(_) | Order::Guarded(_)));
         let is_crowded = wants_stage && is_taken && stages.orders.len() < FEW_STAGES;
         if levels[number] != level || is_crowded || keyed.is_some() || follows_keyed {
             (level, is_taken) = (levels[number], false);
-            stages
-                .orders
-                .push(keyed.map_or(if level.is_multiple_of(2) { Order::Total } else { Order::Free }, Order::Keyed));
+            stages.orders.push(keyed.unwrap_or(if level.is_multiple_of(2) { Order::Total } else { Order::Free }));
         }
         is_taken |= wants_stage;
         places[number] = Place::Stage(stages.orders.len() - 1);
@@ -61,11 +59,14 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
     stages
 }
 
-/// The node whose key can partition `group`.
-fn keyed(graph: &Graph, group: &Group) -> Option<VertexId> {
+/// The order of `group`, if it is one node that keeps only that of each key.
+fn keyed(graph: &Graph, group: &Group) -> Option<Order> {
     let [Unit::Vertex(vertex)] = group.units[..] else { return None };
-    matches!(graph.builtin(vertex), Some(Builtin::Update(id)) if !graph.program.aggregates[id].key.is_empty())
-        .then_some(vertex)
+    let function = graph.function(vertex)?;
+    match function.builtin {
+        Some(Builtin::Update(id)) if !graph.program.aggregates[id].key.is_empty() => Some(Order::Keyed(vertex)),
+        _ => (function.locks() && function.states().next().is_none()).then_some(Order::Guarded(vertex)),
+    }
 }
 
 /// A user expects sources that are not joined to run at the same time.

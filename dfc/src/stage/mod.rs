@@ -13,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{EdgeId, Graph, VertexId};
 use crate::limits;
 use crate::parse::ast::EntryKind;
+use crate::resolve::Function;
 use crate::schedule::Schedule;
 
 /// Where something runs.
@@ -45,6 +46,8 @@ pub enum Order {
     Total,
     /// That of each partition of this node's state. No other node is in the stage.
     Keyed(VertexId),
+    /// That of each key of this node's guards. No other node is in the stage.
+    Guarded(VertexId),
 }
 
 pub struct Stages {
@@ -70,7 +73,7 @@ pub fn cut(graph: &Graph, schedule: &Schedule, extra: &[Tie], problems: &mut Pro
 }
 
 fn check_size(graph: &Graph) -> Result<(), Diagnostic> {
-    let detached = graph.live().iter().copied().filter(|&vertex| graph.is_detached(vertex));
+    let detached = graph.live().iter().copied().filter(|&vertex| graph.is_marked_detached(vertex));
     let Some(vertex) = graph.entries_of(EntryKind::Source).chain(detached).nth(limits::BLOCKING_NODES) else {
         return Ok(());
     };
@@ -106,14 +109,15 @@ impl Stages {
     /// The two places of a link, if its events leave their thread.
     pub fn crossing(&self, graph: &Graph, link: Link) -> Option<(Place, Place)> {
         let [from, to] = link.ends(graph).map(|unit| self.place(unit));
-        from.zip(to).filter(|&(from, to)| from != to || from == Place::Detached)
+        let [one, other] = link.ends(graph).map(|unit| graph.detached_loop(unit.vertex()));
+        from.zip(to).filter(|&(from, to)| from != to || from == Place::Detached && (one.is_none() || one != other))
     }
 
     /// Whether one thread at a time runs at `place`.
     pub fn is_exclusive(&self, place: Place) -> bool {
         match place {
             Place::Feeder(_) => true,
-            Place::Stage(stage) => self.orders[stage] != Order::Free,
+            Place::Stage(stage) => matches!(self.orders[stage], Order::Total | Order::Keyed(_)),
             Place::Detached => false,
         }
     }
@@ -122,6 +126,17 @@ impl Stages {
     pub fn keyed(&self, place: Place) -> Option<VertexId> {
         let Place::Stage(stage) = place else { return None };
         if let Order::Keyed(vertex) = self.orders[stage] { Some(vertex) } else { None }
+    }
+
+    /// Whether the guards of `vertex` are claimed before it gets a thread. Otherwise its thread waits for them.
+    pub fn claims_ahead(&self, graph: &Graph, vertex: VertexId) -> bool {
+        match self.of(vertex) {
+            Some(Place::Stage(stage)) => self.orders[stage] == Order::Guarded(vertex),
+            Some(Place::Detached) => {
+                graph.detached_loop(vertex).is_none() && graph.function(vertex).is_some_and(Function::locks)
+            }
+            _ => false,
+        }
     }
 
     /// Why a node is not parallel, if it is not.
@@ -145,7 +160,10 @@ impl Unit {
     }
 
     fn is_detached(self, graph: &Graph) -> bool {
-        matches!(self, Self::Vertex(vertex) if graph.is_detached(vertex))
+        match self {
+            Self::Vertex(vertex) => graph.is_detached(vertex),
+            Self::Operands(vertex) => graph.detached_loop(vertex).is_some(),
+        }
     }
 
     fn index(self) -> usize {

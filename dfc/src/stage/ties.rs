@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Unit;
 use crate::graph::{Graph, Shared, VertexId};
 use crate::parse::ast::EntryKind;
-use crate::resolve::{Holds, State};
+use crate::resolve::{Function, Holds, State};
 use crate::schedule::Schedule;
 
 #[derive(Clone)]
@@ -48,8 +48,21 @@ pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Tie> 
         tie.units.push(Unit::Operands(vertex));
         Some(tie)
     });
-    let mut ties: Vec<Tie> =
-        sources.chain([doors]).chain(sharers(graph)).chain(loops).chain(joins).chain(gathers(graph)).collect();
+    let locks =
+        |&&vertex: &&VertexId| graph.function(vertex).is_some_and(Function::locks) && !graph.is_detached(vertex);
+    let guarded = graph
+        .live()
+        .iter()
+        .filter(locks)
+        .map(|&vertex| Tie::new([vertex], Bond::Order, "takes each key of its guards in order".to_owned()));
+    let mut ties: Vec<Tie> = sources
+        .chain([doors])
+        .chain(sharers(graph))
+        .chain(loops)
+        .chain(joins)
+        .chain(gathers(graph))
+        .chain(guarded)
+        .collect();
     ties.iter_mut().for_each(|tie| tie.units.retain(|unit| steady[unit.vertex().index()]));
     ties
 }
@@ -66,13 +79,13 @@ fn sharers(graph: &Graph) -> impl Iterator<Item = Tie> {
     users.into_iter().filter_map(|(shared, units)| {
         let why = match shared {
             Shared::State(state) => match &graph.program.states[state] {
-                State { name, holds: Holds::Value(_) } => format!("uses state `{name}`"),
+                State { name, holds: Holds::Value(_) | Holds::Guard(_) } => format!("uses state `{name}`"),
                 State { holds: Holds::Queues(_), .. } => "updates its queues in order".to_owned(),
                 State { holds: Holds::Operands(_), .. } => "matches its operands in order".to_owned(),
             },
             Shared::World => "is a sink or a handler, whose output keeps its order".to_owned(),
-            // A batch carries its first error along.
-            Shared::FirstError => return None,
+            // A batch carries its first error along, and two nodes need no order between them to share a guard.
+            Shared::FirstError | Shared::Guard(_) => return None,
         };
         Some(Tie { units, kind: Bond::Order, why })
     })

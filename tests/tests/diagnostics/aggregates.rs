@@ -11,6 +11,20 @@ pinned! {
         aggregate I (x: f64) => (m: u32 = mean(x));
         aggregate J (x: f64) until mean(x) => (n = count());
         door S -> A & B & C & D & E & F & G & H & I & J;",
+    aggregate_expressions: "condition IsBig (x: f64) => bool;
+        aggregate A (x: f64) => (m = sum(x) / count());
+        aggregate B (x: f64) until mean(x) > 100 => (n = count());
+        aggregate C (x: f64) => (m = max(mean(x) as f64));
+        aggregate D (x: f64) => (m = sum(IsBig(x) as u8));
+        aggregate E (x: f64) => (m = quantile(x, x));
+        aggregate F (k: u64) by k => (m = count() + k);",
+    keyed_join_of_two_values: "node S () => (id: u64, b: u8);
+        node Make (id: u64) => (c: u8, ..);
+        node Again = Make;
+        node Change (b: &mut u8) => (..);
+        node join(id) Made (id: u64, c: u8) => ();
+        node join(id) Changed (id: u64, b: u8) => ();
+        door S -> (Make & Again -> Made) & (Change -> Changed) & Changed;",
     aggregate_keys: "struct Point { x: u32 }
         aggregate A (x: f64) by x => (n = count());
         aggregate B (name: &str) by nme => (n = count());

@@ -37,7 +37,7 @@ pinned! {
         #[repr(C)] struct S { a: u8 }",
     misplaced_words: "node A (..) => (state x: u8);",
     not_supported: "
-        exclusive accounts (id: u64) => Account;
+        shuffle Count by hash(word) into 16;
         node sharded A () => ();",
     handler_with_two_arrows: "
         node A () => (); node B () => (); node H () => ();

@@ -16,7 +16,7 @@ fn a_detached_node_is_refused_where_its_order_matters() {
     let nodes = "node S (state s: u8) => (x: u8); node detached D (x: u8) => (y: u8, ..);\n";
     for (name, rest) in [
         ("detached_with_a_state", "node detached K (state k: u8) => ();\nsource S -> D -> K;"),
-        ("detached_in_a_loop", "source S -> D -> C; C : [y > 0] = D; C = drop;"),
+        ("detached_in_a_loop", "node K (state k: u8) => (..);\nsource S -> D -> C; C : [y > 0] = K -> D; C = drop;"),
         ("detached_in_a_join", "node join J (x: u8, y: u8) => ();\nsource S -> D & J; D -> J;"),
         (
             "detached_before_a_queued_join",

@@ -109,3 +109,11 @@ fn a_watch_has_the_keys_from_before_it_and_outlives_the_flow() {
         second.read().to_vec().into_iter().map(|(id, values)| format!("{id} {}", values.text)).collect();
     assert_eq!(texts, ["1 ab", "2 c"]);
 }
+
+#[test]
+fn differences_between_large_integers_are_exact() {
+    let mut flow = new();
+    (0..10).for_each(|step| flow.push_stamp(1_700_000_000_000_000_000 + step, "a.log".as_ref()));
+    let values = flow.read_jitter().get(std::ffi::OsStr::new("log")).unwrap();
+    assert!((values.spread - 8.25).abs() < 1e-12 && values.label == "wild");
+}

@@ -3,6 +3,7 @@
 //! No test here measures time. Nodes wait for one another, so a run that lacks an overlap cannot finish.
 
 mod detached;
+mod guards;
 mod inputs;
 mod keyed;
 mod overlap;

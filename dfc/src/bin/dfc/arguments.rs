@@ -53,6 +53,12 @@ pub struct Flow {
     /// Give one of the flow's constants another value
     #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = definition)]
     defines: Vec<(String, u64)>,
+    /// Also look for included files in this folder
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+    /// Extend the flow with the plugin in this file
+    #[arg(long = "plugin", value_name = "FILE")]
+    plugins: Vec<PathBuf>,
     /// Make every warning an error
     #[arg(long)]
     deny_warnings: bool,
@@ -76,6 +82,13 @@ impl Command {
 }
 
 impl Flow {
+    pub fn read(&self) -> Result<dfc::Source, dfc::Error> {
+        let mut loader = dfc::Loader::new();
+        self.folders.iter().for_each(|folder| _ = loader.include(folder));
+        self.plugins.iter().for_each(|plugin| _ = loader.plugin(plugin));
+        loader.read(&self.path)
+    }
+
     pub fn compiler(&self) -> dfc::Compiler {
         let mut compiler = dfc::Compiler::new();
         for (name, value) in &self.defines {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use dfc::{Diagnostics, Error, Output, Source};
+use dfc::{Diagnostics, Error, Output};
 
 use self::arguments::{Arguments, Command};
 
@@ -28,7 +28,7 @@ fn main() -> ExitCode {
 
 fn run(command: &Command) -> Result<(), Error> {
     let (compiler, path) = (command.flow().compiler(), &command.flow().path);
-    let source = Source::read(path)?;
+    let source = command.flow().read()?;
     match command {
         Command::Check { .. } => compiler.check(&source).map(warned),
         Command::Build { output, .. } => {

@@ -6,10 +6,9 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::emit::Emitter;
-use crate::graph::VertexId;
 use crate::plan::{Argument, Crossing, Passage, Passenger, VariableId};
 use crate::resolve::{Ty, lifetimes};
-use crate::stage::{Link, Place};
+use crate::stage::Place;
 
 /// The lifetime of what lasts as long as a batch.
 pub const BATCH: &str = "batch";
@@ -50,7 +49,7 @@ impl<'a> Emitter<'a> {
         quote!(#name #lifetime)
     }
 
-    fn crossings_in(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
+    pub(super) fn crossings_in(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
         let is_before = move |to| !matches!(to, Place::Stage(stage) if stage < number);
         self.plan.crossings.iter().enumerate().filter(move |(_, it)| sent_by(it.from) <= number && is_before(it.to))
     }
@@ -60,10 +59,7 @@ impl<'a> Emitter<'a> {
             let variants = self.crossings_in(number).map(|(id, crossing)| {
                 let types =
                     crossing.fields.iter().map(|field| self.field_type(field, number == sent_by(crossing.from)));
-                let (variant, types) = (
-                    &self.names.crossings[id],
-                    self.keyed_by(crossing).map(|_| quote!(usize)).into_iter().chain(types),
-                );
+                let (variant, types) = (&self.names.crossings[id], self.lead_type(crossing).into_iter().chain(types));
                 quote!(#variant(#(#types),*))
             });
             let head = self.item_type(number);
@@ -101,40 +97,10 @@ impl<'a> Emitter<'a> {
                 Passage::Boxed => quote!(#copies.boxed(#value)),
             }
         });
-        let fields = self.partition_of(crossing, values).into_iter().chain(fields);
+        let (lead, value) = (self.names.own("lead"), self.lead(crossing, values).into_iter().collect::<Vec<_>>());
+        let fields = value.iter().map(|_| quote!(#lead)).chain(fields);
         let (name, variant) = (self.item_name(sent_by(crossing.from)), &self.names.crossings[id]);
-        quote!(self.out.send(|#copies| #name::#variant(#(#fields),*));)
-    }
-
-    /// The node by whose key the items of `crossing` find their partition, which is then their first field.
-    fn keyed_by(self, crossing: &Crossing) -> Option<VertexId> {
-        self.stages?.keyed(crossing.to).filter(|&vertex| crossing.link.ends(self.graph)[1].vertex() == vertex)
-    }
-
-    fn partition_of(self, crossing: &Crossing, values: &[Argument]) -> Option<TokenStream> {
-        let (vertex, Link::Edge(edge)) = (self.keyed_by(crossing)?, crossing.link) else { return None };
-        let (id, fields) = (self.aggregate_at(vertex)?, &self.checked.fields);
-        let key = self.graph.program.aggregates[id].key.iter().filter_map(|part| {
-            let (input, taken) = self
-                .graph
-                .function(vertex)?
-                .fields()
-                .zip(fields.taken(vertex))
-                .find(|(input, _)| input.name == part.field.name)?;
-            let index = crossing.fields.iter().position(|field| field.field == *fields.name_before(edge, taken))?;
-            Some(self.argument(Argument { access: input.ty.access(), is_kept: true, ..values[index] }, &input.ty))
-        });
-        let queue = self.queue_name(id);
-        Some(quote!(#queue::partition(#(#key),*)))
-    }
-
-    /// A closure that gives the partition of each item of a keyed stage. Those that only pass through may go anywhere.
-    pub(super) fn partitioner(self, number: usize) -> TokenStream {
-        let keyed = self
-            .crossings_in(number)
-            .filter(|(_, crossing)| crossing.to == Place::Stage(number) && self.keyed_by(crossing).is_some());
-        let (name, variants) = (self.item_name(number), keyed.map(|(id, _)| &self.names.crossings[id]));
-        quote!(|item| match item { #(#name::#variants(partition, ..) => *partition,)* _ => 0 })
+        quote!(#(let #lead = #value;)* self.out.send(|#copies| #name::#variant(#(#fields),*));)
     }
 
     pub(in crate::emit) fn anchor(self, anchor: usize, from: VariableId, to: VariableId) -> TokenStream {
@@ -165,15 +131,15 @@ impl<'a> Emitter<'a> {
                 _ => quote!(#name),
             });
             let (values, variant): (Vec<TokenStream>, _) = (values.collect(), &self.names.crossings[id]);
-            let partition: Vec<_> = self.keyed_by(crossing).map(|_| quote!(partition)).into_iter().collect();
+            let lead: Vec<_> = self.led_to(crossing).map(|_| quote!(lead)).into_iter().collect();
             let action = if is_here {
-                call(crossing, values)
+                self.take_lead(crossing, call(crossing, values))
             } else {
                 let next = self.item_name(number + 1);
-                quote!(worker.out.send(|_| #next::#variant(#(#partition,)* #(#values),*)))
+                quote!(worker.out.send(|_| #next::#variant(#(#lead,)* #(#values),*)))
             };
             let name = self.item_name(number);
-            arms.extend(quote!(#name::#variant(#(#partition,)* #(#names),*) => #action,));
+            arms.extend(quote!(#name::#variant(#(#lead,)* #(#names),*) => #action,));
         }
         (anchors, arms)
     }

@@ -3,6 +3,7 @@
 mod bounds;
 mod doors;
 mod items;
+mod leads;
 mod run;
 mod worker;
 

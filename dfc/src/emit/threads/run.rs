@@ -35,6 +35,7 @@ impl Threads<'_> {
             (Literal::usize_unsuffixed(self.stages.feeders), || names.item("dfc_runtime::internal::Order"));
         let stages = self.stages.orders.iter().map(|kind| match (kind, order()) {
             (Order::Free, order) => quote!(#order::Free),
+            (Order::Guarded(_), order) => quote!(#order::Guarded),
             (Order::Total, order) => quote!(#order::Total),
             (Order::Keyed(_), order) => {
                 let parts = names.item("dfc_runtime::internal::PARTITIONS");
@@ -42,6 +43,8 @@ impl Threads<'_> {
             }
         });
         let has_detached = self.stages.all().any(|place| place == Place::Detached);
+        let has_guarded_jobs =
+            self.cut.plan.crossings.iter().any(|it| it.to == Place::Detached && self.cut.led_to(it).is_some());
         let with_sources: BTreeSet<_> =
             main.graph.entries_of(EntryKind::Source).map(|source| self.stages.of(source)).collect();
         let is_concurrent = match has_detached || with_sources.len() > 1 {
@@ -60,7 +63,7 @@ impl Threads<'_> {
                 ///
                 /// As [`run`](Self::run), or if a node panics.
                 pub fn run_threads(&mut self, threads: impl ::core::convert::Into<#threads>) -> #result<#report, #error> {
-                    let shape = #shape { feeders: #feeders, stages: &[#(#stages),*], has_detached: #has_detached, is_concurrent: #is_concurrent };
+                    let shape = #shape { feeders: #feeders, stages: &[#(#stages),*], has_detached: #has_detached, has_guarded_jobs: #has_guarded_jobs, is_concurrent: #is_concurrent };
                     let stop = self.stop.clone();
                     ::dfc_runtime::internal::run_threads(self, shape, stop, threads.into())
                 }
@@ -93,7 +96,8 @@ impl Threads<'_> {
         let mut counts = Counts::new();
         let feeds: Vec<TokenStream> = feeders.iter().map(|parts| self.feed(parts, &mut counts)).collect();
         let numbers = (0..feeds.len()).map(Literal::usize_unsuffixed);
-        let end = quote!(pipeline.end(ticket, batch););
+        let claims = self.cut.claimer(stages.len());
+        let end = quote!(pipeline.end(ticket, batch, #claims););
         let carry = stages
             .iter()
             .enumerate()
@@ -118,13 +122,15 @@ impl Threads<'_> {
             .map(|path| self.cut.names.item(path));
         let (first, last, length) =
             (self.cut.item_name(0), self.cut.item_name(stages.len()), Literal::usize_unsuffixed(counts.len()));
+        let guards = self.set_guards_aside(all);
         let doorway = self.main.has_door_handle().then(|| quote!(let doorway = &self.doorway;));
         quote! {
             let (nodes, stop) = (&self.nodes, self.stop.as_ref());
             #doorway
+            #guards
             #(#set_aside)*
             let counts = #exclusive::new([0_u64; #length]);
-            let pipeline = #pipeline::<#first, #last>::new(run);
+            let pipeline = #pipeline::<#first, #last>::new(run, &items);
             let goes_on = pipeline.work(
                 &|feeder, periods, out| match feeder { #(#numbers => { #feeds })* _ => false },
                 &|ticket, batch| { #carry },
@@ -172,7 +178,22 @@ impl Threads<'_> {
         let anchors = anchors.map(|name| (name, self.cut.names.item("dfc_runtime::internal::Anchor")));
         let anchors = anchors.map(|(name, anchor)| quote!(let #name = #anchor::new();));
         let home = quote!(let mut home = ::std::vec::Vec::new(); #(#anchors)*);
+        let is_guarded = matches!(self.stages.orders[number], Order::Guarded(_));
+        let claims = is_guarded.then(|| self.cut.claimer(number));
         let (partitioner, number) = (self.cut.partitioner(number), Literal::usize_unsuffixed(number));
+        if let Some(claims) = claims {
+            return quote! {
+                #home
+                let batch = pipeline.guarded_stage(
+                    #number,
+                    ticket,
+                    batch.open(&mut home),
+                    #claims,
+                    |item, copies, out| { #worker match item { #arms } #add },
+                );
+                #next
+            };
+        }
         if let Some(states) = parts.local().filter(|_| parts.is_keyed) {
             return quote! {
                 #home

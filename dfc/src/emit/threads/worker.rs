@@ -1,12 +1,16 @@
 //! The struct that events pass through at one place, and how a worker makes it from the flow's parts.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::Threads;
 use super::items::{anchor_name, sent_by};
 use crate::emit::memory::{Keeping, Member};
+use crate::parse::ast::GuardKind;
 use crate::plan::Store;
+use crate::resolve::{Function, GuardId};
 use crate::stage::{Place, Unit};
 
 /// What a place works with.
@@ -20,16 +24,23 @@ pub struct Parts {
     /// Its states, and those of its queues that are lent.
     stores: Vec<Store>,
     pub anchors: Vec<usize>,
+    guards: BTreeSet<GuardId>,
+    /// Whether one of its nodes waits for guards on its own thread.
+    waits_for_guards: bool,
 }
 
 impl Threads<'_> {
     pub(super) fn parts(self, place: Place) -> Parts {
         let (graph, plan, is_here) = (self.cut.graph, self.cut.plan, |unit| self.stages.place(unit) == Some(place));
-        let (borrowed, own) =
+        let (borrowed, mut own): (_, Vec<Member>) =
             self.cut.members().into_iter().filter(|member| is_here(member.unit)).partition(|member| {
                 matches!(member.keeping, Keeping::Always | Keeping::Queue(_))
                     || matches!(member.keeping, Keeping::BetweenItems) && self.stages.is_exclusive(place)
             });
+        let here = || graph.live().iter().copied().filter(|&vertex| is_here(Unit::Vertex(vertex)));
+        let locking = here().filter(|&vertex| graph.function(vertex).is_some_and(Function::locks));
+        let (claimed, waiting): (Vec<_>, Vec<_>) = locking.partition(|&vertex| self.stages.claims_ahead(graph, vertex));
+        own.extend(claimed.into_iter().map(|vertex| self.cut.keys_member(vertex)));
         let nodes = graph
             .live()
             .iter()
@@ -37,12 +48,22 @@ impl Threads<'_> {
             .filter_map(|&vertex| graph.function(vertex));
         let is_own_queue = |store: &Store| matches!(store, &Store::Queue(id) if is_here(Unit::Operands(self.cut.checked.queues[id].vertex)));
         let mut stores: Vec<Store> =
-            nodes.flat_map(|function| function.states().map(|(state, _)| Store::State(state))).collect();
+            nodes.clone().flat_map(|function| function.states().map(|(state, _)| Store::State(state))).collect();
         stores.extend(plan.lent.iter().copied().filter(is_own_queue));
         stores.sort();
         stores.dedup();
+        let guards = nodes.flat_map(|function| function.guards.iter().map(|it| it.guard)).collect();
         let anchors = (0..plan.anchors.len()).filter(|&anchor| plan.anchors[anchor].0 == place).collect();
-        Parts { place, is_keyed: self.stages.keyed(place).is_some(), borrowed, own, stores, anchors }
+        Parts {
+            place,
+            is_keyed: self.stages.keyed(place).is_some(),
+            borrowed,
+            own,
+            stores,
+            anchors,
+            guards,
+            waits_for_guards: !waiting.is_empty(),
+        }
     }
 
     fn type_names(self, place: Place) -> [Ident; 2] {
@@ -78,7 +99,16 @@ impl Threads<'_> {
         let (item, flag) = (emitter.item_type(sent_by(place)), names.item("dfc_runtime::internal::StopFlag"));
         let is_feeder = matches!(place, Place::Feeder(_));
         let (stop, period) = (is_feeder.then(|| quote!(stop: #flag<'stage>,)), is_feeder.then(|| emitter.period()));
-        let routines = emitter.routines();
+        let guards = parts.guards.iter().map(|&id| {
+            let (name, ty) =
+                (&names.stores[&Store::State(emitter.graph.program.guards[id].state)], emitter.shared_guard_type(id));
+            quote!(#name: &'stage #ty)
+        });
+        let locks = parts
+            .waits_for_guards
+            .then(|| names.item("dfc_runtime::internal::Lock"))
+            .map(|lock| quote!(locks: &'stage dyn #lock));
+        let (routines, states) = (emitter.routines(), states.chain(guards).chain(locks));
         quote! {
             struct #name<'batch, 'stage, #app> {
                 nodes: &'batch #app,
@@ -112,6 +142,26 @@ impl Threads<'_> {
         Some(quote!(let #local = #exclusive::new((#(&mut #places,)*));))
     }
 
+    /// For a method of `Flow`: moves the guards to where all workers reach them, and binds `items` to the pools' sizes.
+    pub(super) fn set_guards_aside(self, all: &[Parts]) -> TokenStream {
+        let (guards, used): (_, BTreeSet<GuardId>) =
+            (&self.main.graph.program.guards, all.iter().flat_map(|parts| parts.guards.clone()).collect());
+        let place = |id: GuardId| self.main.place_in_flow(Store::State(guards[id].state));
+        let last_pool = used.iter().rfind(|&&id| guards[id].kind == GuardKind::Pool).map_or(0, |id| id + 1);
+        let items =
+            (0..last_pool).map(|id| (guards[id].kind == GuardKind::Pool && used.contains(&id)).then(|| place(id)));
+        let items = items.map(|pool| pool.map_or(quote!(0), |pool| quote!(#pool.len())));
+        let moves = used.iter().map(|&id| {
+            let (local, place) = (guard_local(id), place(id));
+            if guards[id].kind == GuardKind::Free {
+                return quote!(let #local = &#place;);
+            }
+            let moved = self.cut.names.item("dfc_runtime::internal::Moved");
+            quote!(let #local = #moved::new(&mut #place);)
+        });
+        quote!(let items = [#(#items),*]; #(#moves)*)
+    }
+
     /// Binds `worker`, where `nodes`, `out`, `stop` and the anchors are in scope.
     pub(super) fn make_worker(self, parts: &Parts) -> TokenStream {
         let ([name, memory], names) = (self.type_names(parts.place), self.cut.names);
@@ -127,6 +177,12 @@ impl Threads<'_> {
         });
         let flag = names.item("dfc_runtime::internal::StopFlag");
         let stop = matches!(parts.place, Place::Feeder(_)).then(|| quote!(stop: #flag::of(stop),));
+        let guards = parts.guards.iter().map(|&id| {
+            let (guard, local) = (&self.cut.graph.program.guards[id], guard_local(id));
+            let name = &names.stores[&Store::State(guard.state)];
+            if guard.kind == GuardKind::Free { quote!(#name: #local) } else { quote!(#name: #local.shared()) }
+        });
+        let states = states.chain(guards).chain(parts.waits_for_guards.then(|| quote!(locks: &pipeline)));
         let take = parts.local().filter(|_| !parts.is_keyed).map(|local| quote!(let parts = &mut *#local.get();));
         quote! {
             #take
@@ -150,6 +206,10 @@ impl Parts {
     pub fn store(&self, store: Store) -> TokenStream {
         part(self.borrowed.len() + self.stores.partition_point(|&other| other < store))
     }
+}
+
+fn guard_local(id: GuardId) -> Ident {
+    format_ident!("guard_{}", id + 1)
 }
 
 fn part(index: usize) -> TokenStream {

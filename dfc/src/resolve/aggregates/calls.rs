@@ -5,11 +5,11 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprCall, Lit, parse_quote};
 
-use super::expressions::{Expressions, Sees, to_owned};
+use super::expressions::{Expressions, Sees};
 use super::{Part, PartKind};
 use crate::diagnostic::{Diagnostic, count};
 use crate::parse::ast::Expression;
-use crate::resolve::formula::{Formula, bare_name};
+use crate::resolve::formula::{Formula, bare_name, to_owned};
 use crate::resolve::inference::Inferred;
 use crate::resolve::{Shape, Ty};
 use crate::rust;
@@ -26,6 +26,10 @@ const FUNCTIONS: [(&str, &[&str]); 9] = [
     ("quantile", &["x", "q"]),
     ("converged", &["a", "epsilon"]),
 ];
+
+pub fn is_builtin(name: &str) -> bool {
+    FUNCTIONS.iter().any(|function| function.0 == name)
+}
 
 struct Replacer<'e, 'a, 'r> {
     expressions: &'e mut Expressions<'a, 'r>,
@@ -60,9 +64,13 @@ impl VisitMut for Replacer<'_, '_, '_> {
         let Expr::Path(callee) = &*call.func else { return visit_mut::visit_expr_mut(self, expression) };
         let name = callee.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         let builtin = FUNCTIONS.iter().find(|function| bare_name(&call.func).is_some_and(|name| name == function.0));
-        if builtin.is_none()
-            && (!name.starts_with(char::is_uppercase) || ["Some", "Ok", "Err"].contains(&name.as_str()))
-        {
+        // A tuple struct looks like a user's function, but is made of results.
+        let is_result = |argument: &Expr| match argument {
+            Expr::Call(inner) => bare_name(&inner.func).is_some_and(|name| is_builtin(&name.to_string())),
+            _ => bare_name(argument).is_some_and(|name| self.expressions.is_result(&name.to_string())),
+        };
+        let is_constructor = ["Some", "Ok", "Err"].contains(&name.as_str()) || call.args.iter().any(is_result);
+        if builtin.is_none() && (!name.starts_with(char::is_uppercase) || is_constructor) {
             if bare_name(&call.func).is_some() && !self.expressions.resolver.program.scope.may_have(&name) {
                 return self.refuse_unknown(&name, call);
             }
@@ -93,8 +101,14 @@ impl Replacer<'_, '_, '_> {
         let name = callee.segments.last()?.ident.to_string();
         if let Some(parameters) = parameters.filter(|parameters| parameters.len() != call.args.len()) {
             let message = format!("`{name}` takes {}", count(parameters.len(), "argument"));
-            return self
-                .refuse(call, Diagnostic::error(message).help(format!("write `{name}({})`", parameters.join(", "))));
+            return self.refuse(
+                call,
+                Diagnostic::error(message).help(format!(
+                    "write `{name}({})`{}",
+                    parameters.join(", "),
+                    if name == "count" { ", or `sum(test)`" } else { "" }
+                )),
+            );
         }
         let given: Vec<&Expr> = call.args.iter().collect();
         let (kind, arguments) = match (name.as_str(), parameters.map(|_| given.as_slice())) {
@@ -106,7 +120,7 @@ impl Replacer<'_, '_, '_> {
             ("sum", Some([x])) => self.sum(x, asked)?,
             ("min" | "max", Some([x])) => self.extreme(x, name == "max", asked)?,
             ("mean", Some([x])) => (PartKind::Mean, vec![self.float(x, Sees::Fields)?]),
-            ("variance", Some([x])) => (PartKind::Variance, vec![self.float(x, Sees::Fields)?]),
+            ("variance", Some([x])) => (PartKind::Variance, vec![self.exact(x, Sees::Fields)?]),
             ("ewma", Some([x, alpha])) => {
                 (PartKind::Ewma, vec![self.float(x, Sees::Fields)?, self.setting(alpha, "alpha", 1.0)?])
             }
@@ -115,7 +129,7 @@ impl Replacer<'_, '_, '_> {
             }
             ("converged", Some([a, epsilon])) => (
                 PartKind::Converged,
-                vec![self.float(a, Sees::Values)?, self.setting(epsilon, "epsilon", f64::INFINITY)?],
+                vec![self.exact(a, Sees::Values)?, self.setting(epsilon, "epsilon", f64::INFINITY)?],
             ),
             _ => (PartKind::Count, Vec::new()),
         };
@@ -177,17 +191,29 @@ impl Replacer<'_, '_, '_> {
 
     fn float(&mut self, x: &Expr, sees: Sees) -> Option<Formula> {
         let (formula, inferred) = self.number(x, sees)?;
-        let inferred = if let Inferred::Integer = inferred { Inferred::Unknown } else { inferred };
+        if let Inferred::Integer = inferred {
+            return Some(formula.map(|code| quote!(#code as i64 as f64)));
+        }
         Some(widened(formula, &inferred, &self.expressions.resolver.own_type(&parse_quote!(f64))))
     }
 
-    /// A float from 0 to `most`.
+    /// For a function of differences, which one float would lose between large integers.
+    fn exact(&mut self, x: &Expr, sees: Sees) -> Option<Formula> {
+        Some(self.number(x, sees)?.0.map(|code| quote!(::dfc_runtime::internal::widen(#code))))
+    }
+
+    /// A float from 0 to `most`. Only an `epsilon` can change, with the values.
     fn setting(&mut self, value: &Expr, name: &str, most: f64) -> Option<Formula> {
         if literal(value).is_some_and(|value| !(0.0..=most).contains(&value)) {
             let range = if most.is_finite() { format!("from 0 to {most}") } else { "0 or more".to_owned() };
             return self.refuse(value, Diagnostic::error(format!("`{name}` must be {range}")));
         }
-        self.float(value, Sees::Fields)
+        let formula = self.float(value, if most.is_finite() { Sees::Fields } else { Sees::Values })?;
+        if formula.operands.is_empty() {
+            Some(formula)
+        } else {
+            self.refuse(value, Diagnostic::error(format!("`{name}` must be the same for every event")))
+        }
     }
 
     fn number(&mut self, x: &Expr, sees: Sees) -> Option<(Formula, Inferred)> {

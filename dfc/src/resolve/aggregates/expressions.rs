@@ -7,14 +7,15 @@ use quote::{ToTokens, quote};
 use syn::Expr;
 use syn::ext::IdentExt;
 
+use super::calls::is_builtin;
 use super::takers::Takers;
 use super::{Part, final_exit};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::parse::ast::{self, Definition, Expression};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, whole};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, to_owned, whole};
 use crate::resolve::inference::Inferred;
-use crate::resolve::{Field, Resolver, Shape, Ty, ty};
+use crate::resolve::{Field, Resolver, Shape, Ty};
 
 pub struct Expressions<'a, 'r> {
     pub(super) resolver: &'a mut Resolver<'r>,
@@ -77,10 +78,12 @@ impl<'a, 'r> Expressions<'a, 'r> {
         for (definition, value) in self.written.values.iter().filter_map(|it| Some((it, it.value.as_ref()?))) {
             let asked = self.asked(definition).ok()?;
             let (formula, inferred) = self.over_calls(&value.syntax, value, Sees::Values, asked.as_ref())?;
-            let ty = self.settle(definition, inferred, asked)?;
+            let ty = self.settle(definition, inferred.clone(), asked)?;
             let field =
                 Field::new(&definition.name, if definition.ty.is_some() { ty } else { self.resolver.owned(&ty) });
             self.resolver.must_own(&field, "an aggregate");
+            let is_owned = matches!(inferred, Inferred::Known(ty) if !ty.is_reference());
+            let formula = if is_owned { formula } else { to_owned(formula, &field.ty, false) };
             let code = whole(formula.fill(&[]));
             if code.to_string().len() > 4 * limits::RUST_BYTES {
                 let message = format!(
@@ -107,16 +110,20 @@ impl<'a, 'r> Expressions<'a, 'r> {
     }
 
     pub(super) fn infer(&self, expression: &Expr, sees: Sees) -> Inferred {
-        self.resolver.infer(expression, &|name| match self.results.get(name).filter(|_| sees != Sees::Fields) {
+        self.resolver.infer(expression, &|name| self.type_of(name, sees))
+    }
+
+    fn type_of(&self, name: &str, sees: Sees) -> Option<Inferred> {
+        match self.results.get(name).filter(|_| sees != Sees::Fields) {
             Some((_, inferred)) => Some(inferred.clone()),
             None => self.field(name).map(|field| Inferred::Known(field.ty.clone())),
-        })
+        }
     }
 
     /// `expression` is part of `written`. `None` if it names what it cannot see.
     pub(super) fn formula(&mut self, expression: &Expr, written: &Expression, sees: Sees) -> Option<Formula> {
         self.resolver.program.scope.mention(written.syntax.to_token_stream(), written.span);
-        let mut fault = None;
+        let mut fault = self.resolver.check_numbers(expression, written, &|name| self.type_of(name, sees)).err();
         let formula = Formula::new(expression, |name, usage| {
             self.meaning(name, &usage, written, sees).unwrap_or_else(|diagnostic| {
                 fault.get_or_insert(diagnostic);
@@ -138,6 +145,25 @@ impl<'a, 'r> Expressions<'a, 'r> {
         let is_key = self.written.keys.iter().any(|key| *key.name.text == name);
         let result = self.results.get(&name).filter(|_| sees != Sees::Fields);
         let meaning = match (usage, result, self.field(&name)) {
+            (Usage::Call(_) | Usage::Value, None, None)
+                if self
+                    .resolver
+                    .program
+                    .conditions
+                    .find(&written.owner, &name, &self.resolver.program.parts)
+                    .is_some() =>
+            {
+                return Err(error(format!("an aggregate cannot ask the condition `{name}`"))
+                    .help("call a function that the flow imports"));
+            }
+            (Usage::Call(_) | Usage::Unparsed, None, None)
+                if is_builtin(&name) && !scope.defined.contains_key(&name) =>
+            {
+                return Err(error(format!(
+                    "`{name}` cannot be called inside a key, a macro or another function's argument"
+                ))
+                .help("a key and an argument see one event; a macro can name an earlier value"));
+            }
             (Usage::Call(_), ..) => return Ok(None),
             (Usage::Captured, Some(_), _) | (Usage::Captured, _, Some(_)) => {
                 return Err(error(format!("a string here cannot capture `{name}`")).help("pass it as an argument"));
@@ -145,6 +171,10 @@ impl<'a, 'r> Expressions<'a, 'r> {
             (_, Some((code, _)), _) => Meaning::Code(code.clone()),
             (_, _, Some(field)) if sees == Sees::Fields || sees == Sees::KeysAndValues && is_key => {
                 Meaning::Operand(Operand::Field(field.name.clone()))
+            }
+            (_, _, Some(_)) if is_key => {
+                return Err(error(format!("a value cannot depend on the key `{name}`"))
+                    .help("work that out in a node after it"));
             }
             (_, _, Some(_)) => {
                 return Err(error(format!("`{name}` is a field of one event, so here it needs an aggregate function"))
@@ -160,6 +190,11 @@ impl<'a, 'r> Expressions<'a, 'r> {
             _ => return Ok(None),
         };
         Ok(Some(meaning))
+    }
+
+    /// Whether `word` can only be an earlier value.
+    pub(super) fn is_result(&self, word: &str) -> bool {
+        self.field(word).is_none() && self.results.contains_key(word)
     }
 
     fn field(&self, name: &str) -> Option<&Field> {
@@ -195,17 +230,5 @@ impl<'a, 'r> Expressions<'a, 'r> {
     pub(super) fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
         self.resolver.problems.push(diagnostic);
         None
-    }
-}
-
-/// Makes a formula give a `ty` of its own, though it may name a place or give a reference.
-pub fn to_owned(formula: Formula, ty: &Ty, is_place: bool) -> Formula {
-    match &ty.shape {
-        Shape::Named(path, _) if [ty::STRING, ty::VEC, "std::path::PathBuf"].contains(&path.as_str()) => {
-            let ty = &ty.syntax;
-            formula.map(|code| if is_place { quote!(#code.to_owned()) } else { quote!(<#ty>::from(#code)) })
-        }
-        _ if is_place && !ty.is_copy => formula.map(|code| quote!(#code.clone())),
-        _ => formula,
     }
 }

@@ -13,7 +13,6 @@ use self::expressions::Expressions;
 use self::takers::Takers;
 use super::formula::Formula;
 use super::roles::Roles;
-use super::scope::defined_twice;
 use super::{
     Builtin, Field, Function, FunctionId, Holds, Input, KeyPart, Node, NodeKind, Resolver, State, StateId, Style, Ty,
     constants, names,
@@ -187,7 +186,7 @@ impl Resolver<'_> {
         let drain = exit.as_ref().map(|exit| {
             self.add_function(Function::builtin(Builtin::Drain(id), exit, vec![table()], at_end.clone(), None))
         });
-        let close = exit.filter(|_| aggregate.until.is_some() && rust::is_usable(&name.text)).map(|exit| {
+        let close = exit.filter(|_| aggregate.until.is_some() && rust::is_usable(name.local())).map(|exit| {
             let (key, values) =
                 (aggregate.key.iter().map(|part| &part.owned.syntax), rust::identifier(&names::values(&name.text)));
             let key = if aggregate.key.len() == 1 { quote!(#(#key)*) } else { quote!((#(#key),*)) };
@@ -254,7 +253,7 @@ fn check_names(written: &ast::Aggregate, inputs: &[Field]) -> Result<(), Diagnos
     let mut seen = HashMap::new();
     for name in written.keys.iter().chain(&written.values).map(|definition| &definition.name) {
         if let Some(first) = seen.insert(&name.text, name.span) {
-            return Err(defined_twice(name, first));
+            return Err(name.declared_twice(first));
         }
     }
     Ok(())

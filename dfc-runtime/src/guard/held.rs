@@ -1,0 +1,197 @@
+//! What one firing holds. A value that is written is moved out of its guard, and goes back even if the node panics.
+
+use alloc::vec::Vec;
+use core::cell::{Ref, RefCell};
+use core::hash::Hash;
+use core::ops::Deref;
+
+use super::GuardMap;
+
+/// One use of a guard, for the length of a firing.
+pub trait Held {
+    /// The guard's type.
+    type Value;
+    /// The node's parameter.
+    type Lent<'h>
+    where
+        Self: 'h;
+
+    /// What the expressions of later guards see.
+    fn seen(&self) -> Option<&Self::Value>;
+
+    /// What the node gets.
+    fn lend(&mut self) -> Self::Lent<'_>;
+}
+
+/// A guard whose entries can be written.
+pub trait Writers<K, T>: Sized {
+    /// Moves a value out.
+    fn take(&self, key: &K) -> Option<T>;
+
+    /// Moves a value back.
+    fn put(&self, key: K, value: T);
+
+    /// Holds `key` for writing.
+    #[inline]
+    fn write(&self, key: K) -> Writing<'_, Self, K, T> {
+        Writing { value: self.take(&key), key: Some(key), home: self }
+    }
+}
+
+/// A guard whose entries can be read by several at once.
+pub trait Readers<K, T> {
+    /// Holds `key` for reading. Nothing of this guard may be taken or put until that ends.
+    fn read(&self, key: K) -> Reading<impl Deref<Target = T>>;
+}
+
+/// A pool.
+pub trait Items<T>: Sized {
+    /// Calls `change` on the free items.
+    fn with<R>(&self, change: impl FnOnce(&mut Vec<T>) -> R) -> R;
+
+    /// Holds an item. One must be free.
+    #[inline]
+    fn item(&self) -> Item<'_, Self, T> {
+        Item { value: self.with(Vec::pop), home: self }
+    }
+}
+
+/// A guard on the sequential executor, which has nobody to wait for.
+pub struct Unlocked<'g, G>(RefCell<&'g mut G>);
+
+impl<'g, G> Unlocked<'g, G> {
+    /// Lends out `guard`.
+    #[inline]
+    pub fn new(guard: &'g mut G) -> Self {
+        Self(RefCell::new(guard))
+    }
+}
+
+impl<K: Clone + Eq + Hash, T> Writers<K, T> for Unlocked<'_, GuardMap<K, T>> {
+    #[inline]
+    fn take(&self, key: &K) -> Option<T> {
+        self.0.borrow_mut().remove(key)
+    }
+
+    #[inline]
+    fn put(&self, key: K, value: T) {
+        self.0.borrow_mut().insert(key, value);
+    }
+}
+
+impl<K: Clone + Eq + Hash, T> Readers<K, T> for Unlocked<'_, GuardMap<K, T>> {
+    #[inline]
+    fn read(&self, key: K) -> Reading<impl Deref<Target = T>> {
+        Reading(Ref::filter_map(self.0.borrow(), |map| map.get(&key)).ok())
+    }
+}
+
+/// A `free` guard.
+impl<K: Clone + Eq + Hash, T> Readers<K, T> for GuardMap<K, T> {
+    #[inline]
+    fn read(&self, key: K) -> Reading<impl Deref<Target = T>> {
+        Reading(self.get(&key))
+    }
+}
+
+impl<T> Items<T> for Unlocked<'_, Vec<T>> {
+    #[inline]
+    fn with<R>(&self, change: impl FnOnce(&mut Vec<T>) -> R) -> R {
+        change(&mut self.0.borrow_mut())
+    }
+}
+
+pub struct Writing<'g, G: Writers<K, T>, K, T> {
+    key: Option<K>,
+    value: Option<T>,
+    home: &'g G,
+}
+
+impl<G: Writers<K, T>, K, T> Drop for Writing<'_, G, K, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((key, value)) = self.key.take().zip(self.value.take()) {
+            self.home.put(key, value);
+        }
+    }
+}
+
+impl<G: Writers<K, T>, K, T> Held for Writing<'_, G, K, T> {
+    type Value = T;
+    type Lent<'h>
+        = &'h mut Option<T>
+    where
+        Self: 'h;
+
+    fn seen(&self) -> Option<&T> {
+        self.value.as_ref()
+    }
+
+    fn lend(&mut self) -> &mut Option<T> {
+        &mut self.value
+    }
+}
+
+/// An entry that is held for reading, if it exists.
+pub struct Reading<P>(pub(crate) Option<P>);
+
+impl<P: Deref<Target: Sized>> Held for Reading<P> {
+    type Value = P::Target;
+    type Lent<'h>
+        = Option<&'h P::Target>
+    where
+        Self: 'h;
+
+    fn seen(&self) -> Option<&P::Target> {
+        self.0.as_deref()
+    }
+
+    fn lend(&mut self) -> Option<&P::Target> {
+        self.seen()
+    }
+}
+
+pub struct Item<'g, G: Items<T>, T> {
+    value: Option<T>,
+    home: &'g G,
+}
+
+impl<G: Items<T>, T> Drop for Item<'_, G, T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.home.with(|items| items.extend(self.value.take()));
+    }
+}
+
+impl<G: Items<T>, T> Held for Item<'_, G, T> {
+    type Value = T;
+    type Lent<'h>
+        = &'h mut T
+    where
+        Self: 'h;
+
+    fn seen(&self) -> Option<&T> {
+        self.value.as_ref()
+    }
+
+    fn lend(&mut self) -> &mut T {
+        self.value.as_mut().unwrap_or_else(|| unreachable!("an empty pool ends the run before it starts"))
+    }
+}
+
+/// A use with an `if`.
+impl<H: Held> Held for Option<H> {
+    type Value = H::Value;
+    type Lent<'h>
+        = Option<H::Lent<'h>>
+    where
+        Self: 'h;
+
+    fn seen(&self) -> Option<&H::Value> {
+        self.as_ref()?.seen()
+    }
+
+    fn lend(&mut self) -> Self::Lent<'_> {
+        self.as_mut().map(H::lend)
+    }
+}

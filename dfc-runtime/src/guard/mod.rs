@@ -1,0 +1,56 @@
+//! Guards: what they hold between runs, and how one firing gets at it.
+
+mod held;
+mod map;
+
+use core::fmt;
+
+pub use map::GuardMap;
+
+/// Why a node could not be given its guards. It then fails without having been called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GuardError {
+    /// It asked twice for one key of this guard, and would have written to it.
+    SameKey(&'static str),
+    /// An expression used `->` on this guard, which had no value.
+    Absent(&'static str),
+}
+
+impl fmt::Display for GuardError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SameKey(guard) => write!(f, "one key of guard {guard} was asked for twice"),
+            Self::Absent(guard) => write!(f, "guard {guard} has no value for `->` to use"),
+        }
+    }
+}
+
+impl core::error::Error for GuardError {}
+
+impl From<GuardError> for alloc::string::String {
+    fn from(error: GuardError) -> Self {
+        alloc::format!("{error}")
+    }
+}
+
+#[cfg(feature = "std")]
+impl From<GuardError> for std::io::Error {
+    fn from(error: GuardError) -> Self {
+        Self::other(error)
+    }
+}
+
+/// Checks two keys of `guard`, each of which is `None` if its `if` did not hold.
+///
+/// # Errors
+///
+/// If they are equal.
+pub fn distinct<K: PartialEq>(guard: &'static str, one: Option<&K>, other: Option<&K>) -> Result<(), GuardError> {
+    if one.is_some() && one == other { Err(GuardError::SameKey(guard)) } else { Ok(()) }
+}
+
+pub mod internal {
+    pub use super::distinct;
+    pub use super::held::{Held, Items, Readers, Reading, Unlocked, Writers};
+}

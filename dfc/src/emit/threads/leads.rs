@@ -1,0 +1,100 @@
+//! The *lead* of an item: what the runtime has to know before its node fires, worked out where the item is made.
+//!
+//! It is the number of a partition for an aggregate, and the keys for a node that takes guards.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::emit::Emitter;
+use crate::emit::memory::{Keeping, Member};
+use crate::emit::names::{NONE, OPTION, SOME};
+use crate::graph::VertexId;
+use crate::plan::{Argument, Crossing};
+use crate::stage::{Link, Place, Unit};
+
+impl Emitter<'_> {
+    /// The node that `crossing` leads to, if its items have a lead as their first field.
+    pub(super) fn led_to(self, crossing: &Crossing) -> Option<VertexId> {
+        let (stages, [_, Unit::Vertex(vertex)]) = (self.stages?, crossing.link.ends(self.graph)) else { return None };
+        (stages.keyed(crossing.to) == Some(vertex) || stages.claims_ahead(self.graph, vertex)).then_some(vertex)
+    }
+
+    pub(super) fn lead_type(self, crossing: &Crossing) -> Option<TokenStream> {
+        let vertex = self.led_to(crossing)?;
+        Some(if self.aggregate_at(vertex).is_some() {
+            quote!(usize)
+        } else {
+            self.keys_type(self.graph.function(vertex)?)
+        })
+    }
+
+    /// `values` are the fields of the item.
+    pub(super) fn lead(self, crossing: &Crossing, values: &[Argument]) -> Option<TokenStream> {
+        let (vertex, fields) = (self.led_to(crossing)?, &self.checked.fields);
+        let value_of = |name| {
+            let name = if let Link::Edge(edge) = crossing.link { fields.name_before(edge, name) } else { name };
+            crossing.fields.iter().position(|field| field.field == *name).map(|index| values[index])
+        };
+        let arguments: Vec<Argument> = fields.taken(vertex).iter().filter_map(value_of).collect();
+        let Some(id) = self.aggregate_at(vertex) else {
+            return Some(
+                self.blamed(&self.graph[vertex].name.text, self.call_keys(vertex, &quote!(self.nodes), &arguments)),
+            );
+        };
+        let key = self.graph.program.aggregates[id].key.iter().filter_map(|part| {
+            let (input, &argument) = self
+                .graph
+                .function(vertex)?
+                .fields()
+                .zip(&arguments)
+                .find(|(input, _)| input.name == part.field.name)?;
+            Some(self.shared_argument(argument, input))
+        });
+        let queue = self.queue_name(id);
+        Some(quote!(#queue::partition(#(#key),*)))
+    }
+
+    /// Where a worker keeps the keys that have been claimed for `vertex`, until that fires.
+    pub(super) fn keys_member(self, vertex: VertexId) -> Member {
+        let (option, keys) =
+            (self.names.item(OPTION), self.graph.function(vertex).map(|function| self.keys_type(function)));
+        let (name, initial) = (self.names.of(vertex, "keys"), self.names.item(NONE));
+        Member { name, ty: quote!(#option<#keys>), initial, unit: Unit::Vertex(vertex), keeping: Keeping::WithinEvent }
+    }
+
+    /// `call` takes up an item of `crossing`, whose lead is bound.
+    pub(super) fn take_lead(self, crossing: &Crossing, call: TokenStream) -> TokenStream {
+        let Some(vertex) = self.led_to(crossing).filter(|&vertex| self.aggregate_at(vertex).is_none()) else {
+            return call;
+        };
+        let (keys, some) = (self.names.of(vertex, "keys"), self.names.item(SOME));
+        quote!({ worker.memory.#keys = #some(lead); #call })
+    }
+
+    /// A closure that gives the partition of each item of a keyed stage. Those that only pass through may go anywhere.
+    pub(super) fn partitioner(self, number: usize) -> TokenStream {
+        let arms = self.arms_for_leads(number, |_| quote!(*lead));
+        quote!(|item| match item { #arms _ => 0 })
+    }
+
+    /// A closure that gives the claims of each item of a guarded stage, or of each job.
+    pub(super) fn claimer(self, number: usize) -> TokenStream {
+        let none = self.names.item(NONE);
+        let arms = self.arms_for_leads(number, |vertex| {
+            let (some, owner) = (self.names.item(SOME), self.guarded_name(vertex));
+            quote!(#some(#owner::claims(lead)))
+        });
+        if arms.is_empty() { quote!(|_| #none) } else { quote!(|item| match item { #arms _ => #none }) }
+    }
+
+    fn arms_for_leads(self, number: usize, value: impl Fn(VertexId) -> TokenStream) -> TokenStream {
+        let (name, place) =
+            (self.item_name(number), if number == self.stage_count() { Place::Detached } else { Place::Stage(number) });
+        let arms =
+            self.crossings_in(number).filter(|(_, crossing)| crossing.to == place).filter_map(|(id, crossing)| {
+                let (variant, value) = (&self.names.crossings[id], value(self.led_to(crossing)?));
+                Some(quote!(#name::#variant(lead, ..) => #value,))
+            });
+        arms.collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! Modules, plugins, and the statements that go with them.
+
+use dfc_grammar::Rule;
+
+use super::Reader;
+use super::ast::{Block, Docs, External, File, Instance, Name};
+use super::tree::Tree;
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::load::Span;
+
+/// A block whose `end` has not come.
+pub struct Open {
+    docs: Docs,
+    name: Name,
+    is_plugin: bool,
+    /// What it is written in.
+    outer: File,
+    /// The bytes of the files that are included in it.
+    pub included: usize,
+}
+
+impl Reader<'_> {
+    pub(super) fn begin(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        if self.open.len() == limits::NESTING {
+            let message = format!("blocks are nested deeper than the limit of {}", limits::NESTING);
+            self.problems.push(Diagnostic::error(message).at(tree.span()));
+            return None;
+        }
+        let (name, is_plugin) = (tree.get(Rule::name).to_name(), tree.rule() == Rule::plugin);
+        self.open.push(Open { docs, name, is_plugin, outer: std::mem::take(&mut self.file), included: 0 });
+        Some(())
+    }
+
+    pub(super) fn end(&mut self, end: Span, depth: usize) -> Option<()> {
+        let Some(Open { docs, name, is_plugin, outer, included }) =
+            (self.open.len() > depth).then(|| self.open.pop()).flatten()
+        else {
+            self.problems.push(Diagnostic::error("this `end` has no `begin`").at(end));
+            return None;
+        };
+        let mut body = std::mem::replace(&mut self.file, outer);
+        self.file.modules.append(&mut body.modules);
+        self.file.plugins.append(&mut body.plugins);
+        self.file.damaged.extend(body.damaged.drain());
+        let blocks = if is_plugin { &mut self.file.plugins } else { &mut self.file.modules };
+        blocks.push(Block { docs, bytes: end.end - name.span.start + included, name, body });
+        Some(())
+    }
+
+    /// A block ends in the file that it begins in.
+    pub(super) fn end_open_blocks(&mut self, depth: usize, end: usize) {
+        while let Some(Open { name, .. }) = self.open.get(depth..).and_then(<[Open]>::last) {
+            self.problems.push(Diagnostic::error(format!("`{name}` has no `end`")).at(name.span));
+            self.end((end..end).into(), depth);
+        }
+    }
+
+    pub(super) fn external(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let inner = tree.children().next_back()?;
+        let external = match inner.rule() {
+            Rule::node => External::Node(self.node(&inner, Docs::new())?.into()),
+            Rule::condition => External::Condition(self.condition(&inner, Docs::new())?),
+            Rule::guard => External::Guard(self.guard(&inner, Docs::new())?),
+            _ => External::Instance(instance(&inner)),
+        };
+        self.file.externals.push(external);
+        Some(())
+    }
+}
+
+pub fn instance(tree: &Tree<'_>) -> Instance {
+    let share = |share: Tree<'_>| {
+        let mut names = share.all(Rule::path).map(|name| name.to_name());
+        names.next().zip(names.next())
+    };
+    let shares = tree.all(Rule::share).filter_map(share).collect();
+    Instance { module: tree.get(Rule::name).to_name(), name: tree.get(Rule::path).to_name(), shares }
+}

@@ -1,0 +1,57 @@
+//! A condition's pointer parameter takes a guard as an `Option`.
+
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, parse_quote};
+
+use super::expressions::callee;
+use crate::parse::ast;
+use crate::resolve::Resolver;
+use crate::resolve::formula::bare_name;
+
+/// Finds the guards that conditions are given.
+struct Pointers<'a, 'r> {
+    resolver: &'a mut Resolver<'r>,
+    node: &'a ast::Node,
+}
+
+impl VisitMut for Pointers<'_, '_> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expression);
+        let Some((name, Some(given), false)) = callee(expression) else { return };
+        let program = &self.resolver.program;
+        let Some(id) = program.conditions.find(&self.node.owner, &name, &program.parts) else { return };
+        for index in program.conditions[id].pointers.clone() {
+            let is_it = |it: &&ast::GuardUse| {
+                given
+                    .get(index)
+                    .and_then(bare_name)
+                    .is_some_and(|name| name.unraw() == it.name.as_ref().unwrap_or(&it.guard).local())
+            };
+            let Some(&guard) =
+                self.node.guards.iter().find(is_it).and_then(|it| self.resolver.guard_by_name.get(&it.guard.text))
+            else {
+                continue;
+            };
+            let program = &self.resolver.program;
+            let (value, is_void) =
+                (&program.guards[guard].value.syntax, program.conditions[id].inputs[index].ty.key == "()");
+            let inner = if is_void { quote!(()) } else { quote!(&#value) };
+            self.resolver.program.conditions[id].inputs[index].ty =
+                self.resolver.own_type(&parse_quote!(::core::option::Option<#inner>));
+            self.resolver.program.conditions[id].pointers.retain(|&pointer| pointer != index);
+        }
+    }
+}
+
+impl Resolver<'_> {
+    /// Makes an `Option` of each pointer parameter of a condition that some node gives a guard.
+    pub(in crate::resolve) fn give_guards_to_pointers(&mut self, nodes: &[ast::Node]) {
+        for node in nodes {
+            for written in node.guards.iter().flat_map(|it| it.arguments.iter().chain(&it.condition)) {
+                Pointers { resolver: self, node }.visit_expr_mut(&mut Expr::clone(&written.syntax));
+            }
+        }
+    }
+}

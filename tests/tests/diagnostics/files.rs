@@ -1,0 +1,63 @@
+//! Flows of several files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use dfc::{Compiler, Loader};
+
+fn folder(name: &str, files: &[(&str, &str)]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("files").join(name);
+    for (path, text) in files {
+        fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+        fs::write(folder.join(path), text).unwrap();
+    }
+    folder
+}
+
+fn errors(name: &str, files: &[(&str, &str)]) -> String {
+    let folder = folder(name, files);
+    let error =
+        Loader::new().read(folder.join("main.df")).and_then(|source| Compiler::new().check(&source)).unwrap_err();
+    error.to_string().replace(&folder.display().to_string(), ".").replace('\\', "/")
+}
+
+#[test]
+fn errors_point_into_the_right_file() {
+    let all = [
+        errors("missing", &[("main.df", "node A () => ();\ninclude \"parts/gone.df\";")]),
+        errors(
+            "cycle",
+            &[("main.df", "include a.df"), ("a.df", "\ninclude b.df"), ("b.df", "// b\n\ninclude \"a.df\";")],
+        ),
+        errors(
+            "fields",
+            &[
+                ("main.df", "include lib.df\nnode A () => (x: u8);\ndoor A -> B;"),
+                ("lib.df", "\u{feff}\r\n\r\nnode B (x: u16) => ();"),
+            ],
+        ),
+        errors("unended", &[("main.df", "include lib.df\nend"), ("lib.df", "module M begin\nnode A () => ()")]),
+    ];
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!("several_files", all.join("\n\n"));
+    });
+}
+
+#[test]
+fn a_file_is_read_once_from_beside_its_includer_or_from_a_folder() {
+    let files = [
+        (
+            "main.df",
+            "include \"sub/one.df\"; include two.flux // no quotes\n/* include gone.df */ door A -> Next; Next = drop;",
+        ),
+        ("sub/one.df", "include \"shared.df\";"),
+        ("sub/shared.df", "node A () => (include: bool);"),
+        ("library/two.flux", "include ../sub/shared.df;"),
+        ("library/shared.df", "not a flow"),
+        ("library/extra.df", "include \"../main.df\"; plugin P begin node Note () => (); Next &= Note; end"),
+    ];
+    let folder = folder("found", &files);
+    let source = Loader::new().include(folder.join("library")).plugin("extra").read(folder.join("main.df")).unwrap();
+    assert_eq!(source.paths().count(), 5);
+    assert_eq!(Compiler::new().deny_warnings().explain(&source).unwrap().value.order, "A P.Note");
+}
