@@ -47,9 +47,10 @@ fn a_build_script_watches_included_files_and_plugins() {
     scratch.write("library/extra.df", "");
     assert_eq!(scratch.cargo("run").0, "hello\n");
     assert!(!scratch.cargo("build").1.contains("Compiling"));
-    for (file, text) in
-        [("library/extra.df", "node One () => ();"), ("library/nodes.df", "node Hello () => (); node Two () => ();")]
-    {
+    for (file, text) in [
+        ("library/extra.df", "node abstract One () => ...;"),
+        ("library/nodes.df", "node Hello () => (); node abstract Two () => ...;"),
+    ] {
         scratch.write(file, text);
         assert!(scratch.cargo("build").1.contains(&format!("--> {file}")));
     }

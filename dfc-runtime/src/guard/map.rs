@@ -15,7 +15,7 @@ use crate::keyed::Hashed;
 /// assert_eq!(cache.get("b"), Some(&2));
 /// assert!(cache.iter().map(|(_, value)| *value).eq([1, 2]));
 /// ```
-pub struct GuardMap<K, T>(Hashed<K, T>);
+pub struct GuardMap<K, T>(pub(crate) Hashed<K, T>);
 
 impl<K, T> GuardMap<K, T> {
     /// No entries.

@@ -32,7 +32,7 @@ pub fn stubs(program: &Program, module: &syn::Path) -> String {
         let mut block: syn::ItemImpl = syn::parse_quote!(impl App { #(#heads { todo!() })* });
         qualifier.visit_item_impl_mut(&mut block);
         let (name, methods) = (identifier(&nodes_trait(&owner)), block.items);
-        quote!(#[allow(unused_variables, non_snake_case)] impl #module::#name for #app { #(#methods)* })
+        quote!(#[allow(unused_variables, non_snake_case, clippy::similar_names, clippy::too_many_arguments)] impl #module::#name for #app { #(#methods)* })
     });
     let globs = scope.imports.iter().filter(|import| import.leaf == Leaf::Glob).filter_map(|import| {
         let path = outside(import, module);

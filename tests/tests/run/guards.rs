@@ -27,8 +27,8 @@ impl flow::Nodes for App {
         self.0.add(format!("{from}: {error}"));
     }
 
-    fn register(&self, _: String, owner: &mut Option<u64>, id: Option<u64>) {
-        *owner = id;
+    fn register(&self, _: String, owner: &mut Option<u64>, id: u64) {
+        *owner = Some(id).filter(|&id| id > 0);
     }
 
     fn balance(
@@ -69,7 +69,7 @@ fn entries_come_and_go_and_one_key_twice_fails_the_node() {
 #[test]
 fn a_key_and_an_if_see_earlier_guards_and_one_key_can_be_read_twice() {
     let mut flow = new(1);
-    [("ann", Some(2)), ("bank", Some(1)), ("bob", Some(5)), ("bob", None)]
+    [("ann", 2), ("bank", 1), ("bob", 5), ("bob", 0)]
         .into_iter()
         .for_each(|(name, id)| flow.push_register(name.to_owned(), id));
     ["ann", "bob", "bank"].into_iter().for_each(|name| flow.push_balance(name));

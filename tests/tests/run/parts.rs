@@ -80,7 +80,7 @@ impl plugins::Nodes for App {
 
 impl plugins::CacheNodes for App {
     fn serve(&self, id: u32, hits: &mut Vec<plugins::CacheEntry>) {
-        hits.push(plugins::CacheEntry { id: id.try_into().ok() });
+        hits.push(plugins::CacheEntry { id: id.try_into().unwrap() });
         self.0.add(format!("cache {id}"));
     }
 

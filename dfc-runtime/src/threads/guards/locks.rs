@@ -148,7 +148,14 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
 impl<T: Send, J: Send> Lock for Pipeline<'_, T, J> {
     fn hold(&self, claims: Vec<Claim>) -> Hold<'_> {
         let mut table = self.locks.lock();
-        let group = self.open_group(&mut table, [claims].into_iter());
+        table.opened += 1;
+        let group = table.opened;
+        table.claims.request(claims, Owner::Member { group, index: 0 });
+        // Every earlier grant has been passed on, so this can only be the new one.
+        if let Some((request, _)) = table.claims.next_granted() {
+            return Hold(self, request);
+        }
+        table.groups.insert(group, Group { unstarted: 1, ..Group::default() });
         while !self.run.has_panicked() {
             if let Some((_, request)) = self.locks.start(&mut table, group) {
                 return Hold(self, request);

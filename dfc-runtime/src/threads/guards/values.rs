@@ -11,7 +11,7 @@ use crate::guard::internal::{Items, Readers, Reading, Writers};
 use crate::threads::sync::unpoisoned;
 
 /// A guard that has been moved out of `State`, where it returns when this is dropped.
-pub struct Moved<'s, G: Default, X> {
+pub struct Moved<'s, G: Default, X: Aside<G>> {
     home: &'s mut G,
     shared: Shared<G, X>,
 }
@@ -19,16 +19,32 @@ pub struct Moved<'s, G: Default, X> {
 /// `X` is what it keeps besides the guard.
 pub struct Shared<G, X>(Mutex<(G, X)>);
 
+/// What a shared guard keeps some of its values in.
+pub trait Aside<G>: Default {
+    /// Moves them back.
+    fn restore(self, guard: &mut G);
+}
+
+impl<G> Aside<G> for () {
+    fn restore(self, _: &mut G) {}
+}
+
+impl<K: Clone + Eq + Hash, T> Aside<GuardMap<K, T>> for GuardMap<K, Arc<T>> {
+    fn restore(mut self, guard: &mut GuardMap<K, T>) {
+        guard.extend(self.0.extract(|_| true).filter_map(|(key, value)| Some((key, Arc::into_inner(value)?))));
+    }
+}
+
 /// An `exclusive` guard.
 pub type SharedMap<K, T> = Shared<GuardMap<K, T>, ()>;
 
-/// A `readwrite` guard. An entry is behind an `Arc` while it has readers.
+/// A `readwrite` guard. An entry is behind an `Arc` from its first reader until its next writer.
 pub type SharedEntries<K, T> = Shared<GuardMap<K, T>, GuardMap<K, Arc<T>>>;
 
 /// A pool.
 pub type SharedPool<T> = Shared<Vec<T>, ()>;
 
-impl<'s, G: Default, X: Default> Moved<'s, G, X> {
+impl<'s, G: Default, X: Aside<G>> Moved<'s, G, X> {
     /// Moves `home` out.
     pub fn new(home: &'s mut G) -> Self {
         Self { shared: Shared(Mutex::new((mem::take(home), X::default()))), home }
@@ -40,9 +56,11 @@ impl<'s, G: Default, X: Default> Moved<'s, G, X> {
     }
 }
 
-impl<G: Default, X> Drop for Moved<'_, G, X> {
+impl<G: Default, X: Aside<G>> Drop for Moved<'_, G, X> {
     fn drop(&mut self) {
-        *self.home = mem::take(&mut self.shared.lock().0);
+        let (guard, aside) = mem::take(&mut *self.shared.lock());
+        *self.home = guard;
+        aside.restore(self.home);
     }
 }
 
@@ -52,9 +70,21 @@ impl<G, X> Shared<G, X> {
     }
 }
 
-impl<K: Clone + Eq + Hash, T, X> Writers<K, T> for Shared<GuardMap<K, T>, X> {
+impl<K: Clone + Eq + Hash, T> Writers<K, T> for SharedMap<K, T> {
     fn take(&self, key: &K) -> Option<T> {
         self.lock().0.remove(key)
+    }
+
+    fn put(&self, key: K, value: T) {
+        self.lock().0.insert(key, value);
+    }
+}
+
+impl<K: Clone + Eq + Hash, T> Writers<K, T> for SharedEntries<K, T> {
+    /// A writer is granted its key only when no reader has a clone of the `Arc`.
+    fn take(&self, key: &K) -> Option<T> {
+        let (entries, lent) = &mut *self.lock();
+        entries.remove(key).or_else(|| Arc::into_inner(lent.remove(key)?))
     }
 
     fn put(&self, key: K, value: T) {
@@ -70,35 +100,11 @@ impl<T> Items<T> for SharedPool<T> {
 
 impl<K: Clone + Eq + Hash, T> Readers<K, T> for SharedEntries<K, T> {
     fn read(&self, key: K) -> Reading<impl Deref<Target = T>> {
-        let (entries, being_read) = &mut *self.lock();
-        if let Some(value) = entries.remove(&key) {
-            being_read.insert(key.clone(), Arc::new(value));
-        }
-        Reading(being_read.get(&key).cloned().map(|value| Reader { entry: Some((key, value)), home: self }))
-    }
-}
-
-struct Reader<'g, K: Clone + Eq + Hash, T> {
-    entry: Option<(K, Arc<T>)>,
-    home: &'g SharedEntries<K, T>,
-}
-
-impl<K: Clone + Eq + Hash, T> Deref for Reader<'_, K, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.entry.as_ref().map_or_else(|| unreachable!("only `drop` takes the entry"), |(_, value)| value)
-    }
-}
-
-impl<K: Clone + Eq + Hash, T> Drop for Reader<'_, K, T> {
-    /// The last reader moves the value back. The count of an `Arc` changes only under the lock.
-    fn drop(&mut self) {
-        let (entries, being_read) = &mut *self.home.lock();
-        let Some((key, value)) = self.entry.take() else { return };
-        if Arc::strong_count(&value) == 2 {
-            being_read.remove(&key);
-        }
-        entries.extend(Arc::into_inner(value).map(|value| (key, value)));
+        let (entries, lent) = &mut *self.lock();
+        Reading(lent.get(&key).cloned().or_else(|| {
+            let value = Arc::new(entries.remove(&key)?);
+            lent.insert(key, value.clone());
+            Some(value)
+        }))
     }
 }
