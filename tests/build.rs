@@ -1,5 +1,5 @@
 //! Compiles every flow in `flows/`. With `_small` after its name, it has the other schedule, and with
-//! `_threads` it has threads.
+//! `_threads` it has threads. Those that are about shuffles can then run on a cluster too.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for entry in std::fs::read_dir("flows")? {
         let path = entry?.path();
         let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
-        let (small, threads) = (Compiler::new().schedule(Schedule::Small).clone(), Compiler::new().threads().clone());
+        let (small, mut threads) =
+            (Compiler::new().schedule(Schedule::Small).clone(), Compiler::new().threads().clone());
+        if ["persisted", "shuffles", "spread"].contains(&&*name.to_string()) {
+            threads.cluster();
+        }
         for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_threads", threads)] {
             let rust = compiler.to_rust(&source)?.value;
             dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;

@@ -11,6 +11,9 @@
 //! | `alloc` | [`Error`], buffers, worklists, keyed tables, guards, regions on the heap, and the first error in a [`RunError`] |
 //! | `std` (default) | `alloc`, [`Watch`], and a [`Stop`] that is shared and wakes sources |
 //! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
+//! | `serde` | `std`, and serde's traits for [`VArray`], [`Region`] and [`GuardMap`] |
+//! | `persist` | `serde`, and what a persisted shuffle needs: `Job` |
+//! | `cluster` | `serde`, `threads`, and what `run_cluster` needs, on timely: `Cluster` |
 #![no_std]
 #![allow(clippy::new_without_default, reason = "generated code needs only the const constructors")]
 
@@ -23,6 +26,8 @@ mod aggregate;
 #[cfg(feature = "alloc")]
 mod buffer;
 mod cause;
+#[cfg(feature = "cluster")]
+mod cluster;
 #[cfg(feature = "alloc")]
 mod error;
 #[cfg(feature = "alloc")]
@@ -31,18 +36,25 @@ mod guard;
 mod keyed;
 mod macros;
 mod period;
+#[cfg(feature = "persist")]
+mod persist;
 mod progress;
 mod queue;
 #[cfg(target_has_atomic = "ptr")]
 mod region;
 mod report;
 mod run_error;
+mod shuffle;
 mod source;
 mod splay;
 mod stop;
+#[cfg(any(feature = "cluster", feature = "persist"))]
+mod tally;
 #[cfg(feature = "threads")]
 mod threads;
 mod varray;
+#[cfg(feature = "serde")]
+mod wire;
 #[cfg(feature = "alloc")]
 mod worklist;
 
@@ -51,16 +63,21 @@ pub use aggregate::Values;
 #[cfg(feature = "std")]
 pub use aggregate::Watch;
 pub use aggregate::{Aggregate, Overflow, Summary};
+#[cfg(feature = "cluster")]
+pub use cluster::Cluster;
 #[cfg(feature = "alloc")]
 pub use error::Error;
 #[cfg(feature = "alloc")]
 pub use guard::{GuardError, GuardMap};
 #[cfg(feature = "alloc")]
 pub use keyed::{Key, TableFull};
+#[cfg(feature = "persist")]
+pub use persist::Job;
 #[cfg(target_has_atomic = "ptr")]
 pub use region::{Handle, Region, RegionError};
 pub use report::{Count, CountKind, Report};
 pub use run_error::RunError;
+pub use shuffle::{Shard, partition_of};
 pub use splay::{Splay, SplayFn, splay_fn};
 pub use stop::Stop;
 #[cfg(feature = "threads")]
@@ -77,18 +94,35 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::buffer::Buffer;
     pub use crate::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
+    #[cfg(feature = "cluster")]
+    pub use crate::cluster::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::guard::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::keyed::{Matcher, PARTITIONS, partition};
     pub use crate::macros::is_this_version;
     pub use crate::period::{Ending, Join, Turns};
+    #[cfg(feature = "persist")]
+    pub use crate::persist::{
+        Journal, Optional, Persisted, Reader, Saved, Spool, Unsaved, Writer, close, complete, next_phase, open, resume,
+    };
     pub use crate::progress::Progress;
     pub use crate::queue::{Fifo, Queue, Stamps, Window, rows};
+    pub use crate::shuffle::partition_in;
     pub use crate::source::Source;
     pub use crate::stop::StopFlag;
     #[cfg(feature = "threads")]
     pub use crate::threads::internal::*;
+    #[cfg(feature = "persist")]
+    pub use crate::wire::Alone;
     #[cfg(feature = "alloc")]
     pub use crate::worklist::Worklist;
+    #[cfg(any(feature = "cluster", feature = "persist"))]
+    pub use crate::{tally::Counted, wire::Peers};
+    #[cfg(feature = "serde")]
+    pub use {
+        crate::wire::{AsBytes, AsText, Decoder, Encoder, Trouble},
+        serde,
+        serde_with::{As, Same},
+    };
 }

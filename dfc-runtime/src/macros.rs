@@ -122,3 +122,55 @@ macro_rules! watch_method {
 macro_rules! watch_method {
     ($method:ident, $table:ident, $queue:ty) => {};
 }
+
+/// Stops the build if the `cluster` feature is off.
+#[cfg(not(feature = "cluster"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_cluster {
+    () => {
+        ::core::compile_error!("this flow was built for a cluster, so it needs the `cluster` feature of dfc-runtime");
+    };
+}
+
+/// Stops the build if the `cluster` feature is off.
+#[cfg(feature = "cluster")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_cluster {
+    () => {};
+}
+
+/// Stops the build if the `persist` feature is off.
+#[cfg(not(feature = "persist"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_persist {
+    () => {
+        ::core::compile_error!("this flow has a persisted shuffle, so it needs the `persist` feature of dfc-runtime");
+    };
+}
+
+/// Stops the build if the `persist` feature is off.
+#[cfg(feature = "persist")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_persist {
+    () => {};
+}
+
+/// Stops the build with `message` unless the type has serde's two traits.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_serde {
+    ($ty:ty, $message:literal) => {
+        const _: () = {
+            #[diagnostic::on_unimplemented(message = $message, label = "derive `serde::Serialize` and `serde::Deserialize` for it")]
+            trait Portable<'b> {}
+            #[diagnostic::do_not_recommend]
+            impl<'b, T: $crate::internal::serde::Serialize + $crate::internal::serde::Deserialize<'b>> Portable<'b> for T {}
+            const fn portable<'b, T: Portable<'b>>() {}
+            portable::<$ty>();
+        };
+    };
+}

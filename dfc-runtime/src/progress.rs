@@ -7,13 +7,22 @@ pub struct Progress {
     started: bool,
     finished: bool,
     fault: Option<Fault>,
+    /// What earlier runs and other processes add to each of the flow's own counts.
+    #[cfg(any(feature = "cluster", feature = "persist"))]
+    pub(crate) offsets: alloc::vec::Vec<u64>,
 }
 
 impl Progress {
     /// A run that has not started.
     #[must_use]
     pub const fn new() -> Self {
-        Self { started: false, finished: false, fault: None }
+        Self {
+            started: false,
+            finished: false,
+            fault: None,
+            #[cfg(any(feature = "cluster", feature = "persist"))]
+            offsets: alloc::vec::Vec::new(),
+        }
     }
 
     /// Whether `initial` nodes fire now: true only once.
@@ -56,6 +65,16 @@ impl Progress {
         );
     }
 
+    /// Refuses a setting that would come too late to have an effect.
+    ///
+    /// # Panics
+    ///
+    /// If the flow has started.
+    #[track_caller]
+    pub fn refuse_late(&self, method: &str) {
+        assert!(!self.started, "`{method}` was called after the flow had started");
+    }
+
     /// Notes a failure with no handler.
     #[inline]
     pub fn unhandled(&mut self, node: &'static str, cause: impl FnOnce() -> Cause) {
@@ -82,7 +101,7 @@ impl Progress {
     pub(crate) fn note(&mut self, fault: Fault) {
         match fault.kind {
             FaultKind::Unhandled => self.unhandled(fault.node, || fault.cause),
-            FaultKind::Panicked => self.fault = Some(fault),
+            FaultKind::Panicked | FaultKind::BrokenOff => self.fault = Some(fault),
             FaultKind::SourceFailed | FaultKind::SourceKeptFailing | FaultKind::EmptyPool => self.source_stopped(fault),
         }
     }
@@ -108,6 +127,8 @@ impl Progress {
     /// If a failure had no handler, or a source stopped because it failed.
     #[cfg_attr(not(feature = "alloc"), expect(clippy::result_large_err, reason = "there is no heap to box it on"))]
     pub fn outcome(&self, counts: &[Count]) -> Result<Report, RunError> {
+        #[cfg(any(feature = "cluster", feature = "persist"))]
+        let counts = &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>();
         let report = Report::new(counts);
         let Some(fault) = &self.fault else { return Ok(report) };
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
@@ -115,6 +136,31 @@ impl Progress {
         let failures = counts.iter().filter(is_failure).filter(|count| count.node == fault.node);
         let failures = failures.max_by_key(|count| count.kind == CountKind::Unhandled);
         Err(RunError::new(fault.clone(), failures.map_or(0, |failures| failures.count), report))
+    }
+}
+
+#[cfg(any(feature = "cluster", feature = "persist"))]
+impl Progress {
+    pub(crate) fn whole_counts(&self, own: &[Count]) -> impl Iterator<Item = Count> {
+        let offsets = self.offsets.iter().chain(core::iter::repeat(&0));
+        own.iter().zip(offsets).map(|(own, offset)| Count { count: own.count.wrapping_add(*offset), ..*own })
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        self.fault.as_ref()
+    }
+
+    pub(crate) fn set_fault(&mut self, fault: Fault) {
+        self.fault = Some(fault);
+    }
+
+    /// Notes that the disk or the cluster has failed.
+    pub(crate) fn break_off(&mut self, trouble: &str) {
+        self.source_stopped(Fault {
+            node: "",
+            kind: FaultKind::BrokenOff,
+            cause: Cause::from_text(format_args!("{trouble}")),
+        });
     }
 }
 

@@ -7,8 +7,8 @@ use crate::cause::Cause;
 use crate::source::FAILURES_IN_A_ROW;
 use crate::{CountKind, Report};
 
-/// A run in which a failure had no handler, a source stopped because it failed, a pool was empty, or a node panicked
-/// on threads.
+/// A run in which a failure had no handler, a source stopped because it failed, a pool was empty, a node panicked on
+/// threads or on a cluster, or a disk or a connection failed.
 ///
 /// `Debug` shows the same text as `Display`, so that `?` in `main` reads well.
 #[derive(Clone)]
@@ -30,13 +30,25 @@ pub(crate) struct Fault {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+/// Manifests store it by its number, so new kinds go at the end.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub(crate) enum FaultKind {
     Unhandled,
     SourceFailed,
     SourceKeptFailing,
     EmptyPool,
-    #[cfg(feature = "threads")]
+    #[cfg_attr(not(feature = "threads"), allow(dead_code))]
     Panicked,
+    /// The disk or the cluster failed. The cause says it all.
+    #[cfg_attr(not(any(feature = "cluster", feature = "persist")), allow(dead_code))]
+    BrokenOff,
+}
+
+#[cfg(any(feature = "cluster", feature = "persist"))]
+impl Fault {
+    pub fn text(&self) -> alloc::string::String {
+        self.cause.get().map(alloc::string::ToString::to_string).unwrap_or_default()
+    }
 }
 
 impl RunError {
@@ -46,6 +58,7 @@ impl RunError {
     }
 
     /// The node that panicked, or else the source that stopped, or else the first node that failed with no handler.
+    /// It is empty if a disk or a connection failed.
     #[must_use]
     pub fn node(&self) -> &'static str {
         self.0.fault.node
@@ -66,7 +79,7 @@ impl RunError {
         self.0.fault.cause.get()
     }
 
-    /// Whether a source stopped early or a node panicked, in which case `final` nodes have not fired.
+    /// Whether the run did not get through its input, in which case `final` nodes have not fired or not finished.
     #[must_use]
     pub fn is_incomplete(&self) -> bool {
         self.0.fault.kind != FaultKind::Unhandled
@@ -85,7 +98,7 @@ impl fmt::Display for RunError {
         match self.0.fault.kind {
             FaultKind::Unhandled if count == 1 => write!(f, "node {node} failed 1 time with no handler")?,
             FaultKind::Unhandled => write!(f, "node {node} failed {count} times with no handler, first with")?,
-            #[cfg(feature = "threads")]
+            FaultKind::BrokenOff => f.write_str("the job broke off")?,
             FaultKind::Panicked => write!(f, "node {node} panicked")?,
             FaultKind::EmptyPool => return write!(f, "pool {node} is empty: put items in it before the run"),
             FaultKind::SourceFailed => write!(f, "source {node} failed with no handler and stopped")?,

@@ -12,7 +12,7 @@ use core::ops::{Deref, DerefMut};
 /// assert_eq!((peaks.len(), peaks.capacity(), &peaks[..]), (2, 2, &[7, 9][..]));
 /// ```
 #[derive(Clone)]
-pub struct VArray<T, const N: usize>(heapless::Vec<T, N>);
+pub struct VArray<T, const N: usize>(pub(crate) heapless::Vec<T, N>);
 
 /// The error of adding to a [`VArray`] that is full. It gives the item back.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -76,6 +76,12 @@ impl Build {
         self
     }
 
+    /// Also generates `Flow::run_cluster`, which needs the runtime's feature `cluster`.
+    pub fn cluster(&mut self) -> &mut Self {
+        self.compiler.cluster();
+        self
+    }
+
     /// Sets the name that `include_flow!` takes. The default is the flow file's name without its extension.
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.name = Some(name.to_owned());

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::check::Checked;
 use crate::diagnostic::Problems;
-use crate::plan::{Plan, Threaded};
-use crate::schedule::{Schedule, Strategy};
+use crate::plan::Analysis;
+use crate::schedule::Strategy;
 use crate::{
     Diagnostics, Error, Explanation, Source, check, emit, expand, graph, limits, parse, plan, resolve, schedule,
 };
@@ -20,12 +19,14 @@ use crate::{
 /// # Ok::<(), dfc::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an option of its own")]
 pub struct Compiler {
     defines: BTreeMap<String, u64>,
     denies_warnings: bool,
     strategy: Strategy,
     has_no_heap: bool,
     has_threads: bool,
+    has_cluster: bool,
 }
 
 /// What a [`Compiler`] made of a flow that has no errors.
@@ -36,13 +37,6 @@ pub struct Output<T> {
     pub value: T,
     /// The flow's warnings.
     pub warnings: Diagnostics,
-}
-
-struct Analysis {
-    checked: Checked,
-    schedule: Schedule,
-    plan: Plan,
-    threaded: Option<Threaded>,
 }
 
 impl Compiler {
@@ -82,6 +76,12 @@ impl Compiler {
         self
     }
 
+    /// Also generates `Flow::run_cluster`, which needs the runtime's feature `cluster`.
+    pub fn cluster(&mut self) -> &mut Self {
+        self.has_cluster = true;
+        self
+    }
+
     /// Checks a flow.
     ///
     /// # Errors
@@ -97,9 +97,7 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
-        self.run(source, |flow| {
-            Ok(emit::emit(source.file_name(), &flow.checked, &flow.schedule, &flow.plan, flow.threaded.as_ref()))
-        })
+        self.run(source, |flow| Ok(emit::emit(source, flow)))
     }
 
     /// What the compiler proves about a flow.
@@ -108,9 +106,7 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn explain(&self, source: &Source) -> Result<Output<Explanation>, Error> {
-        self.run(source, |flow| {
-            Ok(Explanation::new(source, &flow.checked, &flow.schedule, &flow.plan, flow.threaded.as_ref()))
-        })
+        self.run(source, |flow| Ok(Explanation::new(source, flow)))
     }
 
     /// An `impl Nodes` whose methods are all `todo!()`, for code that reaches the flow's module by the path `module`.
@@ -157,6 +153,9 @@ impl Compiler {
         if self.has_threads && self.has_no_heap {
             return Err(Error::call("threads need a heap, so `threads` and `no-alloc` exclude one another"));
         }
+        if self.has_cluster && self.has_no_heap {
+            return Err(Error::call("a cluster needs a heap, so `cluster` and `no-alloc` exclude one another"));
+        }
         // Every statement that parses is in the file, and its Rust and C parse too.
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
         // Each instance and each plugin has been copied in under its own name.
@@ -164,8 +163,8 @@ impl Compiler {
         // Every node has a signature that Rust accepts, and no two names clash.
         let (program, damaged) = resolve::resolve(file, &self.defines, problems);
         self.check_defines(&program.scope, problems)?;
-        if self.has_threads {
-            resolve::names::check_for_threads(&program, problems);
+        if self.has_threads || self.has_cluster {
+            resolve::names::check_for_workers(&program, problems);
         }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
@@ -173,7 +172,8 @@ impl Compiler {
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = check::check(graph, &damaged, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
-            let schedule = schedule::schedule(&checked, self.strategy, self.has_threads, problems)?;
+            let is_cut = self.has_threads || self.has_cluster || checked.graph.persists();
+            let schedule = schedule::schedule(&checked, self.strategy, is_cut, problems)?;
             // Every value is moved, borrowed or cloned in a way that rustc accepts.
             let plan = plan::plan(&checked, &schedule, problems)?;
             if self.has_no_heap {
@@ -182,7 +182,10 @@ impl Compiler {
             // Each node has a stage, and each field that goes to another stage lasts until that is done.
             let threaded =
                 if self.has_threads { Some(plan::plan_threads(&checked, &schedule, &plan, problems)?) } else { None };
-            Some(Analysis { checked, schedule, plan, threaded })
+            // Each node has a process, and each field that goes to another can be written as bytes.
+            let clustered =
+                if self.has_cluster { Some(plan::plan_cluster(&checked, &schedule, &plan, problems)?) } else { None };
+            Some(Analysis { checked, schedule, plan, threaded, clustered })
         };
         Ok(passes())
     }

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::check::Checked;
 use crate::diagnostic::list;
 use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Source;
-use crate::plan::{Plan, Threaded};
+use crate::plan::Analysis;
 use crate::resolve::Builtin;
-use crate::schedule::{self, Schedule};
-use crate::stage::{Order, Place, Stages, Unit};
+use crate::schedule;
+use crate::stage::{Order, Place, Site, Stages, Unit};
 
 /// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
 #[derive(Clone, Debug)]
@@ -29,6 +28,8 @@ pub struct Explanation {
     pub clones: Vec<CloneInfo>,
     /// With threads, the stages in the order that events pass them.
     pub stages: Vec<StageInfo>,
+    /// The same for a cluster.
+    pub cluster: Vec<StageInfo>,
 }
 
 /// One stage of an [`Explanation`].
@@ -57,6 +58,10 @@ pub enum StageKind {
     Guarded,
     /// On threads that may block.
     Detached,
+    /// In process 0 of a cluster.
+    Home,
+    /// In every process of a cluster, for the events that are there.
+    Everywhere,
 }
 
 /// One queue of an [`Explanation`].
@@ -98,15 +103,9 @@ pub struct CloneInfo {
 }
 
 impl Explanation {
-    pub(crate) fn new(
-        source: &Source,
-        checked: &Checked,
-        schedule: &Schedule,
-        plan: &Plan,
-        threaded: Option<&Threaded>,
-    ) -> Self {
+    pub(crate) fn new(source: &Source, Analysis { checked, schedule, plan, threaded, clustered }: &Analysis) -> Self {
         let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
-        let added = threaded.into_iter().flat_map(|threaded| threaded.added_clones(plan));
+        let added = threaded.iter().flat_map(|threaded| threaded.added_clones(plan));
         let clones = plan.clones.iter().chain(added).map(|clone| CloneInfo {
             node: name(clone.vertex),
             field: clone.field.to_string(),
@@ -137,12 +136,23 @@ impl Explanation {
                 .collect(),
             latencies: latencies.collect(),
             clones: clones.collect(),
-            stages: threaded.map(|threaded| describe_stages(&checked.graph, &threaded.stages)).unwrap_or_default(),
+            stages: (threaded.iter().map(|threaded| &threaded.stages))
+                .flat_map(|stages| describe_stages(&checked.graph, stages, |place| kind_on_threads(stages, place)))
+                .collect(),
+            cluster: (clustered.iter().map(|clustered| &clustered.sites))
+                .flat_map(|sites| {
+                    describe_stages(&checked.graph, &sites.stages, |place| match sites.of(place) {
+                        Site::Home => StageKind::Home,
+                        Site::Each => StageKind::Everywhere,
+                        Site::Partition => StageKind::Partitioned,
+                    })
+                })
+                .collect(),
         }
     }
 }
 
-fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
+fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> StageKind) -> Vec<StageInfo> {
     let mut nodes: HashMap<Option<Place>, Vec<_>> = HashMap::new();
     for &vertex in graph.live() {
         let (name, place) = (&graph[vertex].name, stages.of(vertex));
@@ -156,6 +166,8 @@ fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
                     Some(Builtin::Keys(_)) => "'s key",
                     Some(Builtin::Offer(_, 0)) => "'s table",
                     Some(Builtin::Offer(..)) => continue,
+                    Some(Builtin::Spill(_)) => "'s writer",
+                    Some(Builtin::Replay(_)) => "'s reader",
                     _ => "",
                 };
                 (format!("{name}{part}"), stages.reason(vertex).map(str::to_owned))
@@ -167,18 +179,18 @@ fn describe_stages(graph: &Graph, stages: &Stages) -> Vec<StageInfo> {
         };
         nodes.entry(place).or_default().push(shown);
     }
-    let describe = |place| {
-        let kind = match place {
-            Place::Feeder(_) => StageKind::Feeder,
-            Place::Stage(_) if stages.keyed(place).is_some() => StageKind::Partitioned,
-            Place::Stage(stage) if matches!(stages.orders[stage], Order::Guarded(_)) => StageKind::Guarded,
-            Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
-            Place::Stage(_) => StageKind::Parallel,
-            Place::Detached => StageKind::Detached,
-        };
-        Some(StageInfo { kind, nodes: nodes.remove(&Some(place))? })
-    };
-    stages.all().filter_map(describe).collect()
+    stages.all().filter_map(|place| Some(StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place))? })).collect()
+}
+
+fn kind_on_threads(stages: &Stages, place: Place) -> StageKind {
+    match place {
+        Place::Feeder(_) => StageKind::Feeder,
+        Place::Stage(_) if stages.keyed(place).is_some() => StageKind::Partitioned,
+        Place::Stage(stage) if matches!(stages.orders[stage], Order::Guarded(_)) => StageKind::Guarded,
+        Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
+        Place::Stage(_) => StageKind::Parallel,
+        Place::Detached => StageKind::Detached,
+    }
 }
 
 impl fmt::Display for StageKind {
@@ -217,10 +229,13 @@ impl fmt::Display for Explanation {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
         });
         section(f, "clones", clones)?;
-        self.stages.iter().zip(1..).try_for_each(|(stage, number)| {
-            let nodes = stage.nodes.iter().map(|(node, reason)| (node.clone(), reason.clone().unwrap_or_default()));
-            section(f, &format!("stage {number}, {}", stage.kind), nodes)
-        })
+        let stages = self.stages.iter().zip(1..).map(|stage| ("stage", stage));
+        stages.chain(self.cluster.iter().zip(1..).map(|stage| ("cluster stage", stage))).try_for_each(
+            |(what, (stage, number))| {
+                let nodes = stage.nodes.iter().map(|(node, reason)| (node.clone(), reason.clone().unwrap_or_default()));
+                section(f, &format!("{what} {number}, {}", stage.kind), nodes)
+            },
+        )
     }
 }
 

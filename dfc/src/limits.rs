@@ -50,3 +50,9 @@ pub const NAME_BYTES: usize = 256;
 
 /// Guards that one node takes.
 pub const GUARD_USES: usize = 32;
+
+/// Partitions of one shuffle.
+pub const PARTITIONS: u64 = 1024;
+
+/// Shuffles with `persist` in a flow.
+pub const PERSISTED: usize = 64;

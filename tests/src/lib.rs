@@ -1,10 +1,13 @@
 //! What the tests share: values that tell on their own use, crates to build, and random flows.
 
+pub mod job;
 mod large;
+mod ports;
 mod probes;
 pub mod random;
 mod scratch;
 
 pub use large::large_graph;
+pub use ports::free_ports;
 pub use probes::{Counted, Guard, Joined, Log, Tracked, ns};
 pub use scratch::{Scratch, workspace};

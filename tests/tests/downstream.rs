@@ -135,7 +135,7 @@ fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
 #[test]
 fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
     for edition in ["2021", "2024"] {
-        let scratch = Scratch::new(TEMPORARY, &format!("lints{edition}"), edition, "features = ['threads']");
+        let scratch = Scratch::new(TEMPORARY, &format!("lints{edition}"), edition, "features = ['cluster', 'persist']");
         let mut library = "//! Flows.
             #![deny(warnings, missing_docs, unused, rust_2018_idioms, unsafe_code, clippy::pedantic)]
             extern crate self as dfc_tests;
@@ -162,6 +162,17 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
                 .write(&format!("src/{name}_threads.rs"), &Compiler::new().threads().to_rust(&source).unwrap().value);
             writeln!(library, "/// A flow.\npub mod {name}_threads {{ {own} include!(\"{name}_threads.rs\"); }}")
                 .unwrap();
+            match Compiler::new().cluster().to_rust(&source) {
+                Ok(output) => {
+                    scratch.write(&format!("src/{name}_cluster.rs"), &output.value);
+                    writeln!(
+                        library,
+                        "/// A flow.\npub mod {name}_cluster {{ {own} include!(\"{name}_cluster.rs\"); }}"
+                    )
+                    .unwrap();
+                }
+                Err(error) => assert!(error.to_string().contains("a cluster has no doors"), "{error}"),
+            }
             writeln!(library, "#[allow(dead_code)] mod {name}_stubs {{ {stubs} }}").unwrap();
         }
         scratch.write("src/lib.rs", &library);

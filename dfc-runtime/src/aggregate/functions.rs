@@ -12,6 +12,7 @@ use super::{Aggregate, Overflow};
 const STEADY_UPDATES: usize = 10;
 
 /// `count()`, up to the size of the window. It holds one more, so that an `Option` of a queue is no larger.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Tally<const MOST: u64 = { u64::MAX }>(NonZeroU64);
 
 impl<const MOST: u64> Default for Tally<MOST> {
@@ -27,6 +28,11 @@ impl<const MOST: u64> Tally<MOST> {
         self.0 = self.0.saturating_add(1);
     }
 
+    /// Counts the entries of `later` too.
+    pub fn merge(&mut self, later: &Self) {
+        self.0 = self.0.saturating_add(later.0.get() - 1);
+    }
+
     /// The entries in the window.
     #[inline]
     #[must_use]
@@ -37,10 +43,12 @@ impl<const MOST: u64> Tally<MOST> {
 
 /// `sum(x)`. An integer must have passed `check`.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Sum<T>(T);
 
 /// `sum(x)` of integers in a window, a part of which can overflow though the whole does not.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct WideSum<T>(i128, PhantomData<T>);
 
 macro_rules! integer_sums {
@@ -133,6 +141,7 @@ pub type Min<T> = Extreme<T, false>;
 pub type Max<T> = Extreme<T, true>;
 
 /// A value that is not even equal to itself, such as a NaN, beats all others.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Extreme<T, const IS_MAX: bool>(Option<T>);
 
 impl<T, const IS_MAX: bool> Default for Extreme<T, IS_MAX> {
@@ -167,6 +176,7 @@ impl<T: Clone + Debug + PartialOrd, const IS_MAX: bool> Aggregate for Extreme<T,
 
 /// `mean(x)`.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Mean {
     count: f64,
     sum: f64,
@@ -201,6 +211,7 @@ impl Aggregate for Mean {
 
 /// `variance(x)`, by the pairwise update of Chan and others.
 #[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Variance {
     count: f64,
     /// The first entry. The mean is relative to it, so that a large offset costs no precision.
@@ -238,6 +249,7 @@ impl Aggregate for Variance {
 
 /// `ewma(x, alpha)`, which starts at its first entry. Its entries take a running value `v` to `decay * v + weighted`.
 #[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Ewma {
     first: Option<f64>,
     decay: f64,
@@ -279,6 +291,7 @@ impl Aggregate for Ewma {
 }
 
 /// `converged(a, epsilon)`.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Converged {
     /// A NaN stands for an update that has not come yet.
     recent: [Exact; STEADY_UPDATES],

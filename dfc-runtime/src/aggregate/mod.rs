@@ -8,6 +8,8 @@ mod read;
 mod single;
 #[cfg(feature = "alloc")]
 mod store;
+#[cfg(feature = "serde")]
+mod transfer;
 mod watched;
 mod widen;
 mod window;
@@ -75,6 +77,7 @@ pub trait Summary: Default {
 
 /// The failure of an aggregate whose integer `sum` would overflow. The event is left out of all the key's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Overflow;
 
 impl fmt::Display for Overflow {
@@ -89,6 +92,8 @@ pub mod internal {
     pub use super::functions::{Converged, Ewma, Max, Mean, Min, Sum, Tally, Variance, WideSum};
     #[cfg(feature = "alloc")]
     pub use super::quantile::Quantile;
+    #[cfg(feature = "alloc")]
+    pub use super::read::Entries;
     pub use super::single::Single;
     #[cfg(feature = "alloc")]
     pub use super::store::{Keyed, Partition, Queues};

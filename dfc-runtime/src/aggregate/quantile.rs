@@ -15,6 +15,7 @@ const BITS: u32 = 7;
 
 /// The quantile of the last `N` entries, or with 0 of all.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Quantile<const N: usize = 0> {
     counts: BTreeMap<Bucket, u64>,
     window: VecDeque<Bucket>,

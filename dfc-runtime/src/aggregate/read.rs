@@ -137,3 +137,22 @@ impl<Q: Summary<Key = ()>> Readable<Q> for Single<Q> {
         self.get().into_iter().map(|values| ((), values)).collect()
     }
 }
+
+/// What the final exit of an aggregate with a key gives.
+pub trait Entries<Q: Summary> {
+    /// Every key and its values, in key order.
+    fn entries(&mut self) -> Vec<(Q::Key, Q::Values)>;
+}
+
+impl<Q: Summary, const PARTS: usize> Entries<Q> for Keyed<Q, PARTS> {
+    fn entries(&mut self) -> Vec<(Q::Key, Q::Values)> {
+        self.read().to_vec()
+    }
+}
+
+/// Those of a whole cluster.
+impl<Q: Summary> Entries<Q> for Vec<(Q::Key, Q::Values)> {
+    fn entries(&mut self) -> Self {
+        core::mem::take(self)
+    }
+}

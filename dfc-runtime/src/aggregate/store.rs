@@ -43,6 +43,15 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
         all
     }
 
+    #[cfg(feature = "serde")]
+    pub(super) fn partition_of(&self, key: &Q::Key) -> usize {
+        match self.0[0].0.read(|table| table.number(key)) {
+            _ if PARTS == 1 => 0,
+            Some(number) => partition::<u64>(number),
+            None => partition::<Q::Key>(key),
+        }
+    }
+
     /// The parts, for one worker each.
     pub fn partitions(&mut self) -> [&mut Partition<Q, PARTS>; PARTS] {
         self.0.each_mut()

@@ -18,6 +18,7 @@ impl<T, N: Widen<T>> Widen<T> for &N {
 
 /// A number as the sum of two floats, which hold any integer of 64 bits.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Exact(pub(super) f64, pub(super) f64);
 
 macro_rules! exact {

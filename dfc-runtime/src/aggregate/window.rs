@@ -17,6 +17,7 @@ pub type LastInPlace<A, const N: usize> = Sliding<A, heapless::Vec<A, N>, N>;
 
 /// The two stacks of a queue, in one ring.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Sliding<A, S, const N: usize> {
     /// Before `next`, one entry of this lap each. From `next` on, the rest of the last lap from that entry on.
     slots: S,

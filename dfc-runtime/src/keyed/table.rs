@@ -115,6 +115,29 @@ fn slot<K, V>(dense: &mut [V], key: impl Key<K>, parts: usize) -> Option<&mut V>
     dense.get_mut(usize::try_from(key.number()? / parts as u64).ok()?)
 }
 
+#[cfg(feature = "serde")]
+impl<K, V> Table<K, V> {
+    /// What `Key::number` gives for an integer key.
+    pub fn number(&self, key: &K) -> Option<u64> {
+        (self.numbering.as_ref()?.number)(key)
+    }
+
+    pub fn take_all(&mut self) -> Vec<(K, V)> {
+        let numbering = self.numbering.as_ref();
+        let dense = self
+            .dense
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(index, slot)| slot.take().and_then(|value| Some((numbering?.key_at(index)?, value))));
+        self.dense_len = 0;
+        dense.chain(self.hashed.extract(|_| true)).collect()
+    }
+
+    pub fn clear(&mut self) {
+        self.take_all();
+    }
+}
+
 impl<K> Numbering<K> {
     fn index(&self, key: &K) -> Option<usize> {
         let parts = self.partition.map_or(1, |_| PARTITIONS as u64);

@@ -4,6 +4,7 @@ use core::ops::{Deref, DerefMut};
 
 /// Up to `N` items in place or, if `N` is 0, any number on the heap.
 #[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Block<T, const N: usize> {
     fixed: heapless::Vec<T, N>,
     #[cfg(feature = "alloc")]

@@ -7,6 +7,7 @@ use core::sync::atomic::Ordering;
 
 /// Names one cell of a [`Region`](super::Region), in that region and in the clones made while the cell was there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Handle {
     pub(super) index: usize,
     pub(super) stamp: Stamp,
@@ -14,6 +15,7 @@ pub struct Handle {
 
 /// No two cells that were inserted separately have the same stamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Stamp {
     series: u64,
     number: u64,
@@ -30,8 +32,10 @@ impl Stamper {
     pub fn stamp(&mut self) -> Stamp {
         static SERIES: Counter = Counter::new(0);
         #[allow(clippy::unnecessary_cast, reason = "the counter is narrower on some targets")]
-        let last =
-            self.0.get_or_insert_with(|| Stamp { series: SERIES.fetch_add(1, Ordering::Relaxed) as u64, number: 0 });
+        let last = self.0.get_or_insert_with(|| Stamp {
+            series: SERIES.fetch_add(1, Ordering::Relaxed) as u64 ^ origin(),
+            number: 0,
+        });
         last.number += 1;
         *last
     }
@@ -66,3 +70,14 @@ impl fmt::Display for RegionError {
 }
 
 impl core::error::Error for RegionError {}
+
+/// Regions can come from other processes, whose handles must not fit here by chance.
+fn origin() -> u64 {
+    #[cfg(feature = "serde")]
+    return core::hash::BuildHasher::hash_one(
+        &foldhash::fast::SeedableRandomState::with_seed(0, foldhash::SharedSeed::global_random()),
+        0,
+    );
+    #[cfg(not(feature = "serde"))]
+    0
+}

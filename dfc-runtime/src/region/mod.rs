@@ -30,6 +30,7 @@ use self::handle::{Stamp, Stamper};
 /// # Ok::<(), RegionError>(())
 /// ```
 #[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Region<T, const N: usize = 0> {
     slots: Block<Slot<T>, N>,
     root: Link,
@@ -38,12 +39,14 @@ pub struct Region<T, const N: usize = 0> {
     /// The vacant slots, linked by `next`.
     vacant: Link,
     len: usize,
+    #[cfg_attr(feature = "serde", serde(skip, default = "Stamper::new"))]
     stamper: Stamper,
 }
 
 type Link = Option<usize>;
 
 #[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 struct Slot<T> {
     cell: Option<(Stamp, T)>,
     next: Link,

@@ -5,7 +5,7 @@
 //! tickets. Each stage puts what an item gives in that item's place, so every stage sees the sequential order.
 
 mod batch;
-mod blame;
+pub mod blame;
 mod board;
 mod doors;
 mod guards;

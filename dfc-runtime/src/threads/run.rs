@@ -52,6 +52,11 @@ pub trait Threaded {
     /// Runs on the workers until `run` says to stop, and says whether there is more.
     fn run_stages(&mut self, run: &Run) -> bool;
 
+    /// Starts the next phase of a flow that persists, if there is one.
+    fn next_phase(&mut self) -> bool {
+        false
+    }
+
     /// Finishes the flow.
     ///
     /// # Errors
@@ -95,6 +100,7 @@ pub fn run_threads(
             goes_on = run.pace.is_alone() || flow.run_stages(&run);
             run.report_to(flow.progress());
             goes_on = goes_on && !run.has_panicked() && run.pace.run_alone(|count| flow.run_periods(count));
+            goes_on = goes_on || !run.has_panicked() && flow.next_phase();
         }
         flow.end()
     });

@@ -7,7 +7,7 @@ use super::block::or_unit;
 use super::builtin::{Parameters, key_type};
 use super::names::{ERR, OK, OPTION, RESULT};
 use super::queue::number;
-use super::{Emitter, docs};
+use super::{Emitter, docs, wire};
 use crate::graph::VertexId;
 use crate::plan::has_windows_in_place;
 use crate::resolve::{Aggregate, Builtin, Field, Function, KeyPart, Part, PartKind, Shape, names};
@@ -42,10 +42,12 @@ impl<'a> Emitter<'a> {
         });
         let (summary, key) = (self.names.item("dfc_runtime::Summary"), key_type(&aggregate.key));
         let docs = docs::line(&format!("What `{}` keeps for one key.", aggregate.name));
-        let (definition, seen) = (values_struct(aggregate, &values), self.parameters(&aggregate.fields));
+        let (definition, seen) =
+            (values_struct(aggregate, &values, self.portable.values.contains(&id)), self.parameters(&aggregate.fields));
         let (add, closes, partition) =
             (self.add(aggregate, &seen), closes(aggregate, &seen), self.partition(id, &seen));
-        let functions = &self.graph.program.functions;
+        let (functions, serde) =
+            (&self.graph.program.functions, self.portable.queues.contains(&id).then(|| wire::derive(&[])));
         let keys = aggregate.keys.map(|keys| self.keys(aggregate, &functions[keys]));
         let update = self.update(id, &functions[aggregate.update], &seen);
         let exits = [aggregate.close, aggregate.drain]
@@ -57,6 +59,7 @@ impl<'a> Emitter<'a> {
 
             #docs
             #[derive(Default)]
+            #serde
             pub struct #queue { #(#parts),* }
 
             impl #summary for #queue {
@@ -221,23 +224,32 @@ impl<'a> Emitter<'a> {
         let entries = match closed.0.first() {
             Some((_, local)) => quote!(#local.into_iter()),
             None if aggregate.key.is_empty() => quote!(#table.get().map(|#values| ((), #values)).into_iter()),
-            None => quote!(#table.read().to_vec()),
+            None => quote!(#table.entries()),
         };
-        let ty = closed.0.is_empty().then(|| self.table(aggregate.state).0);
+        let ty = closed.0.is_empty().then(|| {
+            let entries = || self.names.item("dfc_runtime::internal::Entries");
+            if aggregate.key.is_empty() {
+                self.table(aggregate.state).0
+            } else {
+                [quote!(impl), entries(), quote!(<Self>)].into_iter().collect()
+            }
+        });
         self.builtin(function, &closed, ty, &quote!(for (#key, #values) in #entries { #out.push(#outputs); }))
     }
 }
 
-fn values_struct(aggregate: &Aggregate, name: &Ident) -> TokenStream {
+fn values_struct(aggregate: &Aggregate, name: &Ident, is_portable: bool) -> TokenStream {
     let docs = docs::attributes(&aggregate.docs, &format!("The values of `{}` for one key.", aggregate.name));
     let is_plain = aggregate.values.iter().all(|(field, _)| matches!(field.ty.shape, Shape::Primitive));
     let more = is_plain.then(|| quote!(, Copy, PartialEq));
     let fields = aggregate.values.iter().map(|(field, _)| {
         let (docs, name, ty) =
             (docs::line(&format!("The value `{}`.", field.name)), identifier(&field.name), &field.ty.syntax);
-        quote!(#docs pub #name: #ty)
+        let with = is_portable.then(|| wire::attribute(&field.ty));
+        quote!(#docs #with pub #name: #ty)
     });
-    quote!(#docs #[derive(Clone, Debug #more)] pub struct #name { #(#fields),* })
+    let serde = is_portable.then(|| wire::derive(&[]));
+    quote!(#docs #[derive(Clone, Debug #more)] #serde pub struct #name { #(#fields),* })
 }
 
 fn closes(aggregate: &Aggregate, seen: &Parameters<'_>) -> Option<TokenStream> {

@@ -168,7 +168,10 @@ impl Emitter<'_> {
             Step::Meet { join, others, otherwise } => self.meet(*join, others, otherwise, context),
             Step::Loop { id, first, resumed } => self.run_loop(*id, first, resumed),
             Step::PutAside { resume, values } => self.put_aside(*resume, values),
-            Step::Send { crossing, values } => self.send(*crossing, values),
+            Step::Send { crossing, values } => match self.sites {
+                Some(sites) => self.send_to_process(sites, *crossing, values),
+                None => self.send(*crossing, values),
+            },
             Step::Anchor { anchor, from, to } => self.anchor(*anchor, *from, *to),
             Step::Dropped(vertex) => {
                 let counter = self.names.of(*vertex, "dropped");
@@ -225,9 +228,10 @@ impl Emitter<'_> {
         quote!(#owner::#method(#nodes #(, #arguments)*))
     }
 
-    /// With threads, a panic in `call` is put down to `name`.
+    /// With threads or on a cluster, a panic in `call` is put down to `name`.
     pub(super) fn blamed(self, name: &str, call: TokenStream) -> TokenStream {
-        let blame = self.stages.map(|_| self.names.item("dfc_runtime::internal::Blame"));
+        let blame =
+            (self.stages.is_some() || self.sites.is_some()).then(|| self.names.item("dfc_runtime::internal::Blame"));
         match blame {
             Some(blame) => quote!(#blame::on(#name).during(#call)),
             None => call,

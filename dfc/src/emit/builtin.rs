@@ -7,7 +7,7 @@ use super::block::or_unit;
 use super::{Emitter, interface};
 use crate::plan::Store;
 use crate::resolve::formula::{Formula, Operand, whole};
-use crate::resolve::{Builtin, Field, Function, Holds, KeyPart, StateId};
+use crate::resolve::{Builtin, Field, Function, Holds, KeyPart, StateId, lifetimes};
 
 /// The parameter for each field that a function's body can name.
 pub struct Parameters<'a>(pub Vec<(&'a Field, Ident)>);
@@ -60,6 +60,7 @@ impl<'a> Emitter<'a> {
         aggregates
             .chain((0..program.matchers.len()).map(|id| self.matcher(id)))
             .chain(self.guarded_functions())
+            .chain(self.shuffles())
             .collect()
     }
 
@@ -67,6 +68,9 @@ impl<'a> Emitter<'a> {
         let owner = match builtin {
             Builtin::Keys(id) | Builtin::Update(id) | Builtin::Close(id) | Builtin::Drain(id) => self.queue_name(id),
             Builtin::Offer(id, _) => self.names.operands[id].clone(),
+            Builtin::Spill(id) | Builtin::Replay(id) => {
+                self.names.shuffles[&self.graph.persistence.spools[id].node].clone()
+            }
         };
         let name = builtin_name(builtin);
         quote!(#owner::#name)
@@ -92,7 +96,8 @@ impl<'a> Emitter<'a> {
         let item = |path| self.names.item(path);
         let out = interface::splay_type(function, &item).map(|ty| quote!(#out: #ty));
         let returned = interface::returned(function, signature.error.as_ref(), &item);
-        let all = fields.chain(table.map(|table| quote!(#table_local: &mut #table))).chain(out);
+        let lifetime = signature.receiver.as_deref().filter(|_| signature.lends_state).map(lifetimes::lifetime);
+        let all = fields.chain(table.map(|table| quote!(#table_local: &#lifetime mut #table))).chain(out);
         let generics = interface::generics(&signature.lifetimes);
         quote!(#[inline] fn #name #generics(#(#all),*) #returned { #body })
     }
@@ -119,6 +124,15 @@ impl<'a> Emitter<'a> {
                 let count = proc_macro2::Literal::usize_unsuffixed(program.matchers[id].operands.len());
                 ("dfc_runtime::internal::Matcher", quote!(#key, #operand, #count), false)
             }
+            ref end @ (Holds::Writer | Holds::Reader) => {
+                let is_writer = matches!(end, Holds::Writer);
+                let ty = self.names.item(if is_writer {
+                    "dfc_runtime::internal::Writer"
+                } else {
+                    "dfc_runtime::internal::Reader"
+                });
+                return (ty.clone(), quote!(#ty::new()));
+            }
             Holds::Value(_) | Holds::Guard(_) => unreachable!("the user makes this state"),
         };
         let (base, new) = (self.names.item(path), if is_integer { quote!(of_integers) } else { quote!(new) });
@@ -131,7 +145,8 @@ impl<'a> Emitter<'a> {
             let table = &self.names.stores[&Store::State(state)];
             match self.graph.program.states[state].holds {
                 Holds::Queues(id) => self.aggregate_methods(id, table),
-                _ => self.limit_method(state, table),
+                Holds::Operands(_) => self.limit_method(state, table),
+                _ => TokenStream::new(),
             }
         });
         methods.collect()
@@ -144,6 +159,8 @@ fn builtin_name(builtin: Builtin) -> Ident {
         Builtin::Update(_) => format_ident!("update"),
         Builtin::Close(_) => format_ident!("close"),
         Builtin::Drain(_) => format_ident!("drain"),
+        Builtin::Spill(_) => format_ident!("write"),
+        Builtin::Replay(_) => format_ident!("read"),
         Builtin::Offer(_, operand) => format_ident!("offer_{}", operand + 1),
     }
 }

@@ -25,7 +25,8 @@ impl<'a> Emitter<'a> {
     pub(super) fn fire(self, fire: &'a Fire, context: Context<'_>, is_final: bool) -> TokenStream {
         let Some(function) = self.graph.function(fire.vertex) else { unreachable!("only nodes fire") };
         let firing = Firing { emitter: self, fire, function };
-        match &fire.splay {
+        let lead = firing.lead();
+        let code = match &fire.splay {
             None => firing.plain(context, is_final),
             Some(splay) if splay.is_buffered => firing.buffered(splay, context, is_final),
             Some(splay) => {
@@ -37,16 +38,19 @@ impl<'a> Emitter<'a> {
                 let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
                 let out = self.names.own("out");
                 let call = firing.after_splay(&firing.call(Some(quote!(#out))), None, on_failure);
+
                 quote!(let #out = &mut #splay_fn(|#item: #ty| { #body }); #call)
             }
-        }
+        };
+        quote!(#lead #code)
     }
 
     /// The call alone, if all that the step does is to bind its result to `variable`.
     pub(super) fn as_value(self, fire: &'a Fire, variable: VariableId) -> Option<TokenStream> {
         let function = self.graph.function(fire.vertex).filter(|function| !function.is_source())?;
         let is_plain = fire.failure.is_none() && fire.splay.is_none() && fire.outputs == [Some(variable)];
-        is_plain.then(|| Firing { emitter: self, fire, function }.call(None))
+        let firing = Firing { emitter: self, fire, function };
+        is_plain.then(|| firing.lead().into_iter().chain([firing.call(None)]).collect())
     }
 }
 
@@ -154,19 +158,34 @@ impl Firing<'_> {
         }
     }
 
+    /// What has to be worked out before the arguments: the partition of a state, a shard, or what a cluster collected.
+    fn lead(self) -> Option<TokenStream> {
+        let (emitter, lead) = (self.emitter, self.emitter.names.own("lead"));
+        let shard =
+            || self.function.inputs.iter().any(|input| matches!(input, Input::Shard(_))).then(|| emitter.shard());
+        let value = emitter.partition_at(self.fire).or_else(shard).or_else(|| emitter.collected(self.fire.vertex))?;
+        Some(quote!(let #lead = #value;))
+    }
+
     fn call(self, out: Option<TokenStream>) -> TokenStream {
-        let mut given = self.fire.arguments.iter();
+        let (emitter, lead, mut given) = (self.emitter, self.emitter.names.own("lead"), self.fire.arguments.iter());
         let arguments = self.function.inputs.iter().filter_map(|input| match input {
-            Input::Field(field) => given.next().map(|&argument| self.emitter.argument(argument, &field.ty)),
-            Input::State(state, _) => Some(self.emitter.store(Store::State(*state))),
+            Input::Field(field) => given.next().map(|&argument| emitter.argument(argument, &field.ty)),
+            &Input::State(state, _) if emitter.graph.program.states[state].partitions.is_some() => {
+                Some(emitter.partition_of_state(Store::State(state), &quote!(#lead)))
+            }
+            &Input::State(state, _) if emitter.collected(self.fire.vertex).is_none() => {
+                Some(emitter.store(Store::State(state)))
+            }
+            Input::State(..) | Input::Shard(_) => Some(quote!(#lead)),
         });
-        let (name, arguments) = (&self.emitter.graph[self.fire.vertex].name.text, arguments.chain(out));
-        let call = match self.function.builtin.map(|builtin| self.emitter.builtin_path(builtin)) {
+        let (name, arguments) = (&emitter.graph[self.fire.vertex].name.text, arguments.chain(out));
+        let call = match self.function.builtin.map(|builtin| emitter.builtin_path(builtin)) {
             Some(path) => quote!(#path(#(#arguments),*)),
-            None if !self.function.guards.is_empty() => self.emitter.call_with_guards(self.fire, arguments),
-            None => self.emitter.call_method(&self.function.owner, names::in_trait(self.function), arguments),
+            None if !self.function.guards.is_empty() => emitter.call_with_guards(self.fire, arguments),
+            None => emitter.call_method(&self.function.owner, names::in_trait(self.function), arguments),
         };
-        self.emitter.blamed(name, call)
+        emitter.blamed(name, call)
     }
 
     /// Binds the outputs that are used, if any is.

@@ -24,66 +24,69 @@ impl<'a> Emitter<'a> {
         let doorway: Vec<TokenStream> = self.doorway().into_iter().collect();
         let (tables, methods) =
             (self.tables().next().map(|_| &self.names.tables).into_iter().collect::<Vec<_>>(), self.table_methods());
+        let (journal, set_job) = (self.journal().into_iter().collect::<Vec<_>>(), self.set_job());
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
-                    /// The flow, with its nodes and its state.
-                    pub struct Flow<#app> {
-                        nodes: #app,
-                        state: State,
-                        memory: #memory,
-                        #(windows: #windows,)*
-                #(tables: #tables,)*
-        #(doorway: #doorway,)*
-                        progress: #progress,
-                        stop: #option<#stop>,
-                    }
+                            /// The flow, with its nodes and its state.
+                            pub struct Flow<#app> {
+                                nodes: #app,
+                                state: State,
+                                memory: #memory,
+                                #(windows: #windows,)*
+                        #(tables: #tables,)*
+                #(doorway: #doorway,)*
+        #(journal: #journal,)*
+        progress: #progress,
+                                stop: #option<#stop>,
+                            }
 
-                    impl<#app: Nodes> Flow<#app> {
-                        /// The size of the flow in bytes, with its nodes, its state and all its queues.
-                        pub const MEMORY: usize = ::core::mem::size_of::<Self>();
+                            impl<#app: Nodes> Flow<#app> {
+                                /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
-                        /// A flow in which nothing has fired yet.
-                        pub const fn new(nodes: #app, state: State) -> Self {
-                            Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(tables: #tables::new(),)* #(doorway: #doorway::new(),)* progress: #progress::new(), stop: #none }
+                                /// A flow in which nothing has fired yet.
+                                pub const fn new(nodes: #app, state: State) -> Self {
+                                    Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(tables: #tables::new(),)* #(doorway: #doorway::new(),)* #(journal: #journal::new(),)* progress: #progress::new(), stop: #none }
+                                }
+
+                                #running
+                                #(#doors)*
+                        #methods
+                        #set_job
+
+                                /// Lets `stop` end the run.
+                                pub fn set_stop(&mut self, stop: #stop) {
+                                    self.stop = #some(stop);
+                                }
+
+                                /// Every count of the `Report` so far, zeros included.
+                                pub fn counts(&self) -> [#count; #length] {
+                                    [#(#counts),*]
+                                }
+
+                                /// The value that implements the nodes.
+                                pub fn nodes(&self) -> &#app {
+                                    &self.nodes
+                                }
+
+                                /// The state, between steps or after the run.
+                                pub fn state(&self) -> &State {
+                                    &self.state
+                                }
+
+                                /// The state, to change between steps.
+                                pub fn state_mut(&mut self) -> &mut State {
+                                    &mut self.state
+                                }
+
+                                /// Drops the flow and keeps its state.
+                                pub fn into_state(self) -> State {
+                                    self.state
+                                }
+
+                                #split
+                            }
                         }
-
-                        #running
-                        #(#doors)*
-                #methods
-
-                        /// Lets `stop` end the run.
-                        pub fn set_stop(&mut self, stop: #stop) {
-                            self.stop = #some(stop);
-                        }
-
-                        /// Every count of the `Report` so far, zeros included.
-                        pub fn counts(&self) -> [#count; #length] {
-                            [#(#counts),*]
-                        }
-
-                        /// The value that implements the nodes.
-                        pub fn nodes(&self) -> &#app {
-                            &self.nodes
-                        }
-
-                        /// The state, between steps or after the run.
-                        pub fn state(&self) -> &State {
-                            &self.state
-                        }
-
-                        /// The state, to change between steps.
-                        pub fn state_mut(&mut self) -> &mut State {
-                            &mut self.state
-                        }
-
-                        /// Drops the flow and keeps its state.
-                        pub fn into_state(self) -> State {
-                            self.state
-                        }
-
-                        #split
-                    }
-                }
     }
 
     fn running(self) -> TokenStream {
@@ -93,6 +96,14 @@ impl<'a> Emitter<'a> {
         let starter = start.as_ref().map(|_| self.starter());
         let (drain, finals) = (self.drain(), self.fire_all(EntryKind::Final));
         let finish = match finals {
+            finals if self.graph.persists() => {
+                let finals = finals.into_iter();
+                quote!(if self.progress.finish() {
+                    ::dfc_runtime::internal::complete(self, Self::run_sources);
+                    #(if !self.progress.is_incomplete() { #finals })*
+                    ::dfc_runtime::internal::close(self);
+                })
+            }
             None if drain.is_empty() => quote!(self.progress.finish();),
             None => quote!(if self.progress.finish() { #drain }),
             Some(finals) if drain.is_empty() => {
@@ -103,7 +114,8 @@ impl<'a> Emitter<'a> {
         let stores = self.stores_of_periods(self.periods());
         let (split, lent) = (self.bind_split(!stores.is_empty()), self.lent_arguments(&stores));
         let all_periods = self.lone_source().unwrap_or_else(|| quote!(while events.period(#(#lent),*) {}));
-        let waiting = self.empty_doorway();
+        let (waiting, period) = (self.empty_doorway(), quote!(events.period(#(#lent),*)));
+        let period = self.next_phase().map_or(period.clone(), |next_phase| quote!((#period || #next_phase)));
         let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
             quote! {
                 if self.progress.is_finished() || self.progress.is_incomplete() {
@@ -142,7 +154,7 @@ impl<'a> Emitter<'a> {
             pub fn step(&mut self) -> #result<bool, #error> {
                 #start
                 #split
-                if !events.progress.is_finished() && events.period(#(#lent),*) {
+                if !events.progress.is_finished() && #period {
                     return #ok(true);
                 }
                 #at_end
@@ -229,23 +241,35 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn start(self) -> Option<TokenStream> {
         let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
-        (has_delay || !self.pools().is_empty() || self.graph.entries_of(EntryKind::Initial).next().is_some())
-            .then(|| quote!(self.start();))
+        (has_delay
+            || self.graph.persists()
+            || !self.pools().is_empty()
+            || self.graph.entries_of(EntryKind::Initial).next().is_some())
+        .then(|| quote!(self.start();))
     }
 
     /// Delays are filled here rather than in `new`, because `Default` is not `const`.
     fn starter(self) -> TokenStream {
+        let (delays, calls, pools) = (self.fill_delays(), self.call_all(&self.first_routines()), self.check_pools());
+        let [open, resume] = ["open", "resume"].map(|function| self.with_journal(function).map(|call| quote!(#call;)));
+        let once = (!delays.is_empty() || calls.is_some() || open.is_some())
+            .then(|| quote!(if self.progress.start() { #open #delays #calls #resume }));
+        quote!(fn start(&mut self) { #pools #once })
+    }
+
+    /// What fires at the start.
+    pub(super) fn first_routines(self) -> Vec<RoutineId> {
         let [early, late] =
             self.schedule.first_wakes.each_ref().map(|wakes| wakes.iter().map(|wake| self.plan.wakes[wake]));
-        let initials = self.entry_routines(EntryKind::Initial);
-        let (delays, calls) =
-            (self.fill_delays(), self.call_all(&early.chain(initials).chain(late).collect::<Vec<_>>()));
+        early.chain(self.entry_routines(EntryKind::Initial)).chain(late).collect()
+    }
+
+    pub(super) fn check_pools(self) -> TokenStream {
         let pools = self.pools().into_iter().map(|pool| {
             let (name, place) = (&*pool.name.text, self.place_in_flow(Store::State(pool.state)));
             quote!(if #place.is_empty() { return self.progress.empty_pool(#name); })
         });
-        let once = (!delays.is_empty() || calls.is_some()).then(|| quote!(if self.progress.start() { #delays #calls }));
-        quote!(fn start(&mut self) { #(#pools)* #once })
+        pools.collect()
     }
 
     fn fire_all(self, kind: EntryKind) -> Option<TokenStream> {
@@ -257,12 +281,15 @@ impl<'a> Emitter<'a> {
         let split = self.bind_split(routines.iter().any(|&id| !self.plan.routines[id].stores.is_empty()));
         let calls = routines.iter().map(|&id| {
             let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
-            quote!(events.#callee(#(#lent),*);)
+            let (vertex, call) = (self.plan.routines[id].vertex, quote!(events.#callee(#(#lent),*);));
+            let Some(count) = self.partitions_of_entry(vertex) else { return call };
+            let member = self.names.of(vertex, "partition");
+            quote!(for partition in 0..#count { events.memory.#member = partition; #call })
         });
         (!routines.is_empty()).then(|| quote!(#split #(#calls)*))
     }
 
-    fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = RoutineId> {
+    pub(super) fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = RoutineId> {
         self.graph.entries_of(kind).map(move |entry| self.plan.entries[&entry])
     }
 

@@ -88,16 +88,16 @@ impl<'a> Emitter<'a> {
 
     /// `arguments` are those of the node's method, less its guards.
     pub(super) fn call_with_guards(self, fire: &Fire, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let (owner, function, [nodes, lead, held]) = (
+        let (owner, function, [nodes, taken, held]) = (
             self.guarded_name(fire.vertex),
             self.graph.function(fire.vertex),
-            ["nodes", "lead", "held"].map(|local| self.names.own(local)),
+            ["nodes", "outcome", "held"].map(|local| self.names.own(local)),
         );
         let guards = function.map(distinct_guards).into_iter().flatten().map(|(id, _)| {
             let guard = &self.graph.program.guards[id];
             let store = self.store(Store::State(guard.state));
             match guard.kind {
-                _ if self.place.is_some() => store,
+                _ if self.on_thread().is_some() => store,
                 GuardKind::Free => quote!(&*#store),
                 _ => {
                     let unlocked = self.names.item("dfc_runtime::internal::Unlocked");
@@ -108,15 +108,15 @@ impl<'a> Emitter<'a> {
         let (guards, arguments): (Vec<_>, Vec<_>) = (guards.collect(), arguments.collect());
         let call = |keys: TokenStream| quote!(#owner::fire(#nodes, #keys #(, #guards)* #(, #arguments)*));
         let keys = self.call_keys(fire.vertex, &quote!(#nodes), &fire.arguments);
-        match self.stages.filter(|_| self.place.is_some() && function.is_some_and(Function::locks)) {
+        match self.on_thread().filter(|_| function.is_some_and(Function::locks)) {
             None => call(keys),
-            Some(stages) if stages.claims_ahead(self.graph, fire.vertex) => {
+            Some((_, stages)) if stages.claims_ahead(self.graph, fire.vertex) => {
                 let member = self.names.of(fire.vertex, "keys");
                 call(quote!(self.memory.#member.take().expect("the item had its keys")))
             }
             Some(_) => {
-                let call = call(quote!(#lead));
-                quote!({ let #lead = #keys; let #held = self.locks.hold(#owner::claims(&#lead)); #call })
+                let call = call(quote!(#taken));
+                quote!({ let #taken = #keys; let #held = self.locks.hold(#owner::claims(&#taken)); #call })
             }
         }
     }
@@ -183,7 +183,8 @@ impl<'a> Emitter<'a> {
 
     fn fire_function(self, function: &'a Function) -> TokenStream {
         let (program, signature, item) = (&self.graph.program, &function.signature, |path| self.names.item(path));
-        let (inputs, guards): (Vec<_>, _) = (interface::inputs(program, function).collect(), distinct_guards(function));
+        let (inputs, guards): (Vec<_>, _) =
+            (interface::inputs(program, function, &item).collect(), distinct_guards(function));
         let views = function.guards.iter().map(|it| &*it.view.name);
         let wanted = inputs
             .iter()

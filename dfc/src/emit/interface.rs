@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 
 use super::block::or_unit;
 use super::names::{OPTION, RESULT};
-use super::{Emitter, docs};
+use super::{Emitter, docs, wire};
 use crate::expand::Part;
 use crate::parse::ast::Owner;
 use crate::plan::Store;
@@ -30,6 +30,8 @@ impl Emitter<'_> {
             ((has_aggregates || has_guards) && alloc.is_some()).then(|| quote!(internal::ToOwned)),
         ];
         let traits = traits.into_iter().flatten();
+        let (persist, serde) =
+            (self.graph.persists().then(|| quote!(::dfc_runtime::require_persist!();)), self.portable.checks());
         let queue = self.checked.queues.all.first().map(|_| {
             quote!(
                 use ::dfc_runtime::internal::Queue as _;
@@ -42,6 +44,8 @@ impl Emitter<'_> {
             #(#imports)*
             ::dfc_runtime::require_version!(#version);
             #alloc
+            #persist
+            #serde
         }
     }
 
@@ -52,13 +56,14 @@ impl Emitter<'_> {
             let (name, value) = (identifier(&constant.name.text), Literal::u64_unsuffixed(constant.value));
             quote!(#docs pub const #name: usize = #value;)
         });
-        let records = program.records.iter().map(record);
+        let records = program.records.iter().map(|it| self.record(it));
         let output_structs = program.methods().filter_map(output_struct);
         let states = program.used_states().filter(|(_, state)| !state.is_table()).map(|(id, state)| {
             let docs = match state.holds {
                 Holds::Guard(guard) => {
                     docs::attributes(&program.guards[guard].docs, &format!("The guard `{}`.", state.name))
                 }
+                _ if state.partitions.is_some() => docs::line(&format!("Each partition of `state {}`.", state.name)),
                 _ => docs::line(&format!("What nodes get as `state {}`.", state.name)),
             };
             let (name, ty) = (identifier(&names::state_field(&state.name.text)), self.store_type(Store::State(id)));
@@ -113,7 +118,7 @@ pub fn methods(program: &Program, item: Items<'_>) -> BTreeMap<Owner, Vec<(Token
 
 fn node_method(program: &Program, function: &Function, item: Items<'_>) -> TokenStream {
     let guards = function.guards.iter().map(|it| (it.view.local(), guard_type(program, it, item)));
-    let parameters = with_guards(function, inputs(program, function), guards);
+    let parameters = with_guards(function, inputs(program, function, item), guards);
     let mut out = "out".to_owned();
     while parameters.iter().any(|(name, _)| *name == out) {
         out.push('_');
@@ -127,12 +132,17 @@ fn node_method(program: &Program, function: &Function, item: Items<'_>) -> Token
     quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
 }
 
-/// The name and the type of each field and state that a node takes.
-pub fn inputs<'p>(program: &'p Program, function: &'p Function) -> impl Iterator<Item = (&'p str, TokenStream)> {
+/// The name and the type of each field, state and shard that a node takes.
+pub fn inputs<'p>(
+    program: &'p Program,
+    function: &'p Function,
+    item: Items<'p>,
+) -> impl Iterator<Item = (&'p str, TokenStream)> {
     let signature = &function.signature;
     let mut field_types = signature.fields.iter();
     function.inputs.iter().map(move |input| match input {
         Input::Field(field) => (&*field.name, field_types.next().into_token_stream()),
+        Input::Shard(name) => (&**name, item("dfc_runtime::Shard")),
         Input::State(state, _) => {
             let (state, lifetime) =
                 (&program.states[*state], signature.receiver.as_deref().filter(|_| signature.lends_state));
@@ -233,23 +243,28 @@ fn output_struct(function: &Function) -> Option<TokenStream> {
     Some(quote!(#docs pub struct #name #generics { #(#fields),* }))
 }
 
-fn record(record: &Record) -> TokenStream {
-    let (docs, name) =
-        (docs::attributes(&record.docs, "A record that the flow declares."), identifier(&record.name.text));
-    let mut derived = vec!["Clone".to_owned(), "Debug".to_owned()];
-    let derives = record.derives.iter().filter(|path| {
-        let name = path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
-        !derived.contains(&name) && {
-            derived.push(name);
-            true
-        }
-    });
-    let fields = record.fields.iter().map(|(written, field)| {
-        let docs = docs::attributes(written, &format!("The field `{}`.", field.name));
-        let (name, ty) = (identifier(&field.name), &field.ty.syntax);
-        quote!(#docs pub #name: #ty)
-    });
-    quote!(#docs #[derive(Clone, Debug #(, #derives)*)] pub struct #name { #(#fields),* })
+impl Emitter<'_> {
+    fn record(self, record: &Record) -> TokenStream {
+        let (docs, name) =
+            (docs::attributes(&record.docs, "A record that the flow declares."), identifier(&record.name.text));
+        let is_portable = self.portable.has(&record.name.text);
+        let mut derived = vec!["Clone".to_owned(), "Debug".to_owned()];
+        let derives = record.derives.iter().filter(|path| {
+            let name = path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+            !derived.contains(&name) && {
+                derived.push(name);
+                true
+            }
+        });
+        let fields = record.fields.iter().map(|(written, field)| {
+            let docs = docs::attributes(written, &format!("The field `{}`.", field.name));
+            let (name, ty) = (identifier(&field.name), &field.ty.syntax);
+            let with = is_portable.then(|| wire::attribute(&field.ty));
+            quote!(#docs #with pub #name: #ty)
+        });
+        let (derives, serde): (Vec<_>, _) = (derives.collect(), is_portable.then(|| wire::derive(&derived)));
+        quote!(#docs #[derive(Clone, Debug #(, #derives)*)] #serde pub struct #name { #(#fields),* })
+    }
 }
 
 pub fn import(import: &Import) -> TokenStream {

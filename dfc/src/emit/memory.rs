@@ -32,6 +32,8 @@ pub enum Keeping {
     /// From one output of a splay to the next.
     BetweenItems,
     WithinEvent,
+    /// It is a local of one task of a cluster.
+    ForTask,
     Count {
         is_join: bool,
     },
@@ -86,8 +88,13 @@ impl Emitter<'_> {
             let (unit, keeping) = (Unit::Vertex(vertex), Keeping::Count { is_join: false });
             Some(Member { name: self.counter(vertex)?.0, ty: quote!(u64), initial: quote!(0), unit, keeping })
         });
+        let entries = graph
+            .entries
+            .iter()
+            .filter(|entry| graph.partitions(entry.1).is_some())
+            .map(|entry| self.partition_member(entry.1));
         let lasting = sources.chain(queues.map(|id| self.queue_member(id))).chain(stamps);
-        lasting.chain(buffers).chain(gathers).chain(worklists).chain(joins).chain(counters).collect()
+        lasting.chain(buffers).chain(gathers).chain(worklists).chain(entries).chain(joins).chain(counters).collect()
     }
 
     /// Each line of the `Report`, as a method of `Flow` makes it.

@@ -4,6 +4,7 @@ mod aggregate;
 mod block;
 mod builtin;
 mod choice;
+mod cluster;
 mod docs;
 mod fire;
 mod flow;
@@ -17,43 +18,71 @@ mod matcher;
 mod memory;
 mod names;
 mod period;
+mod persist;
 mod queue;
 mod routine;
+mod shuffle;
 mod stores;
 mod stubs;
 mod threads;
+mod wire;
+mod worker;
 
 pub use format::HEADER;
 use quote::quote;
 pub use stubs::stubs;
+use xxhash_rust::xxh3::xxh3_128;
 
 use self::names::Names;
+use self::worker::Workers;
 use crate::check::Checked;
 use crate::graph::Graph;
-use crate::plan::{Plan, Threaded};
+use crate::load::Source;
+use crate::plan::{Analysis, Clustered, Plan, Threaded};
 use crate::schedule::Schedule;
-use crate::stage::{Place, Stages};
+use crate::stage::{Place, Sites, Stages};
 
 pub fn emit(
-    file_name: &str,
-    checked: &Checked,
-    schedule: &Schedule,
-    plan: &Plan,
-    threaded: Option<&Threaded>,
+    source: &Source,
+    analysis @ Analysis { checked, schedule, plan, threaded, clustered }: &Analysis,
 ) -> String {
-    let names = Names::new(checked, plan, plan);
-    let stages = threaded.map(|threaded| &threaded.stages);
-    let emitter = Emitter { checked, graph: &checked.graph, schedule, plan, names: &names, stages, place: None };
-    let (interface, flow, memory, events) = (emitter.interface(), emitter.flow(), emitter.memory(), emitter.events());
-    let threads = threaded.map(|threaded @ Threaded { stages, plan: cut }| {
-        let names = Names::new(checked, cut, plan).importing_with(&names);
-        threads::Threads { main: emitter, cut: Emitter { plan: cut, names: &names, ..emitter }, stages }
-            .code(threaded.added_clones(plan))
+    let (names, portable) = (Names::new(checked, plan, plan), wire::Portable::new(analysis));
+    let stages = threaded.as_ref().map(|threaded| &threaded.stages);
+    let (graph, names, portable) = (&checked.graph, &names, &portable);
+    let main = Emitter { checked, graph, schedule, plan, names, portable, stages, sites: None, place: None };
+    let (interface, flow, memory, events) = (main.interface(), main.flow(), main.memory(), main.events());
+    let threads = threaded.as_ref().map(|threaded @ Threaded { stages, plan: cut }| {
+        let names = &Names::new(checked, cut, plan).importing_with(names);
+        Workers { main, cut: Emitter { plan: cut, names, ..main }, stages }.threads(threaded.added_clones(plan))
     });
-    let builtins = emitter.builtins();
+    let fingerprint = if clustered.is_some() || graph.persists() { fingerprint(source, graph) } else { 0 };
+    let cluster = clustered.as_ref().map(|Clustered { sites, plan: cut }| {
+        let names = &Names::new(checked, cut, plan).importing_with(names);
+        let cut = Emitter { plan: cut, names, sites: Some(sites), ..main };
+        cluster::Cluster { workers: Workers { main, cut, stages: &sites.stages }, sites }.code(fingerprint)
+    });
+    let (builtins, persisted) = (main.builtins(), main.persisted(fingerprint));
+    let counted = (cluster.is_some() || persisted.is_some()).then(|| main.counted());
     // Last, since it imports what the rest has used.
-    let preamble = emitter.preamble();
-    format::file(file_name, quote!(#preamble #interface #builtins #flow #memory #events #threads))
+    let preamble = main.preamble();
+    format::file(
+        source.file_name(),
+        quote!(#preamble #interface #builtins #flow #memory #events #counted #persisted #threads #cluster),
+    )
+}
+
+/// Stored blocks are known by it, so how it is made must not change.
+fn fingerprint(source: &Source, graph: &Graph) -> u128 {
+    let mut constants: Vec<String> =
+        graph.program.scope.constants.iter().map(|it| format!("{}={}", it.name, it.value)).collect();
+    constants.sort();
+    xxh3_128(
+        crate::parse::tokens(source)
+            .chain(constants.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .as_bytes(),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -63,8 +92,18 @@ struct Emitter<'a> {
     schedule: &'a Schedule,
     plan: &'a Plan,
     names: &'a Names,
+    portable: &'a wire::Portable<'a>,
     /// Set if the flow is built for threads.
     stages: Option<&'a Stages>,
+    /// Set for the code of a cluster.
+    sites: Option<&'a Sites>,
     /// Set for the code of a worker.
     place: Option<Place>,
+}
+
+impl<'a> Emitter<'a> {
+    /// Set for the code of a worker on threads.
+    fn on_thread(self) -> Option<(Place, &'a Stages)> {
+        self.place.zip(self.stages).filter(|_| self.sites.is_none())
+    }
 }

@@ -31,6 +31,8 @@ pub struct Names {
     pub tables: Ident,
     /// For each function that takes guards, the type whose functions do that.
     pub guarded: BTreeMap<FunctionId, Ident>,
+    /// For each shuffled node, the type whose functions partition and store its events.
+    pub shuffles: BTreeMap<VertexId, Ident>,
     /// For each keyed join, the enum of its operands.
     pub operands: Vec<Ident>,
     /// For each loop, the enum of what it puts aside.
@@ -124,6 +126,9 @@ impl Names {
             .into_iter()
             .map(|id| (id, type_name(&format!("{}Guards", camel_case(&graph.program.functions[id].name.text)))))
             .collect(),
+            shuffles: (graph.live().iter().filter(|&&vertex| graph.shuffle(vertex).is_some()))
+                .map(|&vertex| (vertex, type_name(&format!("{}Shuffle", camel_case(&graph[vertex].name.text)))))
+                .collect(),
             builtin_locals: local_namer.taken,
             work: graph
                 .loops

@@ -51,7 +51,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joined sources end with the first to end.
-    fn is_live(self, period: &Period) -> TokenStream {
+    pub(super) fn is_live(self, period: &Period) -> TokenStream {
         let sources = period.sources.iter().map(|&(source, _)| self.names.of(source, "source"));
         quote!(#(self.memory.#sources.is_live())&&*)
     }

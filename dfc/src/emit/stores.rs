@@ -28,6 +28,13 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// One partition of a state, as a node gets it.
+    pub(super) fn partition_of_state(self, store: Store, index: &TokenStream) -> TokenStream {
+        let is_in_state = !self.plan.lent.contains(&store) && !self.is_borrowed_alone(store) && self.place.is_none();
+        let all = if is_in_state { self.place_in_flow(store) } else { self.store(store) };
+        quote!(&mut #all[#index])
+    }
+
     /// A state or a queue, as a method of `Flow` sees it.
     pub(super) fn place_in_flow(self, store: Store) -> TokenStream {
         let name = &self.names.stores[&store];
@@ -43,13 +50,18 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn store_type(self, store: Store) -> TokenStream {
+        let is_keyed = self.on_thread().is_some_and(|(place, stages)| stages.keyed(place).is_some());
         match store {
             Store::State(state) => match &self.graph.program.states[state].holds {
-                Holds::Value(ty) => ty.syntax.to_token_stream(),
+                Holds::Value(ty) => {
+                    match (&ty.syntax, self.graph.program.states[state].partitions.map(super::queue::number)) {
+                        (ty, None) => ty.to_token_stream(),
+                        (ty, Some(_)) if is_keyed => quote!([#ty]),
+                        (ty, Some(count)) => quote!([#ty; #count]),
+                    }
+                }
                 &Holds::Guard(id) => self.guard_type(id),
-                &Holds::Queues(id)
-                    if self.place.zip(self.stages).is_some_and(|(at, stages)| stages.keyed(at).is_some()) =>
-                {
+                &Holds::Queues(id) if is_keyed => {
                     let [partition, parts] = ["dfc_runtime::internal::Partition", "dfc_runtime::internal::PARTITIONS"]
                         .map(|path| self.names.item(path));
                     let queue = self.queue_name(id);

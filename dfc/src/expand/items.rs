@@ -85,6 +85,9 @@ impl Renamer {
                 value.iter_mut().for_each(|value| self.expression(value));
             }
         }
+        for shuffle in &mut body.shuffles {
+            shuffle.arguments.iter_mut().chain(&mut shuffle.partitions).for_each(|it| self.expression(it));
+        }
         for external in &mut body.externals {
             match external {
                 External::Node(node) => self.node(node),

@@ -109,6 +109,7 @@ fn distinct<'n>(names: impl Iterator<Item = &'n Name>) -> Result<(), Diagnostic>
 fn append(file: &mut File, body: File) {
     file.nodes.extend(body.nodes);
     file.aggregates.extend(body.aggregates);
+    file.shuffles.extend(body.shuffles);
     file.aliases.extend(body.aliases);
     file.guards.extend(body.guards);
     file.precedences.extend(body.precedences);

@@ -63,6 +63,7 @@ pub fn each_name(body: &mut File, visit: &mut impl FnMut(&mut Name, bool)) {
         node.guards.iter_mut().for_each(|guard| visit(&mut guard.guard, true));
     }
     body.aggregates.iter_mut().for_each(|aggregate| visit(&mut aggregate.name, false));
+    body.shuffles.iter_mut().for_each(|shuffle| visit(&mut shuffle.node, false));
     body.aliases
         .iter_mut()
         .flat_map(|alias| [&mut alias.name, &mut alias.original])

@@ -7,10 +7,10 @@ use petgraph::Direction::Incoming;
 use petgraph::stable_graph::{EdgeIndex, NodeIndex, StableDiGraph};
 use petgraph::visit::EdgeRef;
 
-use super::{Fork, Gather, Join, Loop, postorder};
+use super::{Fork, Gather, Join, Loop, Persistence, postorder};
 use crate::load::Span;
 use crate::parse::ast::{EntryKind, Name, Tests};
-use crate::resolve::{Builtin, Field, Function, FunctionId, GuardId, Program, StateId, Taking};
+use crate::resolve::{Builtin, Field, Function, FunctionId, GuardId, Program, Shuffle, StateId, Taking};
 
 pub type VertexId = NodeIndex;
 pub type EdgeId = EdgeIndex;
@@ -36,6 +36,7 @@ pub struct Graph {
     pub gathers: Vec<Gather>,
     pub joins: BTreeMap<VertexId, Join>,
     pub loops: Vec<Loop>,
+    pub persistence: Persistence,
 }
 
 pub struct Vertex {
@@ -155,6 +156,19 @@ impl Graph {
 
     pub fn builtin(&self, vertex: VertexId) -> Option<Builtin> {
         self.function(vertex)?.builtin
+    }
+
+    pub fn shuffle(&self, vertex: VertexId) -> Option<&Shuffle> {
+        self.program.shuffles.get(&vertex.index())
+    }
+
+    /// How many partitions its partitioned states have, if it uses one. An entry then fires once for each.
+    pub fn partitions(&self, vertex: VertexId) -> Option<u64> {
+        self.function(vertex)?.states().find_map(|(state, _)| self.program.states[state].partitions)
+    }
+
+    pub fn persists(&self) -> bool {
+        !self.persistence.spools.is_empty()
     }
 
     /// Whether it is marked `detached`, or is part of a loop that has such a node.

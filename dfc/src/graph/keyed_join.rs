@@ -152,7 +152,7 @@ fn add_offers(
             graph.copy_exit(vertex, offer, FAILURE);
         }
     }
-    graph.program.states.push(State { name, holds: Holds::Operands(id) });
+    graph.program.states.push(State::new(name, Holds::Operands(id)));
     graph.program.matchers.push(Matcher {
         function,
         state,

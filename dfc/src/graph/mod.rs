@@ -1,4 +1,4 @@
-//! [`Program`] to [`Graph`]: follows the wiring, then gives aggregates, keyed joins, V arrays, gathers and loops vertices of their own.
+//! [`Program`] to [`Graph`]: follows the wiring, then gives aggregates, keyed joins, persisted shuffles, V arrays, gathers and loops vertices of their own.
 
 mod aggregate;
 mod assemble;
@@ -12,6 +12,7 @@ mod keyed_join;
 mod loops;
 mod order;
 mod paths;
+mod persist;
 mod unpack;
 mod wiring;
 
@@ -23,6 +24,7 @@ pub use join::{Fork, Join};
 pub use loops::Loop;
 pub use order::postorder;
 pub use paths::{describe_names, describe_path, shortest_path};
+pub use persist::{Persistence, Spool};
 
 use crate::diagnostic::Problems;
 use crate::resolve::Program;
@@ -42,10 +44,22 @@ pub fn build(
     let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
     let net = assemble::assemble(&program, wired, problems)?;
     let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
-    let mut graph = Graph { program, net, entries, order, position, reached: 0, gathers, joins, loops };
+    let mut graph = Graph {
+        program,
+        net,
+        entries,
+        order,
+        position,
+        reached: 0,
+        gathers,
+        joins,
+        loops,
+        persistence: Persistence::default(),
+    };
     order::sort(&mut graph);
     aggregate::insert(&mut graph);
     keyed_join::insert(&mut graph, problems);
+    persist::insert(&mut graph, problems);
     if has_threads {
         fan_out::insert(&mut graph);
     }

@@ -15,6 +15,7 @@ pub struct File {
     pub records: Vec<Record>,
     pub nodes: Vec<Node>,
     pub aggregates: Vec<Aggregate>,
+    pub shuffles: Vec<Shuffle>,
     pub aliases: Vec<Alias>,
     pub conditions: Vec<Condition>,
     pub guards: Vec<Guard>,
@@ -131,6 +132,7 @@ pub struct Node {
     /// The key of `join(key)`.
     pub keys: Vec<Name>,
     pub detached: Option<Span>,
+    pub sharded: Option<Span>,
     pub name: Name,
     pub inputs: Vec<Field>,
     pub guards: Vec<GuardUse>,
@@ -164,6 +166,17 @@ pub struct Aggregate {
     pub values: Vec<Definition>,
     pub rest: Option<Span>,
     pub failure: Option<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Shuffle {
+    pub node: Name,
+    pub is_by_range: bool,
+    /// What is hashed; or a key, and then the list of bounds.
+    pub arguments: Vec<Expression>,
+    pub partitions: Option<Expression>,
+    pub persist: Option<Span>,
+    pub span: Span,
 }
 
 /// `name`, `name = value` or `name: Type = value`.

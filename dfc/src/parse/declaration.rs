@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use super::ast::{self, Docs, Role, Spanned};
 use super::c_type::Position;
 use super::tree::{self, Tree};
-use super::{Reader, embedded, unsupported};
+use super::{Reader, embedded};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::load::Span;
@@ -56,18 +56,15 @@ impl Reader<'_> {
     pub(super) fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Node> {
         let mut is_abstract = tree.find(Rule::ellipsis).is_some();
         let keyed = tree.find(Rule::keyed);
-        let (mut join, mut detached) = (keyed.as_ref().map(Tree::span), None);
+        let (mut join, mut detached, mut sharded) = (keyed.as_ref().map(Tree::span), None, None);
         for modifier in tree.all(Rule::modifier) {
             match modifier.text() {
                 "abstract" => is_abstract = true,
                 "join" => join = Some(modifier.span()),
                 "detached" => detached = Some(modifier.span()),
                 "mutable" => {}
-                "sharded" => {
-                    self.problems.push(unsupported(&modifier));
-                    return None;
-                }
-                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "detached", "join"]),
+                "sharded" => sharded = Some(modifier.span()),
+                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "detached", "join", "sharded"]),
             }
         }
         let list = tree.find(Rule::outputs);
@@ -90,6 +87,7 @@ impl Reader<'_> {
             join,
             keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
             detached,
+            sharded,
             name: tree.get(Rule::path).to_name(),
             inputs: inputs?,
             guards: guards?,

@@ -8,6 +8,7 @@ mod declaration;
 mod embedded;
 mod guard;
 mod outline;
+mod shuffle;
 mod syntax_error;
 mod tree;
 mod wiring;
@@ -92,7 +93,6 @@ impl Reader<'_> {
     /// Adds a statement, and returns where it ends. `depth` blocks were open before its file.
     fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<usize> {
         let span = tree.span();
-        let mut end = span.end;
         let added = match tree.rule() {
             Rule::import => self.import(tree),
             Rule::constant => self.constant(tree, docs),
@@ -118,11 +118,7 @@ impl Reader<'_> {
             }
             Rule::module | Rule::plugin => Some(self.begin(tree, docs)?),
             Rule::block_end => self.end(span, depth),
-            Rule::unsupported => {
-                self.problems.push(unsupported(tree));
-                end = syntax_error::end_of_statement(self.text, end);
-                None
-            }
+            Rule::shuffle => self.shuffle(tree),
             Rule::alias | Rule::precedence | Rule::depends => {
                 self.names(tree);
                 Some(())
@@ -130,9 +126,9 @@ impl Reader<'_> {
             _ => self.wiring(tree),
         };
         if added.is_none() {
-            self.damage(span.start, end);
+            self.damage(span.start, span.end);
         }
-        Some(end)
+        Some(span.end)
     }
 
     /// A statement that is only a list of names.
@@ -164,6 +160,7 @@ impl Reader<'_> {
     }
 }
 
-fn unsupported(word: &Tree<'_>) -> Diagnostic {
-    Diagnostic::error(format!("`{}` is not supported by this version of dfc", word.text())).at(word.span())
+/// The tokens of all files, without layout and comments.
+pub fn tokens(source: &Source) -> impl Iterator<Item = &str> {
+    tree::scan(Rule::tokens, source.text(), 0).children().map(|token| token.text())
 }

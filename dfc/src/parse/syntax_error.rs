@@ -8,7 +8,7 @@ use super::tree;
 use crate::diagnostic::{Diagnostic, Problems, list};
 use crate::load::Span;
 
-const KEYWORDS: [&str; 21] = [
+const KEYWORDS: [&str; 22] = [
     "node",
     "source",
     "initial",
@@ -21,6 +21,7 @@ const KEYWORDS: [&str; 21] = [
     "use",
     "terminate",
     "aggregate",
+    "shuffle",
     "exclusive",
     "readwrite",
     "precedence",
@@ -131,6 +132,8 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::node | Rule::node_keyword => &["a declaration"],
         Rule::bool_keyword => &["`bool`"],
         Rule::by | Rule::by_keyword => &["`by`"],
+        Rule::into_keyword => &["`into`"],
+        Rule::persist_keyword => &["`persist`"],
         Rule::last | Rule::last_keyword => &["`last`"],
         Rule::until | Rule::until_keyword => &["`until`"],
         Rule::close_brace => &["`}`"],
@@ -151,7 +154,7 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::named_field | Rule::c_field | Rule::c_type => &["a field"],
         Rule::rust_type => &["a type"],
         Rule::expression | Rule::initial | Rule::clause => &["an expression"],
-        Rule::size => &["a size"],
+        Rule::size | Rule::partitions => &["a size"],
         Rule::wildcard => &["`*`"],
         Rule::import_tree => &["a path"],
         _ => &[],

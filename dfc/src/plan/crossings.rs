@@ -1,4 +1,4 @@
-//! Plans how an event goes from one place to another, as an item in a batch.
+//! Plans how an event goes from one place to another, as an item in a batch or in a block.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -26,7 +26,7 @@ impl Planner<'_> {
             let variable = event[name];
             let passage = self.passage(variable, need, &live, (from, to));
             if passage.is_none() {
-                self.keep_together(link, name, variable, from == Place::Detached || to == Place::Detached);
+                self.keep_together(link, name, (variable, need), from == Place::Detached || to == Place::Detached);
             }
             let ty = &self.plan.variables[variable].ty;
             let ty = if ty.is_reference() && need == Need::Read { ty.shared() } else { ty.clone() };
@@ -40,7 +40,7 @@ impl Planner<'_> {
                     is_kept: true,
                 }
             });
-            let lasts = passage.is_some() && to != Place::Detached;
+            let lasts = passage.is_some_and(|passage| passage != Passage::Written) && to != Place::Detached;
             fields.push(Passenger { field: name.clone(), ty, passage: passage.unwrap_or(Passage::Value), lasts });
         }
         let (crossing, routine) = (self.plan.crossings.len(), self.receiver(link, to));
@@ -76,6 +76,9 @@ impl Planner<'_> {
         live: &[VariableId],
         places: (Place, Place),
     ) -> Option<Passage> {
+        if self.cuts?.is_for_cluster {
+            return self.obstacle(variable, need).is_none().then_some(Passage::Written);
+        }
         let (ty, kept) = (self.plan.variables[variable].ty.clone(), self.must_keep(variable, live));
         let shares_batch = matches!(places, (Place::Stage(_), Place::Stage(_)));
         let (own, lent) = (self.life(variable), self.life_when_lent(variable));
@@ -113,10 +116,27 @@ impl Planner<'_> {
         (kept.is_none() || can_clone).then_some(Passage::Value)
     }
 
-    fn keep_together(&mut self, link: Link, name: &Rc<str>, variable: VariableId, is_detached: bool) {
+    /// Why a field cannot go to another process.
+    fn obstacle(&self, variable: VariableId, need: Need) -> Option<String> {
+        let ty = &self.plan.variables[variable].ty;
+        if ty.access() == Access::Mutable && need == Need::Own {
+            return Some("would be changed only in a copy".to_owned());
+        }
+        let part = self.graph.program.without_serde(ty)?;
+        let advice = if part.key.ends_with("Error") { " (`dfc_runtime::Error` can, as its text)" } else { "" };
+        Some(format!(
+            "cannot be sent{}{advice}",
+            if part.key == ty.key { String::new() } else { format!(" with its `{part}`") }
+        ))
+    }
+
+    fn keep_together(&mut self, link: Link, name: &Rc<str>, (variable, need): (VariableId, Need), is_detached: bool) {
         let (ends, ty) = (link.ends(self.graph), &self.plan.variables[variable].ty);
         let [giver, taker] = ends.map(|unit| &self.graph[unit.vertex()].name);
-        let why = if ty.borrows {
+        let obstacle = self.obstacle(variable, need).filter(|_| self.cuts.is_some_and(|cuts| cuts.is_for_cluster));
+        let why = if let Some(obstacle) = &obstacle {
+            obstacle
+        } else if ty.borrows {
             "is borrowed from something that does not last"
         } else {
             "is still needed, and may have no clone"

@@ -31,9 +31,10 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
         let name = &graph[found.members[0]].name;
         (name.span, format!("the loop at `{name}` branches, so it keeps a worklist"))
     });
-    let tables = graph.program.used_states().filter_map(|(_, State { name, holds })| {
+    let tables = graph.program.used_states().filter_map(|(_, State { name, holds, .. })| {
         let why = match *holds {
-            Holds::Value(_) => return None,
+            Holds::Value(_) | Holds::Reader => return None,
+            Holds::Writer => "keeps the blocks of a persisted shuffle",
             Holds::Guard(_) => "is a guard",
             Holds::Operands(_) => "keeps a table of operands",
             Holds::Queues(id) => heap_use(&graph.program.aggregates[id])?,

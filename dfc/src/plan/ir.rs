@@ -58,7 +58,7 @@ pub struct Passenger {
     pub lasts: bool,
 }
 
-/// How a field gets to another thread.
+/// How a field gets to another place.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Passage {
     Value,
@@ -68,6 +68,8 @@ pub enum Passage {
     Text,
     Bytes,
     Boxed,
+    /// It is written as bytes, and read back.
+    Written,
 }
 
 /// Something that routines share, other than fields.
@@ -113,7 +115,7 @@ pub enum Role {
 pub struct Routine {
     pub vertex: VertexId,
     pub role: Role,
-    /// Set in a plan for threads.
+    /// Set in a plan with cuts.
     pub place: Option<Place>,
     pub parameters: Vec<VariableId>,
     /// The lent stores that it or its callees use, and the local ones that its callers have made.

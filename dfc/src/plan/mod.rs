@@ -3,6 +3,7 @@
 //! Borrows are checked here, because whether two of them overlap depends on the order of the steps.
 
 mod crossings;
+mod cuts;
 mod errors;
 mod fire;
 mod gathers;
@@ -17,27 +18,35 @@ mod ownership;
 mod queues;
 mod routines;
 mod stores;
-mod threads;
 mod walk;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+pub use cuts::{Clustered, Threaded, plan_cluster, plan_threads};
 pub use gathers::fixed_size;
 pub use heap::{has_windows_in_place, refuse_heap};
 pub use ir::*;
-pub use threads::{Threaded, plan_threads};
 
+use self::cuts::{Cuts, Findings};
 use self::layout::Layout;
 use self::needs::Needs;
 use self::ownership::Ledger;
 use self::routines::Calls;
 use self::stores::Users;
-use self::threads::{Cuts, Findings};
 use crate::check::Checked;
 use crate::diagnostic::Problems;
 use crate::graph::{Graph, VertexId};
 use crate::schedule::Schedule;
+
+/// All that the passes have found out about a flow.
+pub struct Analysis {
+    pub checked: Checked,
+    pub schedule: Schedule,
+    pub plan: Plan,
+    pub threaded: Option<Threaded>,
+    pub clustered: Option<Clustered>,
+}
 
 /// `None` if a borrow is refused.
 pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> Option<Plan> {
@@ -85,7 +94,7 @@ struct Planner<'a> {
     users: Users<'a>,
     problems: &'a mut Problems,
     schedule: &'a Schedule,
-    /// Set in a plan for threads.
+    /// Set in a plan for threads or for a cluster.
     cuts: Option<Cuts<'a>>,
     findings: Findings,
     plan: Plan,

@@ -85,10 +85,8 @@ impl Resolver<'_> {
         self.must_own(field, "a state");
         let states = &mut self.program.states;
         let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
-            states.push(State {
-                name: Name { text: field.name.clone(), span: field.span },
-                holds: Holds::Value(field.ty.clone()),
-            });
+            states
+                .push(State::new(Name { text: field.name.clone(), span: field.span }, Holds::Value(field.ty.clone())));
             states.len() - 1
         });
         let first = &states[id];

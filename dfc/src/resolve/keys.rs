@@ -110,7 +110,7 @@ impl Resolver<'_> {
     }
 }
 
-fn has_float(ty: &Ty) -> bool {
+pub(super) fn has_float(ty: &Ty) -> bool {
     match &ty.shape {
         Shape::Array(item, _) | Shape::VArray(item, _) => has_float(item),
         Shape::Tuple(items) => items.iter().any(has_float),

@@ -16,9 +16,11 @@ mod nodes;
 mod program;
 mod roles;
 mod scope;
+mod shuffles;
 mod signature;
 mod ty;
 mod types;
+mod wire;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -30,8 +32,10 @@ pub use keys::{KeyPart, KeyedJoin};
 pub use program::*;
 use quote::ToTokens;
 pub use scope::{Import, Leaf, Meaning, Scope};
+pub use shuffles::{Bound, Partitioner, Shuffle};
 pub use signature::Lending;
 pub use ty::{Access, ERROR, Shape, Ty};
+pub use wire::Adapter;
 
 use crate::diagnostic::Problems;
 use crate::expand::Expanded;
@@ -70,6 +74,7 @@ pub fn resolve(
         functions: Vec::new(),
         aggregates: Vec::new(),
         matchers: Vec::new(),
+        shuffles: BTreeMap::new(),
         conditions: Conditions::default(),
         guards: Vec::new(),
         parts,
@@ -92,6 +97,7 @@ pub fn resolve(
     resolver.externals(&file.externals, false);
     resolver.give_guards_to_pointers(&file.nodes);
     resolver.nodes(&file);
+    resolver.shuffles(&file.shuffles, &file.wiring);
     resolver.externals(&file.externals, true);
     resolver.rank_guards(&file.precedences);
     names::check(&resolver.program, resolver.problems);

@@ -130,13 +130,28 @@ pub fn check(program: &Program, problems: &mut Problems) {
 pub const DOORS: &str = "Doors";
 
 /// What the methods of `Flow` bind. Rust would read a constant's name there as a pattern.
-const LOCALS: [&str; 7] = ["ending", "events", "lent", "limit", "nodes", "state", "stop"];
+const LOCALS: [&str; 13] = [
+    "ending",
+    "events",
+    "has_ended",
+    "is_home",
+    "job",
+    "lent",
+    "limit",
+    "nodes",
+    "out",
+    "partition",
+    "saved",
+    "state",
+    "stop",
+];
 
-/// What the code for threads binds as well, with or without a number.
-const LOCALS_FOR_THREADS: [&str; 29] = [
+/// What the code for threads or for a cluster binds as well, with or without a number.
+const LOCALS_FOR_WORKERS: [&str; 38] = [
+    "block", "cluster", "combiner", "entries", "layout", "link", "receive", "release", "session", "tag", "task",
     "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "feeder", "field", "gate", "goes_on",
-    "guard", "home", "item", "items", "job", "lead", "memory", "out", "parts", "periods", "pipeline", "run", "shape",
-    "stage", "threads", "ticket", "worker",
+    "guard", "home", "item", "items", "lead", "memory", "parts", "periods", "pipeline", "run", "shape", "stage",
+    "threads", "ticket", "worker",
 ];
 
 fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
@@ -146,9 +161,9 @@ fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems:
     }
 }
 
-pub fn check_for_threads(program: &Program, problems: &mut Problems) {
+pub fn check_for_workers(program: &Program, problems: &mut Problems) {
     let is_number = |last: char| last == '_' || last.is_ascii_digit();
-    check_constants(program, |name| LOCALS_FOR_THREADS.contains(&name.trim_end_matches(is_number)), problems);
+    check_constants(program, |name| LOCALS_FOR_WORKERS.contains(&name.trim_end_matches(is_number)), problems);
     if program.functions.iter().any(|function| function.entry == Some(EntryKind::Door)) {
         check_free(program, DOORS, None, problems);
     }

@@ -105,6 +105,7 @@ impl Resolver<'_> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
         for span in roles
             .chain(node.join)
+            .chain(node.sharded)
             .chain(node.splay.map(|splay| splay.span))
             .chain(node.failure.as_ref().map(|failure| failure.span))
         {
@@ -133,12 +134,18 @@ impl Resolver<'_> {
         let fields = fields?;
         let (feeds, guards) = (self.feeds(node, &fields), self.guard_uses(node, &fields));
         let (feeds, guards) = (feeds?, guards?);
-        let inputs: Vec<Input> = (node.inputs.iter().zip(fields))
+        let mut inputs: Vec<Input> = (node.inputs.iter().zip(fields))
             .map(|(written, field)| match written.role {
                 Role::State => Input::State(self.state(&field), field.span),
+                _ if node.sharded.is_some() && ["Shard", "dfc_runtime::Shard"].contains(&&*field.ty.key) => {
+                    Input::Shard(field.name)
+                }
                 _ => Input::Field(field),
             })
             .collect();
+        if let Some(span) = node.sharded {
+            self.add_shard(node, span, entry.map(|(kind, _)| kind), &mut inputs);
+        }
         let signature = self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?;
         let error = if GuardUse::can_refuse(&guards) { Some(self.refusal(node, error)) } else { error };
         let keyed = if node.keys.is_empty() { None } else { Some(self.keyed_join(node, &inputs)?) };
@@ -153,6 +160,7 @@ impl Resolver<'_> {
             keyed,
             keeps: Vec::new(),
             detached: node.detached,
+            sharded: node.sharded,
             inputs,
             feeds,
             outputs,

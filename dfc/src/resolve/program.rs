@@ -1,13 +1,13 @@
 //! A flow's declarations, with every name and type understood.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::names;
 use super::scope::Scope;
 use super::signature::Signature;
 use super::ty::Ty;
-use super::{Aggregate, Conditions, Guard, GuardId, GuardUse, KeyedJoin, Taking};
+use super::{Aggregate, Conditions, Guard, GuardId, GuardUse, KeyedJoin, Shuffle, Taking};
 use crate::expand::Parts;
 use crate::load::Span;
 use crate::parse::ast::{self, Docs, EntryKind, Name, Owner};
@@ -20,6 +20,8 @@ pub struct Program {
     pub aggregates: Vec<Aggregate>,
     /// One for each keyed join that events reach. The graph adds them.
     pub matchers: Vec<Matcher>,
+    /// By the number of their node.
+    pub shuffles: BTreeMap<usize, Shuffle>,
     pub conditions: Conditions,
     pub guards: Vec<Guard>,
     pub parts: Parts,
@@ -53,6 +55,8 @@ pub struct Record {
 pub struct State {
     pub name: Name,
     pub holds: Holds,
+    /// Set if it exists once for each of this many partitions.
+    pub partitions: Option<u64>,
 }
 
 pub enum Holds {
@@ -63,6 +67,9 @@ pub enum Holds {
     Queues(usize),
     /// What waits in this matcher.
     Operands(usize),
+    /// The two ends of a persisted shuffle's file.
+    Writer,
+    Reader,
 }
 
 /// The table of a keyed join.
@@ -73,7 +80,7 @@ pub struct Matcher {
     pub operands: Vec<Vec<Field>>,
 }
 
-/// A function that dfc writes itself, with the number of its aggregate or its matcher.
+/// A function that dfc writes itself, with the number of its aggregate, its matcher or its spool.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Builtin {
     /// Works out the parts of the key that are expressions.
@@ -85,6 +92,10 @@ pub enum Builtin {
     Drain(usize),
     /// Adds this operand to the table, and pushes the set that it completes.
     Offer(usize, usize),
+    /// Writes an event of a persisted shuffle.
+    Spill(usize),
+    /// The source that reads those events back.
+    Replay(usize),
 }
 
 /// What one or more nodes call.
@@ -99,6 +110,7 @@ pub struct Function {
     /// Set in place of `join` if that has a key.
     pub keyed: Option<KeyedJoin>,
     pub detached: Option<Span>,
+    pub sharded: Option<Span>,
     pub inputs: Vec<Input>,
     /// One for each input field.
     pub feeds: Vec<Feed>,
@@ -116,6 +128,8 @@ pub struct Function {
 pub enum Input {
     Field(Field),
     State(StateId, Span),
+    /// With the name of its parameter.
+    Shard(Rc<str>),
 }
 
 /// How an input field gets its value.
@@ -170,7 +184,12 @@ impl Function {
             owner: None,
             guards: Vec::new(),
             builtin: Some(builtin),
-            entry: matches!(builtin, Builtin::Drain(_)).then_some(EntryKind::Final),
+            entry: match builtin {
+                Builtin::Drain(_) => Some(EntryKind::Final),
+                Builtin::Replay(_) => Some(EntryKind::Source),
+                _ => None,
+            },
+            sharded: matches!(builtin, Builtin::Replay(_)).then_some(name.span),
             join: None,
             keyed: None,
             detached: None,
@@ -189,14 +208,14 @@ impl Function {
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         self.inputs.iter().filter_map(|input| match input {
             Input::Field(field) => Some(field),
-            Input::State(..) => None,
+            Input::State(..) | Input::Shard(_) => None,
         })
     }
 
     pub fn states(&self) -> impl Iterator<Item = (StateId, Span)> {
         self.inputs.iter().filter_map(|input| match input {
             Input::State(state, span) => Some((*state, *span)),
-            Input::Field(_) => None,
+            Input::Field(_) | Input::Shard(_) => None,
         })
     }
 
@@ -256,9 +275,13 @@ impl Program {
 }
 
 impl State {
+    pub fn new(name: Name, holds: Holds) -> Self {
+        Self { name, holds, partitions: None }
+    }
+
     /// Whether the flow keeps it out of `State`.
     pub fn is_table(&self) -> bool {
-        matches!(self.holds, Holds::Queues(_) | Holds::Operands(_))
+        !matches!(self.holds, Holds::Value(_) | Holds::Guard(_))
     }
 
     /// The type of a field of the user's `State`.

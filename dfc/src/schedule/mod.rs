@@ -78,8 +78,8 @@ pub struct Sweep {
     pub links: Vec<(QueueId, usize, usize)>,
 }
 
-/// `None` if the proof fails. With threads no node can wait for room, since its successor may be in a later stage.
-pub fn schedule(checked: &Checked, strategy: Strategy, has_threads: bool, problems: &mut Problems) -> Option<Schedule> {
+/// `None` if the proof fails. In a flow that `is_cut` no node can wait for room, since its successor may run later.
+pub fn schedule(checked: &Checked, strategy: Strategy, is_cut: bool, problems: &mut Problems) -> Option<Schedule> {
     let clocks = Clocks::new(checked, problems);
     let (repetitions, mut domains) = rates::solve(checked, &clocks, problems)?;
     let mut schedule = Schedule { repetitions, capacities: vec![0; checked.queues.all.len()], ..Schedule::default() };
@@ -87,7 +87,7 @@ pub fn schedule(checked: &Checked, strategy: Strategy, has_threads: bool, proble
     let shares = sharing::sharers(checked, &domains);
     for domain in &mut domains {
         domain.mode =
-            domain.choose_mode(strategy, has_threads || domain.tasks.iter().any(|task| shares.contains(&task.vertex)));
+            domain.choose_mode(strategy, is_cut || domain.tasks.iter().any(|task| shares.contains(&task.vertex)));
         domain.first = ready.iter().flatten().filter_map(|vertex| domain.task_of.get(vertex).copied()).collect();
         let proof = deadlock::check(checked, domain).and_then(|()| capacity::size(checked, domain, strategy));
         problems.ok(proof);

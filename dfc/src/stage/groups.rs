@@ -16,8 +16,14 @@ pub struct Group {
     pub is_detached: bool,
 }
 
-/// Each group comes after those that feed it. A detached node is a group that feeds none and that none feeds.
-pub fn find(graph: &Graph, steady: &[bool], ties: &[Tie]) -> Vec<Group> {
+/// Each group comes after those that feed it. `is_entry` says which vertices belong to a feeder.
+pub fn find(
+    graph: &Graph,
+    steady: &[bool],
+    links: &[Link],
+    ties: &[Tie],
+    is_entry: impl Fn(VertexId) -> bool,
+) -> Vec<Group> {
     let vertices = || graph.live().iter().copied().filter(|vertex| steady[vertex.index()]);
     let mut net: DiGraph<Option<Unit>, ()> = DiGraph::new();
     (0..2 * steady.len()).for_each(|_| _ = net.add_node(None));
@@ -26,7 +32,6 @@ pub fn find(graph: &Graph, steady: &[bool], ties: &[Tie]) -> Vec<Group> {
         net[node(unit)] = Some(unit);
     }
 
-    let links = super::links(graph, vertices());
     let arcs = || links.iter().map(|link| link.ends(graph).map(node));
     net.extend_with_edges(arcs().map(|[from, to]| (from, to)));
     for tie in ties {
@@ -36,7 +41,6 @@ pub fn find(graph: &Graph, steady: &[bool], ties: &[Tie]) -> Vec<Group> {
     }
 
     // Nothing can come before a feeder, so whatever leads into one is part of it.
-    let is_entry = |vertex: VertexId| graph.function(vertex).is_some_and(|function| function.entry.is_some());
     let mut upstream = Dfs::empty(&net);
     upstream.stack.extend(vertices().filter(|&vertex| is_entry(vertex)).map(|vertex| node(Unit::Vertex(vertex))));
     while upstream.next(Reversed(&net)).is_some() {}
@@ -59,7 +63,7 @@ pub fn find(graph: &Graph, steady: &[bool], ties: &[Tie]) -> Vec<Group> {
             _ => false,
         });
     }
-    for &link in &links {
+    for &link in links {
         let [from, to] = link.ends(graph).map(|unit| group_of[unit.index()]);
         groups[to].inputs.extend((from != to).then_some((from, link)));
     }

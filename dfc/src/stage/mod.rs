@@ -1,12 +1,15 @@
 //! [`Graph`] to [`Stages`]: cuts a flow into feeders, which fire its sources, and a line of parallel and ordered stages.
 //!
-//! Only what sources and doors reach has a place. The start and the end of a run are sequential.
+//! On threads, only what sources and doors reach has a place, and the start and the end of a run are sequential. For a
+//! cluster, `cluster` makes the cuts.
 
+mod cluster;
 mod detached;
 mod groups;
 mod line;
 mod ties;
 
+pub use cluster::{Site, Sites, spread};
 pub use ties::{Bond, Tie};
 
 use crate::diagnostic::{Diagnostic, Problems};
@@ -25,7 +28,7 @@ pub enum Place {
 }
 
 /// What has a place: a vertex, or apart from it the queues or the slots where its operands wait.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Unit {
     Vertex(VertexId),
     Operands(VertexId),
@@ -66,7 +69,9 @@ pub fn cut(graph: &Graph, schedule: &Schedule, extra: &[Tie], problems: &mut Pro
     let mut ties = ties::of_flow(graph, schedule, &steady);
     detached::check(graph, &steady, &ties, problems);
     ties.extend_from_slice(extra);
-    let groups = groups::find(graph, &steady, &ties);
+    let links = links(graph, graph.live().iter().copied().filter(|vertex| steady[vertex.index()]));
+    let is_entry = |vertex| graph.function(vertex).is_some_and(|function| function.entry.is_some());
+    let groups = groups::find(graph, &steady, &links, &ties, is_entry);
     let stages = line::arrange(graph, &groups, &ties);
     detached::check_successors(graph, &stages, problems);
     (!problems.has_errors()).then_some(stages)
@@ -83,13 +88,12 @@ fn check_size(graph: &Graph) -> Result<(), Diagnostic> {
 
 /// The links that leave `vertices` or their queues, except those to and from detached nodes.
 pub fn links(graph: &Graph, vertices: impl Iterator<Item = VertexId>) -> Vec<Link> {
-    let of = |vertex| {
-        graph
-            .outgoing(vertex)
-            .map(Link::Edge)
-            .chain(graph.has_waiting_operands(vertex).then_some(Link::Operands(vertex)))
-    };
-    vertices.flat_map(of).filter(|link| !link.ends(graph).iter().any(|unit| unit.is_detached(graph))).collect()
+    let all = vertices.flat_map(|vertex| links_of(graph, vertex));
+    all.filter(|link| !link.ends(graph).iter().any(|unit| unit.is_detached(graph))).collect()
+}
+
+fn links_of(graph: &Graph, vertex: VertexId) -> impl Iterator<Item = Link> {
+    graph.outgoing(vertex).map(Link::Edge).chain(graph.has_waiting_operands(vertex).then_some(Link::Operands(vertex)))
 }
 
 /// For each vertex, whether a source or a door reaches it other than through `avoided`.

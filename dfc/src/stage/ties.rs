@@ -26,7 +26,7 @@ pub enum Bond {
 }
 
 impl Tie {
-    fn new(vertices: impl IntoIterator<Item = VertexId>, kind: Bond, why: String) -> Self {
+    pub fn new(vertices: impl IntoIterator<Item = VertexId>, kind: Bond, why: String) -> Self {
         Self { units: vertices.into_iter().map(Unit::Vertex).collect(), kind, why }
     }
 }
@@ -37,6 +37,25 @@ pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Tie> 
         Tie::new(period.sources.iter().map(|&(source, _)| source), Bond::Entries, "is a source".to_owned())
     });
     let doors = Tie::new(graph.entries_of(EntryKind::Door), Bond::Entries, "is a door".to_owned());
+    let locks =
+        |&&vertex: &&VertexId| graph.function(vertex).is_some_and(Function::locks) && !graph.is_detached(vertex);
+    let guarded = graph
+        .live()
+        .iter()
+        .filter(locks)
+        .map(|&vertex| Tie::new([vertex], Bond::Order, "takes each key of its guards in order".to_owned()));
+    let mut ties: Vec<Tie> = sources
+        .chain([doors])
+        .chain(sharers(graph))
+        .chain(loops_and_joins(graph))
+        .chain(gathers(graph))
+        .chain(guarded)
+        .collect();
+    ties.iter_mut().for_each(|tie| tie.units.retain(|unit| steady[unit.vertex().index()]));
+    ties
+}
+
+pub fn loops_and_joins(graph: &Graph) -> impl Iterator<Item = Tie> {
     let loops = graph.loops.iter().map(|found| {
         let vertices = found.members.iter().chain(&found.enters).chain(&found.resumes).copied();
         Tie::new(vertices, Bond::Together, format!("is in the loop at `{}`", graph[found.members[0]].name))
@@ -48,23 +67,7 @@ pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Tie> 
         tie.units.push(Unit::Operands(vertex));
         Some(tie)
     });
-    let locks =
-        |&&vertex: &&VertexId| graph.function(vertex).is_some_and(Function::locks) && !graph.is_detached(vertex);
-    let guarded = graph
-        .live()
-        .iter()
-        .filter(locks)
-        .map(|&vertex| Tie::new([vertex], Bond::Order, "takes each key of its guards in order".to_owned()));
-    let mut ties: Vec<Tie> = sources
-        .chain([doors])
-        .chain(sharers(graph))
-        .chain(loops)
-        .chain(joins)
-        .chain(gathers(graph))
-        .chain(guarded)
-        .collect();
-    ties.iter_mut().for_each(|tie| tie.units.retain(|unit| steady[unit.vertex().index()]));
-    ties
+    loops.chain(joins)
 }
 
 /// A node that keeps an order has nothing to gain from leaving its queues.
@@ -79,9 +82,10 @@ fn sharers(graph: &Graph) -> impl Iterator<Item = Tie> {
     users.into_iter().filter_map(|(shared, units)| {
         let why = match shared {
             Shared::State(state) => match &graph.program.states[state] {
-                State { name, holds: Holds::Value(_) | Holds::Guard(_) } => format!("uses state `{name}`"),
+                State { name, holds: Holds::Value(_) | Holds::Guard(_), .. } => format!("uses state `{name}`"),
                 State { holds: Holds::Queues(_), .. } => "updates its queues in order".to_owned(),
                 State { holds: Holds::Operands(_), .. } => "matches its operands in order".to_owned(),
+                State { holds: Holds::Writer | Holds::Reader, .. } => "takes its blocks in order".to_owned(),
             },
             Shared::World => "is a sink or a handler, whose output keeps its order".to_owned(),
             // A batch carries its first error along, and two nodes need no order between them to share a guard.

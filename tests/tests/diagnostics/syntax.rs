@@ -36,9 +36,6 @@ pinned! {
         Y : [return true] = drop;
         #[repr(C)] struct S { a: u8 }",
     misplaced_words: "node A (..) => (state x: u8);",
-    not_supported: "
-        shuffle Count by hash(word) into 16;
-        node sharded A () => ();",
     handler_with_two_arrows: "
         node A () => (); node B () => (); node H () => ();
         handle error A -> B -> H;",

@@ -46,6 +46,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Flow {
     /// The flow file
     #[arg(value_name = "FLOW")]
@@ -71,6 +72,9 @@ pub struct Flow {
     /// Also generate `run_threads`
     #[arg(long)]
     threads: bool,
+    /// Also generate `run_cluster`
+    #[arg(long)]
+    cluster: bool,
 }
 
 impl Command {
@@ -100,6 +104,9 @@ impl Flow {
         }
         if self.threads {
             compiler.threads();
+        }
+        if self.cluster {
+            compiler.cluster();
         }
         if self.deny_warnings {
             compiler.deny_warnings();

@@ -1,6 +1,6 @@
 //! The output of `dfc explain --json`.
 
-use dfc::Explanation;
+use dfc::{Explanation, StageInfo};
 use serde_json::{Map, Value, json};
 
 pub fn explanation(explanation: &Explanation) -> Value {
@@ -18,12 +18,13 @@ pub fn explanation(explanation: &Explanation) -> Value {
             latency.inputs.iter().map(|(entry, count)| (entry.clone(), json!(count))).collect();
         json!({ "node": latency.node, "inputs": inputs })
     });
-    let stages = explanation.stages.iter().map(|stage| {
+    let stage = |stage: &StageInfo| {
         let nodes = stage.nodes.iter().map(|(node, reason)| json!({ "node": node, "reason": reason }));
         json!({ "kind": stage.kind.to_string(), "nodes": nodes.collect::<Value>() })
-    });
+    };
     json!({
-        "stages": stages.collect::<Value>(),
+        "stages": explanation.stages.iter().map(stage).collect::<Value>(),
+        "cluster": explanation.cluster.iter().map(stage).collect::<Value>(),
         "order": explanation.order,
         "repetitions": repetitions,
         "queues": queues.collect::<Value>(),

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use super::Threads;
 use super::doors::waiting_type;
+use crate::emit::worker::Workers;
 use crate::graph::{Gather, VertexId};
 use crate::parse::ast::{EntryKind, GuardKind};
 use crate::plan::{Cloned, Passage};
@@ -33,7 +33,7 @@ impl Checks {
     }
 }
 
-impl<'a> Threads<'a> {
+impl<'a> Workers<'a> {
     pub(super) fn bounds(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
         let (graph, plan, mut checks) = (self.cut.graph, self.cut.plan, Checks::default());
         for crossing in &plan.crossings {
@@ -76,10 +76,10 @@ impl<'a> Threads<'a> {
 
     fn check_states(self, vertex: VertexId, function: &Function, checks: &mut Checks) {
         let (program, node) = (&self.cut.graph.program, &self.cut.graph[vertex].name);
-        for State { name, holds } in function.states().map(|(state, _)| &program.states[state]) {
+        for State { name, holds, .. } in function.states().map(|(state, _)| &program.states[state]) {
             match holds {
                 Holds::Value(ty) => checks.require("Send", ty, &format!("`{node}` uses state `{name}` on any thread")),
-                Holds::Guard(_) => {}
+                Holds::Guard(_) | Holds::Writer | Holds::Reader => {}
                 &Holds::Queues(id) => {
                     for part in &program.aggregates[id].key {
                         checks.require("Send", &part.owned, &format!("`{name}` keeps its keys on any thread"));

@@ -32,17 +32,18 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn item_name(self, number: usize) -> Ident {
-        let name = if number == self.stage_count() { "Job".to_owned() } else { format!("ForStage{}", number + 1) };
+        let name =
+            if number == self.stage_count() { "ForDetached".to_owned() } else { format!("ForStage{}", number + 1) };
         self.names.free_type(name)
     }
 
-    pub(super) fn item_type(self, number: usize) -> TokenStream {
+    pub(in crate::emit) fn item_type(self, number: usize) -> TokenStream {
         let has_lifetime = self.crossings_in(number).any(|(_, crossing)| {
             crossing.fields.iter().any(|field| match field.passage {
                 Passage::Value => field.ty.borrows,
                 Passage::Lent => true,
                 Passage::Text | Passage::Bytes => number > sent_by(crossing.from),
-                Passage::Boxed => false,
+                Passage::Boxed | Passage::Written => false,
             })
         });
         let (name, lifetime) = (self.item_name(number), has_lifetime.then(|| quote!(<'batch>)));
@@ -72,7 +73,7 @@ impl<'a> Emitter<'a> {
         let (ty, referent) = (lasting(&field.ty), &field.ty.referent().syntax);
         match field.passage {
             Passage::Text | Passage::Bytes if is_first => self.names.item("dfc_runtime::internal::Copied"),
-            Passage::Value | Passage::Text | Passage::Bytes => quote!(#ty),
+            Passage::Value | Passage::Text | Passage::Bytes | Passage::Written => quote!(#ty),
             Passage::Lent => quote!(&'batch #ty),
             Passage::Boxed => quote!(::std::boxed::Box<#referent>),
         }
@@ -91,7 +92,7 @@ impl<'a> Emitter<'a> {
         let fields = crossing.fields.iter().zip(values).map(|(field, &value)| {
             let value = self.argument(value, &field.ty);
             match field.passage {
-                Passage::Value | Passage::Lent => value,
+                Passage::Value | Passage::Lent | Passage::Written => value,
                 Passage::Text => quote!(#copies.add_text(#value)),
                 Passage::Bytes => quote!(#copies.add_bytes(#value)),
                 Passage::Boxed => quote!(#copies.boxed(#value)),

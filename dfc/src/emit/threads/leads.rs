@@ -1,6 +1,6 @@
 //! The *lead* of an item: what the runtime has to know before its node fires, worked out where the item is made.
 //!
-//! It is the number of a partition for an aggregate, and the keys for a node that takes guards.
+//! It is the number of a partition for an aggregate or a shuffled node, and the keys for a node that takes guards.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -21,7 +21,7 @@ impl Emitter<'_> {
 
     pub(super) fn lead_type(self, crossing: &Crossing) -> Option<TokenStream> {
         let vertex = self.led_to(crossing)?;
-        Some(if self.aggregate_at(vertex).is_some() {
+        Some(if self.aggregate_at(vertex).is_some() || self.is_keyed_shuffle(vertex) {
             quote!(usize)
         } else {
             self.keys_type(self.graph.function(vertex)?)
@@ -30,12 +30,10 @@ impl Emitter<'_> {
 
     /// `values` are the fields of the item.
     pub(super) fn lead(self, crossing: &Crossing, values: &[Argument]) -> Option<TokenStream> {
-        let (vertex, fields) = (self.led_to(crossing)?, &self.checked.fields);
-        let value_of = |name| {
-            let name = if let Link::Edge(edge) = crossing.link { fields.name_before(edge, name) } else { name };
-            crossing.fields.iter().position(|field| field.field == *name).map(|index| values[index])
-        };
-        let arguments: Vec<Argument> = fields.taken(vertex).iter().filter_map(value_of).collect();
+        let (vertex, arguments) = (self.led_to(crossing)?, self.arguments_of_taker(crossing, values));
+        if self.is_keyed_shuffle(vertex) {
+            return Some(self.call_partition(vertex, &arguments));
+        }
         let Some(id) = self.aggregate_at(vertex) else {
             return Some(
                 self.blamed(&self.graph[vertex].name.text, self.call_keys(vertex, &quote!(self.nodes), &arguments)),
@@ -54,8 +52,18 @@ impl Emitter<'_> {
         Some(quote!(#queue::partition(#(#key),*)))
     }
 
+    /// Of `values`, which are the fields of an item, those that feed the node that it goes to.
+    pub(in crate::emit) fn arguments_of_taker(self, crossing: &Crossing, values: &[Argument]) -> Vec<Argument> {
+        let (fields, [_, taker]) = (&self.checked.fields, crossing.link.ends(self.graph));
+        let value_of = |name| {
+            let name = if let Link::Edge(edge) = crossing.link { fields.name_before(edge, name) } else { name };
+            crossing.fields.iter().position(|field| field.field == *name).map(|index| values[index])
+        };
+        fields.taken(taker.vertex()).iter().filter_map(value_of).collect()
+    }
+
     /// Where a worker keeps the keys that have been claimed for `vertex`, until that fires.
-    pub(super) fn keys_member(self, vertex: VertexId) -> Member {
+    pub(in crate::emit) fn keys_member(self, vertex: VertexId) -> Member {
         let (option, keys) =
             (self.names.item(OPTION), self.graph.function(vertex).map(|function| self.keys_type(function)));
         let (name, initial) = (self.names.of(vertex, "keys"), self.names.item(NONE));
@@ -67,13 +75,23 @@ impl Emitter<'_> {
         let Some(vertex) = self.led_to(crossing).filter(|&vertex| self.aggregate_at(vertex).is_none()) else {
             return call;
         };
+        if self.is_keyed_shuffle(vertex) {
+            let partition = self.names.of(vertex, "partition");
+            return quote!({ worker.memory.#partition = lead; #call });
+        }
         let (keys, some) = (self.names.of(vertex, "keys"), self.names.item(SOME));
         quote!({ worker.memory.#keys = #some(lead); #call })
     }
 
     /// A closure that gives the partition of each item of a keyed stage. Those that only pass through may go anywhere.
     pub(super) fn partitioner(self, number: usize) -> TokenStream {
-        let arms = self.arms_for_leads(number, |_| quote!(*lead));
+        let arms = self.arms_for_leads(number, |vertex| match self.lanes(vertex).filter(|lanes| lanes.width > 1) {
+            Some(lanes) => {
+                let width = proc_macro2::Literal::u64_unsuffixed(lanes.width);
+                quote!(*lead / #width)
+            }
+            None => quote!(*lead),
+        });
         quote!(|item| match item { #arms _ => 0 })
     }
 

@@ -5,28 +5,16 @@ mod doors;
 mod items;
 mod leads;
 mod run;
-mod worker;
 
-pub use items::BATCH;
+pub use items::{BATCH, anchor_name, field_names, sent_by};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use self::worker::Parts;
-use super::Emitter;
+use super::worker::{Parts, Workers};
 use crate::plan::Cloned;
-use crate::stage::{Place, Stages};
 
-#[derive(Clone, Copy)]
-pub struct Threads<'a> {
-    /// For the sequential plan, which decides where the flow keeps its parts.
-    pub main: Emitter<'a>,
-    /// For the plan with cuts.
-    pub cut: Emitter<'a>,
-    pub stages: &'a Stages,
-}
-
-impl<'a> Threads<'a> {
-    pub fn code(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
+impl<'a> Workers<'a> {
+    pub(super) fn threads(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
         let all: Vec<Parts> = self.stages.all().map(|place| self.parts(place)).collect();
         let (bounds, doors, items, run) =
             (self.bounds(added_clones), self.main.door_handle(), self.cut.item_enums(), self.run(&all));
@@ -39,9 +27,5 @@ impl<'a> Threads<'a> {
             #items
             #(#workers)*
         }
-    }
-
-    fn at(self, place: Place) -> Emitter<'a> {
-        Emitter { place: Some(place), ..self.cut }
     }
 }

@@ -5,19 +5,13 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::Threads;
 use super::items::anchor_name;
-use super::worker::Parts;
-use crate::emit::memory::{Keeping, Member};
 use crate::emit::names::{NONE, RESULT, SOME};
+use crate::emit::worker::{Counts, Parts, Workers, add_counts, take_over};
 use crate::parse::ast::EntryKind;
-use crate::plan::{RoutineId, Store};
 use crate::stage::{Order, Place};
 
-/// The counts that workers add up and the flow then takes over, each with whether it is a join's.
-type Counts = Vec<(Ident, bool)>;
-
-impl Threads<'_> {
+impl Workers<'_> {
     pub(super) fn run(self, all: &[Parts]) -> TokenStream {
         let (main, names, app) = (self.main, self.main.names, &self.main.names.app);
         let [result, report, error, threads, shape, threaded, run, progress] = [
@@ -37,16 +31,22 @@ impl Threads<'_> {
             (Order::Free, order) => quote!(#order::Free),
             (Order::Guarded(_), order) => quote!(#order::Guarded),
             (Order::Total, order) => quote!(#order::Total),
-            (Order::Keyed(_), order) => {
-                let parts = names.item("dfc_runtime::internal::PARTITIONS");
+            (&Order::Keyed(vertex), order) => {
+                let lanes = main.lanes(vertex).map(|lanes| Literal::u64_unsuffixed(lanes.count));
+                let parts =
+                    lanes.map_or_else(|| names.item("dfc_runtime::internal::PARTITIONS"), |lanes| quote!(#lanes));
                 quote!(#order::Keyed(#parts))
             }
         });
         let has_detached = self.stages.all().any(|place| place == Place::Detached);
         let has_guarded_jobs =
             self.cut.plan.crossings.iter().any(|it| it.to == Place::Detached && self.cut.led_to(it).is_some());
-        let with_sources: BTreeSet<_> =
-            main.graph.entries_of(EntryKind::Source).map(|source| self.stages.of(source)).collect();
+        let with_sources: BTreeSet<_> = main
+            .graph
+            .entries_of(EntryKind::Source)
+            .filter(|&source| main.graph.builtin(source).is_none())
+            .map(|source| self.stages.of(source))
+            .collect();
         let is_concurrent = match has_detached || with_sources.len() > 1 {
             false if main.has_door_handle() => quote!(self.doorway.is_open()),
             is_concurrent => quote!(#is_concurrent),
@@ -55,6 +55,7 @@ impl Threads<'_> {
         let stores = main.stores_of_periods(main.periods());
         let (start, split, lent) = (main.start(), main.bind_split(!stores.is_empty()), main.lent_arguments(&stores));
         let run_stages = self.run_stages(all);
+        let next_phase = main.next_phase().map(|call| quote!(fn next_phase(&mut self) -> bool { #call }));
         quote! {
             impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
                 /// As [`run`](Self::run), on this many threads, or with 0 on one for each core.
@@ -83,6 +84,8 @@ impl Threads<'_> {
 
                 fn run_stages(&mut self, run: &#run) -> bool { #run_stages }
 
+                #next_phase
+
                 fn end(&mut self) -> #result<#report, #error> { #close self.finish() }
 
                 fn progress(&mut self) -> &mut #progress { &mut self.progress }
@@ -110,14 +113,7 @@ impl Threads<'_> {
         });
 
         let set_aside = all.iter().filter_map(|parts| self.set_aside(parts));
-        let take_over = counts.iter().enumerate().map(|(index, (name, is_join))| {
-            let index = Literal::usize_unsuffixed(index);
-            if *is_join {
-                quote!(self.memory.#name.add_dropped(counts.get()[#index]);)
-            } else {
-                quote!(self.memory.#name += counts.get()[#index];)
-            }
-        });
+        let take_over = take_over(&counts);
         let [pipeline, exclusive] = ["dfc_runtime::internal::Pipeline", "dfc_runtime::internal::Exclusive"]
             .map(|path| self.cut.names.item(path));
         let (first, last, length) =
@@ -136,7 +132,7 @@ impl Threads<'_> {
                 &|ticket, batch| { #carry },
                 &|job, out| { #detached },
             );
-            #(#take_over)*
+            #take_over
             goes_on
         }
     }
@@ -223,20 +219,4 @@ impl Threads<'_> {
     fn arms(self, number: usize, parts: &Parts) -> (Vec<Ident>, TokenStream) {
         self.at(parts.place).arms(number, |crossing, values| self.call(parts, crossing.routine, values))
     }
-
-    fn call(self, parts: &Parts, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
-        let stores = self.cut.plan.routines[routine].stores.iter().map(|&store: &Store| parts.store(store));
-        let (callee, arguments) = (&self.cut.names.routines[routine], fields.into_iter().chain(stores));
-        quote!(worker.#callee(#(#arguments),*))
-    }
-}
-
-fn add_counts(parts: &Parts, counts: &mut Counts) -> TokenStream {
-    let additions = parts.own.iter().filter_map(|Member { name, keeping, .. }| {
-        let Keeping::Count { is_join } = *keeping else { return None };
-        let (index, read) = (Literal::usize_unsuffixed(counts.len()), is_join.then(|| quote!(.dropped())));
-        counts.push((name.clone(), is_join));
-        Some(quote!(counts.add(#index, worker.memory.#name #read);))
-    });
-    additions.collect()
 }

@@ -66,6 +66,19 @@ pub enum PartKind {
     Own(syn::Path),
 }
 
+impl Aggregate {
+    /// Whether queues that have seen different events merge into what one queue would hold, whatever their order.
+    pub fn commutes(&self) -> bool {
+        let commutes = |part: &Part| match &part.kind {
+            PartKind::Count => true,
+            PartKind::Sum(ty) => ty.key == "u64",
+            PartKind::Extreme { ty, .. } => ty.is_integer(),
+            _ => false,
+        };
+        self.last.is_none() && self.until.is_none() && self.parts.iter().all(commutes)
+    }
+}
+
 impl Part {
     pub fn can_overflow(&self) -> bool {
         matches!(&self.kind, PartKind::Sum(ty) if ty.is_integer())
@@ -106,10 +119,9 @@ impl Resolver<'_> {
                         name: self.program.functions[id].name.clone(),
                         kind: NodeKind::Function(id),
                     }));
-                    self.program.states.push(State {
-                        name: written.name.clone(),
-                        holds: Holds::Queues(self.program.aggregates.len()),
-                    });
+                    self.program
+                        .states
+                        .push(State::new(written.name.clone(), Holds::Queues(self.program.aggregates.len())));
                     self.program.aggregates.push(aggregate);
                 }
                 None => self.damaged.extend([written.name.to_string(), final_exit(&written.name)]),

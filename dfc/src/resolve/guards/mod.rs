@@ -66,9 +66,7 @@ impl Resolver<'_> {
                 (Some(guard), _) if outer_of.contains_key(&*name.text) => drop(shared.insert(name.text.clone(), guard)),
                 (Some(guard), _) => {
                     self.guard_by_name.insert(name.text.clone(), self.program.guards.len());
-                    self.program
-                        .states
-                        .push(State { name: name.clone(), holds: Holds::Guard(self.program.guards.len()) });
+                    self.program.states.push(State::new(name.clone(), Holds::Guard(self.program.guards.len())));
                     self.program.guards.push(guard);
                 }
             }

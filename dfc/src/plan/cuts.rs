@@ -1,4 +1,4 @@
-//! Plans a flow for threads: cuts it, plans it with the cuts, and takes back those that some field cannot cross.
+//! Plans a flow for threads or for a cluster: cuts it, plans it with the cuts, and takes back those that some field cannot cross.
 
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use crate::diagnostic::Problems;
 use crate::graph::Graph;
 use crate::resolve::Ty;
 use crate::schedule::Schedule;
-use crate::stage::{self, Bond, Stages, Tie, Unit};
+use crate::stage::{self, Bond, Sites, Stages, Tie, Unit};
 
 /// Each attempt plans the whole flow, so their number is bounded.
 const MOST_ATTEMPTS: usize = 24;
@@ -17,6 +17,12 @@ const MOST_ATTEMPTS: usize = 24;
 /// The code for the workers.
 pub struct Threaded {
     pub stages: Stages,
+    pub plan: Plan,
+}
+
+/// The code for the processes of a cluster.
+pub struct Clustered {
+    pub sites: Sites,
     pub plan: Plan,
 }
 
@@ -32,6 +38,8 @@ impl Threaded {
 #[derive(Clone, Copy)]
 pub struct Cuts<'a> {
     pub stages: &'a Stages,
+    /// Whether fields cross as bytes.
+    pub is_for_cluster: bool,
     pub anchors: &'a BTreeSet<AnchorPoint>,
     /// The fields for which an anchor may be what makes a clone necessary.
     pub unanchored: &'a BTreeSet<Rc<str>>,
@@ -61,13 +69,38 @@ pub fn plan_threads(
     sequential: &Plan,
     problems: &mut Problems,
 ) -> Option<Threaded> {
+    let cut = |ties: &[Tie], problems: &mut Problems| stage::cut(&checked.graph, schedule, ties, problems);
+    let (stages, plan) = settle(checked, schedule, sequential, (cut, |stages| stages, false), problems)?;
+    Some(Threaded { stages, plan })
+}
+
+/// `None` if the flow cannot run on a cluster.
+pub fn plan_cluster(
+    checked: &Checked,
+    schedule: &Schedule,
+    sequential: &Plan,
+    problems: &mut Problems,
+) -> Option<Clustered> {
+    let cut = |ties: &[Tie], problems: &mut Problems| stage::spread(&checked.graph, ties, problems);
+    let (sites, plan) = settle(checked, schedule, sequential, (cut, |sites| &sites.stages, true), problems)?;
+    Some(Clustered { sites, plan })
+}
+
+fn settle<C>(
+    checked: &Checked,
+    schedule: &Schedule,
+    sequential: &Plan,
+    (cut, stages_of, is_for_cluster): (impl Fn(&[Tie], &mut Problems) -> Option<C>, impl Fn(&C) -> &Stages, bool),
+    problems: &mut Problems,
+) -> Option<(C, Plan)> {
     let records = checked.graph.program.records.iter().map(|record| record.name.to_string());
     let cloned: HashSet<String> = sequential.clones.iter().map(|clone| clone.ty.key.clone()).chain(records).collect();
     let (mut ties, mut anchors, mut unanchored) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     let mut attempts_left = MOST_ATTEMPTS;
     loop {
-        let stages = stage::cut(&checked.graph, schedule, &ties, problems)?;
-        let cuts = Cuts { stages: &stages, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
+        let made = cut(&ties, problems)?;
+        let stages = stages_of(&made);
+        let cuts = Cuts { stages, is_for_cluster, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
         let mut found = Problems::default();
         let (plan, wanted) = super::build(checked, schedule, Some(cuts), &mut found);
         // Adding `--threads` must not ask for a `Clone` that the flow did not need before.
@@ -83,13 +116,13 @@ pub fn plan_threads(
             unanchored.extend(doubtful);
         } else if doubtful.is_empty() && !found.has_errors() || attempts_left == 0 {
             problems.append(found);
-            return (!problems.has_errors()).then_some(Threaded { stages, plan });
+            return (!problems.has_errors()).then_some((made, plan));
         } else {
             attempts_left = 1;
         }
         attempts_left = attempts_left.saturating_sub(1);
         if attempts_left == 0 {
-            ties.extend(tie_all(&checked.graph, &stages));
+            ties.extend(tie_all(&checked.graph, stages));
         }
     }
 }

@@ -5,13 +5,25 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use super::Threads;
-use super::items::{anchor_name, sent_by};
-use crate::emit::memory::{Keeping, Member};
+use super::Emitter;
+use super::memory::{Keeping, Member};
+use super::threads::{anchor_name, sent_by};
 use crate::parse::ast::GuardKind;
-use crate::plan::Store;
+use crate::plan::{RoutineId, Store};
 use crate::resolve::{Function, GuardId};
-use crate::stage::{Place, Unit};
+use crate::stage::{Place, Stages, Unit};
+
+/// Writes the code for the places of a plan with cuts.
+#[derive(Clone, Copy)]
+pub struct Workers<'a> {
+    /// For the sequential plan, which decides where the flow keeps its parts.
+    pub main: Emitter<'a>,
+    pub cut: Emitter<'a>,
+    pub stages: &'a Stages,
+}
+
+/// The counts that workers add up and the flow then takes over, each with whether it is a join's.
+pub type Counts = Vec<(Ident, bool)>;
 
 /// What a place works with.
 pub struct Parts {
@@ -19,7 +31,7 @@ pub struct Parts {
     /// Whether it gets one partition of its state at a time.
     pub is_keyed: bool,
     /// Members of the flow's memory that it borrows, and those that each worker has its own of.
-    borrowed: Vec<Member>,
+    pub borrowed: Vec<Member>,
     pub own: Vec<Member>,
     /// Its states, and those of its queues that are lent.
     stores: Vec<Store>,
@@ -29,7 +41,11 @@ pub struct Parts {
     waits_for_guards: bool,
 }
 
-impl Threads<'_> {
+impl<'a> Workers<'a> {
+    pub(super) fn at(self, place: Place) -> Emitter<'a> {
+        Emitter { place: Some(place), ..self.cut }
+    }
+
     pub(super) fn parts(self, place: Place) -> Parts {
         let (graph, plan, is_here) = (self.cut.graph, self.cut.plan, |unit| self.stages.place(unit) == Some(place));
         let (borrowed, mut own): (_, Vec<Member>) =
@@ -38,9 +54,16 @@ impl Threads<'_> {
                     || matches!(member.keeping, Keeping::BetweenItems) && self.stages.is_exclusive(place)
             });
         let here = || graph.live().iter().copied().filter(|&vertex| is_here(Unit::Vertex(vertex)));
-        let locking = here().filter(|&vertex| graph.function(vertex).is_some_and(Function::locks));
+        let locking =
+            here().filter(|&vertex| graph.function(vertex).is_some_and(Function::locks) && self.cut.sites.is_none());
         let (claimed, waiting): (Vec<_>, Vec<_>) = locking.partition(|&vertex| self.stages.claims_ahead(graph, vertex));
         own.extend(claimed.into_iter().map(|vertex| self.cut.keys_member(vertex)));
+        own.extend(
+            self.stages
+                .keyed(place)
+                .filter(|&vertex| graph.shuffle(vertex).is_some())
+                .map(|vertex| self.cut.partition_member(vertex)),
+        );
         let nodes = graph
             .live()
             .iter()
@@ -50,9 +73,14 @@ impl Threads<'_> {
         let mut stores: Vec<Store> =
             nodes.clone().flat_map(|function| function.states().map(|(state, _)| Store::State(state))).collect();
         stores.extend(plan.lent.iter().copied().filter(is_own_queue));
+        let mut guards: BTreeSet<_> = nodes.flat_map(|function| function.guards.iter().map(|it| it.guard)).collect();
+        // On a cluster, one place has a guard to itself.
+        if self.cut.sites.is_some() {
+            stores
+                .extend(std::mem::take(&mut guards).into_iter().map(|id| Store::State(graph.program.guards[id].state)));
+        }
         stores.sort();
         stores.dedup();
-        let guards = nodes.flat_map(|function| function.guards.iter().map(|it| it.guard)).collect();
         let anchors = (0..plan.anchors.len()).filter(|&anchor| plan.anchors[anchor].0 == place).collect();
         Parts {
             place,
@@ -72,6 +100,7 @@ impl Threads<'_> {
             Place::Stage(number) => format!("Stage{}", number + 1),
             Place::Detached => "Detached".to_owned(),
         };
+        let name = if self.cut.sites.is_some() { format!("Cluster{name}") } else { name };
         [name.clone(), format!("{name}Memory")].map(|name| self.cut.names.free_type(name))
     }
 
@@ -94,9 +123,13 @@ impl Threads<'_> {
             let (name, ty) = (&names.stores[&store], emitter.store_type(store));
             quote!(#name: &'stage mut #ty)
         });
-        let is_stage = matches!(place, Place::Stage(_));
-        let out = names.item(if is_stage { "dfc_runtime::internal::Outlet" } else { "dfc_runtime::internal::Inlet" });
-        let (item, flag) = (emitter.item_type(sent_by(place)), names.item("dfc_runtime::internal::StopFlag"));
+        let out = names.item(match place {
+            _ if emitter.sites.is_some() => "dfc_runtime::internal::Sender",
+            Place::Stage(_) => "dfc_runtime::internal::Outlet",
+            _ => "dfc_runtime::internal::Inlet",
+        });
+        let item = emitter.on_thread().map(|_| emitter.item_type(sent_by(place))).into_iter();
+        let flag = names.item("dfc_runtime::internal::StopFlag");
         let is_feeder = matches!(place, Place::Feeder(_));
         let (stop, period) = (is_feeder.then(|| quote!(stop: #flag<'stage>,)), is_feeder.then(|| emitter.period()));
         let guards = parts.guards.iter().map(|&id| {
@@ -112,7 +145,7 @@ impl Threads<'_> {
         quote! {
             struct #name<'batch, 'stage, #app> {
                 nodes: &'batch #app,
-                out: #out<'stage, #item>,
+                out: #out<'stage #(, #item)*>,
                 #stop
                 memory: #memory #lifetimes,
                 #(#states),*
@@ -132,10 +165,19 @@ impl Threads<'_> {
     pub(super) fn set_aside(self, parts: &Parts) -> Option<TokenStream> {
         let members = parts.borrowed.iter().map(|Member { name, keeping, .. }| match keeping {
             Keeping::Queue(id) => self.main.place_in_flow(Store::Queue(*id)),
+            Keeping::ForTask => quote!(#name),
             _ => quote!(self.memory.#name),
         });
         let places = members.chain(parts.stores.iter().map(|&store| self.main.place_in_flow(store)));
         let (local, exclusive) = (parts.local()?, self.cut.names.item("dfc_runtime::internal::Exclusive"));
+        if let Some(lanes) = self.stages.keyed(parts.place).and_then(|vertex| self.cut.lanes(vertex)) {
+            let (count, width) = (Literal::u64_unsuffixed(lanes.count), Literal::u64_unsuffixed(lanes.width));
+            let indices = (0..parts.stores.len()).map(Literal::usize_unsuffixed);
+            return Some(quote! {
+                let mut parts = (#(#places.chunks_mut(#width),)*);
+                let #local = [(); #count].map(|()| #exclusive::new((#(parts.#indices.next().unwrap_or_default(),)*)));
+            });
+        }
         if parts.is_keyed {
             return Some(quote!(let #local = #(#places)*.partitions().map(|parts| #exclusive::new((parts,)));));
         }
@@ -190,6 +232,35 @@ impl Threads<'_> {
             let mut worker = #name { nodes, out, #stop memory, #(#states),* };
         }
     }
+
+    pub(super) fn call(self, parts: &Parts, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
+        let stores = self.cut.plan.routines[routine].stores.iter().map(|&store: &Store| parts.store(store));
+        let (callee, arguments) = (&self.cut.names.routines[routine], fields.into_iter().chain(stores));
+        quote!(worker.#callee(#(#arguments),*))
+    }
+}
+
+pub fn add_counts(parts: &Parts, counts: &mut Counts) -> TokenStream {
+    let additions = parts.own.iter().filter_map(|Member { name, keeping, .. }| {
+        let Keeping::Count { is_join } = *keeping else { return None };
+        let (index, read) = (Literal::usize_unsuffixed(counts.len()), is_join.then(|| quote!(.dropped())));
+        counts.push((name.clone(), is_join));
+        Some(quote!(counts.add(#index, worker.memory.#name #read);))
+    });
+    additions.collect()
+}
+
+/// For a method of `Flow`: adds what the workers have counted.
+pub fn take_over(counts: &Counts) -> TokenStream {
+    let take_over = counts.iter().enumerate().map(|(index, (name, is_join))| {
+        let index = Literal::usize_unsuffixed(index);
+        if *is_join {
+            quote!(self.memory.#name.add_dropped(counts.get()[#index]);)
+        } else {
+            quote!(self.memory.#name += counts.get()[#index];)
+        }
+    });
+    take_over.collect()
 }
 
 impl Parts {

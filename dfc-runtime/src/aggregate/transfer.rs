@@ -1,0 +1,57 @@
+//! Moves an aggregate's queues and values to a disk or to another process.
+
+use std::vec::Vec;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Summary;
+use super::single::Single;
+use super::store::Keyed;
+use crate::wire::{Decoder, Encoder, Trouble};
+
+#[expect(clippy::missing_errors_doc, reason = "it fails if the bytes are not what `save` wrote")]
+impl<Q: Summary + Serialize + DeserializeOwned> Single<Q> {
+    /// Writes the queue.
+    pub fn save(&self, out: &mut Encoder) {
+        self.0.read(|queue| out.put(queue));
+    }
+
+    /// Replaces the queue.
+    pub fn restore(&mut self, saved: &mut Decoder<'_>) -> Result<(), Trouble> {
+        self.0.change(|queue| saved.get().map(|saved| *queue = saved))
+    }
+}
+
+#[expect(clippy::missing_errors_doc, reason = "it fails if the bytes are not what `save` wrote")]
+impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned, const PARTS: usize> Keyed<Q, PARTS> {
+    /// Writes every queue. What is written does not depend on the number of parts.
+    pub fn save(&self, out: &mut Encoder) {
+        out.put(&self.read().len());
+        self.0.iter().for_each(|part| part.0.read(|table| table.for_each(|key, queue| out.put(&(key, queue)))));
+    }
+
+    /// Replaces every queue.
+    pub fn restore(&mut self, saved: &mut Decoder<'_>) -> Result<(), Trouble> {
+        self.0.iter_mut().for_each(|part| part.0.change(crate::keyed::Table::clear));
+        for _ in 0..saved.get::<usize>()? {
+            let (key, queue) = saved.get()?;
+            self.0[self.partition_of(&key)].0.change(|table| table.insert(key, queue));
+        }
+        Ok(())
+    }
+}
+
+impl<Q: Summary> Keyed<Q> {
+    /// How many keys there are, in a table that nobody watches.
+    #[inline]
+    #[must_use]
+    pub fn unwatched_len(&self) -> usize {
+        self.0[0].0.own.len()
+    }
+
+    /// Takes out every queue.
+    pub fn take_all(&mut self) -> Vec<(Q::Key, Q)> {
+        self.0[0].0.change(crate::keyed::Table::take_all)
+    }
+}

@@ -1,0 +1,89 @@
+//! Which partition an event goes to, and which share of the input a source reads.
+
+use core::hash::{Hash, Hasher};
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Which part of the input a `sharded` source is to give. Outside a cluster it is 0 of 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    /// From 0 to `count - 1`: the number of this process.
+    pub index: usize,
+    /// How many processes there are.
+    pub count: usize,
+}
+
+impl Shard {
+    /// The only shard.
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// Whether item `number` is this shard's, if items are dealt out in turn. That is also where a partition lives.
+    #[must_use]
+    pub const fn owns(self, number: usize) -> bool {
+        self.count > 0 && number % self.count == self.index
+    }
+}
+
+/// The partition of `key` under `shuffle ... by hash(key) into partitions`. It is the same on every machine.
+///
+/// The hash is XXH3 of 64 bits. Each piece that the key's `Hash` writes is hashed with the hash so far as its seed, and
+/// the first with 0. An integer is a piece of 8 bytes, or 16 if it needs them, with the least significant first, so its
+/// width makes no difference. The partition is `hash * partitions / 2^64`.
+///
+/// ```
+/// use dfc_runtime::partition_of;
+///
+/// assert_eq!(partition_of(&7_u8, 16), partition_of(&7_i64, 16));
+/// assert_eq!(partition_of("word", 16), partition_of(&String::from("word"), 16));
+/// ```
+#[inline]
+#[expect(clippy::cast_possible_truncation, reason = "it is less than `partitions`")]
+pub fn partition_of(key: &(impl Hash + ?Sized), partitions: usize) -> usize {
+    let mut hasher = Stable(0);
+    key.hash(&mut hasher);
+    ((u128::from(hasher.0) * partitions as u128) >> 64) as usize
+}
+
+/// The partition of `key` under `range`: how many of the ascending `bounds` it has reached.
+#[inline]
+pub fn partition_in<K: PartialOrd<B> + ?Sized, B: ?Sized>(key: &K, bounds: &[&B]) -> usize {
+    bounds.partition_point(|bound| key >= *bound)
+}
+
+/// It differs between two programs whose standard libraries hash in different ways.
+#[cfg(any(feature = "cluster", feature = "persist"))]
+pub(crate) fn sample() -> usize {
+    partition_of(&("sample", 'c', true, Some(1_u32), &[2_u16][..]), 1 << 30)
+}
+
+struct Stable(u64);
+
+macro_rules! integers {
+    ($($method:ident $integer:ty),*) => {$(
+        #[inline]
+        #[allow(clippy::cast_lossless, clippy::cast_possible_wrap, reason = "one cast serves every width")]
+        fn $method(&mut self, number: $integer) {
+            self.write_i128(number as i128);
+        }
+    )*};
+}
+
+impl Hasher for Stable {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = xxh3_64_with_seed(bytes, self.0);
+    }
+
+    #[inline]
+    fn write_i128(&mut self, number: i128) {
+        let (bytes, is_short) = (number.to_le_bytes(), (i64::MIN.into()..=u64::MAX.into()).contains(&number));
+        if is_short { self.write(&bytes[..8]) } else { self.write(&bytes) }
+    }
+
+    integers!(write_u8 u8, write_u16 u16, write_u32 u32, write_u64 u64, write_u128 u128, write_usize usize);
+    integers!(write_i8 i8, write_i16 i16, write_i32 i32, write_i64 i64, write_isize isize);
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}

@@ -1,0 +1,151 @@
+//! A persisted shuffle: the functions that write and read its events, and what the runtime's journal asks of the flow.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::block::or_unit;
+use super::names::{OK, RESULT, SOME};
+use super::queue::number;
+use super::{Emitter, wire};
+use crate::graph::{Spool, VertexId};
+use crate::parse::ast::EntryKind;
+use crate::plan::Store;
+use crate::resolve::{Adapter, Holds, StateId, Ty};
+
+impl Emitter<'_> {
+    pub(super) fn spool_functions(self, node: VertexId) -> Option<TokenStream> {
+        let spool = self.graph.persistence.spools.iter().find(|spool| spool.node == node)?;
+        let (spill, replay) = (self.graph.function(spool.spill)?, self.graph.function(spool.replay)?);
+        let ([table, out], parameters) =
+            (["table", "out"].map(|local| self.names.own(local)), self.parameters(spill.fields()));
+        let key = self.key_fields(self.graph.shuffle(node)?).map(|(index, _)| &parameters.0[index].1);
+        let puts = parameters.0.iter().map(|(field, local)| {
+            let value = if field.ty.is_reference() { quote!(#local) } else { quote!(&#local) };
+            wire::put(&quote!(#out), &value, field.ty.referent().adapter())
+        });
+        let write = quote!(#table.add(Self::partition(#(#key),*), |#out| { #(#puts)* }););
+        let gets =
+            replay.outputs.iter().map(|field| wire::get_field(&quote!(#out), &field.ty)).map(|get| quote!(#get?));
+        let (event, ok) = (or_unit(gets), self.names.item(OK));
+        let write = self.builtin(spill, &parameters, Some(self.table(spool.writer).0), &write);
+        let read = quote!(#table.next(|#out| #ok(#event)));
+        let read = self.builtin(replay, &self.parameters([]), Some(self.table(spool.reader).0), &read);
+        Some(quote!(#write #read))
+    }
+
+    pub(super) fn journal(self) -> Option<TokenStream> {
+        self.graph.persists().then(|| self.names.item("dfc_runtime::internal::Journal"))
+    }
+
+    pub(super) fn set_job(self) -> Option<TokenStream> {
+        let [job, some] =
+            self.graph.persists().then(|| ["dfc_runtime::Job", SOME].map(|path| self.names.item(path)))?;
+        Some(quote! {
+            /// Keeps the blocks under this job's name, so that a rerun can resume from them. Call it before anything fires.
+            ///
+            /// # Panics
+            ///
+            /// If the flow has started.
+            #[track_caller]
+            pub fn set_job(&mut self, job: #job) {
+                self.progress.refuse_late("set_job");
+                self.journal.job = #some(job);
+            }
+        })
+    }
+
+    /// For a method of `Flow` that runs on one machine: a call of one of the journal's functions.
+    pub(super) fn with_journal(self, function: &str) -> Option<TokenStream> {
+        let function = crate::rust::identifier(function);
+        self.graph.persists().then(|| quote!(::dfc_runtime::internal::#function(self, &::dfc_runtime::internal::Alone)))
+    }
+
+    pub(super) fn next_phase(self) -> Option<TokenStream> {
+        self.with_journal("next_phase")
+    }
+
+    pub(super) fn persisted(self, fingerprint: u128) -> Option<TokenStream> {
+        let (journal, app, fingerprint) = (self.journal()?, &self.names.app, Literal::u128_unsuffixed(fingerprint));
+        let [persisted, spool, encoder, decoder, trouble, result, ok] = [
+            "dfc_runtime::internal::Persisted",
+            "dfc_runtime::internal::Spool",
+            "dfc_runtime::internal::Encoder",
+            "dfc_runtime::internal::Decoder",
+            "dfc_runtime::internal::Trouble",
+            RESULT,
+            OK,
+        ]
+        .map(|path| self.names.item(path));
+        let spools = self.graph.persistence.spools.iter().filter_map(|&Spool { node, replay, writer, reader, phase, .. }| {
+            let [writer, reader] = [writer, reader].map(|state| self.place_in_flow(Store::State(state)));
+            let (source, phase, partitions) = (self.names.of(replay, "source"), Literal::usize_unsuffixed(phase), number(self.graph.shuffle(node)?.partitions));
+            Some(quote!(#spool { writer: &mut #writer, reader: &mut #reader, source: &mut self.memory.#source, phase: #phase, partitions: #partitions }))
+        });
+        let (saves, restores): (Vec<_>, Vec<_>) =
+            self.graph.persistence.saved.iter().map(|&(state, is_required)| self.save(state, is_required)).unzip();
+        let end_input = self.end_input();
+        Some(quote! {
+            #[allow(unused_variables)]
+            impl<#app: Nodes> #persisted for Flow<#app> {
+                const FINGERPRINT: u128 = #fingerprint;
+
+                fn journal(&mut self) -> &mut #journal { &mut self.journal }
+
+                fn spools(&mut self) -> ::std::vec::Vec<#spool<'_>> { [#(#spools),*].into() }
+
+                fn end_input(&mut self, is_home: bool) -> bool { #end_input }
+
+                fn save(&self, out: &mut #encoder) {
+                    use ::dfc_runtime::internal::{Saved as _, Unsaved as _};
+                    #(#saves)*
+                }
+
+                fn restore(&mut self, saved: &mut #decoder<'_>) -> #result<(), #trouble> {
+                    use ::dfc_runtime::internal::{Saved as _, Unsaved as _};
+                    #(#restores)*
+                    #ok(())
+                }
+            }
+        })
+    }
+
+    /// A source that a `Stop` wakes seems to have ended by itself.
+    fn end_input(self) -> TokenStream {
+        let is_users = |source: VertexId| self.graph.builtin(source).is_none();
+        let live = self.periods().filter(|period| is_users(period.sources[0].0)).map(|period| {
+            let is_sharded =
+                self.graph.function(period.sources[0].0).is_some_and(|function| function.sharded.is_some());
+            let (is_here, is_live) = ((!is_sharded).then(|| quote!(is_home &&)), self.is_live(period));
+            quote!(!(#is_here #is_live))
+        });
+        let sources = self
+            .graph
+            .entries_of(EntryKind::Source)
+            .filter(|&source| is_users(source))
+            .map(|source| self.names.of(source, "source"));
+        quote! {
+            let has_ended = self.stop.take().is_none_or(|stop| !stop.is_stopped()) #(&& #live)*;
+            #(self.memory.#sources.end();)*
+            has_ended
+        }
+    }
+
+    /// The statements that save a state, and that restore it.
+    fn save(self, id: StateId, is_required: bool) -> (TokenStream, TokenStream) {
+        let (program, place) = (&self.graph.program, self.place_in_flow(Store::State(id)));
+        let state = &program.states[id];
+        if let Holds::Queues(_) = state.holds {
+            return (quote!(#place.save(out);), quote!(#place.restore(saved)?;));
+        }
+        if !is_required && !program.types_in(id).into_iter().all(|ty| program.is_known_to_have_serde(ty)) {
+            let optional = quote!(::dfc_runtime::internal::Optional::of(&#place));
+            return (quote!(#optional.save(&#place, out);), quote!(#optional.restore(&mut #place, saved)?;));
+        }
+        let adapter = || {
+            let one = state.ty().map_or(Adapter::Same, Ty::adapter);
+            if state.partitions.is_some() { Adapter::Array(one.into(), quote!(_)) } else { one }
+        };
+        let get = wire::get(&quote!(saved), adapter(), &quote!(_));
+        (wire::put(&quote!(out), &quote!(&#place), adapter()), quote!(#place = #get?;))
+    }
+}

@@ -1,0 +1,322 @@
+//! Resolves `shuffle` statements, which partition their nodes' states, and `sharded` sources.
+
+use std::cmp::Ordering;
+
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Lit, UnOp};
+
+use super::formula::{Formula, Meaning, Operand, Usage};
+use super::inference::Inferred;
+use super::keys::has_float;
+use super::roles::Roles;
+use super::{Field, FunctionId, Input, NodeKind, Resolver, Shape, Style, Ty, constants, ty};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::limits;
+use crate::load::Span;
+use crate::parse::ast::{self, EntryKind, Expression, Name};
+
+/// What `hash` has without an `into`.
+const DEFAULT_PARTITIONS: u64 = 16;
+
+pub struct Shuffle {
+    pub function: FunctionId,
+    pub partitioner: Partitioner,
+    pub partitions: u64,
+    pub persist: Option<Span>,
+    /// The node's inputs as they are read back from a disk.
+    pub stored: Vec<Field>,
+    pub span: Span,
+}
+
+pub enum Partitioner {
+    Hash(Vec<Formula>),
+    /// The bounds ascend.
+    Range(Formula, Vec<Bound>),
+}
+
+#[derive(PartialEq, PartialOrd)]
+pub enum Bound {
+    Integer(i128),
+    Float(f64),
+    Character(char),
+    Text(String),
+}
+
+impl Shuffle {
+    pub fn reads(&self, field: &str) -> bool {
+        match &self.partitioner {
+            Partitioner::Hash(key) => key.iter().any(|part| part.names(field)),
+            Partitioner::Range(key, _) => key.names(field),
+        }
+    }
+}
+
+impl Resolver<'_> {
+    /// A sharded source that does not list its `Shard` gets it after its other inputs.
+    pub(super) fn add_shard(
+        &mut self,
+        node: &ast::Node,
+        span: Span,
+        entry: Option<EntryKind>,
+        inputs: &mut Vec<Input>,
+    ) {
+        if entry != Some(EntryKind::Source) {
+            let diagnostic = Diagnostic::error(format!("`{}` is not a source, so it cannot be sharded", node.name));
+            self.problems.push(diagnostic.at(span).help("to spread a later node over a cluster, `shuffle` it"));
+        }
+        if !inputs.iter().any(|input| matches!(input, Input::Shard(_))) {
+            let guards = node.guards.iter().map(|guard| guard.name.as_ref().unwrap_or(&guard.guard));
+            let taken: Vec<&str> =
+                node.inputs.iter().flat_map(|input| &input.name).chain(guards).map(Name::local).collect();
+            let mut name = "shard".to_owned();
+            while taken.contains(&&*name) {
+                name.push('_');
+            }
+            inputs.push(Input::Shard(name.into()));
+        }
+    }
+
+    pub(super) fn shuffles(&mut self, written: &[ast::Shuffle], wiring: &[ast::Wiring]) {
+        let mut is_whole = true;
+        for statement in written {
+            let shuffle = self.shuffled_node(&statement.node).and_then(|(node, function)| {
+                let shuffle = self.shuffle(statement, function);
+                Some((node, self.problems.ok(shuffle)?))
+            });
+            is_whole &= shuffle.is_some();
+            self.program.shuffles.extend(shuffle);
+        }
+        if is_whole && !written.is_empty() {
+            self.partition_states(&Roles::new(wiring, &mut Problems::default()));
+        }
+    }
+
+    fn shuffled_node(&mut self, name: &Name) -> Option<(usize, FunctionId)> {
+        let (program, error) = (&self.program, |message: String| Diagnostic::error(message).at(name.span));
+        let fault = match program.node_by_name.get(&name.text).map(|&node| (node, &program.nodes[node].kind)) {
+            None if self.damaged.contains(&*name.text) || program.parts.lacks_host => return None,
+            None => error(format!("no node is named `{name}`"))
+                .did_you_mean(self.problems.closest(&name.text, program.nodes.iter().map(|node| &*node.name.text))),
+            Some((_, NodeKind::Router(_))) => error(format!("`{name}` only routes, so it cannot be shuffled")),
+            Some((node, &NodeKind::Function(id))) => match (&program.functions[id], program.shuffles.get(&node)) {
+                (_, Some(first)) => error(format!("`{name}` is shuffled twice")).at(first.span),
+                (function, _) if function.builtin.is_some() => {
+                    error(format!("`{name}` is an aggregate, so its `by` partitions it"))
+                        .help("to persist its input, shuffle a node before it")
+                }
+                (function, _) if function.entry.is_some() => {
+                    error(format!("`{name}` starts events, so none can be shuffled to it"))
+                        .help("shuffle a node after it; a source can be `sharded`")
+                }
+                _ => return Some((node, id)),
+            },
+        };
+        self.problems.push(fault);
+        None
+    }
+
+    fn shuffle(&mut self, written: &ast::Shuffle, function: FunctionId) -> Result<Shuffle, Diagnostic> {
+        let fields: Vec<Field> = self.program.functions[function].fields().cloned().collect();
+        let count =
+            |size: &Expression| constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems);
+        let asked = written.partitions.as_ref().map(count).transpose()?;
+        let at_count = written.partitions.as_ref().map_or(written.span, |size| size.span);
+        let (partitioner, partitions) = match (written.is_by_range, &written.arguments[..]) {
+            (false, key) if (1..=limits::KEY_PARTS).contains(&key.len()) => {
+                let key = key.iter().map(|part| self.hashed(part, &fields, &written.node));
+                (Partitioner::Hash(key.collect::<Result<_, _>>()?), asked.unwrap_or(DEFAULT_PARTITIONS))
+            }
+            (false, _) => {
+                let message = format!("`hash` takes from 1 to the limit of {} expressions", limits::KEY_PARTS);
+                return Err(Diagnostic::error(message).at(written.span));
+            }
+            (true, [key, list]) => {
+                let (mut key, ty) = self.shuffle_key(key, &fields, &written.node)?;
+                if ty.as_ref().is_some_and(|ty| ty.is_reference() && matches!(ty.referent().shape, Shape::Primitive)) {
+                    key = key.map(|code| quote::quote!(*#code));
+                }
+                let bounds = self.bounds(list, ty.as_ref().map(Ty::referent))?;
+                let partitions = bounds.len() as u64 + 1;
+                if asked.is_some_and(|asked| asked != partitions) {
+                    let diagnostic = Diagnostic::error(format!("these bounds make {partitions} partitions"));
+                    return Err(diagnostic.at(at_count).help("leave out the `into`"));
+                }
+                (Partitioner::Range(key, bounds), partitions)
+            }
+            (true, _) => {
+                let diagnostic = Diagnostic::error("`range` takes a key and a list of bounds").at(written.span);
+                return Err(diagnostic.help("write `range(key, [1000, 2000])`"));
+            }
+        };
+        if !(1..=limits::PARTITIONS).contains(&partitions) {
+            let message = format!("a shuffle has from 1 to the limit of {} partitions", limits::PARTITIONS);
+            return Err(Diagnostic::error(message).at(at_count));
+        }
+        let stored = fields.iter().map(|field| {
+            let is_read_in_place = !field.ty.is_reference() || field.ty.is_text_or_bytes();
+            Field {
+                ty: if is_read_in_place { field.ty.erased() } else { self.owned(&field.ty).erased() },
+                ..field.clone()
+            }
+        });
+        let (persist, span) = (written.persist, written.span);
+        Ok(Shuffle { function, partitioner, partitions, persist, stored: stored.collect(), span })
+    }
+
+    fn hashed(&mut self, part: &Expression, fields: &[Field], node: &Name) -> Result<Formula, Diagnostic> {
+        let (formula, ty) = self.shuffle_key(part, fields, node)?;
+        let Some(ty) = ty else { return Ok(formula) };
+        if has_float(ty.referent()) {
+            let diagnostic = Diagnostic::error(format!("`{}` has no `Hash`", ty.referent())).at(part.span);
+            return Err(diagnostic.help("hash its `to_bits()`, or shuffle by `range`"));
+        }
+        self.require_derives(ty.referent(), &["Hash"], "a shuffle", part.span);
+        Ok(formula)
+    }
+
+    /// An expression over the node's fields, and its type if that is known.
+    fn shuffle_key(
+        &mut self,
+        key: &Expression,
+        fields: &[Field],
+        node: &Name,
+    ) -> Result<(Formula, Option<Ty>), Diagnostic> {
+        self.program.scope.mention(key.syntax.to_token_stream(), key.span);
+        let field = |name: &str| fields.iter().find(|field| &*field.name == name && field.style != Style::Unnamed);
+        let type_of = |name: &str| field(name).map(|field| Inferred::Known(field.ty.clone()));
+        let (scope, mut fault) = (&self.program.scope, self.check_numbers(&key.syntax, key, &type_of).err());
+        let formula = Formula::new(&key.syntax, |word, usage| {
+            let name = word.unraw().to_string();
+            let error = |message: String| Diagnostic::error(message).at(key.locate(word.span()));
+            let found = match (usage, field(&name)) {
+                (Usage::Captured, Some(_)) => {
+                    error(format!("a string here cannot capture `{name}`")).help("pass it as an argument")
+                }
+                (Usage::Value | Usage::Unparsed, Some(field)) => {
+                    return Some(Meaning::Operand(Operand::Field(field.name.clone())));
+                }
+                (Usage::Value | Usage::Call(_), None) if !scope.may_have(&name) => {
+                    let suggestion = self.problems.closest(&name, fields.iter().map(|field| &*field.name));
+                    error(format!("`{name}` is not an input of `{node}`, nor imported")).did_you_mean(suggestion)
+                }
+                _ => return scope.constant(&name).map(Meaning::Number),
+            };
+            fault.get_or_insert(found);
+            None
+        });
+        if formula.operands.is_empty() {
+            let diagnostic =
+                Diagnostic::error(format!("this names no input of `{node}`, so all events would go to one partition"));
+            fault.get_or_insert(diagnostic.at(key.span));
+        }
+        let ty = if let Inferred::Known(ty) = self.infer(&key.syntax, &type_of) { Some(ty) } else { None };
+        fault.map_or(Ok((formula, ty)), Err)
+    }
+
+    /// `key` is the type that they are compared with, if it is known.
+    fn bounds(&self, list: &Expression, key: Option<&Ty>) -> Result<Vec<Bound>, Diagnostic> {
+        let items = if let Expr::Array(array) = &*list.syntax { Some(&array.elems) } else { None };
+        let Some(items) = items.filter(|items| !items.is_empty()) else {
+            return Err(Diagnostic::error("expected a list of bounds").at(list.span).help("write `[1000, 2000]`"));
+        };
+        let mut bounds: Vec<Bound> = Vec::new();
+        for item in items {
+            let error = |message: String| Err(Diagnostic::error(message).at(list.locate(item.span())));
+            let bound = match self.bound(item, list.span)? {
+                #[expect(clippy::cast_precision_loss, reason = "the key has no more precision")]
+                Bound::Integer(number) if key.is_some_and(Ty::is_float) => Bound::Float(number as f64),
+                bound => bound,
+            };
+            if let Some(key) = key.filter(|key| !bound.fits(key)) {
+                return error(format!("this is no bound for a key of type `{key}`"));
+            }
+            if bounds.last().is_some_and(|last| std::mem::discriminant(last) != std::mem::discriminant(&bound)) {
+                return error("the bounds have different types".to_owned());
+            }
+            if bounds.last().is_some_and(|last| last.partial_cmp(&bound) != Some(Ordering::Less)) {
+                return error("each bound has to be greater than the one before".to_owned());
+            }
+            bounds.push(bound);
+        }
+        Ok(bounds)
+    }
+
+    fn bound(&self, item: &Expr, piece: Span) -> Result<Bound, Diagnostic> {
+        let refusal =
+            || Diagnostic::error("a bound is a number, a character or a string").at(ast::locate(piece, item.span()));
+        match item {
+            Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Ok(Bound::Text(text.value())),
+            Expr::Lit(syn::ExprLit { lit: Lit::Char(character), .. }) => Ok(Bound::Character(character.value())),
+            Expr::Lit(syn::ExprLit { lit: Lit::Byte(byte), .. }) => Ok(Bound::Integer(byte.value().into())),
+            Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) => number
+                .base10_parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+                .map(Bound::Float)
+                .ok_or_else(refusal),
+            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => match self.bound(expr, piece)? {
+                Bound::Integer(number) => Ok(Bound::Integer(-number)),
+                Bound::Float(number) => Ok(Bound::Float(-number)),
+                _ => Err(refusal()),
+            },
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(_), .. }) | Expr::Path(_) | Expr::Binary(_) | Expr::Paren(_) => {
+                Ok(Bound::Integer(constants::evaluate(item, piece, &self.program.scope, self.problems)?.into()))
+            }
+            _ => Err(refusal()),
+        }
+    }
+
+    /// Every user of a shuffled node's state has to know which partition it gets.
+    fn partition_states(&mut self, roles: &Roles<'_>) {
+        let super::Program { shuffles, functions, states, nodes, .. } = &mut self.program;
+        let mut origins = vec![Span::default(); states.len()];
+        for shuffle in shuffles.values() {
+            for (state, _) in functions[shuffle.function]
+                .states()
+                .filter(|&(state, _)| states[state].partitions.is_none())
+                .collect::<Vec<_>>()
+            {
+                (states[state].partitions, origins[state]) = (Some(shuffle.partitions), shuffle.span);
+            }
+        }
+        for (number, node) in nodes.iter().enumerate() {
+            let NodeKind::Function(id) = node.kind else { continue };
+            let entry = roles.entries.get(&node.name.text).map(|&(kind, _)| kind);
+            let mut own = shuffles.get(&number).map(|shuffle| shuffle.partitions);
+            for (state, span, count) in
+                functions[id].states().filter_map(|(id, span)| Some((id, span, states[id].partitions?)))
+            {
+                let (node, name) = (&node.name, &states[state].name);
+                own = own.or(matches!(entry, Some(EntryKind::Initial | EntryKind::Final)).then_some(count));
+                let diagnostic = match own {
+                    Some(own) if own == count => continue,
+                    Some(own) => Diagnostic::error(format!("`{node}` has {own} partitions, but state `{name}` has {count}")),
+                    None => Diagnostic::error(format!("state `{name}` is partitioned, but `{node}` is not shuffled"))
+                        .help("shuffle it in the same way, or make it `final` or `initial` to fire once for each partition"),
+                };
+                self.problems.push(diagnostic.at(span).label(origins[state], "partitioned here"));
+            }
+        }
+    }
+}
+
+impl Bound {
+    /// A type of the user's may compare with anything.
+    fn fits(&self, key: &Ty) -> bool {
+        match (self, &key.shape) {
+            (Self::Text(_), _) if ["str", ty::STRING].contains(&&*key.key) => true,
+            (_, Shape::Named(path, _)) => !path.starts_with("std::") && path != "str",
+            (Self::Integer(number), _) if key.is_integer() => {
+                let bits = key.key[1..].parse().unwrap_or(64_u32).min(126);
+                let is_signed = key.key.starts_with('i');
+                let end = 1_i128 << (bits - u32::from(is_signed));
+                (if is_signed { -end } else { 0 }..end).contains(number)
+            }
+            (Self::Float(number), _) => key.key == "f64" || key.key == "f32" && number.abs() <= f32::MAX.into(),
+            (Self::Character(_), _) => key.key == "char",
+            _ => false,
+        }
+    }
+}

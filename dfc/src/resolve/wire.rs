@@ -1,0 +1,172 @@
+//! What dfc knows about writing a type as bytes, for a disk or for another process.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, quote};
+
+use super::ty::{BOX, ERROR, OPTION, RESULT, VEC};
+use super::{Aggregate, Holds, PartKind, Program, Shape, StateId, Ty};
+
+/// How the paths of the standard types that have serde begin.
+const STANDARD: [&str; 22] = [
+    "borrow::Cow",
+    "boxed::",
+    "cell::Cell",
+    "cell::RefCell",
+    "cmp::Reverse",
+    "collections::",
+    "ffi::CStr",
+    "ffi::OsString",
+    "marker::",
+    "net::Ip",
+    "net::SocketAddr",
+    "num::NonZero",
+    "num::Saturating",
+    "num::Wrapping",
+    "ops::",
+    "option::",
+    "path::Path",
+    "rc::",
+    "result::",
+    "string::String",
+    "sync::",
+    "vec::Vec",
+];
+
+/// What serde needs to be told about a type that it cannot write by itself, or only slowly.
+pub enum Adapter {
+    Same,
+    /// An error, as its message.
+    Text,
+    Bytes,
+    /// With its length.
+    Array(Box<Adapter>, TokenStream),
+    Slice(Box<Adapter>),
+    Tuple(Vec<Adapter>),
+    /// The path of a standard container, and an adapter for each argument.
+    Container(String, Vec<Adapter>),
+}
+
+impl Ty {
+    /// Whether it is a reference that can point straight into the bytes.
+    pub fn is_text_or_bytes(&self) -> bool {
+        self.is_scalar() && self.is_reference() && ["str", "[u8]"].contains(&&*self.referent().key)
+    }
+
+    /// The types that it is made of.
+    pub fn arguments(&self) -> &[Self] {
+        match &self.shape {
+            Shape::Reference { to: item, .. } | Shape::Slice(item) | Shape::Array(item, _) | Shape::VArray(item, _) => {
+                std::slice::from_ref(item)
+            }
+            Shape::Tuple(items) | Shape::Named(_, items) => items,
+            Shape::Primitive | Shape::Dynamic(_) | Shape::Other => &[],
+        }
+    }
+
+    pub fn adapter(&self) -> Adapter {
+        let mut inner: Vec<Adapter> = self.arguments().iter().map(Self::adapter).collect();
+        let is_plain = inner.iter().all(|adapter| matches!(adapter, Adapter::Same));
+        match &self.shape {
+            _ if self.is_error() => Adapter::Text,
+            _ if ["[u8]", "std::vec::Vec<u8>"].contains(&&*self.key) => Adapter::Bytes,
+            // serde's own arrays end at this length.
+            Shape::Array(_, length) if !is_plain || length.is_none_or(|length| length > 32) => {
+                let written =
+                    if let syn::Type::Array(array) = &self.syntax { array.len.to_token_stream() } else { quote!(_) };
+                Adapter::Array(
+                    inner.remove(0).into(),
+                    length.map_or(written, |length| Literal::u64_unsuffixed(length).into_token_stream()),
+                )
+            }
+            _ if is_plain => Adapter::Same,
+            Shape::Slice(_) => Adapter::Slice(inner.remove(0).into()),
+            Shape::Tuple(_) => Adapter::Tuple(inner),
+            Shape::Named(path, _) if self.is_container() => Adapter::Container(path.clone(), inner),
+            _ => Adapter::Same,
+        }
+    }
+
+    /// Whether an adapter reaches its arguments.
+    pub fn is_container(&self) -> bool {
+        match &self.shape {
+            Shape::Named(path, _) => [VEC, BOX, OPTION, RESULT].contains(&path.as_str()),
+            shape => matches!(shape, Shape::Array(..) | Shape::Slice(_) | Shape::Tuple(_)),
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        [ERROR, "std::io::Error"].contains(&&*self.key)
+    }
+}
+
+impl Program {
+    /// A part of a field's type that is known not to survive being written and read back.
+    pub fn without_serde(&self, field: &Ty) -> Option<Ty> {
+        let outer =
+            if matches!(field.shape, Shape::Reference { is_static: false, .. }) { field.referent() } else { field };
+        let lacks = |ty: &&Ty| match &ty.shape {
+            Shape::Reference { is_static, .. } => *is_static || !ty.is_text_or_bytes(),
+            Shape::Dynamic(_) => true,
+            Shape::Named(path, _) => path.strip_prefix("std::").is_some_and(|path| {
+                let is_time = ["time::Duration", "time::SystemTime"].contains(&path);
+                path.starts_with("sync::mpsc")
+                    || !(ty.is_error() || is_time || STANDARD.iter().any(|start| path.starts_with(start)))
+            }),
+            _ => false,
+        };
+        self.parts_of([outer]).into_iter().find(lacks).cloned()
+    }
+
+    /// Whether it is a type of the user's or of another crate.
+    pub fn is_foreign(&self, ty: &Ty) -> bool {
+        let Shape::Named(path, _) = &ty.shape else { return matches!(ty.shape, Shape::Other) };
+        !(path == "str"
+            || path.starts_with("std::")
+            || ty.is_error()
+            || self.records.iter().any(|record| *record.name.text == **path))
+    }
+
+    pub fn is_known_to_have_serde(&self, ty: &Ty) -> bool {
+        self.without_serde(ty).is_none() && self.parts_of([ty]).into_iter().all(|part| !self.is_foreign(part))
+    }
+
+    /// The user's types in a state.
+    pub fn types_in(&self, state: StateId) -> Vec<&Ty> {
+        match &self.states[state].holds {
+            Holds::Value(ty) => vec![ty],
+            &Holds::Guard(id) => {
+                self.guards[id].key.iter().map(|part| &part.owned).chain([&self.guards[id].value]).collect()
+            }
+            &Holds::Queues(id) => {
+                let Aggregate { key, parts, .. } = &self.aggregates[id];
+                let extremes = parts
+                    .iter()
+                    .filter_map(|part| if let PartKind::Extreme { ty, .. } = &part.kind { Some(ty) } else { None });
+                key.iter().map(|part| &part.owned).chain(extremes).collect()
+            }
+            Holds::Operands(_) | Holds::Writer | Holds::Reader => Vec::new(),
+        }
+    }
+
+    /// `types` and all that they are made of, through the flow's structs too. Each comes once.
+    pub fn parts_of<'t>(&'t self, types: impl IntoIterator<Item = &'t Ty>) -> Vec<&'t Ty> {
+        let (mut all, mut seen): (Vec<&Ty>, _) = (Vec::new(), std::collections::HashSet::new());
+        let mut pending: Vec<&Ty> = types.into_iter().collect();
+        while let Some(ty) = pending.pop() {
+            if seen.insert((&ty.key, ty.statics)) {
+                let record = self.records.iter().find(|record| *record.name.text == ty.key);
+                // A hasher is not written, and another crate's type may not write its arguments.
+                let written = match &ty.shape {
+                    Shape::Named(path, _) if path.ends_with("::HashMap") => 2,
+                    Shape::Named(path, _) if path.ends_with("::HashSet") => 1,
+                    _ => usize::MAX,
+                };
+                let arguments =
+                    ty.arguments().iter().take(written).filter(|it| !(self.is_foreign(ty) && self.is_foreign(it)));
+                pending.extend(arguments.chain(record.iter().flat_map(|it| &it.fields).map(|(_, field)| &field.ty)));
+                all.push(ty);
+            }
+        }
+        all
+    }
+}

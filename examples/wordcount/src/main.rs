@@ -1,0 +1,108 @@
+//! `wordcount FILES` prints each word with its count, the most frequent first.
+
+mod files;
+
+mod flow {
+    dfc_runtime::include_flow!("wordcount");
+}
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::str::Utf8Error;
+
+use clap::Parser;
+use dfc_runtime::{Cluster, Shard, Splay};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::files::Files;
+
+/// Counts the words of files.
+#[derive(Parser)]
+struct Arguments {
+    /// Every process of a cluster gets the same list
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Use this many threads, or with 0 one for each core
+    #[arg(long, conflicts_with = "hosts")]
+    threads: Option<usize>,
+    /// Run on a cluster: NAME:PORT or a port of 127.0.0.1 for each process, with commas between
+    #[arg(long, value_delimiter = ',', requires = "index")]
+    hosts: Vec<String>,
+    /// Which of the hosts this is, from 0. Process 0 prints the result. Other hosts than 127.0.0.1 need $WORDCOUNT_SECRET
+    #[arg(long, requires = "hosts")]
+    #[expect(clippy::doc_markdown, reason = "it is the text of --help")]
+    index: Option<usize>,
+}
+
+struct App;
+
+impl flow::Nodes for App {
+    fn read<'a>(&'a self, files: &'a mut Files, shard: Shard) -> io::Result<Option<&'a [u8]>> {
+        files.next_line(shard)
+    }
+
+    fn decode<'a>(&'a self, line: &'a [u8]) -> Result<&'a str, Utf8Error> {
+        str::from_utf8(line)
+    }
+
+    fn split(&self, text: &str, out: &mut impl for<'x> Splay<&'x str>) {
+        out.extend(text.unicode_words());
+    }
+
+    fn count(&self, word: &str, counts: &mut HashMap<String, u64>) {
+        match counts.get_mut(word) {
+            Some(count) => *count += 1,
+            None => _ = counts.insert(word.to_owned(), 1),
+        }
+    }
+
+    fn drain(&self, counts: &mut HashMap<String, u64>, out: &mut impl Splay<(String, u64)>) {
+        out.extend(counts.drain());
+    }
+
+    fn collect(&self, total: (String, u64), totals: &mut Vec<(String, u64)>) {
+        totals.push(total);
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) =>
+        {
+            eprintln!("wordcount: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn run(Arguments { files, threads, hosts, index }: Arguments) -> Result<(), Box<dyn Error>> {
+    let secret = std::env::var_os("WORDCOUNT_SECRET").unwrap_or_default();
+    let cluster = index.map(|index| Cluster::new(hosts, index).secret(secret.as_encoded_bytes()));
+    let shard = cluster.as_ref().map_or(Shard::WHOLE, Cluster::shard);
+    // It draws only on a terminal.
+    let progress = ProgressBar::new(files::size(&files, shard)).with_finish(ProgressFinish::AndClear);
+    progress.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
+    let state = flow::State { files: Files::new(files, progress), counts: Default::default(), totals: Vec::new() };
+    let mut flow = flow::Flow::new(App, state);
+    let report = match (cluster, threads) {
+        (Some(cluster), _) => flow.run_cluster(&cluster),
+        (None, Some(threads)) => flow.run_threads(threads),
+        (None, None) => flow.run(),
+    }?;
+
+    let mut totals = flow.into_state().totals;
+    totals.sort_unstable_by(|one, other| other.1.cmp(&one.1).then_with(|| one.0.cmp(&other.0)));
+    let mut output = BufWriter::new(io::stdout().lock());
+    totals.iter().try_for_each(|(word, count)| writeln!(output, "{count}\t{word}"))?;
+    output.flush()?;
+    match report.failures("Decode") {
+        0 => Ok(()),
+        lines => Err(format!("lines that are not UTF-8 were left out: {lines}").into()),
+    }
+}

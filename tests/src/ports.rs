@@ -1,0 +1,12 @@
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// Ports of 127.0.0.1 that nothing listens at. They lie below those that the system gives to callers.
+#[must_use]
+pub fn free_ports(count: usize) -> Vec<u16> {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let next =
+        || (std::process::id().wrapping_mul(997).wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed)) % 12_000) + 20_000;
+    let ports = std::iter::repeat_with(next).filter_map(|port| u16::try_from(port).ok());
+    ports.filter(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).take(count).collect()
+}
