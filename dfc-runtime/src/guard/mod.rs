@@ -13,7 +13,7 @@ pub use map::GuardMap;
 pub enum GuardError {
     /// It asked twice for one key of this guard, and would have written to it.
     SameKey(&'static str),
-    /// An expression used `->` on this guard, which had no value.
+    /// An expression used `->` or `*` on this guard, which had no value.
     Absent(&'static str),
 }
 
@@ -21,7 +21,7 @@ impl fmt::Display for GuardError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SameKey(guard) => write!(f, "one key of guard {guard} was asked for twice"),
-            Self::Absent(guard) => write!(f, "guard {guard} has no value for `->` to use"),
+            Self::Absent(guard) => write!(f, "guard {guard} has no value for `->` or `*` to use"),
         }
     }
 }
@@ -50,7 +50,26 @@ pub fn distinct<K: PartialEq>(guard: &'static str, one: Option<&K>, other: Optio
     if one.is_some() && one == other { Err(GuardError::SameKey(guard)) } else { Ok(()) }
 }
 
+/// What C takes as a test, for an expression whose type dfc cannot tell.
+pub trait Truth {
+    /// Whether it is `true`, or not 0.
+    fn is_true(&self) -> bool;
+}
+
+macro_rules! truths {
+    ($($ty:ty)*) => {$(
+        impl Truth for $ty {
+            #[inline]
+            fn is_true(&self) -> bool {
+                *self != Self::default()
+            }
+        }
+    )*};
+}
+
+truths!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
+
 pub mod internal {
-    pub use super::distinct;
     pub use super::held::{Held, Items, Readers, Reading, Unlocked, Writers};
+    pub use super::{Truth, distinct};
 }

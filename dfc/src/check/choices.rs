@@ -145,7 +145,10 @@ impl Choice<'_> {
         if let Some(id) = condition {
             return self.call(id, None, span).map(Meaning::Operand);
         }
-        if !self.scope.may_have(&name) && !self.event.is_open && !self.damaged.contains(&name) {
+        if (!self.scope.may_have(&name) || name == "NULL" && self.scope.imported(&name).is_none())
+            && !self.event.is_open
+            && !self.damaged.contains(&name)
+        {
             self.problems.push(
                 Diagnostic::error(format!("no field `{name}` reaches `{}`", self.name))
                     .at(span)

@@ -83,10 +83,13 @@ pub fn expand(mut file: File, problems: &mut Problems) -> Option<Expanded> {
     if let Some(name) = file.depends.iter().chain(modules.iter().flat_map(|module| &module.body.depends)).next() {
         problems.push(Diagnostic::error("only a plugin can depend on another").at(name.span));
     }
-    plugins::add(&mut file, plugins, lacks_host, problems);
+    let foreign = plugins::add(&mut file, plugins, lacks_host, problems);
     let mut expanded = Expanded { file, parts, shares: Vec::new() };
     let modules: BTreeMap<&str, &Block> = modules.iter().map(|module| (&*module.name.text, module)).collect();
     problems.ok(instances::add(&mut expanded, &modules))?;
+    if !lacks_host {
+        plugins::check_lines(&expanded.file, &foreign, problems);
+    }
     Some(expanded)
 }
 

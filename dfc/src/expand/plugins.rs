@@ -8,20 +8,47 @@ use super::rename::{each_name, external_name, own_names, put_under};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::parse::ast::{Block, Chain, External, File, Name, Stage, Term, Wiring};
 
-pub fn add(file: &mut File, mut plugins: Vec<Block>, lacks_host: bool, problems: &mut Problems) {
+/// Gives the name at the start of each line that a plugin has added to a name that is not its own.
+pub fn add(file: &mut File, mut plugins: Vec<Block>, lacks_host: bool, problems: &mut Problems) -> Vec<Name> {
     let order = order(&mut plugins, lacks_host, problems);
-    let mut lines = vec![Vec::new(); plugins.len()];
+    let (mut lines, mut foreign) = (vec![Vec::new(); plugins.len()], Vec::new());
     for (Block { name, mut body, .. }, lines) in plugins.into_iter().zip(&mut lines) {
         let own = own_names(&body);
         put_under(&mut body, &name.text, &name.text, |first, _| own.contains(first));
         *lines = body.wiring.extract_if(.., |wiring| matches!(wiring, Wiring::Rule(..))).collect();
+        let is_foreign =
+            |ruled: &&Name| !ruled.text.strip_prefix(&format!("{name}.")).is_some_and(|local| own.contains(local));
+        foreign.extend(ruled_names(lines).filter(is_foreign).cloned());
         super::append(file, body);
     }
     let lines: Vec<Wiring> = order.into_iter().flat_map(|plugin| std::mem::take(&mut lines[plugin])).collect();
     let defaults = reopen(file, &lines);
+    foreign.extend(ruled_names(&defaults).cloned());
     file.wiring = lines.into_iter().chain(std::mem::take(&mut file.wiring)).chain(defaults).collect();
     if lacks_host {
         declare_externals(file);
+    }
+    foreign
+}
+
+fn ruled_names(wiring: &[Wiring]) -> impl Iterator<Item = &Name> {
+    wiring.iter().filter_map(|line| if let Wiring::Rule(name, ..) = line { Some(name) } else { None })
+}
+
+/// A line makes a name a router, so one from a plugin would take a node's function away from the flow.
+pub fn check_lines(file: &File, foreign: &[Name], problems: &mut Problems) {
+    let added: HashSet<_> = foreign.iter().map(|name| name.span).collect();
+    let mut seen: HashSet<_> =
+        ruled_names(&file.wiring).filter(|name| !added.contains(&name.span)).map(|name| &name.text).collect();
+    let concrete: HashMap<_, _> =
+        file.nodes.iter().filter(|node| !node.is_abstract).map(|node| (&node.name.text, node.name.span)).collect();
+    for (name, &declared) in
+        foreign.iter().filter(|name| seen.insert(&name.text)).filter_map(|name| Some((name, concrete.get(&name.text)?)))
+    {
+        let diagnostic = Diagnostic::error(format!("`{name}` has a function, so a plugin cannot give it a line"))
+            .at(name.span)
+            .at(declared);
+        problems.push(diagnostic.help("put an abstract node before it in the flow, for plugins to extend"));
     }
 }
 
@@ -76,12 +103,7 @@ fn dependents_first(before: &DiGraph<(), ()>, plugin: NodeIndex, seen: &mut [boo
 
 /// Where plugins give lines to a terminated name that has none of its own, `terminate` becomes its last line.
 fn reopen(file: &mut File, lines: &[Wiring]) -> Vec<Wiring> {
-    let ruled = |lines: &[Wiring]| -> HashSet<_> {
-        lines
-            .iter()
-            .filter_map(|line| if let Wiring::Rule(name, ..) = line { Some(name.text.clone()) } else { None })
-            .collect()
-    };
+    let ruled = |lines: &[Wiring]| -> HashSet<_> { ruled_names(lines).map(|name| name.text.clone()).collect() };
     let (reopened, mut defaults) = (&ruled(lines) - &ruled(&file.wiring), Vec::new());
     for wiring in &mut file.wiring {
         let Wiring::Terminate(names) = wiring else { continue };

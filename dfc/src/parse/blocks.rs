@@ -12,7 +12,7 @@ use crate::load::Span;
 /// A block whose `end` has not come.
 pub struct Open {
     docs: Docs,
-    name: Name,
+    pub name: Name,
     is_plugin: bool,
     /// What it is written in.
     outer: File,

@@ -84,11 +84,38 @@ fn named(input: ParseStream<'_>) -> syn::Result<Base> {
     }
     let path = path(input)?;
     let text = path.to_string().replace(' ', "");
+    if let Some(container) = container(&path) {
+        return Ok(Base::Other(container));
+    }
     Ok(match text.trim_start_matches("::").trim_start_matches("std::") {
         "string" if text.contains("std::") => Base::String,
         "void" => Base::Other(quote!(())),
         name => typedef(name).map_or(Base::Other(path), |name| primitive(&name)),
     })
+}
+
+/// No user can give Rust's `std` a type of C++'s, so the common ones become their counterparts.
+fn container(path: &TokenStream) -> Option<TokenStream> {
+    let syn::Path { segments, .. } = syn::parse2(path.clone()).ok()?;
+    let [std, last] = segments.iter().collect::<Vec<_>>()[..] else { return None };
+    let syn::PathArguments::AngleBracketed(syn::AngleBracketedGenericArguments { args, .. }) = &last.arguments else {
+        return None;
+    };
+    let name = match last.ident.to_string().as_str() {
+        _ if std.ident != "std" => return None,
+        "pair" | "tuple" => return Some(quote!((#args,))),
+        "vector" => quote!(vec::Vec),
+        "deque" | "list" | "queue" => quote!(collections::VecDeque),
+        "map" => quote!(collections::BTreeMap),
+        "set" => quote!(collections::BTreeSet),
+        "unordered_map" => quote!(collections::HashMap),
+        "unordered_set" => quote!(collections::HashSet),
+        "unique_ptr" => quote!(boxed::Box),
+        "shared_ptr" => quote!(sync::Arc),
+        "optional" => quote!(option::Option),
+        _ => return None,
+    };
+    Some(quote!(std::#name<#args>))
 }
 
 fn path(input: ParseStream<'_>) -> syn::Result<TokenStream> {

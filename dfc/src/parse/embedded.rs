@@ -157,6 +157,11 @@ impl VisitMut for Misfits {
             Expr::Try(_) if self.is_for_guard => false,
             Expr::Return(_) | Expr::Try(_) | Expr::Break(_) | Expr::Continue(_) => self.closures == 0,
             Expr::Path(path) => path.path.is_ident("self"),
+            Expr::Infer(_) => {
+                let message = "`_` is no expression; in a choice, `*` matches anything";
+                self.first.get_or_insert_with(|| syn::Error::new_spanned(expression, message));
+                return;
+            }
             Expr::Await(_) | Expr::Unsafe(_) | Expr::Yield(_) | Expr::Verbatim(_) => true,
             _ => false,
         };
@@ -166,6 +171,17 @@ impl VisitMut for Misfits {
         self.closures += usize::from(is_closure);
         visit_mut::visit_expr_mut(self, expression);
         self.closures -= usize::from(is_closure);
+    }
+
+    /// A guard's expression may be C, where `010` is 8 and `1L` has a suffix that Rust lacks.
+    fn visit_lit_int_mut(&mut self, number: &mut syn::LitInt) {
+        let text = number.to_string();
+        if self.is_for_guard && text.starts_with('0') && text[1..].starts_with(|c: char| c.is_ascii_digit()) {
+            let message = "C reads this as octal and Rust as decimal: leave out the 0, or begin with `0o`";
+            self.first.get_or_insert_with(|| syn::Error::new(number.span(), message));
+        } else if self.is_for_guard && number.suffix().chars().all(|c| "lLuU".contains(c)) {
+            *number = syn::LitInt::new(&text[..text.len() - number.suffix().len()], number.span());
+        }
     }
 
     fn visit_item_mut(&mut self, item: &mut syn::Item) {

@@ -13,7 +13,7 @@ mod syntax_error;
 mod tree;
 mod wiring;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
@@ -29,8 +29,8 @@ pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
         problems.push(load::too_large());
         return None;
     }
-    let (file, open, seen, types) = Default::default();
-    let mut reader = Reader { source, text: "", file, open, seen, syntax_errors: 0, types, problems };
+    let (file, open, seen, nodes_included, types) = Default::default();
+    let mut reader = Reader { source, text: "", file, open, seen, nodes_included, syntax_errors: 0, types, problems };
     source.roots().iter().try_for_each(|&root| reader.read(root))?;
     Some(reader.file)
 }
@@ -43,6 +43,8 @@ struct Reader<'a> {
     file: ast::File,
     open: Vec<blocks::Open>,
     seen: HashSet<usize>,
+    /// For each included file that declares nodes: the block that got them, and the `include`.
+    nodes_included: HashMap<usize, (Option<Span>, Span)>,
     syntax_errors: usize,
     types: embedded::TypeCache,
     problems: &'a mut Problems,
@@ -90,6 +92,23 @@ impl Reader<'_> {
         Some(())
     }
 
+    fn include(&mut self, file: usize, span: Span) -> Option<()> {
+        let (block, declared) = (self.open.last().map(|open| open.name.span), self.file.nodes.len());
+        if let Some((_, first)) =
+            self.nodes_included.get(&file).filter(|(first_block, _)| *first_block != block && block.is_some())
+        {
+            let diagnostic = Diagnostic::warning("a file is read once, so this block does not get its nodes").at(span);
+            self.problems.push(
+                diagnostic
+                    .label(*first, "they are declared here")
+                    .help("make them a module, and give each block an instance"),
+            );
+        }
+        self.read(file)?;
+        self.nodes_included.extend((self.file.nodes.len() > declared).then_some((file, (block, span))));
+        Some(())
+    }
+
     /// Adds a statement, and returns where it ends. `depth` blocks were open before its file.
     fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<usize> {
         let span = tree.span();
@@ -114,7 +133,7 @@ impl Reader<'_> {
             Rule::include => {
                 // Without the file, most of what could be said about the flow would be false.
                 let file = self.problems.ok(self.source.included(tree.get(Rule::include_path).span()))?;
-                Some(self.read(file)?)
+                Some(self.include(file, span)?)
             }
             Rule::module | Rule::plugin => Some(self.begin(tree, docs)?),
             Rule::block_end => self.end(span, depth),

@@ -40,6 +40,11 @@ impl Resolver<'_> {
         let Some((inputs, outputs)) = self.fields(&inputs).zip(self.fields(&written.outputs)) else {
             return Some(None);
         };
+        // It is then checked against the events that arrive.
+        if let NodeKind::Router(declared @ None) = &mut self.program.nodes[node].kind {
+            *declared = Some(inputs);
+            return Some(None);
+        }
         let node = &self.program.nodes[node];
         Some(match &node.kind {
             NodeKind::Router(declared) => {
@@ -77,11 +82,13 @@ impl Resolver<'_> {
     }
 }
 
-/// Names count only where both sides are written name first.
+/// A type-first field may have another name, unless that belongs to one of its neighbours.
 fn compare<'f>(name: &Name, verb: &str, written: &[Field], real: impl IntoIterator<Item = &'f Field>) -> Difference {
     let real: Vec<&Field> = real.into_iter().collect();
     let is_like = |(one, other): (&Field, &&Field)| {
-        one.ty.is_same(&other.ty) && (one.name == other.name || [one.style, other.style] != [Style::NameFirst; 2])
+        one.ty.is_same(&other.ty)
+            && (one.name == other.name
+                || [one.style, other.style] != [Style::NameFirst; 2] && real.iter().all(|real| real.name != one.name))
     };
     let list: Vec<String> = real.iter().map(|field| field.describe()).collect();
     (written.len() != real.len() || !written.iter().zip(&real).all(is_like))

@@ -168,6 +168,9 @@ impl Resolver<'_> {
             _ => return Ok(()),
         };
         [left, right].into_iter().try_for_each(|side| self.check_numbers(side, written, named))?;
+        if matches!(expression, Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_))) {
+            return Ok(());
+        }
         let [one, other] = [left, right].map(|side| self.operand(side, named).number());
         let differs = |ty: &Ty, other: &Inferred| match other {
             Inferred::Known(other) => (ty.key != other.key).then(|| format!("`{other}`")),

@@ -61,3 +61,10 @@ fn a_file_is_read_once_from_beside_its_includer_or_from_a_folder() {
     assert_eq!(source.paths().count(), 5);
     assert_eq!(Compiler::new().deny_warnings().explain(&source).unwrap().value.order, "A P.Note");
 }
+
+#[test]
+fn a_second_block_that_includes_the_same_nodes_is_told_that_it_gets_none() {
+    let main = "module A begin include nodes.df end\nmodule B begin include nodes.df end\ninstance B b; door b.N;";
+    let errors = errors("twice", &[("main.df", main), ("nodes.df", "node N () => ();")]);
+    assert!(errors.contains("a file is read once, so this block does not get its nodes"), "{errors}");
+}

@@ -18,6 +18,11 @@ pinned! {
         node I (name: &str, guard a(1) if name) => ();
         node J (guard a(1), guard a(2)) => () ! u8;
         node K (guard a: u8) => (guard a(1));",
+    forms_of_c_that_are_refused: "exclusive a (int id) => int *;
+        node A (guard a(010)) => ();
+        node B (Foo * p, guard a(1) if p != NULL) => ();
+        node C () => (Foo * p);
+        door C -> D -> E; D : [p != NULL] = drop; D = drop; E : [_] = drop;",
     precedence_cycles: "exclusive a (id: u8) => u8; exclusive b (id: u8) => u8; exclusive c (id: u8) => u8;
         precedence a < b;
         node N (guard b(1) as x, guard a(2) if x) => ();

@@ -35,6 +35,14 @@ pinned! {
             external instance N m;
             external node B () => ();
         end",
+    externals_for_other_fields: "node S () => (int x, int y); node abstract R (int x, int y) => ...;
+        source S -> R; R = Bare; Bare = drop;
+        plugin P begin
+            external node abstract R (int y, int x) => ...;
+            external node abstract Bare (double q) => ...;
+        end",
+    plugin_line_on_a_function: "node S () => (x: u8); node Z (x: u8) => (); source S -> Z;
+        plugin P begin external node Z (x: u8) => (); Z : [x > 1] = drop; end",
     plugins_out_of_order: "node A () => (); door A; depends P;
         plugin P begin depends Q, Absent; end
         plugin Q begin P.x &= drop; end",

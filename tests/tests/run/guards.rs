@@ -99,3 +99,39 @@ fn a_node_that_panics_gives_its_values_back() {
     flow.push_transfer(1, 2, 10);
     assert!(flow.state().accounts.iter().eq([(&1, &90), (&2, &15)]));
 }
+
+#[test]
+fn keys_and_tests_mean_what_they_do_in_c() {
+    mod flow {
+        dfc_runtime::include_flow!("oflux_expressions");
+    }
+    fn mark(seen: Option<&mut Option<i32>>, a: i32) {
+        seen.into_iter().for_each(|seen| *seen = Some(a));
+    }
+    impl flow::Nodes for () {
+        fn not(&self, a: i32, seen: Option<&mut Option<i32>>) {
+            mark(seen, a);
+        }
+
+        fn star(&self, a: i32, _: &mut Option<i32>, seen: Option<&mut Option<i32>>) -> Result<(), dfc_runtime::Error> {
+            mark(seen, a);
+            Ok(())
+        }
+
+        fn member(
+            &self,
+            a: i32,
+            _: &mut Option<(i32, i32)>,
+            seen: Option<&mut Option<i32>>,
+        ) -> Result<(), dfc_runtime::Error> {
+            mark(seen, a);
+            Ok(())
+        }
+    }
+    let (values, pairs) = ([(0, 0), (5, 7)].into_iter().collect(), [(1, (0, 2))].into_iter().collect());
+    let mut flow = flow::Flow::new((), flow::State { values, pairs, seen: dfc_runtime::GuardMap::default() });
+    [0, 5, 1].into_iter().for_each(|a| flow.push_start(a));
+    assert_eq!(flow.finish().unwrap().failures("Star"), 1);
+    let seen: Vec<_> = flow.state().seen.iter().map(|(&key, &a)| (key, a)).collect();
+    assert_eq!(seen, [(0, 5), (1, 0), (7, 5), (u32::MAX, 1)]);
+}

@@ -209,6 +209,6 @@ fn the_forms_of_oflux_mean_what_they_do_there() {
     assert_eq!(flow.state().Names.get(("name", 2)).unwrap(), "named");
     assert_eq!(
         flow.finish().unwrap_err().to_string(),
-        "node Chained failed 1 time with no handler: guard boxed has no value for `->` to use"
+        "node Chained failed 1 time with no handler: guard boxed has no value for `->` or `*` to use"
     );
 }

@@ -3,6 +3,7 @@
 use core::cmp::Reverse;
 use core::time::Duration;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 use std::vec::Vec;
 
 use super::claims::{Claim, Claims, RequestId};
@@ -28,6 +29,8 @@ struct Group {
     /// Each with its place in the group. The earliest goes first.
     granted: BinaryHeap<Reverse<(usize, RequestId)>>,
     unstarted: usize,
+    /// Set if one thread waits for this group alone. There can be hundreds of those, so each is woken by itself.
+    waiter: Option<Arc<Condvar>>,
 }
 
 enum Owner<J> {
@@ -59,7 +62,7 @@ impl<J> Locks<J> {
     }
 
     pub fn wake_all(&self) {
-        drop(self.lock());
+        self.lock().groups.iter().filter_map(|(_, group)| group.waiter.as_ref()).for_each(|waiter| waiter.notify_one());
         self.changed.notify_all();
     }
 
@@ -93,8 +96,8 @@ impl<J> Locks<J> {
         let Reverse(member) = members.granted.pop()?;
         members.unstarted -= 1;
         if members.unstarted == 0 {
-            table.groups.remove(group);
-            self.wake(table);
+            let is_shared = table.groups.remove(group).is_some_and(|group| group.waiter.is_none());
+            is_shared.then(|| self.wake(table));
         }
         Some(member)
     }
@@ -133,8 +136,9 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             match owner {
                 Owner::Job(job) => self.unpark(job, request),
                 Owner::Member { group, index } => {
-                    let Some(Group { granted, .. }) = table.groups.get_mut(group) else { continue };
-                    is_news |= granted.is_empty();
+                    let Some(Group { granted, waiter, .. }) = table.groups.get_mut(group) else { continue };
+                    is_news |= granted.is_empty() && waiter.is_none();
+                    waiter.iter().for_each(|waiter| waiter.notify_one());
                     granted.push(Reverse((index, request)));
                 }
             }
@@ -155,12 +159,13 @@ impl<T: Send, J: Send> Lock for Pipeline<'_, T, J> {
         if let Some((request, _)) = table.claims.next_granted() {
             return Hold(self, request);
         }
-        table.groups.insert(group, Group { unstarted: 1, ..Group::default() });
+        let waiter = Arc::new(Condvar::new());
+        table.groups.insert(group, Group { unstarted: 1, waiter: Some(waiter.clone()), ..Group::default() });
         while !self.run.has_panicked() {
             if let Some((_, request)) = self.locks.start(&mut table, group) {
                 return Hold(self, request);
             }
-            table = self.locks.sleep(table, None);
+            table = unpoisoned(waiter.wait(table));
         }
         drop(table);
         crate::threads::blame::cancel()

@@ -180,7 +180,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
                 return Err(error(format!("`{name}` is a field of one event, so here it needs an aggregate function"))
                     .help(format!("write `max({name})`, `mean({name})` or the like")));
             }
-            _ if let Some(number) = scope.constant(&name) => Meaning::Number(number),
+            _ if scope.constant(&name).is_some() => return Ok(scope.constant(&name).map(Meaning::Number)),
             (Usage::Value, ..) if !scope.may_have(&name) => {
                 let what = if sees == Sees::Fields { "an input" } else { "an earlier value" };
                 let known = self.fields.iter().map(|field| &*field.name).chain(self.results.keys().map(String::as_str));

@@ -45,6 +45,9 @@ impl<'a, 'r> Expressions<'a, 'r> {
             (&owned.syntax, matches!(*written.syntax, Expr::Field(_) | Expr::Index(_) | Expr::Path(_)));
         let is_whole = |ty: &Ty| ty.is_integer() || ty.key == "bool";
         match inferred {
+            Inferred::Integer if is_c && owned.key.starts_with('u') && matches!(*written.syntax, Expr::Unary(_)) => {
+                Some(formula.map(|code| quote!(::core::primitive::i128::from(#code) as #syntax)))
+            }
             Inferred::Integer if owned.is_integer() => Some(formula),
             Inferred::Unknown if is_c && owned.is_integer() => Some(formula.map(|code| quote!(#code as #syntax))),
             Inferred::Unknown => Some(to_owned(formula, owned, is_place)),
@@ -131,6 +134,12 @@ impl<'a, 'r> Expressions<'a, 'r> {
         self.fields.iter().chain(self.views).find(|field| &*field.name == name)
     }
 
+    /// The type of `expression`, if that is an integer and the node is written in C's style.
+    fn c_integer(&self, expression: &Expr) -> Option<Ty> {
+        let is_c = self.fields.iter().any(|field| field.style != Style::NameFirst);
+        self.infer(expression).settled(self.resolver).filter(|ty| is_c && ty.is_integer())
+    }
+
     fn view(&self, expression: &Expr) -> Option<&Field> {
         bare_name(expression).and_then(|name| self.views.iter().find(|view| name.unraw() == view.name))
     }
@@ -148,6 +157,22 @@ impl VisitMut for Translator<'_, '_, '_> {
             return;
         }
         match expression {
+            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) if self.all.view(expr).is_some() => {
+                **expr = parse_quote!(#expr?);
+                self.visit_expr_mut(expr);
+            }
+            // On an integer, C's `!` is a test, where Rust's would turn the bits over.
+            Expr::Unary(syn::ExprUnary { op: UnOp::Not(_), expr, .. }) if self.all.c_integer(expr).is_some() => {
+                let ty = self.all.c_integer(expr).map(|ty| ty.syntax.clone());
+                self.visit_expr_mut(expr);
+                *expression = parse_quote!((((#expr) == 0) as #ty));
+            }
+            Expr::Path(_) if is_null(expression) && self.all.resolver.program.scope.imported("NULL").is_none() => {
+                self.refuse(
+                    expression,
+                    "only a guard can be null: a field that was a pointer is now a value".to_owned(),
+                );
+            }
             Expr::Try(arrow) => {
                 self.visit_expr_mut(&mut arrow.expr);
                 let (target, guard) = (&arrow.expr, self.all.view(&arrow.expr).map(|view| view.name.to_string()));
@@ -195,12 +220,23 @@ impl Translator<'_, '_, '_> {
             _ if self.all.view(expression).is_some() => *expression = parse_quote!(#expression.is_some()),
             _ => {
                 let inferred = self.all.infer(expression).settled(self.all.resolver);
+                let written = expression.clone();
+                let is_from_guard = match &*expression {
+                    Expr::Unary(syn::ExprUnary { expr, .. }) => self.all.view(expr).is_some(),
+                    _ => {
+                        matches!(expression, Expr::Field(_) | Expr::MethodCall(_))
+                            && expression.to_token_stream().to_string().contains("? .")
+                    }
+                };
                 self.wanted = Some(self.all.resolver.own_type(&parse_quote!(bool)));
                 self.visit_expr_mut(expression);
                 match inferred {
                     Some(ty) if ty.is_integer() => *expression = parse_quote!(((#expression) != 0)),
                     Some(ty) if ty.key != "bool" => {
                         self.refuse(expression, format!("this must be a `bool`, but it is `{ty}`"));
+                    }
+                    None if is_from_guard && callee(&written).is_none_or(|(.., is_on_self)| !is_on_self) => {
+                        *expression = parse_quote!(::dfc_runtime::internal::Truth::is_true(&(#expression)));
                     }
                     _ => {}
                 }
@@ -210,7 +246,7 @@ impl Translator<'_, '_, '_> {
 
     /// `g == NULL` or `g != NULL`.
     fn null_test(&self, binary: &syn::ExprBinary) -> Option<Expr> {
-        let is_null = |side: &Expr| ["NULL", "nullptr", "0"].contains(&side.to_token_stream().to_string().as_str());
+        let is_null = |side: &Expr| is_null(side) || side.to_token_stream().to_string() == "0";
         let sides = [(&binary.left, &binary.right), (&binary.right, &binary.left)];
         let (guard, _) = sides.into_iter().find(|(guard, other)| self.all.view(guard).is_some() && is_null(other))?;
         match binary.op {
@@ -320,6 +356,10 @@ impl Translator<'_, '_, '_> {
     fn refuse(&mut self, at: &Expr, message: String) {
         self.fault.get_or_insert(Diagnostic::error(message).at(self.written.locate(at.span())));
     }
+}
+
+fn is_null(expression: &Expr) -> bool {
+    bare_name(expression).is_some_and(|name| name == "NULL" || name == "nullptr")
 }
 
 /// The name that `expression` is or calls, its arguments, and whether `self->` comes first.
