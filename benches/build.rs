@@ -6,6 +6,9 @@ fn main() -> Result<(), dfc::Error> {
     for name in ["heavy", "heavy_splay", "serial", "waits"] {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
     }
+    for name in ["flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {
+        dfc::Build::new().deny_warnings().cluster().compile(format!("src/flows/{name}.df"))?;
+    }
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
     ["chain", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()

@@ -45,9 +45,14 @@ pub fn run() {
 pub fn measure(nodes: usize) {
     let flow = chain(nodes);
     let seconds = time(|| drop(compile(&flow))).as_secs_f64();
+    println!("{seconds} {}", peak_kib());
+}
+
+/// The most memory that this process has had, or 0 where the system does not say.
+pub fn peak_kib() -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default();
-    println!("{seconds} {}", peak.trim_end_matches("kB"));
+    peak.trim_end_matches("kB").trim().parse().unwrap_or(0)
 }
 
 fn compile(flow: &str) -> String {

@@ -6,7 +6,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 10] = [
+const WORKLOADS: [(&str, fn()); 11] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("weblog", workloads::weblog::run),
@@ -14,6 +14,7 @@ const WORKLOADS: [(&str, fn()); 10] = [
     ("heavy", workloads::heavy::run),
     ("waits", workloads::waits::run),
     ("keyed", workloads::keyed::run),
+    ("cluster", workloads::cluster::run),
     ("window", workloads::window::run),
     ("server", workloads::server::run),
     ("compiler", compiler::run),
@@ -25,6 +26,12 @@ fn main() -> ExitCode {
         && flag == compiler::MEASURE
     {
         compiler::measure(nodes.parse().expect("a number of nodes"));
+        return ExitCode::SUCCESS;
+    }
+    if let [flag, arguments @ ..] = names.as_slice()
+        && flag == workloads::cluster::FLAG
+    {
+        workloads::cluster::process(arguments);
         return ExitCode::SUCCESS;
     }
     let known = WORKLOADS.map(|(name, _)| name);

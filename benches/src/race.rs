@@ -9,18 +9,27 @@ const FEWEST_ROUNDS: usize = 7;
 const SLOW: Duration = Duration::from_secs(1);
 
 /// A name, and a function that gives the checksum of its work.
-pub type Contender<'a> = (&'static str, &'a dyn Fn() -> u64);
+pub type Contender<'a, T = u64> = (&'static str, &'a dyn Fn() -> T);
 
 /// Prints each contender's best time for one of `inputs`, and its ratio to the first contender's.
 pub fn race(title: &str, inputs: usize, contenders: &[Contender<'_>]) {
-    let expected = contenders[0].1();
+    let timed = |run: &dyn Fn() -> u64| {
+        let start = Instant::now();
+        (black_box(run)(), start.elapsed())
+    };
+    let timed: Vec<_> = contenders.iter().map(|&(name, run)| (name, move || timed(run))).collect();
+    race_self_timed(title, inputs, &timed.iter().map(|(name, run)| (*name, run as _)).collect::<Vec<_>>());
+}
+
+/// The same for contenders that also say how long their work took.
+pub fn race_self_timed(title: &str, inputs: usize, contenders: &[Contender<'_, (u64, Duration)>]) {
+    let expected = contenders[0].1().0;
     let mut best = vec![Duration::MAX; contenders.len()];
     for round in 0..ROUNDS {
         for ((name, run), best) in contenders.iter().zip(&mut best) {
             if round < FEWEST_ROUNDS || *best < SLOW {
-                let start = Instant::now();
-                let checksum = black_box(run)();
-                *best = start.elapsed().min(*best);
+                let (checksum, time) = run();
+                *best = time.min(*best);
                 assert_eq!(checksum, expected, "{title}: {name} disagrees with {}", contenders[0].0);
             }
         }

@@ -12,7 +12,7 @@ fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
 
 #[test]
 fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
-    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "manual", "2024", "features = ['threads']");
+    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "manual", "2024", "features = ['cluster', 'persist']");
     let pages = fs::read_dir(workspace().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut library = String::new();
     for path in pages.chain([workspace().join("README.md")]) {
@@ -23,6 +23,9 @@ fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
             scratch.write(&format!("src/{name}.rs"), &compiler.deny_warnings().to_rust(&source).unwrap().value);
             if ["threads", "guards"].contains(&stem.as_str()) {
                 scratch.write(&format!("src/{name}.rs"), &compiler.threads().to_rust(&source).unwrap().value);
+            }
+            if ["cluster", "shuffles"].contains(&stem.as_str()) {
+                scratch.write(&format!("src/{name}.rs"), &compiler.cluster().to_rust(&source).unwrap().value);
             }
             let stubs = compiler.stubs(&source, &format!("crate::{name}")).unwrap().value;
             writeln!(library, "mod {name}; mod {name}_stubs {{ {stubs} }}").unwrap();

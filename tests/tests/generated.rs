@@ -44,6 +44,20 @@ fn snapshots_with_threads() {
 }
 
 #[test]
+fn snapshots_for_a_cluster() {
+    let source = |name: &str| Source::read(workspace().join(format!("tests/flows/{name}.df"))).unwrap();
+    let rust = Compiler::new().cluster().to_rust(&source("persisted")).unwrap().value;
+    let mut text = rust[rust.find("    impl<N: Nodes> Counted").unwrap()..].to_owned();
+    for name in ["persisted", "shuffles", "spread", "keyed"] {
+        let explanation = Compiler::new().cluster().explain(&source(name)).unwrap().value.to_string();
+        write!(text, "\n{name}\n{}", &explanation[explanation.find("cluster stage 1").unwrap()..]).unwrap();
+    }
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "generated" }, {
+        insta::assert_snapshot!("cluster", text);
+    });
+}
+
+#[test]
 fn how_a_file_was_saved_or_where_it_is_makes_no_difference() {
     for entry in fs::read_dir(workspace().join("tests/flows")).unwrap() {
         let clean = fs::read_to_string(entry.unwrap().path()).unwrap();
@@ -93,6 +107,7 @@ fn c_types_become_their_rust_equivalents() {
         ("std::string", "String"),
         ("void *", "()"),
         ("const Thing *", "Thing"),
+        ("const std::vector<std::pair<int, std::string> > &", "&std::vec::Vec<(i32, String)>"),
         ("Thing &", "&mut Thing"),
         ("const ns::Box<ns::Pair<int, double> > &", "&ns::Box<ns::Pair<i32, f64>>"),
     ];

@@ -15,7 +15,7 @@ mod text {
     dfc_runtime::include_flow!("keyed_text");
 }
 
-const KEYS: u32 = 100_000;
+pub const KEYS: u32 = 100_000;
 
 struct App;
 
@@ -37,7 +37,7 @@ fn pairs<K>(key: impl Fn(u32) -> K) -> &'static [(K, u64)] {
 }
 
 /// The job ends with the totals in key order, which is how dfc gives them.
-fn checksum<K: Ord>(totals: impl IntoIterator<Item = (K, (u64, u64))>) -> u64 {
+pub fn checksum<K: Ord>(totals: impl IntoIterator<Item = (K, (u64, u64))>) -> u64 {
     let mut totals: Vec<_> = totals.into_iter().collect();
     totals.sort_unstable_by(|one, other| one.0.cmp(&other.0));
     totals.into_iter().map(|(_, (n, total))| n.wrapping_mul(total)).fold(0, u64::wrapping_add)
@@ -77,22 +77,22 @@ pub fn run() {
         ],
     );
     let names: Vec<&str> = scattered.iter().map(|key| &*format!("/users/{key}").leak()).collect();
-    let named = pairs(|key| names[key as usize]);
+    let by_path = pairs(|key| names[key as usize]);
     race(
         "keyed, strings",
-        named.len(),
+        by_path.len(),
         &[
-            ("hand loop, FxHashMap", &|| text_by_hand(named)),
-            ("dfc", &|| text_with_dfc(named)),
+            ("hand loop, FxHashMap", &|| text_by_hand(by_path)),
+            ("dfc", &|| text_with_dfc(by_path)),
             #[cfg(feature = "peers")]
-            ("dfir_rs", &|| peers::dfir(named)),
+            ("dfir_rs", &|| peers::dfir(by_path)),
             #[cfg(feature = "peers")]
-            ("timely", &|| peers::timely(named)),
+            ("timely", &|| peers::timely(by_path)),
         ],
     );
 }
 
-fn add((n, total): &mut (u64, u64), x: u64) {
+pub fn add((n, total): &mut (u64, u64), x: u64) {
     *n += 1;
     *total += x;
 }

@@ -1,6 +1,7 @@
 //! Each workload has its stages as plain functions, which every contender calls.
 
 pub mod chain;
+pub mod cluster;
 pub mod heavy;
 pub mod keyed;
 #[cfg(feature = "peers")]

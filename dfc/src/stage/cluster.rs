@@ -74,6 +74,14 @@ pub fn spread(graph: &Graph, extra: &[Tie], problems: &mut Problems) -> Option<S
         group.units.iter().for_each(|unit| sites.stages.places[unit.index()] = Some(place));
         places.push(place);
     }
+    // A user expects these nodes to run in all processes.
+    for tie in ties.iter().filter(|tie| tie.kind != Bond::Entries && tie.units.len() > 1) {
+        for unit in tie.units.iter().filter(|unit| needs[unit.vertex().index()].0 != Need::Home) {
+            let is_at_home = sites.stages.place(*unit).is_some_and(|place| sites.of(place) == Site::Home);
+            let reason = &mut sites.stages.reasons[unit.index()];
+            *reason = reason.take().or_else(|| is_at_home.then(|| tie.why.clone()));
+        }
+    }
     Some(sites)
 }
 
@@ -90,7 +98,7 @@ impl Sites {
         };
         if site == Site::Partition || self.sites.last() != Some(&site) {
             self.sites.push(site);
-            self.stages.orders.push(Order::Free);
+            self.stages.orders.push(if site == Site::Home { Order::Total } else { Order::Free });
         }
         Place::Stage(self.sites.len() - 1)
     }

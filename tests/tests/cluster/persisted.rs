@@ -80,9 +80,9 @@ fn a_damaged_file_is_recomputed() {
         let mut bytes = fs::read(&path).unwrap();
         let at = rng.usize(..bytes.len());
         if round % 2 == 0 {
-            bytes.truncate(at)
+            bytes.truncate(at);
         } else {
-            bytes[at] ^= 1 << rng.u8(..8)
+            bytes[at] ^= 1 << rng.u8(..8);
         }
         fs::write(&path, bytes).unwrap();
         assert_eq!(complete(folder.path(), "test", 300, Flow::run), (expected.clone(), [true; 3]));

@@ -22,11 +22,22 @@ mod limits;
 mod mangled;
 mod parts;
 mod rates;
+mod shuffles;
 mod syntax;
 mod threads;
 mod wiring;
 
 use dfc::{Compiler, Source};
+
+/// Pins why a flow that is otherwise fine is refused with `option`.
+fn pin_refusal(name: &str, flow: &str, option: fn(&mut Compiler) -> &mut Compiler) {
+    let source = Source::new("flow.df", flow);
+    Compiler::new().check(&source).unwrap();
+    let error = option(&mut Compiler::new()).check(&source).unwrap_err();
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(name, format!("{flow}\n\n----------------\n\n{error}"));
+    });
+}
 
 fn report(flow: &str) -> String {
     let flow = flow.lines().map(|line| line.trim_start_matches(' ')).collect::<Vec<_>>().join("\n");

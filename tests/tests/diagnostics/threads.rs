@@ -3,12 +3,7 @@
 use dfc::{Compiler, Source};
 
 fn pin(name: &str, flow: &str) {
-    let source = Source::new("flow.df", flow);
-    Compiler::new().check(&source).unwrap();
-    let error = Compiler::new().threads().check(&source).unwrap_err();
-    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
-        insta::assert_snapshot!(name, format!("{flow}\n\n----------------\n\n{error}"));
-    });
+    crate::pin_refusal(name, flow, Compiler::threads);
 }
 
 #[test]
