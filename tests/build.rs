@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
         let (small, mut threads) =
             (Compiler::new().schedule(Schedule::Small).clone(), Compiler::new().threads().clone());
-        if ["persisted", "shuffles", "spread"].contains(&&*name.to_string()) {
+        if ["persisted", "shuffles", "spread", "wire"].contains(&&*name.to_string()) {
             threads.cluster();
         }
         for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_threads", threads)] {

@@ -55,6 +55,8 @@ pub struct Link {
     is_closing: Cell<bool>,
     pub(super) rounds: Cell<u64>,
     pub(super) is_halted: Cell<bool>,
+    /// Set once a task has ended with a failure in any process, so that no later one counts as the first.
+    pub(super) has_failed: Cell<bool>,
     pub(super) faults: RefCell<Vec<Fault>>,
     pub(super) trouble: RefCell<Option<Trouble>>,
 }
@@ -91,6 +93,7 @@ impl Link {
             is_closing: Cell::new(false),
             rounds: Cell::new(0),
             is_halted: Cell::new(false),
+            has_failed: Cell::new(false),
             faults: RefCell::default(),
             trouble: RefCell::default(),
         })

@@ -125,7 +125,9 @@ impl<'s> Session<'s> {
             }
         }
         // Another process must not send its next events before this one has seen the last of these.
-        link.all_gather(Vec::new());
+        let own = u8::from(!link.faults.borrow().is_empty());
+        let has_failed = link.all_gather([own].into()).concat().contains(&1);
+        link.has_failed.set(link.has_failed.get() || has_failed);
     }
 
     fn send_all(&self, stage: usize) {
@@ -228,7 +230,7 @@ impl Sender<'_> {
     #[cold]
     pub fn unhandled(self, node: &'static str, cause: impl FnOnce() -> Cause) {
         let mut faults = self.session.link.faults.borrow_mut();
-        if faults.is_empty() {
+        if faults.is_empty() && !self.session.link.has_failed.get() {
             faults.push(Fault { node, kind: FaultKind::Unhandled, cause: cause() });
         }
     }

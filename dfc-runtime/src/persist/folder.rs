@@ -66,27 +66,48 @@ impl Folder {
         self.path.join("manifest")
     }
 
-    /// Replaces the manifest in one step, which outlasts a loss of power once this has returned.
+    /// The one before, which is needed if another process has not got as far.
+    pub fn earlier_manifest(&self) -> PathBuf {
+        self.manifest().with_extension("earlier")
+    }
+
+    /// Takes the last commit back.
+    pub fn go_back(&self) -> Result<(), Trouble> {
+        fs::rename(self.earlier_manifest(), self.manifest())
+            .and_then(|()| self.sync())
+            .map_err(|error| cannot("write", &self.manifest(), &error))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        if cfg!(unix) { File::open(&self.path)?.sync_all() } else { Ok(()) }
+    }
+
+    /// Adds a manifest in one step, which outlasts a loss of power once this has returned.
     pub fn commit(&self, manifest: &[u8]) -> Result<(), Trouble> {
         let draft = self.manifest().with_extension("draft");
         let commit = || {
             let mut file = File::create(&draft)?;
             io::Write::write_all(&mut file, manifest)?;
             file.sync_all()?;
+            if self.manifest().exists() {
+                fs::rename(self.manifest(), self.earlier_manifest())?;
+            }
             fs::rename(&draft, self.manifest())?;
-            if cfg!(unix) { File::open(&self.path)?.sync_all() } else { Ok(()) }
+            self.sync()
         };
         commit().map_err(|error| cannot("write", &self.manifest(), &error))
     }
 
-    /// Removes the manifest, and then the blocks. Any other file is left alone.
+    /// Removes the manifests, and then the blocks. Any other file is left alone.
     pub fn clear(&self) -> Result<(), Trouble> {
         let files = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.path());
         let own = files
             .filter(|file| file.extension().is_some_and(|extension| extension == "blocks" || extension == "draft"));
-        [self.manifest()].into_iter().chain(own).try_for_each(|file| match fs::remove_file(&file) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", &file, &error)),
-            _ => Ok(()),
+        [self.earlier_manifest(), self.manifest()].into_iter().chain(own).try_for_each(|file| {
+            match fs::remove_file(&file) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", &file, &error)),
+                _ => Ok(()),
+            }
         })
     }
 

@@ -2,6 +2,7 @@
 
 use core::hash::BuildHasher;
 use std::hash::RandomState;
+use std::path::Path;
 use std::vec::Vec;
 use std::{fs, vec};
 
@@ -82,10 +83,8 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
         hash: crate::shuffle::sample(),
     };
     let opened = together(peers, Folder::open(job.as_ref(), shard.index)).and_then(|folder| {
-        let found = committed(&folder, &identity, peers);
-        let commits = exchange(peers, &found.as_ref().map(|manifest| (manifest.attempt, manifest.phase)))?;
+        let found = together(peers, common_commit(&folder, &identity, peers))?;
         let attempt = exchange(peers, &RandomState::new().hash_one(0))?[0];
-        let found = found.filter(|_| commits.iter().all(|commit| *commit == commits[0]));
         let manifest = found.unwrap_or(Manifest {
             identity,
             attempt,
@@ -105,10 +104,20 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
     flow.journal().run = opened.map_err(|trouble| give_up(flow, &trouble)).ok();
 }
 
-/// The manifest in `folder`, if it is this job's and all its blocks are whole.
-fn committed(folder: &Folder, identity: &Identity, peers: &dyn Peers) -> Option<Manifest> {
-    let manifest =
-        Manifest::from_bytes(&fs::read(folder.manifest()).ok()?).filter(|manifest| manifest.identity == *identity)?;
+/// The latest commit that every process has.
+fn common_commit(folder: &Folder, identity: &Identity, peers: &dyn Peers) -> Result<Option<Manifest>, Trouble> {
+    let own = [folder.manifest(), folder.earlier_manifest()].map(|path| committed(folder, &path, identity, peers));
+    let name = |manifest: &Manifest| (manifest.attempt, manifest.phase);
+    let all = exchange(peers, &own.iter().flatten().map(name).collect::<Vec<_>>())?;
+    match own.map(|manifest| manifest.filter(|manifest| all.iter().all(|commits| commits.contains(&name(manifest))))) {
+        [None, Some(earlier)] => folder.go_back().map(|()| Some(earlier)),
+        [latest, _] => Ok(latest),
+    }
+}
+
+/// The manifest at `path`, if it is this job's and all its blocks are whole.
+fn committed(folder: &Folder, path: &Path, identity: &Identity, peers: &dyn Peers) -> Option<Manifest> {
+    let manifest = Manifest::from_bytes(&fs::read(path).ok()?).filter(|manifest| manifest.identity == *identity)?;
     let mut files = manifest.entries.iter().enumerate().filter(|(_, entries)| !entries.is_empty());
     files
         .all(|(number, entries)| Reader::open(folder.blocks(number), entries, peers.shard()).is_ok_and(Reader::verify))

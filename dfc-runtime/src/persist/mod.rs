@@ -1,7 +1,7 @@
 //! Persisted shuffles: blocks on disk, and the manifest from which a job resumes.
 //!
 //! A run has phases. The first fires the sources, and each later one replays the blocks of some shuffles. After each
-//! phase but the last, every process commits a manifest. A rerun resumes only if all have one of the same commit.
+//! phase but the last, every process commits a manifest. A rerun resumes from the latest commit that all have.
 
 mod blocks;
 mod folder;

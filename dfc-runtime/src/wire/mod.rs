@@ -63,6 +63,13 @@ impl Encoder {
         }
     }
 
+    /// Adds what `write` does, or else a mark that it could not.
+    pub fn optional(&mut self, write: impl FnOnce(&mut Self)) {
+        let mut inner = Self::default();
+        write(&mut inner);
+        self.put_as::<AsBytes, [u8]>(if inner.trouble.is_none() { &inner.bytes } else { &[] });
+    }
+
     /// The bytes so far.
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub(crate) fn take(&mut self) -> Result<Vec<u8>, Trouble> {
@@ -80,6 +87,12 @@ impl<'b> Decoder<'b> {
     #[inline]
     pub fn get<T: Deserialize<'b>>(&mut self) -> Result<T, Trouble> {
         self.get_as::<Same, T>()
+    }
+
+    /// Gives `read` what [`Encoder::optional`] wrote, if that is anything. If `read` fails, nothing else does.
+    pub fn optional(&mut self, read: impl FnOnce(&mut Self) -> Result<(), Trouble>) -> Result<(), Trouble> {
+        Some(self.get::<&[u8]>()?).filter(|bytes| !bytes.is_empty()).map(|bytes| read(&mut Self(bytes)));
+        Ok(())
     }
 
     /// The next value, through the adapter `A`.

@@ -118,6 +118,17 @@ fn where_lost(graph: &Graph, fields: &Fields, mut vertex: VertexId, name: &str) 
         if graph.function(vertex).is_some_and(|function| function.streams().any(|(input, _)| &*input.name == name)) {
             return Some(format!("`..` does not cross a stream: list `{name}` among the outputs of `{here}`"));
         }
+        if let Some(spool) = graph
+            .persistence
+            .spools
+            .iter()
+            .find(|spool| spool.node == vertex && fields.arriving(vertex).find(name).is_none())
+        {
+            let is_lost_here = fields.arriving(spool.spill).find(name).is_some();
+            return is_lost_here.then(|| {
+                format!("a persisted shuffle keeps only its node's inputs: list `{name}` among those of `{here}`")
+            });
+        }
         if fields.arriving(vertex).find(name).is_some() && graph.function(vertex).is_some() {
             return Some(format!("`{name}` reaches `{here}`: add `..` to its outputs to pass it on"));
         }

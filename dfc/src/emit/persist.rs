@@ -137,15 +137,24 @@ impl Emitter<'_> {
         if let Holds::Queues(_) = state.holds {
             return (quote!(#place.save(out);), quote!(#place.restore(saved)?;));
         }
-        if !is_required && !program.types_in(id).into_iter().all(|ty| program.is_known_to_have_serde(ty)) {
-            let optional = quote!(::dfc_runtime::internal::Optional::of(&#place));
-            return (quote!(#optional.save(&#place, out);), quote!(#optional.restore(&mut #place, saved)?;));
-        }
         let adapter = || {
             let one = state.ty().map_or(Adapter::Same, Ty::adapter);
             if state.partitions.is_some() { Adapter::Array(one.into(), quote!(_)) } else { one }
         };
         let get = wire::get(&quote!(saved), adapter(), &quote!(_));
-        (wire::put(&quote!(out), &quote!(&#place), adapter()), quote!(#place = #get?;))
+        let (save, restore) = if is_required
+            || program.without_serde_in(id).is_none()
+                && program.types_in(id).into_iter().all(|ty| program.is_known_to_have_serde(ty))
+        {
+            (wire::put(&quote!(out), &quote!(&#place), adapter()), quote!(#place = #get?;))
+        } else {
+            let optional = quote!(::dfc_runtime::internal::Optional::of(&#place));
+            (quote!(#optional.save(&#place, out);), quote!(#optional.restore(&mut #place, saved)?;))
+        };
+        if is_required {
+            return (save, restore);
+        }
+        let ok = self.names.item(OK);
+        (quote!(out.optional(|out| { #save });), quote!(saved.optional(|saved| { #restore #ok(()) })?;))
     }
 }

@@ -117,6 +117,7 @@ fn special(adapter: Adapter) -> Option<Adapter> {
 fn spell(adapter: &Adapter) -> TokenStream {
     let all = |adapters: &[Adapter]| adapters.iter().map(spell).collect::<Vec<_>>();
     match adapter {
+        Adapter::Hasher => quote!(_),
         Adapter::Same => quote!(::dfc_runtime::internal::Same),
         Adapter::Text => quote!(::dfc_runtime::internal::AsText),
         Adapter::Bytes => quote!(::dfc_runtime::internal::AsBytes),

@@ -85,8 +85,10 @@ fn check(graph: &Graph, node: VertexId, span: Span) -> Result<(), Diagnostic> {
         let diagnostic = refusal(&format!("it feeds only some inputs of the join at `{}`", graph[join].name));
         return Err(diagnostic.note("its events come later than the others, and in another order"));
     }
-    for field in function.fields() {
-        if let Some(part) = graph.program.without_serde(&field.ty) {
+    for (field, stored) in function.fields().zip(graph.shuffle(node).iter().flat_map(|shuffle| &shuffle.stored)) {
+        if let Some(part) =
+            graph.program.without_serde(&field.ty).or_else(|| (!stored.ty.feeds(&field.ty)).then(|| field.ty.clone()))
+        {
             return Err(refusal(&format!("`{part}` cannot be written to a disk and read back")).at(field.span));
         }
         let is_lent =
@@ -183,17 +185,13 @@ fn saved(graph: &Graph, phases: &[BTreeSet<usize>], problems: &mut Problems) -> 
             }
             Holds::Operands(_) | Holds::Writer | Holds::Reader => {}
             _ if when.first().is_none_or(|&first| first == last.phase) => {}
-            _ => {
-                match program.types_in(id).into_iter().find_map(|ty| program.without_serde(ty)).filter(|_| is_required)
-                {
-                    Some(part) => {
-                        let why =
-                            format!("`{name}` has to be saved for a rerun, but `{part}` cannot be written to a disk");
-                        problems.push(refusal(name, why).help("keep that in the type that implements `Nodes`"));
-                    }
-                    None => saved.push((id, is_required)),
+            _ => match program.without_serde_in(id).filter(|_| is_required) {
+                Some(part) => {
+                    let why = format!("`{name}` has to be saved for a rerun, but `{part}` cannot be written to a disk");
+                    problems.push(refusal(name, why).help("keep that in the type that implements `Nodes`"));
                 }
-            }
+                None => saved.push((id, is_required)),
+            },
         }
     }
     saved.sort_by_key(|&(id, _)| &program.states[id].name.text);

@@ -112,7 +112,9 @@ impl Resolver<'_> {
 
 pub(super) fn has_float(ty: &Ty) -> bool {
     match &ty.shape {
-        Shape::Array(item, _) | Shape::VArray(item, _) => has_float(item),
+        Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) | Shape::Reference { to: item, .. } => {
+            has_float(item)
+        }
         Shape::Tuple(items) => items.iter().any(has_float),
         Shape::Named(path, items) if path.starts_with("std::") => items.iter().any(has_float),
         _ => ty.is_float(),

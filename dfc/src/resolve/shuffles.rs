@@ -307,6 +307,7 @@ impl Bound {
     fn fits(&self, key: &Ty) -> bool {
         match (self, &key.shape) {
             (Self::Text(_), _) if ["str", ty::STRING].contains(&&*key.key) => true,
+            (Self::Text(_), Shape::Named(_, items)) if items.first().is_some_and(|item| item.key == "str") => true,
             (_, Shape::Named(path, _)) => !path.starts_with("std::") && path != "str",
             (Self::Integer(number), _) if key.is_integer() => {
                 let bits = key.key[1..].parse().unwrap_or(64_u32).min(126);

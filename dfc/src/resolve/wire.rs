@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::ty::{BOX, ERROR, OPTION, RESULT, VEC};
+use super::ty::{BOX, ERROR, OPTION, REGION, RESULT, VEC};
 use super::{Aggregate, Holds, PartKind, Program, Shape, StateId, Ty};
 
 /// How the paths of the standard types that have serde begin.
@@ -32,12 +32,17 @@ const STANDARD: [&str; 22] = [
     "vec::Vec",
 ];
 
+/// serde knows no longer one.
+const LONGEST_ARRAY: u64 = 32;
+
 /// What serde needs to be told about a type that it cannot write by itself, or only slowly.
 pub enum Adapter {
     Same,
     /// An error, as its message.
     Text,
     Bytes,
+    /// Stands for a map's hasher, which is not written.
+    Hasher,
     /// With its length.
     Array(Box<Adapter>, TokenStream),
     Slice(Box<Adapter>),
@@ -69,8 +74,7 @@ impl Ty {
         match &self.shape {
             _ if self.is_error() => Adapter::Text,
             _ if ["[u8]", "std::vec::Vec<u8>"].contains(&&*self.key) => Adapter::Bytes,
-            // serde's own arrays end at this length.
-            Shape::Array(_, length) if !is_plain || length.is_none_or(|length| length > 32) => {
+            Shape::Array(_, length) if !is_plain || length.is_none_or(|length| length > LONGEST_ARRAY) => {
                 let written =
                     if let syn::Type::Array(array) = &self.syntax { array.len.to_token_stream() } else { quote!(_) };
                 Adapter::Array(
@@ -81,7 +85,10 @@ impl Ty {
             _ if is_plain => Adapter::Same,
             Shape::Slice(_) => Adapter::Slice(inner.remove(0).into()),
             Shape::Tuple(_) => Adapter::Tuple(inner),
-            Shape::Named(path, _) if self.is_container() => Adapter::Container(path.clone(), inner),
+            Shape::Named(path, _) if self.is_container() => {
+                inner.iter_mut().skip(self.written_arguments().len()).for_each(|hasher| *hasher = Adapter::Hasher);
+                Adapter::Container(path.clone(), inner)
+            }
             _ => Adapter::Same,
         }
     }
@@ -89,9 +96,28 @@ impl Ty {
     /// Whether an adapter reaches its arguments.
     pub fn is_container(&self) -> bool {
         match &self.shape {
-            Shape::Named(path, _) => [VEC, BOX, OPTION, RESULT].contains(&path.as_str()),
+            Shape::Named(path, _) => {
+                let is_collection = path.starts_with("std::collections::") && !path.ends_with("Heap");
+                is_collection || [VEC, BOX, OPTION, RESULT, "std::rc::Rc", "std::sync::Arc"].contains(&path.as_str())
+            }
             shape => matches!(shape, Shape::Array(..) | Shape::Slice(_) | Shape::Tuple(_)),
         }
+    }
+
+    /// Whether serde cannot write it without an adapter.
+    pub fn needs_adapter(&self) -> bool {
+        let is_long =
+            matches!(self.shape, Shape::Array(_, length) if length.is_none_or(|length| length > LONGEST_ARRAY));
+        is_long || self.is_error() || self.written_arguments().iter().any(Self::needs_adapter)
+    }
+
+    fn written_arguments(&self) -> &[Self] {
+        let count = match &self.shape {
+            Shape::Named(path, _) if path.ends_with("::HashMap") => 2,
+            Shape::Named(path, _) if path.ends_with("::HashSet") => 1,
+            _ => usize::MAX,
+        };
+        &self.arguments()[..count.min(self.arguments().len())]
     }
 
     pub fn is_error(&self) -> bool {
@@ -107,6 +133,12 @@ impl Program {
         let lacks = |ty: &&Ty| match &ty.shape {
             Shape::Reference { is_static, .. } => *is_static || !ty.is_text_or_bytes(),
             Shape::Dynamic(_) => true,
+            _ if !ty.is_container()
+                && ty.written_arguments().iter().any(Ty::needs_adapter)
+                && (!self.is_foreign(ty) || ty.key.starts_with(REGION)) =>
+            {
+                true
+            }
             Shape::Named(path, _) => path.strip_prefix("std::").is_some_and(|path| {
                 let is_time = ["time::Duration", "time::SystemTime"].contains(&path);
                 path.starts_with("sync::mpsc")
@@ -128,6 +160,14 @@ impl Program {
 
     pub fn is_known_to_have_serde(&self, ty: &Ty) -> bool {
         self.without_serde(ty).is_none() && self.parts_of([ty]).into_iter().all(|part| !self.is_foreign(part))
+    }
+
+    /// The same for a state. No adapter reaches into a table or a guard.
+    pub fn without_serde_in(&self, state: StateId) -> Option<Ty> {
+        let is_plain = self.states[state].ty().is_some();
+        self.types_in(state)
+            .into_iter()
+            .find_map(|ty| self.without_serde(ty).or_else(|| (!is_plain && ty.needs_adapter()).then(|| ty.clone())))
     }
 
     /// The user's types in a state.
@@ -155,14 +195,9 @@ impl Program {
         while let Some(ty) = pending.pop() {
             if seen.insert((&ty.key, ty.statics)) {
                 let record = self.records.iter().find(|record| *record.name.text == ty.key);
-                // A hasher is not written, and another crate's type may not write its arguments.
-                let written = match &ty.shape {
-                    Shape::Named(path, _) if path.ends_with("::HashMap") => 2,
-                    Shape::Named(path, _) if path.ends_with("::HashSet") => 1,
-                    _ => usize::MAX,
-                };
+                // Another crate's type may not write its arguments.
                 let arguments =
-                    ty.arguments().iter().take(written).filter(|it| !(self.is_foreign(ty) && self.is_foreign(it)));
+                    ty.written_arguments().iter().filter(|it| !(self.is_foreign(ty) && self.is_foreign(it)));
                 pending.extend(arguments.chain(record.iter().flat_map(|it| &it.fields).map(|(_, field)| &field.ty)));
                 all.push(ty);
             }

@@ -9,7 +9,7 @@ use super::{Bond, Link, Order, Place, Stages, Tie, Unit, links_of, ties};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{Graph, Shared, VertexId};
 use crate::parse::ast::EntryKind;
-use crate::resolve::{Builtin, Function, StateId};
+use crate::resolve::{Aggregate, Builtin, Function, StateId};
 
 /// In which process something runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,13 +109,19 @@ fn own_need(graph: &Graph, vertex: VertexId) -> Option<Need> {
     let function = graph.function(vertex)?;
     match function.builtin {
         _ if function.sharded.is_some() => Some(Need::Shard),
-        Some(Builtin::Update(id) | Builtin::Drain(id)) if !graph.program.aggregates[id].key.is_empty() => {
-            Some(Need::Key)
-        }
+        Some(Builtin::Update(id) | Builtin::Drain(id)) if can_spread(graph, id) => Some(Need::Key),
         Some(Builtin::Offer(..)) => Some(Need::Key),
         Some(Builtin::Spill(_) | Builtin::Keys(_) | Builtin::Close(_)) => Some(Need::Nothing),
         _ => (graph.shuffle(vertex).is_some() || graph.partitions(vertex).is_some()).then_some(Need::Shuffle),
     }
+}
+
+/// Its keys and its values have to get to process 0.
+fn can_spread(graph: &Graph, aggregate: usize) -> bool {
+    let (program, Aggregate { key, state, values, .. }) = (&graph.program, &graph.program.aggregates[aggregate]);
+    !key.is_empty()
+        && program.without_serde_in(*state).is_none()
+        && values.iter().all(|(value, _)| program.without_serde(&value.ty).is_none())
 }
 
 /// For each vertex, what it needs, and whether it also uses something that is in process 0.
@@ -218,7 +224,9 @@ fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], ties: &[Tie]) -
         let successors = group.units.iter().flat_map(|unit| graph.outgoing(unit.vertex()));
         successors.map(|edge| Unit::before(graph, graph.target(edge))).find(|next| units.contains(next))
     };
-    let (subject, obstacle) = match (with(&[Need::Shuffle]), with(&[Need::Shard])) {
+    let shuffled =
+        group.units.iter().copied().find(|unit| need(unit) == Need::Shuffle && graph.shuffle(unit.vertex()).is_some());
+    let (subject, obstacle) = match (shuffled.or(with(&[Need::Shuffle])), with(&[Need::Shard])) {
         (Some(shuffled), _) => (shuffled, with(&[Need::Home, Need::Shard, Need::Key, Need::Nothing]).or_else(follower)),
         (_, Some(sharded)) => (sharded, with(&[Need::Home, Need::Key])),
         _ if with(&[Need::Home, Need::Key]).is_none() => return Ok(Need::Nothing),
@@ -226,6 +234,8 @@ fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], ties: &[Tie]) -
         _ => return Ok(Need::Home),
     };
     let Some(obstacle) = obstacle else { return Ok(need(&subject)) };
+    let obstacle =
+        group.units.iter().copied().find(|&other| obstacle == subject && other != subject).unwrap_or(obstacle);
     let [name, other] = [subject, obstacle].map(|unit| &graph[unit.vertex()].name);
     let what = if need(&subject) == Need::Shard { "run in every process" } else { "be partitioned" };
     let diagnostic =
@@ -238,10 +248,11 @@ fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], ties: &[Tie]) -
         if tie.kind == Bond::Order {
             format!("`{first}` {}, and so does `{last}`", tie.why)
         } else {
-            format!("`{last}` {}", tie.why)
+            format!("`{first}` {}", tie.why)
         }
     });
     Err(notes
         .fold(diagnostic, Diagnostic::note)
-        .note("nodes that are tied run in one place, with all that lies between them"))
+        .note("nodes that are tied run in one place, with all that lies between them")
+        .help("give the nodes before it and after it a state each, or do this work outside the loop, gather or join"))
 }

@@ -65,7 +65,10 @@ fn keyed(graph: &Graph, group: &Group) -> Option<Order> {
     let function = graph.function(vertex)?;
     match function.builtin {
         Some(Builtin::Update(id)) if !graph.program.aggregates[id].key.is_empty() => Some(Order::Keyed(vertex)),
-        None if graph.partitions(vertex).is_some() && !function.locks() => Some(Order::Keyed(vertex)),
+        // A keyed stage keeps all that a batch gives until it can put that in order, and a splay gives any amount.
+        None if graph.partitions(vertex).is_some() && !function.locks() && function.splay.is_none() => {
+            Some(Order::Keyed(vertex))
+        }
         _ => (function.locks() && function.states().next().is_none()).then_some(Order::Guarded(vertex)),
     }
 }

@@ -4,6 +4,7 @@ mod partitions;
 mod persisted;
 mod processes;
 mod spread;
+mod wire;
 
 use dfc_runtime::Cluster;
 

@@ -85,7 +85,8 @@ fn a_damaged_file_is_recomputed() {
             bytes[at] ^= 1 << rng.u8(..8);
         }
         fs::write(&path, bytes).unwrap();
-        assert_eq!(complete(folder.path(), "test", 300, Flow::run), (expected.clone(), [true; 3]));
+        // The first commit does not depend on the other two files.
+        assert_eq!(complete(folder.path(), "test", 300, Flow::run), (expected.clone(), [round % 3 == 1, true, true]));
     }
 }
 

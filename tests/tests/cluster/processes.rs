@@ -122,6 +122,17 @@ fn a_full_disk_is_reported_by_all() {
 }
 
 #[test]
+fn a_commit_that_only_some_made_falls_back_to_the_one_before() {
+    let job = Job::new(2);
+    for prelude in ["DIE_AT=1,5", "trap '' XFSZ; ulimit -f 0;"] {
+        let children = job.start_all(|index| if index == 0 { prelude } else { "" }.to_owned());
+        assert!(children.into_iter().map(wait).all(|outcome| !outcome.0));
+    }
+    let rerun = job.run();
+    assert!(rerun[0].1 == undisturbed(SIZE) && rerun[0].2.starts_with("[0, "), "{rerun:?}");
+}
+
+#[test]
 fn strangers_are_turned_away_and_the_job_goes_on() {
     let job = Job::new(2);
     let home = job.start(0, "SECRET=right");

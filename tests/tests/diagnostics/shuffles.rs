@@ -32,6 +32,8 @@ pinned! {
         shuffle B by hash(name) persist;
         shuffle C by hash(x) persist;
         shuffle D by hash(x) persist;",
+    field_that_is_not_persisted: "node S () => (x: u8, y: u8); node A (x: u8) => (..); node B (y: u8) => ();
+        source S -> A -> B; shuffle A by hash(x) persist;",
     persisted_with_a_door: "node D () => (x: u8); node A (x: u8) => ();
         door D -> A; shuffle A by hash(x) persist;",
     state_that_a_rerun_would_lose: "node S () => (x: u8); node A (x: u8) => (x: u8);
