@@ -28,10 +28,7 @@ fn on_two_processes(contender: &str, size: u32) -> [Outcome; 2] {
             .args([FLAG, contender])
             .args([size.to_string(), index.to_string()])
             .args(ports.iter().map(u16::to_string));
-        let child = command.arg(folder.path()).stdout(Stdio::piped()).spawn().expect("a process starts");
-        // Timely sleeps for a second if the process before is not yet listening.
-        std::thread::sleep(Duration::from_millis(20));
-        child
+        command.arg(folder.path()).stdout(Stdio::piped()).spawn().expect("a process starts")
     };
     [0, 1].map(start).map(|child| {
         let output = String::from_utf8(child.wait_with_output().expect("a process ends").stdout).expect("text");

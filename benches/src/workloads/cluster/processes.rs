@@ -170,6 +170,8 @@ fn with_timely(input: Share, ports: [&String; 2], process: usize, combines: bool
         timely::CommunicationConfig::Cluster { threads: 1, process, addresses, report: false, zerocopy: false };
     let workers =
         timely::execute(timely::Config { communication, worker: timely::WorkerConfig::default() }, move |worker| {
+            // One process can be connected a second before the other knows, so they wait for one another.
+            exchange(worker, std::iter::empty::<u8>(), |_| 0, |(), _| ());
             let input = Share(input.0.clone());
             let totals: Totals = if combines {
                 let mut own = Totals::default();
