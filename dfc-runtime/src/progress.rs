@@ -80,6 +80,7 @@ impl Progress {
     pub fn unhandled(&mut self, node: &'static str, cause: impl FnOnce() -> Cause) {
         if self.fault.is_none() {
             // There is nothing to drop, and a call to find that out would take a pointer.
+            #[allow(clippy::forget_non_drop, reason = "it has a destructor only where there is a heap")]
             core::mem::forget(self.fault.replace(first_failure(node, cause)));
         }
     }
@@ -128,7 +129,8 @@ impl Progress {
     #[cfg_attr(not(feature = "alloc"), expect(clippy::result_large_err, reason = "there is no heap to box it on"))]
     pub fn outcome(&self, counts: &[Count]) -> Result<Report, RunError> {
         #[cfg(any(feature = "cluster", feature = "persist"))]
-        let counts = &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>();
+        let counts =
+            if self.offsets.is_empty() { counts } else { &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>() };
         let report = Report::new(counts);
         let Some(fault) = &self.fault else { return Ok(report) };
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
