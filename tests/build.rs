@@ -1,5 +1,5 @@
 //! Compiles every flow in `flows/`. With `_small` after its name, it has the other schedule, and with
-//! `_threads` it has threads. Those that are about shuffles can then run on a cluster too.
+//! `_threads` it has threads. Those that are about shuffles can then run on a cluster too, and `measured` has instruments.
 
 use std::path::PathBuf;
 
@@ -15,6 +15,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             (Compiler::new().schedule(Schedule::Small).clone(), Compiler::new().threads().clone());
         if ["persisted", "shuffles", "spread", "wire"].contains(&&*name.to_string()) {
             threads.cluster();
+        }
+        if name.to_string() == "measured" {
+            threads.cluster().instrument();
         }
         for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_threads", threads)] {
             let rust = compiler.to_rust(&source)?.value;

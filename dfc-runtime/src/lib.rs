@@ -11,6 +11,7 @@
 //! | `alloc` | [`Error`], buffers, worklists, keyed tables, guards, regions on the heap, and the first error in a [`RunError`] |
 //! | `std` (default) | `alloc`, [`Watch`], and a [`Stop`] that is shared and wakes sources |
 //! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
+//! | `instrument` | `std`, and what an instrumented build needs: `Instruments` |
 //! | `serde` | `std`, and serde's traits for [`VArray`], [`Region`] and [`GuardMap`] |
 //! | `persist` | `serde`, and what a persisted shuffle needs: `Job` |
 //! | `cluster` | `serde`, `threads`, and what `run_cluster` needs, on timely: `Cluster` |
@@ -32,6 +33,8 @@ mod cluster;
 mod error;
 #[cfg(feature = "alloc")]
 mod guard;
+#[cfg(feature = "instrument")]
+mod instrument;
 #[cfg(feature = "alloc")]
 mod keyed;
 mod macros;
@@ -69,6 +72,8 @@ pub use cluster::Cluster;
 pub use error::Error;
 #[cfg(feature = "alloc")]
 pub use guard::{GuardError, GuardMap};
+#[cfg(feature = "instrument")]
+pub use instrument::{Instruments, NoSuchEdge};
 #[cfg(feature = "alloc")]
 pub use keyed::{Key, TableFull};
 #[cfg(feature = "persist")]
@@ -98,6 +103,8 @@ pub mod internal {
     pub use crate::cluster::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::guard::internal::*;
+    #[cfg(feature = "instrument")]
+    pub use crate::instrument::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::keyed::{Matcher, PARTITIONS, partition};
     pub use crate::macros::is_this_version;

@@ -63,23 +63,36 @@ pub const fn is_this_version(version: &str) -> bool {
     theirs.is_empty() && ours.is_empty()
 }
 
-/// Stops the build if the `threads` feature is off.
-#[cfg(not(feature = "threads"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! require_threads {
-    () => {
-        ::core::compile_error!("this flow was built for threads, so it needs the `threads` feature of dfc-runtime");
+/// Defines a macro that stops the build with `message` if `feature` is off.
+macro_rules! feature_check {
+    ($name:ident, $feature:literal, $message:literal) => {
+        #[cfg(not(feature = $feature))]
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! $name {
+            () => {
+                ::core::compile_error!(::core::concat!(
+                    $message,
+                    ", so it needs the `",
+                    $feature,
+                    "` feature of dfc-runtime"
+                ));
+            };
+        }
+
+        #[cfg(feature = $feature)]
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! $name {
+            () => {};
+        }
     };
 }
 
-/// Stops the build if the `threads` feature is off.
-#[cfg(feature = "threads")]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! require_threads {
-    () => {};
-}
+feature_check!(require_threads, "threads", "this flow was built for threads");
+feature_check!(require_cluster, "cluster", "this flow was built for a cluster");
+feature_check!(require_persist, "persist", "this flow has a persisted shuffle");
+feature_check!(require_instrument, "instrument", "this flow was built with instruments");
 
 /// Stops the build with `message` unless the type has the trait `bound` of the prelude.
 #[doc(hidden)]
@@ -121,42 +134,6 @@ macro_rules! watch_method {
 #[macro_export]
 macro_rules! watch_method {
     ($method:ident, $table:ident, $queue:ty) => {};
-}
-
-/// Stops the build if the `cluster` feature is off.
-#[cfg(not(feature = "cluster"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! require_cluster {
-    () => {
-        ::core::compile_error!("this flow was built for a cluster, so it needs the `cluster` feature of dfc-runtime");
-    };
-}
-
-/// Stops the build if the `cluster` feature is off.
-#[cfg(feature = "cluster")]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! require_cluster {
-    () => {};
-}
-
-/// Stops the build if the `persist` feature is off.
-#[cfg(not(feature = "persist"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! require_persist {
-    () => {
-        ::core::compile_error!("this flow has a persisted shuffle, so it needs the `persist` feature of dfc-runtime");
-    };
-}
-
-/// Stops the build if the `persist` feature is off.
-#[cfg(feature = "persist")]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! require_persist {
-    () => {};
 }
 
 /// Stops the build with `message` unless the type has serde's two traits.

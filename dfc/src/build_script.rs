@@ -82,6 +82,12 @@ impl Build {
         self
     }
 
+    /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
+    pub fn instrument(&mut self) -> &mut Self {
+        self.compiler.instrument();
+        self
+    }
+
     /// Sets the name that `include_flow!` takes. The default is the flow file's name without its extension.
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.name = Some(name.to_owned());

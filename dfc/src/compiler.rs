@@ -27,6 +27,7 @@ pub struct Compiler {
     has_no_heap: bool,
     has_threads: bool,
     has_cluster: bool,
+    is_instrumented: bool,
 }
 
 /// What a [`Compiler`] made of a flow that has no errors.
@@ -37,6 +38,26 @@ pub struct Output<T> {
     pub value: T,
     /// The flow's warnings.
     pub warnings: Diagnostics,
+}
+
+/// What is known after some of the passes, even of a faulty flow.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the tools look"))]
+pub(crate) enum Milestone<'a> {
+    Parsed(&'a parse::ast::File),
+    Expanded(&'a expand::Expanded),
+    Wired(&'a graph::Graph),
+    Scheduled(&'a check::Checked, &'a schedule::Schedule),
+}
+
+/// Runs `work` on a thread whose stack is known to be large enough.
+pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("dfc".to_owned()).stack_size(limits::STACK_BYTES);
+        let thread =
+            thread.spawn_scoped(scope, work).map_err(|error| Error::call(format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 impl Compiler {
@@ -82,6 +103,12 @@ impl Compiler {
         self
     }
 
+    /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
+    pub fn instrument(&mut self) -> &mut Self {
+        self.is_instrumented = true;
+        self
+    }
+
     /// Checks a flow.
     ///
     /// # Errors
@@ -122,44 +149,53 @@ impl Compiler {
         })
     }
 
-    /// Works on a thread of its own, whose stack is known to be large enough.
     fn run<T: Send>(
         &self,
         source: &Source,
         finish: impl FnOnce(&Analysis) -> Result<T, Error> + Send,
     ) -> Result<Output<T>, Error> {
-        let work = || {
+        on_large_stack(|| {
             let mut problems = Problems::default();
-            let analysis = self.analyse(source, &mut problems)?;
-            if self.denies_warnings {
-                problems.deny_warnings();
-            }
-            match analysis.filter(|_| !problems.has_errors()) {
+            let analysis = self.analyse(source, &mut problems, &mut |_| ())?;
+            match analysis {
                 Some(analysis) => Ok(Output { value: finish(&analysis)?, warnings: problems.finish(source) }),
                 None => Err(problems.finish(source).into()),
             }
-        };
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().name("dfc".to_owned()).stack_size(limits::STACK_BYTES);
-            let thread = thread
-                .spawn_scoped(scope, work)
-                .map_err(|error| Error::call(format!("cannot start a thread: {error}")))?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    /// `None` if a pass found errors that the next cannot work past.
-    fn analyse(&self, source: &Source, problems: &mut Problems) -> Result<Option<Analysis>, Error> {
-        if self.has_threads && self.has_no_heap {
-            return Err(Error::call("threads need a heap, so `threads` and `no-alloc` exclude one another"));
+    /// `None` if the flow is faulty. `watch` is shown each milestone that is reached.
+    pub(crate) fn analyse(
+        &self,
+        source: &Source,
+        problems: &mut Problems,
+        watch: &mut dyn FnMut(Milestone<'_>),
+    ) -> Result<Option<Analysis>, Error> {
+        let analysis = self.passes(source, problems, watch)?;
+        if self.denies_warnings {
+            problems.deny_warnings();
         }
-        if self.has_cluster && self.has_no_heap {
-            return Err(Error::call("a cluster needs a heap, so `cluster` and `no-alloc` exclude one another"));
+        Ok(analysis.filter(|_| !problems.has_errors()))
+    }
+
+    /// `None` if a pass found errors that the next cannot work past.
+    fn passes(
+        &self,
+        source: &Source,
+        problems: &mut Problems,
+        watch: &mut dyn FnMut(Milestone<'_>),
+    ) -> Result<Option<Analysis>, Error> {
+        let with_heap =
+            [("threads", self.has_threads), ("cluster", self.has_cluster), ("instrument", self.is_instrumented)];
+        if let Some((option, _)) = with_heap.into_iter().find(|&(_, is_set)| is_set && self.has_no_heap) {
+            return Err(Error::call(format!("`{option}` needs a heap, so it and `no-alloc` exclude one another")));
         }
         // Every statement that parses is in the file, and its Rust and C parse too.
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
+        watch(Milestone::Parsed(&file));
         // Each instance and each plugin has been copied in under its own name.
         let Some(file) = expand::expand(file, problems) else { return Ok(None) };
+        watch(Milestone::Expanded(&file));
         // Every node has a signature that Rust accepts, and no two names clash.
         let (program, damaged) = resolve::resolve(file, &self.defines, problems);
         self.check_defines(&program.scope, problems)?;
@@ -168,12 +204,17 @@ impl Compiler {
         }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
-            let graph = graph::build(program, &damaged, self.has_threads, problems)?;
+            let graph = graph::Graph {
+                is_instrumented: self.is_instrumented,
+                ..graph::build(program, &damaged, self.has_threads, problems)?
+            };
+            watch(Milestone::Wired(&graph));
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = check::check(graph, &damaged, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
             let is_cut = self.has_threads || self.has_cluster || checked.graph.persists();
             let schedule = schedule::schedule(&checked, self.strategy, is_cut, problems)?;
+            watch(Milestone::Scheduled(&checked, &schedule));
             // Every value is moved, borrowed or cloned in a way that rustc accepts.
             let plan = plan::plan(&checked, &schedule, problems)?;
             if self.has_no_heap {

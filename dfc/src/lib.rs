@@ -27,13 +27,16 @@ mod resolve;
 mod rust;
 mod schedule;
 mod stage;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod tools;
 
 pub use build_script::Build;
 pub use compiler::{Compiler, Output};
-pub use diagnostic::Diagnostics;
+pub use diagnostic::{Diagnostics, Label, Message};
 pub use error::Error;
 pub use explain::{CloneInfo, Explanation, Latency, QueueInfo, StageInfo, StageKind};
-pub use load::{Loader, Source};
+pub use load::{Loader, Location, Position, Source};
 pub use output::write_generated;
 pub use schedule::Strategy as Schedule;
 

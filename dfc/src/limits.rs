@@ -56,3 +56,7 @@ pub const PARTITIONS: u64 = 1024;
 
 /// Shuffles with `persist` in a flow.
 pub const PERSISTED: usize = 64;
+
+/// Boxes and arrows in a picture that dfc lays out.
+#[cfg(feature = "cli")]
+pub const DRAWN: [usize; 2] = [600, 1200];

@@ -13,7 +13,15 @@ use crate::emit::HEADER;
 ///
 /// If `path` is something that dfc did not write, or cannot be written.
 pub fn write_generated(path: impl AsRef<Path>, rust: &str) -> Result<(), Error> {
-    let path = path.as_ref();
+    write_own(path.as_ref(), rust, |old| old.starts_with(HEADER.as_bytes()))
+}
+
+/// The same for any text. `is_own` says whether dfc wrote what is there now.
+///
+/// # Errors
+///
+/// As [`write_generated`].
+pub fn write_own(path: &Path, text: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<(), Error> {
     let failed = |error: io::Error| Error::call(format!("cannot write {}: {error}", path.display()));
     let target = match fs::canonicalize(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => path.to_owned(),
@@ -21,8 +29,8 @@ pub fn write_generated(path: impl AsRef<Path>, rust: &str) -> Result<(), Error> 
             let target = found.map_err(failed)?;
             let old = target.is_file().then(|| fs::read(&target)).transpose().map_err(failed)?;
             match old {
-                Some(old) if old == rust.as_bytes() => return Ok(()),
-                Some(old) if old.is_empty() || old.starts_with(HEADER.as_bytes()) => target,
+                Some(old) if old == text.as_bytes() => return Ok(()),
+                Some(old) if old.is_empty() || is_own(&old) => target,
                 _ => {
                     return Err(Error::call(format!(
                         "{} was not written by dfc, so it is not replaced",
@@ -33,7 +41,7 @@ pub fn write_generated(path: impl AsRef<Path>, rust: &str) -> Result<(), Error> 
         }
     };
     let temporary = target.with_file_name(format!(".dfc-{}-{:?}.tmp", std::process::id(), std::thread::current().id()));
-    fs::write(&temporary, rust).and_then(|()| fs::rename(&temporary, &target)).map_err(|error| {
+    fs::write(&temporary, text).and_then(|()| fs::rename(&temporary, &target)).map_err(|error| {
         // The first error is the one to report.
         let _ = fs::remove_file(&temporary);
         failed(error)

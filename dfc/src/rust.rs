@@ -67,6 +67,13 @@ pub fn each_word(tokens: TokenStream, visit: &mut impl FnMut(String)) {
     }
 }
 
+/// An expression as rustfmt would write it, if that is on one line.
+#[cfg(feature = "cli")]
+pub fn expression_text(expression: &syn::Expr) -> Option<String> {
+    let file = prettyplease::unparse(&syn::parse_quote!(const C: T = #expression;));
+    Some(file.strip_prefix("const C: T = ")?.strip_suffix(";\n").filter(|line| !line.contains('\n'))?.to_owned())
+}
+
 /// A type as rustfmt would write it, on one line.
 pub fn type_text(ty: &syn::Type) -> String {
     let file = prettyplease::unparse(&syn::parse_quote!(type T = #ty;));

@@ -131,11 +131,16 @@ fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
     );
 }
 
-/// Every test flow and its stubs, in public modules of a library.
+/// Every test flow and its stubs, in public modules of a library. In one edition they have instruments too.
 #[test]
 fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
     for edition in ["2021", "2024"] {
-        let scratch = Scratch::new(TEMPORARY, &format!("lints{edition}"), edition, "features = ['cluster', 'persist']");
+        let scratch = Scratch::new(
+            TEMPORARY,
+            &format!("lints{edition}"),
+            edition,
+            "features = ['cluster', 'instrument', 'persist']",
+        );
         let mut library = "//! Flows.
             #![deny(warnings, missing_docs, unused, rust_2018_idioms, unsafe_code, clippy::pedantic)]
             extern crate self as dfc_tests;
@@ -162,7 +167,14 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
                 .write(&format!("src/{name}_threads.rs"), &Compiler::new().threads().to_rust(&source).unwrap().value);
             writeln!(library, "/// A flow.\npub mod {name}_threads {{ {own} include!(\"{name}_threads.rs\"); }}")
                 .unwrap();
-            match Compiler::new().cluster().to_rust(&source) {
+            let mut compiler = Compiler::new();
+            if edition == "2021" {
+                scratch.write(
+                    &format!("src/{name}_threads.rs"),
+                    &compiler.instrument().clone().threads().to_rust(&source).unwrap().value,
+                );
+            }
+            match compiler.cluster().to_rust(&source) {
                 Ok(output) => {
                     scratch.write(&format!("src/{name}_cluster.rs"), &output.value);
                     writeln!(

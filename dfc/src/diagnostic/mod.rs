@@ -1,11 +1,13 @@
 //! Errors and warnings that point into a flow file.
 
+mod message;
 mod render;
 mod wording;
 
 use std::collections::HashSet;
 use std::fmt;
 
+pub use message::{Label, Message};
 pub use wording::{count, list};
 
 use crate::load::{Source, Span};
@@ -139,6 +141,13 @@ impl Problems {
 
     pub fn has_errors(&self) -> bool {
         self.has_errors
+    }
+
+    /// The message and the places of each error.
+    #[cfg(feature = "cli")]
+    pub fn errors(&self) -> impl Iterator<Item = (&str, Vec<Span>)> {
+        let errors = self.list.iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
+        errors.map(|error| (&*error.message, error.labels.iter().map(|label| label.0).collect()))
     }
 
     /// The candidate that `typed` is most likely a slip for.

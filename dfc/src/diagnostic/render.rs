@@ -1,26 +1,19 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Diagnostic, Diagnostics, Footer, Severity};
-use crate::limits;
 use crate::load::Source;
 
 pub fn all(diagnostics: &Diagnostics, renderer: &Renderer) -> String {
     let Diagnostics { source, list } = diagnostics;
-    // Past the limit, errors matter more than the order of the file.
-    let errors = list.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
-    let wanted = |diagnostic: &&Diagnostic| {
-        list.len() <= limits::DIAGNOSTICS || errors == 0 || diagnostic.severity == Severity::Error
-    };
-    let mut texts: Vec<String> = (list.iter().filter(wanted).take(limits::DIAGNOSTICS))
-        .map(|diagnostic| renderer.render(&[group(diagnostic, source)]))
-        .collect();
+    let mut texts: Vec<String> =
+        diagnostics.shown().map(|diagnostic| renderer.render(&[group(diagnostic, source)])).collect();
     if list.len() > texts.len() {
         texts.push(format!("... and {} more", list.len() - texts.len()));
     }
     texts.join("\n\n")
 }
 
-fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
+pub fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,

@@ -173,6 +173,7 @@ impl Emitter<'_> {
                 None => self.send(*crossing, values),
             },
             Step::Anchor { anchor, from, to } => self.anchor(*anchor, *from, *to),
+            Step::Tap(edge, shown) => self.tap(*edge, shown).unwrap_or_default(),
             Step::Dropped(vertex) => {
                 let counter = self.names.of(*vertex, "dropped");
                 quote!(self.memory.#counter += 1;)
@@ -284,6 +285,7 @@ fn binds_nothing(steps: &[Step]) -> bool {
         Step::Branch(_)
         | Step::Call { .. }
         | Step::Dropped(_)
+        | Step::Tap(..)
         | Step::Enqueue(_)
         | Step::Send { .. }
         | Step::Collect { .. }

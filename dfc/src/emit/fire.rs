@@ -36,10 +36,10 @@ impl<'a> Emitter<'a> {
                     self.block(&splay.body, context.closure()),
                 );
                 let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
-                let out = self.names.own("out");
+                let (out, pause) = (self.names.own("out"), self.pause());
                 let call = firing.after_splay(&firing.call(Some(quote!(#out))), None, on_failure);
 
-                quote!(let #out = &mut #splay_fn(|#item: #ty| { #body }); #call)
+                quote!(let #out = &mut #splay_fn(|#item: #ty| { #pause #body }); #call)
             }
         };
         quote!(#lead #code)
@@ -185,7 +185,7 @@ impl Firing<'_> {
             None if !self.function.guards.is_empty() => emitter.call_with_guards(self.fire, arguments),
             None => emitter.call_method(&self.function.owner, names::in_trait(self.function), arguments),
         };
-        emitter.blamed(name, call)
+        emitter.timed(self.fire.vertex, emitter.blamed(name, call))
     }
 
     /// Binds the outputs that are used, if any is.
@@ -247,7 +247,8 @@ impl Firing<'_> {
             None => quote!(_),
         };
         let body = self.emitter.block(&failure.body, context);
-        (pattern, quote!(self.memory.#counter += 1; #note #body))
+        let count = self.emitter.count_failure(vertex);
+        (pattern, quote!(self.memory.#counter += 1; #count #note #body))
     }
 
     fn is_handled(self) -> bool {

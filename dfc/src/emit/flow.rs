@@ -25,6 +25,8 @@ impl<'a> Emitter<'a> {
         let (tables, methods) =
             (self.tables().next().map(|_| &self.names.tables).into_iter().collect::<Vec<_>>(), self.table_methods());
         let (journal, set_job) = (self.journal().into_iter().collect::<Vec<_>>(), self.set_job());
+        let (slot, first_slot): (Vec<_>, Vec<_>) = self.instrument_slot().into_iter().unzip();
+        let instruments = self.instruments_method();
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
                             /// The flow, with its nodes and its state.
@@ -35,7 +37,7 @@ impl<'a> Emitter<'a> {
                                 #(windows: #windows,)*
                         #(tables: #tables,)*
                 #(doorway: #doorway,)*
-        #(journal: #journal,)*
+        #(journal: #journal,)* #(instruments: #slot,)*
         progress: #progress,
                                 stop: #option<#stop>,
                             }
@@ -46,13 +48,13 @@ impl<'a> Emitter<'a> {
 
                                 /// A flow in which nothing has fired yet.
                                 pub const fn new(nodes: #app, state: State) -> Self {
-                                    Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(tables: #tables::new(),)* #(doorway: #doorway::new(),)* #(journal: #journal::new(),)* progress: #progress::new(), stop: #none }
+                                    Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(tables: #tables::new(),)* #(doorway: #doorway::new(),)* #(journal: #journal::new(),)* #(instruments: #first_slot,)* progress: #progress::new(), stop: #none }
                                 }
 
                                 #running
                                 #(#doors)*
                         #methods
-                        #set_job
+                        #set_job #instruments
 
                                 /// Lets `stop` end the run.
                                 pub fn set_stop(&mut self, stop: #stop) {
@@ -116,6 +118,7 @@ impl<'a> Emitter<'a> {
         let all_periods = self.lone_source().unwrap_or_else(|| quote!(while events.period(#(#lent),*) {}));
         let (waiting, period) = (self.empty_doorway(), quote!(events.period(#(#lent),*)));
         let period = self.next_phase().map_or(period.clone(), |next_phase| quote!((#period || #next_phase)));
+        let conclude = self.measured(quote!(self.instruments.conclude(0);));
         let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
             quote! {
                 if self.progress.is_finished() || self.progress.is_incomplete() {
@@ -170,6 +173,7 @@ impl<'a> Emitter<'a> {
                 #start
                 #waiting
                 #finish
+                #conclude
                 self.progress.outcome(&self.counts())
             }
 

@@ -29,7 +29,9 @@ impl Emitter<'_> {
             (has_guards && alloc.is_some()).then(|| quote!(internal::Held)),
             ((has_aggregates || has_guards) && alloc.is_some()).then(|| quote!(internal::ToOwned)),
         ];
-        let traits = traits.into_iter().flatten();
+        let shown = [quote!(internal::ShownByDebug), quote!(internal::ShownByName)].map(|path| self.measured(path));
+        let (traits, instrument) =
+            (traits.into_iter().chain(shown).flatten(), self.measured(quote!(::dfc_runtime::require_instrument!();)));
         let (persist, serde) =
             (self.graph.persists().then(|| quote!(::dfc_runtime::require_persist!();)), self.portable.checks());
         let queue = self.checked.queues.all.first().map(|_| {
@@ -45,6 +47,7 @@ impl Emitter<'_> {
             ::dfc_runtime::require_version!(#version);
             #alloc
             #persist
+            #instrument
             #serde
         }
     }
@@ -116,7 +119,7 @@ pub fn methods(program: &Program, item: Items<'_>) -> BTreeMap<Owner, Vec<(Token
     all
 }
 
-fn node_method(program: &Program, function: &Function, item: Items<'_>) -> TokenStream {
+pub fn node_method(program: &Program, function: &Function, item: Items<'_>) -> TokenStream {
     let guards = function.guards.iter().map(|it| (it.view.local(), guard_type(program, it, item)));
     let parameters = with_guards(function, inputs(program, function, item), guards);
     let mut out = "out".to_owned();

@@ -11,6 +11,7 @@ mod flow;
 mod format;
 mod gather;
 mod guards;
+mod instrument;
 mod interface;
 mod join;
 mod looping;
@@ -30,6 +31,8 @@ mod worker;
 
 pub use format::HEADER;
 use quote::quote;
+#[cfg(feature = "cli")]
+pub use stubs::signature;
 pub use stubs::stubs;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -49,7 +52,19 @@ pub fn emit(
     let (names, portable) = (Names::new(checked, plan, plan), wire::Portable::new(analysis));
     let stages = threaded.as_ref().map(|threaded| &threaded.stages);
     let (graph, names, portable) = (&checked.graph, &names, &portable);
-    let main = Emitter { checked, graph, schedule, plan, names, portable, stages, sites: None, place: None };
+    let gauges = instrument::Gauges::new(source.file_name(), graph);
+    let main = Emitter {
+        checked,
+        graph,
+        schedule,
+        plan,
+        names,
+        portable,
+        gauges: gauges.as_ref(),
+        stages,
+        sites: None,
+        place: None,
+    };
     let (interface, flow, memory, events) = (main.interface(), main.flow(), main.memory(), main.events());
     let threads = threaded.as_ref().map(|threaded @ Threaded { stages, plan: cut }| {
         let names = &Names::new(checked, cut, plan).importing_with(names);
@@ -93,6 +108,8 @@ struct Emitter<'a> {
     plan: &'a Plan,
     names: &'a Names,
     portable: &'a wire::Portable<'a>,
+    /// Set in an instrumented build.
+    gauges: Option<&'a instrument::Gauges<'a>>,
     /// Set if the flow is built for threads.
     stages: Option<&'a Stages>,
     /// Set for the code of a cluster.

@@ -15,8 +15,8 @@ use crate::resolve::{Field, FunctionId};
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 10] =
-    ["copies", "element", "failure", "fired", "held", "items", "lead", "nodes", "out", "outcome"];
+const OWN_LOCALS: [&str; 11] =
+    ["copies", "element", "failure", "fired", "held", "items", "lead", "meter", "nodes", "out", "outcome"];
 
 /// Locals of the built-in functions, which routines are free to use.
 const BUILTIN_LOCALS: [&str; 6] = ["claims", "closes", "keys", "queue", "table", "values"];

@@ -95,11 +95,12 @@ impl Emitter<'_> {
             let (stamps, values) = (self.stamp_names(push.queue), push.stamps.iter().map(|&stamp| self.value(stamp)));
             code.extend(quote!(#(self.memory.#stamps.push(#values, #count);)*));
             let value = push.value.map_or(quote!(()), |value| self.value(value));
+            let note = self.note_room(push.queue);
             if push.supply.is_per_item {
                 let each = self.push(push, Some(&element), &quote!(#element));
-                return quote!(#code for #element in #value { #each #wake });
+                return quote!(#code for #element in #value { #each #note #wake });
             }
-            code.extend(self.push(push, name, &value));
+            code.extend([self.push(push, name, &value)].into_iter().chain(note));
         }
         quote!(#code #wake)
     }

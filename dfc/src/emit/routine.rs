@@ -14,12 +14,13 @@ impl Emitter<'_> {
         let [flag, progress] =
             ["dfc_runtime::internal::StopFlag", "dfc_runtime::internal::Progress"].map(|path| self.names.item(path));
         let (states, apart) = self.borrowed_parts();
-        let routines = self.routines();
+        let (routines, meter) = (self.routines(), self.instruments_type().into_iter());
         let (period, work) = (self.period(), self.work_enums());
         quote! {
             /// The flow while events pass through it.
             struct #events<'flow, #app> {
                 nodes: &'flow #app,
+                #(meter: &'flow #meter,)*
                 stop: #flag<'flow>,
                 progress: &'flow mut #progress,
                 memory: &'flow mut #memory,
@@ -60,7 +61,8 @@ impl Emitter<'_> {
         let nodes = calls_nodes(self.graph, &routine.body)
             .then(|| self.names.own("nodes"))
             .map(|nodes| quote!(let #nodes = self.nodes;));
-        quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #body })
+        let meter = self.bind_meter();
+        quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #meter #body })
     }
 }
 

@@ -114,9 +114,11 @@ impl<'a> Emitter<'a> {
         };
         let whole = (!self.lends_a_state()).then(|| quote!(state: &mut self.state));
         let states = whole.into_iter().chain(self.borrowed_alone().map(borrow));
+        let meter = self.measured(quote!(meter: self.instruments.get(),));
         let value = quote! {
             #events {
                 nodes: &self.nodes,
+                #meter
                 stop: #flag::of(self.stop.as_ref()),
                 progress: &mut self.progress,
                 memory: &mut self.memory,

@@ -47,6 +47,18 @@ pub fn stubs(program: &Program, module: &syn::Path) -> String {
     })
 }
 
+/// One method of a trait, as an editor shows it.
+#[cfg(feature = "cli")]
+pub fn signature(program: &Program, function: &Function) -> String {
+    let item = |path: &'static str| identifier(path.rsplit("::").next().unwrap_or(path)).into_token_stream();
+    let head = interface::node_method(program, function, &item);
+    format::print(quote!(#head {}))
+        .trim_end()
+        .trim_end_matches("{}")
+        .trim_end()
+        .replace("::dfc_runtime::", "dfc_runtime::")
+}
+
 /// Writes out the names that only the flow's module has, so that the stubs import nothing that could clash.
 struct Qualifier<'a> {
     program: &'a Program,

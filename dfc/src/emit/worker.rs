@@ -141,10 +141,12 @@ impl<'a> Workers<'a> {
             .waits_for_guards
             .then(|| names.item("dfc_runtime::internal::Lock"))
             .map(|lock| quote!(locks: &'stage dyn #lock));
+        let meter = emitter.instruments_type().into_iter();
         let (routines, states) = (emitter.routines(), states.chain(guards).chain(locks));
         quote! {
             struct #name<'batch, 'stage, #app> {
                 nodes: &'batch #app,
+                #(meter: &'batch #meter,)*
                 out: #out<'stage #(, #item)*>,
                 #stop
                 memory: #memory #lifetimes,
@@ -204,6 +206,12 @@ impl<'a> Workers<'a> {
         quote!(let items = [#(#items),*]; #(#moves)*)
     }
 
+    /// For a method of `Flow`: binds what every worker gets.
+    pub(super) fn bind_shared(self) -> TokenStream {
+        let meter = self.cut.measured(quote!(let meter = self.instruments.get();));
+        quote!(let (nodes, stop) = (&self.nodes, self.stop.as_ref()); #meter)
+    }
+
     /// Binds `worker`, where `nodes`, `out`, `stop` and the anchors are in scope.
     pub(super) fn make_worker(self, parts: &Parts) -> TokenStream {
         let ([name, memory], names) = (self.type_names(parts.place), self.cut.names);
@@ -225,11 +233,12 @@ impl<'a> Workers<'a> {
             if guard.kind == GuardKind::Free { quote!(#name: #local) } else { quote!(#name: #local.shared()) }
         });
         let states = states.chain(guards).chain(parts.waits_for_guards.then(|| quote!(locks: &pipeline)));
+        let meter = self.cut.measured(quote!(meter,));
         let take = parts.local().filter(|_| !parts.is_keyed).map(|local| quote!(let parts = &mut *#local.get();));
         quote! {
             #take
             let memory = #memory { #(#borrowed,)* #(#own,)* #(#anchors,)* };
-            let mut worker = #name { nodes, out, #stop memory, #(#states),* };
+            let mut worker = #name { nodes, #meter out, #stop memory, #(#states),* };
         }
     }
 

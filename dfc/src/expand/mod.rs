@@ -8,6 +8,8 @@ mod rename;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
+#[cfg(feature = "cli")]
+pub use self::rename::{each_name, external_name};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::parse::ast::{Block, Docs, File, Name, Owner};
 

@@ -37,6 +37,8 @@ pub struct Graph {
     pub joins: BTreeMap<VertexId, Join>,
     pub loops: Vec<Loop>,
     pub persistence: Persistence,
+    /// Whether generated code measures it.
+    pub is_instrumented: bool,
 }
 
 pub struct Vertex {
@@ -165,6 +167,15 @@ impl Graph {
     /// How many partitions its partitioned states have, if it uses one. An entry then fires once for each.
     pub fn partitions(&self, vertex: VertexId) -> Option<u64> {
         self.function(vertex)?.states().find_map(|(state, _)| self.program.states[state].partitions)
+    }
+
+    /// The names at the ends of `edge`, if it is an arrow of the flow rather than a step within one node's work.
+    pub fn arrow(&self, edge: EdgeId) -> Option<[&Name; 2]> {
+        let (source, target) = (&self[self.source(edge)], &self[self.target(edge)]);
+        let goes_round = !source.is_helper && (!target.is_helper || matches!(target.kind, Kind::Resume(_)));
+        let is_written =
+            !matches!(target.kind, Kind::Gathered(_)) && (source.name.text != target.name.text || goes_round);
+        is_written.then_some([&source.name, &target.name])
     }
 
     pub fn persists(&self) -> bool {

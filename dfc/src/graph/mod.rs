@@ -55,6 +55,7 @@ pub fn build(
         joins,
         loops,
         persistence: Persistence::default(),
+        is_instrumented: false,
     };
     order::sort(&mut graph);
     aggregate::insert(&mut graph);

@@ -22,6 +22,8 @@ use crate::{Error, limits};
 pub struct Loader {
     folders: Vec<PathBuf>,
     plugins: Vec<PathBuf>,
+    /// By real path: the text that an editor has in place of a file's.
+    unsaved: HashMap<PathBuf, String>,
 }
 
 struct Loading<'l> {
@@ -49,6 +51,12 @@ impl Loader {
     /// `.flux` after it.
     pub fn plugin(&mut self, file: impl AsRef<Path>) -> &mut Self {
         self.plugins.push(file.as_ref().to_owned());
+        self
+    }
+
+    /// Reads `text` in place of the file at `path`, which need not exist.
+    pub fn unsaved(&mut self, path: impl AsRef<Path>, text: &str) -> &mut Self {
+        self.unsaved.insert(real_path(path.as_ref()), text.to_owned());
         self
     }
 
@@ -87,11 +95,12 @@ impl Loader {
 impl Loading<'_> {
     /// Reads a file and all that it includes, unless that has been done.
     fn file(&mut self, path: &Path) -> Result<usize, Error> {
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let real = real_path(path);
         if let Some(&known) = self.by_real_path.get(&real) {
             return Ok(known);
         }
-        let file = self.source.add(&path.display().to_string(), Some(path), &read_text(path)?);
+        let text = self.loader.unsaved.get(&real).map_or_else(|| read_text(path), |text| Ok(text.clone()))?;
+        let file = self.source.add(&path.display().to_string(), Some(path), &text);
         self.by_real_path.insert(real, file);
         self.open.push(file);
         let Span { start, end } = self.source.span(file);
@@ -144,7 +153,11 @@ impl Loading<'_> {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, Error> {
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
     let (name, mut bytes) = (path.display().to_string(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))

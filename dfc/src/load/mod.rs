@@ -1,12 +1,16 @@
 //! Turns files into the text that every span refers to.
 
 mod loader;
+mod location;
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use loader::Loader;
+#[cfg(feature = "cli")]
+pub use loader::{read_text, real_path};
+pub use location::{Location, Position};
 
 use crate::diagnostic::Diagnostic;
 use crate::{Error, limits};
@@ -91,6 +95,11 @@ impl Source {
 
     pub(crate) fn span(&self, file: usize) -> Span {
         self.files[file].span
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn file_count(&self) -> usize {
+        self.files.len()
     }
 
     pub(crate) fn roots(&self) -> &[usize] {

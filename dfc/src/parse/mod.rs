@@ -18,7 +18,9 @@ use std::collections::{HashMap, HashSet};
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
 
-use self::tree::Tree;
+#[cfg(feature = "cli")]
+pub use self::syntax_error::KEYWORDS;
+pub use self::tree::Tree;
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::limits;
 use crate::load::{self, Source, Span};
@@ -66,16 +68,15 @@ impl Reader<'_> {
             if start == end {
                 break;
             }
-            offset = match FlowParser::parse(Rule::statement, &text[start..]) {
-                Ok(mut pairs) => self.statement(&Tree::new(pairs.next()?, start), docs, depth)?,
-                Err(error) => {
-                    let (diagnostic, end) = syntax_error::explain(text, start, &error, self.problems);
-                    self.problems.push(diagnostic);
-                    self.damage(start, end);
+            let statement;
+            (statement, offset) = next_statement(text, start, self.problems);
+            match statement {
+                Some(tree) => self.statement(&tree, docs, depth)?,
+                None => {
+                    self.damage(start, offset);
                     self.syntax_errors += 1;
-                    end
                 }
-            };
+            }
             if self.syntax_errors == limits::SYNTAX_ERRORS {
                 let message = format!("gave up after {} syntax errors", self.syntax_errors);
                 self.problems
@@ -109,8 +110,8 @@ impl Reader<'_> {
         Some(())
     }
 
-    /// Adds a statement, and returns where it ends. `depth` blocks were open before its file.
-    fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<usize> {
+    /// Adds a statement. `depth` blocks were open before its file.
+    fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<()> {
         let span = tree.span();
         let added = match tree.rule() {
             Rule::import => self.import(tree),
@@ -147,7 +148,7 @@ impl Reader<'_> {
         if added.is_none() {
             self.damage(span.start, span.end);
         }
-        Some(span.end)
+        Some(())
     }
 
     /// A statement that is only a list of names.
@@ -176,6 +177,46 @@ impl Reader<'_> {
     fn damage(&mut self, start: usize, end: usize) {
         let words = self.text[start..end].split(|c: char| c.is_whitespace() || c.is_ascii_punctuation() && c != '_');
         self.file.damaged.extend(words.map(str::to_owned));
+    }
+}
+
+/// The statements of one file as they are written, without following its includes. Each that does not parse is reported.
+#[cfg(feature = "cli")]
+pub fn statements<'s>(source: &'s Source, file: usize, problems: &mut Problems) -> Vec<Tree<'s>> {
+    let Span { start: mut offset, end } = source.span(file);
+    let (text, mut all, mut errors) = (&source.text()[..end], Vec::new(), 0);
+    if problems.ok(outline::check(text, offset)).is_none() {
+        return all;
+    }
+    loop {
+        let start = tree::leading(text, offset).1;
+        if start == end || errors == limits::SYNTAX_ERRORS {
+            return all;
+        }
+        let (statement, next) = next_statement(text, start, problems);
+        (offset, errors) = (next, errors + usize::from(statement.is_none()));
+        all.extend(statement);
+    }
+}
+
+/// The names in a piece of Rust or C that are no member and no later part of a path, each with the members after it.
+#[cfg(feature = "cli")]
+pub fn words(source: &Source, piece: Span) -> impl Iterator<Item = Span> {
+    tree::scan(Rule::words, &source.text()[..piece.end], piece.start).all(Rule::path).map(|path| path.span())
+}
+
+/// The statement at `start` if it parses, and where it ends.
+fn next_statement<'t>(text: &'t str, start: usize, problems: &mut Problems) -> (Option<Tree<'t>>, usize) {
+    match FlowParser::parse(Rule::statement, &text[start..]) {
+        Ok(mut pairs) => {
+            let tree = pairs.next().map(|pair| Tree::new(pair, start));
+            (tree.clone(), tree.map_or(text.len(), |tree| tree.span().end))
+        }
+        Err(error) => {
+            let (diagnostic, end) = syntax_error::explain(text, start, &error, problems);
+            problems.push(diagnostic);
+            (None, end)
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::tree;
 use crate::diagnostic::{Diagnostic, Problems, list};
 use crate::load::Span;
 
-const KEYWORDS: [&str; 22] = [
+pub const KEYWORDS: [&str; 22] = [
     "node",
     "source",
     "initial",

@@ -36,6 +36,14 @@ impl<'t> Tree<'t> {
         self.pair.clone().into_inner().map(move |pair| Tree { pair, base })
     }
 
+    /// The tokens, each with the part of the statement that it is directly in.
+    #[cfg(feature = "cli")]
+    pub fn leaves(&self) -> Vec<(Rule, Self)> {
+        let of =
+            |child: Self| if child.children().next().is_some() { child.leaves() } else { vec![(self.rule(), child)] };
+        self.children().flat_map(of).collect()
+    }
+
     pub fn all(&self, rule: Rule) -> impl Iterator<Item = Tree<'t>> + use<'t> {
         self.children().filter(move |child| child.rule() == rule)
     }

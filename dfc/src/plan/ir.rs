@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crate::check::{QueueId, Supply};
-use crate::graph::VertexId;
+use crate::graph::{EdgeId, VertexId};
 use crate::load::Span;
 use crate::resolve::{Access, ConditionId, StateId, Ty};
 use crate::schedule::Wake;
@@ -171,6 +171,8 @@ pub enum Step {
         routine: RoutineId,
         arguments: Vec<Handover>,
     },
+    /// Counts an event on an edge, and shows these of its fields if that is tapped.
+    Tap(EdgeId, Vec<VariableId>),
     /// Counts an event that `vertex` sends nowhere.
     Dropped(VertexId),
     Enqueue(Enqueue),

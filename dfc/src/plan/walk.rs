@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::lives::shortest;
 use super::needs::Needed;
+use super::ownership::Lender;
 use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, Step, VariableId};
 use crate::graph::{EdgeId, Exit, Kind, NEXT, VertexId};
 use crate::resolve::Access;
@@ -60,9 +61,25 @@ impl Planner<'_> {
     }
 
     fn edge(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        if self.graph.is_instrumented && self.graph.arrow(edge).is_some() {
+            self.tap(edge, event, block);
+        }
         if !self.send(Link::Edge(edge), event, block) {
             self.arrive(edge, event, block);
         }
+    }
+
+    /// A field that another has borrowed to change cannot be read now.
+    fn tap(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+        let (needed, fields) = (self.needs.along(&[edge]), &self.checked.fields.on(self.graph, edge).fields);
+        let names = fields
+            .iter()
+            .map(|carried| &carried.field.name)
+            .filter(|name| needed.contains_key(*name) && !name.contains(' '));
+        let (mut shown, live): (Vec<VariableId>, _) = (names.map(|name| event[name]).collect(), pick(event, &needed));
+        shown.retain(|&variable| self.ledger.borrower(Lender::Variable(variable), &live, true).is_none());
+        shown.iter().for_each(|&variable| self.touch(variable, &live, self.graph.target(edge), block));
+        block.push(Step::Tap(edge, shown));
     }
 
     /// The steps at the far end of an edge.

@@ -147,11 +147,11 @@ const LOCALS: [&str; 13] = [
 ];
 
 /// What the code for threads or for a cluster binds as well, with or without a number.
-const LOCALS_FOR_WORKERS: [&str; 38] = [
+const LOCALS_FOR_WORKERS: [&str; 40] = [
     "block", "cluster", "combiner", "entries", "layout", "link", "receive", "release", "session", "tag", "task",
     "anchor", "batch", "boxes", "copies", "count", "counts", "doorway", "event", "feeder", "field", "gate", "goes_on",
-    "guard", "home", "item", "items", "lead", "memory", "parts", "periods", "pipeline", "run", "shape", "stage",
-    "threads", "ticket", "worker",
+    "guard", "home", "item", "items", "lead", "memory", "meter", "outcome", "parts", "periods", "pipeline", "run",
+    "shape", "stage", "threads", "ticket", "worker",
 ];
 
 fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {

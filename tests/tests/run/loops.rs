@@ -52,7 +52,7 @@ fn ten_million_retries_need_no_stack_and_no_clone() {
     let mut flow = flow();
     flow.push_fetch(0, Tracked { value: 0, generation: 0 }, "item");
     assert_eq!(flow.nodes().take(), "item cloned 0 times");
-    assert_eq!(flow.finish().unwrap().failures("Try"), TRIES.into());
+    assert_eq!(flow.finish().unwrap().failures("Try"), u64::from(TRIES));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// Compiles a dataflow graph to Rust.
 #[derive(Parser)]
@@ -21,11 +21,17 @@ pub enum Command {
         /// Where to write it, or `-` for standard output [default: FLOW with the extension .rs]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// How to report errors and warnings
+        #[arg(long, value_enum, default_value_t)]
+        message_format: MessageFormat,
     },
     /// Report a flow's errors and warnings, and write nothing
     Check {
         #[command(flatten)]
         flow: Flow,
+        /// How to report them
+        #[arg(long, value_enum, default_value_t)]
+        message_format: MessageFormat,
     },
     /// Show a flow's firing order, repetitions, queues, clones and stages
     Explain {
@@ -43,6 +49,68 @@ pub enum Command {
         #[arg(long, value_name = "PATH")]
         module: Option<String>,
     },
+    /// Draw a flow, even a faulty one, or show a profile of it
+    Graph {
+        #[command(flatten)]
+        flow: Flow,
+        /// Where to write it [default: standard output]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// What to write [default: by the extension of FILE, or else svg]
+        #[arg(long, value_enum)]
+        format: Option<dfc::tools::Format>,
+        /// What a run of an instrumented build has written
+        #[arg(long, value_name = "FILE")]
+        profile: Option<PathBuf>,
+    },
+    /// Lay flows out in one style
+    Fmt {
+        /// Files, folders to search for .df files, or `-` for standard input
+        #[arg(default_value = ".")]
+        paths: Vec<PathBuf>,
+        /// Change nothing, and name each file that is not in the style
+        #[arg(long)]
+        check: bool,
+    },
+    /// Make a crate with a flow that runs at once
+    New {
+        /// The folder to make, which also names the crate
+        name: PathBuf,
+        #[command(flatten)]
+        origin: Origin,
+    },
+    /// Serve an editor by the Language Server Protocol, on standard input and output
+    Lsp {
+        /// Some editors pass this. It changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    /// On standard error
+    #[default]
+    Human,
+    /// One object for each, on a line of standard output
+    Json,
+}
+
+/// Where a new crate gets dfc from.
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Origin {
+    /// The repository of dfc
+    #[arg(long, value_name = "URL")]
+    pub git: Option<String>,
+    /// A clone of dfc
+    #[arg(long, value_name = "DIR")]
+    pub path: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -75,14 +143,9 @@ pub struct Flow {
     /// Also generate `run_cluster`
     #[arg(long)]
     cluster: bool,
-}
-
-impl Command {
-    pub fn flow(&self) -> &Flow {
-        let (Self::Build { flow, .. } | Self::Check { flow } | Self::Explain { flow, .. } | Self::Stubs { flow, .. }) =
-            self;
-        flow
-    }
+    /// Make the flow measure itself: a profile, a trace and taps
+    #[arg(long)]
+    instrument: bool,
 }
 
 impl Flow {
@@ -107,6 +170,9 @@ impl Flow {
         }
         if self.cluster {
             compiler.cluster();
+        }
+        if self.instrument {
+            compiler.instrument();
         }
         if self.deny_warnings {
             compiler.deny_warnings();

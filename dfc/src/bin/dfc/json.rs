@@ -1,6 +1,6 @@
-//! The output of `dfc explain --json`.
+//! The output of `dfc explain --json` and of `--message-format json`.
 
-use dfc::{Explanation, StageInfo};
+use dfc::{Explanation, Label, Message, Position, StageInfo};
 use serde_json::{Map, Value, json};
 
 pub fn explanation(explanation: &Explanation) -> Value {
@@ -31,4 +31,17 @@ pub fn explanation(explanation: &Explanation) -> Value {
         "latencies": latencies.collect::<Value>(),
         "clones": clones.collect::<Value>(),
     })
+}
+
+pub fn message(Message { is_error, text, labels, notes, helps, rendered, .. }: &Message) -> Value {
+    let position = |at: Position| json!({ "line": at.line, "column": at.column });
+    let labels = labels.iter().map(|Label { location, text, .. }| {
+        json!({ "file": location.file, "start": position(location.start), "end": position(location.end), "text": text })
+    });
+    let (severity, labels) = (if *is_error { "error" } else { "warning" }, labels.collect::<Value>());
+    json!({ "severity": severity, "message": text, "labels": labels, "notes": notes, "helps": helps, "rendered": rendered })
+}
+
+pub fn wrong_call(text: &str) -> Value {
+    json!({ "severity": "error", "message": text, "labels": [], "notes": [], "helps": [], "rendered": format!("error: {text}") })
 }

@@ -1,53 +1,78 @@
 //! The `dfc` command.
 
 mod arguments;
+mod format;
+mod graph;
 mod json;
+mod new;
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use dfc::{Diagnostics, Error, Output};
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{Arguments, Command, MessageFormat};
 
 fn main() -> ExitCode {
-    match run(&Arguments::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Error::Flow(diagnostics)) => {
-            show(&diagnostics);
-            ExitCode::from(1)
-        }
-        Err(error) => {
-            anstream::eprintln!("{error}");
-            ExitCode::from(2)
-        }
-    }
+    let command = Arguments::parse().command;
+    let messages = match command {
+        Command::Build { message_format, .. } | Command::Check { message_format, .. } => message_format,
+        _ => MessageFormat::Human,
+    };
+    run(&command, messages).unwrap_or_else(|error| report(&error, messages)).into()
 }
 
-fn run(command: &Command) -> Result<(), Error> {
-    let (compiler, path) = (command.flow().compiler(), &command.flow().path);
-    let source = command.flow().read()?;
+/// Gives the exit status.
+fn run(command: &Command, messages: MessageFormat) -> Result<u8, Error> {
     match command {
-        Command::Check { .. } => compiler.check(&source).map(warned),
-        Command::Build { output, .. } => {
-            let rust = warned(compiler.to_rust(&source)?);
+        Command::Check { flow, .. } => warned(flow.compiler().check(&flow.read()?)?, messages),
+        Command::Build { flow, output, .. } => {
+            let prints = output.as_deref() == Some(Path::new("-"));
+            if prints && messages == MessageFormat::Json {
+                return Err(Error::Call(
+                    "the code and the messages would both go to standard output: name a file with -o".to_owned(),
+                ));
+            }
+            let rust = warned(flow.compiler().to_rust(&flow.read()?)?, messages);
             match output {
-                Some(output) if output == Path::new("-") => print(&rust),
-                Some(output) => dfc::write_generated(output, &rust),
-                None => dfc::write_generated(beside(path)?, &rust),
+                _ if prints => print(&rust)?,
+                Some(output) => dfc::write_generated(output, &rust)?,
+                None => dfc::write_generated(beside(&flow.path)?, &rust)?,
             }
         }
-        Command::Explain { json, .. } => {
-            let explanation = warned(compiler.explain(&source)?);
-            print(&if *json { format!("{:#}\n", json::explanation(&explanation)) } else { explanation.to_string() })
+        Command::Explain { flow, json } => {
+            let explanation = warned(flow.compiler().explain(&flow.read()?)?, messages);
+            print(&if *json { format!("{:#}\n", json::explanation(&explanation)) } else { explanation.to_string() })?;
         }
-        Command::Stubs { module, .. } => {
-            let module = module.clone().unwrap_or_else(|| module_name(path));
-            print(&warned(compiler.stubs(&source, &module)?))
+        Command::Stubs { flow, module } => {
+            let module = module.clone().unwrap_or_else(|| module_name(&flow.path));
+            print(&warned(flow.compiler().stubs(&flow.read()?, &module)?, messages))?;
+        }
+        Command::Graph { flow, output, format, profile } => {
+            return graph::run(flow, output.as_deref(), *format, profile.as_deref());
+        }
+        Command::Fmt { paths, check } => return Ok(format::run(paths, *check)),
+        Command::New { name, origin } => new::run(name, origin)?,
+        Command::Lsp { .. } => dfc::tools::serve()?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "dfc", &mut script);
+            print(&String::from_utf8_lossy(&script))?;
         }
     }
+    Ok(0)
+}
+
+/// Gives the exit status.
+fn report(error: &Error, messages: MessageFormat) -> u8 {
+    match (error, messages) {
+        (Error::Flow(diagnostics), _) => show(diagnostics, messages),
+        (Error::Call(text), MessageFormat::Json) => drop(print(&format!("{}\n", json::wrong_call(text)))),
+        _ => anstream::eprintln!("{error}"),
+    }
+    if matches!(error, Error::Flow(_)) { 1 } else { 2 }
 }
 
 /// Where a flow's Rust goes by default.
@@ -75,13 +100,15 @@ fn module_name(flow: &Path) -> String {
         .unwrap_or_else(|| "flow".to_owned())
 }
 
-fn warned<T>(output: Output<T>) -> T {
-    show(&output.warnings);
+fn warned<T>(output: Output<T>, messages: MessageFormat) -> T {
+    show(&output.warnings, messages);
     output.value
 }
 
-fn show(diagnostics: &Diagnostics) {
-    if !diagnostics.is_empty() {
+fn show(diagnostics: &Diagnostics, messages: MessageFormat) {
+    if messages == MessageFormat::Json {
+        diagnostics.messages().for_each(|message| drop(print(&format!("{}\n", json::message(&message)))));
+    } else if !diagnostics.is_empty() {
         // anstream takes the colours out again unless a terminal wants them.
         anstream::eprintln!("{}", diagnostics.coloured());
     }

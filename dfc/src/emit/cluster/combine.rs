@@ -48,6 +48,7 @@ impl Emitter<'_> {
         let (queue, combiner, stage, tag) =
             (self.queue_name(aggregate), combiner(id), stage(crossing), self.tag_of_combined(id));
         let update = self.blamed(&function.name.text, quote!(#queue::update(#(#arguments,)* self.memory.#combiner)));
+        let update = self.timed(crossing.link.ends(self.graph)[1].vertex(), update);
         let update = if function.error.is_some() { quote!(if #update.is_err() { #send }) } else { quote!(#update;) };
         Some(quote!(#update self.out.limit_combined(#stage, #tag, self.memory.#combiner);))
     }

@@ -69,6 +69,10 @@ impl Cluster<'_> {
                 fn close(&mut self) { ::dfc_runtime::internal::close(self); }
             }
         });
+        let run = quote!(::dfc_runtime::internal::run_cluster(self, layout, stop.as_ref(), cluster));
+        let run = main
+            .measured(quote!(let outcome = #run; self.instruments.conclude(cluster.shard().index); outcome))
+            .unwrap_or(run);
         let (workers, merges) =
             (stations.iter().map(|station| self.workers.worker(&station.parts)), self.merge_functions());
         quote! {
@@ -82,7 +86,7 @@ impl Cluster<'_> {
                 /// As [`run`](Self::run), in any process. Also if a node panics, or a process cannot be reached or is lost.
                 pub fn run_cluster(&mut self, cluster: &#cluster) -> #result<#report, #error> {
                     let (layout, stop) = (#layout { fingerprint: #fingerprint, stages: #count }, self.stop.clone());
-                    ::dfc_runtime::internal::run_cluster(self, layout, stop.as_ref(), cluster)
+                    #run
                 }
             }
 
@@ -134,9 +138,10 @@ impl Cluster<'_> {
         let fire = |routine| self.fire(stations, routine);
         let (start, finish) =
             (cut.first_routines().into_iter().filter_map(fire), cut.entry_routines(EntryKind::Final).filter_map(fire));
+        let shared = self.workers.bind_shared();
         let (length, take_over) = (Literal::usize_unsuffixed(counts.len()), take_over(counts));
         quote! {
-            let (nodes, stop) = (&self.nodes, self.stop.as_ref());
+            #shared
             #(#locals)*
             #(#set_aside)*
             let counts = #exclusive::new([0_u64; #length]);

@@ -118,10 +118,10 @@ impl Workers<'_> {
             .map(|path| self.cut.names.item(path));
         let (first, last, length) =
             (self.cut.item_name(0), self.cut.item_name(stages.len()), Literal::usize_unsuffixed(counts.len()));
-        let guards = self.set_guards_aside(all);
+        let (shared, guards) = (self.bind_shared(), self.set_guards_aside(all));
         let doorway = self.main.has_door_handle().then(|| quote!(let doorway = &self.doorway;));
         quote! {
-            let (nodes, stop) = (&self.nodes, self.stop.as_ref());
+            #shared
             #doorway
             #guards
             #(#set_aside)*

@@ -1,8 +1,9 @@
-//! The `dfc` command, run in an empty folder.
+//! `build`, `check`, `explain` and `stubs`.
 
 use std::fs;
-use std::process::Command;
 use std::time::{Duration, SystemTime};
+
+use crate::Folder;
 
 const FLOW: &str = "const N = 2;
 node Read () => (text: String, row: [u8; N]);
@@ -10,39 +11,6 @@ node Keep (text: String) => ();
 node Also = Keep;
 source Read -> Keep & Also;
 ";
-
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn with_flow(text: impl AsRef<[u8]>) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.write("flow.df", text);
-        folder
-    }
-
-    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn files(&self) -> usize {
-        fs::read_dir(&self.0).unwrap().count()
-    }
-
-    /// Checks the exit status, and gives standard output and standard error.
-    #[track_caller]
-    fn dfc(&self, arguments: &str, status: i32) -> (String, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dfc"));
-        let output =
-            command.args(arguments.split_whitespace()).current_dir(&self.0).env("NO_COLOR", "1").output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(status), "dfc {arguments}: {stderr}");
-        (stdout, stderr)
-    }
-}
 
 #[test]
 fn builds_beside_the_flow_to_a_file_or_to_standard_output() {
@@ -189,4 +157,35 @@ fn explains_as_json_and_prints_stubs() {
     assert_eq!(json["clones"], serde_json::json!([clone]));
     assert!(folder.dfc("explain flow.df", 0).0.starts_with("firing order:\n  Read Keep Also\n"));
     assert!(folder.dfc("stubs flow.df", 0).0.contains("fn read(&self) -> Option<flow::ReadOut> {"));
+}
+
+#[test]
+fn messages_can_be_json() {
+    let folder = Folder::with_flow(
+        "node Ä () => (); initial Ä -> Öl;\n\tnode Oil () => () !; initial Oil; C : [\"\\\"</b>\" >] = drop;",
+    );
+    for command in ["check", "build"] {
+        let (stdout, stderr) = folder.dfc(&format!("{command} flow.df --message-format json"), 1);
+        let messages: Vec<serde_json::Value> = stdout.lines().map(|line| line.parse().unwrap()).collect();
+        let place = serde_json::json!({ "file": "flow.df", "start": { "line": 1, "column": 31 }, "end": { "line": 1, "column": 33 }, "text": "" });
+        assert_eq!(
+            (&messages[0]["message"], &messages[0]["labels"][0], &*stderr),
+            (&"no node is named `Öl`".into(), &place, "")
+        );
+        assert!(messages[1]["rendered"].as_str().unwrap().contains(r#"["\"</b>" >]"#));
+    }
+    let call: serde_json::Value = folder.dfc("check gone.df --message-format json", 2).0.parse().unwrap();
+    assert_eq!(call["severity"], "error");
+    folder.write("flow.df", "node A () => ();");
+    assert!(folder.dfc("check flow.df --message-format json", 0).0.starts_with(r#"{"severity":"warning""#));
+    folder.dfc("build flow.df -o - --message-format json", 2);
+}
+
+#[test]
+fn bash_completes_a_command() {
+    let folder = Folder::with_flow("");
+    folder.write("dfc.bash", folder.dfc("completions bash", 0).0);
+    let script = "source dfc.bash; COMP_WORDS=(dfc gr); COMP_CWORD=1; _dfc dfc gr dfc; echo ${COMPREPLY[@]}";
+    let output = std::process::Command::new("bash").args(["-c", script]).current_dir(&folder.0).output().unwrap();
+    assert_eq!(output.stdout, b"graph\n");
 }

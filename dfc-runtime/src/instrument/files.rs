@@ -1,0 +1,116 @@
+//! The profile and the trace as JSON, and the environment variables that ask for them.
+
+use core::sync::atomic::Ordering::Relaxed;
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::PathBuf;
+use std::vec::Vec;
+use std::{env, eprintln, format};
+
+use serde_json::json;
+
+use super::{Instruments, lock};
+
+/// How each file begins, with the version of its format. No other file is replaced.
+const PROFILE: &str = r#"{"dfc_profile":"#;
+const TRACE: &str = r#"{"dfc_trace":"#;
+
+type Writer = fn(&Instruments, File) -> io::Result<()>;
+
+impl Instruments {
+    /// Writes the profile so far, as the JSON that `dfc graph --profile` reads.
+    ///
+    /// # Errors
+    ///
+    /// Those of `output`.
+    pub fn write_profile(&self, mut output: impl Write) -> io::Result<()> {
+        let (shared, outline) = (&self.0, self.0.outline);
+        let nodes = outline.nodes.iter().zip(&shared.nodes).map(|(name, counts)| {
+            let [firings, failures, time] =
+                [&counts.firings, &counts.failures, &counts.nanoseconds].map(|count| count.load(Relaxed));
+            json!({ "name": name, "firings": firings, "failures": failures, "nanoseconds": time })
+        });
+        let edges = outline
+            .edges
+            .iter()
+            .zip(&shared.edges)
+            .map(|((from, to), counts)| json!({ "from": from, "to": to, "events": counts.events.load(Relaxed) }));
+        let queues = outline.queues.iter().zip(&shared.rooms).map(|((node, field, capacity), room)| {
+            json!({ "node": node, "field": field, "capacity": capacity, "peak": capacity - room.load(Relaxed) })
+        });
+        let [nodes, edges, queues] =
+            [nodes.collect::<Vec<_>>(), edges.collect(), queues.collect()].map(serde_json::Value::from);
+        writeln!(
+            output,
+            "{PROFILE}1,\"flow\":{},\n\"nodes\":{nodes},\n\"edges\":{edges},\n\"queues\":{queues}}}",
+            json!(outline.flow)
+        )?;
+        output.flush()
+    }
+
+    /// Writes what has been recorded since [`start_trace`](Self::start_trace), in Chrome's trace format, which Perfetto opens.
+    ///
+    /// # Errors
+    ///
+    /// Those of `output`.
+    pub fn write_trace(&self, output: impl Write) -> io::Result<()> {
+        let (trace, outline, mut output) = (lock(&self.0.trace), self.0.outline, BufWriter::new(output));
+        let process = json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": outline.flow } });
+        write!(
+            output,
+            "{TRACE}1,\"firings_left_out\":{},\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{process}",
+            trace.left_out
+        )?;
+        let names: Vec<_> = outline.nodes.iter().map(|name| json!(name)).collect();
+        for firing in &trace.firings {
+            let [start, length] = [firing.start, firing.length]
+                .map(|time| format!("{}.{:03}", time.as_micros(), time.subsec_nanos() % 1000));
+            write!(
+                output,
+                ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{},\"ts\":{start},\"dur\":{length},\"name\":{}}}",
+                firing.thread, names[firing.node]
+            )?;
+        }
+        writeln!(output, "]}}")?;
+        output.flush()
+    }
+
+    pub(super) fn obey_environment(&self) {
+        if path("DFC_TRACE", 0).is_some() {
+            self.start_trace();
+        }
+        let taps = env::var("DFC_TAP").unwrap_or_default();
+        let errors = taps.split(',').filter(|edges| !edges.trim().is_empty()).filter_map(|edges| self.tap(edges).err());
+        errors.for_each(|error| eprintln!("DFC_TAP: {error}"));
+    }
+
+    pub(super) fn write_files(&self, process: usize) {
+        let writers: [(_, _, Writer); 2] =
+            [("DFC_PROFILE", PROFILE, Self::write_profile), ("DFC_TRACE", TRACE, Self::write_trace)];
+        for (variable, start, write) in writers {
+            let Some(path) = path(variable, process) else { continue };
+            let mut old = Vec::new();
+            let read = if path.is_file() {
+                File::open(&path).and_then(|file| file.take(start.len() as u64).read_to_end(&mut old))
+            } else {
+                Ok(0)
+            };
+            let written = read.and_then(|length| {
+                if length > 0 && old != start.as_bytes() {
+                    return Err(io::Error::other("it is another kind of file, so it is not replaced"));
+                }
+                write(self, File::create(&path)?)
+            });
+            written.unwrap_or_else(|error| eprintln!("{variable}: cannot write {}: {error}", path.display()));
+        }
+    }
+}
+
+/// Processes of a cluster may share a folder, so each but the first adds its number.
+fn path(variable: &str, process: usize) -> Option<PathBuf> {
+    let mut path = env::var_os(variable).filter(|path| !path.is_empty())?;
+    if process > 0 {
+        path.push(format!(".{process}"));
+    }
+    Some(path.into())
+}

@@ -1,0 +1,91 @@
+//! Times each firing, less what a splay's successors take inside it.
+
+use core::cell::Cell;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::time::Duration;
+use std::time::Instant;
+
+use super::{Instruments, lock};
+
+/// A trace with more takes too long to open.
+const MOST_FIRINGS: usize = 1_000_000;
+
+static THREADS: AtomicU32 = AtomicU32::new(1);
+
+std::thread_local! {
+    /// How long the innermost firing of this thread has been paused.
+    static PAUSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static THREAD: u32 = THREADS.fetch_add(1, Relaxed);
+}
+
+pub struct Firing {
+    pub node: usize,
+    pub thread: u32,
+    pub start: Duration,
+    pub length: Duration,
+}
+
+pub struct Timer<'i> {
+    instruments: &'i Instruments,
+    node: usize,
+    /// A helper's time is its node's, but it is not another firing.
+    firings: u64,
+    outer_pause: Duration,
+    started: Instant,
+}
+
+pub struct Pause(Instant);
+
+impl Instruments {
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn time(&self, node: usize, firings: u64) -> Timer<'_> {
+        Timer { instruments: self, node, firings, outer_pause: PAUSED.take(), started: Instant::now() }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn pause(&self) -> Pause {
+        Pause(Instant::now())
+    }
+}
+
+impl Timer<'_> {
+    /// Ends the call, which has given `result`.
+    #[inline]
+    pub fn during<T>(self, result: T) -> T {
+        drop(self);
+        result
+    }
+}
+
+impl Drop for Timer<'_> {
+    fn drop(&mut self) {
+        let (length, shared) = (self.started.elapsed(), &self.instruments.0);
+        let (own, counts) = (length.saturating_sub(PAUSED.replace(self.outer_pause)), &shared.nodes[self.node]);
+        counts.firings.fetch_add(self.firings, Relaxed);
+        counts.nanoseconds.fetch_add(own.as_nanos().try_into().unwrap_or(u64::MAX), Relaxed);
+        if shared.is_tracing.load(Relaxed) {
+            let mut trace = lock(&shared.trace);
+            if trace.firings.len() < MOST_FIRINGS {
+                trace.firings.push(Firing {
+                    node: self.node,
+                    thread: THREAD.with(|thread| *thread),
+                    start: self.started - shared.started,
+                    length,
+                });
+            } else {
+                trace.left_out += 1;
+            }
+        }
+    }
+}
+
+impl Drop for Pause {
+    #[inline]
+    fn drop(&mut self) {
+        PAUSED.set(PAUSED.get() + self.0.elapsed());
+    }
+}

@@ -1,0 +1,84 @@
+//! `dfc new`.
+
+use std::fs;
+use std::path::Path;
+
+use dfc::Error;
+
+use crate::arguments::Origin;
+
+/// Cargo refuses these, or the new crate has another use for them.
+const TAKEN: [&str; 13] = [
+    "alloc",
+    "build",
+    "core",
+    "deps",
+    "dfc",
+    "dfc_compiler",
+    "dfc_grammar",
+    "dfc_runtime",
+    "examples",
+    "incremental",
+    "proc_macro",
+    "std",
+    "test",
+];
+
+pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let as_crate = name.replace('-', "_");
+    if !name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        || syn::parse_str::<syn::Ident>(&as_crate).is_err()
+        || name.contains(|c: char| c.is_whitespace() || c == '#')
+        || TAKEN.contains(&&*as_crate)
+    {
+        return Err(Error::Call(format!(
+            "`{name}` cannot name a crate: use letters, digits, `-` and `_`, and no name that Rust or Cargo has"
+        )));
+    }
+    let manifest = format!(
+        "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
+        # It builds on its own, even in the folder of a workspace. Remove this to make it a member.\n[workspace]\n\n\
+        [dependencies]\ndfc-runtime = {{ {} }}\n\n[build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n",
+        dependency(origin, "dfc-runtime")?,
+        dependency(origin, "dfc")?,
+    );
+    let files = [
+        ("Cargo.toml", &*manifest),
+        (".gitignore", "/target\n"),
+        ("build.rs", include_str!("template/build.rs.in")),
+        ("src/flow.df", include_str!("template/flow.df")),
+        ("src/main.rs", include_str!("template/main.rs.in")),
+    ];
+    // This fails if anything is there, so nothing is ever overwritten.
+    let failed = |error| Error::Call(format!("cannot make {}: {error}", folder.display()));
+    fs::create_dir(folder).and_then(|()| fs::create_dir(folder.join("src"))).map_err(failed)?;
+    files.into_iter().try_for_each(|(file, text)| fs::write(folder.join(file), text)).map_err(failed)?;
+    anstream::eprintln!("Made {}. In it, `cargo run` runs the flow in src/flow.df.", folder.display());
+    Ok(())
+}
+
+/// The key and the value that say where the package in the folder `member` of dfc's repository is.
+fn dependency(Origin { git, path }: &Origin, member: &str) -> Result<String, Error> {
+    let in_clone = |clone: &Path| {
+        let found = std::path::absolute(clone.join(member)).ok().filter(|folder| folder.join("Cargo.toml").is_file());
+        let found = found.ok_or_else(|| {
+            Error::Call(format!("{} is not a clone of dfc: it has no {member}/Cargo.toml", clone.display()))
+        })?;
+        found
+            .into_os_string()
+            .into_string()
+            .map_err(|_| Error::Call(format!("Cargo cannot use {}, which is not UTF-8", clone.display())))
+    };
+    let (key, value) = match (git, path) {
+        (_, Some(clone)) => ("path", in_clone(clone)?),
+        (Some(url), _) if url.contains("://") => ("git", url.clone()),
+        _ => {
+            return Err(Error::Call(
+                "Cargo needs a URL that begins with its scheme, such as https://, ssh:// or file://".to_owned(),
+            ));
+        }
+    };
+    // TOML reads JSON's strings, unless they have this one character.
+    Ok(format!("{key} = {}", serde_json::Value::from(value).to_string().replace('\u{7f}', "\\u007f")))
+}

@@ -1,0 +1,63 @@
+//! Diagnostics as plain data, for editors and other tools.
+
+use super::{Diagnostics, Footer, Severity, render};
+use crate::limits;
+use crate::load::Location;
+
+/// One error or warning.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Message {
+    /// Otherwise it is a warning.
+    pub is_error: bool,
+    /// Its first line.
+    pub text: String,
+    /// The first is the place at fault. There is none if that is the whole flow.
+    pub labels: Vec<Label>,
+    /// What else there is to know.
+    pub notes: Vec<String>,
+    /// What could be done.
+    pub helps: Vec<String>,
+    /// All of it, as `Display` shows it.
+    pub rendered: String,
+}
+
+/// A place that a [`Message`] points to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Label {
+    /// Where it is.
+    pub location: Location,
+    /// It may be empty.
+    pub text: String,
+}
+
+impl Diagnostics {
+    /// Those that `Display` shows.
+    pub fn messages(&self) -> impl Iterator<Item = Message> {
+        self.shown().map(|diagnostic| {
+            let footers = |kind| {
+                diagnostic.footers.iter().filter(|(own, _)| *own == kind).map(|(_, text)| text.clone()).collect()
+            };
+            let labels = diagnostic
+                .labels
+                .iter()
+                .map(|(span, text)| Label { location: self.source.locate(*span), text: text.clone() });
+            Message {
+                is_error: diagnostic.severity == Severity::Error,
+                text: diagnostic.message.clone(),
+                labels: labels.collect(),
+                notes: footers(Footer::Note),
+                helps: footers(Footer::Help),
+                rendered: annotate_snippets::Renderer::plain().render(&[render::group(diagnostic, &self.source)]),
+            }
+        })
+    }
+
+    /// Past the limit, errors matter more than the order of the file.
+    pub(super) fn shown(&self) -> impl Iterator<Item = &super::Diagnostic> {
+        let is_error = |diagnostic: &super::Diagnostic| diagnostic.severity == Severity::Error;
+        let shows_all = self.list.len() <= limits::DIAGNOSTICS || !self.list.iter().any(is_error);
+        self.list.iter().filter(move |diagnostic| shows_all || is_error(diagnostic)).take(limits::DIAGNOSTICS)
+    }
+}

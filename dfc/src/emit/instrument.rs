@@ -1,0 +1,120 @@
+//! What `--instrument` adds. Without it, none of these gives any code.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use super::queue::number;
+use crate::check::QueueId;
+use crate::graph::{EdgeId, Graph, VertexId};
+use crate::plan::{Store, VariableId};
+use crate::resolve::Builtin;
+
+/// The nodes and the edges that are measured, each with its number. The vertices that share a name count as one.
+pub struct Gauges<'a> {
+    flow: &'a str,
+    nodes: HashMap<&'a str, usize>,
+    edges: HashMap<[&'a str; 2], usize>,
+}
+
+impl<'a> Gauges<'a> {
+    pub fn new(flow: &'a str, graph: &'a Graph) -> Option<Self> {
+        let mut gauges = graph.is_instrumented.then(|| Self { flow, nodes: HashMap::new(), edges: HashMap::new() })?;
+        for &vertex in graph.live() {
+            if graph.function(vertex).is_some() {
+                let next = gauges.nodes.len();
+                gauges.nodes.entry(&graph[vertex].name.text).or_insert(next);
+            }
+            for ends in graph.outgoing(vertex).filter_map(|edge| graph.arrow(edge)) {
+                let next = gauges.edges.len();
+                gauges.edges.entry(ends.map(|name| &*name.text)).or_insert(next);
+            }
+        }
+        Some(gauges)
+    }
+}
+
+fn in_order<K: Copy>(numbers: &HashMap<K, usize>) -> impl Iterator<Item = K> {
+    let mut all: Vec<_> = numbers.iter().collect();
+    all.sort_by_key(|&(_, number)| number);
+    all.into_iter().map(|(&key, _)| key)
+}
+
+impl Emitter<'_> {
+    /// The type of `Flow`'s field `instruments`, and its first value.
+    pub(super) fn instrument_slot(self) -> Option<(TokenStream, TokenStream)> {
+        let Gauges { flow, nodes, edges } = self.gauges?;
+        let [slot, outline] = ["dfc_runtime::internal::InstrumentSlot", "dfc_runtime::internal::Outline"]
+            .map(|path| self.names.item(path));
+        let (nodes, edges) = (in_order(nodes), in_order(edges).map(|[from, to]| quote!((#from, #to))));
+        let queues = self.checked.queues.all.iter().zip(&self.schedule.capacities).map(|(queue, &capacity)| {
+            let (node, field, capacity) = (&*self.graph[queue.vertex].name.text, queue.field(), number(capacity));
+            quote!((#node, #field, #capacity))
+        });
+        let value = quote!(#slot::new(#outline { flow: #flow, nodes: &[#(#nodes),*], edges: &[#(#edges),*], queues: &[#(#queues),*] }));
+        Some((slot, value))
+    }
+
+    pub(super) fn instruments_method(self) -> Option<TokenStream> {
+        let ty = self.instruments_type()?;
+        Some(quote! {
+            /// A handle to the profile, the trace and the taps.
+            pub fn instruments(&self) -> #ty { self.instruments.get().clone() }
+        })
+    }
+
+    pub(super) fn instruments_type(self) -> Option<TokenStream> {
+        self.gauges.map(|_| self.names.item("dfc_runtime::Instruments"))
+    }
+
+    /// `code`, in an instrumented build.
+    pub(super) fn measured(self, code: TokenStream) -> Option<TokenStream> {
+        self.gauges.map(|_| code)
+    }
+
+    /// A routine's own reference to the instruments, which a splay's closure does not borrow.
+    pub(super) fn bind_meter(self) -> Option<TokenStream> {
+        let meter = self.names.own("meter");
+        self.measured(quote!(#[allow(unused_variables)] let #meter = self.meter;))
+    }
+
+    fn node_number(self, vertex: VertexId) -> Option<Literal> {
+        Some(Literal::usize_unsuffixed(self.gauges?.nodes[&*self.graph[vertex].name.text]))
+    }
+
+    pub(super) fn timed(self, vertex: VertexId, call: TokenStream) -> TokenStream {
+        let Some(node) = self.node_number(vertex) else { return call };
+        let is_firing = !self.graph[vertex].is_helper || matches!(self.graph.builtin(vertex), Some(Builtin::Close(_)));
+        let (meter, firings) = (self.names.own("meter"), number(is_firing.into()));
+        quote!(#meter.time(#node, #firings).during(#call))
+    }
+
+    /// The first statement of a splay's closure.
+    pub(super) fn pause(self) -> Option<TokenStream> {
+        let meter = self.names.own("meter");
+        self.measured(quote!(let _pause = #meter.pause();))
+    }
+
+    pub(super) fn count_failure(self, vertex: VertexId) -> Option<TokenStream> {
+        let (node, meter) = (self.node_number(vertex)?, self.names.own("meter"));
+        Some(quote!(#meter.failed(#node);))
+    }
+
+    pub(super) fn note_room(self, id: QueueId) -> Option<TokenStream> {
+        let (meter, number, queue) =
+            (self.names.own("meter"), Literal::usize_unsuffixed(id), self.store(Store::Queue(id)));
+        self.measured(quote!(#meter.queued(#number, #queue.room());))
+    }
+
+    pub(super) fn tap(self, edge: EdgeId, shown: &[VariableId]) -> Option<TokenStream> {
+        let number = Literal::usize_unsuffixed(self.gauges?.edges[&self.graph.arrow(edge)?.map(|name| &*name.text)]);
+        let fields = shown.iter().map(|&id| {
+            let (name, variable) = (&*self.plan.variables[id].field, &self.names.variables[id]);
+            quote!((#name, ::dfc_runtime::internal::Shown(&#variable).text()))
+        });
+        let meter = self.names.own("meter");
+        Some(quote!(if #meter.passes(#number) { #meter.show(#number, &[#(#fields),*]); }))
+    }
+}

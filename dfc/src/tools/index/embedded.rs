@@ -1,0 +1,107 @@
+//! The symbols that types and expressions name: constants, structs, conditions and guards.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use dfc_grammar::Rule;
+
+use super::{Index, Kind, segments, written};
+use crate::Source;
+use crate::diagnostic::Problems;
+use crate::expand::Parts;
+use crate::load::Span;
+use crate::parse::{Tree, statements, words};
+
+/// The constants, structs and conditions of each name.
+type Items<'s> = HashMap<&'s str, Vec<Span>>;
+
+impl Index {
+    pub(super) fn scan_embedded(&mut self, source: &Source, parts: &Parts) {
+        let mut items = Items::new();
+        for (&span, _) in
+            self.symbols.iter().filter(|(_, it)| matches!(it.kind, Kind::Constant | Kind::Record | Kind::Condition))
+        {
+            items.entry(written(source, span)).or_default().push(span);
+        }
+        for statement in (0..source.file_count()).flat_map(|file| statements(source, file, &mut Problems::default())) {
+            let (leaves, guards) = (statement.leaves(), self.guards_by_own_name(source, &statement));
+            let is_field = |(parent, leaf): &&(Rule, Tree<'_>)| {
+                leaf.rule() == Rule::name
+                    && matches!(parent, Rule::named_field | Rule::c_field | Rule::guard_use | Rule::key | Rule::value)
+            };
+            let fields: Vec<&str> =
+                leaves.iter().filter(is_field).map(|(_, leaf)| written(source, leaf.span())).collect();
+            for (parent, leaf) in &leaves {
+                let is_value = match leaf.rule() {
+                    Rule::expression | Rule::clause => true,
+                    Rule::rust_type | Rule::c_type | Rule::c_length | Rule::size | Rule::initial | Rule::partitions => {
+                        false
+                    }
+                    Rule::path if *parent == Rule::condition && statement.rule() == Rule::external => false,
+                    _ => continue,
+                };
+                for path in words(source, leaf.span()) {
+                    let mut places: Vec<Span> = segments(source, path).collect();
+                    places.reverse();
+                    let first = written(source, places[0]);
+                    match guards.get(first) {
+                        Some(&guard) if is_value => _ = self.uses.insert(places[0], guard),
+                        _ if is_value && fields.contains(&first) => {}
+                        _ => self.note_item(source, parts, &items, &places),
+                    }
+                }
+            }
+        }
+    }
+
+    /// A guard that is taken without `as` goes by its own name in its node's expressions.
+    fn guards_by_own_name<'s>(&self, source: &'s Source, statement: &Tree<'_>) -> HashMap<&'s str, Span> {
+        let uses = statement.find(Rule::inputs).into_iter().flat_map(|inputs| inputs.all(Rule::guard_use));
+        let names = uses
+            .filter(|it| it.find(Rule::as_keyword).is_none())
+            .filter_map(|it| segments(source, it.get(Rule::path).span()).next());
+        names.filter_map(|name| Some((written(source, name), *self.uses.get(&name)?))).collect()
+    }
+
+    /// `places` are the parts of `name`, `name.member` or `instance.Condition`.
+    fn note_item(&mut self, source: &Source, parts: &Parts, items: &Items<'_>, places: &[Span]) {
+        let block = self.block_at(places[0].start);
+        let named = |place: Span| {
+            items.get(written(source, place)).into_iter().flatten().map(|span| (*span, &self.symbols[span]))
+        };
+        let is_shared = |symbol: &super::Symbol| {
+            symbol.block.is_none_or(|block| {
+                symbol.kind != Kind::Condition && self.symbols.get(&block).is_some_and(|it| it.kind == Kind::Module)
+            })
+        };
+        let own = named(places[0])
+            .find(|(_, symbol)| symbol.block == block)
+            .or_else(|| named(places[0]).find(|(_, symbol)| is_shared(symbol)));
+        if let Some((symbol, _)) = own {
+            self.uses.insert(places[0], symbol);
+            return;
+        }
+        let ([.., before, last], here) = (places, block.map(|block| Rc::from(written(source, block)))) else { return };
+        let Some(owner) = parts.owner_at(&here, &source.text()[places[0].to(*before).range()]) else { return };
+        let condition = named(*last)
+            .find(|(_, symbol)| symbol.block.is_some_and(|block| written(source, block) == &*owner))
+            .map(|found| found.0);
+        self.uses.extend(condition.map(|condition| (*last, condition)));
+        let mut inside = block;
+        for &place in &places[..places.len() - 1] {
+            let fits = |(span, it): &(&Span, &super::Symbol)| {
+                written(source, **span) == written(source, place) && matches!(it.kind, Kind::Instance | Kind::Plugin)
+            };
+            let mut candidates = self.symbols.iter().filter(fits);
+            let found = candidates
+                .clone()
+                .find(|(_, it)| it.block == inside)
+                .or_else(|| candidates.find(|(_, it)| it.block.is_none()))
+                .map(|found| *found.0);
+            self.uses.extend(found.map(|symbol| (place, symbol)));
+            let module = parts.owner_at(&here, &source.text()[places[0].to(place).range()]);
+            inside =
+                parts.traits.iter().find(|part| Some(&part.name.text) == module.as_ref()).map(|part| part.name.span);
+        }
+    }
+}

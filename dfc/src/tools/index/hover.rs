@@ -1,0 +1,116 @@
+//! What is shown for a symbol under the pointer.
+
+use std::collections::BTreeMap;
+
+use super::{Index, segments};
+use crate::check::Checked;
+use crate::graph::{Graph, VertexId};
+use crate::load::Span;
+use crate::resolve::{Builtin, Field, names};
+use crate::schedule::Schedule;
+use crate::{Source, emit};
+
+/// A module can have thousands of instances.
+const MOST_RATES: usize = 8;
+
+impl Index {
+    pub(super) fn describe(&mut self, source: &Source, graph: &Graph, proof: Option<(&Checked, &Schedule)>) {
+        let (program, mut copies) = (&graph.program, BTreeMap::<Span, Vec<VertexId>>::new());
+        for (index, node) in program.nodes.iter().enumerate().filter(|(_, node)| !node.name.text.starts_with("final "))
+        {
+            copies
+                .entry(segments(source, node.name.span).next().unwrap_or_default())
+                .or_default()
+                .push(VertexId::new(index));
+        }
+        for (symbol, vertices) in copies {
+            let (vertex, list) = (vertices[0], |fields: &mut dyn Iterator<Item = &Field>| {
+                fields.map(Field::describe).collect::<Vec<_>>().join(", ")
+            });
+            let (code, docs) = match graph.function(vertex).map(|function| (function, function.builtin)) {
+                Some((_, Some(Builtin::Update(id)))) => {
+                    let aggregate = &program.aggregates[id];
+                    (
+                        format!(
+                            "struct {} {{ {} }}",
+                            names::values(&aggregate.name.text),
+                            list(&mut aggregate.values.iter().map(|value| &value.0))
+                        ),
+                        &aggregate.docs[..],
+                    )
+                }
+                Some((door, _)) if door.is_bare_door() => (
+                    format!(
+                        "fn {}(&mut self, {})",
+                        names::door(&graph[vertex].name.text),
+                        list(&mut door.outputs.iter())
+                    ),
+                    &door.docs[..],
+                ),
+                Some((function, _)) => (emit::signature(program, function), &function.docs[..]),
+                None => (format!("// `{}` only routes, so it has no function.", graph[vertex].name.local()), &[][..]),
+            };
+            let rates = vertices
+                .iter()
+                .take(MOST_RATES)
+                .filter_map(|&vertex| Some(format!("`{}` {}", graph[vertex].name, rate(graph, vertex, proof?))));
+            self.hovers.insert(symbol, markdown(&code, docs, rates));
+        }
+        let constants = program
+            .scope
+            .constants
+            .iter()
+            .map(|it| (&it.name, format!("const {}: usize = {};", it.name, it.value), &it.docs[..]));
+        let records = program.records.iter().map(|it| {
+            let fields: Vec<String> = it.fields.iter().map(|(_, field)| field.describe()).collect();
+            (&it.name, format!("struct {} {{ {} }}", it.name, fields.join(", ")), &it.docs[..])
+        });
+        let conditions = program.conditions.iter().map(|it| {
+            let inputs =
+                it.inputs.iter().map(|input| format!(", {}: {}", input.name, input.ty)).collect::<Vec<_>>().concat();
+            (&it.name, format!("fn {}(&self{inputs}) -> bool", names::method(&it.name.text)), &it.docs[..])
+        });
+        let guards = program.guards.iter().map(|it| (&it.name, it.describe(), &it.docs[..]));
+        let states = program.states.iter().filter_map(|it| {
+            let ty = it.partitions.map_or(it.ty()?.to_string(), |count| {
+                format!("[{}; {count}]", it.ty().map(ToString::to_string).unwrap_or_default())
+            });
+            Some((&it.name, format!("pub {}: {ty}", names::state_field(&it.name.text)), &[][..]))
+        });
+        for (name, code, docs) in constants.chain(records).chain(conditions).chain(guards).chain(states) {
+            let symbol = self
+                .uses
+                .range(name.span..)
+                .next()
+                .filter(|(place, _)| place.end <= name.span.end)
+                .map(|(_, &symbol)| symbol);
+            let symbol = symbol.or(self.uses.contains_key(&name.span).then_some(name.span));
+            self.hovers.extend(symbol.map(|symbol| (symbol, markdown(&code, docs, std::iter::empty()))));
+        }
+    }
+}
+
+fn rate(graph: &Graph, vertex: VertexId, (checked, schedule): (&Checked, &Schedule)) -> String {
+    let firings = match schedule.repetitions[vertex.index()] {
+        _ if !graph.is_reached(vertex) => "never fires".to_owned(),
+        Some(0) => "fires only at the start or the end".to_owned(),
+        Some(1) => "fires once in a period".to_owned(),
+        Some(count) => format!("fires {count} times in a period"),
+        None => "fires as often as the data says".to_owned(),
+    };
+    let queues = checked.queues.of(vertex).map(|id| {
+        format!(" The queue of `{}` holds {} elements.", checked.queues[id].field(), schedule.capacities[id])
+    });
+    format!("{firings}.{}", queues.collect::<Vec<_>>().concat())
+}
+
+/// The fence is longer than any in `code`, so that stays text.
+fn markdown(code: &str, docs: &[String], rates: impl Iterator<Item = String>) -> String {
+    let fence = "`".repeat(3 + code.matches('`').count());
+    let docs = docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n");
+    let parts = [format!("{fence}rust\n{code}\n{fence}")]
+        .into_iter()
+        .chain(rates)
+        .chain(Some(docs).filter(|docs| !docs.is_empty()));
+    parts.collect::<Vec<_>>().join("\n\n")
+}

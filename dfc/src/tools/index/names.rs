@@ -1,0 +1,153 @@
+//! The symbols that statements declare and name.
+
+use std::collections::HashMap;
+
+use dfc_grammar::Rule;
+
+use super::{Index, Kind, segments, written};
+use crate::Source;
+use crate::diagnostic::Problems;
+use crate::expand::{Expanded, each_name, external_name};
+use crate::load::Span;
+use crate::parse::ast::{External, File, Name, Role, Wiring};
+use crate::parse::statements;
+
+/// By the block that declares it and its own name: the place of each instance. A plugin counts as one of the flow.
+pub type Instances = HashMap<(Option<String>, String), Span>;
+
+impl Index {
+    /// What has one name for all copies of its block.
+    pub(super) fn declare(&mut self, source: &Source, file: &File) -> Instances {
+        self.find_blocks(source);
+        let modules: HashMap<&str, Span> =
+            file.modules.iter().map(|module| (&*module.name.text, module.name.span)).collect();
+        let mut instances = Instances::new();
+        file.modules.iter().for_each(|module| _ = self.add(Kind::Module, module.name.span));
+        for plugin in &file.plugins {
+            self.add(Kind::Plugin, plugin.name.span);
+            instances.insert((None, plugin.name.to_string()), plugin.name.span);
+        }
+        let blocks = file.modules.iter().chain(&file.plugins).map(|block| (Some(&block.name), &block.body));
+        for (owner, body) in blocks.chain([(None, file)]) {
+            let declared = (body.constants.iter().map(|it| (Kind::Constant, &it.name)))
+                .chain(body.records.iter().map(|it| (Kind::Record, &it.name)))
+                .chain(body.conditions.iter().map(|it| (Kind::Condition, &it.name)))
+                .chain(body.instances.iter().map(|it| (Kind::Instance, &it.name)));
+            declared.for_each(|(kind, name)| self.add(kind, name.span).block = owner.map(|owner| owner.span));
+            instances.extend(
+                body.instances.iter().map(|it| ((owner.map(ToString::to_string), it.name.to_string()), it.name.span)),
+            );
+            let externals = body
+                .externals
+                .iter()
+                .filter_map(|it| if let External::Instance(instance) = it { Some(instance) } else { None });
+            self.uses.extend(
+                body.instances
+                    .iter()
+                    .chain(externals)
+                    .filter_map(|it| Some((it.module.span, *modules.get(&*it.module.text)?))),
+            );
+            self.uses.extend(
+                body.depends.iter().filter_map(|name| Some((name.span, *instances.get(&(None, name.to_string()))?))),
+            );
+            let fields = body
+                .nodes
+                .iter()
+                .flat_map(|node| node.inputs.iter().chain(&node.outputs))
+                .filter(|field| !matches!(field.role, Role::State));
+            let values = body.aggregates.iter().flat_map(|it| it.keys.iter().chain(&it.values)).map(|it| &it.name);
+            self.fields.extend(fields.filter_map(|field| field.name.as_ref()).chain(values).map(ToString::to_string));
+        }
+        instances
+    }
+
+    fn find_blocks(&mut self, source: &Source) {
+        for file in 0..source.file_count() {
+            let mut open = Vec::new();
+            for statement in statements(source, file, &mut Problems::default()) {
+                match statement.rule() {
+                    Rule::module | Rule::plugin => {
+                        open.push(self.blocks.len());
+                        self.blocks.push((
+                            Span { end: source.span(file).end + 1, ..statement.span() },
+                            statement.get(Rule::name).span(),
+                        ));
+                    }
+                    Rule::block_end => {
+                        open.pop().into_iter().for_each(|block| self.blocks[block].0.end = statement.span().end);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Nodes, guards and states, whose names are whole by now.
+    pub(super) fn connect(
+        &mut self,
+        source: &Source,
+        Expanded { file, parts, shares }: &Expanded,
+        instances: &Instances,
+    ) {
+        let blocks = parts.traits.iter().map(|part| (&part.name.text, part.name.span)).collect::<HashMap<_, _>>();
+        self.prefixes
+            .extend(parts.owners.iter().filter_map(|(prefix, owner)| Some((*blocks.get(owner)?, prefix.clone()))));
+        let states = || {
+            file.nodes
+                .iter()
+                .flat_map(|node| &node.inputs)
+                .filter(|it| matches!(it.role, Role::State))
+                .flat_map(|it| &it.name)
+        };
+        let ruled = file.wiring.iter().filter_map(|it| if let Wiring::Rule(name, ..) = it { Some(name) } else { None });
+        let nodes = (file.nodes.iter().map(|it| &it.name))
+            .chain(file.aggregates.iter().map(|it| &it.name))
+            .chain(file.aliases.iter().map(|it| &it.name));
+        let declared = (nodes.chain(ruled).map(|name| (Kind::Node, name)))
+            .chain(file.guards.iter().map(|it| (Kind::Guard, &it.name)))
+            .chain(states().map(|name| (Kind::State, name)));
+        let mut known: HashMap<(u8, &str), Span> = HashMap::new();
+        for (kind, name) in declared {
+            known.entry((kind as u8, &name.text)).or_insert_with(|| {
+                let own = segments(source, name.span).next().unwrap_or(name.span);
+                self.add(kind, own).whole_names.push(name.to_string());
+                own
+            });
+        }
+
+        let mut used: Vec<(Kind, Name)> = states().map(|name| (Kind::State, name.clone())).collect();
+        each_name(&mut file.clone(), &mut |name, is_guard| {
+            used.push((if is_guard { Kind::Guard } else { Kind::Node }, name.clone()));
+        });
+        used.extend(shares.iter().flat_map(|(inner, outer)| [inner, outer]).map(|name| (Kind::Guard, name.clone())));
+        used.extend(file.externals.iter().filter_map(|external| {
+            let kind = match external {
+                External::Node(_) => Kind::Node,
+                External::Guard(_) => Kind::Guard,
+                External::Instance(_) => Kind::Instance,
+                External::Condition(_) => return None,
+            };
+            Some((kind, external_name(external).clone()))
+        }));
+        let instance = |whole: &str| {
+            let (outer, local) =
+                whole.rsplit_once('.').map_or((None, whole), |(outer, local)| (parts.owners.get(outer), local));
+            instances.get(&(outer.map(ToString::to_string), local.to_owned())).copied()
+        };
+        for (kind, name) in used {
+            let outer = std::iter::successors(Some(&*name.text), |whole| Some(whole.rsplit_once('.')?.0));
+            for (depth, (place, whole)) in segments(source, name.span).zip(outer).enumerate() {
+                let symbol = if depth == 0 && kind != Kind::Instance {
+                    known.get(&(kind as u8, whole)).copied()
+                } else {
+                    instance(whole)
+                };
+                self.uses.extend(
+                    symbol
+                        .filter(|&symbol| written(source, symbol) == written(source, place))
+                        .map(|symbol| (place, symbol)),
+                );
+            }
+        }
+    }
+}

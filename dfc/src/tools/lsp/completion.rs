@@ -1,0 +1,122 @@
+//! What could be written at the cursor. The statement there rarely parses, so its tokens decide.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::protocol::{At, Refusal, range};
+use super::workspace::Workspace;
+use crate::load::Span;
+use crate::tools::index::Kind;
+use crate::{Source, parse};
+
+/// The protocol's numbers for the kinds of item.
+const FIELD: u8 = 5;
+const KEYWORD: u8 = 14;
+
+const DECLARATIONS: [&str; 9] =
+    ["node", "Node", "aggregate", "condition", "struct", "exclusive", "readwrite", "pool", "free"];
+
+/// The kinds of symbol, whether fields, and the keywords.
+type Wanted = (&'static [Kind], bool, &'static [&'static str]);
+
+pub fn complete(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
+    let (flow, Some(offset)) = workspace.place(at)? else { return Ok(Value::Null) };
+    let before = &flow.source.text()[flow.source.span(flow.source.file_at(offset)).start..offset];
+    let before = before.trim_end_matches(|c: char| {
+        c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace()
+    });
+    let typed = Span { start: flow.source.span(flow.source.file_at(offset)).start + before.len(), end: offset };
+    // In a comment, a mark at the cursor is no token.
+    let marked = Source::new("", &format!("{before}§ */"));
+    let tokens: Vec<&str> = parse::tokens(&marked).collect();
+    let Some(tokens) = tokens.strip_suffix(&["§", "*", "/"]) else { return Ok(json!([])) };
+
+    let (kinds, has_fields, keywords) = wanted(statement(tokens));
+    let symbols = flow
+        .index
+        .visible(&flow.source, offset)
+        .filter(|(_, kind)| kinds.contains(kind))
+        .map(|(name, kind)| (name, number(kind)));
+    let fields = flow.index.fields.iter().filter(|_| has_fields).map(|field| (field.clone(), FIELD));
+    let items: BTreeMap<String, u8> =
+        keywords.iter().map(|&word| (word.to_owned(), KEYWORD)).chain(fields).chain(symbols).collect();
+    let place = range(&flow.source.locate(typed));
+    Ok(items
+        .into_iter()
+        .map(|(name, kind)| json!({ "label": name, "kind": kind, "textEdit": { "range": place, "newText": name } }))
+        .collect())
+}
+
+/// The tokens since the last statement ended.
+fn statement<'t, 's>(tokens: &'t [&'s str]) -> &'t [&'s str] {
+    let (mut start, mut brackets) = (0, 0_usize);
+    for (index, token) in tokens.iter().enumerate() {
+        let is_statement_end = match *token {
+            "[" | "]" => {
+                brackets = if *token == "[" { brackets + 1 } else { brackets.saturating_sub(1) };
+                false
+            }
+            ";" => brackets == 0,
+            "}" => tokens[start..index].contains(&"struct"),
+            "begin" => matches!(tokens[start], "module" | "plugin" | "static"),
+            "end" => index == start,
+            "df" | "flux" => tokens[start] == "include",
+            _ => false,
+        };
+        start = if is_statement_end { index + 1 } else { start };
+    }
+    &tokens[start..]
+}
+
+fn wanted(tokens: &[&str]) -> Wanted {
+    const TYPES: Wanted = (
+        &[Kind::Record, Kind::Constant],
+        false,
+        &["String", "VArray", "Region", "Vec", "bool", "f32", "f64", "i32", "i64", "str", "u8", "u32", "u64", "usize"],
+    );
+    const VALUES: &[Kind] = &[Kind::Condition, Kind::Constant];
+    let tokens = tokens.strip_prefix(&["external"]).unwrap_or(tokens);
+    let depth = |pair: [&str; 2]| pair.map(|bracket| tokens.iter().filter(|&&token| token == bracket).count());
+    let is_inside = |pair| depth(pair)[0] > depth(pair)[1];
+    let item = tokens.rsplit(|token| [",", "(", "{"].contains(token)).next().unwrap_or_default();
+    match tokens {
+        [] => (&[Kind::Node], false, &parse::KEYWORDS),
+        ["instance"] => (&[Kind::Module], false, &[]),
+        ["depends", ..] => (&[Kind::Plugin], false, &[]),
+        ["instance" | "precedence", ..] => (&[Kind::Guard], false, &["where"]),
+        ["handle"] => (&[], false, &["error"]),
+        ["const", ..] => (&[Kind::Constant], false, &[]),
+        ["use" | "include" | "module" | "plugin", ..] => (&[], false, &[]),
+        ["shuffle", _, ..] if is_inside(["(", ")"]) => (VALUES, true, &[]),
+        ["shuffle", .., last] if *last != "." && tokens.len() > 1 => {
+            (&[Kind::Constant], false, &["by", "hash", "into", "persist", "range"])
+        }
+        ["node", _, "="] => (&[Kind::Node], false, &[]),
+        ["node" | "Node"] => (&[], false, &["abstract", "detached", "join", "sharded"]),
+        [first, ..] if DECLARATIONS.contains(first) => match item {
+            ["state"] => (&[Kind::State], false, &[]),
+            ["guard"] => (&[Kind::Guard], false, &[]),
+            _ if *first == "aggregate" && item.ends_with(&["="]) => {
+                (VALUES, true, &["converged", "count", "ewma", "max", "mean", "min", "quantile", "sum", "variance"])
+            }
+            _ if item.contains(&"if") => (VALUES, true, &[]),
+            _ if item.contains(&":") && !item.contains(&")") || item.contains(&"!") => TYPES,
+            _ if is_inside(["(", ")"]) => (&[], true, &["gather", "guard", "state", "stream"]),
+            _ if *first == "aggregate" => (&[], true, &["by", "last", "until"]),
+            _ => (&[], false, &["eager", "splay"]),
+        },
+        _ if is_inside(["[", "]"]) => (VALUES, true, &[]),
+        _ => (&[Kind::Node], false, &["drop"]),
+    }
+}
+
+fn number(kind: Kind) -> u8 {
+    match kind {
+        Kind::Node | Kind::Condition => 3,
+        Kind::Guard | Kind::State => 6,
+        Kind::Module | Kind::Plugin | Kind::Instance => 9,
+        Kind::Constant => 21,
+        Kind::Record => 22,
+    }
+}

@@ -1,0 +1,183 @@
+//! The answers about one file, or one name in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use dfc_grammar::{FlowParser, Rule};
+use pest::Parser;
+use serde_json::{Map, Value, json};
+
+use super::protocol::{At, Changed, Refusal, path_of, range};
+use super::workspace::{Flow, Workspace};
+use crate::load::{Span, real_path};
+use crate::{Diagnostics, Error, Location, Message};
+
+pub fn diagnostics(workspace: &mut Workspace, uri: &str) -> Vec<Value> {
+    let start = json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 0, "character": 0 } });
+    let (path, entry) = (
+        path_of(uri),
+        |range: &Value, is_error: bool, text: String, related: Vec<Value>| json!({ "range": range, "severity": if is_error { 1 } else { 2 }, "source": "dfc", "message": text, "relatedInformation": related }),
+    );
+    let messages: Vec<Message> = match workspace.text(uri).is_some().then(|| workspace.flow_of(&path)) {
+        None => return Vec::new(),
+        Some(Ok(flow)) => flow.diagnostics.messages().collect(),
+        Some(Err(Error::Flow(diagnostics))) => diagnostics.messages().collect(),
+        Some(Err(error)) => return vec![entry(&start, true, error.to_string(), Vec::new())],
+    };
+    let is_root = workspace.roots(&path) == [path.clone()];
+    let convert = |Message { is_error, text, labels, notes, helps, .. }: Message| {
+        let here = labels.iter().find(|label| real_path(Path::new(&label.location.file)) == path);
+        // An error in an included file would otherwise go unseen until that is opened.
+        let place = here
+            .map(|label| range(&label.location))
+            .or_else(|| (is_root && (is_error || labels.is_empty())).then(|| start.clone()))?;
+        let related = labels.iter().filter(|label| here.is_none_or(|here| here.location != label.location));
+        let related = related.map(|label| json!({ "location": location(workspace, &label.location), "message": if label.text.is_empty() { "here" } else { &label.text } }));
+        let more = here.map(|label| label.text.clone()).filter(|text| !text.is_empty()).into_iter();
+        let more = more
+            .chain(notes.iter().map(|note| format!("note: {note}")))
+            .chain(helps.iter().map(|help| format!("help: {help}")));
+        Some(entry(&place, is_error, [text].into_iter().chain(more).collect::<Vec<_>>().join("\n"), related.collect()))
+    };
+    messages.into_iter().filter_map(convert).collect()
+}
+
+fn location(workspace: &Workspace, place: &Location) -> Value {
+    json!({ "uri": workspace.uri(&place.file), "range": range(place) })
+}
+
+/// The name under the cursor, and the place of its declaration.
+type Found = Option<(Rc<Flow>, Span, Span)>;
+
+fn find(workspace: &mut Workspace, at: &At) -> Result<Found, Refusal> {
+    let (flow, offset) = workspace.place(at)?;
+    Ok(offset.and_then(|offset| flow.index.at(offset)).map(|(place, symbol)| (flow, place, symbol)))
+}
+
+pub fn definition(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
+    let (flow, offset) = workspace.place(at)?;
+    let declared = offset
+        .and_then(|offset| flow.index.at(offset).map(|found| found.1).or_else(|| flow.source.included_at(offset)));
+    Ok(declared.map(|span| location(workspace, &flow.source.locate(span))).into())
+}
+
+pub fn hover(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
+    let hover = find(workspace, at)?.and_then(|(flow, place, symbol)| {
+        Some(json!({ "contents": { "kind": "markdown", "value": flow.index.hovers.get(&symbol)? }, "range": range(&flow.source.locate(place)) }))
+    });
+    Ok(hover.into())
+}
+
+/// A flow's own file, the flow, and the places in it that name a symbol.
+type Places = (PathBuf, Rc<Flow>, Vec<Span>);
+
+/// For every flow that has the file of the declaration.
+fn all_places(workspace: &mut Workspace, declared: &Location) -> Result<Vec<Places>, Refusal> {
+    let (path, mut all) = (real_path(Path::new(&declared.file)), Vec::new());
+    // A change that is not saved may have added an include.
+    workspace.forget_files();
+    for root in workspace.roots(&path) {
+        let flow = workspace.flow(&root)?;
+        let offset = flow
+            .name_of(&path)
+            .and_then(|name| flow.source.offset(&name, declared.start.line - 1, declared.start.utf16_column - 1));
+        let places = offset
+            .and_then(|offset| flow.index.at(offset))
+            .into_iter()
+            .flat_map(|(_, symbol)| flow.index.places_of(symbol))
+            .collect();
+        all.push((root, flow, places));
+    }
+    Ok(all)
+}
+
+fn located(flow: &Flow, span: Span) -> Location {
+    let place = flow.source.locate(span);
+    Location { file: real_path(Path::new(&place.file)).display().to_string(), ..place }
+}
+
+pub fn references(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
+    let Some((flow, _, symbol)) = find(workspace, at)? else { return Ok(Value::Null) };
+    let declared = located(&flow, symbol);
+    let flows = all_places(workspace, &declared)?;
+    let places: BTreeSet<Location> =
+        flows.iter().flat_map(|(_, flow, places)| places.iter().map(|&span| located(flow, span))).collect();
+    Ok(places
+        .iter()
+        .filter(|&place| at.context.include_declaration || *place != declared)
+        .map(|place| location(workspace, place))
+        .collect())
+}
+
+const NOT_RENAMED: &str =
+    "dfc renames nodes, states, guards, conditions, constants, structs, modules, plugins and instances";
+
+pub fn prepare_rename(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
+    find(workspace, at)?
+        .map(|(flow, place, _)| range(&flow.source.locate(place)))
+        .ok_or_else(|| Refusal::new(NOT_RENAMED))
+}
+
+pub fn rename(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
+    let ((flow, _, symbol), name) =
+        (find(workspace, at)?.ok_or_else(|| Refusal::new(NOT_RENAMED))?, at.new_name.trim());
+    if !FlowParser::parse(Rule::name, name).is_ok_and(|pairs| pairs.as_str() == name) {
+        return Err(Refusal::new(format!("`{name}` is not a name")));
+    }
+    let mut edits = BTreeSet::new();
+    for (root, flow, places) in all_places(workspace, &located(&flow, symbol))? {
+        check_rename(&flow, &workspace.analyse(&root, &renamed(&flow, &places, name))?, name)?;
+        edits.extend(places.iter().map(|&span| located(&flow, span)));
+    }
+    let mut changes: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    edits.iter().for_each(|place| {
+        changes.entry(workspace.uri(&place.file)).or_default().push(json!({ "range": range(place), "newText": name }));
+    });
+    Ok(json!({ "changes": changes.into_iter().map(|(uri, edits)| (uri, edits.into())).collect::<Map<_, _>>() }))
+}
+
+/// The text of each file of `flow`, with `name` at `places`.
+fn renamed(flow: &Flow, places: &[Span], name: &str) -> Vec<(PathBuf, String)> {
+    let files = flow.source.paths().enumerate().map(|(file, path)| {
+        let whole = flow.source.span(file);
+        let mut text = flow.source.text()[whole.range()].to_owned();
+        for place in places.iter().rev().filter(|place| whole.range().contains(&place.start)) {
+            text.replace_range(place.start - whole.start..place.end - whole.start, name);
+        }
+        (path.to_owned(), text)
+    });
+    files.collect()
+}
+
+/// The flow must mean the same afterwards: it has no new error, and each name still stands for what it did.
+fn check_rename(before: &Flow, after: &Flow, name: &str) -> Result<(), Refusal> {
+    let errors = |diagnostics: &Diagnostics| {
+        diagnostics.messages().filter(|message| message.is_error).map(|message| message.text).collect::<Vec<_>>()
+    };
+    let (old, new) = (errors(&before.diagnostics), errors(&after.diagnostics));
+    // One that has the name in it is the cause, and the others follow from it.
+    let cause = new.iter().filter(|error| !old.contains(error)).min_by_key(|error| !error.contains(name));
+    if let Some(error) = cause.filter(|_| new.len() > old.len()) {
+        return Err(Refusal::new(format!("with that name, {error}")));
+    }
+    let shape = |flow: &Flow| {
+        let numbers: BTreeMap<Span, usize> = flow.index.symbols.keys().copied().zip(0..).collect();
+        flow.index.uses.values().map(|symbol| numbers.get(symbol).copied()).collect::<Vec<_>>()
+    };
+    if old.is_empty() && shape(before) != shape(after) {
+        return Err(Refusal::new(format!("`{name}` has a meaning in this flow already")));
+    }
+    Ok(())
+}
+
+/// A file that does not parse is left as it is.
+pub fn formatting(workspace: &Workspace, Changed { text_document, .. }: &Changed) -> Value {
+    let edits = workspace.text(&text_document.uri).and_then(|text| {
+        let formatted = crate::tools::format("", text).ok()?;
+        let end = json!({ "line": text.replace("\r\n", "\n").matches(['\n', '\r']).count() + 1, "character": 0 });
+        let edit = json!({ "range": { "start": { "line": 0, "character": 0 }, "end": end }, "newText": formatted });
+        Some((formatted != text).then_some(edit).into_iter().collect::<Value>())
+    });
+    edits.into()
+}

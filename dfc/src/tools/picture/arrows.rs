@@ -1,0 +1,144 @@
+//! An arrow for each way from one box to another. The vertices that the compiler has added only label it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::boxes::Proof;
+use super::{Arrow, ArrowKind, Node, Picture, Shape, short};
+use crate::Source;
+use crate::graph::{AFTER, EdgeId, FAILURE, Graph, Kind, NEXT, VertexId};
+use crate::load::Span;
+use crate::resolve::{Builtin, Function};
+
+struct Tracer<'a> {
+    source: &'a Source,
+    graph: &'a Graph,
+    proof: Option<Proof<'a>>,
+    numbers: &'a HashMap<VertexId, usize>,
+}
+
+pub fn add(
+    picture: &mut Picture,
+    source: &Source,
+    graph: &Graph,
+    proof: Option<Proof<'_>>,
+    numbers: &HashMap<VertexId, usize>,
+) {
+    let tracer = Tracer { source, graph, proof, numbers };
+    for (&vertex, &number) in graph.order.iter().filter_map(|vertex| numbers.get_key_value(vertex)) {
+        let blank = Arrow {
+            ends: [number; 2],
+            kind: ArrowKind::Plain,
+            label: Vec::new(),
+            goes_back: false,
+            span: Span::default(),
+            is_faulty: false,
+            is_hot: false,
+        };
+        let (mut pending, mut seen) = (vec![(vertex, blank)], HashSet::new());
+        while let Some((at, arrow)) = pending.pop() {
+            for exit in (0..graph[at].exits.len()).filter(|&exit| tracer.is_drawn(at, exit)) {
+                let (arrow, edges) = (tracer.leave(at, exit, arrow.clone()), &graph[at].exits[exit].edges);
+                let is_choice = matches!(graph[at].kind, Kind::Choice(_));
+                if let Some(span) = graph[at].exits[exit]
+                    .written
+                    .filter(|_| edges.is_empty() && (is_choice || arrow.kind == ArrowKind::Failure))
+                {
+                    picture.arrows.push(Arrow { ends: [number, picture.boxes.len()], span, ..arrow.clone() });
+                    picture.boxes.push(Node {
+                        name: "drop".to_owned(),
+                        shape: Shape::Drop,
+                        frame: picture.boxes[number].frame,
+                        ..Node::default()
+                    });
+                }
+                for &edge in edges {
+                    let (target, arrow) = tracer.follow(edge, arrow.clone());
+                    match numbers.get(&target) {
+                        _ if !seen.insert((target, arrow.kind, arrow.label.clone())) => {}
+                        Some(&end) => {
+                            let fields = tracer.fields(vertex, target).filter(|_| arrow.kind != ArrowKind::Failure);
+                            picture.arrows.push(Arrow {
+                                ends: [number, end],
+                                label: fields.into_iter().chain(arrow.label).collect(),
+                                ..arrow
+                            });
+                        }
+                        None if graph[target].is_helper => pending.push((target, arrow)),
+                        None => {}
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Tracer<'_> {
+    /// A gather's way back from its splay is no arrow of the flow, and a keyed join's table has its node's handler.
+    fn is_drawn(&self, vertex: VertexId, exit: usize) -> bool {
+        let is_choice = matches!(self.graph[vertex].kind, Kind::Choice(_));
+        is_choice || exit == NEXT || exit != AFTER && self.numbers.contains_key(&vertex)
+    }
+
+    fn leave(&self, vertex: VertexId, exit: usize, mut arrow: Arrow) -> Arrow {
+        let graph = self.graph;
+        match (&graph[vertex].kind, graph.function(vertex)) {
+            (Kind::Choice(lines), _) => arrow
+                .label
+                .push(lines.get(exit).map_or("[*]".to_owned(), |line| short(&self.source.text()[line.span.range()]))),
+            (Kind::Unpack { .. }, _) => arrow.kind = ArrowKind::Splay,
+            (_, Some(function)) if graph[vertex].is_helper => {
+                if let Some(Builtin::Close(_)) = function.builtin {
+                    arrow.label.push("until".to_owned());
+                }
+            }
+            (_, Some(_)) if exit == FAILURE => {
+                (arrow.kind, arrow.label) = (ArrowKind::Failure, vec!["error".to_owned()]);
+            }
+            (_, Some(function)) => {
+                arrow.kind = if function.splay.is_some() { ArrowKind::Splay } else { ArrowKind::Plain };
+            }
+            _ => {}
+        }
+        arrow
+    }
+
+    /// What `from` gives that `to` takes, or else all that it gives.
+    fn fields(&self, from: VertexId, to: VertexId) -> Option<String> {
+        let giver = self.graph.function(from)?;
+        let given: Vec<&str> =
+            giver.outputs.iter().map(|output| &*output.name).filter(|name| !name.contains(' ')).collect();
+        let taken = self.graph.function(to).into_iter().flat_map(Function::fields).map(|input| &*input.name);
+        let taken: Vec<&str> = taken.filter(|name| given.contains(name) || giver.passes(name)).collect();
+        Some(if taken.is_empty() { given } else { taken })
+            .filter(|names| !names.is_empty())
+            .map(|names| short(&names.join(", ")))
+    }
+
+    /// The vertex that an event on `edge` gets to next.
+    fn follow(&self, edge: EdgeId, mut arrow: Arrow) -> (VertexId, Arrow) {
+        let (graph, target) = (self.graph, self.graph.target(edge));
+        arrow.goes_back |= graph.goes_back(edge) && graph.is_reached(target);
+        if arrow.span == Span::default() || graph.arrow(edge).is_some() {
+            arrow.span = graph[edge].span;
+        }
+        if let Some((checked, schedule)) = self.proof {
+            for id in checked
+                .queues
+                .of(target)
+                .filter(|&id| checked.queues[id].supplies.iter().any(|supply| supply.edge == edge))
+            {
+                let delay = Some(checked.queues[id].stream.delay)
+                    .filter(|&delay| delay > 0)
+                    .map(|delay| format!(", delay {delay}"));
+                arrow.label.push(format!("queue of {}{}", schedule.capacities[id], delay.unwrap_or_default()));
+            }
+        }
+        let (word, node) = match (&graph[target].kind, graph.builtin(target)) {
+            (&Kind::Collect(id), _) => ("gathered", graph.gathers[id].node),
+            (_, Some(Builtin::Spill(id))) => ("persisted", graph.persistence.spools[id].node),
+            _ => return (target, arrow),
+        };
+        arrow.label.push(word.to_owned());
+        (node, arrow)
+    }
+}

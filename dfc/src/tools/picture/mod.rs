@@ -1,0 +1,203 @@
+//! A flow as boxes and arrows, and the formats that show them.
+
+mod arrows;
+mod boxes;
+mod layout;
+mod profile;
+mod report;
+mod svg;
+mod text;
+
+use crate::compiler::{Milestone, on_large_stack};
+use crate::diagnostic::Problems;
+use crate::graph::Graph;
+use crate::load::Span;
+use crate::{Compiler, Diagnostics, Error, Explanation, Source, StageInfo};
+
+/// What `dfc graph` writes.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// A picture
+    Svg,
+    /// For Graphviz
+    Dot,
+    /// For Markdown pages
+    Mermaid,
+    /// A page with the picture and a profile
+    Html,
+}
+
+/// All that is drawn of a flow, which may be faulty.
+#[derive(Default)]
+pub struct Picture {
+    name: String,
+    boxes: Vec<Node>,
+    arrows: Vec<Arrow>,
+    /// The instances and plugins, each after the one that it is in.
+    frames: Vec<Frame>,
+    stages: Vec<StageInfo>,
+    /// Each error's first line.
+    faults: Vec<String>,
+}
+
+#[derive(Default)]
+struct Node {
+    /// With the dots of its instance.
+    name: String,
+    shape: Shape,
+    /// The lines under its name.
+    details: Vec<String>,
+    tooltip: String,
+    frame: Option<usize>,
+    fill: Option<String>,
+    /// The places that are its own, and whether an error points to one.
+    spans: Vec<Span>,
+    is_faulty: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Shape {
+    #[default]
+    Plain,
+    Entry,
+    Splay,
+    Aggregate,
+    Choice,
+    Route,
+    Drop,
+}
+
+#[derive(Clone)]
+struct Arrow {
+    ends: [usize; 2],
+    kind: ArrowKind,
+    label: Vec<String>,
+    goes_back: bool,
+    span: Span,
+    is_faulty: bool,
+    is_hot: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum ArrowKind {
+    Plain,
+    /// Any number of events for each firing.
+    Splay,
+    Failure,
+}
+
+struct Frame {
+    title: String,
+    outer: Option<usize>,
+}
+
+const STAGE_COLOURS: [&str; 8] =
+    ["#dbeafe", "#dcfce7", "#fef3c7", "#f3e8ff", "#cffafe", "#fce7f3", "#ecfccb", "#ffedd5"];
+
+impl Picture {
+    /// Also gives the flow's errors and warnings, and whether any is an error.
+    ///
+    /// # Errors
+    ///
+    /// If the flow is so faulty that it has no graph.
+    pub fn new(compiler: &Compiler, source: &Source) -> Result<(Self, Diagnostics, bool), Error> {
+        on_large_stack(|| {
+            let (mut picture, mut problems) = (None, Problems::default());
+            let analysis = compiler.analyse(source, &mut problems, &mut |milestone| match milestone {
+                Milestone::Wired(graph) => picture = Some(Self::of(source, graph, None)),
+                Milestone::Scheduled(checked, schedule) => {
+                    picture = Some(Self::of(source, &checked.graph, Some((checked, schedule))));
+                }
+                _ => {}
+            })?;
+            let Some(mut picture) = picture else { return Err(problems.finish(source).into()) };
+            problems.errors().for_each(|(message, spans)| picture.mark(source, message, &spans));
+            if let Some(Explanation { stages, cluster, .. }) =
+                analysis.as_ref().map(|analysis| Explanation::new(source, analysis))
+            {
+                picture.colour_stages(if stages.is_empty() { cluster } else { stages });
+            }
+            Ok((picture, problems.finish(source), analysis.is_none()))
+        })
+    }
+
+    /// The picture in `format`. `profile` is what an instrumented run has written, and only a page shows it.
+    ///
+    /// # Errors
+    ///
+    /// If the flow is too large to lay out, or the profile is not this flow's.
+    pub fn write(mut self, format: Format, profile: Option<&str>) -> Result<String, Error> {
+        match (format, profile) {
+            (Format::Html, Some(profile)) => report::page(&mut self, &profile::read(profile)?),
+            (Format::Html, None) => Err(Error::call("a page shows a profile: name one with --profile")),
+            (_, Some(_)) => Err(Error::call("a profile is shown on a page: write to a file that ends in .html")),
+            (Format::Svg, None) => svg::draw(&self),
+            (Format::Dot, None) => Ok(text::dot(&self)),
+            (Format::Mermaid, None) => Ok(text::mermaid(&self)),
+        }
+    }
+
+    /// Whether `text` is a picture that dfc has written, in any format.
+    #[must_use]
+    pub fn is_own(text: &str) -> bool {
+        text.lines().take(2).any(|line| line.contains(MARK))
+    }
+
+    fn of(source: &Source, graph: &Graph, proof: Option<boxes::Proof<'_>>) -> Self {
+        let mut picture = Self { name: printable(source.file_name()), ..Self::default() };
+        let numbers = boxes::add(&mut picture, source, graph, proof);
+        arrows::add(&mut picture, source, graph, proof, &numbers);
+        picture
+    }
+
+    fn mark(&mut self, source: &Source, message: &str, spans: &[Span]) {
+        let line = spans.first().map(|span| format!("line {}: ", source.line(span.start))).unwrap_or_default();
+        self.faults.push(printable(&format!("{line}{message}")));
+        if self.faults.len() > crate::limits::DIAGNOSTICS {
+            return;
+        }
+        let is_hit = |own: &Span| spans.iter().any(|span| own.start <= span.start && span.end <= own.end);
+        self.boxes.iter_mut().for_each(|node| node.is_faulty |= node.spans.iter().any(is_hit));
+        self.arrows.iter_mut().for_each(|arrow| arrow.is_faulty |= is_hit(&arrow.span));
+    }
+
+    fn colour_stages(&mut self, stages: Vec<StageInfo>) {
+        let numbered = stages
+            .iter()
+            .enumerate()
+            .flat_map(|(number, stage)| stage.nodes.iter().map(move |(name, _)| (&**name, number)));
+        let stage_of: std::collections::HashMap<&str, usize> = numbered.collect();
+        for node in &mut self.boxes {
+            let Some(&number) = stage_of.get(&*node.name) else { continue };
+            node.details.push(format!("stage {}, {}", number + 1, stages[number].kind));
+            node.fill = Some(STAGE_COLOURS[number % STAGE_COLOURS.len()].to_owned());
+        }
+        self.stages = stages;
+    }
+}
+
+impl Node {
+    /// Its name without that of its frame.
+    fn title(&self) -> String {
+        let (prefix, name) = self.name.strip_prefix("final ").map_or(("", &*self.name), |name| ("final ", name));
+        format!("{prefix}{}", if self.frame.is_some() { name.rsplit('.').next().unwrap_or(name) } else { name })
+    }
+}
+
+/// It is in one of the first two lines of every format.
+const MARK: &str = "Drawn by dfc";
+
+/// No format has a way to write control characters, and those that turn text round would garble what follows.
+fn printable(text: &str) -> String {
+    let is_hidden = |c: char| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    text.split_whitespace().collect::<Vec<_>>().join(" ").replace(is_hidden, "\u{fffd}")
+}
+
+/// A line of a label.
+fn short(text: &str) -> String {
+    const LONGEST: usize = 36;
+    let text = printable(text);
+    if text.chars().count() > LONGEST { text.chars().take(LONGEST - 1).chain(['…']).collect() } else { text }
+}

@@ -1,0 +1,52 @@
+use std::process::Command;
+
+use crate::{Folder, workspace};
+
+#[test]
+fn a_new_crate_runs_at_once() {
+    let folder = Folder::with_flow("");
+    let dfc = Command::new(env!("CARGO_BIN_EXE_dfc"))
+        .args(["new", "my-flow", "--path"])
+        .arg(workspace())
+        .current_dir(&folder.0)
+        .output()
+        .unwrap();
+    assert!(dfc.status.success());
+    // With the project's own versions, nothing has to be fetched.
+    folder.write("my-flow/Cargo.lock", std::fs::read(workspace().join("Cargo.lock")).unwrap());
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args(["run", "--offline", "--config", "profile.dev.debug=false", "--config", "profile.dev.incremental=false"])
+        .current_dir(folder.0.path().join("my-flow"));
+    let output = cargo.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/target")).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.stdout, b"skipped three: invalid digit found in string\nsum: 7\n", "{stderr}");
+    assert!(
+        !["warning", "clap", "graphlay", "lsp-server", "serde"].iter().any(|word| stderr.contains(word)),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn nothing_is_overwritten_and_a_url_stays_text() {
+    let folder = Folder::with_flow("mine");
+    folder.dfc(r#"new app --git https://example.com/a"b\c"#, 0);
+    assert!(folder.read("app/Cargo.toml").contains(r#"dfc-runtime = { git = "https://example.com/a\"b\\c" }"#));
+    folder.write("app/src/main.rs", "mine");
+    for call in [
+        "app --git https://example.com",
+        "flow.df --git https://example.com",
+        "other",
+        "other --path .",
+        "other --git nowhere",
+        "fn --git file:///",
+        "1st --git file:///",
+        "a\"b --git file:///",
+    ] {
+        folder.dfc(&format!("new {call}"), 2);
+    }
+    assert_eq!(
+        (folder.read("app/src/main.rs"), folder.read("flow.df"), folder.files()),
+        ("mine".into(), "mine".into(), 2)
+    );
+}
