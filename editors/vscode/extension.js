@@ -9,7 +9,11 @@ exports.activate = () => {
   client = new LanguageClient(
     "dfc",
     { command: path, args: ["lsp"] },
-    { documentSelector: [{ scheme: "file", language: "df" }], initializationOptions: { include, threads, cluster } },
+    {
+      documentSelector: [{ scheme: "file", language: "df" }],
+      initializationOptions: { include, threads, cluster },
+      synchronize: { fileEvents: workspace.createFileSystemWatcher("**/*.{df,flux}") },
+    },
   );
   return client.start();
 };

@@ -74,6 +74,7 @@ impl Reader<'_> {
                 Some(tree) => self.statement(&tree, docs, depth)?,
                 None => {
                     self.damage(start, offset);
+                    self.unended(&text[..offset], start);
                     self.syntax_errors += 1;
                 }
             }

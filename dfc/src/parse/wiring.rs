@@ -1,9 +1,10 @@
 //! Statements that wire nodes together.
 
-use dfc_grammar::Rule;
+use dfc_grammar::{FlowParser, Rule};
+use pest::Parser;
 
 use super::ast::{Chain, EntryKind, Spanned, Stage, Term, Tests, Wiring};
-use super::tree::Tree;
+use super::tree::{self, Tree};
 use super::{Reader, embedded};
 use crate::diagnostic::Diagnostic;
 
@@ -12,7 +13,6 @@ impl Reader<'_> {
         let names = || tree.all(Rule::path).map(|name| name.to_name());
         let body = || chain(&tree.get(Rule::chain));
         let wiring = match tree.rule() {
-            Rule::entry => Wiring::Chain(Some(entry_kind(&tree.get(Rule::entry_keyword))), body()),
             Rule::line => {
                 let tests = match tree.find(Rule::tests) {
                     Some(tests) => Some(self.tests(&tests)?),
@@ -26,10 +26,18 @@ impl Reader<'_> {
                 Wiring::Handle(names().collect(), body())
             }
             Rule::terminate => Wiring::Terminate(names().collect()),
-            _ => Wiring::Chain(None, body()),
+            _ => Wiring::Chain(tree.find(Rule::entry_keyword).as_ref().map(entry_kind), body()),
         };
         self.file.wiring.push(wiring);
         Some(())
+    }
+
+    /// Keeps the faulty statement at `start` if it lacks only its `;`. It ends where the text does.
+    pub(super) fn unended(&mut self, text: &str, start: usize) {
+        let pair = FlowParser::parse(Rule::unended, &text[start..]).ok().and_then(|mut pairs| pairs.next());
+        let is_whole =
+            |tree: &Tree<'_>| tree.text().contains("->") && tree::leading(text, tree.span().end).1 == text.len();
+        pair.map(|pair| Tree::new(pair, start)).filter(is_whole).and_then(|tree| self.wiring(&tree));
     }
 
     fn tests(&mut self, tree: &Tree<'_>) -> Option<Tests> {

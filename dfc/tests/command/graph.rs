@@ -97,6 +97,22 @@ fn a_faulty_flow_is_drawn_with_its_fault_marked() {
 }
 
 #[test]
+fn wiring_that_lacks_its_semicolon_is_drawn() {
+    let folder = Folder::with_flow("node A () => (); node B () => ();\nsource A -> B\nB -> C");
+    assert_eq!(folder.dfc("graph flow.df --format dot", 1).0.matches(" -> ").count(), 2);
+}
+
+#[test]
+fn where_many_arrows_are_long_the_longest_name_their_target() {
+    let nodes = (1..40).map(|n| format!("node N{n} () => () !; N{} -> N{n}; handle error N{n} -> Log;", n - 1));
+    let folder =
+        Folder::with_flow(nodes.collect::<Vec<_>>().concat() + "node N0 () => (); node Log () => (); source N0;");
+    let svg = folder.dfc("graph flow.df", 0).0;
+    assert_eq!(svg.matches("class=\"arrow failure\"").count(), 39);
+    assert_eq!(texts(&svg, "text").iter().filter(|text| *text == "to Log").count(), 14);
+}
+
+#[test]
 fn what_a_flow_says_stays_text() {
     let folder = Folder::with_flow(HOSTILE.replacen('\n', "\u{1}\n", 1));
     let svg = folder.dfc("graph flow.df", 0).0;
@@ -159,7 +175,12 @@ fn a_page_names_the_stage_that_limits_the_speed_up() {
     let page = folder.dfc("graph flow.df --profile profile.json", 0).0;
     assert!(page.contains("stage 3 limits the speed-up to 1.2 times. It has 80.0% of the time"), "{page}");
     assert_eq!([page.matches("class=\"arrow hot\"").count(), page.matches("<script>").count()], [2, 1]);
-    for faulty in [PROFILE.replace("Keep", "Other"), PROFILE.replace(":1,", ":2,"), "{}".to_owned()] {
+    for faulty in [
+        PROFILE.replace("Keep", "Other"),
+        PROFILE.replace(r#""to":"Pick""#, r#""to":"Keep""#),
+        PROFILE.replace(":1,", ":2,"),
+        "{}".to_owned(),
+    ] {
         folder.write("profile.json", faulty);
         folder.dfc("graph flow.df --profile profile.json", 2);
     }
@@ -201,7 +222,7 @@ fn in_a_browser_the_page_loads_nothing_and_its_table_sorts() {
         .unwrap();
     let page = String::from_utf8(output.stdout).unwrap();
     assert!(
-        page.contains("<title>Keep+Read Read+Keep Keep+Read Keep+Read Read+Keep rgb(234, 88, 12) 0 2 35</title>"),
+        page.contains("<title>Keep+Read Read+Keep Keep+Read Keep+Read Read+Keep rgb(124, 58, 237) 0 2 35</title>"),
         "{page}"
     );
 }

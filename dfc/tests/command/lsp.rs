@@ -227,6 +227,21 @@ fn a_rename_changes_every_use_or_is_refused() {
 }
 
 #[test]
+fn a_rename_misses_nothing_in_a_faulty_statement_a_format_string_or_a_file_that_has_changed() {
+    let mut editor = Editor::start();
+    editor.edit("flow.df", &format!("{MAIN} zwei.Raus : [format!(\"{{SIZE}}\").is_empty()] = drop; final Lesen ->"));
+    for (marked, why) in [("node ^Lesen", "syntax error"), ("const ^SIZE", "format string")] {
+        assert!(editor.at("rename", IN_MAIN, marked, "Neu").unwrap_err().contains(why));
+    }
+    editor.edit("flow.df", MAIN);
+    let moved = format!("\n\n{PART}");
+    editor.folder.write("größe.df", &moved);
+    let changes = &editor.at("rename", IN_MAIN, "eins.^Paar", "Neu").unwrap()["changes"];
+    assert_eq!(apply(&moved, &changes[editor.uri("größe.df")]), moved.replace("Paar", "Neu"));
+    editor.stop();
+}
+
+#[test]
 fn completion_knows_its_place_and_formatting_gives_the_style() {
     let mut editor = Editor::start();
     for (typed, wanted, unwanted) in [

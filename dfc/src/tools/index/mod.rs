@@ -4,7 +4,7 @@ mod embedded;
 mod hover;
 mod names;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::compiler::{Milestone, on_large_stack};
 use crate::diagnostic::Problems;
@@ -41,6 +41,8 @@ pub struct Index {
     /// In Markdown.
     pub hovers: HashMap<Span, String>,
     pub fields: Vec<String>,
+    /// The words of the statements that do not parse, which may or may not be uses.
+    pub damaged: HashSet<String>,
     /// The text of each module and plugin in the file where it begins, with the place of its name.
     blocks: Vec<(Span, Span)>,
     /// For each module and plugin, by the place of its name: what the whole names of one copy begin with.

@@ -22,6 +22,8 @@ impl Index {
         let modules: HashMap<&str, Span> =
             file.modules.iter().map(|module| (&*module.name.text, module.name.span)).collect();
         let mut instances = Instances::new();
+        let bodies = file.modules.iter().chain(&file.plugins).map(|block| &block.body);
+        self.damaged.extend(bodies.chain([file]).flat_map(|body| &body.damaged).cloned());
         file.modules.iter().for_each(|module| _ = self.add(Kind::Module, module.name.span));
         for plugin in &file.plugins {
             self.add(Kind::Plugin, plugin.name.span);

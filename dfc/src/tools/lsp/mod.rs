@@ -66,6 +66,7 @@ fn run(connection: &Connection) -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn answer(workspace: &mut Workspace, Request { id, method, params }: Request) -> Response {
+    workspace.forget_flows_on_disk();
     let work = || -> Result<Value, protocol::Refusal> {
         match method.as_str() {
             "textDocument/definition" => requests::definition(workspace, &parameters(params)?),
@@ -89,6 +90,10 @@ fn answer(workspace: &mut Workspace, Request { id, method, params }: Request) ->
 
 /// Gives the files whose diagnostics may have changed.
 fn note(workspace: &mut Workspace, Notification { method, params }: Notification) -> Vec<String> {
+    if method == "workspace/didChangeWatchedFiles" {
+        workspace.forget_files();
+        return workspace.open_uris().collect();
+    }
     let Ok(Changed { text_document, mut content_changes }) = parameters(params) else { return Vec::new() };
     let uri = text_document.uri;
     match method.as_str() {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::protocol::{At, Changed, Refusal, path_of, range};
 use super::workspace::{Flow, Workspace};
 use crate::load::{Span, real_path};
+use crate::tools::index::written;
 use crate::{Diagnostics, Error, Location, Message};
 
 pub fn diagnostics(workspace: &mut Workspace, uri: &str) -> Vec<Value> {
@@ -125,8 +126,9 @@ pub fn rename(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
     if !FlowParser::parse(Rule::name, name).is_ok_and(|pairs| pairs.as_str() == name) {
         return Err(Refusal::new(format!("`{name}` is not a name")));
     }
-    let mut edits = BTreeSet::new();
+    let (mut edits, old) = (BTreeSet::new(), written(&flow.source, symbol));
     for (root, flow, places) in all_places(workspace, &located(&flow, symbol))? {
+        check_uses_are_known(&flow, old)?;
         check_rename(&flow, &workspace.analyse(&root, &renamed(&flow, &places, name))?, name)?;
         edits.extend(places.iter().map(|&span| located(&flow, span)));
     }
@@ -148,6 +150,17 @@ fn renamed(flow: &Flow, places: &[Span], name: &str) -> Vec<(PathBuf, String)> {
         (path.to_owned(), text)
     });
     files.collect()
+}
+
+fn check_uses_are_known(Flow { source, index, .. }: &Flow, old: &str) -> Result<(), Refusal> {
+    let place = if index.damaged.contains(old) {
+        "a statement with a syntax error"
+    } else if ["}", ":"].iter().any(|end| source.text().contains(&format!("{{{old}{end}"))) {
+        "what looks like a format string"
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new(format!("`{old}` is in {place}, in the flow {}", source.file_name())))
 }
 
 /// The flow must mean the same afterwards: it has no new error, and each name still stands for what it did.

@@ -63,6 +63,11 @@ impl Workspace {
         (self.includes, self.flows) = Default::default();
     }
 
+    /// A file that is not open can change on disk with no word from the editor.
+    pub fn forget_flows_on_disk(&mut self) {
+        self.flows.retain(|_, flow| flow.source.paths().all(|path| self.open.contains_key(&real_path(path))));
+    }
+
     pub fn open_uris(&self) -> impl Iterator<Item = String> {
         self.open.values().map(|(uri, _)| uri.clone())
     }

@@ -39,6 +39,9 @@ pub fn add(
             for exit in (0..graph[at].exits.len()).filter(|&exit| tracer.is_drawn(at, exit)) {
                 let (arrow, edges) = (tracer.leave(at, exit, arrow.clone()), &graph[at].exits[exit].edges);
                 let is_choice = matches!(graph[at].kind, Kind::Choice(_));
+                if is_choice && picture.boxes[number].shape == Shape::Route {
+                    picture.boxes[number].shape = Shape::Choice;
+                }
                 if let Some(span) = graph[at].exits[exit]
                     .written
                     .filter(|_| edges.is_empty() && (is_choice || arrow.kind == ArrowKind::Failure))
@@ -46,7 +49,7 @@ pub fn add(
                     picture.arrows.push(Arrow { ends: [number, picture.boxes.len()], span, ..arrow.clone() });
                     picture.boxes.push(Node {
                         name: "drop".to_owned(),
-                        shape: Shape::Drop,
+                        shape: Shape::Stub,
                         frame: picture.boxes[number].frame,
                         ..Node::default()
                     });

@@ -45,7 +45,7 @@ pub struct Route {
     pub label: Option<Placement>,
 }
 
-pub fn lay_out(picture: &Picture) -> Result<Layout, Error> {
+pub fn lay_out(picture: &mut Picture) -> Result<Layout, Error> {
     let ([most_boxes, most_arrows], boxes, arrows) =
         (limits::DRAWN, picture.boxes.len() + picture.frames.len(), picture.arrows.len());
     if boxes > most_boxes || arrows > most_arrows {
@@ -53,6 +53,8 @@ pub fn lay_out(picture: &Picture) -> Result<Layout, Error> {
             "this flow has {boxes} boxes and {arrows} arrows, and dfc lays out at most {most_boxes} and {most_arrows}: {ADVICE}"
         )));
     }
+    super::shorten::shorten(picture);
+    let (picture, boxes) = (&*picture, picture.boxes.len() + picture.frames.len());
     let (mut graph, id) = (GraphBuilder::new(), |index: usize| NodeId(u32::try_from(index).unwrap_or(u32::MAX)));
     let part = |size, frame: Option<usize>| graphlay::Node {
         size,
@@ -128,7 +130,7 @@ fn common_frame(picture: &Picture, arrow: &Arrow) -> Option<usize> {
 
 fn box_size(node: &Node) -> Size {
     let (title, details) =
-        (if node.shape == Shape::Drop { &SMALL } else { &TITLE }.size([&node.title()]), SMALL.size(&node.details));
+        (if node.shape == Shape::Stub { &SMALL } else { &TITLE }.size([&node.title()]), SMALL.size(&node.details));
     let padding = if matches!(node.shape, Shape::Entry | Shape::Choice) { 40.0 } else { 24.0 };
     Size::new(title.width.max(details.width) + padding, title.height + details.height + 12.0)
 }

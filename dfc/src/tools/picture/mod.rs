@@ -5,8 +5,11 @@ mod boxes;
 mod layout;
 mod profile;
 mod report;
+mod shorten;
 mod svg;
 mod text;
+
+use std::collections::BTreeSet;
 
 use crate::compiler::{Milestone, on_large_stack};
 use crate::diagnostic::Problems;
@@ -36,6 +39,8 @@ pub struct Picture {
     /// The instances and plugins, each after the one that it is in.
     frames: Vec<Frame>,
     stages: Vec<StageInfo>,
+    /// What a profile of this flow counts.
+    edges: BTreeSet<[String; 2]>,
     /// Each error's first line.
     faults: Vec<String>,
 }
@@ -64,7 +69,8 @@ enum Shape {
     Aggregate,
     Choice,
     Route,
-    Drop,
+    /// An end that is no node: `drop`, or the name of a box that is far away.
+    Stub,
 }
 
 #[derive(Clone)]
@@ -131,7 +137,7 @@ impl Picture {
             (Format::Html, Some(profile)) => report::page(&mut self, &profile::read(profile)?),
             (Format::Html, None) => Err(Error::call("a page shows a profile: name one with --profile")),
             (_, Some(_)) => Err(Error::call("a profile is shown on a page: write to a file that ends in .html")),
-            (Format::Svg, None) => svg::draw(&self),
+            (Format::Svg, None) => svg::draw(&mut self),
             (Format::Dot, None) => Ok(text::dot(&self)),
             (Format::Mermaid, None) => Ok(text::mermaid(&self)),
         }
@@ -147,6 +153,8 @@ impl Picture {
         let mut picture = Self { name: printable(source.file_name()), ..Self::default() };
         let numbers = boxes::add(&mut picture, source, graph, proof);
         arrows::add(&mut picture, source, graph, proof, &numbers);
+        let edges = graph.live().iter().flat_map(|&vertex| graph.outgoing(vertex)).filter_map(|edge| graph.arrow(edge));
+        picture.edges = edges.map(|ends| ends.map(ToString::to_string)).collect();
         picture
     }
 
@@ -180,7 +188,14 @@ impl Node {
     /// Its name without that of its frame.
     fn title(&self) -> String {
         let (prefix, name) = self.name.strip_prefix("final ").map_or(("", &*self.name), |name| ("final ", name));
-        format!("{prefix}{}", if self.frame.is_some() { name.rsplit('.').next().unwrap_or(name) } else { name })
+        format!(
+            "{prefix}{}",
+            if self.frame.is_some() && self.shape != Shape::Stub {
+                name.rsplit('.').next().unwrap_or(name)
+            } else {
+                name
+            }
+        )
     }
 }
 

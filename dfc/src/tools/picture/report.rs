@@ -1,7 +1,7 @@
 //! One page that shows a profile: the picture with its hot path, the tables, and what limits the speed-up.
 #![expect(clippy::cast_precision_loss, reason = "the figures are rounded for reading")]
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use html_escape::encode_quoted_attribute as escape;
@@ -12,13 +12,20 @@ use crate::diagnostic::list;
 use crate::{Error, StageKind};
 
 pub fn page(picture: &mut Picture, profile: &Profile) -> Result<String, Error> {
-    let boxes = picture.boxes.iter().enumerate().filter(|(_, node)| node.shape != Shape::Drop);
+    let boxes = picture.boxes.iter().enumerate().filter(|(_, node)| node.shape != Shape::Stub);
     let numbers: HashMap<String, usize> = boxes.map(|(number, node)| (node.name.clone(), number)).collect();
     if let Some(node) = profile.nodes.iter().find(|node| !numbers.contains_key(&node.name)) {
         let [node, flow] = [&node.name, &profile.flow].map(|text| printable(text));
         return Err(Error::call(format!(
             "the profile is of another flow: {flow} had a node `{node}`, and {} has none",
             picture.name
+        )));
+    }
+    let counted: BTreeSet<_> = profile.edges.iter().map(|edge| [edge.from.clone(), edge.to.clone()]).collect();
+    if let Some([from, to]) = counted.symmetric_difference(&picture.edges).next() {
+        let edge = printable(&format!("{from} -> {to}"));
+        return Err(Error::call(format!(
+            "the flow has changed since the profile was made: only one of them has `{edge}`"
         )));
     }
     let total = profile.nodes.iter().map(|node| node.nanoseconds as f64).sum::<f64>();
@@ -50,7 +57,7 @@ pub fn page(picture: &mut Picture, profile: &Profile) -> Result<String, Error> {
     Ok(format!(
         "<!DOCTYPE html>\n<!-- {MARK} -->\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
         <title>Profile of {title}</title><style>{}</style></head><body>\n<h1>Profile of {title}</h1>\n<p>The nodes took {} in all. <span id=\"limit\">{limit}</span></p>\n\
-        <main><figure>{drawing}<figcaption>Darker nodes took longer. The orange path carried the most events through the slowest.</figcaption></figure>\n\
+        <main><figure>{drawing}<figcaption>Darker nodes took longer. The violet path carried the most events through the slowest.</figcaption></figure>\n\
         <section>{nodes}{queues}</section></main>\n<script>{}</script></body></html>\n",
         include_str!("report.css"),
         duration(total),
@@ -70,10 +77,13 @@ fn heat(picture: &mut Picture, profile: &Profile, numbers: &HashMap<String, usiz
     }
     let ends = |edge: &super::profile::Edge| Some(([*numbers.get(&edge.from)?, *numbers.get(&edge.to)?], edge.events));
     let events: HashMap<[usize; 2], u64> = profile.edges.iter().filter_map(ends).collect();
-    picture
-        .arrows
-        .iter_mut()
-        .for_each(|arrow| arrow.label.extend(events.get(&arrow.ends).map(|&count| format!("{} ×", number(count).1))));
+    let mut alike: HashMap<[usize; 2], usize> = HashMap::new();
+    picture.arrows.iter().for_each(|arrow| *alike.entry(arrow.ends).or_default() += 1);
+    for arrow in &mut picture.arrows {
+        let shared =
+            if alike[&arrow.ends] > 1 { format!(" over {} arrows", alike[&arrow.ends]) } else { String::new() };
+        arrow.label.extend(events.get(&arrow.ends).map(|&count| format!("{} ×{shared}", number(count).1)));
+    }
     for side in [0, 1] {
         let mut at = slowest.map(|node| numbers[&node.name]);
         while let Some(node) = at {

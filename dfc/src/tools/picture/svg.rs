@@ -17,18 +17,18 @@ const STYLE: &str = "\
 .flow .name{font-size:14px;font-weight:600;fill:#0f172a}\
 .flow .box{stroke:#475569;stroke-width:1.3}\
 .flow .frame{fill:#f8fafc;stroke:#94a3b8;stroke-dasharray:2 3}\
-.flow .start{text-anchor:start}\
+.flow .start{text-anchor:start;paint-order:stroke;stroke:#f8fafc;stroke-width:7}\
 .flow .arrow{fill:none;stroke:#64748b;stroke-width:1.4;marker-end:url(#plain)}\
 .flow .splay{stroke:#2563eb;stroke-width:4.5;marker-end:url(#splay)}\
 .flow .core{fill:none;stroke:#fff;stroke-width:1.7}\
 .flow .failure{stroke:#b45309;stroke-dasharray:5 4;marker-end:url(#failure)}\
-.flow .hot{stroke:#ea580c;stroke-width:4.5;marker-end:url(#hot)}\
+.flow .hot{stroke:#7c3aed;stroke-width:4.5;marker-end:url(#hot)}\
 .flow .faulty{stroke:#dc2626;stroke-width:3}\
 .flow .arrow.faulty{marker-end:url(#faulty)}\
 .flow .fault{fill:#dc2626;text-anchor:start}";
 
-pub fn draw(picture: &Picture) -> Result<String, Error> {
-    let (layout, mut body) = (lay_out(picture)?, String::new());
+pub fn draw(picture: &mut Picture) -> Result<String, Error> {
+    let (layout, mut body, mut titles) = (lay_out(picture)?, String::new(), String::new());
     for (frame, Placement { center, size, .. }) in picture.frames.iter().zip(&layout.frames) {
         let (x, y) = (center.x - size.width / 2.0, center.y - size.height / 2.0);
         _ = write!(
@@ -36,9 +36,10 @@ pub fn draw(picture: &Picture) -> Result<String, Error> {
             r#"<rect class="frame" x="{x:.1}" y="{y:.1}" width="{:.1}" height="{:.1}" rx="8"/>"#,
             size.width, size.height
         );
-        body += &text("start", Point::new(x + 8.0, y + 15.0), &frame.title);
+        titles += &text("start", Point::new(x + 8.0, y + 15.0), &frame.title);
     }
     body.extend(picture.arrows.iter().zip(&layout.routes).map(|(arrow, route)| path(arrow, &route.points)));
+    body += &titles;
     for (arrow, Placement { center, size: Size { width, height }, .. }) in
         picture.arrows.iter().zip(&layout.routes).filter_map(|(arrow, route)| Some((arrow, route.label.as_ref()?)))
     {
@@ -59,7 +60,7 @@ pub fn draw(picture: &Picture) -> Result<String, Error> {
     }
     let (x, y) = (bounds[0] - MARGIN, bounds[1] - MARGIN);
     let (width, height) = (bounds[2] + MARGIN - x, bounds[3] + MARGIN - y);
-    let heads = [("plain", "#64748b", 9), ("failure", "#b45309", 9), ("splay", "#2563eb", 13), ("hot", "#ea580c", 13), ("faulty", "#dc2626", 12)].map(|(id, colour, size)| {
+    let heads = [("plain", "#64748b", 9), ("failure", "#b45309", 9), ("splay", "#2563eb", 13), ("hot", "#7c3aed", 13), ("faulty", "#dc2626", 12)].map(|(id, colour, size)| {
         format!(r#"<marker id="{id}" viewBox="0 0 10 10" refX="2" refY="5" markerWidth="{size}" markerHeight="{size}" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L10 5L0 10z" fill="{colour}"/></marker>"#)
     });
     Ok(format!(
@@ -81,7 +82,7 @@ fn draw_box(node: &Node, &Placement { center, size: Size { width, height }, .. }
         Shape::Splay => ("#eff6ff", 5.0),
         Shape::Aggregate => ("#f5f3ff", 0.0),
         Shape::Choice => ("#fefce8", 0.0),
-        Shape::Route | Shape::Drop => ("#f1f5f9", 13.0),
+        Shape::Route | Shape::Stub => ("#f1f5f9", 13.0),
     };
     let fill = if node.is_faulty { "#fee2e2" } else { node.fill.as_deref().unwrap_or(colour) };
     let style = format!(r#"class="box{}" fill="{fill}""#, if node.is_faulty { " faulty" } else { "" });
@@ -95,7 +96,7 @@ fn draw_box(node: &Node, &Placement { center, size: Size { width, height }, .. }
         format!(r#"<rect {style} x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="{radius}"/>"#)
     };
     let title = match node.shape {
-        Shape::Drop => text("", Point::new(center.x, center.y + 4.0), "drop"),
+        Shape::Stub => text("", Point::new(center.x, center.y + 4.0), &node.name),
         _ => text("name", Point::new(center.x, y + 21.0), &node.title()),
     };
     let tooltip = if node.tooltip.is_empty() { &node.name } else { &node.tooltip };

@@ -47,7 +47,7 @@ pub fn dot(picture: &Picture) -> String {
     let node = |number, node: &Node| {
         let shape = match node.shape {
             Shape::Plain | Shape::Splay => "",
-            Shape::Entry | Shape::Route | Shape::Drop => r#", style="filled,rounded""#,
+            Shape::Entry | Shape::Route | Shape::Stub => r#", style="filled,rounded""#,
             Shape::Aggregate => ", shape=cylinder",
             Shape::Choice => ", shape=hexagon",
         };
@@ -88,7 +88,7 @@ pub fn mermaid(picture: &Picture) -> String {
     let node = |number, node: &Node| {
         let [open, close] = match node.shape {
             Shape::Plain | Shape::Splay => ["[", "]"],
-            Shape::Entry | Shape::Route | Shape::Drop => ["([", "])"],
+            Shape::Entry | Shape::Route | Shape::Stub => ["([", "])"],
             Shape::Aggregate => ["[(", ")]"],
             Shape::Choice => ["{{", "}}"],
         };
