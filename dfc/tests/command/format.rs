@@ -58,12 +58,10 @@ fn scramble(flow: &str, rng: &mut fastrand::Rng) -> (String, Vec<String>) {
                 _ => " ".to_owned(),
             };
             comments.extend(gap.contains('é').then_some(comment));
-            text += &format!(
-                "{word}{}",
-                if code.trim_end().ends_with(word) && !code.ends_with(' ') && !rest.is_empty() { "" } else { &gap }
-            );
+            let clings = code.trim_end().ends_with(word) && !code.ends_with(' ') && !rest.is_empty();
+            text.extend([word, if clings { "" } else { &gap }]);
         }
-        text += &format!("{rest}\n");
+        text.extend([rest, "\n"]);
     }
     comments.retain(|comment| text.contains(comment));
     (text, comments)

@@ -43,7 +43,8 @@ pub fn digest(values: impl Iterator<Item = u64>) -> u64 {
 }
 
 /// An owned value that is not `Copy`.
-#[derive(Debug)]
+#[derive(Debug, serde::Deserialize, serde::Serialize)]
+#[serde(from = "u64")]
 pub struct Token(pub Box<u64>);
 
 impl Token {
@@ -55,6 +56,18 @@ impl Token {
     /// How many have been made and not dropped.
     pub fn live() -> i64 {
         LIVE.load(Ordering::Relaxed)
+    }
+}
+
+impl From<u64> for Token {
+    fn from(value: u64) -> Self {
+        Self::new(value)
+    }
+}
+
+impl Default for Token {
+    fn default() -> Self {
+        Self::new(0)
     }
 }
 

@@ -2,12 +2,13 @@
 //!
 //! Every event is a map of numbers, copied wherever it goes, and a loop is plain recursion.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use super::behaviour::{CONSTANT, digest, fails, hash, items, mix, output, pushes};
 use super::model::{
-    ERROR, FAILURE, Failure, Field, Group, Inlet, Input, Intake, Mode, Model, NEXT, Name, Role, Splay, Type,
+    ERROR, FAILURE, FINAL, Failure, Field, Group, Inlet, Input, Intake, KEYS, Mode, Model, NEXT, Name, Role, Splay,
+    Type,
 };
 
 type Event = HashMap<Name, Vec<u64>>;
@@ -32,6 +33,10 @@ struct Tables {
     queues: HashMap<(usize, usize), Queue>,
     operands: HashMap<usize, HashMap<usize, Event>>,
     gathered: HashMap<usize, Vec<u64>>,
+    /// By node and key: the value of a guard or a partition, an aggregate's entries, and what waits at each inlet of a join.
+    held: HashMap<(usize, u64), u64>,
+    entries: BTreeMap<(usize, u64), Vec<u64>>,
+    unmatched: HashMap<(usize, u64), Vec<VecDeque<Event>>>,
     /// A node does not fire again while its last event is under way.
     firing: HashSet<usize>,
 }
@@ -69,8 +74,16 @@ impl Model {
                 run.fire(id, Event::new());
             }
         }
-        with_role(|role| role == Role::Final).for_each(|id| run.fire(id, Event::new()));
-        run.outcome.counts[3] = run.tables.queues.values().map(|queue| queue.len() as u64).sum();
+        for id in with_role(|role| matches!(role, Role::Final | Role::Aggregate { .. })) {
+            if self.vertices[id].role == Role::Final {
+                run.fire(id, Event::new());
+            }
+            for key in 0..KEYS {
+                run.send_value(id, key, FINAL, Event::new());
+            }
+        }
+        let unmatched = run.tables.unmatched.values().flatten().map(VecDeque::len);
+        run.outcome.counts[3] = run.tables.queues.values().map(Queue::len).chain(unmatched).sum::<usize>() as u64;
         run.outcome
     }
 
@@ -126,6 +139,18 @@ impl Run<'_> {
                         self.fire(id, all);
                     }
                 }
+                Intake::Matched(inlets) => {
+                    let waiting = self
+                        .tables
+                        .unmatched
+                        .entry((id, event[&first()][0]))
+                        .or_insert_with(|| vec![VecDeque::new(); inlets.len()]);
+                    waiting[inlet_of(inlets)].push_back(event.clone());
+                    if !waiting.iter().any(VecDeque::is_empty) {
+                        let all = waiting.iter_mut().filter_map(VecDeque::pop_front).flatten().collect();
+                        self.fire(id, all);
+                    }
+                }
                 Intake::Queues(inlets) => {
                     let (inlet, shared) = (inlet_of(inlets), Rc::new(event.clone()));
                     let elements = event[&inlets[inlet].names[0]].iter().map(|&element| (element, shared.clone()));
@@ -173,6 +198,16 @@ impl Run<'_> {
         }
     }
 
+    /// Does nothing unless `id` is an aggregate that has this key.
+    fn send_value(&mut self, id: usize, key: u64, exit: usize, mut event: Event) {
+        let vertex = &self.model.vertices[id];
+        if let (Role::Aggregate { last }, Some(entries)) = (vertex.role, self.tables.entries.get(&(id, key))) {
+            let most = entries.iter().rev().take(last.unwrap_or(usize::MAX)).copied().max().unwrap_or_default();
+            event.extend([(vertex.outputs[0].name, vec![key]), (vertex.outputs[1].name, vec![most])]);
+            self.send(id, exit, &event);
+        }
+    }
+
     fn fire(&mut self, id: usize, mut event: Event) {
         let vertex = &self.model.vertices[id];
         let see = |Input { field, .. }: &Input| {
@@ -185,10 +220,17 @@ impl Run<'_> {
             self.outcome.counts[2] += u64::from(vertex.exits[exit].is_empty());
             return self.send(id, exit, &event);
         }
+        if let Role::Aggregate { .. } = vertex.role {
+            self.tables.entries.entry((id, seen[0] % KEYS)).or_default().push(seen[0] % 100);
+            return self.send_value(id, seen[0] % KEYS, NEXT, event);
+        }
+        let held = vertex.keyed.map(|keyed| self.tables.held.entry((id, seen[keyed.by] % KEYS)).or_default());
         seen.extend(vertex.state.map(|state| *self.tables.states.entry(state).or_default()));
+        seen.extend(held.as_deref());
         seen.extend(self.tables.fired.get(&id));
         let hash = hash(id, &seen);
         self.outcome.log.push((id, hash));
+        held.into_iter().for_each(|held| *held = mix(*held, hash));
         for input in vertex.inputs.iter().filter(|input| input.mode == Mode::Mutable) {
             event.insert(input.field.name, vec![mix(event[&input.field.name][0], hash)]);
         }

@@ -2,12 +2,17 @@ use std::fmt;
 
 pub const NEXT: usize = 0;
 pub const FAILURE: usize = 1;
+pub const FINAL: usize = 1;
+/// How many keys a guard, a shuffle or an aggregate has.
+pub const KEYS: u64 = 3;
 
 /// A flow, as the tests understand it.
 #[derive(Default)]
 pub struct Model {
     pub(super) vertices: Vec<Vertex>,
     pub(super) states: usize,
+    /// Whether the whole flow is the one instance of a module.
+    pub(super) is_module: bool,
 }
 
 #[derive(Default)]
@@ -15,6 +20,8 @@ pub struct Vertex {
     pub role: Role,
     pub inputs: Vec<Input>,
     pub state: Option<usize>,
+    pub keyed: Option<Keyed>,
+    pub is_detached: bool,
     pub outputs: Vec<Field>,
     pub passes_rest: bool,
     pub splay: Option<Splay>,
@@ -39,6 +46,19 @@ pub enum Role {
     Choice,
     /// Takes its first line if its one input is zero.
     Until,
+    /// Has the greatest of the `last` entries for each remainder of its one input. Its outputs are the key and that, and
+    /// its second exit is the final one.
+    Aggregate {
+        last: Option<usize>,
+    },
+}
+
+/// A token of the node's own for each remainder of its input number `by`.
+#[derive(Clone, Copy)]
+pub struct Keyed {
+    pub by: usize,
+    /// If not, it is a shuffled state.
+    pub is_guard: bool,
 }
 
 /// When a vertex fires.
@@ -55,6 +75,8 @@ pub enum Intake {
     Join { fork: usize, inlets: Vec<Inlet> },
     /// When each inlet's queue has enough.
     Queues(Vec<Inlet>),
+    /// When each inlet has an event with the same value of the vertex's first input.
+    Matched(Vec<Inlet>),
 }
 
 pub struct Inlet {
@@ -149,6 +171,10 @@ impl Vertex {
         matches!(self.role, Role::Choice | Role::Until)
     }
 
+    pub fn has_method(&self) -> bool {
+        !self.is_choice() && !matches!(self.role, Role::Aggregate { .. })
+    }
+
     /// Whether borrowed outputs borrow from the inputs, rather than from the state.
     pub fn has_borrowed_input(&self) -> bool {
         self.inputs.iter().any(|input| input.mode != Mode::Value || input.field.ty.is_borrowed())
@@ -170,6 +196,18 @@ impl Model {
         self.vertices.iter().any(|vertex| matches!(vertex.intake, Intake::Queues(_)))
     }
 
+    /// Whether threads may change the order of its events.
+    #[must_use]
+    pub fn has_detached_node(&self) -> bool {
+        self.vertices.iter().any(|vertex| vertex.is_detached)
+    }
+
+    /// Whether it has a type that serde cannot read.
+    #[must_use]
+    pub fn has_view(&self) -> bool {
+        self.vertices.iter().flat_map(|vertex| &vertex.outputs).any(|output| output.ty == Type::View)
+    }
+
     /// Whether a node is a sink or a handler with no state. Those keep their order among one another.
     #[must_use]
     pub fn prints(&self, id: usize) -> bool {
@@ -177,7 +215,10 @@ impl Model {
         let is_handler =
             self.vertices.iter().any(|other| other.failure.is_some() && other.exits[FAILURE].contains(&id));
         let is_sink = vertex.outputs.is_empty() && !vertex.passes_rest && vertex.splay.is_none();
-        vertex.state.is_none() && !matches!(vertex.role, Role::Source { .. }) && (is_sink || is_handler)
+        vertex.state.is_none()
+            && vertex.keyed.is_none()
+            && !matches!(vertex.role, Role::Source { .. })
+            && (is_sink || is_handler)
     }
 
     /// Every node that [prints](Self::prints).

@@ -1,12 +1,14 @@
 //! A model as a flow file.
 
-use super::model::{FAILURE, Failure, Field, Group, Input, Intake, Mode, Model, NEXT, Role, Splay, Type, Vertex};
+use super::model::{
+    FAILURE, FINAL, Failure, Field, Group, Input, Intake, KEYS, Mode, Model, NEXT, Role, Splay, Type, Vertex,
+};
 
 impl Model {
     /// The text of the flow file.
     #[must_use]
     pub fn flow(&self) -> String {
-        let mut lines = vec!["use crate::behaviour::{Token, View};".to_owned()];
+        let mut lines = Vec::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
             let targets = |exit: usize| match vertex.exits[exit].as_slice() {
                 [] => "drop".to_owned(),
@@ -22,6 +24,18 @@ impl Model {
                 lines.push(format!("V{id} : [*] = {};", targets(count - 1)));
                 continue;
             }
+            if let Role::Aggregate { last } = vertex.role {
+                lines.push(format!("{} V{id} -> {};", aggregate(id, vertex, last), targets(NEXT)));
+                lines.extend((!vertex.exits[FINAL].is_empty()).then(|| format!("final V{id} -> {};", targets(FINAL))));
+                continue;
+            }
+            lines.extend(vertex.keyed.map(|keyed| {
+                if keyed.is_guard {
+                    format!("exclusive held{id} (key: u64) => Token;")
+                } else {
+                    format!("shuffle V{id} by range({}, [1, 2]);", key(vertex, keyed.by))
+                }
+            }));
             let keyword = match vertex.role {
                 Role::Source { .. } => "source ",
                 Role::Initial => "initial ",
@@ -33,8 +47,23 @@ impl Model {
                 lines.push(format!("handle error V{id} -> {};", targets(FAILURE)));
             }
         }
-        lines.join("\n")
+        let (before, after) = if self.is_module { ("module M begin\n", "\nend\ninstance M m;") } else { ("", "") };
+        format!("use crate::behaviour::{{Token, View}};\n{before}{}{after}", lines.join("\n"))
     }
+}
+
+fn key(vertex: &Vertex, input: usize) -> String {
+    let Field { name, ty, .. } = vertex.inputs[input].field;
+    format!("{} % {KEYS}", ty.value(&name.to_string()))
+}
+
+fn aggregate(id: usize, vertex: &Vertex, last: Option<usize>) -> String {
+    let (input @ Input { field: Field { name, ty, .. }, .. }, key) = (vertex.inputs[0], key(vertex, 0));
+    let (last, value) = (last.map(|last| format!(" last {last}")).unwrap_or_default(), ty.value(&name.to_string()));
+    let input = input.rust("'_");
+    format!(
+        "aggregate V{id} ({name}: {input}) by key{id}: u64 = {key}{last} => (most{id}: u64 = max({value} % 100), ..);"
+    )
 }
 
 fn declaration(id: usize, vertex: &Vertex) -> String {
@@ -48,6 +77,13 @@ fn declaration(id: usize, vertex: &Vertex) -> String {
     };
     let mut inputs: Vec<String> = vertex.inputs.iter().enumerate().map(input).collect();
     inputs.extend(vertex.state.map(|state| format!("state s{state}_: Token")));
+    inputs.extend(vertex.keyed.map(|keyed| {
+        if keyed.is_guard {
+            format!("guard held{id}({})", key(vertex, keyed.by))
+        } else {
+            format!("state held{id}: Token")
+        }
+    }));
     if let Role::Source { .. } = vertex.role {
         inputs.push(format!("state fired{id}: u64"));
     }
@@ -59,9 +95,14 @@ fn declaration(id: usize, vertex: &Vertex) -> String {
         Some(Splay::Whole) => "splay ",
         Some(Splay::Eager) => "splay eager ",
     };
-    let is_join = matches!(&vertex.intake, Intake::Join { inlets, .. } | Intake::Queues(inlets) if inlets.len() > 1);
-    let (join, failure) = (if is_join { "join " } else { "" }, if vertex.failure.is_some() { " ! Token" } else { "" });
-    format!("node {join}V{id} ({}) => {splay}({}){failure};", inputs.join(", "), outputs.join(", "))
+    let join = match &vertex.intake {
+        Intake::Join { inlets, .. } | Intake::Queues(inlets) if inlets.len() > 1 => "join ".to_owned(),
+        Intake::Matched(_) => format!("join({}) ", vertex.inputs[0].field.name),
+        _ => String::new(),
+    };
+    let (detached, failure) =
+        (if vertex.is_detached { "detached " } else { "" }, if vertex.failure.is_some() { " ! Token" } else { "" });
+    format!("node {detached}{join}V{id} ({}) => {splay}({}){failure};", inputs.join(", "), outputs.join(", "))
 }
 
 impl Field {

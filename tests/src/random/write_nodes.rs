@@ -8,18 +8,22 @@ impl Model {
     /// A module body that includes the generated code from `file`. Its `flow` makes the flow.
     #[must_use]
     pub fn nodes(&self, file: &str) -> String {
-        let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| !vertex.is_choice());
-        let methods: Vec<String> = nodes.map(|(id, vertex)| method(id, vertex)).collect();
+        let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| vertex.has_method());
+        let (module, instance, outer) =
+            if self.is_module { ("M", "m_", "impl flow::Nodes for App {}") } else { ("", "", "") };
+        let methods: Vec<String> = nodes.map(|(id, vertex)| method(module, id, vertex)).collect();
         let mut states: BTreeSet<String> = BTreeSet::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
-            states.extend(vertex.state.map(|state| format!("s{state}_: Token::new(0),")));
-            states.extend(matches!(vertex.role, Role::Source { .. }).then(|| format!("fired{id}: 0,")));
+            states.extend(vertex.state.map(|state| format!("{instance}s{state}_: Token::new(0),")));
+            states.extend(matches!(vertex.role, Role::Source { .. }).then(|| format!("{instance}fired{id}: 0,")));
+            states.extend(vertex.keyed.map(|_| format!("{instance}held{id}: Default::default(),")));
         }
         format!(
             "use crate::behaviour::*;
             mod flow {{ include!({file:?}); }}
+            {outer}
             #[allow(unused)]
-            impl flow::Nodes for App {{ {} }}
+            impl flow::{module}Nodes for App {{ {} }}
             pub fn flow() -> flow::Flow<App> {{ flow::Flow::new(App::new(), flow::State {{ {} }}) }}",
             methods.join("\n"),
             states.into_iter().collect::<String>(),
@@ -27,7 +31,7 @@ impl Model {
     }
 }
 
-fn method(id: usize, vertex: &Vertex) -> String {
+fn method(module: &str, id: usize, vertex: &Vertex) -> String {
     let borrows = vertex.outputs.iter().any(|output| output.ty.is_borrowed());
     let lifetime = if borrows && vertex.splay.is_none() { "'a" } else { "'_" };
     let mut parameters: Vec<String> =
@@ -41,6 +45,12 @@ fn method(id: usize, vertex: &Vertex) -> String {
         changed.push("*state.0".to_owned());
     }
     let mut body = Vec::new();
+    if let Some(keyed) = vertex.keyed {
+        parameters.push(format!("held: &mut {}", if keyed.is_guard { "Option<Token>" } else { "Token" }));
+        body.extend(keyed.is_guard.then(|| "let held = held.get_or_insert_default();".to_owned()));
+        seen.push("*held.0".to_owned());
+        changed.push("*held.0".to_owned());
+    }
     if let Role::Source { count, .. } = vertex.role {
         parameters.push(format!("fired: &{lifetime} mut u64"));
         seen.push("*fired".to_owned());
@@ -49,7 +59,8 @@ fn method(id: usize, vertex: &Vertex) -> String {
     body.push(format!("let hash = self.see({id}, &[{}]); let push = 0;", seen.join(", ")));
     body.extend(changed.iter().map(|place| format!("{place} = mix({place}, hash);")));
 
-    let (mut value, mut ty) = outputs(id, vertex, if vertex.splay.is_some() { "'x" } else { "'a" });
+    let (mut value, mut ty) =
+        outputs(&format!("flow::{module}V{id}Out"), vertex, if vertex.splay.is_some() { "'x" } else { "'a" });
     if vertex.splay.is_some() {
         parameters.push(format!("out: &mut impl for<'x> dfc_runtime::Splay<{ty}>"));
         body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));
@@ -77,7 +88,7 @@ fn place(input: &Input) -> String {
 }
 
 /// The value and the type of one set of outputs.
-fn outputs(id: usize, vertex: &Vertex, lifetime: &str) -> (String, String) {
+fn outputs(record: &str, vertex: &Vertex, lifetime: &str) -> (String, String) {
     let lender = match vertex.lender().map(|input| input.field) {
         Some(Field { name, ty: Type::View, .. }) => format!("{name}.0"),
         Some(Field { name, group: Group::One, .. }) => format!("&*{name}"),
@@ -112,7 +123,7 @@ fn outputs(id: usize, vertex: &Vertex, lifetime: &str) -> (String, String) {
             } else {
                 String::new()
             };
-            (format!("flow::V{id}Out {{ {} }}", fields.join(", ")), format!("flow::V{id}Out{generics}"))
+            (format!("{record} {{ {} }}", fields.join(", ")), format!("{record}{generics}"))
         }
     }
 }

@@ -68,7 +68,7 @@ pub fn lay_out(picture: &mut Picture) -> Result<Layout, Error> {
     }
     boxes_with_room.into_iter().for_each(|node| _ = graph.add_node(node));
     picture.frames.iter().for_each(|frame| {
-        _ = graph.add_node(part(Size::new(SMALL.size([&frame.title]).width + 16.0, 1.0), frame.outer))
+        _ = graph.add_node(part(Size::new(SMALL.size([&frame.title]).width + 16.0, 1.0), frame.outer));
     });
     let mut pieces = Vec::new();
     for arrow @ Arrow { ends: [from, to], label, goes_back, kind, .. } in &picture.arrows {

@@ -44,14 +44,19 @@ impl Generator {
         merged
     }
 
-    pub(super) fn lines(&mut self, mut ends: Ends, place: Place) -> Vec<Ends> {
-        let field = loop {
+    /// A field that is no array, with further nodes if it takes those to get one.
+    pub(super) fn single_field(&mut self, mut ends: Ends, place: Place) -> (Ends, Field) {
+        loop {
             let single: Vec<Field> = ends.fields.iter().copied().filter(|field| field.group == Group::One).collect();
             if !single.is_empty() {
-                break self.pick(&single);
+                return (ends, self.pick(&single));
             }
             ends = self.node(ends, place, |_, _| {});
-        };
+        }
+    }
+
+    fn lines(&mut self, ends: Ends, place: Place) -> Vec<Ends> {
+        let (ends, field) = self.single_field(ends, place);
         let lines = self.rng.usize(2..4);
         self.choose(&ends, Role::Choice, field, lines)
     }

@@ -1,6 +1,7 @@
 //! Grows a random flow, one construct at a time.
 
 mod events;
+mod keyed;
 mod nodes;
 mod rates;
 
@@ -105,7 +106,8 @@ impl Model {
         };
         let ends = generator.sequence(ends, length, place);
         generator.node(ends, place, |_, _| {});
-        generator.model
+        generator.adorn();
+        Self { is_module: generator.chance(15), ..generator.model }
     }
 }
 
@@ -144,7 +146,7 @@ impl Generator {
         {
             return self.multirate(ends, place);
         }
-        match self.rng.u32(0..if place.depth == 0 { 5 } else { 15 }) {
+        match self.rng.u32(0..if place.depth == 0 { 5 } else { 17 }) {
             0 if is_free && self.may_multiply() => self.node(ends, place, Self::make_splay),
             5 | 6 => self.failure(ends, place),
             7 | 8 => self.choice(ends, place),
@@ -152,6 +154,8 @@ impl Generator {
             11 | 12 => self.join(ends, place),
             13 if self.may_multiply() => self.gather(ends, place),
             14 if self.may_multiply() => self.repeat(ends, place),
+            15 => self.aggregate(ends, place),
+            16 if is_free => self.keyed_join(ends, place),
             _ => self.node(ends, place, |_, _| {}),
         }
     }
