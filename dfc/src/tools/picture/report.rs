@@ -67,6 +67,7 @@ pub fn page(picture: &mut Picture, profile: &Profile) -> Result<String, Error> {
 
 fn heat(picture: &mut Picture, profile: &Profile, numbers: &HashMap<String, usize>, total: f64) {
     let slowest = profile.nodes.iter().max_by_key(|node| node.nanoseconds).filter(|node| node.nanoseconds > 0);
+    picture.boxes.iter_mut().for_each(|node| node.fill = None);
     for node in &profile.nodes {
         let (own, share) = (
             &mut picture.boxes[numbers[&node.name]],
