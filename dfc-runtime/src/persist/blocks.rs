@@ -3,11 +3,11 @@
 //! A block is `dfcb`, the format's version in 2 bytes, the length of its events in 4, and then those as one LZ4 block.
 //! Numbers have their least significant byte first. Its place and its XXH3 checksum are in the manifest.
 
+use std::format;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::vec::Vec;
-use std::{format, vec};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -142,7 +142,11 @@ impl Reader {
     pub(super) fn open(path: PathBuf, entries: &[Entry], Shard { index, count }: Shard) -> Result<Self, Trouble> {
         let (file, mut entries) = (File::open(&path).map_err(|error| cannot("read", &path, &error))?, entries.to_vec());
         entries.sort_by_key(|entry| {
-            core::cmp::Reverse((entry.partition / count, (entry.partition + count - index) % count, entry.offset))
+            core::cmp::Reverse((
+                entry.partition / count,
+                (entry.partition % count + count - index) % count,
+                entry.offset,
+            ))
         });
         Ok(Self { file: Some((path, file)), entries, ..Self::new() })
     }
@@ -166,12 +170,36 @@ impl Reader {
 
     fn read(&mut self, entry: &Entry) -> Result<Vec<u8>, Trouble> {
         let (path, file) = self.file.as_mut().ok_or("no blocks are open")?;
-        let mut block = vec![0; entry.length];
-        let read = file.seek(SeekFrom::Start(entry.offset)).and_then(|_| file.read_exact(&mut block)).and_then(|()| {
-            let is_whole =
-                xxh3_64(&block) == entry.checksum && block.starts_with(&[&MAGIC[..], &FORMAT.to_le_bytes()].concat());
-            if is_whole { Ok(()) } else { Err(io::Error::other("a block has been altered")) }
-        });
+        // It grows only as far as the file goes.
+        let mut block = Vec::with_capacity(entry.length.min(2 * BLOCK_BYTES[1]));
+        let read = file
+            .seek(SeekFrom::Start(entry.offset))
+            .and_then(|_| file.take(entry.length as u64).read_to_end(&mut block))
+            .and_then(|_| {
+                let is_whole = entry.events > 0
+                    && xxh3_64(&block) == entry.checksum
+                    && block.starts_with(&[&MAGIC[..], &FORMAT.to_le_bytes()].concat());
+                if is_whole { Ok(()) } else { Err(io::Error::other("a block has been altered")) }
+            });
         read.map(|()| block).map_err(|error| cannot("read", path, &error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Entry, Reader, Writer};
+    use crate::Shard;
+
+    #[test]
+    fn an_entry_that_no_writer_makes_is_refused() {
+        let (file, mut writer) = (tempfile::NamedTempFile::new().unwrap(), Writer::new());
+        writer.open(file.path().into(), 1).unwrap();
+        writer.add(0, |event| event.put("text"));
+        let entry = writer.finish(false).unwrap()[0];
+        let is_whole =
+            |entry| Reader::open(file.path().into(), &[entry; 2], Shard { index: 0, count: 2 }).unwrap().verify();
+        assert!(is_whole(entry));
+        assert!(!is_whole(Entry { events: 0, ..entry }));
+        assert!(!is_whole(Entry { offset: 1, length: usize::MAX, partition: usize::MAX, ..entry }));
     }
 }

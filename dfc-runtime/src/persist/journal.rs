@@ -83,7 +83,11 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
         hash: crate::shuffle::sample(),
     };
     let opened = together(peers, Folder::open(job.as_ref(), shard.index)).and_then(|folder| {
-        let found = together(peers, common_commit(&folder, &identity, peers))?;
+        let phases: Vec<usize> = flow.spools().iter().map(|spool| spool.phase).collect();
+        let fits = |found: &Manifest| {
+            found.identity == identity && found.entries.len() == phases.len() && phases.contains(&found.phase)
+        };
+        let found = together(peers, common_commit(&folder, &fits, peers))?;
         let attempt = exchange(peers, &RandomState::new().hash_one(0))?[0];
         let manifest = found.unwrap_or(Manifest {
             identity,
@@ -105,8 +109,12 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
 }
 
 /// The latest commit that every process has.
-fn common_commit(folder: &Folder, identity: &Identity, peers: &dyn Peers) -> Result<Option<Manifest>, Trouble> {
-    let own = [folder.manifest(), folder.earlier_manifest()].map(|path| committed(folder, &path, identity, peers));
+fn common_commit(
+    folder: &Folder,
+    fits: &dyn Fn(&Manifest) -> bool,
+    peers: &dyn Peers,
+) -> Result<Option<Manifest>, Trouble> {
+    let own = [folder.manifest(), folder.earlier_manifest()].map(|path| committed(folder, &path, fits, peers));
     let name = |manifest: &Manifest| (manifest.attempt, manifest.phase);
     let all = exchange(peers, &own.iter().flatten().map(name).collect::<Vec<_>>())?;
     match own.map(|manifest| manifest.filter(|manifest| all.iter().all(|commits| commits.contains(&name(manifest))))) {
@@ -116,8 +124,8 @@ fn common_commit(folder: &Folder, identity: &Identity, peers: &dyn Peers) -> Res
 }
 
 /// The manifest at `path`, if it is this job's and all its blocks are whole.
-fn committed(folder: &Folder, path: &Path, identity: &Identity, peers: &dyn Peers) -> Option<Manifest> {
-    let manifest = Manifest::from_bytes(&fs::read(path).ok()?).filter(|manifest| manifest.identity == *identity)?;
+fn committed(folder: &Folder, path: &Path, fits: &dyn Fn(&Manifest) -> bool, peers: &dyn Peers) -> Option<Manifest> {
+    let manifest = Manifest::from_bytes(&fs::read(path).ok()?).filter(fits)?;
     let mut files = manifest.entries.iter().enumerate().filter(|(_, entries)| !entries.is_empty());
     files
         .all(|(number, entries)| Reader::open(folder.blocks(number), entries, peers.shard()).is_ok_and(Reader::verify))
