@@ -20,7 +20,7 @@ use super::channels::{self, Channel, Packet};
 use super::socket::{FAREWELL, Health, Socket};
 use crate::run_error::Fault;
 use crate::threads::blame::cancel;
-use crate::wire::{Decoder, Encoder, Peers, Trouble};
+use crate::wire::{Decoder, Peers, Trouble, encode};
 use crate::{Shard, Stop};
 
 /// The longest sleep, after which a worker looks for a `Stop`.
@@ -110,7 +110,7 @@ impl Link {
         &self,
         entries: &[(K, V)],
     ) -> Vec<(K, V)> {
-        self.tell(0, &Control::Gathered(self.encode(entries)));
+        self.tell(0, &Control::Gathered(self.check(encode(entries))));
         let parts = (0..self.shard().count).filter(|_| self.is_home()).map(|process| self.next_gathered(process));
         let mut all: Vec<(K, V)> = parts.flat_map(|bytes| self.check(Decoder(&bytes).get::<Vec<_>>())).collect();
         all.sort_by(|one, other| one.0.cmp(&other.0));
@@ -120,8 +120,7 @@ impl Link {
     /// The value, unless there is trouble, which ends the job.
     #[inline]
     pub fn check<T>(&self, result: Result<T, Trouble>) -> T {
-        result
-            .unwrap_or_else(|trouble| self.fail(format!("in {}: {trouble}", self.cluster.describe(self.cluster.index))))
+        result.unwrap_or_else(|trouble| self.fail(format!("in {}: {trouble}", self.describe())))
     }
 
     /// Unwinds to the start of the run.
@@ -131,14 +130,8 @@ impl Link {
         cancel()
     }
 
-    fn encode(&self, value: &(impl Serialize + ?Sized)) -> Vec<u8> {
-        let mut encoder = Encoder::default();
-        encoder.put(value);
-        self.check(encoder.take())
-    }
-
     pub(super) fn tell(&self, to: usize, message: &Control) {
-        let packet = Packet { from: self.cluster.index, to, bytes: self.encode(message) };
+        let packet = Packet { from: self.cluster.index, to, bytes: self.check(encode(message)) };
         self.channels
             .borrow_mut()
             .last_mut()

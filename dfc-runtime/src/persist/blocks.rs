@@ -12,8 +12,8 @@ use std::vec::Vec;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::FORMAT;
 use super::folder::cannot;
+use super::header;
 use crate::Shard;
 use crate::wire::{Decoder, Encoder, Trouble};
 
@@ -86,8 +86,7 @@ impl Writer {
         };
         let written = encoder.take().and_then(|bytes| {
             let length = u32::try_from(bytes.len()).map_err(|_| "an event is larger than the limit of 4 GiB")?;
-            let block =
-                [&MAGIC[..], &FORMAT.to_le_bytes(), &length.to_le_bytes(), &lz4_flex::block::compress(&bytes)].concat();
+            let block = [&header(MAGIC)[..], &length.to_le_bytes(), &lz4_flex::block::compress(&bytes)].concat();
             file.write_all(&block).map(|()| block).map_err(|error| cannot("write", path, &error))
         });
         match written {
@@ -160,7 +159,7 @@ impl Reader {
     fn load(&mut self) -> Option<()> {
         let entry = self.entries.pop()?;
         let events = self.read(&entry).and_then(|block| {
-            lz4_flex::block::decompress_size_prepended(&block[MAGIC.len() + 2..])
+            lz4_flex::block::decompress_size_prepended(&block[header(MAGIC).len()..])
                 .map_err(|error| format!("a block is damaged: {error}"))
         });
         self.block = events.map_err(|trouble| self.trouble = Some(trouble)).ok()?;
@@ -176,9 +175,8 @@ impl Reader {
             .seek(SeekFrom::Start(entry.offset))
             .and_then(|_| file.take(entry.length as u64).read_to_end(&mut block))
             .and_then(|_| {
-                let is_whole = entry.events > 0
-                    && xxh3_64(&block) == entry.checksum
-                    && block.starts_with(&[&MAGIC[..], &FORMAT.to_le_bytes()].concat());
+                let is_whole =
+                    entry.events > 0 && xxh3_64(&block) == entry.checksum && block.starts_with(&header(MAGIC));
                 if is_whole { Ok(()) } else { Err(io::Error::other("a block has been altered")) }
             });
         read.map(|()| block).map_err(|error| cannot("read", path, &error))

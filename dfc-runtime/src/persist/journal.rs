@@ -92,7 +92,7 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
         let manifest = found.unwrap_or(Manifest {
             identity,
             attempt,
-            entries: vec![Vec::new(); flow.spools().len()],
+            entries: vec![Vec::new(); phases.len()],
             ..Manifest::default()
         });
         let cleared = if manifest.phase == 0 { folder.clear() } else { Ok(()) };

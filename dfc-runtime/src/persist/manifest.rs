@@ -6,8 +6,8 @@ use std::vec::Vec;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::FORMAT;
 use super::blocks::Entry;
+use super::header;
 use crate::tally::Tally;
 use crate::wire::{Decoder, Encoder, Trouble};
 
@@ -39,7 +39,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn to_bytes(&self) -> Result<Vec<u8>, Trouble> {
-        let mut encoder = Encoder { bytes: header(), trouble: None };
+        let mut encoder = Encoder { bytes: header(MAGIC), trouble: None };
         encoder.put(self);
         encoder.bytes.extend(xxh3_64(&encoder.bytes).to_le_bytes());
         encoder.take()
@@ -49,10 +49,6 @@ impl Manifest {
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (content, _) =
             bytes.split_last_chunk().filter(|(content, checksum)| xxh3_64(content).to_le_bytes() == **checksum)?;
-        Decoder(content.strip_prefix(&header()[..])?).get().ok()
+        Decoder(content.strip_prefix(&header(MAGIC)[..])?).get().ok()
     }
-}
-
-fn header() -> Vec<u8> {
-    [&MAGIC[..], &FORMAT.to_le_bytes()].concat()
 }

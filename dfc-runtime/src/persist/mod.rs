@@ -16,3 +16,8 @@ pub use optional::{Optional, Saved, Unsaved};
 
 /// The version of the blocks and of the manifest. What was stored with another is never read as this one.
 const FORMAT: u16 = 1;
+
+/// How a block or a manifest begins.
+fn header(magic: [u8; 4]) -> std::vec::Vec<u8> {
+    [&magic[..], &FORMAT.to_le_bytes()].concat()
+}

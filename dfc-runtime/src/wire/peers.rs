@@ -13,11 +13,16 @@ pub trait Peers {
     fn all_gather(&self, bytes: Vec<u8>) -> Vec<Vec<u8>>;
 }
 
-/// Gives `value` to every process, and returns what each gave.
-pub fn exchange<T: Serialize + for<'b> Deserialize<'b>>(peers: &dyn Peers, value: &T) -> Result<Vec<T>, Trouble> {
+/// The bytes of one value.
+pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>, Trouble> {
     let mut encoder = Encoder::default();
     encoder.put(value);
-    peers.all_gather(encoder.take()?).iter().map(|bytes| Decoder(bytes).get()).collect()
+    encoder.take()
+}
+
+/// Gives `value` to every process, and returns what each gave.
+pub fn exchange<T: Serialize + for<'b> Deserialize<'b>>(peers: &dyn Peers, value: &T) -> Result<Vec<T>, Trouble> {
+    peers.all_gather(encode(value)?).iter().map(|bytes| Decoder(bytes).get()).collect()
 }
 
 /// No other process.

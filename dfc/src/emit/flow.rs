@@ -29,66 +29,79 @@ impl<'a> Emitter<'a> {
         let instruments = self.instruments_method();
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
-                            /// The flow, with its nodes and its state.
-                            pub struct Flow<#app> {
-                                nodes: #app,
-                                state: State,
-                                memory: #memory,
-                                #(windows: #windows,)*
-                        #(tables: #tables,)*
+            /// The flow, with its nodes and its state.
+            pub struct Flow<#app> {
+                nodes: #app,
+                state: State,
+                memory: #memory,
+                #(windows: #windows,)*
+                #(tables: #tables,)*
                 #(doorway: #doorway,)*
-        #(journal: #journal,)* #(instruments: #slot,)*
-        progress: #progress,
-                                stop: #option<#stop>,
-                            }
+                #(journal: #journal,)*
+                #(instruments: #slot,)*
+                progress: #progress,
+                stop: #option<#stop>,
+            }
 
-                            impl<#app: Nodes> Flow<#app> {
-                                /// The size of the flow in bytes, with its nodes, its state and all its queues.
-                                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
+            impl<#app: Nodes> Flow<#app> {
+                /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
-                                /// A flow in which nothing has fired yet.
-                                pub const fn new(nodes: #app, state: State) -> Self {
-                                    Self { nodes, state, memory: #memory::new(), #(windows: #windows::new(),)* #(tables: #tables::new(),)* #(doorway: #doorway::new(),)* #(journal: #journal::new(),)* #(instruments: #first_slot,)* progress: #progress::new(), stop: #none }
-                                }
+                /// A flow in which nothing has fired yet.
+                pub const fn new(nodes: #app, state: State) -> Self {
+                    Self {
+                        nodes,
+                        state,
+                        memory: #memory::new(),
+                        #(windows: #windows::new(),)*
+                        #(tables: #tables::new(),)*
+                        #(doorway: #doorway::new(),)*
+                        #(journal: #journal::new(),)*
+                        #(instruments: #first_slot,)*
+                        progress: #progress::new(),
+                        stop: #none
+                    }
+                }
 
-                                #running
-                                #(#doors)*
-                        #methods
-                        #set_job #instruments
+                #running
+                #(#doors)*
+                #methods
+                #set_job
+                #instruments
 
-                                /// Lets `stop` end the run.
-                                pub fn set_stop(&mut self, stop: #stop) {
-                                    self.stop = #some(stop);
-                                }
+                /// Lets `stop` end the run.
+                pub fn set_stop(&mut self, stop: #stop) {
+                    self.stop = #some(stop);
+                }
 
-                                /// Every count of the `Report` so far, zeros included.
-                                pub fn counts(&self) -> [#count; #length] {
-                                    [#(#counts),*]
-                                }
+                /// Every count of the `Report` so far, zeros included.
+                pub fn counts(&self) -> [#count; #length] {
+                    [#(#counts),*]
+                }
 
-                                /// The value that implements the nodes.
-                                pub fn nodes(&self) -> &#app {
-                                    &self.nodes
-                                }
+                /// The value that implements the nodes.
+                pub fn nodes(&self) -> &#app {
+                    &self.nodes
+                }
 
-                                /// The state, between steps or after the run.
-                                pub fn state(&self) -> &State {
-                                    &self.state
-                                }
+                /// The state, between steps or after the run.
+                pub fn state(&self) -> &State {
+                    &self.state
+                }
 
-                                /// The state, to change between steps.
-                                pub fn state_mut(&mut self) -> &mut State {
-                                    &mut self.state
-                                }
+                /// The state, to change between steps.
+                pub fn state_mut(&mut self) -> &mut State {
+                    &mut self.state
+                }
 
-                                /// Drops the flow and keeps its state.
-                                pub fn into_state(self) -> State {
-                                    self.state
-                                }
+                /// Drops the flow and keeps its state.
+                pub fn into_state(self) -> State {
+                    self.state
+                }
 
-                                #split
-                            }
-                        }
+                #split
+            }
+        }
     }
 
     fn running(self) -> TokenStream {

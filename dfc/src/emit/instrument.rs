@@ -1,6 +1,7 @@
 //! What `--instrument` adds. Without it, none of these gives any code.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -21,19 +22,22 @@ pub struct Gauges<'a> {
 
 impl<'a> Gauges<'a> {
     pub fn new(flow: &'a str, graph: &'a Graph) -> Option<Self> {
-        let mut gauges = graph.is_instrumented.then(|| Self { flow, nodes: HashMap::new(), edges: HashMap::new() })?;
-        for &vertex in graph.live() {
-            if graph.function(vertex).is_some() {
-                let next = gauges.nodes.len();
-                gauges.nodes.entry(&graph[vertex].name.text).or_insert(next);
-            }
-            for ends in graph.outgoing(vertex).filter_map(|edge| graph.arrow(edge)) {
-                let next = gauges.edges.len();
-                gauges.edges.entry(ends.map(|name| &*name.text)).or_insert(next);
-            }
-        }
-        Some(gauges)
+        let nodes = graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some());
+        graph.is_instrumented.then(|| Self {
+            flow,
+            nodes: numbered(nodes.map(|&vertex| &*graph[vertex].name.text)),
+            edges: numbered(graph.arrows().map(|ends| ends.map(|name| &*name.text))),
+        })
     }
+}
+
+fn numbered<K: Eq + Hash>(keys: impl Iterator<Item = K>) -> HashMap<K, usize> {
+    let mut numbers = HashMap::new();
+    for key in keys {
+        let next = numbers.len();
+        numbers.entry(key).or_insert(next);
+    }
+    numbers
 }
 
 fn in_order<K: Copy>(numbers: &HashMap<K, usize>) -> impl Iterator<Item = K> {

@@ -178,6 +178,11 @@ impl Graph {
         is_written.then_some([&source.name, &target.name])
     }
 
+    /// The ends of each such edge that events can take.
+    pub fn arrows(&self) -> impl Iterator<Item = [&Name; 2]> {
+        self.live().iter().flat_map(|&vertex| self.outgoing(vertex)).filter_map(|edge| self.arrow(edge))
+    }
+
     pub fn persists(&self) -> bool {
         !self.persistence.spools.is_empty()
     }

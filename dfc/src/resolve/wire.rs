@@ -74,7 +74,7 @@ impl Ty {
         match &self.shape {
             _ if self.is_error() => Adapter::Text,
             _ if ["[u8]", "std::vec::Vec<u8>"].contains(&&*self.key) => Adapter::Bytes,
-            Shape::Array(_, length) if !is_plain || length.is_none_or(|length| length > LONGEST_ARRAY) => {
+            Shape::Array(_, length) if !is_plain || self.is_long_array() => {
                 let written =
                     if let syn::Type::Array(array) = &self.syntax { array.len.to_token_stream() } else { quote!(_) };
                 Adapter::Array(
@@ -106,9 +106,11 @@ impl Ty {
 
     /// Whether serde cannot write it without an adapter.
     pub fn needs_adapter(&self) -> bool {
-        let is_long =
-            matches!(self.shape, Shape::Array(_, length) if length.is_none_or(|length| length > LONGEST_ARRAY));
-        is_long || self.is_error() || self.written_arguments().iter().any(Self::needs_adapter)
+        self.is_long_array() || self.is_error() || self.written_arguments().iter().any(Self::needs_adapter)
+    }
+
+    fn is_long_array(&self) -> bool {
+        matches!(self.shape, Shape::Array(_, length) if length.is_none_or(|length| length > LONGEST_ARRAY))
     }
 
     fn written_arguments(&self) -> &[Self] {

@@ -72,9 +72,8 @@ impl Index {
         });
         let guards = program.guards.iter().map(|it| (&it.name, it.describe(), &it.docs[..]));
         let states = program.states.iter().filter_map(|it| {
-            let ty = it.partitions.map_or(it.ty()?.to_string(), |count| {
-                format!("[{}; {count}]", it.ty().map(ToString::to_string).unwrap_or_default())
-            });
+            let one = it.ty()?;
+            let ty = it.partitions.map_or(one.to_string(), |count| format!("[{one}; {count}]"));
             Some((&it.name, format!("pub {}: {ty}", names::state_field(&it.name.text)), &[][..]))
         });
         for (name, code, docs) in constants.chain(records).chain(conditions).chain(guards).chain(states) {
@@ -84,7 +83,7 @@ impl Index {
                 .next()
                 .filter(|(place, _)| place.end <= name.span.end)
                 .map(|(_, &symbol)| symbol);
-            let symbol = symbol.or(self.uses.contains_key(&name.span).then_some(name.span));
+
             self.hovers.extend(symbol.map(|symbol| (symbol, markdown(&code, docs, std::iter::empty()))));
         }
     }

@@ -22,11 +22,11 @@ type Wanted = (&'static [Kind], bool, &'static [&'static str]);
 
 pub fn complete(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
     let (flow, Some(offset)) = workspace.place(at)? else { return Ok(Value::Null) };
-    let before = &flow.source.text()[flow.source.span(flow.source.file_at(offset)).start..offset];
-    let before = before.trim_end_matches(|c: char| {
+    let start = flow.source.span(flow.source.file_at(offset)).start;
+    let before = flow.source.text()[start..offset].trim_end_matches(|c: char| {
         c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace()
     });
-    let typed = Span { start: flow.source.span(flow.source.file_at(offset)).start + before.len(), end: offset };
+    let typed = Span { start: start + before.len(), end: offset };
     // In a comment, a mark at the cursor is no token.
     let marked = Source::new("", &format!("{before}§ */"));
     let tokens: Vec<&str> = parse::tokens(&marked).collect();

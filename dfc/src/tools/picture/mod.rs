@@ -153,8 +153,8 @@ impl Picture {
         let mut picture = Self { name: printable(source.file_name()), ..Self::default() };
         let numbers = boxes::add(&mut picture, source, graph, proof);
         arrows::add(&mut picture, source, graph, proof, &numbers);
-        let edges = graph.live().iter().flat_map(|&vertex| graph.outgoing(vertex)).filter_map(|edge| graph.arrow(edge));
-        picture.edges = edges.map(|ends| ends.map(ToString::to_string)).collect();
+
+        picture.edges = graph.arrows().map(|ends| ends.map(ToString::to_string)).collect();
         picture
     }
 
