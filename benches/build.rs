@@ -2,6 +2,12 @@
 
 fn main() -> Result<(), dfc::Error> {
     dfc::Build::new().schedule(dfc::Schedule::Small).name("resample_small").compile("src/flows/resample.df")?;
+    for name in ["bounded", "chain"] {
+        dfc::Build::new()
+            .schedule(dfc::Schedule::Blocks)
+            .name(&format!("{name}_blocks"))
+            .compile(format!("src/flows/{name}.df"))?;
+    }
     dfc::Build::new().threads().name("chain_threads").compile("src/flows/chain.df")?;
     for name in ["heavy", "heavy_splay", "serial", "waits"] {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
@@ -10,7 +16,7 @@ fn main() -> Result<(), dfc::Error> {
         dfc::Build::new().deny_warnings().cluster().compile(format!("src/flows/{name}.df"))?;
     }
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
-    ["chain", "keyed", "keyed_text", "resample", "splay", "window"]
+    ["bounded", "chain", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))
 }

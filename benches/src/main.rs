@@ -6,9 +6,10 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 11] = [
+const WORKLOADS: [(&str, fn()); 12] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
+    ("bounded", workloads::bounded::run),
     ("weblog", workloads::weblog::run),
     ("resample", workloads::resample::run),
     ("heavy", workloads::heavy::run),

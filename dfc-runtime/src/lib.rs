@@ -56,6 +56,7 @@ mod tally;
 #[cfg(feature = "threads")]
 mod threads;
 mod varray;
+mod wide;
 #[cfg(feature = "serde")]
 mod wire;
 #[cfg(feature = "alloc")]
@@ -120,6 +121,7 @@ pub mod internal {
     pub use crate::stop::StopFlag;
     #[cfg(feature = "threads")]
     pub use crate::threads::internal::*;
+    pub use crate::wide::{Ahead, lanes, widest};
     #[cfg(feature = "persist")]
     pub use crate::wire::Alone;
     #[cfg(feature = "alloc")]

@@ -60,9 +60,15 @@ impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Window<T, C
     /// The next window.
     #[inline]
     pub fn window(&mut self) -> &[T; SIZE] {
+        self.advance(1).first_chunk().expect(UNDERFLOW)
+    }
+
+    /// Moves past `firings` windows, and gives all elements from the start of the first.
+    #[inline]
+    pub(crate) fn advance(&mut self, firings: usize) -> &[T] {
         let head = self.head;
-        self.head += STEP;
-        self.elements.get(head..).and_then(<[T]>::first_chunk).expect(UNDERFLOW)
+        self.head += firings * STEP;
+        self.elements.get(head..).expect(UNDERFLOW)
     }
 
     #[cold]

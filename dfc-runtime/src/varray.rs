@@ -71,6 +71,12 @@ impl<T, const N: usize> VArray<T, N> {
         self.0.retain(keep);
     }
 
+    /// Keeps only the first `length` items.
+    #[inline]
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+
     /// Removes every item.
     pub fn clear(&mut self) {
         self.0.clear();
@@ -93,6 +99,29 @@ impl<T, const N: usize> VArray<T, N> {
     #[inline]
     pub fn push_within_bound(&mut self, item: T) {
         assert!(self.push(item).is_ok(), "dfc sized a gather too small");
+    }
+
+    /// For a block, which has room for all that `items` could hold. It copies all that, so that no branch depends on their number.
+    #[doc(hidden)]
+    #[inline]
+    #[expect(unsafe_code, reason = "docs/performance.md has the gain, under \"Vectors\"")]
+    pub fn append_within_bound<const BOUND: usize>(&mut self, items: &VArray<T, BOUND>)
+    where
+        T: Copy,
+    {
+        let room = &mut self.0.spare_capacity_mut()[..BOUND];
+        // SAFETY: both buffers have `BOUND` places, the copy is untyped, and only places that held an item come to count.
+        unsafe {
+            core::ptr::copy_nonoverlapping(items.0.as_ptr(), room.as_mut_ptr().cast(), BOUND);
+            self.0.set_len(self.0.len() + items.len());
+        }
+    }
+}
+
+impl<T, const N: usize> From<[T; N]> for VArray<T, N> {
+    #[inline]
+    fn from(items: [T; N]) -> Self {
+        Self(items.into())
     }
 }
 

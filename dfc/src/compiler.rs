@@ -1,6 +1,7 @@
 //! The driver: runs the passes in order.
 
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use crate::diagnostic::Problems;
 use crate::plan::Analysis;
@@ -79,7 +80,7 @@ impl Compiler {
         self
     }
 
-    /// Chooses how the multirate parts of the flow are ordered.
+    /// Chooses how the firings are ordered.
     pub fn schedule(&mut self, schedule: crate::Schedule) -> &mut Self {
         self.strategy = schedule;
         self
@@ -220,13 +221,19 @@ impl Compiler {
             if self.has_no_heap {
                 plan::refuse_heap(&checked.graph, &plan, problems);
             }
+            // No node that runs a block ahead of another shares anything with it.
+            let blocks =
+                (self.strategy == Strategy::Blocks).then(|| plan::split(&checked.graph, &schedule, &plan)).flatten();
+            // A small processor has no vectors, and little stack. Instruments time each firing.
+            let is_plain = self.has_no_heap || self.is_instrumented;
+            let ahead = if is_plain { HashMap::new() } else { plan::find_ahead(&checked, &schedule, &plan) };
             // Each node has a stage, and each field that goes to another stage lasts until that is done.
             let threaded =
                 if self.has_threads { Some(plan::plan_threads(&checked, &schedule, &plan, problems)?) } else { None };
             // Each node has a process, and each field that goes to another can be written as bytes.
             let clustered =
                 if self.has_cluster { Some(plan::plan_cluster(&checked, &schedule, &plan, problems)?) } else { None };
-            Some(Analysis { checked, schedule, plan, threaded, clustered })
+            Some(Analysis { checked, schedule, plan, blocks, ahead, threaded, clustered })
         };
         Ok(passes())
     }

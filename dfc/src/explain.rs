@@ -6,7 +6,7 @@ use std::fmt;
 use crate::diagnostic::list;
 use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Source;
-use crate::plan::Analysis;
+use crate::plan::{Analysis, Blocks};
 use crate::resolve::Builtin;
 use crate::schedule;
 use crate::stage::{Order, Place, Site, Stages, Unit};
@@ -26,6 +26,8 @@ pub struct Explanation {
     pub latencies: Vec<Latency>,
     /// Every clone in the generated code.
     pub clones: Vec<CloneInfo>,
+    /// With `Schedule::Blocks`, the nodes of each loop over a block. It is empty if the flow cannot be split.
+    pub blocks: Vec<Vec<String>>,
     /// With threads, the stages in the order that events pass them.
     pub stages: Vec<StageInfo>,
     /// The same for a cluster.
@@ -103,7 +105,10 @@ pub struct CloneInfo {
 }
 
 impl Explanation {
-    pub(crate) fn new(source: &Source, Analysis { checked, schedule, plan, threaded, clustered }: &Analysis) -> Self {
+    pub(crate) fn new(
+        source: &Source,
+        Analysis { checked, schedule, plan, blocks, threaded, clustered, .. }: &Analysis,
+    ) -> Self {
         let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
         let added = threaded.iter().flat_map(|threaded| threaded.added_clones(plan));
         let clones = plan.clones.iter().chain(added).map(|clone| CloneInfo {
@@ -136,6 +141,11 @@ impl Explanation {
                 .collect(),
             latencies: latencies.collect(),
             clones: clones.collect(),
+            blocks: blocks
+                .iter()
+                .flat_map(Blocks::loops)
+                .map(|nodes| nodes.into_iter().filter(|&vertex| !checked.graph[vertex].is_helper).map(name).collect())
+                .collect(),
             stages: (threaded.iter().map(|threaded| &threaded.stages))
                 .flat_map(|stages| describe_stages(&checked.graph, stages, |place| kind_on_threads(stages, place)))
                 .collect(),
@@ -229,6 +239,13 @@ impl fmt::Display for Explanation {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
         });
         section(f, "clones", clones)?;
+        if !self.blocks.is_empty() {
+            section(
+                f,
+                "loops over a block",
+                self.blocks.iter().zip(1..).map(|(nodes, number): (_, usize)| (number.to_string(), nodes.join(" "))),
+            )?;
+        }
         let stages = self.stages.iter().zip(1..).map(|stage| ("stage", stage));
         stages.chain(self.cluster.iter().zip(1..).map(|stage| ("cluster stage", stage))).try_for_each(
             |(what, (stage, number))| {

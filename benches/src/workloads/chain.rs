@@ -9,6 +9,10 @@ mod flow {
     dfc_runtime::include_flow!("chain");
 }
 
+mod blocks {
+    dfc_runtime::include_flow!("chain_blocks");
+}
+
 mod threaded {
     dfc_runtime::include_flow!("chain_threads");
 }
@@ -117,6 +121,7 @@ macro_rules! nodes {
 }
 
 nodes!(flow);
+nodes!(blocks);
 nodes!(threaded);
 
 pub fn run() {
@@ -128,6 +133,7 @@ pub fn run() {
         &[
             ("hand loop", &|| by_hand(input)),
             ("dfc", &|| with_dfc(input)),
+            ("dfc --schedule blocks", &|| with_blocks(input)),
             ("dfc, 2 threads", &|| with_threads(input)),
             ("batched channels, 2 threads", &|| with_channels(input)),
             ("rayon, 1 thread", &|| one.install(|| with_rayon(input))),
@@ -154,6 +160,13 @@ fn by_hand(input: &[u64]) -> u64 {
 #[inline(never)]
 fn with_dfc(input: &'static [u64]) -> u64 {
     let mut flow = flow::Flow::new(App, flow::State { input: input.iter().copied(), sum: 0, rejected: 0 });
+    flow.run().expect("every failure is handled");
+    Totals { sum: flow.state().sum, rejected: flow.state().rejected }.checksum()
+}
+
+#[inline(never)]
+fn with_blocks(input: &'static [u64]) -> u64 {
+    let mut flow = blocks::Flow::new(App, blocks::State { input: input.iter().copied(), sum: 0, rejected: 0 });
     flow.run().expect("every failure is handled");
     Totals { sum: flow.state().sum, rejected: flow.state().rejected }.checksum()
 }

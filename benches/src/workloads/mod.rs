@@ -1,5 +1,6 @@
 //! Each workload has its stages as plain functions, which every contender calls.
 
+pub mod bounded;
 pub mod chain;
 pub mod cluster;
 pub mod heavy;

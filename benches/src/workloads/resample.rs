@@ -1,4 +1,5 @@
 //! A minute of mono sound from 44.1 to 48 kHz, through the four filters of the resample example.
+#![expect(clippy::inline_always, reason = "each contender is tried with the kernel inlined and out of line")]
 
 use resample::filter::{Stage, Stages};
 
@@ -14,10 +15,26 @@ fn add(sum: &mut u64, frames: &[Frame]) {
     frames.iter().for_each(|[sample]| *sum = sum.wrapping_add(sample.to_bits().into()));
 }
 
+#[inline(always)]
+fn apply<const IS_INLINE: bool, const UP: usize, const DOWN: usize, const TAPS: usize, const WINDOW: usize>(
+    stage: &Stage<1, UP, DOWN, TAPS>,
+    window: &[Frame; WINDOW],
+) -> [Frame; UP] {
+    if IS_INLINE { stage.apply(window) } else { apply_apart(stage, window) }
+}
+
+#[inline(never)]
+fn apply_apart<const UP: usize, const DOWN: usize, const TAPS: usize, const WINDOW: usize>(
+    stage: &Stage<1, UP, DOWN, TAPS>,
+    window: &[Frame; WINDOW],
+) -> [Frame; UP] {
+    stage.apply(window)
+}
+
 macro_rules! with_dfc {
-    ($module:ident, $name:literal) => {
+    ($module:ident, $name:literal, $is_inline:literal) => {
         mod $module {
-            use super::{Frame, Samples, Stages, add};
+            use super::{Frame, Samples, Stages, add, apply};
 
             dfc_runtime::include_flow!($name);
 
@@ -26,20 +43,24 @@ macro_rules! with_dfc {
                     input.next()
                 }
 
+                #[inline(always)]
                 fn to88(&self, x: &[Frame; 64]) -> [Frame; 2] {
-                    self.to_88.apply(x)
+                    apply::<$is_inline, _, _, _, _>(&self.to_88, x)
                 }
 
+                #[inline(always)]
                 fn to117(&self, x: &[Frame; 18]) -> [Frame; 4] {
-                    self.to_117.apply(x)
+                    apply::<$is_inline, _, _, _, _>(&self.to_117, x)
                 }
 
+                #[inline(always)]
                 fn to84(&self, x: &[Frame; 22]) -> [Frame; 5] {
-                    self.to_84.apply(x)
+                    apply::<$is_inline, _, _, _, _>(&self.to_84, x)
                 }
 
+                #[inline(always)]
                 fn to48(&self, x: &[Frame; 22]) -> [Frame; 4] {
-                    self.to_48.apply(x)
+                    apply::<$is_inline, _, _, _, _>(&self.to_48, x)
                 }
 
                 fn sum(&self, x: &[Frame], sum: &mut u64) {
@@ -57,8 +78,9 @@ macro_rules! with_dfc {
     };
 }
 
-with_dfc!(fast, "resample");
-with_dfc!(small, "resample_small");
+with_dfc!(fast, "resample", true);
+with_dfc!(out_of_line, "resample", false);
+with_dfc!(small, "resample_small", false);
 
 pub fn run() {
     let mut rng = fastrand::Rng::with_seed(1);
@@ -68,10 +90,13 @@ pub fn run() {
         "resample",
         input.len(),
         &[
-            ("hand loop, block-wise", &|| by_block(&stages, input)),
-            ("hand loop, per sample", &|| by_sample(&stages, input)),
-            ("dfc", &|| fast::run(&stages, input)),
-            ("dfc --schedule small", &|| small::run(&stages, input)),
+            ("hand, per sample, kernel apart", &|| by_sample::<false>(&stages, input)),
+            ("hand, per sample, kernel inlined", &|| by_sample::<true>(&stages, input)),
+            ("hand, block-wise, kernel apart", &|| by_block::<false>(&stages, input)),
+            ("hand, block-wise, kernel inlined", &|| by_block::<true>(&stages, input)),
+            ("dfc, kernel apart", &|| out_of_line::run(&stages, input)),
+            ("dfc, kernel inlined", &|| fast::run(&stages, input)),
+            ("dfc --schedule small, apart", &|| small::run(&stages, input)),
         ],
     );
 }
@@ -104,18 +129,18 @@ impl<const WINDOW: usize> Ring<WINDOW> {
 }
 
 #[inline(never)]
-fn by_sample(stages: &Stages<1>, input: &[f32]) -> u64 {
+fn by_sample<const IS_INLINE: bool>(stages: &Stages<1>, input: &[f32]) -> u64 {
     let mut rings = (Ring::<64>::new(31), Ring::<18>::new(7), Ring::<22>::new(7), Ring::<22>::new(7));
     let mut sum = 0;
     for &sample in input {
         let Some(window) = rings.0.push([sample], 1) else { continue };
-        for frame in stages.to_88.apply(window) {
+        for frame in apply::<IS_INLINE, _, _, _, _>(&stages.to_88, window) {
             let Some(window) = rings.1.push(frame, 3) else { continue };
-            for frame in stages.to_117.apply(window) {
+            for frame in apply::<IS_INLINE, _, _, _, _>(&stages.to_117, window) {
                 let Some(window) = rings.2.push(frame, 7) else { continue };
-                for frame in stages.to_84.apply(window) {
+                for frame in apply::<IS_INLINE, _, _, _, _>(&stages.to_84, window) {
                     let Some(window) = rings.3.push(frame, 7) else { continue };
-                    add(&mut sum, &stages.to_48.apply(window));
+                    add(&mut sum, &apply::<IS_INLINE, _, _, _, _>(&stages.to_48, window));
                 }
             }
         }
@@ -125,29 +150,29 @@ fn by_sample(stages: &Stages<1>, input: &[f32]) -> u64 {
 
 /// Filters every whole window of `input` onto the end of `output`, and keeps the rest.
 #[inline]
-fn filter<const UP: usize, const DOWN: usize, const TAPS: usize, const WINDOW: usize>(
+fn filter<const IS_INLINE: bool, const UP: usize, const DOWN: usize, const TAPS: usize, const WINDOW: usize>(
     stage: &Stage<1, UP, DOWN, TAPS>,
     input: &mut Vec<Frame>,
     output: &mut Vec<Frame>,
 ) {
     let mut rest = input.as_slice();
     while let Some(window) = rest.first_chunk::<WINDOW>() {
-        output.extend_from_slice(&stage.apply(window));
+        output.extend_from_slice(&apply::<IS_INLINE, _, _, _, _>(stage, window));
         rest = &rest[DOWN..];
     }
     input.drain(..input.len() - rest.len());
 }
 
 #[inline(never)]
-fn by_block(stages: &Stages<1>, input: &[f32]) -> u64 {
+fn by_block<const IS_INLINE: bool>(stages: &Stages<1>, input: &[f32]) -> u64 {
     let [mut first, mut second, mut third, mut fourth, mut output] = [31, 7, 7, 7, 0].map(|delay| vec![[0.0]; delay]);
     let mut sum = 0;
     for block in input.chunks(BLOCK) {
         first.extend_from_slice(block.as_chunks().0);
-        filter::<2, 1, 64, 64>(&stages.to_88, &mut first, &mut second);
-        filter::<4, 3, 16, 18>(&stages.to_117, &mut second, &mut third);
-        filter::<5, 7, 16, 22>(&stages.to_84, &mut third, &mut fourth);
-        filter::<4, 7, 16, 22>(&stages.to_48, &mut fourth, &mut output);
+        filter::<IS_INLINE, 2, 1, 64, 64>(&stages.to_88, &mut first, &mut second);
+        filter::<IS_INLINE, 4, 3, 16, 18>(&stages.to_117, &mut second, &mut third);
+        filter::<IS_INLINE, 5, 7, 16, 22>(&stages.to_84, &mut third, &mut fourth);
+        filter::<IS_INLINE, 4, 7, 16, 22>(&stages.to_48, &mut fourth, &mut output);
         add(&mut sum, &output);
         output.clear();
     }

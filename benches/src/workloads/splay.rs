@@ -10,16 +10,16 @@ mod flow {
     dfc_runtime::include_flow!("splay");
 }
 
-fn expand(x: u64) -> impl Iterator<Item = u64> {
+pub fn expand(x: u64) -> impl Iterator<Item = u64> {
     (0..x % 17).map(move |index| x.wrapping_add(index))
 }
 
-fn scramble(x: u64) -> u64 {
+pub fn scramble(x: u64) -> u64 {
     let x = x.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     x ^ (x >> 29)
 }
 
-fn add(sum: &mut u64, x: u64) {
+pub fn add(sum: &mut u64, x: u64) {
     *sum = sum.wrapping_add(x);
 }
 
@@ -65,7 +65,7 @@ pub fn run() {
 }
 
 #[inline(never)]
-fn by_hand(input: &[u64]) -> u64 {
+pub fn by_hand(input: &[u64]) -> u64 {
     let mut sum = 0;
     for &x in input {
         for output in expand(x) {

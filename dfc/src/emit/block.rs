@@ -114,7 +114,7 @@ impl Emitter<'_> {
             && let [only] = merge.made(values).collect::<Vec<_>>()[..]
             && let Some(call) = self.as_value(fire, only)
         {
-            let earlier: TokenStream = earlier.iter().map(|step| self.step(step, context, false)).collect();
+            let earlier = self.leading_steps(earlier, context);
             return quote!(#earlier #call);
         }
         let mut code = TokenStream::new();
@@ -126,6 +126,11 @@ impl Emitter<'_> {
             code.extend(context.leave());
         }
         code
+    }
+
+    /// Steps that more code for the same event follows.
+    pub(super) fn leading_steps(self, steps: &[Step], context: Context<'_>) -> TokenStream {
+        steps.iter().map(|step| self.step(step, context, false)).collect()
     }
 
     /// `is_final` if the event ends by itself after this step.

@@ -49,7 +49,7 @@ impl Emitter<'_> {
             self.tests(vertex, line, arm, &mut |question| {
                 let (text, number) = (question.to_string(), answers.len() + 1);
                 if !asked.insert(text.clone()) {
-                    answers.entry(text).or_insert_with(|| self.names.answer(number));
+                    answers.entry(text).or_insert_with(|| self.names.numbered("answer", number));
                 }
                 question
             });

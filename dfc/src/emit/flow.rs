@@ -10,7 +10,6 @@ use crate::parse::ast::EntryKind;
 use crate::plan::{RoutineId, Store};
 use crate::resolve::{Field, lifetimes, names};
 use crate::rust::identifier;
-use crate::schedule::Period;
 
 impl<'a> Emitter<'a> {
     pub(super) fn flow(self) -> TokenStream {
@@ -128,7 +127,7 @@ impl<'a> Emitter<'a> {
         };
         let stores = self.stores_of_periods(self.periods());
         let (split, lent) = (self.bind_split(!stores.is_empty()), self.lent_arguments(&stores));
-        let all_periods = self.lone_source().unwrap_or_else(|| quote!(while events.period(#(#lent),*) {}));
+        let all_periods = self.run_lone_source().unwrap_or_else(|| quote!(#split while events.period(#(#lent),*) {}));
         let (waiting, period) = (self.empty_doorway(), quote!(events.period(#(#lent),*)));
         let period = self.next_phase().map_or(period.clone(), |next_phase| quote!((#period || #next_phase)));
         let conclude = self.measured(quote!(self.instruments.conclude(0);));
@@ -142,65 +141,80 @@ impl<'a> Emitter<'a> {
             quote!(self.finish()?;)
         };
         quote! {
-            /// Runs until every source has ended, then [finishes](Self::finish).
-            ///
-            /// # Errors
-            ///
-            /// If a failure had no handler, or a source stopped because it failed.
-            pub fn run(&mut self) -> #result<#report, #error> {
-                #start
-                if !self.progress.is_finished() {
-                    self.run_sources();
+                    /// Runs until every source has ended, then [finishes](Self::finish).
+                    ///
+                    /// # Errors
+                    ///
+                    /// If a failure had no handler, or a source stopped because it failed.
+                    pub fn run(&mut self) -> #result<#report, #error> {
+                        #start
+                        if !self.progress.is_finished() {
+                            self.run_sources();
+                        }
+                        self.finish()
+                    }
+
+                    /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
+                    #[inline(never)]
+                    fn run_sources(&mut self) {
+        #all_periods
+                    }
+
+                    /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
+                    ///
+                    /// # Errors
+                    ///
+                    /// At the end, as [`run`](Self::run).
+                    pub fn step(&mut self) -> #result<bool, #error> {
+                        #start
+                        #split
+                        if !events.progress.is_finished() && #period {
+                            return #ok(true);
+                        }
+                        #at_end
+                        #ok(false)
+                    }
+
+                    /// Ends the input and fires the `final` nodes, unless that has been done.
+                    ///
+                    /// # Errors
+                    ///
+                    /// As [`run`](Self::run).
+                    pub fn finish(&mut self) -> #result<#report, #error> {
+                        #start
+                        #waiting
+                        #finish
+                        #conclude
+                        self.progress.outcome(&self.counts())
+                    }
+
+                    #starter
                 }
-                self.finish()
-            }
-
-            /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
-            #[inline(never)]
-            fn run_sources(&mut self) {
-                #split
-                #all_periods
-            }
-
-            /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
-            ///
-            /// # Errors
-            ///
-            /// At the end, as [`run`](Self::run).
-            pub fn step(&mut self) -> #result<bool, #error> {
-                #start
-                #split
-                if !events.progress.is_finished() && #period {
-                    return #ok(true);
-                }
-                #at_end
-                #ok(false)
-            }
-
-            /// Ends the input and fires the `final` nodes, unless that has been done.
-            ///
-            /// # Errors
-            ///
-            /// As [`run`](Self::run).
-            pub fn finish(&mut self) -> #result<#report, #error> {
-                #start
-                #waiting
-                #finish
-                #conclude
-                self.progress.outcome(&self.counts())
-            }
-
-            #starter
-        }
     }
 
     /// The loop for a flow whose period is one firing. It tests the source once a round, where `period` does twice.
-    fn lone_source(self) -> Option<TokenStream> {
-        let [Period { sources, sweep: None }] = &self.schedule.periods[..] else { return None };
-        let [(source, 1)] = sources[..] else { return None };
-        let (routine, source) = (self.plan.entries[&source], self.names.of(source, "source"));
-        let (fire, lent) = (&self.names.routines[routine], self.lent_arguments(&self.plan.routines[routine].stores));
-        Some(quote!(while events.memory.#source.is_live() && !events.stop.is_set() { events.#fire(#(#lent),*); }))
+    fn run_lone_source(self) -> Option<TokenStream> {
+        let source = self.schedule.lone_source()?;
+        let routine = self.plan.entries[&source];
+        let stores = &self.plan.routines[routine].stores;
+        let (fire, lent) = (&self.names.routines[routine], self.lent_arguments(stores));
+        let all = if self.blocks.is_some() {
+            quote!(events.blocks(#(#lent),*);)
+        } else {
+            let goes_on = self.source_goes_on(source, &quote!(events));
+            quote!(while #goes_on { events.#fire(#(#lent),*); })
+        };
+        if self.blocks.is_none() && !self.is_wide(routine) {
+            let split = self.bind_split(!stores.is_empty());
+            return Some(quote!(#split #all));
+        }
+        let split = self.bind_split_of(&quote!(flow), !stores.is_empty());
+        Some(quote!(::dfc_runtime::internal::widest(self, #[inline(always)] |flow| { #split #all });))
+    }
+
+    pub(super) fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {
+        let source = self.names.of(source, "source");
+        quote!(#events.memory.#source.is_live() && !#events.stop.is_set())
     }
 
     /// What the caller of a door gives.
@@ -315,10 +329,14 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn bind_split(self, uses_lent: bool) -> TokenStream {
+        self.bind_split_of(&quote!(self), uses_lent)
+    }
+
+    fn bind_split_of(self, flow: &TokenStream, uses_lent: bool) -> TokenStream {
         match uses_lent {
-            _ if self.plan.lent.is_empty() => quote!(let mut events = self.split();),
-            true => quote!(let (mut events, lent) = self.split();),
-            false => quote!(let (mut events, _) = self.split();),
+            _ if self.plan.lent.is_empty() => quote!(let mut events = #flow.split();),
+            true => quote!(let (mut events, lent) = #flow.split();),
+            false => quote!(let (mut events, _) = #flow.split();),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! [`Plan`] to Rust source. Nothing here can fail: every fault has been found by now.
 
 mod aggregate;
+mod ahead;
 mod block;
+mod blocks;
 mod builtin;
 mod choice;
 mod cluster;
@@ -30,6 +32,8 @@ mod wire;
 mod worker;
 
 pub use format::HEADER;
+use std::collections::HashMap;
+
 use quote::quote;
 #[cfg(feature = "cli")]
 pub use stubs::signature;
@@ -41,13 +45,13 @@ use self::worker::Workers;
 use crate::check::Checked;
 use crate::graph::Graph;
 use crate::load::Source;
-use crate::plan::{Analysis, Clustered, Plan, Threaded};
+use crate::plan::{Ahead, Analysis, Blocks, Clustered, Plan, RoutineId, Threaded};
 use crate::schedule::Schedule;
 use crate::stage::{Place, Sites, Stages};
 
 pub fn emit(
     source: &Source,
-    analysis @ Analysis { checked, schedule, plan, threaded, clustered }: &Analysis,
+    analysis @ Analysis { checked, schedule, plan, blocks, ahead, threaded, clustered }: &Analysis,
 ) -> String {
     let (names, portable) = (Names::new(checked, plan, plan), wire::Portable::new(analysis));
     let stages = threaded.as_ref().map(|threaded| &threaded.stages);
@@ -60,6 +64,8 @@ pub fn emit(
         plan,
         names,
         portable,
+        blocks: blocks.as_ref(),
+        ahead,
         gauges: gauges.as_ref(),
         stages,
         sites: None,
@@ -108,6 +114,9 @@ struct Emitter<'a> {
     plan: &'a Plan,
     names: &'a Names,
     portable: &'a wire::Portable<'a>,
+    /// Set if `run` takes events in blocks.
+    blocks: Option<&'a Blocks>,
+    ahead: &'a HashMap<RoutineId, Ahead>,
     /// Set in an instrumented build.
     gauges: Option<&'a instrument::Gauges<'a>>,
     /// Set if the flow is built for threads.

@@ -6,11 +6,12 @@ use std::rc::Rc;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 
 use crate::check::Checked;
 use crate::graph::{Kind, VertexId};
 use crate::parse::ast::EntryKind;
-use crate::plan::{Crossing, Plan, Role, Store};
+use crate::plan::{Crossing, Plan, Role, Store, VariableId};
 use crate::resolve::{Field, FunctionId};
 use crate::rust;
 
@@ -213,13 +214,18 @@ impl Names {
         lines.collect()
     }
 
-    /// A local that remembers the answer of a test.
-    pub fn answer(&self, number: usize) -> Ident {
-        let mut name = format!("answer_{number}");
-        while self.locals.contains(&name) {
+    /// A local beside the variables of a routine. No two calls with different arguments give the same.
+    pub fn numbered(&self, what: &str, number: usize) -> Ident {
+        let mut name = if number == 1 { what.to_owned() } else { format!("{what}_{number}") };
+        while self.locals.contains(&name) || self.taken_by_flow.contains(&name) {
             name.push('_');
         }
         rust::identifier(&name)
+    }
+
+    /// The array that holds a variable for each event of a block.
+    pub fn lanes(&self, variable: VariableId) -> Ident {
+        self.numbered(&format!("{}_lanes", self.variables[variable].unraw()), variable + 1)
     }
 }
 

@@ -133,9 +133,10 @@ impl<'a> Emitter<'a> {
             let fitting = rooms
                 .iter()
                 .map(|(room, needed)| if needed.to_string() == "1" { room.clone() } else { quote!(#room / #needed) });
+            let all = self.fire_ahead(fire, &outcome).unwrap_or_else(|| quote!(for _ in 0..#outcome { #call; }));
             return quote! {
                 let #outcome = #first.firings() #(.min(#inputs.firings()))* #(.min(#fitting))*;
-                for _ in 0..#outcome { #call; }
+                #all
                 #outcome > 0
             };
         }

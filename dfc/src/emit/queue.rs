@@ -122,24 +122,30 @@ impl Emitter<'_> {
         }
     }
 
+    /// Gives `elements` the shape that the node takes.
+    pub(super) fn bind_window(self, id: QueueId, variable: VariableId, elements: TokenStream) -> TokenStream {
+        let (binding, ty) = (self.binding(variable), &self.plan.variables[variable].ty);
+        let Stream { lengths, window, .. } = &self.checked.queues[id].stream;
+        let mut rows = *window;
+        let view = lengths[1..].iter().rev().fold(elements, |inner, &columns| {
+            rows /= columns;
+            let (view, rows, columns) = (self.names.item("dfc_runtime::internal::rows"), number(rows), number(columns));
+            quote!(#view::<_, #rows, #columns>(#inner))
+        });
+        match (ty.is_reference(), ty.is_copy) {
+            (true, _) => quote!(let #binding = #view;),
+            (false, true) => quote!(let #binding = *#view;),
+            (false, false) => quote!(let #binding = #view.clone();),
+        }
+    }
+
     pub(super) fn dequeue(self, id: QueueId, value: Option<VariableId>, stamps: &[VariableId]) -> TokenStream {
         let (queue, place) = (&self.checked.queues[id], self.store(Store::Queue(id)));
         let Some(variable) = value else { return quote!(#place.pop();) };
         let (binding, ty) = (self.binding(variable), &self.plan.variables[variable].ty);
-        let Stream { lengths, window, step, .. } = &queue.stream;
+        let Stream { lengths, step, .. } = &queue.stream;
         let taken = if queue.is_window() {
-            let mut rows = *window;
-            let view = lengths[1..].iter().rev().fold(quote!(#place.window()), |inner, &columns| {
-                rows /= columns;
-                let (view, rows, columns) =
-                    (self.names.item("dfc_runtime::internal::rows"), number(rows), number(columns));
-                quote!(#view::<_, #rows, #columns>(#inner))
-            });
-            match (ty.is_reference(), ty.is_copy) {
-                (true, _) => quote!(let #binding = #view;),
-                (false, true) => quote!(let #binding = *#view;),
-                (false, false) => quote!(let #binding = #view.clone();),
-            }
+            self.bind_window(id, variable, quote!(#place.window()))
         } else {
             let built =
                 lengths.iter().fold(quote!(#place.pop()), |inner, _| quote!(::core::array::from_fn(|_| #inner)));

@@ -1,12 +1,12 @@
 //! The struct that events pass through, and its routines.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
 use super::block::Context;
 use crate::graph::Graph;
-use crate::plan::{Arm, Fire, Operand, Role, Routine, Step};
+use crate::plan::{Arm, Fire, Operand, Role, Routine, RoutineId, Step};
 
 impl Emitter<'_> {
     pub(super) fn events(self) -> TokenStream {
@@ -16,6 +16,7 @@ impl Emitter<'_> {
         let (states, apart) = self.borrowed_parts();
         let (routines, meter) = (self.routines(), self.instruments_type().into_iter());
         let (period, work) = (self.period(), self.work_enums());
+        let blocks = self.blocks.map(|blocks| self.run_blocks(blocks));
         quote! {
             /// The flow while events pass through it.
             struct #events<'flow, #app> {
@@ -32,6 +33,7 @@ impl Emitter<'_> {
 
             impl<#app: Nodes> #events<'_, #app> {
                 #period
+                #blocks
                 #routines
             }
         }
@@ -42,23 +44,37 @@ impl Emitter<'_> {
         let all = &self.plan.routines;
         let mut order: Vec<usize> = (0..all.len()).filter(|&id| all[id].place == self.place).collect();
         order.sort_by_key(|&id| self.graph.position(all[id].vertex));
-        order.into_iter().map(|id| self.routine(&self.names.routines[id], &all[id])).collect()
+        order.into_iter().map(|id| self.routine(id)).collect()
     }
 
-    fn routine(self, name: &Ident, routine: &Routine) -> TokenStream {
-        let fields = routine.parameters.iter().map(|&id| {
+    /// Whether the loop that calls a routine is compiled for each width of vector.
+    pub(super) fn is_wide(self, id: RoutineId) -> bool {
+        let Routine { vertex, role: Role::Fires, place: None, .. } = self.plan.routines[id] else { return false };
+        self.schedule.lone_source() == Some(vertex) && self.gauges.is_none() && self.plan.is_numeric(self.graph, id)
+    }
+
+    fn routine(self, id: RoutineId) -> TokenStream {
+        let (name, routine) = (&self.names.routines[id], &self.plan.routines[id]);
+        let (given, steps) = match self.ahead(id) {
+            Some(ahead) => (&[ahead.output][..], &routine.body[2..]),
+            None => (&routine.parameters[..], &routine.body[..]),
+        };
+        let fields = given.iter().map(|&id| {
             let (binding, ty) = (self.binding(id), self.parameter_type(id));
             quote!(#binding: #ty)
         });
         let parameters = fields.chain(self.store_parameters(&routine.stores));
         let (body, returned) = match &routine.role {
-            Role::Fires | Role::Continues | Role::Receives(_) => (self.block(&routine.body, Context::TOP), None),
+            Role::Fires | Role::Continues | Role::Receives(_) => (self.block(steps, Context::TOP), None),
             Role::Wakes(fire) => (self.wake(routine.vertex, *fire), Some(quote!(-> bool))),
             Role::Round(_, members) => (self.round(members), None),
         };
-        let inline =
-            matches!(routine.role, Role::Fires | Role::Wakes(_) | Role::Receives(_)).then(|| quote!(#[inline]));
-        let nodes = calls_nodes(self.graph, &routine.body)
+        let inline = match routine.role {
+            _ if self.is_wide(id) => Some(quote!(#[inline(always)])),
+            Role::Fires | Role::Wakes(_) | Role::Receives(_) => Some(quote!(#[inline])),
+            Role::Continues | Role::Round(..) => None,
+        };
+        let nodes = calls_nodes(self.graph, steps)
             .then(|| self.names.own("nodes"))
             .map(|nodes| quote!(let #nodes = self.nodes;));
         let meter = self.bind_meter();

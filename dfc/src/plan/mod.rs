@@ -2,6 +2,8 @@
 //!
 //! Borrows are checked here, because whether two of them overlap depends on the order of the steps.
 
+mod ahead;
+mod blocks;
 mod crossings;
 mod cuts;
 mod errors;
@@ -18,11 +20,14 @@ mod ownership;
 mod queues;
 mod routines;
 mod stores;
+mod survey;
 mod walk;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+pub use ahead::{Ahead, find_ahead};
+pub use blocks::{BlockLoop, Blocks, Level, split};
 pub use cuts::{Clustered, Threaded, plan_cluster, plan_threads};
 pub use gathers::fixed_size;
 pub use heap::{has_windows_in_place, refuse_heap};
@@ -44,6 +49,8 @@ pub struct Analysis {
     pub checked: Checked,
     pub schedule: Schedule,
     pub plan: Plan,
+    pub blocks: Option<Blocks>,
+    pub ahead: HashMap<RoutineId, Ahead>,
     pub threaded: Option<Threaded>,
     pub clustered: Option<Clustered>,
 }

@@ -119,6 +119,18 @@ impl Ty {
         matches!(self.shape, Shape::Primitive) && self.key.starts_with(['i', 'u'])
     }
 
+    /// Whether it is made only of primitives, with no text and no heap.
+    pub fn is_numeric(&self) -> bool {
+        match &self.shape {
+            Shape::Primitive => self.key != "str",
+            Shape::Reference { to: item, .. } | Shape::Slice(item) | Shape::Array(item, _) | Shape::VArray(item, _) => {
+                item.is_numeric()
+            }
+            Shape::Tuple(items) => items.iter().all(Self::is_numeric),
+            Shape::Named(..) | Shape::Dynamic(_) | Shape::Other => false,
+        }
+    }
+
     /// Whether it is known not to be `Clone`. A user's own type may be so unseen.
     pub fn never_clones(&self) -> bool {
         match &self.shape {

@@ -29,7 +29,7 @@ pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Resul
             .for_each(|(channel, capacity)| channel.capacity = capacity.max(channel.capacity));
         check_limit(checked, domain)?;
     }
-    if strategy == Strategy::Fast {
+    if strategy != Strategy::Small {
         for channel in &mut domain.channels {
             let batch = if domain.mode == Mode::Batched {
                 u64::from(domain.tasks[channel.from].repetitions) * channel.produce

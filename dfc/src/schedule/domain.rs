@@ -79,7 +79,7 @@ impl Domain {
         let repeats = self.tasks.iter().any(|task| task.repetitions > 1);
         match strategy {
             _ if is_order_observed || !self.has_sources || self.channels.is_empty() => Mode::Eager,
-            Strategy::Fast if repeats => Mode::Batched,
+            Strategy::Fast | Strategy::Blocks if repeats => Mode::Batched,
             Strategy::Small if self.has_joins() => Mode::Blocking,
             _ => Mode::Eager,
         }

@@ -24,7 +24,7 @@ use crate::diagnostic::Problems;
 use crate::graph::{EdgeId, VertexId, postorder};
 use crate::parse::ast::EntryKind;
 
-/// How the multirate parts of a flow are ordered. Both give the same results.
+/// How the firings of a flow are ordered. All give the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Strategy {
@@ -33,6 +33,8 @@ pub enum Strategy {
     Fast,
     /// Each node fires as soon as it can, with the least queue memory.
     Small,
+    /// As `fast`, and a source fires 64 times before the nodes behind it do, which lets them vectorise. It must never wait for input.
+    Blocks,
 }
 
 #[derive(Default)]
@@ -122,6 +124,12 @@ fn ready_at_start(checked: &Checked) -> [Vec<VertexId>; 2] {
 }
 
 impl Schedule {
+    /// The source of a flow whose period is one firing of it.
+    pub fn lone_source(&self) -> Option<VertexId> {
+        let [Period { sources, sweep: None }] = &self.periods[..] else { return None };
+        if let [(source, 1)] = sources[..] { Some(source) } else { None }
+    }
+
     /// Takes over what was decided for one domain, and gives the wake that starts each of its nodes.
     fn add(&mut self, checked: &Checked, domain: &Domain) -> Vec<(VertexId, Wake)> {
         let vertices = |tasks: &[usize]| tasks.iter().map(|&task| domain.tasks[task].vertex).collect::<Vec<_>>();

@@ -54,8 +54,8 @@ impl<const CHANNELS: usize, const UP: usize, const DOWN: usize, const TAPS: usiz
     }
 
     /// The frames for one window, which has `TAPS + DOWN - 1` frames.
-    // Out of line, every loop in the benchmark calls the same code. It is also what the hand loops are fastest with.
-    #[inline(never)]
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "only inlined code gets the wider vectors that the flow chooses")]
     #[must_use]
     pub fn apply<const WINDOW: usize>(&self, window: &[[f32; CHANNELS]; WINDOW]) -> [[f32; CHANNELS]; UP] {
         const { assert!(WINDOW == TAPS + DOWN - 1 && LANES.is_multiple_of(CHANNELS) && TAPS.is_multiple_of(LANES)) };

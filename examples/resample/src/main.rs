@@ -32,18 +32,22 @@ macro_rules! converter {
                     input.frame()
                 }
 
+                #[inline(always)]
                 fn to88(&self, x: &[Frame; SHARP]) -> [Frame; 2] {
                     self.stages.to_88.apply(x)
                 }
 
+                #[inline(always)]
                 fn to117(&self, x: &[Frame; GENTLE + 2]) -> [Frame; 4] {
                     self.stages.to_117.apply(x)
                 }
 
+                #[inline(always)]
                 fn to84(&self, x: &[Frame; GENTLE + 6]) -> [Frame; 5] {
                     self.stages.to_84.apply(x)
                 }
 
+                #[inline(always)]
                 fn to48(&self, x: &[Frame; GENTLE + 6]) -> [Frame; 4] {
                     self.stages.to_48.apply(x)
                 }

@@ -26,6 +26,7 @@ pub fn explanation(explanation: &Explanation) -> Value {
         "stages": explanation.stages.iter().map(stage).collect::<Value>(),
         "cluster": explanation.cluster.iter().map(stage).collect::<Value>(),
         "order": explanation.order,
+        "blocks": explanation.blocks,
         "repetitions": repetitions,
         "queues": queues.collect::<Value>(),
         "latencies": latencies.collect::<Value>(),

@@ -1,0 +1,123 @@
+//! The routine of a lone source under `--schedule blocks`: a loop over a block of events for each of its parts.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use super::block::Context;
+use super::queue::number;
+use crate::plan::{BlockLoop, Blocks, Level, Step};
+
+/// The locals of one level.
+struct Lanes {
+    /// How many events the block has.
+    count: Ident,
+    /// Which of them have gone no further. It is used once a loop has set it.
+    has_left: Ident,
+    is_masked: bool,
+}
+
+impl Emitter<'_> {
+    pub(super) fn run_blocks(self, blocks: &Blocks) -> TokenStream {
+        let routine = &self.plan.routines[blocks.routine];
+        let (mut arrays, mut body) = (TokenStream::new(), TokenStream::new());
+        let (mut steps, mut item) = (routine.body.as_slice(), None);
+        for (depth, level) in blocks.levels.iter().enumerate() {
+            let [count, has_left] = ["count", "has_left"].map(|what| self.names.numbered(what, depth + 1));
+            let (mut lanes, capacity) = (Lanes { count, has_left, is_masked: false }, number(level.capacity));
+            let unpacks = depth + 1 < blocks.levels.len();
+            let loops: TokenStream =
+                level.loops.iter().map(|own| self.block_loop(level, own, steps, unpacks, &mut lanes)).collect();
+
+            let Lanes { count, has_left, is_masked } = lanes;
+            let mask = is_masked.then(|| quote!(let mut #has_left = [false; #capacity];));
+            body.extend(match item.map(|item| self.names.lanes(item)) {
+                None => quote!(let mut #count = 0; #mask #loops),
+                Some(items) => quote!(let #count = #items.len().min(#capacity); #mask #loops #items.clear();),
+            });
+            let kept = level.loops.iter().flat_map(|own| &own.keeps).copied();
+            for id in kept.chain(item).collect::<std::collections::BTreeSet<_>>() {
+                let (name, ty) = (self.names.lanes(id), &self.plan.variables[id].ty.syntax);
+                arrays.extend(if Some(id) == item {
+                    let array = self.names.item("dfc_runtime::VArray");
+                    quote!(let mut #name = #array::<#ty, #capacity>::new();)
+                } else {
+                    quote!(let mut #name = ::dfc_runtime::internal::lanes::<#ty, #capacity>();)
+                });
+            }
+            if let Some(Step::Unpack { item: next, body, .. }) = steps.last() {
+                (steps, item) = (body, Some(*next));
+            }
+        }
+        let (nodes, meter, goes_on) =
+            (self.names.own("nodes"), self.bind_meter(), self.source_goes_on(routine.vertex, &quote!(self)));
+        let parameters = self.store_parameters(&routine.stores);
+        quote! {
+            /// Takes a block of events at a time through each part of the flow in turn.
+            #[allow(unused_mut)]
+            #[inline(always)]
+            fn blocks(&mut self #(, #parameters)*) {
+                let #nodes = self.nodes;
+                #meter
+                #arrays
+                while #goes_on { #body }
+            }
+        }
+    }
+
+    /// `steps` are those of the level. If it `unpacks`, the last of them hands its items to the next level.
+    fn block_loop(
+        self,
+        level: &Level,
+        own: &BlockLoop,
+        steps: &[Step],
+        unpacks: bool,
+        lanes: &mut Lanes,
+    ) -> TokenStream {
+        let (lane, Lanes { count, has_left, is_masked }) = (self.names.numbered("lane", 1), lanes);
+        let source = match &steps[own.steps.start] {
+            Step::Fire(fire) if self.plan.entries.contains_key(&fire.vertex) => Some(fire.vertex),
+            _ => None,
+        };
+        let is_last = own.steps.end == steps.len();
+        let masks = !is_last && source.is_none();
+        let label = Context::TOP.label("event", !masks);
+        let context = Context::TOP.under(&label).labelled();
+        let code = match &steps[own.steps.clone()] {
+            [earlier @ .., Step::Unpack { array, item, .. }] if is_last && unpacks => {
+                let (earlier, items) = (self.leading_steps(earlier, context), self.names.lanes(*item));
+                let array = &self.names.variables[array.variable];
+                quote!(#earlier #items.append_within_bound(&#array);)
+            }
+            all if is_last => self.block(all, context),
+            all => self.leading_steps(all, context),
+        };
+        let index = if source.is_some() { &*count } else { &lane };
+        let keeps = own.keeps.iter().map(|&id| (self.names.lanes(id), &self.names.variables[id]));
+        let keeps: TokenStream = keeps.map(|(array, name)| quote!(#array[#index] = #name;)).collect();
+        let (label, leave) = (label.declaration(), context.leave());
+        if let Some(source) = source {
+            let (capacity, goes_on) = (number(level.capacity), self.source_goes_on(source, &quote!(self)));
+            return quote!(#label while #count < #capacity && #goes_on { #code #keeps #count += 1; } let #count = #count.min(#capacity););
+        }
+        let loads = own.loads.iter().map(|&id| (self.names.lanes(id), self.binding(id)));
+        let loads: TokenStream = loads.map(|(array, binding)| quote!(let #binding = #array[#lane];)).collect();
+        let body = if masks && label.is_some() {
+            // Every path stores to every array, so that LLVM can do without a branch.
+            let kept = own.keeps.iter().map(|&id| &self.names.variables[id]);
+            let arrays = own.keeps.iter().map(|&id| self.names.lanes(id));
+            let (stays, leaves) =
+                (quote!((false, #(#kept),*)), own.keeps.iter().map(|_| quote!(::core::default::Default::default())));
+            let skip = is_masked.then(|| quote!(if #has_left[#lane] { #leave }));
+            *is_masked = true;
+            quote!((#has_left[#lane], #(#arrays[#lane]),*) = 'lane: { #label { #skip #code break 'lane #stays; } (true, #(#leaves),*) };)
+        } else if *is_masked {
+            quote!(if !#has_left[#lane] { #code #keeps })
+        } else {
+            quote!(#code #keeps)
+        };
+        let is_indexed = *is_masked || !loads.is_empty() || !own.keeps.is_empty();
+        let (lane, label) = (if is_indexed { quote!(#lane) } else { quote!(_) }, label.filter(|_| !masks));
+        quote!(#label for #lane in 0..#count { #loads #body })
+    }
+}

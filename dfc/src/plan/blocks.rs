@@ -1,0 +1,140 @@
+//! Splits the routine of a lone source into loops over a block of events, where no node could see that.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+
+use super::survey::Survey;
+use super::{Plan, RoutineId, Step, VariableId};
+use crate::graph::{Graph, Shared, VertexId};
+use crate::resolve::Shape;
+use crate::schedule::Schedule;
+
+/// Larger blocks were no faster.
+const EVENTS: u64 = 64;
+/// How many values the arrays of a block hold in all. They are on the stack.
+const MOST_VALUES: u64 = 8192;
+
+/// A routine as loops that each take every event of a block through some of its steps.
+pub struct Blocks {
+    pub routine: RoutineId,
+    /// The source's events, then the items of each V array that the last level ends with.
+    pub levels: Vec<Level>,
+}
+
+pub struct Level {
+    pub capacity: u64,
+    pub loops: Vec<BlockLoop>,
+}
+
+pub struct BlockLoop {
+    pub steps: Range<usize>,
+    /// The vertices in them.
+    pub vertices: Vec<VertexId>,
+    /// What it reads from the block, and what it writes there for later loops.
+    pub loads: Vec<VariableId>,
+    pub keeps: Vec<VariableId>,
+}
+
+impl Blocks {
+    /// The vertices of each loop.
+    pub fn loops(&self) -> Vec<Vec<VertexId>> {
+        let mut later = HashSet::new();
+        // The steps that end a level include those of the next.
+        let own = |it: &BlockLoop| it.vertices.iter().copied().filter(|&vertex| later.insert(vertex)).collect();
+        let mut loops: Vec<_> = self.levels.iter().flat_map(|level| &level.loops).rev().map(own).collect();
+        loops.reverse();
+        loops
+    }
+}
+
+/// `None` if there would be only one loop.
+pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> {
+    let routine = plan.entries[&schedule.lone_source()?];
+    let mut splitter = Splitter { graph, plan, earlier: Survey::default(), room: MOST_VALUES };
+    let mut levels = Vec::new();
+    let mut next = Some((plan.routines[routine].body.as_slice(), EVENTS, None));
+    while let Some((steps, capacity, item)) = next {
+        levels.push(Level { capacity, loops: splitter.loops(steps, capacity, item) });
+        next = splitter.items(steps, capacity);
+    }
+    (levels.len() > 1 || levels[0].loops.len() > 1).then_some(Blocks { routine, levels })
+}
+
+struct Splitter<'a> {
+    graph: &'a Graph,
+    plan: &'a Plan,
+    /// The steps before the place that is being looked at.
+    earlier: Survey,
+    /// How many more values fit.
+    room: u64,
+}
+
+impl<'a> Splitter<'a> {
+    /// Each run of pure nodes gets a loop of its own, so that it can vectorise even if its neighbours cannot.
+    fn loops(&mut self, steps: &[Step], capacity: u64, item: Option<VariableId>) -> Vec<BlockLoop> {
+        let (mut loops, mut start, mut stored) = (Vec::new(), 0, BTreeSet::from_iter(item));
+        for end in 1..=steps.len() {
+            let is_last = end == steps.len();
+            if !is_last {
+                self.earlier.add(self.graph, &steps[end - 1..end]);
+                if is_pure(self.graph, &steps[end - 1]) == is_pure(self.graph, &steps[end]) {
+                    continue;
+                }
+            }
+            let (own, later) = (Survey::of(self.graph, &steps[start..end]), Survey::of(self.graph, &steps[end..]));
+            let is_changed = |id: &VariableId| own.used.contains(id) && self.plan.variables[*id].is_mutated;
+            let keeps: Vec<VariableId> = later.inputs().filter(|id| own.made.contains(id) || is_changed(id)).collect();
+            if is_last || self.can_cut(&keeps, capacity * keeps.iter().filter(|id| !stored.contains(id)).count() as u64)
+            {
+                stored.extend(&keeps);
+                loops.push(BlockLoop {
+                    steps: start..end,
+                    loads: own.inputs().collect(),
+                    keeps,
+                    vertices: own.vertices,
+                });
+                start = end;
+            }
+        }
+        loops
+    }
+
+    /// The steps for each item of the V array that `steps` end with, if those need nothing else.
+    fn items(&mut self, steps: &'a [Step], capacity: u64) -> Option<(&'a [Step], u64, Option<VariableId>)> {
+        let Some(Step::Unpack { array, item, body }) = steps.last() else { return None };
+        let Shape::VArray(_, Some(bound)) = self.plan.variables[array.variable].ty.referent().shape else {
+            return None;
+        };
+        let capacity = capacity.checked_mul(bound)?;
+        let needs_only_item = Survey::of(self.graph, body).inputs().eq([*item]);
+        (needs_only_item && self.can_cut(&[*item], capacity)).then_some((body, capacity, Some(*item)))
+    }
+
+    /// Whether all that is `earlier` can run ahead of the rest. If so, takes room for `values`.
+    fn can_cut(&mut self, keeps: &[VariableId], values: u64) -> bool {
+        let Self { graph, plan, earlier, room } = self;
+        let is_primitive = |&id: &VariableId| {
+            !plan.variables[id].is_indirect && matches!(plan.variables[id].ty.shape, Shape::Primitive)
+        };
+        if earlier.reaches_outside || values > *room || !keeps.iter().all(is_primitive) {
+            return false;
+        }
+        let ahead: HashSet<VertexId> = earlier.vertices.iter().copied().collect();
+        let theirs: HashSet<Shared> = ahead.iter().flat_map(|&vertex| graph.shared(vertex)).collect();
+        let mut seen = graph.per_vertex(false);
+        let reached = crate::graph::postorder(graph, earlier.vertices.iter().copied().take(1), &mut seen, |it| {
+            graph.outgoing(it)
+        });
+        let mut behind = reached.into_iter().filter(|vertex| !ahead.contains(vertex));
+        let is_seen = behind.any(|vertex| graph.shared(vertex).any(|shared| theirs.contains(&shared)));
+        *room -= if is_seen { 0 } else { values };
+        !is_seen
+    }
+}
+
+/// Whether a step fires a node that always gives its outputs once, and shares nothing.
+pub fn is_pure(graph: &Graph, step: &Step) -> bool {
+    let Step::Fire(fire) = step else { return false };
+    let is_own = graph.function(fire.vertex).is_some_and(|it| it.builtin.is_none() && !it.is_source());
+    is_own && fire.failure.is_none() && fire.splay.is_none() && graph.shared(fire.vertex).next().is_none()
+}
