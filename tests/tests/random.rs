@@ -10,8 +10,10 @@ use dfc_tests::Scratch;
 use dfc_tests::random::{BEHAVIOUR, Model, Outcome};
 
 /// What the generator does not keep its flows clear of.
-const REFUSALS: [&str; 9] = [
+const REFUSALS: &[&str] = &[
+    "a cluster has no doors",
     "cannot be detached",
+    "cannot be persisted",
     "cannot be partitioned, because it has to stay with",
     "cannot take a stream",
     "cannot join by rate",
@@ -23,37 +25,46 @@ const REFUSALS: [&str; 9] = [
 ];
 
 const MANIFEST: &str =
-    "features = ['cluster', 'instrument']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']";
+    "features = ['cluster', 'instrument', 'persist']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']";
 
-/// Each macro prints the outcome of `run()`. Where the order may vary, it checks only the leaks and the end of other runs.
-const MACROS: &str = r#"#![deny(warnings)] #![allow(unused_macros)] mod behaviour;
-macro_rules! run { ($name:ident) => { run!($name, [], true, for () in [(); 0], flow => flow.run()) };
-($name:ident, $printers:expr, $is_exact:expr, for $setting:pat in $settings:expr, $flow:ident => $run:expr) => { (|| {
-    let expected = { let mut flow = $name::flow(); let outcome = flow.run(); flow.nodes().print(&outcome); flow.nodes().result(&outcome, &$printers) };
-    for $setting in $settings {
-        let result = { let mut $flow = $name::flow(); let outcome = $run; $flow.nodes().result(&outcome, &$printers) };
-        assert!(!result.0.contains("panicked") && (result == expected || !$is_exact), "{}\n{result:?}\n{expected:?}", stringify!($name));
-    }
-    assert_eq!(behaviour::Token::live(), 0, stringify!($name));
+/// Prints what `run()` does. Each other run must agree with it as far as `$view` shows, and none may leak.
+const MACRO: &str = r#"#![deny(warnings)] mod behaviour; use behaviour::*;
+macro_rules! run { ($name:ident $(, $view:expr, $runs:expr)?) => { (|| {
+    let mut flow = $name::flow();
+    $name::push(&mut flow);
+    let expected = Run::new(flow.run(), flow.nodes());
+    expected.print();
+    $( let (view, new) = ($view, $name::flow);
+    for run in $runs(new) {
+        Run::assert_complete(&run);
+        assert_eq!(view(&run), view(&expected), stringify!($name));
+    } )?
+    drop((flow, expected));
+    assert_eq!(Token::live(), 0, stringify!($name));
 })() } }"#;
-
-const ON_THREADS: &str = "for threads in [1, 2, 3, 8].map(dfc_runtime::Threads::new).into_iter().flat_map(|it| [it, it.batch(1), it.batch(5)]), \
-    flow => flow.run_threads(threads)";
 
 /// One way to build a flow.
 struct Variant {
     rust: String,
-    /// The further arguments of `run!`.
-    arguments: String,
+    /// Whether `run()` keeps the order of the interpreter in full.
+    is_plain: bool,
+    /// How much of a run must agree with `run()`, and an expression for the runs. In it, `new()` makes a flow.
+    others: Option<(String, String)>,
 }
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
     check_seeds("random", 0..200, 60, |model| {
-        let schedules = [Schedule::Fast, Schedule::Small].into_iter();
-        let mut all: Vec<_> = schedules.filter_map(|it| compile(Compiler::new().schedule(it), model)).collect();
-        all.dedup();
-        all.into_iter().map(|rust| Variant { rust, arguments: String::new() }).collect()
+        let schedules = [Schedule::Fast, Schedule::Small, Schedule::Blocks].into_iter();
+        let mut all: Vec<(String, Schedule)> = Vec::new();
+        for (rust, schedule) in schedules.filter_map(|it| Some((compile(Compiler::new().schedule(it), model)?, it))) {
+            if all.iter().all(|(known, _)| *known != rust) {
+                all.push((rust, schedule));
+            }
+        }
+        all.into_iter()
+            .map(|(rust, schedule)| Variant { rust, is_plain: schedule != Schedule::Blocks, others: None })
+            .collect()
     });
 }
 
@@ -67,28 +78,46 @@ fn threads_give_the_sequential_result() {
         let variant = compile(compiler.threads(), model).map(|rust| {
             let stages = compiler.explain(&source(model)).unwrap().value.stages;
             let has_one_feeder = stages.iter().filter(|stage| stage.kind == StageKind::Feeder).count() == 1;
-            let is_exact = has_one_feeder && !model.has_detached_node();
-            Variant { rust, arguments: format!(", {:?}, {is_exact}, {ON_THREADS}", model.printers()) }
+            let is_exact = has_one_feeder && !model.has_detached_node() && !model.has_door();
+            let pushes = if model.has_door() { format!("let doors = flow.doors(); {} drop(doors);", model.pushes("doors")) } else { String::new() };
+            let runs = format!(
+                "[1, 2, 3, 8].map(dfc_runtime::Threads::new).into_iter().flat_map(|it| [it, it.batch(1), it.batch(5)]).map(move |threads| {{
+                    let mut flow = new(); {pushes} Run::new(flow.run_threads(threads), flow.nodes())
+                }})"
+            );
+            Variant { rust, is_plain: true, others: Some((view(model, is_exact), runs)) }
         });
         variant.into_iter().collect()
     });
 }
 
 #[test]
-fn a_cluster_of_one_process_ends_and_drops_every_value() {
+fn a_cluster_gives_each_node_the_same_events() {
     check_seeds("random_cluster", 0..50, 10, |model| {
         let mut compiler = Compiler::new();
         let rust = if model.has_view() { None } else { compile(compiler.cluster(), model) };
         let variant = rust.map(|rust| {
             let is_exact = compiler.explain(&source(model)).unwrap().value.cluster.len() == 1;
-            let run = format!(
-                "for ports in [{:?}], flow => flow.run_cluster(&dfc_runtime::Cluster::new(ports, 0))",
-                dfc_tests::free_ports(1)
+            let runs = format!(
+                "[{:?}.to_vec(), {:?}.to_vec()].map(|ports| Run::together(ports.len(), |index| {{
+                    let mut flow = new(); Run::new(flow.run_cluster(&dfc_runtime::Cluster::new(ports.clone(), index)), flow.nodes())
+                }}))",
+                dfc_tests::free_ports(1),
+                dfc_tests::free_ports(2),
             );
-            Variant { rust, arguments: format!(", {:?}, {is_exact}, {run}", model.printers()) }
+            Variant { rust, is_plain: true, others: Some((view(model, is_exact), runs)) }
         });
         variant.into_iter().collect()
     });
+}
+
+/// Where the order may vary and the nodes would see that, a run only has to end and drop every value.
+fn view(model: &Model, is_exact: bool) -> String {
+    match (is_exact, model.is_order_blind) {
+        (true, _) => format!("|run: &Run| run.in_order(&{:?})", model.printers()),
+        (false, true) => "Run::in_any_order".to_owned(),
+        (false, false) => "|_: &Run| ()".to_owned(),
+    }
 }
 
 fn check_seeds(name: &str, seeds: Range<u64>, least_percent: usize, variants: impl Fn(&Model) -> Vec<Variant>) {
@@ -108,23 +137,24 @@ fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<V
     for &seed in seeds {
         let model = Model::random(seed);
         scratch.write(&format!("src/{seed}.df"), &model.flow());
-        for (number, Variant { rust, arguments }) in variants(&model).into_iter().enumerate() {
+        for (number, Variant { rust, is_plain, others }) in variants(&model).into_iter().enumerate() {
             let name = format!("flow_{seed}_{number}");
             scratch.write(&format!("src/generated_{name}.rs"), &rust);
             scratch.write(&format!("src/{name}.rs"), &model.nodes(&format!("generated_{name}.rs")));
             writeln!(modules, "mod {name};").unwrap();
-            writeln!(calls, "run!({name}{arguments});").unwrap();
-            runs.push((name, seed));
+            let others = others.map(|(view, runs)| format!(", {view}, |new: fn() -> {name}::Flow| {runs}"));
+            writeln!(calls, "run!({name}{});", others.unwrap_or_default()).unwrap();
+            runs.push((name, seed, is_plain));
             accepted += usize::from(number == 0);
         }
     }
     scratch.write("src/behaviour.rs", BEHAVIOUR);
-    scratch.write("src/main.rs", &format!("{MACROS}\n{modules}fn main() {{ {calls} }}"));
+    scratch.write("src/main.rs", &format!("{MACRO}\n{modules}fn main() {{ {calls} }}"));
     let (stdout, stderr) = scratch.cargo("run");
     assert!(!stderr.contains("warning"), "{stderr}");
     assert_eq!(stdout.lines().count(), runs.len());
-    for (line, (name, seed)) in stdout.lines().zip(runs) {
-        compare(&name, &Model::random(seed), parse(line));
+    for (line, (name, seed, is_plain)) in stdout.lines().zip(runs) {
+        compare(&name, &Model::random(seed), is_plain, parse(line));
     }
     accepted
 }
@@ -143,11 +173,8 @@ fn compile(compiler: &Compiler, model: &Model) -> Option<String> {
                 && text.contains("is in a loop")
         };
         let mut messages = text.lines().filter(|line| line.starts_with("error") && !is_of_loop(line));
-        assert!(
-            messages.all(|message| REFUSALS.iter().any(|known| message.contains(known))),
-            "{}\n{text}",
-            model.flow()
-        );
+        let unknown = messages.find(|message| !REFUSALS.iter().any(|known| message.contains(known)));
+        assert_eq!(unknown, None, "\n{}", model.flow());
     }
     Some(result.ok()?.value)
 }
@@ -158,11 +185,13 @@ fn parse(line: &str) -> Outcome {
     Outcome { counts: *counts, log: log.chunks(2).map(|entry| (entry[0].try_into().unwrap(), entry[1])).collect() }
 }
 
-/// With queues, only the order of each node and that of the nodes that print is fixed. A shared state shows in hashes.
-fn compare(name: &str, model: &Model, mut compiled: Outcome) {
+/// With queues or blocks, only the order of each node and that of the nodes that print is fixed. A shared state shows in hashes.
+fn compare(name: &str, model: &Model, is_plain: bool, mut compiled: Outcome) {
     let mut expected = model.interpret();
-    if model.has_queues() {
-        for outcome in [&mut compiled, &mut expected] {
+    for outcome in [&mut compiled, &mut expected] {
+        if model.persists() {
+            outcome.log.sort_unstable();
+        } else if model.has_queues() || !is_plain {
             outcome.log.sort_by_cached_key(|&(node, _)| Some(node).filter(|&node| !model.prints(node)));
         }
     }

@@ -6,13 +6,13 @@ use quote::quote;
 use super::Emitter;
 use super::block::Context;
 use super::queue::number;
-use crate::plan::{BlockLoop, Blocks, Level, Step};
+use crate::plan::{BlockLoop, Blocks, Level, Step, VariableId};
 
 /// The locals of one level.
 struct Lanes {
     /// How many events the block has.
     count: Ident,
-    /// Which of them have gone no further. It is used once a loop has set it.
+    /// Which of them have failed. It is used once a loop has set it.
     has_left: Ident,
     is_masked: bool,
 }
@@ -54,7 +54,7 @@ impl Emitter<'_> {
         let parameters = self.store_parameters(&routine.stores);
         quote! {
             /// Takes a block of events at a time through each part of the flow in turn.
-            #[allow(unused_mut)]
+            #[allow(unused_mut, unused_variables)]
             #[inline(always)]
             fn blocks(&mut self #(, #parameters)*) {
                 let #nodes = self.nodes;
@@ -79,11 +79,26 @@ impl Emitter<'_> {
             Step::Fire(fire) if self.plan.entries.contains_key(&fire.vertex) => Some(fire.vertex),
             _ => None,
         };
-        let is_last = own.steps.end == steps.len();
-        let masks = !is_last && source.is_none();
-        let label = Context::TOP.label("event", !masks);
+        let label = Context::TOP.label("event", true);
         let context = Context::TOP.under(&label).labelled();
+        let loads = own.loads.iter().map(|&id| (self.names.lanes(id), self.binding(id)));
+        let loads: TokenStream = loads.map(|(array, binding)| quote!(let #binding = #array[#lane];)).collect();
+        let (arrays, kept): (Vec<_>, Vec<_>) =
+            own.keeps.iter().map(|&id| (self.names.lanes(id), &self.names.variables[id])).unzip();
+
+        let is_last = own.steps.end == steps.len();
         let code = match &steps[own.steps.clone()] {
+            [Step::Fire(fire)] if own.sifts => {
+                *is_masked = true;
+                let fillers = own.keeps.iter().map(|&id| self.filler(own, id));
+                let (outcome, failure) =
+                    self.sift(fire, &quote!((false, #(#kept),*)), &quote!((true, #(#fillers),*)), context);
+                let label = label.declaration();
+                return quote! {
+                    for #lane in 0..#count { #loads (#has_left[#lane], #(#arrays[#lane]),*) = #outcome; }
+                    #label for #lane in 0..#count { #loads if #has_left[#lane] { #failure } }
+                };
+            }
             [earlier @ .., Step::Unpack { array, item, .. }] if is_last && unpacks => {
                 let (earlier, items) = (self.leading_steps(earlier, context), self.names.lanes(*item));
                 let array = &self.names.variables[array.variable];
@@ -92,32 +107,26 @@ impl Emitter<'_> {
             all if is_last => self.block(all, context),
             all => self.leading_steps(all, context),
         };
-        let index = if source.is_some() { &*count } else { &lane };
-        let keeps = own.keeps.iter().map(|&id| (self.names.lanes(id), &self.names.variables[id]));
-        let keeps: TokenStream = keeps.map(|(array, name)| quote!(#array[#index] = #name;)).collect();
-        let (label, leave) = (label.declaration(), context.leave());
+        let label = label.declaration();
         if let Some(source) = source {
             let (capacity, goes_on) = (number(level.capacity), self.source_goes_on(source, &quote!(self)));
-            return quote!(#label while #count < #capacity && #goes_on { #code #keeps #count += 1; } let #count = #count.min(#capacity););
+            return quote! {
+                #label while #count < #capacity && #goes_on { #code #(#arrays[#count] = #kept;)* #count += 1; }
+                let #count = #count.min(#capacity);
+            };
         }
-        let loads = own.loads.iter().map(|&id| (self.names.lanes(id), self.binding(id)));
-        let loads: TokenStream = loads.map(|(array, binding)| quote!(let #binding = #array[#lane];)).collect();
-        let body = if masks && label.is_some() {
-            // Every path stores to every array, so that LLVM can do without a branch.
-            let kept = own.keeps.iter().map(|&id| &self.names.variables[id]);
-            let arrays = own.keeps.iter().map(|&id| self.names.lanes(id));
-            let (stays, leaves) =
-                (quote!((false, #(#kept),*)), own.keeps.iter().map(|_| quote!(::core::default::Default::default())));
-            let skip = is_masked.then(|| quote!(if #has_left[#lane] { #leave }));
-            *is_masked = true;
-            quote!((#has_left[#lane], #(#arrays[#lane]),*) = 'lane: { #label { #skip #code break 'lane #stays; } (true, #(#leaves),*) };)
-        } else if *is_masked {
-            quote!(if !#has_left[#lane] { #code #keeps })
-        } else {
-            quote!(#code #keeps)
-        };
-        let is_indexed = *is_masked || !loads.is_empty() || !own.keeps.is_empty();
-        let (lane, label) = (if is_indexed { quote!(#lane) } else { quote!(_) }, label.filter(|_| !masks));
-        quote!(#label for #lane in 0..#count { #loads #body })
+        let body = if *is_masked { quote!(if !#has_left[#lane] { #code }) } else { code };
+        quote!(#label for #lane in 0..#count { #loads #body #(#arrays[#lane] = #kept;)* })
+    }
+
+    /// What a failed event leaves in an array. A check often gives back its input, and then both outcomes are one copy.
+    fn filler(self, own: &BlockLoop, kept: VariableId) -> TokenStream {
+        let variables = &self.plan.variables;
+        let alike = own
+            .loads
+            .iter()
+            .find(|&&id| variables[id].ty.key == variables[kept].ty.key)
+            .map(|&id| &self.names.variables[id]);
+        alike.map_or(quote!(::core::default::Default::default()), |name| quote!(#name))
     }
 }

@@ -45,6 +45,23 @@ impl<'a> Emitter<'a> {
         quote!(#lead #code)
     }
 
+    /// For a node whose error nothing reads: its call as one of two values, and apart from that the code for a failure.
+    pub(super) fn sift(
+        self,
+        fire: &'a Fire,
+        passed: &TokenStream,
+        failed: &TokenStream,
+        context: Context<'_>,
+    ) -> (TokenStream, TokenStream) {
+        let (Some(function), Some(failure)) = (self.graph.function(fire.vertex), &fire.failure) else {
+            unreachable!("it can fail")
+        };
+        let firing = Firing { emitter: self, fire, function };
+        let (call, pattern, [ok, err]) =
+            (firing.call(None), firing.item(), [OK, ERR].map(|path| self.names.item(path)));
+        (quote!(match #call { #ok(#pattern) => #passed, #err(_) => #failed }), firing.failure(failure, context).1)
+    }
+
     /// The call alone, if all that the step does is to bind its result to `variable`.
     pub(super) fn as_value(self, fire: &'a Fire, variable: VariableId) -> Option<TokenStream> {
         let function = self.graph.function(fire.vertex).filter(|function| !function.is_source())?;

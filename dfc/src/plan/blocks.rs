@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::survey::Survey;
-use super::{Plan, RoutineId, Step, VariableId};
-use crate::graph::{Graph, Shared, VertexId};
+use super::{Fire, Plan, RoutineId, Step, VariableId};
+use crate::graph::{FAILURE, Graph, Shared, VertexId};
 use crate::resolve::Shape;
 use crate::schedule::Schedule;
 
@@ -33,6 +33,8 @@ pub struct BlockLoop {
     /// What it reads from the block, and what it writes there for later loops.
     pub loads: Vec<VariableId>,
     pub keeps: Vec<VariableId>,
+    /// Whether it is one node that marks the events that fail. Their handlers then run in a loop of their own.
+    pub sifts: bool,
 }
 
 impl Blocks {
@@ -71,15 +73,23 @@ struct Splitter<'a> {
 
 impl<'a> Splitter<'a> {
     /// Each run of pure nodes gets a loop of its own, so that it can vectorise even if its neighbours cannot.
+    /// Once events can be missing from the block, more loops cost more than they gain.
     fn loops(&mut self, steps: &[Step], capacity: u64, item: Option<VariableId>) -> Vec<BlockLoop> {
         let (mut loops, mut start, mut stored) = (Vec::new(), 0, BTreeSet::from_iter(item));
+        let mut has_gaps = false;
         for end in 1..=steps.len() {
-            let is_last = end == steps.len();
+            let (is_last, latest) = (end == steps.len(), &steps[end - 1]);
+            let sifts = !is_last && end == start + 1 && self.sifts(latest);
             if !is_last {
                 self.earlier.add(self.graph, &steps[end - 1..end]);
-                if is_pure(self.graph, &steps[end - 1]) == is_pure(self.graph, &steps[end]) {
+                let is_reading = start == 0 && item.is_none();
+                has_gaps |= !is_reading && !sifts && !goes_on_once(latest);
+                let is_border =
+                    sifts || self.sifts(&steps[end]) || is_pure(self.graph, latest) != is_pure(self.graph, &steps[end]);
+                if has_gaps || !is_border {
                     continue;
                 }
+                has_gaps = sifts;
             }
             let (own, later) = (Survey::of(self.graph, &steps[start..end]), Survey::of(self.graph, &steps[end..]));
             let is_changed = |id: &VariableId| own.used.contains(id) && self.plan.variables[*id].is_mutated;
@@ -92,11 +102,21 @@ impl<'a> Splitter<'a> {
                     loads: own.inputs().collect(),
                     keeps,
                     vertices: own.vertices,
+                    sifts,
                 });
                 start = end;
             }
         }
         loops
+    }
+
+    /// Whether a step fires a node that shares and changes nothing, and has a handler that does not read the error.
+    fn sifts(&self, step: &Step) -> bool {
+        let Step::Fire(fire @ Fire { failure: Some(failure), .. }) = step else { return false };
+        stands_alone(self.graph, fire)
+            && self.graph[fire.vertex].exits[FAILURE].written.is_some()
+            && failure.error.is_none()
+            && !Survey::of(self.graph, std::slice::from_ref(step)).inputs().any(|id| self.plan.variables[id].is_mutated)
     }
 
     /// The steps for each item of the V array that `steps` end with, if those need nothing else.
@@ -132,9 +152,16 @@ impl<'a> Splitter<'a> {
     }
 }
 
+fn goes_on_once(step: &Step) -> bool {
+    matches!(step, Step::Fire(Fire { failure: None, splay: None, .. }) | Step::Copy { .. } | Step::Release(_))
+}
+
 /// Whether a step fires a node that always gives its outputs once, and shares nothing.
 pub fn is_pure(graph: &Graph, step: &Step) -> bool {
-    let Step::Fire(fire) = step else { return false };
+    matches!(step, Step::Fire(fire) if fire.failure.is_none() && stands_alone(graph, fire))
+}
+
+fn stands_alone(graph: &Graph, fire: &Fire) -> bool {
     let is_own = graph.function(fire.vertex).is_some_and(|it| it.builtin.is_none() && !it.is_source());
-    is_own && fire.failure.is_none() && fire.splay.is_none() && graph.shared(fire.vertex).next().is_none()
+    is_own && fire.splay.is_none() && graph.shared(fire.vertex).next().is_none()
 }

@@ -87,6 +87,65 @@ impl Drop for Token {
 #[derive(Clone)]
 pub struct View<'a>(pub &'a Token);
 
+fn counts(outcome: &Result<Report, RunError>) -> [u64; 4] {
+    let report = outcome.as_ref().unwrap_or_else(|error| error.report());
+    [outcome.is_err().into(), report.total_failures(), report.total(CountKind::Dropped), report.total(CountKind::Left)]
+}
+
+/// What a run has done, in all its processes.
+pub struct Run {
+    outcome: Result<Report, RunError>,
+    log: Vec<(usize, u64)>,
+}
+
+impl Run {
+    pub fn new(outcome: Result<Report, RunError>, app: &App) -> Self {
+        Self { outcome, log: app.log.lock().unwrap().clone() }
+    }
+
+    /// Runs `process` for each index, on a thread.
+    pub fn together(count: usize, process: impl Fn(usize) -> Self + Sync) -> Self {
+        let process = &process;
+        let runs: Vec<Self> = std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..count).map(|index| scope.spawn(move || process(index))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        });
+        let merge = |mut all: Self, one: Self| {
+            assert_eq!(counts(&all.outcome), counts(&one.outcome));
+            all.log.extend(one.log);
+            all
+        };
+        runs.into_iter().reduce(merge).unwrap()
+    }
+
+    /// The outcome, the order of the nodes that print, and what each other node saw.
+    /// The order in which nodes use a state shows in their hashes.
+    pub fn in_order(&self, printers: &[usize]) -> (String, Vec<(usize, u64)>) {
+        let (outcome, mut log) = (&self.outcome, self.log.clone());
+        log.sort_by_key(|&entry| Some(entry).filter(|(node, _)| !printers.contains(node)));
+        (format!("{outcome:?} {:?}", outcome.as_ref().map_err(RunError::report)), log)
+    }
+
+    /// The counts, and what each node saw.
+    pub fn in_any_order(&self) -> ([u64; 4], Vec<(usize, u64)>) {
+        (counts(&self.outcome), self.in_order(&[]).1)
+    }
+
+    /// Fails if the run did not get through its input.
+    pub fn assert_complete(&self) {
+        assert!(!self.outcome.as_ref().is_err_and(RunError::is_incomplete), "{:?}", self.outcome);
+    }
+
+    /// Prints the counts and the log on one line.
+    pub fn print(&self) {
+        let log = self.log.iter().flat_map(|&(node, hash)| [node as u64, hash]);
+        println!(
+            "{}",
+            counts(&self.outcome).into_iter().chain(log).map(|it| it.to_string()).collect::<Vec<_>>().join(" ")
+        );
+    }
+}
+
 pub struct App {
     pub constant: Token,
     pub log: Mutex<Vec<(usize, u64)>>,
@@ -101,26 +160,5 @@ impl App {
         let hash = hash(node, seen);
         self.log.lock().unwrap().push((node, hash));
         hash
-    }
-
-    /// All that threads must not change: the outcome, the order of the nodes that print, and what each other node saw.
-    /// The order in which nodes use a state shows in their hashes.
-    pub fn result(&self, outcome: &Result<Report, RunError>, printers: &[usize]) -> (String, Vec<(usize, u64)>) {
-        let mut log = self.log.lock().unwrap().clone();
-        log.sort_by_key(|&entry| Some(entry).filter(|(node, _)| !printers.contains(node)));
-        (format!("{outcome:?} {:?}", outcome.as_ref().map_err(RunError::report)), log)
-    }
-
-    /// Prints the outcome of a run on one line.
-    pub fn print(&self, outcome: &Result<Report, RunError>) {
-        let report = outcome.as_ref().unwrap_or_else(|error| error.report());
-        let counts = [
-            outcome.is_err().into(),
-            report.total_failures(),
-            report.total(CountKind::Dropped),
-            report.total(CountKind::Left),
-        ];
-        let log = self.log.lock().unwrap().iter().flat_map(|&(node, hash)| [node as u64, hash]).collect::<Vec<_>>();
-        println!("{}", counts.iter().chain(&log).map(u64::to_string).collect::<Vec<_>>().join(" "));
     }
 }

@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use super::behaviour::{CONSTANT, digest, fails, hash, items, mix, output, pushes};
 use super::model::{
-    ERROR, FAILURE, FINAL, Failure, Field, Group, Inlet, Input, Intake, KEYS, Mode, Model, NEXT, Name, Role, Splay,
-    Type,
+    CLOSING, ERROR, FAILURE, FINAL, Failure, Field, Group, Inlet, Input, Intake, KEYS, Mode, Model, NEXT, Name, Role,
+    Splay, Type,
 };
 
 type Event = HashMap<Name, Vec<u64>>;
@@ -61,7 +61,26 @@ impl Model {
         let mut seen = HashSet::new();
         with_role(|role| role == Role::Initial).for_each(|id| run.start(id, &mut seen));
         with_role(|role| role == Role::Initial).for_each(|id| run.fire(id, Event::new()));
-        with_role(|role| matches!(role, Role::Source { .. } | Role::Final)).for_each(|id| run.start(id, &mut seen));
+        with_role(|role| matches!(role, Role::Source { .. } | Role::Door { .. } | Role::Final))
+            .for_each(|id| run.start(id, &mut seen));
+        for (id, vertex) in self.vertices.iter().enumerate() {
+            let Role::Door { count } = vertex.role else { continue };
+            for push in 0..count {
+                let value = |field: &Field, index| {
+                    if field.ty.is_borrowed() { CONSTANT } else { output(id as u64, push, index, 0) }
+                };
+                run.send(
+                    id,
+                    NEXT,
+                    &vertex
+                        .outputs
+                        .iter()
+                        .zip(0..)
+                        .map(|(field, index)| (field.name, vec![value(field, index)]))
+                        .collect(),
+                );
+            }
+        }
 
         let mut sources: Vec<usize> = with_role(|role| matches!(role, Role::Source { .. })).collect();
         while let Some(&id) = sources.iter().min_by_key(|&&id| run.progress(id)) {
@@ -201,10 +220,17 @@ impl Run<'_> {
     /// Does nothing unless `id` is an aggregate that has this key.
     fn send_value(&mut self, id: usize, key: u64, exit: usize, mut event: Event) {
         let vertex = &self.model.vertices[id];
-        if let (Role::Aggregate { last }, Some(entries)) = (vertex.role, self.tables.entries.get(&(id, key))) {
+        if let (Role::Aggregate { last, closes }, Some(entries)) = (vertex.role, self.tables.entries.get(&(id, key))) {
             let most = entries.iter().rev().take(last.unwrap_or(usize::MAX)).copied().max().unwrap_or_default();
             event.extend([(vertex.outputs[0].name, vec![key]), (vertex.outputs[1].name, vec![most])]);
+            let is_closed = closes && exit == NEXT && most > CLOSING;
+            if is_closed {
+                self.tables.entries.remove(&(id, key));
+            }
             self.send(id, exit, &event);
+            if is_closed {
+                self.send(id, FINAL, &event);
+            }
         }
     }
 
@@ -221,12 +247,14 @@ impl Run<'_> {
             return self.send(id, exit, &event);
         }
         if let Role::Aggregate { .. } = vertex.role {
-            self.tables.entries.entry((id, seen[0] % KEYS)).or_default().push(seen[0] % 100);
+            self.tables.entries.entry((id, seen[0] % KEYS)).or_default().push(seen[0] % self.model.entry_modulus());
             return self.send_value(id, seen[0] % KEYS, NEXT, event);
         }
         let held = vertex.keyed.map(|keyed| self.tables.held.entry((id, seen[keyed.by] % KEYS)).or_default());
-        seen.extend(vertex.state.map(|state| *self.tables.states.entry(state).or_default()));
-        seen.extend(held.as_deref());
+        if !self.model.is_order_blind {
+            seen.extend(vertex.state.map(|state| *self.tables.states.entry(state).or_default()));
+            seen.extend(held.as_deref());
+        }
         seen.extend(self.tables.fired.get(&id));
         let hash = hash(id, &seen);
         self.outcome.log.push((id, hash));

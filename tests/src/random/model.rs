@@ -5,6 +5,7 @@ pub const FAILURE: usize = 1;
 pub const FINAL: usize = 1;
 /// How many keys a guard, a shuffle or an aggregate has.
 pub const KEYS: u64 = 3;
+pub const CLOSING: u64 = 70;
 
 /// A flow, as the tests understand it.
 #[derive(Default)]
@@ -13,6 +14,10 @@ pub struct Model {
     pub(super) states: usize,
     /// Whether the whole flow is the one instance of a module.
     pub(super) is_module: bool,
+    /// Whether a plugin has the first line of each choice.
+    pub(super) has_plugin: bool,
+    /// Whether no node's inputs depend on the order of events, so that every executor must show it the same ones.
+    pub is_order_blind: bool,
 }
 
 #[derive(Default)]
@@ -40,6 +45,10 @@ pub enum Role {
         count: u64,
         share: Option<u64>,
     },
+    /// Has no method. The test pushes `count` events before the sources fire.
+    Door {
+        count: u64,
+    },
     Initial,
     Final,
     /// Takes the line that the remainder of its one input picks.
@@ -47,9 +56,10 @@ pub enum Role {
     /// Takes its first line if its one input is zero.
     Until,
     /// Has the greatest of the `last` entries for each remainder of its one input. Its outputs are the key and that, and
-    /// its second exit is the final one.
+    /// its second exit is the final one. If it `closes`, a key takes that exit once its value is above [`CLOSING`].
     Aggregate {
         last: Option<usize>,
+        closes: bool,
     },
 }
 
@@ -59,6 +69,7 @@ pub struct Keyed {
     pub by: usize,
     /// If not, it is a shuffled state.
     pub is_guard: bool,
+    pub persists: bool,
 }
 
 /// When a vertex fires.
@@ -171,8 +182,12 @@ impl Vertex {
         matches!(self.role, Role::Choice | Role::Until)
     }
 
+    pub fn is_plain_node(&self) -> bool {
+        self.role == Role::Node && self.keyed.is_none()
+    }
+
     pub fn has_method(&self) -> bool {
-        !self.is_choice() && !matches!(self.role, Role::Aggregate { .. })
+        !self.is_choice() && !matches!(self.role, Role::Aggregate { .. } | Role::Door { .. })
     }
 
     /// Whether borrowed outputs borrow from the inputs, rather than from the state.
@@ -202,6 +217,23 @@ impl Model {
         self.vertices.iter().any(|vertex| vertex.is_detached)
     }
 
+    /// Whether it has phases, which the interpreter does not.
+    #[must_use]
+    pub fn persists(&self) -> bool {
+        self.vertices.iter().filter_map(|vertex| vertex.keyed).any(|keyed| keyed.persists)
+    }
+
+    /// Whether it has a door.
+    #[must_use]
+    pub fn has_door(&self) -> bool {
+        self.vertices.iter().any(|vertex| matches!(vertex.role, Role::Door { .. }))
+    }
+
+    /// An aggregate's entries are its input modulo this.
+    pub(super) fn entry_modulus(&self) -> u64 {
+        if self.is_order_blind { KEYS } else { 100 }
+    }
+
     /// Whether it has a type that serde cannot read.
     #[must_use]
     pub fn has_view(&self) -> bool {
@@ -217,7 +249,7 @@ impl Model {
         let is_sink = vertex.outputs.is_empty() && !vertex.passes_rest && vertex.splay.is_none();
         vertex.state.is_none()
             && vertex.keyed.is_none()
-            && !matches!(vertex.role, Role::Source { .. })
+            && !matches!(vertex.role, Role::Source { .. } | Role::Door { .. })
             && (is_sink || is_handler)
     }
 

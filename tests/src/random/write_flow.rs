@@ -1,14 +1,16 @@
 //! A model as a flow file.
 
+use std::collections::BTreeSet;
+
 use super::model::{
-    FAILURE, FINAL, Failure, Field, Group, Input, Intake, KEYS, Mode, Model, NEXT, Role, Splay, Type, Vertex,
+    CLOSING, FAILURE, FINAL, Failure, Field, Group, Input, Intake, KEYS, Mode, Model, NEXT, Role, Splay, Type, Vertex,
 };
 
 impl Model {
     /// The text of the flow file.
     #[must_use]
     pub fn flow(&self) -> String {
-        let mut lines = Vec::new();
+        let (mut lines, mut plugin, mut external) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (id, vertex) in self.vertices.iter().enumerate() {
             let targets = |exit: usize| match vertex.exits[exit].as_slice() {
                 [] => "drop".to_owned(),
@@ -18,14 +20,22 @@ impl Model {
                 let (count, Field { name, ty, .. }) = (vertex.exits.len(), vertex.inputs[0].field);
                 let remainder = if vertex.role == Role::Choice { format!(" % {count}") } else { String::new() };
                 let value = ty.value(&name.to_string());
-                lines.extend(
-                    (0..count - 1).map(|exit| format!("V{id} : [{value}{remainder} == {exit}] = {};", targets(exit))),
-                );
+                let mut tested =
+                    (0..count - 1).map(|exit| format!("V{id} : [{value}{remainder} == {exit}] = {};", targets(exit)));
+                if self.has_plugin && vertex.exits[0].iter().all(|&to| self.vertices[to].is_plain_node()) {
+                    plugin.extend(tested.next());
+                    external.insert(format!("external node abstract V{id} () => ...;"));
+                    external.extend(
+                        vertex.exits[0].iter().map(|&to| format!("external {}", declaration(to, &self.vertices[to]))),
+                    );
+                    lines.push(format!("node abstract V{id} () => ...;"));
+                }
+                lines.extend(tested);
                 lines.push(format!("V{id} : [*] = {};", targets(count - 1)));
                 continue;
             }
-            if let Role::Aggregate { last } = vertex.role {
-                lines.push(format!("{} V{id} -> {};", aggregate(id, vertex, last), targets(NEXT)));
+            if let Role::Aggregate { .. } = vertex.role {
+                lines.push(format!("{} V{id} -> {};", aggregate(id, vertex, self.entry_modulus()), targets(NEXT)));
                 lines.extend((!vertex.exits[FINAL].is_empty()).then(|| format!("final V{id} -> {};", targets(FINAL))));
                 continue;
             }
@@ -33,11 +43,16 @@ impl Model {
                 if keyed.is_guard {
                     format!("exclusive held{id} (key: u64) => Token;")
                 } else {
-                    format!("shuffle V{id} by range({}, [1, 2]);", key(vertex, keyed.by))
+                    format!(
+                        "shuffle V{id} by range({}, [1, 2]){};",
+                        key(vertex, keyed.by),
+                        if keyed.persists { " persist" } else { "" }
+                    )
                 }
             }));
             let keyword = match vertex.role {
                 Role::Source { .. } => "source ",
+                Role::Door { .. } => "door ",
                 Role::Initial => "initial ",
                 Role::Final => "final ",
                 _ => "",
@@ -46,6 +61,11 @@ impl Model {
             if vertex.failure == Some(Failure::Handled) {
                 lines.push(format!("handle error V{id} -> {};", targets(FAILURE)));
             }
+        }
+        if self.has_plugin {
+            lines.extend(
+                ["plugin P begin".to_owned()].into_iter().chain(external).chain(plugin).chain(["end".to_owned()]),
+            );
         }
         let (before, after) = if self.is_module { ("module M begin\n", "\nend\ninstance M m;") } else { ("", "") };
         format!("use crate::behaviour::{{Token, View}};\n{before}{}{after}", lines.join("\n"))
@@ -57,12 +77,14 @@ fn key(vertex: &Vertex, input: usize) -> String {
     format!("{} % {KEYS}", ty.value(&name.to_string()))
 }
 
-fn aggregate(id: usize, vertex: &Vertex, last: Option<usize>) -> String {
+fn aggregate(id: usize, vertex: &Vertex, modulus: u64) -> String {
+    let Role::Aggregate { last, closes } = vertex.role else { unreachable!("it is an aggregate") };
+    let until = if closes { format!(" until most{id} > {CLOSING}") } else { String::new() };
     let (input @ Input { field: Field { name, ty, .. }, .. }, key) = (vertex.inputs[0], key(vertex, 0));
     let (last, value) = (last.map(|last| format!(" last {last}")).unwrap_or_default(), ty.value(&name.to_string()));
     let input = input.rust("'_");
     format!(
-        "aggregate V{id} ({name}: {input}) by key{id}: u64 = {key}{last} => (most{id}: u64 = max({value} % 100), ..);"
+        "aggregate V{id} ({name}: {input}) by key{id}: u64 = {key}{last}{until} => (most{id}: u64 = max({value} % {modulus}), ..);"
     )
 }
 

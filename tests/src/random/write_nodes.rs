@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::model::{Field, Group, Input, Mode, Model, Role, Type, Vertex};
 
 impl Model {
-    /// A module body that includes the generated code from `file`. Its `flow` makes the flow.
+    /// A module body that includes the generated code from `file`. Its `flow` makes the flow, and its `push` feeds the doors.
     #[must_use]
     pub fn nodes(&self, file: &str) -> String {
         let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| vertex.has_method());
         let (module, instance, outer) =
             if self.is_module { ("M", "m_", "impl flow::Nodes for App {}") } else { ("", "", "") };
-        let methods: Vec<String> = nodes.map(|(id, vertex)| method(module, id, vertex)).collect();
+        let plugin = if self.has_plugin { "impl flow::PNodes for App {}" } else { "" };
+        let methods: Vec<String> = nodes.map(|(id, vertex)| method(module, id, vertex, self.is_order_blind)).collect();
         let mut states: BTreeSet<String> = BTreeSet::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
             states.extend(vertex.state.map(|state| format!("{instance}s{state}_: Token::new(0),")));
@@ -21,17 +22,39 @@ impl Model {
         format!(
             "use crate::behaviour::*;
             mod flow {{ include!({file:?}); }}
-            {outer}
+            pub type Flow = flow::Flow<App>;
+            {outer} {plugin}
             #[allow(unused)]
             impl flow::{module}Nodes for App {{ {} }}
-            pub fn flow() -> flow::Flow<App> {{ flow::Flow::new(App::new(), flow::State {{ {} }}) }}",
+            pub fn flow() -> Flow {{ flow::Flow::new(App::new(), flow::State {{ {} }}) }}
+            #[allow(unused)]
+            pub fn push(flow: &mut Flow) {{ let constant = Token::new(CONSTANT); {} }}",
             methods.join("\n"),
             states.into_iter().collect::<String>(),
+            self.pushes("flow"),
         )
+    }
+
+    /// Statements that push every door's events to `target`, which is the flow or its handle.
+    #[must_use]
+    pub fn pushes(&self, target: &str) -> String {
+        let pushes = self.vertices.iter().enumerate().filter_map(|(id, vertex)| {
+            let Role::Door { count } = vertex.role else { return None };
+            let values = vertex.outputs.iter().enumerate().map(|(index, field)| match field.ty {
+                Type::Number | Type::Countdown => format!("output({id}, push, {index}, 0)"),
+                Type::Token => format!("Token::new(output({id}, push, {index}, 0))"),
+                Type::Reference if target == "flow" => "&constant".to_owned(),
+                Type::Reference => "Token::new(CONSTANT)".to_owned(),
+                Type::View => unreachable!("no door has one"),
+            });
+            let (instance, values) = (if self.is_module { "m_" } else { "" }, values.collect::<Vec<_>>().join(", "));
+            Some(format!("for push in 0..{count}_u64 {{ let _ = (push, {target}.push_{instance}v{id}({values})); }}"))
+        });
+        pushes.collect()
     }
 }
 
-fn method(module: &str, id: usize, vertex: &Vertex) -> String {
+fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool) -> String {
     let borrows = vertex.outputs.iter().any(|output| output.ty.is_borrowed());
     let lifetime = if borrows && vertex.splay.is_none() { "'a" } else { "'_" };
     let mut parameters: Vec<String> =
@@ -41,14 +64,14 @@ fn method(module: &str, id: usize, vertex: &Vertex) -> String {
         vertex.inputs.iter().filter(|input| input.mode == Mode::Mutable).map(place).collect();
     if vertex.state.is_some() {
         parameters.push(format!("state: &{} mut Token", if vertex.has_borrowed_input() { "" } else { lifetime }));
-        seen.push("*state.0".to_owned());
+        seen.extend((!is_order_blind).then(|| "*state.0".to_owned()));
         changed.push("*state.0".to_owned());
     }
     let mut body = Vec::new();
     if let Some(keyed) = vertex.keyed {
         parameters.push(format!("held: &mut {}", if keyed.is_guard { "Option<Token>" } else { "Token" }));
         body.extend(keyed.is_guard.then(|| "let held = held.get_or_insert_default();".to_owned()));
-        seen.push("*held.0".to_owned());
+        seen.extend((!is_order_blind).then(|| "*held.0".to_owned()));
         changed.push("*held.0".to_owned());
     }
     if let Role::Source { count, .. } = vertex.role {

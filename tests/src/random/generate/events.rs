@@ -143,6 +143,12 @@ impl Generator {
         })
     }
 
+    pub(super) fn bounded_splay(&mut self, ends: Ends, place: Place) -> Ends {
+        let array = self.own_field("a", &OWNED, Group::VArray(3));
+        let ends = self.giving(ends, place, array);
+        self.items(ends, array, place)
+    }
+
     /// A node that fires for each item of `array`.
     pub(super) fn items(&mut self, ends: Ends, array: Field, place: Place) -> Ends {
         let mut next = self.node(ends, place, |generator, vertex| {

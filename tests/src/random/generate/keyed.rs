@@ -15,7 +15,8 @@ impl Generator {
             mode: if field.ty == Type::Reference { Mode::Value } else { Mode::Shared },
             stream: None,
         }];
-        let (role, exits) = (Role::Aggregate { last }, vec![Vec::new(); 2]);
+        let (role, exits) =
+            (Role::Aggregate { last, closes: !self.model.is_order_blind && self.chance(30) }, vec![Vec::new(); 2]);
         self.add(ends, Vertex { role, inputs, outputs, passes_rest: true, exits, ..Vertex::default() });
         if self.rng.bool() {
             self.node(closed, place, |_, _| {});
@@ -34,7 +35,7 @@ impl Generator {
             let tail = self.node(branch, inner, |_, vertex| vertex.outputs.extend([key, own]));
             inlets.push(Inlet { from: tail.vertices(), names: vec![own.name] });
             all.exits.extend(tail.exits);
-            fields.push(own);
+            fields.extend((!self.model.is_order_blind).then_some(own));
         }
         self.node(all, place, |generator, vertex| {
             vertex.inputs = fields.into_iter().map(|field| generator.input(field)).collect();
@@ -45,16 +46,24 @@ impl Generator {
     /// Gives some nodes a guard or a shuffle, and detaches some.
     pub(super) fn adorn(&mut self) {
         let (keyed, detached) = (self.pick(&[0, 10, 30]), self.pick(&[0, 0, 0, 0, 0, 15]));
+        let persisted =
+            if self.model.is_order_blind && !self.model.has_door() && !self.model.has_view() { 50 } else { 0 };
         for id in 0..self.model.vertices.len() {
-            let [has_key, is_guard, is_detached] = [keyed, 50, detached].map(|percent| self.chance(percent));
+            let [has_key, is_guard, is_detached, persists] =
+                [keyed, 50, detached, persisted].map(|percent| self.chance(percent));
             let vertex = &mut self.model.vertices[id];
             if vertex.role != Role::Node {
                 continue;
             }
+            // A persisted node passes on only what it takes.
+            let persists = persists && !is_guard && !vertex.passes_rest && vertex.failure.is_none();
             let by =
                 vertex.inputs.iter().position(|input| input.field.group == Group::One && input.mode != Mode::Mutable);
-            vertex.keyed =
-                by.filter(|_| has_key && (is_guard || vertex.state.is_none())).map(|by| Keyed { by, is_guard });
+            vertex.keyed = by.filter(|_| has_key && (is_guard || vertex.state.is_none())).map(|by| Keyed {
+                by,
+                is_guard,
+                persists,
+            });
             vertex.is_detached = is_detached && vertex.state.is_none() && (vertex.keyed.is_none() || is_guard);
         }
     }

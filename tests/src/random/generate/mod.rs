@@ -7,7 +7,7 @@ mod rates;
 
 use fastrand::Rng;
 
-use super::model::{Field, Model, Role, Type};
+use super::model::{ERROR, Field, Model, Role, Type};
 
 /// The exits that the next vertex will follow, and the fields that all of them supply.
 #[derive(Clone, Default)]
@@ -85,15 +85,18 @@ impl Model {
         let mut rng = Rng::with_seed(seed);
         let has_streams = rng.bool();
         let is_quiet = has_streams && rng.bool();
-        let (borrowing, stateful) = (rng.u32(0..3) * 15, if is_quiet { 0 } else { rng.u32(0..3) * 20 });
+        // Only numbers are kept in blocks, and only long runs fill one.
+        let (is_numeric, is_order_blind) = (rng.u32(0..4) == 0, !has_streams && rng.bool());
+        let borrowing = if is_numeric { 0 } else { rng.u32(0..3) * 15 };
+        let stateful = if is_quiet { 0 } else { rng.u32(0..3) * 20 };
         let length = if rng.u32(0..10) == 0 { 25 } else { rng.usize(1..6) };
-        let model = Self { states: rng.usize(1..6), ..Self::default() };
+        let model = Self { states: rng.usize(1..6), is_order_blind, ..Self::default() };
         let mut generator = Generator { rng, model, loose: Vec::new(), borrowing, stateful, has_streams, is_quiet };
         let place = Place { gives: Yield::Any, depth: if is_quiet { 1 } else { 3 }, is_in_loop: false };
         // The interpreter does not work out periods, by which independent sources take turns.
         let second = if has_streams { Role::Final } else { Role::Source { count: 5, share: None } };
-        for role in [Role::Initial, second, Role::Final] {
-            if generator.chance(15) {
+        for role in [Role::Initial, second, Role::Door { count: 4 }, Role::Final] {
+            if generator.chance(if is_numeric { 5 } else { 12 }) {
                 let ends = generator.entry(role, place);
                 generator.loose.push(ends);
             }
@@ -101,13 +104,27 @@ impl Model {
         let ends = if has_streams && generator.chance(40) {
             generator.joined_sources(place)
         } else {
-            let count = generator.rng.u64(8..30);
-            generator.entry(Role::Source { count, share: None }, place)
+            let count = generator.rng.u64(if is_numeric && length < 25 { 60..140 } else { 8..30 });
+            let role = if generator.chance(12) { Role::Door { count } } else { Role::Source { count, share: None } };
+            generator.entry(role, place)
         };
         let ends = generator.sequence(ends, length, place);
         generator.node(ends, place, |_, _| {});
         generator.adorn();
-        Self { is_module: generator.chance(15), ..generator.model }
+        if is_numeric {
+            generator.model.use_numbers();
+        }
+        let is_module = generator.chance(15);
+        Self { is_module, has_plugin: !is_module && generator.chance(30), ..generator.model }
+    }
+
+    fn use_numbers(&mut self) {
+        for vertex in &mut self.vertices {
+            let fields = vertex.inputs.iter_mut().map(|input| &mut input.field).chain(&mut vertex.outputs);
+            fields
+                .filter(|field| field.ty == Type::Token && field.name != ERROR)
+                .for_each(|field| field.ty = Type::Number);
+        }
     }
 }
 
@@ -148,6 +165,7 @@ impl Generator {
         }
         match self.rng.u32(0..if place.depth == 0 { 5 } else { 17 }) {
             0 if is_free && self.may_multiply() => self.node(ends, place, Self::make_splay),
+            1 if is_free && self.may_multiply() && self.rng.bool() => self.bounded_splay(ends, place),
             5 | 6 => self.failure(ends, place),
             7 | 8 => self.choice(ends, place),
             9 | 10 => self.fan_out(ends, place),

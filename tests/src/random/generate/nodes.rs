@@ -5,7 +5,13 @@ use super::{Ends, Generator, Place};
 
 impl Generator {
     pub(super) fn entry(&mut self, role: Role, place: Place) -> Ends {
-        self.node(Ends::default(), place, |_, vertex| vertex.role = role)
+        self.node(Ends::default(), place, |_, vertex| {
+            vertex.role = role;
+            if let Role::Door { .. } = role {
+                vertex.outputs.retain(|output| output.ty != Type::View);
+                (vertex.state, vertex.passes_rest) = (None, false);
+            }
+        })
     }
 
     /// A node that takes some of the fields at `ends`.
@@ -30,6 +36,10 @@ impl Generator {
             vertex.outputs.extend(ty.filter(|_| is_made).map(|ty| Field::one(Name(name, None), ty)));
         }
         adjust(self, &mut vertex);
+        // What a node lends from its state tells of the order.
+        if self.model.is_order_blind && vertex.outputs.iter().any(|output| output.ty.is_borrowed()) {
+            vertex.state = None;
+        }
         let fields = if vertex.passes_rest { ends.fields.clone() } else { Vec::new() };
         let next = Ends { exits: vec![(self.model.vertices.len(), NEXT)], fields }.with(&vertex.outputs);
         self.add(ends, vertex);

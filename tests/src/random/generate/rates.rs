@@ -22,9 +22,6 @@ impl Generator {
             0 => {
                 let array = self.own_field("a", &[Type::Number, Type::Token], Group::VArray(3));
                 let ends = self.giving(ends, place, array);
-                if self.rng.bool() {
-                    return self.items(ends, array, place);
-                }
                 let input = self.stream_input(array, 2, 0);
                 self.queued(vec![Feed { ends, input }], place)
             }
@@ -61,7 +58,9 @@ impl Generator {
     }
 
     fn regroup(&mut self, branch: Branch, place: Place) -> Branch {
-        let (produce, consume, delay) = (self.rng.usize(1..4), self.rng.usize(1..5), self.pick(&[0, 0, 0, 1, 5]));
+        // A node that fires 16 times or more in a period can fire ahead.
+        let produce = if branch.gives == 1 && self.chance(15) { 17 } else { self.rng.usize(1..4) };
+        let (consume, delay) = (self.rng.usize(1..5), self.pick(&[0, 0, 0, 1, 5]));
         let feed = self.feed(branch.ends, [produce, consume, delay], place);
         Branch { ends: self.queued(vec![feed], place), gives: branch.gives * produce, per: branch.per * consume }
     }
