@@ -1,4 +1,4 @@
-//! Compiles every flow in `flows/`. With `_small` after its name, it has the other schedule, and with
+//! Compiles every flow in `flows/`. With `_small` after its name or `_blocks`, it has that schedule, and with
 //! `_threads` it has threads. Those that are about shuffles can then run on a cluster too, and `measured` has instruments.
 
 use std::path::PathBuf;
@@ -11,15 +11,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for entry in std::fs::read_dir("flows")? {
         let path = entry?.path();
         let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
-        let (small, mut threads) =
-            (Compiler::new().schedule(Schedule::Small).clone(), Compiler::new().threads().clone());
+        let [small, blocks] = [Schedule::Small, Schedule::Blocks].map(|it| Compiler::new().schedule(it).clone());
+        let mut threads = Compiler::new().threads().clone();
         if ["persisted", "shuffles", "spread", "wire"].contains(&&*name.to_string()) {
             threads.cluster();
         }
         if name.to_string() == "measured" {
             threads.cluster().instrument();
         }
-        for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_threads", threads)] {
+        for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_blocks", blocks), ("_threads", threads)]
+        {
             let rust = compiler.to_rust(&source)?.value;
             dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;
         }

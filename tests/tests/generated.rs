@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 
-use dfc::{Compiler, Source};
+use dfc::{Compiler, Schedule, Source};
 use dfc_tests::workspace;
 
 /// The flows whose snapshots show `Flow` itself, which is much the same in all.
@@ -15,14 +15,16 @@ fn snapshots() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap();
         let source = Source::read(&path).unwrap();
-        let mut rust = Compiler::new().to_rust(&source).unwrap().value;
+        let compiler =
+            Compiler::new().schedule(if name == "blocks" { Schedule::Blocks } else { Schedule::Fast }).clone();
+        let mut rust = compiler.to_rust(&source).unwrap().value;
         if !WHOLE.contains(&name) {
             let (start, end) =
                 (rust.find("    /// The flow, with its").unwrap(), rust.find("    impl Memory").unwrap());
             let end = rust[..end].rfind("    struct Memory").unwrap();
             rust.replace_range(start..end, "    // ... `Flow` ...\n\n");
         }
-        write!(rust, "\n{}", Compiler::new().explain(&source).unwrap().value).unwrap();
+        write!(rust, "\n{}", compiler.explain(&source).unwrap().value).unwrap();
         insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "generated" }, {
             insta::assert_snapshot!(name, rust);
         });

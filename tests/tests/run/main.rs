@@ -17,3 +17,4 @@ mod regions;
 mod rescan;
 mod spellings;
 mod splays;
+mod vectors;

@@ -30,6 +30,14 @@ impl Generator {
         next
     }
 
+    /// A node with no state, whose handler does not read the error and leads nowhere.
+    pub(super) fn check(&mut self, ends: Ends, place: Place) -> Ends {
+        let failed = Ends { exits: vec![(self.model.vertices.len(), FAILURE)], fields: ends.fields.clone() };
+        let next = self.node(ends, place, |_, vertex| (vertex.failure, vertex.state) = (Some(Failure::Handled), None));
+        self.node(failed, place, |generator, vertex| vertex.state = Some(generator.model.states));
+        next
+    }
+
     pub(super) fn choice(&mut self, ends: Ends, place: Place) -> Ends {
         let mut lines = self.lines(ends, place).into_iter();
         let first = lines.next().unwrap_or_default();

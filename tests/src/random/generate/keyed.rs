@@ -45,9 +45,10 @@ impl Generator {
 
     /// Gives some nodes a guard or a shuffle, and detaches some.
     pub(super) fn adorn(&mut self) {
-        let (keyed, detached) = (self.pick(&[0, 10, 30]), self.pick(&[0, 0, 0, 0, 0, 15]));
+        let (keyed, detached) =
+            (self.pick(&[if self.model.is_order_blind { 40 } else { 0 }, 10, 30]), self.pick(&[0, 0, 0, 0, 0, 15]));
         let persisted =
-            if self.model.is_order_blind && !self.model.has_door() && !self.model.has_view() { 50 } else { 0 };
+            if self.model.is_order_blind && !self.model.has_door() && !self.model.has_view() { 70 } else { 0 };
         for id in 0..self.model.vertices.len() {
             let [has_key, is_guard, is_detached, persists] =
                 [keyed, 50, detached, persisted].map(|percent| self.chance(percent));
@@ -56,7 +57,8 @@ impl Generator {
                 continue;
             }
             // A persisted node passes on only what it takes.
-            let persists = persists && !is_guard && !vertex.passes_rest && vertex.failure.is_none();
+            let persists =
+                persists && !is_guard && !vertex.passes_rest && vertex.failure.is_none() && vertex.splay.is_none();
             let by =
                 vertex.inputs.iter().position(|input| input.field.group == Group::One && input.mode != Mode::Mutable);
             vertex.keyed = by.filter(|_| has_key && (is_guard || vertex.state.is_none())).map(|by| Keyed {

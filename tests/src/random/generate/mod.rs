@@ -108,6 +108,7 @@ impl Model {
             let role = if generator.chance(12) { Role::Door { count } } else { Role::Source { count, share: None } };
             generator.entry(role, place)
         };
+        let ends = if is_numeric && generator.rng.bool() { generator.check(ends, place) } else { ends };
         let ends = generator.sequence(ends, length, place);
         generator.node(ends, place, |_, _| {});
         generator.adorn();
