@@ -14,6 +14,8 @@ const REFUSALS: &[&str] = &[
     "a cluster has no doors",
     "cannot be detached",
     "cannot be persisted",
+    "both before and after a persisted shuffle",
+    "because one of them is detached",
     "cannot be partitioned, because it has to stay with",
     "cannot take a stream",
     "cannot join by rate",
@@ -172,7 +174,9 @@ fn compile(compiler: &Compiler, model: &Model) -> Option<String> {
             ["can fall out of step", "has no fixed rate"].iter().any(|it| line.contains(it))
                 && text.contains("is in a loop")
         };
-        let mut messages = text.lines().filter(|line| line.starts_with("error") && !is_of_loop(line));
+        let is_of_phases = |line: &str| line.contains("no splay is open") && model.persists();
+        let mut messages =
+            text.lines().filter(|line| line.starts_with("error") && !is_of_loop(line) && !is_of_phases(line));
         let unknown = messages.find(|message| !REFUSALS.iter().any(|known| message.contains(known)));
         assert_eq!(unknown, None, "\n{}", model.flow());
     }

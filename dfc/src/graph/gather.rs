@@ -38,7 +38,7 @@ pub fn rewire(graph: &mut Graph, problems: &mut Problems) {
             problems.push(
                 Diagnostic::error(format!("`{name}` gathers, but no splay is open on every path to it"))
                     .at(span)
-                    .note("a splay is open from its outputs until a gather or a `stream` input"),
+                    .note("a splay is open from its outputs until a gather, a `stream` input or a persisted shuffle"),
             );
             graph.net[node].kind = Kind::Unknown;
             continue;
