@@ -192,6 +192,6 @@ impl<H: Held> Held for Option<H> {
     }
 
     fn lend(&mut self) -> Self::Lent<'_> {
-        self.as_mut().map(H::lend)
+        Some(self.as_mut()?.lend())
     }
 }
