@@ -77,7 +77,7 @@ impl<T: Copy, const N: usize> Ahead<T, N> {
         node: impl Fn(&[E; SIZE]) -> T,
     ) -> Option<&[T]> {
         let count = self.firings.min(N);
-        let elements = &queue.advance(count)[..count.checked_sub(1)? * STEP + SIZE];
+        let elements = &queue.advance(count)[..count.checked_sub(1)?.saturating_mul(STEP).saturating_add(SIZE)];
         self.firings -= count;
         self.outputs.clear();
         at_full_width(

@@ -75,10 +75,6 @@ impl Emitter<'_> {
         lanes: &mut Lanes,
     ) -> TokenStream {
         let (lane, Lanes { count, has_left, is_masked }) = (self.names.numbered("lane", 1), lanes);
-        let source = match &steps[own.steps.start] {
-            Step::Fire(fire) if self.plan.entries.contains_key(&fire.vertex) => Some(fire.vertex),
-            _ => None,
-        };
         let label = Context::TOP.label("event", true);
         let context = Context::TOP.under(&label).labelled();
         let loads = own.loads.iter().map(|&id| (self.names.lanes(id), self.binding(id)));
@@ -108,7 +104,7 @@ impl Emitter<'_> {
             all => self.leading_steps(all, context),
         };
         let label = label.declaration();
-        if let Some(source) = source {
+        if let Some(source) = own.reads {
             let (capacity, goes_on) = (number(level.capacity), self.source_goes_on(source, &quote!(self)));
             return quote! {
                 #label while #count < #capacity && #goes_on { #code #(#arrays[#count] = #kept;)* #count += 1; }

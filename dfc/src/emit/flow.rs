@@ -208,8 +208,9 @@ impl<'a> Emitter<'a> {
             let split = self.bind_split(!stores.is_empty());
             return Some(quote!(#split #all));
         }
-        let split = self.bind_split_of(&quote!(flow), !stores.is_empty());
-        Some(quote!(::dfc_runtime::internal::widest(self, #[inline(always)] |flow| { #split #all });))
+        let flow = self.names.numbered("flow", 1);
+        let split = self.bind_split_of(&quote!(#flow), !stores.is_empty());
+        Some(quote!(::dfc_runtime::internal::widest(self, #[inline(always)] |#flow| { #split #all });))
     }
 
     pub(super) fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {

@@ -33,6 +33,8 @@ pub struct BlockLoop {
     /// What it reads from the block, and what it writes there for later loops.
     pub loads: Vec<VariableId>,
     pub keeps: Vec<VariableId>,
+    /// The source, if this loop fires it until the block is full.
+    pub reads: Option<VertexId>,
     /// Whether it is one node that marks the events that fail. Their handlers then run in a loop of their own.
     pub sifts: bool,
 }
@@ -51,8 +53,9 @@ impl Blocks {
 
 /// `None` if there would be only one loop.
 pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> {
-    let routine = plan.entries[&schedule.lone_source()?];
-    let mut splitter = Splitter { graph, plan, earlier: Survey::default(), room: MOST_VALUES };
+    let source = schedule.lone_source()?;
+    let routine = plan.entries[&source];
+    let mut splitter = Splitter { graph, plan, source, earlier: Survey::default(), room: MOST_VALUES };
     let mut levels = Vec::new();
     let mut next = Some((plan.routines[routine].body.as_slice(), EVENTS, None));
     while let Some((steps, capacity, item)) = next {
@@ -65,6 +68,7 @@ pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> 
 struct Splitter<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
+    source: VertexId,
     /// The steps before the place that is being looked at.
     earlier: Survey,
     /// How many more values fit.
@@ -79,11 +83,11 @@ impl<'a> Splitter<'a> {
         let mut has_gaps = false;
         for end in 1..=steps.len() {
             let (is_last, latest) = (end == steps.len(), &steps[end - 1]);
+            let reads = (start == 0 && item.is_none()).then_some(self.source);
             let sifts = !is_last && end == start + 1 && self.sifts(latest);
             if !is_last {
                 self.earlier.add(self.graph, &steps[end - 1..end]);
-                let is_reading = start == 0 && item.is_none();
-                has_gaps |= !is_reading && !sifts && !goes_on_once(latest);
+                has_gaps |= reads.is_none() && !sifts && !goes_on_once(latest);
                 let is_border =
                     sifts || self.sifts(&steps[end]) || is_pure(self.graph, latest) != is_pure(self.graph, &steps[end]);
                 if has_gaps || !is_border {
@@ -102,6 +106,7 @@ impl<'a> Splitter<'a> {
                     loads: own.inputs().collect(),
                     keeps,
                     vertices: own.vertices,
+                    reads,
                     sifts,
                 });
                 start = end;
@@ -132,7 +137,7 @@ impl<'a> Splitter<'a> {
 
     /// Whether all that is `earlier` can run ahead of the rest. If so, takes room for `values`.
     fn can_cut(&mut self, keeps: &[VariableId], values: u64) -> bool {
-        let Self { graph, plan, earlier, room } = self;
+        let Self { graph, plan, source, earlier, room } = self;
         let is_primitive = |&id: &VariableId| {
             !plan.variables[id].is_indirect && matches!(plan.variables[id].ty.shape, Shape::Primitive)
         };
@@ -142,9 +147,7 @@ impl<'a> Splitter<'a> {
         let ahead: HashSet<VertexId> = earlier.vertices.iter().copied().collect();
         let theirs: HashSet<Shared> = ahead.iter().flat_map(|&vertex| graph.shared(vertex)).collect();
         let mut seen = graph.per_vertex(false);
-        let reached = crate::graph::postorder(graph, earlier.vertices.iter().copied().take(1), &mut seen, |it| {
-            graph.outgoing(it)
-        });
+        let reached = crate::graph::postorder(graph, std::iter::once(*source), &mut seen, |it| graph.outgoing(it));
         let mut behind = reached.into_iter().filter(|vertex| !ahead.contains(vertex));
         let is_seen = behind.any(|vertex| graph.shared(vertex).any(|shared| theirs.contains(&shared)));
         *room -= if is_seen { 0 } else { values };

@@ -77,7 +77,8 @@ fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool) -> Str
     if let Role::Source { count, .. } = vertex.role {
         parameters.push(format!("fired: &{lifetime} mut u64"));
         seen.push("*fired".to_owned());
-        body.push(format!("if *fired == {count} {{ return None; }} *fired += 1;"));
+        let end = if vertex.failure.is_some() { "Ok(None)" } else { "None" };
+        body.push(format!("if *fired == {count} {{ return {end}; }} *fired += 1;"));
     }
     body.push(format!("let hash = self.see({id}, &[{}]); let push = 0;", seen.join(", ")));
     body.extend(changed.iter().map(|place| format!("{place} = mix({place}, hash);")));

@@ -21,9 +21,13 @@ fn digits(y: u64, x: u32) -> VArray<u8, 20> {
 }
 
 impl blocks::Nodes for App {
-    fn read(&self, input: &mut std::ops::Range<u32>) -> Option<u32> {
+    fn read(&self, input: &mut std::ops::Range<u32>) -> Result<Option<u32>, u32> {
         self.0.iter().filter(|(last, _)| *last == input.start).for_each(|(_, stop)| stop.stop());
-        input.next()
+        input.next().map(|x| if x % 10 == 3 { Err(x) } else { Ok(x) }).transpose()
+    }
+
+    fn mend(&self, error: u32) -> u32 {
+        error
     }
 
     fn square(&self, x: u32) -> u64 {

@@ -30,6 +30,15 @@ impl Generator {
         next
     }
 
+    pub(super) fn failing_source(&mut self, role: Role, place: Place) -> Ends {
+        let failed =
+            Ends { exits: vec![(self.model.vertices.len(), FAILURE)], fields: vec![Field::one(ERROR, Type::Token)] };
+        let next = self
+            .node(Ends::default(), place, |_, vertex| (vertex.role, vertex.failure) = (role, Some(Failure::Handled)));
+        let handled = self.node(failed, place, |_, _| {});
+        if self.rng.bool() { next.merge(handled) } else { next }
+    }
+
     /// A node with no state, whose handler does not read the error and leads nowhere.
     pub(super) fn check(&mut self, ends: Ends, place: Place) -> Ends {
         let failed = Ends { exits: vec![(self.model.vertices.len(), FAILURE)], fields: ends.fields.clone() };

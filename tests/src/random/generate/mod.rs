@@ -106,7 +106,8 @@ impl Model {
         } else {
             let count = generator.rng.u64(if is_numeric && length < 25 { 60..140 } else { 8..30 });
             let role = if generator.chance(12) { Role::Door { count } } else { Role::Source { count, share: None } };
-            generator.entry(role, place)
+            let may_fail = !has_streams && role != Role::Door { count } && generator.chance(25);
+            if may_fail { generator.failing_source(role, place) } else { generator.entry(role, place) }
         };
         let ends = if is_numeric && generator.rng.bool() { generator.check(ends, place) } else { ends };
         let ends = generator.sequence(ends, length, place);
