@@ -24,6 +24,7 @@ extern crate alloc;
 extern crate std;
 
 mod aggregate;
+mod ahead;
 #[cfg(feature = "alloc")]
 mod buffer;
 mod cause;
@@ -97,6 +98,7 @@ pub mod internal {
     pub use alloc::{borrow::ToOwned, string::String, vec::Vec};
 
     pub use crate::aggregate::internal::*;
+    pub use crate::ahead::Ahead;
     #[cfg(feature = "alloc")]
     pub use crate::buffer::Buffer;
     pub use crate::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
@@ -121,7 +123,7 @@ pub mod internal {
     pub use crate::stop::StopFlag;
     #[cfg(feature = "threads")]
     pub use crate::threads::internal::*;
-    pub use crate::wide::{Ahead, lanes, widest};
+    pub use crate::wide::{lanes, widest};
     #[cfg(feature = "persist")]
     pub use crate::wire::Alone;
     #[cfg(feature = "alloc")]

@@ -6,8 +6,6 @@
 
 use core::mem::ManuallyDrop;
 
-use crate::queue::Window;
-
 /// A larger flow would not fit in registers anyway.
 const MOST_BYTES_MOVED: usize = 512;
 
@@ -23,7 +21,7 @@ pub fn widest<T>(flow: &mut T, work: impl FnOnce(&mut T)) {
 
 /// As a parameter of each copy, `part` is known to overlap nothing else.
 #[inline(always)]
-fn at_full_width<T: ?Sized>(part: &mut T, work: impl FnOnce(&mut T)) {
+pub(crate) fn at_full_width<T: ?Sized>(part: &mut T, work: impl FnOnce(&mut T)) {
     #[cfg(all(feature = "std", target_arch = "x86_64"))]
     x86::Width::detected().run(part, work);
     #[cfg(not(all(feature = "std", target_arch = "x86_64")))]
@@ -53,47 +51,6 @@ fn on_stack<T>(part: &mut T, work: impl FnOnce(&mut T)) {
     // SAFETY: `moved` holds the only borrow of `part`, and is dropped even if `work` panics.
     let mut moved = Moved { value: ManuallyDrop::new(unsafe { core::ptr::read(part) }), home: part };
     work(&mut moved.value);
-}
-
-/// The outputs of up to `N` firings of a node that has no state and takes a window.
-pub struct Ahead<T, const N: usize> {
-    outputs: heapless::Vec<T, N>,
-    firings: usize,
-}
-
-impl<T: Copy, const N: usize> Ahead<T, N> {
-    /// For this many firings in all.
-    #[inline]
-    #[must_use]
-    pub fn new(firings: usize) -> Self {
-        Self { outputs: heapless::Vec::new(), firings }
-    }
-
-    /// Fires `node` for the next windows, in a loop with no tests, which can vectorise across firings.
-    #[inline(always)]
-    pub fn fire<E, const CAPACITY: usize, const SIZE: usize, const STEP: usize>(
-        &mut self,
-        queue: &mut Window<E, CAPACITY, SIZE, STEP>,
-        node: impl Fn(&[E; SIZE]) -> T,
-    ) -> Option<&[T]> {
-        let count = self.firings.min(N);
-        let elements = &queue.advance(count)[..count.checked_sub(1)?.saturating_mul(STEP).saturating_add(SIZE)];
-        self.firings -= count;
-        self.outputs.clear();
-        at_full_width(
-            &mut self.outputs.spare_capacity_mut()[..count],
-            #[inline(always)]
-            |outputs| {
-                for (index, output) in outputs.iter_mut().enumerate() {
-                    // SAFETY: `index` is below `count`, and `elements` ends with the last of that many windows.
-                    output.write(node(unsafe { &*elements.as_ptr().add(index * STEP).cast() }));
-                }
-            },
-        );
-        // SAFETY: the loop has written them.
-        unsafe { self.outputs.set_len(count) };
-        Some(&self.outputs)
-    }
 }
 
 /// One field of each event in a block.
@@ -163,8 +120,7 @@ mod tests {
     use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
     use std::{boxed::Box, rc::Rc, vec, vec::Vec};
 
-    use super::{Ahead, Window, widest};
-    use crate::queue::Queue;
+    use super::widest;
 
     #[test]
     fn what_was_done_before_a_panic_is_kept() {
@@ -176,19 +132,5 @@ mod tests {
         };
         assert!(catch_unwind(AssertUnwindSafe(|| widest(&mut flow, grow))).is_err());
         assert_eq!((flow.len(), Rc::strong_count(&token)), (100, 101));
-    }
-
-    #[test]
-    fn firing_ahead_takes_each_window_once() {
-        for length in 0..40 {
-            let (mut queue, all) = (Window::<u8, 40, 5, 3>::new(), Vec::from_iter(0..length));
-            queue.copy_from(&all);
-            let (mut ahead, mut seen) = (Ahead::<[u8; 5], 4>::new(queue.firings()), Vec::new());
-            while let Some(outputs) = ahead.fire(&mut queue, |window| *window) {
-                seen.extend_from_slice(outputs);
-            }
-            assert_eq!(seen, Vec::from_iter(all.windows(5).step_by(3)));
-            assert_eq!(queue.firings(), 0);
-        }
     }
 }

@@ -58,7 +58,7 @@ impl Build {
         self
     }
 
-    /// Chooses how the multirate parts of the flow are ordered.
+    /// Chooses how the firings are ordered.
     pub fn schedule(&mut self, schedule: Schedule) -> &mut Self {
         self.compiler.schedule(schedule);
         self

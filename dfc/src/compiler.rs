@@ -1,7 +1,6 @@
 //! The driver: runs the passes in order.
 
 use std::collections::BTreeMap;
-use std::collections::HashMap;
 
 use crate::diagnostic::Problems;
 use crate::plan::Analysis;
@@ -205,10 +204,7 @@ impl Compiler {
         }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
-            let graph = graph::Graph {
-                is_instrumented: self.is_instrumented,
-                ..graph::build(program, &damaged, self.has_threads, problems)?
-            };
+            let graph = graph::build(program, &damaged, self.has_threads, self.is_instrumented, problems)?;
             watch(Milestone::Wired(&graph));
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = check::check(graph, &damaged, problems)?;
@@ -222,18 +218,14 @@ impl Compiler {
                 plan::refuse_heap(&checked.graph, &plan, problems);
             }
             // No node that runs a block ahead of another shares anything with it.
-            let blocks =
-                (self.strategy == Strategy::Blocks).then(|| plan::split(&checked.graph, &schedule, &plan)).flatten();
-            // A small processor has no vectors, and little stack. Instruments time each firing.
-            let is_plain = self.has_no_heap || self.is_instrumented;
-            let ahead = if is_plain { HashMap::new() } else { plan::find_ahead(&checked, &schedule, &plan) };
+            let vectors = plan::find_vectors(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
             // Each node has a stage, and each field that goes to another stage lasts until that is done.
             let threaded =
                 if self.has_threads { Some(plan::plan_threads(&checked, &schedule, &plan, problems)?) } else { None };
             // Each node has a process, and each field that goes to another can be written as bytes.
             let clustered =
                 if self.has_cluster { Some(plan::plan_cluster(&checked, &schedule, &plan, problems)?) } else { None };
-            Some(Analysis { checked, schedule, plan, blocks, ahead, threaded, clustered })
+            Some(Analysis { checked, schedule, plan, vectors, threaded, clustered })
         };
         Ok(passes())
     }

@@ -107,7 +107,7 @@ pub struct CloneInfo {
 impl Explanation {
     pub(crate) fn new(
         source: &Source,
-        Analysis { checked, schedule, plan, blocks, threaded, clustered, .. }: &Analysis,
+        Analysis { checked, schedule, plan, vectors, threaded, clustered }: &Analysis,
     ) -> Self {
         let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
         let added = threaded.iter().flat_map(|threaded| threaded.added_clones(plan));
@@ -141,7 +141,8 @@ impl Explanation {
                 .collect(),
             latencies: latencies.collect(),
             clones: clones.collect(),
-            blocks: blocks
+            blocks: vectors
+                .blocks
                 .iter()
                 .flat_map(Blocks::loops)
                 .map(|nodes| nodes.into_iter().filter(|&vertex| !checked.graph[vertex].is_helper).map(name).collect())

@@ -50,7 +50,7 @@ pub fn snake_case(name: &str) -> String {
 }
 
 /// Each part of a dotted name with its first letter in upper case, as the start of a type's name.
-pub fn camel_case(name: &str) -> String {
+pub fn capitalised(name: &str) -> String {
     let part =
         |part: &str| part.chars().take(1).flat_map(char::to_uppercase).chain(part.chars().skip(1)).collect::<String>();
     name.split('.').map(part).collect()

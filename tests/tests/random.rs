@@ -30,7 +30,7 @@ const MANIFEST: &str =
     "features = ['cluster', 'instrument', 'persist']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']";
 
 /// Prints what `run()` does. Each other run must agree with it as far as `$view` shows, and none may leak.
-const MACRO: &str = r#"#![deny(warnings)] mod behaviour; use behaviour::*;
+const MACRO: &str = r"#![deny(warnings)] mod behaviour; use behaviour::*;
 macro_rules! run { ($name:ident $(, $view:expr, $runs:expr)?) => { (|| {
     let mut flow = $name::flow();
     $name::push(&mut flow);
@@ -43,7 +43,7 @@ macro_rules! run { ($name:ident $(, $view:expr, $runs:expr)?) => { (|| {
     } )?
     drop((flow, expected));
     assert_eq!(Token::live(), 0, stringify!($name));
-})() } }"#;
+})() } }";
 
 /// One way to build a flow.
 struct Variant {

@@ -15,7 +15,7 @@ use crate::expand::Parts;
 use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Span;
 use crate::parse::ast::{Expression, Name, Tests};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, dotted_name};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, cannot_capture, dotted_name};
 use crate::resolve::{Condition, ConditionId, Conditions, Field, Scope, names};
 
 /// Adds the conditions that it infers to the program.
@@ -133,8 +133,7 @@ impl Choice<'_> {
         }
         if let Some(field) = self.event.find(&name) {
             if let Usage::Captured = usage {
-                let diagnostic = Diagnostic::error(format!("a string in a test cannot capture the field `{name}`"));
-                self.problems.push(diagnostic.at(span).help("pass it as an argument"));
+                self.problems.push(cannot_capture(&name, span));
             }
             return Some(Meaning::Operand(Operand::Field(field.name.clone())));
         }

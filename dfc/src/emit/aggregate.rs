@@ -3,10 +3,10 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::block::or_unit;
 use super::builtin::{Parameters, key_type};
 use super::names::{ERR, OK, OPTION, RESULT};
 use super::queue::number;
+use super::steps::or_unit;
 use super::{Emitter, docs, wire};
 use crate::graph::VertexId;
 use crate::plan::has_windows_in_place;

@@ -4,14 +4,14 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Emitter;
-use super::block::Context;
 use super::queue::number;
+use super::steps::Context;
 use crate::plan::{Ahead, RoutineId, Store};
 
 impl Emitter<'_> {
     /// If there is one, the routine starts after its two steps, and is given their output.
     pub(super) fn ahead(self, routine: RoutineId) -> Option<Ahead> {
-        self.ahead.get(&routine).copied().filter(|_| self.place.is_none())
+        self.vectors.ahead.get(&routine).copied().filter(|_| self.place.is_none())
     }
 
     pub(super) fn fire_ahead(self, routine: RoutineId, count: &Ident) -> Option<TokenStream> {

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Emitter;
-use super::block::Context;
 use super::queue::number;
+use super::steps::Context;
 use crate::plan::{BlockLoop, Blocks, Level, Step, VariableId};
 
 /// The locals of one level.

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::block::or_unit;
+use super::steps::or_unit;
 use super::{Emitter, interface};
 use crate::plan::Store;
 use crate::resolve::formula::{Formula, Operand, whole};

@@ -6,8 +6,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Emitter;
-use super::block::Context;
 use super::names::NONE;
+use super::steps::Context;
 use crate::graph::VertexId;
 use crate::plan::{Arm, Operand};
 use crate::resolve::formula::whole;

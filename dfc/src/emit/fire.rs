@@ -3,8 +3,8 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::block::{Context, End, tuple};
 use super::names::{ERR, NONE, OK, SOME};
+use super::steps::{Context, End, tuple};
 use super::threads::BATCH;
 use super::{Emitter, interface};
 use crate::graph::FAILURE;

@@ -198,13 +198,13 @@ impl<'a> Emitter<'a> {
         let routine = self.plan.entries[&source];
         let stores = &self.plan.routines[routine].stores;
         let (fire, lent) = (&self.names.routines[routine], self.lent_arguments(stores));
-        let all = if self.blocks.is_some() {
+        let all = if self.vectors.blocks.is_some() {
             quote!(events.blocks(#(#lent),*);)
         } else {
             let goes_on = self.source_goes_on(source, &quote!(events));
             quote!(while #goes_on { events.#fire(#(#lent),*); })
         };
-        if self.blocks.is_none() && !self.is_wide(routine) {
+        if self.vectors.wide.is_none() {
             let split = self.bind_split(!stores.is_empty());
             return Some(quote!(#split #all));
         }

@@ -4,9 +4,9 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Emitter;
-use super::block::Context;
 use super::memory::{Keeping, Member};
 use super::queue::number;
+use super::steps::Context;
 use crate::plan::{Argument, Step, VariableId, fixed_size};
 use crate::resolve::{Access, Function, Ty};
 use crate::stage::Unit;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::block::or_unit;
 use super::builtin::key_type;
 use super::names::{NONE, OK, OPTION, SOME};
+use super::steps::or_unit;
 use super::{Emitter, docs, interface};
 use crate::graph::{Kind, VertexId};
 use crate::parse::ast::GuardKind;

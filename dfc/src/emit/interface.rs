@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::block::or_unit;
 use super::names::{OPTION, RESULT};
+use super::steps::or_unit;
 use super::{Emitter, docs, wire};
 use crate::expand::Part;
 use crate::parse::ast::Owner;

@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
-use super::block::{Context, End, or_unit};
 use super::names::{NONE, OPTION, SOME};
+use super::steps::{Context, End, or_unit};
 use crate::graph::VertexId;
 use crate::plan::{Argument, Step, Store, VariableId};
 use crate::resolve::lifetimes;

@@ -4,9 +4,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
-use super::block::Context;
 use super::memory::{Keeping, Member};
 use super::names::{NONE, OPTION, SOME};
+use super::steps::Context;
 use crate::graph::VertexId;
 use crate::plan::{Argument, Block, Step, Store, VariableId};
 use crate::stage::Unit;

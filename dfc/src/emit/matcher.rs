@@ -3,9 +3,9 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use super::block::or_unit;
 use super::builtin::Parameters;
 use super::names::{OK, SOME};
+use super::steps::or_unit;
 use super::{Emitter, docs};
 use crate::resolve::{Builtin, Field, KeyPart, StateId, names};
 use crate::rust::identifier;

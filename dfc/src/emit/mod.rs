@@ -2,7 +2,6 @@
 
 mod aggregate;
 mod ahead;
-mod block;
 mod blocks;
 mod builtin;
 mod choice;
@@ -25,6 +24,7 @@ mod persist;
 mod queue;
 mod routine;
 mod shuffle;
+mod steps;
 mod stores;
 mod stubs;
 mod threads;
@@ -32,8 +32,6 @@ mod wire;
 mod worker;
 
 pub use format::HEADER;
-use std::collections::HashMap;
-
 use quote::quote;
 #[cfg(feature = "cli")]
 pub use stubs::signature;
@@ -45,13 +43,13 @@ use self::worker::Workers;
 use crate::check::Checked;
 use crate::graph::Graph;
 use crate::load::Source;
-use crate::plan::{Ahead, Analysis, Blocks, Clustered, Plan, RoutineId, Threaded};
+use crate::plan::{Analysis, Clustered, Plan, Threaded, Vectors};
 use crate::schedule::Schedule;
 use crate::stage::{Place, Sites, Stages};
 
 pub fn emit(
     source: &Source,
-    analysis @ Analysis { checked, schedule, plan, blocks, ahead, threaded, clustered }: &Analysis,
+    analysis @ Analysis { checked, schedule, plan, vectors, threaded, clustered }: &Analysis,
 ) -> String {
     let (names, portable) = (Names::new(checked, plan, plan), wire::Portable::new(analysis));
     let stages = threaded.as_ref().map(|threaded| &threaded.stages);
@@ -64,8 +62,7 @@ pub fn emit(
         plan,
         names,
         portable,
-        blocks: blocks.as_ref(),
-        ahead,
+        vectors,
         gauges: gauges.as_ref(),
         stages,
         sites: None,
@@ -114,9 +111,8 @@ struct Emitter<'a> {
     plan: &'a Plan,
     names: &'a Names,
     portable: &'a wire::Portable<'a>,
-    /// Set if `run` takes events in blocks.
-    blocks: Option<&'a Blocks>,
-    ahead: &'a HashMap<RoutineId, Ahead>,
+    /// They are about the routines that have no place.
+    vectors: &'a Vectors,
     /// Set in an instrumented build.
     gauges: Option<&'a instrument::Gauges<'a>>,
     /// Set if the flow is built for threads.

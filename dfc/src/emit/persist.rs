@@ -3,9 +3,9 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::block::or_unit;
 use super::names::{OK, RESULT, SOME};
 use super::queue::number;
+use super::steps::or_unit;
 use super::{Emitter, wire};
 use crate::graph::{Spool, VertexId};
 use crate::parse::ast::EntryKind;

@@ -4,9 +4,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
-use super::block::Context;
+use super::steps::Context;
 use crate::graph::Graph;
-use crate::plan::{Arm, Fire, Operand, Role, Routine, RoutineId, Step};
+use crate::plan::{Arm, Operand, Role, RoutineId, Step};
 
 impl Emitter<'_> {
     pub(super) fn events(self) -> TokenStream {
@@ -16,7 +16,7 @@ impl Emitter<'_> {
         let (states, apart) = self.borrowed_parts();
         let (routines, meter) = (self.routines(), self.instruments_type().into_iter());
         let (period, work) = (self.period(), self.work_enums());
-        let blocks = self.blocks.map(|blocks| self.run_blocks(blocks));
+        let blocks = self.vectors.blocks.as_ref().map(|blocks| self.run_blocks(blocks));
         quote! {
             /// The flow while events pass through it.
             struct #events<'flow, #app> {
@@ -47,12 +47,6 @@ impl Emitter<'_> {
         order.into_iter().map(|id| self.routine(id)).collect()
     }
 
-    /// Whether the loop that calls a routine is compiled for each width of vector.
-    pub(super) fn is_wide(self, id: RoutineId) -> bool {
-        let Routine { vertex, role: Role::Fires, place: None, .. } = self.plan.routines[id] else { return false };
-        self.schedule.lone_source() == Some(vertex) && self.gauges.is_none() && self.plan.is_numeric(self.graph, id)
-    }
-
     fn routine(self, id: RoutineId) -> TokenStream {
         let (name, routine) = (&self.names.routines[id], &self.plan.routines[id]);
         let (given, steps) = match self.ahead(id) {
@@ -70,7 +64,7 @@ impl Emitter<'_> {
             Role::Round(_, members) => (self.round(members), None),
         };
         let inline = match routine.role {
-            _ if self.is_wide(id) => Some(quote!(#[inline(always)])),
+            _ if self.place.is_none() && self.vectors.wide == Some(id) => Some(quote!(#[inline(always)])),
             Role::Fires | Role::Wakes(_) | Role::Receives(_) => Some(quote!(#[inline])),
             Role::Continues | Role::Round(..) => None,
         };
@@ -84,15 +78,10 @@ impl Emitter<'_> {
 
 fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
     let asks = |arm: &Arm| arm.tests.iter().flatten().any(|operand| matches!(operand, Operand::Condition(..)));
-    steps.iter().any(|step| match step {
-        Step::Fire(Fire { vertex, failure, splay, .. }) => {
-            let bodies = failure.iter().map(|failure| &failure.body).chain(splay.iter().map(|splay| &splay.body));
-            graph.builtin(*vertex).is_none() || bodies.into_iter().any(|body| calls_nodes(graph, body))
-        }
-        Step::Choose { arms, .. } => arms.iter().any(|arm| asks(arm) || calls_nodes(graph, &arm.body)),
-        Step::Branch(body) | Step::Merge { body, .. } | Step::Unpack { body, .. } | Step::Gathered { body, .. } => {
-            calls_nodes(graph, body)
-        }
+    let calls = |step: &Step| match step {
+        Step::Fire(fire) => graph.builtin(fire.vertex).is_none(),
+        Step::Choose { arms, .. } => arms.iter().any(asks),
         _ => false,
-    })
+    };
+    steps.iter().any(|step| calls(step) || step.bodies().into_iter().any(|body| calls_nodes(graph, body)))
 }

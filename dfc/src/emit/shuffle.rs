@@ -16,7 +16,7 @@ const MOST_LANES: u64 = 16;
 
 /// Runs of neighbouring partitions, each of which one worker has at a time.
 #[derive(Clone, Copy)]
-pub struct Lanes {
+pub struct PartitionGroups {
     pub count: u64,
     pub width: u64,
 }
@@ -75,8 +75,8 @@ impl<'a> Emitter<'a> {
         self.graph.partitions(*vertex)?;
         let member = self.names.of(*vertex, "partition");
         Some(match self.lanes(*vertex).filter(|_| self.on_thread().is_some() && self.is_keyed_shuffle(*vertex)) {
-            Some(Lanes { width: 1, .. }) => quote!(0),
-            Some(Lanes { width, .. }) => {
+            Some(PartitionGroups { width: 1, .. }) => quote!(0),
+            Some(PartitionGroups { width, .. }) => {
                 let width = number(width);
                 quote!(self.memory.#member % #width)
             }
@@ -91,10 +91,10 @@ impl<'a> Emitter<'a> {
         self.graph.shuffle(vertex).is_some() && keyed == Some(vertex)
     }
 
-    pub(super) fn lanes(self, vertex: VertexId) -> Option<Lanes> {
+    pub(super) fn lanes(self, vertex: VertexId) -> Option<PartitionGroups> {
         let partitions = self.graph.shuffle(vertex)?.partitions;
         let width = partitions.div_ceil(MOST_LANES);
-        Some(Lanes { count: partitions.div_ceil(width), width })
+        Some(PartitionGroups { count: partitions.div_ceil(width), width })
     }
 
     /// How often an `initial` or a `final` node fires, if that is once for each partition.

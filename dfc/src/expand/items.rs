@@ -21,7 +21,7 @@ pub fn hoist(body: &mut File, file: &mut File) {
 /// Puts the plugin's name before those of its items, so that they clash with no other plugin's.
 pub fn keep_apart(Block { name: plugin, body, .. }: &mut Block) {
     let mut renamer = Renamer(HashMap::new());
-    let (camel, shouted) = (rust::camel_case(&plugin.text), rust::snake_case(&plugin.text).to_uppercase());
+    let (camel, shouted) = (rust::capitalised(&plugin.text), rust::snake_case(&plugin.text).to_uppercase());
     let constants = body.constants.iter_mut().map(|constant| (format!("{shouted}_"), &mut constant.name));
     for (prefix, name) in constants.chain(body.records.iter_mut().map(|record| (camel.clone(), &mut record.name))) {
         let new = format!("{prefix}{name}");

@@ -34,6 +34,7 @@ pub fn build(
     mut program: Program,
     damaged: &HashSet<String>,
     has_threads: bool,
+    is_instrumented: bool,
     problems: &mut Problems,
 ) -> Option<Graph> {
     let statements = std::mem::take(&mut program.wiring);
@@ -55,7 +56,7 @@ pub fn build(
         joins,
         loops,
         persistence: Persistence::default(),
-        is_instrumented: false,
+        is_instrumented,
     };
     order::sort(&mut graph);
     aggregate::insert(&mut graph);

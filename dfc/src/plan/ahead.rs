@@ -24,7 +24,7 @@ pub struct Ahead {
     pub firings: u64,
 }
 
-pub fn find_ahead(checked: &Checked, schedule: &Schedule, plan: &Plan) -> HashMap<RoutineId, Ahead> {
+pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan) -> HashMap<RoutineId, Ahead> {
     let graph = &checked.graph;
     let ahead = |id: RoutineId| {
         let routine = &plan.routines[id];

@@ -70,7 +70,7 @@ pub fn plan_threads(
     problems: &mut Problems,
 ) -> Option<Threaded> {
     let cut = |ties: &[Tie], problems: &mut Problems| stage::cut(&checked.graph, schedule, ties, problems);
-    let (stages, plan) = settle(checked, schedule, sequential, (cut, |stages| stages, false), problems)?;
+    let (stages, plan) = settle(checked, schedule, sequential, cut, problems)?;
     Some(Threaded { stages, plan })
 }
 
@@ -82,15 +82,39 @@ pub fn plan_cluster(
     problems: &mut Problems,
 ) -> Option<Clustered> {
     let cut = |ties: &[Tie], problems: &mut Problems| stage::spread(&checked.graph, ties, problems);
-    let (sites, plan) = settle(checked, schedule, sequential, (cut, |sites| &sites.stages, true), problems)?;
+    let (sites, plan) = settle(checked, schedule, sequential, cut, problems)?;
     Some(Clustered { sites, plan })
 }
 
-fn settle<C>(
+/// Where each node runs.
+trait Placement {
+    const IS_CLUSTER: bool;
+
+    fn stages(&self) -> &Stages;
+}
+
+impl Placement for Stages {
+    const IS_CLUSTER: bool = false;
+
+    fn stages(&self) -> &Stages {
+        self
+    }
+}
+
+impl Placement for Sites {
+    const IS_CLUSTER: bool = true;
+
+    fn stages(&self) -> &Stages {
+        &self.stages
+    }
+}
+
+/// Cuts and plans in turn, until every field can cross its cuts. If that takes too long, all nodes are tied together.
+fn settle<C: Placement>(
     checked: &Checked,
     schedule: &Schedule,
     sequential: &Plan,
-    (cut, stages_of, is_for_cluster): (impl Fn(&[Tie], &mut Problems) -> Option<C>, impl Fn(&C) -> &Stages, bool),
+    cut: impl Fn(&[Tie], &mut Problems) -> Option<C>,
     problems: &mut Problems,
 ) -> Option<(C, Plan)> {
     let records = checked.graph.program.records.iter().map(|record| record.name.to_string());
@@ -99,8 +123,9 @@ fn settle<C>(
     let mut attempts_left = MOST_ATTEMPTS;
     loop {
         let made = cut(&ties, problems)?;
-        let stages = stages_of(&made);
-        let cuts = Cuts { stages, is_for_cluster, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
+        let stages = made.stages();
+        let cuts =
+            Cuts { stages, is_for_cluster: C::IS_CLUSTER, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
         let mut found = Problems::default();
         let (plan, wanted) = super::build(checked, schedule, Some(cuts), &mut found);
         // Adding `--threads` must not ask for a `Clone` that the flow did not need before.
@@ -118,7 +143,8 @@ fn settle<C>(
             problems.append(found);
             return (!problems.has_errors()).then_some((made, plan));
         } else {
-            attempts_left = 1;
+            // Nothing is left to try but to tie them all.
+            attempts_left = 0;
         }
         attempts_left = attempts_left.saturating_sub(1);
         if attempts_left == 0 {

@@ -234,6 +234,27 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// The blocks that are nested in it.
+    pub fn bodies(&self) -> Vec<&Block> {
+        match self {
+            Self::Fire(Fire { failure, splay, .. }) => {
+                failure.iter().map(|it| &it.body).chain(splay.iter().map(|it| &it.body)).collect()
+            }
+            Self::Choose { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
+            Self::Branch(body)
+            | Self::Merge { body, .. }
+            | Self::Unpack { body, .. }
+            | Self::Gathered { body, .. }
+            | Self::Meet { otherwise: body, .. } => vec![body],
+            Self::Loop { first, resumed, .. } => {
+                [first].into_iter().chain(resumed.iter().map(|(.., body)| body)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// One event going into the queues of a node.
 pub struct Enqueue {
     pub pushes: Vec<Push>,

@@ -21,17 +21,19 @@ mod queues;
 mod routines;
 mod stores;
 mod survey;
+mod vectors;
 mod walk;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-pub use ahead::{Ahead, find_ahead};
-pub use blocks::{BlockLoop, Blocks, Level, split};
+pub use ahead::Ahead;
+pub use blocks::{BlockLoop, Blocks, Level};
 pub use cuts::{Clustered, Threaded, plan_cluster, plan_threads};
 pub use gathers::fixed_size;
 pub use heap::{has_windows_in_place, refuse_heap};
 pub use ir::*;
+pub use vectors::{Vectors, find_vectors};
 
 use self::cuts::{Cuts, Findings};
 use self::layout::Layout;
@@ -49,8 +51,7 @@ pub struct Analysis {
     pub checked: Checked,
     pub schedule: Schedule,
     pub plan: Plan,
-    pub blocks: Option<Blocks>,
-    pub ahead: HashMap<RoutineId, Ahead>,
+    pub vectors: Vectors,
     pub threaded: Option<Threaded>,
     pub clustered: Option<Clustered>,
 }

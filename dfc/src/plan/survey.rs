@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Argument, Fire, Operand, Plan, RoutineId, Step, VariableId};
+use super::{Argument, Fire, Operand, Step, VariableId};
 use crate::graph::{Graph, VertexId};
 
 #[derive(Default)]
@@ -29,77 +29,62 @@ impl Survey {
 
     pub fn add(&mut self, graph: &Graph, steps: &[Step]) {
         for step in steps {
-            match step {
-                Step::Copy { from, to } => {
-                    self.used.insert(*from);
-                    self.made.insert(*to);
-                }
-                Step::Release(variable) => self.used.extend([variable]),
-                Step::Fire(fire) => self.fire(graph, fire),
-                Step::Choose { vertex, arms } => {
-                    self.vertices.push(*vertex);
-                    for operand in arms.iter().flat_map(|arm| &arm.tests).flatten() {
-                        match operand {
-                            Operand::Field(variable) => self.used.extend([variable]),
-                            Operand::Condition(_, arguments) => self.pass(arguments),
-                        }
-                    }
-                    arms.iter().for_each(|arm| self.add(graph, &arm.body));
-                }
-                Step::Branch(body) => self.add(graph, body),
-                Step::Merge { body, fields, .. } => {
-                    self.made.extend(fields.iter().flatten());
-                    self.add(graph, body);
-                }
-                Step::Arrive { values, .. } => self.used.extend(values),
-                Step::Unpack { array, item, body } => {
-                    self.pass([array]);
-                    self.made.insert(*item);
-                    self.add(graph, body);
-                }
-                Step::Dropped(_) => {}
-                _ => self.reach_outside(graph, step),
-            }
+            self.note(graph, step);
+            step.bodies().into_iter().for_each(|body| self.add(graph, body));
         }
     }
 
-    fn fire(&mut self, graph: &Graph, Fire { vertex, arguments, outputs, failure, splay }: &Fire) {
-        self.vertices.push(*vertex);
-        self.reaches_outside |= graph.function(*vertex).is_some_and(|function| !function.guards.is_empty());
-        self.pass(arguments);
-        self.made.extend(outputs.iter().flatten().chain(failure.iter().flat_map(|failure| &failure.error)));
-        let bodies = failure.iter().map(|failure| &failure.body).chain(splay.iter().map(|splay| &splay.body));
-        bodies.for_each(|body| self.add(graph, body));
+    fn note(&mut self, graph: &Graph, step: &Step) {
+        match step {
+            Step::Copy { from, to } => {
+                self.used.insert(*from);
+                self.made.insert(*to);
+            }
+            Step::Release(variable) => self.used.extend([variable]),
+            Step::Fire(Fire { vertex, arguments, outputs, failure, .. }) => {
+                self.vertices.push(*vertex);
+                self.reaches_outside |= graph.function(*vertex).is_some_and(|function| !function.guards.is_empty());
+                self.pass(arguments);
+                self.made.extend(outputs.iter().flatten().chain(failure.iter().flat_map(|failure| &failure.error)));
+            }
+            Step::Choose { vertex, arms } => {
+                self.vertices.push(*vertex);
+                for operand in arms.iter().flat_map(|arm| &arm.tests).flatten() {
+                    match operand {
+                        Operand::Field(variable) => self.used.extend([variable]),
+                        Operand::Condition(_, arguments) => self.pass(arguments),
+                    }
+                }
+            }
+            Step::Merge { fields, .. } => self.made.extend(fields.iter().flatten()),
+            Step::Arrive { values, .. } => self.used.extend(values),
+            Step::Unpack { array, item, .. } => {
+                self.pass([array]);
+                self.made.insert(*item);
+            }
+            Step::Branch(_) | Step::Dropped(_) => {}
+            _ => self.reach_outside(step),
+        }
     }
 
-    fn reach_outside(&mut self, graph: &Graph, step: &Step) {
+    fn reach_outside(&mut self, step: &Step) {
         self.reaches_outside = true;
         match step {
             Step::Call { arguments, .. } => self.used.extend(arguments.iter().map(|given| given.variable)),
             Step::Tap(_, shown) => self.used.extend(shown),
             Step::Enqueue(enqueue) => {
-                self.pass(enqueue.pushes.iter().flat_map(|push| push.value.iter().chain(&push.stamps)))
+                self.pass(enqueue.pushes.iter().flat_map(|push| push.value.iter().chain(&push.stamps)));
             }
             Step::Dequeue { value, stamps, .. } => self.made.extend(value.iter().chain(stamps)),
             Step::Collect { values, .. }
             | Step::Wait { values, .. }
             | Step::Send { values, .. }
             | Step::PutAside { values, .. } => self.pass(values),
-            Step::Gathered { fields, body, .. } => {
+            Step::Gathered { fields, .. } => {
                 self.made.extend(fields.iter().flat_map(|&(whole, slice)| slice.into_iter().chain([whole])));
-                self.add(graph, body);
             }
-            Step::Meet { others, otherwise, .. } => {
-                self.made.extend(others.iter().flat_map(|(_, values)| values));
-                self.add(graph, otherwise);
-            }
-            Step::Loop { first, resumed, .. } => {
-                self.add(graph, first);
-                for (_, kept, body) in resumed {
-                    self.made.extend(kept);
-                    self.add(graph, body);
-                }
-            }
+            Step::Meet { others, .. } => self.made.extend(others.iter().flat_map(|(_, values)| values)),
+            Step::Loop { resumed, .. } => self.made.extend(resumed.iter().flat_map(|(_, kept, _)| kept)),
             Step::Anchor { from, to, .. } => {
                 self.used.insert(*from);
                 self.made.insert(*to);
@@ -110,16 +95,5 @@ impl Survey {
 
     fn pass<'a>(&mut self, arguments: impl IntoIterator<Item = &'a Argument>) {
         self.used.extend(arguments.into_iter().map(|argument| argument.variable));
-    }
-}
-
-impl Plan {
-    /// Whether a routine works only on numbers with the user's own nodes, so that vector instructions may help it.
-    pub fn is_numeric(&self, graph: &Graph, routine: RoutineId) -> bool {
-        let Survey { used, vertices, .. } = Survey::of(graph, &self.routines[routine].body);
-        let mut functions = vertices.iter().filter_map(|&vertex| graph.function(vertex));
-        !used.is_empty()
-            && used.iter().all(|&id| self.variables[id].ty.is_numeric())
-            && functions.all(|function| function.builtin.is_none() && function.guards.is_empty())
     }
 }

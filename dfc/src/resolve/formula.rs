@@ -9,6 +9,8 @@ use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
 use super::{ConditionId, Scope, Shape, Ty, ty};
+use crate::diagnostic::Diagnostic;
+use crate::load::Span;
 use crate::rust;
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
@@ -38,6 +40,11 @@ pub enum Usage {
     Captured,
 }
 
+/// For [`Usage::Captured`] of a field: no placeholder can stand inside a string.
+pub fn cannot_capture(name: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(format!("a string here cannot capture `{name}`")).at(span).help("pass it as an argument")
+}
+
 pub enum Meaning {
     Operand(Operand),
     Number(u64),
@@ -58,6 +65,18 @@ impl Formula {
         let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
         finder.visit_expr_mut(&mut expression);
         Self { tokens: expression.into_token_stream(), operands: finder.operands }
+    }
+
+    /// The same, or the first fault that `lookup` finds.
+    pub fn checked(
+        expression: &Expr,
+        mut lookup: impl FnMut(&Ident, &Usage) -> Result<Option<Meaning>, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let mut fault = None;
+        let formula = Self::new(expression, |name, usage| {
+            lookup(name, &usage).map_err(|it| fault.get_or_insert(it)).ok().flatten()
+        });
+        fault.map_or(Ok(formula), Err)
     }
 
     /// An expression with no fields. If it is to be a number, the flow's constants take that number's type.

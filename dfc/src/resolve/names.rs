@@ -17,7 +17,7 @@ pub fn method(name: &str) -> String {
 
 /// The trait for the nodes of a module or a plugin, or of the flow itself.
 pub fn nodes_trait(owner: &Owner) -> String {
-    format!("{}Nodes", owner.as_deref().map(rust::camel_case).unwrap_or_default())
+    format!("{}Nodes", owner.as_deref().map(rust::capitalised).unwrap_or_default())
 }
 
 /// What a function is called in its trait.
@@ -29,7 +29,7 @@ pub fn in_trait(function: &Function) -> &str {
 pub fn outputs(function: &Function) -> String {
     format!(
         "{}{}Out",
-        function.owner.as_deref().map(rust::camel_case).unwrap_or_default(),
+        function.owner.as_deref().map(rust::capitalised).unwrap_or_default(),
         type_start(in_trait(function))
     )
 }
@@ -40,7 +40,7 @@ pub fn state_field(name: &str) -> String {
 }
 
 fn type_start(name: &str) -> String {
-    if name.contains('.') { rust::camel_case(name) } else { name.to_owned() }
+    if name.contains('.') { rust::capitalised(name) } else { name.to_owned() }
 }
 
 /// The method of `Flow` for a door.

@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, UnOp};
 
-use super::formula::{Formula, Meaning, Operand, Usage};
+use super::formula::{Formula, Meaning, Operand, Usage, cannot_capture};
 use super::inference::Inferred;
 use super::keys::has_float;
 use super::roles::Roles;
@@ -186,33 +186,30 @@ impl Resolver<'_> {
         self.program.scope.mention(key.syntax.to_token_stream(), key.span);
         let field = |name: &str| fields.iter().find(|field| &*field.name == name && field.style != Style::Unnamed);
         let type_of = |name: &str| field(name).map(|field| Inferred::Known(field.ty.clone()));
-        let (scope, mut fault) = (&self.program.scope, self.check_numbers(&key.syntax, key, &type_of).err());
-        let formula = Formula::new(&key.syntax, |word, usage| {
-            let name = word.unraw().to_string();
-            let error = |message: String| Diagnostic::error(message).at(key.locate(word.span()));
-            let found = match (usage, field(&name)) {
-                (Usage::Captured, Some(_)) => {
-                    error(format!("a string here cannot capture `{name}`")).help("pass it as an argument")
-                }
+        self.check_numbers(&key.syntax, key, &type_of)?;
+        let scope = &self.program.scope;
+        let formula = Formula::checked(&key.syntax, |word, usage| {
+            let (name, span) = (word.unraw().to_string(), key.locate(word.span()));
+            match (usage, field(&name)) {
+                (Usage::Captured, Some(_)) => Err(cannot_capture(&name, span)),
                 (Usage::Value | Usage::Unparsed, Some(field)) => {
-                    return Some(Meaning::Operand(Operand::Field(field.name.clone())));
+                    Ok(Some(Meaning::Operand(Operand::Field(field.name.clone()))))
                 }
                 (Usage::Value | Usage::Call(_), None) if !scope.may_have(&name) => {
                     let suggestion = self.problems.closest(&name, fields.iter().map(|field| &*field.name));
-                    error(format!("`{name}` is not an input of `{node}`, nor imported")).did_you_mean(suggestion)
+                    Err(Diagnostic::error(format!("`{name}` is not an input of `{node}`, nor imported"))
+                        .at(span)
+                        .did_you_mean(suggestion))
                 }
-                _ => return scope.constant(&name).map(Meaning::Number),
-            };
-            fault.get_or_insert(found);
-            None
-        });
+                _ => Ok(scope.constant(&name).map(Meaning::Number)),
+            }
+        })?;
         if formula.operands.is_empty() {
-            let diagnostic =
-                Diagnostic::error(format!("this names no input of `{node}`, so all events would go to one partition"));
-            fault.get_or_insert(diagnostic.at(key.span));
+            let message = format!("this names no input of `{node}`, so all events would go to one partition");
+            return Err(Diagnostic::error(message).at(key.span));
         }
         let ty = if let Inferred::Known(ty) = self.infer(&key.syntax, &type_of) { Some(ty) } else { None };
-        fault.map_or(Ok((formula, ty)), Err)
+        Ok((formula, ty))
     }
 
     /// `key` is the type that they are compared with, if it is known.

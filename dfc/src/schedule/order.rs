@@ -23,10 +23,11 @@ pub fn describe_order(graph: &Graph, schedule: &Schedule) -> String {
         domain_of.extend(totals(domain).map(|(vertex, _)| (vertex, number)));
     }
     let (mut parts, mut shown) = (Vec::new(), HashSet::new());
-    let (is_after_final, mut nodes) =
-        (graph.reached_from(graph.entries_of(EntryKind::Final), None), graph.live().to_vec());
+    let mut nodes = graph.live().to_vec();
     nodes.retain(|&vertex| graph.function(vertex).is_some() && !graph[vertex].is_helper);
-    nodes.sort_by_key(|vertex| is_after_final[vertex.index()] && schedule.repetitions[vertex.index()] == Some(0));
+    let is_fed_earlier =
+        graph.reached_from(graph.entries.iter().filter(|entry| entry.0 != EntryKind::Final).map(|entry| entry.1), None);
+    nodes.sort_by_key(|vertex| !is_fed_earlier[vertex.index()]);
     for vertex in nodes {
         match domain_of.get(&vertex) {
             Some(&number) if shown.insert(number) => {

@@ -129,3 +129,14 @@ fn the_flows_of_the_project_are_formatted() {
         flows_in(workspace(), &["df"]).filter(|path| !dfc::tools::format_file(path, false).unwrap()).collect();
     assert!(unformatted.is_empty(), "run `dfc fmt` on {unformatted:?}");
 }
+
+#[test]
+fn the_flows_in_the_manual_are_formatted() {
+    let pages = fs::read_dir(workspace().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.chain([workspace().join("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        for flow in text.split("```df\n").skip(1).filter_map(|rest| rest.split("```").next()) {
+            assert_eq!(format("flow", flow).unwrap(), flow, "{}", page.display());
+        }
+    }
+}

@@ -131,7 +131,7 @@ pub struct Flow {
     /// Make every warning an error
     #[arg(long)]
     deny_warnings: bool,
-    /// How to order the multirate parts
+    /// How to order the firings
     #[arg(long, value_enum, default_value_t)]
     schedule: dfc::Schedule,
     /// Refuse a flow that would need a heap

@@ -4,8 +4,8 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::{Cluster, Station};
-use crate::emit::block::or_unit;
 use crate::emit::names::SOME;
+use crate::emit::steps::or_unit;
 use crate::emit::threads::field_names;
 use crate::emit::{Emitter, wire};
 use crate::graph::VertexId;

@@ -13,7 +13,7 @@ use super::{Part, final_exit};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::parse::ast::{self, Definition, Expression};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, to_owned, whole};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, cannot_capture, to_owned, whole};
 use crate::resolve::inference::Inferred;
 use crate::resolve::{Field, Resolver, Shape, Ty};
 
@@ -123,14 +123,9 @@ impl<'a, 'r> Expressions<'a, 'r> {
     /// `expression` is part of `written`. `None` if it names what it cannot see.
     pub(super) fn formula(&mut self, expression: &Expr, written: &Expression, sees: Sees) -> Option<Formula> {
         self.resolver.program.scope.mention(written.syntax.to_token_stream(), written.span);
-        let mut fault = self.resolver.check_numbers(expression, written, &|name| self.type_of(name, sees)).err();
-        let formula = Formula::new(expression, |name, usage| {
-            self.meaning(name, &usage, written, sees).unwrap_or_else(|diagnostic| {
-                fault.get_or_insert(diagnostic);
-                None
-            })
-        });
-        fault.map_or(Some(formula), |diagnostic| self.refuse(diagnostic))
+        let numbers = self.resolver.check_numbers(expression, written, &|name| self.type_of(name, sees));
+        let formula = numbers.and(Formula::checked(expression, |name, usage| self.meaning(name, usage, written, sees)));
+        formula.map_or_else(|diagnostic| self.refuse(diagnostic), Some)
     }
 
     fn meaning(
@@ -166,7 +161,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
             }
             (Usage::Call(_), ..) => return Ok(None),
             (Usage::Captured, Some(_), _) | (Usage::Captured, _, Some(_)) => {
-                return Err(error(format!("a string here cannot capture `{name}`")).help("pass it as an argument"));
+                return Err(cannot_capture(&name, written.locate(word.span())));
             }
             (_, Some((code, _)), _) => Meaning::Code(code.clone()),
             (_, _, Some(field)) if sees == Sees::Fields || sees == Sees::KeysAndValues && is_key => {

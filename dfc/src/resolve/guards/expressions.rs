@@ -9,7 +9,7 @@ use syn::{BinOp, Expr, UnOp, parse_quote};
 
 use crate::diagnostic::{Diagnostic, count};
 use crate::parse::ast::{Expression, Name};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, bare_name, dotted_name, to_owned};
+use crate::resolve::formula::{Formula, Meaning, Operand, Usage, bare_name, cannot_capture, dotted_name, to_owned};
 use crate::resolve::inference::Inferred;
 use crate::resolve::{Access, Condition, ConditionId, Field, KeyPart, Resolver, Shape, Style, Ty, names, ty};
 use crate::rust::identifier;
@@ -100,11 +100,9 @@ impl<'a, 'r> Expressions<'a, 'r> {
         } else {
             translator.visit_expr_mut(&mut expression);
         }
-        let mut fault = translator.fault;
-        let formula = Formula::new(&expression, |name, usage| {
-            self.meaning(name, &usage, written).map_err(|diagnostic| fault.get_or_insert(diagnostic)).ok().flatten()
-        });
-        self.resolver.problems.ok(fault.map_or(Ok(formula), Err))
+        let fault = translator.fault;
+        let formula = Formula::checked(&expression, |name, usage| self.meaning(name, usage, written));
+        self.resolver.problems.ok(fault.map_or(formula, Err))
     }
 
     fn meaning(&self, word: &Ident, usage: &Usage, written: &Expression) -> Result<Option<Meaning>, Diagnostic> {
@@ -113,7 +111,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
         Ok(match (usage, self.named(&name)) {
             (Usage::Call(_), _) => None,
             (Usage::Captured, Some(_)) => {
-                return Err(error(format!("a string here cannot capture `{name}`")).help("pass it as an argument"));
+                return Err(cannot_capture(&name, written.locate(word.span())));
             }
             (_, Some(field)) => Some(Meaning::Operand(Operand::Field(field.name.clone()))),
             _ if name == NODES => Some(Meaning::Operand(Operand::Nodes)),
