@@ -1,4 +1,4 @@
-//! Compiles every flow in `flows/`. With `_small` after its name or `_blocks`, it has that schedule, and with
+//! Compiles every flow in `flows/`. With `_small` or `_blocks` after its name, it has that schedule, and with
 //! `_threads` it has threads. Those that are about shuffles can then run on a cluster too, and `measured` has instruments.
 
 use std::path::PathBuf;

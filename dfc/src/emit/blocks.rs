@@ -49,8 +49,7 @@ impl Emitter<'_> {
                 (steps, item) = (body, Some(*next));
             }
         }
-        let (nodes, meter, goes_on) =
-            (self.names.own("nodes"), self.bind_meter(), self.source_goes_on(routine.vertex, &quote!(self)));
+        let (nodes, goes_on) = (self.names.own("nodes"), self.source_goes_on(routine.vertex, &quote!(self)));
         let parameters = self.store_parameters(&routine.stores);
         quote! {
             /// Takes a block of events at a time through each part of the flow in turn.
@@ -58,7 +57,6 @@ impl Emitter<'_> {
             #[inline(always)]
             fn blocks(&mut self #(, #parameters)*) {
                 let #nodes = self.nodes;
-                #meter
                 #arrays
                 while #goes_on { #body }
             }

@@ -141,55 +141,55 @@ impl<'a> Emitter<'a> {
             quote!(self.finish()?;)
         };
         quote! {
-                    /// Runs until every source has ended, then [finishes](Self::finish).
-                    ///
-                    /// # Errors
-                    ///
-                    /// If a failure had no handler, or a source stopped because it failed.
-                    pub fn run(&mut self) -> #result<#report, #error> {
-                        #start
-                        if !self.progress.is_finished() {
-                            self.run_sources();
-                        }
-                        self.finish()
-                    }
-
-                    /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
-                    #[inline(never)]
-                    fn run_sources(&mut self) {
-        #all_periods
-                    }
-
-                    /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
-                    ///
-                    /// # Errors
-                    ///
-                    /// At the end, as [`run`](Self::run).
-                    pub fn step(&mut self) -> #result<bool, #error> {
-                        #start
-                        #split
-                        if !events.progress.is_finished() && #period {
-                            return #ok(true);
-                        }
-                        #at_end
-                        #ok(false)
-                    }
-
-                    /// Ends the input and fires the `final` nodes, unless that has been done.
-                    ///
-                    /// # Errors
-                    ///
-                    /// As [`run`](Self::run).
-                    pub fn finish(&mut self) -> #result<#report, #error> {
-                        #start
-                        #waiting
-                        #finish
-                        #conclude
-                        self.progress.outcome(&self.counts())
-                    }
-
-                    #starter
+            /// Runs until every source has ended, then [finishes](Self::finish).
+            ///
+            /// # Errors
+            ///
+            /// If a failure had no handler, or a source stopped because it failed.
+            pub fn run(&mut self) -> #result<#report, #error> {
+                #start
+                if !self.progress.is_finished() {
+                    self.run_sources();
                 }
+                self.finish()
+            }
+
+            /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
+            #[inline(never)]
+            fn run_sources(&mut self) {
+                #all_periods
+            }
+
+            /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
+            ///
+            /// # Errors
+            ///
+            /// At the end, as [`run`](Self::run).
+            pub fn step(&mut self) -> #result<bool, #error> {
+                #start
+                #split
+                if !events.progress.is_finished() && #period {
+                    return #ok(true);
+                }
+                #at_end
+                #ok(false)
+            }
+
+            /// Ends the input and fires the `final` nodes, unless that has been done.
+            ///
+            /// # Errors
+            ///
+            /// As [`run`](Self::run).
+            pub fn finish(&mut self) -> #result<#report, #error> {
+                #start
+                #waiting
+                #finish
+                #conclude
+                self.progress.outcome(&self.counts())
+            }
+
+            #starter
+        }
     }
 
     /// The loop for a flow whose period is one firing. It tests the source once a round, where `period` does twice.

@@ -9,7 +9,7 @@ use crate::graph::{FAILURE, Graph, Shared, VertexId};
 use crate::resolve::Shape;
 use crate::schedule::Schedule;
 
-/// Larger blocks were no faster.
+/// Larger blocks were hardly faster.
 const EVENTS: u64 = 64;
 /// How many values the arrays of a block hold in all. They are on the stack.
 const MOST_VALUES: u64 = 8192;
@@ -55,7 +55,9 @@ impl Blocks {
 pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> {
     let source = schedule.lone_source()?;
     let routine = plan.entries[&source];
-    let mut splitter = Splitter { graph, plan, source, earlier: Survey::default(), room: MOST_VALUES };
+    let is_reached = graph.reached_from([source], None);
+    let reached = graph.live().iter().copied().filter(|vertex| is_reached[vertex.index()]).collect();
+    let mut splitter = Splitter { graph, plan, source, reached, earlier: Survey::default(), room: MOST_VALUES };
     let mut levels = Vec::new();
     let mut next = Some((plan.routines[routine].body.as_slice(), EVENTS, None));
     while let Some((steps, capacity, item)) = next {
@@ -69,6 +71,8 @@ struct Splitter<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
     source: VertexId,
+    /// Every vertex that its events can come to.
+    reached: Vec<VertexId>,
     /// The steps before the place that is being looked at.
     earlier: Survey,
     /// How many more values fit.
@@ -137,7 +141,7 @@ impl<'a> Splitter<'a> {
 
     /// Whether all that is `earlier` can run ahead of the rest. If so, takes room for `values`.
     fn can_cut(&mut self, keeps: &[VariableId], values: u64) -> bool {
-        let Self { graph, plan, source, earlier, room } = self;
+        let Self { graph, plan, reached, earlier, room, .. } = self;
         let is_primitive = |&id: &VariableId| {
             !plan.variables[id].is_indirect && matches!(plan.variables[id].ty.shape, Shape::Primitive)
         };
@@ -146,9 +150,7 @@ impl<'a> Splitter<'a> {
         }
         let ahead: HashSet<VertexId> = earlier.vertices.iter().copied().collect();
         let theirs: HashSet<Shared> = ahead.iter().flat_map(|&vertex| graph.shared(vertex)).collect();
-        let mut seen = graph.per_vertex(false);
-        let reached = crate::graph::postorder(graph, std::iter::once(*source), &mut seen, |it| graph.outgoing(it));
-        let mut behind = reached.into_iter().filter(|vertex| !ahead.contains(vertex));
+        let mut behind = reached.iter().copied().filter(|vertex| !ahead.contains(vertex));
         let is_seen = behind.any(|vertex| graph.shared(vertex).any(|shared| theirs.contains(&shared)));
         *room -= if is_seen { 0 } else { values };
         !is_seen
