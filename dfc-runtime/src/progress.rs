@@ -1,4 +1,5 @@
 use crate::cause::Cause;
+use crate::report::Course;
 use crate::run_error::{Fault, FaultKind};
 use crate::{Count, CountKind, Report, RunError};
 
@@ -7,6 +8,7 @@ pub struct Progress {
     started: bool,
     finished: bool,
     fault: Option<Fault>,
+    course: Course,
     /// What earlier runs and other processes add to each of the flow's own counts.
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub(crate) offsets: alloc::vec::Vec<u64>,
@@ -20,6 +22,7 @@ impl Progress {
             started: false,
             finished: false,
             fault: None,
+            course: Course { is_stopped: false, is_resumed: false },
             #[cfg(any(feature = "cluster", feature = "persist"))]
             offsets: alloc::vec::Vec::new(),
         }
@@ -103,7 +106,7 @@ impl Progress {
         match fault.kind {
             FaultKind::Unhandled => self.unhandled(fault.node, || fault.cause),
             FaultKind::Panicked | FaultKind::BrokenOff => self.fault = Some(fault),
-            FaultKind::SourceFailed | FaultKind::SourceKeptFailing | FaultKind::EmptyPool => self.source_stopped(fault),
+            _ => self.source_stopped(fault),
         }
     }
 
@@ -113,6 +116,28 @@ impl Progress {
         if !core::mem::replace(&mut self.finished, true) {
             self.fault = Some(Fault { node: pool, kind: FaultKind::EmptyPool, cause: Cause::default() });
         }
+    }
+
+    /// Notes that a `Stop` has ended the input.
+    pub fn note_stopped(&mut self) {
+        self.course.is_stopped = true;
+    }
+
+    /// Whether [`Self::note_stopped`] has been called.
+    #[must_use]
+    pub fn is_stopped(&self) -> bool {
+        self.course.is_stopped
+    }
+
+    /// Notes that the run goes on from an earlier run's commit.
+    pub fn note_resumed(&mut self) {
+        self.course.is_resumed = true;
+    }
+
+    /// Notes that a `Stop` has left the run without a result, so that `final` nodes do not fire.
+    pub fn interrupt(&mut self) {
+        self.note_stopped();
+        self.source_stopped(Fault { node: "", kind: FaultKind::Interrupted, cause: Cause::default() });
     }
 
     fn source_stopped(&mut self, fault: Fault) {
@@ -131,7 +156,7 @@ impl Progress {
         #[cfg(any(feature = "cluster", feature = "persist"))]
         let counts =
             if self.offsets.is_empty() { counts } else { &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>() };
-        let report = Report::new(counts);
+        let report = Report::new(counts, self.course);
         let Some(fault) = &self.fault else { return Ok(report) };
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
         // A keyed join can have both kinds.

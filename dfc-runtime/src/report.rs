@@ -15,6 +15,14 @@ pub struct Report {
     #[cfg(feature = "alloc")]
     spilled: Vec<Count>,
     totals: [u64; 4],
+    course: Course,
+}
+
+/// What a report says of the run as a whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Course {
+    pub is_stopped: bool,
+    pub is_resumed: bool,
 }
 
 /// One line of a [`Report`].
@@ -51,7 +59,7 @@ impl Count {
 }
 
 impl Report {
-    pub(crate) fn new(counts: &[Count]) -> Self {
+    pub(crate) fn new(counts: &[Count], course: Course) -> Self {
         let mut totals = [0; 4];
         for count in counts {
             totals[count.kind as usize] += count.count;
@@ -62,7 +70,20 @@ impl Report {
             #[cfg(feature = "alloc")]
             spilled: listed.collect(),
             totals,
+            course,
         }
+    }
+
+    /// Whether a [`Stop`](crate::Stop) ended the run, so that some of its input may not have been read.
+    #[must_use]
+    pub fn is_stopped(&self) -> bool {
+        self.course.is_stopped
+    }
+
+    /// Whether the run went on from what an earlier run of a persisted job had committed.
+    #[must_use]
+    pub fn is_resumed(&self) -> bool {
+        self.course.is_resumed
     }
 
     /// How often `node` failed, with a handler or without.
@@ -123,6 +144,12 @@ impl fmt::Display for Count {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_resumed() {
+            f.write_str("the run resumed an earlier run's job\n")?;
+        }
+        if self.is_stopped() {
+            f.write_str("the run was stopped\n")?;
+        }
         let mut unlisted: u64 = self.totals.iter().sum();
         if unlisted == 0 {
             return f.write_str("nothing failed, was dropped or was left over");
@@ -141,6 +168,8 @@ impl fmt::Display for Report {
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Report ")?;
+        f.write_str(if self.is_resumed() { "(resumed) " } else { "" })?;
+        f.write_str(if self.is_stopped() { "(stopped) " } else { "" })?;
         f.debug_list().entries(self.counts()).finish()
     }
 }

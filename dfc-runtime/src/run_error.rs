@@ -42,6 +42,8 @@ pub(crate) enum FaultKind {
     /// The disk or the cluster failed. The cause says it all.
     #[cfg_attr(not(any(feature = "cluster", feature = "persist")), allow(dead_code))]
     BrokenOff,
+    /// A `Stop` left the run without a result.
+    Interrupted,
 }
 
 #[cfg(any(feature = "cluster", feature = "persist"))]
@@ -101,6 +103,7 @@ impl fmt::Display for RunError {
             FaultKind::BrokenOff => f.write_str("the job broke off")?,
             FaultKind::Panicked => write!(f, "node {node} panicked")?,
             FaultKind::EmptyPool => return write!(f, "pool {node} is empty: put items in it before the run"),
+            FaultKind::Interrupted => return f.write_str("the run was stopped before the end of its input"),
             FaultKind::SourceFailed => write!(f, "source {node} failed with no handler and stopped")?,
             FaultKind::SourceKeptFailing => {
                 write!(f, "source {node} stopped after {FAILURES_IN_A_ROW} failures in a row, last with")?;
