@@ -1,8 +1,6 @@
 use alloc::vec::{Drain, Vec};
 use core::mem;
 
-use crate::Splay;
-
 /// Items that wait within one event. The allocation is kept from one event to the next.
 pub struct Buffer<T>(Vec<T>);
 
@@ -57,17 +55,5 @@ impl<T> Buffer<T> {
     #[inline]
     pub fn drain(&mut self) -> Drain<'_, T> {
         self.0.drain(..)
-    }
-}
-
-impl<T> Splay<T> for Buffer<T> {
-    #[inline]
-    fn push(&mut self, item: T) {
-        self.0.push(item);
-    }
-
-    #[inline]
-    fn extend(&mut self, items: impl IntoIterator<Item = T>) {
-        self.0.extend(items);
     }
 }

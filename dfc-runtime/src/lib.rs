@@ -25,13 +25,16 @@ extern crate std;
 
 mod aggregate;
 mod ahead;
+mod announcer;
 #[cfg(feature = "alloc")]
 mod buffer;
 mod cause;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod cut_off;
 #[cfg(feature = "alloc")]
 mod error;
+mod fault;
 #[cfg(feature = "alloc")]
 mod guard;
 #[cfg(feature = "instrument")]
@@ -52,6 +55,7 @@ mod shuffle;
 mod source;
 mod splay;
 mod stop;
+mod streak;
 #[cfg(any(feature = "cluster", feature = "persist"))]
 mod tally;
 #[cfg(feature = "threads")]
@@ -88,14 +92,14 @@ pub use shuffle::{Shard, partition_of};
 pub use splay::{Splay, SplayFn, splay_fn};
 pub use stop::Stop;
 #[cfg(feature = "threads")]
-pub use threads::{Closed, Threads};
+pub use threads::{Closed, HeapSize, Threads};
 pub use varray::{Full, VArray};
 
 /// For generated code only. It changes with every version of the compiler.
 #[doc(hidden)]
 pub mod internal {
     #[cfg(feature = "alloc")]
-    pub use alloc::{borrow::ToOwned, string::String, vec::Vec};
+    pub use alloc::{borrow::ToOwned, boxed::Box, string::String, vec::Vec};
 
     pub use crate::aggregate::internal::*;
     pub use crate::ahead::Ahead;
@@ -104,12 +108,14 @@ pub mod internal {
     pub use crate::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
     #[cfg(feature = "cluster")]
     pub use crate::cluster::internal::*;
+    pub use crate::cut_off::CutOff;
+    pub use crate::fault::Fault;
     #[cfg(feature = "alloc")]
     pub use crate::guard::internal::*;
     #[cfg(feature = "instrument")]
     pub use crate::instrument::internal::*;
     #[cfg(feature = "alloc")]
-    pub use crate::keyed::{Matcher, PARTITIONS, partition};
+    pub use crate::keyed::{Lead, Matcher, PARTITIONS, partition};
     pub use crate::macros::is_this_version;
     pub use crate::period::{Ending, Join, Turns};
     #[cfg(feature = "persist")]
@@ -120,7 +126,9 @@ pub mod internal {
     pub use crate::queue::{Fifo, Queue, Stamps, Window, rows};
     pub use crate::shuffle::partition_in;
     pub use crate::source::Source;
+    pub use crate::splay::{Halting, Pushes};
     pub use crate::stop::StopFlag;
+    pub use crate::streak::Streak;
     #[cfg(feature = "threads")]
     pub use crate::threads::internal::*;
     pub use crate::wide::{lanes, widest};

@@ -136,6 +136,36 @@ macro_rules! watch_method {
     ($method:ident, $table:ident, $queue:ty) => {};
 }
 
+/// `Flow::on_failure`, which needs the `alloc` feature.
+#[cfg(feature = "alloc")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! on_failure_method {
+    ($listener:ident) => {
+        /// Calls `listener` with a node's name and error where the flow would print them to standard error: at the node's
+        /// first failure with no handler, and at a fault that the caller would otherwise not hear of soon.
+        pub fn on_failure(
+            &mut self,
+            $listener: impl ::core::ops::FnMut(
+                &'static str,
+                &(dyn ::core::error::Error + ::core::marker::Send + ::core::marker::Sync + 'static),
+            ) + ::core::marker::Send
+            + ::core::marker::Sync
+            + 'static,
+        ) {
+            self.progress.listen($crate::internal::Box::new($listener));
+        }
+    };
+}
+
+/// `Flow::on_failure`, which needs the `alloc` feature.
+#[cfg(not(feature = "alloc"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! on_failure_method {
+    ($listener:ident) => {};
+}
+
 /// Stops the build with `message` unless the type has serde's two traits.
 #[doc(hidden)]
 #[macro_export]

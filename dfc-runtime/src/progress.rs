@@ -1,28 +1,51 @@
+use core::mem;
+
+#[cfg(feature = "alloc")]
+use crate::announcer::Listener;
+use crate::announcer::{Announcer, RUN_GOES_ON};
 use crate::cause::Cause;
+use crate::fault::{Fault, FaultKind};
 use crate::report::Course;
-use crate::run_error::{Fault, FaultKind};
-use crate::{Count, CountKind, Report, RunError};
+use crate::streak::{Streak, Verdict};
+use crate::{Count, CountKind, Report, RunError, Stop};
 
 /// How far a run has come, and the failure that it will end with.
 pub struct Progress {
     started: bool,
-    finished: bool,
-    fault: Option<Fault>,
+    phase: Phase,
+    pub(crate) faults: Faults,
     course: Course,
     /// What earlier runs and other processes add to each of the flow's own counts.
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub(crate) offsets: alloc::vec::Vec<u64>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// The flow is between events, and takes more.
+    Open,
+    /// Nodes are firing. A method of the flow finds it in this phase only after a panic.
+    Firing,
+    /// A fault has ended the run, and nothing more fires.
+    Halted,
+    Finished,
+}
+
+#[derive(Default)]
+pub(crate) struct Faults {
+    gravest: Option<Fault>,
+    pub announcer: Announcer,
+}
+
 impl Progress {
-    /// A run that has not started.
+    /// A run that has not started. `names` are those of the flow's nodes and choices, in ascending order.
     #[must_use]
-    pub const fn new() -> Self {
+    pub const fn new(names: &'static [&'static str]) -> Self {
         Self {
             started: false,
-            finished: false,
-            fault: None,
-            course: Course { is_stopped: false, is_resumed: false },
+            phase: Phase::Open,
+            faults: Faults { gravest: None, announcer: Announcer::new() },
+            course: Course { names, is_stopped: false, is_resumed: false },
             #[cfg(any(feature = "cluster", feature = "persist"))]
             offsets: alloc::vec::Vec::new(),
         }
@@ -31,41 +54,104 @@ impl Progress {
     /// Whether `initial` nodes fire now: true only once.
     #[inline]
     pub fn start(&mut self) -> bool {
-        !core::mem::replace(&mut self.started, true)
+        !mem::replace(&mut self.started, true)
     }
 
-    /// Ends the input, and says whether it was open until now.
-    pub fn finish(&mut self) -> bool {
-        !core::mem::replace(&mut self.finished, true)
-    }
-
-    /// Whether the input has ended.
+    /// Says whether nodes may fire. If so, [`Self::leave`] must follow, or the flow counts as broken by a panic.
     #[inline]
-    #[must_use]
-    pub fn is_finished(&self) -> bool {
-        self.finished
+    pub fn enter(&mut self) -> bool {
+        let is_open = self.phase == Phase::Open;
+        if is_open {
+            self.phase = Phase::Firing;
+        }
+        is_open
     }
 
-    /// Whether a source stopped before the end of its input.
-    #[must_use]
-    pub fn is_incomplete(&self) -> bool {
-        self.fault.as_ref().is_some_and(|fault| fault.kind != FaultKind::Unhandled)
+    /// Notes that the nodes have returned.
+    #[inline]
+    pub fn leave(&mut self) {
+        if self.phase == Phase::Firing {
+            self.phase = Phase::Open;
+        }
     }
 
-    /// Refuses an event that `final` nodes would never account for.
+    /// As [`Self::enter`], for an event that is pushed through `door`.
     ///
     /// # Panics
     ///
-    /// If the input has ended.
+    /// If the flow has finished or has been broken by a panic, since `final` nodes would never account for the event.
     #[inline]
     #[track_caller]
-    pub fn admit(&self, door: &str) {
-        // With an empty pool the event is dropped, and `finish` says why.
-        let has_empty_pool = || self.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::EmptyPool);
-        assert!(
-            !self.finished || has_empty_pool(),
-            "an event was pushed through door {door} after the flow had finished"
-        );
+    pub fn admit(&mut self, door: &str) -> bool {
+        self.enter() || {
+            self.refuse(door);
+            false
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn refuse(&mut self, door: &str) {
+        assert!(self.phase != Phase::Firing, "an event was pushed through door {door} after a node had panicked");
+        assert!(self.phase != Phase::Finished, "an event was pushed through door {door} after the flow had finished");
+        if let Faults { gravest: Some(fault), announcer } = &mut self.faults {
+            announcer.announce(fault, "the run has ended, so its doors drop their events");
+        }
+    }
+
+    /// Says whether `Flow::finish` still has work to do. If so, [`Self::finish`] must follow.
+    pub fn begin_to_finish(&mut self) -> bool {
+        if self.phase == Phase::Firing {
+            self.fail(Fault::without_node(FaultKind::Poisoned));
+            self.finish();
+        }
+        self.enter() || self.is_halted()
+    }
+
+    /// Notes what `stop` has done to the input, and says whether `final` nodes fire.
+    ///
+    /// A `Stop` that has ended the input must not cut the work of those nodes short, so this disarms it.
+    pub fn end_input(&mut self, stop: &mut Option<Stop>) -> bool {
+        // A fault on threads triggers the `Stop` too.
+        match stop.as_ref().filter(|_| !self.is_halted()) {
+            Some(stop) if stop.is_aborted() => self.interrupt(),
+            Some(stop) if stop.is_stopped() => self.note_stopped(),
+            _ => {}
+        }
+        *stop = stop.as_ref().and_then(Stop::for_final_nodes);
+        !self.is_incomplete()
+    }
+
+    /// Notes whether `stop` has cut the work of the `final` nodes short.
+    pub fn end_final_nodes(&mut self, stop: Option<&Stop>) {
+        if stop.is_some_and(Stop::has_cut_final_nodes) {
+            self.interrupt();
+        }
+    }
+
+    /// Ends the flow, and says whether it had not ended until now.
+    pub fn finish(&mut self) -> bool {
+        mem::replace(&mut self.phase, Phase::Finished) != Phase::Finished
+    }
+
+    /// Whether the flow takes no more events: it has finished, or a fault or a panic has ended its run.
+    #[inline]
+    #[must_use]
+    pub fn is_finished(&self) -> bool {
+        self.phase != Phase::Open
+    }
+
+    /// Whether a fault has ended the run, so that nothing more may fire.
+    #[inline]
+    #[must_use]
+    pub fn is_halted(&self) -> bool {
+        self.phase == Phase::Halted
+    }
+
+    /// Whether the run will not get through its input.
+    #[must_use]
+    pub fn is_incomplete(&self) -> bool {
+        self.faults.gravest.as_ref().is_some_and(|fault| fault.kind != FaultKind::Unhandled)
     }
 
     /// Refuses a setting that would come too late to have an effect.
@@ -78,43 +164,52 @@ impl Progress {
         assert!(!self.started, "`{method}` was called after the flow had started");
     }
 
+    /// Gives failures to `listener`, instead of printing them.
+    #[cfg(feature = "alloc")]
+    pub fn listen(&mut self, listener: Listener) {
+        self.faults.announcer.listener = Some(listener);
+    }
+
     /// Notes a failure with no handler.
     #[inline]
-    pub fn unhandled(&mut self, node: &'static str, cause: impl FnOnce() -> Cause) {
-        if self.fault.is_none() {
-            // There is nothing to drop, and a call to find that out would take a pointer.
-            #[allow(clippy::forget_non_drop, reason = "it has a destructor only where there is a heap")]
-            core::mem::forget(self.fault.replace(first_failure(node, cause)));
+    pub fn unhandled(&mut self, node: &'static str, streak: &mut Streak, cause: impl FnOnce() -> Cause) {
+        match streak.fail() {
+            Verdict::Another => {}
+            Verdict::First => self.update(false, Some(RUN_GOES_ON), || Fault::unhandled(node, false, cause())),
+            Verdict::TooMany => self.update(true, None, || Fault::unhandled(node, true, cause())),
         }
     }
 
-    /// Notes that a source with no handler failed.
-    #[cold]
-    pub fn source_failed(&mut self, node: &'static str, cause: Cause) {
-        self.source_stopped(Fault { node, kind: FaultKind::SourceFailed, cause });
+    /// Notes a fault that makes the run incomplete.
+    #[inline]
+    pub fn fail(&mut self, fault: Fault) {
+        self.update(fault.kind.halts(), None, || fault);
     }
 
-    /// Notes that a source with a handler failed too often in a row.
-    #[cold]
-    pub fn source_kept_failing(&mut self, node: &'static str, cause: Cause) {
-        self.source_stopped(Fault { node, kind: FaultKind::SourceKeptFailing, cause });
+    /// The same for the fault of a source, where other entries may keep the run going for long.
+    #[inline]
+    pub fn fail_aloud(&mut self, fault: Fault) {
+        self.update(false, Some(RUN_GOES_ON), || fault);
     }
 
-    /// Takes over a fault that was noted on another thread.
-    #[cfg(feature = "threads")]
-    pub(crate) fn note(&mut self, fault: Fault) {
-        match fault.kind {
-            FaultKind::Unhandled => self.unhandled(fault.node, || fault.cause),
-            FaultKind::Panicked | FaultKind::BrokenOff => self.fault = Some(fault),
-            _ => self.source_stopped(fault),
+    /// The faults go by value, because a pointer into the flow would keep the caller's loop from holding the flow's
+    /// parts in registers.
+    #[inline]
+    fn update(&mut self, halts: bool, outlook: Option<&str>, fault: impl FnOnce() -> Fault) {
+        let faults = mem::take(&mut self.faults).with(fault, outlook);
+        // There is nothing to drop, and a call to find that out would take a pointer too.
+        #[allow(clippy::forget_non_drop, reason = "it has a destructor only where there is a heap")]
+        mem::forget(mem::replace(&mut self.faults, faults));
+        if halts && self.phase != Phase::Finished {
+            self.phase = Phase::Halted;
         }
     }
 
-    /// Ends the flow, before anything more fires, because this pool has no items.
+    /// Ends the run, before anything more fires, because this pool has no items.
     #[cold]
     pub fn empty_pool(&mut self, pool: &'static str) {
-        if !core::mem::replace(&mut self.finished, true) {
-            self.fault = Some(Fault { node: pool, kind: FaultKind::EmptyPool, cause: Cause::default() });
+        if self.phase == Phase::Open {
+            self.fail(Fault { node: pool, kind: FaultKind::EmptyPool, cause: Cause::default() });
         }
     }
 
@@ -137,31 +232,27 @@ impl Progress {
     /// Notes that a `Stop` has left the run without a result, so that `final` nodes do not fire.
     pub fn interrupt(&mut self) {
         self.note_stopped();
-        self.source_stopped(Fault { node: "", kind: FaultKind::Interrupted, cause: Cause::default() });
-    }
-
-    fn source_stopped(&mut self, fault: Fault) {
-        if !self.is_incomplete() {
-            self.fault = Some(fault);
-        }
+        self.fail(Fault::interrupted());
     }
 
     /// The result of the run so far.
     ///
     /// # Errors
     ///
-    /// If a failure had no handler, or a source stopped because it failed.
+    /// If a failure had no handler, or the run is incomplete.
     #[cfg_attr(not(feature = "alloc"), expect(clippy::result_large_err, reason = "there is no heap to box it on"))]
     pub fn outcome(&self, counts: &[Count]) -> Result<Report, RunError> {
         #[cfg(any(feature = "cluster", feature = "persist"))]
         let counts =
             if self.offsets.is_empty() { counts } else { &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>() };
-        let report = Report::new(counts, self.course);
-        let Some(fault) = &self.fault else { return Ok(report) };
+        let Some(fault) = &self.faults.gravest else { return Ok(Report::new(counts, self.course)) };
+        let is_stopped = self.course.is_stopped || fault.kind == FaultKind::Interrupted;
+        let report = Report::new(counts, Course { is_stopped, ..self.course });
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
         // A keyed join can have both kinds.
         let failures = counts.iter().filter(is_failure).filter(|count| count.node == fault.node);
-        let failures = failures.max_by_key(|count| count.kind == CountKind::Unhandled);
+        let failures =
+            failures.max_by_key(|count| (count.kind == CountKind::Unhandled) != (fault.kind == FaultKind::Fatal));
         Err(RunError::new(fault.clone(), failures.map_or(0, |failures| failures.count), report))
     }
 }
@@ -174,26 +265,38 @@ impl Progress {
     }
 
     pub(crate) fn fault(&self) -> Option<&Fault> {
-        self.fault.as_ref()
+        self.faults.gravest.as_ref()
     }
 
     pub(crate) fn set_fault(&mut self, fault: Fault) {
-        self.fault = Some(fault);
+        self.faults.gravest = None;
+        self.fail(fault);
+    }
+
+    /// The flow's own spelling of `name`, which lasts.
+    pub(crate) fn known_name(&self, name: &str) -> Option<&'static str> {
+        self.course.known_name(name)
     }
 
     /// Notes that the disk or the cluster has failed.
     pub(crate) fn break_off(&mut self, trouble: &str) {
-        self.source_stopped(Fault {
-            node: "",
-            kind: FaultKind::BrokenOff,
-            cause: Cause::from_text(format_args!("{trouble}")),
-        });
+        self.fail(Fault::broken_off(trouble));
     }
 }
 
-/// It takes no pointer into the flow, which would keep the caller's loop from holding the flow's parts in registers.
-#[cold]
-#[inline(never)]
-fn first_failure(node: &'static str, cause: impl FnOnce() -> Cause) -> Fault {
-    Fault { node, kind: FaultKind::Unhandled, cause: cause() }
+impl Faults {
+    /// With an `outlook`, the fault is also announced.
+    #[cold]
+    #[inline(never)]
+    fn with(mut self, fault: impl FnOnce() -> Fault, outlook: Option<&str>) -> Self {
+        let fault = fault();
+        if let Some(outlook) = outlook {
+            self.announcer.announce(&fault, outlook);
+        }
+        self.gravest = Some(match self.gravest.take() {
+            Some(earlier) => earlier.followed_by(fault),
+            None => fault,
+        });
+        self
+    }
 }

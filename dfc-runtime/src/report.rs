@@ -21,8 +21,16 @@ pub struct Report {
 /// What a report says of the run as a whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Course {
+    /// The flow's nodes and choices, in ascending order.
+    pub names: &'static [&'static str],
     pub is_stopped: bool,
     pub is_resumed: bool,
+}
+
+impl Course {
+    pub fn known_name(self, name: &str) -> Option<&'static str> {
+        self.names.binary_search(&name).ok().map(|index| self.names[index])
+    }
 }
 
 /// One line of a [`Report`].
@@ -44,7 +52,7 @@ pub enum CountKind {
     Handled,
     /// Failures that had no handler.
     Unhandled,
-    /// Events that a choice or a join dropped.
+    /// Events that a choice or a join dropped, or that a `Stop` cut off in a loop or a splay.
     Dropped,
     /// Elements left in the node's queues, or operands of a keyed join that were never matched.
     Left,
@@ -87,19 +95,34 @@ impl Report {
     }
 
     /// How often `node` failed, with a handler or without.
+    ///
+    /// # Panics
+    ///
+    /// If the flow has nothing of that name.
     #[must_use]
+    #[track_caller]
     pub fn failures(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Handled) + self.sum(node, CountKind::Unhandled)
     }
 
-    /// How many events the choice or join `node` dropped.
+    /// How many events the choice or join `node` dropped, or a `Stop` cut off in the loop or splay `node`.
+    ///
+    /// # Panics
+    ///
+    /// If the flow has nothing of that name.
     #[must_use]
+    #[track_caller]
     pub fn dropped(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Dropped)
     }
 
     /// How many elements were left in the queues of `node`, or how many operands of a keyed join were never matched.
+    ///
+    /// # Panics
+    ///
+    /// If the flow has nothing of that name.
     #[must_use]
+    #[track_caller]
     pub fn left(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Left)
     }
@@ -124,7 +147,10 @@ impl Report {
         counts.copied()
     }
 
+    #[track_caller]
     fn sum(&self, node: &str, kind: CountKind) -> u64 {
+        // A count of 0 for a misspelt name would hide failures.
+        assert!(self.course.known_name(node).is_some(), "the flow has no node or choice named `{node}`");
         self.counts().filter(|count| count.node == node && count.kind == kind).map(|count| count.count).sum()
     }
 }

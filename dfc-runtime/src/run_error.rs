@@ -3,12 +3,10 @@ use alloc::boxed::Box;
 use core::error::Error;
 use core::fmt;
 
-use crate::cause::Cause;
-use crate::source::FAILURES_IN_A_ROW;
+use crate::fault::{Fault, FaultKind};
 use crate::{CountKind, Report};
 
-/// A run in which a failure had no handler, a source stopped because it failed, a pool was empty, a node panicked on
-/// threads or on a cluster, or a disk or a connection failed.
+/// A run in which a failure had no handler, or that did not get through its input.
 ///
 /// `Debug` shows the same text as `Display`, so that `?` in `main` reads well.
 #[derive(Clone)]
@@ -21,46 +19,14 @@ struct Details {
     report: Report,
 }
 
-/// The failure that a [`RunError`] is about.
-#[derive(Clone)]
-pub(crate) struct Fault {
-    pub node: &'static str,
-    pub kind: FaultKind,
-    pub cause: Cause,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-/// Manifests store it by its number, so new kinds go at the end.
-#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
-pub(crate) enum FaultKind {
-    Unhandled,
-    SourceFailed,
-    SourceKeptFailing,
-    EmptyPool,
-    #[cfg_attr(not(feature = "threads"), allow(dead_code))]
-    Panicked,
-    /// The disk or the cluster failed. The cause says it all.
-    #[cfg_attr(not(any(feature = "cluster", feature = "persist")), allow(dead_code))]
-    BrokenOff,
-    /// A `Stop` left the run without a result.
-    Interrupted,
-}
-
-#[cfg(any(feature = "cluster", feature = "persist"))]
-impl Fault {
-    pub fn text(&self) -> alloc::string::String {
-        self.cause.get().map(alloc::string::ToString::to_string).unwrap_or_default()
-    }
-}
-
 impl RunError {
     #[cfg_attr(not(feature = "alloc"), expect(clippy::useless_conversion, reason = "it boxes when there is a heap"))]
     pub(crate) fn new(fault: Fault, count: u64, report: Report) -> Self {
         Self(Details { fault, count, report }.into())
     }
 
-    /// The node that panicked, or else the source that stopped, or else the first node that failed with no handler.
-    /// It is empty if a disk or a connection failed.
+    /// The node that ended the run, or else the source that stopped, or else the first node that failed with no handler.
+    /// It is empty if no node is to blame, as when a disk has failed.
     #[must_use]
     pub fn node(&self) -> &'static str {
         self.0.fault.node
@@ -97,21 +63,13 @@ impl RunError {
 impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (node, count) = (self.node(), self.count());
-        match self.0.fault.kind {
-            FaultKind::Unhandled if count == 1 => write!(f, "node {node} failed 1 time with no handler")?,
-            FaultKind::Unhandled => write!(f, "node {node} failed {count} times with no handler, first with")?,
-            FaultKind::BrokenOff => f.write_str("the job broke off")?,
-            FaultKind::Panicked => write!(f, "node {node} panicked")?,
-            FaultKind::EmptyPool => return write!(f, "pool {node} is empty: put items in it before the run"),
-            FaultKind::Interrupted => return f.write_str("the run was stopped before the end of its input"),
-            FaultKind::SourceFailed => write!(f, "source {node} failed with no handler and stopped")?,
-            FaultKind::SourceKeptFailing => {
-                write!(f, "source {node} stopped after {FAILURES_IN_A_ROW} failures in a row, last with")?;
-            }
-        }
-        match self.first_error() {
-            Some(error) => write!(f, ": {error}")?,
-            None => f.write_str(": an error that is not kept without a heap")?,
+        let fault = &self.0.fault;
+        if fault.kind == FaultKind::Unhandled {
+            let (s, first) = if count == 1 { ("", "") } else { ("s", ", first with") };
+            write!(f, "node {node} failed {count} time{s} with no handler{first}")?;
+            fault.write_cause(f)?;
+        } else {
+            write!(f, "{fault}")?;
         }
         let mut others =
             self.report().counts().filter(|other| other.kind == CountKind::Unhandled && other.node != node);

@@ -1,10 +1,10 @@
-/// How many times in a row a source with a handler may fail before it stops.
-pub(crate) const FAILURES_IN_A_ROW: u32 = 1000;
+/// How many times in a row a source with a handler, or another node without one, may fail before the run gives up.
+pub(crate) const FAILURES_IN_A_ROW: u16 = 1000;
 
 /// Whether a source still fires.
 pub struct Source {
     live: bool,
-    failures_in_a_row: u32,
+    failures_in_a_row: u16,
 }
 
 impl Source {
@@ -33,11 +33,27 @@ impl Source {
         self.failures_in_a_row = 0;
     }
 
-    /// Notes a handled failure, and says whether it was one too many.
+    /// Notes a handled failure, and says whether it was one too many. If not, it may first wait for a while.
     #[inline]
     pub fn fail(&mut self) -> bool {
         self.failures_in_a_row += 1;
         self.live = self.failures_in_a_row < FAILURES_IN_A_ROW;
+        #[cfg(feature = "std")]
+        if self.live && self.failures_in_a_row > FAILURES_WITHOUT_WAITING {
+            back_off(self.failures_in_a_row);
+        }
         !self.live
     }
+}
+
+/// A few bad records in a row are no sign of an outage.
+#[cfg(feature = "std")]
+const FAILURES_WITHOUT_WAITING: u16 = 32;
+
+/// The wait grows with the square of the failures, up to 45 ms. So a hundred bad records cost only 15 ms, all the waits
+/// add up to 15 s, and a `Stop` or the end of an outage is seen soon.
+#[cfg(feature = "std")]
+#[cold]
+fn back_off(failures: u16) {
+    std::thread::sleep(core::time::Duration::from_nanos(45 * u64::from(failures).pow(2)));
 }

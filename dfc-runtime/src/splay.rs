@@ -1,16 +1,37 @@
 #![expect(clippy::inline_always, reason = "LLVM then optimises a splay and its successors as one loop nest")]
 
+use crate::cut_off::CutOff;
+use crate::stop::StopFlag;
+
 /// Where a splay node puts its outputs. Each one becomes an event of its own.
 pub trait Splay<T> {
     /// Sends one output on.
     fn push(&mut self, item: T);
 
-    /// Sends each of `items` on, in order.
+    /// Sends each of `items` on, in order. It ends early if the run ends, or if it is still going soon after a `Stop`.
     #[inline(always)]
     fn extend(&mut self, items: impl IntoIterator<Item = T>) {
         for item in items {
             self.push(item);
         }
+    }
+
+    /// Whether the node should go on pushing: `false` after a `Stop`, or once a failure has ended the run.
+    ///
+    /// A splay that may push for ever asks this. If the answer is no because of a `Stop`, its event counts as dropped.
+    ///
+    /// ```
+    /// fn count_up(out: &mut impl dfc_runtime::Splay<u64>) {
+    ///     let mut number = 0;
+    ///     while out.goes_on() {
+    ///         out.push(number);
+    ///         number += 1;
+    ///     }
+    /// }
+    /// ```
+    #[inline(always)]
+    fn goes_on(&mut self) -> bool {
+        true
     }
 }
 
@@ -39,5 +60,93 @@ impl<T, F: FnMut(T)> Splay<T> for SplayFn<F> {
     #[inline(always)]
     fn push(&mut self, item: T) {
         (self.0)(item);
+    }
+}
+
+/// The [`Splay`] of a running flow. `each` takes an output through the nodes that follow.
+pub struct Pushes<'s, F> {
+    each: F,
+    cut_off: CutOff<'s>,
+    is_halted: bool,
+    is_cut: bool,
+}
+
+/// What the nodes after a splay give back: nothing or, if one of them can end the run, whether it has.
+pub trait Halting {
+    /// Whether the run can end at all.
+    const CAN_HALT: bool;
+
+    /// Whether it has ended.
+    fn is_halted(&self) -> bool;
+}
+
+impl Halting for () {
+    const CAN_HALT: bool = false;
+
+    #[inline(always)]
+    fn is_halted(&self) -> bool {
+        false
+    }
+}
+
+impl Halting for bool {
+    const CAN_HALT: bool = true;
+
+    #[inline(always)]
+    fn is_halted(&self) -> bool {
+        *self
+    }
+}
+
+/// So few items are not worth a look at the `Stop` for each.
+const FEW_ITEMS: usize = 16;
+
+impl<'s> StopFlag<'s> {
+    /// The [`Splay`] for one firing, which watches this flag.
+    #[inline(always)]
+    pub fn splay<F>(self, each: F) -> Pushes<'s, F> {
+        Pushes { each, cut_off: CutOff::new(self), is_halted: false, is_cut: false }
+    }
+}
+
+impl<F> Pushes<'_, F> {
+    /// Whether a `Stop` has kept outputs from being sent on.
+    #[inline(always)]
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+}
+
+impl<T, H: Halting, F: FnMut(T) -> H> Splay<T> for Pushes<'_, F> {
+    #[inline(always)]
+    fn push(&mut self, item: T) {
+        if !(H::CAN_HALT && self.is_halted) {
+            self.is_halted = (self.each)(item).is_halted();
+        }
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, items: impl IntoIterator<Item = T>) {
+        let items = items.into_iter();
+        let (least, most) = items.size_hint();
+        let is_watched = self.cut_off.is_armed() && most.is_none_or(|most| most > FEW_ITEMS);
+        // An iterator that knows that it is endless cannot use the time that others get to finish.
+        let is_endless = least == usize::MAX;
+        for item in items {
+            if is_watched && self.cut_off.is_due_for(is_endless) {
+                self.is_cut = true;
+                break;
+            }
+            self.push(item);
+            if H::CAN_HALT && self.is_halted {
+                break;
+            }
+        }
+    }
+
+    #[inline]
+    fn goes_on(&mut self) -> bool {
+        self.is_cut = self.is_cut || self.cut_off.is_due_for(true);
+        !(self.is_cut || self.is_halted)
     }
 }

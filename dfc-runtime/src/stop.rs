@@ -4,11 +4,13 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use std::{
     boxed::Box,
     mem,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU32},
     vec::Vec,
 };
 
 /// Ends a run early: sources stop, events under way finish, and `final` nodes fire.
+///
+/// A loop or a splay that is still going 0.4 s later is cut off, and its event counts as dropped.
 ///
 /// Make one before the flow, clone it into nodes or other threads, and hand it over with `Flow::set_stop`.
 ///
@@ -31,12 +33,19 @@ enum Flag {
     Static(&'static AtomicBool),
     #[cfg(feature = "std")]
     Shared(Arc<Shared>),
+    /// What a flow keeps for its `final` nodes after a stop. Only an abort counts.
+    #[cfg(feature = "std")]
+    Spent(Arc<Shared>),
 }
 
 #[cfg(feature = "std")]
 #[derive(Default)]
 struct Shared {
     stopped: AtomicBool,
+    aborted: AtomicBool,
+    /// Whether any loop or splay has been cut off, and how many of those had used up their grace.
+    has_cut: AtomicBool,
+    overdue: AtomicU32,
     wakers: Mutex<Vec<Waker>>,
 }
 
@@ -67,6 +76,29 @@ impl Stop {
                 wake();
             }
         }
+    }
+
+    /// As [`Stop::stop`], but also drops the work that has not begun. The run is incomplete, so `final` nodes do not fire.
+    ///
+    /// # Panics
+    ///
+    /// If the handle came from [`Stop::from_static`], which has only one flag.
+    #[cfg(feature = "std")]
+    pub fn abort(&self) {
+        let shared = self.shared().expect("a `Stop` made with `from_static` cannot abort; use `Stop::new`");
+        shared.aborted.store(true, Ordering::Release);
+        self.stop();
+    }
+
+    /// Whether [`Stop::abort`] has been called.
+    #[inline]
+    #[must_use]
+    #[cfg_attr(not(feature = "std"), expect(clippy::unused_self, reason = "only a shared handle can abort"))]
+    pub fn is_aborted(&self) -> bool {
+        #[cfg(feature = "std")]
+        return self.shared().is_some_and(|shared| shared.aborted.load(Ordering::Acquire));
+        #[cfg(not(feature = "std"))]
+        false
     }
 
     /// Whether the run has been asked to end.
@@ -101,7 +133,61 @@ impl Stop {
             Flag::Static(flag) => flag,
             #[cfg(feature = "std")]
             Flag::Shared(shared) => &shared.stopped,
+            #[cfg(feature = "std")]
+            Flag::Spent(shared) => &shared.aborted,
         }
+    }
+}
+
+#[cfg(feature = "std")]
+impl Stop {
+    #[inline]
+    fn shared(&self) -> Option<&Arc<Shared>> {
+        match &self.0 {
+            Flag::Static(_) => None,
+            Flag::Shared(shared) | Flag::Spent(shared) => Some(shared),
+        }
+    }
+
+    /// How many loops and splays have used up their grace.
+    pub(crate) fn overdue(&self) -> u32 {
+        self.shared().map_or(0, |shared| shared.overdue.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn note_cut(&self, is_overdue: bool) {
+        if let Some(shared) = self.shared() {
+            shared.has_cut.store(true, Ordering::Relaxed);
+            shared.overdue.fetch_add(is_overdue.into(), Ordering::Relaxed);
+        }
+    }
+
+    /// The handle that `final` nodes watch. A stop that has come already does not count for them.
+    pub(crate) fn for_final_nodes(&self) -> Option<Self> {
+        let shared = self.shared()?.clone();
+        Some(Self(if self.is_stopped() || matches!(self.0, Flag::Spent(_)) {
+            Flag::Spent(shared)
+        } else {
+            Flag::Shared(shared)
+        }))
+    }
+
+    /// For a handle from [`Self::for_final_nodes`]: whether it has left their work unfinished.
+    pub(crate) fn has_cut_final_nodes(&self) -> bool {
+        self.is_aborted()
+            || self.is_stopped() && self.shared().is_some_and(|shared| shared.has_cut.load(Ordering::Relaxed))
+    }
+}
+
+/// A static flag cannot record a cut, so `final` nodes do not watch it.
+#[cfg(not(feature = "std"))]
+#[expect(clippy::unused_self, reason = "the signatures with `std`")]
+impl Stop {
+    pub(crate) fn for_final_nodes(&self) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn has_cut_final_nodes(&self) -> bool {
+        false
     }
 }
 
@@ -127,20 +213,34 @@ impl fmt::Debug for Stop {
 
 /// What a running flow reads of its [`Stop`], if it has one.
 #[derive(Clone, Copy)]
-pub struct StopFlag<'s>(Option<&'s AtomicBool>);
+pub struct StopFlag<'s>(Option<(&'s AtomicBool, &'s Stop)>);
 
 impl<'s> StopFlag<'s> {
+    /// For work that no `Stop` may cut short.
+    pub const NONE: Self = Self(None);
+
     /// The flag of `stop`.
     #[inline]
     #[must_use]
     pub fn of(stop: Option<&'s Stop>) -> Self {
-        Self(stop.map(Stop::flag))
+        Self(stop.map(|stop| (stop.flag(), stop)))
     }
 
     /// Whether sources must stop.
     #[inline]
     #[must_use]
     pub fn is_set(self) -> bool {
-        self.0.is_some_and(|flag| flag.load(Ordering::Relaxed))
+        self.fired().is_some()
+    }
+
+    #[inline]
+    pub(crate) fn exists(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The handle, if it has been stopped.
+    #[inline]
+    pub(crate) fn fired(self) -> Option<&'s Stop> {
+        self.0.filter(|(flag, _)| flag.load(Ordering::Relaxed)).map(|(_, stop)| stop)
     }
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Count;
 use crate::cause::Cause;
+use crate::fault::{Fault, FaultKind};
 use crate::progress::Progress;
-use crate::run_error::{Fault, FaultKind};
 
 /// A generated flow that persists, or runs on a cluster.
 pub trait Counted {
@@ -70,8 +70,7 @@ impl Tally {
     pub fn set_fault(&self, flow: &mut impl Counted) {
         let own = Self::of(flow).fault;
         let Some((kind, node, text)) = self.fault.as_ref().filter(|&fault| own.as_ref() != Some(fault)) else { return };
-        // A node that has failed has a count, and no other fault needs a name.
-        let node = flow.own_counts().into_iter().find(|count| count.node == node).map_or("", |count| count.node);
+        let node = flow.progress().known_name(node).unwrap_or("");
         flow.progress().set_fault(Fault { node, kind: *kind, cause: Cause::from_text(format_args!("{text}")) });
     }
 }

@@ -28,6 +28,13 @@ impl<T> Worklist<T> {
         self.stack.push(item);
     }
 
+    /// Drops the items.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.stack.clear();
+        self.fresh = 0;
+    }
+
     /// The item to run next.
     #[inline]
     pub fn pop(&mut self) -> Option<T> {

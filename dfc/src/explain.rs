@@ -176,7 +176,7 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
                 let part = match graph.builtin(vertex) {
                     Some(Builtin::Keys(_)) => "'s key",
                     Some(Builtin::Offer(_, 0)) => "'s table",
-                    Some(Builtin::Offer(..)) => continue,
+                    Some(Builtin::Offer(..) | Builtin::Dropped(_)) => continue,
                     Some(Builtin::Spill(_)) => "'s writer",
                     Some(Builtin::Replay(_)) => "'s reader",
                     _ => "",

@@ -18,7 +18,7 @@ use timely::worker::Worker;
 use super::Cluster;
 use super::channels::{self, Channel, Packet};
 use super::socket::{FAREWELL, Health, Socket};
-use crate::run_error::Fault;
+use crate::fault::Fault;
 use crate::threads::blame::cancel;
 use crate::wire::{Decoder, Peers, Trouble, encode};
 use crate::{Shard, Stop};
@@ -58,6 +58,9 @@ pub struct Link {
     /// Set once a task has ended with a failure in any process, so that no later one counts as the first.
     pub(super) has_failed: Cell<bool>,
     pub(super) faults: RefCell<Vec<Fault>>,
+    /// Whether one of those ends the run.
+    pub(super) has_halting_fault: Cell<bool>,
+    pub(super) announcer: RefCell<crate::announcer::Announcer>,
     pub(super) trouble: RefCell<Option<Trouble>>,
 }
 
@@ -95,6 +98,8 @@ impl Link {
             is_halted: Cell::new(false),
             has_failed: Cell::new(false),
             faults: RefCell::default(),
+            has_halting_fault: Cell::new(false),
+            announcer: RefCell::default(),
             trouble: RefCell::default(),
         })
     }

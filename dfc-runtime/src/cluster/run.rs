@@ -74,7 +74,7 @@ pub fn run_cluster(
                     .map(|panic| format!("in {}: node {} panicked: {}", link.describe(), panic.node, panic.text()));
                 let trouble = own.or(link.trouble.take()).unwrap_or_default();
                 match panic {
-                    Some(panic) => flow.progress().note(panic),
+                    Some(panic) => flow.progress().fail(panic),
                     None => flow.progress().break_off(&trouble),
                 }
                 drop(catch(|| link.close(&Control::Abort(trouble))));
@@ -89,6 +89,7 @@ pub fn run_cluster(
 }
 
 fn work(flow: &mut impl Clustered, link: &Link) {
+    link.announcer.replace(core::mem::take(&mut flow.progress().faults.announcer));
     flow.prepare(link);
     let perform = |flow: &mut _, task| {
         if share_faults(flow, link) {
@@ -115,7 +116,7 @@ fn work(flow: &mut impl Clustered, link: &Link) {
 
 /// Lets every process know if one cannot go on, and says whether all can.
 fn share_faults(flow: &mut impl Clustered, link: &Link) -> bool {
-    link.faults.take().into_iter().for_each(|fault| flow.progress().note(fault));
+    link.faults.take().into_iter().for_each(|fault| flow.progress().fail(fault));
     let worst = Tally::sum(link.check(exchange(link, &Tally::of(flow))));
     if worst.is_incomplete() {
         worst.set_fault(flow);

@@ -11,8 +11,10 @@ use serde::Serialize;
 use super::channels::Packet;
 use super::link::{Control, Link};
 use crate::aggregate::internal::Keyed;
+use crate::announcer::RUN_GOES_ON;
 use crate::cause::Cause;
-use crate::run_error::{Fault, FaultKind};
+use crate::fault::{Fault, FaultKind};
+use crate::streak::{Streak, Verdict};
 use crate::wire::{Decoder, Encoder, Peers, Trouble};
 use crate::{Shard, Stop, Summary, partition_of};
 
@@ -226,23 +228,41 @@ impl Sender<'_> {
         (!block.0.is_empty()).then(|| block.get()).transpose()
     }
 
+    /// Whether a fault in this process has ended the run, so that nothing more may fire.
+    #[inline]
+    #[must_use]
+    pub fn is_halted(self) -> bool {
+        self.session.link.has_halting_fault.get()
+    }
+
     /// Notes a failure with no handler.
-    #[cold]
-    pub fn unhandled(self, node: &'static str, cause: impl FnOnce() -> Cause) {
-        let mut faults = self.session.link.faults.borrow_mut();
-        if faults.is_empty() && !self.session.link.has_failed.get() {
-            faults.push(Fault { node, kind: FaultKind::Unhandled, cause: cause() });
+    #[inline]
+    pub fn unhandled(self, node: &'static str, streak: &mut Streak, cause: impl FnOnce() -> Cause) {
+        match streak.fail() {
+            Verdict::First => self.fail_aloud(Fault::unhandled(node, false, cause())),
+            Verdict::Another => {}
+            Verdict::TooMany => self.fail(Fault::unhandled(node, true, cause())),
         }
     }
 
-    /// Notes that a source with no handler failed.
-    pub fn source_failed(self, node: &'static str, cause: Cause) {
-        self.session.link.faults.borrow_mut().push(Fault { node, kind: FaultKind::SourceFailed, cause });
+    /// Notes a fault.
+    #[cold]
+    pub fn fail(self, fault: Fault) {
+        let link = self.session.link;
+        if fault.kind.halts() && !link.has_halting_fault.replace(true) {
+            link.is_halted.set(true);
+            link.tell_all(&Control::Halt);
+        }
+        if fault.kind != FaultKind::Unhandled || !link.has_failed.get() {
+            link.faults.borrow_mut().push(fault);
+        }
     }
 
-    /// Notes that a source with a handler failed too often in a row.
-    pub fn source_kept_failing(self, node: &'static str, cause: Cause) {
-        self.session.link.faults.borrow_mut().push(Fault { node, kind: FaultKind::SourceKeptFailing, cause });
+    /// The same, for a fault that the run goes on after.
+    #[cold]
+    pub fn fail_aloud(self, fault: Fault) {
+        self.session.link.announcer.borrow_mut().announce(&fault, RUN_GOES_ON);
+        self.fail(fault);
     }
 }
 

@@ -9,5 +9,5 @@ mod table;
 
 pub use hashed::Hashed;
 pub use key::{Integer, Key, PARTITIONS, partition};
-pub use matcher::{Matcher, TableFull};
+pub use matcher::{Lead, Matcher, TableFull};
 pub use table::Table;

@@ -4,15 +4,15 @@ use core::mem;
 use core::ops::Range;
 use std::borrow::ToOwned;
 use std::boxed::Box;
+use std::collections::VecDeque;
 use std::string::String;
 use std::vec::Vec;
 
-use super::share::Deliver;
-use crate::cause::Cause;
-use crate::run_error::{Fault, FaultKind};
+use crate::fault::Fault;
+use crate::streak::Streak;
 
-/// A batch with this many bytes of items and copies goes on, however few its items.
-const MOST_BYTES: usize = 1 << 22;
+/// A batch with this many bytes of items, copies and heap data goes on, however few its items.
+pub(super) const MOST_BYTES: usize = 1 << 22;
 
 /// Items in the sequential order.
 pub struct Batch<T> {
@@ -20,6 +20,18 @@ pub struct Batch<T> {
     current: Part<T>,
     len: usize,
     has_fault: bool,
+    pub(super) notes: Notes,
+}
+
+/// What a stage tells the run about the making of a batch.
+#[derive(Default)]
+pub(super) struct Notes {
+    /// A fault that ends the run. It came after all the items, so the batch takes no more.
+    pub halt: Option<Fault>,
+    /// What each node with no handler has done, by its number and in order.
+    pub streaks: Vec<(usize, Streak)>,
+    /// The bytes that the stage keeps for the items to borrow.
+    pub lent: usize,
 }
 
 struct Part<T> {
@@ -29,11 +41,14 @@ struct Part<T> {
     copies: Copies,
 }
 
-/// Some items of a batch that has been opened.
-pub struct Piece<'b, T> {
-    pub(super) fault: Option<Fault>,
-    pub(super) items: Vec<T>,
-    pub(super) copies: &'b Copies,
+/// The items of a batch that has been opened, which a stage takes from the front.
+pub struct Pieces<'b, T>(VecDeque<Piece<'b, T>>);
+
+/// Some items that share their copies.
+pub(super) struct Piece<'b, T> {
+    pub fault: Option<Fault>,
+    pub items: VecDeque<T>,
+    pub copies: &'b Copies,
 }
 
 /// The text and bytes of fields that borrowed from something that does not last as long as the batch.
@@ -41,7 +56,7 @@ pub struct Piece<'b, T> {
 pub struct Copies {
     text: String,
     bytes: Vec<u8>,
-    /// The size of the copies that are in boxes, and of all those in earlier parts of the batch.
+    /// The heap data that the items own, and the size of the copies in earlier parts of the batch.
     elsewhere: usize,
 }
 
@@ -51,7 +66,13 @@ pub struct Copied(Range<usize>);
 impl Copies {
     #[inline]
     fn size(&self) -> usize {
-        self.text.len() + self.bytes.len() + self.elsewhere
+        (self.text.len() + self.bytes.len()).saturating_add(self.elsewhere)
+    }
+
+    /// Counts heap data that an item owns.
+    #[inline]
+    pub fn count(&mut self, bytes: usize) {
+        self.elsewhere = self.elsewhere.saturating_add(bytes);
     }
 
     /// Copies `text` in.
@@ -68,10 +89,9 @@ impl Copies {
         Copied(self.bytes.len() - bytes.len()..self.bytes.len())
     }
 
-    /// A copy of `value`, which counts towards the size of the batch.
+    /// A copy of `value` that an item can own.
     #[inline]
-    pub fn boxed<T: ToOwned<Owned: Into<Box<T>>> + ?Sized>(&mut self, value: &T) -> Box<T> {
-        self.elsewhere += size_of_val(value);
+    pub fn boxed<T: ToOwned<Owned: Into<Box<T>>> + ?Sized>(value: &T) -> Box<T> {
         value.to_owned().into()
     }
 
@@ -91,14 +111,16 @@ impl Copies {
 }
 
 impl<T> Batch<T> {
+    /// It has room for that many items, or for as many as fill it.
     pub(super) fn with_capacity(items: usize) -> Self {
-        let current = Part { fault: None, items: Vec::with_capacity(items), copies: Copies::default() };
-        Self { earlier: Vec::new(), current, len: 0, has_fault: false }
+        let items = Vec::with_capacity(items.min(MOST_BYTES / size_of::<T>().max(1) + 1));
+        let current = Part { fault: None, items, copies: Copies::default() };
+        Self { earlier: Vec::new(), current, len: 0, has_fault: false, notes: Notes::default() }
     }
 
     pub(super) fn of_fault(fault: Fault) -> Self {
         let mut batch = Self::with_capacity(0);
-        batch.fault(|| fault);
+        batch.fault(fault);
         batch
     }
 
@@ -110,9 +132,24 @@ impl<T> Batch<T> {
         self.len == 0 && !self.has_fault
     }
 
+    pub(super) fn has_fault(&self) -> bool {
+        self.has_fault
+    }
+
+    /// In bytes.
+    #[inline]
+    pub(super) fn weight(&self) -> usize {
+        self.current.copies.size().saturating_add(self.len * size_of::<T>())
+    }
+
     #[inline]
     pub(super) fn is_full(&self, limit: usize) -> bool {
-        self.len >= limit || self.len * size_of::<T>() + self.current.copies.size() > MOST_BYTES
+        self.len >= limit || self.weight() >= MOST_BYTES
+    }
+
+    #[inline]
+    pub(super) fn is_halted(&self) -> bool {
+        self.notes.halt.is_some()
     }
 
     #[inline]
@@ -121,32 +158,36 @@ impl<T> Batch<T> {
         self.len += 1;
     }
 
-    /// Only a batch's first can be the run's first.
+    /// Keeps only the first failure in each batch: a later one cannot be the earliest in the run.
     #[cold]
-    pub(super) fn fault(&mut self, fault: impl FnOnce() -> Fault) {
-        if !mem::replace(&mut self.has_fault, true) {
-            let next = Part { fault: Some(fault()), items: Vec::new(), copies: Copies::default() };
-            self.earlier.push(mem::replace(&mut self.current, next));
+    pub(super) fn fault(&mut self, fault: Fault) {
+        if !self.is_halted() && !mem::replace(&mut self.has_fault, true) {
+            let copies = Copies { elsewhere: self.current.copies.size(), ..Copies::default() };
+            self.earlier.push(mem::replace(&mut self.current, Part { fault: Some(fault), items: Vec::new(), copies }));
         }
     }
 
     /// Leaves an empty batch with as much room as this one has used.
     pub(super) fn take(&mut self) -> Self {
-        let mut next = Self::with_capacity(self.len);
-        next.current.copies.text.reserve(self.current.copies.text.len());
-        next.current
-            .copies
-            .bytes
-            .reserve(self.current.copies.bytes.capacity().min(self.current.copies.bytes.len() * 9 / 8));
+        let (mut next, used) = (Self::with_capacity(self.len), &self.current.copies);
+        next.current.copies.text.reserve(used.text.len().min(MOST_BYTES));
+        next.current.copies.bytes.reserve(used.bytes.capacity().min(used.bytes.len() * 9 / 8).min(MOST_BYTES));
         mem::replace(self, next)
     }
 
+    /// Adds the items of `later`, unless this batch ends with a fault that ends the run.
     pub(super) fn append(&mut self, mut later: Self) {
-        later.current.copies.elsewhere += self.current.copies.size();
+        if self.is_halted() {
+            return;
+        }
+        later.current.copies.count(self.current.copies.size());
         self.earlier.push(mem::replace(&mut self.current, later.current));
         self.earlier.extend(later.earlier);
         self.len += later.len;
         self.has_fault |= later.has_fault;
+        self.notes.halt = later.notes.halt;
+        self.notes.streaks.extend(later.notes.streaks);
+        self.notes.lent = self.notes.lent.saturating_add(later.notes.lent);
     }
 
     /// Takes back a fault after which nothing has been pushed.
@@ -164,9 +205,10 @@ impl<T> Batch<T> {
             let indexes = spans.iter().flat_map(Range::clone);
             Part { fault, items: indexes.filter_map(|index| items[index].take()).collect(), copies }
         };
-        let Some((at, fault)) = fault else { return Self { current: part(spans, None, copies), ..self } };
+        let len = spans.iter().map(ExactSizeIterator::len).sum();
+        let Some((at, fault)) = fault else { return Self { current: part(spans, None, copies), len, ..self } };
         let earlier = std::vec![part(&spans[..at], None, copies.clone())];
-        Self { earlier, current: part(&spans[at..], Some(fault), copies), len: self.len, has_fault: true }
+        Self { earlier, current: part(&spans[at..], Some(fault), copies), len, has_fault: true, notes: self.notes }
     }
 
     /// Its first failure with no handler, and its items, none of which may refer to its copies.
@@ -175,57 +217,39 @@ impl<T> Batch<T> {
     }
 
     /// Moves the copies to `home`, where the stage's outputs can borrow them.
-    pub fn open(self, home: &mut Vec<Copies>) -> Vec<Piece<'_, T>> {
+    pub fn open(self, home: &mut Vec<Copies>) -> Pieces<'_, T> {
         let parts = self.earlier.into_iter().chain([self.current]);
         let rest: Vec<_>;
-        (*home, rest) = parts.map(|part| (part.copies, (part.fault, part.items))).unzip();
-        home.iter().zip(rest).map(|(copies, (fault, items))| Piece { fault, items, copies }).collect()
+        (*home, rest) = parts.map(|part| (part.copies, (part.fault, part.items.into()))).unzip();
+        Pieces(home.iter().zip(rest).map(|(copies, (fault, items))| Piece { fault, items, copies }).collect())
     }
 }
 
-pub(super) fn unhandled(node: &'static str, cause: Cause) -> Fault {
-    Fault { node, kind: FaultKind::Unhandled, cause }
-}
-
-/// Where a stage puts the items for later stages.
-pub struct Outlet<'s, T> {
-    pub(super) batch: &'s mut Batch<T>,
-    pub(super) limit: usize,
-    /// Carries a full batch on, so that a long splay does not pile up.
-    pub(super) flush: Option<Deliver<'s, T>>,
-}
-
-impl<T> Outlet<'_, T> {
-    /// Adds an item.
-    #[inline]
-    pub fn send(&mut self, item: impl FnOnce(&mut Copies) -> T) {
-        if self.batch.is_full(self.limit)
-            && let Some(flush) = self.flush
-        {
-            flush(self.batch.take());
-        }
-        self.batch.push(item);
-    }
-
-    /// Notes a failure with no handler.
-    pub fn unhandled(&mut self, node: &'static str, cause: impl FnOnce() -> Cause) {
-        self.batch.fault(|| unhandled(node, cause()));
-    }
-}
-
-/// Keeps values in place for as long as their batch, so that later stages can borrow from them.
-pub struct Anchor<T>(boxcar::Vec<T>);
-
-impl<T> Anchor<T> {
-    /// An anchor that has not allocated.
+impl<'b, T> Pieces<'b, T> {
+    /// Whether the stage has taken everything.
     #[must_use]
-    pub const fn new() -> Self {
-        Self(boxcar::Vec::new())
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// Keeps `value`.
-    #[inline]
-    pub fn keep(&self, value: T) -> &T {
-        &self.0[self.0.push(value)]
+    pub(super) fn len(&self) -> usize {
+        self.0.iter().map(|piece| piece.items.len()).sum()
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// The next items, up to `most`.
+    pub(super) fn take(&mut self, most: usize) -> Option<Piece<'b, T>> {
+        let Piece { fault, items, copies } = self.0.front_mut()?;
+        if items.len() <= most {
+            return self.0.pop_front();
+        }
+        Some(Piece { fault: fault.take(), items: items.drain(..most).collect(), copies })
+    }
+
+    pub(super) fn into_pieces(self) -> impl Iterator<Item = Piece<'b, T>> {
+        self.0.into_iter()
     }
 }

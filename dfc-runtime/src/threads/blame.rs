@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::string::String;
 
 use crate::cause::Cause;
-use crate::run_error::{Fault, FaultKind};
+use crate::fault::{Fault, FaultKind};
 
 std::thread_local!(static CULPRIT: Cell<Option<&'static str>> = const { Cell::new(None) });
 

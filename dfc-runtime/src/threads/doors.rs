@@ -1,17 +1,20 @@
 //! How events get through a door from other threads while a run is on.
 
-use core::fmt;
 use core::time::Duration;
-use std::sync::{Arc, Mutex, Weak};
+use core::{fmt, mem};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::vec::Vec;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-
+use super::batch::MOST_BYTES;
+use super::halt::Position;
 use super::run::Run;
 use super::sync::unpoisoned;
-use crate::Stop;
 
-/// How many events wait in the doors before a push does.
-const WAITING: usize = 1024;
+/// How many events, and during a run how many bytes, wait in the doors before a push does.
+const MOST_EVENTS: usize = 1024;
+const MOST_WAITING_BYTES: usize = 4 * MOST_BYTES;
 /// How often an idle door looks for a stop or a panic.
 const LOOK_AROUND: Duration = Duration::from_millis(20);
 
@@ -20,31 +23,103 @@ const LOOK_AROUND: Duration = Duration::from_millis(20);
 pub struct Closed;
 
 /// The senders' side. The doors close when the last clone is dropped.
-pub struct Gate<T>(Arc<Mutex<Option<Sender<T>>>>);
+pub struct Gate<T>(Arc<Shared<T>>);
 
-/// The flow's side.
-pub struct Doorway<T>(Option<Open<T>>);
+/// The flow's side. It has nothing until the first handle is made.
+pub struct Doorway<T>(Option<Arc<Shared<T>>>);
 
-struct Open<T> {
-    gate: Weak<Mutex<Option<Sender<T>>>>,
-    events: Receiver<T>,
+/// Tells the loop of the sources, at the cost of one load, that an event has been pushed.
+pub struct Bell<T>(Option<Arc<Shared<T>>>);
+
+struct Shared<T> {
+    queue: Mutex<Queue<T>>,
+    has_events: AtomicBool,
+    /// The flow waits on the first, and senders on the second.
+    pushed: Condvar,
+    taken: Condvar,
+}
+
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of one another")]
+struct Queue<T> {
+    /// Each with its size in bytes.
+    events: VecDeque<(T, usize)>,
+    bytes: usize,
+    gates: usize,
+    is_closed: bool,
+    /// Before the run nothing makes room, so only the count of events is limited.
+    is_running: bool,
+    /// Whether anyone waits on each condition variable. Waking nobody would still be a system call.
+    flow_waits: bool,
+    senders_wait: bool,
+}
+
+impl<T> Shared<T> {
+    fn lock(&self) -> MutexGuard<'_, Queue<T>> {
+        unpoisoned(self.queue.lock())
+    }
+
+    fn take(&self, queue: &mut Queue<T>, most: usize) -> Vec<T> {
+        let count = most.min(queue.events.len());
+        let events =
+            queue.events.drain(..count).inspect(|(_, bytes)| queue.bytes -= bytes).map(|(event, _)| event).collect();
+        self.has_events.store(!queue.events.is_empty(), Relaxed);
+        if mem::take(&mut queue.senders_wait) {
+            self.taken.notify_all();
+        }
+        events
+    }
 }
 
 impl<T> Gate<T> {
-    /// Sends an event, once there is room for it.
+    /// Sends an event that owns `heap_bytes`, once there is room for it.
     ///
     /// # Errors
     ///
     /// If the doors have closed.
-    pub fn push(&self, event: T) -> Result<(), Closed> {
-        let sender = unpoisoned(self.0.lock()).clone();
-        sender.ok_or(Closed)?.send(event).map_err(|_| Closed)
+    pub fn push(&self, heap_bytes: usize, event: T) -> Result<(), Closed> {
+        let must_wait = |queue: &mut Queue<T>| {
+            let is_full = queue.events.len() >= MOST_EVENTS || queue.is_running && queue.bytes >= MOST_WAITING_BYTES;
+            queue.senders_wait |= is_full;
+            is_full && !queue.is_closed
+        };
+        let mut queue = unpoisoned(self.0.taken.wait_while(self.0.lock(), must_wait));
+        if queue.is_closed {
+            return Err(Closed);
+        }
+        let bytes = heap_bytes.saturating_add(size_of::<T>()).min(MOST_WAITING_BYTES / 4);
+        queue.events.push_back((event, bytes));
+        queue.bytes += bytes;
+        self.0.has_events.store(true, Relaxed);
+        if mem::take(&mut queue.flow_waits) {
+            self.0.pushed.notify_one();
+        }
+        Ok(())
     }
 }
 
 impl<T> Clone for Gate<T> {
     fn clone(&self) -> Self {
+        self.0.lock().gates += 1;
         Self(self.0.clone())
+    }
+}
+
+impl<T> Drop for Gate<T> {
+    fn drop(&mut self) {
+        let mut queue = self.0.lock();
+        queue.gates -= 1;
+        if queue.gates == 0 {
+            self.0.pushed.notify_one();
+        }
+    }
+}
+
+impl<T> Bell<T> {
+    /// Whether an event is waiting.
+    #[inline]
+    #[must_use]
+    pub fn has_rung(&self) -> bool {
+        self.0.as_ref().is_some_and(|shared| shared.has_events.load(Relaxed))
     }
 }
 
@@ -55,15 +130,20 @@ impl<T> Doorway<T> {
         Self(None)
     }
 
-    /// A handle. If all earlier ones have been dropped, what they sent is kept.
+    /// A handle.
     pub fn gate(&mut self) -> Gate<T> {
-        Gate(self.0.as_ref().and_then(|open| open.gate.upgrade()).unwrap_or_else(|| {
-            let (sender, events) = crossbeam_channel::bounded(WAITING);
-            self.0.iter().flat_map(|old| old.events.try_iter()).for_each(|event| drop(sender.send(event)));
-            let gate = Arc::new(Mutex::new(Some(sender)));
-            self.0 = Some(Open { gate: Arc::downgrade(&gate), events });
-            gate
-        }))
+        let shared = self.0.get_or_insert_with(|| {
+            let (events, bytes, gates, is_closed, is_running, flow_waits, senders_wait) = Default::default();
+            let queue = Mutex::new(Queue { events, bytes, gates, is_closed, is_running, flow_waits, senders_wait });
+            Arc::new(Shared {
+                queue,
+                has_events: AtomicBool::new(false),
+                pushed: Condvar::new(),
+                taken: Condvar::new(),
+            })
+        });
+        shared.lock().gates += 1;
+        Gate(shared.clone())
     }
 
     /// Whether there has been a handle.
@@ -72,51 +152,71 @@ impl<T> Doorway<T> {
         self.0.is_some()
     }
 
+    /// Notes that a run is about to take the events.
+    pub fn begin(&self) {
+        self.0.iter().for_each(|shared| shared.lock().is_running = true);
+    }
+
+    /// For a loop that cannot borrow the doorway.
+    #[must_use]
+    pub fn bell(&self) -> Bell<T> {
+        Bell(self.0.clone())
+    }
+
+    /// The events that are waiting.
+    #[must_use]
+    pub fn take(&self) -> Vec<T> {
+        self.0.as_ref().map(|shared| shared.take(&mut shared.lock(), usize::MAX)).unwrap_or_default()
+    }
+
     /// One turn of the feeder that has the doors. `fire` gets an event, or `None` to fire the feeder's sources and say
-    /// whether any is left. The result says whether there can be more.
-    pub fn feed(&self, run: &Run, periods: u64, mut fire: impl FnMut(Option<T>) -> bool) -> bool {
-        for turn in 0..periods {
-            let has_sources = fire(None);
-            match self.next(run, !has_sources && turn == 0) {
-                Ok(Some(event)) => _ = fire(Some(event)),
-                _ if has_sources => {}
-                nothing => return nothing.is_ok(),
-            }
+    /// whether any is left. The result is the periods that were run, or `None` if there can be no more.
+    pub fn feed(&self, run: &Run, periods: u64, mut fire: impl FnMut(Option<T>) -> bool) -> Option<u64> {
+        let mut has_sources = fire(None);
+        let events = self.next(run, periods, !has_sources).or(has_sources.then(Vec::new))?;
+        let mut done = u64::from(has_sources).max(events.len() as u64);
+        for event in events.into_iter().take_while(|_| !run.drops(Position::entering(0))) {
+            fire(Some(event));
         }
-        true
+        let bell = self.bell();
+        while has_sources && done < periods && !bell.has_rung() {
+            has_sources = fire(None);
+            done += 1;
+        }
+        Some(done)
     }
 
-    /// The next event, if there is one now or, with `waits`, soon. The error says that there will be no more.
-    fn next(&self, run: &Run, waits: bool) -> Result<Option<T>, Closed> {
-        let open = self.0.as_ref().ok_or(Closed)?;
+    /// Up to `most` events, if there are any now or, with `waits`, soon. `None` says that there will be no more.
+    fn next(&self, run: &Run, most: u64, waits: bool) -> Option<Vec<T>> {
+        let shared = self.0.as_ref()?;
         run.leave_if_panicked();
-        if run.stop.as_ref().is_some_and(Stop::is_stopped) {
-            open.refuse_more();
+        let mut queue = shared.lock();
+        queue.is_closed |= run.stop().is_stopped();
+        let has_ended = |queue: &Queue<T>| queue.events.is_empty() && (queue.is_closed || queue.gates == 0);
+        if waits && queue.events.is_empty() && !has_ended(&queue) {
+            queue.flow_waits = true;
+            queue = unpoisoned(shared.pushed.wait_timeout(queue, LOOK_AROUND)).0;
         }
-        match open.events.recv_timeout(if waits { LOOK_AROUND } else { Duration::ZERO }) {
-            Ok(event) => Ok(Some(event)),
-            Err(RecvTimeoutError::Timeout) => Ok(None),
-            Err(RecvTimeoutError::Disconnected) => Err(Closed),
-        }
+        let has_ended = has_ended(&queue);
+        Some(shared.take(&mut queue, most.try_into().unwrap_or(usize::MAX))).filter(|_| !has_ended)
     }
 
-    /// Takes no more events, and drops those that a panic has left.
+    /// Takes no more events, and drops those that a fault or an abort has left.
     pub fn discard(&mut self) {
-        self.close().for_each(drop);
+        drop(self.close());
     }
 
-    /// Takes no more events, and gives those that were sent before. A push that is under way counts as sent.
-    pub fn close(&mut self) -> impl Iterator<Item = T> + use<T> {
-        self.0.take().into_iter().flat_map(|open| {
-            open.refuse_more();
-            open.events
-        })
+    /// Takes no more events, and gives those that were sent before.
+    pub fn close(&mut self) -> Vec<T> {
+        self.0.iter().for_each(|shared| shared.lock().is_closed = true);
+        self.take()
     }
 }
 
-impl<T> Open<T> {
-    fn refuse_more(&self) {
-        self.gate.upgrade().into_iter().for_each(|gate| *unpoisoned(gate.lock()) = None);
+/// A sender that waits for room must not outlive the flow.
+impl<T> Drop for Doorway<T> {
+    fn drop(&mut self) {
+        self.discard();
     }
 }
 

@@ -1,32 +1,112 @@
 //! Hands jobs to the threads of detached nodes.
 
+use core::time::Duration;
 use std::vec::Vec;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::batch::Batch;
-use super::board::{Inlet, Pipeline};
+use super::batch::{Batch, MOST_BYTES};
+use super::board::{Board, Inbox, Locked};
 use super::guards::{Claim, Hold, RequestId};
-use super::stages::Ticket;
+use super::halt::Position;
+use super::inlet::{self, Inlet};
+use super::pipeline::Pipeline;
+use super::run::Run;
+use super::ticket::Ticket;
 
-/// The most jobs that wait for a detached thread or for a guard.
-pub const MOST_JOBS: usize = 16_384;
+/// The most jobs of a lane that wait for guards before its feeders do, and the most bytes in them.
+const MOST_PARKED: usize = 8192;
+const MOST_PARKED_BYTES: usize = 16 * MOST_BYTES;
+
+/// How long a thread waits for room before it looks whether that room depends on itself.
+const PATIENCE: Duration = Duration::from_millis(10);
+
+/// One firing of a detached node.
+pub(super) struct Job<J> {
+    item: J,
+    /// The lane that made it. Its results go into the next.
+    lane: usize,
+    bytes: usize,
+}
 
 /// A job that has been granted guards comes with its request. `None` ends a thread.
 type Message<J> = Option<(J, Option<RequestId>)>;
 
 /// The jobs for one set of threads.
-pub struct Jobs<J>(Sender<Message<J>>, Receiver<Message<J>>);
+pub(super) struct JobQueue<J>(Sender<Message<J>>, Receiver<Message<J>>);
 
-impl<J> Jobs<J> {
+impl<J> JobQueue<J> {
     pub fn new() -> Self {
         let (sender, receiver) = crossbeam_channel::unbounded();
         Self(sender, receiver)
     }
 
     /// It cannot fail, since the receiver is here too.
-    pub fn send(&self, message: Message<J>) {
+    fn send(&self, message: Message<J>) {
         drop(self.0.send(message));
+    }
+}
+
+/// The jobs that one lane has made and that have not finished. Each array is for those without guards, then those with.
+#[derive(Default)]
+pub(super) struct JobCounts {
+    /// Those that fire, or wait for a thread.
+    ready: [usize; 2],
+    threads: [usize; 2],
+    /// Those that wait for a guard.
+    parked: usize,
+    parked_bytes: usize,
+}
+
+impl JobCounts {
+    pub fn is_empty(&self) -> bool {
+        self.ready == [0; 2] && self.parked == 0
+    }
+
+    /// Whether feeders wait. Few jobs are read ahead of the threads, because all of them still fire after a `Stop`.
+    pub fn has_backlog(&self, run: &Run) -> bool {
+        self.exceeds(run.threads.detached + run.threads.detached.div_ceil(4), 1)
+    }
+
+    /// Whether carriers wait too, which a long splay can bring about.
+    fn is_full(&self, run: &Run) -> bool {
+        self.exceeds(2 * run.threads.detached + run.threads.workers, 2)
+    }
+
+    /// Jobs behind a busy key do not hold back those that may have other keys.
+    fn exceeds(&self, ready: usize, parked_limits: usize) -> bool {
+        self.ready.iter().any(|&own| own > ready)
+            || self.parked > parked_limits * MOST_PARKED
+            || self.parked_bytes > parked_limits * MOST_PARKED_BYTES
+    }
+
+    /// Counts another thread if one is wanted, and says whether it is for jobs with guards.
+    pub fn add_thread(&mut self, run: &Run) -> Option<bool> {
+        let kind = (0..2).find(|&kind| self.wants_thread(kind, run))?;
+        self.threads[kind] += 1;
+        Some(kind == 1)
+    }
+
+    fn wants_thread(&self, kind: usize, run: &Run) -> bool {
+        self.threads[kind] < self.ready[kind].min(run.threads.detached)
+    }
+}
+
+impl<T> Inbox<T> {
+    /// Waits until a job without guards may fire and `lane` has room for its results, and counts it as firing.
+    pub(super) fn admit_job<'g>(&self, mut board: Locked<'g, T>, lane: usize, run: &Run) -> Locked<'g, T> {
+        while (board.lanes[lane].is_full() || board.firing >= run.threads.detached) && !run.has_panicked() {
+            board = self.sleep(board, lane, None);
+        }
+        board.firing += 1;
+        board
+    }
+}
+
+impl<T> Board<T> {
+    /// Whether results have long been waiting for an ordered stage that an earlier lane is in.
+    fn are_results_blocked(&self, lane: usize) -> bool {
+        self.lanes[lane + 1..].iter().any(|later| later.blocked > 0 && later.blocked_since.elapsed() > PATIENCE)
     }
 }
 
@@ -37,55 +117,98 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         if run.shape.has_guarded_jobs {
             self.turns.wait(last, 0, ticket, run);
         }
-        for (fault, jobs) in batch.into_parts() {
-            fault.into_iter().for_each(|fault| run.note(ticket.number, fault));
-            jobs.into_iter().for_each(|job| self.detach(claims_of(&job), job));
+        let bytes = batch.weight() / batch.len().max(1);
+        ticket.trip.jobs.set(ticket.trip.jobs.get() + batch.len());
+        for (fault, items) in batch.into_parts() {
+            fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));
+            for item in items.into_iter().take_while(|_| !run.drops(ticket.at(last))) {
+                self.detach(claims_of(&item), Job { item, lane: ticket.lane, bytes });
+            }
         }
         if run.shape.has_guarded_jobs {
             self.turns.pass(last, 0, ticket);
         }
     }
 
-    /// It waits only for a long splay's jobs, since feeders hold back long before.
-    fn detach(&self, claims: Option<Vec<Claim>>, job: J) {
-        let mut board = self.inbox.lock();
-        if board.jobs > MOST_JOBS {
-            board.stalled_carriers += 1;
-            self.inbox.wake(&board);
-            while board.jobs > MOST_JOBS && !self.run.has_panicked() {
-                board = self.inbox.sleep(board);
-            }
-            board.stalled_carriers -= 1;
+    /// Waits for room, unless the results that would make room wait for this very carrier.
+    ///
+    /// That happens if a splay shares its ordered stage with what follows the detached node. Its outputs then pile up
+    /// here, as they would in its buffer, while the detached threads pause.
+    fn detach(&self, claims: Option<Vec<Claim>>, job: Job<J>) {
+        let (run, lane, mut board) = (self.run, job.lane, self.inbox.lock());
+        while board.lanes[lane].jobs.is_full(run) && !board.are_results_blocked(lane) && !run.has_panicked() {
+            board = self.inbox.sleep(board, lane, Some(PATIENCE));
         }
-        self.run.leave_if_panicked();
-        (board.jobs, board.parked) = (board.jobs + 1, board.parked + usize::from(claims.is_some()));
-        if board.has_backlog(self.run) {
-            self.run.pace.hold_back();
-        }
+        run.leave_if_panicked();
+        let Some(claims) = claims else { return self.make_ready(board, job, None) };
+        let jobs = &mut board.lanes[lane].jobs;
+        (jobs.parked, jobs.parked_bytes) = (jobs.parked + 1, jobs.parked_bytes + job.bytes);
         drop(board);
-        match claims {
-            Some(claims) => self.park(claims, job),
-            None => self.jobs.send(Some((job, None))),
-        }
+        self.park(claims, job);
     }
 
     /// These jobs have threads of their own, since the others may all be waiting for what one of them has been granted.
-    pub(super) fn unpark(&self, job: J, request: RequestId) {
-        self.inbox.lock().parked -= 1;
-        self.granted_jobs.send(Some((job, Some(request))));
+    pub(super) fn unpark(&self, job: Job<J>, request: RequestId) {
+        let mut board = self.inbox.lock();
+        let jobs = &mut board.lanes[job.lane].jobs;
+        (jobs.parked, jobs.parked_bytes) = (jobs.parked - 1, jobs.parked_bytes - job.bytes);
+        self.make_ready(board, job, Some(request));
     }
 
-    /// After a panic, jobs are still taken, and dropped.
-    pub(super) fn run_jobs(&self, jobs: &Jobs<J>, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) {
-        while let Ok(Some((job, request))) = jobs.1.recv() {
+    fn make_ready(&self, mut board: Locked<'_, T>, Job { item, lane, .. }: Job<J>, request: Option<RequestId>) {
+        let (jobs, kind) = (&mut board.lanes[lane].jobs, usize::from(request.is_some()));
+        jobs.ready[kind] += 1;
+        if jobs.wants_thread(kind, self.run) {
+            self.inbox.supervisor.notify_one();
+        }
+        drop(board);
+        self.queues[lane][kind].send(Some((item, request)));
+    }
+
+    /// Fires the jobs that `lane` makes. After a panic or an abort they are still taken, and dropped.
+    pub(super) fn run_jobs(&self, lane: usize, has_guards: bool, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) {
+        let (run, inbox, kind, results) = (self.run, &self.inbox, usize::from(has_guards), lane + 1);
+        while let Ok(Some((item, request))) = self.queues[lane][kind].1.recv() {
+            let sender = if has_guards {
+                self.wait_for_room_with_guards(results);
+                inlet::Sender::JobWithGuards
+            } else {
+                drop(inbox.admit_job(inbox.lock(), results, run));
+                inlet::Sender::Job { has_sent: false }
+            };
             self.guarded(|| {
-                let hold = request.map(|request| Hold(self, request));
-                self.run.leave_if_panicked();
-                detached(job, Inlet::for_job(self, hold.is_some()));
+                let _hold = request.map(|request| Hold(self, request));
+                run.leave_if_panicked();
+                if !run.drops(Position::entering(results)) {
+                    detached(item, Inlet::new(run, inbox, results, sender));
+                }
             });
-            let mut board = self.inbox.lock();
-            (board.jobs, board.is_ripe) = (board.jobs - 1, !board.batch.is_empty());
-            self.inbox.changed.notify_all();
+            let mut board = inbox.lock();
+            board.firing -= usize::from(!has_guards);
+            board.lanes[lane].jobs.ready[kind] -= 1;
+            board.lanes[results].is_ripe = !board.lanes[results].batch.is_empty();
+            inbox.wake_lanes(&board);
+        }
+    }
+
+    /// A carrier may be waiting for the job's guards, so the job waits only while nobody waits for any.
+    fn wait_for_room_with_guards(&self, lane: usize) {
+        loop {
+            let may_wait = !self.locks.is_awaited() && !self.run.has_panicked();
+            let board = self.inbox.lock();
+            if !(may_wait && board.lanes[lane].is_full()) {
+                return;
+            }
+            drop(self.inbox.sleep(board, lane, Some(PATIENCE)));
+        }
+    }
+
+    pub(super) fn dismiss_job_threads(&self) {
+        let board = self.inbox.lock();
+        for (lane, queues) in board.lanes.iter().zip(&self.queues) {
+            for (queue, threads) in queues.iter().zip(lane.jobs.threads) {
+                (0..threads).for_each(|_| queue.send(None));
+            }
         }
     }
 }

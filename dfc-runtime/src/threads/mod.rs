@@ -3,23 +3,36 @@
 //! The compiler cuts a flow into feeders, which fire sources, and a line of stages. A worker takes a turn at a feeder to
 //! fill a batch, then carries that batch through every stage. At an ordered stage, batches go in the order of their
 //! tickets. Each stage puts what an item gives in that item's place, so every stage sees the sequential order.
+//!
+//! What a detached node gives goes through the stages again, in a lane of batches with tickets of its own.
 
 mod batch;
 pub mod blame;
 mod board;
 mod doors;
+mod feeders;
 mod guards;
+mod halt;
+mod heap_size;
+mod inlet;
 mod jobs;
 mod options;
+mod outlet;
 mod pace;
 mod partitions;
+mod pipeline;
 mod run;
+mod shape;
 mod share;
 mod stages;
+mod streaks;
 #[cfg(test)]
 mod tests;
+mod ticket;
+mod turns;
 
 pub use doors::Closed;
+pub use heap_size::HeapSize;
 pub use options::Threads;
 
 /// Under test, shuttle stands in for the standard library and tries many interleavings.
@@ -36,6 +49,19 @@ mod sync {
         thread,
     };
 
+    /// Starts a thread with a stack of this size.
+    #[cfg(not(test))]
+    pub fn spawn<'s>(scope: &'s thread::Scope<'s, '_>, stack_bytes: usize, work: impl FnOnce() + Send + 's) {
+        if let Err(error) = thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, work) {
+            panic!("cannot start a thread with a stack of {stack_bytes} bytes: {error}");
+        }
+    }
+
+    #[cfg(test)]
+    pub fn spawn<'s>(scope: &'s thread::Scope<'s, '_>, _: usize, work: impl FnOnce() + Send + 's) {
+        scope.spawn(work);
+    }
+
     /// A panic ends the whole run, so nothing relies on what it leaves behind.
     pub fn unpoisoned<T>(result: std::sync::LockResult<T>) -> T {
         result.unwrap_or_else(std::sync::PoisonError::into_inner)
@@ -43,11 +69,16 @@ mod sync {
 }
 
 pub mod internal {
-    pub use super::batch::{Anchor, Batch, Copied, Copies, Outlet};
+    pub use super::batch::{Batch, Copied, Copies};
     pub use super::blame::Blame;
-    pub use super::board::{Inlet, Pipeline};
     pub use super::doors::{Doorway, Gate};
     pub use super::guards::{Claim, Lock, Mode, Moved, SharedEntries, SharedMap, SharedPool};
-    pub use super::run::{Order, Run, Shape, Threaded, run_threads};
-    pub use super::stages::{Exclusive, Ticket};
+    pub use super::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost};
+    pub use super::inlet::Inlet;
+    pub use super::outlet::{Anchor, Outlet};
+    pub use super::pipeline::Pipeline;
+    pub use super::run::{Run, Threaded, run_threads};
+    pub use super::shape::{JoinInput, Order, Shape};
+    pub use super::stages::Exclusive;
+    pub use super::ticket::Ticket;
 }

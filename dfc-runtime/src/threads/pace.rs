@@ -1,18 +1,28 @@
 //! Measures the work, to size batches and to decide whether handing them over pays at all. No result depends on it.
 
 use core::time::Duration;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 use std::vec::Vec;
 
 use super::Threads;
-use super::run::{Order, Shape};
+use super::batch::MOST_BYTES;
+use super::shape::{Order, Shape};
 
 /// The work in one batch: enough to hide the waking of a thread.
 const BATCH_TIME: Duration = Duration::from_millis(1);
+/// The same if the flow has a `Stop`. All that has been read is still fired after a stop, however slow a node has become.
+const STOPPABLE_BATCH_TIME: Duration = Duration::from_micros(250);
+/// The work in the outputs of a splay that are carried on together: enough to share among threads.
+const PART_TIME: Duration = Duration::from_millis(30);
 /// The most periods in a batch, and the most items that a stage gives before they are carried on.
 const MOST_PERIODS: u64 = 2048;
 const MOST_ITEMS: usize = 16_384;
+/// How many items go on together until their cost is known.
+const FIRST_ITEMS: usize = 16;
+/// The most items for a stage that keeps all their outputs until it can put them in order. It cannot stop halfway, so this
+/// is what bounds its memory if the outputs suddenly grow.
+const MOST_HOARDED: usize = 64;
 
 /// In nanoseconds for a period. Below this, handing it over costs more than it can save.
 const CHEAP: u64 = 100;
@@ -26,9 +36,23 @@ const FAIR_TRY: Duration = Duration::from_millis(6);
 const FIRST_STRETCH: Duration = Duration::from_millis(1);
 const LONGEST_STRETCH: Duration = Duration::from_secs(2);
 
+/// What it took to carry some items on.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// Without the waiting for turns.
+    pub time: Duration,
+    /// For detached nodes.
+    pub jobs: usize,
+}
+
 pub struct Pace {
     threads: Threads,
     shape: Shape,
+    batch_time: Duration,
+    /// How many items go into each stage together, and on from the last.
+    item_limits: Vec<AtomicUsize>,
+    /// For each stage that keeps its outputs to put them in order, how many items it can take.
+    hoard_limits: Vec<(usize, AtomicUsize)>,
     /// For each stage and then the feeders, since the workers last started.
     work: Vec<AtomicU64>,
     /// For each stage, its recent time for an item. 0 until it is known.
@@ -42,11 +66,15 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn new(shape: Shape, threads: Threads) -> Self {
+    pub fn new(shape: Shape, threads: Threads, has_stop: bool) -> Self {
         let zeros = |count: usize| (0..count).map(|_| AtomicU64::new(0)).collect();
+        let reorders = |&&stage: &&usize| matches!(shape.stages[stage], Order::Keyed(_) | Order::Guarded);
         Self {
             threads,
             shape,
+            batch_time: if has_stop { STOPPABLE_BATCH_TIME } else { BATCH_TIME },
+            item_limits: (0..=shape.stages.len()).map(|_| FIRST_ITEMS.max(2 * threads.workers).into()).collect(),
+            hoard_limits: shape.hoarding.iter().filter(reorders).map(|&stage| (stage, FIRST_ITEMS.into())).collect(),
             work: zeros(shape.stages.len() + 1),
             item_times: zeros(shape.stages.len()),
             periods: AtomicU64::new(0),
@@ -66,12 +94,23 @@ impl Pace {
         self.may_run_alone() && (self.threads.workers == 1 || self.shape.stages.is_empty())
     }
 
-    pub fn batch_periods(&self) -> u64 {
-        self.threads.batch.map_or(self.batch_periods.load(Relaxed), |batch| batch as u64)
+    /// Once the sources have ended on one thread: says whether the workers still have to wait at the doors.
+    pub fn wait_for_doors(&mut self) -> bool {
+        self.shape.has_open_doors && !core::mem::replace(&mut self.shape.is_concurrent, true)
     }
 
-    pub fn most_items(&self) -> usize {
-        self.threads.batch.unwrap_or(MOST_ITEMS)
+    pub fn batch_periods(&self) -> u64 {
+        let fitting = || self.batch_periods.load(Relaxed).min(self.most_hoarded() as u64);
+        self.threads.batch.map_or_else(fitting, |batch| batch as u64)
+    }
+
+    /// How many items go into `stage` together.
+    pub fn most_items(&self, stage: usize) -> usize {
+        self.threads.batch.unwrap_or_else(|| self.item_limits[stage].load(Relaxed).min(self.most_hoarded()))
+    }
+
+    fn most_hoarded(&self) -> usize {
+        self.hoard_limits.iter().map(|(_, limit)| limit.load(Relaxed)).min().unwrap_or(usize::MAX)
     }
 
     pub fn fed(&self, periods: u64, time: Duration) {
@@ -86,20 +125,45 @@ impl Pace {
         }
     }
 
-    /// Sizes the next batch by the last. It grows by steps, in case the last was cheap by chance.
-    pub fn carried(&self, periods: u64, time: Duration) {
-        let fitting = nanoseconds(BATCH_TIME) * periods / nanoseconds(time).max(1);
+    /// Sizes the next batch by the last, which put at most `bytes` into one stage. It grows by steps, in case the last was
+    /// cheap by chance.
+    ///
+    /// A batch that outgrows its bytes is carried on in parts and holds up the next, so it is aimed below that.
+    pub fn carried(&self, periods: u64, effort: Effort, bytes: usize) {
+        let fitting = self.fitting(periods, effort, self.batch_time).min(scaled(periods, MOST_BYTES * 3 / 4, bytes));
         self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, MOST_PERIODS), Relaxed);
+    }
+
+    /// Sizes what goes into `stage` together by the last `items` that did, so that a splay stays close to a slow node.
+    pub fn handed_on(&self, stage: usize, items: usize, effort: Effort) {
+        if items > 0 {
+            let limit = self.item_limits[stage].load(Relaxed);
+            let fitting = usize::try_from(self.fitting(items as u64, effort, PART_TIME)).unwrap_or(usize::MAX);
+            let grown = if 4 * items >= limit { 4 * limit } else { limit };
+            self.item_limits[stage].store(fitting.min(grown).clamp(2 * self.threads.workers, MOST_ITEMS), Relaxed);
+        }
+    }
+
+    /// Notes that `stage` has kept `bytes` of outputs for its `items`.
+    pub fn hoarded(&self, stage: usize, items: usize, bytes: usize) {
+        if let Some((_, limit)) = self.hoard_limits.iter().find(|(own, _)| *own == stage && items > 0) {
+            let fitting = usize::try_from(scaled(items as u64, MOST_BYTES, bytes)).unwrap_or(usize::MAX);
+            limit.store(
+                fitting.min(2 * limit.load(Relaxed)).clamp(self.threads.workers.min(MOST_HOARDED), MOST_HOARDED),
+                Relaxed,
+            );
+        }
+    }
+
+    /// How many periods or items fit in `time`, and make only as many jobs as the detached threads can soon begin.
+    fn fitting(&self, count: u64, effort: Effort, time: Duration) -> u64 {
+        let jobs = self.threads.detached.div_ceil(2 * self.threads.workers);
+        (nanoseconds(time) * count / nanoseconds(effort.time).max(1)).min(scaled(count, jobs, effort.jobs))
     }
 
     /// Lets the next batch reach further past a busy key.
     pub fn widen(&self) {
         self.batch_periods.store(MOST_PERIODS.min(self.batch_periods.load(Relaxed) * 2), Relaxed);
-    }
-
-    /// Keeps batches to what the detached threads can start on at once.
-    pub fn hold_back(&self) {
-        self.batch_periods.fetch_min(self.threads.detached as u64, Relaxed);
     }
 
     /// Whether a stage's items are worth sharing out. Until it has been timed, they may be.
@@ -150,6 +214,11 @@ impl Pace {
             count = (nanoseconds(BATCH_TIME) / 4 / each.max(1)).clamp(1, count * 4);
         }
     }
+}
+
+/// How many would use up `budget`, if `count` have used `used`.
+fn scaled(count: u64, budget: usize, used: usize) -> u64 {
+    (count * budget as u64).checked_div(used as u64).unwrap_or(u64::MAX)
 }
 
 pub fn nanoseconds(time: Duration) -> u64 {

@@ -1,45 +1,24 @@
 //! One call of `run_threads`: stretches on the workers and stretches on the calling thread, whichever is faster.
 
+use core::mem;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-
 use std::vec::Vec;
 
 use super::Threads;
 use super::blame::{cancel, catch};
+use super::halt::{Halt, Position};
 use super::pace::Pace;
-use super::sync::unpoisoned;
+use super::shape::Shape;
+use super::sync::{self, thread::Scope, unpoisoned};
+use crate::announcer::{Announcer, RUN_GOES_ON};
+use crate::cause::Cause;
+use crate::fault::{Fault, FaultKind};
 use crate::progress::Progress;
-use crate::run_error::Fault;
 use crate::{Report, RunError, Stop};
 
-/// What the compiler made of a flow.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    /// How many there are.
-    pub feeders: usize,
-    /// For each stage.
-    pub stages: &'static [Order],
-    /// Whether any node is detached.
-    pub has_detached: bool,
-    /// Whether any job of a detached node waits for guards.
-    pub has_guarded_jobs: bool,
-    /// Whether anything has to go on while a source is blocked, so that the flow can never run on one thread.
-    pub is_concurrent: bool,
-}
-
-/// The order that a stage keeps.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
-    /// None: it is parallel.
-    Free,
-    /// The sequential one.
-    Total,
-    /// The sequential one within each of this many partitions.
-    Keyed(usize),
-    /// The sequential one for each key of a guard.
-    Guarded,
-}
+/// What becomes of a run that has failed while some thread is still in a node.
+const WAITS_FOR_NODES: &str = "the run ends once every node has returned; `Stop::on_stop` can wake a source that waits";
 
 /// What `run_threads` needs of a generated flow.
 pub trait Threaded {
@@ -73,10 +52,14 @@ pub struct Run {
     pub(super) threads: Threads,
     pub(super) shape: Shape,
     pub(super) pace: Pace,
-    pub(super) stop: Option<Stop>,
+    /// The flow's, or else one of its own, since a fault uses it to end the other threads' work.
+    stop: Stop,
     has_panicked: AtomicBool,
-    /// Each with the ticket of its batch.
+    halt: Halt,
+    /// The faults that do not end the run, and panics. Each comes with the ticket of its batch.
     faults: Mutex<Vec<(u64, Fault)>>,
+    /// The flow's, while the workers run.
+    announcer: Mutex<Announcer>,
     /// How many threads are helping with large batches.
     pub(super) helpers: AtomicUsize,
 }
@@ -95,35 +78,63 @@ pub fn run_threads(
     let mut run = Run::new(shape, stop, threads);
     let outcome = catch(|| {
         flow.begin();
-        let mut goes_on = !flow.progress().is_finished();
-        while goes_on {
-            goes_on = run.pace.is_alone() || flow.run_stages(&run);
-            run.report_to(flow.progress());
-            goes_on = goes_on && !run.has_panicked() && run.pace.run_alone(|count| flow.run_periods(count));
-            goes_on = goes_on || !run.has_panicked() && flow.next_phase();
+        let mut goes_on = true;
+        while goes_on && !flow.progress().is_finished() {
+            goes_on = run.pace.is_alone() || run.on_workers(flow);
+            if goes_on && !flow.progress().is_finished() {
+                goes_on = run.pace.run_alone(|count| flow.run_periods(count)) || run.pace.wait_for_doors();
+            }
+            goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
+        }
+        if flow.progress().is_halted() {
+            run.trigger_stop();
         }
         flow.end()
     });
-    outcome.unwrap_or_else(|fault| {
-        fault.into_iter().for_each(|fault| run.end_with(fault));
-        run.report_to(flow.progress());
+    outcome.unwrap_or_else(|panic| {
+        panic.into_iter().for_each(|panic| flow.progress().fail(panic));
+        run.trigger_stop();
         flow.end()
     })
 }
 
 impl Run {
     pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
-        let (has_panicked, faults, helpers) = Default::default();
-        Self { threads, shape, pace: Pace::new(shape, threads), stop, has_panicked, faults, helpers }
+        let (has_panicked, faults, announcer, helpers) = Default::default();
+        let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
+        Self { threads, shape, pace, stop: stop.unwrap_or_default(), has_panicked, halt, faults, announcer, helpers }
     }
 
-    pub(super) fn report_to(&self, progress: &mut Progress) {
-        let mut faults = core::mem::take(&mut *unpoisoned(self.faults.lock()));
+    /// What the workers watch.
+    #[must_use]
+    pub fn stop(&self) -> &Stop {
+        &self.stop
+    }
+
+    /// One stretch on the workers. It says whether there is more input.
+    fn on_workers(&self, flow: &mut impl Threaded) -> bool {
+        let swap_announcer = |progress: &mut Progress| {
+            mem::swap(&mut progress.faults.announcer, &mut *unpoisoned(self.announcer.lock()));
+        };
+        swap_announcer(flow.progress());
+        let goes_on = flow.run_stages(self);
+        swap_announcer(flow.progress());
+        let mut faults = mem::take(&mut *unpoisoned(self.faults.lock()));
         faults.sort_by_key(|&(ticket, _)| ticket);
-        faults.into_iter().for_each(|(_, fault)| progress.note(fault));
+        faults
+            .into_iter()
+            .map(|(_, fault)| fault)
+            .chain(self.halt.fault())
+            .for_each(|fault| flow.progress().fail(fault));
+        goes_on
     }
 
-    /// Of failures with no handler, only the earliest is kept.
+    /// Starts a thread whose stack fits the flow's fields.
+    pub(super) fn spawn<'s>(&self, scope: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
+        sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), work);
+    }
+
+    /// Of each kind of fault, only the earliest is kept.
     pub(super) fn note(&self, ticket: u64, fault: Fault) {
         let mut faults = unpoisoned(self.faults.lock());
         match faults.iter_mut().find(|(_, known)| known.kind == fault.kind) {
@@ -133,16 +144,60 @@ impl Run {
         }
     }
 
-    /// Runs `work`, and ends the run if it panics.
-    pub(super) fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        catch(work).map_err(|fault| fault.map(|fault| self.end_with(fault))).ok()
+    pub(super) fn announce(&self, fault: &Fault, outlook: &str) {
+        unpoisoned(self.announcer.lock()).announce(fault, outlook);
     }
 
-    fn end_with(&self, panic: Fault) {
-        self.note(0, panic);
+    pub(super) fn has_announced(&self, node: &str) -> bool {
+        unpoisoned(self.announcer.lock()).earlier(node, FaultKind::Unhandled).is_some()
+    }
+
+    /// The fault for the first failure with no handler that a worker has seen of `node`.
+    pub(super) fn first_failure(&self, node: &'static str, cause: Cause) -> Fault {
+        let fault = Fault::unhandled(node, false, cause);
+        self.announce(&fault, RUN_GOES_ON);
+        fault
+    }
+
+    /// Ends the run at `position`. The work before that goes on.
+    pub(super) fn halt(&self, position: Position, fault: Fault) {
+        self.halt.note(position, fault);
+        self.trigger_stop();
+    }
+
+    /// The same, because the node with this number has failed too often in a row over several batches.
+    pub(super) fn halt_for_streak(&self, position: Position, node: usize) {
+        let node = self.shape.unhandled[node];
+        let first = unpoisoned(self.announcer.lock()).earlier(node, FaultKind::Unhandled).map(|it| it.cause.clone());
+        self.halt(position, Fault::unhandled(node, true, first.unwrap_or_default()));
+    }
+
+    /// Says whether a fault has ended the run. If it `was_halted` a while ago too, the user hears of it now.
+    pub(super) fn announce_halt(&self, was_halted: bool) -> bool {
+        self.halt.fault().inspect(|fault| _ = was_halted.then(|| self.announce(fault, WAITS_FOR_NODES))).is_some()
+    }
+
+    /// Whether the work at `position` must not begin, because of an earlier fault or an abort.
+    #[inline]
+    pub(super) fn drops(&self, position: Position) -> bool {
+        self.halt.precedes(position) || self.stop.is_aborted()
+    }
+
+    /// Runs `work`, and ends the run if it panics.
+    pub(super) fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch(work).map_err(|panic| panic.map(|panic| self.end_with(&panic))).ok()
+    }
+
+    fn end_with(&self, panic: &Fault) {
         self.has_panicked.store(true, Ordering::Relaxed);
-        // Its callback is the only way to wake a source that is blocked.
-        self.stop.iter().for_each(|stop| drop(catch(|| stop.stop())));
+        self.note(0, panic.clone());
+        drop(catch(|| self.announce(panic, WAITS_FOR_NODES)));
+        self.trigger_stop();
+    }
+
+    /// Its callbacks are the only way to wake a source that is blocked. One that panics must not hide the fault.
+    fn trigger_stop(&self) {
+        drop(catch(|| self.stop.stop()));
     }
 
     #[inline]

@@ -1,46 +1,38 @@
 //! Shares out a batch that has turned out to be a lot of work, such as the outputs of one splay.
 
 use core::time::Duration;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::thread;
 use std::time::Instant;
-use std::vec::Vec;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::batch::{Batch, Piece};
+use super::batch::Batch;
 use super::blame::cancel;
+use super::outlet::Deliver;
 use super::pace::nanoseconds;
 use super::run::Run;
+use super::sync::thread;
 
-/// So many that the helpers finish at about the same time.
-const CHUNKS_PER_WORKER: usize = 32;
+/// How many chunks for each worker may be begun and not yet delivered. Their results wait in memory.
+const CHUNKS_AHEAD: usize = 3;
 
-/// Gives what a chunk sends, a full batch at a time.
-pub type Deliver<'d, O> = &'d dyn Fn(Batch<O>);
-
-/// Has helper threads do `work` on chunks of `pieces`, and gives the results to `deliver` in order, on this thread.
-/// Returns the sum of the helpers' times.
+/// Has helper threads do `work` on each chunk that `take` gives, and has `add` put the results into `batch`, in order and
+/// on this thread. Returns the sum of the helpers' times.
 ///
-/// Helpers take the chunks in order and wait while their results do, so a long splay does not pile up. That is why they
-/// are not a pool's: `deliver` may need helpers of its own.
-pub fn share<'b, I: Send, O: Send>(
+/// Helpers wait while their results do, so a long splay does not pile up. That is why they are not a pool's: `add` may
+/// need helpers of its own.
+pub(super) fn share<C: Send, O: Send>(
     run: &Run,
-    pieces: Vec<Piece<'b, I>>,
-    work: &(dyn Fn(Piece<'b, I>, Deliver<'_, O>) + Sync),
-    deliver: &mut dyn FnMut(Batch<O>),
+    batch: &mut Batch<O>,
+    mut take: impl FnMut(&Batch<O>) -> Option<C>,
+    work: &(dyn Fn(C, Deliver<'_, O>) + Sync),
+    add: impl Fn(&mut Batch<O>, Batch<O>),
 ) -> Duration {
-    let items: usize = pieces.iter().map(|piece| piece.items.len()).sum();
-    let (queue, waiting) = crossbeam_channel::unbounded::<(Piece<'b, I>, Sender<Batch<O>>)>();
-    let results = chunks(pieces, items.div_ceil(CHUNKS_PER_WORKER * run.threads.workers)).into_iter().map(|chunk| {
-        let (sender, results) = crossbeam_channel::bounded(1);
-        drop(queue.send((chunk, sender)));
-        results
-    });
-    let (results, time): (Vec<Receiver<Batch<O>>>, _) = (results.collect(), AtomicU64::new(0));
+    let ((queue, waiting), time) = (crossbeam_channel::unbounded::<(C, Sender<Batch<O>>)>(), AtomicU64::new(0));
     let help = || {
         // The sender outlives the guard, so a panic is known before its chunk seems to have ended.
-        for (chunk, sender) in waiting.try_iter() {
+        for (chunk, sender) in &waiting {
             let started = Instant::now();
             run.guard(|| {
                 run.leave_if_panicked();
@@ -51,28 +43,27 @@ pub fn share<'b, I: Send, O: Send>(
         run.helpers.fetch_sub(1, Relaxed);
     };
     thread::scope(|scope| {
+        // Both are dropped before the helpers are joined, also on a panic, which is what ends them.
+        let (queue, mut results) = (queue, VecDeque::<Receiver<Batch<O>>>::new());
         let (mut started, workers) = (0, run.threads.workers);
-        for batches in results {
+        loop {
+            while results.len() < CHUNKS_AHEAD * workers
+                && let Some(chunk) = take(batch)
+            {
+                let (sender, parts) = crossbeam_channel::bounded(1);
+                drop(queue.send((chunk, sender)));
+                results.push_back(parts);
+            }
+            let Some(parts) = results.pop_front() else { return };
             // One helper at least, and more as other batches are done with theirs.
             while started == 0 || started < workers && run.helpers.load(Relaxed) < workers && !waiting.is_empty() {
                 run.helpers.fetch_add(1, Relaxed);
-                scope.spawn(help);
+                run.spawn(scope, help);
                 started += 1;
             }
-            batches.into_iter().for_each(&mut *deliver);
+            parts.into_iter().for_each(|part| add(batch, part));
             run.leave_if_panicked();
         }
     });
     Duration::from_nanos(time.into_inner())
-}
-
-fn chunks<I>(pieces: Vec<Piece<'_, I>>, size: usize) -> Vec<Piece<'_, I>> {
-    let mut chunks = Vec::new();
-    for Piece { mut fault, items, copies } in pieces {
-        let mut items = items.into_iter();
-        while items.len() > 0 || fault.is_some() {
-            chunks.push(Piece { fault: fault.take(), items: items.by_ref().take(size).collect(), copies });
-        }
-    }
-    chunks
 }

@@ -1,27 +1,25 @@
-//! Takes a batch through one stage.
+//! Takes a batch through one parallel or ordered stage.
 
 use core::cell::Cell;
 use core::time::Duration;
 use std::time::Instant;
-use std::vec;
 use std::vec::Vec;
 
-use super::batch::{Batch, Copies, Outlet, Piece};
-use super::board::Pipeline;
-use super::run::{Order, Run};
-use super::share::{Deliver, share};
-use super::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
+use super::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
+use super::outlet::{Deliver, Outlet};
+use super::pipeline::Pipeline;
+use super::shape::Order;
+use super::share::share;
+use super::sync::{Mutex, MutexGuard, unpoisoned};
+use super::ticket::Ticket;
 
-/// A batch's place in the order. One that grows is carried on in several goes, all with one number.
-#[derive(Clone, Copy)]
-pub struct Ticket<'t> {
-    pub(super) number: u64,
-    pub(super) is_last: bool,
-    /// How long its worker has waited for turns.
-    pub(super) waited: &'t Cell<Duration>,
-}
+/// So many that the helpers of a large batch finish at about the same time.
+const CHUNKS_PER_WORKER: usize = 32;
 
-/// The state and the queues of an ordered stage or a feeder. Only the worker whose turn it is asks for them.
+/// How many items a stage that lends takes between looks at how much it is keeping.
+const LENDING_CHUNK: usize = 16;
+
+/// The state and the queues of an ordered stage or a feeder. Only a worker whose turn it is asks for them.
 pub struct Exclusive<T>(Mutex<T>);
 
 impl<T> Exclusive<T> {
@@ -46,100 +44,94 @@ impl<const N: usize> Exclusive<[u64; N]> {
     }
 }
 
-/// For each stage and each of its partitions, the ticket whose turn it is.
-pub struct Turns(Vec<Vec<(Mutex<u64>, Condvar)>>);
-
-impl Turns {
-    pub fn new(stages: &[Order]) -> Self {
-        let partitions = stages.iter().map(|&order| if let Order::Keyed(count) = order { count } else { 1 });
-        // The jobs for detached nodes can need a turn too.
-        let partitions = partitions.chain([1]);
-        Self(partitions.map(|count| (0..count).map(|_| (Mutex::new(0), Condvar::new())).collect()).collect())
-    }
-
-    pub fn wake_all(&self) {
-        for (turn, turned) in self.0.iter().flatten() {
-            drop(turn.lock());
-            turned.notify_all();
-        }
-    }
-
-    pub(super) fn wait(&self, stage: usize, partition: usize, ticket: Ticket<'_>, run: &Run) {
-        let ((turn, turned), started) = (&self.0[stage][partition], Instant::now());
-        drop(turned.wait_while(unpoisoned(turn.lock()), |turn| *turn != ticket.number && !run.has_panicked()));
-        ticket.waited.set(ticket.waited.get() + started.elapsed());
-    }
-
-    /// A batch keeps its turn until its last go.
-    pub(super) fn pass(&self, stage: usize, partition: usize, ticket: Ticket<'_>) {
-        let (turn, turned) = &self.0[stage][partition];
-        if ticket.is_last {
-            *unpoisoned(turn.lock()) += 1;
-            turned.notify_all();
-        }
-    }
-}
-
 impl<T: Send, J: Send> Pipeline<'_, T, J> {
+    /// The parts of an ordered stage in a flow with detached nodes, where a batch of another lane may have them.
+    pub fn enter<'p, P, O>(&self, parts: &'p Exclusive<P>, out: &Outlet<'_, O>) -> MutexGuard<'p, P> {
+        if let Ok(parts) = parts.0.try_lock() {
+            return parts;
+        }
+        let (lane, mut board) = (out.position.lane(), self.inbox.lock());
+        if board.lanes[lane].blocked == 0 {
+            board.lanes[lane].blocked_since = Instant::now();
+        }
+        board.lanes[lane].blocked += 1;
+        drop(board);
+        let parts = parts.get();
+        self.inbox.lock().lanes[lane].blocked -= 1;
+        parts
+    }
+
     /// Runs `body` on the items of a batch, and gives what it sends to `next`.
+    ///
+    /// A stage that lends to later ones returns early once it keeps too much. Its caller then drops that, and calls again
+    /// with what is left of `pieces`.
     pub fn stage<'b, I: Send, O: Send>(
         &self,
         stage: usize,
         ticket: Ticket<'_>,
-        pieces: Vec<Piece<'b, I>>,
+        pieces: &mut Pieces<'b, I>,
         body: impl Fn(Vec<I>, &'b Copies, Outlet<'_, O>) + Sync,
         next: impl Fn(Ticket<'_>, Batch<O>),
     ) {
-        let (run, is_ordered) = (self.run, self.run.shape.stages[stage] == Order::Total);
-        let items = pieces.iter().map(|piece| piece.items.len()).sum();
+        let (run, position, is_ordered) = (self.run, ticket.at(stage), self.run.shape.stages[stage] == Order::Total);
         if is_ordered {
             self.turns.wait(stage, 0, ticket, run);
         }
         run.leave_if_panicked();
-        let (started, elsewhere, limit) = (Instant::now(), Cell::new(Duration::ZERO), run.pace.most_items());
-        let flush = |full| {
+        let (started, elsewhere, lent) = (Instant::now(), Cell::new(Duration::ZERO), Cell::new(0_usize));
+        let flush = |mut full: Batch<O>| {
             let left = Instant::now();
             run.leave_if_panicked();
-            next(Ticket { is_last: false, ..ticket }, full);
+            lent.set(lent.get().saturating_add(full.notes.lent));
+            ticket.account(run, stage, &mut full);
+            Ticket { is_last: false, ..ticket }.hand_on(run, stage + 1, full, &next);
             elsewhere.set(elsewhere.get() + left.elapsed());
         };
-        let (batch, time) = if !is_ordered && run.pace.is_large(stage, items) {
-            let mut batch = Batch::with_capacity(0);
-            let time = share(
-                run,
-                pieces,
-                &|chunk, deliver| deliver(process(vec![chunk], limit, &body, deliver)),
-                &mut |part| {
-                    if batch.is_full(limit) {
-                        flush(core::mem::replace(&mut batch, Batch::with_capacity(0)));
-                    }
-                    batch.append(part);
-                },
-            );
-            (batch, time)
-        } else {
-            (process(pieces, limit, &body, &flush), started.elapsed().saturating_sub(elsewhere.get()))
+        let process = |Piece { fault, items, copies }, batch: &mut Batch<O>, flush: Deliver<'_, O>| {
+            fault.into_iter().for_each(|fault| batch.fault(fault));
+            if !items.is_empty() {
+                body(items.into(), copies, Outlet::new(run, position, batch).flushing(flush));
+            }
         };
-        run.pace.worked(stage, items, time);
+
+        let items = pieces.len();
+        let is_shared = !is_ordered && run.pace.is_large(stage, items);
+        let size = if is_shared { items.div_ceil(CHUNKS_PER_WORKER * run.threads.workers) } else { usize::MAX };
+        let size = if run.shape.hoarding.contains(&stage) { size.min(LENDING_CHUNK) } else { size };
+        let mut take = |batch: &Batch<O>| {
+            let goes_on =
+                !batch.is_halted() && !run.drops(position) && lent.get().saturating_add(batch.notes.lent) < MOST_BYTES;
+            goes_on.then(|| pieces.take(size))?
+        };
+        let mut batch = Batch::with_capacity(if is_shared { 0 } else { items });
+        let time = if is_shared {
+            let work = |chunk: Piece<'b, I>, deliver: Deliver<'_, O>| {
+                let mut part = Batch::with_capacity(chunk.items.len());
+                process(chunk, &mut part, deliver);
+                deliver(part);
+            };
+            share(run, &mut batch, take, &work, |batch, part| {
+                if batch.is_full(run.pace.most_items(stage + 1)) && !batch.is_halted() {
+                    flush(core::mem::replace(batch, Batch::with_capacity(0)));
+                }
+                batch.append(part);
+            })
+        } else {
+            while let Some(piece) = take(&batch) {
+                process(piece, &mut batch, &flush);
+            }
+            started.elapsed().saturating_sub(elsewhere.get())
+        };
+        run.pace.worked(stage, items - pieces.len(), time);
+
+        ticket.account(run, stage, &mut batch);
+        if run.drops(position) {
+            pieces.clear();
+        }
+        let ticket = Ticket { is_last: ticket.is_last && pieces.is_empty(), ..ticket };
         if is_ordered {
             self.turns.pass(stage, 0, ticket);
         }
-        next(ticket, batch);
+        ticket.hand_on(run, stage + 1, batch, &next);
     }
-}
-
-fn process<'b, I, O>(
-    pieces: Vec<Piece<'b, I>>,
-    limit: usize,
-    body: &impl Fn(Vec<I>, &'b Copies, Outlet<'_, O>),
-    flush: Deliver<'_, O>,
-) -> Batch<O> {
-    let mut batch = Batch::with_capacity(pieces.iter().map(|piece| piece.items.len()).sum());
-    for Piece { fault, items, copies } in pieces {
-        fault.into_iter().for_each(|fault| batch.fault(|| fault));
-        if !items.is_empty() {
-            body(items, copies, Outlet { batch: &mut batch, limit, flush: Some(flush) });
-        }
-    }
-    batch
 }

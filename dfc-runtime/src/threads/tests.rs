@@ -9,6 +9,19 @@ use super::internal::{Batch, Claim, Exclusive, Inlet, Lock, Mode, Order, Pipelin
 
 const EVENTS: u32 = 5;
 
+const SHAPE: Shape = Shape {
+    feeders: 1,
+    stages: &[],
+    hoarding: &[],
+    detached_depth: 0,
+    has_guarded_jobs: false,
+    join_inputs: &[],
+    unhandled: &[],
+    field_bytes: 0,
+    is_concurrent: true,
+    has_open_doors: false,
+};
+
 /// A feeder, and a number that it has given.
 type Item = (usize, u32);
 
@@ -20,25 +33,15 @@ fn explore(test: impl Fn() + Send + Sync + 'static) {
 
 /// Two feeders give each number twice over, and two ordered stages note what they see.
 fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<Item>>, bool) {
-    let run = Run::new(
-        Shape {
-            feeders: 2,
-            stages: &[Order::Total; 2],
-            has_detached: false,
-            has_guarded_jobs: false,
-            is_concurrent: true,
-        },
-        None,
-        threads,
-    );
-    let pipeline = Pipeline::<Item, Item>::new(&run, &[]);
+    let run = Run::new(Shape { feeders: 2, stages: &[Order::Total; 2], ..SHAPE }, None, threads);
+    let pipeline = Pipeline::<Item, Item>::new(&run, &[], &[], &[]);
     let (sources, seen) = ([0, 1].map(|_| Exclusive::new(0..EVENTS)), [0, 1].map(|_| Exclusive::new(Vec::new())));
     let feed = |feeder: usize, _, mut inlet: Inlet<'_, Item>| {
         let next = sources[feeder].get().next();
         next.into_iter()
             .flat_map(|number| [2 * number, 2 * number + 1])
             .for_each(|number| inlet.send(|_| (feeder, number)));
-        next.is_some()
+        next.map(|_| 1)
     };
     let stage = |stage: usize, ticket: Ticket<'_>, batch: Batch<Item>, next: &dyn Fn(Ticket<'_>, Batch<Item>)| {
         let mut home = Vec::new();
@@ -51,7 +54,7 @@ fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<It
                 (0..2 - 2 * stage).for_each(|_| outlet.send(|_| item));
             }
         };
-        pipeline.stage(stage, ticket, batch.open(&mut home), body, next);
+        pipeline.stage(stage, ticket, &mut batch.open(&mut home), body, next);
     };
     let carry = |ticket: Ticket<'_>, batch| {
         stage(0, ticket, batch, &|ticket, batch| {
@@ -88,19 +91,13 @@ fn a_panic_wakes_everyone() {
 #[test]
 fn a_guarded_stage_keeps_the_order_of_each_key_and_of_its_outputs() {
     explore(|| {
-        let shape = Shape {
-            feeders: 1,
-            stages: &[Order::Guarded, Order::Total],
-            has_detached: false,
-            has_guarded_jobs: false,
-            is_concurrent: true,
-        };
+        let shape = Shape { stages: &[Order::Guarded, Order::Total], ..SHAPE };
         let run = Run::new(shape, None, Threads::new(3).batch(2));
-        let pipeline = Pipeline::<u32, u32>::new(&run, &[0]);
+        let pipeline = Pipeline::<u32, u32>::new(&run, &[0], &[], &[]);
         let (source, fired, left) = (Exclusive::new(0..8), Exclusive::new(Vec::new()), Exclusive::new(Vec::new()));
         let claims = |number: &u32| std::vec![Claim::key(0, &(number % 3), Mode::Write)];
         let feed = |_, periods, mut inlet: Inlet<'_, u32>| {
-            (0..periods).all(|_| source.get().next().map(|number| inlet.send(|_| number)).is_some())
+            (0..periods).all(|_| source.get().next().map(|number| inlet.send(|_| number)).is_some()).then_some(periods)
         };
         let carry = |ticket: Ticket<'_>, batch: Batch<u32>| {
             let [mut first, mut second] = [Vec::new(), Vec::new()];
@@ -118,7 +115,7 @@ fn a_guarded_stage_keeps_the_order_of_each_key_and_of_its_outputs() {
             let body = |numbers: Vec<u32>, _, _: super::internal::Outlet<'_, u32>| {
                 numbers.into_iter().map(leave).for_each(drop);
             };
-            pipeline.stage(1, ticket, batch.open(&mut second), body, |_, _| {});
+            pipeline.stage(1, ticket, &mut batch.open(&mut second), body, |_, _| {});
         };
         pipeline.work(&feed, &carry, &|_, _| {});
         let mut by_key = fired.get().clone();

@@ -63,7 +63,9 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
             if let Some(error) = function.error.as_ref().filter(|_| {
                 function.signature.error.is_some() && exits[FAILURE].written.is_none() && !function.is_source()
             }) {
-                let help = format!("write `handle error {name} -> Handler;`, or `-> drop;` to ignore its failures");
+                let help = format!(
+                    "write `handle error {name} -> stop;` to end the run, `-> Handler;` to go on, or `-> drop;` to ignore its failures"
+                );
                 warn(format!("`{name}` can fail, but has no handler"), error.span, help);
             }
         }

@@ -67,7 +67,8 @@ impl<'a> Emitter<'a> {
     pub(super) fn builtin_path(self, builtin: Builtin) -> TokenStream {
         let owner = match builtin {
             Builtin::Keys(id) | Builtin::Update(id) | Builtin::Close(id) | Builtin::Drain(id) => self.queue_name(id),
-            Builtin::Offer(id, _) => self.names.operands[id].clone(),
+            Builtin::Offer(id, _) | Builtin::Dropped(id) => self.names.operands[id].clone(),
+            Builtin::Stop(_) => unreachable!("it is written where it fires"),
             Builtin::Spill(id) | Builtin::Replay(id) => {
                 self.names.shuffles[&self.graph.persistence.spools[id].node].clone()
             }
@@ -161,6 +162,8 @@ fn builtin_name(builtin: Builtin) -> Ident {
         Builtin::Drain(_) => format_ident!("drain"),
         Builtin::Spill(_) => format_ident!("write"),
         Builtin::Replay(_) => format_ident!("read"),
+        Builtin::Dropped(_) => format_ident!("dropped"),
+        Builtin::Stop(_) => format_ident!("stop"),
         Builtin::Offer(_, operand) => format_ident!("offer_{}", operand + 1),
     }
 }

@@ -7,9 +7,10 @@ use super::names::{ERR, NONE, OK, SOME};
 use super::steps::{Context, End, tuple};
 use super::threads::BATCH;
 use super::{Emitter, interface};
-use crate::graph::FAILURE;
+use crate::graph::{FAILURE, VertexId};
+use crate::parse::ast::EntryKind;
 use crate::plan::{Failure, Fire, Splay, Store, VariableId};
-use crate::resolve::{Function, Input, lifetimes, names};
+use crate::resolve::{Builtin, Function, Input, lifetimes, names};
 use crate::rust::identifier;
 
 /// A firing, with what is needed to write it.
@@ -29,18 +30,7 @@ impl<'a> Emitter<'a> {
         let code = match &fire.splay {
             None => firing.plain(context, is_final),
             Some(splay) if splay.is_buffered => firing.buffered(splay, context, is_final),
-            Some(splay) => {
-                let (splay_fn, item) = (self.names.item("dfc_runtime::splay_fn"), firing.item());
-                let (ty, body) = (
-                    interface::output_type(function, &|name| firing.lifetime(name).to_owned()),
-                    self.block(&splay.body, context.closure()),
-                );
-                let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
-                let (out, pause) = (self.names.own("out"), self.pause());
-                let call = firing.after_splay(&firing.call(Some(quote!(#out))), None, on_failure);
-
-                quote!(let #out = &mut #splay_fn(|#item: #ty| { #pause #body }); #call)
-            }
+            Some(splay) => firing.streaming(splay, context, is_final),
         };
         quote!(#lead #code)
     }
@@ -94,8 +84,7 @@ impl Firing<'_> {
                 let (ok, err, (error, body)) = (ok(), err(), self.failure(failure, leaves.labelled()));
                 let label = context.label("fired", false);
                 let fired = label.used();
-                let (succeed, failed) =
-                    (self.succeed().filter(|_| is_source).into_iter(), self.emitter.names.own("failure"));
+                let (succeed, failed) = (self.succeed().into_iter(), self.emitter.names.own("failure"));
                 let arms = if is_source {
                     let (some, none, end, leave) = (some(), none(), self.end_source(), context.leave());
                     quote!(#ok(#some(#value)) => break #fired #value, #ok(#none) => { #end; #leave })
@@ -110,11 +99,13 @@ impl Firing<'_> {
             }
             (Some(failure), false, None) => {
                 let (err, (error, body)) = (err(), self.failure(failure, if is_final { context } else { leaves }));
-                quote!(if let #err(#error) = #call { #body })
+                let succeed = self.succeed().into_iter();
+                quote!(if let #err(#error) = #call { #body } #(else { #succeed; })*)
             }
             (Some(failure), false, Some(pattern)) => {
                 let (ok, err, (error, body)) = (ok(), err(), self.failure(failure, leaves));
-                quote!(let #pattern = match #call { #ok(#value) => #value, #err(#error) => { #body } };)
+                let succeed = self.succeed().into_iter();
+                quote!(let #pattern = match #call { #ok(#value) => #value, #err(#error) => { #body } }; #(#succeed;)*)
             }
             (Some(failure), true, pattern) => {
                 let (ok, err, some, none, (error, body)) = (ok(), err(), some(), none(), self.failure(failure, leaves));
@@ -130,6 +121,49 @@ impl Firing<'_> {
         }
     }
 
+    fn streaming(self, splay: &Splay, context: Context<'_>, is_final: bool) -> TokenStream {
+        let emitter = self.emitter;
+        let (can_halt, pause) = (emitter.halts.after(self.fire.vertex), emitter.pause());
+        let body = if can_halt {
+            let label = context.label("item", false);
+            let (body, is_halted) = (emitter.block(&splay.body, context.under(&label)), emitter.is_halted());
+            let label = label.declaration();
+            quote!(#label { #body } #is_halted)
+        } else {
+            emitter.block(&splay.body, context.closure())
+        };
+        let (call, outcome) = self.call_splay(&self.item(), &quote!({ #pause #body }), can_halt);
+        let finish =
+            self.after_splay(&outcome, None, context.with_end(if is_final { End::Falls } else { End::Leaves }));
+        quote!(#call #finish)
+    }
+
+    /// The statements that have a splay run `body` for each `item`, and the expression for what it returns, if that is left.
+    fn call_splay(self, item: &TokenStream, body: &TokenStream, can_halt: bool) -> (TokenStream, TokenStream) {
+        let (emitter, names, vertex) = (self.emitter, self.emitter.names, self.fire.vertex);
+        let ([out, outcome], can_cut) =
+            (["out", "outcome"].map(|local| names.own(local)), emitter.can_cut_splay(vertex));
+        let ty = interface::output_type(self.function, &|name| self.lifetime(name).to_owned());
+        let (each, call) = (quote!(|#item: #ty| #body), self.call(Some(quote!(#out))));
+        if !can_cut && !can_halt {
+            let splay_fn = names.item("dfc_runtime::splay_fn");
+            return (quote!(let #out = &mut #splay_fn(#each);), call);
+        }
+        if !can_cut {
+            let flag = names.item("dfc_runtime::internal::StopFlag");
+            return (quote!(let #out = &mut #flag::NONE.splay(#each);), call);
+        }
+        let (counter, has_outcome) =
+            (emitter.cut_counter(vertex), self.fire.failure.is_some() || self.function.is_source());
+        let binding = has_outcome.then(|| quote!(let #outcome =));
+        let code = quote! {
+            let #out = &mut self.stop.splay(#each);
+            #binding #call;
+            if #out.is_cut() { self.memory.#counter += 1; }
+        };
+        (code, if has_outcome { quote!(#outcome) } else { TokenStream::new() })
+    }
+
     fn buffered(self, splay: &Splay, context: Context<'_>, is_final: bool) -> TokenStream {
         let buffer = self.emitter.names.of(self.fire.vertex, "outputs");
         let [items, outcome] = ["items", "outcome"].map(|local| self.emitter.names.own(local));
@@ -138,18 +172,21 @@ impl Firing<'_> {
         let label = label.declaration();
         let take = quote!(let mut #items = self.memory.#buffer.take(););
         let keep = quote!(self.memory.#buffer.keep(#items););
-        let deliver = quote!(#label for #item in #items.drain() { #body } #keep);
-        let call = self.call(Some(quote!(&mut #items)));
+        let check = self.emitter.break_if_halted(&splay.body);
+        let deliver = quote!(#label for #item in #items.drain() { #check #body } #keep);
+        let element = self.emitter.names.own("element");
+        let (push, call) = self.call_splay(&quote!(#element), &quote!(#items.collect(#element)), false);
         if self.fire.failure.is_some() && self.function.splay.is_some_and(|splay| splay.is_eager) {
             let finish = self.after_splay(
                 &quote!(#outcome),
                 None,
                 context.with_end(if is_final { End::Falls } else { End::Leaves }),
             );
-            quote!(#take let #outcome = #call; #deliver #finish)
+            let bind = (!self.emitter.can_cut_splay(self.fire.vertex)).then(|| quote!(let #outcome = #call;));
+            quote!(#take #push #bind #deliver #finish)
         } else {
             let fill = self.after_splay(&call, Some(&keep), context.with_end(End::Leaves));
-            quote!(#take #fill #deliver)
+            quote!(#take #push #fill #deliver)
         }
     }
 
@@ -158,14 +195,15 @@ impl Firing<'_> {
         let item = |path| self.emitter.names.item(path);
         let failure = self.fire.failure.as_ref().map(|failure| self.failure(failure, on_failure));
         match (failure, self.function.is_source()) {
+            (None, false) if outcome.is_empty() => TokenStream::new(),
             (None, false) => quote!(#outcome;),
             (None, true) => {
                 let end = self.end_source();
                 quote!(if #outcome.is_none() { #end; })
             }
             (Some((error, body)), false) => {
-                let err = item(ERR);
-                quote!(if let #err(#error) = #outcome { #discard #body })
+                let (err, succeed) = (item(ERR), self.succeed().into_iter());
+                quote!(if let #err(#error) = #outcome { #discard #body } #(else { #succeed; })*)
             }
             (Some((error, body)), true) => {
                 let ([ok, err, some, none], end, succeed) =
@@ -197,6 +235,13 @@ impl Firing<'_> {
             Input::State(..) | Input::Shard(_) => Some(quote!(#lead)),
         });
         let (name, arguments) = (&emitter.graph[self.fire.vertex].name.text, arguments.chain(out));
+        if let Some(Builtin::Stop(culprit)) = self.function.builtin {
+            let (node, faults) = (&*emitter.graph[VertexId::new(culprit)].name.text, emitter.faults());
+            let is_borrowed = self.function.fields().any(|error| error.ty.borrows);
+            let (fault, cause) =
+                (emitter.names.item("dfc_runtime::internal::Fault"), cause(&quote!(#(#arguments)*), is_borrowed));
+            return quote!(#faults.fail(#fault::fatal(#node, #cause)));
+        }
         let call = match self.function.builtin.map(|builtin| emitter.builtin_path(builtin)) {
             Some(path) => quote!(#path(#(#arguments),*)),
             None if !self.function.guards.is_empty() => emitter.call_with_guards(self.fire, arguments),
@@ -245,18 +290,31 @@ impl Firing<'_> {
             (&*graph[vertex].name.text, names.of(vertex, "failures"), names.of(vertex, "source"));
         let error = failure.error.map_or_else(|| names.own("failure"), |variable| names.variables[variable].clone());
         let is_borrowed = self.function.error.as_ref().is_some_and(|error| error.ty.borrows);
-        let cause =
-            if is_borrowed { quote!(::dfc_runtime::describe!(#error)) } else { quote!(::dfc_runtime::cause!(#error)) };
-        let progress = if self.emitter.place.is_some() { quote!(self.out) } else { quote!(self.progress) };
+        let (cause, faults) = (cause(&quote!(#error), is_borrowed), self.emitter.faults());
+        let fault = || names.item("dfc_runtime::internal::Fault");
+        // After a lone source has failed the run ends at once, and its error says so.
+        let mut others = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
+        let has_others =
+            self.function.is_source() && others.any(|other| other != vertex && graph.builtin(other).is_none());
+        let fail = if has_others { quote!(fail_aloud) } else { quote!(fail) };
         let note = match (self.is_handled(), self.function.is_source()) {
             (true, false) => None,
-            (false, false) => Some(quote!(#progress.unhandled(#node, || #cause);)),
-            (false, true) => Some(quote!(self.memory.#source.end(); #progress.source_failed(#node, #cause);)),
-            (true, true) => Some(quote! {
-                if self.memory.#source.fail() {
-                    #progress.source_kept_failing(#node, ::dfc_runtime::describe!(#error));
-                }
-            }),
+            (false, false) => {
+                let streak = names.of(vertex, "streak");
+                Some(quote!(#faults.unhandled(#node, &mut self.memory.#streak, || #cause);))
+            }
+            (false, true) => {
+                let fault = fault();
+                Some(quote!(self.memory.#source.end(); #faults.#fail(#fault::source_failed(#node, #cause));))
+            }
+            (true, true) => {
+                let fault = fault();
+                Some(quote! {
+                    if self.memory.#source.fail() {
+                        #faults.#fail(#fault::source_kept_failing(#node, ::dfc_runtime::describe!(#error)));
+                    }
+                })
+            }
         };
         let pattern = match failure.error {
             Some(variable) => self.emitter.binding(variable),
@@ -277,8 +335,15 @@ impl Firing<'_> {
         quote!(self.memory.#source.end())
     }
 
+    /// Ends a run of failures, where those are counted.
     fn succeed(self) -> Option<TokenStream> {
-        let source = self.emitter.names.of(self.fire.vertex, "source");
-        self.is_handled().then(|| quote!(self.memory.#source.succeed()))
+        let is_source = self.function.is_source();
+        let member = self.emitter.names.of(self.fire.vertex, if is_source { "source" } else { "streak" });
+        (self.is_handled() == is_source).then(|| quote!(self.memory.#member.succeed()))
     }
+}
+
+/// The `Cause` of `error`. One that borrows is kept as text.
+fn cause(error: &TokenStream, is_borrowed: bool) -> TokenStream {
+    if is_borrowed { quote!(::dfc_runtime::describe!(#error)) } else { quote!(::dfc_runtime::cause!(#error)) }
 }

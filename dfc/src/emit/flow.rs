@@ -1,5 +1,7 @@
 //! `Flow`: the sequential executor's public methods, and how it lends its parts to the routines.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -26,6 +28,8 @@ impl<'a> Emitter<'a> {
         let (journal, set_job) = (self.journal().into_iter().collect::<Vec<_>>(), self.set_job());
         let (slot, first_slot): (Vec<_>, Vec<_>) = self.instrument_slot().into_iter().unzip();
         let instruments = self.instruments_method();
+        let names: BTreeSet<&str> = self.graph.net.node_weights().map(|vertex| &*vertex.name.text).collect();
+        let (names, listener) = (names.into_iter(), self.names.numbered("listener", 1));
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
             /// The flow, with its nodes and its state.
@@ -57,7 +61,7 @@ impl<'a> Emitter<'a> {
                         #(doorway: #doorway::new(),)*
                         #(journal: #journal::new(),)*
                         #(instruments: #first_slot,)*
-                        progress: #progress::new(),
+                        progress: #progress::new(&[#(#names),*]),
                         stop: #none
                     }
                 }
@@ -71,6 +75,13 @@ impl<'a> Emitter<'a> {
                 /// Lets `stop` end the run.
                 pub fn set_stop(&mut self, stop: #stop) {
                     self.stop = #some(stop);
+                }
+
+                ::dfc_runtime::on_failure_method!(#listener);
+
+                /// Whether the flow takes no more events: it has finished, or a failure, a panic or an abort has ended its run.
+                pub fn has_ended(&self) -> bool {
+                    self.progress.is_finished() || self.stop.as_ref().is_some_and(#stop::is_aborted)
                 }
 
                 /// Every count of the `Report` so far, zeros included.
@@ -108,32 +119,16 @@ impl<'a> Emitter<'a> {
             [RESULT, OK, "dfc_runtime::Report", "dfc_runtime::RunError"].map(|path| self.names.item(path));
         let start = self.start();
         let starter = start.as_ref().map(|_| self.starter());
-        let (drain, finals) = (self.drain(), self.fire_all(EntryKind::Final));
-        let finish = match finals {
-            finals if self.graph.persists() => {
-                let finals = finals.into_iter();
-                quote!(if self.progress.finish() {
-                    ::dfc_runtime::internal::complete(self, Self::run_sources);
-                    #(if !self.progress.is_incomplete() { #finals })*
-                    ::dfc_runtime::internal::close(self);
-                })
-            }
-            None if drain.is_empty() => quote!(self.progress.finish();),
-            None => quote!(if self.progress.finish() { #drain }),
-            Some(finals) if drain.is_empty() => {
-                quote!(if self.progress.finish() && !self.progress.is_incomplete() { #finals })
-            }
-            Some(finals) => quote!(if self.progress.finish() { #drain if !self.progress.is_incomplete() { #finals } }),
-        };
+        let finish = self.last_firings();
         let stores = self.stores_of_periods(self.periods());
         let (split, lent) = (self.bind_split(!stores.is_empty()), self.lent_arguments(&stores));
         let all_periods = self.run_lone_source().unwrap_or_else(|| quote!(#split while events.period(#(#lent),*) {}));
-        let (waiting, period) = (self.empty_doorway(), quote!(events.period(#(#lent),*)));
-        let period = self.next_phase().map_or(period.clone(), |next_phase| quote!((#period || #next_phase)));
+        let (waiting, period) = (self.fire_waiting(&quote!(close)), quote!(events.period(#(#lent),*)));
+        let next_phase = self.next_phase().into_iter();
         let conclude = self.measured(quote!(self.instruments.conclude(0);));
         let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
             quote! {
-                if self.progress.is_finished() || self.progress.is_incomplete() {
+                if self.has_ended() || self.progress.is_incomplete() {
                     self.finish()?;
                 }
             }
@@ -145,11 +140,12 @@ impl<'a> Emitter<'a> {
             ///
             /// # Errors
             ///
-            /// If a failure had no handler, or a source stopped because it failed.
+            /// If a failure had no handler, or the run did not get through its input.
             pub fn run(&mut self) -> #result<#report, #error> {
                 #start
-                if !self.progress.is_finished() {
+                if self.progress.enter() {
                     self.run_sources();
+                    self.progress.leave();
                 }
                 self.finish()
             }
@@ -167,9 +163,13 @@ impl<'a> Emitter<'a> {
             /// At the end, as [`run`](Self::run).
             pub fn step(&mut self) -> #result<bool, #error> {
                 #start
-                #split
-                if !events.progress.is_finished() && #period {
-                    return #ok(true);
+                if self.progress.enter() {
+                    #split
+                    let goes_on = #period #(|| #next_phase)*;
+                    self.progress.leave();
+                    if goes_on {
+                        return #ok(true);
+                    }
                 }
                 #at_end
                 #ok(false)
@@ -190,6 +190,23 @@ impl<'a> Emitter<'a> {
 
             #starter
         }
+    }
+
+    /// What `finish` does once: it empties the queues, runs the later phases of a persisted job, and fires the `final` nodes.
+    fn last_firings(self) -> TokenStream {
+        let drain = Some(self.drain()).filter(|drain| !drain.is_empty()).into_iter();
+        let finals = match self.fire_all(EntryKind::Final) {
+            Some(finals) => {
+                quote!(if self.progress.end_input(&mut self.stop) { #finals self.progress.end_final_nodes(self.stop.as_ref()); })
+            }
+            None => quote!(self.progress.end_input(&mut self.stop);),
+        };
+        let work = if self.graph.persists() {
+            quote!(::dfc_runtime::internal::complete(self, Self::run_sources); #finals ::dfc_runtime::internal::close(self);)
+        } else {
+            quote!(#(if !self.progress.is_halted() { #drain })* #finals)
+        };
+        quote!(if self.progress.begin_to_finish() { #work self.progress.finish(); })
     }
 
     /// The loop for a flow whose period is one firing. It tests the source once a round, where `period` does twice.
@@ -215,7 +232,9 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {
         let source = self.names.of(source, "source");
-        quote!(#events.memory.#source.is_live() && !#events.stop.is_set())
+        let must_end = self.sources_must_end(events);
+        let must_end = if self.halts.anywhere() { quote!((#must_end)) } else { must_end };
+        quote!(#events.memory.#source.is_live() && !#must_end)
     }
 
     /// What the caller of a door gives.
@@ -248,25 +267,21 @@ impl<'a> Emitter<'a> {
         let split = self.bind_split(!routine.stores.is_empty());
         let arguments = used.iter().map(|local| quote!(#local)).chain(self.lent_arguments(&routine.stores));
         let (method, callee, start) = (identifier(&names::door(name)), &self.names.routines[id], self.start());
-        let has_ended = self.pools().first().map(|_| {
-            quote!(if self.progress.is_finished() {
-                return;
-            })
-        });
         Some(quote! {
             #docs
             ///
             /// # Panics
             ///
-            /// If the flow has finished.
+            /// If the flow has finished, or a node has panicked.
             #[track_caller]
             pub fn #method(&mut self #(, #parameters)*) {
-                self.progress.admit(#name);
                 #start
                 #(let _ = #unused;)*
-                #has_ended
-                #split
-                events.#callee(#(#arguments),*);
+                if self.progress.admit(#name) {
+                    #split
+                    events.#callee(#(#arguments),*);
+                    self.progress.leave();
+                }
             }
         })
     }
@@ -285,7 +300,7 @@ impl<'a> Emitter<'a> {
         let (delays, calls, pools) = (self.fill_delays(), self.call_all(&self.first_routines()), self.check_pools());
         let [open, resume] = ["open", "resume"].map(|function| self.with_journal(function).map(|call| quote!(#call;)));
         let once = (!delays.is_empty() || calls.is_some() || open.is_some())
-            .then(|| quote!(if self.progress.start() { #open #delays #calls #resume }));
+            .then(|| quote!(if self.progress.start() && self.progress.enter() { #open #delays #calls #resume self.progress.leave(); }));
         quote!(fn start(&mut self) { #pools #once })
     }
 
@@ -314,6 +329,7 @@ impl<'a> Emitter<'a> {
         let calls = routines.iter().map(|&id| {
             let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
             let (vertex, call) = (self.plan.routines[id].vertex, quote!(events.#callee(#(#lent),*);));
+            let call = if self.halts.anywhere() { quote!(if !events.progress.is_halted() { #call }) } else { call };
             let Some(count) = self.partitions_of_entry(vertex) else { return call };
             let member = self.names.of(vertex, "partition");
             quote!(for partition in 0..#count { events.memory.#member = partition; #call })

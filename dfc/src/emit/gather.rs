@@ -51,9 +51,10 @@ impl<'a> Emitter<'a> {
             _ if self.plan.variables[item].is_indirect => quote!(#name.iter()),
             _ => quote!(#name.iter().copied()),
         };
-        let (item, body) = (self.binding(item), self.block(body, context.under(&label)));
+        let (item, check, body) =
+            (self.binding(item), self.break_if_halted(body), self.block(body, context.under(&label)));
         let label = label.declaration();
-        quote!(#label for #item in #items { #body })
+        quote!(#label for #item in #items { #check #body })
     }
 
     pub(super) fn clear(self, id: usize) -> TokenStream {

@@ -68,15 +68,26 @@ impl Emitter<'_> {
                 (quote!(#next), quote!(match #next { #(#arms)* }))
             }
         };
+        let (head, cut_off) = (self.graph.loops[id].members[0], self.names.own("cut_off"));
+        let (watcher, cut, is_halted) =
+            (self.names.item("dfc_runtime::internal::CutOff"), self.cut_loop(head), self.is_halted());
+        let check = self.halts.after(head).then(|| quote!(if #is_halted { break; }));
+        let rounds = |next: TokenStream| {
+            quote! {
+                let mut #cut_off = #watcher::new(self.stop);
+                while let #some(#pattern) = #work.#next() { #check if #cut_off.is_due() { #cut break; } #body }
+            }
+        };
         if !self.graph.loops[id].has_worklist {
-            let none = self.names.item(NONE);
-            return quote!(let #work = &mut #none; #first while let #some(#pattern) = #work.take() { #body });
+            let (none, rounds) = (self.names.item(NONE), rounds(quote!(take)));
+            return quote!(let #work = &mut #none; #first #rounds);
         }
-        let kept = self.names.of(self.graph.loops[id].members[0], "worklist");
+        let (kept, rounds) = (self.names.of(head, "worklist"), rounds(quote!(pop)));
         quote! {
             let #work = &mut self.memory.#kept.take();
             #first
-            while let #some(#pattern) = #work.pop() { #body }
+            #rounds
+            #work.clear();
             self.memory.#kept = #work.take();
         }
     }

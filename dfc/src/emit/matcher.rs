@@ -52,13 +52,32 @@ impl<'a> Emitter<'a> {
             };
             Some(self.builtin(function, &own, Some(self.table(matcher.state).0), &body))
         });
+        let dropped = self.dropped(id);
         let docs = docs::line(&format!("What waits in the table of `{}`.", program.states[matcher.state].name));
         quote! {
             #docs
             enum #name { #(#variants),* }
 
-            impl #name { #(#offers)* }
+            impl #name { #(#offers)* #dropped }
         }
+    }
+
+    /// The function that gives the handler the key of an operand that the table has dropped, if there is a handler.
+    fn dropped(self, id: usize) -> Option<TokenStream> {
+        let program = &self.graph.program;
+        let function = program.functions.iter().find(|function| function.builtin == Some(Builtin::Dropped(id)))?;
+        let outputs = self.parameters(&function.outputs);
+        let ((_, error), parts) = outputs.0.split_last()?;
+        let borrows = parts.iter().filter(|(field, _)| field.ty.is_reference()).map(|(field, local)| {
+            let ty = &field.ty.syntax;
+            quote!(let #local: #ty = ::core::borrow::Borrow::borrow(&#local);)
+        });
+        let locals = || parts.iter().map(|(_, local)| quote!(#local));
+        let (pattern, pushed) = (or_unit(locals()), or_unit(locals().chain([quote!(#error.into())])));
+        let (some, [table, out]) = (self.names.item(SOME), ["table", "out"].map(|local| self.names.own(local)));
+        let body =
+            quote!(if let #some((#pattern, #error)) = #table.take_dropped() { #(#borrows)* #out.push(#pushed); });
+        Some(self.builtin(function, &self.parameters([]), Some(self.table(program.matchers[id].state).0), &body))
     }
 
     pub(super) fn limit_method(self, state: StateId, table: &Ident) -> TokenStream {

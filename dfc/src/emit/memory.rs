@@ -34,6 +34,8 @@ pub enum Keeping {
     WithinEvent,
     /// It is a local of one task of a cluster.
     ForTask,
+    /// A node's failures in a row. A worker that does not see all of them in order has its own, and reports it.
+    Streak,
     Count {
         is_join: bool,
     },
@@ -84,17 +86,33 @@ impl Emitter<'_> {
             unit: Unit::Operands(join),
             ..member(join, "join", "dfc_runtime::internal::Join", None, Keeping::Count { is_join: true })
         });
-        let counters = graph.live().iter().filter_map(|&vertex| {
+        let counters = graph.live().iter().flat_map(|&vertex| {
             let (unit, keeping) = (Unit::Vertex(vertex), Keeping::Count { is_join: false });
-            Some(Member { name: self.counter(vertex)?.0, ty: quote!(u64), initial: quote!(0), unit, keeping })
+            self.counters(vertex).map(move |(name, _)| Member {
+                name,
+                ty: quote!(u64),
+                initial: quote!(0),
+                unit,
+                keeping,
+            })
         });
+        let streaks = (graph.live().iter().filter(|&&vertex| graph.is_unhandled(vertex)))
+            .map(|&vertex| member(vertex, "streak", "dfc_runtime::internal::Streak", None, Keeping::Streak));
         let entries = graph
             .entries
             .iter()
             .filter(|entry| graph.partitions(entry.1).is_some())
             .map(|entry| self.partition_member(entry.1));
         let lasting = sources.chain(queues.map(|id| self.queue_member(id))).chain(stamps);
-        lasting.chain(buffers).chain(gathers).chain(worklists).chain(entries).chain(joins).chain(counters).collect()
+        lasting
+            .chain(buffers)
+            .chain(gathers)
+            .chain(worklists)
+            .chain(entries)
+            .chain(joins)
+            .chain(counters)
+            .chain(streaks)
+            .collect()
     }
 
     /// Each line of the `Report`, as a method of `Flow` makes it.
@@ -103,7 +121,7 @@ impl Emitter<'_> {
         // The vertices of a keyed join share its name, and its lines.
         let (mut lines, mut line_of): (Vec<(_, Vec<TokenStream>)>, _) = (Vec::new(), HashMap::new());
         for &vertex in self.graph.live() {
-            let counter = self.counter(vertex).map(|(name, kind)| (kind, quote!(self.memory.#name)));
+            let counters = self.counters(vertex).map(|(name, kind)| (kind, quote!(self.memory.#name)));
             let skipped = self
                 .can_skip(vertex)
                 .then(|| self.names.of(vertex, "join"))
@@ -115,7 +133,7 @@ impl Emitter<'_> {
                 let table = self.place_in_flow(Store::State(self.graph.program.matchers[id].state));
                 Some(("Left", quote!(#table.left())))
             });
-            for (kind, value) in [counter, skipped, left, unmatched].into_iter().flatten() {
+            for (kind, value) in counters.chain([skipped, left, unmatched].into_iter().flatten()) {
                 let line = *line_of.entry((&*self.graph[vertex].name.text, kind)).or_insert_with_key(|&key| {
                     lines.push((key, Vec::new()));
                     lines.len() - 1
@@ -130,7 +148,11 @@ impl Emitter<'_> {
         lines.into_iter().map(line).collect()
     }
 
-    /// The field that counts a vertex's failures or drops, and its `CountKind`.
+    /// The fields that count a vertex's failures and drops, each with its `CountKind`.
+    fn counters(self, vertex: VertexId) -> impl Iterator<Item = (Ident, &'static str)> {
+        self.counter(vertex).into_iter().chain(self.cut_counter(vertex).map(|name| (name, "Dropped")))
+    }
+
     fn counter(self, vertex: VertexId) -> Option<(Ident, &'static str)> {
         let exits = &self.graph[vertex].exits;
         if self.graph.function(vertex).is_some_and(|function| function.error.is_some()) {

@@ -12,6 +12,7 @@ mod flow;
 mod format;
 mod gather;
 mod guards;
+mod halting;
 mod instrument;
 mod interface;
 mod join;
@@ -62,6 +63,7 @@ pub fn emit(
         plan,
         names,
         portable,
+        halts: &halting::Halts::new(graph),
         vectors,
         gauges: gauges.as_ref(),
         stages,
@@ -111,6 +113,7 @@ struct Emitter<'a> {
     plan: &'a Plan,
     names: &'a Names,
     portable: &'a wire::Portable<'a>,
+    halts: &'a halting::Halts,
     /// They are about the routines that have no place.
     vectors: &'a Vectors,
     /// Set in an instrumented build.

@@ -16,8 +16,8 @@ use crate::resolve::{Field, FunctionId};
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 11] =
-    ["copies", "element", "failure", "fired", "held", "items", "lead", "meter", "nodes", "out", "outcome"];
+const OWN_LOCALS: [&str; 12] =
+    ["copies", "cut_off", "element", "failure", "fired", "held", "items", "lead", "meter", "nodes", "out", "outcome"];
 
 /// Locals of the built-in functions, which routines are free to use.
 const BUILTIN_LOCALS: [&str; 6] = ["claims", "closes", "keys", "queue", "table", "values"];
@@ -244,7 +244,10 @@ pub fn absolute(path: &str) -> TokenStream {
 fn stores(checked: &Checked, plan: &Plan, stems: &[String], reserved: &HashSet<String>) -> BTreeMap<Store, String> {
     let graph = &checked.graph;
     let mut store_namer = Namer::avoiding(
-        reserved.iter().cloned().chain(["nodes", "stop", "progress", "memory", "state", "locks"].map(String::from)),
+        reserved
+            .iter()
+            .cloned()
+            .chain(["nodes", "stop", "progress", "memory", "state", "locks", "out", "meter"].map(String::from)),
     );
     let states =
         graph.program.states.iter().enumerate().map(|(id, state)| (Store::State(id), local(&state.name.text, "state")));

@@ -71,7 +71,8 @@ impl<'a> Emitter<'a> {
                 Some(quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body })),
             )
         };
-        (quote!(if self.stop.is_set() { return false; } if #is_live { #call; }), method)
+        let must_end = self.sources_must_end(&quote!(self));
+        (quote!(if #must_end { return false; } if #is_live { #call; }), method)
     }
 
     fn firings(self, period: &Period) -> TokenStream {
@@ -86,11 +87,12 @@ impl<'a> Emitter<'a> {
             let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
             let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
             let settle = sweep.as_ref().filter(|_| !is_lazy);
+            let must_end = self.sources_must_end(&quote!(self));
             quote! {
                 #make_room
                 #call;
                 #settle
-                if !self.memory.#name.is_live() || self.stop.is_set() { break; }
+                if !self.memory.#name.is_live() || #must_end { break; }
             }
         };
         let firings = match period.sources.as_slice() {

@@ -72,7 +72,9 @@ impl Emitter<'_> {
             .then(|| self.names.own("nodes"))
             .map(|nodes| quote!(let #nodes = self.nodes;));
         let meter = self.bind_meter();
-        quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #meter #body })
+        let check =
+            self.ahead(id).filter(|_| self.skips_firing(routine.vertex)).map(|_| self.leave_when_halted(Context::TOP));
+        quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #meter #check #body })
     }
 }
 

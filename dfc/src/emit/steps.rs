@@ -114,13 +114,13 @@ impl Emitter<'_> {
             && let [only] = merge.made(values).collect::<Vec<_>>()[..]
             && let Some(call) = self.as_value(fire, only)
         {
-            let earlier = self.leading_steps(earlier, context);
+            let earlier = self.steps_before(earlier, &steps[earlier.len()], context);
             return quote!(#earlier #call);
         }
         let mut code = TokenStream::new();
-        for (index, step) in steps.iter().enumerate() {
-            let is_last = index + 1 == steps.len();
-            code.extend(self.step(step, context, is_last && context.end == End::Falls));
+        if let [earlier @ .., last] = steps {
+            code.extend(self.steps_before(earlier, last, context));
+            code.extend(self.step(last, context, context.end == End::Falls));
         }
         if context.end != End::Falls && !matches!(steps.last(), Some(Step::Arrive { .. } | Step::Choose { .. })) {
             code.extend(context.leave());
@@ -131,6 +131,15 @@ impl Emitter<'_> {
     /// Steps that more code for the same event follows.
     pub(super) fn leading_steps(self, steps: &[Step], context: Context<'_>) -> TokenStream {
         steps.iter().map(|step| self.step(step, context, false)).collect()
+    }
+
+    /// The same before `last`. After each step that can end the run, the event leaves if it has.
+    fn steps_before(self, steps: &[Step], last: &Step, context: Context<'_>) -> TokenStream {
+        let pairs = steps.iter().zip(steps.iter().skip(1).chain([last]));
+        let code = pairs.flat_map(|(step, next)| {
+            [Some(self.step(step, context, false)), self.leave_if_halted(step, next, context)]
+        });
+        code.flatten().collect()
     }
 
     /// `is_final` if the event ends by itself after this step.

@@ -50,8 +50,15 @@ impl<'a> Workers<'a> {
         let (graph, plan, is_here) = (self.cut.graph, self.cut.plan, |unit| self.stages.place(unit) == Some(place));
         let (borrowed, mut own): (_, Vec<Member>) =
             self.cut.members().into_iter().filter(|member| is_here(member.unit)).partition(|member| {
-                matches!(member.keeping, Keeping::Always | Keeping::Queue(_))
-                    || matches!(member.keeping, Keeping::BetweenItems) && self.stages.is_exclusive(place)
+                match member.keeping {
+                    Keeping::Always | Keeping::Queue(_) => true,
+                    Keeping::BetweenItems => self.stages.is_exclusive(place),
+                    Keeping::Streak => {
+                        self.cut.sites.is_some()
+                            || self.stages.is_exclusive(place) && self.stages.keyed(place).is_none()
+                    }
+                    Keeping::WithinEvent | Keeping::ForTask | Keeping::Count { .. } => false,
+                }
             });
         let here = || graph.live().iter().copied().filter(|&vertex| is_here(Unit::Vertex(vertex)));
         let locking =
@@ -131,7 +138,7 @@ impl<'a> Workers<'a> {
         let item = emitter.on_thread().map(|_| emitter.item_type(sent_by(place))).into_iter();
         let flag = names.item("dfc_runtime::internal::StopFlag");
         let is_feeder = matches!(place, Place::Feeder(_));
-        let (stop, period) = (is_feeder.then(|| quote!(stop: #flag<'stage>,)), is_feeder.then(|| emitter.period()));
+        let period = is_feeder.then(|| emitter.period());
         let guards = parts.guards.iter().map(|&id| {
             let (name, ty) =
                 (&names.stores[&Store::State(emitter.graph.program.guards[id].state)], emitter.shared_guard_type(id));
@@ -148,7 +155,7 @@ impl<'a> Workers<'a> {
                 nodes: &'batch #app,
                 #(meter: &'batch #meter,)*
                 out: #out<'stage #(, #item)*>,
-                #stop
+                stop: #flag<'stage>,
                 memory: #memory #lifetimes,
                 #(#states),*
             }
@@ -209,7 +216,12 @@ impl<'a> Workers<'a> {
     /// For a method of `Flow`: binds what every worker gets.
     pub(super) fn bind_shared(self) -> TokenStream {
         let meter = self.cut.measured(quote!(let meter = self.instruments.get();));
-        quote!(let (nodes, stop) = (&self.nodes, self.stop.as_ref()); #meter)
+        let stop = if self.cut.sites.is_some() {
+            quote!(self.stop.as_ref())
+        } else {
+            quote!(::core::option::Option::Some(run.stop()))
+        };
+        quote!(let (nodes, stop) = (&self.nodes, #stop); #meter)
     }
 
     /// Binds `worker`, where `nodes`, `out`, `stop` and the anchors are in scope.
@@ -226,7 +238,6 @@ impl<'a> Workers<'a> {
             quote!(#name: #part)
         });
         let flag = names.item("dfc_runtime::internal::StopFlag");
-        let stop = matches!(parts.place, Place::Feeder(_)).then(|| quote!(stop: #flag::of(stop),));
         let guards = parts.guards.iter().map(|&id| {
             let (guard, local) = (&self.cut.graph.program.guards[id], guard_local(id));
             let name = &names.stores[&Store::State(guard.state)];
@@ -234,12 +245,26 @@ impl<'a> Workers<'a> {
         });
         let states = states.chain(guards).chain(parts.waits_for_guards.then(|| quote!(locks: &pipeline)));
         let meter = self.cut.measured(quote!(meter,));
-        let take = parts.local().filter(|_| !parts.is_keyed).map(|local| quote!(let parts = &mut *#local.get();));
+        let take = parts.local().filter(|_| !parts.is_keyed).map(|local| {
+            if self.is_shared_by_lanes(parts) {
+                quote!(let parts = &mut *pipeline.enter(&#local, &out);)
+            } else {
+                quote!(let parts = &mut *#local.get();)
+            }
+        });
         quote! {
             #take
             let memory = #memory { #(#borrowed,)* #(#own,)* #(#anchors,)* };
-            let mut worker = #name { nodes, #meter out, #stop memory, #(#states),* };
+            let mut worker = #name { nodes, #meter out, stop: #flag::of(stop), memory, #(#states),* };
         }
+    }
+
+    /// Whether it is an ordered stage that the results of detached nodes go through too, out of turn with other batches.
+    pub(super) fn is_shared_by_lanes(self, parts: &Parts) -> bool {
+        self.stages.detached_depth > 0
+            && matches!(parts.place, Place::Stage(_))
+            && !parts.is_keyed
+            && parts.local().is_some()
     }
 
     pub(super) fn call(self, parts: &Parts, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {

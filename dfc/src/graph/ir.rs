@@ -106,10 +106,9 @@ pub enum Shared {
 impl Graph {
     pub fn shared(&self, vertex: VertexId) -> impl Iterator<Item = Shared> {
         self.function(vertex).into_iter().flat_map(move |function| {
-            let is_sink = function.outputs.is_empty() && function.rest.is_none() && function.splay.is_none();
-            let acts = function.states().next().is_none() && !function.locks() && (is_sink || self.is_handler(vertex));
-            let is_unhandled =
-                function.error.is_some() && !function.is_source() && self[vertex].exits[FAILURE].written.is_none();
+            let acts = function.states().next().is_none() && !function.locks() && function.builtin.is_none();
+            let acts = acts && (self.is_sink(vertex) || self.is_handler(vertex));
+            let is_unhandled = self.is_unhandled(vertex) || matches!(function.builtin, Some(Builtin::Stop(_)));
             let states = function.states().map(|(state, _)| Shared::State(state));
             let guards =
                 function.guards.iter().filter(|it| it.taking != Taking::Look).map(|it| Shared::Guard(it.guard));
@@ -117,15 +116,36 @@ impl Graph {
         })
     }
 
+    /// Whether it is a node of the user's that gives nothing. An entry that gives nothing but has successors only starts them.
+    pub fn is_sink(&self, vertex: VertexId) -> bool {
+        self.function(vertex).is_some_and(|function| {
+            let only_starts = function.entry.is_some() && !self[vertex].exits[NEXT].edges.is_empty();
+            let gives = !function.outputs.is_empty() || function.rest.is_some() || function.splay.is_some();
+            function.has_method() && !gives && !only_starts
+        })
+    }
+
+    /// Whether it can fail and has no handler, and the flow goes on after that.
+    pub fn is_unhandled(&self, vertex: VertexId) -> bool {
+        let can_fail = self.function(vertex).is_some_and(|function| function.error.is_some() && !function.is_source());
+        can_fail && self[vertex].exits[FAILURE].written.is_none()
+    }
+
+    /// Whether `edge` takes a node's failures on their way to a handler.
+    pub fn is_failure(&self, edge: EdgeId) -> bool {
+        self.function(self.source(edge))
+            .is_some_and(|function| self[edge].exit == FAILURE || matches!(function.builtin, Some(Builtin::Dropped(_))))
+    }
+
     /// Whether failures come to `vertex` with no node in between.
-    fn is_handler(&self, vertex: VertexId) -> bool {
+    pub fn is_handler(&self, vertex: VertexId) -> bool {
         let (mut pending, mut seen) = (self.incoming(vertex), HashSet::new());
         while let Some(edge) = pending.pop() {
             let source = self.source(edge);
-            match self.function(source) {
-                Some(_) if self[edge].exit == FAILURE => return true,
-                None if seen.insert(source) => pending.extend(self.incoming(source)),
-                _ => {}
+            if self.is_failure(edge) {
+                return true;
+            } else if self.function(source).is_none() && seen.insert(source) {
+                pending.extend(self.incoming(source));
             }
         }
         false
@@ -214,6 +234,17 @@ impl Graph {
         postorder(self, roots.into_iter(), &mut seen, |vertex| {
             self.outgoing(vertex).filter(move |_| Some(vertex) != avoided)
         });
+        seen
+    }
+
+    /// For each vertex, whether it is one of `ends` or leads to one.
+    pub fn leading_to(&self, ends: impl IntoIterator<Item = VertexId>) -> Vec<bool> {
+        let (mut seen, mut pending): (_, Vec<VertexId>) = (self.per_vertex(false), ends.into_iter().collect());
+        while let Some(vertex) = pending.pop() {
+            if !std::mem::replace(&mut seen[vertex.index()], true) {
+                pending.extend(self.net.neighbors_directed(vertex, Incoming));
+            }
+        }
         seen
     }
 

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::declared::{declaration_on, makers};
-use super::{EdgeId, FAILURE, Graph, Kind, VertexId, join, order};
+use super::{EdgeId, Exit, FAILURE, Graph, Kind, NEXT, VertexId, join, order};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::limits;
-use crate::resolve::{Builtin, Field, Function, FunctionId, Holds, Input, KeyedJoin, Matcher, State};
+use crate::resolve::{Builtin, Field, Function, FunctionId, Holds, Input, KeyPart, KeyedJoin, Matcher, State, StateId};
 
 /// Predecessors that exclude one another and bring the same fields.
 struct Operand {
@@ -129,10 +129,7 @@ fn add_offers(
     operands: Vec<Operand>,
 ) {
     let (name, id, state) = (graph[vertex].name.clone(), graph.program.matchers.len(), graph.program.states.len());
-    let key = keyed
-        .key
-        .iter()
-        .map(|part| if part.field.ty.is_reference() { part.field.shared() } else { part.field.clone() });
+    let key = keyed.key.iter().map(key_field);
     let (lent, owned): (Vec<Field>, Vec<Field>) = key.clone().partition(|field| field.ty.is_reference());
     let outputs: Vec<Field> =
         owned.into_iter().chain(operands.iter().flat_map(|operand| operand.fields.clone())).collect();
@@ -149,7 +146,7 @@ fn add_offers(
         let edges: Vec<EdgeId> = operand.edges.iter().map(|&edge| edges[edge]).collect();
         let offer = graph.insert_before(&edges, Kind::Node(graph.program.functions.len() - 1));
         if is_handled {
-            graph.copy_exit(vertex, offer, FAILURE);
+            add_handler(graph, (vertex, offer), keyed, (id, state));
         }
     }
     graph.program.states.push(State::new(name, Holds::Operands(id)));
@@ -160,6 +157,36 @@ fn add_offers(
     });
 }
 
+/// A full table drops its oldest operand rather than the one that is offered, so the handler has to get that key.
+fn add_handler(
+    graph: &mut Graph,
+    (join, offer): (VertexId, VertexId),
+    keyed: &KeyedJoin,
+    (id, state): (usize, StateId),
+) {
+    let Exit { edges, written } = &graph[join].exits[FAILURE];
+    let (edges, written) = (edges.clone(), *written);
+    graph.net[offer].exits[FAILURE].written = written;
+    let Some(&first) = edges.first() else { return };
+    let outputs = keyed.key.iter().map(key_field).chain([keyed.errors[1].clone()]).collect();
+    let dropped = Function::builtin(
+        Builtin::Dropped(id),
+        &graph[join].name,
+        vec![Input::State(state, keyed.span)],
+        outputs,
+        None,
+    );
+    graph.program.functions.push(dropped);
+    let dropped = graph.add_helper(join, Kind::Node(graph.program.functions.len() - 1));
+    graph.add_edge(offer, FAILURE, dropped, graph[first].span);
+    edges.into_iter().for_each(|edge| graph.add_edge(dropped, NEXT, graph.target(edge), graph[edge].span));
+    graph.net[dropped].exits[NEXT].written = written;
+}
+
+fn key_field(KeyPart { field, .. }: &KeyPart) -> Field {
+    if field.ty.is_reference() { Field { ty: field.shared().ty.erased(), ..field.shared() } } else { field.clone() }
+}
+
 /// Whether the node has a handler that can do with the key and the error, which are all that a full table has to give.
 fn handler_fits(graph: &Graph, vertex: VertexId, keyed: &KeyedJoin) -> bool {
     let exit = &graph[vertex].exits[FAILURE];
@@ -168,5 +195,7 @@ fn handler_fits(graph: &Graph, vertex: VertexId, keyed: &KeyedJoin) -> bool {
         function.rest.is_none()
             && function.fields().all(|input| given().any(|field| field.name == input.name && field.ty.feeds(&input.ty)))
     };
-    exit.written.is_some() && exit.edges.iter().all(|&edge| graph.function(graph.target(edge)).is_some_and(fits))
+    let is_stop = |target: VertexId| matches!(graph[target].kind, Kind::Unknown) && &*graph[target].name.text == "stop";
+    let mut targets = exit.edges.iter().map(|&edge| graph.target(edge));
+    exit.written.is_some() && targets.all(|target| graph.function(target).map_or(is_stop(target), fits))
 }

@@ -13,6 +13,7 @@ mod loops;
 mod order;
 mod paths;
 mod persist;
+mod stop;
 mod unpack;
 mod wiring;
 
@@ -43,6 +44,7 @@ pub fn build(
         program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
     };
     let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
+    let stop = wired.stop.map(VertexId::new);
     let net = assemble::assemble(&program, wired, problems)?;
     let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
     let mut graph = Graph {
@@ -61,6 +63,7 @@ pub fn build(
     order::sort(&mut graph);
     aggregate::insert(&mut graph);
     keyed_join::insert(&mut graph, problems);
+    stop.into_iter().for_each(|named| stop::insert(&mut graph, named, problems));
     persist::insert(&mut graph, problems);
     if has_threads {
         fan_out::insert(&mut graph);

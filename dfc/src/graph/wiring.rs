@@ -15,6 +15,8 @@ pub struct Wired {
     pub names: Vec<Wires>,
     pub unknown: Vec<Name>,
     pub entries: Vec<(EntryKind, VertexId)>,
+    /// The built-in `stop`, among the unknown names, if the flow uses it.
+    pub stop: Option<usize>,
 }
 
 /// All that the statements say about one name.
@@ -89,13 +91,13 @@ impl Reader<'_> {
         for pair in chain.0.windows(2) {
             let targets = self.targets(&pair[1]);
             for end in pair[0].terms.iter().flat_map(Term::ends) {
-                match self.lookup(end) {
+                match self.lookup_with_successors(end) {
                     Some(index) => drop(self.set_next(index, &targets)),
                     // In `(A -> drop) & B -> C` the `drop` says that C does not follow A.
                     None if pair[0].span != end.span => {}
                     None => {
-                        self.problems
-                            .push(Diagnostic::error("nothing can follow `drop`").at(targets.span).at(end.span));
+                        let diagnostic = Diagnostic::error(format!("nothing can follow `{end}`"));
+                        self.problems.push(diagnostic.at(targets.span).at(end.span));
                     }
                 }
             }
@@ -113,7 +115,7 @@ impl Reader<'_> {
 
     fn line(&mut self, name: &Name, tests: Option<Tests>, chain: &Chain) {
         let targets = self.body(chain);
-        let ends = chain.ends().into_iter().filter_map(|end| self.lookup(end)).collect();
+        let ends = chain.ends().into_iter().filter_map(|end| self.lookup_with_successors(end)).collect();
         let span = name.span.to(tests.as_ref().map_or(name.span, |tests| tests.span));
         let tests = tests.filter(|tests| tests.value.iter().any(Option::is_some));
         let Some(index) = self.lookup(name) else { return };
@@ -130,7 +132,7 @@ impl Reader<'_> {
     }
 
     fn beside(&mut self, name: &Name, targets: Rc<Targets>, is_terminated: bool) {
-        match self.lookup(name) {
+        match self.lookup_with_successors(name) {
             Some(index) if !self.has_function(index) => self.wired.names[index].besides.push(targets),
             Some(index) if is_terminated => {
                 let earlier = self.wired.names[index].next.iter().flat_map(|next| &next.names);
@@ -165,7 +167,7 @@ impl Reader<'_> {
     }
 
     fn terminate(&mut self, name: &Name) {
-        let Some(index) = self.lookup(name) else { return };
+        let Some(index) = self.lookup_with_successors(name) else { return };
         let targets = Rc::new(Targets { names: Vec::new(), span: name.span });
         if !self.has_function(index) && self.wired.names[index].lines.is_empty() {
             self.wired.names[index].lines.push(Line { tests: None, targets, span: name.span, ends: Vec::new() });
@@ -230,7 +232,9 @@ impl Reader<'_> {
 
     /// Looks up a name that must have a function in order to do `what`.
     fn node(&mut self, name: &Name, what: &str) -> Option<usize> {
-        let index = self.lookup(name).filter(|&index| self.has_function(index) || index >= self.program.nodes.len());
+        let index = self
+            .lookup_with_successors(name)
+            .filter(|&index| self.has_function(index) || index >= self.program.nodes.len());
         if index.is_none() {
             let diagnostic = Diagnostic::error(format!("`{name}` has no function, so it cannot {what}"));
             self.problems.push(diagnostic.at(name.span).help("name a node here"));
@@ -242,6 +246,11 @@ impl Reader<'_> {
         self.program.nodes.get(index).is_some_and(|node| matches!(node.kind, NodeKind::Function(_)))
     }
 
+    /// `None` is one of the built-in sinks.
+    fn lookup_with_successors(&mut self, name: &Name) -> Option<usize> {
+        self.lookup(name).filter(|&index| Some(index) != self.wired.stop)
+    }
+
     /// `None` is `drop`.
     fn lookup(&mut self, name: &Name) -> Option<usize> {
         if &*name.text == "drop" {
@@ -250,8 +259,11 @@ impl Reader<'_> {
         if let Some(&index) = self.program.node_by_name.get(&name.text).or(self.unknown.get(&name.text)) {
             return Some(index);
         }
-        if !self.damaged.contains(&*name.text) && !self.damaged.contains(name.local()) {
-            let known = self.program.nodes.iter().map(|node| &*node.name.text).chain(["drop"]);
+        let is_damaged = self.damaged.contains(&*name.text) || self.damaged.contains(name.local());
+        if &*name.text == "stop" && !is_damaged {
+            self.wired.stop = Some(self.wired.names.len());
+        } else if !is_damaged {
+            let known = self.program.nodes.iter().map(|node| &*node.name.text).chain(["drop", "stop"]);
             let diagnostic = Diagnostic::error(format!("no node is named `{name}`")).at(name.span);
             self.problems.push(diagnostic.did_you_mean(self.problems.closest(&name.text, known)));
         }

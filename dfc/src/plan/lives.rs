@@ -61,6 +61,10 @@ impl Planner<'_> {
         if self.layout.is_pinned(vertex) || self.graph[vertex].in_loop.is_some() {
             return;
         }
+        // An anchor is emptied only between items, and one item can make a splay give any number of values.
+        if cuts.stages.follows_splay(vertex) {
+            return;
+        }
         for (name, _) in self.needs.arriving(vertex).iter().filter(|(_, need)| **need == Need::Read) {
             let (from, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
             let (ty, point) = (self.plan.variables[from].ty.clone(), (vertex, name.clone()));

@@ -8,6 +8,7 @@ use super::survey::Survey;
 use super::{Plan, RoutineId};
 use crate::check::Checked;
 use crate::graph::Graph;
+use crate::resolve::Builtin;
 use crate::schedule::{Schedule, Strategy};
 
 #[derive(Default)]
@@ -31,7 +32,9 @@ pub fn find_vectors(
     if graph.is_instrumented {
         return Vectors::default();
     }
-    let blocks = (strategy == Strategy::Blocks).then(|| blocks::split(graph, schedule, plan)).flatten();
+    // A block would take the events after a fatal failure through the nodes before it, and the earlier ones not far enough.
+    let has_stop = graph.live().iter().any(|&vertex| matches!(graph.builtin(vertex), Some(Builtin::Stop(_))));
+    let blocks = (strategy == Strategy::Blocks && !has_stop).then(|| blocks::split(graph, schedule, plan)).flatten();
     let lone = schedule.lone_source().map(|source| plan.entries[&source]);
     let wide = lone.filter(|&routine| blocks.is_some() || is_numeric(graph, plan, routine));
     // A processor with no heap has little stack.
@@ -45,5 +48,6 @@ fn is_numeric(graph: &Graph, plan: &Plan, routine: RoutineId) -> bool {
     let mut functions = vertices.iter().filter_map(|&vertex| graph.function(vertex));
     !used.is_empty()
         && used.iter().all(|&id| plan.variables[id].ty.is_numeric())
-        && functions.all(|function| function.builtin.is_none() && function.guards.is_empty())
+        && functions
+            .all(|function| matches!(function.builtin, None | Some(Builtin::Stop(_))) && function.guards.is_empty())
 }

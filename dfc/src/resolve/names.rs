@@ -130,9 +130,10 @@ pub fn check(program: &Program, problems: &mut Problems) {
 pub const DOORS: &str = "Doors";
 
 /// What the methods of `Flow` bind. Rust would read a constant's name there as a pattern.
-const LOCALS: [&str; 13] = [
+const LOCALS: [&str; 14] = [
     "ending",
     "events",
+    "goes_on",
     "has_ended",
     "is_home",
     "job",

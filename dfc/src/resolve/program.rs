@@ -92,6 +92,10 @@ pub enum Builtin {
     Drain(usize),
     /// Adds this operand to the table, and pushes the set that it completes.
     Offer(usize, usize),
+    /// After an offer has failed: pushes the key of the operand that the table has dropped, for the handler.
+    Dropped(usize),
+    /// Ends the run with an error of the vertex with this index.
+    Stop(usize),
     /// Writes an event of a persisted shuffle.
     Spill(usize),
     /// The source that reads those events back.
@@ -177,7 +181,8 @@ impl Function {
         outputs: Vec<Field>,
         error: Option<Field>,
     ) -> Self {
-        let is_splay = matches!(builtin, Builtin::Close(_) | Builtin::Drain(_) | Builtin::Offer(..));
+        let is_splay =
+            matches!(builtin, Builtin::Close(_) | Builtin::Drain(_) | Builtin::Offer(..) | Builtin::Dropped(_));
         Self {
             docs: Docs::new(),
             name: name.clone(),

@@ -66,7 +66,17 @@ pub fn spread(graph: &Graph, extra: &[Tie], problems: &mut Problems) -> Option<S
         |vertex: VertexId| graph[vertex].is_queued || graph.function(vertex).is_some_and(Function::is_source);
     let live: Vec<bool> = graph.net.node_indices().map(|vertex| graph.is_reached(vertex)).collect();
     let (places, reasons) = (vec![None; 2 * live.len()], vec![None; 2 * live.len()]);
-    let mut sites = Sites { stages: Stages { feeders: 2, orders: Vec::new(), places, reasons }, sites: Vec::new() };
+    let mut sites = Sites {
+        stages: Stages {
+            feeders: 2,
+            detached_depth: 0,
+            orders: Vec::new(),
+            places,
+            reasons,
+            after_splays: HashSet::new(),
+        },
+        sites: Vec::new(),
+    };
     let mut places: Vec<Place> = Vec::new();
     for group in groups::find(graph, &live, &links, &ties, is_in_feeder) {
         let need = problems.ok(need_of(graph, &group, &needs, &ties))?;
@@ -110,8 +120,8 @@ fn own_need(graph: &Graph, vertex: VertexId) -> Option<Need> {
     match function.builtin {
         _ if function.sharded.is_some() => Some(Need::Shard),
         Some(Builtin::Update(id) | Builtin::Drain(id)) if can_spread(graph, id) => Some(Need::Key),
-        Some(Builtin::Offer(..)) => Some(Need::Key),
-        Some(Builtin::Spill(_) | Builtin::Keys(_) | Builtin::Close(_)) => Some(Need::Nothing),
+        Some(Builtin::Offer(..) | Builtin::Dropped(_)) => Some(Need::Key),
+        Some(Builtin::Spill(_) | Builtin::Keys(_) | Builtin::Close(_) | Builtin::Stop(_)) => Some(Need::Nothing),
         _ => (graph.shuffle(vertex).is_some() || graph.partitions(vertex).is_some()).then_some(Need::Shuffle),
     }
 }
@@ -222,7 +232,9 @@ fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], ties: &[Tie]) -
     // Each of these would pass events on with the key of the first.
     let follower = || {
         let successors = group.units.iter().flat_map(|unit| graph.outgoing(unit.vertex()));
-        successors.map(|edge| Unit::before(graph, graph.target(edge))).find(|next| units.contains(next))
+        let successors = successors.map(|edge| graph.target(edge));
+        let with_key = successors.filter(|&next| !matches!(graph.builtin(next), Some(Builtin::Dropped(_))));
+        with_key.map(|next| Unit::before(graph, next)).find(|next| units.contains(next))
     };
     let shuffled =
         group.units.iter().copied().find(|unit| need(unit) == Need::Shuffle && graph.shuffle(unit.vertex()).is_some());

@@ -11,6 +11,8 @@ pub struct Group {
     pub units: Vec<Unit>,
     /// Each link from an earlier group, with that group.
     pub inputs: Vec<(usize, Link)>,
+    /// Earlier groups that must not be in a later stage, though no event comes from them.
+    pub after: Vec<usize>,
     pub has_entry: bool,
     pub is_ordered: bool,
     pub is_detached: bool,
@@ -24,6 +26,18 @@ pub fn find(
     ties: &[Tie],
     is_entry: impl Fn(VertexId) -> bool,
 ) -> Vec<Group> {
+    find_in_order(graph, steady, links, ties, &[], is_entry)
+}
+
+/// The same, where the second unit of each of `precedences` must not come before the first.
+pub fn find_in_order(
+    graph: &Graph,
+    steady: &[bool],
+    links: &[Link],
+    ties: &[Tie],
+    precedences: &[[Unit; 2]],
+    is_entry: impl Fn(VertexId) -> bool,
+) -> Vec<Group> {
     let vertices = || graph.live().iter().copied().filter(|vertex| steady[vertex.index()]);
     let mut net: DiGraph<Option<Unit>, ()> = DiGraph::new();
     (0..2 * steady.len()).for_each(|_| _ = net.add_node(None));
@@ -32,7 +46,8 @@ pub fn find(
         net[node(unit)] = Some(unit);
     }
 
-    let arcs = || links.iter().map(|link| link.ends(graph).map(node));
+    let arcs =
+        || links.iter().map(|link| link.ends(graph)).chain(precedences.iter().copied()).map(|ends| ends.map(node));
     net.extend_with_edges(arcs().map(|[from, to]| (from, to)));
     for tie in ties {
         net.extend_with_edges(
@@ -66,6 +81,9 @@ pub fn find(
     for &link in links {
         let [from, to] = link.ends(graph).map(|unit| group_of[unit.index()]);
         groups[to].inputs.extend((from != to).then_some((from, link)));
+    }
+    for [from, to] in precedences.iter().map(|ends| ends.map(|unit| group_of[unit.index()])) {
+        groups[to].after.extend((from != to).then_some(from));
     }
     groups
 }

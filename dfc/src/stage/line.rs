@@ -1,10 +1,11 @@
 //! Puts the groups in a line of stages, as few as give each its parallelism.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::depth::Depths;
 use super::groups::Group;
 use super::{Bond, Link, Order, Place, Stages, Tie, Unit};
-use crate::graph::{FAILURE, Graph, Kind, NEXT, Shared};
+use crate::graph::{Graph, Kind, NEXT, Shared};
 use crate::resolve::Builtin;
 
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
@@ -15,17 +16,20 @@ const FEW_STAGES: usize = 8;
 /// Past this many stages, a node with a key gets none of its own.
 const MOST_STAGES: usize = 16;
 
-pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
+pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie], depths: &Depths) -> Stages {
     let (levels, follows) = levels(graph, groups);
     let mut stages = Stages {
         feeders: 0,
+        detached_depth: depths.deepest(graph),
         orders: Vec::new(),
         places: vec![None; 2 * graph.net.node_count()],
         reasons: reasons(graph, groups, &levels, ties),
+        after_splays: HashSet::new(),
     };
     let mut order: Vec<usize> = (0..groups.len()).filter(|&group| !follows[group]).collect();
     order.sort_by_key(|&group| levels[group]);
     let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
+    let mut depth = 0;
     for number in order.into_iter().filter(|&number| !groups[number].is_detached) {
         let group = &groups[number];
         if group.has_entry {
@@ -34,14 +38,15 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
             continue;
         }
         // Failures are rare, so a handler is not worth a stage.
-        let is_failure = |&(_, link): &(usize, Link)| {
-            let Link::Edge(edge) = link else { return false };
-            graph[edge].exit == FAILURE && graph.function(graph.source(edge)).is_some()
-        };
+        let is_failure = |&(_, link): &(usize, Link)| matches!(link, Link::Edge(edge) if graph.is_failure(edge));
         let wants_stage = group.is_ordered && !group.inputs.iter().all(is_failure);
+        // A splay occupies its stage until its last job has been handed out, so the jobs' results need another.
+        let own_depth = group.units.iter().map(|unit| depths.most(unit.vertex())).max().unwrap_or(0);
+        let is_other_lane = std::mem::replace(&mut depth, own_depth) != own_depth && group.is_ordered;
         let keyed = keyed(graph, group).filter(|_| stages.orders.len() < MOST_STAGES);
         let follows_keyed = matches!(stages.orders.last(), Some(Order::Keyed(_) | Order::Guarded(_)));
-        let is_crowded = wants_stage && is_taken && stages.orders.len() < FEW_STAGES;
+        let is_crowded = wants_stage && is_taken && stages.orders.len() < FEW_STAGES
+            || is_other_lane && stages.orders.len() < MOST_STAGES;
         if levels[number] != level || is_crowded || keyed.is_some() || follows_keyed {
             (level, is_taken) = (levels[number], false);
             stages.orders.push(keyed.unwrap_or(if level.is_multiple_of(2) { Order::Total } else { Order::Free }));
@@ -56,6 +61,7 @@ pub fn arrange(graph: &Graph, groups: &[Group], ties: &[Tie]) -> Stages {
         group.units.iter().for_each(|unit| stages.places[unit.index()] = Some(places[number]));
     }
     note_shared_feeders(&mut stages, ties);
+    note_splays(graph, &mut stages);
     stages
 }
 
@@ -70,6 +76,17 @@ fn keyed(graph: &Graph, group: &Group) -> Option<Order> {
             Some(Order::Keyed(vertex))
         }
         _ => (function.locks() && function.states().next().is_none()).then_some(Order::Guarded(vertex)),
+    }
+}
+
+fn note_splays(graph: &Graph, stages: &mut Stages) {
+    let splays = graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some_and(|it| it.splay.is_some()));
+    let mut pending: Vec<_> = splays.flat_map(|&splay| graph[splay].exits[NEXT].edges.iter().copied()).collect();
+    while let Some(edge) = pending.pop() {
+        let next = graph.target(edge);
+        if stages.of(next) == stages.of(graph.source(edge)) && stages.after_splays.insert(next) {
+            pending.extend(graph.outgoing(next));
+        }
     }
 }
 
@@ -98,17 +115,34 @@ fn levels(graph: &Graph, groups: &[Group]) -> (Vec<usize>, Vec<bool>) {
         };
         let after =
             |&(before, link): &(usize, Link)| levels[before] + usize::from(levels[before] % 2 == 1 && spreads(link));
-        let least = group.inputs.iter().map(after).max().unwrap_or(0);
+        let least =
+            group.inputs.iter().map(after).chain(group.after.iter().map(|&before| levels[before])).max().unwrap_or(0);
         let only_routes = group.units.iter().all(|unit| matches!(graph[unit.vertex()].kind, Kind::Route));
-        follows.push(only_routes && least > 0);
+        // `stop` stays with the node that failed, so that no later event gets past that.
+        let is_stop =
+            matches!(group.units[..], [unit] if matches!(graph.builtin(unit.vertex()), Some(Builtin::Stop(_))));
+        let stays = only_routes && least > 0 && !lends_from_splay(graph, group) || is_stop && !group.inputs.is_empty();
+        follows.push(stays);
         levels.push(match least {
             _ if group.has_entry => 0,
-            _ if only_routes && least > 0 => least,
+            _ if stays => least,
             _ if group.is_ordered => least.max(1).next_multiple_of(2),
             _ => (least | 1).min(LAST_LEVEL),
         });
     }
     (levels, follows)
+}
+
+/// Whether it is a fan-out of values that a splay makes. Its branches borrow them, which they cannot do from the stage of
+/// the splay, since that would have to keep every value until the firing had ended.
+fn lends_from_splay(graph: &Graph, group: &Group) -> bool {
+    let makes_values = |&(_, link): &(usize, Link)| {
+        let Link::Edge(edge) = link else { return false };
+        let splay = graph.function(graph.source(edge)).filter(|it| it.splay.is_some() && graph[edge].exit == NEXT);
+        splay.is_some_and(|splay| splay.outputs.iter().any(|output| !output.ty.borrows && !output.ty.is_scalar()))
+    };
+    group.inputs.iter().any(makes_values)
+        && group.units.iter().any(|unit| graph.outgoing(unit.vertex()).nth(1).is_some())
 }
 
 fn reasons(graph: &Graph, groups: &[Group], levels: &[usize], ties: &[Tie]) -> Vec<Option<String>> {

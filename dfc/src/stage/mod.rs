@@ -4,13 +4,17 @@
 //! cluster, `cluster` makes the cuts.
 
 mod cluster;
+mod depth;
 mod detached;
 mod groups;
 mod line;
+mod sinks;
 mod ties;
 
 pub use cluster::{Site, Sites, spread};
 pub use ties::{Bond, Tie};
+
+use std::collections::HashSet;
 
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{EdgeId, Graph, VertexId};
@@ -55,11 +59,15 @@ pub enum Order {
 
 pub struct Stages {
     pub feeders: usize,
+    /// The most detached nodes that one event passes.
+    pub detached_depth: usize,
     /// For each stage.
     pub orders: Vec<Order>,
     places: Vec<Option<Place>>,
     /// For each unit, why it would not be parallel.
     reasons: Vec<Option<String>>,
+    /// The vertices that a splay leads to within their stage.
+    after_splays: HashSet<VertexId>,
 }
 
 /// `None` if the flow is refused. Each of `extra` is kept in one place.
@@ -68,11 +76,12 @@ pub fn cut(graph: &Graph, schedule: &Schedule, extra: &[Tie], problems: &mut Pro
     problems.ok(check_size(graph))?;
     let mut ties = ties::of_flow(graph, schedule, &steady);
     detached::check(graph, &steady, &ties, problems);
-    ties.extend_from_slice(extra);
+    let depths = depth::Depths::new(graph);
+    ties.extend(depths.gather_ties(graph).chain(extra.iter().cloned()));
     let links = links(graph, graph.live().iter().copied().filter(|vertex| steady[vertex.index()]));
     let is_entry = |vertex| graph.function(vertex).is_some_and(|function| function.entry.is_some());
-    let groups = groups::find(graph, &steady, &links, &ties, is_entry);
-    let stages = line::arrange(graph, &groups, &ties);
+    let groups = groups::find_in_order(graph, &steady, &links, &ties, &sinks::precedences(graph, &links), is_entry);
+    let stages = line::arrange(graph, &groups, &ties, &depths);
     detached::check_successors(graph, &stages, problems);
     (!problems.has_errors()).then_some(stages)
 }
@@ -141,6 +150,11 @@ impl Stages {
             }
             _ => false,
         }
+    }
+
+    /// Whether `vertex` runs within the firing of a splay of its own stage.
+    pub fn follows_splay(&self, vertex: VertexId) -> bool {
+        self.after_splays.contains(&vertex)
     }
 
     /// Why a node is not parallel, if it is not.

@@ -35,5 +35,19 @@ pinned! {
         Some : [x > 1] = drop;
         Twice = drop;
         Twice : [x > 1] = drop;",
+    stop_without_an_error: "
+        node S () => (x: u8);
+        node A (x: u8) => (..) !;
+        node Log (x: u8) => ();
+        source S -> A -> stop;
+        handle error A -> Log;
+        Log -> stop;",
+    stop_is_a_sink: "
+        node S () => (x: u8) !;
+        node A () => ();
+        source S -> A;
+        handle error S -> stop;
+        stop -> A;
+        handle error stop -> A;",
     nothing_starts: "node A () => ();",
 }

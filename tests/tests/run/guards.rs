@@ -96,8 +96,7 @@ fn an_empty_pool_is_an_error_before_anything_fires() {
 fn a_node_that_panics_gives_its_values_back() {
     let mut flow = new(1);
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| flow.push_transfer(1, 2, 13))).is_err());
-    flow.push_transfer(1, 2, 10);
-    assert!(flow.state().accounts.iter().eq([(&1, &90), (&2, &15)]));
+    assert!(flow.state().accounts.iter().eq([(&1, &100), (&2, &5)]));
 }
 
 #[test]

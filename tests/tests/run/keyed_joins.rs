@@ -62,11 +62,11 @@ fn operands_meet_first_in_first_out_and_the_rest_is_counted() {
 }
 
 #[test]
-fn a_full_table_fails_only_what_would_have_to_wait() {
-    let mut flow = new(&[(1, 10), (2, 20), (3, 30)], &[(9, 99), (1, 11), (3, 33)]);
+fn a_full_table_drops_its_oldest_operand() {
+    let mut flow = new(&[(1, 10), (2, 20), (3, 30)], &[(9, 99), (2, 22), (3, 33)]);
     flow.set_match_limit(2);
     let error = flow.run().unwrap_err();
-    assert_eq!(flow.nodes().0.take(), "1: 10 11, 3: 30 33");
+    assert_eq!(flow.nodes().0.take(), "2: 20 22, 3: 30 33");
     assert_eq!((error.node(), error.count(), error.report().left("Match")), ("Match", 1, 1));
     assert_eq!(error.first_error().unwrap().downcast_ref::<TableFull>().unwrap().limit, 2);
 }
@@ -75,10 +75,13 @@ fn a_full_table_fails_only_what_would_have_to_wait() {
 fn the_lines_of_a_choice_are_operands_and_a_handler_gets_the_key() {
     let mut flow = new(&[], &[]);
     flow.set_visit_limit(3);
-    for (user, day, kind) in [("ann", 1, 2), ("ann", 2, 0), ("ann", 1, 0), ("bob", 1, 0), ("ann", 1, 1)] {
+    for (user, day, kind) in [("bob", 1, 0), ("ann", 1, 2), ("ann", 1, 0), ("ann", 2, 0), ("ann", 1, 1)] {
         flow.push_line(user, day, kind);
     }
-    assert_eq!(flow.nodes().0.take(), "bob: the join's table is at its limit of 3 waiting operands, ann 1 1 2");
+    assert_eq!(
+        flow.nodes().0.take(),
+        "bob: the join's table is at its limit of 3 waiting operands, so the oldest was dropped, ann 1 1 2"
+    );
     let report = flow.finish().unwrap();
     assert_eq!((report.failures("Visit"), report.left("Visit"), report.counts().count()), (1, 1, 2));
 }

@@ -89,8 +89,9 @@ fn integer_sums_are_exact_or_fail() {
     let (mut signed, mut unsigned, mut failures) = (Vec::<i64>::new(), 0_u64, [0, 0]);
     let window = |entries: &[i64]| entries[entries.len().saturating_sub(flow::WINDOW)..].to_vec();
     let total = |entries: &[i64]| i64::try_from(window(entries).into_iter().map(i128::from).sum::<i128>());
-    for _ in 0..3000 {
-        let (i, u) = (rng.i64(..) >> rng.u8(..3), rng.u64(..) >> rng.u8(..30));
+    for round in 0..3000 {
+        // A zero fits in a sum that is full, so the failures never come so many in a row that they end the run.
+        let (i, u) = (rng.i64(..) >> rng.u8(..3), if round % 500 == 0 { 0 } else { rng.u64(..) >> rng.u8(..30) });
         flow.push_sample(0, 0.0, i, u);
         signed.push(i);
         if total(&signed).is_err() {

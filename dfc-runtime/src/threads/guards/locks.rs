@@ -8,7 +8,8 @@ use std::vec::Vec;
 
 use super::claims::{Claim, Claims, RequestId};
 use crate::keyed::Hashed;
-use crate::threads::board::Pipeline;
+use crate::threads::jobs::Job;
+use crate::threads::pipeline::Pipeline;
 use crate::threads::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
 
 pub struct Locks<J> {
@@ -66,6 +67,11 @@ impl<J> Locks<J> {
         self.changed.notify_all();
     }
 
+    /// Whether any firing of a batch, or any thread, has yet to get its keys.
+    pub fn is_awaited(&self) -> bool {
+        self.lock().groups.len() > 0
+    }
+
     pub(super) fn lock(&self) -> MutexGuard<'_, Table<J>> {
         unpoisoned(self.table.lock())
     }
@@ -112,7 +118,11 @@ impl<J> Table<J> {
 
 impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// Asks for the claims of each member of a new group, in order.
-    pub(super) fn open_group(&self, table: &mut Table<J>, members: impl ExactSizeIterator<Item = Vec<Claim>>) -> u64 {
+    pub(super) fn open_group(
+        &self,
+        table: &mut Table<Job<J>>,
+        members: impl ExactSizeIterator<Item = Vec<Claim>>,
+    ) -> u64 {
         table.opened += 1;
         let group = table.opened;
         if members.len() > 0 {
@@ -124,13 +134,13 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
     }
 
     /// Keeps a job until its claims are granted.
-    pub(in crate::threads) fn park(&self, claims: Vec<Claim>, job: J) {
+    pub(in crate::threads) fn park(&self, claims: Vec<Claim>, job: Job<J>) {
         let mut table = self.locks.lock();
         table.claims.request(claims, Owner::Job(job));
         self.pass_grants_on(&mut table);
     }
 
-    fn pass_grants_on(&self, table: &mut Table<J>) {
+    fn pass_grants_on(&self, table: &mut Table<Job<J>>) {
         let mut is_news = false;
         while let Some((request, owner)) = table.claims.next_granted() {
             match owner {

@@ -6,10 +6,13 @@ use std::vec::Vec;
 
 use super::claims::Claim;
 use super::locks::Hold;
-use crate::threads::batch::{Batch, Copies, Outlet, Piece};
-use crate::threads::board::Pipeline;
-use crate::threads::stages::{Exclusive, Ticket};
+use crate::threads::batch::{Batch, Copies, Piece, Pieces};
+use crate::threads::halt::Position;
+use crate::threads::outlet::Outlet;
+use crate::threads::pipeline::Pipeline;
+use crate::threads::stages::Exclusive;
 use crate::threads::sync::thread;
+use crate::threads::ticket::Ticket;
 
 /// How long a batch waits for a key before another batch is let in beside it, and then each further one.
 const PATIENCE: Duration = Duration::from_micros(500);
@@ -20,6 +23,7 @@ const OVERDUE: Duration = Duration::from_millis(2);
 /// One batch in the stage.
 struct Passage<'p, 'b, I, O> {
     group: u64,
+    position: Position,
     items: Exclusive<Vec<Option<(I, &'b Copies)>>>,
     body: &'p (dyn Fn(I, &'b Copies, Outlet<'_, O>) + Sync),
     /// What runs of items have sent, each with the index of its first.
@@ -35,12 +39,12 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         &self,
         stage: usize,
         ticket: Ticket<'_>,
-        pieces: Vec<Piece<'b, I>>,
+        pieces: Pieces<'b, I>,
         claims_of: impl Fn(&I) -> Option<Vec<Claim>>,
         body: impl Fn(I, &'b Copies, Outlet<'_, O>) + Sync,
     ) -> Batch<O> {
         let (started, mut items, mut claims, mut sent) = (Instant::now(), Vec::new(), Vec::new(), Vec::new());
-        for Piece { fault, items: more, copies } in pieces {
+        for Piece { fault, items: more, copies } in pieces.into_pieces() {
             sent.extend(fault.map(|fault| (items.len(), Batch::of_fault(fault))));
             claims.extend(more.iter().map(|item| claims_of(item).unwrap_or_default()));
             items.extend(more.into_iter().map(|item| Some((item, copies))));
@@ -53,10 +57,8 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
 
         let (items, sent, helpers_wait) =
             (Exclusive::new(items), Exclusive::new(sent), !self.run.pace.is_large(stage, count));
-        let passage = Passage { group, items, body: &body, sent, time, helpers_wait };
-        ticket
-            .waited
-            .set(ticket.waited.get() + self.fire_with_helpers(&passage, self.run.threads.workers.min(count), true));
+        let passage = Passage { group, position: ticket.at(stage), items, body: &body, sent, time, helpers_wait };
+        ticket.note_wait(self.fire_with_helpers(&passage, self.run.threads.workers.min(count), true));
         self.run.leave_if_panicked();
         self.run.pace.worked(stage, count, *passage.time.get());
 
@@ -64,6 +66,8 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         sent.sort_by_key(|&(first, _)| first);
         let mut batch = Batch::with_capacity(0);
         sent.into_iter().for_each(|(_, run)| batch.append(run));
+        self.run.pace.hoarded(stage, count, batch.weight().saturating_add(batch.notes.lent));
+        ticket.account(self.run, stage, &mut batch);
         batch
     }
 
@@ -92,7 +96,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         let mut waited = Duration::ZERO;
         thread::scope(|scope| {
             if threads > 1 {
-                scope.spawn(help);
+                self.run.spawn(scope, help);
             }
             self.guarded(|| waited = self.fire_granted(passage, is_carrier));
         });
@@ -102,13 +106,18 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
     fn fire_granted<I, O>(&self, passage: &Passage<'_, '_, I, O>, is_carrier: bool) -> Duration {
         let (started, mut waited) = (Instant::now(), Duration::ZERO);
         let (mut sent, mut next): (Vec<(usize, Batch<O>)>, _) = (Vec::new(), None);
-        while let Some((index, _hold)) = self.next_granted(passage.group, is_carrier, &mut waited) {
+        while let Some((index, _hold)) =
+            self.next_granted(passage.group, passage.position.lane(), is_carrier, &mut waited)
+        {
             if next.replace(index + 1) != Some(index) {
                 sent.push((index, Batch::with_capacity(0)));
             }
             let item = passage.items.get()[index].take();
             if let Some(((item, copies), (_, batch))) = item.zip(sent.last_mut()) {
-                (passage.body)(item, copies, Outlet { batch, limit: usize::MAX, flush: None });
+                let out = Outlet::new(self.run, passage.position, batch);
+                if !out.is_halted() {
+                    (passage.body)(item, copies, out);
+                }
             }
         }
         passage.sent.get().extend(sent);
@@ -117,7 +126,13 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
     }
 
     /// `None` once every item has started. While a carrier waits, it lets further batches in, which may have other keys.
-    fn next_granted(&self, group: u64, is_carrier: bool, waited: &mut Duration) -> Option<(usize, Hold<'_>)> {
+    fn next_granted(
+        &self,
+        group: u64,
+        lane: usize,
+        is_carrier: bool,
+        waited: &mut Duration,
+    ) -> Option<(usize, Hold<'_>)> {
         let (mut table, mut since, mut let_in, mut lets_in) = (self.locks.lock(), None, 0, is_carrier);
         let next = loop {
             if !table.is_open(group) || self.run.has_panicked() {
@@ -127,14 +142,14 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 break Some(next);
             }
             if lets_in && since.get_or_insert_with(Instant::now).elapsed() > PATIENCE * (let_in + 1) {
-                lets_in = self.let_batch_in();
+                lets_in = self.let_batch_in(lane);
                 let_in += 1;
             }
             table = self.locks.sleep(table, lets_in.then_some(PATIENCE));
         };
         drop(table);
         *waited += since.map_or(Duration::ZERO, |since| since.elapsed());
-        self.take_back(let_in);
+        self.take_back(lane, let_in);
         next.map(|(index, request)| (index, Hold(self, request)))
     }
 }

@@ -52,15 +52,20 @@ impl<'a> Emitter<'a> {
         (quote!(#event::#variant(#(#bindings),*)), values)
     }
 
-    /// For `Flow::finish`: fires the events that handles have sent and that no `run_threads` has taken.
-    pub(in crate::emit) fn empty_doorway(self) -> Option<TokenStream> {
+    /// For a method of `Flow`: fires the events that `method` of the doorway gives, on this thread.
+    pub(in crate::emit) fn fire_waiting(self, method: &TokenStream) -> Option<TokenStream> {
         let arms = self.graph.entries_of(EntryKind::Door).map(|door| {
             let ((pattern, values), method) =
                 (self.door_event(door), identifier(&names::door(&self.graph[door].name.text)));
             let values = values.into_iter().map(|(_, value)| value);
             quote!(#pattern => self.#method(#(#values),*))
         });
-        self.has_door_handle().then(|| quote!(for event in self.doorway.close() { match event { #(#arms),* } }))
+        self.has_door_handle().then(|| {
+            quote!(for event in self.doorway.#method() {
+                if self.has_ended() { break; }
+                match event { #(#arms),* }
+            })
+        })
     }
 
     pub(super) fn door_handle(self) -> Option<TokenStream> {
@@ -74,15 +79,13 @@ impl<'a> Emitter<'a> {
                     (self.door_fields(door), self.door_variant(door), &self.graph[door].name.text);
                 let (types, locals): (Vec<_>, _) =
                     (fields.iter().map(|field| waiting_type(&field.ty)).collect(), Names::door_parameters(&fields));
-                let (parameters, values): (Vec<_>, Vec<_>) = (types.iter().zip(&locals))
-                    .map(|((ty, is_boxed), local)| {
-                        if *is_boxed {
-                            (quote!(#local: impl ::core::convert::Into<#ty>), quote!(#local.into()))
-                        } else {
-                            (quote!(#local: #ty), quote!(#local))
-                        }
-                    })
-                    .unzip();
+                let parameters = types.iter().zip(&locals).map(|((ty, is_boxed), local)| {
+                    if *is_boxed { quote!(#local: impl ::core::convert::Into<#ty>) } else { quote!(#local: #ty) }
+                });
+                let boxes = types.iter().zip(&locals).filter(|((_, is_boxed), _)| *is_boxed);
+                let boxes = boxes.map(|((ty, _), local)| quote!(let #local: #ty = #local.into();));
+                let sizes = fields.iter().zip(&locals).filter(|(field, _)| !field.ty.is_copy || field.ty.borrows);
+                let sizes = sizes.map(|(_, local)| quote!(::dfc_runtime::heap_size!(&#local)));
                 let (types, method) = (types.iter().map(|(ty, _)| ty), identifier(&names::door(name)));
                 let docs = docs::line(&format!("Sends one event through `{name}`, once there is room for it."));
                 let method = quote! {
@@ -92,7 +95,8 @@ impl<'a> Emitter<'a> {
                     ///
                     /// If the flow has finished, or the run has seen a `Stop`.
                     pub fn #method(&self #(, #parameters)*) -> #result<(), #closed> {
-                        self.0.push(#event::#variant(#(#values),*))
+                        #(#boxes)*
+                        self.0.push(0 #(+ #sizes)*, #event::#variant(#(#locals),*))
                     }
                 };
                 (quote!(#variant(#(#types),*)), method)

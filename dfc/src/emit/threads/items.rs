@@ -8,6 +8,7 @@ use quote::{format_ident, quote};
 use crate::emit::Emitter;
 use crate::plan::{Argument, Crossing, Passage, Passenger, VariableId};
 use crate::resolve::{Ty, lifetimes};
+use crate::rust::identifier;
 use crate::stage::Place;
 
 /// The lifetime of what lasts as long as a batch.
@@ -92,10 +93,13 @@ impl<'a> Emitter<'a> {
         let fields = crossing.fields.iter().zip(values).map(|(field, &value)| {
             let value = self.argument(value, &field.ty);
             match field.passage {
-                Passage::Value | Passage::Lent | Passage::Written => value,
+                Passage::Value => weighed(&copies, &field.ty, value),
+                Passage::Lent | Passage::Written => value,
                 Passage::Text => quote!(#copies.add_text(#value)),
                 Passage::Bytes => quote!(#copies.add_bytes(#value)),
-                Passage::Boxed => quote!(#copies.boxed(#value)),
+                Passage::Boxed => {
+                    quote!(::dfc_runtime::weighed!(#copies, ::dfc_runtime::internal::Copies::boxed(#value)))
+                }
             }
         });
         let (lead, value) = (self.names.own("lead"), self.lead(crossing, values).into_iter().collect::<Vec<_>>());
@@ -106,7 +110,10 @@ impl<'a> Emitter<'a> {
 
     pub(in crate::emit) fn anchor(self, anchor: usize, from: VariableId, to: VariableId) -> TokenStream {
         let (member, from, to) = (anchor_name(anchor), &self.names.variables[from], self.binding(to));
-        quote!(let #to = self.memory.#member.keep(#from);)
+        quote! {
+            self.out.lend(::core::mem::size_of_val(&#from) + ::dfc_runtime::heap_size!(&#from));
+            let #to = self.memory.#member.keep(#from);
+        }
     }
 
     /// The anchors that keep the boxes which arrive at this place, and the arms that take up or pass on each item.
@@ -117,33 +124,83 @@ impl<'a> Emitter<'a> {
         call: impl Fn(&Crossing, Vec<TokenStream>) -> TokenStream,
     ) -> (Vec<Ident>, TokenStream) {
         let (mut anchors, mut arms) = (Vec::new(), TokenStream::new());
-        for (id, crossing) in self.crossings_in(number) {
-            let (is_first, is_here) = (number == sent_by(crossing.from), Some(crossing.to) == self.place);
-            let names: Vec<Ident> = field_names(crossing.fields.len()).collect();
-            let values = crossing.fields.iter().zip(&names).map(|(field, name)| match field.passage {
-                Passage::Text if is_first => quote!(copies.text(#name)),
-                Passage::Bytes if is_first => quote!(copies.bytes(#name)),
-                Passage::Boxed if is_here && field.lasts => {
-                    let anchor = format_ident!("boxes_{}", anchors.len() + 1);
-                    anchors.push(anchor.clone());
-                    quote!(&**#anchor.keep(#name))
-                }
-                Passage::Boxed if is_here => quote!(&*#name),
-                _ => quote!(#name),
-            });
-            let (values, variant): (Vec<TokenStream>, _) = (values.collect(), &self.names.crossings[id]);
-            let lead: Vec<_> = self.led_to(crossing).map(|_| quote!(lead)).into_iter().collect();
-            let action = if is_here {
-                self.take_lead(crossing, call(crossing, values))
-            } else {
-                let next = self.item_name(number + 1);
-                quote!(worker.out.send(|_| #next::#variant(#(#lead,)* #(#values),*)))
-            };
-            let name = self.item_name(number);
-            arms.extend(quote!(#name::#variant(#(#lead,)* #(#names),*) => #action,));
+        for (id, crossing) in self.crossings_in(number).filter(|(_, crossing)| Some(crossing.to) == self.place) {
+            let values =
+                crossing.fields.iter().zip(received(number, crossing)).map(|(field, value)| match field.passage {
+                    Passage::Boxed if field.lasts => {
+                        let anchor = format_ident!("boxes_{}", anchors.len() + 1);
+                        anchors.push(anchor.clone());
+                        quote!(&**#anchor.keep(#value))
+                    }
+                    Passage::Boxed => quote!(&*#value),
+                    _ => value,
+                });
+            let (pattern, action) =
+                (self.item_pattern(number, id), self.take_lead(crossing, call(crossing, values.collect())));
+            arms.extend(quote!(#pattern => #action,));
         }
+        arms.extend(self.passing_arms(number, &quote!(worker.out)));
         (anchors, arms)
     }
+
+    /// The kinds of item that only pass through this place.
+    pub(super) fn passing(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
+        self.crossings_in(number).filter(move |(_, crossing)| Some(crossing.to) != self.place)
+    }
+
+    /// The arms that send those on through `out`.
+    pub(super) fn passing_arms(self, number: usize, out: &TokenStream) -> TokenStream {
+        let arms = self.passing(number).map(|(id, crossing)| {
+            let batch = format_ident!("batch");
+            let values =
+                crossing.fields.iter().zip(received(number, crossing)).map(|(field, value)| match field.passage {
+                    Passage::Value => weighed(&batch, &field.ty, value),
+                    Passage::Boxed => quote!(::dfc_runtime::weighed!(#batch, #value)),
+                    _ => value,
+                });
+            let values = self.led_to(crossing).map(|_| quote!(lead)).into_iter().chain(values);
+            let (pattern, next, variant) =
+                (self.item_pattern(number, id), self.item_name(number + 1), &self.names.crossings[id]);
+            quote!(#pattern => #out.send(|#batch| #next::#variant(#(#values),*)),)
+        });
+        arms.collect()
+    }
+
+    fn item_pattern(self, number: usize, id: usize) -> TokenStream {
+        let (crossing, name, variant) = (&self.plan.crossings[id], self.item_name(number), &self.names.crossings[id]);
+        let (lead, fields) = (self.led_to(crossing).map(|_| quote!(lead,)), field_names(crossing.fields.len()));
+        quote!(#name::#variant(#lead #(#fields),*))
+    }
+
+    /// Lets the flow's structs count towards the size of a batch.
+    pub(super) fn heap_sizes(self) -> TokenStream {
+        let impls = self.graph.program.records.iter().map(|record| {
+            let fields =
+                record.fields.iter().filter(|(_, field)| !field.ty.is_copy).map(|(_, field)| identifier(&field.name));
+            let name = identifier(&record.name.text);
+            quote! {
+                impl ::dfc_runtime::HeapSize for #name {
+                    fn heap_size(&self) -> usize { 0 #(+ ::dfc_runtime::heap_size!(&self.#fields))* }
+                }
+            }
+        });
+        impls.collect()
+    }
+}
+
+/// The fields of an item of enum `number`, once its pattern has matched. What was copied is read from the batch.
+fn received(number: usize, crossing: &Crossing) -> impl Iterator<Item = TokenStream> {
+    let is_first = number == sent_by(crossing.from);
+    crossing.fields.iter().zip(field_names(crossing.fields.len())).map(move |(field, name)| match field.passage {
+        Passage::Text if is_first => quote!(copies.text(#name)),
+        Passage::Bytes if is_first => quote!(copies.bytes(#name)),
+        _ => quote!(#name),
+    })
+}
+
+/// `value`, with the heap data that it may own counted towards the batch of `copies`.
+fn weighed(copies: &Ident, ty: &Ty, value: TokenStream) -> TokenStream {
+    if ty.is_copy || ty.is_reference() { value } else { quote!(::dfc_runtime::weighed!(#copies, #value)) }
 }
 
 pub fn anchor_name(anchor: usize) -> Ident {

@@ -5,6 +5,7 @@ mod doors;
 mod items;
 mod leads;
 mod run;
+mod shape;
 
 pub use items::{BATCH, anchor_name, field_names, sent_by};
 use proc_macro2::TokenStream;
@@ -18,6 +19,7 @@ impl<'a> Workers<'a> {
         let all: Vec<Parts> = self.stages.all().map(|place| self.parts(place)).collect();
         let (bounds, doors, items, run) =
             (self.bounds(added_clones), self.main.door_handle(), self.cut.item_enums(), self.run(&all));
+        let sizes = self.main.heap_sizes();
         let workers = all.iter().map(|parts| self.worker(parts));
         quote! {
             ::dfc_runtime::require_threads!();
@@ -25,6 +27,7 @@ impl<'a> Workers<'a> {
             #doors
             #run
             #items
+            #sizes
             #(#workers)*
         }
     }

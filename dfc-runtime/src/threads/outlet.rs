@@ -1,0 +1,107 @@
+//! What the code of a stage sends its items and its faults to.
+
+use super::batch::{Batch, Copies};
+use super::halt::Position;
+use super::run::Run;
+use crate::cause::Cause;
+use crate::fault::Fault;
+use crate::streak::{Streak, Verdict};
+
+/// Takes what a stage has sent, a full batch at a time.
+pub(super) type Deliver<'d, O> = &'d dyn Fn(Batch<O>);
+
+/// Where a stage puts the items for later stages.
+pub struct Outlet<'s, T> {
+    run: &'s Run,
+    pub(super) position: Position,
+    batch: &'s mut Batch<T>,
+    limit: usize,
+    /// Carries a full batch on, so that a long splay does not pile up.
+    flush: Option<Deliver<'s, T>>,
+}
+
+impl<'s, T> Outlet<'s, T> {
+    /// One that keeps all that it is sent in `batch`.
+    pub(super) fn new(run: &'s Run, position: Position, batch: &'s mut Batch<T>) -> Self {
+        Self { run, position, batch, limit: usize::MAX, flush: None }
+    }
+
+    /// One that gives its batch to `flush` whenever that is full.
+    pub(super) fn flushing(self, flush: Deliver<'s, T>) -> Self {
+        Self { limit: self.most_items(), flush: Some(flush), ..self }
+    }
+
+    fn most_items(&self) -> usize {
+        self.run.pace.most_items(self.position.stage() + 1)
+    }
+
+    /// Adds an item.
+    #[inline]
+    pub fn send(&mut self, item: impl FnOnce(&mut Copies) -> T) {
+        if self.batch.is_halted() {
+            return;
+        }
+        if self.batch.is_full(self.limit)
+            && let Some(flush) = self.flush
+        {
+            flush(self.batch.take());
+            self.limit = self.most_items();
+        }
+        self.batch.push(item);
+    }
+
+    /// Counts bytes that the stage keeps for the items to borrow.
+    #[inline]
+    pub fn lend(&mut self, bytes: usize) {
+        self.batch.notes.lent = self.batch.notes.lent.saturating_add(bytes);
+    }
+
+    /// Whether the run has ended before the events that are here, so that nothing more may fire.
+    #[inline]
+    #[must_use]
+    pub fn is_halted(&self) -> bool {
+        self.batch.is_halted() || self.run.drops(self.position)
+    }
+
+    /// Notes a failure with no handler.
+    #[cold]
+    pub fn unhandled(&mut self, node: &'static str, streak: &mut Streak, cause: impl FnOnce() -> Cause) {
+        match streak.fail() {
+            Verdict::First if !self.batch.has_fault() || !self.run.has_announced(node) => {
+                let fault = self.run.first_failure(node, cause());
+                self.batch.fault(fault);
+            }
+            Verdict::First | Verdict::Another => {}
+            Verdict::TooMany => self.fail(Fault::unhandled(node, true, cause())),
+        }
+    }
+
+    /// Notes a fault that ends the run. The items that have been sent still go on.
+    #[cold]
+    pub fn fail(&mut self, fault: Fault) {
+        self.batch.notes.halt.get_or_insert(fault);
+    }
+
+    /// Notes what the node with this number, which has no handler, has done for the items so far.
+    #[inline]
+    pub fn add_streak(&mut self, node: usize, streak: Streak) {
+        self.batch.notes.streaks.push((node, streak));
+    }
+}
+
+/// Keeps values in place for as long as their batch, so that later stages can borrow from them.
+pub struct Anchor<T>(boxcar::Vec<T>);
+
+impl<T> Anchor<T> {
+    /// An anchor that has not allocated.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self(boxcar::Vec::new())
+    }
+
+    /// Keeps `value`.
+    #[inline]
+    pub fn keep(&self, value: T) -> &T {
+        &self.0[self.0.push(value)]
+    }
+}

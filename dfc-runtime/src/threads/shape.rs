@@ -1,0 +1,48 @@
+//! What the compiler tells the runtime about a flow.
+
+/// What the compiler made of a flow.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// How many there are.
+    pub feeders: usize,
+    /// For each stage.
+    pub stages: &'static [Order],
+    /// The stages that keep values which grow with their batch: until they can be put in order, or for later stages to borrow.
+    pub hoarding: &'static [usize],
+    /// The most detached nodes that one event passes.
+    pub detached_depth: usize,
+    /// Whether any job of a detached node waits for guards.
+    pub has_guarded_jobs: bool,
+    /// The inputs of keyed joins that one feeder could fill before another has caught up.
+    pub join_inputs: &'static [JoinInput],
+    /// The nodes with no handler whose failures in a row are counted by several workers, in the order of their numbers.
+    pub unhandled: &'static [&'static str],
+    /// The sum of the sizes of the fields and items that a worker may have on its stack.
+    pub field_bytes: usize,
+    /// Whether anything has to go on while a source is blocked, so that the flow can never run on one thread.
+    pub is_concurrent: bool,
+    /// Whether a handle to the doors has been made.
+    pub has_open_doors: bool,
+}
+
+/// The order that a stage keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// None: it is parallel.
+    Free,
+    /// The sequential one.
+    Total,
+    /// The sequential one within each of this many partitions.
+    Keyed(usize),
+    /// The sequential one for each key of a guard.
+    Guarded,
+}
+
+/// One input of a keyed join.
+#[derive(Clone, Copy)]
+pub struct JoinInput {
+    /// The feeders whose events reach it.
+    pub feeders: &'static [usize],
+    /// Those whose events reach the join's other inputs.
+    pub rivals: &'static [usize],
+}

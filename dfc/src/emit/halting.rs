@@ -1,0 +1,136 @@
+//! How a fault ends a run, and how a `Stop` cuts off a loop or a splay.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use super::steps::Context;
+use crate::graph::{AFTER, Graph, VertexId};
+use crate::plan::Step;
+use crate::resolve::Builtin;
+
+/// Where the run can end in the middle of an event. Each table is indexed by vertex.
+pub struct Halts {
+    /// Whether it ends the run itself.
+    at: Vec<bool>,
+    /// Whether it does, or leads to a vertex that does.
+    after: Vec<bool>,
+    /// Whether it leads to a join by rate, whose inputs fall out of step if an event is lost on the way.
+    before_rate_join: Vec<bool>,
+}
+
+impl Halts {
+    pub fn new(graph: &Graph) -> Self {
+        let before_rate_join = graph.leading_to(graph.joins.keys().copied().filter(|&join| graph[join].is_queued));
+        let mut at = graph.per_vertex(false);
+        for &vertex in graph.live() {
+            let is_stop = matches!(graph.builtin(vertex), Some(Builtin::Stop(_)));
+            at[vertex.index()] = is_stop
+                || graph.is_unhandled(vertex)
+                || is_loop_head(graph, vertex) && before_rate_join[vertex.index()];
+        }
+        let after = graph.leading_to(graph.live().iter().copied().filter(|vertex| at[vertex.index()]));
+        Self { at, after, before_rate_join }
+    }
+
+    pub fn anywhere(&self) -> bool {
+        self.at.contains(&true)
+    }
+
+    pub fn after(&self, vertex: VertexId) -> bool {
+        self.after[vertex.index()]
+    }
+}
+
+/// A loop is named after its first member.
+fn is_loop_head(graph: &Graph, vertex: VertexId) -> bool {
+    graph[vertex].in_loop.is_some_and(|id| graph.loops[id].members[0] == vertex)
+}
+
+impl Emitter<'_> {
+    /// What a routine reports its faults to.
+    pub(super) fn faults(self) -> TokenStream {
+        if self.place.is_some() { quote!(self.out) } else { quote!(self.progress) }
+    }
+
+    /// Whether a fault has ended the run.
+    pub(super) fn is_halted(self) -> TokenStream {
+        let faults = self.faults();
+        quote!(#faults.is_halted())
+    }
+
+    /// Whether no source may fire again. `events` is the struct of the routines.
+    pub(super) fn sources_must_end(self, events: &TokenStream) -> TokenStream {
+        // On threads a fault triggers the `Stop`.
+        let faults = if self.place.is_some() { quote!(out) } else { quote!(progress) };
+        let halted =
+            (self.halts.anywhere() && self.on_thread().is_none()).then(|| quote!(|| #events.#faults.is_halted()));
+        quote!(#events.stop.is_set() #halted)
+    }
+
+    /// The first statement of a loop over `body`.
+    pub(super) fn break_if_halted(self, body: &[Step]) -> Option<TokenStream> {
+        let is_halted = self.is_halted();
+        self.can_halt(body).then(|| quote!(if #is_halted { break; }))
+    }
+
+    /// What comes between `step` and the `next` one, so that nothing fires once the run has ended.
+    pub(super) fn leave_if_halted(self, step: &Step, next: &Step, context: Context<'_>) -> Option<TokenStream> {
+        let is_needed = match step {
+            Step::Dequeue { queue, .. } => {
+                !matches!(next, Step::Dequeue { .. }) && self.skips_firing(self.checked.queues[*queue].vertex)
+            }
+            // A failure leaves the block by itself.
+            Step::Fire(fire) if fire.splay.is_none() => false,
+            // A block of events is finished as a whole, since its later loops would miss one that has left.
+            _ => (self.place.is_some() || self.vectors.blocks.is_none()) && self.can_halt(std::slice::from_ref(step)),
+        };
+        is_needed.then(|| self.leave_when_halted(context))
+    }
+
+    pub(super) fn leave_when_halted(self, context: Context<'_>) -> TokenStream {
+        let (is_halted, leave) = (self.is_halted(), context.leave());
+        quote!(if #is_halted { #leave })
+    }
+
+    /// Whether a queued node drops its operands once the run has ended. Any other one still fires for the earlier events
+    /// that a schedule has left in its queues.
+    pub(super) fn skips_firing(self, vertex: VertexId) -> bool {
+        let feeds_join =
+            || self.graph.outgoing(vertex).any(|edge| self.halts.before_rate_join[self.graph.target(edge).index()]);
+        self.halts.after(vertex) || feeds_join() && self.halts.anywhere()
+    }
+
+    fn can_halt(self, steps: &[Step]) -> bool {
+        let calls = |routine: usize| self.halts.after(self.plan.routines[routine].vertex);
+        steps.iter().any(|step| {
+            let is_own = match step {
+                Step::Fire(fire) => self.halts.at[fire.vertex.index()],
+                Step::Loop { id, .. } => self.halts.after(self.graph.loops[*id].members[0]),
+                Step::Call { routine, .. } => calls(*routine),
+                Step::Enqueue(enqueue) => enqueue.wake.is_some_and(calls),
+                _ => false,
+            };
+            is_own || step.bodies().into_iter().any(|body| self.can_halt(body))
+        })
+    }
+
+    /// Whether a `Stop` can cut the splay at `vertex` short. A gather would take the part that it had for the whole.
+    pub(super) fn can_cut_splay(self, vertex: VertexId) -> bool {
+        let is_gathered = self.graph[vertex].exits.get(AFTER).is_some_and(|exit| !exit.edges.is_empty());
+        !is_gathered && self.graph.function(vertex).is_some_and(|it| it.splay.is_some() && it.builtin.is_none())
+    }
+
+    /// The field that counts the events that a `Stop` has cut off at `vertex`.
+    pub(super) fn cut_counter(self, vertex: VertexId) -> Option<Ident> {
+        (self.can_cut_splay(vertex) || is_loop_head(self.graph, vertex)).then(|| self.names.of(vertex, "cut_off"))
+    }
+
+    /// What a loop does when a `Stop` cuts it off.
+    pub(super) fn cut_loop(self, head: VertexId) -> TokenStream {
+        let (counter, faults) = (self.cut_counter(head), self.faults());
+        let fault = self.halts.before_rate_join[head.index()].then(|| self.names.item("dfc_runtime::internal::Fault"));
+        let halt = fault.map(|fault| quote!(#faults.fail(#fault::interrupted());));
+        quote!(self.memory.#counter += 1; #halt)
+    }
+}

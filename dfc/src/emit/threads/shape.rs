@@ -1,0 +1,179 @@
+//! The `Shape` that tells the runtime about the flow, and the numbers by which workers report to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+
+use crate::emit::memory::{Keeping, Member};
+use crate::emit::worker::{Parts, Workers};
+use crate::graph::{NEXT, VertexId};
+use crate::parse::ast::EntryKind;
+use crate::resolve::{Builtin, Field, Function, Shape, StateId, lifetimes};
+use crate::stage::{Order, Place};
+
+/// Fields of one type that are on a stack at once are seldom more, however many nodes give that type.
+const MOST_FIELDS_OF_A_TYPE: usize = 8;
+
+/// An input of a keyed join that one feeder could fill before another has caught up.
+pub struct JoinInput {
+    pub place: Place,
+    pub table: StateId,
+    pub number: Literal,
+    feeders: BTreeSet<usize>,
+    rivals: BTreeSet<usize>,
+}
+
+/// The count of failures in a row of a node that several workers fire.
+pub struct SharedStreak {
+    pub place: Place,
+    pub member: Ident,
+    vertex: VertexId,
+}
+
+/// What workers report to the runtime, each under its index here.
+pub struct Reported {
+    pub join_inputs: Vec<JoinInput>,
+    pub streaks: Vec<SharedStreak>,
+}
+
+fn numbers(all: impl IntoIterator<Item = usize>) -> TokenStream {
+    let all = all.into_iter().map(Literal::usize_unsuffixed);
+    quote!(&[#(#all),*])
+}
+
+impl Workers<'_> {
+    pub(super) fn reported(self, all: &[Parts]) -> Reported {
+        let own = all.iter().flat_map(|parts| parts.own.iter().map(|member| (parts.place, member)));
+        let streaks = own.filter(|(_, member)| matches!(member.keeping, Keeping::Streak)).map(
+            |(place, Member { name, unit, .. })| SharedStreak { place, member: name.clone(), vertex: unit.vertex() },
+        );
+        Reported { join_inputs: self.join_inputs(), streaks: streaks.collect() }
+    }
+
+    pub(super) fn shape(self, all: &[Parts], reported: &Reported) -> TokenStream {
+        let (main, names) = (self.main, self.main.names);
+        let [feeders, depth] = [self.stages.feeders, self.stages.detached_depth].map(Literal::usize_unsuffixed);
+        let stages = self.stages.orders.iter().map(|&order| self.order(order));
+        let hoarding = numbers(all.iter().filter_map(|parts| match parts.place {
+            Place::Stage(stage) if self.hoards(stage, parts) => Some(stage),
+            _ => None,
+        }));
+        let has_guarded_jobs =
+            self.cut.plan.crossings.iter().any(|it| it.to == Place::Detached && self.cut.led_to(it).is_some());
+        let join_inputs = reported.join_inputs.iter().map(|JoinInput { feeders, rivals, .. }| {
+            let [feeders, rivals] = [feeders, rivals].map(|all| numbers(all.iter().copied()));
+            let name = names.item("dfc_runtime::internal::JoinInput");
+            quote!(#name { feeders: #feeders, rivals: #rivals })
+        });
+        let unhandled = reported.streaks.iter().map(|streak| &*main.graph[streak.vertex].name.text);
+        let has_open_doors = if main.has_door_handle() { quote!(self.doorway.is_open()) } else { quote!(false) };
+        let is_concurrent = self.is_concurrent(&has_open_doors);
+        let (shape, field_bytes) = (names.item("dfc_runtime::internal::Shape"), self.field_bytes());
+        quote!(#shape {
+            feeders: #feeders,
+            stages: &[#(#stages),*],
+            hoarding: #hoarding,
+            detached_depth: #depth,
+            has_guarded_jobs: #has_guarded_jobs,
+            join_inputs: &[#(#join_inputs),*],
+            unhandled: &[#(#unhandled),*],
+            field_bytes: #field_bytes,
+            is_concurrent: #is_concurrent,
+            has_open_doors: #has_open_doors
+        })
+    }
+
+    fn order(self, order: Order) -> TokenStream {
+        let name = self.main.names.item("dfc_runtime::internal::Order");
+        match order {
+            Order::Free => quote!(#name::Free),
+            Order::Guarded(_) => quote!(#name::Guarded),
+            Order::Total => quote!(#name::Total),
+            Order::Keyed(vertex) => {
+                let lanes = self.main.lanes(vertex).map(|lanes| Literal::u64_unsuffixed(lanes.count));
+                let all = || self.main.names.item("dfc_runtime::internal::PARTITIONS");
+                let count = lanes.map_or_else(all, |lanes| quote!(#lanes));
+                quote!(#name::Keyed(#count))
+            }
+        }
+    }
+
+    /// Doors that are in the feeder of the only sources take turns with them anyway, so they need no thread.
+    fn is_concurrent(self, has_open_doors: &TokenStream) -> TokenStream {
+        let graph = self.main.graph;
+        let places = |kind| -> BTreeSet<_> {
+            let written = graph.entries_of(kind).filter(|&entry| graph.builtin(entry).is_none());
+            written.map(|entry| self.stages.of(entry)).collect()
+        };
+        let (sources, doors) = (places(EntryKind::Source), places(EntryKind::Door));
+        match self.stages.detached_depth > 0 || sources.len() > 1 {
+            false if !doors.is_subset(&sources) => has_open_doors.clone(),
+            is_concurrent => quote!(#is_concurrent),
+        }
+    }
+
+    /// Whether the stage keeps values that may be far larger than the items that it gets.
+    pub(super) fn hoards(self, stage: usize, parts: &Parts) -> bool {
+        let (Order::Keyed(vertex) | Order::Guarded(vertex)) = self.stages.orders[stage] else {
+            return !parts.anchors.is_empty();
+        };
+        let graph = self.cut.graph;
+        let makes_data = |function: &Function| {
+            // An aggregate only hands its key back.
+            let is_given =
+                |output: &Field| function.builtin.is_some() && function.fields().any(|it| it.name == output.name);
+            let is_small = |output: &Field| matches!(output.ty.shape, Shape::Primitive) || is_given(output);
+            function.splay.is_some() || !function.outputs.iter().all(is_small)
+        };
+        !graph[vertex].exits[NEXT].edges.is_empty() && graph.function(vertex).is_some_and(makes_data)
+    }
+
+    fn join_inputs(self) -> Vec<JoinInput> {
+        let graph = self.cut.graph;
+        let offers = graph.live().iter().filter_map(|&vertex| match graph.builtin(vertex)? {
+            Builtin::Offer(id, number) => Some((vertex, id, number, self.stages.of(vertex)?)),
+            _ => None,
+        });
+        let feeders_of = |offer: VertexId| -> BTreeSet<usize> {
+            let leads_there = graph.leading_to([offer]);
+            let entries = graph.entries.iter().filter(|entry| leads_there[entry.1.index()]);
+            entries
+                .filter_map(|entry| if let Some(Place::Feeder(it)) = self.stages.of(entry.1) { Some(it) } else { None })
+                .collect()
+        };
+        let offers: Vec<_> = offers.map(|offer| (offer, feeders_of(offer.0))).collect();
+        let inputs = offers.iter().map(|&((vertex, id, number, place), ref feeders)| {
+            let others = offers.iter().filter(|(other, _)| other.1 == id && other.0 != vertex);
+            JoinInput {
+                place,
+                table: graph.program.matchers[id].state,
+                number: Literal::usize_unsuffixed(number),
+                feeders: feeders.clone(),
+                rivals: others.flat_map(|(_, feeders)| feeders).copied().collect(),
+            }
+        });
+        inputs.filter(|input| input.feeders.iter().any(|own| input.rivals.iter().any(|rival| rival != own))).collect()
+    }
+
+    /// The sizes of what nodes give, and of the items that each stage moves.
+    fn field_bytes(self) -> TokenStream {
+        let graph = self.cut.graph;
+        let placed = graph.live().iter().filter(|&&vertex| self.stages.of(vertex).is_some());
+        let functions = placed.filter_map(|&vertex| graph.function(vertex));
+        let fields = functions.flat_map(|function| function.outputs.iter().chain(function.streams().map(|it| it.0)));
+        let mut counts: BTreeMap<&str, (&Field, usize)> = BTreeMap::new();
+        for field in fields.filter(|field| !field.ty.is_scalar() && !field.ty.is_reference()) {
+            counts.entry(&field.ty.key).or_insert((field, 0)).1 += 1;
+        }
+        let size_of = self.main.names.item("core::mem::size_of");
+        let fields = counts.into_values().map(|(field, count)| {
+            let ty = lifetimes::erase(&field.ty.syntax);
+            let times = (count > 1).then(|| Literal::usize_unsuffixed(count.min(MOST_FIELDS_OF_A_TYPE))).into_iter();
+            quote!(#(#times *)* #size_of::<#ty>())
+        });
+        let items = (0..=self.stages.orders.len()).map(|number| self.cut.item_name(number));
+        let sizes = fields.chain(items.map(|item| quote!(#size_of::<#item>())));
+        quote!([#(#sizes),*].iter().sum())
+    }
+}
