@@ -1,7 +1,7 @@
 //! Compiles every flow in `flows/`. With `_small` or `_blocks` after its name, it has that schedule, and with
 //! `_threads` it has threads. Those that are about shuffles can then run on a cluster too, and `measured` has instruments.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dfc::{Compiler, Schedule, Source};
 
@@ -23,6 +23,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         {
             let rust = compiler.to_rust(&source)?.value;
             dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;
+        }
+    }
+    compile_safe_flows(&folder)
+}
+
+/// Each is built for every executor that takes it and, with `_alone` after its name, for `run` alone.
+fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=tests/safe/flows");
+    for entry in std::fs::read_dir("tests/safe/flows")? {
+        let path = entry?.path();
+        let (name, source) = (path.file_stem().ok_or("no name")?.display().to_string(), Source::read(&path)?);
+        let mut all = Compiler::new().threads().clone();
+        if !["heavy", "heavy_door", "own_stop", "tuned"].contains(&&*name) {
+            all.cluster();
+        }
+        for (suffix, compiler) in [("", all), ("_alone", Compiler::new())] {
+            dfc::write_generated(folder.join(format!("safe_{name}{suffix}.rs")), &compiler.to_rust(&source)?.value)?;
         }
     }
     Ok(())

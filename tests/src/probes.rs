@@ -45,6 +45,9 @@ impl Drop for Guard<'_> {
 #[derive(Debug)]
 pub struct Counted(pub Arc<()>);
 
+/// A value whose size dfc cannot know.
+pub struct Opaque(pub Vec<u8>);
+
 /// An aggregate that shows exactly which entries it has, and in what order.
 #[derive(Default)]
 pub struct Joined(String);

@@ -53,7 +53,7 @@ pub(super) struct Lane<T> {
     /// When the batch got its first item, and whether it has stopped filling.
     pub since: Instant,
     pub is_ripe: bool,
-    /// About how many periods it holds.
+    /// About how many periods it holds or, in a later lane, the results of how many jobs.
     pub periods: u64,
     pub tickets: u64,
     /// Set after a fault that ends the run. Items are then dropped.
@@ -71,10 +71,10 @@ pub(super) struct Lane<T> {
 }
 
 impl<T> Lane<T> {
-    fn new(run: &Run, streaks: Streaks) -> Self {
+    fn new(run: &Run, lane: usize, streaks: Streaks) -> Self {
         Self {
             batch: Batch::with_capacity(0),
-            limit: run.pace.most_items(0),
+            limit: run.pace.most_entering(lane),
             since: Instant::now(),
             is_ripe: false,
             periods: 0,
@@ -96,6 +96,10 @@ impl<T> Lane<T> {
         self.batch.is_full(self.limit)
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.batch.is_empty() && self.carriers == 0
+    }
+
     pub fn can_carry(&self, run: &Run) -> bool {
         self.carriers < run.threads.workers + self.let_in.min(MOST_SPARES)
     }
@@ -104,12 +108,12 @@ impl<T> Lane<T> {
 impl<T> Board<T> {
     /// Whether feeders get turns. A pause waits until no batch waits for a guard.
     pub fn feeds(&self, run: &Run) -> bool {
-        (!self.is_pausing || self.lanes[0].let_in > 0) && !self.lanes[0].jobs.has_backlog(run)
+        (!self.is_pausing || self.lanes[0].let_in > 0) && !self.has_backlog(run)
     }
 
     /// Whether no thread has anything left to do.
     pub fn is_done(&self) -> bool {
-        self.lanes.iter().all(|lane| lane.batch.is_empty() && lane.carriers == 0 && lane.jobs.is_empty())
+        self.lanes.iter().all(|lane| lane.is_idle() && lane.jobs.is_empty())
             && !self.feeders.any(State::Busy)
             && (self.is_pausing || !self.feeders.any(State::Free))
     }
@@ -118,7 +122,8 @@ impl<T> Board<T> {
 impl<T> Inbox<T> {
     /// `streaks` are those of the nodes with no handler so far.
     pub fn new(run: &Run, feeders: Feeders, mut streaks: Streaks) -> Self {
-        let lanes: Vec<_> = (0..=run.shape.detached_depth).map(|_| Lane::new(run, mem::take(&mut streaks))).collect();
+        let lanes: Vec<_> =
+            (0..=run.shape.detached_depth).map(|lane| Lane::new(run, lane, mem::take(&mut streaks))).collect();
         let changed = lanes.iter().map(|_| Condvar::new()).collect();
         let board = Board { lanes, feeders, firing: 0, is_pausing: false, has_ended: false };
         Self { board: Mutex::new(board), changed, supervisor: Condvar::new() }
@@ -160,8 +165,10 @@ impl<T> Inbox<T> {
 
         let trip = Trip::new(run);
         let effort = Ticket { lane, number, is_last: true, trip: &trip }.hand_on(run, 0, batch, carry);
-        if periods > 0 {
-            run.pace.carried(periods, effort, trip.heaviest());
+        match (lane, periods) {
+            (_, 0) => {}
+            (0, _) => run.pace.carried(periods, effort, trip.heaviest()),
+            (_, jobs) => run.pace.carried_results(jobs, effort.time),
         }
         let is_pausing = run.pace.should_try_alone();
 
@@ -174,10 +181,13 @@ impl<T> Inbox<T> {
             board = self.lock();
         }
         board.lanes[lane].carriers -= 1;
-        board.lanes[lane].limit = run.pace.most_items(0);
-        board.feeders.note_carried(periods);
+        board.lanes[lane].limit = run.pace.most_entering(lane);
+        board.feeders.note_carried(if lane == 0 { periods } else { 0 });
         board.is_pausing |= is_pausing;
         self.wake(&board, lane);
+        if lane > 0 {
+            self.wake(&board, lane - 1);
+        }
         board
     }
 }

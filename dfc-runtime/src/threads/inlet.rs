@@ -108,7 +108,7 @@ impl<'s, T> Inlet<'s, T> {
         match self.sender {
             Sender::Feeder(carry) => {
                 // A source that splays has to wait here for the detached nodes, since its turn may never end.
-                while (board.lanes[0].is_full() || board.lanes[0].jobs.has_backlog(run)) && !run.has_panicked() {
+                while (board.lanes[0].is_full() || board.has_backlog(run)) && !run.has_panicked() {
                     let carries = board.lanes[0].is_full() && board.lanes[0].can_carry(run);
                     board = if carries { inbox.carry(board, 0, run, carry) } else { inbox.sleep(board, 0, None) };
                 }

@@ -1,12 +1,13 @@
 //! Hands jobs to the threads of detached nodes.
 
 use core::time::Duration;
+use std::time::Instant;
 use std::vec::Vec;
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::batch::{Batch, MOST_BYTES};
-use super::board::{Board, Inbox, Locked};
+use super::board::{Board, Inbox, Lane, Locked};
 use super::guards::{Claim, Hold, RequestId};
 use super::halt::Position;
 use super::inlet::{self, Inlet};
@@ -63,16 +64,6 @@ impl JobCounts {
         self.ready == [0; 2] && self.parked == 0
     }
 
-    /// Whether feeders wait. Few jobs are read ahead of the threads, because all of them still fire after a `Stop`.
-    pub fn has_backlog(&self, run: &Run) -> bool {
-        self.exceeds(run.threads.detached + run.threads.detached.div_ceil(4), 1)
-    }
-
-    /// Whether carriers wait too, which a long splay can bring about.
-    fn is_full(&self, run: &Run) -> bool {
-        self.exceeds(2 * run.threads.detached + run.threads.workers, 2)
-    }
-
     /// Jobs behind a busy key do not hold back those that may have other keys.
     fn exceeds(&self, ready: usize, parked_limits: usize) -> bool {
         self.ready.iter().any(|&own| own > ready)
@@ -104,6 +95,22 @@ impl<T> Inbox<T> {
 }
 
 impl<T> Board<T> {
+    /// Whether feeders wait. Few jobs are read ahead of the threads, because all of them still fire after a `Stop`.
+    pub(super) fn has_backlog(&self, run: &Run) -> bool {
+        let most = self.most_jobs(0, run);
+        self.lanes[0].jobs.exceeds(most + most.div_ceil(4), 1)
+    }
+
+    /// Whether the carriers of `lane` wait too, which a long splay can bring about.
+    fn is_full_of_jobs(&self, lane: usize, run: &Run) -> bool {
+        self.lanes[lane].jobs.exceeds(2 * self.most_jobs(lane, run) + run.threads.workers, 2)
+    }
+
+    /// Slow successors limit the jobs only while they have work. Otherwise jobs that take long would shut new ones out.
+    fn most_jobs(&self, lane: usize, run: &Run) -> usize {
+        if self.lanes.get(lane + 1).is_none_or(Lane::is_idle) { run.threads.detached } else { run.pace.most_jobs() }
+    }
+
     /// Whether results have long been waiting for an ordered stage that an earlier lane is in.
     fn are_results_blocked(&self, lane: usize) -> bool {
         self.lanes[lane + 1..].iter().any(|later| later.blocked > 0 && later.blocked_since.elapsed() > PATIENCE)
@@ -136,7 +143,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// here, as they would in its buffer, while the detached threads pause.
     fn detach(&self, claims: Option<Vec<Claim>>, job: Job<J>) {
         let (run, lane, mut board) = (self.run, job.lane, self.inbox.lock());
-        while board.lanes[lane].jobs.is_full(run) && !board.are_results_blocked(lane) && !run.has_panicked() {
+        while board.is_full_of_jobs(lane, run) && !board.are_results_blocked(lane) && !run.has_panicked() {
             board = self.inbox.sleep(board, lane, Some(PATIENCE));
         }
         run.leave_if_panicked();
@@ -176,6 +183,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 drop(inbox.admit_job(inbox.lock(), results, run));
                 inlet::Sender::Job { has_sent: false }
             };
+            let started = Instant::now();
             self.guarded(|| {
                 let _hold = request.map(|request| Hold(self, request));
                 run.leave_if_panicked();
@@ -183,7 +191,9 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                     detached(item, Inlet::new(run, inbox, results, sender));
                 }
             });
+            run.pace.ran_job(started.elapsed());
             let mut board = inbox.lock();
+            board.lanes[results].periods += 1;
             board.firing -= usize::from(!has_guards);
             board.lanes[lane].jobs.ready[kind] -= 1;
             board.lanes[results].is_ripe = !board.lanes[results].batch.is_empty();

@@ -15,6 +15,8 @@ const BATCH_TIME: Duration = Duration::from_millis(1);
 const STOPPABLE_BATCH_TIME: Duration = Duration::from_micros(250);
 /// The work in the outputs of a splay that are carried on together: enough to share among threads.
 const PART_TIME: Duration = Duration::from_millis(30);
+/// The work that the results of all the jobs under way may come to, beyond what can be done while a job runs.
+const RESULTS_TIME: Duration = Duration::from_millis(250);
 /// The most periods in a batch, and the most items that a stage gives before they are carried on.
 const MOST_PERIODS: u64 = 2048;
 const MOST_ITEMS: usize = 16_384;
@@ -51,6 +53,11 @@ pub struct Pace {
     batch_time: Duration,
     /// How many items go into each stage together, and on from the last.
     item_limits: Vec<AtomicUsize>,
+    /// How many results of detached nodes go into the first stage together.
+    result_limit: AtomicUsize,
+    /// In nanoseconds: how long a recent job took, and how many jobs the stages after it can keep up with.
+    job_time: AtomicU64,
+    job_limit: AtomicUsize,
     /// For each stage that keeps its outputs to put them in order, how many items it can take.
     hoard_limits: Vec<(usize, AtomicUsize)>,
     /// For each stage and then the feeders, since the workers last started.
@@ -74,6 +81,9 @@ impl Pace {
             shape,
             batch_time: if has_stop { STOPPABLE_BATCH_TIME } else { BATCH_TIME },
             item_limits: (0..=shape.stages.len()).map(|_| FIRST_ITEMS.max(2 * threads.workers).into()).collect(),
+            result_limit: AtomicUsize::new(1),
+            job_time: AtomicU64::new(0),
+            job_limit: AtomicUsize::new(threads.detached),
             hoard_limits: shape.hoarding.iter().filter(reorders).map(|&stage| (stage, FIRST_ITEMS.into())).collect(),
             work: zeros(shape.stages.len() + 1),
             item_times: zeros(shape.stages.len()),
@@ -100,13 +110,28 @@ impl Pace {
     }
 
     pub fn batch_periods(&self) -> u64 {
-        let fitting = || self.batch_periods.load(Relaxed).min(self.most_hoarded() as u64);
-        self.threads.batch.map_or_else(fitting, |batch| batch as u64)
+        self.threads
+            .batch
+            .map_or(self.batch_periods.load(Relaxed), |batch| batch as u64)
+            .min(self.most_hoarded() as u64)
     }
 
     /// How many items go into `stage` together.
     pub fn most_items(&self, stage: usize) -> usize {
-        self.threads.batch.unwrap_or_else(|| self.item_limits[stage].load(Relaxed).min(self.most_hoarded()))
+        self.threads.batch.unwrap_or(self.item_limits[stage].load(Relaxed)).min(self.most_hoarded())
+    }
+
+    /// How many items fill a batch of `lane`.
+    pub fn most_entering(&self, lane: usize) -> usize {
+        if lane == 0 {
+            return self.most_items(0);
+        }
+        self.threads.batch.unwrap_or(self.result_limit.load(Relaxed)).min(self.most_hoarded())
+    }
+
+    /// How many jobs are worth having under way.
+    pub fn most_jobs(&self) -> usize {
+        self.job_limit.load(Relaxed)
     }
 
     fn most_hoarded(&self) -> usize {
@@ -135,29 +160,43 @@ impl Pace {
     }
 
     /// Sizes what goes into `stage` together by the last `items` that did, so that a splay stays close to a slow node.
-    pub fn handed_on(&self, stage: usize, items: usize, effort: Effort) {
+    pub fn handed_on(&self, lane: usize, stage: usize, items: usize, effort: Effort) {
+        // The outputs of a splay are only spread over the workers if several go on together.
+        let (limit, least) = if lane > 0 && stage == 0 {
+            (&self.result_limit, 1)
+        } else {
+            (&self.item_limits[stage], 2 * self.threads.workers)
+        };
         if items > 0 {
-            let limit = self.item_limits[stage].load(Relaxed);
-            let fitting = usize::try_from(self.fitting(items as u64, effort, PART_TIME)).unwrap_or(usize::MAX);
-            let grown = if 4 * items >= limit { 4 * limit } else { limit };
-            self.item_limits[stage].store(fitting.min(grown).clamp(2 * self.threads.workers, MOST_ITEMS), Relaxed);
+            let (last, fitting) = (limit.load(Relaxed), self.fitting(items as u64, effort, PART_TIME));
+            let grown = if 4 * items >= last { 4 * last } else { last };
+            limit.store(at_most(fitting, grown).clamp(least, MOST_ITEMS), Relaxed);
         }
+    }
+
+    /// Notes how long a job has taken. The longest of the recent ones counts.
+    pub fn ran_job(&self, time: Duration) {
+        self.job_time.store(nanoseconds(time).max(self.job_time.load(Relaxed) / 16 * 15), Relaxed);
+    }
+
+    /// Notes that the results of so many `jobs` have taken `time` to carry. More jobs than that allows would only pile up.
+    pub fn carried_results(&self, jobs: u64, time: Duration) {
+        let span = (self.job_time.load(Relaxed) + nanoseconds(RESULTS_TIME)).saturating_mul(jobs);
+        let limit = at_most(span / nanoseconds(time).max(1), self.threads.detached);
+        self.job_limit.store(limit.max(self.threads.workers.min(self.threads.detached)), Relaxed);
     }
 
     /// Notes that `stage` has kept `bytes` of outputs for its `items`.
     pub fn hoarded(&self, stage: usize, items: usize, bytes: usize) {
         if let Some((_, limit)) = self.hoard_limits.iter().find(|(own, _)| *own == stage && items > 0) {
-            let fitting = usize::try_from(scaled(items as u64, MOST_BYTES, bytes)).unwrap_or(usize::MAX);
-            limit.store(
-                fitting.min(2 * limit.load(Relaxed)).clamp(self.threads.workers.min(MOST_HOARDED), MOST_HOARDED),
-                Relaxed,
-            );
+            let fitting = at_most(scaled(items as u64, MOST_BYTES, bytes), 2 * limit.load(Relaxed));
+            limit.store(fitting.clamp(self.threads.workers.min(MOST_HOARDED), MOST_HOARDED), Relaxed);
         }
     }
 
     /// How many periods or items fit in `time`, and make only as many jobs as the detached threads can soon begin.
     fn fitting(&self, count: u64, effort: Effort, time: Duration) -> u64 {
-        let jobs = self.threads.detached.div_ceil(2 * self.threads.workers);
+        let jobs = self.most_jobs().div_ceil(2 * self.threads.workers);
         (nanoseconds(time) * count / nanoseconds(effort.time).max(1)).min(scaled(count, jobs, effort.jobs))
     }
 
@@ -214,6 +253,10 @@ impl Pace {
             count = (nanoseconds(BATCH_TIME) / 4 / each.max(1)).clamp(1, count * 4);
         }
     }
+}
+
+fn at_most(count: u64, most: usize) -> usize {
+    usize::try_from(count).map_or(most, |count| count.min(most))
 }
 
 /// How many would use up `budget`, if `count` have used `used`.

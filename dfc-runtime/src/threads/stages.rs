@@ -17,7 +17,7 @@ use super::ticket::Ticket;
 const CHUNKS_PER_WORKER: usize = 32;
 
 /// How many items a stage that lends takes between looks at how much it is keeping.
-const LENDING_CHUNK: usize = 16;
+const LENDING_CHUNK: usize = 8;
 
 /// The state and the queues of an ordered stage or a feeder. Only a worker whose turn it is asks for them.
 pub struct Exclusive<T>(Mutex<T>);

@@ -72,7 +72,7 @@ impl Ticket<'_> {
         next(self, batch);
         let time = started.elapsed().saturating_sub(trip.waited.get().saturating_sub(waited));
         let effort = Effort { time, jobs: trip.jobs.get() - jobs };
-        run.pace.handed_on(stage, items, effort);
+        run.pace.handed_on(self.lane, stage, items, effort);
         effort
     }
 }

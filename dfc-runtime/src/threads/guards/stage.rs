@@ -6,7 +6,7 @@ use std::vec::Vec;
 
 use super::claims::Claim;
 use super::locks::Hold;
-use crate::threads::batch::{Batch, Copies, Piece, Pieces};
+use crate::threads::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
 use crate::threads::halt::Position;
 use crate::threads::outlet::Outlet;
 use crate::threads::pipeline::Pipeline;
@@ -117,6 +117,10 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 let out = Outlet::new(self.run, passage.position, batch);
                 if !out.is_halted() {
                     (passage.body)(item, copies, out);
+                }
+                // Batches that are let in while this one waits must already be small if its outputs are large.
+                if batch.weight() >= MOST_BYTES {
+                    self.run.pace.hoarded(passage.position.stage(), batch.len(), batch.weight());
                 }
             }
         }

@@ -1,0 +1,96 @@
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use dfc_runtime::Splay;
+
+use crate::{Executor, executors};
+
+mod flow {
+    dfc_runtime::include_flow!("safe_uneven_join");
+}
+
+#[derive(Default)]
+struct App {
+    /// The source that now and then takes a while.
+    slow: &'static str,
+    /// Whether every hundredth order is never paid.
+    has_gaps: bool,
+    /// How many orders there have to be before the first payment.
+    backlog: u64,
+    orders: AtomicU64,
+}
+
+impl App {
+    fn next(&self, node: &str, ids: &mut Range<u64>) -> Option<u64> {
+        ids.next().inspect(|id| {
+            if node == self.slow && id % 2000 == 0 {
+                std::thread::sleep(Duration::from_millis(30));
+            }
+        })
+    }
+}
+
+impl flow::Nodes for App {
+    fn orders(&self, orders: &mut Range<u64>) -> Option<flow::OrdersOut> {
+        self.orders.fetch_add(1, Relaxed);
+        self.next("Orders", orders).map(|id| flow::OrdersOut { id, price: id * 3 })
+    }
+
+    fn payments(&self, payments: &mut Range<u64>) -> Option<flow::PaymentsOut> {
+        let waits = (0..30_000).take_while(|_| self.orders.load(Relaxed) < self.backlog);
+        assert!(
+            waits.inspect(|_| std::thread::sleep(Duration::from_millis(1))).count() < 30_000,
+            "the orders wait too"
+        );
+        self.next("Payments", payments).map(|id| flow::PaymentsOut { id, paid: id * 3 })
+    }
+
+    fn unless(&self, id: u64, out: &mut impl Splay<()>) {
+        out.extend((!self.has_gaps || id % 100 != 99).then_some(()));
+    }
+
+    fn r#match(&self, _: u64, price: u64, paid: u64, matched: &mut u64) -> Result<(), dfc_runtime::Error> {
+        *matched += u64::from(price == paid);
+        Ok(())
+    }
+
+    fn unpaid(&self, id: u64, unpaid: &mut Vec<u64>) {
+        unpaid.push(id);
+    }
+}
+
+fn run(app: App, count: u64, limit: usize, executor: Executor) -> (flow::State, u64) {
+    let mut flow =
+        flow::Flow::new(app, flow::State { orders: 0..count, payments: 0..count, matched: 0, unpaid: Vec::new() });
+    flow.set_match_limit(limit);
+    let left = execute!(flow, executor).unwrap().left("Match");
+    (flow.into_state(), left)
+}
+
+#[test]
+fn the_source_that_is_ahead_waits_so_that_no_pair_is_lost() {
+    for (executor, slow) in executors().flat_map(|executor| ["Orders", "Payments"].map(|slow| (executor, slow))) {
+        for (count, limit) in [(10_000, 1000), (300, 2)] {
+            let (state, left) = run(App { slow, ..App::default() }, count, limit, executor);
+            assert_eq!((state.matched, state.unpaid.len(), left), (count, 0, 0), "{slow} on {executor:?}");
+        }
+    }
+}
+
+#[test]
+fn operands_that_are_never_matched_make_way_oldest_first() {
+    for executor in executors() {
+        let (state, left) = run(App { has_gaps: true, slow: "Payments", ..App::default() }, 12_000, 80, executor);
+        assert_eq!((state.matched, state.unpaid.len() as u64 + left), (11_880, 120), "{executor:?}");
+        assert!(
+            state.unpaid.len() >= 40 && state.unpaid.iter().copied().eq((99..).step_by(100).take(state.unpaid.len()))
+        );
+    }
+}
+
+#[test]
+fn a_source_runs_ahead_of_a_blocked_one_while_the_table_has_room() {
+    let (state, _) = run(App { backlog: 5000, ..App::default() }, 6000, 10_000, Executor::Threads(2.into()));
+    assert_eq!(state.matched, 6000);
+}
