@@ -1,14 +1,9 @@
 //! What is allowed, but is more likely an oversight.
 
-use std::collections::HashMap;
-
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{FAILURE, Graph, Kind, NEXT, VertexId};
-use crate::parse::ast::EntryKind;
-use crate::resolve::Builtin;
 
 pub fn check(graph: &Graph, problems: &mut Problems) {
-    check_final_exits(graph, problems);
     let parts = &graph.program.parts;
     for vertex in graph.net.node_indices() {
         let name = &graph[vertex].name;
@@ -21,24 +16,6 @@ pub fn check(graph: &Graph, problems: &mut Problems) {
             } else {
                 diagnostic
             });
-        }
-    }
-}
-
-/// An aggregate's final exit would miss the events of a `final` node that comes later in the file.
-fn check_final_exits(graph: &Graph, problems: &mut Problems) {
-    let mut drained: HashMap<usize, VertexId> = HashMap::new();
-    for entry in graph.entries_of(EntryKind::Final) {
-        let reached = if drained.is_empty() { Vec::new() } else { graph.reached_from([entry], None) };
-        for vertex in graph.net.node_indices().take(reached.len()).filter(|vertex| reached[vertex.index()]) {
-            let Some(Builtin::Update(id)) = graph.builtin(vertex) else { continue };
-            let Some(exit) = drained.get(&id).map(|&exit| &graph[exit].name) else { continue };
-            let diagnostic =
-                Diagnostic::warning(format!("`{exit}` fires before all its events have come")).at(exit.span);
-            problems.push(diagnostic.label(graph[entry].name.span, "this feeds it later").help("swap the two lines"));
-        }
-        if let Some(Builtin::Drain(id)) = graph.builtin(entry) {
-            drained.insert(id, entry);
         }
     }
 }

@@ -5,6 +5,7 @@ mod assemble;
 mod declared;
 mod edit;
 mod fan_out;
+mod finals;
 mod gather;
 mod ir;
 mod join;
@@ -62,6 +63,7 @@ pub fn build(
     };
     order::sort(&mut graph);
     aggregate::insert(&mut graph);
+    finals::arrange(&mut graph, problems);
     keyed_join::insert(&mut graph, problems);
     stop.into_iter().for_each(|named| stop::insert(&mut graph, named, problems));
     persist::insert(&mut graph, problems);

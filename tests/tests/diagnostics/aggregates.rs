@@ -46,11 +46,12 @@ pinned! {
         aggregate B (x: f64) => (count());
         aggregate C (state x: f64) => (n = count());
         aggregate D (x: f64) => (..);",
-    final_exit_too_early: "node Flush () => ();
-        node Print (n: u64) => ();
-        aggregate Total () => (n = count());
-        final Total -> Print;
-        final Flush -> Total;",
+    final_exits_feed_one_another: "node Flush () => (n: u64);
+        aggregate A (n: u64) => (m = sum(n));
+        aggregate B (m: u64) => (n = sum(m));
+        final Flush -> A;
+        final A -> B;
+        final B -> A;",
     keyed_join_declarations: "node join(key) A (id: u64, x: u32) => ();
         node join(id) B (id: f32, x: u32) => ();
         node join(id) C (id: u64, stream x: u32) => ();",

@@ -147,3 +147,26 @@ fn the_stacks_of_the_workers_fit_large_fields_and_can_be_set() {
     }
     assert_eq!(peaks(300, Threads::new(1).batch(256).stack(512 << 20)), "12");
 }
+
+mod finals {
+    dfc_runtime::include_flow!("safe_late_finals");
+}
+
+impl finals::Nodes for () {
+    fn flush(&self) -> u64 {
+        20
+    }
+
+    fn print(&self, total: u64, sum: &mut u64) {
+        *sum += total;
+    }
+}
+
+#[test]
+fn a_final_exit_waits_for_the_final_nodes_that_feed_its_aggregate() {
+    for executor in executors() {
+        let mut flow = finals::Flow::new((), finals::State { sum: 0 });
+        execute!(flow, executor).unwrap();
+        assert_eq!(flow.state().sum, 41, "{executor:?}");
+    }
+}
