@@ -45,6 +45,7 @@ struct Queue<T> {
     events: VecDeque<(T, usize)>,
     bytes: usize,
     gates: usize,
+    was_pushed_to: bool,
     is_closed: bool,
     /// Before the run nothing makes room, so only the count of events is limited.
     is_running: bool,
@@ -88,7 +89,7 @@ impl<T> Gate<T> {
         }
         let bytes = heap_bytes.saturating_add(size_of::<T>()).min(MOST_WAITING_BYTES / 4);
         queue.events.push_back((event, bytes));
-        queue.bytes += bytes;
+        (queue.bytes, queue.was_pushed_to) = (queue.bytes + bytes, true);
         self.0.has_events.store(true, Relaxed);
         if mem::take(&mut queue.flow_waits) {
             self.0.pushed.notify_one();
@@ -133,8 +134,16 @@ impl<T> Doorway<T> {
     /// A handle.
     pub fn gate(&mut self) -> Gate<T> {
         let shared = self.0.get_or_insert_with(|| {
-            let (events, bytes, gates, is_closed, is_running, flow_waits, senders_wait) = Default::default();
-            let queue = Mutex::new(Queue { events, bytes, gates, is_closed, is_running, flow_waits, senders_wait });
+            let queue = Mutex::new(Queue {
+                events: VecDeque::new(),
+                bytes: 0,
+                gates: 0,
+                was_pushed_to: false,
+                is_closed: false,
+                is_running: false,
+                flow_waits: false,
+                senders_wait: false,
+            });
             Arc::new(Shared {
                 queue,
                 has_events: AtomicBool::new(false),
@@ -150,6 +159,12 @@ impl<T> Doorway<T> {
     #[must_use]
     pub fn is_open(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Whether any handle has sent an event.
+    #[must_use]
+    pub fn was_pushed_to(&self) -> bool {
+        self.0.as_ref().is_some_and(|shared| shared.lock().was_pushed_to)
     }
 
     /// Notes that a run is about to take the events.
@@ -195,7 +210,7 @@ impl<T> Doorway<T> {
         let has_ended = |queue: &Queue<T>| queue.events.is_empty() && (queue.is_closed || queue.gates == 0);
         if waits && queue.events.is_empty() && !has_ended(&queue) {
             queue.flow_waits = true;
-            queue = unpoisoned(shared.pushed.wait_timeout(queue, LOOK_AROUND)).0;
+            queue = unpoisoned(shared.pushed.wait_timeout(queue, run.pace.door_patience(LOOK_AROUND))).0;
         }
         let has_ended = has_ended(&queue);
         Some(shared.take(&mut queue, most.try_into().unwrap_or(usize::MAX))).filter(|_| !has_ended)

@@ -78,7 +78,7 @@ pub mod internal {
     pub use super::outlet::{Anchor, Outlet};
     pub use super::pipeline::Pipeline;
     pub use super::run::{Run, Threaded, run_threads};
-    pub use super::shape::{JoinInput, Order, Shape};
+    pub use super::shape::{DoorUse, JoinInput, Order, Shape};
     pub use super::stages::Exclusive;
     pub use super::ticket::Ticket;
 }

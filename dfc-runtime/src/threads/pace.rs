@@ -7,7 +7,7 @@ use std::vec::Vec;
 
 use super::Threads;
 use super::batch::MOST_BYTES;
-use super::shape::{Order, Shape};
+use super::shape::{DoorUse, Order, Shape};
 
 /// The work in one batch: enough to hide the waking of a thread.
 const BATCH_TIME: Duration = Duration::from_millis(1);
@@ -30,6 +30,9 @@ const MOST_HOARDED: usize = 64;
 const CHEAP: u64 = 100;
 /// Above this, one thread is not tried unless a single ordered stage has most of the work.
 const COSTLY: u64 = 1500;
+
+/// How many periods a source has to have run before it is trusted not to block while a door could be pushed to.
+const PERIODS_TO_TRUST: u64 = 1 << 16;
 
 /// How long the workers are tried at first, and later. The first try is only to find out whether events are costly.
 const FIRST_TRY: Duration = Duration::from_micros(100);
@@ -96,7 +99,10 @@ impl Pace {
     }
 
     fn may_run_alone(&self) -> bool {
-        !self.shape.is_concurrent && self.threads.batch.is_none()
+        let is_trusted = || self.alone.is_some() || self.periods.load(Relaxed) >= PERIODS_TO_TRUST;
+        !self.shape.is_concurrent
+            && self.threads.batch.is_none()
+            && (self.shape.doors != DoorUse::BesideSources || is_trusted())
     }
 
     /// Whether there is no point in ever starting the workers.
@@ -104,9 +110,14 @@ impl Pace {
         self.may_run_alone() && (self.threads.workers == 1 || self.shape.stages.is_empty())
     }
 
-    /// Once the sources have ended on one thread: says whether the workers still have to wait at the doors.
+    /// How long an idle door may keep the workers from making way for one thread.
+    pub fn door_patience(&self, most: Duration) -> Duration {
+        if self.shape.is_concurrent { most } else { (self.started.elapsed() / 4).clamp(FIRST_TRY, most) }
+    }
+
+    /// Once one thread has done what it can: says whether the workers have to take over for the sake of the doors.
     pub fn wait_for_doors(&mut self) -> bool {
-        self.shape.has_open_doors && !core::mem::replace(&mut self.shape.is_concurrent, true)
+        self.shape.doors != DoorUse::Closed && !core::mem::replace(&mut self.shape.is_concurrent, true)
     }
 
     pub fn batch_periods(&self) -> u64 {

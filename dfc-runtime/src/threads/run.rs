@@ -9,7 +9,7 @@ use super::Threads;
 use super::blame::{cancel, catch};
 use super::halt::{Halt, Position};
 use super::pace::Pace;
-use super::shape::Shape;
+use super::shape::{DoorUse, Shape};
 use super::sync::{self, thread::Scope, unpoisoned};
 use crate::announcer::{Announcer, RUN_GOES_ON};
 use crate::cause::Cause;
@@ -33,6 +33,11 @@ pub trait Threaded {
 
     /// Starts the next phase of a flow that persists, if there is one.
     fn next_phase(&mut self) -> bool {
+        false
+    }
+
+    /// Whether a handle has sent an event through a door.
+    fn was_pushed_to(&self) -> bool {
         false
     }
 
@@ -69,8 +74,8 @@ pub struct Run {
 /// # Errors
 ///
 /// As `Flow::run`, or if a node panics.
-pub fn run_threads(
-    flow: &mut impl Threaded,
+pub fn run_threads<F: Threaded>(
+    flow: &mut F,
     shape: Shape,
     stop: Option<Stop>,
     threads: Threads,
@@ -82,7 +87,9 @@ pub fn run_threads(
         while goes_on && !flow.progress().is_finished() {
             goes_on = run.pace.is_alone() || run.on_workers(flow);
             if goes_on && !flow.progress().is_finished() {
-                goes_on = run.pace.run_alone(|count| flow.run_periods(count)) || run.pace.wait_for_doors();
+                let needs_feeder = |flow: &F| shape.doors == DoorUse::BesideSources && flow.was_pushed_to();
+                goes_on = run.pace.run_alone(|count| !needs_feeder(flow) && flow.run_periods(count))
+                    || run.pace.wait_for_doors();
             }
             goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
         }

@@ -21,8 +21,20 @@ pub struct Shape {
     pub field_bytes: usize,
     /// Whether anything has to go on while a source is blocked, so that the flow can never run on one thread.
     pub is_concurrent: bool,
-    /// Whether a handle to the doors has been made.
-    pub has_open_doors: bool,
+    /// What its doors need.
+    pub doors: DoorUse,
+}
+
+/// What the doors of a flow need of a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DoorUse {
+    /// Nothing, since there is no handle.
+    Closed,
+    /// They share the feeder of the sources, and take turns with those on any number of threads.
+    WithSources,
+    /// They have a feeder of their own, beside sources whose input is in memory. Those can do without the workers until
+    /// the first push.
+    BesideSources,
 }
 
 /// The order that a stage keeps.

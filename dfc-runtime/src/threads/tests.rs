@@ -5,7 +5,7 @@ use std::vec::Vec;
 use shuttle::scheduler::RandomScheduler;
 
 use super::Threads;
-use super::internal::{Batch, Claim, Exclusive, Inlet, Lock, Mode, Order, Pipeline, Run, Shape, Ticket};
+use super::internal::{Batch, Claim, DoorUse, Exclusive, Inlet, Lock, Mode, Order, Pipeline, Run, Shape, Ticket};
 
 const EVENTS: u32 = 5;
 
@@ -19,7 +19,7 @@ const SHAPE: Shape = Shape {
     unhandled: &[],
     field_bytes: 0,
     is_concurrent: true,
-    has_open_doors: false,
+    doors: DoorUse::Closed,
 };
 
 /// A feeder, and a number that it has given.

@@ -131,6 +131,20 @@ impl Ty {
         }
     }
 
+    /// Whether it is known to be only data in memory, or an iterator over that.
+    pub fn is_plain_data(&self) -> bool {
+        const PLAIN: [&str; 7] =
+            ["str", STRING, OPTION, "std::vec::", "std::slice::", "std::ops::Range", "std::collections::"];
+        let is_plain = match &self.shape {
+            Shape::Named(path, _) => {
+                PLAIN.iter().any(|start| path == start || start.contains("::") && path.starts_with(start))
+            }
+            Shape::Dynamic(_) | Shape::Other => false,
+            _ => true,
+        };
+        is_plain && self.arguments().iter().all(Self::is_plain_data)
+    }
+
     /// Whether it is known not to be `Clone`. A user's own type may be so unseen.
     pub fn never_clones(&self) -> bool {
         match &self.shape {

@@ -26,7 +26,12 @@ impl Workers<'_> {
         .map(|path| names.item(path));
         let reported = self.reported(all);
         let shape = self.shape(all, &reported);
-        let [begin, close, bell, listen] = [
+        let [was_pushed_to, begin, close, bell, listen] = [
+            quote!(
+                fn was_pushed_to(&self) -> bool {
+                    self.doorway.was_pushed_to()
+                }
+            ),
             quote!(self.doorway.begin();),
             quote!(self.doorway.discard();),
             quote!(if self.has_ended() { return false; } let doorway = self.doorway.bell();),
@@ -72,6 +77,7 @@ impl Workers<'_> {
                 fn run_stages(&mut self, run: &#run) -> bool { #run_stages }
 
                 #next_phase
+                #was_pushed_to
 
                 fn end(&mut self) -> #result<#report, #error> { #close self.finish() }
 

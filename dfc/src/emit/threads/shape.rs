@@ -9,7 +9,7 @@ use crate::emit::memory::{Keeping, Member};
 use crate::emit::worker::{Parts, Workers};
 use crate::graph::{NEXT, VertexId};
 use crate::parse::ast::EntryKind;
-use crate::resolve::{Builtin, Field, Function, Shape, StateId, lifetimes};
+use crate::resolve::{Builtin, Field, Function, Shape, StateId, Ty, lifetimes};
 use crate::stage::{Order, Place};
 
 /// Fields of one type that are on a stack at once are seldom more, however many nodes give that type.
@@ -67,8 +67,7 @@ impl Workers<'_> {
             quote!(#name { feeders: #feeders, rivals: #rivals })
         });
         let unhandled = reported.streaks.iter().map(|streak| &*main.graph[streak.vertex].name.text);
-        let has_open_doors = if main.has_door_handle() { quote!(self.doorway.is_open()) } else { quote!(false) };
-        let is_concurrent = self.is_concurrent(&has_open_doors);
+        let (is_concurrent, doors) = self.concurrency();
         let (shape, field_bytes) = (names.item("dfc_runtime::internal::Shape"), self.field_bytes());
         quote!(#shape {
             feeders: #feeders,
@@ -80,7 +79,7 @@ impl Workers<'_> {
             unhandled: &[#(#unhandled),*],
             field_bytes: #field_bytes,
             is_concurrent: #is_concurrent,
-            has_open_doors: #has_open_doors
+            doors: #doors
         })
     }
 
@@ -99,17 +98,28 @@ impl Workers<'_> {
         }
     }
 
-    /// Doors that are in the feeder of the only sources take turns with them anyway, so they need no thread.
-    fn is_concurrent(self, has_open_doors: &TokenStream) -> TokenStream {
-        let graph = self.main.graph;
-        let places = |kind| -> BTreeSet<_> {
-            let written = graph.entries_of(kind).filter(|&entry| graph.builtin(entry).is_none());
-            written.map(|entry| self.stages.of(entry)).collect()
-        };
+    /// Whether anything has to go on while a source is blocked, and the `DoorUse`.
+    fn concurrency(self) -> (TokenStream, TokenStream) {
+        let (graph, door_use) = (self.main.graph, self.main.names.item("dfc_runtime::internal::DoorUse"));
+        let written = |kind| graph.entries_of(kind).filter(|&entry| graph.builtin(entry).is_none());
+        let places = |kind| -> BTreeSet<_> { written(kind).map(|entry| self.stages.of(entry)).collect() };
         let (sources, doors) = (places(EntryKind::Source), places(EntryKind::Door));
-        match self.stages.detached_depth > 0 || sources.len() > 1 {
-            false if !doors.is_subset(&sources) => has_open_doors.clone(),
-            is_concurrent => quote!(#is_concurrent),
+        let is_concurrent = self.stages.detached_depth > 0 || sources.len() > 1;
+        if doors.is_empty() {
+            return (quote!(#is_concurrent), quote!(#door_use::Closed));
+        }
+        let is_open = quote!(self.doorway.is_open());
+        let when_open = |kind| quote!(if #is_open { #door_use::#kind } else { #door_use::Closed });
+        // A source that reads a file, a socket or a channel may block at any time, and a push must not wait for that.
+        let has_input_at_hand = |source: &Function| {
+            let mut states = source.states().map(|(state, _)| graph.program.states[state].ty()).peekable();
+            states.peek().is_some() && states.all(|ty| ty.is_some_and(Ty::is_plain_data))
+        };
+        let may_block = !written(EntryKind::Source).filter_map(|it| graph.function(it)).all(has_input_at_hand);
+        match (doors.is_subset(&sources), may_block && !is_concurrent) {
+            (true, _) => (quote!(#is_concurrent), when_open(quote!(WithSources))),
+            (false, true) => (is_open.clone(), when_open(quote!(BesideSources))),
+            (false, false) => (quote!(#is_concurrent), when_open(quote!(BesideSources))),
         }
     }
 
