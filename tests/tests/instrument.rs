@@ -150,3 +150,31 @@ fn the_environment_asks_for_files_and_taps_and_a_plain_build_has_none_of_it() {
         );
     }
 }
+
+/// The test runs itself again with the variables set, because they hold for a whole process.
+#[test]
+fn each_flow_of_a_program_writes_files_of_its_own() {
+    if std::env::var_os("DFC_PROFILE").is_some() {
+        let with_numbers = |end| flow::Flow::new(App, flow::State { numbers: 0..end, total: 0 });
+        with_numbers(0).run().unwrap();
+        with_numbers(1).run_threads(2).unwrap();
+        with_numbers(2).run_cluster(&Cluster::new(dfc_tests::free_ports(1), 0)).unwrap();
+        let mut unfinished = with_numbers(9);
+        (0..3).for_each(|_| _ = unfinished.step().unwrap());
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut program = std::process::Command::new(std::env::current_exe().unwrap());
+    program.args(["--exact", "each_flow_of_a_program_writes_files_of_its_own"]).current_dir(&folder);
+    let output = program.env("DFC_PROFILE", "profile.json").env("DFC_TRACE", "trace").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let file = |name: String| std::fs::read_to_string(folder.path().join(name)).unwrap().parse::<Value>().unwrap();
+    let splits = |list: &Value| -> Vec<Value> {
+        list.as_array().unwrap().iter().filter(|item| item["name"] == "Split").cloned().collect()
+    };
+    for (firings, number) in ["", "-2", "-3", "-4"].into_iter().enumerate() {
+        assert_eq!(splits(&file(format!("profile{number}.json"))["nodes"])[0]["firings"], firings);
+        assert_eq!(splits(&file(format!("trace{number}"))["traceEvents"]).len(), firings);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 8);
+}

@@ -1,9 +1,11 @@
 //! The profile and the trace as JSON, and the environment variables that ask for them.
 
 use core::sync::atomic::Ordering::Relaxed;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::vec::Vec;
 use std::{env, eprintln, format};
 
@@ -76,7 +78,7 @@ impl Instruments {
     }
 
     pub(super) fn obey_environment(&self) {
-        if path("DFC_TRACE", 0).is_some() {
+        if named_by("DFC_TRACE").is_some() {
             self.start_trace();
         }
         let taps = env::var("DFC_TAP").unwrap_or_default();
@@ -87,8 +89,9 @@ impl Instruments {
     pub(super) fn write_files(&self, process: usize) {
         let writers: [(_, _, Writer); 2] =
             [("DFC_PROFILE", PROFILE, Self::write_profile), ("DFC_TRACE", TRACE, Self::write_trace)];
+        let flow = next_flow_number(process);
         for (variable, start, write) in writers {
-            let Some(path) = path(variable, process) else { continue };
+            let Some(path) = named_by(variable).map(|path| numbered(path, flow, process)) else { continue };
             let mut old = Vec::new();
             let read = if path.is_file() {
                 File::open(&path).and_then(|file| file.take(start.len() as u64).read_to_end(&mut old))
@@ -106,11 +109,30 @@ impl Instruments {
     }
 }
 
-/// Processes of a cluster may share a folder, so each but the first adds its number.
-fn path(variable: &str, process: usize) -> Option<PathBuf> {
-    let mut path = env::var_os(variable).filter(|path| !path.is_empty())?;
-    if process > 0 {
-        path.push(format!(".{process}"));
+fn named_by(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// Counts, from 1, the flows that have ended in this program as process number `process`.
+fn next_flow_number(process: usize) -> u64 {
+    static ENDED: Mutex<BTreeMap<usize, u64>> = Mutex::new(BTreeMap::new());
+    *lock(&ENDED).entry(process).and_modify(|count| *count += 1).or_insert(1)
+}
+
+/// The flows of a program share the environment, and the processes of a cluster may share a folder. So the second flow
+/// writes `profile-2.json`, and process 1 writes `profile.json.1`. A device or a pipe overwrites nothing, and keeps its name.
+fn numbered(mut path: PathBuf, flow: u64, process: usize) -> PathBuf {
+    if path.exists() && !path.is_file() {
+        return path;
     }
-    Some(path.into())
+    if flow > 1 {
+        let mut name = path.file_stem().unwrap_or_default().to_os_string();
+        name.push(format!("-{flow}"));
+        name.extend(path.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
+        path.set_file_name(name);
+    }
+    if process > 0 {
+        path.as_mut_os_string().push(format!(".{process}"));
+    }
+    path
 }
