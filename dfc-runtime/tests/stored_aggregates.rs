@@ -7,7 +7,7 @@
 use std::fmt::Debug;
 
 use dfc_runtime::Aggregate;
-use dfc_runtime::internal::{Converged, Ewma, Quantile, widen};
+use dfc_runtime::internal::{Converged, Ewma, KeyedConverged, Quantile, widen};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -53,6 +53,7 @@ fn a_quantile_is_stored_as_it_was_released() {
 #[test]
 fn converged_is_stored_as_it_was_released() {
     check::<Converged, _>("converged", |function, x| function.add(&(widen(x), 11.5)), Converged::value);
+    check::<KeyedConverged, _>("converged", |function, x| function.add(&(widen(x), 11.5)), KeyedConverged::value);
 }
 
 #[test]

@@ -8,9 +8,6 @@ use core::num::NonZeroU64;
 use super::widen::Exact;
 use super::{Aggregate, Overflow};
 
-/// How many values `converged` looks at.
-const STEADY_UPDATES: usize = 10;
-
 /// `count()`, up to the size of the window. It holds one more, so that an `Option` of a queue is no larger.
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Tally<const MOST: u64 = { u64::MAX }>(NonZeroU64);
@@ -264,6 +261,24 @@ fn fade(x: f64, decay: f64) -> f64 {
     if x.is_finite() { x * decay } else { x }
 }
 
+/// Fades `x` and adds `later`. If nothing is added, a result that has faded below the normal numbers becomes zero: rounding
+/// would otherwise hold it at a subnormal number for ever, and arithmetic on those is slow.
+#[inline]
+fn fade_and_add(x: f64, decay: f64, later: f64) -> f64 {
+    let faded = fade(x, decay);
+    if later == 0.0 {
+        return flush_subnormal(faded, decay);
+    }
+    faded + later
+}
+
+/// It is cold so that the test before it is a branch, which costs other entries less than a select.
+#[cold]
+#[inline]
+fn flush_subnormal(faded: f64, decay: f64) -> f64 {
+    if faded.abs() < f64::MIN_POSITIVE && decay < 1.0 { 0.0 } else { faded }
+}
+
 impl Aggregate for Ewma {
     type Input = (f64, f64);
     type Output = f64;
@@ -278,7 +293,7 @@ impl Aggregate for Ewma {
         if self.first.is_none() || later.forgets {
             *self = *later;
         } else if later.first.is_some() {
-            self.weighted = fade(self.weighted, later.decay) + later.weighted;
+            self.weighted = fade_and_add(self.weighted, later.decay, later.weighted);
             // Rounding would hold it at a subnormal number for ever, and those are slow.
             self.decay = Some(self.decay * later.decay).filter(|decay| decay.is_normal()).unwrap_or(0.0);
         }
@@ -286,39 +301,6 @@ impl Aggregate for Ewma {
 
     #[inline]
     fn value(&self) -> f64 {
-        fade(self.first.unwrap_or_default(), self.decay) + self.weighted
-    }
-}
-
-/// `converged(a, epsilon)`.
-#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
-pub struct Converged {
-    /// A NaN stands for an update that has not come yet.
-    recent: [Exact; STEADY_UPDATES],
-    next: usize,
-    epsilon: f64,
-}
-
-impl Default for Converged {
-    fn default() -> Self {
-        Self { recent: [Exact(f64::NAN, 0.0); STEADY_UPDATES], next: 0, epsilon: 0.0 }
-    }
-}
-
-impl Converged {
-    /// Notes the value of `a` after an update.
-    #[inline]
-    pub fn add(&mut self, &(a, epsilon): &(Exact, f64)) {
-        self.recent[self.next] = a;
-        (self.next, self.epsilon) = ((self.next + 1) % STEADY_UPDATES, epsilon);
-    }
-
-    /// Whether the last values all lie within `epsilon` of one another.
-    #[inline]
-    #[must_use]
-    pub fn value(&self) -> bool {
-        let offsets = self.recent.map(|Exact(a, rest)| (a - self.recent[0].0) + rest);
-        let least = offsets.into_iter().fold(f64::INFINITY, |least, a| if a < least { a } else { least });
-        offsets.iter().all(|a| a - least <= self.epsilon)
+        fade_and_add(self.first.unwrap_or_default(), self.decay, self.weighted)
     }
 }

@@ -1,5 +1,8 @@
 //! Aggregates: the functions, the window that slides them, and where each key's queue is kept.
 
+mod converged;
+#[cfg(feature = "alloc")]
+mod few;
 mod functions;
 #[cfg(feature = "alloc")]
 mod quantile;
@@ -89,7 +92,10 @@ impl fmt::Display for Overflow {
 impl core::error::Error for Overflow {}
 
 pub mod internal {
-    pub use super::functions::{Converged, Ewma, Max, Mean, Min, Sum, Tally, Variance, WideSum};
+    pub use super::converged::Converged;
+    #[cfg(feature = "alloc")]
+    pub use super::converged::KeyedConverged;
+    pub use super::functions::{Ewma, Max, Mean, Min, Sum, Tally, Variance, WideSum};
     #[cfg(feature = "alloc")]
     pub use super::quantile::Quantile;
     #[cfg(feature = "alloc")]

@@ -2,9 +2,12 @@
 //!
 //! The crate `sketches-ddsketch` works the same way, but cannot take an entry out, and scans its buckets for each answer.
 
+use alloc::boxed::Box;
 use alloc::collections::btree_map::Entry;
 use alloc::collections::{BTreeMap, VecDeque};
 use core::ops::Bound::{Excluded, Unbounded};
+
+use super::few::Few;
 
 /// A bucket is a rounded value, as an integer with the same order. NaNs come last.
 type Bucket = i64;
@@ -13,10 +16,103 @@ const NAN: Bucket = Bucket::MAX;
 /// Rounding to this many bits moves a value by at most 1/128 of itself.
 const BITS: u32 = 7;
 
+/// Up to this many entries are kept as a list, which is smaller than one node of the sketch's tree.
+const MOST_LISTED: usize = 16;
+
 /// The quantile of the last `N` entries, or with 0 of all.
-#[derive(Default)]
+pub struct Quantile<const N: usize = 0>(Form<N>);
+
+enum Form<const N: usize> {
+    /// The entries, oldest first if there is a window, and the one that is the quantile.
+    Listed {
+        entries: Few<Bucket>,
+        at: Bucket,
+    },
+    Counted(Box<Sketch<N>>),
+}
+
+impl<const N: usize> Default for Quantile<N> {
+    fn default() -> Self {
+        Self(Form::Listed { entries: Few::default(), at: 0 })
+    }
+}
+
+impl<const N: usize> Quantile<N> {
+    /// Takes in an entry, and lets the oldest go if the window is full.
+    pub fn add(&mut self, &(x, q): &(f64, f64)) {
+        let added = bucket(x);
+        match &mut self.0 {
+            Form::Counted(sketch) => sketch.add(added, q),
+            Form::Listed { entries, at } if N > 0 && entries.len() == N => {
+                entries.copy_within(1.., 0);
+                entries[N - 1] = added;
+                *at = select(entries, q);
+            }
+            Form::Listed { entries, at } if entries.len() < MOST_LISTED => {
+                entries.push(added);
+                *at = select(entries, q);
+            }
+            Form::Listed { entries, at } => {
+                let mut sketch = Box::new(Sketch::of(entries, *at));
+                sketch.add(added, q);
+                self.0 = Form::Counted(sketch);
+            }
+        }
+    }
+
+    /// The entry of rank `ceil(q * count)`, rounded.
+    #[must_use]
+    pub fn value(&self) -> f64 {
+        let (at, has_nan) = match &self.0 {
+            Form::Listed { entries, at } => (*at, entries.contains(&NAN)),
+            Form::Counted(sketch) => (sketch.at, sketch.counts.contains_key(&NAN)),
+        };
+        if has_nan {
+            return f64::NAN;
+        }
+        let size = f64::from_bits(at.unsigned_abs());
+        if at < 0 { -size } else { size }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<const N: usize> serde::Serialize for Quantile<N> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Form::Listed { entries, at } => Sketch::<N>::of(entries, *at).serialize(serializer),
+            Form::Counted(sketch) => sketch.serialize(serializer),
+        }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<'de, const N: usize> serde::Deserialize<'de> for Quantile<N> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let sketch = Sketch::<N>::deserialize(deserializer)?;
+        if sketch.total > MOST_LISTED as u64 {
+            return Ok(Self(Form::Counted(Box::new(sketch))));
+        }
+        let counted = sketch.counts.iter().flat_map(|(&bucket, &count)| (0..count).map(move |_| bucket));
+        let entries = if N > 0 {
+            sketch.window.iter().copied().take(MOST_LISTED).collect()
+        } else {
+            counted.take(MOST_LISTED).collect()
+        };
+        Ok(Self(Form::Listed { entries, at: sketch.at }))
+    }
+}
+
+/// The quantile `q` of a short list.
+#[expect(clippy::cast_possible_truncation, reason = "a rank is at most the length")]
+fn select(entries: &[Bucket], q: f64) -> Bucket {
+    let scratch = &mut [0; MOST_LISTED][..entries.len()];
+    scratch.copy_from_slice(entries);
+    *scratch.select_nth_unstable(rank(q, entries.len() as u64) as usize - 1).1
+}
+
+/// The number of entries in each bucket. Every quantile is stored in this form, so its fields must not change.
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
-pub struct Quantile<const N: usize = 0> {
+struct Sketch<const N: usize> {
     counts: BTreeMap<Bucket, u64>,
     window: VecDeque<Bucket>,
     total: u64,
@@ -25,10 +121,20 @@ pub struct Quantile<const N: usize = 0> {
     before: u64,
 }
 
-impl<const N: usize> Quantile<N> {
-    /// Takes in an entry, and lets the oldest go if the window is full.
-    pub fn add(&mut self, &(x, q): &(f64, f64)) {
-        let added = bucket(x);
+impl<const N: usize> Sketch<N> {
+    /// The sketch of `entries`, whose quantile is `at`.
+    fn of(entries: &[Bucket], at: Bucket) -> Self {
+        let mut sketch = Self { counts: BTreeMap::new(), window: VecDeque::new(), total: 0, at, before: 0 };
+        entries.iter().for_each(|&entry| sketch.count(entry));
+        sketch
+    }
+
+    fn add(&mut self, added: Bucket, q: f64) {
+        self.count(added);
+        self.move_to(rank(q, self.total));
+    }
+
+    fn count(&mut self, added: Bucket) {
         *self.counts.entry(added).or_default() += 1;
         (self.total, self.before) = (self.total + 1, self.before + u64::from(added < self.at));
         if N > 0 {
@@ -37,17 +143,6 @@ impl<const N: usize> Quantile<N> {
             }
             self.window.push_back(added);
         }
-        self.move_to(rank(q, self.total));
-    }
-
-    /// The entry of rank `ceil(q * count)`, rounded.
-    #[must_use]
-    pub fn value(&self) -> f64 {
-        if self.counts.contains_key(&NAN) {
-            return f64::NAN;
-        }
-        let size = f64::from_bits(self.at.unsigned_abs());
-        if self.at < 0 { -size } else { size }
     }
 
     fn remove_oldest(&mut self) {

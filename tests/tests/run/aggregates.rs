@@ -117,3 +117,53 @@ fn differences_between_large_integers_are_exact() {
     let values = flow.read_jitter().get(std::ffi::OsStr::new("log")).unwrap();
     assert!((values.spread - 8.25).abs() < 1e-12 && values.label == "wild");
 }
+
+mod fading {
+    dfc_runtime::include_flow!("fading");
+}
+
+impl fading::Nodes for () {}
+
+#[test]
+fn a_moving_average_fades_to_zero_and_not_to_a_subnormal_number() {
+    for start in [&[1.0][..], &[-1.0], &[0.0, 1.0], &[0.0, -1e-10], &[1e-10, 0.0, 3.0]] {
+        let mut flow = fading::Flow::new((), fading::State {});
+        let mut averages = [1.0; 3];
+        for x in start.iter().copied().chain(std::iter::repeat_n(0.0, 75_000)) {
+            flow.push_sample(x);
+            let (all, recent) = (flow.read_all().unwrap(), flow.read_recent().unwrap());
+            averages = [all.slow, all.quick, recent.quick];
+            let is_subnormal = averages.iter().chain([&all.spread, &recent.spread]).any(|value| value.is_subnormal());
+            assert!(!is_subnormal, "{all:?}, {recent:?} after {start:?}");
+        }
+        assert_eq!(averages.map(f64::to_bits), [0; 3], "{start:?}");
+    }
+}
+
+#[test]
+fn a_moving_average_of_tiny_entries_is_not_flushed() {
+    for x in [3e-308, -1e-310] {
+        let mut flow = fading::Flow::new((), fading::State {});
+        (0..5000).for_each(|_| flow.push_sample(x));
+        let averages = [flow.read_all().unwrap().slow, flow.read_recent().unwrap().quick];
+        assert!(averages.iter().all(|average| (average / x - 1.0).abs() < 1e-6), "{averages:?}");
+    }
+}
+
+#[test]
+fn a_key_with_few_entries_takes_little_memory() {
+    // These numbers of keys fill a hash table, so its spare room does not hide a key's own size.
+    for keys in [3584, 28_672] {
+        for (entries, most_bytes) in [(1, 160), (3, 230)] {
+            let mut flow = fading::Flow::new((), fading::State {});
+            let heap = allocation_counter::measure(|| {
+                for page in (1..=keys).map(|page| page << 32) {
+                    (1..=entries).for_each(|entry| flow.push_visit(page, 16 * entry));
+                }
+            });
+            assert!(heap.bytes_max < keys * most_bytes, "{} bytes for each key", heap.bytes_max / keys);
+            let values = fading::PagesValues { p99: f64::from(16 * entries), steady: false };
+            assert_eq!(flow.read_pages().get(1 << 32), Some(values));
+        }
+    }
+}
