@@ -99,7 +99,8 @@ impl<'a> Emitter<'a> {
         let function = match &part.kind {
             PartKind::Count => return sized("dfc_runtime::internal::Tally"),
             PartKind::Quantile => return sized("dfc_runtime::internal::Quantile"),
-            PartKind::Converged => return item("dfc_runtime::internal::Converged"),
+            PartKind::Converged if aggregate.key.is_empty() => return item("dfc_runtime::internal::Converged"),
+            PartKind::Converged => return item("dfc_runtime::internal::KeyedConverged"),
             PartKind::Sum(ty) => {
                 let is_wide = size.is_some() && ty.is_integer();
                 let (sum, ty) = (
