@@ -1,5 +1,6 @@
 //! `fileserver FOLDER [PORT]` serves a folder on 127.0.0.1 until Ctrl-C. Port 0 is any that is free.
 
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::ExitCode;
@@ -29,8 +30,9 @@ fn run(folder: &Path, port: u16) -> Result<(), Error> {
     let on_signal = stop.clone();
     // A second Ctrl-C does not wait for downloads.
     ctrlc::set_handler(move || if on_signal.is_stopped() { std::process::exit(130) } else { on_signal.stop() })?;
-    println!("http://{address}/");
+    // The server goes on if nobody reads these notes, where `println!` would panic.
+    _ = writeln!(io::stdout(), "http://{address}/");
     let report = fileserver::serve(listener, site, &stop)?;
-    println!("stopped; not found: {}", report.failures("Load"));
+    _ = writeln!(io::stdout(), "stopped; not found: {}", report.failures("Load"));
     Ok(())
 }

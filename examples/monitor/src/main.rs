@@ -15,7 +15,8 @@ use std::time::Duration;
 
 use console::Term;
 use dfc_runtime::Watch;
-use weblog::{Hit, Lines, ParseError};
+use example_support::exit_code;
+use weblog::{Hit, Lines, NotALog, ParseError};
 
 const ROWS: usize = 15;
 const REFRESH: Duration = Duration::from_millis(200);
@@ -30,6 +31,10 @@ impl flow::Nodes for App {
     fn parse<'a>(&'a self, line: &'a [u8]) -> Result<Hit<'a>, ParseError> {
         Hit::parse(line)
     }
+
+    fn reject(&self, error: ParseError, first_fault: &mut Option<ParseError>) {
+        first_fault.get_or_insert(error);
+    }
 }
 
 fn main() -> ExitCode {
@@ -37,15 +42,11 @@ fn main() -> ExitCode {
         eprintln!("usage: monitor < LOG");
         return ExitCode::from(2);
     }
-    if let Err(error) = run() {
-        eprintln!("monitor: {error}");
-        return ExitCode::FAILURE;
-    }
-    ExitCode::SUCCESS
+    exit_code("monitor", run())
 }
 
 fn run() -> Result<(), Box<dyn Error>> {
-    let mut flow = flow::Flow::new(App, flow::State { lines: Lines::new(io::stdin()) });
+    let mut flow = flow::Flow::new(App, flow::State { lines: Lines::decoded(io::stdin())?, first_fault: None });
     let (terminal, (running, ended)) = (Term::buffered_stdout(), mpsc::channel());
     let watch = terminal.is_term().then(|| flow.watch_paths());
     let painter = watch.map(|watch| thread::spawn(move || redraw(&terminal, &watch, &ended)));
@@ -54,6 +55,9 @@ fn run() -> Result<(), Box<dyn Error>> {
     painter.map(thread::JoinHandle::join).transpose().map_err(|_| "drawing panicked")?.transpose()?;
 
     let bad_lines = report?.failures("Parse");
+    if let Some(first) = flow.state().first_fault.filter(|_| flow.read_paths().is_empty()) {
+        return Err(NotALog(first).into());
+    }
     let lines = table::lines(flow.read_paths().to_vec(), ROWS);
     Ok(writeln!(io::stdout(), "{}\nbad lines: {bad_lines}", lines.join("\n"))?)
 }

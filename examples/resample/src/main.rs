@@ -1,22 +1,25 @@
 //! `resample IN.wav OUT.wav` converts mono or stereo sound from 44.1 to 48 kHz.
 
-mod wav;
+mod input;
+mod output;
 
-use std::error::Error;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use self::wav::{Input, Output};
+use dfc_runtime::Error;
+
+use self::input::Input;
+use self::output::Output;
 
 /// One module for each build of the flow. Their traits differ only in `CHANNELS`.
 macro_rules! converter {
     ($module:ident, $name:literal) => {
         mod $module {
-            use dfc_runtime::Stop;
+            use dfc_runtime::{Error, Stop};
             use resample::filter::Stages;
 
-            use crate::wav::{Input, Output};
+            use crate::{Input, Output};
 
             dfc_runtime::include_flow!($name);
 
@@ -28,7 +31,7 @@ macro_rules! converter {
             }
 
             impl Nodes for App {
-                fn read(&self, input: &mut Input) -> hound::Result<Option<Frame>> {
+                fn read(&self, input: &mut Input) -> Result<Option<Frame>, Error> {
                     input.frame()
                 }
 
@@ -52,24 +55,24 @@ macro_rules! converter {
                     self.stages.to_48.apply(x)
                 }
 
-                fn write(&self, x: &[Frame], output: &mut Output) -> hound::Result<()> {
+                fn write(&self, x: &[Frame], output: &mut Output) -> Result<(), Error> {
                     output.write(x)
                 }
 
-                fn give_up(&self, error: hound::Error, failure: &mut Option<hound::Error>) {
+                fn give_up(&self, error: Error, failure: &mut Option<Error>) {
                     failure.get_or_insert(error);
                     self.stop.stop();
                 }
             }
 
-            pub fn convert(input: Input, output: Output) -> Result<(), Box<dyn std::error::Error>> {
+            pub fn convert(input: Input, output: Output) -> Result<(), Error> {
                 let stop = Stop::new();
                 let app = App { stages: Stages::default(), stop: stop.clone() };
                 let mut flow = Flow::new(app, State { input, output, failure: None });
                 flow.set_stop(stop);
                 flow.run()?;
                 let State { output, failure, .. } = flow.into_state();
-                Ok(failure.map_or_else(|| output.finish(), Err)?)
+                failure.map_or_else(|| output.finish(), Err)
             }
         }
     };
@@ -91,9 +94,9 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn run(from: &Path, to: &Path) -> Result<(), Box<dyn Error>> {
-    let reader = hound::WavReader::open(from).map_err(|error| format!("cannot read {}: {error}", from.display()))?;
-    let convert = match (reader.spec().sample_rate, reader.spec().channels) {
+fn run(from: &Path, to: &Path) -> Result<(), Error> {
+    let input = Input::open(from).map_err(|error| format!("cannot read {} as a WAV file: {error}", from.display()))?;
+    let convert = match (input.spec.sample_rate, input.spec.channels) {
         (44_100, 1) => mono::convert,
         (44_100, 2) => stereo::convert,
         (rate, channels) => {
@@ -102,9 +105,8 @@ fn run(from: &Path, to: &Path) -> Result<(), Box<dyn Error>> {
             );
         }
     };
-    let input = Input::new(reader);
     let file = File::create_new(to).map_err(|error| format!("cannot create {}: {error}", to.display()))?;
-    let result = Output::new(file, &input).map_err(Box::from).and_then(|output| convert(input, output));
+    let result = Output::new(file, &input).and_then(|output| convert(input, output));
     if result.is_err() {
         fs::remove_file(to)?;
     }

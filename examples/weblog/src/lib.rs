@@ -1,7 +1,6 @@
 //! Sums up a web server's access log. `weblog.df` is the flow, and [`App`] has its nodes.
 
 mod hit;
-mod lines;
 mod summary;
 mod totals;
 
@@ -13,8 +12,8 @@ pub mod flow {
 use std::io;
 
 use dfc_runtime::Splay;
-pub use hit::{Hit, ParseError};
-pub use lines::Lines;
+pub use example_support::Lines;
+pub use hit::{Hit, NotALog, ParseError};
 pub use summary::Summary;
 pub use totals::{Counter, Totals};
 

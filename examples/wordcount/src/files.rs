@@ -1,38 +1,39 @@
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use dfc_runtime::Shard;
-use indicatif::{ProgressBar, ProgressBarIter};
+use example_support::Lines;
+use indicatif::ProgressBar;
 
-/// The lines of some files, one after another.
+/// The lines of some files, one after another. A very long line comes in pieces, so memory does not grow with it.
 pub struct Files {
     paths: Vec<PathBuf>,
     /// How many have been opened or left to other shards.
     passed: usize,
-    open: Option<BufReader<ProgressBarIter<File>>>,
-    line: Vec<u8>,
+    open: Option<Lines>,
     progress: ProgressBar,
 }
 
 impl Files {
     pub fn new(paths: Vec<PathBuf>, progress: ProgressBar) -> Self {
-        Self { paths, passed: 0, open: None, line: Vec::new(), progress }
+        Self { paths, passed: 0, open: None, progress }
     }
 
     pub fn next_line(&mut self, shard: Shard) -> io::Result<Option<&[u8]>> {
-        self.line.clear();
-        loop {
-            let read = self.open.as_mut().map_or(Ok(0), |file| file.read_until(b'\n', &mut self.line));
-            if read.map_err(|error| named(&self.paths[self.passed - 1], &error))? > 0 {
-                return Ok(Some(&self.line));
-            }
+        while !self.open.as_mut().map_or(Ok(false), Lines::has_more).map_err(|error| self.named(&error))? {
             let Some(path) = self.paths.get(self.passed) else { return Ok(None) };
-            let file =
-                shard.owns(self.passed).then(|| File::open(path)).transpose().map_err(|error| named(path, &error))?;
-            self.open = file.map(|file| BufReader::with_capacity(1 << 16, self.progress.wrap_read(file)));
+            let open = || Lines::decoded(self.progress.wrap_read(File::open(path)?)).map(Lines::wrapped);
+            let opened = shard.owns(self.passed).then(open).transpose();
             self.passed += 1;
+            self.open = opened.map_err(|error| self.named(&error))?;
         }
+        Ok(self.open.as_mut().map_or(Ok(None), Lines::read)?.map(|(_, line)| line))
+    }
+
+    /// Adds the name of the current file to `error`.
+    fn named(&self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("{}: {error}", self.paths[self.passed - 1].display()))
     }
 }
 
@@ -40,8 +41,4 @@ impl Files {
 pub fn size(paths: &[PathBuf], shard: Shard) -> u64 {
     let own = paths.iter().enumerate().filter(|&(number, _)| shard.owns(number));
     own.filter_map(|(_, path)| path.metadata().ok()).map(|file| file.len()).sum()
-}
-
-fn named(path: &Path, error: &io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

@@ -21,6 +21,9 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::files::Files;
 
 /// Counts the words of files.
+///
+/// A file is UTF-8, or UTF-16 with a byte order mark, and may be compressed with gzip. Its lines can have any length, but
+/// at most 1 MiB can pass without a space or a line ending.
 #[derive(Parser)]
 struct Arguments {
     /// Every process of a cluster gets the same list
@@ -70,15 +73,7 @@ impl flow::Nodes for App {
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) =>
-        {
-            eprintln!("wordcount: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
+    example_support::exit_code("wordcount", run(Arguments::parse()))
 }
 
 fn run(Arguments { files, threads, hosts, index }: Arguments) -> Result<(), Box<dyn Error>> {

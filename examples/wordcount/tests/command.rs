@@ -40,3 +40,31 @@ fn every_executor_prints_the_same_counts() {
         assert!(!succeeded && stdout.is_empty() && stderr.contains("missing: "), "{stderr}");
     }
 }
+
+#[test]
+fn a_long_line_is_counted_and_a_long_word_names_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [folder.path().join("text")];
+    fs::write(&files[0], format!("{}{}", "é".repeat(20), " ".repeat(7)).repeat(30_000) + "end").unwrap();
+    let counts = format!("30000\t{}\n1\tend\n", "é".repeat(20));
+    assert_eq!(in_every_way(&files)[..3], vec![(true, counts, String::new()); 3]);
+
+    fs::write(&files[0], format!("one\r\ntwo {}", "x".repeat(2 << 20))).unwrap();
+    for (succeeded, stdout, stderr) in in_every_way(&files) {
+        let names_the_limit = stderr.contains("text: line 2 has more than 1048576 bytes without a space");
+        assert!(!succeeded && stdout.is_empty() && names_the_limit, "{stderr}");
+    }
+}
+
+#[test]
+fn it_reads_utf16_and_a_closed_pipe_ends_it_quietly() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [folder.path().join("text")];
+    let text: Vec<u8> = "\u{feff}naïve cat\rnaïve".encode_utf16().flat_map(u16::to_be_bytes).collect();
+    fs::write(&files[0], text).unwrap();
+    assert_eq!(start(&files, &[]).wait_with_output().unwrap().stdout, "2\tnaïve\n1\tcat\n".as_bytes());
+
+    let (_, closed) = std::io::pipe().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_wordcount")).args(files).stdout(closed).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+}
