@@ -182,6 +182,32 @@ fn messages_can_be_json() {
 }
 
 #[test]
+fn a_closed_pipe_changes_no_exit_status() {
+    let folder = Folder::with_flow("node A()=>();");
+    folder.write("faulty.df", "initial A;");
+    for (call, status) in [
+        ("--help", 0),
+        ("build flow.df -o -", 0),
+        ("check flow.df", 0),
+        ("check faulty.df", 1),
+        ("check faulty.df --message-format json", 1),
+        ("check gone.df", 2),
+        ("completions bash", 0),
+        ("explain flow.df", 0),
+        ("fmt --check flow.df", 1),
+        ("graph flow.df", 0),
+        ("new app --git file:///", 0),
+        ("stubs flow.df", 0),
+    ] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut dfc = std::process::Command::new(env!("CARGO_BIN_EXE_dfc"));
+        dfc.args(call.split(' ')).current_dir(&folder.0).stdout(closed.try_clone().unwrap()).stderr(closed);
+        assert_eq!(dfc.status().unwrap().code(), Some(status), "{call}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
 fn bash_completes_a_command() {
     let folder = Folder::with_flow("");
     folder.write("dfc.bash", folder.dfc("completions bash", 0).0);

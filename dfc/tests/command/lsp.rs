@@ -72,11 +72,7 @@ impl Editor {
     }
 
     fn uri(&self, file: &str) -> String {
-        format!(
-            "file://{}/{}",
-            self.folder.0.path().canonicalize().unwrap().display(),
-            file.replace("öß", "%C3%B6%C3%9F")
-        )
+        self.folder.uri(file)
     }
 
     fn tell(&mut self, method: &str, params: Value) {
@@ -103,7 +99,7 @@ impl Editor {
         self.ask("dfc/nothing", Value::Null).unwrap_err();
         self.tell(
             "textDocument/didChange",
-            json!({ "textDocument": { "uri": uri }, "contentChanges": [{ "text": text }] }),
+            json!({ "textDocument": { "uri": uri, "version": 1 }, "contentChanges": [{ "text": text }] }),
         );
         loop {
             if let Message::Notification(Notification { params, .. }) =
@@ -116,7 +112,7 @@ impl Editor {
     }
 
     fn at(&mut self, method: &str, (file, text): (&str, &str), marked: &str, new_name: &str) -> Result<Value, String> {
-        let params = json!({ "textDocument": { "uri": self.uri(file) }, "position": position(text, marked), "newName": new_name, "context": { "includeDeclaration": true } });
+        let params = json!({ "textDocument": { "uri": self.uri(file) }, "position": position(text, marked), "newName": new_name, "context": { "includeDeclaration": true, "triggerKind": 1 }, "options": { "tabSize": 4, "insertSpaces": true } });
         self.ask(&format!("textDocument/{method}"), params)
     }
 
@@ -133,7 +129,10 @@ const IN_PART: (&str, &str) = ("größe.df", PART);
 #[test]
 fn diagnostics_follow_the_typing() {
     let mut editor = Editor::start();
-    editor.tell("textDocument/didOpen", json!({ "textDocument": { "uri": editor.uri("flow.df"), "text": MAIN } }));
+    editor.tell(
+        "textDocument/didOpen",
+        json!({ "textDocument": { "uri": editor.uri("flow.df"), "languageId": "df", "version": 0, "text": MAIN } }),
+    );
     let typo = MAIN.replace("source Lesen", "source Läsen");
     let [error] = &editor.edit("flow.df", &typo)[..] else { panic!() };
     assert_eq!(error["range"], json!({ "start": position(&typo, "^Läsen"), "end": position(&typo, "Läsen^") }));

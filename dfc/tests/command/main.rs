@@ -4,6 +4,7 @@ mod compile;
 mod format;
 mod graph;
 mod lsp;
+mod lsp_protocol;
 mod new;
 
 use std::fs;
@@ -30,6 +31,18 @@ impl Folder {
 
     fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    /// Makes a symbolic link, and gives its path.
+    #[cfg(unix)]
+    fn link(&self, target: &str, name: &str) -> std::path::PathBuf {
+        let link = self.0.path().join(name);
+        std::os::unix::fs::symlink(target, &link).unwrap();
+        link
+    }
+
+    fn uri(&self, name: &str) -> String {
+        url::Url::from_file_path(self.0.path().join(name)).unwrap().into()
     }
 
     fn files(&self) -> usize {

@@ -6,6 +6,7 @@ mod graph;
 mod json;
 mod new;
 
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -55,7 +56,7 @@ fn run(command: &Command, messages: MessageFormat) -> Result<u8, Error> {
         }
         Command::Fmt { paths, check } => return Ok(format::run(paths, *check)),
         Command::New { name, origin } => new::run(name, origin)?,
-        Command::Lsp { .. } => dfc::tools::serve()?,
+        Command::Lsp { .. } => return dfc::tools::serve().map(|has_shut_down| u8::from(!has_shut_down)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Arguments::command(), "dfc", &mut script);
@@ -70,7 +71,7 @@ fn report(error: &Error, messages: MessageFormat) -> u8 {
     match (error, messages) {
         (Error::Flow(diagnostics), _) => show(diagnostics, messages),
         (Error::Call(text), MessageFormat::Json) => drop(print(&format!("{}\n", json::wrong_call(text)))),
-        _ => anstream::eprintln!("{error}"),
+        _ => tell(error),
     }
     if matches!(error, Error::Flow(_)) { 1 } else { 2 }
 }
@@ -109,9 +110,13 @@ fn show(diagnostics: &Diagnostics, messages: MessageFormat) {
     if messages == MessageFormat::Json {
         diagnostics.messages().for_each(|message| drop(print(&format!("{}\n", json::message(&message)))));
     } else if !diagnostics.is_empty() {
-        // anstream takes the colours out again unless a terminal wants them.
-        anstream::eprintln!("{}", diagnostics.coloured());
+        tell(diagnostics.coloured());
     }
+}
+
+/// Writes a line to standard error, in colour only if a terminal wants that. There is nowhere to report a failure.
+fn tell(message: impl Display) {
+    _ = writeln!(anstream::stderr(), "{message}");
 }
 
 fn print(text: &str) -> Result<(), Error> {

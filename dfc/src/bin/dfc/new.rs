@@ -54,7 +54,7 @@ pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
     let failed = |error| Error::Call(format!("cannot make {}: {error}", folder.display()));
     fs::create_dir(folder).and_then(|()| fs::create_dir(folder.join("src"))).map_err(failed)?;
     files.into_iter().try_for_each(|(file, text)| fs::write(folder.join(file), text)).map_err(failed)?;
-    anstream::eprintln!("Made {}. In it, `cargo run` runs the flow in src/flow.df.", folder.display());
+    crate::tell(format_args!("Made {}. In it, `cargo run` runs the flow in src/flow.df.", folder.display()));
     Ok(())
 }
 

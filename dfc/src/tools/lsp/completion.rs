@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionParams, CompletionResponse, TextEdit};
 
-use super::protocol::{At, Refusal, range};
+use super::convert::{Refusal, range};
 use super::workspace::Workspace;
 use crate::load::Span;
 use crate::tools::index::Kind;
 use crate::{Source, parse};
-
-/// The protocol's numbers for the kinds of item.
-const FIELD: u8 = 5;
-const KEYWORD: u8 = 14;
 
 const DECLARATIONS: [&str; 9] =
     ["node", "Node", "aggregate", "condition", "struct", "exclusive", "readwrite", "pool", "free"];
@@ -20,8 +16,8 @@ const DECLARATIONS: [&str; 9] =
 /// The kinds of symbol, whether fields, and the keywords.
 type Wanted = (&'static [Kind], bool, &'static [&'static str]);
 
-pub fn complete(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
-    let (flow, Some(offset)) = workspace.place(at)? else { return Ok(Value::Null) };
+pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<Option<CompletionResponse>, Refusal> {
+    let (flow, Some(offset)) = workspace.place(&params.text_document_position_params)? else { return Ok(None) };
     let start = flow.source.span(flow.source.file_at(offset)).start;
     let before = flow.source.text()[start..offset].trim_end_matches(|c: char| {
         c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace()
@@ -30,22 +26,30 @@ pub fn complete(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
     // In a comment, a mark at the cursor is no token.
     let marked = Source::new("", &format!("{before}§ */"));
     let tokens: Vec<&str> = parse::tokens(&marked).collect();
-    let Some(tokens) = tokens.strip_suffix(&["§", "*", "/"]) else { return Ok(json!([])) };
+    let Some(tokens) = tokens.strip_suffix(&["§", "*", "/"]) else { return Ok(Some(Vec::new().into())) };
 
     let (kinds, has_fields, keywords) = wanted(statement(tokens));
     let symbols = flow
         .index
         .visible(&flow.source, offset)
         .filter(|(_, kind)| kinds.contains(kind))
-        .map(|(name, kind)| (name, number(kind)));
-    let fields = flow.index.fields.iter().filter(|_| has_fields).map(|field| (field.clone(), FIELD));
-    let items: BTreeMap<String, u8> =
-        keywords.iter().map(|&word| (word.to_owned(), KEYWORD)).chain(fields).chain(symbols).collect();
-    let place = range(&flow.source.locate(typed));
-    Ok(items
-        .into_iter()
-        .map(|(name, kind)| json!({ "label": name, "kind": kind, "textEdit": { "range": place, "newText": name } }))
-        .collect())
+        .map(|(name, kind)| (name, item_kind(kind)));
+    let fields =
+        flow.index.fields.iter().filter(|_| has_fields).map(|field| (field.clone(), CompletionItemKind::Field));
+    let items: BTreeMap<String, CompletionItemKind> = keywords
+        .iter()
+        .map(|&word| (word.to_owned(), CompletionItemKind::Keyword))
+        .chain(fields)
+        .chain(symbols)
+        .collect();
+    let range = range(&flow.source.locate(typed));
+    let item = |(label, kind): (String, CompletionItemKind)| CompletionItem {
+        text_edit: Some(TextEdit { range, new_text: label.clone() }.into()),
+        label,
+        kind: Some(kind),
+        ..CompletionItem::default()
+    };
+    Ok(Some(items.into_iter().map(item).collect::<Vec<_>>().into()))
 }
 
 /// The tokens since the last statement ended.
@@ -111,12 +115,12 @@ fn wanted(tokens: &[&str]) -> Wanted {
     }
 }
 
-fn number(kind: Kind) -> u8 {
+fn item_kind(kind: Kind) -> CompletionItemKind {
     match kind {
-        Kind::Node | Kind::Condition => 3,
-        Kind::Guard | Kind::State => 6,
-        Kind::Module | Kind::Plugin | Kind::Instance => 9,
-        Kind::Constant => 21,
-        Kind::Record => 22,
+        Kind::Node | Kind::Condition => CompletionItemKind::Function,
+        Kind::Guard | Kind::State => CompletionItemKind::Variable,
+        Kind::Module | Kind::Plugin | Kind::Instance => CompletionItemKind::Module,
+        Kind::Constant => CompletionItemKind::Constant,
+        Kind::Record => CompletionItemKind::Struct,
     }
 }

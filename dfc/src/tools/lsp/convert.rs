@@ -1,23 +1,21 @@
-//! The parts of the protocol's messages that dfc uses.
+//! Converts between dfc's paths, places and errors and those of the protocol.
 
 use std::path::{Path, PathBuf};
 
-use lsp_server::ErrorCode;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde::Deserialize;
+use gen_lsp_types::{ErrorCodes, LspErrorCodes, Position, Range, Uri, json_rpc};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
+use url::Url;
 
-use crate::{Error, Location, Position};
-
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+use crate::{Error, Location};
 
 /// Why a request has no answer.
-pub struct Refusal(pub ErrorCode, pub String);
+pub struct Refusal(pub ErrorCodes, pub String);
 
 impl Refusal {
+    /// For a valid request that cannot be carried out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(ErrorCode::RequestFailed, message.into())
+        Self(ErrorCodes::Custom(LspErrorCodes::RequestFailed.into()), message.into())
     }
 }
 
@@ -27,85 +25,33 @@ impl From<Error> for Refusal {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Initialize {
-    pub root_uri: Option<String>,
-    pub workspace_folders: Option<Vec<Document>>,
-    pub initialization_options: Option<Options>,
-}
-
-/// As on the command line. Paths start at the first folder of the workspace.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Options {
-    pub include: Vec<PathBuf>,
-    pub threads: bool,
-    pub cluster: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Document {
-    pub uri: String,
-    pub text: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Changed {
-    pub text_document: Document,
-    #[serde(default)]
-    pub content_changes: Vec<Change>,
-}
-
-#[derive(Deserialize)]
-pub struct Change {
-    pub text: String,
-}
-
-/// A request about one place.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct At {
-    pub text_document: Document,
-    pub position: Cursor,
-    #[serde(default)]
-    pub new_name: String,
-    #[serde(default)]
-    pub context: Context,
-}
-
-#[derive(Deserialize)]
-pub struct Cursor {
-    pub line: usize,
-    pub character: usize,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Context {
-    pub include_declaration: bool,
+impl From<Refusal> for json_rpc::Error {
+    fn from(Refusal(code, message): Refusal) -> Self {
+        Self { code, message, data: None }
+    }
 }
 
 pub fn parameters<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
-    serde_json::from_value(params).map_err(|error| Refusal(ErrorCode::InvalidParams, error.to_string()))
+    serde_json::from_value(params).map_err(|error| Refusal(ErrorCodes::InvalidParams, error.to_string()))
 }
 
-pub fn range(location: &Location) -> Value {
-    let position = |at: Position| json!({ "line": at.line - 1, "character": at.utf16_column - 1 });
-    json!({ "start": position(location.start), "end": position(location.end) })
+/// `line` and `column` count from 0, and `column` counts UTF-16 units.
+pub fn position(line: usize, column: usize) -> Position {
+    let [line, character] = [line, column].map(|number| number.try_into().unwrap_or(u32::MAX));
+    Position { line, character }
 }
 
-/// A text that has no file gets its URI as its path, which no file has.
-pub fn path_of(uri: &str) -> PathBuf {
-    let Some(path) = uri.strip_prefix("file://") else { return uri.into() };
-    let path = percent_decode_str(path.trim_start_matches("localhost")).decode_utf8_lossy();
-    crate::load::real_path(Path::new(if cfg!(windows) { path.trim_start_matches('/') } else { &path }))
+pub fn range(location: &Location) -> Range {
+    let [start, end] = [location.start, location.end].map(|at| position(at.line - 1, at.utf16_column - 1));
+    Range { start, end }
 }
 
-pub fn uri_of(path: &Path) -> String {
-    let path = path.to_string_lossy();
-    let path =
-        if cfg!(windows) { format!("/{}", path.trim_start_matches(r"\\?\").replace('\\', "/")) } else { path.into() };
-    format!("file://{}", utf8_percent_encode(&path, ESCAPED))
+/// The path as the editor spells it. A text that has no file, such as `untitled:1`, gets its URI as its path.
+pub fn path_of(Uri(uri): &Uri) -> PathBuf {
+    let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file");
+    url.and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| uri.into())
+}
+
+pub fn uri_of(path: &Path) -> Uri {
+    Uri(Url::from_file_path(path).map_or_else(|()| path.display().to_string(), String::from))
 }

@@ -1,109 +1,133 @@
-//! The language server: reads the protocol's messages, and keeps each open file's diagnostics up to date.
+//! The language server: follows the protocol's life cycle, and keeps each open file's diagnostics up to date.
 
 mod completion;
-mod protocol;
+mod convert;
+mod dispatch;
 mod requests;
+mod transport;
 mod workspace;
 
 use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
 
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
-use serde_json::{Value, json};
+use gen_lsp_types::json_rpc::{Id, RequestObject, ResponseObject};
+use gen_lsp_types::{
+    ErrorCodes, InitializeRequest, PublishDiagnosticsNotification, PublishDiagnosticsParams, ShutdownRequest, Uri,
+};
+use serde_json::Value;
 
-use self::protocol::{Changed, Initialize, parameters};
+use self::convert::Refusal;
 use self::workspace::Workspace;
 use crate::Error;
 
-/// Serves an editor on standard input and output, until that says to end.
+/// Diagnostics wait until the editor has been quiet for this long, since the next change would outdate them.
+const QUIET: Duration = Duration::from_millis(25);
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Starting,
+    Running(Box<Workspace>),
+    ShutDown,
+}
+
+#[derive(Default)]
+struct Server {
+    phase: Phase,
+    /// The URIs of the files whose diagnostics may have changed.
+    stale: BTreeSet<String>,
+}
+
+/// Serves an editor on standard input and output, until that says to end or goes away. Says whether it asked the server
+/// to shut down first, which by the protocol decides the exit status.
 ///
 /// # Errors
 ///
-/// If the editor does not follow the protocol, or goes away without a word.
-pub fn serve() -> Result<(), Error> {
-    let (connection, threads) = Connection::stdio();
-    let served = run(&connection).map_err(|error| Error::call(format!("the language server has stopped: {error}")));
-    drop(connection);
-    served.and_then(|()| threads.join().map_err(|error| Error::call(error.to_string())))
+/// If a message has no length, or cannot be read or written.
+pub fn serve() -> Result<bool, Error> {
+    let mut server = Server::default();
+    match server.run() {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::call(format!("the language server has stopped: {error}")))
+        }
+        _ => Ok(matches!(server.phase, Phase::ShutDown)),
+    }
 }
 
-fn run(connection: &Connection) -> Result<(), Box<dyn std::error::Error>> {
-    let (id, start) = connection.initialize_start()?;
-    let mut workspace = Workspace::new(&parameters::<Initialize>(start).map_err(|refusal| refusal.1)?);
-    let capabilities = json!({
-        "textDocumentSync": { "openClose": true, "change": 1, "save": true },
-        "definitionProvider": true,
-        "referencesProvider": true,
-        "hoverProvider": true,
-        "renameProvider": { "prepareProvider": true },
-        "completionProvider": { "triggerCharacters": ["."] },
-        "documentFormattingProvider": true,
-    });
-    connection.initialize_finish(
-        id,
-        json!({ "capabilities": capabilities, "serverInfo": { "name": "dfc", "version": env!("CARGO_PKG_VERSION") } }),
-    )?;
-    let mut stale = BTreeSet::new();
-    for message in &connection.receiver {
-        match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(()),
-            Message::Request(request) => connection.sender.send(answer(&mut workspace, request).into())?,
-            Message::Notification(Notification { method, .. }) if method == "exit" => break,
-            Message::Notification(notification) => stale.extend(note(&mut workspace, notification)),
-            Message::Response(_) => {}
+impl Server {
+    fn run(&mut self) -> io::Result<()> {
+        let bodies = transport::listen();
+        loop {
+            let body = match bodies.recv_timeout(if self.stale.is_empty() { Duration::MAX } else { QUIET }) {
+                Ok(body) => body?,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.publish()?;
+                    continue;
+                }
+                Err(RecvTimeoutError::Disconnected) => return self.publish(),
+            };
+            match transport::parse(&body).map(RequestObject::into_parts) {
+                Err(refusal) => transport::send(&ResponseObject::from_error(Id::Null, refusal.into()))?,
+                // A message with no method is a response, and the server asks nothing.
+                Ok((method, ..)) if method.is_empty() => {}
+                Ok((method, None, _)) if method == "exit" => return Ok(()),
+                Ok((method, None, params)) => self.note(&method, params.unwrap_or_default()),
+                Ok((method, Some(id), params)) => {
+                    // An editor that has the answer then has the diagnostics of the same text.
+                    self.publish()?;
+                    let response = self.answer(id.clone(), &method, params.unwrap_or_default());
+                    transport::send(
+                        &response.unwrap_or_else(|refusal| ResponseObject::from_error(id, refusal.into())),
+                    )?;
+                }
+            }
         }
-        // While more changes are waiting, diagnostics would be out of date at once.
-        while let Some(uri) = connection.receiver.is_empty().then(|| stale.pop_first()).flatten() {
+    }
+
+    fn answer(&mut self, id: Id, method: &str, params: Value) -> Result<ResponseObject, Refusal> {
+        let refuse = |code, message: &str| Err(Refusal(code, message.to_owned()));
+        match (&mut self.phase, method) {
+            (Phase::Starting, "initialize") => {
+                let (workspace, result) = dispatch::initialize(params)?;
+                self.phase = Phase::Running(workspace.into());
+                Ok(ResponseObject::from_success::<InitializeRequest>(id, result))
+            }
+            (Phase::Starting, _) => refuse(ErrorCodes::ServerNotInitialized, "the first request must be `initialize`"),
+            (Phase::Running(_), "initialize") => {
+                refuse(ErrorCodes::InvalidRequest, "the server is initialized already")
+            }
+            (Phase::Running(_), "shutdown") => {
+                self.phase = Phase::ShutDown;
+                Ok(ResponseObject::from_success::<ShutdownRequest>(id, ()))
+            }
+            (Phase::Running(workspace), _) => {
+                catch_unwind(AssertUnwindSafe(|| dispatch::request(workspace, id, method, params)))
+                    .unwrap_or_else(|_| refuse(ErrorCodes::InternalError, "dfc has a fault; its log says where"))
+            }
+            (Phase::ShutDown, _) => refuse(ErrorCodes::InvalidRequest, "the server has shut down"),
+        }
+    }
+
+    fn note(&mut self, method: &str, params: Value) {
+        let Phase::Running(workspace) = &mut self.phase else { return };
+        match dispatch::notification(workspace, method, params) {
+            Ok(stale) => self.stale.extend(stale.into_iter().map(|Uri(uri)| uri)),
+            // A notification has no response, and editors show standard error as the server's log.
+            Err(Refusal(_, message)) => _ = writeln!(io::stderr(), "dfc ignores this {method}: {message}"),
+        }
+    }
+
+    fn publish(&mut self) -> io::Result<()> {
+        let Phase::Running(workspace) = &mut self.phase else { return Ok(()) };
+        std::mem::take(&mut self.stale).into_iter().map(Uri).try_for_each(|uri| {
             let diagnostics =
-                catch_unwind(AssertUnwindSafe(|| requests::diagnostics(&mut workspace, &uri))).unwrap_or_default();
-            let published = json!({ "uri": uri, "diagnostics": diagnostics });
-            connection
-                .sender
-                .send(Notification::new("textDocument/publishDiagnostics".to_owned(), published).into())?;
-        }
+                catch_unwind(AssertUnwindSafe(|| requests::diagnostics(workspace, &uri))).unwrap_or_default();
+            let version = workspace.document(&uri).map(|document| document.version);
+            let params = PublishDiagnosticsParams { uri, version, diagnostics };
+            transport::send(&RequestObject::from_notification::<PublishDiagnosticsNotification>(params))
+        })
     }
-    Err("the editor did not ask it to shut down".into())
-}
-
-fn answer(workspace: &mut Workspace, Request { id, method, params }: Request) -> Response {
-    workspace.forget_flows_on_disk();
-    let work = || -> Result<Value, protocol::Refusal> {
-        match method.as_str() {
-            "textDocument/definition" => requests::definition(workspace, &parameters(params)?),
-            "textDocument/references" => requests::references(workspace, &parameters(params)?),
-            "textDocument/hover" => requests::hover(workspace, &parameters(params)?),
-            "textDocument/prepareRename" => requests::prepare_rename(workspace, &parameters(params)?),
-            "textDocument/rename" => requests::rename(workspace, &parameters(params)?),
-            "textDocument/completion" => completion::complete(workspace, &parameters(params)?),
-            "textDocument/formatting" => Ok(requests::formatting(workspace, &parameters(params)?)),
-            _ => Err(protocol::Refusal(ErrorCode::MethodNotFound, format!("dfc does not answer {method}"))),
-        }
-    };
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(result)) => Response::new_ok(id, result),
-        Ok(Err(protocol::Refusal(code, message))) => Response::new_err(id, code as i32, message),
-        Err(_) => {
-            Response::new_err(id, ErrorCode::InternalError as i32, "dfc has a fault; its log says where".to_owned())
-        }
-    }
-}
-
-/// Gives the files whose diagnostics may have changed.
-fn note(workspace: &mut Workspace, Notification { method, params }: Notification) -> Vec<String> {
-    if method == "workspace/didChangeWatchedFiles" {
-        workspace.forget_files();
-        return workspace.open_uris().collect();
-    }
-    let Ok(Changed { text_document, mut content_changes }) = parameters(params) else { return Vec::new() };
-    let uri = text_document.uri;
-    match method.as_str() {
-        "textDocument/didOpen" => workspace.set(&uri, text_document.text),
-        "textDocument/didChange" if !content_changes.is_empty() => {
-            workspace.set(&uri, content_changes.pop().map(|change| change.text));
-        }
-        "textDocument/didClose" => workspace.set(&uri, None),
-        "textDocument/didSave" => workspace.forget_files(),
-        _ => return Vec::new(),
-    }
-    workspace.open_uris().chain([uri]).collect()
 }

@@ -1,30 +1,34 @@
 //! The answers about one file, or one name in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use dfc_grammar::{FlowParser, Rule};
+use gen_lsp_types::{self as lsp, DiagnosticSeverity, Range, TextDocumentPositionParams, TextEdit, Uri};
 use pest::Parser;
-use serde_json::{Map, Value, json};
 
-use super::protocol::{At, Changed, Refusal, path_of, range};
+use super::convert::{Refusal, path_of, position, range};
 use super::workspace::{Flow, Workspace};
 use crate::load::{Span, real_path};
 use crate::tools::index::written;
 use crate::{Diagnostics, Error, Location, Message};
 
-pub fn diagnostics(workspace: &mut Workspace, uri: &str) -> Vec<Value> {
-    let start = json!({ "start": { "line": 0, "character": 0 }, "end": { "line": 0, "character": 0 } });
-    let (path, entry) = (
-        path_of(uri),
-        |range: &Value, is_error: bool, text: String, related: Vec<Value>| json!({ "range": range, "severity": if is_error { 1 } else { 2 }, "source": "dfc", "message": text, "relatedInformation": related }),
-    );
-    let messages: Vec<Message> = match workspace.text(uri).is_some().then(|| workspace.flow_of(&path)) {
+pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic> {
+    let path = real_path(&path_of(uri));
+    let entry = |range, is_error, text: String, related| lsp::Diagnostic {
+        range,
+        severity: Some(if is_error { DiagnosticSeverity::Error } else { DiagnosticSeverity::Warning }),
+        source: Some("dfc".to_owned()),
+        message: text.into(),
+        related_information: Some(related),
+        ..lsp::Diagnostic::default()
+    };
+    let messages: Vec<Message> = match workspace.document(uri).is_some().then(|| workspace.flow_of(&path)) {
         None => return Vec::new(),
         Some(Ok(flow)) => flow.diagnostics.messages().collect(),
         Some(Err(Error::Flow(diagnostics))) => diagnostics.messages().collect(),
-        Some(Err(error)) => return vec![entry(&start, true, error.to_string(), Vec::new())],
+        Some(Err(error)) => return vec![entry(Range::default(), true, error.to_string(), Vec::new())],
     };
     let is_root = workspace.roots(&path) == [path.clone()];
     let convert = |Message { is_error, text, labels, notes, helps, .. }: Message| {
@@ -32,42 +36,49 @@ pub fn diagnostics(workspace: &mut Workspace, uri: &str) -> Vec<Value> {
         // An error in an included file would otherwise go unseen until that is opened.
         let place = here
             .map(|label| range(&label.location))
-            .or_else(|| (is_root && (is_error || labels.is_empty())).then(|| start.clone()))?;
+            .or_else(|| (is_root && (is_error || labels.is_empty())).then(Range::default))?;
         let related = labels.iter().filter(|label| here.is_none_or(|here| here.location != label.location));
-        let related = related.map(|label| json!({ "location": location(workspace, &label.location), "message": if label.text.is_empty() { "here" } else { &label.text } }));
+        let related = related.map(|label| lsp::DiagnosticRelatedInformation {
+            location: location(workspace, &label.location),
+            message: if label.text.is_empty() { "here".to_owned() } else { label.text.clone() },
+        });
         let more = here.map(|label| label.text.clone()).filter(|text| !text.is_empty()).into_iter();
         let more = more
             .chain(notes.iter().map(|note| format!("note: {note}")))
             .chain(helps.iter().map(|help| format!("help: {help}")));
-        Some(entry(&place, is_error, [text].into_iter().chain(more).collect::<Vec<_>>().join("\n"), related.collect()))
+        Some(entry(place, is_error, [text].into_iter().chain(more).collect::<Vec<_>>().join("\n"), related.collect()))
     };
     messages.into_iter().filter_map(convert).collect()
 }
 
-fn location(workspace: &Workspace, place: &Location) -> Value {
-    json!({ "uri": workspace.uri(&place.file), "range": range(place) })
+fn location(workspace: &Workspace, place: &Location) -> lsp::Location {
+    lsp::Location { uri: workspace.uri(&place.file), range: range(place) }
 }
 
 /// The name under the cursor, and the place of its declaration.
-type Found = Option<(Rc<Flow>, Span, Span)>;
+type Found = (Rc<Flow>, Span, Span);
 
-fn find(workspace: &mut Workspace, at: &At) -> Result<Found, Refusal> {
+fn find(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> Result<Option<Found>, Refusal> {
     let (flow, offset) = workspace.place(at)?;
     Ok(offset.and_then(|offset| flow.index.at(offset)).map(|(place, symbol)| (flow, place, symbol)))
 }
 
-pub fn definition(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
-    let (flow, offset) = workspace.place(at)?;
+pub fn definition(
+    workspace: &mut Workspace,
+    params: &lsp::DefinitionParams,
+) -> Result<Option<lsp::DefinitionResponse>, Refusal> {
+    let (flow, offset) = workspace.place(&params.text_document_position_params)?;
     let declared = offset
         .and_then(|offset| flow.index.at(offset).map(|found| found.1).or_else(|| flow.source.included_at(offset)));
-    Ok(declared.map(|span| location(workspace, &flow.source.locate(span))).into())
+    Ok(declared.map(|span| lsp::Definition::Location(location(workspace, &flow.source.locate(span))).into()))
 }
 
-pub fn hover(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
-    let hover = find(workspace, at)?.and_then(|(flow, place, symbol)| {
-        Some(json!({ "contents": { "kind": "markdown", "value": flow.index.hovers.get(&symbol)? }, "range": range(&flow.source.locate(place)) }))
-    });
-    Ok(hover.into())
+pub fn hover(workspace: &mut Workspace, params: &lsp::HoverParams) -> Result<Option<lsp::Hover>, Refusal> {
+    Ok(find(workspace, &params.text_document_position_params)?.and_then(|(flow, place, symbol)| {
+        let text =
+            lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: flow.index.hovers.get(&symbol)?.clone() };
+        Some(lsp::Hover { contents: text.into(), range: Some(range(&flow.source.locate(place))) })
+    }))
 }
 
 /// A flow's own file, the flow, and the places in it that name a symbol.
@@ -98,31 +109,37 @@ fn located(flow: &Flow, span: Span) -> Location {
     Location { file: real_path(Path::new(&place.file)).display().to_string(), ..place }
 }
 
-pub fn references(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
-    let Some((flow, _, symbol)) = find(workspace, at)? else { return Ok(Value::Null) };
+pub fn references(
+    workspace: &mut Workspace,
+    params: &lsp::ReferenceParams,
+) -> Result<Option<Vec<lsp::Location>>, Refusal> {
+    let Some((flow, _, symbol)) = find(workspace, &params.text_document_position_params)? else { return Ok(None) };
     let declared = located(&flow, symbol);
     let flows = all_places(workspace, &declared)?;
     let places: BTreeSet<Location> =
         flows.iter().flat_map(|(_, flow, places)| places.iter().map(|&span| located(flow, span))).collect();
-    Ok(places
-        .iter()
-        .filter(|&place| at.context.include_declaration || *place != declared)
-        .map(|place| location(workspace, place))
-        .collect())
+    let wanted = places.iter().filter(|&place| params.context.include_declaration || *place != declared);
+    Ok(Some(wanted.map(|place| location(workspace, place)).collect()))
 }
 
 const NOT_RENAMED: &str =
     "dfc renames nodes, states, guards, conditions, constants, structs, modules, plugins and instances";
 
-pub fn prepare_rename(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
-    find(workspace, at)?
-        .map(|(flow, place, _)| range(&flow.source.locate(place)))
-        .ok_or_else(|| Refusal::new(NOT_RENAMED))
+pub fn prepare_rename(
+    workspace: &mut Workspace,
+    params: &lsp::PrepareRenameParams,
+) -> Result<Option<lsp::PrepareRenameResult>, Refusal> {
+    let (flow, place, _) = find_renamed(workspace, &params.text_document_position_params)?;
+    Ok(Some(range(&flow.source.locate(place)).into()))
 }
 
-pub fn rename(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
-    let ((flow, _, symbol), name) =
-        (find(workspace, at)?.ok_or_else(|| Refusal::new(NOT_RENAMED))?, at.new_name.trim());
+fn find_renamed(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> Result<Found, Refusal> {
+    find(workspace, at)?.ok_or_else(|| Refusal::new(NOT_RENAMED))
+}
+
+pub fn rename(workspace: &mut Workspace, params: &lsp::RenameParams) -> Result<Option<lsp::WorkspaceEdit>, Refusal> {
+    let (flow, _, symbol) = find_renamed(workspace, &params.text_document_position_params)?;
+    let name = params.new_name.trim();
     if !FlowParser::parse(Rule::name, name).is_ok_and(|pairs| pairs.as_str() == name) {
         return Err(Refusal::new(format!("`{name}` is not a name")));
     }
@@ -132,11 +149,12 @@ pub fn rename(workspace: &mut Workspace, at: &At) -> Result<Value, Refusal> {
         check_rename(&flow, &workspace.analyse(&root, &renamed(&flow, &places, name))?, name)?;
         edits.extend(places.iter().map(|&span| located(&flow, span)));
     }
-    let mut changes: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    edits.iter().for_each(|place| {
-        changes.entry(workspace.uri(&place.file)).or_default().push(json!({ "range": range(place), "newText": name }));
-    });
-    Ok(json!({ "changes": changes.into_iter().map(|(uri, edits)| (uri, edits.into())).collect::<Map<_, _>>() }))
+    let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
+    for place in &edits {
+        let edit = TextEdit { range: range(place), new_text: name.to_owned() };
+        changes.entry(workspace.uri(&place.file)).or_default().push(edit);
+    }
+    Ok(Some(lsp::WorkspaceEdit { changes: Some(changes), ..lsp::WorkspaceEdit::default() }))
 }
 
 /// The text of each file of `flow`, with `name` at `places`.
@@ -185,12 +203,11 @@ fn check_rename(before: &Flow, after: &Flow, name: &str) -> Result<(), Refusal> 
 }
 
 /// A file that does not parse is left as it is.
-pub fn formatting(workspace: &Workspace, Changed { text_document, .. }: &Changed) -> Value {
-    let edits = workspace.text(&text_document.uri).and_then(|text| {
-        let formatted = crate::tools::format("", text).ok()?;
-        let end = json!({ "line": text.replace("\r\n", "\n").matches(['\n', '\r']).count() + 1, "character": 0 });
-        let edit = json!({ "range": { "start": { "line": 0, "character": 0 }, "end": end }, "newText": formatted });
-        Some((formatted != text).then_some(edit).into_iter().collect::<Value>())
-    });
-    edits.into()
+pub fn formatting(workspace: &Workspace, params: &lsp::DocumentFormattingParams) -> Option<Vec<TextEdit>> {
+    let text = &workspace.document(&params.text_document.uri)?.text;
+    let new_text = crate::tools::format("", text).ok()?;
+    let last_line = text.rsplit(['\n', '\r']).next()?;
+    let end = position(text.replace("\r\n", "\n").matches(['\n', '\r']).count(), last_line.encode_utf16().count());
+    let range = Range { start: position(0, 0), end };
+    Some((new_text != *text).then_some(TextEdit { range, new_text }).into_iter().collect())
 }

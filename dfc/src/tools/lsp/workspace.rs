@@ -4,26 +4,56 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::protocol::{At, Initialize, Options, path_of, uri_of};
+use gen_lsp_types::{TextDocumentPositionParams, Uri};
+use serde::Deserialize;
+
+use super::convert::{path_of, uri_of};
 use crate::load::real_path;
-use crate::tools::flows_in;
 use crate::tools::index::Index;
+use crate::tools::search::linked_flows_in;
 use crate::{Compiler, Diagnostics, Error, Loader, Source};
 
 /// No more files of a workspace are read to find out what includes an open one.
 const MOST_FILES: usize = 2000;
 
+/// The initialization options, which are as on the command line. Paths start at the first folder of the workspace.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    include: Vec<PathBuf>,
+    threads: bool,
+    cluster: bool,
+}
+
+/// A file can have several paths through symbolic links. Its real path identifies it, but the editor has to get back the
+/// spelling that it knows.
 pub struct Workspace {
+    /// As the editor spells them.
     folders: Vec<PathBuf>,
     compiler: Compiler,
     /// With no text of the editor's.
     loader: Loader,
-    /// By real path: the URI and the text.
-    open: BTreeMap<PathBuf, (String, String)>,
-    /// For each flow file, the others that it reads. It is made again after a file is opened, closed or saved.
-    includes: Option<BTreeMap<PathBuf, BTreeSet<PathBuf>>>,
+    /// The last one was changed last. If a file is open under two paths, that is the text that counts.
+    open: Vec<Document>,
+    /// The flow files by their real paths. They are found again after a file is opened, closed or saved.
+    files: Option<BTreeMap<PathBuf, FlowFile>>,
     /// By its own file. It is emptied by every change.
     flows: BTreeMap<PathBuf, Rc<Flow>>,
+}
+
+pub struct Document {
+    uri: Uri,
+    /// As the editor spells it. The real path is not kept, since it changes when a new file is first saved.
+    path: PathBuf,
+    pub version: i32,
+    pub text: String,
+}
+
+struct FlowFile {
+    /// The path by which it was found.
+    spelling: PathBuf,
+    /// The real paths of the other files that it reads.
+    includes: BTreeSet<PathBuf>,
 }
 
 pub struct Flow {
@@ -33,86 +63,98 @@ pub struct Flow {
 }
 
 impl Workspace {
-    pub fn new(start: &Initialize) -> Self {
-        let uris = start.workspace_folders.iter().flatten().map(|folder| &folder.uri).chain(&start.root_uri);
-        let mut folders: Vec<PathBuf> = uris.map(|uri| path_of(uri)).collect();
-        folders.dedup();
-        let (mut compiler, mut loader, none) = (Compiler::new(), Loader::new(), Options::default());
-        let Options { include, threads, cluster } = start.initialization_options.as_ref().unwrap_or(&none);
+    pub fn new(folders: Vec<PathBuf>, Options { include, threads, cluster }: &Options) -> Self {
+        let (mut compiler, mut loader) = (Compiler::new(), Loader::new());
         include
             .iter()
             .for_each(|folder| _ = loader.include(folders.first().map_or(folder.clone(), |root| root.join(folder))));
         threads.then(|| compiler.threads());
         cluster.then(|| compiler.cluster());
-        Self { folders, compiler, loader, open: BTreeMap::new(), includes: None, flows: BTreeMap::new() }
+        Self { folders, compiler, loader, open: Vec::new(), files: None, flows: BTreeMap::new() }
     }
 
-    /// `None` closes the file.
-    pub fn set(&mut self, uri: &str, text: Option<String>) {
+    /// Opens the file, or replaces its text.
+    pub fn edit(&mut self, uri: Uri, version: i32, text: &str) {
         // The compiler skips a byte order mark, but an editor that sends one counts it as a column.
-        let text = text.map(|text| text.strip_prefix('\u{feff}').map_or(text.clone(), |rest| format!(" {rest}")));
-        let is_same_set = match text {
-            Some(text) => self.open.insert(path_of(uri), (uri.to_owned(), text)).is_some(),
-            None => self.open.remove(&path_of(uri)).is_none(),
-        };
+        let text = text.strip_prefix('\u{feff}').map_or_else(|| text.to_owned(), |rest| format!(" {rest}"));
+        if self.document(&uri).is_none() {
+            self.files = None;
+        }
+        self.open.retain(|document| document.uri != uri);
+        self.open.push(Document { path: path_of(&uri), uri, version, text });
         self.flows.clear();
-        self.includes.take_if(|_| !is_same_set);
+    }
+
+    pub fn close(&mut self, uri: &Uri) {
+        self.open.retain(|document| document.uri != *uri);
+        self.forget_files();
     }
 
     pub fn forget_files(&mut self) {
-        (self.includes, self.flows) = Default::default();
+        (self.files, self.flows) = Default::default();
     }
 
     /// A file that is not open can change on disk with no word from the editor.
     pub fn forget_flows_on_disk(&mut self) {
-        self.flows.retain(|_, flow| flow.source.paths().all(|path| self.open.contains_key(&real_path(path))));
+        let open: BTreeSet<PathBuf> = self.open.iter().map(|document| real_path(&document.path)).collect();
+        self.flows.retain(|_, flow| flow.source.paths().all(|path| open.contains(&real_path(path))));
     }
 
-    pub fn open_uris(&self) -> impl Iterator<Item = String> {
-        self.open.values().map(|(uri, _)| uri.clone())
+    pub fn open_uris(&self) -> impl Iterator<Item = Uri> {
+        self.open.iter().map(|document| document.uri.clone())
     }
 
-    pub fn text(&self, uri: &str) -> Option<&str> {
-        self.open.get(&path_of(uri)).map(|(_, text)| &**text)
+    pub fn document(&self, uri: &Uri) -> Option<&Document> {
+        self.open.iter().find(|document| document.uri == *uri)
     }
 
-    /// An open file keeps the spelling that the editor has for it.
-    pub fn uri(&self, file: &str) -> String {
-        let path = real_path(Path::new(file));
-        self.open.get(&path).map_or_else(|| uri_of(&path), |(uri, _)| uri.clone())
+    fn document_at(&self, real: &Path) -> Option<&Document> {
+        self.open.iter().rfind(|document| real_path(&document.path) == real)
+    }
+
+    /// The URI by which the editor knows `file`, or would if it opened it.
+    pub fn uri(&self, file: &str) -> Uri {
+        let real = real_path(Path::new(file));
+        self.document_at(&real).map_or_else(|| uri_of(&self.spelling(&real)), |document| document.uri.clone())
+    }
+
+    /// The path by which the editor reaches the file at `real`.
+    fn spelling(&self, real: &Path) -> PathBuf {
+        let in_folder = |folder: &PathBuf| Some(folder.join(real.strip_prefix(real_path(folder)).ok()?));
+        let open = self.document_at(real).map(|document| document.path.clone());
+        open.or_else(|| self.folders.iter().find_map(in_folder))
+            .or_else(|| Some(self.files.as_ref()?.get(real)?.spelling.clone()))
+            .unwrap_or_else(|| real.to_owned())
     }
 
     fn loader(&self) -> Loader {
         let mut loader = self.loader.clone();
-        self.open.iter().for_each(|(path, (_, text))| _ = loader.unsaved(path, text));
+        self.open.iter().for_each(|document| _ = loader.unsaved(&document.path, &document.text));
         loader
+    }
+
+    /// The open files, those beside them, and those in the workspace's folders.
+    fn find_files(&self) -> BTreeMap<PathBuf, FlowFile> {
+        const EXTENSIONS: &[&str] = &["df", "flux"];
+        let open = self.open.iter().map(|document| document.path.clone());
+        let parents: BTreeSet<&Path> = self.open.iter().filter_map(|document| document.path.parent()).collect();
+        let beside = parents.into_iter().flat_map(|folder| linked_flows_in(folder, 1, EXTENSIONS));
+        let below = self.folders.iter().flat_map(|folder| linked_flows_in(folder, usize::MAX, EXTENSIONS));
+        let (loader, mut files) = (self.loader(), BTreeMap::new());
+        for spelling in open.chain(beside.chain(below).take(MOST_FILES)) {
+            files.entry(real_path(&spelling)).or_insert_with(|| {
+                let includes = loader.read(&spelling).map(|source| source.paths().skip(1).map(real_path).collect());
+                FlowFile { spelling, includes: includes.unwrap_or_default() }
+            });
+        }
+        files
     }
 
     /// The files that include the one at `path` and that nothing includes, or else that file itself.
     pub fn roots(&mut self, path: &Path) -> Vec<PathBuf> {
-        let loader = self.loader();
-        let includes = self.includes.get_or_insert_with(|| {
-            let beside = self
-                .open
-                .keys()
-                .filter_map(|path| path.parent()?.read_dir().ok())
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            let beside =
-                beside.filter(|path| path.extension().is_some_and(|it| it == "df" || it == "flux") && path.is_file());
-            let files =
-                beside.chain(self.folders.iter().flat_map(|folder| flows_in(folder, &["df", "flux"]))).take(MOST_FILES);
-            let files: BTreeSet<PathBuf> =
-                files.map(|path| real_path(&path)).chain(self.open.keys().cloned()).collect();
-            files
-                .into_iter()
-                .filter_map(|file| {
-                    Some((file.clone(), loader.read(file).ok()?.paths().skip(1).map(real_path).collect()))
-                })
-                .collect()
-        });
-        let includers: Vec<_> = includes.iter().filter(|(_, included)| included.contains(path)).collect();
+        let files = self.files.take().unwrap_or_else(|| self.find_files());
+        let includes = self.files.insert(files).iter().map(|(file, found)| (file, &found.includes));
+        let includers: Vec<_> = includes.filter(|(_, included)| included.contains(path)).collect();
         let is_outermost = |file: &&PathBuf| includers.iter().all(|(_, included)| !included.contains(*file));
         let roots: Vec<PathBuf> = includers.iter().map(|(file, _)| *file).filter(is_outermost).cloned().collect();
         if roots.is_empty() { vec![path.to_owned()] } else { roots }
@@ -129,7 +171,7 @@ impl Workspace {
     pub fn analyse(&self, root: &Path, edited: &[(PathBuf, String)]) -> Result<Flow, Error> {
         let mut loader = self.loader();
         edited.iter().for_each(|(path, text)| _ = loader.unsaved(path, text));
-        let source = loader.read(root)?;
+        let source = loader.read(self.spelling(root))?;
         let (index, diagnostics) = Index::new(&self.compiler, &source)?;
         Ok(Flow { source, index, diagnostics })
     }
@@ -141,11 +183,12 @@ impl Workspace {
     }
 
     /// The flow and the offset that a request is about.
-    pub fn place(&mut self, at: &At) -> Result<(Rc<Flow>, Option<usize>), Error> {
-        let path = path_of(&at.text_document.uri);
+    pub fn place(&mut self, at: &TextDocumentPositionParams) -> Result<(Rc<Flow>, Option<usize>), Error> {
+        let path = real_path(&path_of(&at.text_document.uri));
         let flow = self.flow_of(&path)?;
-        let offset =
-            flow.name_of(&path).and_then(|name| flow.source.offset(&name, at.position.line, at.position.character));
+        let offset = flow
+            .name_of(&path)
+            .and_then(|name| flow.source.offset(&name, at.position.line as usize, at.position.character as usize));
         Ok((flow, offset))
     }
 }
