@@ -24,7 +24,11 @@ pub fn write_generated(path: impl AsRef<Path>, rust: &str) -> Result<(), Error> 
 pub fn write_own(path: &Path, text: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<(), Error> {
     let failed = |error: io::Error| Error::call(format!("cannot write {}: {error}", path.display()));
     let target = match fs::canonicalize(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => path.to_owned(),
+        Err(error) if error.kind() == ErrorKind::NotFound => match fs::read_link(path) {
+            // A link whose target does not exist yet stays a link.
+            Ok(target) => return write_own(&path.with_file_name(target), text, is_own),
+            Err(_) => path.to_owned(),
+        },
         found => {
             let target = found.map_err(failed)?;
             let old = target.is_file().then(|| fs::read(&target)).transpose().map_err(failed)?;

@@ -140,3 +140,33 @@ fn the_flows_in_the_manual_are_formatted() {
         }
     }
 }
+
+#[test]
+fn a_file_keeps_its_hard_links() {
+    for (messy, tidy) in [("node A()=>();", "node A () => ();\n"), ("node      A     () => ();", "node A () => ();\n")]
+    {
+        let folder = Folder::with_flow(messy);
+        fs::hard_link(folder.0.path().join("flow.df"), folder.0.path().join("twin")).unwrap();
+        folder.dfc("fmt", 0);
+        assert_eq!((&*folder.read("flow.df"), &*folder.read("twin"), folder.files()), (tidy, tidy, 2));
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn symbolic_links_stay_links_and_a_failed_write_changes_nothing() {
+    let folder = Folder::with_flow("node A()=>();initial A;");
+    let links = [("flow.df", "link.df"), ("made.rs", "link.rs")].map(|(target, link)| folder.link(target, link));
+    folder.dfc("fmt link.df", 0);
+    folder.dfc("build link.df", 0);
+    assert!(links.iter().all(|link| link.is_symlink()) && folder.read("made.rs").contains("trait Nodes"));
+    assert_eq!(folder.read("flow.df"), "node A () => ();\ninitial A;\n");
+
+    // The limit on a file's size has room for the old text, but not for the new.
+    let messy = "node A()=>();".repeat(39) + &format!("node {}()=>();", "B".repeat(400));
+    folder.write("flow.df", &messy);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "trap '' XFSZ; ulimit -f 2; exec \"$0\" fmt flow.df", env!("CARGO_BIN_EXE_dfc")]);
+    let output = shell.current_dir(&folder.0).output().unwrap();
+    assert_eq!((output.status.code(), folder.read("flow.df"), folder.files()), (Some(2), messy, 4), "{output:?}");
+}

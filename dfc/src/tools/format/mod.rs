@@ -2,9 +2,9 @@
 
 mod align;
 mod layout;
+mod rewrite;
 mod tokens;
 
-use std::io::Write;
 use std::path::Path;
 
 use dfc_grammar::Rule;
@@ -42,24 +42,17 @@ pub fn format(name: &str, text: &str) -> Result<String, Error> {
     Ok(format!("{mark}{}", if has_crlf { formatted.replace('\n', "\r\n") } else { formatted }))
 }
 
-/// Says whether the file was in the style already. If it was not, and `rewrites`, it is replaced in one step.
+/// Says whether the file was in the style already. If it was not, and `rewrites`, it is rewritten in place.
 ///
 /// # Errors
 ///
 /// As [`format()`], or if the file cannot be read or written.
 pub fn format_file(path: &Path, rewrites: bool) -> Result<bool, Error> {
     let text = load::read_text(path)?;
-    let (formatted, real) = (format(&path.display().to_string(), &text)?, load::real_path(path));
-    let replace = || -> std::io::Result<()> {
-        // Replacing a file does not ask whether it may be written, so that is tried first.
-        let permissions = std::fs::File::options().append(true).open(&real)?.metadata()?.permissions();
-        let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(Path::new(".")))?;
-        new.write_all(formatted.as_bytes())?;
-        new.as_file().set_permissions(permissions)?;
-        Ok(new.persist(&real).map(drop)?)
-    };
+    let formatted = format(&path.display().to_string(), &text)?;
     if rewrites && formatted != text {
-        replace().map_err(|error| Error::call(format!("cannot write {}: {error}", path.display())))?;
+        rewrite::rewrite(path, &text, &formatted)
+            .map_err(|error| Error::call(format!("cannot write {}: {error}", path.display())))?;
     }
     Ok(formatted == text)
 }
