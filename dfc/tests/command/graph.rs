@@ -132,6 +132,19 @@ fn what_a_flow_says_stays_text() {
 }
 
 #[test]
+fn a_diagram_that_is_too_large_for_mermaid_gets_a_warning() {
+    for (edges, padding, warning) in [(500, 0, ""), (501, 0, "501 edges"), (300, 160, "more than 50000 unless")] {
+        let names: Vec<String> = (0..edges).map(|number| format!("N{number}{}", "x".repeat(padding))).collect();
+        let nodes: String = names.iter().flat_map(|name| ["node ", name, " () => ();"]).collect();
+        let folder = Folder::with_flow(format!("node A () => (); {nodes} initial A -> {};", names.join(" & ")));
+        let (diagram, stderr) = folder.dfc("graph flow.df --format mermaid", 0);
+        assert_eq!(diagram.matches("-->").count(), edges);
+        assert!(stderr.contains(warning) && stderr.is_empty() == warning.is_empty(), "{stderr}");
+        assert_eq!(folder.dfc("graph flow.df --format dot", 0).1, "");
+    }
+}
+
+#[test]
 #[ignore = "needs Graphviz"]
 fn graphviz_reads_the_same_text() {
     let folder = Folder::with_flow(HOSTILE);

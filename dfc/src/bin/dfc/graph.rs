@@ -7,7 +7,7 @@ use dfc::Error;
 use dfc::tools::{Format, Picture};
 
 use crate::arguments::{Flow, MessageFormat};
-use crate::{print, show};
+use crate::{print, show, tell};
 
 /// Gives the exit status. A faulty flow is drawn all the same.
 pub fn run(flow: &Flow, output: Option<&Path>, format: Option<Format>, profile: Option<&Path>) -> Result<u8, Error> {
@@ -37,6 +37,7 @@ pub fn run(flow: &Flow, output: Option<&Path>, format: Option<Format>, profile: 
         .filter(|(.., is_faulty)| !is_faulty);
     let (picture, diagnostics, is_faulty) = staged.map_or_else(|| Picture::new(&flow.compiler(), &source), Ok)?;
     show(&diagnostics, MessageFormat::Human);
+    picture.warning(format).iter().for_each(|warning| tell(format_args!("warning: {warning}")));
     let text = picture.write(format, profile.as_deref())?;
     match output {
         Some(output) => dfc::tools::write_own(output, &text, |old| Picture::is_own(&String::from_utf8_lossy(old)))?,

@@ -143,6 +143,12 @@ impl Picture {
         }
     }
 
+    /// Why a viewer may refuse the picture in `format`, if there is a reason.
+    #[must_use]
+    pub fn warning(&self, format: Format) -> Option<String> {
+        (format == Format::Mermaid).then(|| text::mermaid_warning(self)).flatten()
+    }
+
     /// Whether `text` is a picture that dfc has written, in any format.
     #[must_use]
     pub fn is_own(text: &str) -> bool {

@@ -118,3 +118,17 @@ pub fn mermaid(picture: &Picture) -> String {
     faulty.for_each(|(number, _)| _ = writeln!(out, "  linkStyle {number} stroke:red,stroke-width:3px"));
     out
 }
+
+/// Says which of Mermaid's default limits the diagram passes, if any. Only the page that shows a diagram can raise them.
+pub fn mermaid_warning(picture: &Picture) -> Option<String> {
+    let text = mermaid(picture);
+    // Mermaid takes comments out before it measures the text as a JavaScript string.
+    let counted = text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("%%"));
+    let characters = counted.map(|line| line.encode_utf16().count()).sum();
+    let limits = [(picture.arrows.len(), 500, "edges", "maxEdges"), (characters, 50_000, "characters", "maxTextSize")];
+    let (count, limit, what, setting) = limits.into_iter().find(|(count, limit, ..)| count > limit)?;
+    Some(format!(
+        "this diagram has {count} {what}, and Mermaid may refuse more than {limit} unless the page raises `{setting}`: \
+        use --format svg or --format dot"
+    ))
+}
