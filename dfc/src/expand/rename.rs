@@ -32,8 +32,10 @@ pub fn external_name(external: &External) -> &Name {
 /// `is_own` is asked about the first part of each name, and told whether that is a guard's. States are always its own.
 pub fn put_under(body: &mut File, prefix: &str, owner: &Rc<str>, is_own: impl Fn(&str, bool) -> bool) {
     let prefixed = |name: &mut Name| name.text = format!("{prefix}.{name}").into();
+    let declares_stop = own_names(body).contains("stop");
     each_name(body, &mut |name, is_guard| {
-        if is_own(name.text.split('.').next().unwrap_or_default(), is_guard) && &*name.text != "drop" {
+        let is_built_in = &*name.text == "drop" || &*name.text == "stop" && !declares_stop;
+        if is_own(name.text.split('.').next().unwrap_or_default(), is_guard) && !is_built_in {
             prefixed(name);
         }
     });
