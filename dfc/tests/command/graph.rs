@@ -61,6 +61,22 @@ fn a_picture_shows_splays_failures_choices_rates_queues_modules_and_stages() {
 }
 
 #[test]
+fn stop_is_drawn_and_formatted_as_drop_is() {
+    let flow = "module M begin node In () => () ! E; handle error In -> SINK; end instance M m;
+        node A () => (id: u8); node B () => (id: u8); node join(id) J (id: u8) => () ! dfc_runtime::Error;
+        node C () => () ! E; door A -> J & C & m.In; door B -> J;
+        handle error J->SINK; handle error C -> Why; Why : [error.is_fatal()] = SINK; Why : [*] = drop;";
+    for call in ["graph flow.df --format mermaid", "graph flow.df --format dot", "fmt flow.df"] {
+        let [with_drop, with_stop] = ["drop", "stop"].map(|sink| {
+            let folder = Folder::with_flow(flow.replace("SINK", sink));
+            folder.dfc(call, 0).0 + &folder.read("flow.df")
+        });
+        assert_eq!(with_stop.matches("stop").count(), if call.starts_with("fmt") { 3 } else { 6 }, "{with_stop}");
+        assert_eq!(with_stop.replace("stop", "drop"), with_drop);
+    }
+}
+
+#[test]
 fn every_test_flow_is_drawn_with_each_of_its_nodes() {
     for path in dfc::tools::flows_in(&workspace().join("tests/flows"), &["df", "flux"]) {
         let (compiler, source) = (dfc::Compiler::new(), dfc::Source::read(&path).unwrap());
@@ -197,6 +213,19 @@ fn a_page_names_the_stage_that_limits_the_speed_up() {
         folder.write("profile.json", faulty);
         folder.dfc("graph flow.df --profile profile.json", 2);
     }
+}
+
+#[test]
+fn a_page_takes_the_profile_of_a_flow_with_stop() {
+    let folder = Folder::with_flow("node A () => () ! std::io::Error; initial A; handle error A -> stop;");
+    let nodes =
+        ["A", "stop"].map(|name| serde_json::json!({ "name": name, "firings": 1, "failures": 0, "nanoseconds": 5 }));
+    let edges = serde_json::json!([{ "from": "A", "to": "stop", "events": 1 }]);
+    let profile =
+        serde_json::json!({ "dfc_profile": 1, "flow": "flow.df", "nodes": nodes, "edges": edges, "queues": [] });
+    folder.write("profile.json", profile.to_string());
+    let page = folder.dfc("graph flow.df --profile profile.json", 0).0;
+    assert!(page.contains(">stop</text>") && page.contains("100.0%"), "{page}");
 }
 
 #[test]

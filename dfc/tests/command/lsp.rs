@@ -245,6 +245,7 @@ fn completion_knows_its_place_and_formatting_gives_the_style() {
     let mut editor = Editor::start();
     for (typed, wanted, unwanted) in [
         ("final Lesen -> eins.^", "eins.Paar", "SIZE"),
+        ("handle error Lesen -> ^", "stop", "SIZE"),
         ("no^", "node", "grün"),
         ("node Neu (gr^", "grün", "Lesen"),
         ("node Neu (a: [u8; ^", "SIZE", "Lesen"),

@@ -111,7 +111,7 @@ fn wanted(tokens: &[&str]) -> Wanted {
             _ => (&[], false, &["eager", "splay"]),
         },
         _ if is_inside(["[", "]"]) => (VALUES, true, &[]),
-        _ => (&[Kind::Node], false, &["drop"]),
+        _ => (&[Kind::Node], false, &["drop", "stop"]),
     }
 }
 

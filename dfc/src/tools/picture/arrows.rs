@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::boxes::Proof;
+use super::boxes::{Proof, is_stop};
 use super::{Arrow, ArrowKind, Node, Picture, Shape, short};
 use crate::Source;
 use crate::graph::{AFTER, EdgeId, FAILURE, Graph, Kind, NEXT, VertexId};
@@ -46,13 +46,7 @@ pub fn add(
                     .written
                     .filter(|_| edges.is_empty() && (is_choice || arrow.kind == ArrowKind::Failure))
                 {
-                    picture.arrows.push(Arrow { ends: [number, picture.boxes.len()], span, ..arrow.clone() });
-                    picture.boxes.push(Node {
-                        name: "drop".to_owned(),
-                        shape: Shape::Stub,
-                        frame: picture.boxes[number].frame,
-                        ..Node::default()
-                    });
+                    end_in_stub(picture, number, "drop", Arrow { span, ..arrow.clone() });
                 }
                 for &edge in edges {
                     let (target, arrow) = tracer.follow(edge, arrow.clone());
@@ -66,6 +60,7 @@ pub fn add(
                                 ..arrow
                             });
                         }
+                        None if is_stop(graph, target) => end_in_stub(picture, number, "stop", arrow),
                         None if graph[target].is_helper => pending.push((target, arrow)),
                         None => {}
                     }
@@ -73,6 +68,13 @@ pub fn add(
             }
         }
     }
+}
+
+/// Draws `arrow` from the box `from` to a new box for one of the built-in sinks.
+fn end_in_stub(picture: &mut Picture, from: usize, name: &str, arrow: Arrow) {
+    let frame = picture.boxes[from].frame;
+    picture.arrows.push(Arrow { ends: [from, picture.boxes.len()], ..arrow });
+    picture.boxes.push(Node { name: name.to_owned(), shape: Shape::Stub, frame, ..Node::default() });
 }
 
 impl Tracer<'_> {

@@ -25,7 +25,9 @@ pub fn add(
     let entries: HashMap<_, _> = graph.entries.iter().map(|&(kind, vertex)| (vertex, kind)).collect();
     // A module with no instance is drawn only if there is nothing else.
     let is_shown = |&&vertex: &&VertexId| {
-        !graph[vertex].is_helper && (graph.reached == 0 || !parts.is_unused(&graph[vertex].name.text))
+        !graph[vertex].is_helper
+            && !is_stop(graph, vertex)
+            && (graph.reached == 0 || !parts.is_unused(&graph[vertex].name.text))
     };
     for &vertex in graph.order.iter().filter(is_shown) {
         let name = &graph[vertex].name;
@@ -53,6 +55,13 @@ pub fn add(
         picture.boxes.push(node);
     }
     numbers
+}
+
+/// Whether it is the built-in `stop`, which is drawn with each arrow into it, as `drop` is. In a faulty flow it can be
+/// left as the bare name.
+pub fn is_stop(graph: &Graph, vertex: VertexId) -> bool {
+    let is_bare_name = graph[vertex].is_helper && matches!(graph[vertex].kind, Kind::Unknown);
+    is_bare_name || matches!(graph.builtin(vertex), Some(Builtin::Stop(_)))
 }
 
 /// The innermost frame around `name`.

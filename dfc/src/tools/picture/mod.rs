@@ -69,7 +69,7 @@ enum Shape {
     Aggregate,
     Choice,
     Route,
-    /// An end that is no node: `drop`, or the name of a box that is far away.
+    /// An end that is no node: `drop`, `stop`, or the name of a box that is far away.
     Stub,
 }
 
@@ -134,7 +134,7 @@ impl Picture {
     /// If the flow is too large to lay out, or the profile is not this flow's.
     pub fn write(mut self, format: Format, profile: Option<&str>) -> Result<String, Error> {
         match (format, profile) {
-            (Format::Html, Some(profile)) => report::page(&mut self, &profile::read(profile)?),
+            (Format::Html, Some(profile)) => report::page(&mut self, profile::read(profile)?),
             (Format::Html, None) => Err(Error::call("a page shows a profile: name one with --profile")),
             (_, Some(_)) => Err(Error::call("a profile is shown on a page: write to a file that ends in .html")),
             (Format::Svg, None) => svg::draw(&mut self),
@@ -181,7 +181,7 @@ impl Picture {
             .enumerate()
             .flat_map(|(number, stage)| stage.nodes.iter().map(move |(name, _)| (&**name, number)));
         let stage_of: std::collections::HashMap<&str, usize> = numbered.collect();
-        for node in &mut self.boxes {
+        for node in self.boxes.iter_mut().filter(|node| node.shape != Shape::Stub) {
             let Some(&number) = stage_of.get(&*node.name) else { continue };
             node.details.push(format!("stage {}, {}", number + 1, stages[number].kind));
             node.fill = Some(STAGE_COLOURS[number % STAGE_COLOURS.len()].to_owned());

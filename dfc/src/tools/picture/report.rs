@@ -11,9 +11,12 @@ use super::{MARK, Picture, Shape, printable, svg};
 use crate::diagnostic::list;
 use crate::{Error, StageKind};
 
-pub fn page(picture: &mut Picture, profile: &Profile) -> Result<String, Error> {
+pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error> {
     let boxes = picture.boxes.iter().enumerate().filter(|(_, node)| node.shape != Shape::Stub);
     let numbers: HashMap<String, usize> = boxes.map(|(number, node)| (node.name.clone(), number)).collect();
+    // A profile lists the built-in `stop`, which is no node of the picture.
+    profile.nodes.retain(|node| node.name != "stop" || numbers.contains_key("stop"));
+    let profile = &profile;
     if let Some(node) = profile.nodes.iter().find(|node| !numbers.contains_key(&node.name)) {
         let [node, flow] = [&node.name, &profile.flow].map(|text| printable(text));
         return Err(Error::call(format!(
