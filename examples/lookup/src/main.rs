@@ -1,6 +1,9 @@
 //! `lookup NAME...` prints every id of each name. One name splays into its ids, and a miss goes to a handler.
 
-use dfc_runtime::{Error, RunError, Splay};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use dfc_runtime::{Error, Splay};
 
 mod lookup {
     dfc_runtime::include_flow!("lookup");
@@ -22,20 +25,20 @@ impl lookup::Nodes for App {
         Ok(())
     }
 
-    fn found(&self, name: &str, id: u32) {
-        println!("{name}: {id}");
+    fn found(&self, name: &str, id: u32) -> io::Result<()> {
+        writeln!(io::stdout(), "{name}: {id}")
     }
 
-    fn miss(&self, name: &str, error: Error) {
-        println!("{name}: {error}");
+    fn miss(&self, name: &str, error: Error) -> io::Result<()> {
+        writeln!(io::stdout(), "{name}: {error}")
     }
 }
 
-fn main() -> Result<(), RunError> {
+fn main() -> ExitCode {
     let mut names: Vec<String> = std::env::args_os().skip(1).map(|name| name.to_string_lossy().into_owned()).collect();
     if names.is_empty() {
         names = ["apple", "quince", "plum"].map(String::from).into();
     }
-    lookup::Flow::new(App, lookup::State { names: names.into_iter() }).run()?;
-    Ok(())
+    let outcome = lookup::Flow::new(App, lookup::State { names: names.into_iter() }).run();
+    example_support::exit_code("lookup", outcome.map(drop).map_err(Box::from))
 }

@@ -16,7 +16,7 @@ use self::output::Output;
 macro_rules! converter {
     ($module:ident, $name:literal) => {
         mod $module {
-            use dfc_runtime::{Error, Stop};
+            use dfc_runtime::Error;
             use resample::filter::Stages;
 
             use crate::{Input, Output};
@@ -27,7 +27,6 @@ macro_rules! converter {
 
             struct App {
                 stages: Stages<CHANNELS>,
-                stop: Stop,
             }
 
             impl Nodes for App {
@@ -58,21 +57,12 @@ macro_rules! converter {
                 fn write(&self, x: &[Frame], output: &mut Output) -> Result<(), Error> {
                     output.write(x)
                 }
-
-                fn give_up(&self, error: Error, failure: &mut Option<Error>) {
-                    failure.get_or_insert(error);
-                    self.stop.stop();
-                }
             }
 
             pub fn convert(input: Input, output: Output) -> Result<(), Error> {
-                let stop = Stop::new();
-                let app = App { stages: Stages::default(), stop: stop.clone() };
-                let mut flow = Flow::new(app, State { input, output, failure: None });
-                flow.set_stop(stop);
+                let mut flow = Flow::new(App { stages: Stages::default() }, State { input, output });
                 flow.run()?;
-                let State { output, failure, .. } = flow.into_state();
-                failure.map_or_else(|| output.finish(), Err)
+                flow.into_state().output.finish()
             }
         }
     };

@@ -6,7 +6,11 @@ mod flow {
     dfc_runtime::include_flow!("tracker");
 }
 
-use dfc_runtime::{Region, RunError, VArray};
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use dfc_runtime::{Region, VArray};
 
 use self::flow::{BEAMS, Cluster, Contact, MOST, SWEEP};
 use self::sonar::Sonar;
@@ -55,9 +59,9 @@ impl flow::Nodes for App {
         contacts
     }
 
-    fn show(&self, slice: u32, contacts: &Region<Contact, MOST>) {
+    fn show(&self, slice: u32, contacts: &Region<Contact, MOST>) -> io::Result<()> {
         let bearings: Vec<String> = contacts.iter().map(|contact| format!("{:.0}", contact.bearing)).collect();
-        println!("slice {slice}: [{}]", bearings.join(", "));
+        writeln!(io::stdout(), "slice {slice}: [{}]", bearings.join(", "))
     }
 
     fn merge(&self, contacts: &[Region<Contact, MOST>; SWEEP]) -> Region<Contact, { MOST * SWEEP }> {
@@ -68,15 +72,18 @@ impl flow::Nodes for App {
         track
     }
 
-    fn report(&self, track: &Region<Contact, { MOST * SWEEP }>) {
+    fn report(&self, track: &Region<Contact, { MOST * SWEEP }>) -> io::Result<()> {
         let steps: Vec<String> =
             track.iter().map(|contact| format!("{:.0} in slice {}", contact.bearing, contact.slice)).collect();
-        println!("track: {}", steps.join(", "));
+        writeln!(io::stdout(), "track: {}", steps.join(", "))
     }
 }
 
-fn main() -> Result<(), RunError> {
+fn main() -> ExitCode {
+    example_support::exit_code("tracker", run())
+}
+
+fn run() -> Result<(), Box<dyn Error>> {
     let report = flow::Flow::new(App, flow::State { sonar: Sonar(0..9), slices: 0 }).run()?;
-    println!("slices after the last track: {}", report.left("Merge"));
-    Ok(())
+    Ok(writeln!(io::stdout(), "slices after the last track: {}", report.left("Merge"))?)
 }

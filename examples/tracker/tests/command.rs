@@ -22,3 +22,10 @@ slices after the last track: 1
 ";
     assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
 }
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let (_, closed) = std::io::pipe().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_tracker")).stdout(closed).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+}
