@@ -65,3 +65,6 @@ impl Announcer {
 
 /// The outlook after a failure that does not end the run.
 pub(crate) const RUN_GOES_ON: &str = "the run goes on";
+
+/// The outlook after one source has stopped.
+pub(crate) const OTHERS_GO_ON: &str = "the other sources and doors go on";

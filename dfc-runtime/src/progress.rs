@@ -2,7 +2,7 @@ use core::mem;
 
 #[cfg(feature = "alloc")]
 use crate::announcer::Listener;
-use crate::announcer::{Announcer, RUN_GOES_ON};
+use crate::announcer::{Announcer, OTHERS_GO_ON, RUN_GOES_ON};
 use crate::cause::Cause;
 use crate::fault::{Fault, FaultKind};
 use crate::report::Course;
@@ -189,7 +189,7 @@ impl Progress {
     /// The same for the fault of a source, where other entries may keep the run going for long.
     #[inline]
     pub fn fail_aloud(&mut self, fault: Fault) {
-        self.update(false, Some(RUN_GOES_ON), || fault);
+        self.update(false, Some(OTHERS_GO_ON), || fault);
     }
 
     /// The faults go by value, because a pointer into the flow would keep the caller's loop from holding the flow's

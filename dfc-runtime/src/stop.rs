@@ -93,7 +93,6 @@ impl Stop {
     /// Whether [`Stop::abort`] has been called.
     #[inline]
     #[must_use]
-    #[cfg_attr(not(feature = "std"), expect(clippy::unused_self, reason = "only a shared handle can abort"))]
     pub fn is_aborted(&self) -> bool {
         #[cfg(feature = "std")]
         return self.shared().is_some_and(|shared| shared.aborted.load(Ordering::Acquire));

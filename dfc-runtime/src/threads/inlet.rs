@@ -68,7 +68,7 @@ impl<'s, T> Inlet<'s, T> {
     /// The same for the fault of a source, where other entries may keep the run going for long.
     #[cold]
     pub fn fail_aloud(&mut self, fault: Fault) {
-        self.run.announce(&fault, crate::announcer::RUN_GOES_ON);
+        self.run.announce(&fault, crate::announcer::OTHERS_GO_ON);
         self.fail(fault);
     }
 

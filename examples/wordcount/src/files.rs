@@ -28,7 +28,14 @@ impl Files {
             self.passed += 1;
             self.open = opened.map_err(|error| self.named(&error))?;
         }
-        Ok(self.open.as_mut().map_or(Ok(None), Lines::read)?.map(|(_, line)| line))
+        match self.open.as_mut().map_or(Ok(None), Lines::read)? {
+            Some((number, line)) if line.contains(&0) => {
+                let path = self.paths[self.passed - 1].display();
+                let why = "so it is not text, or is UTF-16 with no byte order mark";
+                Err(io::Error::new(io::ErrorKind::InvalidData, format!("{path}: line {number} has a NUL byte, {why}")))
+            }
+            line => Ok(line.map(|(_, line)| line)),
+        }
     }
 
     /// Adds the name of the current file to `error`.

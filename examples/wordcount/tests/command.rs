@@ -64,6 +64,11 @@ fn it_reads_utf16_and_a_closed_pipe_ends_it_quietly() {
     fs::write(&files[0], text).unwrap();
     assert_eq!(start(&files, &[]).wait_with_output().unwrap().stdout, "2\tnaïve\n1\tcat\n".as_bytes());
 
+    let unmarked = [folder.path().join("unmarked")];
+    fs::write(&unmarked[0], "cat".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+    let output = start(&unmarked, &[]).wait_with_output().unwrap();
+    assert!(!output.status.success() && String::from_utf8(output.stderr).unwrap().contains("no byte order mark"));
+
     let (_, closed) = std::io::pipe().unwrap();
     let output = Command::new(env!("CARGO_BIN_EXE_wordcount")).args(files).stdout(closed).output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));

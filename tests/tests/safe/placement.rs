@@ -101,6 +101,7 @@ mod frames {
 /// How many large frames `Spectrum` puts on the stack for itself.
 struct Depth(usize);
 
+#[expect(clippy::large_stack_arrays, reason = "it is what is tested")]
 fn use_stack(frames: usize) {
     if frames > 0 {
         let ballast = std::hint::black_box([0_u8; 1 << 19]);
