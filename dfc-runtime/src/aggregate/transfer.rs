@@ -42,6 +42,15 @@ impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwne
     }
 }
 
+#[cfg(feature = "cluster")]
+impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+    /// Whether a `Watch` can read the queues while the flow runs.
+    #[must_use]
+    pub fn is_watched(&self) -> bool {
+        self.0[0].0.is_shared()
+    }
+}
+
 impl<Q: Summary> Keyed<Q> {
     /// How many keys there are, in a table that nobody watches.
     #[inline]

@@ -41,6 +41,12 @@ impl<S> Watched<S> {
         read(&self.own)
     }
 
+    /// Whether another handle to the queues exists.
+    #[cfg(feature = "cluster")]
+    pub fn is_shared(&self) -> bool {
+        self.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1)
+    }
+
     /// Another handle to the same queues. `empty` makes the placeholder that each handle has of its own.
     #[cfg(feature = "std")]
     pub fn share(&mut self, empty: impl Fn() -> S) -> Self {
