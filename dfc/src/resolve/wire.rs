@@ -6,30 +6,50 @@ use quote::{ToTokens, quote};
 use super::ty::{BOX, ERROR, OPTION, REGION, RESULT, VEC};
 use super::{Aggregate, Holds, PartKind, Program, Shape, StateId, Ty};
 
-/// How the paths of the standard types that have serde begin.
-const STANDARD: [&str; 22] = [
-    "borrow::Cow",
-    "boxed::",
-    "cell::Cell",
-    "cell::RefCell",
-    "cmp::Reverse",
-    "collections::",
-    "ffi::CStr",
-    "ffi::OsString",
-    "marker::",
-    "net::Ip",
-    "net::SocketAddr",
-    "num::NonZero",
-    "num::Saturating",
-    "num::Wrapping",
-    "ops::",
-    "option::",
-    "path::Path",
-    "rc::",
-    "result::",
-    "string::String",
-    "sync::",
-    "vec::Vec",
+/// The standard types that have serde, by their last name. The iterators and guards in the same modules have none.
+const STANDARD: [&str; 42] = [
+    "Arc",
+    "BTreeMap",
+    "BTreeSet",
+    "BinaryHeap",
+    "Bound",
+    "Box",
+    "CStr",
+    "CString",
+    "Cell",
+    "Cow",
+    "Duration",
+    "HashMap",
+    "HashSet",
+    "IpAddr",
+    "Ipv4Addr",
+    "Ipv6Addr",
+    "LinkedList",
+    "Mutex",
+    "Option",
+    "OsString",
+    "Path",
+    "PathBuf",
+    "PhantomData",
+    "Range",
+    "RangeFrom",
+    "RangeInclusive",
+    "RangeTo",
+    "Rc",
+    "RefCell",
+    "Result",
+    "Reverse",
+    "RwLock",
+    "Saturating",
+    "SocketAddr",
+    "SocketAddrV4",
+    "SocketAddrV6",
+    "String",
+    "SystemTime",
+    "Vec",
+    "VecDeque",
+    "Weak",
+    "Wrapping",
 ];
 
 /// serde knows no longer one.
@@ -122,6 +142,23 @@ impl Ty {
         &self.arguments()[..count.min(self.arguments().len())]
     }
 
+    /// The last part of its path, if it is a type of the standard library.
+    fn standard_name(&self) -> Option<&str> {
+        let Shape::Named(path, _) = &self.shape else { return None };
+        path.strip_prefix("std::")?.rsplit("::").next()
+    }
+
+    /// What it points to, if it is a pointer that can have clones.
+    fn shared_target(&self) -> Option<&Self> {
+        self.arguments().first().filter(|_| matches!(self.standard_name(), Some("Arc" | "Rc" | "Weak")))
+    }
+
+    /// Whether its value can change behind a shared reference.
+    fn is_cell(&self) -> bool {
+        let is_cell = |name: &str| ["Cell", "RefCell", "Mutex", "RwLock"].contains(&name) || name.starts_with("Atomic");
+        self.standard_name().is_some_and(is_cell)
+    }
+
     pub fn is_error(&self) -> bool {
         [ERROR, "std::io::Error"].contains(&&*self.key)
     }
@@ -141,10 +178,9 @@ impl Program {
             {
                 true
             }
-            Shape::Named(path, _) => path.strip_prefix("std::").is_some_and(|path| {
-                let is_time = ["time::Duration", "time::SystemTime"].contains(&path);
-                path.starts_with("sync::mpsc")
-                    || !(ty.is_error() || is_time || STANDARD.iter().any(|start| path.starts_with(start)))
+            Shape::Named(..) => ty.standard_name().is_some_and(|name| {
+                let is_number = name.starts_with("NonZero") || name.starts_with("Atomic") && name != "AtomicPtr";
+                !(ty.is_error() || is_number || STANDARD.contains(&name))
             }),
             _ => false,
         };
@@ -170,6 +206,20 @@ impl Program {
         self.types_in(state)
             .into_iter()
             .find_map(|ty| self.without_serde(ty).or_else(|| (!is_plain && ty.needs_adapter()).then(|| ty.clone())))
+    }
+
+    /// A pointer in a state whose clones would no longer see the state's changes, if the state were read back.
+    ///
+    /// A state that is itself a pointer to a cell has none, since the runtime restores it through that pointer.
+    pub fn shared_part(&self, state: StateId) -> Option<&Ty> {
+        let whole = self.states[state].ty();
+        let types = match whole.and_then(Ty::shared_target) {
+            Some(target) if self.is_foreign(target) => return whole,
+            Some(target) if target.is_cell() => target.arguments().iter().collect(),
+            _ => self.types_in(state),
+        };
+        let can_change = |target| self.parts_of([target]).into_iter().any(Ty::is_cell);
+        self.parts_of(types).into_iter().find(|part| part.shared_target().is_some_and(can_change))
     }
 
     /// The user's types in a state.
