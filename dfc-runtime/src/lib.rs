@@ -119,9 +119,7 @@ pub mod internal {
     pub use crate::macros::is_this_version;
     pub use crate::period::{Ending, Join, Turns};
     #[cfg(feature = "persist")]
-    pub use crate::persist::{
-        Journal, Optional, Persisted, Reader, Saved, Spool, Unsaved, Writer, close, complete, next_phase, open, resume,
-    };
+    pub use crate::persist::internal::*;
     pub use crate::progress::Progress;
     pub use crate::queue::{Fifo, Queue, Stamps, Window, rows};
     pub use crate::shuffle::partition_in;
@@ -137,7 +135,10 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::worklist::Worklist;
     #[cfg(any(feature = "cluster", feature = "persist"))]
-    pub use crate::{tally::Counted, wire::Peers};
+    pub use crate::{
+        tally::Counted,
+        wire::{JobIdentity, Peers},
+    };
     #[cfg(feature = "serde")]
     pub use {
         crate::wire::{AsBytes, AsText, Decoder, Encoder, Trouble},

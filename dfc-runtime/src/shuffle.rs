@@ -24,11 +24,14 @@ impl Shard {
     }
 }
 
-/// The partition of `key` under `shuffle ... by hash(key) into partitions`. It is the same on every machine.
+/// The partition of `key` under `shuffle ... by hash(key) into partitions`. It is the same in every run.
 ///
 /// The hash is XXH3 of 64 bits. Each piece that the key's `Hash` writes is hashed with the hash so far as its seed, and
 /// the first with 0. An integer is a piece of 8 bytes, or 16 if it needs them, with the least significant first, so its
 /// width makes no difference. The partition is `hash * partitions / 2^64`.
+///
+/// Numbers, strings and tuples of them have the same partition on every machine. The `Hash` of a path, or of a slice of
+/// integers, depends on the word size or the byte order, so processes that differ in those refuse to form a cluster.
 ///
 /// ```
 /// use dfc_runtime::partition_of;
@@ -50,10 +53,18 @@ pub fn partition_in<K: PartialOrd<B> + ?Sized, B: ?Sized>(key: &K, bounds: &[&B]
     bounds.partition_point(|bound| key >= *bound)
 }
 
-/// It differs between two programs whose standard libraries hash in different ways.
+/// It differs between two programs whose standard libraries hash in different ways. Manifests store it.
 #[cfg(any(feature = "cluster", feature = "persist"))]
 pub(crate) fn sample() -> usize {
     partition_of(&("sample", 'c', true, Some(1_u32), &[2_u16][..]), 1 << 30)
+}
+
+/// As [`sample`], and it also differs between platforms on which a path or a slice of `usize` hashes in different ways.
+#[cfg(any(feature = "cluster", feature = "persist"))]
+pub(crate) fn platform_sample() -> u128 {
+    let mut hasher = Stable(0);
+    (sample(), std::path::Path::new("a/b.c"), &[3_usize][..]).hash(&mut hasher);
+    hasher.0.into()
 }
 
 struct Stable(u64);

@@ -57,6 +57,12 @@ impl Tally {
         self.fault.as_ref().is_some_and(|fault| fault.0 != FaultKind::Unhandled)
     }
 
+    /// How many failures had no handler.
+    #[cfg(feature = "persist")]
+    pub fn unhandled(&self) -> u64 {
+        self.counts.iter().filter(|count| count.1 == crate::CountKind::Unhandled as u8).map(|count| count.2).sum()
+    }
+
     /// Makes the report of `flow` give these counts now, and count on from them.
     pub fn set_counts(&self, flow: &mut impl Counted) {
         let saved: HashMap<(&str, u8), u64> =

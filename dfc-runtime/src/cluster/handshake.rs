@@ -1,4 +1,4 @@
-//! Two processes prove that they know the secret, and confirm that they run one flow.
+//! Two processes prove that they know the secret, and confirm that they belong to one job.
 //!
 //! Each sends a hello with a fresh random number. The caller then sends an HMAC-SHA256 of both hellos, and the listener
 //! answers with its own only if that was right. So a stranger learns nothing by calling, and no proof can be used again.
@@ -10,16 +10,62 @@ use std::vec::Vec;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-const MAGIC: &[u8; 8] = b"dfc-job1";
+const MAGIC: &[u8; 8] = b"dfc-job2";
 
-/// The magic, the flow's fingerprint, the number of processes, the sender's and the receiver's number, and the nonce.
-type Hello = [u8; 8 + 16 + 3 * 2 + 32];
+/// The magic, the identity, the number of processes, the sender's and the receiver's number, and the nonce.
+type Hello = [u8; NUMBERS_AT + 3 * 2 + 32];
+const NUMBERS_AT: usize = MAGIC.len() + size_of::<Identity>();
+
+/// Hashes of all that the processes of one job must have in common.
+#[derive(Clone, Copy, Default)]
+pub struct Identity {
+    pub flow: u128,
+    pub hashing: u128,
+    pub program: u128,
+    pub job: u128,
+}
+
+/// Why two processes that know the secret cannot work together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Disagreement {
+    Flow,
+    Hashing,
+    Program,
+    Job,
+    Hosts,
+}
+
+impl Identity {
+    fn parts(self) -> [(u128, Disagreement); 4] {
+        [
+            (self.flow, Disagreement::Flow),
+            (self.hashing, Disagreement::Hashing),
+            (self.program, Disagreement::Program),
+            (self.job, Disagreement::Job),
+        ]
+    }
+}
+
+impl Disagreement {
+    /// It follows the name of the other process in a message.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Flow => "runs another flow, or one built with other options or another version of dfc",
+            Self::Hashing => {
+                "would put keys in other partitions: it has another word size, byte order or standard library"
+            }
+            Self::Program => "is another program, or another build of this one",
+            Self::Job => "belongs to another job",
+            Self::Hosts => "has another list of hosts",
+        }
+    }
+}
 
 /// What one side brings to the handshake.
 #[derive(Clone)]
 pub struct Claim {
     pub secret: Vec<u8>,
-    pub fingerprint: u128,
+    pub identity: Identity,
     pub count: u16,
     pub index: u16,
 }
@@ -27,8 +73,7 @@ pub struct Claim {
 /// A process that has proved itself.
 pub struct Peer {
     pub index: usize,
-    /// What it thinks is different.
-    pub disagreement: Option<&'static str>,
+    pub disagreement: Option<Disagreement>,
 }
 
 impl Claim {
@@ -55,8 +100,9 @@ impl Claim {
         let (mut hello, numbers) =
             ([0; size_of::<Hello>()], [self.count, self.index, to].map(u16::to_le_bytes).concat());
         let (start, nonce) = hello.split_at_mut(size_of::<Hello>() - 32);
-        start.copy_from_slice(&[&MAGIC[..], &self.fingerprint.to_le_bytes(), &numbers].concat());
-        getrandom::fill(nonce).map_err(|error| io::Error::other(std::format!("no random numbers: {error}")))?;
+        let identity = self.identity.parts().map(|(part, _)| part.to_le_bytes()).concat();
+        start.copy_from_slice(&[&MAGIC[..], &identity, &numbers].concat());
+        fill_randomly(nonce)?;
         Ok(hello)
     }
 
@@ -66,17 +112,21 @@ impl Claim {
     }
 
     fn peer(&self, hello: &Hello) -> Peer {
-        let disagreement = if hello[8..24] == self.fingerprint.to_le_bytes() {
-            ((number(hello, 0), number(hello, 2)) != (self.count, self.index)).then_some("has another list of hosts")
-        } else {
-            Some("runs another flow, or one built with other options or another version of dfc")
-        };
+        let mut parts = self.identity.parts().into_iter().zip(hello[MAGIC.len()..].chunks(size_of::<u128>()));
+        let has_other_hosts = (number(hello, 0), number(hello, 2)) != (self.count, self.index);
+        let disagreement = parts
+            .find_map(|((own, disagreement), other)| (own.to_le_bytes() != other).then_some(disagreement))
+            .or(has_other_hosts.then_some(Disagreement::Hosts));
         Peer { index: number(hello, 1).into(), disagreement }
     }
 }
 
+pub fn fill_randomly(bytes: &mut [u8]) -> io::Result<()> {
+    getrandom::fill(bytes).map_err(|error| io::Error::other(std::format!("no random numbers: {error}")))
+}
+
 fn number(hello: &Hello, which: usize) -> u16 {
-    u16::from_le_bytes([hello[24 + 2 * which], hello[25 + 2 * which]])
+    u16::from_le_bytes([hello[NUMBERS_AT + 2 * which], hello[NUMBERS_AT + 2 * which + 1]])
 }
 
 fn receive_hello(mut stream: &TcpStream) -> io::Result<Hello> {
@@ -92,4 +142,24 @@ fn receive_proof(mut stream: &TcpStream, expected: Hmac<Sha256>) -> io::Result<(
         read => read.is_ok() && expected.verify_slice(&proof).is_ok(),
     };
     if is_right { Ok(()) } else { Err(io::Error::new(io::ErrorKind::PermissionDenied, "it has another secret")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream};
+
+    use super::{Claim, Disagreement, Identity};
+
+    #[test]
+    fn processes_that_hash_keys_differently_refuse_each_other() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let claim = |index, hashing| {
+            let identity = Identity { hashing, ..Identity::default() };
+            Claim { secret: b"secret".into(), identity, count: 2, index }
+        };
+        let caller = std::thread::spawn(move || claim(1, 32).call(&stream, 0).unwrap());
+        let peers = [claim(0, 64).answer(&listener.accept().unwrap().0).unwrap(), caller.join().unwrap()];
+        assert_eq!(peers.map(|peer| peer.disagreement), [Some(Disagreement::Hashing); 2]);
+    }
 }

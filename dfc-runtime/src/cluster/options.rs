@@ -1,15 +1,16 @@
 use core::fmt;
 use core::time::Duration;
 use std::format;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::string::{String, ToString};
 use std::vec::Vec;
 
 use crate::Shard;
-use crate::wire::Trouble;
 
-/// Each process has two threads and a socket for each other one.
-const MOST_PROCESSES: usize = 256;
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// A shorter silence could be a heartbeat that a busy machine sent late.
+const SHORTEST_SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The processes of a job, and which of them this is. Every process gets the same list.
 ///
@@ -25,7 +26,8 @@ pub struct Cluster {
     pub(super) hosts: Vec<String>,
     pub(super) index: usize,
     pub(super) secret: Vec<u8>,
-    pub(super) timeout: Duration,
+    pub(super) job: Vec<u8>,
+    timeout: Option<Duration>,
 }
 
 impl Cluster {
@@ -38,20 +40,31 @@ impl Cluster {
             hosts: hosts.filter(|host| !host.is_empty()).collect(),
             index,
             secret: Vec::new(),
-            timeout: Duration::from_secs(60),
+            job: Vec::new(),
+            timeout: None,
         }
     }
 
     /// Processes prove to one another that they know `secret`. Any host but loopback needs one. It encrypts nothing.
+    ///
+    /// The default is a random secret in `~/.dfc-cluster-secret`, which only this user can read.
     #[must_use]
     pub fn secret(self, secret: impl AsRef<[u8]>) -> Self {
         Self { secret: secret.as_ref().to_vec(), ..self }
     }
 
-    /// How long to wait for the other processes to start. The default is a minute.
+    /// Names this job, so that a process of another job with the same program and ports is turned away.
+    #[must_use]
+    pub fn job(self, name: impl AsRef<[u8]>) -> Self {
+        Self { job: name.as_ref().to_vec(), ..self }
+    }
+
+    /// How long to wait for a process that has not started, or that has stopped answering.
+    ///
+    /// The defaults are a minute for the start, and 20 seconds of silence. A silent process always gets 2 seconds.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// This process among all. It [owns](Shard::owns) the partitions whose state is here.
@@ -60,31 +73,12 @@ impl Cluster {
         Shard { index: self.index, count: self.hosts.len() }
     }
 
-    /// For each host, its addresses.
-    pub(super) fn addresses(&self) -> Result<Vec<Vec<SocketAddr>>, Trouble> {
-        let Shard { index, count } = self.shard();
-        if index >= count || count > MOST_PROCESSES {
-            return Err(format!(
-                "process {index} of {count} makes no sense: they count from 0, and the limit is {MOST_PROCESSES}"
-            ));
-        }
-        let resolve = |(number, host): (usize, &String)| {
-            let addresses: Vec<SocketAddr> = match host.parse() {
-                Ok(port) => [(Ipv4Addr::LOCALHOST, port).into()].into(),
-                Err(_) => host
-                    .to_socket_addrs()
-                    .map_err(|error| format!("cannot use the host `{host}`, which should be `name:port`: {error}"))?
-                    .collect(),
-            };
-            if self.hosts[..number].contains(host) {
-                return Err(format!("the host `{host}` is listed twice"));
-            }
-            if self.secret.is_empty() && addresses.iter().any(|address| !address.ip().is_loopback()) {
-                return Err(format!("`{host}` is not a loopback address, so the cluster needs a secret"));
-            }
-            Ok(addresses)
-        };
-        self.hosts.iter().enumerate().map(resolve).collect()
+    pub(super) fn start_timeout(&self) -> Duration {
+        self.timeout.unwrap_or(START_TIMEOUT)
+    }
+
+    pub(super) fn silence_timeout(&self) -> Duration {
+        self.timeout.unwrap_or(SILENCE_TIMEOUT).max(SHORTEST_SILENCE_TIMEOUT)
     }
 
     pub(super) fn describe(&self, process: usize) -> String {

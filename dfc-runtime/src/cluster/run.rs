@@ -1,12 +1,12 @@
 //! One call of `run_cluster`: the tasks of a job in turn, and then one report for all its processes.
 
-use std::format;
-
-use super::Cluster;
-use super::link::{Control, Link};
+use super::combine::Combining;
+use super::handshake::Identity;
+use super::link::Link;
+use super::{Cluster, lock};
+use crate::progress::Progress;
 use crate::tally::{Counted, Tally};
-use crate::threads::blame::catch;
-use crate::wire::exchange;
+use crate::wire::{JobIdentity, Trouble, exchange, hash_of, program_hash};
 use crate::{Report, RunError, Stop};
 
 /// What the compiler made of a flow.
@@ -35,6 +35,14 @@ pub trait Clustered: Counted {
     fn prepare(&mut self, link: &Link);
     /// Does one task.
     fn perform(&mut self, task: Task, link: &Link);
+    /// The flow's progress, and where it keeps its `Stop`.
+    fn progress_and_stop(&mut self) -> (&mut Progress, &mut Option<Stop>);
+    /// Whether an aggregate whose events could be combined has a `Watch`.
+    fn is_watched(&self) -> bool;
+    /// What `Flow::set_job` was given.
+    fn job(&self) -> JobIdentity {
+        JobIdentity::default()
+    }
     /// Takes up a job that was committed.
     fn resume(&mut self, _: &Link) {}
     /// Starts the next phase, if there is one.
@@ -53,33 +61,25 @@ pub trait Clustered: Counted {
 pub fn run_cluster(
     flow: &mut impl Clustered,
     layout: Layout,
-    stop: Option<&Stop>,
+    stop: &Stop,
     cluster: &Cluster,
 ) -> Result<Report, RunError> {
-    // Two builds of one flow could still hash in different ways.
-    let fingerprint = layout.fingerprint ^ crate::shuffle::sample() as u128;
     let is_new = flow.progress().start() && !flow.progress().is_finished();
     let link = if is_new {
-        // A `Stop` reaches the other processes while this one waits for a stage, so there has to be one.
-        Link::open(cluster, fingerprint, layout.stages.max(1), stop)
+        identity(flow, layout, cluster).and_then(|identity| Link::open(cluster, identity, layout.stages, stop))
     } else {
         Err("a flow that has started cannot join a cluster".into())
     };
     match link {
-        Ok(link) => match catch(|| work(flow, &link)) {
-            Ok(()) => link.close(&Control::Bye),
-            Err(panic) => {
-                let own = panic
-                    .as_ref()
-                    .map(|panic| format!("in {}: node {} panicked: {}", link.describe(), panic.node, panic.text()));
-                let trouble = own.or(link.trouble.take()).unwrap_or_default();
-                match panic {
-                    Some(panic) => flow.progress().fail(panic),
-                    None => flow.progress().break_off(&trouble),
-                }
-                drop(catch(|| link.close(&Control::Abort(trouble))));
+        Ok(link) => {
+            *lock(&link.hub.faults.announcer) = core::mem::take(&mut flow.progress().faults.announcer);
+            let has_ended_well = link.guard(|| work(flow, &link)).is_some();
+            if !has_ended_well {
+                link.hub.faults.hand_over(flow.progress());
+                flow.progress().break_off(&link.hub.health().err().unwrap_or_default());
             }
-        },
+            link.close(has_ended_well);
+        }
         Err(trouble) => flow.progress().break_off(&trouble),
     }
     flow.progress().finish();
@@ -88,38 +88,71 @@ pub fn run_cluster(
     flow.progress().outcome(&counts)
 }
 
-fn work(flow: &mut impl Clustered, link: &Link) {
-    link.announcer.replace(core::mem::take(&mut flow.progress().faults.announcer));
+fn identity(flow: &impl Clustered, layout: Layout, cluster: &Cluster) -> Result<Identity, Trouble> {
+    let JobIdentity { name_and_input, version } = flow.job();
+    // With no secret all processes are on this machine. Elsewhere one program may be built for several targets.
+    let is_on_one_machine = cluster.secret.is_empty() && cluster.hosts.len() > 1;
+    Ok(Identity {
+        flow: layout.fingerprint,
+        hashing: crate::shuffle::platform_sample(),
+        program: version.map_or_else(|| if is_on_one_machine { program_hash() } else { Ok(0) }, Ok)?,
+        job: hash_of(&(name_and_input, &cluster.job))?,
+    })
+}
+
+fn work(flow: &mut impl Clustered, link: &Link) -> Result<(), Trouble> {
+    // A watcher would not see the events that a blocked source has left in its combiner.
+    if exchange(link, &flow.is_watched())?.contains(&true) {
+        *lock(&link.combining) = Combining::Off;
+    }
     flow.prepare(link);
     let perform = |flow: &mut _, task| {
-        if share_faults(flow, link) {
+        if share_faults(flow, link)? {
             Clustered::perform(flow, task, link);
         }
+        share_faults(flow, link)
     };
-    perform(flow, Task::Start);
-    share_faults(flow, link);
+    perform(flow, Task::Start)?;
     flow.resume(link);
     loop {
-        perform(flow, Task::Sources);
-        share_faults(flow, link);
+        if perform(flow, Task::Sources)? {
+            share_stop(flow, link)?;
+        }
         if !flow.next_phase(link) {
             break;
         }
-        link.is_halted.set(false);
     }
-    perform(flow, Task::Finish);
-    share_faults(flow, link);
-    let all = Tally::sum(link.check(exchange(link, &Tally::of(flow))));
+    if share_faults(flow, link)? {
+        let (progress, stop) = flow.progress_and_stop();
+        progress.end_input(stop);
+        perform(flow, Task::Finish)?;
+        let (progress, stop) = flow.progress_and_stop();
+        progress.end_final_nodes(stop.as_ref());
+    }
+    let endings = exchange(link, &(flow.progress().is_stopped(), link.hub.is_aborted()))?;
+    endings.iter().any(|&(is_stopped, _)| is_stopped).then(|| flow.progress().note_stopped());
+    endings.iter().any(|&(_, is_aborted)| is_aborted).then(|| flow.progress().interrupt());
+    let all = Tally::sum(exchange(link, &Tally::of(flow))?);
     all.set_counts(flow);
     all.set_fault(flow);
+    Ok(())
+}
+
+/// Makes all processes agree on whether the sources were stopped, since the message of that can still be on its way.
+fn share_stop(flow: &mut impl Clustered, link: &Link) -> Result<(), Trouble> {
+    for (is_stopped, is_aborted) in exchange(link, &(link.hub.stop.is_stopped(), link.hub.is_aborted()))? {
+        is_stopped.then(|| link.hub.fire_stop());
+        is_aborted.then(|| flow.progress().interrupt());
+    }
+    Ok(())
 }
 
 /// Lets every process know if one cannot go on, and says whether all can.
-fn share_faults(flow: &mut impl Clustered, link: &Link) -> bool {
-    link.faults.take().into_iter().for_each(|fault| flow.progress().fail(fault));
-    let worst = Tally::sum(link.check(exchange(link, &Tally::of(flow))));
+fn share_faults(flow: &mut impl Clustered, link: &Link) -> Result<bool, Trouble> {
+    link.hub.faults.hand_over(flow.progress());
+    let worst = Tally::sum(exchange(link, &Tally::of(flow))?);
     if worst.is_incomplete() {
         worst.set_fault(flow);
     }
-    !worst.is_incomplete()
+    Ok(!worst.is_incomplete())
 }

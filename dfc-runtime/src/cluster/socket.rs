@@ -1,93 +1,102 @@
-//! The sockets that timely gets. It panics when one fails, so failures are kept from it and told to the worker.
+//! The sockets that timely gets. It panics when one fails, so a failure is noted in the hub and timely sees a clean end.
 
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use core::time::Duration;
-use std::boxed::Box;
-use std::io::{self, Read, Write};
+use std::collections::VecDeque;
+use std::format;
+use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::string::{String, ToString};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, Thread};
-use std::vec::Vec;
+use std::string::ToString;
+use std::sync::Arc;
 
 use timely::communication::allocator::zero_copy::stream::Stream;
 
-use crate::Stop;
+use super::hub::Hub;
 
-/// How long last words may take to be sent.
-pub const FAREWELL: Duration = Duration::from_secs(1);
-
-/// What timely's threads and the worker know of the connections.
-pub struct Health {
-    pub has_closed: AtomicBool,
-    status: Mutex<Status>,
-    changed: Condvar,
-    worker: Thread,
-}
-
-#[derive(Default)]
-pub struct Status {
-    /// Each process from which nothing more will come, and why. All that it sent has reached timely.
-    pub closed: Vec<(usize, String)>,
-    /// Set while sources fire, one of which may be blocked.
-    pub stop: Option<Stop>,
-    flushed: usize,
-    is_over: bool,
-}
+/// A message of timely has a header of six big-endian `u64`s, the fifth of which is its length. Length 0 ends the stream.
+const HEADER_BYTES: usize = 48;
+const LENGTH_AT: usize = 32;
 
 pub struct Socket {
-    pub stream: TcpStream,
-    pub process: usize,
-    pub health: Arc<Health>,
+    stream: BufReader<TcpStream>,
+    process: usize,
+    hub: Arc<Hub>,
+    /// What timely has not yet read of the current message.
+    header: VecDeque<u8>,
+    body_left: u64,
+    has_heard: bool,
+    /// Once the connection has ended: the zeros that complete the current message and then end the stream.
+    padding: Option<io::Take<io::Repeat>>,
 }
 
-impl Health {
-    pub fn new() -> Self {
-        Self {
-            has_closed: AtomicBool::new(false),
-            status: Mutex::default(),
-            changed: Condvar::new(),
-            worker: thread::current(),
+impl Socket {
+    pub fn new(stream: TcpStream, process: usize, hub: Arc<Hub>) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        // The peer sends no heartbeats until it is connected to all the others.
+        stream.set_read_timeout(Some(hub.cluster.start_timeout().max(hub.cluster.silence_timeout())))?;
+        let (stream, header) = (BufReader::new(stream), VecDeque::new());
+        Ok(Self { stream, process, hub, header, body_left: 0, has_heard: false, padding: None })
+    }
+
+    /// Reads no further than the end of the current message. It gives 0 at the peer's mark for the end of the stream.
+    fn read_message(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.header.is_empty() && self.body_left == 0 {
+            let mut header = [0; HEADER_BYTES];
+            self.stream.read_exact(&mut header)?;
+            if !core::mem::replace(&mut self.has_heard, true) {
+                self.stream.get_ref().set_read_timeout(Some(self.hub.cluster.silence_timeout()))?;
+            }
+            self.body_left = u64::from_be_bytes(core::array::from_fn(|byte| header[LENGTH_AT + byte]));
+            if self.body_left == 0 {
+                return Ok(0);
+            }
+            self.header.extend(header);
         }
+        if !self.header.is_empty() {
+            return self.header.read(buffer);
+        }
+        let count = self.stream.by_ref().take(self.body_left).read(buffer)?;
+        self.body_left -= count as u64;
+        if count == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(count) }
     }
 
-    pub fn status(&self) -> MutexGuard<'_, Status> {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Once the worker is gone: waits until `sockets` have sent all, and lets the threads that read them end.
-    pub fn conclude(&self, sockets: usize) {
-        let waited = self.changed.wait_timeout_while(self.status(), FAREWELL, |status| status.flushed < sockets);
-        waited.unwrap_or_else(PoisonError::into_inner).0.is_over = true;
-        self.changed.notify_all();
+    fn end(&mut self, error: Option<io::Error>) {
+        if error.is_some() {
+            // This frees timely's other thread, which may be blocked in a write to a peer that no longer reads.
+            drop(self.stream.get_ref().shutdown(Shutdown::Both));
+        }
+        let cause = match error.filter(|error| error.kind() != ErrorKind::UnexpectedEof) {
+            None => "it closed the connection".into(),
+            Some(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
+                format!("timed out after {:?} without a sign of life", self.hub.cluster.silence_timeout())
+            }
+            Some(error) => error.to_string(),
+        };
+        self.hub.update(|status| status.closed.push((self.process, cause)));
+        self.hub.wake_network();
+        // A message that is completed with zeros must never reach the worker.
+        drop(self.hub.wait_regardless(|status| status.is_worker_gone));
+        self.padding = Some(io::repeat(0).take(self.body_left + HEADER_BYTES as u64));
     }
 }
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let cause = match self.stream.read(buffer) {
-            Ok(0) => "it closed the connection".to_string(),
-            Ok(count) => return Ok(count),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return self.read(buffer),
-            Err(error) => error.to_string(),
-        };
-        let mut status = self.health.status();
-        status.closed.push((self.process, cause));
-        let stop = status.stop.take();
-        drop(status);
-        self.health.has_closed.store(true, Relaxed);
-        self.health.worker.unpark();
-        stop.iter().for_each(Stop::stop);
-        drop(self.health.changed.wait_while(self.health.status(), |status| !status.is_over));
-        // This ends timely's thread without a message.
-        std::panic::resume_unwind(Box::new(()))
+        loop {
+            if let Some(padding) = &mut self.padding {
+                return padding.read(buffer);
+            }
+            match self.read_message(buffer) {
+                Ok(count @ 1..) => return Ok(count),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                ended => self.end(ended.err()),
+            }
+        }
     }
 }
 
 /// A write fails only if the connection has, and reading finds that out.
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        drop(self.stream.write_all(bytes));
+        drop(self.stream.get_mut().write_all(bytes));
         Ok(bytes.len())
     }
 
@@ -97,18 +106,18 @@ impl Write for Socket {
 }
 
 impl Stream for Socket {
+    /// Timely clones a socket only before it reads from it.
     fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self { stream: self.stream.try_clone()?, process: self.process, health: self.health.clone() })
+        let (stream, hub) = (BufReader::new(self.stream.get_ref().try_clone()?), self.hub.clone());
+        Ok(Self { stream, hub, header: VecDeque::new(), padding: None, ..*self })
     }
 
     fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {
-        self.stream.set_nonblocking(nonblocking)
+        self.stream.get_ref().set_nonblocking(nonblocking)
     }
 
     fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        drop(self.stream.shutdown(how));
-        self.health.status().flushed += 1;
-        self.health.changed.notify_all();
+        drop(self.stream.get_ref().shutdown(how));
         Ok(())
     }
 }

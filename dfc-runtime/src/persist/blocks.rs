@@ -17,7 +17,8 @@ use super::header;
 use crate::Shard;
 use crate::wire::{Decoder, Encoder, Trouble};
 
-const MAGIC: [u8; 4] = *b"dfcb";
+/// A block is the same in every format of the manifest so far.
+const HEADER: [u8; 6] = header(*b"dfcb", 1);
 
 /// What the unwritten events of all partitions may take, and the least and the most in one block.
 const BUFFERED_BYTES: usize = 8 << 20;
@@ -33,10 +34,13 @@ pub struct Entry {
     checksum: u64,
 }
 
+/// A file that is open for reading and writing, and the path by which messages name it.
+pub type BlockFile = (PathBuf, File);
+
 /// Takes the events that reach a persisted shuffle.
 pub struct Writer {
     /// `None` if its blocks were committed by an earlier run, or after a fault. Events are then dropped.
-    file: Option<(PathBuf, File)>,
+    file: Option<BlockFile>,
     /// For each partition, what has not been written, and how many events that is.
     pending: Vec<(Encoder, usize)>,
     block_bytes: usize,
@@ -62,20 +66,33 @@ impl Writer {
         }
     }
 
-    pub(super) fn open(&mut self, path: PathBuf, partitions: usize) -> Result<(), Trouble> {
-        let file = File::create(&path).map_err(|error| cannot("write", &path, &error))?;
-        self.file = Some((path, file));
-        self.pending.resize_with(partitions, Default::default);
-        self.block_bytes = (BUFFERED_BYTES / partitions).clamp(BLOCK_BYTES[0], BLOCK_BYTES[1]);
-        Ok(())
+    /// One that adds to the blocks at `entries`. Whatever follows them in the file was never committed, and is cut off.
+    pub(super) fn open((path, mut file): BlockFile, entries: &[Entry], partitions: usize) -> Result<Self, Trouble> {
+        let end = end_of(entries);
+        file.set_len(end)
+            .and_then(|()| file.seek(SeekFrom::Start(end)))
+            .map_err(|error| cannot("write", &path, &error))?;
+        Ok(Self {
+            file: Some((path, file)),
+            pending: (0..partitions).map(|_| Default::default()).collect(),
+            block_bytes: (BUFFERED_BYTES / partitions).clamp(BLOCK_BYTES[0], BLOCK_BYTES[1]),
+            entries: entries.into(),
+            trouble: None,
+        })
     }
 
-    /// Writes what is left. With `syncs`, it also waits until all is on the disk.
-    pub(super) fn finish(&mut self, syncs: bool) -> Result<Vec<Entry>, Trouble> {
+    /// Writes what is pending, and gives all blocks so far. With `syncs`, it also waits until they are on the disk.
+    pub(super) fn flush(&mut self, syncs: bool) -> Result<Vec<Entry>, Trouble> {
         (0..self.pending.len()).for_each(|partition| self.write_block(partition));
-        let Self { file, entries, trouble, .. } = core::mem::replace(self, Self::new());
-        let sync = |(path, file): (PathBuf, File)| file.sync_all().err().map(|error| cannot("write", &path, &error));
-        trouble.or_else(|| file.filter(|_| syncs).and_then(sync)).map_or(Ok(entries), Err)
+        if let Some((path, file)) = self.file.as_ref().filter(|_| syncs) {
+            file.sync_all().map_err(|error| cannot("write", path, &error))?;
+        }
+        self.trouble.clone().map_or_else(|| Ok(self.entries.clone()), Err)
+    }
+
+    /// Gives up the file, and takes no more events.
+    pub(super) fn take_file(&mut self) -> Option<BlockFile> {
+        core::mem::replace(self, Self::new()).file
     }
 
     #[cold]
@@ -86,12 +103,12 @@ impl Writer {
         };
         let written = encoder.take().and_then(|bytes| {
             let length = u32::try_from(bytes.len()).map_err(|_| "an event is larger than the limit of 4 GiB")?;
-            let block = [&header(MAGIC)[..], &length.to_le_bytes(), &lz4_flex::block::compress(&bytes)].concat();
+            let block = [&HEADER[..], &length.to_le_bytes(), &lz4_flex::block::compress(&bytes)].concat();
             file.write_all(&block).map(|()| block).map_err(|error| cannot("write", path, &error))
         });
         match written {
             Ok(block) => {
-                let offset = self.entries.last().map_or(0, |last| last.offset + last.length as u64);
+                let offset = end_of(&self.entries);
                 self.entries.push(Entry {
                     partition,
                     offset,
@@ -105,9 +122,13 @@ impl Writer {
     }
 }
 
+fn end_of(entries: &[Entry]) -> u64 {
+    entries.last().map_or(0, |last| last.offset.saturating_add(last.length as u64))
+}
+
 /// Gives the events back, one partition after another.
 pub struct Reader {
-    file: Option<(PathBuf, File)>,
+    file: Option<BlockFile>,
     /// The blocks that are left, last first.
     entries: Vec<Entry>,
     block: Vec<u8>,
@@ -138,8 +159,8 @@ impl Reader {
     }
 
     /// Each process starts at its own partitions, so that not all send to one at once.
-    pub(super) fn open(path: PathBuf, entries: &[Entry], Shard { index, count }: Shard) -> Result<Self, Trouble> {
-        let (file, mut entries) = (File::open(&path).map_err(|error| cannot("read", &path, &error))?, entries.to_vec());
+    pub(super) fn open(file: Option<BlockFile>, entries: &[Entry], Shard { index, count }: Shard) -> Self {
+        let mut entries = entries.to_vec();
         entries.sort_by_key(|entry| {
             core::cmp::Reverse((
                 entry.partition / count,
@@ -147,7 +168,7 @@ impl Reader {
                 entry.offset,
             ))
         });
-        Ok(Self { file: Some((path, file)), entries, ..Self::new() })
+        Self { file, entries, ..Self::new() }
     }
 
     /// Whether every block is as it was written.
@@ -159,7 +180,7 @@ impl Reader {
     fn load(&mut self) -> Option<()> {
         let entry = self.entries.pop()?;
         let events = self.read(&entry).and_then(|block| {
-            lz4_flex::block::decompress_size_prepended(&block[header(MAGIC).len()..])
+            lz4_flex::block::decompress_size_prepended(&block[HEADER.len()..])
                 .map_err(|error| format!("a block is damaged: {error}"))
         });
         self.block = events.map_err(|trouble| self.trouble = Some(trouble)).ok()?;
@@ -175,8 +196,7 @@ impl Reader {
             .seek(SeekFrom::Start(entry.offset))
             .and_then(|_| file.take(entry.length as u64).read_to_end(&mut block))
             .and_then(|_| {
-                let is_whole =
-                    entry.events > 0 && xxh3_64(&block) == entry.checksum && block.starts_with(&header(MAGIC));
+                let is_whole = entry.events > 0 && xxh3_64(&block) == entry.checksum && block.starts_with(&HEADER);
                 if is_whole { Ok(()) } else { Err(io::Error::other("a block has been altered")) }
             });
         read.map(|()| block).map_err(|error| cannot("read", path, &error))
@@ -190,12 +210,12 @@ mod tests {
 
     #[test]
     fn an_entry_that_no_writer_makes_is_refused() {
-        let (file, mut writer) = (tempfile::NamedTempFile::new().unwrap(), Writer::new());
-        writer.open(file.path().into(), 1).unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let open = || (file.path().into(), file.reopen().unwrap());
+        let mut writer = Writer::open(open(), &[], 1).unwrap();
         writer.add(0, |event| event.put("text"));
-        let entry = writer.finish(false).unwrap()[0];
-        let is_whole =
-            |entry| Reader::open(file.path().into(), &[entry; 2], Shard { index: 0, count: 2 }).unwrap().verify();
+        let entry = writer.flush(false).unwrap()[0];
+        let is_whole = |entry| Reader::open(Some(open()), &[entry; 2], Shard { index: 0, count: 2 }).verify();
         assert!(is_whole(entry));
         assert!(!is_whole(Entry { events: 0, ..entry }));
         assert!(!is_whole(Entry { offset: 1, length: usize::MAX, partition: usize::MAX, ..entry }));

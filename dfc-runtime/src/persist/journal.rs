@@ -1,31 +1,32 @@
 //! Takes a flow from phase to phase. Every process of a job makes the same calls, and they decide together.
 
-use core::hash::BuildHasher;
-use std::hash::RandomState;
-use std::path::Path;
+use std::vec;
 use std::vec::Vec;
-use std::{fs, vec};
 
+use super::Job;
 use super::blocks::{Reader, Writer};
-use super::folder::{Folder, Job};
-use super::manifest::{Identity, Manifest};
+use super::folder::{Folder, temporary_blocks};
+use super::manifest::{Identity, Manifest, Origin};
 use crate::source::Source;
 use crate::tally::{Counted, Tally};
-use crate::wire::{Alone, Decoder, Encoder, Peers, Trouble, exchange};
+use crate::wire::{Alone, Decoder, Encoder, JobIdentity, Peers, Trouble, exchange};
 
 /// What a flow with a persisted shuffle knows of its job.
 pub struct Journal {
-    /// Without one, blocks go to a temporary folder.
+    /// Without one, blocks go to temporary files.
     pub job: Option<Job>,
-    run: Option<Run>,
+    pub(super) run: Option<Run>,
 }
 
-struct Run {
-    folder: Folder,
+pub(super) struct Run {
+    /// `None` without a job.
+    pub folder: Option<Folder>,
     /// Its phase is the current one.
-    manifest: Manifest,
-    /// Whether the input was read to its end, so that what came of it can be committed.
-    is_whole: bool,
+    pub manifest: Manifest,
+    /// `None` if nothing is to be committed: there is no job, or the input was not read to its end.
+    pub origin: Option<Origin>,
+    /// The failures with no handler that all processes had when this phase began.
+    pub earlier_failures: u64,
 }
 
 /// The parts of one persisted shuffle.
@@ -51,8 +52,12 @@ pub trait Persisted: Counted {
     fn journal(&mut self) -> &mut Journal;
     /// One for each persisted shuffle.
     fn spools(&mut self) -> Vec<Spool<'_>>;
-    /// Ends the user's sources and lets go of the `Stop`. Says whether those of this process had ended by themselves.
+    /// Ends the user's sources. Says whether those of this process had ended by themselves.
     fn end_input(&mut self, is_home: bool) -> bool;
+    /// Whether the flow's `Stop` has fired.
+    fn is_stopped(&self) -> bool;
+    /// Describes the state of the user's sources.
+    fn describe_input(&self, out: &mut Encoder);
     /// Writes the state that comes before the last phase.
     fn save(&self, out: &mut Encoder);
     /// Reads that back.
@@ -69,9 +74,15 @@ impl Journal {
     pub const fn new() -> Self {
         Self { job: None, run: None }
     }
+
+    /// What the processes of a cluster compare before they work together.
+    #[must_use]
+    pub fn identity(&self) -> JobIdentity {
+        self.job.as_ref().map(Job::identity).unwrap_or_default()
+    }
 }
 
-/// Before anything fires: decides whether the job resumes, and opens the files that are still to be written.
+/// Before anything fires: locks the job's folder, and gives each shuffle a new file for what `initial` nodes send it.
 pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
     flow.spools().into_iter().for_each(|spool| spool.source.end());
     let (job, shard) = (flow.journal().job.clone(), peers.shard());
@@ -82,115 +93,65 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
         processes: shard.count,
         hash: crate::shuffle::sample(),
     };
-    let opened = together(peers, Folder::open(job.as_ref(), shard.index)).and_then(|folder| {
-        let phases: Vec<usize> = flow.spools().iter().map(|spool| spool.phase).collect();
-        let fits = |found: &Manifest| {
-            found.identity == identity && found.entries.len() == phases.len() && phases.contains(&found.phase)
-        };
-        let found = together(peers, common_commit(&folder, &fits, peers))?;
-        let attempt = exchange(peers, &RandomState::new().hash_one(0))?[0];
-        let manifest = found.unwrap_or(Manifest {
-            identity,
-            attempt,
-            entries: vec![Vec::new(); phases.len()],
-            ..Manifest::default()
-        });
-        let cleared = if manifest.phase == 0 { folder.clear() } else { Ok(()) };
-        let mut later = flow.spools().into_iter().enumerate().filter(|(_, spool)| spool.phase > manifest.phase);
-        together(
-            peers,
-            cleared.and_then(|()| {
-                later.try_for_each(|(number, spool)| spool.writer.open(folder.blocks(number), spool.partitions))
-            }),
-        )?;
-        Ok(Run { folder, manifest, is_whole: job.is_some() })
+    let opened = job.map(|job| Folder::open(&job, shard.index)).transpose().and_then(|folder| {
+        for (number, spool) in flow.spools().into_iter().enumerate() {
+            let file = folder.as_ref().map_or_else(temporary_blocks, |folder| folder.create_draft(number))?;
+            *spool.writer = Writer::open(file, &[], spool.partitions)?;
+        }
+        let manifest = Manifest { identity, entries: vec![Vec::new(); flow.spools().len()], ..Manifest::default() };
+        Ok(Run { folder, manifest, origin: None, earlier_failures: 0 })
     });
-    flow.journal().run = opened.map_err(|trouble| give_up(flow, &trouble)).ok();
-}
-
-/// The latest commit that every process has.
-fn common_commit(
-    folder: &Folder,
-    fits: &dyn Fn(&Manifest) -> bool,
-    peers: &dyn Peers,
-) -> Result<Option<Manifest>, Trouble> {
-    let own = [folder.manifest(), folder.earlier_manifest()].map(|path| committed(folder, &path, fits, peers));
-    let name = |manifest: &Manifest| (manifest.attempt, manifest.phase);
-    let all = exchange(peers, &own.iter().flatten().map(name).collect::<Vec<_>>())?;
-    match own.map(|manifest| manifest.filter(|manifest| all.iter().all(|commits| commits.contains(&name(manifest))))) {
-        [None, Some(earlier)] => folder.go_back().map(|()| Some(earlier)),
-        [latest, _] => Ok(latest),
-    }
-}
-
-/// The manifest at `path`, if it is this job's and all its blocks are whole.
-fn committed(folder: &Folder, path: &Path, fits: &dyn Fn(&Manifest) -> bool, peers: &dyn Peers) -> Option<Manifest> {
-    let manifest = Manifest::from_bytes(&fs::read(path).ok()?).filter(fits)?;
-    let mut files = manifest.entries.iter().enumerate().filter(|(_, entries)| !entries.is_empty());
-    files
-        .all(|(number, entries)| Reader::open(folder.blocks(number), entries, peers.shard()).is_ok_and(Reader::verify))
-        .then_some(manifest)
-}
-
-/// After the `initial` nodes: puts a job that resumes back where it was.
-pub fn resume(flow: &mut impl Persisted, peers: &dyn Peers) {
-    let Some(mut run) = flow.journal().run.take_if(|run| run.manifest.phase > 0) else { return };
-    flow.end_input(peers.shard().index == 0);
-    let state = core::mem::take(&mut run.manifest.state);
-    let mut saved = Decoder(&state);
-    let restored =
-        flow.restore(&mut saved).and_then(|()| if saved.0.is_empty() { Ok(()) } else { Err("it is too long".into()) });
-    let restored = restored.map_err(|trouble| {
-        std::format!("the saved state does not fit this program, so it has been dropped: {trouble}")
-    });
-    run.manifest.tally.set_counts(flow);
-    run.manifest.tally.set_fault(flow);
-    if let Err(trouble) = together(peers, restored.and_then(|()| replay(flow, &run, peers))) {
-        drop(run.folder.remove());
-        return give_up(flow, &trouble);
-    }
-    flow.journal().run = Some(run);
+    flow.journal().run = together(peers, opened).map_err(|trouble| give_up(flow, &trouble)).ok();
 }
 
 /// Once a phase's sources have ended: commits it and starts the next, if there is one.
 pub fn next_phase(flow: &mut impl Persisted, peers: &dyn Peers) -> bool {
     let Some(mut run) = flow.journal().run.take() else { return false };
-    let read = flow.spools().into_iter().find_map(|spool| spool.reader.trouble.take()).map_or(Ok(()), Err);
-    let has_ended = flow.end_input(peers.shard().index == 0) || run.manifest.phase > 0;
-    let has_next =
-        flow.spools().iter().any(|spool| spool.phase > run.manifest.phase) && !flow.progress().is_incomplete();
-    let next = together(peers, read).and_then(|()| exchange(peers, &has_ended)).and_then(|have_ended| {
-        run.is_whole &= !have_ended.contains(&false);
-        if has_next { together(peers, commit(flow, &mut run).and_then(|()| replay(flow, &run, peers))) } else { Ok(()) }
-    });
-    if let Err(trouble) = &next {
-        give_up(flow, trouble);
-    }
+    let has_next = advance(flow, &mut run, peers).map_err(|trouble| give_up(flow, &trouble));
     flow.journal().run = Some(run);
-    has_next && next.is_ok()
+    has_next.unwrap_or(false)
 }
 
-fn commit(flow: &mut impl Persisted, run: &mut Run) -> Result<(), Trouble> {
-    let Run { folder, manifest, is_whole } = run;
-    manifest.phase += 1;
-    for (spool, entries) in
-        flow.spools().into_iter().zip(&mut manifest.entries).filter(|(spool, _)| spool.phase == manifest.phase)
-    {
-        *entries = spool.writer.finish(*is_whole)?;
+fn advance(flow: &mut impl Persisted, run: &mut Run, peers: &dyn Peers) -> Result<bool, Trouble> {
+    let read = flow.spools().into_iter().find_map(|spool| spool.reader.trouble.take()).map_or(Ok(()), Err);
+    together(peers, read)?;
+    let has_ended = flow.end_input(peers.shard().index == 0) || run.manifest.phase > 0;
+    let endings = exchange(peers, &(has_ended, flow.is_stopped()))?;
+    // A source that a `Stop` wakes seems to have ended by itself, so no phase that a `Stop` falls in counts as whole.
+    if endings.iter().any(|&(_, is_stopped)| is_stopped) && !flow.progress().is_incomplete() {
+        flow.progress().interrupt();
     }
-    if *is_whole {
+    if flow.progress().is_incomplete() || flow.spools().iter().all(|spool| spool.phase <= run.manifest.phase) {
+        return Ok(false);
+    }
+    run.origin = run.origin.filter(|_| endings.iter().all(|&(has_ended, _)| has_ended));
+    together(peers, commit(flow, run))?;
+    replay(flow, run, peers).map(|()| true)
+}
+
+/// A shuffle that is replayed in a later phase can already have events, so its blocks are committed too.
+fn commit(flow: &mut impl Persisted, Run { folder, manifest, origin, .. }: &mut Run) -> Result<(), Trouble> {
+    manifest.phase += 1;
+    let spools = flow.spools().into_iter().zip(&mut manifest.entries);
+    for (spool, entries) in spools.filter(|(spool, _)| spool.phase >= manifest.phase) {
+        *entries = spool.writer.flush(origin.is_some())?;
+    }
+    if let Some((folder, origin)) = folder.as_ref().zip(*origin) {
         let mut state = Encoder::default();
         flow.save(&mut state);
         (manifest.state, manifest.tally) = (state.take()?, Tally::of(flow));
-        folder.commit(&manifest.to_bytes()?)?;
+        folder.commit(&manifest.to_bytes(origin)?)?;
         manifest.state = Vec::new();
     }
     Ok(())
 }
 
-fn replay(flow: &mut impl Persisted, Run { folder, manifest, .. }: &Run, peers: &dyn Peers) -> Result<(), Trouble> {
-    for (number, spool) in flow.spools().into_iter().enumerate().filter(|(_, spool)| spool.phase == manifest.phase) {
-        *spool.reader = Reader::open(folder.blocks(number), &manifest.entries[number], peers.shard())?;
+/// Starts the sources that give back the blocks of the current phase.
+pub(super) fn replay(flow: &mut impl Persisted, run: &mut Run, peers: &dyn Peers) -> Result<(), Trouble> {
+    run.earlier_failures = exchange(peers, &Tally::of(flow).unhandled())?.into_iter().sum();
+    let spools = flow.spools().into_iter().zip(&run.manifest.entries);
+    for (spool, entries) in spools.filter(|(spool, _)| spool.phase == run.manifest.phase) {
+        *spool.reader = Reader::open(spool.writer.take_file(), entries, peers.shard());
         *spool.source = Source::new();
     }
     Ok(())
@@ -210,18 +171,18 @@ pub fn complete<F: Persisted>(flow: &mut F, run_sources: impl Fn(&mut F)) {
     }
 }
 
-/// After the `final` nodes: removes the blocks, unless the run broke off after a commit that a rerun can use.
+/// After the `final` nodes: removes the job's files, unless something has failed since a commit that a rerun can use.
 pub fn close(flow: &mut impl Persisted) {
     flow.spools().into_iter().for_each(|spool| (*spool.writer, *spool.reader) = (Writer::new(), Reader::new()));
-    let is_incomplete = flow.progress().is_incomplete();
-    let run = flow.journal().run.take().filter(|run| !(is_incomplete && run.folder.manifest().exists()));
-    if let Some(Err(trouble)) = run.map(|run| run.folder.remove()) {
-        give_up(flow, &trouble);
+    let Some(Run { folder: Some(folder), earlier_failures, .. }) = flow.journal().run.take() else { return };
+    let has_failed = flow.progress().is_incomplete() || Tally::of(flow).unhandled() > earlier_failures;
+    if !(has_failed && folder.manifest().exists()) {
+        folder.remove().unwrap_or_else(|trouble| give_up(flow, &trouble));
     }
 }
 
 /// The first trouble that any process has.
-fn together<T>(peers: &dyn Peers, result: Result<T, Trouble>) -> Result<T, Trouble> {
+pub(super) fn together<T>(peers: &dyn Peers, result: Result<T, Trouble>) -> Result<T, Trouble> {
     let troubles = exchange(peers, &result.as_ref().err().cloned())?;
     let elsewhere = troubles
         .into_iter()
@@ -230,7 +191,7 @@ fn together<T>(peers: &dyn Peers, result: Result<T, Trouble>) -> Result<T, Troub
     result.and_then(|value| elsewhere.map_or(Ok(value), Err))
 }
 
-fn give_up(flow: &mut impl Persisted, trouble: &str) {
+pub(super) fn give_up(flow: &mut impl Persisted, trouble: &str) {
     flow.end_input(false);
     flow.spools().into_iter().for_each(|spool| spool.source.end());
     flow.progress().break_off(trouble);

@@ -5,19 +5,27 @@
 
 mod blocks;
 mod folder;
+mod input;
+mod job;
 mod journal;
 mod manifest;
 mod optional;
+mod resume;
+mod shared;
 
-pub use blocks::{Reader, Writer};
-pub use folder::Job;
-pub use journal::{Journal, Persisted, Spool, close, complete, next_phase, open, resume};
-pub use optional::{Optional, Saved, Unsaved};
+pub use job::Job;
 
-/// The version of the blocks and of the manifest. What was stored with another is never read as this one.
-const FORMAT: u16 = 1;
+pub mod internal {
+    pub use super::blocks::{Reader, Writer};
+    pub use super::input::{AsFiles, AsItems, AsUnknown, AsValue, Input};
+    pub use super::journal::{Journal, Persisted, Spool, close, complete, next_phase, open};
+    pub use super::optional::{Optional, Saved, Unsaved};
+    pub use super::resume::resume;
+    pub use super::shared::{Replaced, WrittenThrough};
+}
 
-/// How a block or a manifest begins.
-fn header(magic: [u8; 4]) -> std::vec::Vec<u8> {
-    [&magic[..], &FORMAT.to_le_bytes()].concat()
+/// How a block or a manifest begins: four letters, and the version of its format.
+const fn header([a, b, c, d]: [u8; 4], format: u16) -> [u8; 6] {
+    let [low, high] = format.to_le_bytes();
+    [a, b, c, d, low, high]
 }

@@ -23,12 +23,12 @@ impl<T> Optional<T> {
 pub trait Saved<T> {
     /// Writes the state.
     fn save(self, state: &T, out: &mut Encoder);
-    /// Replaces the state.
+    /// Reads a value for the state.
     ///
     /// # Errors
     ///
     /// If its type has changed.
-    fn restore(self, state: &mut T, saved: &mut Decoder<'_>) -> Result<(), Trouble>;
+    fn restore(self, saved: &mut Decoder<'_>) -> Result<Option<T>, Trouble>;
 }
 
 impl<T: Serialize + DeserializeOwned> Saved<T> for Optional<T> {
@@ -36,8 +36,8 @@ impl<T: Serialize + DeserializeOwned> Saved<T> for Optional<T> {
         out.put(state);
     }
 
-    fn restore(self, state: &mut T, saved: &mut Decoder<'_>) -> Result<(), Trouble> {
-        saved.get().map(|saved| *state = saved)
+    fn restore(self, saved: &mut Decoder<'_>) -> Result<Option<T>, Trouble> {
+        saved.get().map(Some)
     }
 }
 
@@ -47,8 +47,8 @@ pub trait Unsaved<T>: Sized {
     fn save(self, _: &T, _: &mut Encoder) {}
     /// Reads nothing.
     #[expect(clippy::missing_errors_doc, reason = "it has none")]
-    fn restore(self, _: &mut T, _: &mut Decoder<'_>) -> Result<(), Trouble> {
-        Ok(())
+    fn restore(self, _: &mut Decoder<'_>) -> Result<Option<T>, Trouble> {
+        Ok(None)
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod containers;
 #[cfg(any(feature = "cluster", feature = "persist"))]
+mod identity;
+#[cfg(any(feature = "cluster", feature = "persist"))]
 mod peers;
 
 #[cfg(any(feature = "cluster", feature = "persist"))]
-pub use peers::*;
+pub use {identity::*, peers::*};
 
 use std::string::{String, ToString};
 use std::vec::Vec;
@@ -38,7 +40,13 @@ impl postcard::ser_flavors::Flavor for Appender<'_> {
 
     #[inline]
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.0.extend_from_slice(bytes);
+        // Most pieces are short integers, for which a copy of a known length saves a call of `memcpy`.
+        match *bytes {
+            [a] => self.0.push(a),
+            [a, b] => self.0.extend_from_slice(&[a, b]),
+            [a, b, c] => self.0.extend_from_slice(&[a, b, c]),
+            _ => self.0.extend_from_slice(bytes),
+        }
         Ok(())
     }
 

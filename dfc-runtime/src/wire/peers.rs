@@ -10,7 +10,11 @@ pub trait Peers {
     fn shard(&self) -> crate::Shard;
 
     /// Gives `bytes` to every process, and returns what each gave.
-    fn all_gather(&self, bytes: Vec<u8>) -> Vec<Vec<u8>>;
+    ///
+    /// # Errors
+    ///
+    /// If the job has failed.
+    fn all_gather(&self, bytes: Vec<u8>) -> Result<Vec<Vec<u8>>, Trouble>;
 }
 
 /// The bytes of one value.
@@ -22,7 +26,7 @@ pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>, Trouble> {
 
 /// Gives `value` to every process, and returns what each gave.
 pub fn exchange<T: Serialize + for<'b> Deserialize<'b>>(peers: &dyn Peers, value: &T) -> Result<Vec<T>, Trouble> {
-    peers.all_gather(encode(value)?).iter().map(|bytes| Decoder(bytes).get()).collect()
+    peers.all_gather(encode(value)?)?.iter().map(|bytes| Decoder(bytes).get()).collect()
 }
 
 /// No other process.
@@ -35,7 +39,7 @@ impl Peers for Alone {
         crate::Shard::WHOLE
     }
 
-    fn all_gather(&self, bytes: Vec<u8>) -> Vec<Vec<u8>> {
-        std::vec![bytes]
+    fn all_gather(&self, bytes: Vec<u8>) -> Result<Vec<Vec<u8>>, Trouble> {
+        Ok(std::vec![bytes])
     }
 }

@@ -1,5 +1,7 @@
 //! A persisted shuffle: the functions that write and read its events, and what the runtime's journal asks of the flow.
 
+use std::collections::BTreeMap;
+
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
@@ -83,9 +85,9 @@ impl Emitter<'_> {
         });
         let (saves, restores): (Vec<_>, Vec<_>) =
             self.graph.persistence.saved.iter().map(|&(state, is_required)| self.save(state, is_required)).unzip();
-        let end_input = self.end_input();
+        let (end_input, describe_input) = (self.end_input(), self.describe_input());
         Some(quote! {
-            #[allow(unused_variables)]
+            #[allow(unused_variables, unused_imports)]
             impl<#app: Nodes> #persisted for Flow<#app> {
                 const FINGERPRINT: u128 = #fingerprint;
 
@@ -95,13 +97,20 @@ impl Emitter<'_> {
 
                 fn end_input(&mut self, is_home: bool) -> bool { #end_input }
 
+                fn is_stopped(&self) -> bool { self.stop.as_ref().is_some_and(::dfc_runtime::Stop::is_stopped) }
+
+                fn describe_input(&self, out: &mut #encoder) {
+                    use ::dfc_runtime::internal::{AsFiles as _, AsItems as _, AsUnknown as _, AsValue as _};
+                    #describe_input
+                }
+
                 fn save(&self, out: &mut #encoder) {
                     use ::dfc_runtime::internal::{Saved as _, Unsaved as _};
                     #(#saves)*
                 }
 
                 fn restore(&mut self, saved: &mut #decoder<'_>) -> #result<(), #trouble> {
-                    use ::dfc_runtime::internal::{Saved as _, Unsaved as _};
+                    use ::dfc_runtime::internal::{Replaced as _, Saved as _, Unsaved as _, WrittenThrough as _};
                     #(#restores)*
                     #ok(())
                 }
@@ -109,7 +118,24 @@ impl Emitter<'_> {
         })
     }
 
-    /// A source that a `Stop` wakes seems to have ended by itself.
+    /// A source with no state gets its input from elsewhere, so nothing is known of that.
+    fn describe_input(self) -> TokenStream {
+        let (program, mut states, mut code) = (&self.graph.program, BTreeMap::new(), TokenStream::new());
+        let sources = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
+        for source in sources.filter(|source| source.builtin.is_none()) {
+            states.extend(source.states().map(|(id, _)| (&program.states[id].name.text, id)));
+            code.extend(source.states().next().is_none().then(|| quote!(out.unknown_input();)));
+        }
+        code.extend(states.into_values().map(|id| {
+            let (place, ty) = (self.place_in_flow(Store::State(id)), program.states[id].ty());
+            match ty.filter(|ty| ty.needs_adapter() && program.is_known_to_have_serde(ty)) {
+                Some(ty) => wire::put(&quote!(out), &quote!(&#place), ty.adapter()),
+                None => quote!((&&&&::dfc_runtime::internal::Input(&#place)).describe(out);),
+            }
+        }));
+        code
+    }
+
     fn end_input(self) -> TokenStream {
         let is_users = |source: VertexId| self.graph.builtin(source).is_none();
         let live = self.periods().filter(|period| is_users(period.sources[0].0)).map(|period| {
@@ -124,7 +150,7 @@ impl Emitter<'_> {
             .filter(|&source| is_users(source))
             .map(|source| self.names.of(source, "source"));
         quote! {
-            let has_ended = self.stop.take().is_none_or(|stop| !stop.is_stopped()) #(&& #live)*;
+            let has_ended = [#(#live),*].into_iter().all(|has_ended: bool| has_ended);
             #(self.memory.#sources.end();)*
             has_ended
         }
@@ -142,19 +168,25 @@ impl Emitter<'_> {
             if state.partitions.is_some() { Adapter::Array(one.into(), quote!(_)) } else { one }
         };
         let get = wire::get(&quote!(saved), adapter(), &quote!(_));
+        let optional = quote!(::dfc_runtime::internal::Optional::of(&#place));
+        let value = self.names.own("values");
+        let assign = quote!(#optional.assign(&mut #place, #value););
         let (save, restore) = if is_required
             || program.without_serde_in(id).is_none()
                 && program.types_in(id).into_iter().all(|ty| program.is_known_to_have_serde(ty))
         {
-            (wire::put(&quote!(out), &quote!(&#place), adapter()), quote!(#place = #get?;))
+            (wire::put(&quote!(out), &quote!(&#place), adapter()), quote!(let #value = #get?; #assign))
         } else {
-            let optional = quote!(::dfc_runtime::internal::Optional::of(&#place));
-            (quote!(#optional.save(&#place, out);), quote!(#optional.restore(&mut #place, saved)?;))
+            let some = self.names.item(SOME);
+            (
+                quote!(#optional.save(&#place, out);),
+                quote!(if let #some(#value) = #optional.restore(saved)? { #assign }),
+            )
         };
         if is_required {
             return (save, restore);
         }
-        let ok = self.names.item(OK);
+        let (ok, restore) = (self.names.item(OK), program.shared_part(id).is_none().then_some(restore));
         (quote!(out.optional(|out| { #save });), quote!(saved.optional(|saved| { #restore #ok(()) })?;))
     }
 }

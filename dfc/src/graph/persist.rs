@@ -190,7 +190,15 @@ fn saved(graph: &Graph, phases: &[BTreeSet<usize>], problems: &mut Problems) -> 
                     let why = format!("`{name}` has to be saved for a rerun, but `{part}` cannot be written to a disk");
                     problems.push(refusal(name, why).help("keep that in the type that implements `Nodes`"));
                 }
-                None => saved.push((id, is_required)),
+                None => match program.shared_part(id).filter(|_| is_required) {
+                    Some(part) => {
+                        let why = format!("a rerun would cut `{name}` off from whatever else shares its `{part}`");
+                        let help =
+                            "make the whole state one `Arc<Mutex<T>>`, or keep it in the type that implements `Nodes`";
+                        problems.push(refusal(name, why).help(help));
+                    }
+                    None => saved.push((id, is_required)),
+                },
             },
         }
     }

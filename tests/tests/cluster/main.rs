@@ -1,8 +1,13 @@
 //! Shuffles, persisted jobs and clusters: in threads of this process, and as real processes on 127.0.0.1.
 
+mod live;
+mod paced;
 mod partitions;
 mod persisted;
+#[cfg(unix)]
 mod processes;
+mod rebuilt;
+mod resumed;
 mod spread;
 mod wire;
 
@@ -13,7 +18,7 @@ fn on_cluster<T: Send>(count: usize, process: impl Fn(Cluster) -> T + Sync) -> V
     let (ports, process) = (&dfc_tests::free_ports(count), &process);
     std::thread::scope(|scope| {
         let threads: Vec<_> =
-            (0..count).map(|index| scope.spawn(move || process(Cluster::new(ports, index)))).collect();
+            (0..count).map(|index| scope.spawn(move || process(Cluster::new(ports, index).secret("test")))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }

@@ -25,14 +25,15 @@ const RUNNERS: [Runner; 4] = [
 /// The result, and whether each phase fired.
 fn complete(folder: &Path, name: &str, size: u64, run: Runner) -> (String, [bool; 3]) {
     let mut flow = job::new(size, |_, _| ());
-    flow.set_job(Job::new(folder, name));
+    flow.set_job(Job::new(folder, name).version("1"));
     let report = run(&mut flow).unwrap();
+    assert_eq!(report.is_resumed(), flow.nodes().firings[0].load(Relaxed) == 0);
     (job::result(&flow, &report), flow.nodes().firings.each_ref().map(|count| count.load(Relaxed) > 0))
 }
 
 fn break_in(folder: &Path, size: u64, phase: usize, run: Runner) {
     let mut flow = job::new(size, move |now, firing| assert!((now, firing) != (phase, 20)));
-    flow.set_job(Job::new(folder, "test"));
+    flow.set_job(Job::new(folder, "test").version("1"));
     assert!(!catch_unwind(AssertUnwindSafe(|| run(&mut flow).is_ok())).unwrap_or(false));
 }
 
@@ -99,7 +100,7 @@ fn a_block_that_is_altered_during_the_run_is_reported() {
             fs::write(&blocks, fs::read(&blocks).unwrap().iter().map(|byte| byte ^ 1).collect::<Vec<u8>>()).unwrap();
         }
     });
-    flow.set_job(Job::new(&folder, "test"));
+    flow.set_job(Job::new(&folder, "test").version("1"));
     let error = flow.run().unwrap_err();
     assert!(error.to_string().ends_with("a block has been altered") && error.is_incomplete(), "{error}");
     assert!(flow.state().lines.is_empty());
@@ -107,17 +108,48 @@ fn a_block_that_is_altered_during_the_run_is_reported() {
 }
 
 #[test]
+fn a_stop_in_any_phase_fires_no_final_node_and_keeps_the_commits() {
+    let (folder, expected) = (tempfile::tempdir().unwrap(), undisturbed(SIZE));
+    for (run, phase) in RUNNERS.into_iter().flat_map(|run| [0, 1, 2].map(|phase| (run, phase))) {
+        let stop = Stop::new();
+        let stopper = stop.clone();
+        let mut flow = job::new(SIZE, move |now, firing| _ = ((now, firing) == (phase, 20)).then(|| stopper.stop()));
+        flow.set_job(Job::new(&folder, "test").version("1"));
+        flow.set_stop(stop);
+        let error = run(&mut flow).unwrap_err();
+        assert!(error.is_incomplete() && error.report().is_stopped() && flow.state().lines.is_empty(), "{error}");
+        assert!(flow.nodes().firings[phase + 1..].iter().all(|later| later.load(Relaxed) == 0));
+        assert_eq!(complete(folder.path(), "test", SIZE, run), (expected.clone(), [phase == 0, phase <= 1, true]));
+    }
+}
+
+#[test]
+fn a_stop_in_one_process_interrupts_the_job_in_all() {
+    let (folder, expected) = (tempfile::tempdir().unwrap(), undisturbed(SIZE));
+    let run = |stopper: Option<usize>| {
+        crate::on_cluster(2, |cluster| {
+            let (stop, stops) = (Stop::new(), stopper == Some(cluster.shard().index));
+            let stopper = stop.clone();
+            let mut flow = job::new(SIZE, move |phase, _| _ = (stops && phase == 1).then(|| stopper.stop()));
+            flow.set_job(Job::new(&folder, "test").version("1"));
+            flow.set_stop(stop);
+            flow.run_cluster(&cluster).map(|report| (report.is_resumed(), job::result(&flow, &report)))
+        })
+    };
+    for error in run(Some(1)).into_iter().map(Result::unwrap_err) {
+        assert!(error.is_incomplete() && error.report().is_stopped(), "{error}");
+    }
+    let rerun: Vec<_> = run(None).into_iter().map(Result::unwrap).collect();
+    assert!(rerun[0] == (true, expected) && rerun[1].0, "{rerun:?}");
+}
+
+#[test]
 fn an_input_that_was_cut_short_is_never_committed() {
-    let (folder, stop) = (tempfile::tempdir().unwrap(), Stop::new());
-    let stopper = stop.clone();
-    let mut flow = job::new(SIZE, move |phase, firing| match (phase, firing) {
-        (0, 99) => stopper.stop(),
-        (2, 20) => panic!("after both phases"),
-        _ => {}
-    });
-    flow.set_job(Job::new(&folder, "test"));
-    flow.set_stop(stop);
-    catch_unwind(AssertUnwindSafe(move || flow.run().is_ok())).unwrap_err();
+    let folder = tempfile::tempdir().unwrap();
+    let mut flow = job::new(SIZE, |phase, firing| assert!((phase, firing) != (2, 20)));
+    flow.set_job(Job::new(&folder, "test").version("1"));
+    assert!((0..100).all(|_| flow.step().unwrap()));
+    catch_unwind(AssertUnwindSafe(move || flow.finish().is_ok())).unwrap_err();
     assert_eq!(complete(folder.path(), "test", SIZE, Flow::run), (undisturbed(SIZE), [true; 3]));
 }
 
@@ -134,21 +166,32 @@ fn finishing_early_replays_all_that_was_read() {
 #[test]
 fn two_runs_of_one_job_do_not_share_its_folder() {
     let (folder, [mut first, mut second]) = (tempfile::tempdir().unwrap(), [(); 2].map(|()| job::new(100, |_, _| ())));
-    [&mut first, &mut second].into_iter().for_each(|flow| flow.set_job(Job::new(&folder, "test")));
+    [&mut first, &mut second].into_iter().for_each(|flow| flow.set_job(Job::new(&folder, "test").version("1")));
     first.step().unwrap();
     assert!(second.run().unwrap_err().to_string().contains("another run is using"));
     let report = first.run().unwrap();
     assert_eq!(job::result(&first, &report), undisturbed(100));
 }
 
-/// `stored/1` is a job of 60 numbers that broke in its last phase. It is never written again.
-#[test]
-fn what_was_stored_in_format_1_opens() {
-    let folder = tempfile::tempdir().unwrap();
-    let job = folder.path().join("test.0.dfc-job");
-    fs::create_dir(&job).unwrap();
-    for file in FILES {
-        fs::copy(workspace().join("tests/stored/1").join(file), job.join(file)).unwrap();
+/// Each folder in `stored/` is a job of 60 numbers that broke in its last phase. It is never written again.
+fn resume_stored(format: &str) {
+    for run in RUNNERS {
+        let folder = tempfile::tempdir().unwrap();
+        let job = folder.path().join("test.0.dfc-job");
+        fs::create_dir(&job).unwrap();
+        for file in FILES {
+            fs::copy(workspace().join("tests/stored").join(format).join(file), job.join(file)).unwrap();
+        }
+        assert_eq!(complete(folder.path(), "test", 60, run), (undisturbed(60), [false, false, true]));
     }
-    assert_eq!(complete(folder.path(), "test", 60, Flow::run), (undisturbed(60), [false, false, true]));
+}
+
+#[test]
+fn what_was_stored_in_format_1_resumes() {
+    resume_stored("1");
+}
+
+#[test]
+fn what_was_stored_in_format_2_resumes() {
+    resume_stored("2");
 }

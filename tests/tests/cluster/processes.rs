@@ -1,7 +1,9 @@
-//! Faults that only real processes can have.
+//! Faults that only real processes can have. A Unix shell sets their limits and sends their signals.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -11,6 +13,8 @@ const SIZE: u64 = 6000;
 
 struct Job {
     folder: tempfile::TempDir,
+    /// It has the default secret.
+    home: tempfile::TempDir,
     ports: Vec<u16>,
 }
 
@@ -19,7 +23,8 @@ type Outcome = (bool, String, String);
 
 impl Job {
     fn new(processes: usize) -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), ports: dfc_tests::free_ports(processes) }
+        let [folder, home] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        Self { folder, home, ports: dfc_tests::free_ports(processes) }
     }
 
     /// `prelude` is run by the shell that then becomes the process.
@@ -29,7 +34,10 @@ impl Job {
         shell
             .args(["-c", &format!("ulimit -c 0; {prelude} exec \"$@\""), "sh", env!("CARGO_BIN_EXE_job")])
             .arg(self.folder.path());
-        shell.args([SIZE.to_string(), index.to_string(), ports.join(",")]);
+        shell
+            .args([SIZE.to_string(), index.to_string(), ports.join(",")])
+            .env("HOME", self.home.path())
+            .env("VERSION", "1");
         shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
@@ -40,7 +48,7 @@ impl Job {
     fn run(&self) -> Vec<Outcome> {
         let outcomes: Vec<Outcome> = self.start_all(|_| String::new()).into_iter().map(wait).collect();
         assert!(outcomes.iter().all(|outcome| outcome.0), "{outcomes:?}");
-        assert_eq!(std::fs::read_dir(&self.folder).unwrap().count(), 0);
+        assert_eq!(fs::read_dir(&self.folder).unwrap().count(), 0);
         outcomes
     }
 }
@@ -96,6 +104,92 @@ fn a_killed_peer_ends_the_others() {
             "{stderr}"
         );
     }
+}
+
+#[test]
+fn a_suspended_peer_gives_a_time_out_that_names_it() {
+    let job = Job::new(3);
+    let mut children = job.start_all(|_| "SLOW=1 TIMEOUT=3000".to_owned());
+    let mut victim = children.remove(1);
+    BufReader::new(victim.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    assert!(Command::new("sh").args(["-c", &format!("kill -STOP {}", victim.id())]).status().unwrap().success());
+    let outcomes: Vec<Outcome> = children.into_iter().map(wait).collect();
+    victim.kill().unwrap();
+    victim.wait().unwrap();
+    for (succeeded, _, stderr) in outcomes {
+        assert!(!succeeded && stderr.contains(&format!("lost process 1 ({}): timed out", job.ports[1])), "{stderr}");
+    }
+}
+
+/// Process 1 has nothing to do while process 0 is slow.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_with_nothing_to_do_sleeps() {
+    let job = Job::new(2);
+    let mut children = job.start_all(|index| if index == 0 { "SLOW=1" } else { "" }.to_owned());
+    let path = format!("/proc/{}/stat", children[1].id());
+    let hundredths_of_a_second = || -> u64 {
+        fs::read_to_string(&path).unwrap().split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    };
+    // Each try lasts two seconds, and process 1 may spend the first ones on its own share.
+    let has_slept = (0..10).any(|_| {
+        let before = hundredths_of_a_second();
+        std::thread::sleep(Duration::from_secs(2));
+        hundredths_of_a_second() - before <= 2
+    });
+    children[0].kill().unwrap();
+    children.into_iter().for_each(|child| drop(wait(child)));
+    assert!(has_slept);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn many_runs_in_one_process_leave_no_thread_and_no_open_file() {
+    let job = Job::new(2);
+    let left = |runs| {
+        let outcomes: Vec<Outcome> =
+            job.start_all(|_| format!("MALLOC_ARENA_MAX=1 RUNS={runs}")).into_iter().map(wait).collect();
+        assert!(outcomes.iter().all(|outcome| outcome.0), "{outcomes:?}");
+        let mut numbers = outcomes[0].2.split_whitespace().map(|number| number.parse::<u64>().unwrap());
+        [(); 3].map(|()| numbers.next().unwrap())
+    };
+    // A thread that has ended but is never joined keeps two mappings, for its stack.
+    let [few, many] = [2, 12].map(left);
+    assert!(many[0] <= few[0] + 1 && many[1] == few[1] && many[2] < few[2] + 20, "{few:?} {many:?}");
+}
+
+#[test]
+fn a_kill_without_a_job_leaves_no_file() {
+    let job = Job::new(1);
+    let prelude = format!("export TMPDIR='{}'; NO_JOB=1 DIE_AT=2,5", job.folder.path().display());
+    let (succeeded, _, stderr) = wait(job.start(0, &prelude));
+    assert!(!succeeded && stderr.is_empty(), "{stderr}");
+    assert_eq!(fs::read_dir(&job.folder).unwrap().count(), 0);
+}
+
+#[test]
+fn the_default_secret_keeps_another_user_out() {
+    let (job, other_home) = (Job::new(2), tempfile::tempdir().unwrap());
+    let home = job.start(0, "");
+    let (succeeded, _, stderr) = wait(job.start(1, &format!("HOME='{}'", other_home.path().display())));
+    assert!(!succeeded && stderr.contains("it has another secret"), "{stderr}");
+    assert!(wait(job.start(1, "")).0);
+    assert_eq!(wait(home).1, undisturbed(SIZE));
+
+    let secret = job.home.path().join(".dfc-cluster-secret");
+    assert_eq!(fs::metadata(&secret).unwrap().permissions().mode() & 0o777, 0o600);
+    fs::set_permissions(&secret, fs::Permissions::from_mode(0o644)).unwrap();
+    assert!(wait(job.start(0, "")).2.contains("other users have access to it"));
+}
+
+#[test]
+fn a_process_with_another_description_of_the_input_is_turned_away() {
+    let job = Job::new(2);
+    let home = job.start(0, "INPUT=monday");
+    let (succeeded, _, stderr) = wait(job.start(1, "INPUT=tuesday"));
+    assert!(!succeeded && stderr.contains("process 0 belongs to another job"), "{stderr}");
+    assert!(wait(job.start(1, "INPUT=monday")).0);
+    assert_eq!(wait(home).1, undisturbed(SIZE));
 }
 
 #[test]

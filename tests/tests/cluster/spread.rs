@@ -15,7 +15,7 @@ struct App<'t> {
     store_fails: Option<u64>,
     panics: Option<u64>,
     stops: Option<(u64, Stop)>,
-    amount: Option<u64>,
+    amount: Option<fn(u64) -> u64>,
     /// What has been drawn and not yet stored, and the most that that has been. Storing is slow if it is set.
     backlog: Option<&'t [AtomicU64; 2]>,
 }
@@ -47,7 +47,7 @@ impl flow::Nodes for App<'_> {
         let padding =
             self.backlog.map(|[now, most]| most.fetch_max(now.fetch_add(1, Relaxed), Relaxed)).map_or(0, |_| 10_000);
         let name = format!("name {}{}", id % 11, " ".repeat(padding));
-        Ok(flow::DrawOut { id, name, amount: self.amount.unwrap_or(id * 3), parcel, tree })
+        Ok(flow::DrawOut { id, name, amount: self.amount.map_or(id * 3, |amount| amount(id)), parcel, tree })
     }
 
     fn reject(&self, number: u64, error: Error, lines: &mut Vec<String>) {
@@ -142,8 +142,22 @@ fn every_process_learns_of_a_failure_with_no_handler() {
             ("node Store failed 1 time with no handler: 41", false)
         );
     }
-    for (outcome, _) in on_three(|| App { size: 100, amount: Some(u64::MAX / 5), ..App::default() }) {
-        assert_eq!(outcome.unwrap_err().node(), "Sums");
+}
+
+/// With these amounts, every order of the events gives the same sums and the same number of failures.
+#[test]
+fn an_event_that_overflows_a_sum_fails_alone() {
+    let amounts: [fn(u64) -> u64; 3] =
+        [|_| u64::MAX / 5, |id| if id / 22 == 20 { u64::MAX / 2 + 1 } else { 1 }, |id| (u64::MAX / 30) * (id % 2)];
+    for amount in amounts {
+        let app = || App { size: 1000, amount: Some(amount), ..App::default() };
+        let (expected, state) = run(app(), None);
+        let sums = |state| finals(state).split_off(4);
+        let outcomes = on_three(app);
+        assert_eq!(sums(&outcomes[0].1), sums(&state));
+        for (outcome, _) in &outcomes {
+            assert_eq!(format!("{outcome:?}"), format!("{expected:?}"));
+        }
     }
 }
 
@@ -170,7 +184,7 @@ fn no_final_node_fires_after_a_shard_fails_or_a_node_panics() {
 #[test]
 fn a_stop_in_one_process_ends_the_sources_of_all() {
     let outcomes = on_three(|| App { size: u64::MAX, stops: Some((302, Stop::new())), ..App::default() });
-    assert!(outcomes.iter().all(|(outcome, _)| outcome.is_ok()));
+    assert!(outcomes.iter().all(|(outcome, _)| outcome.as_ref().unwrap().is_stopped()));
     assert_eq!(finals(&outcomes[0].1).len(), 4 + 11);
 }
 
@@ -189,16 +203,16 @@ fn sources_wait_for_a_slow_partition() {
 #[test]
 fn only_processes_with_one_flow_and_one_list_work_together() {
     let ports = dfc_tests::free_ports(3);
+    let cluster = |hosts, index| Cluster::new(&ports[..hosts], index).secret("test");
     let pair = |other: &(dyn Fn() -> Result<Report, RunError> + Sync)| {
         std::thread::scope(|scope| {
             let other = scope.spawn(other);
-            [run(App::default(), Some(&Cluster::new(&ports[..2], 0))).0, other.join().unwrap()]
-                .map(|it| it.unwrap_err().to_string())
+            [run(App::default(), Some(&cluster(2, 0))).0, other.join().unwrap()].map(|it| it.unwrap_err().to_string())
         })
     };
-    let errors = pair(&|| dfc_tests::job::new(10, |_, _| ()).run_cluster(&Cluster::new(&ports[..2], 1)));
+    let errors = pair(&|| dfc_tests::job::new(10, |_, _| ()).run_cluster(&cluster(2, 1)));
     assert!(errors.iter().all(|error| error.contains("runs another flow")), "{errors:?}");
-    let errors = pair(&|| run(App::default(), Some(&Cluster::new(&ports, 1))).0);
+    let errors = pair(&|| run(App::default(), Some(&cluster(3, 1))).0);
     assert!(errors.iter().all(|error| error.contains("has another list of hosts")), "{errors:?}");
 }
 

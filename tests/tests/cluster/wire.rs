@@ -1,6 +1,4 @@
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -46,6 +44,16 @@ impl flow::Nodes for () {
     }
 }
 
+#[cfg(unix)]
+fn path_that_is_not_unicode() -> PathBuf {
+    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(vec![0xff]).into()
+}
+
+#[cfg(windows)]
+fn path_that_is_not_unicode() -> PathBuf {
+    <std::ffi::OsString as std::os::windows::ffi::OsStringExt>::from_wide(&[0xd800]).into()
+}
+
 /// The source's state has a path that serde cannot write, which must not fail the commit.
 #[test]
 fn long_arrays_arrive_whole_inside_other_types() {
@@ -57,7 +65,7 @@ fn long_arrays_arrive_whole_inside_other_types() {
         flow::Nodes::take(&(), name, &index, map, shared, &rows, digest, &mut expected[usize::from(left % 2)]);
     }
     let states = crate::on_cluster(2, |cluster| {
-        let (paths, (noted, taken, shown)) = (vec![OsStr::from_bytes(b"\xff").into()], Default::default());
+        let (paths, (noted, taken, shown)) = (vec![path_that_is_not_unicode()], Default::default());
         let mut flow = flow::Flow::new((), flow::State { paths, left: 4, noted, taken, shown });
         flow.set_job(dfc_runtime::Job::new(&folder, "wire"));
         flow.run_cluster(&cluster).unwrap();

@@ -36,6 +36,11 @@ pinned! {
         source S -> A -> B; shuffle A by hash(x) persist;",
     persisted_with_a_door: "node D () => (x: u8); node A (x: u8) => ();
         door D -> A; shuffle A by hash(x) persist;",
+    state_that_a_rerun_would_cut_off: "use std::sync::{Arc, Mutex}; use crate::Stats;
+        node S () => (x: u8); node A (x: u8) => ();
+        node Log (state logs: Vec<Arc<Mutex<String>>>, state stats: Arc<Stats>, state names: Vec<Arc<str>>) => ();
+        source S -> Log & A;
+        shuffle A by hash(x) persist;",
     state_that_a_rerun_would_lose: "node S () => (x: u8); node A (x: u8) => (x: u8);
         node Log (state file: std::fs::File) => (); node W (stream x: &[u8; 2]) => ();
         source S -> Log & (A -> W) & W;

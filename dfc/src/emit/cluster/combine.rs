@@ -32,7 +32,7 @@ fn combiner(crossing: usize) -> Ident {
 }
 
 impl Emitter<'_> {
-    /// `send` sends the event as it is, which is the way for one that would overflow a sum here.
+    /// `send` sends the event as it is, which is the way for one that could overflow a sum.
     pub(super) fn combine(
         self,
         sites: &Sites,
@@ -49,8 +49,11 @@ impl Emitter<'_> {
             (self.queue_name(aggregate), combiner(id), stage(crossing), self.tag_of_combined(id));
         let update = self.blamed(&function.name.text, quote!(#queue::update(#(#arguments,)* self.memory.#combiner)));
         let update = self.timed(crossing.link.ends(self.graph)[1].vertex(), update);
-        let update = if function.error.is_some() { quote!(if #update.is_err() { #send }) } else { quote!(#update;) };
-        Some(quote!(#update self.out.limit_combined(#stage, #tag, self.memory.#combiner);))
+        Some(quote! {
+            _ = #update;
+            if self.memory.#combiner.take_refusal() { #send }
+            self.memory.#combiner.limit(self.out, #stage, #tag);
+        })
     }
 
     fn tag_of_combined(self, crossing: usize) -> proc_macro2::Literal {
@@ -77,10 +80,11 @@ impl<'a> Cluster<'a> {
                 let is_integer =
                     matches!(&cut.graph.program.aggregates[aggregate].key[..], [only] if only.owned.is_integer());
                 let initial = if is_integer { quote!(#keyed::of_integers()) } else { quote!(#keyed::new()) };
+                let wrapper = cut.names.item("dfc_runtime::internal::Combiner");
                 Member {
                     name: combiner(id),
-                    ty: quote!(#keyed<#queue>),
-                    initial,
+                    ty: quote!(#wrapper<#queue>),
+                    initial: quote!(#wrapper::new(#initial, link)),
                     unit: crossing.link.ends(cut.graph)[0],
                     keeping: Keeping::ForTask,
                 }
@@ -88,12 +92,22 @@ impl<'a> Cluster<'a> {
         )
     }
 
-    /// Sends all that a place has combined for `stage`.
+    /// Whether a `Watch` reads one of the aggregates that are combined.
+    pub(super) fn is_watched(self) -> TokenStream {
+        let main = self.workers.main;
+        let tables = self
+            .all_combined()
+            .map(|(.., aggregate)| main.place_in_flow(Store::State(main.graph.program.aggregates[aggregate].state)));
+        quote!([#(#tables.is_watched()),*].contains(&true))
+    }
+
+    /// Sends all that a place has combined. A stage's code does so only for the stage that `stage` names.
     pub(super) fn release(self, Station { parts, make, .. }: &Station) -> TokenStream {
         let own =
             self.all_combined().filter(|(_, crossing, _)| crossing.from == parts.place).map(|(id, crossing, _)| {
                 let (stage, tag, combiner) = (stage(crossing), self.workers.cut.tag_of_combined(id), combiner(id));
-                quote!(if stage == #stage { #make out.send_combined(#stage, #tag, worker.memory.#combiner); })
+                let condition = matches!(parts.place, Place::Stage(_)).then(|| quote!(if stage == #stage));
+                quote!(#condition { #make worker.memory.#combiner.release(out, #stage, #tag); })
             });
         own.collect()
     }
@@ -101,23 +115,14 @@ impl<'a> Cluster<'a> {
     /// The arm that merges one combined queue into the table.
     pub(super) fn receive_combined(self, Station { parts, .. }: &Station, id: usize) -> Option<TokenStream> {
         let (cut, crossing) = (self.workers.cut, &self.workers.cut.plan.crossings[id]);
-        let (number, vertex) = (combined(cut.graph, self.sites, crossing)?, crossing.link.ends(cut.graph)[1].vertex());
+        let number = combined(cut.graph, self.sites, crossing)?;
         let (aggregate, queue, tag) =
             (&cut.graph.program.aggregates[number], cut.queue_name(number), cut.tag_of_combined(id));
         let store = Store::State(aggregate.state);
         let name = &cut.names.stores[&store];
         let table = if cut.plan.lent.contains(&store) { parts.store(store) } else { quote!(worker.#name) };
-        let merge = quote!(#queue::merge(block.get()?, #table));
-        if !aggregate.parts.iter().any(Part::can_overflow) {
-            return Some(quote!(#tag => _ = #merge,));
-        }
-        let (err, failures, node) = (cut.names.item(ERR), cut.names.of(vertex, "failures"), &*aggregate.name.text);
-        Some(quote! {
-            #tag => if let #err(field_1) = #merge {
-                worker.memory.#failures += 1;
-                out.unhandled(#node, || ::dfc_runtime::cause!(field_1));
-            },
-        })
+        let overflow = format!("a sum of `{}` overflowed among events that had been combined", aggregate.name);
+        Some(quote!(#tag => #queue::merge(block.get()?, #table).map_err(|_| #overflow)?,))
     }
 
     pub(super) fn merge_functions(self) -> TokenStream {
@@ -130,17 +135,26 @@ impl<'a> Cluster<'a> {
             let locals: Vec<Ident> = field_names(aggregate.key.len()).collect();
             let probe = aggregate.key.iter().zip(&locals).map(|(part, local)| if part.owned.is_integer() { quote!(#local) } else { quote!(&#local) });
             let (pattern, probe, key) = (or_unit(locals.iter().map(|local| quote!(#local))), or_unit(probe), key_type(&aggregate.key));
-            let sums = aggregate.parts.iter().filter(|part| part.can_overflow()).map(|part| identifier(&part.name));
+            let sums: Vec<Ident> = aggregate.parts.iter().filter(|part| Part::can_overflow(part)).map(|part| identifier(&part.name)).collect();
+            let combine = cut.names.item("dfc_runtime::internal::Combine");
             let parts = aggregate.parts.iter().map(|part| identifier(&part.name));
             quote! {
                 impl #name {
                     fn merge((#pattern, #later): (#key, Self), #table: &mut impl #queues<Self>) -> #result<(), #overflow> {
                         #table.update(#probe, |#queue| {
                             #(if #queue.#sums.check(#later.#sums.value()).is_err() { return (#err(#overflow), false); })*
-                            #(#queue.#parts.merge(&#later.#parts);)*
+                            #combine::absorb(#queue, &#later);
                             (#ok(()), false)
                         })
                     }
+                }
+
+                impl #combine for #name {
+                    #[inline]
+                    fn largest_sum(&self) -> u64 { 0_u64 #(.max(self.#sums.value()))* }
+
+                    #[inline]
+                    fn absorb(&mut self, #later: &Self) { #(self.#parts.merge(&#later.#parts);)* }
                 }
             }
         });

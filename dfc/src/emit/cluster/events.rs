@@ -37,8 +37,9 @@ impl Emitter<'_> {
             wire::put(&quote!(#out), &self.argument(value, &field.ty), field.ty.referent().adapter())
         });
         let (stage, tag) = (stage(crossing), tag(id));
-        let send = quote!(self.out.send(#stage, #partition, |#out| { #out.put(&#tag); #(#puts)* }););
-        self.combine(sites, id, &arguments, &send).unwrap_or(send)
+        let event = quote!(#stage, #partition, |#out| { #out.put(&#tag); #(#puts)* });
+        self.combine(sites, id, &arguments, &quote!(self.out.send_uncombined(#event);))
+            .unwrap_or_else(|| quote!(self.out.send(#event);))
     }
 
     /// An aggregate or a keyed join has one partition in each process.

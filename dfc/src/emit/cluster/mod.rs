@@ -3,6 +3,8 @@
 mod combine;
 mod events;
 
+use std::collections::HashSet;
+
 pub use combine::combined;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -11,13 +13,13 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::Emitter;
 use super::builtin::key_type;
 use super::memory::{Keeping, Member};
-use super::names::{NONE, OK, RESULT, SOME};
+use super::names::{NONE, OK, OPTION, RESULT, SOME};
 use super::threads::sent_by;
 use super::worker::{Counts, Parts, Workers, add_counts, take_over};
 use crate::graph::VertexId;
 use crate::parse::ast::EntryKind;
 use crate::plan::{RoutineId, Store};
-use crate::resolve::{Builtin, names};
+use crate::resolve::{Builtin, lifetimes, names};
 use crate::rust::identifier;
 use crate::stage::{Place, Site, Sites, Unit};
 
@@ -62,6 +64,8 @@ impl Cluster<'_> {
         let open = main.graph.persists().then(|| quote!(::dfc_runtime::internal::open(self, link);));
         let phases = open.as_ref().map(|_| {
             quote! {
+                fn job(&self) -> ::dfc_runtime::internal::JobIdentity { self.journal.identity() }
+
                 fn resume(&mut self, link: &#link) { ::dfc_runtime::internal::resume(self, link); }
 
                 fn next_phase(&mut self, link: &#link) -> bool { ::dfc_runtime::internal::next_phase(self, link) }
@@ -69,39 +73,65 @@ impl Cluster<'_> {
                 fn close(&mut self) { ::dfc_runtime::internal::close(self); }
             }
         });
-        let run = quote!(::dfc_runtime::internal::run_cluster(self, layout, stop.as_ref(), cluster));
+        let run = quote!(::dfc_runtime::internal::run_cluster(self, layout, &stop, cluster));
         let run = main
             .measured(quote!(let outcome = #run; self.instruments.conclude(cluster.shard().index); outcome))
             .unwrap_or(run);
+        let [progress, option, stop] =
+            ["dfc_runtime::internal::Progress", OPTION, "dfc_runtime::Stop"].map(|path| main.names.item(path));
+        let (is_watched, bounds) = (self.is_watched(), self.state_bounds());
+        // The stand-in thread runs the stages, so a flow that has none shares nothing between threads.
+        let sync = (!stages.orders.is_empty()).then(|| quote!(+ ::core::marker::Sync));
         let (workers, merges) =
             (stations.iter().map(|station| self.workers.worker(&station.parts)), self.merge_functions());
         quote! {
             ::dfc_runtime::require_cluster!();
 
-            impl<#app: Nodes> Flow<#app> {
+            impl<#app: Nodes #sync> Flow<#app> {
                 /// As [`run`](Self::run), as one process of `cluster`. Every process gets the report of the whole job.
                 ///
                 /// # Errors
                 ///
                 /// As [`run`](Self::run), in any process. Also if a node panics, or a process cannot be reached or is lost.
                 pub fn run_cluster(&mut self, cluster: &#cluster) -> #result<#report, #error> {
-                    let (layout, stop) = (#layout { fingerprint: #fingerprint, stages: #count }, self.stop.clone());
+                    let layout = #layout { fingerprint: #fingerprint, stages: #count };
+                    let stop = self.stop.get_or_insert_default().clone();
                     #run
                 }
             }
 
             #[allow(unused)]
-            impl<#app: Nodes> #clustered for Flow<#app> {
+            impl<#app: Nodes #sync> #clustered for Flow<#app> {
                 fn prepare(&mut self, link: &#link) { #open #at_home }
 
                 fn perform(&mut self, task: #task, link: &#link) { #perform }
 
+                fn progress_and_stop(&mut self) -> (&mut #progress, &mut #option<#stop>) { (&mut self.progress, &mut self.stop) }
+
+                fn is_watched(&self) -> bool { #is_watched }
+
                 #phases
             }
 
+            #bounds
             #merges
             #(#workers)*
         }
+    }
+
+    /// Makes rustc name the node and the state when the stand-in thread cannot use a state of a stage.
+    fn state_bounds(self) -> TokenStream {
+        let (graph, mut seen) = (self.workers.cut.graph, HashSet::new());
+        let in_stages = graph.live().iter().filter(|&&it| matches!(self.workers.stages.of(it), Some(Place::Stage(_))));
+        let functions = in_stages.filter_map(|&vertex| graph.function(vertex));
+        let uses = functions.flat_map(|node| node.states().map(move |(state, _)| (node, &graph.program.states[state])));
+        let checks = uses.filter_map(|(node, state)| {
+            let ty = state.ty().filter(|ty| seen.insert(&ty.key))?;
+            let (node, state, ty) = (&node.name, &state.name, lifetimes::erase(&ty.syntax));
+            let message = format!("`{node}` uses state `{state}` on another thread, but `{{Self}}` is not `Send`");
+            Some(quote!(::dfc_runtime::require_bound!(Send, #ty, #message);))
+        });
+        checks.collect()
     }
 
     fn station(self, place: Place, counts: &mut Counts) -> Station {
@@ -130,10 +160,12 @@ impl Cluster<'_> {
             .filter(|member| matches!(member.keeping, Keeping::ForTask));
         let locals = locals.map(|Member { name, initial, .. }| quote!(let mut #name = #initial;));
         let set_aside = stations.iter().filter_map(|station| self.workers.set_aside(&station.parts));
-        let (receives, releases) = (
-            stations.iter().filter_map(|station| self.receive(station)),
-            stations.iter().map(|station| self.release(station)),
-        );
+        let receives = stations.iter().filter_map(|station| self.receive(station));
+        let [releases, feeder_releases] = [true, false].map(|is_stage| {
+            let own = stations.iter().filter(|station| matches!(station.parts.place, Place::Stage(_)) == is_stage);
+            own.map(|station| self.release(station)).collect::<TokenStream>()
+        });
+        let joins = stations.iter().flat_map(|station| self.join_loads(&station.parts));
         let feeds = stations.iter().filter_map(|station| self.feed(station));
         let fire = |routine| self.fire(stations, routine);
         let (start, finish) =
@@ -146,11 +178,13 @@ impl Cluster<'_> {
             #(#set_aside)*
             let counts = #exclusive::new([0_u64; #length]);
             let receive = |stage: usize, block: &mut #decoder<'_>, out: #sender<'_>| { #(#receives)* #ok(()) };
-            let release = |stage: usize, out: #sender<'_>| { #(#releases)* };
-            let session = #session::new(link, &receive, &release);
+            let release = |stage: usize, out: #sender<'_>| { #releases };
+            let release_1 = |out: #sender<'_>| { #feeder_releases };
+            let count_1 = || ::std::vec![#(#joins),*];
+            let session = #session::new(link, &receive, &release, &release_1, &count_1);
             match task {
                 #task::Start => { #(#start)* }
-                #task::Sources => session.feed(stop, |periods, out| { let mut goes_on = false; #(#feeds)* goes_on }),
+                #task::Sources => session.feed(|feeder, periods, out| { let mut goes_on = false; #(#feeds)* goes_on }),
                 #task::Finish => { #(#finish)* }
             }
             #take_over
@@ -158,11 +192,30 @@ impl Cluster<'_> {
     }
 
     fn feed(self, Station { parts, make, add }: &Station) -> Option<TokenStream> {
-        let emitter = self.workers.at(parts.place);
+        let (emitter, Place::Feeder(number)) = (self.workers.at(parts.place), parts.place) else { return None };
         emitter.periods().next()?;
         let stores = emitter.stores_of_periods(emitter.periods()).into_iter().map(|store| parts.store(store));
-        let only_at_home = (self.sites.of(parts.place) == Site::Home).then(|| quote!(if link.is_home()));
-        Some(quote!(#only_at_home { #make goes_on |= (0..periods).all(|_| worker.period(#(#stores),*)); #add }))
+        let only_at_home = (self.sites.of(parts.place) == Site::Home).then(|| quote!(&&link.is_home()));
+        let number = Literal::usize_unsuffixed(number);
+        Some(quote! {
+            if feeder == #number #only_at_home { #make goes_on = (0..periods).all(|_| worker.period(#(#stores),*)); #add }
+        })
+    }
+
+    /// For each keyed join of a stage, how full it is. One in a feeder gets its operands in the sequential order anyway.
+    fn join_loads(self, parts: &Parts) -> Vec<TokenStream> {
+        let (graph, local) = (self.workers.cut.graph, parts.local());
+        let is_here = |&&vertex: &&VertexId| {
+            matches!(parts.place, Place::Stage(_)) && self.workers.stages.of(vertex) == Some(parts.place)
+        };
+        let tables = graph.live().iter().filter(is_here).filter_map(|&vertex| match graph.builtin(vertex)? {
+            Builtin::Offer(id, 0) => Some(parts.store(Store::State(graph.program.matchers[id].state))),
+            _ => None,
+        });
+        let load = quote!(::dfc_runtime::internal::JoinLoad);
+        tables
+            .map(|table| quote!({ let parts = #local.get(); #load { waiting: #table.left(), limit: #table.lead(0).limit } }))
+            .collect()
     }
 
     /// Fires a routine of the start or the end in each process where it belongs.
