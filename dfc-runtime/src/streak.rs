@@ -4,7 +4,7 @@ use crate::source::FAILURES_IN_A_ROW;
 
 /// The failures at the start and at the end of some consecutive firings of one node.
 ///
-/// A worker counts its own part of the firings, and [`Streak::append`] puts the parts together in their order.
+/// A worker counts its own part of the firings, and the run puts the parts together in their order.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Streak {

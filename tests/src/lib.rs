@@ -9,5 +9,5 @@ mod scratch;
 
 pub use large::large_graph;
 pub use ports::free_ports;
-pub use probes::{Counted, Guard, Joined, Log, Opaque, Tracked, ns};
+pub use probes::{Counted, Guard, Joined, Log, Opaque, Tracked, Unwritable, ns};
 pub use scratch::{Scratch, workspace};

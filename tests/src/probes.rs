@@ -48,6 +48,16 @@ pub struct Counted(pub Arc<()>);
 /// A value whose size dfc cannot know.
 pub struct Opaque(pub Vec<u8>);
 
+/// A value that serde fails to write, as a disk would that is full.
+#[derive(serde::Deserialize)]
+pub struct Unwritable;
+
+impl serde::Serialize for Unwritable {
+    fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+        Err(serde::ser::Error::custom("no room"))
+    }
+}
+
 /// An aggregate that shows exactly which entries it has, and in what order.
 #[derive(Default)]
 pub struct Joined(String);

@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::folder::cannot;
 use super::header;
 use crate::Shard;
+use crate::fault::Fault;
 use crate::wire::{Decoder, Encoder, Trouble};
 
 /// A block is the same in every format of the manifest so far.
@@ -61,9 +62,16 @@ impl Writer {
         let Some((encoder, events)) = self.pending.get_mut(partition) else { return };
         event(encoder);
         *events += 1;
-        if encoder.bytes.len() >= self.block_bytes {
+        if encoder.bytes.len() >= self.block_bytes || encoder.trouble.is_some() {
             self.write_block(partition);
         }
+    }
+
+    /// The fault that ends the run, if a write has failed.
+    #[inline]
+    #[must_use]
+    pub fn fault(&self) -> Option<Fault> {
+        self.trouble.as_deref().map(Fault::broken_off)
     }
 
     /// One that adds to the blocks at `entries`. Whatever follows them in the file was never committed, and is cut off.

@@ -32,7 +32,8 @@ impl<'a> Emitter<'a> {
             Some(splay) if splay.is_buffered => firing.buffered(splay, context, is_final),
             Some(splay) => firing.streaming(splay, context, is_final),
         };
-        quote!(#lead #code)
+        let check = self.check_write(fire.vertex);
+        quote!(#lead #code #check)
     }
 
     /// For a node whose error nothing reads: its call as one of two values, and apart from that the code for a failure.

@@ -4,9 +4,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Emitter;
+use super::names::SOME;
 use super::steps::Context;
 use crate::graph::{AFTER, Graph, VertexId};
-use crate::plan::Step;
+use crate::plan::{Step, Store};
 use crate::resolve::Builtin;
 
 /// Where the run can end in the middle of an event. Each table is indexed by vertex.
@@ -24,8 +25,8 @@ impl Halts {
         let before_rate_join = graph.leading_to(graph.joins.keys().copied().filter(|&join| graph[join].is_queued));
         let mut at = graph.per_vertex(false);
         for &vertex in graph.live() {
-            let is_stop = matches!(graph.builtin(vertex), Some(Builtin::Stop(_)));
-            at[vertex.index()] = is_stop
+            let is_fatal = matches!(graph.builtin(vertex), Some(Builtin::Stop(_) | Builtin::Spill(_)));
+            at[vertex.index()] = is_fatal
                 || graph.is_unhandled(vertex)
                 || is_loop_head(graph, vertex) && before_rate_join[vertex.index()];
         }
@@ -113,6 +114,14 @@ impl Emitter<'_> {
             };
             is_own || step.bodies().into_iter().any(|body| self.can_halt(body))
         })
+    }
+
+    /// What follows the firing of `vertex` if that writes a persisted shuffle: a failed write ends the run at once.
+    pub(super) fn check_write(self, vertex: VertexId) -> Option<TokenStream> {
+        let Builtin::Spill(id) = self.graph.builtin(vertex)? else { return None };
+        let (writer, faults) = (self.store(Store::State(self.graph.persistence.spools[id].writer)), self.faults());
+        let (some, fault) = (self.names.item(SOME), self.names.own("failure"));
+        Some(quote!(if let #some(#fault) = #writer.fault() { #faults.fail(#fault); }))
     }
 
     /// Whether a `Stop` can cut the splay at `vertex` short. A gather would take the part that it had for the whole.

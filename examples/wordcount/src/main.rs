@@ -78,7 +78,9 @@ fn main() -> ExitCode {
 
 fn run(Arguments { files, threads, hosts, index }: Arguments) -> Result<(), Box<dyn Error>> {
     let secret = std::env::var_os("WORDCOUNT_SECRET").unwrap_or_default();
-    let cluster = index.map(|index| Cluster::new(hosts, index).secret(secret.as_encoded_bytes()));
+    // The processes deal the files out by their place in the list, so one with another list must not join.
+    let job = format!("{:?}", files.iter().map(|file| file.file_name()).collect::<Vec<_>>());
+    let cluster = index.map(|index| Cluster::new(hosts, index).secret(secret.as_encoded_bytes()).job(job));
     let shard = cluster.as_ref().map_or(Shard::WHOLE, Cluster::shard);
     // It draws only on a terminal.
     let progress = ProgressBar::new(files::size(&files, shard)).with_finish(ProgressFinish::AndClear);

@@ -174,3 +174,31 @@ mod own {
         assert_eq!((pushes, flow.finish().unwrap_err().is_incomplete(), flow.state().odd.len()), (1000, true, 0));
     }
 }
+
+mod unwritable {
+    dfc_runtime::include_flow!("safe_unwritable");
+
+    impl Nodes for () {
+        fn read(&self, input: &mut std::ops::Range<u64>) -> Option<ReadOut> {
+            assert!(input.start < 1_000_000, "the run goes on for ever");
+            input.next().map(|n| ReadOut { n, row: dfc_tests::Unwritable })
+        }
+
+        fn keep(&self, _: u64, _: dfc_tests::Unwritable, kept: &mut u64) {
+            *kept += 1;
+        }
+    }
+
+    #[test]
+    fn a_failed_write_of_a_persisted_shuffle_ends_the_run_at_once() {
+        for executor in crate::executors() {
+            let mut flow = Flow::new((), State { input: 0..u64::MAX, kept: [0; 2] });
+            let error = execute!(flow, executor).unwrap_err();
+            assert!(
+                error.is_incomplete() && error.to_string().starts_with("the job broke off"),
+                "{executor:?}: {error}"
+            );
+            assert_eq!(flow.state().kept, [0; 2]);
+        }
+    }
+}

@@ -39,6 +39,11 @@ impl<'a> Emitter<'a> {
     }
 
     pub(in crate::emit) fn item_type(self, number: usize) -> TokenStream {
+        self.item_type_with(number, &quote!('batch))
+    }
+
+    /// The same with another name for its lifetime, if it has one.
+    pub(super) fn item_type_with(self, number: usize, lifetime: &TokenStream) -> TokenStream {
         let has_lifetime = self.crossings_in(number).any(|(_, crossing)| {
             crossing.fields.iter().any(|field| match field.passage {
                 Passage::Value => field.ty.borrows,
@@ -47,7 +52,7 @@ impl<'a> Emitter<'a> {
                 Passage::Boxed | Passage::Written => false,
             })
         });
-        let (name, lifetime) = (self.item_name(number), has_lifetime.then(|| quote!(<'batch>)));
+        let (name, lifetime) = (self.item_name(number), has_lifetime.then(|| quote!(<#lifetime>)));
         quote!(#name #lifetime)
     }
 

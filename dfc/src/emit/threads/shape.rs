@@ -182,7 +182,7 @@ impl Workers<'_> {
             let times = (count > 1).then(|| Literal::usize_unsuffixed(count.min(MOST_FIELDS_OF_A_TYPE))).into_iter();
             quote!(#(#times *)* #size_of::<#ty>())
         });
-        let items = (0..=self.stages.orders.len()).map(|number| self.cut.item_name(number));
+        let items = (0..=self.stages.orders.len()).map(|number| self.cut.item_type_with(number, &quote!('_)));
         let sizes = fields.chain(items.map(|item| quote!(#size_of::<#item>())));
         quote!([#(#sizes),*].iter().sum())
     }
