@@ -4,7 +4,7 @@
 //! tries the receiver with the most references first.
 
 #[cfg(feature = "alloc")]
-use alloc::{string::ToString, sync::Arc};
+use alloc::string::ToString;
 use core::any::type_name;
 use core::cell::Cell;
 use core::error::Error;
@@ -34,7 +34,38 @@ macro_rules! describe {
 
 /// A node's error. Without a heap it is empty.
 #[derive(Clone, Debug, Default)]
-pub struct Cause(#[cfg(feature = "alloc")] Option<Arc<dyn Error + Send + Sync>>);
+pub struct Cause(#[cfg(feature = "alloc")] Option<Kept>);
+
+#[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
+type Kept = alloc::sync::Arc<dyn Error + Send + Sync>;
+
+/// A target without atomics has no `Arc`, and an `Rc` would not be `Send`. So a clone keeps only the error's text.
+#[cfg(all(feature = "alloc", not(target_has_atomic = "ptr")))]
+#[derive(Debug)]
+struct Kept(crate::Error);
+
+#[cfg(all(feature = "alloc", not(target_has_atomic = "ptr")))]
+const _: () = {
+    impl Clone for Kept {
+        fn clone(&self) -> Self {
+            Self(self.0.to_string().into())
+        }
+    }
+
+    impl From<crate::Error> for Kept {
+        fn from(error: crate::Error) -> Self {
+            Self(error)
+        }
+    }
+
+    impl core::ops::Deref for Kept {
+        type Target = dyn Error + Send + Sync;
+
+        fn deref(&self) -> &Self::Target {
+            &*self.0
+        }
+    }
+};
 
 #[cfg(feature = "alloc")]
 impl Cause {
