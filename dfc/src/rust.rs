@@ -21,6 +21,11 @@ pub fn is_primitive(name: &str) -> bool {
     PRIMITIVES.contains(&name)
 }
 
+/// Whether `name` is one of the integer or float types, which are also the suffixes of numbers.
+pub fn is_number(name: &str) -> bool {
+    is_primitive(name) && !matches!(name, "bool" | "char")
+}
+
 pub fn is_keyword(name: &str) -> bool {
     KEYWORDS.contains(&name)
 }

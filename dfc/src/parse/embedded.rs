@@ -173,6 +173,21 @@ impl VisitMut for Misfits {
         self.closures -= usize::from(is_closure);
     }
 
+    /// syn accepts any suffix, and its value of `5min` is 5.
+    fn visit_lit_mut(&mut self, literal: &mut syn::Lit) {
+        visit_mut::visit_lit_mut(self, literal);
+        let suffix = literal.suffix();
+        let is_known = match literal {
+            syn::Lit::Int(_) => rust::is_number(suffix),
+            syn::Lit::Float(_) => rust::is_number(suffix) && suffix.starts_with('f'),
+            _ => false,
+        };
+        if !is_known && !suffix.is_empty() {
+            let message = format!("unknown suffix `{suffix}`: write the value out in full, with no unit");
+            self.first.get_or_insert_with(|| syn::Error::new(literal.span(), message));
+        }
+    }
+
     /// A guard's expression may be C, where `010` is 8 and `1L` has a suffix that Rust lacks.
     fn visit_lit_int_mut(&mut self, number: &mut syn::LitInt) {
         let text = number.to_string();

@@ -79,6 +79,7 @@ fn a_wrong_call_exits_with_2() {
         "check .",
         "check flow.df -D N",
         "check flow.df -D N=-1",
+        "check flow.df -D N=4M",
         "build flow.df -o no/where.rs",
     ] {
         assert_ne!(folder.dfc(call, 2).1, "");

@@ -1,0 +1,55 @@
+//! A number with a suffix that Rust does not know is an error, wherever it is written.
+
+use dfc::{Compiler, Source};
+
+pinned! {
+    unknown_suffixes: "
+        const N = 4M;
+        aggregate A (x: u8) last 5min => (n = count());",
+}
+
+/// Each `#` is a place for a whole number.
+const PLACES: [&str; 18] = [
+    "const N = 2 * (#);",
+    "node A (x: [u8; #]) => ();",
+    "node A (x: VArray<u8, #>) => ();",
+    "node A (x: Option<[u8; { # + other::N }]>) => ();",
+    "node A (int x[#]) => ();",
+    "node A (ns::Ring<int, #> x) => ();",
+    "struct S { x: [u8; #] }",
+    "node A (stream x: &[u8; 8] step #) => ();",
+    "node A (stream x: u8 delay #) => ();",
+    "node A (stream x: usize delay 1 = #) => ();",
+    "aggregate A (x: u8) last # => (n = count());",
+    "aggregate A (x: u8) => (n = quantile(x, #));",
+    "aggregate A (x: u8) by k: usize = x as usize / # => (n = count());",
+    "aggregate A (x: u8) until n as usize > # => (n = count());",
+    "node A (x: usize) => (); shuffle A by hash(x) into #;",
+    "node A (x: usize) => (); shuffle A by range(x, [#]);",
+    "node A () => (x: usize); door A -> X; X : [x > #] = drop;",
+    "exclusive g (k: usize) => u8; node A (guard g(#)) => ();",
+];
+
+fn check(place: &str, number: &str) -> Result<(), String> {
+    let source = Source::new("flow.df", &place.replace('#', number));
+    Compiler::new().check(&source).map(drop).map_err(|error| error.to_string())
+}
+
+#[test]
+fn every_place_for_a_number_refuses_a_unit() {
+    for place in PLACES {
+        for (number, suffix) in [("1k", "k"), ("1min", "min"), ("0x1_Ki", "Ki"), ("1.0s", "s"), ("1.0u8", "u8")] {
+            let error = check(place, number).unwrap_err();
+            assert!(error.contains(&format!("unknown suffix `{suffix}`")), "{error}");
+        }
+        for number in ["1", "1usize", "0x1_usize"] {
+            assert_eq!(check(place, number), Ok(()));
+        }
+    }
+}
+
+#[test]
+fn only_a_guard_takes_the_suffixes_of_c() {
+    assert_eq!(check(PLACES[17], "1UL"), Ok(()));
+    assert!(check(PLACES[0], "1UL").unwrap_err().contains("unknown suffix `UL`"));
+}
