@@ -23,6 +23,7 @@ const REFUSALS: &[&str] = &[
     "is borrowed, so it cannot wait",
     "could come from different rounds",
     "this cycle starves",
+    "would depend on how its input is grouped",
     "exclude one another, but supply different fields",
 ];
 

@@ -5,6 +5,7 @@ mod event;
 mod fields;
 mod inlets;
 mod matching;
+mod merges;
 mod mismatch;
 mod queues;
 mod shape;
@@ -35,6 +36,10 @@ pub fn check(mut graph: Graph, damaged: &HashSet<String>, problems: &mut Problem
     shape::check(&graph, problems);
     let fields = Fields::infer(&graph, problems);
     let queues = Queues::new(&graph, &fields, problems);
+    // The check needs every queue, and an error can leave one out.
+    if !problems.has_errors() {
+        merges::check(&graph, &queues, problems);
+    }
     let tests = choices::check(&mut graph, &fields, damaged, problems);
     if is_whole {
         warnings::check(&graph, problems);

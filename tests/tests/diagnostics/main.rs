@@ -20,6 +20,8 @@ mod files;
 mod guards;
 mod limits;
 mod mangled;
+mod merges;
+mod numbers;
 mod parts;
 mod rates;
 mod shuffles;

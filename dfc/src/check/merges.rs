@@ -1,0 +1,164 @@
+//! Refuses a window over a merge, where the grouping of a stream into arrays would decide what is in each window.
+//!
+//! Branches that bring one item each for an event take turns in the window. If a branch brings a whole array, or fires
+//! once for each item of one, its items arrive in a run instead, and the window silently holds other items.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::queues::{Queue, Queues};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::graph::{EdgeId, Graph, Kind, VertexId};
+use crate::load::Span;
+use crate::parse::ast::EntryKind;
+use crate::resolve::Builtin;
+
+/// The way from an edge or a vertex to the merge.
+#[derive(Clone, Copy)]
+struct Branch {
+    /// Tells branches apart: the one edge by which it enters the merge, or else the last vertex that all its paths share.
+    id: (VertexId, Option<EdgeId>),
+    /// Where one event can become a run of items on the way.
+    run: Option<Span>,
+}
+
+pub fn check(graph: &Graph, queues: &Queues, problems: &mut Problems) {
+    if !queues.all.iter().any(|queue| items(queue) > 1) {
+        return;
+    }
+    let steady = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
+    let checker = Checker { graph, queues, is_steady: graph.reached_from(steady, None) };
+    let later_windows = later_windows(graph, queues);
+    for &merge in graph.live().iter().filter(|vertex| !graph.joins.contains_key(vertex)) {
+        let own_window = queues.of(merge).map(|id| &queues[id]).find(|queue| items(queue) > 1);
+        let Some(window) = own_window.or(later_windows[merge.index()]) else { continue };
+        if let Some(run) = checker.run_in_parallel_branch(merge) {
+            return problems.push(refusal(graph, window, merge, run));
+        }
+    }
+}
+
+/// How many items of its outermost array a window has.
+fn items(queue: &Queue) -> u64 {
+    queue.stream.lengths.first().copied().unwrap_or(1)
+}
+
+/// For each vertex, a window at or after it that can hold items of more than one event.
+fn later_windows<'q>(graph: &Graph, queues: &'q Queues) -> Vec<Option<&'q Queue>> {
+    let spans_events = |queue: &&Queue| {
+        let stream = &queue.stream;
+        let divides = |count: u64| count.is_multiple_of(stream.window);
+        let is_aligned = stream.step == stream.window && divides(stream.delay);
+        items(queue) > 1 && !(is_aligned && queue.supplies.iter().all(|supply| divides(supply.count)))
+    };
+    let mut pending: Vec<_> = queues.all.iter().filter(spans_events).map(|queue| (queue.vertex, queue)).collect();
+    let mut windows = graph.per_vertex(None);
+    while let Some((vertex, queue)) = pending.pop() {
+        if windows[vertex.index()].is_none() {
+            windows[vertex.index()] = Some(queue);
+            pending.extend(graph.incoming(vertex).into_iter().map(|edge| (graph.source(edge), queue)));
+        }
+    }
+    windows
+}
+
+struct Checker<'a> {
+    graph: &'a Graph,
+    queues: &'a Queues,
+    /// For each vertex, whether more than `initial` and `final` nodes lead to it.
+    is_steady: Vec<bool>,
+}
+
+impl Checker<'_> {
+    /// Walks back from `merge` to where its branches part, and looks for two that one event takes, one with a run.
+    fn run_in_parallel_branch(&self, merge: VertexId) -> Option<Span> {
+        let graph = self.graph;
+        let mut branches: HashMap<EdgeId, Branch> = HashMap::new();
+        let mut frontier: BTreeMap<usize, VertexId> = BTreeMap::new();
+        let edges: Vec<EdgeId> = self.edges_into(merge).collect();
+        if edges.len() < 2 {
+            return None;
+        }
+        let is_concatenation = self.takes_one_round(merge);
+        for edge in edges {
+            let run = self.array_into_merge(edge).filter(|_| !is_concatenation);
+            branches.insert(edge, Branch { id: (merge, Some(edge)), run });
+            frontier.insert(graph.position(graph.source(edge)), graph.source(edge));
+        }
+        // Sources take turns, as the branches of a fan-out do.
+        let mut sources = Vec::new();
+        while let Some((_, vertex)) = frontier.pop_last() {
+            let by_exit: Vec<Vec<Branch>> = (graph[vertex].exits.iter())
+                .map(|exit| exit.edges.iter().filter_map(|edge| branches.get(edge).copied()).collect())
+                .collect();
+            if let Some(run) = by_exit.iter().find_map(|parallel| run_among(parallel)) {
+                return Some(run);
+            }
+            let all = by_exit.concat();
+            let id = if all.iter().all(|branch| branch.id == all[0].id) { all[0].id } else { (vertex, None) };
+            let run = all.iter().find_map(|branch| branch.run);
+            if graph.function(vertex).is_some_and(|function| function.is_source()) {
+                sources.push(Branch { id, run });
+            } else if !frontier.is_empty() || !sources.is_empty() {
+                for edge in self.edges_into(vertex) {
+                    branches.insert(edge, Branch { id, run: run.or_else(|| self.fires_in_a_run(edge)) });
+                    frontier.insert(graph.position(graph.source(edge)), graph.source(edge));
+                }
+            }
+        }
+        run_among(&sources)
+    }
+
+    /// Without feedback, and without the operands of a keyed join, which are matched whatever their order.
+    fn edges_into(&self, vertex: VertexId) -> impl Iterator<Item = EdgeId> {
+        let graph = self.graph;
+        graph.incoming(vertex).into_iter().filter(move |&edge| {
+            let source = graph.source(edge);
+            self.is_steady[source.index()]
+                && !graph.goes_back(edge)
+                && !matches!(graph.builtin(source), Some(Builtin::Offer(..)))
+        })
+    }
+
+    /// Whether each window is exactly what the predecessors bring between them, as a header and a body make a frame.
+    fn takes_one_round(&self, merge: VertexId) -> bool {
+        self.queues.of(merge).map(|id| &self.queues[id]).all(|Queue { stream, supplies, .. }| {
+            let round: u64 = supplies.iter().map(|supply| supply.count).sum();
+            (stream.window, stream.step) == (round, round) && supplies.iter().all(|supply| !supply.is_per_item)
+        })
+    }
+
+    /// Set if one event on `edge` brings several items to the stream of its target.
+    fn array_into_merge(&self, edge: EdgeId) -> Option<Span> {
+        let is_array = self.queues.supplied_by(self.graph, edge).any(|(id, supply)| {
+            supply.is_per_item || supply.count > self.queues[id].stream.window / items(&self.queues[id])
+        });
+        is_array.then(|| self.graph[self.graph.source(edge)].name.span).or_else(|| self.unpacks(edge))
+    }
+
+    /// Set if one event on `edge` can fire its target several times, by regrouping an array.
+    fn fires_in_a_run(&self, edge: EdgeId) -> Option<Span> {
+        let mut supplied = self.queues.supplied_by(self.graph, edge).map(|(id, supply)| (&self.queues[id], supply));
+        let found = supplied.find(|(queue, supply)| supply.is_per_item || supply.count > queue.stream.step);
+        found.map(|(queue, _)| queue.span).or_else(|| self.unpacks(edge))
+    }
+
+    fn unpacks(&self, edge: EdgeId) -> Option<Span> {
+        let target = &self.graph[self.graph.target(edge)];
+        matches!(target.kind, Kind::Unpack { .. }).then_some(target.name.span)
+    }
+}
+
+/// A run in one of `parallel`, if those are different branches.
+fn run_among(parallel: &[Branch]) -> Option<Span> {
+    let differ = parallel.iter().any(|branch| branch.id != parallel[0].id);
+    parallel.iter().filter(|_| differ).find_map(|branch| branch.run)
+}
+
+fn refusal(graph: &Graph, window: &Queue, merge: VertexId, run: Span) -> Diagnostic {
+    let (taker, merge) = (&graph[window.vertex].name, &graph[merge].name);
+    Diagnostic::error(format!("what is in each window of `{taker}` would depend on how its input is grouped"))
+        .label(window.span, format!("this takes the items of the branches that merge at `{merge}`"))
+        .label(run, "here one branch brings several items in a row, before the next branch brings any")
+        .help(format!("make `{merge}` a `join` with one input for each branch, which keeps their items in step"))
+        .help("if you do want each array whole and in turn, merge the arrays in a node with no `stream` input first")
+}

@@ -1,0 +1,57 @@
+//! A window over a merge is refused exactly if the grouping of its input would decide what is in it.
+
+use dfc::{Compiler, Source};
+
+const NODES: &str = "
+    node Read () => (x: [f32; CHUNK]);
+    node A (stream x: &[f32; 4] step 1 delay 3) => (y: f32); node B = A;
+    node Sum (stream y: &[f32; 2]) => ();";
+
+pinned! {
+    window_over_a_merge: format!("const CHUNK = 64;{NODES}\nsource Read -> A & B -> Sum;"),
+}
+
+/// Whether the flow is accepted with `CHUNK` set to 1, and to 64.
+fn accepted(rest: &str) -> [bool; 2] {
+    [1, 64].map(|chunk| {
+        let source = Source::new("flow.df", &format!("const CHUNK = {chunk};{NODES}{rest}"));
+        let error = Compiler::new().check(&source).err().map(|error| error.to_string());
+        error.inspect(|error| assert!(error.contains("would depend on how its input is grouped"), "{error}")).is_none()
+    })
+}
+
+#[test]
+fn branches_that_bring_several_items_in_a_row_are_refused() {
+    for rest in [
+        "source Read -> A & B -> Sum;",
+        "door Read -> A & B -> Sum;",
+        "node Pass (y: f32) => (y: f32); source Read -> A & B -> Pass -> Sum;",
+        "node Queued (stream y: f32) => (y: f32); source Read -> A & B -> Queued -> Sum;",
+        "node Other () => (x: [f32; CHUNK]); source Read -> A -> Sum; source Other -> B -> Sum;",
+        "node C (x: &[f32]) => (y: [f32; CHUNK]); node D = C; source Read -> C & D -> Sum;",
+        "node C (x: &[f32]) => (y: f32); source Read -> A & C -> Sum;",
+        "node Flush () => (y: f32); final Flush -> Sum; source Read -> A & B -> Sum;",
+    ] {
+        assert_eq!(accepted(rest), [true, false], "{rest}");
+    }
+    let varying = "node In () => (x: VArray<f32, CHUNK>); node C (stream x: f32) => (y: f32); node D = C;";
+    assert_eq!(accepted(&format!("{varying} source In -> C & D -> Sum;")), [false; 2]);
+}
+
+#[test]
+fn merges_whose_order_does_not_depend_on_the_grouping_are_accepted() {
+    for rest in [
+        "node Each (stream x: f32) => (x: f32); source Read -> Each -> A & B -> Sum;",
+        "source Read -> Pick; Pick : [x[0] > 0.0] = A; Pick : [*] = B; A & B -> Sum;",
+        "node Flush () => (y: [f32; CHUNK]); final Flush -> Sum; source Read -> A -> Sum;",
+        "node Other () => (x: [f32; CHUNK]); door Read -> A -> Sum; door Other -> B -> Sum;",
+        "node Show (stream y: f32) => (); source Read -> A & B -> Show;",
+        "node C (stream x: f32) => (z: f32); node join J (y: f32, z: f32) => (y: f32); source Read -> A & C -> J -> Sum;",
+        "node Head () => (y: [u8; 4]); node Body () => (y: [u8; CHUNK]); node Frame (stream y: &[u8; CHUNK + 4]) => ();
+        source Read -> Head & Body -> Frame;",
+        "node C () => (y: [f32; CHUNK]); node D = C; node Whole (y: [f32; CHUNK]) => (..);
+        source Read -> C & D -> Whole -> Sum;",
+    ] {
+        assert_eq!(accepted(rest), [true; 2], "{rest}");
+    }
+}
