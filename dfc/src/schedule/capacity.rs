@@ -1,5 +1,7 @@
 //! Sizes the queues of a domain.
 
+use std::collections::BTreeSet;
+
 use super::Strategy;
 use super::domain::{Channel, Domain, Mode, gcd};
 use super::replay::{Replay, too_long};
@@ -11,17 +13,22 @@ use crate::resolve::Shape;
 /// The most elements that `fast` adds to a queue, so that a batch stays in the cache and the flow on the stack.
 const EXTRA_PRIMITIVES: u64 = 4096;
 const EXTRA_OTHERS: u64 = 64;
+/// How many steps of replay `small` spends on looking for smaller queues than the first that work.
+const SEARCH_STEPS: u64 = 1_000_000;
+/// With fewer replays than this, the search would hardly ever end.
+const FEWEST_TRIALS: u64 = 20;
 
 pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Result<(), Diagnostic> {
-    for channel in &mut domain.channels {
+    for number in 0..domain.channels.len() {
+        let channel = &domain.channels[number];
         // Room is tested once for all of a firing's pushes. Otherwise the consumer runs after each.
         let supplies = checked.queues[channel.queue].supplies.iter().map(|supply| supply.count);
-        let pushes: Vec<u64> = if domain.mode == Mode::Eager { supplies.collect() } else { vec![channel.produce] };
-        channel.capacity = least_capacity(channel, &pushes);
+        let pushes: Vec<u64> = if domain.tests_room(channel) { vec![channel.produce] } else { supplies.collect() };
+        domain.channels[number].capacity = least_capacity(channel, &pushes);
     }
     check_limit(checked, domain)?;
     if domain.has_joins() {
-        let replayed = replayed_capacities(domain).ok_or_else(|| too_long(checked, domain))?;
+        let replayed = replayed_capacities(domain, strategy).ok_or_else(|| too_long(checked, domain))?;
         domain
             .channels
             .iter_mut()
@@ -30,12 +37,10 @@ pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Resul
         check_limit(checked, domain)?;
     }
     if strategy != Strategy::Small {
+        let is_batched = domain.is_batched();
         for channel in &mut domain.channels {
-            let batch = if domain.mode == Mode::Batched {
-                u64::from(domain.tasks[channel.from].repetitions) * channel.produce
-            } else {
-                0
-            };
+            let batch =
+                if is_batched { u64::from(domain.tasks[channel.from].repetitions) * channel.produce } else { 0 };
             channel.capacity = roomy_capacity(channel, &checked.queues[channel.queue], batch);
         }
     }
@@ -53,10 +58,43 @@ fn short_of_window(channel: &Channel, grain: u64) -> u64 {
     channel.window - 1 - (channel.window - 1 - channel.delay % grain) % grain
 }
 
-fn replayed_capacities(domain: &Domain) -> Option<Vec<u64>> {
-    if domain.mode != Mode::Eager {
-        return Some(Replay::new(domain, Mode::Blocking).run()?.capacities);
+fn replayed_capacities(domain: &Domain, strategy: Strategy) -> Option<Vec<u64>> {
+    if domain.mode == Mode::Eager {
+        return eager_capacities(domain);
     }
+    let Replay { capacities, steps, .. } = Replay::new(domain, Mode::Blocking).run()?;
+    let is_worth_searching = strategy == Strategy::Small && steps * FEWEST_TRIALS <= SEARCH_STEPS;
+    let smaller = is_worth_searching.then(|| smallest_below(domain, capacities.iter().sum())).flatten();
+    let mut capacities = smaller.unwrap_or(capacities);
+    if !domain.channels.iter().all(|channel| domain.tests_room(channel)) {
+        for ((capacity, eager), channel) in capacities.iter_mut().zip(eager_capacities(domain)?).zip(&domain.channels) {
+            *capacity = if domain.tests_room(channel) { *capacity } else { eager };
+        }
+    }
+    Some(capacities)
+}
+
+/// The capacities with the least total that never stall, if that is below `total` and the search finds it in time.
+///
+/// One of the queues that are full at a stall has to grow, so trying each, smallest total first, finds the least.
+fn smallest_below(domain: &Domain, total: u64) -> Option<Vec<u64>> {
+    let least: Vec<u64> = domain.channels.iter().map(|channel| channel.capacity).collect();
+    let (mut pending, mut steps) = (BTreeSet::from([(least.iter().sum::<u64>(), least)]), 0);
+    while let Some((sum, capacities)) = pending.pop_first().filter(|(sum, _)| *sum < total && steps < SEARCH_STEPS) {
+        let replay = Replay::until_stall(domain, capacities)?;
+        let Some(shortfalls) = &replay.stall else { return Some(replay.capacities) };
+        for &(channel, shortfall) in shortfalls {
+            let mut wider = replay.capacities.clone();
+            wider[channel] += shortfall;
+            pending.insert((sum + shortfall, wider));
+        }
+        steps += replay.steps + (shortfalls.len() * domain.channels.len()) as u64;
+    }
+    None
+}
+
+/// What the queues need if no task waits for room, or 0 for a queue whose size no other can affect.
+fn eager_capacities(domain: &Domain) -> Option<Vec<u64>> {
     let replay = Replay::new(domain, Mode::Eager).run()?;
     // Where a choice can change the order of pushes, the one order that was replayed proves nothing.
     let needed = if domain.channels.iter().all(|channel| channel.is_straight) { replay.peaks } else { replay.bursts };

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::Strategy;
 use crate::check::QueueId;
 use crate::graph::VertexId;
 
@@ -29,6 +28,17 @@ pub struct Task {
     /// In the order that one event does them.
     pub actions: Vec<Action>,
     pub cycle: Option<usize>,
+    pub patience: Patience,
+}
+
+/// How long a task that has its operands may wait for room, in a domain that is not [`Mode::Eager`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Patience {
+    /// Its order among the other tasks can be observed, so its output queues are sized as in [`Mode::Eager`].
+    Never,
+    /// It must have fired before a source fires again, because it also feeds a branch that has room.
+    UntilNextInput,
+    Unlimited,
 }
 
 #[derive(Clone, Copy)]
@@ -63,8 +73,9 @@ pub enum Mode {
     Eager,
     /// It also waits for room, so that queues can be smaller.
     Blocking,
-    /// It waits for a sweep, which fires it as often as its operands and its room allow.
-    Batched,
+    /// It waits for a sweep, which fires it as often as its operands and its room allow. A lazy sweep runs when a source
+    /// has no room and at the end of a period. Otherwise one runs after each firing of a source.
+    Batched { is_lazy: bool },
 }
 
 #[derive(Clone, Copy)]
@@ -74,15 +85,13 @@ pub enum Wake {
 }
 
 impl Domain {
-    /// Only an order that nobody can observe is changed, and only sources can be made to wait.
-    pub fn choose_mode(&self, strategy: Strategy, is_order_observed: bool) -> Mode {
-        let repeats = self.tasks.iter().any(|task| task.repetitions > 1);
-        match strategy {
-            _ if is_order_observed || !self.has_sources || self.channels.is_empty() => Mode::Eager,
-            Strategy::Fast | Strategy::Blocks if repeats => Mode::Batched,
-            Strategy::Small if self.has_joins() => Mode::Blocking,
-            _ => Mode::Eager,
-        }
+    pub fn is_batched(&self) -> bool {
+        matches!(self.mode, Mode::Batched { .. })
+    }
+
+    /// Whether the task that fills `channel` first tests that there is room.
+    pub fn tests_room(&self, channel: &Channel) -> bool {
+        self.mode != Mode::Eager && self.tasks[channel.from].patience != Patience::Never
     }
 
     /// Whether some node waits for more than one queue, as one on each cycle does.
@@ -94,7 +103,7 @@ impl Domain {
     pub fn wake(&self, channel: usize) -> Option<Wake> {
         let Channel { from, to, is_feedback, ends_edge, .. } = self.channels[channel];
         let is_within_cycle = self.tasks[to].cycle.is_some() && self.tasks[to].cycle == self.tasks[from].cycle;
-        if is_feedback || !ends_edge || self.mode == Mode::Batched && !is_within_cycle {
+        if is_feedback || !ends_edge || self.is_batched() && !is_within_cycle {
             return None;
         }
         Some(if is_within_cycle { Wake::Task(to) } else { self.wake_from_outside(to) })
@@ -110,6 +119,10 @@ impl Domain {
             .actions
             .iter()
             .filter_map(|action| if let Action::Push(channel) = action { Some(*channel) } else { None })
+    }
+
+    pub fn successors(&self, task: usize) -> impl Iterator<Item = usize> {
+        self.outputs(task).map(|output| self.channels[output].to)
     }
 }
 

@@ -11,6 +11,7 @@ mod rates;
 mod replay;
 mod sharing;
 mod tasks;
+mod waiting;
 
 use std::collections::{HashMap, HashSet};
 
@@ -86,11 +87,14 @@ pub fn schedule(checked: &Checked, strategy: Strategy, is_cut: bool, problems: &
     let (repetitions, mut domains) = rates::solve(checked, &clocks, problems)?;
     let mut schedule = Schedule { repetitions, capacities: vec![0; checked.queues.all.len()], ..Schedule::default() };
     let ready = ready_at_start(checked);
-    let shares = sharing::sharers(checked, &domains);
+    let may_wait = !is_cut && !checked.queues.all.is_empty();
+    let observers =
+        may_wait.then(|| (sharing::sharers(checked, &domains), waiting::Effects::new(&checked.graph, &domains)));
     for domain in &mut domains {
-        domain.mode =
-            domain.choose_mode(strategy, is_cut || domain.tasks.iter().any(|task| shares.contains(&task.vertex)));
         domain.first = ready.iter().flatten().filter_map(|vertex| domain.task_of.get(vertex).copied()).collect();
+        if let Some((sharers, effects)) = &observers {
+            waiting::choose(domain, strategy, sharers, effects);
+        }
         let proof = deadlock::check(checked, domain).and_then(|()| capacity::size(checked, domain, strategy));
         problems.ok(proof);
     }
@@ -143,7 +147,7 @@ impl Schedule {
             self.capacities[channel.queue] = channel.capacity;
             let edges = checked.queues[channel.queue].supplies.iter().map(|supply| supply.edge);
             self.wakes.extend(edges.filter_map(|edge| Some((edge, global(domain.wake(number)?)))));
-            if domain.mode != Mode::Eager && channel.from != channel.to {
+            if domain.tests_room(channel) && channel.from != channel.to {
                 self.rooms.entry(domain.tasks[channel.from].vertex).or_default().push((channel.queue, channel.produce));
             }
         }
@@ -156,10 +160,14 @@ impl Schedule {
                 .iter()
                 .filter(|_| domain.has_joins())
                 .map(|channel| (channel.queue, channel.from, channel.to));
-            Sweep { round: self.rounds.len() - 1, is_lazy: domain.mode == Mode::Batched, links: links.collect() }
+            Sweep {
+                round: self.rounds.len() - 1,
+                is_lazy: domain.mode == Mode::Batched { is_lazy: true },
+                links: links.collect(),
+            }
         });
         let acyclic = domain.tasks[domain.roots..].iter().filter(|task| task.cycle.is_none());
-        self.batched.extend(acyclic.filter(|_| domain.mode == Mode::Batched).map(|task| task.vertex));
+        self.batched.extend(acyclic.filter(|_| domain.is_batched()).map(|task| task.vertex));
         let start = |&task: &usize| {
             sweep.as_ref().map_or_else(|| global(domain.wake_from_outside(task)), |sweep| Wake::Round(sweep.round))
         };

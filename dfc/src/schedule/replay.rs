@@ -1,6 +1,6 @@
 //! Runs a domain on counts alone, in the order that generated code will.
 
-use super::domain::{Action, Domain, Mode, Wake};
+use super::domain::{Action, Domain, Mode, Patience, Wake};
 use crate::check::Checked;
 use crate::diagnostic::Diagnostic;
 use crate::graph::VertexId;
@@ -22,8 +22,13 @@ pub struct Replay<'d> {
     /// For each channel, the last event of a root that touched it, and what it has held or been given since before that.
     ungiven: Vec<(u64, u64)>,
     events: u64,
-    steps: u64,
+    pub steps: u64,
     stalls: u64,
+    /// The tasks that must not be left waiting for room when a root fires.
+    impatient: Vec<usize>,
+    may_grow: bool,
+    /// Set at a stall if queues may not grow: each queue that could end the stall, and the room that it lacks.
+    pub stall: Option<Vec<(usize, u64)>>,
     /// The nodes of the last period, if they are wanted.
     pub trace: Option<Vec<(VertexId, u64)>>,
 }
@@ -31,6 +36,9 @@ pub struct Replay<'d> {
 impl<'d> Replay<'d> {
     pub fn new(domain: &'d Domain, mode: Mode) -> Self {
         let held: Vec<u64> = domain.channels.iter().map(|channel| channel.delay).collect();
+        let is_impatient = |&task: &usize| {
+            domain.tasks[task].patience == Patience::UntilNextInput && domain.outputs(task).next().is_some()
+        };
         Self {
             domain,
             mode,
@@ -42,8 +50,16 @@ impl<'d> Replay<'d> {
             events: 0,
             steps: 0,
             stalls: 0,
+            impatient: (0..domain.tasks.len()).filter(|_| mode == Mode::Blocking).filter(is_impatient).collect(),
+            may_grow: true,
+            stall: None,
             trace: None,
         }
+    }
+
+    /// Runs with tasks that wait for room within fixed `capacities`, and stops early at the first [stall](Self::stall).
+    pub fn until_stall(domain: &'d Domain, capacities: Vec<u64>) -> Option<Self> {
+        Self { capacities, may_grow: false, ..Self::new(domain, Mode::Blocking) }.run()
     }
 
     /// Runs periods until one ends as it began, which proves that all later ones do. `None` if that takes too long.
@@ -66,6 +82,9 @@ impl<'d> Replay<'d> {
             {
                 fired[root] += 1;
                 self.root(root);
+                if self.stall.is_some() {
+                    return Some(self);
+                }
                 if self.is_exhausted() {
                     return None;
                 }
@@ -85,12 +104,24 @@ impl<'d> Replay<'d> {
         if self.full_output(root).is_some() {
             self.sweep();
         }
-        while self.full_output(root).is_some() && !self.is_exhausted() {
-            self.grow(root);
-            self.sweep();
-        }
+        self.make_room(|replay| replay.full_output(root).map(|_| root));
         self.events += 1;
         self.fire(root);
+        if self.mode == (Mode::Batched { is_lazy: false }) || !self.impatient.is_empty() {
+            self.steps += self.domain.tasks.len() as u64 / 4;
+            self.sweep();
+            self.make_room(|replay| {
+                replay.impatient.iter().copied().find(|&task| replay.lacking_input(task).is_none())
+            });
+        }
+    }
+
+    /// Widens queues for as long as `stalled` finds a task that has to fire but has no room.
+    fn make_room(&mut self, stalled: impl Fn(&Self) -> Option<usize>) {
+        while let Some(task) = stalled(self).filter(|_| self.stall.is_none() && !self.is_exhausted()) {
+            self.grow(task);
+            self.sweep();
+        }
     }
 
     fn sweep(&mut self) {
@@ -159,18 +190,19 @@ impl<'d> Replay<'d> {
 
     fn full_output(&self, task: usize) -> Option<usize> {
         let is_full = |&output: &usize| self.domain.channels[output].to != task && self.shortfall(output) > 0;
-        if self.mode == Mode::Eager { None } else { self.domain.outputs(task).find(is_full) }
+        let waits = self.mode != Mode::Eager && self.domain.tasks[task].patience != Patience::Never;
+        if waits { self.domain.outputs(task).find(is_full) } else { None }
     }
 
     fn shortfall(&self, channel: usize) -> u64 {
         (self.held[channel] + self.domain.channels[channel].produce).saturating_sub(self.capacities[channel])
     }
 
-    /// Follows who waits for whom from a root that has no room, and widens the queue that is cheapest to on the way.
-    fn grow(&mut self, root: usize) {
+    /// Follows who waits for whom from a task that has no room, and widens the queue that is cheapest to on the way.
+    fn grow(&mut self, stalled: usize) {
         let channels = &self.domain.channels;
         let mut step_of = vec![None; self.domain.tasks.len()];
-        let (mut task, mut full): (usize, Vec<Option<usize>>) = (root, Vec::new());
+        let (mut task, mut full): (usize, Vec<Option<usize>>) = (stalled, Vec::new());
         let first = loop {
             if let Some(step) = step_of[task].replace(full.len()) {
                 break step;
@@ -178,15 +210,18 @@ impl<'d> Replay<'d> {
             match (self.lacking_input(task), self.full_output(task)) {
                 (Some(input), _) => (task, ()) = (channels[input].from, full.push(None)),
                 (None, Some(output)) => (task, ()) = (channels[output].to, full.push(Some(output))),
-                // Another root, whose turn has not come.
+                // A root, whose turn has not come.
                 (None, None) => break 0,
             }
         };
         self.stalls += 1;
         self.steps += self.domain.tasks.len() as u64 / 4;
-        if let Some(channel) = full[first..].iter().flatten().copied().min_by_key(|&channel| self.shortfall(channel)) {
+        let shortfalls = full[first..].iter().flatten().map(|&channel| (channel, self.shortfall(channel)));
+        if !self.may_grow {
+            self.stall = Some(shortfalls.collect());
+        } else if let Some((channel, shortfall)) = shortfalls.min_by_key(|&(_, shortfall)| shortfall) {
             let least = if self.stalls > CAREFUL_STALLS { self.capacities[channel] / 4 } else { 0 };
-            self.capacities[channel] += self.shortfall(channel).max(least);
+            self.capacities[channel] += shortfall.max(least);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the queued nodes whose order among the others could be observed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::domain::Domain;
 use crate::check::Checked;
@@ -14,24 +14,41 @@ enum Common {
     Shared(Shared),
 }
 
+/// Whose events those of a queued node meet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sharing {
+    /// Only those of other queued nodes in its domain.
+    WithinDomain,
+    /// Those of an entry, or of a queued node in another domain.
+    OutsideDomain,
+}
+
 /// The queued nodes, of domains with sources, whose events meet those of another or of an entry at a merge or a state.
 ///
 /// Entries keep their order among themselves in any schedule, and initial and final nodes run apart from the rest.
-pub fn sharers(checked: &Checked, domains: &[Domain]) -> HashSet<VertexId> {
+pub fn sharers(checked: &Checked, domains: &[Domain]) -> HashMap<VertexId, Sharing> {
     let graph = &checked.graph;
-    let movable: HashSet<VertexId> =
-        domains.iter().filter(|domain| domain.has_sources).flat_map(|domain| domain.task_of.keys().copied()).collect();
-    let (mut sharers, mut first_user) = (HashSet::new(), HashMap::new());
+    let with_sources = domains.iter().filter(|domain| domain.has_sources).enumerate();
+    let movable: HashMap<VertexId, usize> =
+        with_sources.flat_map(|(number, domain)| domain.task_of.keys().map(move |&vertex| (vertex, number))).collect();
+    let (mut sharers, mut first_user) = (HashMap::new(), HashMap::new());
     if movable.is_empty() {
         return sharers;
     }
     let entries =
         graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)).map(|entry| (entry, None));
-    for (start, task) in entries.chain(movable.iter().map(|&vertex| (vertex, Some(vertex)))) {
+    for (start, task) in entries.chain(movable.keys().map(|&vertex| (vertex, Some(vertex)))) {
         let mut pending = vec![start];
         let mut claim = |common| {
             let other = first_user.get(&common).copied();
-            sharers.extend(other.filter(|&other| other != task).into_iter().flat_map(|other| [other, task]).flatten());
+            if let Some(other) = other.filter(|&other| other != task) {
+                let [ours, theirs] = [task, other].map(|task| task.map(|vertex| movable[&vertex]));
+                let sharing = if ours == theirs { Sharing::WithinDomain } else { Sharing::OutsideDomain };
+                for vertex in [task, other].into_iter().flatten() {
+                    let known = sharers.entry(vertex).or_insert(sharing);
+                    *known = sharing.max(*known);
+                }
+            }
             first_user.entry(common).or_insert(task);
             other.is_none()
         };
@@ -41,7 +58,10 @@ pub fn sharers(checked: &Checked, domains: &[Domain]) -> HashSet<VertexId> {
                     claim(Common::Shared(shared));
                 }
                 pending.extend(
-                    graph.outgoing(vertex).map(|edge| graph.target(edge)).filter(|target| !movable.contains(target)),
+                    graph
+                        .outgoing(vertex)
+                        .map(|edge| graph.target(edge))
+                        .filter(|target| !movable.contains_key(target)),
                 );
             }
         }

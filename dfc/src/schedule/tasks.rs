@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use petgraph::unionfind::UnionFind;
 
 use super::clocks::{AnchorId, Cause, Clocks};
-use super::domain::{Action, Channel, Domain, Mode, Task};
+use super::domain::{Action, Channel, Domain, Mode, Patience, Task};
 use super::rates::Feed;
 use crate::check::Checked;
 use crate::graph::{EdgeId, Graph, VertexId};
@@ -77,6 +77,7 @@ impl Builder<'_> {
                 inputs: Vec::new(),
                 actions: Vec::new(),
                 cycle: None,
+                patience: Patience::Unlimited,
             });
         }
         let mut cycles: Vec<Vec<usize>> = cycles.into_values().collect();

@@ -18,3 +18,4 @@ mod rescan;
 mod spellings;
 mod splays;
 mod vectors;
+mod waiting;
