@@ -142,8 +142,15 @@ impl<'a> Emitter<'a> {
         matches!(store, Store::State(state) if self.graph.program.states[state].is_table())
     }
 
+    /// Whether routines reach each state by itself, because some are lent or are kept in local variables.
     fn lends_a_state(self) -> bool {
-        self.plan.lent.iter().take_while(|store| matches!(store, Store::State(_))).any(|&store| !self.is_table(store))
+        self.vectors.local_states.as_ref().is_some_and(|states| !states.is_empty())
+            || self
+                .plan
+                .lent
+                .iter()
+                .take_while(|store| matches!(store, Store::State(_)))
+                .any(|&store| !self.is_table(store))
     }
 
     /// Whether the struct of the flow's parts has a reference to this state, rather than to all of `State`.

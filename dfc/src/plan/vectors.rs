@@ -1,20 +1,25 @@
 //! Chooses the loops that are shaped for vector instructions. None changes what a node is given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::ahead::{self, Ahead};
 use super::blocks::{self, Blocks};
 use super::survey::Survey;
-use super::{Plan, RoutineId};
+use super::{Plan, RoutineId, Store};
 use crate::check::Checked;
-use crate::graph::Graph;
-use crate::resolve::Builtin;
+use crate::graph::{Graph, VertexId};
+use crate::resolve::{Builtin, Holds, Shape, StateId};
 use crate::schedule::{Schedule, Strategy};
+
+/// More would not fit in registers.
+const MOST_LOCAL_STATES: usize = 16;
 
 #[derive(Default)]
 pub struct Vectors {
     /// The routine of a lone source, if the loop that calls it is compiled for each width of vector.
     pub wide: Option<RoutineId>,
+    /// Set if that loop keeps the flow's counters in local variables, and those of these states that rustc finds plain.
+    pub local_states: Option<Vec<StateId>>,
     /// Set if that loop takes events in blocks.
     pub blocks: Option<Blocks>,
     pub ahead: HashMap<RoutineId, Ahead>,
@@ -39,7 +44,24 @@ pub fn find_vectors(
     let wide = lone.filter(|&routine| blocks.is_some() || is_numeric(graph, plan, routine));
     // A processor with no heap has little stack.
     let ahead = if has_heap { ahead::find(checked, schedule, plan) } else { HashMap::new() };
-    Vectors { wide, blocks, ahead }
+    // Firmware may give the address of any state to a device or an interrupt handler.
+    let source = schedule.lone_source().filter(|_| wide.is_some() && has_heap);
+    let local_states = source.map(|source| may_be_plain(graph, plan, source));
+    Vectors { wide, local_states, blocks, ahead }
+}
+
+/// The states that events from `source` use, that no field borrows from, and that could be a number or an iterator.
+fn may_be_plain(graph: &Graph, plan: &Plan, source: VertexId) -> Vec<StateId> {
+    let is_reached = graph.reached_from([source], None);
+    let functions = graph.live().iter().filter(|it| is_reached[it.index()]).filter_map(|&it| graph.function(it));
+    let used: BTreeSet<StateId> = functions.flat_map(|function| function.states().map(|(state, _)| state)).collect();
+    let is_candidate = |&id: &StateId| {
+        let state = &graph.program.states[id];
+        matches!(&state.holds, Holds::Value(ty) if !ty.uses_heap() && !matches!(ty.shape, Shape::Array(..)))
+            && state.partitions.is_none()
+            && !plan.lent.contains(&Store::State(id))
+    };
+    used.into_iter().filter(is_candidate).take(MOST_LOCAL_STATES).collect()
 }
 
 /// Whether a routine works only on numbers, with the user's own nodes.
