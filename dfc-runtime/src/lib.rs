@@ -41,6 +41,7 @@ mod guard;
 mod instrument;
 #[cfg(feature = "alloc")]
 mod keyed;
+mod local;
 mod macros;
 mod period;
 #[cfg(feature = "persist")]
@@ -116,6 +117,7 @@ pub mod internal {
     pub use crate::instrument::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::keyed::{Lead, Matcher, PARTITIONS, partition};
+    pub use crate::local::{Home, InPlace, on_stack};
     pub use crate::macros::is_this_version;
     pub use crate::period::{Ending, Join, Turns};
     #[cfg(feature = "persist")]
@@ -129,7 +131,7 @@ pub mod internal {
     pub use crate::streak::Streak;
     #[cfg(feature = "threads")]
     pub use crate::threads::internal::*;
-    pub use crate::wide::{lanes, widest};
+    pub use crate::wide::{at_full_width, lanes};
     #[cfg(feature = "persist")]
     pub use crate::wire::Alone;
     #[cfg(feature = "alloc")]

@@ -227,7 +227,29 @@ impl<'a> Emitter<'a> {
         }
         let flow = self.names.numbered("flow", 1);
         let split = self.bind_split_of(&quote!(#flow), !stores.is_empty());
-        Some(quote!(::dfc_runtime::internal::widest(self, #[inline(always)] |#flow| { #split #all });))
+        let body = match &self.vectors.local_states {
+            None => all,
+            // The rest of the state, and the value that implements the nodes, stay where the user has put them.
+            Some(states) => {
+                let states: Vec<&Ident> = states.iter().map(|&id| &self.names.stores[&Store::State(id)]).collect();
+                let locals: Vec<Ident> =
+                    (1..=states.len()).map(|number| self.names.numbered("local", number)).collect();
+                let [progress, memory] = ["progress", "memory"].map(|name| self.names.numbered(name, 1));
+                let events = &self.names.events;
+                quote! {
+                    #(let mut #locals = ::dfc_runtime::local!(events.#states);)*
+                    ::dfc_runtime::internal::on_stack(events.progress, events.memory, #[inline(always)] |#progress, #memory| {
+                        let mut events =
+                            #events { progress: #progress, memory: #memory, #(#states: &mut *#locals,)* ..events };
+                        #all
+                    });
+                }
+            }
+        };
+        Some(quote! {
+            #[allow(unused_mut)]
+            ::dfc_runtime::internal::at_full_width(self, #[inline(always)] |#flow| { #split #body });
+        })
     }
 
     pub(super) fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {

@@ -111,3 +111,74 @@ fn a_filter_that_fires_ahead_rounds_as_a_plain_loop_does() {
         assert_eq!((flow.state().kept.as_slice(), report.left("Keep")), (whole.as_flattened(), left.len() as u64));
     }
 }
+
+/// Notes the address of itself and of the two states that could be buffers, each time that a node sees them.
+#[derive(Default)]
+struct Addresses(std::cell::Cell<[usize; 3]>);
+
+impl Addresses {
+    fn note<T>(&self, index: usize, part: &T) {
+        let mut seen = self.0.get();
+        seen[index] = std::ptr::from_ref(part).addr();
+        self.0.set(seen);
+    }
+}
+
+macro_rules! places {
+    ($($module:ident: $name:literal),*) => {$(
+        mod $module {
+            use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+            use super::Addresses;
+
+            dfc_runtime::include_flow!($name);
+
+            impl Nodes for Addresses {
+                fn read(&self, input: &mut std::ops::Range<u32>) -> Option<u32> {
+                    self.note(0, self);
+                    input.next()
+                }
+
+                fn twice(&self, x: u32) -> u32 {
+                    2 * x
+                }
+
+                fn send(&self, x: u32, buffer: &mut [u32; 4], total: &mut u32) {
+                    self.note(1, buffer);
+                    *total += x;
+                }
+
+                fn own(&self, x: u32, device: &mut (u32, [u8; 2])) {
+                    self.note(2, device);
+                    if x == 1000 {
+                        resume_unwind(Box::new(()));
+                    }
+                }
+            }
+
+            fn flow(input: std::ops::Range<u32>) -> Flow<Addresses> {
+                Flow::new(Addresses::default(), State { input, buffer: [0; 4], total: 0, device: (0, [0; 2]) })
+            }
+
+            #[test]
+            fn buffers_and_the_nodes_stay_where_they_are() {
+                let (mut flow, expected) = (flow(0..100), Addresses::default());
+                expected.note(0, flow.nodes());
+                expected.note(1, &flow.state().buffer);
+                expected.note(2, &flow.state().device);
+                flow.run().unwrap();
+                assert_eq!(flow.nodes().0, expected.0);
+                assert_eq!((flow.state().input.start, flow.state().total), (100, 9900));
+            }
+
+            #[test]
+            fn a_number_keeps_what_was_added_to_it_before_a_panic() {
+                let mut flow = flow(499..501);
+                assert!(catch_unwind(AssertUnwindSafe(|| flow.run())).is_err());
+                assert_eq!((flow.state().input.start, flow.state().total), (501, 1998));
+            }
+        }
+    )*};
+}
+
+places!(places: "places", places_in_blocks: "places_blocks");
