@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use crate::rerun::{watch, watch_missing};
 use crate::{Compiler, Error, Loader, Schedule, write_generated};
 
 /// What each output of this build script was made from, so that no flow replaces another's.
@@ -18,7 +19,8 @@ static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMa
 /// }
 /// ```
 ///
-/// Cargo shows the flow's warnings, and runs the script again when one of its files changes.
+/// Cargo shows the flow's warnings, and runs the script again when one of its files changes, or when a new file would
+/// be included in place of one.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     loader: Loader,
@@ -119,6 +121,7 @@ impl Build {
     fn write(&self, flow: &Path) -> Result<(), Error> {
         let source = self.loader.read(flow)?;
         source.paths().skip(1).try_for_each(|path| watch(path).map(drop))?;
+        watch_missing(source.missing_paths())?;
         let output = self.compiler.to_rust(&source)?;
         for line in output.warnings.to_string().lines() {
             println!("cargo::warning={}", line.strip_prefix("warning: ").unwrap_or(line));
@@ -142,13 +145,4 @@ impl Build {
         }
         write_generated(target, &output.value)
     }
-}
-
-/// Has Cargo run the script again when `path` changes, and gives that as text.
-fn watch(path: &Path) -> Result<&str, Error> {
-    let shown = path.to_str().filter(|path| !path.contains(['\n', '\r']));
-    let shown =
-        shown.ok_or_else(|| Error::call(format!("Cargo cannot watch the path {:?}", path.to_string_lossy())))?;
-    println!("cargo::rerun-if-changed={shown}");
-    Ok(shown)
 }

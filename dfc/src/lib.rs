@@ -23,6 +23,7 @@ mod load;
 mod output;
 mod parse;
 mod plan;
+mod rerun;
 mod resolve;
 mod rust;
 mod schedule;

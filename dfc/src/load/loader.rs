@@ -72,9 +72,8 @@ impl Loader {
         let mut roots = vec![loading.file(path)?];
         for plugin in &self.plugins {
             let names = ["", ".df", ".flux"].map(|extension| PathBuf::from(format!("{}{extension}", plugin.display())));
-            let found = Some(plugin.clone()).filter(|plugin| plugin.is_file());
-            let found =
-                found.or_else(|| names.iter().find_map(|name| self.places(path, name).find(|place| place.is_file())));
+            let searched = names.iter().flat_map(|name| self.places(path, name));
+            let found = loading.first_file(std::iter::once(plugin.clone()).chain(searched));
             roots
                 .push(loading.file(
                     &found.ok_or_else(|| Error::call(format!("cannot find the plugin {}", plugin.display())))?,
@@ -124,9 +123,9 @@ impl Loading<'_> {
         Ok(file)
     }
 
-    fn find(&self, includer: &Path, span: Span) -> Result<PathBuf, Diagnostic> {
-        let (name, error) =
-            (self.source.text[span.range()].trim_matches('"'), |message| Diagnostic::error(message).at(span));
+    fn find(&mut self, includer: &Path, span: Span) -> Result<PathBuf, Diagnostic> {
+        let name = self.source.text[span.range()].trim_matches('"').to_owned();
+        let (loader, error) = (self.loader, |message| Diagnostic::error(message).at(span));
         if self.open.len() > limits::NESTING {
             return Err(error(format!("files include one another deeper than the limit of {}", limits::NESTING)));
         }
@@ -137,12 +136,23 @@ impl Loading<'_> {
                 limits::FILE_BYTES >> 20
             )));
         }
-        let places = || self.loader.places(includer, Path::new(name));
-        places().find(|place| place.is_file()).ok_or_else(|| {
+        let places = || loader.places(includer, Path::new(&name));
+        self.first_file(places()).ok_or_else(|| {
             error(format!("cannot find `{name}`"))
                 .note(format!("there is no file {}", list(places().map(|place| place.display().to_string()), "or")))
                 .help("name another folder to look in with `-I`, or with `Build::include`")
         })
+    }
+
+    /// The first of `places` that is a file. Those before it are remembered, since a new file there would be read instead.
+    fn first_file(&mut self, places: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+        for place in places {
+            if place.is_file() {
+                return Some(place);
+            }
+            self.source.missing.insert(place);
+        }
+        None
     }
 
     fn refuse_cycle(&self, included: usize, span: Span) -> Result<(), Diagnostic> {

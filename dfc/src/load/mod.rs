@@ -3,7 +3,7 @@
 mod loader;
 mod location;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +27,8 @@ pub struct Source {
     roots: Vec<usize>,
     /// By where its path is written: the file of each `include`, or why there is none.
     includes: HashMap<usize, Result<usize, Diagnostic>>,
+    /// Where an included file or a plugin was looked for in vain.
+    missing: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +66,11 @@ impl Source {
     /// Every file that was read.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().filter_map(|file| file.path.as_deref())
+    }
+
+    /// The paths at which a new file would change the flow.
+    pub(crate) fn missing_paths(&self) -> impl Iterator<Item = &Path> {
+        self.missing.iter().map(PathBuf::as_path)
     }
 
     fn add(&mut self, name: &str, path: Option<&Path>, text: &str) -> usize {
