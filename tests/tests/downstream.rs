@@ -57,6 +57,73 @@ fn a_build_script_watches_included_files_and_plugins() {
 }
 
 #[test]
+fn a_build_script_runs_again_when_a_new_file_shadows_an_include_or_a_plugin() {
+    let script = r#"dfc::Build::new().include("absent").include("library").plugin("extra").compile("src/hello.df")"#;
+    let scratch = with_build_script("shadowed", script);
+    scratch.write("src/hello.df", "include parts/nodes.df\ninitial Hello;");
+    scratch.write("library/parts/nodes.df", "node Hello () => ();");
+    scratch.write("library/extra.flux", "");
+    assert_eq!(scratch.cargo("run").0, "hello\n");
+    for (file, text) in [
+        ("absent/parts/nodes.df", "node Hello () => (); node abstract One () => ...;"),
+        ("src/parts/nodes.df", "node Hello () => (); node abstract Two () => ...;"),
+        ("src/extra.df", "node abstract Three () => ...;"),
+        ("extra", "node abstract Four () => ...;"),
+    ] {
+        // Only on Unix is the watch so exact that it can leave out the target folder.
+        assert!(!cfg!(unix) || !scratch.cargo("build").1.contains("Compiling"), "before {file}");
+        scratch.write(file, text);
+        assert!(scratch.cargo("build").1.contains(&format!("--> {file}")), "after {file}");
+    }
+}
+
+#[test]
+fn the_loop_in_the_manual_ends_for_any_input() {
+    let page = fs::read_to_string(workspace().join("docs/rates.md")).unwrap();
+    let flow = page.split("```").find_map(|block| block.strip_prefix("df").filter(|it| it.contains("Newton"))).unwrap();
+    let scratch = Scratch::new(TEMPORARY, "newton", "2024", "");
+    scratch.write("src/flow.rs", &dfc::to_rust(flow).unwrap());
+    let main = r#"mod flow;
+        struct App(std::cell::Cell<u32>);
+        impl flow::Nodes for App {
+            fn step(&self, x: f64, guess: f64) -> f64 {
+                assert!(self.0.replace(self.0.get() + 1) < 10_000, "it does not converge for {x}");
+                (guess + x / guess) / 2.0
+            }
+            fn show(&self, guess: f64) { print!("{guess:.3e} "); }
+        }
+        fn main() {
+            for x in [2.0, 2e10, f64::MAX, 5e-324, 0.0, f64::INFINITY, f64::NAN, -1.0, f64::NEG_INFINITY] {
+                flow::Flow::new(App(0.into()), flow::State {}).push_root(x, 1.0);
+            }
+        }"#;
+    scratch.write("src/main.rs", main);
+    assert_eq!(scratch.cargo("run").0, "1.414e0 1.414e5 1.341e154 2.223e-162 0.000e0 inf ");
+}
+
+#[test]
+fn without_a_heap_even_a_number_stays_where_it_is() {
+    let flow =
+        "node Read (state left: u8) => (x: u8); node Send (x: u8, state register: u8) => (); source Read -> Send;";
+    let scratch = Scratch::new(TEMPORARY, "unmoved", "2024", "default-features = false");
+    scratch.write("src/flow.rs", &Compiler::new().no_alloc().to_rust(&Source::new("flow.df", flow)).unwrap().value);
+    let main = r#"mod flow;
+        impl flow::Nodes for () {
+            fn read(&self, left: &mut u8) -> Option<u8> { *left = left.checked_sub(1)?; Some(*left) }
+            fn send(&self, _: u8, register: &mut u8) { println!("{register:p}"); }
+        }
+        fn main() {
+            let mut flow = flow::Flow::new((), flow::State { left: 1, register: 0 });
+            println!("{:p}", &flow.state().register);
+            flow.run().unwrap();
+        }"#;
+    scratch.write("src/main.rs", main);
+    let (stdout, _) = scratch.cargo("run");
+    let (before, during) = stdout.trim().split_once('\n').unwrap();
+    assert_eq!(before, during);
+}
+
+#[test]
 fn a_faulty_flow_fails_the_build_even_if_the_script_ignores_it() {
     let scratch = with_build_script("ignored", r#"let _ = dfc::Build::new().compile("src/hello.df"); Ok(())"#);
     scratch.cargo("check");
