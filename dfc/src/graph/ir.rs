@@ -37,6 +37,8 @@ pub struct Graph {
     pub joins: BTreeMap<VertexId, Join>,
     pub loops: Vec<Loop>,
     pub persistence: Persistence,
+    /// The vertices that a faulty statement names, or that a misspelt name probably means.
+    pub damaged: Vec<VertexId>,
     /// Whether generated code measures it.
     pub is_instrumented: bool,
 }

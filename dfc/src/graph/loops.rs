@@ -38,7 +38,8 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
     }
     // Planned first for all loops, because a change makes the graph's order and its joins out of date.
     let plans: Vec<Changes> = cycles.iter().map(|cycle| Changes::new(graph, cycle)).collect();
-    for cycle in &cycles {
+    let after_damage = graph.after_damage();
+    for cycle in cycles.iter().filter(|cycle| !after_damage[cycle[0].index()]) {
         problems.ok(check_way_out(graph, cycle));
     }
     // Last loop first, since splitting an exit renumbers the edges by which later loops are entered.

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod assemble;
+mod damage;
 mod declared;
 mod edit;
 mod fan_out;
@@ -20,6 +21,7 @@ mod wiring;
 
 use std::collections::{BTreeMap, HashSet};
 
+pub use damage::is_damaged;
 pub use gather::Gather;
 pub use ir::*;
 pub use join::{Fork, Join};
@@ -40,12 +42,13 @@ pub fn build(
     problems: &mut Problems,
 ) -> Option<Graph> {
     let statements = std::mem::take(&mut program.wiring);
-    let wired = wiring::follow(&program, statements, damaged, problems);
+    let mut wired = wiring::follow(&program, statements, damaged, problems);
     let is_used = |vertex: VertexId| {
         program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
     };
     let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
     let stop = wired.stop.map(VertexId::new);
+    let misspelt = std::mem::take(&mut wired.misspelt);
     let net = assemble::assemble(&program, wired, problems)?;
     let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
     let mut graph = Graph {
@@ -59,8 +62,10 @@ pub fn build(
         joins,
         loops,
         persistence: Persistence::default(),
+        damaged: Vec::new(),
         is_instrumented,
     };
+    graph.note_damage(damaged, misspelt);
     order::sort(&mut graph);
     aggregate::insert(&mut graph);
     finals::arrange(&mut graph, problems);

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::VertexId;
+use super::damage::is_damaged;
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::load::Span;
 use crate::parse::ast::{Chain, EntryKind, Name, Stage, Term, Tests, Wiring};
@@ -14,6 +15,8 @@ use crate::resolve::{NodeKind, Program};
 pub struct Wired {
     pub names: Vec<Wires>,
     pub unknown: Vec<Name>,
+    /// The nodes that unknown names probably mean.
+    pub misspelt: Vec<VertexId>,
     pub entries: Vec<(EntryKind, VertexId)>,
     /// The built-in `stop`, among the unknown names, if the flow uses it.
     pub stop: Option<usize>,
@@ -193,7 +196,8 @@ impl Reader<'_> {
             self.wired.names[index].next = Some(targets.clone());
             return true;
         };
-        if let Some(node) = self.program.nodes.get(index).filter(|_| !first.is_same(targets)) {
+        let node = self.program.nodes.get(index).filter(|node| !is_damaged(&node.name.text, self.damaged));
+        if let Some(node) = node.filter(|_| !first.is_same(targets)) {
             let name = &node.name;
             let (earlier, later) = (first.span.min(targets.span), first.span.max(targets.span));
             let diagnostic = if name.text.starts_with("final ") {
@@ -259,13 +263,16 @@ impl Reader<'_> {
         if let Some(&index) = self.program.node_by_name.get(&name.text).or(self.unknown.get(&name.text)) {
             return Some(index);
         }
-        let is_damaged = self.damaged.contains(&*name.text) || self.damaged.contains(name.local());
+        let is_damaged = is_damaged(&name.text, self.damaged);
         if &*name.text == "stop" && !is_damaged {
             self.wired.stop = Some(self.wired.names.len());
         } else if !is_damaged {
             let known = self.program.nodes.iter().map(|node| &*node.name.text).chain(["drop", "stop"]);
             let diagnostic = Diagnostic::error(format!("no node is named `{name}`")).at(name.span);
-            self.problems.push(diagnostic.did_you_mean(self.problems.closest(&name.text, known)));
+            let meant = self.problems.closest(&name.text, known);
+            let vertex = meant.and_then(|meant| self.program.node_by_name.get(meant)).copied().map(VertexId::new);
+            self.wired.misspelt.extend(vertex);
+            self.problems.push(diagnostic.did_you_mean(meant));
         }
         self.unknown.insert(name.text.clone(), self.wired.names.len());
         self.wired.unknown.push(name.clone());
