@@ -12,7 +12,7 @@ use super::fields::Fields;
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems, count};
 use crate::expand::Parts;
-use crate::graph::{Graph, Kind, VertexId};
+use crate::graph::{Graph, Kind, VertexId, is_damaged};
 use crate::load::Span;
 use crate::parse::ast::{Expression, Name, Tests};
 use crate::resolve::formula::{Formula, Meaning, Operand, Usage, cannot_capture, dotted_name};
@@ -68,6 +68,9 @@ impl Choice<'_> {
     fn line(&mut self, tests: &Tests) -> Vec<Formula> {
         let declared = self.declared.clone().unwrap_or_default();
         let is_list = tests.value.len() > 1;
+        if is_list && self.declared.is_none() && self.damaged.contains(self.name.local()) {
+            return Vec::new();
+        }
         if is_list && declared.len() != tests.value.len() {
             let (name, wanted) = (self.name, count(declared.len(), "field"));
             self.problems.push(
@@ -87,8 +90,13 @@ impl Choice<'_> {
     /// `own` is the declared field at the test's position.
     fn test(&mut self, test: &Expression, own: Option<&Field>, is_list: bool) -> Option<Formula> {
         let find = |name: &str| self.conditions.find(&test.owner, name, self.parts);
+        let is_lost = |name: &str| name.contains('.') && find(name).is_none() && is_damaged(name, self.damaged);
+        if dotted_name(&test.syntax).is_some_and(|name| is_lost(&name)) {
+            return None;
+        }
         if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Not(_), expr, .. }) = &*test.syntax
-            && dotted_name(expr).is_some_and(|name| self.event.find(&name).is_none() && find(&name).is_some())
+            && dotted_name(expr)
+                .is_some_and(|name| is_lost(&name) || self.event.find(&name).is_none() && find(&name).is_some())
         {
             let inner = Expression { syntax: Rc::new(syn::Expr::clone(expr)), ..test.clone() };
             return self.test(&inner, own, is_list).map(Formula::negated);

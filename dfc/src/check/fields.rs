@@ -20,6 +20,8 @@ pub struct Fields {
     renamed: HashMap<EdgeId, Renames>,
     /// For each join, and each node whose inputs wait in queues.
     inlets: HashMap<VertexId, Vec<Inlet>>,
+    /// For each vertex, whether an earlier error may have changed what leads to it.
+    pub(super) after_damage: Vec<bool>,
 }
 
 type Renames = Vec<(Rc<str>, Rc<str>)>;
@@ -72,6 +74,7 @@ impl Fields {
             taken: graph.per_vertex(Vec::new()),
             renamed: HashMap::new(),
             inlets: HashMap::new(),
+            after_damage: graph.after_damage(),
         };
         // Round a cycle, what arrives depends on what leaves. Fields only get lost on the way, so this comes to rest.
         let has_cycle = graph.live().iter().any(|&vertex| graph.outgoing(vertex).any(|edge| graph.goes_back(edge)));
@@ -134,13 +137,20 @@ impl Fields {
     }
 
     fn arrival(&self, graph: &Graph, edge: EdgeId, inputs: &[&Field], problems: &mut Problems) -> Arrival {
-        let event = self.on(graph, edge).clone();
+        let mut event = self.on(graph, edge).clone();
+        let target = graph.target(edge);
+        // A join that has lost all its other predecessors to an earlier error looks like a plain node.
+        let is_join = graph.function(target).is_some_and(|function| function.join.is_some());
+        let is_doubtful = is_join && self.after_damage[target.index()];
+        if is_doubtful {
+            Rc::make_mut(&mut event).is_open = true;
+        }
         let bound = matching::bind(inputs, &event);
-        let target = &graph[graph.target(edge)];
+        let target = &graph[target];
         // What the vertex before has been asked for is not reported again.
         let repeats = target.is_helper && matches!(target.kind, Kind::Route | Kind::Choice(_))
             || matches!(graph.builtin(graph.source(edge)), Some(Builtin::Keys(_)));
-        if !repeats {
+        if !repeats && !is_doubtful {
             mismatch::check_edge(graph, self, edge, inputs, &bound, problems);
         }
         let bound = bound.iter().map(|field| field.map(|field| field.name.clone())).collect();

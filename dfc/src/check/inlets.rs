@@ -26,7 +26,10 @@ pub fn infer(
 ) -> (Event, Vec<Inlet>) {
     let name = &graph[vertex].name;
     let on = |&edge: &EdgeId| fields.is_known(graph.source(edge)).then(|| &**fields.on(graph, edge));
-    let groups = problems.ok(group(graph, vertex, &|edge| on(&edge).map(|event| offered(event, inputs))));
+    let groups = group(graph, vertex, &|edge| on(&edge).map(|event| offered(event, inputs)));
+    let may_lack_operands =
+        fields.after_damage[vertex.index()] && graph.function(vertex).is_some_and(|it| it.join.is_some());
+    let groups = if may_lack_operands { None } else { problems.ok(groups) };
     let is_queued = graph[vertex].is_queued;
     let events: Vec<Event> = (groups.iter().flatten())
         .map(|edges| match edges.iter().filter_map(on).collect::<Vec<_>>() {

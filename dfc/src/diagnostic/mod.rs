@@ -91,6 +91,11 @@ impl Diagnostic {
         Self { severity: Severity::Error, message: message.into(), labels: Vec::new(), footers: Vec::new() }
     }
 
+    /// Stands for a failure whose cause has been reported elsewhere. [`Problems`] does not record it.
+    pub fn already_reported() -> Self {
+        Self::error("")
+    }
+
     pub fn warning(message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(message) }
     }
@@ -126,7 +131,9 @@ impl Diagnostic {
 impl Problems {
     pub fn push(&mut self, diagnostic: Diagnostic) {
         self.has_errors |= diagnostic.severity == Severity::Error;
-        self.list.push(diagnostic);
+        if !diagnostic.message.is_empty() {
+            self.list.push(diagnostic);
+        }
     }
 
     /// Takes over the errors of `other`.

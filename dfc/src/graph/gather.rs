@@ -26,13 +26,17 @@ pub fn rewire(graph: &mut Graph, problems: &mut Problems) {
     if nodes.is_empty() {
         return;
     }
-    let open = open_splays(graph);
+    let (open, after_damage) = (open_splays(graph), graph.after_damage());
     let nodes: Vec<_> = nodes.into_iter().map(|node| (node, graph.incoming(node))).collect();
     for (node, edges) in nodes {
         let Some(function) = graph.function(node) else { continue };
         let items: Vec<Field> =
             function.gathers().map(|(input, item)| Field { ty: item.clone(), ..input.clone() }).collect();
         let span = items[0].span;
+        if after_damage[node.index()] {
+            graph.net[node].kind = Kind::Unknown;
+            continue;
+        }
         let Some(splay) = open[&node] else {
             let name = &graph[node].name;
             problems.push(

@@ -30,6 +30,8 @@ pub struct File {
     pub plugins: Vec<Block>,
     /// The words of statements that did not parse. Nothing more is said about them, since it may be false.
     pub damaged: HashSet<String>,
+    /// The constants and imports among those. Whatever uses one is taken to be faulty too, with no further message.
+    pub lost_items: HashSet<String>,
 }
 
 /// A module or a plugin.

@@ -43,6 +43,7 @@ impl Reader<'_> {
         self.file.modules.append(&mut body.modules);
         self.file.plugins.append(&mut body.plugins);
         self.file.damaged.extend(body.damaged.drain());
+        self.file.lost_items.extend(body.lost_items.drain());
         let blocks = if is_plugin { &mut self.file.plugins } else { &mut self.file.modules };
         blocks.push(Block { docs, bytes: end.end - name.span.start + included, name, body });
         Some(())

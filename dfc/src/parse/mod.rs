@@ -177,7 +177,14 @@ impl Reader<'_> {
 
     fn damage(&mut self, start: usize, end: usize) {
         let words = self.text[start..end].split(|c: char| c.is_whitespace() || c.is_ascii_punctuation() && c != '_');
-        self.file.damaged.extend(words.map(str::to_owned));
+        let words = words.filter(|word| !word.is_empty()).map(str::to_owned);
+        let (keyword, rest) = (words.clone().next(), words.clone().skip(1));
+        match keyword.as_deref() {
+            Some("const") => self.file.lost_items.extend(rest.take(1)),
+            Some("use") => self.file.lost_items.extend(rest.filter(|word| word.starts_with(char::is_uppercase))),
+            _ => {}
+        }
+        self.file.damaged.extend(words);
     }
 }
 

@@ -33,11 +33,20 @@ impl Reader<'_> {
     }
 
     /// Keeps the faulty statement at `start` if it lacks only its `;`. It ends where the text does.
+    ///
+    /// Of any other entry it keeps the first stage, since being an entry changes what a node may declare.
     pub(super) fn unended(&mut self, text: &str, start: usize) {
         let pair = FlowParser::parse(Rule::unended, &text[start..]).ok().and_then(|mut pairs| pairs.next());
         let is_whole =
             |tree: &Tree<'_>| tree.text().contains("->") && tree::leading(text, tree.span().end).1 == text.len();
-        pair.map(|pair| Tree::new(pair, start)).filter(is_whole).and_then(|tree| self.wiring(&tree));
+        let Some(tree) = pair.map(|pair| Tree::new(pair, start)) else { return };
+        if is_whole(&tree) {
+            self.wiring(&tree);
+        } else if let Some(keyword) = tree.find(Rule::entry_keyword) {
+            let Chain(mut stages) = chain(&tree.get(Rule::chain));
+            stages.truncate(1);
+            self.file.wiring.push(Wiring::Chain(Some(entry_kind(&keyword)), Chain(stages)));
+        }
     }
 
     fn tests(&mut self, tree: &Tree<'_>) -> Option<Tests> {

@@ -25,7 +25,6 @@ pub fn declare(
     let mut index_of = HashMap::new();
     for (index, constant) in constants.iter().enumerate() {
         scope.define(&constant.name, Meaning::Constant(index), problems);
-        // 1 stands in for a faulty value, since it causes no further errors.
         scope.constants.push(Constant { docs: constant.docs.clone(), name: constant.name.clone(), value: 1 });
         index_of.insert(constant.name.to_string(), uses.add_node(()));
     }
@@ -42,12 +41,14 @@ pub fn declare(
         if group.len() > 1 || uses.contains_edge(first, first) {
             problems
                 .push(Diagnostic::error(format!("`{}` is defined by itself", constant.name)).at(constant.value.span));
+            scope.lost_items.extend(group.iter().map(|member| constants[member.index()].name.to_string()));
             continue;
         }
         let written = evaluate(&constant.value.syntax, constant.value.span, scope, problems);
         let written = problems.ok(written);
-        if let Some(value) = defines.get(&*constant.name.text).copied().or(written) {
-            scope.constants[first.index()].value = value;
+        match defines.get(&*constant.name.text).copied().or(written) {
+            Some(value) => scope.constants[first.index()].value = value,
+            None => drop(scope.lost_items.insert(constant.name.to_string())),
         }
     }
 }
@@ -64,6 +65,9 @@ pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Proble
         }
         Expr::Path(path) => {
             let name = path.path.get_ident().ok_or_else(not_a_size)?.unraw().to_string();
+            if scope.lost_items.contains(&name) {
+                return Err(Diagnostic::already_reported());
+            }
             scope.constant(&name).ok_or_else(|| {
                 let known = scope.constants.iter().map(|constant| &*constant.name.text);
                 error(&format!("no `const` is named `{name}`")).did_you_mean(problems.closest(&name, known))

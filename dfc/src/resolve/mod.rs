@@ -48,7 +48,7 @@ pub fn resolve(
     problems: &mut Problems,
 ) -> (Program, HashSet<String>) {
     aggregates::name_final_exits(&mut file);
-    let mut scope = Scope::default();
+    let mut scope = Scope { lost_items: std::mem::take(&mut file.lost_items), ..Scope::default() };
     for import in &file.imports {
         scope.import(import, problems);
     }

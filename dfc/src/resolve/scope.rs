@@ -1,6 +1,6 @@
 //! The Rust names that a flow imports, declares or mentions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -21,6 +21,8 @@ pub struct Scope {
     /// Each word that begins a path in a type or an expression, with its first place.
     pub mentioned: BTreeMap<String, Span>,
     pub copy_records: BTreeSet<String>,
+    /// The constants and imports whose own statement has an error.
+    pub lost_items: HashSet<String>,
 }
 
 #[derive(PartialEq, Eq)]

@@ -96,6 +96,9 @@ impl TypeReader<'_> {
 
     fn path(&self, path: &syn::Path) -> Result<(Shape, String), Diagnostic> {
         let name = self.full_name(path);
+        if self.scope.lost_items.contains(&name) {
+            return Err(Diagnostic::already_reported());
+        }
         let instead = match name.as_str() {
             _ if rust::is_primitive(&name) => return Ok((Shape::Primitive, name)),
             "Self" => Some("the type's own name"),
@@ -187,7 +190,9 @@ impl TypeReader<'_> {
             return self.length(inner);
         }
         let mut is_foreign = false;
-        rust::each_word(expression.to_token_stream(), &mut |word| is_foreign |= self.scope.constant(&word).is_none());
+        rust::each_word(expression.to_token_stream(), &mut |word| {
+            is_foreign |= self.scope.constant(&word).is_none() && !self.scope.lost_items.contains(&word);
+        });
         if is_foreign {
             return Ok(None);
         }
