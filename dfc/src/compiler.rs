@@ -6,7 +6,7 @@ use crate::diagnostic::Problems;
 use crate::plan::Analysis;
 use crate::schedule::Strategy;
 use crate::{
-    Diagnostics, Error, Explanation, Source, check, emit, expand, graph, limits, parse, plan, resolve, schedule,
+    Diagnostics, Error, Explanation, Source, check, cost, emit, expand, graph, limits, parse, plan, resolve, schedule,
 };
 
 /// Compiles flows that are already in memory. It does no I/O.
@@ -115,7 +115,7 @@ impl Compiler {
     ///
     /// [`Error::Flow`] if the flow is faulty, and [`Error::Call`] if an option does not fit it.
     pub fn check(&self, source: &Source) -> Result<Output<()>, Error> {
-        self.run(source, |_| Ok(()))
+        self.run(source, |_, _| Ok(()))
     }
 
     /// The Rust for a flow, formatted. It depends only on the text, the options and the file's name.
@@ -124,7 +124,11 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
-        self.run(source, |flow| Ok(emit::emit(source, flow)))
+        self.run(source, |flow, problems| {
+            let code = emit::emit(source, flow);
+            let fits = cost::of_code(&flow.checked.graph, &code, problems).is_some();
+            Ok(if fits { emit::file(source.file_name(), code) } else { String::new() })
+        })
     }
 
     /// What the compiler proves about a flow.
@@ -133,7 +137,7 @@ impl Compiler {
     ///
     /// As [`check`](Self::check).
     pub fn explain(&self, source: &Source) -> Result<Output<Explanation>, Error> {
-        self.run(source, |flow| Ok(Explanation::new(source, flow)))
+        self.run(source, |flow, _| Ok(Explanation::new(source, flow)))
     }
 
     /// An `impl Nodes` whose methods are all `todo!()`, for code that reaches the flow's module by the path `module`.
@@ -142,7 +146,7 @@ impl Compiler {
     ///
     /// As [`check`](Self::check), or if `module` is not a path.
     pub fn stubs(&self, source: &Source, module: &str) -> Result<Output<String>, Error> {
-        self.run(source, |flow| {
+        self.run(source, |flow, _| {
             let path = syn::parse::Parser::parse_str(syn::Path::parse_mod_style, module);
             let path = path.map_err(|_| Error::call(format!("`{module}` is not the path of a Rust module")))?;
             Ok(emit::stubs(&flow.checked.graph.program, &path))
@@ -152,13 +156,14 @@ impl Compiler {
     fn run<T: Send>(
         &self,
         source: &Source,
-        finish: impl FnOnce(&Analysis) -> Result<T, Error> + Send,
+        finish: impl FnOnce(&Analysis, &Problems) -> Result<T, Error> + Send,
     ) -> Result<Output<T>, Error> {
         on_large_stack(|| {
             let mut problems = Problems::default();
             let analysis = self.analyse(source, &mut problems, &mut |_| ())?;
-            match analysis {
-                Some(analysis) => Ok(Output { value: finish(&analysis)?, warnings: problems.finish(source) }),
+            let value = analysis.map(|analysis| finish(&analysis, &problems)).transpose()?;
+            match value.filter(|_| !problems.has_errors()) {
+                Some(value) => Ok(Output { value, warnings: problems.finish(source) }),
                 None => Err(problems.finish(source).into()),
             }
         })
@@ -190,6 +195,7 @@ impl Compiler {
         if let Some((option, _)) = with_heap.into_iter().find(|&(_, is_set)| is_set && self.has_no_heap) {
             return Err(Error::call(format!("`{option}` needs a heap, so it and `no-alloc` exclude one another")));
         }
+        problems.budget.extra_copies = with_heap.into_iter().filter(|&(_, is_set)| is_set).count();
         // Every statement that parses is in the file, and its Rust and C parse too.
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
         watch(Milestone::Parsed(&file));
@@ -198,6 +204,9 @@ impl Compiler {
         watch(Milestone::Expanded(&file));
         // Every node has a signature that Rust accepts, and no two names clash.
         let (program, damaged) = resolve::resolve(file, &self.defines, problems);
+        if problems.budget.is_exceeded() {
+            return Ok(None);
+        }
         self.check_defines(&program.scope, problems)?;
         if self.has_threads || self.has_cluster {
             resolve::names::check_for_workers(&program, problems);
@@ -208,12 +217,14 @@ impl Compiler {
             watch(Milestone::Wired(&graph));
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = check::check(graph, &damaged, problems)?;
+            cost::of_graph(&checked, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
             let is_cut = self.has_threads || self.has_cluster || checked.graph.persists();
             let schedule = schedule::schedule(&checked, self.strategy, is_cut, problems)?;
             watch(Milestone::Scheduled(&checked, &schedule));
             // Every value is moved, borrowed or cloned in a way that rustc accepts.
             let plan = plan::plan(&checked, &schedule, problems)?;
+            cost::of_plan(&checked.graph, &plan, problems)?;
             if self.has_no_heap {
                 plan::refuse_heap(&checked.graph, &plan, problems);
             }

@@ -12,6 +12,7 @@
 mod build_script;
 mod check;
 mod compiler;
+mod cost;
 mod diagnostic;
 mod emit;
 mod error;

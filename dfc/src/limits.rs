@@ -13,7 +13,7 @@ pub const FIELDS: usize = 256;
 /// Lines in one choice.
 pub const CHOICE_LINES: usize = 1024;
 /// Arrows in a flow, once `&` and named pieces are written out.
-pub const EDGES: usize = 1_000_000;
+pub const EDGES: usize = 200_000;
 /// Splays inside one another. rustc instantiates a function inside itself at most 128 times.
 pub const OPEN_SPLAYS: usize = 32;
 /// Predecessors of one join.
@@ -28,8 +28,12 @@ pub const REPLAY_STEPS: u64 = 50_000_000;
 pub const SYNTAX_ERRORS: usize = 100;
 /// Diagnostics that are shown.
 pub const DIAGNOSTICS: usize = 500;
+/// Bytes of the flow that the diagnostics shown may quote in all. Each renders whole lines, however long.
+pub const QUOTED_BYTES: usize = FILE_BYTES;
 /// The compiler's stack. The limits above keep its recursion within this, also in a debug build.
-pub const STACK_BYTES: usize = 512 << 20;
+pub const STACK_BYTES: usize = 256 << 20;
+/// The heap that compiling a flow is estimated to need. With the stack and the program, that fits in 1 GiB of address space.
+pub const HEAP_BYTES: usize = 600 << 20;
 /// With threads, the sources, each of which can take a thread, and the detached nodes.
 pub const BLOCKING_NODES: usize = 256;
 

@@ -72,6 +72,12 @@ pub fn each_word(tokens: TokenStream, visit: &mut impl FnMut(String)) {
     }
 }
 
+/// How many tokens there are at any depth. A pair of brackets counts as one.
+pub fn count_tokens(tokens: TokenStream) -> usize {
+    let inside = |token| if let TokenTree::Group(group) = token { count_tokens(group.stream()) } else { 0 };
+    tokens.into_iter().map(|token| 1 + inside(token)).sum()
+}
+
 /// An expression as rustfmt would write it, if that is on one line.
 #[cfg(feature = "cli")]
 pub fn expression_text(expression: &syn::Expr) -> Option<String> {

@@ -74,3 +74,75 @@ fn a_large_multirate_graph_is_scheduled_and_its_code_does_not_grow_with_its_peri
     }
     assert!(dfc::to_rust(&large_graph(1, false)).unwrap_err().to_string().contains("this cycle starves"));
 }
+
+/// These tests run this program again, with a cap on its address space.
+#[cfg(target_os = "linux")]
+mod memory {
+    use std::process::Command;
+
+    const FLOW_FILE: &str = "DFC_CAPPED_FLOW";
+
+    /// What the compiler says about `flow` within 1 GiB of address space, and its peak resident memory in KiB.
+    fn compile_capped(flow: &str) -> (String, u64) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, flow).unwrap();
+        let script = r#"ulimit -v 1048576 && exec "$0" --exact memory::a_small_flow_fits --nocapture"#;
+        let mut shell = Command::new("sh");
+        let output = shell.args(["-c", script]).arg(std::env::current_exe().unwrap()).env(FLOW_FILE, file.path());
+        let output = output.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let printed = String::from_utf8(output.stdout).unwrap();
+        let after = |start: &str| printed.split_once(start).unwrap().1.lines().next().unwrap().trim();
+        (after("outcome:").to_owned(), after("VmHWM:").trim_end_matches(" kB").parse().unwrap())
+    }
+
+    /// With `FLOW_FILE` set, it is the capped process of all these tests.
+    #[test]
+    fn a_small_flow_fits() {
+        let Some(path) = std::env::var_os(FLOW_FILE) else {
+            return assert_eq!(compile_capped(&super::chain(10)).0, "compiled");
+        };
+        let outcome = dfc::to_rust(&std::fs::read_to_string(path).unwrap());
+        let messages = outcome.err().map(|error| error.to_string()).unwrap_or_default();
+        println!("outcome: {}", messages.lines().find(|line| line.starts_with("error")).unwrap_or("compiled"));
+        println!("{}", std::fs::read_to_string("/proc/self/status").unwrap());
+    }
+
+    #[test]
+    fn ten_times_the_input_takes_about_ten_times_the_memory() {
+        let references = |count: usize| format!("node A (x: {}u8) => (); door A;", "&".repeat(count));
+        for shape in [references, super::chain] {
+            let [base, small, large] = [1, 400, 4000].map(|size| {
+                let (outcome, peak) = compile_capped(&shape(size));
+                assert_eq!(outcome, "compiled");
+                peak
+            });
+            assert!(large - base < 20 * (small - base), "{base}, {small} and {large} KiB");
+        }
+    }
+
+    #[test]
+    fn a_flow_that_would_not_fit_is_refused() {
+        let many = |count: usize, each: &dyn Fn(usize) -> String| (0..count).map(each).collect::<String>();
+        let fields = many(250, &|field| format!("f{field}: u8, "));
+        let nested = format!("{}{}{}", "(".repeat(60), "u8,".repeat(1200), ",)".repeat(60).trim_start_matches(','));
+        let in_a_row = |original: &str, count| {
+            many(count, &|node| format!("node N{node} = {original}; N{node} -> N{};\n", node + 1))
+                + &format!("node In () => ({fields}); door In -> N0; N{count} = drop;")
+        };
+        let long_name = "L".repeat(100_000);
+        for flow in [
+            many(150_000, &|node| format!("node N{node} (x: u64) => (x: u64); N{node} -> N{};\n", node + 1)),
+            "A&".repeat(1_700_000) + "A;",
+            format!("use {}{{{}}};", "a::".repeat(5000), many(5000, &|name| format!("b{name},"))),
+            many(12, &|node| format!("node A{node} (x: T{node}<{nested}>) => ();\n")),
+            format!("module M begin X : [{}x] = drop; end\n", "x+".repeat(100))
+                + &many(10_000, &|copy| format!("instance M m{copy};\n")),
+            format!("node Wide ({fields}) => ({fields}) !; {}", in_a_row("Wide", 800)),
+            format!("node {long_name} () => (); node Short = {long_name}; {}", in_a_row("Short", 2000)),
+        ] {
+            let (outcome, _) = compile_capped(&flow);
+            assert!(outcome.ends_with("too large to compile within the limit of 1 GiB of memory"), "{outcome}");
+        }
+    }
+}

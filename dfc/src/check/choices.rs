@@ -12,9 +12,9 @@ use super::fields::Fields;
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems, count};
 use crate::expand::Parts;
-use crate::graph::{Graph, Kind, VertexId, is_damaged};
+use crate::graph::{Graph, Kind, VertexId};
 use crate::load::Span;
-use crate::parse::ast::{Expression, Name, Tests};
+use crate::parse::ast::{Expression, Name, Tests, is_damaged};
 use crate::resolve::formula::{Formula, Meaning, Operand, Usage, cannot_capture, dotted_name};
 use crate::resolve::{Condition, ConditionId, Conditions, Field, Scope, names};
 

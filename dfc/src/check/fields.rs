@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::event::{Event, Origin, common};
+use super::event::{Carried, Event, Origin, common};
 use super::inlets::{self, Inlet};
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems};
@@ -67,7 +67,8 @@ impl Fields {
         self.inlets(graph.target(edge)).iter().enumerate().find(|(_, inlet)| inlet.edges.contains(&edge))
     }
 
-    pub(super) fn infer(graph: &Graph, problems: &mut Problems) -> Self {
+    /// `None` if they would take too much memory.
+    pub(super) fn infer(graph: &Graph, problems: &mut Problems) -> Option<Self> {
         let mut fields = Self {
             arriving: graph.per_vertex(Rc::default()),
             leaving: graph.per_vertex(Vec::new()),
@@ -80,13 +81,23 @@ impl Fields {
         let has_cycle = graph.live().iter().any(|&vertex| graph.outgoing(vertex).any(|edge| graph.goes_back(edge)));
         for _ in (0..graph.reached).take_while(|_| has_cycle) {
             let before = fields.arriving.clone();
-            graph.live().iter().for_each(|&vertex| fields.visit(graph, vertex, &mut Problems::default()));
-            if before.iter().zip(&fields.arriving).all(|(before, after)| before.is_same(after)) {
+            if fields.visit_all(graph, graph.live(), &mut problems.scratch()).is_none()
+                || before.iter().zip(&fields.arriving).all(|(before, after)| before.is_same(after))
+            {
                 break;
             }
         }
-        graph.order.iter().for_each(|&vertex| fields.visit(graph, vertex, problems));
-        fields
+        fields.visit_all(graph, &graph.order, problems)?;
+        Some(fields)
+    }
+
+    fn visit_all(&mut self, graph: &Graph, vertices: &[VertexId], problems: &mut Problems) -> Option<()> {
+        vertices.iter().try_for_each(|&vertex| {
+            self.visit(graph, vertex, problems);
+            let events = self.leaving[vertex.index()].iter().chain([&self.arriving[vertex.index()]]);
+            let bytes = events.map(|event| size_of::<Carried>() * event.fields.capacity()).sum();
+            problems.budget.spend(bytes, graph[vertex].name.span)
+        })
     }
 
     pub(super) fn is_known(&self, vertex: VertexId) -> bool {
@@ -210,7 +221,8 @@ fn leaving(
             }
             let passes =
                 |name: &str| function.passes(name) && function.streams().all(|(input, _)| &*input.name != name);
-            let mut passed = Event { is_open: kept.is_open && function.rest.is_some(), ..Event::default() };
+            let passes_any = function.rest.is_some() || !function.keeps.is_empty();
+            let mut passed = Event { is_open: kept.is_open && passes_any, ..Event::default() };
             passed.fields.extend(kept.fields.iter().filter(|carried| passes(&carried.field.name)).cloned());
             passed.with(&function.outputs, made)
         }

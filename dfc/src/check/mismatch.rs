@@ -18,9 +18,13 @@ pub fn check_edge(
     problems: &mut Problems,
 ) {
     let (source, event) = (graph.source(edge), fields.on(graph, edge));
-    let (giver, taker) = (giver(graph, edge), &graph[graph.target(edge)].name);
+    let taker = &graph[graph.target(edge)].name;
     for (input, field) in inputs.iter().zip(bound) {
+        if problems.budget.is_exceeded() {
+            return;
+        }
         let Some(mut diagnostic) = explain(&taker.text, input, *field, event, problems) else { continue };
+        let giver = giver(graph, edge);
         diagnostic = (diagnostic.label(graph[edge].span, format!("`{taker}` follows {giver} here")))
             .note(format!("`{taker}` takes {}", event::describe(inputs.iter().copied())))
             .note(format!("{giver} gives {}", event.describe()));

@@ -34,7 +34,7 @@ pub fn check(mut graph: Graph, damaged: &HashSet<String>, problems: &mut Problem
     // After an error in the wiring, most warnings would be about what the error cut off.
     let is_whole = !problems.has_errors();
     shape::check(&graph, problems);
-    let fields = Fields::infer(&graph, problems);
+    let fields = Fields::infer(&graph, problems)?;
     let queues = Queues::new(&graph, &fields, problems);
     // The check needs every queue, and an error can leave one out.
     if !problems.has_errors() {

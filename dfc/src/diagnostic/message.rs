@@ -58,6 +58,14 @@ impl Diagnostics {
     pub(super) fn shown(&self) -> impl Iterator<Item = &super::Diagnostic> {
         let is_error = |diagnostic: &super::Diagnostic| diagnostic.severity == Severity::Error;
         let shows_all = self.list.len() <= limits::DIAGNOSTICS || !self.list.iter().any(is_error);
-        self.list.iter().filter(move |diagnostic| shows_all || is_error(diagnostic)).take(limits::DIAGNOSTICS)
+        let mut quoted = 0;
+        let has_room = move |diagnostic: &&super::Diagnostic| {
+            let lines = diagnostic.labels.iter().map(|(span, _)| self.source.whole_lines(*span).len());
+            let before = quoted;
+            quoted += lines.sum::<usize>();
+            before < limits::QUOTED_BYTES
+        };
+        let chosen = self.list.iter().filter(move |diagnostic| shows_all || is_error(diagnostic));
+        chosen.take(limits::DIAGNOSTICS).take_while(has_room)
     }
 }

@@ -1,5 +1,6 @@
 //! Errors and warnings that point into a flow file.
 
+mod budget;
 mod message;
 mod render;
 mod wording;
@@ -10,6 +11,7 @@ use std::fmt;
 pub use message::{Label, Message};
 pub use wording::{count, list};
 
+use self::budget::Budget;
 use crate::load::{Source, Span};
 
 /// The errors and warnings of one flow, in the order of the file. `Display` renders them as rustc would.
@@ -45,6 +47,7 @@ enum Footer {
 pub struct Problems {
     list: Vec<Diagnostic>,
     has_errors: bool,
+    pub budget: Budget,
 }
 
 impl Diagnostics {
@@ -126,14 +129,27 @@ impl Diagnostic {
             None => self,
         }
     }
+
+    /// About what it takes to keep, to copy when duplicates are removed, and to render.
+    fn bytes(&self) -> usize {
+        let texts = self.labels.iter().map(|label| &label.1).chain(self.footers.iter().map(|footer| &footer.1));
+        texts.chain([&self.message]).map(|text| 400 + 8 * text.len()).sum()
+    }
 }
 
 impl Problems {
     pub fn push(&mut self, diagnostic: Diagnostic) {
         self.has_errors |= diagnostic.severity == Severity::Error;
-        if !diagnostic.message.is_empty() {
+        // Once the budget is spent, the passes leave work undone, and what they then find may be false.
+        let span = diagnostic.labels.first().map(|label| label.0).unwrap_or_default();
+        if !diagnostic.message.is_empty() && self.budget.spend(diagnostic.bytes(), span).is_some() {
             self.list.push(diagnostic);
         }
+    }
+
+    /// For work whose findings are thrown away. It has what is left of the budget.
+    pub fn scratch(&self) -> Self {
+        Self { budget: self.budget.clone(), ..Self::default() }
     }
 
     /// Takes over the errors of `other`.
@@ -147,7 +163,7 @@ impl Problems {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.has_errors
+        self.has_errors || self.budget.is_exceeded()
     }
 
     /// The message and the places of each error.
@@ -173,7 +189,8 @@ impl Problems {
         }
     }
 
-    pub fn finish(self, source: &Source) -> Diagnostics {
+    pub fn finish(mut self, source: &Source) -> Diagnostics {
+        self.list.extend(self.budget.refusal());
         Diagnostics::new(source.clone(), self.list)
     }
 }

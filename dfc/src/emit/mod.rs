@@ -32,7 +32,8 @@ mod threads;
 mod wire;
 mod worker;
 
-pub use format::HEADER;
+pub use format::{HEADER, file};
+use proc_macro2::TokenStream;
 use quote::quote;
 #[cfg(feature = "cli")]
 pub use stubs::signature;
@@ -48,10 +49,11 @@ use crate::plan::{Analysis, Clustered, Plan, Threaded, Vectors};
 use crate::schedule::Schedule;
 use crate::stage::{Place, Sites, Stages};
 
+/// The items of the generated module. [`file()`] prints them.
 pub fn emit(
     source: &Source,
     analysis @ Analysis { checked, schedule, plan, vectors, threaded, clustered }: &Analysis,
-) -> String {
+) -> TokenStream {
     let (names, portable) = (Names::new(checked, plan, plan), wire::Portable::new(analysis));
     let stages = threaded.as_ref().map(|threaded| &threaded.stages);
     let (graph, names, portable) = (&checked.graph, &names, &portable);
@@ -85,10 +87,7 @@ pub fn emit(
     let counted = (cluster.is_some() || persisted.is_some()).then(|| main.counted());
     // Last, since it imports what the rest has used.
     let preamble = main.preamble();
-    format::file(
-        source.file_name(),
-        quote!(#preamble #interface #builtins #flow #memory #events #counted #persisted #threads #cluster),
-    )
+    quote!(#preamble #interface #builtins #flow #memory #events #counted #persisted #threads #cluster)
 }
 
 /// Stored blocks are known by it, so how it is made must not change.

@@ -11,6 +11,7 @@ use crate::parse::ast::{Block, Instance, Name};
 
 struct Copier<'a> {
     expanded: &'a mut Expanded,
+    problems: &'a Problems,
     modules: &'a BTreeMap<&'a str, &'a Block>,
     /// The guards of the flow itself, which a module can name as they are.
     outer_guards: HashSet<Rc<str>>,
@@ -21,11 +22,19 @@ struct Copier<'a> {
     bytes: usize,
 }
 
-pub fn add(expanded: &mut Expanded, modules: &BTreeMap<&str, &Block>) -> Result<(), Diagnostic> {
+pub fn add(expanded: &mut Expanded, modules: &BTreeMap<&str, &Block>, problems: &Problems) -> Result<(), Diagnostic> {
     let instances = std::mem::take(&mut expanded.file.instances);
     let outer_guards = expanded.file.guards.iter().map(|guard| guard.name.text.clone()).collect();
-    let mut copier =
-        Copier { expanded, modules, outer_guards, copied: HashSet::new(), open: Vec::new(), count: 0, bytes: 0 };
+    let mut copier = Copier {
+        expanded,
+        problems,
+        modules,
+        outer_guards,
+        copied: HashSet::new(),
+        open: Vec::new(),
+        count: 0,
+        bytes: 0,
+    };
     instances.iter().try_for_each(|instance| copier.copy(instance))?;
     for part in copier.expanded.parts.traits.iter_mut().filter(|part| !part.is_plugin) {
         part.is_used = copier.copied.contains(&*part.name.text);
@@ -56,6 +65,9 @@ impl Copier<'_> {
                 .did_you_mean(suggestion));
         };
         self.check_room(module, name, wanted)?;
+        // Each name in the copy grows by the name of the instance.
+        let cost = module.cost + module.cost / 256 * name.text.len();
+        self.problems.budget.spend(cost, name.span).ok_or_else(Diagnostic::already_reported)?;
         let mut body = module.body.clone();
         // Conditions have no state, so all instances share them.
         if !self.copied.insert(key) {

@@ -88,7 +88,8 @@ pub fn expand(mut file: File, problems: &mut Problems) -> Option<Expanded> {
     let foreign = plugins::add(&mut file, plugins, lacks_host, problems);
     let mut expanded = Expanded { file, parts, shares: Vec::new() };
     let modules: BTreeMap<&str, &Block> = modules.iter().map(|module| (&*module.name.text, module)).collect();
-    problems.ok(instances::add(&mut expanded, &modules))?;
+    let added = instances::add(&mut expanded, &modules, problems);
+    problems.ok(added)?;
     if !lacks_host {
         plugins::check_lines(&expanded.file, &foreign, problems);
     }

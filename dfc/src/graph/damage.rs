@@ -6,11 +6,7 @@
 use std::collections::HashSet;
 
 use super::{Graph, Kind, VertexId};
-
-/// Whether `name`, or an instance that it is in, is among the words of a faulty statement.
-pub fn is_damaged(name: &str, damaged: &HashSet<String>) -> bool {
-    damaged.contains(name) || name.split('.').any(|part| damaged.contains(part))
-}
+use crate::parse::ast::is_damaged;
 
 impl Graph {
     /// For each vertex, whether it is faulty, may have lost an edge, or comes after such a vertex.

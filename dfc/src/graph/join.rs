@@ -10,6 +10,9 @@ use super::{EdgeId, Graph, Kind, NEXT, VertexId};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::limits;
 
+/// The memory for each vertex that a join lists, here and in the plan.
+const LISTED_BYTES: usize = 64;
+
 pub struct Join {
     pub edges: Vec<EdgeId>,
     /// For each edge, those that one event can have taken before it.
@@ -81,6 +84,11 @@ pub fn classify(graph: &mut Graph, problems: &mut Problems) {
             for (vertex, edges) in &vertices {
                 let fork = dominators.immediate_dominator(*vertex).filter(|fork| fork.index() < graph.net.node_count());
                 let join = relate(graph, *vertex, edges.clone(), fork);
+                // Each join lists the vertices before it, which is quadratic if many joins have one distant fork.
+                let listed = join.origins.iter().chain(join.fork.as_ref().map(|fork| &fork.between)).map(BTreeSet::len);
+                if problems.budget.spend(LISTED_BYTES * listed.sum::<usize>(), graph[*vertex].name.span).is_none() {
+                    return;
+                }
                 let waits = |graph: &Graph| edges.iter().map(|&edge| graph.may_fire(edge)).collect::<Vec<_>>();
                 let before = waits(graph);
                 graph.joins.remove(vertex);

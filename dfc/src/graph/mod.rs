@@ -21,7 +21,6 @@ mod wiring;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub use damage::is_damaged;
 pub use gather::Gather;
 pub use ir::*;
 pub use join::{Fork, Join};
@@ -33,7 +32,7 @@ pub use persist::{Persistence, Spool};
 use crate::diagnostic::Problems;
 use crate::resolve::Program;
 
-/// `None` if the flow has too many edges. Nothing is reported about the names in `damaged`.
+/// `None` if the flow is too large. Nothing is reported about the names in `damaged`.
 pub fn build(
     mut program: Program,
     damaged: &HashSet<String>,
@@ -78,6 +77,9 @@ pub fn build(
     unpack::insert(&mut graph);
     gather::rewire(&mut graph, problems);
     join::classify(&mut graph, problems);
+    if problems.budget.is_exceeded() {
+        return None;
+    }
     if loops::insert(&mut graph, problems) {
         // A loop's vertices can come between a fork and its join.
         join::classify(&mut graph, &mut Problems::default());

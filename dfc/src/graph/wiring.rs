@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::VertexId;
-use super::damage::is_damaged;
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::load::Span;
-use crate::parse::ast::{Chain, EntryKind, Name, Stage, Term, Tests, Wiring};
+use crate::parse::ast::{Chain, EntryKind, Name, Stage, Term, Tests, Wiring, is_damaged};
 use crate::resolve::{NodeKind, Program};
 
 /// All that the statements say. Names are indexed as in [`Program::nodes`], with unknown ones after them.
@@ -142,6 +141,7 @@ impl Reader<'_> {
                 let names = earlier.chain(&targets.names).copied().collect();
                 self.wired.names[index].next = Some(Rc::new(Targets { names, span: targets.span }));
             }
+            _ if is_damaged(&name.text, self.damaged) => {}
             _ => self.problems.push(
                 Diagnostic::error(format!("`{name}` has no rule for `&=` to add to"))
                     .at(name.span)

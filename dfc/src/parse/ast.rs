@@ -42,6 +42,8 @@ pub struct Block {
     pub body: File,
     /// The length of its text.
     pub bytes: usize,
+    /// About how much memory each copy of it takes.
+    pub cost: usize,
 }
 
 #[derive(Clone)]
@@ -360,4 +362,9 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }
+}
+
+/// Whether `name`, or an instance that it is in, is among the words of a faulty statement.
+pub fn is_damaged(name: &str, damaged: &HashSet<String>) -> bool {
+    damaged.contains(name) || name.split('.').any(|part| damaged.contains(part))
 }

@@ -2,9 +2,9 @@
 
 use dfc_grammar::Rule;
 
-use super::Reader;
 use super::ast::{Block, Docs, External, File, Instance, Name};
 use super::tree::Tree;
+use super::{Reader, cost};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::load::Span;
@@ -18,6 +18,8 @@ pub struct Open {
     outer: File,
     /// The bytes of the files that are included in it.
     pub included: usize,
+    /// What had been spent of the memory budget before it.
+    spent_before: usize,
 }
 
 impl Reader<'_> {
@@ -28,12 +30,13 @@ impl Reader<'_> {
             return None;
         }
         let (name, is_plugin) = (tree.get(Rule::name).to_name(), tree.rule() == Rule::plugin);
-        self.open.push(Open { docs, name, is_plugin, outer: std::mem::take(&mut self.file), included: 0 });
+        let (outer, spent_before) = (std::mem::take(&mut self.file), self.problems.budget.spent());
+        self.open.push(Open { docs, name, is_plugin, outer, included: 0, spent_before });
         Some(())
     }
 
     pub(super) fn end(&mut self, end: Span, depth: usize) -> Option<()> {
-        let Some(Open { docs, name, is_plugin, outer, included }) =
+        let Some(Open { docs, name, is_plugin, outer, included, spent_before }) =
             (self.open.len() > depth).then(|| self.open.pop()).flatten()
         else {
             self.problems.push(Diagnostic::error("this `end` has no `begin`").at(end));
@@ -45,7 +48,9 @@ impl Reader<'_> {
         self.file.damaged.extend(body.damaged.drain());
         self.file.lost_items.extend(body.lost_items.drain());
         let blocks = if is_plugin { &mut self.file.plugins } else { &mut self.file.modules };
-        blocks.push(Block { docs, bytes: end.end - name.span.start + included, name, body });
+        let own_text = &self.text[name.span.start..end.end];
+        let cost = self.problems.budget.spent() - spent_before + cost::of_text(own_text);
+        blocks.push(Block { docs, bytes: own_text.len() + included, cost, name, body });
         Some(())
     }
 

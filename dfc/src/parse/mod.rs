@@ -4,6 +4,7 @@ mod aggregate;
 pub mod ast;
 mod blocks;
 mod c_type;
+mod cost;
 mod declaration;
 mod embedded;
 mod guard;
@@ -60,6 +61,7 @@ impl Reader<'_> {
         }
         let Span { start: mut offset, end } = self.source.span(file);
         let (text, depth) = (&self.source.text()[..end], self.open.len());
+        cost::of_file(text, self.source.span(file), self.problems)?;
         self.problems.ok(outline::check(text, offset))?;
         self.open.iter_mut().for_each(|block| block.included += end - offset);
         loop {
@@ -113,6 +115,7 @@ impl Reader<'_> {
 
     /// Adds a statement. `depth` blocks were open before its file.
     fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<()> {
+        cost::of_statement(tree, self.problems)?;
         let span = tree.span();
         let added = match tree.rule() {
             Rule::import => self.import(tree),
@@ -193,7 +196,8 @@ impl Reader<'_> {
 pub fn statements<'s>(source: &'s Source, file: usize, problems: &mut Problems) -> Vec<Tree<'s>> {
     let Span { start: mut offset, end } = source.span(file);
     let (text, mut all, mut errors) = (&source.text()[..end], Vec::new(), 0);
-    if problems.ok(outline::check(text, offset)).is_none() {
+    if cost::of_file(text, source.span(file), problems).is_none() || problems.ok(outline::check(text, offset)).is_none()
+    {
         return all;
     }
     loop {

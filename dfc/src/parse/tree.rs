@@ -36,6 +36,11 @@ impl<'t> Tree<'t> {
         self.pair.clone().into_inner().map(move |pair| Tree { pair, base })
     }
 
+    /// The rule and the text of everything in it, at any depth.
+    pub fn descendants(&self) -> impl Iterator<Item = (Rule, &'t str)> + use<'t> {
+        self.pair.clone().into_inner().flatten().map(|pair| (pair.as_rule(), pair.as_str()))
+    }
+
     /// The tokens, each with the part of the statement that it is directly in.
     #[cfg(feature = "cli")]
     pub fn leaves(&self) -> Vec<(Rule, Self)> {

@@ -9,7 +9,7 @@ use quote::ToTokens;
 use super::ty::{self, Shape, Ty};
 use super::types::TypeReader;
 use super::{Field, Holds, Record, Resolver, State, StateId, Style};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Problems};
 use crate::load::Span;
 use crate::parse::ast::{self, Name, Spanned};
 
@@ -76,7 +76,8 @@ impl Resolver<'_> {
 
     /// A type that dfc writes itself. It is made of types that have been read, so it has no fault.
     pub(super) fn own_type(&self, syntax: &syn::Type) -> Ty {
-        let ty = TypeReader { scope: &self.program.scope, problems: self.problems, span: Span::default() }.any(syntax);
+        let problems = &Problems::default();
+        let ty = TypeReader { scope: &self.program.scope, problems, span: Span::default() }.any(syntax);
         ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
     }
 

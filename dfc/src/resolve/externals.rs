@@ -19,7 +19,7 @@ impl Resolver<'_> {
                 External::Instance(instance) => (&instance.name, "instance", self.external_instance(instance)),
             };
             match found {
-                None if !self.damaged.contains(&*name.text) => {
+                None if !ast::is_damaged(&name.text, &self.damaged) => {
                     let diagnostic = Diagnostic::error(format!("the flow has no {what} named `{name}`")).at(name.span);
                     self.problems.push(diagnostic.note("`external` names something that is declared elsewhere"));
                     self.damaged.insert(name.to_string());

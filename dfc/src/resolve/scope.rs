@@ -11,6 +11,9 @@ use crate::diagnostic::Problems;
 use crate::load::Span;
 use crate::parse::ast::{Docs, Name, Spanned};
 
+/// The memory that one segment of an imported path takes, until it is printed.
+const SEGMENT_BYTES: usize = 900;
+
 #[derive(Default)]
 pub struct Scope {
     /// One path for each imported name, glob or `as _`, in the order of the file.
@@ -61,7 +64,12 @@ pub enum Meaning {
 impl Scope {
     pub fn import(&mut self, item: &Spanned<syn::ItemUse>, problems: &mut Problems) {
         let mut leaves = Vec::new();
-        flatten(&item.value.tree, Vec::new(), &mut leaves);
+        // Each name in a group gets its own copy of the path before the group.
+        let copy = |path: &[syn::Ident]| {
+            let bytes = path.iter().map(|word| SEGMENT_BYTES + 8 * word.span().byte_range().len()).sum();
+            problems.budget.spend(bytes, item.span).map(|()| path.to_vec())
+        };
+        flatten(&item.value.tree, Vec::new(), &copy, &mut leaves);
         for (path, leaf) in leaves {
             let import = Import { is_global: item.value.leading_colon.is_some(), path, leaf };
             let name = match &import.leaf {
@@ -149,7 +157,12 @@ impl Scope {
     }
 }
 
-fn flatten(tree: &UseTree, mut path: Vec<syn::Ident>, leaves: &mut Vec<(Vec<syn::Ident>, Leaf)>) {
+fn flatten(
+    tree: &UseTree,
+    mut path: Vec<syn::Ident>,
+    copy: &impl Fn(&[syn::Ident]) -> Option<Vec<syn::Ident>>,
+    leaves: &mut Vec<(Vec<syn::Ident>, Leaf)>,
+) {
     let mut extend = |name: &syn::Ident| {
         if name != "self" || path.is_empty() {
             path.push(name.clone());
@@ -158,7 +171,7 @@ fn flatten(tree: &UseTree, mut path: Vec<syn::Ident>, leaves: &mut Vec<(Vec<syn:
     match tree {
         UseTree::Path(inner) => {
             extend(&inner.ident);
-            flatten(&inner.tree, path, leaves);
+            flatten(&inner.tree, path, copy, leaves);
         }
         UseTree::Name(name) => {
             extend(&name.ident);
@@ -169,6 +182,10 @@ fn flatten(tree: &UseTree, mut path: Vec<syn::Ident>, leaves: &mut Vec<(Vec<syn:
             leaves.push((path, Leaf::Renamed(rename.rename.clone())));
         }
         UseTree::Glob(_) => leaves.push((path, Leaf::Glob)),
-        UseTree::Group(group) => group.items.iter().for_each(|item| flatten(item, path.clone(), leaves)),
+        UseTree::Group(group) => {
+            for (item, path) in group.items.iter().map_while(|item| Some((item, copy(&path)?))) {
+                flatten(item, path, copy, leaves);
+            }
+        }
     }
 }

@@ -20,6 +20,8 @@ pub struct Facts {
     pub statics: usize,
     /// Whether it is known to be `Copy`. A user's own type may be so unseen.
     pub is_copy: bool,
+    /// About how much of the compiler's memory one copy of its syntax takes.
+    pub cost: usize,
 }
 
 #[derive(Clone)]
@@ -103,6 +105,7 @@ impl Ty {
             borrows: true,
             statics: to.statics,
             is_copy: true,
+            cost: self.cost,
         })
     }
 

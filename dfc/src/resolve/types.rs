@@ -14,6 +14,9 @@ use crate::rust;
 /// The most items in an array. rustc refuses larger ones on 32-bit targets, and no stack holds them.
 const ARRAY_LENGTH: u64 = 1 << 31;
 
+/// The memory that one token of a type takes in syn's tree.
+const TOKEN_BYTES: usize = 400;
+
 /// Types that a flow can name without importing them.
 const PRELUDE: [&str; 5] = [ty::STRING, ty::VEC, ty::BOX, ty::OPTION, ty::RESULT];
 
@@ -41,10 +44,10 @@ impl TypeReader<'_> {
             },
             Type::TraitObject(object) => self.dynamic(object),
             Type::Reference(reference) => {
-                let to = self.any(&reference.elem)?;
+                let to = self.referent(&reference.elem)?;
                 let is_mutable = reference.mutability.is_some();
                 let is_static = reference.lifetime.as_ref().is_some_and(|lifetime| lifetime.ident == "static");
-                let key = format!("&{}{}", if is_mutable { "mut " } else { "" }, to.key);
+                let key = format!("{}{}", reference_prefix(reference), to.key);
                 (Shape::Reference { is_mutable, is_static, to }, key)
             }
             Type::Slice(slice) => {
@@ -74,6 +77,26 @@ impl TypeReader<'_> {
             }
             _ => (Shape::Other, lifetimes::erase(syntax).to_token_stream().to_string()),
         };
+        self.finish(syntax, shape, key)
+    }
+
+    /// What a reference points to. Each level of a type keeps a copy of its syntax, which would take quadratic memory
+    /// for `&&&&T`. No rule looks behind two references, so more of them become one level of an unknown shape.
+    fn referent(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+        let (mut inner, mut prefixes) = (syntax, Vec::new());
+        while let Type::Reference(reference) = inner {
+            prefixes.push(reference_prefix(reference));
+            inner = &reference.elem;
+        }
+        if prefixes.len() <= 2 {
+            return self.any(syntax);
+        }
+        self.finish(syntax, Shape::Other, prefixes.concat() + &self.any(inner)?.key)
+    }
+
+    fn finish(&self, syntax: &Type, shape: Shape, key: String) -> Result<Ty, Diagnostic> {
+        let cost = TOKEN_BYTES * rust::count_tokens(syntax.to_token_stream()) + 4 * key.len();
+        self.problems.budget.spend(cost, self.span).ok_or_else(Diagnostic::already_reported)?;
         let places = lifetimes::of(syntax);
         if let Some(keyword) =
             places.iter().flatten().find(|name| *name != "static" && (rust::is_keyword(name) || !rust::is_usable(name)))
@@ -91,7 +114,15 @@ impl TypeReader<'_> {
             Shape::Named(path, _) => self.scope.copy_records.contains(path),
             Shape::Slice(_) | Shape::Dynamic(_) | Shape::Other => matches!(syntax, Type::Ptr(_) | Type::FnPtr(_)),
         };
-        Ok(Ty::new(Facts { syntax: syntax.clone(), shape, key, borrows: places.len() > statics, statics, is_copy }))
+        Ok(Ty::new(Facts {
+            syntax: syntax.clone(),
+            shape,
+            key,
+            borrows: places.len() > statics,
+            statics,
+            is_copy,
+            cost,
+        }))
     }
 
     fn path(&self, path: &syn::Path) -> Result<(Shape, String), Diagnostic> {
@@ -202,6 +233,10 @@ impl TypeReader<'_> {
     fn error(&self, message: String) -> Diagnostic {
         Diagnostic::error(message).at(self.span)
     }
+}
+
+fn reference_prefix(reference: &syn::TypeReference) -> &'static str {
+    if reference.mutability.is_some() { "&mut " } else { "&" }
 }
 
 fn length_key(length: Option<u64>, written: &Expr) -> String {

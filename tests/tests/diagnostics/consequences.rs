@@ -26,7 +26,18 @@ fn with_faults(line: &str) -> Vec<String> {
 #[test]
 fn a_fault_in_any_statement_gives_one_error() {
     let mut tried = 0;
-    for name in ["feedback", "functions", "gathers", "joins", "loops", "modules", "plugins", "shuffles", "spread"] {
+    for name in [
+        "feedback",
+        "functions",
+        "gathers",
+        "joins",
+        "keyed_joins",
+        "loops",
+        "modules",
+        "plugins",
+        "shuffles",
+        "spread",
+    ] {
         let flow = std::fs::read_to_string(dfc_tests::workspace().join(format!("tests/flows/{name}.df"))).unwrap();
         let lines: Vec<&str> = flow.lines().collect();
         for (index, faulty) in lines

@@ -6,6 +6,7 @@ pinned! {
     file_too_large: "x".repeat(9 << 20),
     nested_too_deeply: format!("node A (x: {}u8{}) => ();", "Vec<\n".repeat(100_000), ">".repeat(100_000)),
     groups_nested_too_deeply: format!("A -> {}B;", "(\n".repeat(100_000)),
+    too_large_for_memory: "A -> B;\n".repeat(700_000),
     type_too_long: format!("node A (x: {}u8) => ();", "&\n".repeat(100_000)),
     array_nested_too_deeply: format!("node A (int x{}) => ();", "[1]\n".repeat(1000)),
     list_too_long: format!("node A ({}) => ();", many(257, |n| format!("x{n}: u8,\n"))),
@@ -28,7 +29,7 @@ fn a_flood_of_errors_is_cut_short() {
 fn the_deepest_types_and_expressions_within_the_limits_compile() {
     let flows = [
         format!("node A (x: {}u8{}) => ();", "Vec<".repeat(62), ">".repeat(62)),
-        format!("node A (x: {}u8) => ();", "&".repeat(300)),
+        format!("node A (x: {}u8) => ();", "&".repeat(4000)),
         format!("node A () => (x: bool); source A -> X; X : [{}x] = drop;", "!".repeat(4000)),
         format!("node A () => (x: u8); source A -> X; X : [{}x > 0] = drop;", "x+".repeat(2000)),
         format!("node A () => (x: u16); source A -> X; {}", many(1024, |n| format!("X : [x == {n}] = drop;"))),

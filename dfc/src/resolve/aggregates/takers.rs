@@ -1,12 +1,13 @@
 //! Finds the type that an aggregate's successors give one of its outputs, for when its expression does not show it.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
 
 use crate::parse::ast::{self, Chain, Role, Term, Wiring};
 
 pub struct Takers<'f> {
     /// More than the wiring says, since a piece's ends lead to all that the piece does.
-    next: HashMap<&'f str, Vec<&'f str>>,
+    next: HashMap<&'f str, Vec<Rc<[&'f str]>>>,
     /// The inputs of each declaration, and whether other fields get past it.
     declared: HashMap<&'f str, (&'f [ast::Field], bool)>,
 }
@@ -37,7 +38,7 @@ impl<'f> Takers<'f> {
 
     /// The nearest input named `field` after one of `starts`.
     pub fn find(&self, starts: [&str; 2], field: &str) -> Option<&'f ast::Field> {
-        let after = |name: &str| self.next.get(name).into_iter().flatten().copied();
+        let after = |name: &str| self.next.get(name).into_iter().flatten().flat_map(|names| names.iter().copied());
         let (mut pending, mut seen): (VecDeque<&str>, _) =
             (starts.into_iter().flat_map(after).collect(), HashSet::new());
         while let Some(name) = pending.pop_front() {
@@ -69,8 +70,9 @@ impl<'f> Takers<'f> {
 
     fn link(&mut self, from: &[&'f ast::Name], to: &[&'f ast::Name]) {
         // A few are enough to find a taker, and all could be quadratic.
+        let to: Rc<[&str]> = to.iter().take(64).map(|name| &*name.text).collect();
         for name in from {
-            self.next.entry(&name.text).or_default().extend(to.iter().take(64).map(|name| &*name.text));
+            self.next.entry(&name.text).or_default().push(to.clone());
         }
     }
 }

@@ -133,7 +133,7 @@ impl Resolver<'_> {
 
     fn find_guard(&mut self, name: &Name) -> Option<GuardId> {
         let found = self.guard_by_name.get(&name.text).copied();
-        if found.is_none() && !self.damaged.contains(&*name.text) && !self.damaged.contains(name.local()) {
+        if found.is_none() && !ast::is_damaged(&name.text, &self.damaged) {
             let suggestion = self.problems.closest(&name.text, self.guard_by_name.keys().map(|name| &**name));
             self.problems
                 .push(Diagnostic::error(format!("no guard is named `{name}`")).at(name.span).did_you_mean(suggestion));
