@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{EdgeId, Graph, Kind, VertexId};
 use crate::load::Span;
 use crate::parse::ast::EntryKind;
-use crate::resolve::Builtin;
+use crate::resolve::{Builtin, Function};
 
 /// The way from an edge or a vertex to the merge.
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ impl Checker<'_> {
             let all = by_exit.concat();
             let id = if all.iter().all(|branch| branch.id == all[0].id) { all[0].id } else { (vertex, None) };
             let run = all.iter().find_map(|branch| branch.run);
-            if graph.function(vertex).is_some_and(|function| function.is_source()) {
+            if graph.function(vertex).is_some_and(Function::is_source) {
                 sources.push(Branch { id, run });
             } else if !frontier.is_empty() || !sources.is_empty() {
                 for edge in self.edges_into(vertex) {

@@ -38,10 +38,10 @@ pub fn of_statement(statement: &Tree<'_>, problems: &Problems) -> Option<()> {
     for (rule, text) in statement.descendants() {
         match rule {
             Rule::rust_type | Rule::c_type | Rule::c_length | Rule::import_tree | Rule::attribute => {
-                types += tokens(text)
+                types += tokens(text);
             }
             Rule::expression | Rule::clause | Rule::size | Rule::initial | Rule::partitions => {
-                expressions += tokens(text)
+                expressions += tokens(text);
             }
             _ => {}
         }

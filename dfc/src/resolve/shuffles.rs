@@ -290,7 +290,7 @@ impl Resolver<'_> {
                 let diagnostic = match own {
                     Some(own) if own == count => continue,
                     Some(own) => Diagnostic::error(format!("`{node}` has {own} partitions, but state `{name}` has {count}")),
-                    None if crate::parse::ast::is_damaged(&node.text, &self.damaged) => continue,
+                    None if ast::is_damaged(&node.text, &self.damaged) => continue,
                     None => Diagnostic::error(format!("state `{name}` is partitioned, but `{node}` is not shuffled"))
                         .help("shuffle it in the same way, or make it `final` or `initial` to fire once for each partition"),
                 };

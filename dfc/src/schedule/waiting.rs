@@ -32,7 +32,7 @@ impl Effects {
         }
         let leads_to = |is_target: &dyn Fn(VertexId) -> bool| {
             let targets = graph.live().iter().copied().filter(|&vertex| is_target(vertex));
-            let (mut found, mut pending) = (graph.per_vertex(false), Vec::from_iter(targets));
+            let (mut found, mut pending) = (graph.per_vertex(false), targets.collect::<Vec<_>>());
             while let Some(vertex) = pending.pop() {
                 if !std::mem::replace(&mut found[vertex.index()], true) && !is_task[vertex.index()] {
                     pending.extend(graph.net.neighbors_directed(vertex, petgraph::Incoming));

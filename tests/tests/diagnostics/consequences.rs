@@ -49,7 +49,11 @@ fn a_fault_in_any_statement_gives_one_error() {
             let Err(Error::Flow(found)) = Compiler::new().check(&Source::new(name, &text)) else {
                 panic!("`{faulty}` is accepted in {name}")
             };
-            assert_eq!(found.to_string().matches("error: ").count(), 1, "{faulty}\n{found}");
+            assert_eq!(
+                found.to_string().lines().filter(|line| line.starts_with("error")).count(),
+                1,
+                "{faulty}\n{found}"
+            );
             tried += 1;
         }
     }
