@@ -236,11 +236,18 @@ impl<'a> Emitter<'a> {
                     (1..=states.len()).map(|number| self.names.numbered("local", number)).collect();
                 let [progress, memory] = ["progress", "memory"].map(|name| self.names.numbered(name, 1));
                 let events = &self.names.events;
+                // rustc 1.95 crashes if a closure takes a field through `..events` whose type has a named constant.
+                let others: Vec<&Ident> = self.states_by_name().filter(|name| !states.contains(name)).collect();
                 quote! {
                     #(let mut #locals = ::dfc_runtime::local!(events.#states);)*
                     ::dfc_runtime::internal::on_stack(events.progress, events.memory, #[inline(always)] |#progress, #memory| {
-                        let mut events =
-                            #events { progress: #progress, memory: #memory, #(#states: &mut *#locals,)* ..events };
+                        let mut events = #events {
+                            progress: #progress,
+                            memory: #memory,
+                            #(#states: &mut *#locals,)*
+                            #(#others: events.#others,)*
+                            ..events
+                        };
                         #all
                     });
                 }

@@ -160,6 +160,11 @@ impl<'a> Emitter<'a> {
             && (self.is_table(store) || self.lends_a_state())
     }
 
+    /// The names under which the struct of the flow's parts refers to single states.
+    pub(super) fn states_by_name(self) -> impl Iterator<Item = &'a Ident> {
+        self.borrowed_alone().map(move |store| &self.names.stores[store])
+    }
+
     fn borrowed_alone(self) -> impl Iterator<Item = &'a Store> {
         let program = &self.graph.program;
         let is_used = |store: &&Store| matches!(store, &&Store::State(id) if !program.parts.is_unused(&program.states[id].name.text));
