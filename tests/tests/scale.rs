@@ -133,7 +133,7 @@ mod memory {
         let long_name = "L".repeat(100_000);
         for flow in [
             many(150_000, &|node| format!("node N{node} (x: u64) => (x: u64); N{node} -> N{};\n", node + 1)),
-            "A&".repeat(1_700_000) + "A;",
+            "A&\n".repeat(1_700_000) + "A;",
             format!("use {}{{{}}};", "a::".repeat(5000), many(5000, &|name| format!("b{name},"))),
             many(12, &|node| format!("node A{node} (x: T{node}<{nested}>) => ();\n")),
             format!("module M begin X : [{}x] = drop; end\n", "x+".repeat(100))

@@ -7,7 +7,7 @@ use crate::diagnostic::Problems;
 use crate::load::Span;
 
 /// In pest's tree, and then in the flow's own.
-const TOKEN_BYTES: usize = 200;
+const TOKEN_BYTES: usize = 224;
 /// For each line between the labels of a diagnostic, while that is rendered.
 const LINE_BYTES: usize = 128;
 /// What a token of Rust or C adds to that in syn's tree.
