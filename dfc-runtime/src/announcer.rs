@@ -24,10 +24,6 @@ pub(crate) struct Announcer {
 
 #[cfg(feature = "alloc")]
 impl Announcer {
-    pub const fn new() -> Self {
-        Self { listener: None, announced: Vec::new() }
-    }
-
     /// The fault of this kind that has been announced for `node`.
     pub fn earlier(&self, node: &str, kind: FaultKind) -> Option<&Fault> {
         self.announced.iter().find(|fault| fault.node == node && fault.kind == kind)
@@ -55,10 +51,6 @@ impl Announcer {
 
 #[cfg(not(feature = "alloc"))]
 impl Announcer {
-    pub const fn new() -> Self {
-        Self {}
-    }
-
     #[expect(clippy::unused_self, reason = "the signature with a heap")]
     pub fn announce(&mut self, _: &Fault, _: &str) {}
 }

@@ -1,6 +1,6 @@
 //! Ends a loop or a splay that is still going some time after a `Stop`.
 
-use crate::stop::{Stop, StopFlag};
+use crate::stop::StopFlag;
 
 /// How long a loop or a splay may go on after a `Stop`. Most end by themselves by then, and lose nothing.
 #[cfg(feature = "std")]
@@ -41,11 +41,23 @@ impl<'s> CutOff<'s> {
     /// The same, with no grace if the work `is_endless`.
     #[inline]
     pub(crate) fn is_due_for(&mut self, is_endless: bool) -> bool {
-        let Some(stop) = self.stop.fired() else { return false };
+        if !self.stop.is_set() {
+            return false;
+        }
         let is_due;
         // The state goes by value, because a pointer to it would keep the caller's loop out of registers.
-        (is_due, self.waited) = wait(stop, self.waited, is_endless);
+        (is_due, self.waited) = wait(self.stop, self.waited, is_endless);
         is_due
+    }
+
+    /// Whether no further work may begin at all.
+    #[inline]
+    #[cfg_attr(not(feature = "std"), expect(clippy::unused_self, reason = "only a shared handle can abort"))]
+    pub(crate) fn is_aborted(&self) -> bool {
+        #[cfg(feature = "std")]
+        return self.stop.is_set() && self.stop.is_aborted();
+        #[cfg(not(feature = "std"))]
+        false
     }
 
     /// Whether the flow has a `Stop`.
@@ -58,7 +70,7 @@ impl<'s> CutOff<'s> {
 /// Each loop that uses up its grace halves that of the next, so all of them together take no more than twice the first.
 #[cfg(feature = "std")]
 #[cold]
-fn wait(stop: &Stop, since: Waited, is_endless: bool) -> (bool, Waited) {
+fn wait(stop: StopFlag<'_>, since: Waited, is_endless: bool) -> (bool, Waited) {
     let since = since.unwrap_or_else(std::time::Instant::now);
     let is_overdue = since.elapsed() > GRACE / (1 << stop.overdue().min(10));
     let is_due = is_overdue || is_endless || stop.is_aborted();
@@ -70,6 +82,6 @@ fn wait(stop: &Stop, since: Waited, is_endless: bool) -> (bool, Waited) {
 
 #[cfg(not(feature = "std"))]
 #[cold]
-fn wait(_: &Stop, rounds: Waited, is_endless: bool) -> (bool, Waited) {
+fn wait(_: StopFlag<'_>, rounds: Waited, is_endless: bool) -> (bool, Waited) {
     (is_endless || rounds >= GRACE, rounds + 1)
 }

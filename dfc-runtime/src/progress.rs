@@ -1,3 +1,5 @@
+#![expect(clippy::inline_always, reason = "a call would take a pointer into the flow; see `Progress::update`")]
+
 use core::mem;
 
 #[cfg(feature = "alloc")]
@@ -13,7 +15,7 @@ use crate::{Count, CountKind, Report, RunError, Stop};
 pub struct Progress {
     started: bool,
     phase: Phase,
-    pub(crate) faults: Faults,
+    faults: Option<Boxed<Faults>>,
     course: Course,
     /// What earlier runs and other processes add to each of the flow's own counts.
     #[cfg(any(feature = "cluster", feature = "persist"))]
@@ -32,10 +34,16 @@ enum Phase {
 }
 
 #[derive(Default)]
-pub(crate) struct Faults {
+struct Faults {
     gravest: Option<Fault>,
-    pub announcer: Announcer,
+    announcer: Announcer,
 }
+
+/// One word moves in and out of a cold call with so little code that the loop around it is still optimised well.
+#[cfg(feature = "alloc")]
+type Boxed<T> = alloc::boxed::Box<T>;
+#[cfg(not(feature = "alloc"))]
+type Boxed<T> = T;
 
 impl Progress {
     /// A run that has not started. `names` are those of the flow's nodes and choices, in ascending order.
@@ -44,7 +52,7 @@ impl Progress {
         Self {
             started: false,
             phase: Phase::Open,
-            faults: Faults { gravest: None, announcer: Announcer::new() },
+            faults: None,
             course: Course { names, is_stopped: false, is_resumed: false },
             #[cfg(any(feature = "cluster", feature = "persist"))]
             offsets: alloc::vec::Vec::new(),
@@ -94,7 +102,7 @@ impl Progress {
     fn refuse(&mut self, door: &str) {
         assert!(self.phase != Phase::Firing, "an event was pushed through door {door} after a node had panicked");
         assert!(self.phase != Phase::Finished, "an event was pushed through door {door} after the flow had finished");
-        if let Faults { gravest: Some(fault), announcer } = &mut self.faults {
+        if let Faults { gravest: Some(fault), announcer } = self.faults() {
             announcer.announce(fault, "the run has ended, so its doors drop their events");
         }
     }
@@ -151,7 +159,7 @@ impl Progress {
     /// Whether the run will not get through its input.
     #[must_use]
     pub fn is_incomplete(&self) -> bool {
-        self.faults.gravest.as_ref().is_some_and(|fault| fault.kind != FaultKind::Unhandled)
+        self.fault().is_some_and(|fault| fault.kind != FaultKind::Unhandled)
     }
 
     /// Refuses a setting that would come too late to have an effect.
@@ -167,42 +175,54 @@ impl Progress {
     /// Gives failures to `listener`, instead of printing them.
     #[cfg(feature = "alloc")]
     pub fn listen(&mut self, listener: Listener) {
-        self.faults.announcer.listener = Some(listener);
+        self.announcer().listener = Some(listener);
     }
 
     /// Notes a failure with no handler.
-    #[inline]
+    #[inline(always)]
     pub fn unhandled(&mut self, node: &'static str, streak: &mut Streak, cause: impl FnOnce() -> Cause) {
-        match streak.fail() {
-            Verdict::Another => {}
-            Verdict::First => self.update(false, Some(RUN_GOES_ON), || Fault::unhandled(node, false, cause())),
-            Verdict::TooMany => self.update(true, None, || Fault::unhandled(node, true, cause())),
-        }
+        let (faults, halts);
+        (faults, *streak, halts) = with_failure(self.faults.take(), *streak, node, cause);
+        self.update(faults, halts);
     }
 
     /// Notes a fault that makes the run incomplete.
-    #[inline]
+    #[inline(always)]
     pub fn fail(&mut self, fault: Fault) {
-        self.update(fault.kind.halts(), None, || fault);
+        let (halts, faults) = (fault.kind.halts(), self.faults.take());
+        self.update(Some(with_fault(faults, fault, None)), halts);
     }
 
     /// The same for the fault of a source, where other entries may keep the run going for long.
-    #[inline]
+    #[inline(always)]
     pub fn fail_aloud(&mut self, fault: Fault) {
-        self.update(false, Some(OTHERS_GO_ON), || fault);
+        let faults = self.faults.take();
+        self.update(Some(with_fault(faults, fault, Some(OTHERS_GO_ON))), false);
     }
 
-    /// The faults go by value, because a pointer into the flow would keep the caller's loop from holding the flow's
-    /// parts in registers.
-    #[inline]
-    fn update(&mut self, halts: bool, outlook: Option<&str>, fault: impl FnOnce() -> Fault) {
-        let faults = mem::take(&mut self.faults).with(fault, outlook);
+    /// Takes back the faults. They go to a cold function by value, because a pointer into the flow would keep the caller's
+    /// loop from holding the flow's parts in registers.
+    #[inline(always)]
+    fn update(&mut self, faults: Option<Boxed<Faults>>, halts: bool) {
         // There is nothing to drop, and a call to find that out would take a pointer too.
         #[allow(clippy::forget_non_drop, reason = "it has a destructor only where there is a heap")]
         mem::forget(mem::replace(&mut self.faults, faults));
         if halts && self.phase != Phase::Finished {
             self.phase = Phase::Halted;
         }
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        self.faults.as_ref()?.gravest.as_ref()
+    }
+
+    fn faults(&mut self) -> &mut Faults {
+        self.faults.get_or_insert_default()
+    }
+
+    #[cfg(feature = "alloc")]
+    pub(crate) fn announcer(&mut self) -> &mut Announcer {
+        &mut self.faults().announcer
     }
 
     /// Ends the run, before anything more fires, because this pool has no items.
@@ -245,7 +265,7 @@ impl Progress {
         #[cfg(any(feature = "cluster", feature = "persist"))]
         let counts =
             if self.offsets.is_empty() { counts } else { &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>() };
-        let Some(fault) = &self.faults.gravest else { return Ok(Report::new(counts, self.course)) };
+        let Some(fault) = self.fault() else { return Ok(Report::new(counts, self.course)) };
         let is_stopped = self.course.is_stopped || fault.kind == FaultKind::Interrupted;
         let report = Report::new(counts, Course { is_stopped, ..self.course });
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
@@ -264,12 +284,8 @@ impl Progress {
         own.iter().zip(offsets).map(|(own, offset)| Count { count: own.count.wrapping_add(*offset), ..*own })
     }
 
-    pub(crate) fn fault(&self) -> Option<&Fault> {
-        self.faults.gravest.as_ref()
-    }
-
     pub(crate) fn set_fault(&mut self, fault: Fault) {
-        self.faults.gravest = None;
+        self.faults().gravest = None;
         self.fail(fault);
     }
 
@@ -284,19 +300,35 @@ impl Progress {
     }
 }
 
-impl Faults {
-    /// With an `outlook`, the fault is also announced.
-    #[cold]
-    #[inline(never)]
-    fn with(mut self, fault: impl FnOnce() -> Fault, outlook: Option<&str>) -> Self {
-        let fault = fault();
-        if let Some(outlook) = outlook {
-            self.announcer.announce(&fault, outlook);
+/// Adds a failure with no handler, and says whether it ends the run.
+#[cold]
+#[inline(never)]
+fn with_failure(
+    faults: Option<Boxed<Faults>>,
+    mut streak: Streak,
+    node: &'static str,
+    cause: impl FnOnce() -> Cause,
+) -> (Option<Boxed<Faults>>, Streak, bool) {
+    match streak.fail() {
+        Verdict::Another => (faults, streak, false),
+        Verdict::First => {
+            (Some(with_fault(faults, Fault::unhandled(node, false, cause()), Some(RUN_GOES_ON))), streak, false)
         }
-        self.gravest = Some(match self.gravest.take() {
-            Some(earlier) => earlier.followed_by(fault),
-            None => fault,
-        });
-        self
+        Verdict::TooMany => (Some(with_fault(faults, Fault::unhandled(node, true, cause()), None)), streak, true),
     }
+}
+
+/// With an `outlook`, the fault is also announced.
+#[cold]
+#[inline(never)]
+fn with_fault(faults: Option<Boxed<Faults>>, fault: Fault, outlook: Option<&str>) -> Boxed<Faults> {
+    let mut faults = faults.unwrap_or_default();
+    if let Some(outlook) = outlook {
+        faults.announcer.announce(&fault, outlook);
+    }
+    faults.gravest = Some(match faults.gravest.take() {
+        Some(earlier) => earlier.followed_by(fault),
+        None => fault,
+    });
+    faults
 }

@@ -110,6 +110,16 @@ impl<'s> StopFlag<'s> {
 }
 
 impl<F> Pushes<'_, F> {
+    #[inline(always)]
+    fn send<T, H: Halting>(&mut self, item: T)
+    where
+        F: FnMut(T) -> H,
+    {
+        if !(H::CAN_HALT && self.is_halted) {
+            self.is_halted = (self.each)(item).is_halted();
+        }
+    }
+
     /// Whether a `Stop` has kept outputs from being sent on.
     #[inline(always)]
     pub fn is_cut(&self) -> bool {
@@ -120,8 +130,10 @@ impl<F> Pushes<'_, F> {
 impl<T, H: Halting, F: FnMut(T) -> H> Splay<T> for Pushes<'_, F> {
     #[inline(always)]
     fn push(&mut self, item: T) {
-        if !(H::CAN_HALT && self.is_halted) {
-            self.is_halted = (self.each)(item).is_halted();
+        if self.cut_off.is_aborted() {
+            self.is_cut = true;
+        } else {
+            self.send(item);
         }
     }
 
@@ -137,7 +149,7 @@ impl<T, H: Halting, F: FnMut(T) -> H> Splay<T> for Pushes<'_, F> {
                 self.is_cut = true;
                 break;
             }
-            self.push(item);
+            self.send(item);
             if H::CAN_HALT && self.is_halted {
                 break;
             }

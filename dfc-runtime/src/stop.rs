@@ -148,18 +148,6 @@ impl Stop {
         }
     }
 
-    /// How many loops and splays have used up their grace.
-    pub(crate) fn overdue(&self) -> u32 {
-        self.shared().map_or(0, |shared| shared.overdue.load(Ordering::Relaxed))
-    }
-
-    pub(crate) fn note_cut(&self, is_overdue: bool) {
-        if let Some(shared) = self.shared() {
-            shared.has_cut.store(true, Ordering::Relaxed);
-            shared.overdue.fetch_add(is_overdue.into(), Ordering::Relaxed);
-        }
-    }
-
     /// The handle that `final` nodes watch. A stop that has come already does not count for them.
     pub(crate) fn for_final_nodes(&self) -> Option<Self> {
         let shared = self.shared()?.clone();
@@ -211,35 +199,62 @@ impl fmt::Debug for Stop {
 }
 
 /// What a running flow reads of its [`Stop`], if it has one.
+///
+/// It does not point to the handle, which is part of the flow: that would keep the flow's loop out of registers.
 #[derive(Clone, Copy)]
-pub struct StopFlag<'s>(Option<(&'s AtomicBool, &'s Stop)>);
+pub struct StopFlag<'s> {
+    flag: Option<&'s AtomicBool>,
+    #[cfg(feature = "std")]
+    shared: Option<&'s Shared>,
+}
 
 impl<'s> StopFlag<'s> {
     /// For work that no `Stop` may cut short.
-    pub const NONE: Self = Self(None);
+    pub const NONE: Self = Self {
+        flag: None,
+        #[cfg(feature = "std")]
+        shared: None,
+    };
 
     /// The flag of `stop`.
     #[inline]
     #[must_use]
     pub fn of(stop: Option<&'s Stop>) -> Self {
-        Self(stop.map(|stop| (stop.flag(), stop)))
+        Self {
+            flag: stop.map(Stop::flag),
+            #[cfg(feature = "std")]
+            shared: stop.and_then(|stop| stop.shared().map(|shared| &**shared)),
+        }
     }
 
     /// Whether sources must stop.
     #[inline]
     #[must_use]
     pub fn is_set(self) -> bool {
-        self.fired().is_some()
+        self.flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
     #[inline]
     pub(crate) fn exists(self) -> bool {
-        self.0.is_some()
+        self.flag.is_some()
+    }
+}
+
+#[cfg(feature = "std")]
+impl StopFlag<'_> {
+    pub(crate) fn is_aborted(self) -> bool {
+        self.shared.is_some_and(|shared| shared.aborted.load(Ordering::Acquire))
     }
 
-    /// The handle, if it has been stopped.
-    #[inline]
-    pub(crate) fn fired(self) -> Option<&'s Stop> {
-        self.0.filter(|(flag, _)| flag.load(Ordering::Relaxed)).map(|(_, stop)| stop)
+    /// How many loops and splays have used up their grace.
+    pub(crate) fn overdue(self) -> u32 {
+        self.shared.map_or(0, |shared| shared.overdue.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn note_cut(self, is_overdue: bool) {
+        if let Some(shared) = self.shared {
+            shared.has_cut.store(true, Ordering::Relaxed);
+            shared.overdue.fetch_add(is_overdue.into(), Ordering::Relaxed);
+        }
     }
 }

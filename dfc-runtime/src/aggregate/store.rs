@@ -96,7 +96,9 @@ struct Away<'f, K, Q> {
 impl<K, Q> Drop for Away<'_, K, Q> {
     #[inline(always)]
     fn drop(&mut self) {
-        mem::swap(self.home, self.table);
+        // `mem::swap` would go word by word, and LLVM keeps nothing in registers across a loop with so many accesses.
+        let table = mem::replace(self.table, Watched::new(Table::new()));
+        mem::forget(mem::replace(self.home, table));
     }
 }
 

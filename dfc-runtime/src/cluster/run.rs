@@ -72,7 +72,7 @@ pub fn run_cluster(
     };
     match link {
         Ok(link) => {
-            *lock(&link.hub.faults.announcer) = core::mem::take(&mut flow.progress().faults.announcer);
+            *lock(&link.hub.faults.announcer) = core::mem::take(flow.progress().announcer());
             let has_ended_well = link.guard(|| work(flow, &link)).is_some();
             if !has_ended_well {
                 link.hub.faults.hand_over(flow.progress());

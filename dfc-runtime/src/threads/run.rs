@@ -121,7 +121,7 @@ impl Run {
     /// One stretch on the workers. It says whether there is more input.
     fn on_workers(&self, flow: &mut impl Threaded) -> bool {
         let swap_announcer = |progress: &mut Progress| {
-            mem::swap(&mut progress.faults.announcer, &mut *unpoisoned(self.announcer.lock()));
+            mem::swap(progress.announcer(), &mut *unpoisoned(self.announcer.lock()));
         };
         swap_announcer(flow.progress());
         let goes_on = flow.run_stages(self);

@@ -33,7 +33,8 @@ impl<'a> Emitter<'a> {
             Some(splay) => firing.streaming(splay, context, is_final),
         };
         let check = self.check_write(fire.vertex);
-        quote!(#lead #code #check)
+        let end = matches!(function.builtin, Some(Builtin::Stop(_))).then(|| self.end_lone_source()).flatten();
+        quote!(#lead #code #check #end)
     }
 
     /// For a node whose error nothing reads: its call as one of two values, and apart from that the code for a failure.
@@ -301,8 +302,8 @@ impl Firing<'_> {
         let note = match (self.is_handled(), self.function.is_source()) {
             (true, false) => None,
             (false, false) => {
-                let streak = names.of(vertex, "streak");
-                Some(quote!(#faults.unhandled(#node, &mut self.memory.#streak, || #cause);))
+                let (streak, end) = (names.of(vertex, "streak"), self.emitter.end_lone_source());
+                Some(quote!(#faults.unhandled(#node, &mut self.memory.#streak, || #cause); #end))
             }
             (false, true) => {
                 let fault = fault();

@@ -50,6 +50,9 @@ impl<'a> Emitter<'a> {
                 /// The size of the flow in bytes, with its nodes, its state and all its queues.
                 pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
+                /// What a `Report` can be asked about, in ascending order.
+                const NAMES: &'static [&'static str] = &[#(#names),*];
+
                 /// A flow in which nothing has fired yet.
                 pub const fn new(nodes: #app, state: State) -> Self {
                     Self {
@@ -61,7 +64,7 @@ impl<'a> Emitter<'a> {
                         #(doorway: #doorway::new(),)*
                         #(journal: #journal::new(),)*
                         #(instruments: #first_slot,)*
-                        progress: #progress::new(&[#(#names),*]),
+                        progress: #progress::new(Self::NAMES),
                         stop: #none
                     }
                 }
@@ -261,9 +264,7 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {
         let source = self.names.of(source, "source");
-        let must_end = self.sources_must_end(events);
-        let must_end = if self.halts.anywhere() { quote!((#must_end)) } else { must_end };
-        quote!(#events.memory.#source.is_live() && !#must_end)
+        quote!(#events.memory.#source.is_live() && !#events.stop.is_set())
     }
 
     /// What the caller of a door gives.

@@ -60,13 +60,18 @@ impl Emitter<'_> {
         quote!(#faults.is_halted())
     }
 
-    /// Whether no source may fire again. `events` is the struct of the routines.
-    pub(super) fn sources_must_end(self, events: &TokenStream) -> TokenStream {
+    /// Whether no source may fire again.
+    pub(super) fn sources_must_end(self) -> TokenStream {
         // On threads a fault triggers the `Stop`.
-        let faults = if self.place.is_some() { quote!(out) } else { quote!(progress) };
-        let halted =
-            (self.halts.anywhere() && self.on_thread().is_none()).then(|| quote!(|| #events.#faults.is_halted()));
-        quote!(#events.stop.is_set() #halted)
+        let halted = (self.halts.anywhere() && self.on_thread().is_none()).then(|| self.is_halted()).into_iter();
+        quote!(self.stop.is_set() #(|| #halted)*)
+    }
+
+    /// What follows a fault that may have ended the run. The loop of a lone source tests only whether that source is live,
+    /// which spares every event a test for a fault.
+    pub(super) fn end_lone_source(self) -> Option<TokenStream> {
+        let source = self.names.of(self.schedule.lone_source().filter(|_| self.place.is_none())?, "source");
+        Some(quote!(if self.progress.is_halted() { self.memory.#source.end(); }))
     }
 
     /// The first statement of a loop over `body`.
@@ -121,7 +126,8 @@ impl Emitter<'_> {
         let Builtin::Spill(id) = self.graph.builtin(vertex)? else { return None };
         let (writer, faults) = (self.store(Store::State(self.graph.persistence.spools[id].writer)), self.faults());
         let (some, fault) = (self.names.item(SOME), self.names.own("failure"));
-        Some(quote!(if let #some(#fault) = #writer.fault() { #faults.fail(#fault); }))
+        let end = self.end_lone_source();
+        Some(quote!(if let #some(#fault) = #writer.fault() { #faults.fail(#fault); #end }))
     }
 
     /// Whether a `Stop` can cut the splay at `vertex` short. A gather would take the part that it had for the whole.
@@ -139,7 +145,8 @@ impl Emitter<'_> {
     pub(super) fn cut_loop(self, head: VertexId) -> TokenStream {
         let (counter, faults) = (self.cut_counter(head), self.faults());
         let fault = self.halts.before_rate_join[head.index()].then(|| self.names.item("dfc_runtime::internal::Fault"));
-        let halt = fault.map(|fault| quote!(#faults.fail(#fault::interrupted());));
+        let end = self.end_lone_source();
+        let halt = fault.map(|fault| quote!(#faults.fail(#fault::interrupted()); #end));
         quote!(self.memory.#counter += 1; #halt)
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Emitter<'a> {
                 Some(quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body })),
             )
         };
-        let must_end = self.sources_must_end(&quote!(self));
+        let must_end = self.sources_must_end();
         (quote!(if #must_end { return false; } if #is_live { #call; }), method)
     }
 
@@ -87,7 +87,7 @@ impl<'a> Emitter<'a> {
             let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
             let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
             let settle = sweep.as_ref().filter(|_| !is_lazy);
-            let must_end = self.sources_must_end(&quote!(self));
+            let must_end = self.sources_must_end();
             quote! {
                 #make_room
                 #call;

@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
 
+use dfc_runtime::HeapSize;
 use example_support::LONGEST_LINE;
 use memchr::{memchr, memchr2};
 
@@ -16,6 +17,13 @@ pub struct Hit<'a> {
     pub status: u16,
     /// The size of the answer's body.
     pub bytes: u64,
+}
+
+/// Without this, dfc would have to assume that a hit is large, and would put few in a batch.
+impl HeapSize for Hit<'_> {
+    fn heap_size(&self) -> usize {
+        self.target.heap_size()
+    }
 }
 
 /// Why a line is not a hit.

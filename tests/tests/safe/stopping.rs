@@ -59,7 +59,7 @@ impl flow::Nodes for App {
     }
 
     fn extend(&self, n: u64, out: &mut impl Splay<u64>) {
-        out.extend(self.numbers(n));
+        if self.aborts { self.numbers(100).for_each(|n| out.push(n)) } else { out.extend(self.numbers(n)) }
     }
 
     fn ask(&self, n: u64, out: &mut impl Splay<u64>) {
@@ -141,6 +141,7 @@ fn an_abort_or_a_stop_that_cuts_a_final_node_short_leaves_the_run_incomplete() {
         for mut flow in aborted.into_iter().chain([new(Vec::new(), ENDLESS, false)]) {
             let error = execute!(flow, executor).unwrap_err();
             assert!(error.is_incomplete() && error.report().is_stopped(), "{error}");
+            assert!(flow.state().count <= 3, "no output after the abort is taken on");
             assert_eq!(flow.state().printed, if flow.nodes().aborts { 0 } else { 3 });
         }
     });
