@@ -32,6 +32,12 @@ impl<'s> CutOff<'s> {
         Self { stop, waited: Waited::default() }
     }
 
+    /// One that watches the same `Stop`, with a grace of its own.
+    #[inline]
+    pub(crate) fn afresh(&self) -> Self {
+        Self::new(self.stop)
+    }
+
     /// Whether the next round must not begin.
     #[inline]
     pub fn is_due(&mut self) -> bool {

@@ -1,3 +1,6 @@
+#[cfg(feature = "std")]
+use std::time::{Duration, Instant};
+
 /// How many times in a row a source with a handler, or another node without one, may fail before the run gives up.
 pub(crate) const FAILURES_IN_A_ROW: u16 = 1000;
 
@@ -5,13 +8,21 @@ pub(crate) const FAILURES_IN_A_ROW: u16 = 1000;
 pub struct Source {
     live: bool,
     failures_in_a_row: u16,
+    /// When it may fire again, if it is waiting while other sources go on.
+    #[cfg(feature = "std")]
+    retry_at: Option<Instant>,
 }
 
 impl Source {
     /// A source that has not fired.
     #[must_use]
     pub const fn new() -> Self {
-        Self { live: true, failures_in_a_row: 0 }
+        Self {
+            live: true,
+            failures_in_a_row: 0,
+            #[cfg(feature = "std")]
+            retry_at: None,
+        }
     }
 
     /// Whether it may fire again.
@@ -36,13 +47,52 @@ impl Source {
     /// Notes a handled failure, and says whether it was one too many. If not, it may first wait for a while.
     #[inline]
     pub fn fail(&mut self) -> bool {
-        self.failures_in_a_row += 1;
-        self.live = self.failures_in_a_row < FAILURES_IN_A_ROW;
+        let is_too_many = self.count_failure();
         #[cfg(feature = "std")]
         if self.live && self.failures_in_a_row > FAILURES_WITHOUT_WAITING {
-            back_off(self.failures_in_a_row);
+            std::thread::sleep(back_off(self.failures_in_a_row));
         }
+        is_too_many
+    }
+
+    /// The same for a source that takes turns with others. It misses its turns instead of holding them up.
+    #[inline]
+    pub fn fail_among_others(&mut self) -> bool {
+        let is_too_many = self.count_failure();
+        #[cfg(feature = "std")]
+        if self.failures_in_a_row > FAILURES_WITHOUT_WAITING {
+            self.retry_at = Some(Instant::now() + back_off(self.failures_in_a_row));
+        }
+        is_too_many
+    }
+
+    #[inline]
+    fn count_failure(&mut self) -> bool {
+        self.failures_in_a_row += 1;
+        self.live = self.failures_in_a_row < FAILURES_IN_A_ROW;
         !self.live
+    }
+
+    /// Whether it is live and takes its turn.
+    #[inline]
+    pub fn is_due(&mut self) -> bool {
+        #[cfg(feature = "std")]
+        return self.live && {
+            self.retry_at.take_if(|at| *at <= Instant::now());
+            self.retry_at.is_none()
+        };
+        #[cfg(not(feature = "std"))]
+        self.live
+    }
+
+    /// Waits for a moment if none of the sources is due, so that the flow does not spin.
+    #[inline]
+    #[cfg_attr(not(feature = "std"), expect(unused_variables, reason = "no source ever waits"))]
+    pub fn pause_unless(is_any_due: bool) {
+        #[cfg(feature = "std")]
+        if !is_any_due {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
@@ -54,6 +104,6 @@ const FAILURES_WITHOUT_WAITING: u16 = 32;
 /// add up to 15 s, and a `Stop` or the end of an outage is seen soon.
 #[cfg(feature = "std")]
 #[cold]
-fn back_off(failures: u16) {
-    std::thread::sleep(core::time::Duration::from_nanos(45 * u64::from(failures).pow(2)));
+fn back_off(failures: u16) -> Duration {
+    Duration::from_nanos(45 * u64::from(failures).pow(2))
 }

@@ -69,6 +69,30 @@ pub struct Pushes<'s, F> {
     cut_off: CutOff<'s>,
     is_halted: bool,
     is_cut: bool,
+    /// Whether a `Stop` could have cut it short.
+    is_watched: bool,
+}
+
+/// Says when the outputs of a firing that wait in a buffer are no longer to be sent on.
+pub struct Delivery<'s> {
+    cut_off: CutOff<'s>,
+    is_watched: bool,
+    is_counted: bool,
+}
+
+impl Delivery<'_> {
+    /// Whether the next output is dropped. A `Stop` treats it as it would have done without the buffer.
+    #[inline(always)]
+    pub fn is_cut(&mut self) -> bool {
+        if self.is_watched { self.cut_off.is_due() } else { self.cut_off.is_aborted() }
+    }
+
+    /// What a cut adds to the dropped events: nothing, if the firing itself was cut.
+    #[inline]
+    #[must_use]
+    pub fn dropped(&self) -> u64 {
+        u64::from(!self.is_counted)
+    }
 }
 
 /// What the nodes after a splay give back: nothing or, if one of them can end the run, whether it has.
@@ -105,11 +129,17 @@ impl<'s> StopFlag<'s> {
     /// The [`Splay`] for one firing, which watches this flag.
     #[inline(always)]
     pub fn splay<F>(self, each: F) -> Pushes<'s, F> {
-        Pushes { each, cut_off: CutOff::new(self), is_halted: false, is_cut: false }
+        Pushes { each, cut_off: CutOff::new(self), is_halted: false, is_cut: false, is_watched: false }
     }
 }
 
-impl<F> Pushes<'_, F> {
+impl<'s, F> Pushes<'s, F> {
+    /// For outputs that have gone into a buffer.
+    #[inline(always)]
+    pub fn delivery(&self) -> Delivery<'s> {
+        Delivery { cut_off: self.cut_off.afresh(), is_watched: self.is_watched, is_counted: self.is_cut }
+    }
+
     #[inline(always)]
     fn send<T, H: Halting>(&mut self, item: T)
     where
@@ -142,6 +172,7 @@ impl<T, H: Halting, F: FnMut(T) -> H> Splay<T> for Pushes<'_, F> {
         let items = items.into_iter();
         let (least, most) = items.size_hint();
         let is_watched = self.cut_off.is_armed() && most.is_none_or(|most| most > FEW_ITEMS);
+        self.is_watched |= is_watched;
         // An iterator that knows that it is endless cannot use the time that others get to finish.
         let is_endless = least == usize::MAX;
         for item in items {
@@ -158,6 +189,7 @@ impl<T, H: Halting, F: FnMut(T) -> H> Splay<T> for Pushes<'_, F> {
 
     #[inline]
     fn goes_on(&mut self) -> bool {
+        self.is_watched = true;
         self.is_cut = self.is_cut || self.cut_off.is_due_for(true);
         !(self.is_cut || self.is_halted)
     }

@@ -32,6 +32,8 @@ pub(super) struct Notes {
     pub streaks: Vec<(usize, Streak)>,
     /// The bytes that the stage keeps for the items to borrow.
     pub lent: usize,
+    /// Whether the batch goes on at once, because the stage is stuck on its next item.
+    pub is_urgent: bool,
 }
 
 struct Part<T> {

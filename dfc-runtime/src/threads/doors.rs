@@ -2,19 +2,24 @@
 
 use core::time::Duration;
 use core::{fmt, mem};
+use std::boxed::Box;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::Instant;
 use std::vec::Vec;
 
 use super::batch::MOST_BYTES;
 use super::halt::Position;
-use super::run::Run;
+use super::run::{IS_IN_RUN, Run};
 use super::sync::unpoisoned;
 
 /// How many events, and during a run how many bytes, wait in the doors before a push does.
 const MOST_EVENTS: usize = 1024;
 const MOST_WAITING_BYTES: usize = 4 * MOST_BYTES;
+/// All the events that wait are still fired after a `Stop`. So a run that has one keeps this much work, or these few events.
+const STOPPABLE_WAIT: Duration = Duration::from_millis(100);
+const FEWEST_EVENTS: usize = 16;
 /// How often an idle door looks for a stop or a panic.
 const LOOK_AROUND: Duration = Duration::from_millis(20);
 
@@ -41,14 +46,19 @@ struct Shared<T> {
 
 #[expect(clippy::struct_excessive_bools, reason = "they are independent of one another")]
 struct Queue<T> {
-    /// Each with its size in bytes.
-    events: VecDeque<(T, usize)>,
+    /// Each with its size in bytes. They are boxed because they may be large, and are moved several times.
+    events: VecDeque<(Box<T>, usize)>,
     bytes: usize,
+    /// How many events may wait during a run. If that has a `Stop`, it follows the pace since the last were taken.
+    limit: usize,
+    taken_at: Option<Instant>,
+    last_taken: usize,
     gates: usize,
     was_pushed_to: bool,
     is_closed: bool,
     /// Before the run nothing makes room, so only the count of events is limited.
     is_running: bool,
+    has_stop: bool,
     /// Whether anyone waits on each condition variable. Waking nobody would still be a system call.
     flow_waits: bool,
     senders_wait: bool,
@@ -59,8 +69,16 @@ impl<T> Shared<T> {
         unpoisoned(self.queue.lock())
     }
 
-    fn take(&self, queue: &mut Queue<T>, most: usize) -> Vec<T> {
+    fn take(&self, queue: &mut Queue<T>, most: usize) -> Vec<Box<T>> {
         let count = most.min(queue.events.len());
+        if let Some(taken_at) =
+            queue.taken_at.replace(Instant::now()).filter(|_| queue.has_stop && queue.last_taken > 0)
+        {
+            let fitting = STOPPABLE_WAIT.as_micros() * queue.last_taken as u128 / taken_at.elapsed().as_micros().max(1);
+            queue.limit =
+                usize::try_from(fitting).unwrap_or(usize::MAX).clamp(FEWEST_EVENTS, MOST_EVENTS.min(2 * queue.limit));
+        }
+        queue.last_taken = count;
         let events =
             queue.events.drain(..count).inspect(|(_, bytes)| queue.bytes -= bytes).map(|(event, _)| event).collect();
         self.has_events.store(!queue.events.is_empty(), Relaxed);
@@ -78,8 +96,11 @@ impl<T> Gate<T> {
     ///
     /// If the doors have closed.
     pub fn push(&self, heap_bytes: usize, event: T) -> Result<(), Closed> {
+        let (event, is_own) = (Box::new(event), IS_IN_RUN.get());
         let must_wait = |queue: &mut Queue<T>| {
-            let is_full = queue.events.len() >= MOST_EVENTS || queue.is_running && queue.bytes >= MOST_WAITING_BYTES;
+            let is_crowded =
+                queue.is_running && (queue.bytes >= MOST_WAITING_BYTES || queue.events.len() >= queue.limit);
+            let is_full = queue.events.len() >= MOST_EVENTS || is_crowded && !is_own;
             queue.senders_wait |= is_full;
             is_full && !queue.is_closed
         };
@@ -137,10 +158,14 @@ impl<T> Doorway<T> {
             let queue = Mutex::new(Queue {
                 events: VecDeque::new(),
                 bytes: 0,
+                limit: MOST_EVENTS,
+                taken_at: None,
+                last_taken: 0,
                 gates: 0,
                 was_pushed_to: false,
                 is_closed: false,
                 is_running: false,
+                has_stop: false,
                 flow_waits: false,
                 senders_wait: false,
             });
@@ -168,8 +193,11 @@ impl<T> Doorway<T> {
     }
 
     /// Notes that a run is about to take the events.
-    pub fn begin(&self) {
-        self.0.iter().for_each(|shared| shared.lock().is_running = true);
+    pub fn begin(&self, has_stop: bool) {
+        if let Some(mut queue) = self.0.as_ref().map(|shared| shared.lock()) {
+            (queue.is_running, queue.has_stop) = (true, has_stop);
+            queue.limit = if has_stop { FEWEST_EVENTS } else { MOST_EVENTS };
+        }
     }
 
     /// For a loop that cannot borrow the doorway.
@@ -180,7 +208,7 @@ impl<T> Doorway<T> {
 
     /// The events that are waiting.
     #[must_use]
-    pub fn take(&self) -> Vec<T> {
+    pub fn take(&self) -> Vec<Box<T>> {
         self.0.as_ref().map(|shared| shared.take(&mut shared.lock(), usize::MAX)).unwrap_or_default()
     }
 
@@ -191,7 +219,7 @@ impl<T> Doorway<T> {
         let events = self.next(run, periods, !has_sources).or(has_sources.then(Vec::new))?;
         let mut done = u64::from(has_sources).max(events.len() as u64);
         for event in events.into_iter().take_while(|_| !run.drops(Position::entering(0))) {
-            fire(Some(event));
+            fire(Some(*event));
         }
         let bell = self.bell();
         while has_sources && done < periods && !bell.has_rung() {
@@ -202,7 +230,7 @@ impl<T> Doorway<T> {
     }
 
     /// Up to `most` events, if there are any now or, with `waits`, soon. `None` says that there will be no more.
-    fn next(&self, run: &Run, most: u64, waits: bool) -> Option<Vec<T>> {
+    fn next(&self, run: &Run, most: u64, waits: bool) -> Option<Vec<Box<T>>> {
         let shared = self.0.as_ref()?;
         run.leave_if_panicked();
         let mut queue = shared.lock();
@@ -222,7 +250,7 @@ impl<T> Doorway<T> {
     }
 
     /// Takes no more events, and gives those that were sent before.
-    pub fn close(&mut self) -> Vec<T> {
+    pub fn close(&mut self) -> Vec<Box<T>> {
         self.0.iter().for_each(|shared| shared.lock().is_closed = true);
         self.take()
     }

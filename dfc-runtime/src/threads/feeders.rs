@@ -6,6 +6,9 @@ use std::vec::Vec;
 use super::shape::{JoinInput, Shape};
 use crate::keyed::Lead;
 
+/// After a splay, turns are so short that the table has room even if each period gives a fraction of this many operands.
+const FEARED_OUTPUTS: u64 = 1 << 16;
+
 pub(super) struct Feeders {
     all: Vec<Feeder>,
     next: usize,
@@ -89,7 +92,8 @@ impl Feeders {
                 (offered - offered_before).div_ceil(self.all[feeder].periods.min(self.carried).max(1)).max(1);
             let room = ((limit / 4 * 3).saturating_sub(ahead) / per_period).saturating_sub(self.under_way);
             // Turns of one period each would be slow, so it may be a little ahead.
-            let slack = (limit / 8 / per_period).max(1);
+            let most = if input.follows_splay { (limit / FEARED_OUTPUTS).max(1) } else { u64::MAX };
+            let (room, slack) = (room.min(most), (limit / 8 / per_period).clamp(1, most));
             Some(room.max(slowest.saturating_add(slack).saturating_sub(self.all[feeder].periods)))
         });
         allowances.min().unwrap_or(u64::MAX)

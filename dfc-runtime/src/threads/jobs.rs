@@ -1,6 +1,7 @@
 //! Hands jobs to the threads of detached nodes.
 
 use core::time::Duration;
+use std::boxed::Box;
 use std::time::Instant;
 use std::vec::Vec;
 
@@ -15,8 +16,7 @@ use super::pipeline::Pipeline;
 use super::run::Run;
 use super::ticket::Ticket;
 
-/// The most jobs of a lane that wait for guards before its feeders do, and the most bytes in them.
-const MOST_PARKED: usize = 8192;
+/// The most bytes in the jobs of a lane that wait for guards before its feeders do.
 const MOST_PARKED_BYTES: usize = 16 * MOST_BYTES;
 
 /// How long a thread waits for room before it looks whether that room depends on itself.
@@ -24,14 +24,15 @@ const PATIENCE: Duration = Duration::from_millis(10);
 
 /// One firing of a detached node.
 pub(super) struct Job<J> {
-    item: J,
+    /// It is boxed because it may be large, and the calling thread uses the channels too.
+    item: Box<J>,
     /// The lane that made it. Its results go into the next.
     lane: usize,
     bytes: usize,
 }
 
 /// A job that has been granted guards comes with its request. `None` ends a thread.
-type Message<J> = Option<(J, Option<RequestId>)>;
+type Message<J> = Option<(Box<J>, Option<RequestId>)>;
 
 /// The jobs for one set of threads.
 pub(super) struct JobQueue<J>(Sender<Message<J>>, Receiver<Message<J>>);
@@ -65,9 +66,9 @@ impl JobCounts {
     }
 
     /// Jobs behind a busy key do not hold back those that may have other keys.
-    fn exceeds(&self, ready: usize, parked_limits: usize) -> bool {
+    fn exceeds(&self, run: &Run, ready: usize, parked_limits: usize) -> bool {
         self.ready.iter().any(|&own| own > ready)
-            || self.parked > parked_limits * MOST_PARKED
+            || self.parked > parked_limits * run.pace.most_parked()
             || self.parked_bytes > parked_limits * MOST_PARKED_BYTES
     }
 
@@ -98,12 +99,12 @@ impl<T> Board<T> {
     /// Whether feeders wait. Few jobs are read ahead of the threads, because all of them still fire after a `Stop`.
     pub(super) fn has_backlog(&self, run: &Run) -> bool {
         let most = self.most_jobs(0, run);
-        self.lanes[0].jobs.exceeds(most + most.div_ceil(4), 1)
+        self.lanes[0].jobs.exceeds(run, most + most.div_ceil(4), 1)
     }
 
     /// Whether the carriers of `lane` wait too, which a long splay can bring about.
     fn is_full_of_jobs(&self, lane: usize, run: &Run) -> bool {
-        self.lanes[lane].jobs.exceeds(2 * self.most_jobs(lane, run) + run.threads.workers, 2)
+        self.lanes[lane].jobs.exceeds(run, 2 * self.most_jobs(lane, run) + run.threads.workers, 2)
     }
 
     /// Slow successors limit the jobs only while they have work. Otherwise jobs that take long would shut new ones out.
@@ -121,7 +122,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// What is left of a batch after the last stage are jobs for detached nodes. `claims_of` gives those of a job's guards.
     pub fn end(&self, ticket: Ticket<'_>, batch: Batch<J>, claims_of: impl Fn(&J) -> Option<Vec<Claim>>) {
         let (run, last) = (self.run, self.run.shape.stages.len());
-        if run.shape.has_guarded_jobs {
+        if run.shape.orders_jobs {
             self.turns.wait(last, 0, ticket, run);
         }
         let bytes = batch.weight() / batch.len().max(1);
@@ -129,10 +130,10 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         for (fault, items) in batch.into_parts() {
             fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));
             for item in items.into_iter().take_while(|_| !run.drops(ticket.at(last))) {
-                self.detach(claims_of(&item), Job { item, lane: ticket.lane, bytes });
+                self.detach(claims_of(&item), Job { item: Box::new(item), lane: ticket.lane, bytes });
             }
         }
-        if run.shape.has_guarded_jobs {
+        if run.shape.orders_jobs {
             self.turns.pass(last, 0, ticket);
         }
     }
@@ -188,7 +189,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 let _hold = request.map(|request| Hold(self, request));
                 run.leave_if_panicked();
                 if !run.drops(Position::entering(results)) {
-                    detached(item, Inlet::new(run, inbox, results, sender));
+                    detached(*item, Inlet::new(run, inbox, results, sender));
                 }
             });
             run.pace.ran_job(started.elapsed());

@@ -75,7 +75,7 @@ pub mod internal {
     pub use super::guards::{Claim, Lock, Mode, Moved, SharedEntries, SharedMap, SharedPool};
     pub use super::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost};
     pub use super::inlet::Inlet;
-    pub use super::outlet::{Anchor, Outlet};
+    pub use super::outlet::{Anchor, Outlet, Rounds};
     pub use super::pipeline::Pipeline;
     pub use super::run::{Run, Threaded, run_threads};
     pub use super::shape::{DoorUse, JoinInput, Order, Shape};

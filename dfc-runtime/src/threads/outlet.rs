@@ -1,5 +1,8 @@
 //! What the code of a stage sends its items and its faults to.
 
+use core::time::Duration;
+use std::time::Instant;
+
 use super::batch::{Batch, Copies};
 use super::halt::Position;
 use super::run::Run;
@@ -9,6 +12,17 @@ use crate::streak::{Streak, Verdict};
 
 /// Takes what a stage has sent, a full batch at a time.
 pub(super) type Deliver<'d, O> = &'d dyn Fn(Batch<O>);
+
+/// A loop is timed only after so many rounds, and the events before it go on without it after this long.
+const ROUNDS_BEFORE_TIMING: u64 = 64;
+const LONG_LOOP: Duration = Duration::from_millis(250);
+
+/// How long one run of a loop has been going.
+#[derive(Default)]
+pub struct Rounds {
+    count: u64,
+    since: Option<Instant>,
+}
 
 /// Where a stage puts the items for later stages.
 pub struct Outlet<'s, T> {
@@ -48,6 +62,26 @@ impl<'s, T> Outlet<'s, T> {
             self.limit = self.most_items();
         }
         self.batch.push(item);
+    }
+
+    /// Called in each round of a loop. If the loop is taking long, the earlier events go on without it: one of them may
+    /// lead to a failure that ends the run, which may be the only way out of the loop.
+    #[inline]
+    pub fn note_round(&mut self, rounds: &mut Rounds) {
+        rounds.count += 1;
+        if rounds.count.is_power_of_two() && rounds.count >= ROUNDS_BEFORE_TIMING {
+            self.hurry(rounds);
+        }
+    }
+
+    #[cold]
+    fn hurry(&mut self, rounds: &mut Rounds) {
+        if rounds.since.get_or_insert_with(Instant::now).elapsed() > LONG_LOOP
+            && let Some(flush) = self.flush.filter(|_| !self.batch.is_halted())
+        {
+            self.batch.notes.is_urgent = true;
+            flush(self.batch.take());
+        }
     }
 
     /// Counts bytes that the stage keeps for the items to borrow.

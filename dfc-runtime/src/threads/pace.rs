@@ -11,8 +11,13 @@ use super::shape::{DoorUse, Order, Shape};
 
 /// The work in one batch: enough to hide the waking of a thread.
 const BATCH_TIME: Duration = Duration::from_millis(1);
-/// The same if the flow has a `Stop`. All that has been read is still fired after a stop, however slow a node has become.
-const STOPPABLE_BATCH_TIME: Duration = Duration::from_micros(250);
+/// The work in all the batches of a flow that has a `Stop`, and the least in one. All that has been read is still fired
+/// after a stop, however slow a node has become.
+const STOPPABLE_TIME: Duration = Duration::from_micros(500);
+const LEAST_BATCH_TIME: Duration = Duration::from_micros(60);
+/// The most jobs that wait for guards, and with a `Stop` the most work in them, since they may all want one key.
+const MOST_PARKED: usize = 8192;
+const STOPPABLE_PARKED_TIME: Duration = Duration::from_millis(500);
 /// The work in the outputs of a splay that are carried on together: enough to share among threads.
 const PART_TIME: Duration = Duration::from_millis(30);
 /// The work that the results of all the jobs under way may come to, beyond what can be done while a job runs.
@@ -53,6 +58,7 @@ pub struct Effort {
 pub struct Pace {
     threads: Threads,
     shape: Shape,
+    has_stop: bool,
     batch_time: Duration,
     /// How many items go into each stage together, and on from the last.
     item_limits: Vec<AtomicUsize>,
@@ -82,7 +88,12 @@ impl Pace {
         Self {
             threads,
             shape,
-            batch_time: if has_stop { STOPPABLE_BATCH_TIME } else { BATCH_TIME },
+            has_stop,
+            batch_time: if has_stop {
+                LEAST_BATCH_TIME.max(STOPPABLE_TIME / u32::try_from(threads.workers.max(2)).unwrap_or(u32::MAX))
+            } else {
+                BATCH_TIME
+            },
             item_limits: (0..=shape.stages.len()).map(|_| FIRST_ITEMS.max(2 * threads.workers).into()).collect(),
             result_limit: AtomicUsize::new(1),
             job_time: AtomicU64::new(0),
@@ -143,6 +154,12 @@ impl Pace {
     /// How many jobs are worth having under way.
     pub fn most_jobs(&self) -> usize {
         self.job_limit.load(Relaxed)
+    }
+
+    /// How many jobs may wait for guards.
+    pub fn most_parked(&self) -> usize {
+        let fitting = nanoseconds(STOPPABLE_PARKED_TIME).checked_div(self.job_time.load(Relaxed)).unwrap_or(0);
+        if self.has_stop { at_most(fitting, MOST_PARKED).max(self.threads.detached / 2) } else { MOST_PARKED }
     }
 
     fn most_hoarded(&self) -> usize {

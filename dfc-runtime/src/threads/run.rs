@@ -1,5 +1,6 @@
 //! One call of `run_threads`: stretches on the workers and stretches on the calling thread, whichever is faster.
 
+use core::cell::Cell;
 use core::mem;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -19,6 +20,11 @@ use crate::{Report, RunError, Stop};
 
 /// What becomes of a run that has failed while some thread is still in a node.
 const WAITS_FOR_NODES: &str = "the run ends once every node has returned; `Stop::on_stop` can wake a source that waits";
+
+std::thread_local! {
+    /// Whether this thread fires nodes. If one of those pushes through a door, waiting for room could wait for itself.
+    pub(super) static IS_IN_RUN: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What `run_threads` needs of a generated flow.
 pub trait Threaded {
@@ -81,6 +87,7 @@ pub fn run_threads<F: Threaded>(
     threads: Threads,
 ) -> Result<Report, RunError> {
     let mut run = Run::new(shape, stop, threads);
+    let was_in_run = IS_IN_RUN.replace(true);
     let outcome = catch(|| {
         flow.begin();
         let mut goes_on = true;
@@ -98,6 +105,7 @@ pub fn run_threads<F: Threaded>(
         }
         flow.end()
     });
+    IS_IN_RUN.set(was_in_run);
     outcome.unwrap_or_else(|panic| {
         panic.into_iter().for_each(|panic| flow.progress().fail(panic));
         run.trigger_stop();
@@ -138,7 +146,10 @@ impl Run {
 
     /// Starts a thread whose stack fits the flow's fields.
     pub(super) fn spawn<'s>(&self, scope: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
-        sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), work);
+        sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), || {
+            IS_IN_RUN.set(true);
+            work();
+        });
     }
 
     /// Of each kind of fault, only the earliest is kept.

@@ -11,8 +11,8 @@ pub struct Shape {
     pub hoarding: &'static [usize],
     /// The most detached nodes that one event passes.
     pub detached_depth: usize,
-    /// Whether any job of a detached node waits for guards.
-    pub has_guarded_jobs: bool,
+    /// Whether jobs are handed out in the sequential order: to claim guards, or so that none begins after a fatal failure.
+    pub orders_jobs: bool,
     /// The inputs of keyed joins that one feeder could fill before another has caught up.
     pub join_inputs: &'static [JoinInput],
     /// The nodes with no handler whose failures in a row are counted by several workers, in the order of their numbers.
@@ -57,4 +57,6 @@ pub struct JoinInput {
     pub feeders: &'static [usize],
     /// Those whose events reach the join's other inputs.
     pub rivals: &'static [usize],
+    /// Whether a splay lies on the way, so that a period may suddenly give far more operands than the last ones did.
+    pub follows_splay: bool,
 }

@@ -114,7 +114,11 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 if batch.is_full(run.pace.most_items(stage + 1)) && !batch.is_halted() {
                     flush(core::mem::replace(batch, Batch::with_capacity(0)));
                 }
+                let is_urgent = part.notes.is_urgent;
                 batch.append(part);
+                if is_urgent && !batch.is_halted() {
+                    flush(core::mem::replace(batch, Batch::with_capacity(0)));
+                }
             })
         } else {
             while let Some(piece) = take(&batch) {

@@ -14,7 +14,7 @@ const SHAPE: Shape = Shape {
     stages: &[],
     hoarding: &[],
     detached_depth: 0,
-    has_guarded_jobs: false,
+    orders_jobs: false,
     join_inputs: &[],
     unhandled: &[],
     field_bytes: 0,

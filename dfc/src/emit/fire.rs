@@ -175,7 +175,13 @@ impl Firing<'_> {
         let take = quote!(let mut #items = self.memory.#buffer.take(););
         let keep = quote!(self.memory.#buffer.keep(#items););
         let check = self.emitter.break_if_halted(&splay.body);
-        let deliver = quote!(#label for #item in #items.drain() { #check #body } #keep);
+        let ([out, delivery], vertex) =
+            (["out", "delivery"].map(|local| self.emitter.names.own(local)), self.fire.vertex);
+        let counter = self.emitter.cut_counter(vertex).filter(|_| self.emitter.can_cut_splay(vertex));
+        let watch = counter.as_ref().map(|_| quote!(let mut #delivery = #out.delivery();));
+        let cut = counter
+            .map(|counter| quote!(if #delivery.is_cut() { self.memory.#counter += #delivery.dropped(); break; }));
+        let deliver = quote!(#label for #item in #items.drain() { #check #cut #body } #keep);
         let element = self.emitter.names.own("element");
         let (push, call) = self.call_splay(&quote!(#element), &quote!(#items.collect(#element)), false);
         if self.fire.failure.is_some() && self.function.splay.is_some_and(|splay| splay.is_eager) {
@@ -185,10 +191,10 @@ impl Firing<'_> {
                 context.with_end(if is_final { End::Falls } else { End::Leaves }),
             );
             let bind = (!self.emitter.can_cut_splay(self.fire.vertex)).then(|| quote!(let #outcome = #call;));
-            quote!(#take #push #bind #deliver #finish)
+            quote!(#take #push #watch #bind #deliver #finish)
         } else {
             let fill = self.after_splay(&call, Some(&keep), context.with_end(End::Leaves));
-            quote!(#take #push #fill #deliver)
+            quote!(#take #push #watch #fill #deliver)
         }
     }
 
@@ -311,8 +317,9 @@ impl Firing<'_> {
             }
             (true, true) => {
                 let fault = fault();
+                let count = if self.emitter.misses_turns(vertex) { quote!(fail_among_others) } else { quote!(fail) };
                 Some(quote! {
-                    if self.memory.#source.fail() {
+                    if self.memory.#source.#count() {
                         #faults.#fail(#fault::source_kept_failing(#node, ::dfc_runtime::describe!(#error)));
                     }
                 })

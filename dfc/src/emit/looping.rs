@@ -9,7 +9,7 @@ use super::names::{NONE, OPTION, SOME};
 use super::steps::Context;
 use crate::graph::VertexId;
 use crate::plan::{Argument, Block, Step, Store, VariableId};
-use crate::stage::Unit;
+use crate::stage::{Place, Unit};
 
 impl Emitter<'_> {
     pub(super) fn work_enums(self) -> TokenStream {
@@ -72,10 +72,16 @@ impl Emitter<'_> {
         let (watcher, cut, is_halted) =
             (self.names.item("dfc_runtime::internal::CutOff"), self.cut_loop(head), self.is_halted());
         let check = self.halts.after(head).then(|| quote!(if #is_halted { break; }));
+        let is_in_stage = matches!(self.on_thread(), Some((Place::Stage(_), _)));
+        let counter = is_in_stage.then(|| (self.names.own("rounds"), self.names.item("dfc_runtime::internal::Rounds")));
+        let (count, note): (Option<_>, Option<_>) = counter
+            .map(|(local, ty)| (quote!(let mut #local = #ty::default();), quote!(self.out.note_round(&mut #local);)))
+            .unzip();
         let rounds = |next: TokenStream| {
             quote! {
+                #count
                 let mut #cut_off = #watcher::new(self.stop);
-                while let #some(#pattern) = #work.#next() { #check if #cut_off.is_due() { #cut break; } #body }
+                while let #some(#pattern) = #work.#next() { #note #check if #cut_off.is_due() { #cut break; } #body }
             }
         };
         if !self.graph.loops[id].has_worklist {

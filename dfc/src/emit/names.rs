@@ -16,8 +16,10 @@ use crate::resolve::{Field, FunctionId};
 use crate::rust;
 
 /// Locals that generated code binds besides fields.
-const OWN_LOCALS: [&str; 12] =
-    ["copies", "cut_off", "element", "failure", "fired", "held", "items", "lead", "meter", "nodes", "out", "outcome"];
+const OWN_LOCALS: [&str; 14] = [
+    "copies", "cut_off", "delivery", "rounds", "element", "failure", "fired", "held", "items", "lead", "meter",
+    "nodes", "out", "outcome",
+];
 
 /// Locals of the built-in functions, which routines are free to use.
 const BUILTIN_LOCALS: [&str; 6] = ["claims", "closes", "keys", "queue", "table", "values"];

@@ -7,7 +7,7 @@ use quote::quote;
 
 use super::Emitter;
 use super::queue::number;
-use crate::graph::VertexId;
+use crate::graph::{FAILURE, VertexId};
 use crate::plan::{RoutineId, Store};
 use crate::schedule::{Period, Wake};
 
@@ -27,11 +27,17 @@ impl<'a> Emitter<'a> {
             [only] => only.clone(),
             all => quote!([#(#all),*].contains(&true)),
         };
+        let pause = self.periods().any(|period| self.misses_turns(period.sources[0].0)).then(|| {
+            let (source, due) =
+                (self.names.item("dfc_runtime::internal::Source"), self.periods().map(|it| self.is_due(it)));
+            quote!(#source::pause_unless(#(#due)||*);)
+        });
         quote! {
             /// Gives each source a turn, and says whether any is left.
             #[inline]
             fn period(&mut self #(, #parameters)*) -> bool {
                 #(#turns)*
+                #pause
                 #any_live
             }
 
@@ -56,9 +62,23 @@ impl<'a> Emitter<'a> {
         quote!(#(self.memory.#sources.is_live())&&*)
     }
 
+    /// Whether `source` misses its turns while it backs off after failures. Otherwise its thread waits.
+    pub(super) fn misses_turns(self, source: VertexId) -> bool {
+        let is_users = |period: &&Period| self.graph.builtin(period.sources[0].0).is_none();
+        self.graph[source].exits[FAILURE].written.is_some()
+            && self.periods().filter(is_users).nth(1).is_some()
+            && self.periods().any(|period| period.sources == [(source, 1)])
+    }
+
+    /// Whether the sources of `period` take their turn.
+    fn is_due(self, period: &Period) -> TokenStream {
+        let (first, member) = (period.sources[0].0, self.names.of(period.sources[0].0, "source"));
+        if self.misses_turns(first) { quote!(self.memory.#member.is_due()) } else { self.is_live(period) }
+    }
+
     /// The statements for one turn, and the method that they call if it is more than one firing.
     fn turn(self, period: &'a Period) -> (TokenStream, Option<TokenStream>) {
-        let (is_live, first) = (self.is_live(period), period.sources[0].0);
+        let (is_live, first) = (self.is_due(period), period.sources[0].0);
         let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
             (self.call(self.plan.entries[&first], Vec::new()), None)
         } else {

@@ -202,3 +202,48 @@ mod unwritable {
         }
     }
 }
+
+mod elsewhere {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    use std::time::{Duration, Instant};
+
+    dfc_runtime::include_flow!("safe_fatal_elsewhere");
+
+    /// The number at which `Check` fails, and the greatest that has been paid.
+    struct App(u64, AtomicU64, Instant);
+
+    impl Nodes for App {
+        fn read(&self, input: &mut std::ops::Range<u64>) -> Option<u64> {
+            input.next()
+        }
+
+        fn check(&self, n: u64) -> Result<(), String> {
+            // The later batches get ahead of this one.
+            (n == self.0).then(|| std::thread::sleep(Duration::from_millis(50))).map_or(Ok(()), |()| Err("bad".into()))
+        }
+
+        fn spin(&self, n: u64) -> u64 {
+            assert!(self.2.elapsed() < Duration::from_secs(100), "the run goes on for ever");
+            n
+        }
+
+        fn write(&self, n: u64, _: &mut u64) -> Result<(), String> {
+            if n == 775 { Err("full".into()) } else { Ok(()) }
+        }
+
+        fn pay(&self, n: u64) {
+            self.1.fetch_max(n, Relaxed);
+        }
+    }
+
+    #[test]
+    fn a_later_event_neither_keeps_the_run_from_ending_nor_reaches_a_detached_sink() {
+        crate::side_by_side(|executor| {
+            for (bad, node) in [(500, "Check"), (5000, "Write")] {
+                let mut flow = Flow::new(App(bad, 0.into(), Instant::now()), State { input: 0..2000, written: 0 });
+                assert_eq!(execute!(flow, executor).unwrap_err().node(), node);
+                assert!(node == "Write" || flow.nodes().1.load(Relaxed) < bad);
+            }
+        });
+    }
+}

@@ -94,3 +94,35 @@ fn a_source_runs_ahead_of_a_blocked_one_while_the_table_has_room() {
     let (state, _) = run(App { backlog: 5000, ..App::default() }, 6000, 10_000, Executor::Threads(2.into()));
     assert_eq!(state.matched, 6000);
 }
+
+mod growing {
+    dfc_runtime::include_flow!("safe_growing_join");
+
+    impl Nodes for () {
+        fn left(&self, left: &mut std::ops::Range<u64>) -> Option<u64> {
+            left.next()
+        }
+
+        fn right(&self, right: &mut std::ops::Range<u64>) -> Option<u64> {
+            right.next()
+        }
+
+        fn rows(&self, n: u64, out: &mut impl dfc_runtime::Splay<u64>) {
+            out.extend((0..if n < 3000 { 1 } else { 200 }).map(|row| n * 1000 + row));
+        }
+
+        fn r#match(&self, _: u64, matched: &mut u64) {
+            *matched += 1;
+        }
+    }
+
+    #[test]
+    fn no_pair_is_lost_when_each_event_suddenly_gives_many_operands() {
+        for threads in crate::thread_settings() {
+            let mut flow = Flow::new((), State { left: 0..3200, right: 0..3200, matched: 0 });
+            flow.set_match_limit(10_000);
+            flow.run_threads(threads).unwrap();
+            assert_eq!(flow.state().matched, 3000 + 200 * 200, "{threads:?}");
+        }
+    }
+}

@@ -31,3 +31,33 @@ fn a_source_with_a_handler_survives_an_outage_of_seconds() {
         assert!((1..700).contains(&report.failures("Poll")), "{report}");
     });
 }
+
+mod two {
+    dfc_runtime::include_flow!("safe_two_sources");
+
+    /// `Bad` fails until `Good` has ended.
+    impl Nodes for std::sync::atomic::AtomicBool {
+        fn good(&self, good: &mut u64) -> Option<()> {
+            *good += 1;
+            self.store(*good > 20_000, std::sync::atomic::Ordering::Relaxed);
+            (*good <= 20_000).then_some(())
+        }
+
+        fn bad(&self) -> Result<Option<()>, ()> {
+            if self.load(std::sync::atomic::Ordering::Relaxed) { Ok(None) } else { Err(()) }
+        }
+
+        fn note(&self, noted: &mut u64) {
+            *noted += 1;
+        }
+    }
+
+    #[test]
+    fn a_source_that_backs_off_does_not_hold_up_another() {
+        for executor in crate::executors() {
+            let mut flow = Flow::new(std::sync::atomic::AtomicBool::new(false), State { good: 0, noted: 0 });
+            execute!(flow, executor).unwrap();
+            assert_eq!(flow.state().noted, 20_000, "{executor:?}");
+        }
+    }
+}

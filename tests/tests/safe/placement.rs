@@ -171,3 +171,31 @@ fn a_final_exit_waits_for_the_final_nodes_that_feed_its_aggregate() {
         assert_eq!(flow.state().sum, 41, "{executor:?}");
     }
 }
+
+mod events {
+    dfc_runtime::include_flow!("safe_large_events");
+}
+
+impl events::Nodes for () {
+    fn keep(&self, frame: [f32; events::N]) -> Option<[f32; events::N]> {
+        Some(frame)
+    }
+
+    fn peak(&self, kept: Option<[f32; events::N]>, sum: &mut f32) {
+        *sum += kept.as_ref().map_or(0.0, |frame| frame[9]);
+    }
+}
+
+#[test]
+#[expect(clippy::large_stack_arrays, reason = "it is what is tested")]
+fn large_fields_pass_through_a_door_and_a_detached_node() {
+    let run = || {
+        let mut flow = events::Flow::new((), events::State { sum: 0.0 });
+        let doors = flow.doors();
+        doors.push_send([2.0; events::N]).unwrap();
+        drop(doors);
+        flow.run_threads(2).unwrap();
+        flow.state().sum.to_string()
+    };
+    assert_eq!(std::thread::Builder::new().stack_size(8 << 20).spawn(run).unwrap().join().unwrap(), "2");
+}

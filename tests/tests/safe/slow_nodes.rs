@@ -103,3 +103,53 @@ fn a_detached_node_that_always_fails_ends_the_run() {
         "node Fetch failed 1000 times in a row with no handler: refused"
     );
 }
+
+mod queued {
+    dfc_runtime::include_flow!("safe_queued");
+}
+
+impl queued::Nodes for App {
+    fn next(&self, input: &mut Range<u64>) -> Option<u64> {
+        input.next()
+    }
+
+    fn fetch(&self, _: u64, _: &mut Option<u64>) {
+        self.work("Fetch");
+    }
+}
+
+mod door {
+    dfc_runtime::include_flow!("safe_heavy_door");
+}
+
+impl door::Nodes for std::sync::Arc<App> {
+    fn save(&self, _: Vec<u8>, _: &mut u64) {
+        self.work("Save");
+    }
+}
+
+#[test]
+fn few_events_wait_for_a_guard_or_at_a_door_when_a_stop_comes() {
+    let state = queued::State { hosts: <_>::default(), input: 0..u64::MAX };
+    let mut flow = queued::Flow::new(App { slow: "Fetch", last: 10, ..App::default() }, state);
+    flow.set_stop(flow.nodes().stop.clone());
+    flow.run_threads(2).unwrap();
+    assert!(flow.nodes().begun.load(SeqCst) < 150);
+
+    let app = std::sync::Arc::new(App { slow: "Save", last: 10, ..App::default() });
+    let mut flow = door::Flow::new(app.clone(), door::State { bytes: 0 });
+    flow.set_stop(app.stop.clone());
+    let doors = flow.doors();
+    let pushed = std::thread::scope(|scope| {
+        let pusher = scope.spawn(|| {
+            doors.push_send(Vec::new()).unwrap();
+            while app.begun.load(SeqCst) == 0 {
+                std::thread::yield_now();
+            }
+            (1..).find(|_| doors.push_send(Vec::new()).is_err()).unwrap()
+        });
+        flow.run_threads(2).unwrap();
+        pusher.join().unwrap()
+    });
+    assert!(app.begun.load(SeqCst) == pushed && pushed < 100, "{pushed}");
+}

@@ -63,7 +63,7 @@ impl<'a> Emitter<'a> {
         self.has_door_handle().then(|| {
             quote!(for event in self.doorway.#method() {
                 if self.has_ended() { break; }
-                match event { #(#arms),* }
+                match *event { #(#arms),* }
             })
         })
     }

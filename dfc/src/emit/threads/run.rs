@@ -32,7 +32,7 @@ impl Workers<'_> {
                     self.doorway.was_pushed_to()
                 }
             ),
-            quote!(self.doorway.begin();),
+            quote!(self.doorway.begin(self.stop.is_some());),
             quote!(self.doorway.discard();),
             quote!(if self.has_ended() { return false; } let doorway = self.doorway.bell();),
             quote!(if doorway.has_rung() {

@@ -22,6 +22,7 @@ pub struct JoinInput {
     pub number: Literal,
     feeders: BTreeSet<usize>,
     rivals: BTreeSet<usize>,
+    follows_splay: bool,
 }
 
 /// The count of failures in a row of a node that several workers fire.
@@ -61,10 +62,12 @@ impl Workers<'_> {
         }));
         let has_guarded_jobs =
             self.cut.plan.crossings.iter().any(|it| it.to == Place::Detached && self.cut.led_to(it).is_some());
-        let join_inputs = reported.join_inputs.iter().map(|JoinInput { feeders, rivals, .. }| {
+        let has_stop = main.graph.live().iter().any(|&it| matches!(main.graph.builtin(it), Some(Builtin::Stop(_))));
+        let orders_jobs = has_guarded_jobs || has_stop && self.stages.detached_depth > 0;
+        let join_inputs = reported.join_inputs.iter().map(|JoinInput { feeders, rivals, follows_splay, .. }| {
             let [feeders, rivals] = [feeders, rivals].map(|all| numbers(all.iter().copied()));
             let name = names.item("dfc_runtime::internal::JoinInput");
-            quote!(#name { feeders: #feeders, rivals: #rivals })
+            quote!(#name { feeders: #feeders, rivals: #rivals, follows_splay: #follows_splay })
         });
         let unhandled = reported.streaks.iter().map(|streak| &*main.graph[streak.vertex].name.text);
         let (is_concurrent, doors) = self.concurrency();
@@ -74,7 +77,7 @@ impl Workers<'_> {
             stages: &[#(#stages),*],
             hoarding: #hoarding,
             detached_depth: #depth,
-            has_guarded_jobs: #has_guarded_jobs,
+            orders_jobs: #orders_jobs,
             join_inputs: &[#(#join_inputs),*],
             unhandled: &[#(#unhandled),*],
             field_bytes: #field_bytes,
@@ -152,6 +155,12 @@ impl Workers<'_> {
                 .filter_map(|entry| if let Some(Place::Feeder(it)) = self.stages.of(entry.1) { Some(it) } else { None })
                 .collect()
         };
+        // A filter is a splay too, but gives no outputs of its own.
+        let multiplies = |function: &Function| {
+            function.builtin.is_none() && function.splay.is_some() && !function.outputs.is_empty()
+        };
+        let splays = graph.live().iter().copied().filter(|&vertex| graph.function(vertex).is_some_and(multiplies));
+        let follows_splay = graph.reached_from(splays, None);
         let offers: Vec<_> = offers.map(|offer| (offer, feeders_of(offer.0))).collect();
         let inputs = offers.iter().map(|&((vertex, id, number, place), ref feeders)| {
             let others = offers.iter().filter(|(other, _)| other.1 == id && other.0 != vertex);
@@ -160,6 +169,7 @@ impl Workers<'_> {
                 table: graph.program.matchers[id].state,
                 number: Literal::usize_unsuffixed(number),
                 feeders: feeders.clone(),
+                follows_splay: follows_splay[vertex.index()],
                 rivals: others.flat_map(|(_, feeders)| feeders).copied().collect(),
             }
         });
@@ -171,7 +181,7 @@ impl Workers<'_> {
         let graph = self.cut.graph;
         let placed = graph.live().iter().filter(|&&vertex| self.stages.of(vertex).is_some());
         let functions = placed.filter_map(|&vertex| graph.function(vertex));
-        let fields = functions.flat_map(|function| function.outputs.iter().chain(function.streams().map(|it| it.0)));
+        let fields = functions.flat_map(|function| function.outputs.iter().chain(function.fields()));
         let mut counts: BTreeMap<&str, (&Field, usize)> = BTreeMap::new();
         for field in fields.filter(|field| !field.ty.is_scalar() && !field.ty.is_reference()) {
             counts.entry(&field.ty.key).or_insert((field, 0)).1 += 1;
