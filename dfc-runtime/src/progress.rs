@@ -46,9 +46,9 @@ type Boxed<T> = alloc::boxed::Box<T>;
 type Boxed<T> = T;
 
 impl Progress {
-    /// A run that has not started. `names` are those of the flow's nodes and choices, in ascending order.
+    /// A run that has not started. `names` are those of the flow's nodes and choices, with commas between them.
     #[must_use]
-    pub const fn new(names: &'static [&'static str]) -> Self {
+    pub const fn new(names: &'static str) -> Self {
         Self {
             started: false,
             phase: Phase::Open,

@@ -21,15 +21,15 @@ pub struct Report {
 /// What a report says of the run as a whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Course {
-    /// The flow's nodes and choices, in ascending order.
-    pub names: &'static [&'static str],
+    /// The flow's nodes and choices, with commas between them.
+    pub names: &'static str,
     pub is_stopped: bool,
     pub is_resumed: bool,
 }
 
 impl Course {
     pub fn known_name(self, name: &str) -> Option<&'static str> {
-        self.names.binary_search(&name).ok().map(|index| self.names[index])
+        self.names.split(',').find(|known| *known == name)
     }
 }
 

@@ -118,11 +118,7 @@ impl Explanation {
             reason: clone.reason.explain(),
             line: source.line(clone.span.start),
         });
-        let nodes = checked
-            .graph
-            .live()
-            .iter()
-            .filter(|&&vertex| checked.graph.function(vertex).is_some() && !checked.graph[vertex].is_helper);
+        let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.is_declared_node(vertex));
         let queues = checked.queues.all.iter().zip(&schedule.capacities);
         let latencies =
             schedule::inputs_before_output(&checked.graph, schedule).into_iter().map(|(sink, inputs)| Latency {

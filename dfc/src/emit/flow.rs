@@ -29,7 +29,7 @@ impl<'a> Emitter<'a> {
         let (slot, first_slot): (Vec<_>, Vec<_>) = self.instrument_slot().into_iter().unzip();
         let instruments = self.instruments_method();
         let names: BTreeSet<&str> = self.graph.net.node_weights().map(|vertex| &*vertex.name.text).collect();
-        let (names, listener) = (names.into_iter(), self.names.numbered("listener", 1));
+        let (names, listener) = (Vec::from_iter(names).join(","), self.names.numbered("listener", 1));
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
             /// The flow, with its nodes and its state.
@@ -50,9 +50,6 @@ impl<'a> Emitter<'a> {
                 /// The size of the flow in bytes, with its nodes, its state and all its queues.
                 pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
-                /// What a `Report` can be asked about, in ascending order.
-                const NAMES: &'static [&'static str] = &[#(#names),*];
-
                 /// A flow in which nothing has fired yet.
                 pub const fn new(nodes: #app, state: State) -> Self {
                     Self {
@@ -64,7 +61,7 @@ impl<'a> Emitter<'a> {
                         #(doorway: #doorway::new(),)*
                         #(journal: #journal::new(),)*
                         #(instruments: #first_slot,)*
-                        progress: #progress::new(Self::NAMES),
+                        progress: #progress::new(#names),
                         stop: #none
                     }
                 }

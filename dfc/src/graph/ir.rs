@@ -118,6 +118,11 @@ impl Graph {
         })
     }
 
+    /// Whether it is a node that the flow declares, rather than a part of one or the built-in `stop`.
+    pub fn is_declared_node(&self, vertex: VertexId) -> bool {
+        self.function(vertex).is_some_and(|it| !matches!(it.builtin, Some(Builtin::Stop(_)))) && !self[vertex].is_helper
+    }
+
     /// Whether it is a node of the user's that gives nothing. An entry that gives nothing but has successors only starts them.
     pub fn is_sink(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(|function| {

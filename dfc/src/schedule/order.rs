@@ -24,7 +24,7 @@ pub fn describe_order(graph: &Graph, schedule: &Schedule) -> String {
     }
     let (mut parts, mut shown) = (Vec::new(), HashSet::new());
     let mut nodes = graph.live().to_vec();
-    nodes.retain(|&vertex| graph.function(vertex).is_some() && !graph[vertex].is_helper);
+    nodes.retain(|&vertex| graph.is_declared_node(vertex));
     let is_fed_earlier =
         graph.reached_from(graph.entries.iter().filter(|entry| entry.0 != EntryKind::Final).map(|entry| entry.1), None);
     nodes.sort_by_key(|vertex| !is_fed_earlier[vertex.index()]);
