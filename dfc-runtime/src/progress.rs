@@ -321,6 +321,7 @@ fn with_failure(
 /// With an `outlook`, the fault is also announced.
 #[cold]
 #[inline(never)]
+#[cfg_attr(feature = "alloc", expect(clippy::unnecessary_box_returns, reason = "the caller keeps it boxed"))]
 fn with_fault(faults: Option<Boxed<Faults>>, fault: Fault, outlook: Option<&str>) -> Boxed<Faults> {
     let mut faults = faults.unwrap_or_default();
     if let Some(outlook) = outlook {

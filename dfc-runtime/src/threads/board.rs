@@ -163,7 +163,7 @@ impl<T> Inbox<T> {
         self.wake(&board, lane);
         drop(board);
 
-        let trip = Trip::new(run);
+        let (trip, was_limiting) = (Trip::new(run), run.pace.most_jobs() < run.threads.detached);
         let effort = Ticket { lane, number, is_last: true, trip: &trip }.hand_on(run, 0, batch, carry);
         match (lane, periods) {
             (_, 0) => {}
@@ -185,7 +185,7 @@ impl<T> Inbox<T> {
         board.feeders.note_carried(if lane == 0 { periods } else { 0 });
         board.is_pausing |= is_pausing;
         self.wake(&board, lane);
-        if lane > 0 {
+        if lane > 0 && (was_limiting || run.pace.most_jobs() < run.threads.detached) {
             self.wake(&board, lane - 1);
         }
         board

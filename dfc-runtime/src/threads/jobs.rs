@@ -109,7 +109,8 @@ impl<T> Board<T> {
 
     /// Slow successors limit the jobs only while they have work. Otherwise jobs that take long would shut new ones out.
     fn most_jobs(&self, lane: usize, run: &Run) -> usize {
-        if self.lanes.get(lane + 1).is_none_or(Lane::is_idle) { run.threads.detached } else { run.pace.most_jobs() }
+        let is_idle = self.lanes.get(lane + 1).is_none_or(Lane::is_idle);
+        run.pace.most_jobs().max(if is_idle { run.threads.detached } else { 0 })
     }
 
     /// Whether results have long been waiting for an ordered stage that an earlier lane is in.
@@ -126,6 +127,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             self.turns.wait(last, 0, ticket, run);
         }
         let bytes = batch.weight() / batch.len().max(1);
+        (batch.len() > 0).then(|| run.pace.made_jobs(bytes));
         ticket.trip.jobs.set(ticket.trip.jobs.get() + batch.len());
         for (fault, items) in batch.into_parts() {
             fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));
@@ -198,7 +200,13 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             board.firing -= usize::from(!has_guards);
             board.lanes[lane].jobs.ready[kind] -= 1;
             board.lanes[results].is_ripe = !board.lanes[results].batch.is_empty();
-            inbox.wake_lanes(&board);
+            // The makers of jobs are woken only once there is room for several.
+            let jobs = &board.lanes[lane].jobs;
+            if jobs.ready[kind] <= run.threads.detached || jobs.parked > 0 || run.shape.detached_depth > 1 {
+                inbox.wake_lanes(&board);
+            } else {
+                inbox.wake(&board, results);
+            }
         }
     }
 

@@ -22,6 +22,9 @@ const STOPPABLE_PARKED_TIME: Duration = Duration::from_millis(500);
 const PART_TIME: Duration = Duration::from_millis(30);
 /// The work that the results of all the jobs under way may come to, beyond what can be done while a job runs.
 const RESULTS_TIME: Duration = Duration::from_millis(250);
+/// Quick jobs queue up beyond the threads, for this long and up to this many, so that each needs no waking of its own.
+const QUEUE_TIME: Duration = Duration::from_millis(20);
+const MOST_QUEUED: usize = 96;
 /// The most periods in a batch, and the most items that a stage gives before they are carried on.
 const MOST_PERIODS: u64 = 2048;
 const MOST_ITEMS: usize = 16_384;
@@ -67,6 +70,8 @@ pub struct Pace {
     /// In nanoseconds: how long a recent job took, and how many jobs the stages after it can keep up with.
     job_time: AtomicU64,
     job_limit: AtomicUsize,
+    /// The size of a recent job.
+    job_bytes: AtomicUsize,
     /// For each stage that keeps its outputs to put them in order, how many items it can take.
     hoard_limits: Vec<(usize, AtomicUsize)>,
     /// For each stage and then the feeders, since the workers last started.
@@ -97,6 +102,7 @@ impl Pace {
             item_limits: (0..=shape.stages.len()).map(|_| FIRST_ITEMS.max(2 * threads.workers).into()).collect(),
             result_limit: AtomicUsize::new(1),
             job_time: AtomicU64::new(0),
+            job_bytes: AtomicUsize::new(0),
             job_limit: AtomicUsize::new(threads.detached),
             hoard_limits: shape.hoarding.iter().filter(reorders).map(|&stage| (stage, FIRST_ITEMS.into())).collect(),
             work: zeros(shape.stages.len() + 1),
@@ -202,6 +208,11 @@ impl Pace {
         }
     }
 
+    /// Notes the size of the jobs that are being made.
+    pub fn made_jobs(&self, bytes: usize) {
+        self.job_bytes.store(bytes, Relaxed);
+    }
+
     /// Notes how long a job has taken. The longest of the recent ones counts.
     pub fn ran_job(&self, time: Duration) {
         self.job_time.store(nanoseconds(time).max(self.job_time.load(Relaxed) / 16 * 15), Relaxed);
@@ -210,7 +221,10 @@ impl Pace {
     /// Notes that the results of so many `jobs` have taken `time` to carry. More jobs than that allows would only pile up.
     pub fn carried_results(&self, jobs: u64, time: Duration) {
         let span = (self.job_time.load(Relaxed) + nanoseconds(RESULTS_TIME)).saturating_mul(jobs);
-        let limit = at_most(span / nanoseconds(time).max(1), self.threads.detached);
+        let quick = nanoseconds(QUEUE_TIME) / self.job_time.load(Relaxed).max(1);
+        let queued =
+            at_most(quick.saturating_sub(1).min(scaled(1, MOST_BYTES, self.job_bytes.load(Relaxed))), MOST_QUEUED);
+        let limit = at_most(span / nanoseconds(time).max(1), self.threads.detached + queued);
         self.job_limit.store(limit.max(self.threads.workers.min(self.threads.detached)), Relaxed);
     }
 

@@ -146,7 +146,7 @@ fn few_events_wait_for_a_guard_or_at_a_door_when_a_stop_comes() {
             while app.begun.load(SeqCst) == 0 {
                 std::thread::yield_now();
             }
-            (1..).find(|_| doors.push_send(Vec::new()).is_err()).unwrap()
+            (1..1_000_000).find(|_| doors.push_send(Vec::new()).is_err()).unwrap()
         });
         flow.run_threads(2).unwrap();
         pusher.join().unwrap()
