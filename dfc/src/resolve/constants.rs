@@ -53,6 +53,27 @@ pub fn declare(
     }
 }
 
+/// The value of a literal without its sign. `is_negated` says whether a minus stands before it, as in `-128i8`.
+pub fn whole_number(number: &syn::LitInt, is_negated: bool, piece: Span) -> Result<u64, Diagnostic> {
+    let error = |message: &str| Diagnostic::error(message).at(locate(piece, number.span()));
+    let value: u64 = number.base10_parse().map_err(|_| error("this number does not fit in 64 bits"))?;
+    let signed = if is_negated { -i128::from(value) } else { i128::from(value) };
+    let suffix = number.suffix();
+    let fits = match suffix {
+        "f32" | "f64" => return Err(error(&format!("expected a whole number, but `{suffix}` makes this a float"))),
+        "i8" => i8::try_from(signed).is_ok(),
+        "i16" => i16::try_from(signed).is_ok(),
+        "i32" => i32::try_from(signed).is_ok(),
+        "i64" | "isize" => i64::try_from(signed).is_ok(),
+        "u8" => u8::try_from(signed).is_ok(),
+        "u16" => u16::try_from(signed).is_ok(),
+        "u32" => u32::try_from(signed).is_ok(),
+        "u64" | "u128" | "usize" => signed >= 0,
+        _ => true,
+    };
+    fits.then_some(value).ok_or_else(|| error(&format!("{signed} does not fit in `{suffix}`")))
+}
+
 /// The value of an expression that was parsed from the text at `piece`.
 pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Problems) -> Result<u64, Diagnostic> {
     let error = |message: &str| Diagnostic::error(message).at(locate(piece, expression.span()));
@@ -60,9 +81,7 @@ pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Proble
     let evaluate = |inner| evaluate(inner, piece, scope, problems);
     match expression {
         Expr::Paren(inner) => evaluate(&inner.expr),
-        Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
-            number.base10_parse().map_err(|_| error("this number does not fit in 64 bits"))
-        }
+        Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => whole_number(number, false, piece),
         Expr::Path(path) => {
             let name = path.path.get_ident().ok_or_else(not_a_size)?.unraw().to_string();
             if scope.lost_items.contains(&name) {

@@ -221,7 +221,7 @@ impl Resolver<'_> {
         let mut bounds: Vec<Bound> = Vec::new();
         for item in items {
             let error = |message: String| Err(Diagnostic::error(message).at(list.locate(item.span())));
-            let bound = match self.bound(item, list.span)? {
+            let bound = match self.bound(item, false, list.span)? {
                 #[expect(clippy::cast_precision_loss, reason = "the key has no more precision")]
                 Bound::Integer(number) if key.is_some_and(Ty::is_float) => Bound::Float(number as f64),
                 bound => bound,
@@ -240,25 +240,31 @@ impl Resolver<'_> {
         Ok(bounds)
     }
 
-    fn bound(&self, item: &Expr, piece: Span) -> Result<Bound, Diagnostic> {
+    /// `is_negated` says whether the caller will change the sign of the result.
+    fn bound(&self, item: &Expr, is_negated: bool, piece: Span) -> Result<Bound, Diagnostic> {
         let refusal =
             || Diagnostic::error("a bound is a number, a character or a string").at(ast::locate(piece, item.span()));
+        let float = |digits: &str| {
+            digits.parse().ok().filter(|number: &f64| number.is_finite()).map(Bound::Float).ok_or_else(refusal)
+        };
         match item {
             Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Ok(Bound::Text(text.value())),
             Expr::Lit(syn::ExprLit { lit: Lit::Char(character), .. }) => Ok(Bound::Character(character.value())),
             Expr::Lit(syn::ExprLit { lit: Lit::Byte(byte), .. }) => Ok(Bound::Integer(byte.value().into())),
-            Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) => number
-                .base10_parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite())
-                .map(Bound::Float)
-                .ok_or_else(refusal),
-            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => match self.bound(expr, piece)? {
+            Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) => float(number.base10_digits()),
+            // syn takes `1f32` for an integer.
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) if number.suffix().starts_with('f') => {
+                float(number.base10_digits())
+            }
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
+                Ok(Bound::Integer(constants::whole_number(number, is_negated, piece)?.into()))
+            }
+            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => match self.bound(expr, !is_negated, piece)? {
                 Bound::Integer(number) => Ok(Bound::Integer(-number)),
                 Bound::Float(number) => Ok(Bound::Float(-number)),
                 _ => Err(refusal()),
             },
-            Expr::Lit(syn::ExprLit { lit: Lit::Int(_), .. }) | Expr::Path(_) | Expr::Binary(_) | Expr::Paren(_) => {
+            Expr::Path(_) | Expr::Binary(_) | Expr::Paren(_) => {
                 Ok(Bound::Integer(constants::evaluate(item, piece, &self.program.scope, self.problems)?.into()))
             }
             _ => Err(refusal()),

@@ -1,4 +1,4 @@
-//! A number with a suffix that Rust does not know is an error, wherever it is written.
+//! A number with a suffix that Rust does not know is an error, and so is a whole number that its suffix does not suit.
 
 use dfc::{Compiler, Source};
 
@@ -46,6 +46,35 @@ fn every_place_for_a_number_refuses_a_unit() {
             assert_eq!(check(place, number), Ok(()));
         }
     }
+}
+
+#[test]
+fn a_whole_number_has_to_suit_its_suffix() {
+    for place in [0, 1, 2, 4, 5, 6, 7, 8, 10, 14].map(|index| PLACES[index]) {
+        for (number, reason) in [
+            ("1f32", "`f32` makes this a float"),
+            ("5f64", "`f64` makes this a float"),
+            ("256u8", "256 does not fit in `u8`"),
+            ("0x80i8", "128 does not fit in `i8`"),
+            ("4_294_967_296u32", "4294967296 does not fit in `u32`"),
+        ] {
+            let error = check(place, number).unwrap_err();
+            assert!(error.contains(reason), "{error}");
+        }
+    }
+    for number in ["255u8", "127i8", "4_294_967_295u32", "0x1f32"] {
+        assert_eq!(check(PLACES[0], number), Ok(()));
+    }
+}
+
+#[test]
+fn a_bound_can_be_negative_or_a_float() {
+    let bounds = |key: &str, list| check(&format!("node A (x: {key}) => (); shuffle A by range(x, [#]);"), list);
+    assert_eq!(bounds("i8", "-128i8, 127i8"), Ok(()));
+    assert_eq!(bounds("f32", "-1f32, 2f32, 3"), Ok(()));
+    assert!(bounds("i64", "-129i8").unwrap_err().contains("-129 does not fit in `i8`"));
+    assert!(bounds("i64", "-1u8").unwrap_err().contains("-1 does not fit in `u8`"));
+    assert!(bounds("u32", "1f32").unwrap_err().contains("no bound for a key of type `u32`"));
 }
 
 #[test]
