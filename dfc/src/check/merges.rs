@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::queues::{Queue, Queues};
+use super::queues::{Queue, Queues, Supply};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{EdgeId, Graph, Kind, VertexId};
 use crate::load::Span;
 use crate::parse::ast::EntryKind;
-use crate::resolve::{Builtin, Function};
+use crate::resolve::{Builtin, Function, Shape, Stream};
 
 /// The way from an edge or a vertex to the merge.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub fn check(graph: &Graph, queues: &Queues, problems: &mut Problems) {
     let checker = Checker { graph, queues, is_steady: graph.reached_from(steady, None) };
     let later_windows = later_windows(graph, queues);
     for &merge in graph.live().iter().filter(|vertex| !graph.joins.contains_key(vertex)) {
-        let own_window = queues.of(merge).map(|id| &queues[id]).find(|queue| items(queue) > 1);
+        let own_window = queues.of(merge).map(|id| &queues[id]).find(|queue| regroups(queue));
         let Some(window) = own_window.or(later_windows[merge.index()]) else { continue };
         if let Some(run) = checker.run_in_parallel_branch(merge) {
             return problems.push(refusal(graph, window, merge, run));
@@ -42,13 +42,22 @@ fn items(queue: &Queue) -> u64 {
     queue.stream.lengths.first().copied().unwrap_or(1)
 }
 
+/// Whether a queue's windows have several items, and are anything other than the arrays that arrive, each one whole.
+fn regroups(queue: &Queue) -> bool {
+    let is_whole = |supply: &Supply| !supply.is_per_item && supply.count == queue.stream.window;
+    items(queue) > 1 && !(is_aligned(&queue.stream) && queue.supplies.iter().all(is_whole))
+}
+
+/// Whether the windows do not overlap, and one of them starts at the first element that arrives.
+fn is_aligned(stream: &Stream) -> bool {
+    stream.step == stream.window && stream.delay.is_multiple_of(stream.window)
+}
+
 /// For each vertex, a window at or after it that can hold items of more than one event.
 fn later_windows<'q>(graph: &Graph, queues: &'q Queues) -> Vec<Option<&'q Queue>> {
     let spans_events = |queue: &&Queue| {
-        let stream = &queue.stream;
-        let divides = |count: u64| count.is_multiple_of(stream.window);
-        let is_aligned = stream.step == stream.window && divides(stream.delay);
-        items(queue) > 1 && !(is_aligned && queue.supplies.iter().all(|supply| divides(supply.count)))
+        let fills_windows = |supply: &Supply| supply.count.is_multiple_of(queue.stream.window);
+        items(queue) > 1 && !(is_aligned(&queue.stream) && queue.supplies.iter().all(fills_windows))
     };
     let mut pending: Vec<_> = queues.all.iter().filter(spans_events).map(|queue| (queue.vertex, queue)).collect();
     let mut windows = graph.per_vertex(None);
@@ -78,7 +87,7 @@ impl Checker<'_> {
         if edges.len() < 2 {
             return None;
         }
-        let is_concatenation = self.takes_one_round(merge);
+        let is_concatenation = self.takes_whole_frames(merge);
         for edge in edges {
             let run = self.array_into_merge(edge).filter(|_| !is_concatenation);
             branches.insert(edge, Branch { id: (merge, Some(edge)), run });
@@ -120,17 +129,34 @@ impl Checker<'_> {
     }
 
     /// Whether each window is exactly what the predecessors bring between them, as a header and a body make a frame.
-    fn takes_one_round(&self, merge: VertexId) -> bool {
+    ///
+    /// A window can also hold several frames, if no part of them can be a grouping of the flow's input.
+    fn takes_whole_frames(&self, merge: VertexId) -> bool {
         self.queues.of(merge).map(|id| &self.queues[id]).all(|Queue { stream, supplies, .. }| {
             let round: u64 = supplies.iter().map(|supply| supply.count).sum();
-            (stream.window, stream.step) == (round, round) && supplies.iter().all(|supply| !supply.is_per_item)
+            let holds_several = is_aligned(stream)
+                && stream.window.is_multiple_of(round)
+                && supplies.iter().all(|supply| self.takes_only_primitives(self.graph.source(supply.edge)));
+            ((stream.window, stream.step) == (round, round) || holds_several)
+                && supplies.iter().all(|supply| !supply.is_per_item)
+        })
+    }
+
+    /// Whether `vertex` makes its outputs from single values, so that an array among them stands for one item of input.
+    fn takes_only_primitives(&self, vertex: VertexId) -> bool {
+        self.graph.function(vertex).is_some_and(|function| {
+            function.entry.is_none()
+                && function.fields().next().is_some()
+                && function.fields().all(|field| matches!(field.ty.shape, Shape::Primitive))
         })
     }
 
     /// Set if one event on `edge` brings several items to the stream of its target.
     fn array_into_merge(&self, edge: EdgeId) -> Option<Span> {
         let is_array = self.queues.supplied_by(self.graph, edge).any(|(id, supply)| {
-            supply.is_per_item || supply.count > self.queues[id].stream.window / items(&self.queues[id])
+            let queue = &self.queues[id];
+            let is_one_window = supply.count == queue.stream.window && !regroups(queue);
+            supply.is_per_item || (supply.count > queue.stream.window / items(queue) && !is_one_window)
         });
         is_array.then(|| self.graph[self.graph.source(edge)].name.span).or_else(|| self.unpacks(edge))
     }

@@ -55,3 +55,33 @@ fn merges_whose_order_does_not_depend_on_the_grouping_are_accepted() {
         assert_eq!(accepted(rest), [true; 2], "{rest}");
     }
 }
+
+#[test]
+fn a_window_that_is_one_whole_array_is_accepted() {
+    let nodes = "node Other = Read; node Whole (stream x: &[f32; CHUNK]) => (y: f32);";
+    for wiring in
+        ["source Read -> Whole; source Other -> Whole;", "source Read -> Whole -> Sum; source Other -> Whole;"]
+    {
+        assert_eq!(accepted(&format!("{nodes} {wiring}")), [true; 2], "{wiring}");
+    }
+    for window in ["&[f32; CHUNK] step 1", "&[f32; CHUNK] delay 1", "&[f32; 256]"] {
+        let rest =
+            format!("node Other = Read; node W (stream x: {window}) => (); source Read -> W; source Other -> W;");
+        assert_eq!(accepted(&rest), [true, false], "{window}");
+    }
+}
+
+#[test]
+fn a_window_of_several_frames_is_accepted_if_each_comes_from_one_item() {
+    let frames = |before: &str, input: &str, window: u32| {
+        accepted(&format!(
+            "node Each (stream x: f32) => (x: f32); node Frames (stream y: &[u8; {window}]) => ();
+            node Head ({input}) => (y: [u8; 4]); node Body ({input}) => (y: [u8; 12]);
+            source Read -> {before} Head & Body -> Frames;"
+        ))
+    };
+    assert_eq!(frames("Each ->", "x: f32", 32), [true; 2]);
+    assert_eq!(frames("Each ->", "x: f32", 24), [false; 2]);
+    assert_eq!(frames("", "stream x: f32", 32), [true, false]);
+    assert_eq!(frames("", "x: &[f32]", 32), [false; 2]);
+}
