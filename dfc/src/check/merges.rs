@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Problems};
 use crate::graph::{EdgeId, Graph, Kind, VertexId};
 use crate::load::Span;
 use crate::parse::ast::EntryKind;
-use crate::resolve::{Builtin, Function, Shape, Stream};
+use crate::resolve::{Builtin, Function, PartKind, Shape, Stream};
 
 /// The way from an edge or a vertex to the merge.
 #[derive(Clone, Copy)]
@@ -21,16 +21,32 @@ struct Branch {
     run: Option<Span>,
 }
 
+/// The window of a `stream` input, or the last entries of an aggregate.
+#[derive(Clone, Copy)]
+struct Window {
+    vertex: VertexId,
+    span: Span,
+}
+
+impl Window {
+    fn of(queue: &Queue) -> Self {
+        Self { vertex: queue.vertex, span: queue.span }
+    }
+}
+
 pub fn check(graph: &Graph, queues: &Queues, problems: &mut Problems) {
-    if !queues.all.iter().any(|queue| items(queue) > 1) {
+    let aggregates = aggregate_windows(graph);
+    if aggregates.is_empty() && !queues.all.iter().any(|queue| items(queue) > 1) {
         return;
     }
     let steady = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
     let checker = Checker { graph, queues, is_steady: graph.reached_from(steady, None) };
     let later_windows = later_windows(graph, queues);
+    let later_aggregates = spread_back(graph, aggregates, |vertex| passes_every_event(graph, vertex));
     for &merge in graph.live().iter().filter(|vertex| !graph.joins.contains_key(vertex)) {
-        let own_window = queues.of(merge).map(|id| &queues[id]).find(|queue| regroups(queue));
-        let Some(window) = own_window.or(later_windows[merge.index()]) else { continue };
+        let own_window = queues.of(merge).map(|id| &queues[id]).find(|queue| regroups(queue)).map(Window::of);
+        let later_window = later_windows[merge.index()].or(later_aggregates[merge.index()]);
+        let Some(window) = own_window.or(later_window) else { continue };
         if let Some(run) = checker.run_in_parallel_branch(merge) {
             return problems.push(refusal(graph, window, merge, run));
         }
@@ -54,17 +70,43 @@ fn is_aligned(stream: &Stream) -> bool {
 }
 
 /// For each vertex, a window at or after it that can hold items of more than one event.
-fn later_windows<'q>(graph: &Graph, queues: &'q Queues) -> Vec<Option<&'q Queue>> {
+fn later_windows(graph: &Graph, queues: &Queues) -> Vec<Option<Window>> {
     let spans_events = |queue: &&Queue| {
         let fills_windows = |supply: &Supply| supply.count.is_multiple_of(queue.stream.window);
         items(queue) > 1 && !(is_aligned(&queue.stream) && queue.supplies.iter().all(fills_windows))
     };
-    let mut pending: Vec<_> = queues.all.iter().filter(spans_events).map(|queue| (queue.vertex, queue)).collect();
+    spread_back(graph, queues.all.iter().filter(spans_events).map(Window::of).collect(), |_| true)
+}
+
+/// The aggregates whose values depend on which entries are the last. A key may keep the branches apart, so they have none.
+fn aggregate_windows(graph: &Graph) -> Vec<Window> {
+    let window = |&vertex: &VertexId| {
+        let Some(Builtin::Update(id)) = graph.builtin(vertex) else { return None };
+        let aggregate = &graph.program.aggregates[id];
+        let only_counts = aggregate.parts.iter().all(|part| matches!(part.kind, PartKind::Count | PartKind::Converged));
+        (aggregate.key.is_empty() && aggregate.last.is_some_and(|entries| entries > 1) && !only_counts)
+            .then_some(Window { vertex, span: aggregate.name.span })
+    };
+    graph.live().iter().filter_map(window).collect()
+}
+
+/// False if `vertex` could keep the events of one branch only, or put them in another order.
+fn passes_every_event(graph: &Graph, vertex: VertexId) -> bool {
+    let is_plain = |function: &Function| {
+        function.error.is_none() && function.splay.is_none() && function.states().next().is_none()
+    };
+    matches!(graph[vertex].kind, Kind::Route | Kind::Unpack { .. }) || graph.function(vertex).is_some_and(is_plain)
+}
+
+/// For each vertex, one of `found` that is there, or that it leads to by way of vertices that `can_cross` accepts.
+fn spread_back(graph: &Graph, found: Vec<Window>, can_cross: impl Fn(VertexId) -> bool) -> Vec<Option<Window>> {
+    let mut pending: Vec<_> = found.into_iter().map(|window| (window.vertex, window)).collect();
     let mut windows = graph.per_vertex(None);
-    while let Some((vertex, queue)) = pending.pop() {
+    while let Some((vertex, window)) = pending.pop() {
         if windows[vertex.index()].is_none() {
-            windows[vertex.index()] = Some(queue);
-            pending.extend(graph.incoming(vertex).into_iter().map(|edge| (graph.source(edge), queue)));
+            windows[vertex.index()] = Some(window);
+            let sources = graph.incoming(vertex).into_iter().map(|edge| graph.source(edge));
+            pending.extend(sources.filter(|&source| can_cross(source)).map(|source| (source, window)));
         }
     }
     windows
@@ -180,11 +222,17 @@ fn run_among(parallel: &[Branch]) -> Option<Span> {
     parallel.iter().filter(|_| differ).find_map(|branch| branch.run)
 }
 
-fn refusal(graph: &Graph, window: &Queue, merge: VertexId, run: Span) -> Diagnostic {
+fn refusal(graph: &Graph, window: Window, merge: VertexId, run: Span) -> Diagnostic {
+    let is_aggregate = matches!(graph.builtin(merge), Some(Builtin::Update(_)));
     let (taker, merge) = (&graph[window.vertex].name, &graph[merge].name);
+    let cure = if is_aggregate {
+        format!("give `{merge}` a key that tells the branches apart, or lead them through a `join` first")
+    } else {
+        format!("make `{merge}` a `join` with one input for each branch, which keeps their items in step")
+    };
     Diagnostic::error(format!("what is in each window of `{taker}` would depend on how its input is grouped"))
         .label(window.span, format!("this takes the items of the branches that merge at `{merge}`"))
         .label(run, "here one branch brings several items in a row, before the next branch brings any")
-        .help(format!("make `{merge}` a `join` with one input for each branch, which keeps their items in step"))
+        .help(cure)
         .help("if you do want each array whole and in turn, merge the arrays in a node with no `stream` input first")
 }

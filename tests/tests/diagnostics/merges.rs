@@ -85,3 +85,23 @@ fn a_window_of_several_frames_is_accepted_if_each_comes_from_one_item() {
     assert_eq!(frames("", "stream x: f32", 32), [true, false]);
     assert_eq!(frames("", "x: &[f32]", 32), [false; 2]);
 }
+
+#[test]
+fn an_aggregate_is_refused_if_its_last_entries_mix_the_branches() {
+    let flow = |aggregate: &str, between: &str| {
+        accepted(&format!(
+            "node C (stream x: f32) => (y: f32, side: u8); node D = C; node Pass (y: f32) => (..);
+            node Filter (y: f32) => splay (y: f32, side: u8);
+            aggregate Recent (y: f32, side: u8) {aggregate}; source Read -> C & D -> {between} Recent;"
+        ))
+    };
+    for between in ["", "Pass ->"] {
+        assert_eq!(flow("last 2 => (m = sum(y))", between), [true, false], "{between}");
+    }
+    assert_eq!(flow("last 2 => (m = sum(y))", "Filter ->"), [true; 2]);
+    for aggregate in
+        ["by side last 2 => (m = sum(y))", "last 2 => (n = count())", "last 1 => (m = sum(y))", "=> (m = sum(y))"]
+    {
+        assert_eq!(flow(aggregate, ""), [true; 2], "{aggregate}");
+    }
+}
