@@ -13,6 +13,7 @@ use super::connect::connect;
 use super::handshake::Identity;
 use super::hosts::SYSTEM_RESOLVER;
 use super::hub::{Control, Hub};
+use super::run::Layout;
 use super::{Cluster, network};
 use crate::threads::blame::catch;
 use crate::wire::{Decoder, Peers, Trouble, encode};
@@ -23,16 +24,17 @@ pub struct Link {
     pub(super) hub: Arc<Hub>,
     network: JoinHandle<()>,
     pub(super) combining: Mutex<Combining>,
+    pub(super) can_unwind: bool,
 }
 
 impl Link {
-    pub(super) fn open(cluster: &Cluster, identity: Identity, stages: usize, stop: &Stop) -> Result<Self, Trouble> {
+    pub(super) fn open(cluster: &Cluster, identity: Identity, layout: Layout, stop: &Stop) -> Result<Self, Trouble> {
         let sockets = connect(cluster, identity, stop, SYSTEM_RESOLVER)?;
-        let hub = Arc::new(Hub::new(cluster.clone(), stop.clone(), stages));
+        let hub = Arc::new(Hub::new(cluster.clone(), stop.clone(), layout.stages));
         let shared = hub.clone();
         let network = thread::Builder::new().name("dfc network".into()).spawn(move || network::serve(&shared, sockets));
         let network = network.map_err(|error| format!("cannot start a thread: {error}"))?;
-        Ok(Self { hub, network, combining: Mutex::default() })
+        Ok(Self { hub, network, combining: Mutex::default(), can_unwind: layout.can_unwind })
     }
 
     /// Whether this is process 0.

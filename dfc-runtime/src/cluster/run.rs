@@ -16,6 +16,8 @@ pub struct Layout {
     pub fingerprint: u128,
     /// How many there are.
     pub stages: usize,
+    /// Whether the flow's crate unwinds on a panic. It can be built to abort even though this crate is not.
+    pub can_unwind: bool,
 }
 
 /// One part of a job, which all processes do together.
@@ -66,7 +68,7 @@ pub fn run_cluster(
 ) -> Result<Report, RunError> {
     let is_new = flow.progress().start() && !flow.progress().is_finished();
     let link = if is_new {
-        identity(flow, layout, cluster).and_then(|identity| Link::open(cluster, identity, layout.stages, stop))
+        identity(flow, layout, cluster).and_then(|identity| Link::open(cluster, identity, layout, stop))
     } else {
         Err("a flow that has started cannot join a cluster".into())
     };

@@ -81,7 +81,7 @@ impl<'s> Sender<'s> {
         let has_room = link.guard(|| stages.run_until(self.first_later, |status| status.windows[number].is_open()));
         drop(baton);
         // Unwinding is the only way out of a splay that never ends. Without it, the events of a failed job are dropped.
-        if has_room.is_none() && cfg!(panic = "unwind") {
+        if has_room.is_none() && link.can_unwind {
             cancel();
         }
     }

@@ -94,7 +94,7 @@ impl Cluster<'_> {
                 ///
                 /// As [`run`](Self::run), in any process. Also if a node panics, or a process cannot be reached or is lost.
                 pub fn run_cluster(&mut self, cluster: &#cluster) -> #result<#report, #error> {
-                    let layout = #layout { fingerprint: #fingerprint, stages: #count };
+                    let layout = #layout { fingerprint: #fingerprint, stages: #count, can_unwind: ::core::cfg!(panic = "unwind") };
                     let stop = self.stop.get_or_insert_default().clone();
                     #run
                 }
