@@ -91,14 +91,14 @@ pub fn run_cluster(
 }
 
 fn identity(flow: &impl Clustered, layout: Layout, cluster: &Cluster) -> Result<Identity, Trouble> {
-    let JobIdentity { name_and_input, version } = flow.job();
+    let JobIdentity { name, version } = flow.job();
     // With no secret all processes are on this machine. Elsewhere one program may be built for several targets.
     let is_on_one_machine = cluster.secret.is_empty() && cluster.hosts.len() > 1;
     Ok(Identity {
         flow: layout.fingerprint,
         hashing: crate::shuffle::platform_sample(),
         program: version.map_or_else(|| if is_on_one_machine { program_hash() } else { Ok(0) }, Ok)?,
-        job: hash_of(&(name_and_input, &cluster.job))?,
+        job: hash_of(&(name, &cluster.job))?,
     })
 }
 

@@ -38,15 +38,15 @@ impl Job {
 
     /// Describes input that the first state of the sources does not show, such as a query, a date or a setting.
     ///
-    /// A rerun with another description starts over. Each call adds to the description, and every process of a cluster
-    /// gives the same. A job with a source whose state dfc cannot read resumes only if it has one.
+    /// A rerun with another description starts over. Each call adds to the description, and each process of a cluster
+    /// can give its own. A job with a source whose state dfc cannot read resumes only if it has one.
     #[must_use]
     pub fn input(self, input: impl AsRef<[u8]>) -> Self {
         Self { input: Some(chain(self.input, input.as_ref())), ..self }
     }
 
     pub(super) fn identity(&self) -> JobIdentity {
-        JobIdentity { name_and_input: chain(self.input, self.name.as_bytes()), version: self.version }
+        JobIdentity { name: xxh3_128(self.name.as_bytes()), version: self.version }
     }
 }
 

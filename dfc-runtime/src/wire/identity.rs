@@ -12,8 +12,8 @@ use super::{Trouble, encode};
 /// What the program has said about its job, as hashes.
 #[derive(Default)]
 pub struct JobIdentity {
-    /// Of the job's name and of `Job::input`.
-    pub name_and_input: u128,
+    /// Of the job's name.
+    pub name: u128,
     /// Of `Job::version`, if that was given.
     pub version: Option<u128>,
 }

@@ -183,13 +183,11 @@ fn the_default_secret_keeps_another_user_out() {
 }
 
 #[test]
-fn a_process_with_another_description_of_the_input_is_turned_away() {
+fn each_process_can_describe_its_own_input() {
     let job = Job::new(2);
-    let home = job.start(0, "INPUT=monday");
-    let (succeeded, _, stderr) = wait(job.start(1, "INPUT=tuesday"));
-    assert!(!succeeded && stderr.contains("process 0 belongs to another job"), "{stderr}");
-    assert!(wait(job.start(1, "INPUT=monday")).0);
-    assert_eq!(wait(home).1, undisturbed(SIZE));
+    let outcomes: Vec<_> = job.start_all(|index| format!("INPUT=part{index}")).into_iter().map(wait).collect();
+    assert!(outcomes.iter().all(|outcome| outcome.0), "{outcomes:?}");
+    assert_eq!(outcomes[0].1, undisturbed(SIZE));
 }
 
 #[test]
