@@ -17,6 +17,12 @@ impl<Q: Summary + Serialize + DeserializeOwned> Single<Q> {
         self.0.read(|queue| out.put(queue));
     }
 
+    /// Adds the queue to the input of a run.
+    #[cfg(feature = "persist")]
+    pub fn describe(&self, out: &mut crate::internal::Description) {
+        self.0.read(|queue| out.put(queue));
+    }
+
     /// Replaces the queue.
     pub fn restore(&mut self, saved: &mut Decoder<'_>) -> Result<(), Trouble> {
         self.0.change(|queue| saved.get().map(|saved| *queue = saved))
@@ -29,6 +35,16 @@ impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwne
     pub fn save(&self, out: &mut Encoder) {
         out.put(&self.read().len());
         self.0.iter().for_each(|part| part.0.read(|table| table.for_each(|key, queue| out.put(&(key, queue)))));
+    }
+
+    /// Adds every queue to the input of a run.
+    #[cfg(feature = "persist")]
+    pub fn describe(&self, out: &mut crate::internal::Description) {
+        let mut queues = Vec::new();
+        for part in &self.0 {
+            part.0.read(|table| table.for_each(|key, queue| queues.push(out.part(|out| out.put(&(key, queue))))));
+        }
+        out.put_unordered(queues);
     }
 
     /// Replaces every queue.

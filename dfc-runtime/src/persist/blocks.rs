@@ -98,6 +98,13 @@ impl Writer {
         self.trouble.clone().map_or_else(|| Ok(self.entries.clone()), Err)
     }
 
+    /// The partition, the number of events and the checksum of each block so far, partition by partition.
+    pub(super) fn checksums(&mut self) -> Result<Vec<(usize, usize, u64)>, Trouble> {
+        let mut entries = self.flush(false)?;
+        entries.sort_by_key(|entry| entry.partition);
+        Ok(entries.iter().map(|entry| (entry.partition, entry.events, entry.checksum)).collect())
+    }
+
     /// Gives up the file, and takes no more events.
     pub(super) fn take_file(&mut self) -> Option<BlockFile> {
         core::mem::replace(self, Self::new()).file

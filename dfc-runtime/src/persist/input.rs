@@ -5,15 +5,16 @@
 
 use core::fmt::Debug;
 use std::collections::{btree_map, btree_set, vec_deque};
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, BufReader, Seek};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::vec::{self, Vec};
 use std::{format, slice};
 
 use serde::Serialize;
 
-use crate::wire::Encoder;
+use super::description::Description;
+use super::files::write_identity;
 
 /// The state of a source.
 pub struct Input<'s, T>(pub &'s T);
@@ -22,8 +23,8 @@ macro_rules! description_traits {
     ($(#[$doc:meta] $name:ident)*) => {$(
         #[$doc]
         pub trait $name {
-            /// Writes what tells this input from others.
-            fn describe(&self, out: &mut Encoder);
+            /// Writes what tells this input from others, and says whether the state shows anything of it.
+            fn describe(&self, out: &mut Description) -> bool;
         }
     )*};
 }
@@ -40,109 +41,108 @@ description_traits! {
 }
 
 impl<T: Files> AsFiles for &&&Input<'_, T> {
-    fn describe(&self, out: &mut Encoder) {
+    fn describe(&self, out: &mut Description) -> bool {
         if self.0.write(out).is_err() {
             out.unknown_input();
         }
+        !self.0.is_unopened()
     }
 }
 
 impl<T: Serialize> AsValue for &&Input<'_, T> {
-    fn describe(&self, out: &mut Encoder) {
+    fn describe(&self, out: &mut Description) -> bool {
         out.put(self.0);
+        true
     }
 }
 
 macro_rules! items {
-    ($([$($generics:tt)*] $iterator:ty => |$it:ident| $items:expr;)*) => {$(
+    ($([$($generics:tt)*] $iterator:ty => |$it:ident, $out:ident| $describe:expr;)*) => {$(
         impl<$($generics)*> AsItems for &Input<'_, $iterator> {
-            fn describe(&self, out: &mut Encoder) {
+            fn describe(&self, $out: &mut Description) -> bool {
                 let $it = self.0;
-                out.put($items);
+                $describe;
+                true
             }
         }
     )*};
 }
 
-// Only `Debug` shows the items of the last three without taking them.
 items! {
-    [T: Serialize] vec::IntoIter<T> => |items| items.as_slice();
-    [T: Serialize] slice::Iter<'_, T> => |items| items.as_slice();
-    [T: Debug] vec_deque::IntoIter<T> => |items| &format!("{items:?}");
-    [T: Debug] btree_set::IntoIter<T> => |items| &format!("{items:?}");
-    [K: Debug, V: Debug] btree_map::IntoIter<K, V> => |items| &format!("{items:?}");
+    [T: Serialize] vec::IntoIter<T> => |items, out| out.put(items.as_slice());
+    [T: Serialize] slice::Iter<'_, T> => |items, out| out.put(items.as_slice());
+    [T: Debug] vec_deque::IntoIter<T> => |items, out| put_debugged(items, out);
+    [T: Debug] btree_set::IntoIter<T> => |items, out| put_debugged(items, out);
+    [K: Debug, V: Debug] btree_map::IntoIter<K, V> => |items, out| put_debugged(items, out);
+}
+
+/// Only `Debug` shows the items of these iterators without taking them.
+fn put_debugged(items: &impl Debug, out: &mut Description) {
+    let text = format!("{items:?}");
+    out.files.note_quoted(&text);
+    out.out.put(&text);
 }
 
 impl<T> AsUnknown for Input<'_, T> {
-    fn describe(&self, out: &mut Encoder) {
+    fn describe(&self, out: &mut Description) -> bool {
         out.unknown_input();
-    }
-}
-
-impl Encoder {
-    /// Notes that the input cannot be described.
-    pub fn unknown_input(&mut self) {
-        self.trouble.get_or_insert_default();
+        false
     }
 }
 
 /// A state that names files or has them open.
 pub trait Files {
     /// Fails for a pipe or a device, which gives other data each time.
-    fn write(&self, out: &mut Encoder) -> io::Result<()>;
-}
+    fn write(&self, out: &mut Description) -> io::Result<()>;
 
-impl Files for Metadata {
-    fn write(&self, out: &mut Encoder) -> io::Result<()> {
-        #[cfg(unix)]
-        out.put(&std::os::unix::fs::MetadataExt::ino(self));
-        out.put(&(self.len(), self.modified()?));
-        if self.is_file() { Ok(()) } else { Err(io::ErrorKind::Unsupported.into()) }
+    /// Whether it is only the place for a file that the source opens later.
+    fn is_unopened(&self) -> bool {
+        false
     }
 }
 
 impl Files for File {
-    fn write(&self, out: &mut Encoder) -> io::Result<()> {
+    fn write(&self, out: &mut Description) -> io::Result<()> {
         out.put(&(&mut &*self).stream_position()?);
-        self.metadata()?.write(out)
+        write_identity(&self.metadata()?, &mut out.out)
     }
 }
 
 impl<R: Files> Files for BufReader<R> {
-    fn write(&self, out: &mut Encoder) -> io::Result<()> {
+    fn write(&self, out: &mut Description) -> io::Result<()> {
         out.put(&self.buffer().len());
         self.get_ref().write(out)
     }
 }
 
-/// A folder stands for the files that are directly in it.
+/// serde would refuse a path that is not UTF-8.
 impl Files for PathBuf {
-    fn write(&self, out: &mut Encoder) -> io::Result<()> {
+    fn write(&self, out: &mut Description) -> io::Result<()> {
         out.put(self.as_os_str().as_encoded_bytes());
-        match fs::metadata(self) {
-            Ok(metadata) if metadata.is_dir() => files_in(self)?.write(out),
-            Ok(metadata) => metadata.write(out),
-            Err(_) => Ok(()),
-        }
+        out.files.note(self);
+        Ok(())
     }
 }
 
-fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.is_file());
-    paths.sort();
-    Ok(paths)
-}
-
 macro_rules! lists {
-    ($($list:ty),*) => {$(
+    ($($list:ty { $($methods:tt)* })*) => {$(
         impl<T: Files> Files for $list {
-            fn write(&self, out: &mut Encoder) -> io::Result<()> {
+            fn write(&self, out: &mut Description) -> io::Result<()> {
                 out.put(&self.as_slice().len());
                 self.as_slice().iter().try_for_each(|item| item.write(out))
             }
+
+            $($methods)*
         }
     )*};
 }
 
-lists!(Vec<T>, vec::IntoIter<T>, Option<T>);
+lists! {
+    Vec<T> {}
+    vec::IntoIter<T> {}
+    Option<T> {
+        fn is_unopened(&self) -> bool {
+            self.is_none()
+        }
+    }
+}

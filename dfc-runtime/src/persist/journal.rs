@@ -5,6 +5,7 @@ use std::vec::Vec;
 
 use super::Job;
 use super::blocks::{Reader, Writer};
+use super::description::Description;
 use super::folder::{Folder, temporary_blocks};
 use super::manifest::{Identity, Manifest, Origin};
 use crate::source::Source;
@@ -56,8 +57,8 @@ pub trait Persisted: Counted {
     fn end_input(&mut self, is_home: bool) -> bool;
     /// Whether the flow's `Stop` has fired.
     fn is_stopped(&self) -> bool;
-    /// Describes the state of the user's sources.
-    fn describe_input(&self, out: &mut Encoder);
+    /// Describes the state of the user's sources, and each other state that a commit would replace.
+    fn describe_input(&self, out: &mut Description);
     /// Writes the state that comes before the last phase.
     fn save(&self, out: &mut Encoder);
     /// Reads that back.

@@ -4,6 +4,9 @@
 //! phase but the last, every process commits a manifest. A rerun resumes from the latest commit that all have.
 
 mod blocks;
+mod canonical;
+mod description;
+mod files;
 mod folder;
 mod input;
 mod job;
@@ -17,6 +20,7 @@ pub use job::Job;
 
 pub mod internal {
     pub use super::blocks::{Reader, Writer};
+    pub use super::description::Description;
     pub use super::input::{AsFiles, AsItems, AsUnknown, AsValue, Input};
     pub use super::journal::{Journal, Persisted, Spool, close, complete, next_phase, open};
     pub use super::optional::{Optional, Saved, Unsaved};

@@ -7,6 +7,7 @@ use core::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::description::Description;
 use crate::wire::{Decoder, Encoder, Trouble};
 
 /// Stands for a type that may have no serde.
@@ -23,6 +24,8 @@ impl<T> Optional<T> {
 pub trait Saved<T> {
     /// Writes the state.
     fn save(self, state: &T, out: &mut Encoder);
+    /// Adds its first value to the input of the run.
+    fn describe(self, state: &T, out: &mut Description);
     /// Reads a value for the state.
     ///
     /// # Errors
@@ -36,6 +39,10 @@ impl<T: Serialize + DeserializeOwned> Saved<T> for Optional<T> {
         out.put(state);
     }
 
+    fn describe(self, state: &T, out: &mut Description) {
+        out.put(state);
+    }
+
     fn restore(self, saved: &mut Decoder<'_>) -> Result<Option<T>, Trouble> {
         saved.get().map(Some)
     }
@@ -45,6 +52,8 @@ impl<T: Serialize + DeserializeOwned> Saved<T> for Optional<T> {
 pub trait Unsaved<T>: Sized {
     /// Writes nothing.
     fn save(self, _: &T, _: &mut Encoder) {}
+    /// Adds nothing.
+    fn describe(self, _: &T, _: &mut Description) {}
     /// Reads nothing.
     #[expect(clippy::missing_errors_doc, reason = "it has none")]
     fn restore(self, _: &mut Decoder<'_>) -> Result<Option<T>, Trouble> {

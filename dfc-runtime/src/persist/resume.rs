@@ -7,14 +7,13 @@ use std::path::Path;
 use std::vec::Vec;
 use std::{format, fs, io};
 
-use xxhash_rust::xxh3::xxh3_128;
-
 use super::Job;
 use super::blocks::{Reader, Writer};
+use super::description::Description;
 use super::folder::Folder;
 use super::journal::{Persisted, Run, give_up, replay, together};
 use super::manifest::{Manifest, Origin};
-use crate::wire::{Decoder, Encoder, Peers, Trouble, exchange, hash_of, program_hash};
+use crate::wire::{Decoder, Peers, Trouble, exchange, hash_of, program_hash};
 
 /// After the `initial` nodes, which may have given the sources their first state: resumes the job if it can.
 pub fn resume(flow: &mut impl Persisted, peers: &dyn Peers) {
@@ -28,10 +27,7 @@ pub fn resume(flow: &mut impl Persisted, peers: &dyn Peers) {
 fn take_up(flow: &mut impl Persisted, run: &mut Run, peers: &dyn Peers) -> Result<(), Trouble> {
     let (Some(job), Some(folder)) = (flow.journal().job.clone(), &run.folder) else { return Ok(()) };
     let origin = together(peers, origin(flow, &job))?;
-    if origin.input.is_none() && folder.manifest().exists() {
-        let why = "dfc cannot tell from the state of its sources whether it has the same input";
-        drop(writeln!(io::stderr(), "job `{}` may start over, because {why}: give it `Job::input`", job.name));
-    }
+    explain_other_input(&job, folder, origin);
     let phases: Vec<usize> = flow.spools().iter().map(|spool| spool.phase).collect();
     let fits = |found: &Manifest, made_by: Option<Origin>| {
         made_by.is_none_or(|made_by| made_by == origin && origin.input.is_some())
@@ -59,13 +55,32 @@ fn take_up(flow: &mut impl Persisted, run: &mut Run, peers: &dyn Peers) -> Resul
     replay(flow, run, peers)
 }
 
-fn origin(flow: &impl Persisted, job: &Job) -> Result<Origin, Trouble> {
+fn origin(flow: &mut impl Persisted, job: &Job) -> Result<Origin, Trouble> {
     let program = hash_of(&(job.version.map_or_else(program_hash, Ok)?, crate::shuffle::platform_sample()))?;
-    let mut input = Encoder::default();
+    let mut input = Description::default();
     input.put(&job.input);
     flow.describe_input(&mut input);
-    let is_known = input.trouble.is_none() || job.input.is_some();
-    Ok(Origin { program, input: is_known.then(|| xxh3_128(&input.bytes)) })
+    // The committed blocks replace what the `initial` nodes have sent, so that has to be the same.
+    for spool in flow.spools() {
+        input.put(&spool.writer.checksums()?);
+    }
+    let (input, is_known) = input.finish();
+    Ok(Origin { program, input: (is_known || job.input.is_some()).then_some(input) })
+}
+
+/// Input that differs in every run, such as a time in a state, would otherwise prevent each resume with no sign of why.
+fn explain_other_input(job: &Job, folder: &Folder, origin: Origin) {
+    let committed = fs::read(folder.manifest()).ok().and_then(|bytes| Manifest::from_bytes(&bytes)?.1);
+    let why = match committed {
+        Some(_) if origin.input.is_none() => {
+            "dfc cannot tell from the state of its sources whether it has the same input: give it `Job::input`"
+        }
+        Some(committed) if committed.program == origin.program && committed.input != origin.input => {
+            "its input, the first value of a state or what its `initial` nodes send has changed"
+        }
+        _ => return,
+    };
+    drop(writeln!(io::stderr(), "job `{}` starts over, because {why}", job.name));
 }
 
 /// The latest commit that every process has.

@@ -24,7 +24,19 @@ impl<'b, T: Deserialize<'b>, const N: usize> Deserialize<'b> for VArray<T, N> {
 
 impl<K: Serialize, T: Serialize> Serialize for GuardMap<K, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.iter().collect::<Vec<_>>().serialize(serializer)
+        serializer.collect_seq(InAnyOrder(self.0.iter().collect()))
+    }
+}
+
+/// The entries of a hash table. The description of a job's input knows this name, and ignores their order.
+struct InAnyOrder<T>(Vec<T>);
+
+impl<T> IntoIterator for InAnyOrder<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 

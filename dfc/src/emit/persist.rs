@@ -1,6 +1,6 @@
 //! A persisted shuffle: the functions that write and read its events, and what the runtime's journal asks of the flow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -99,8 +99,8 @@ impl Emitter<'_> {
 
                 fn is_stopped(&self) -> bool { self.stop.as_ref().is_some_and(::dfc_runtime::Stop::is_stopped) }
 
-                fn describe_input(&self, out: &mut #encoder) {
-                    use ::dfc_runtime::internal::{AsFiles as _, AsItems as _, AsUnknown as _, AsValue as _};
+                fn describe_input(&self, out: &mut ::dfc_runtime::internal::Description) {
+                    use ::dfc_runtime::internal::{AsFiles as _, AsItems as _, AsUnknown as _, AsValue as _, Saved as _, Unsaved as _};
                     #describe_input
                 }
 
@@ -118,22 +118,31 @@ impl Emitter<'_> {
         })
     }
 
-    /// A source with no state gets its input from elsewhere, so nothing is known of that.
+    /// Describes the states of each source, and then the other states that a commit would replace.
     fn describe_input(self) -> TokenStream {
-        let (program, mut states, mut code) = (&self.graph.program, BTreeMap::new(), TokenStream::new());
-        let sources = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
-        for source in sources.filter(|source| source.builtin.is_none()) {
-            states.extend(source.states().map(|(id, _)| (&program.states[id].name.text, id)));
-            code.extend(source.states().next().is_none().then(|| quote!(out.unknown_input();)));
+        let (program, mut sources) = (&self.graph.program, BTreeMap::new());
+        let functions = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
+        for source in functions.filter(|source| source.builtin.is_none()) {
+            sources.insert(&source.name.text, source.states().map(|(id, _)| id).collect::<Vec<_>>());
         }
-        code.extend(states.into_values().map(|id| {
+        let describe_state = |&id: &StateId| {
             let (place, ty) = (self.place_in_flow(Store::State(id)), program.states[id].ty());
             match ty.filter(|ty| ty.needs_adapter() && program.is_known_to_have_serde(ty)) {
-                Some(ty) => wire::put(&quote!(out), &quote!(&#place), ty.adapter()),
-                None => quote!((&&&&::dfc_runtime::internal::Input(&#place)).describe(out);),
+                Some(ty) => {
+                    let put = wire::put(&quote!(out), &quote!(&#place), ty.adapter());
+                    quote!({ #put true })
+                }
+                None => quote!((&&&&::dfc_runtime::internal::Input(&#place)).describe(out)),
             }
-        }));
-        code
+        };
+        let of_sources = sources.values().map(|states| {
+            let states = states.iter().map(describe_state);
+            quote!(out.source(|out| [#(#states),*].contains(&true));)
+        });
+        let described: BTreeSet<_> = sources.values().flatten().collect();
+        let others = self.graph.persistence.saved.iter().filter(|(id, _)| !described.contains(id));
+        let others = others.map(|&(id, is_required)| self.write_state("describe", id, is_required));
+        of_sources.chain(others).collect()
     }
 
     fn end_input(self) -> TokenStream {
@@ -156,32 +165,42 @@ impl Emitter<'_> {
         }
     }
 
+    /// The adapter of a saved state, unless only rustc can tell whether its type has serde.
+    fn saved_adapter(self, id: StateId, is_required: bool) -> Option<Adapter> {
+        let (program, state) = (&self.graph.program, &self.graph.program.states[id]);
+        let has_serde = is_required
+            || program.without_serde_in(id).is_none()
+                && program.types_in(id).into_iter().all(|ty| program.is_known_to_have_serde(ty));
+        let one = state.ty().map_or(Adapter::Same, Ty::adapter);
+        has_serde.then(|| if state.partitions.is_some() { Adapter::Array(one.into(), quote!(_)) } else { one })
+    }
+
+    /// The statement that gives a saved state to `out`. The runtime's `method` is `save` or `describe`.
+    fn write_state(self, method: &str, id: StateId, is_required: bool) -> TokenStream {
+        let (method, place) = (crate::rust::identifier(method), self.place_in_flow(Store::State(id)));
+        match (&self.graph.program.states[id].holds, self.saved_adapter(id, is_required)) {
+            (Holds::Queues(_), _) => quote!(#place.#method(out);),
+            (_, Some(adapter)) => wire::put(&quote!(out), &quote!(&#place), adapter),
+            (_, None) => quote!(::dfc_runtime::internal::Optional::of(&#place).#method(&#place, out);),
+        }
+    }
+
     /// The statements that save a state, and that restore it.
     fn save(self, id: StateId, is_required: bool) -> (TokenStream, TokenStream) {
         let (program, place) = (&self.graph.program, self.place_in_flow(Store::State(id)));
-        let state = &program.states[id];
-        if let Holds::Queues(_) = state.holds {
-            return (quote!(#place.save(out);), quote!(#place.restore(saved)?;));
+        let save = self.write_state("save", id, is_required);
+        if let Holds::Queues(_) = program.states[id].holds {
+            return (save, quote!(#place.restore(saved)?;));
         }
-        let adapter = || {
-            let one = state.ty().map_or(Adapter::Same, Ty::adapter);
-            if state.partitions.is_some() { Adapter::Array(one.into(), quote!(_)) } else { one }
-        };
-        let get = wire::get(&quote!(saved), adapter(), &quote!(_));
         let optional = quote!(::dfc_runtime::internal::Optional::of(&#place));
         let value = self.names.own("values");
         let assign = quote!(#optional.assign(&mut #place, #value););
-        let (save, restore) = if is_required
-            || program.without_serde_in(id).is_none()
-                && program.types_in(id).into_iter().all(|ty| program.is_known_to_have_serde(ty))
-        {
-            (wire::put(&quote!(out), &quote!(&#place), adapter()), quote!(let #value = #get?; #assign))
+        let restore = if let Some(adapter) = self.saved_adapter(id, is_required) {
+            let get = wire::get(&quote!(saved), adapter, &quote!(_));
+            quote!(let #value = #get?; #assign)
         } else {
             let some = self.names.item(SOME);
-            (
-                quote!(#optional.save(&#place, out);),
-                quote!(if let #some(#value) = #optional.restore(saved)? { #assign }),
-            )
+            quote!(if let #some(#value) = #optional.restore(saved)? { #assign })
         };
         if is_required {
             return (save, restore);

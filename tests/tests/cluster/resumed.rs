@@ -1,6 +1,8 @@
 //! When a job resumes, when it starts over, and what it has afterwards.
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque, btree_map, btree_set};
+use std::fs::File;
+use std::io::BufReader;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -29,6 +31,13 @@ struct Setup {
     size: u64,
     items: BTreeMap<u64, u64>,
     files: Vec<PathBuf>,
+    /// What the `initial` node sends.
+    first: u64,
+    settings: Vec<(u64, u64)>,
+    paths: VecDeque<(u8, PathBuf)>,
+    sorted: BTreeSet<PathBuf>,
+    names: Vec<String>,
+    is_unopened: bool,
     mishap: Mishap,
 }
 
@@ -46,7 +55,7 @@ const RUNNERS: [Runner; 3] = [
 impl flow::Nodes for App {
     fn open(&self, numbers: &mut Range<u64>) -> u64 {
         *numbers = 0..self.0.size;
-        1_000_000
+        self.0.first
     }
 
     fn numbers(&self, numbers: &mut Range<u64>) -> Option<u64> {
@@ -61,11 +70,25 @@ impl flow::Nodes for App {
         files.pop().map(|path| fs::read(path).unwrap().len() as u64)
     }
 
+    fn named(
+        &self,
+        _: &mut VecDeque<(u8, PathBuf)>,
+        _: &mut btree_set::IntoIter<PathBuf>,
+        _: &mut HashSet<String>,
+        _: &mut Option<BufReader<File>>,
+    ) -> Option<u64> {
+        None
+    }
+
+    fn lazy(&self, _: &mut Option<BufReader<File>>) -> Option<u64> {
+        None
+    }
+
     fn log(&self, number: u64, log: &mut Arc<Mutex<Vec<u64>>>) {
         log.lock().unwrap().push(number);
     }
 
-    fn scale(&self, number: u64) -> u64 {
+    fn scale(&self, number: u64, _: &mut HashMap<u64, u64>) -> u64 {
         assert!(self.0.mishap != Mishap::PanicInScale);
         number * 100
     }
@@ -83,12 +106,25 @@ impl flow::Nodes for App {
 
 impl Setup {
     fn new() -> Self {
-        Self { size: 10, items: [(1, 20)].into(), ..Self::default() }
+        Self { size: 10, first: 1_000_000, items: [(1, 20)].into(), ..Self::default() }
     }
 
     fn flow(&self, job: Job, log: Arc<Mutex<Vec<u64>>>) -> Flow {
         let (items, files) = (self.items.clone().into_iter(), self.files.clone());
-        let state = flow::State { numbers: 0..0, items, files, log, sum: [0] };
+        let reader = BufReader::new(File::open(dfc_tests::workspace().join("Cargo.toml")).unwrap());
+        let state = flow::State {
+            numbers: 0..0,
+            items,
+            files,
+            log,
+            sum: [0],
+            settings: [(); 2].map(|()| self.settings.iter().copied().collect()),
+            paths: self.paths.clone(),
+            sorted: self.sorted.clone().into_iter(),
+            names: self.names.iter().cloned().collect(),
+            current: None,
+            reader: (!self.is_unopened).then_some(reader),
+        };
         let mut flow = Flow::new(App(self.clone(), 0.into()), state);
         flow.set_job(job);
         flow
@@ -106,7 +142,7 @@ impl Setup {
         let report = run(&mut flow).unwrap();
         let lengths = self.files.iter().map(|path| fs::read(path).unwrap().len() as u64);
         let total: u64 = (0..self.size).chain(self.items.values().copied()).chain(lengths).sum();
-        assert_eq!(flow.nodes().1.load(Relaxed), 1_000_000 + 101 * total);
+        assert_eq!(flow.nodes().1.load(Relaxed), self.first + 101 * total);
         assert_eq!(log.lock().unwrap().iter().sum::<u64>(), total);
         report.is_resumed()
     }
@@ -146,6 +182,8 @@ fn a_rerun_on_other_input_starts_over() {
     let others = [
         Setup { size: 11, ..setup.clone() },
         Setup { items: [(1, 21)].into(), ..setup.clone() },
+        Setup { first: 7, ..setup.clone() },
+        Setup { settings: vec![(1, 2)], ..setup.clone() },
         Setup { files: Vec::new(), ..setup.clone() },
     ];
     for run in RUNNERS {
@@ -165,6 +203,47 @@ fn a_rerun_on_other_input_starts_over() {
             fs::write(&file, "newer").unwrap();
             setup.complete(job(&folder).input("a"), run)
         }));
+    }
+}
+
+#[test]
+fn a_hash_table_is_compared_whatever_its_order() {
+    let (folder, names) = (tempfile::tempdir().unwrap(), (0..50).map(|number| format!("word {number}")).collect());
+    let setup = Setup { settings: (0..50).map(|key| (key, key)).collect(), names, ..Setup::new() };
+    let (mut other_setting, mut other_name) = (setup.clone(), setup.clone());
+    other_setting.settings[20].1 = 0;
+    other_name.names[20].push('s');
+    for (rerun, resumes) in [(&setup, true), (&other_setting, false), (&other_name, false)] {
+        setup.fail(job(&folder), Mishap::PanicInAdd, Flow::run);
+        assert_eq!(rerun.complete(job(&folder), Flow::run), resumes);
+    }
+}
+
+#[test]
+fn a_changed_file_is_noticed_wherever_a_source_names_it() {
+    let (folder, inputs) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let file = inputs.path().join(if cfg!(unix) { "a \"quoted\"\te\u{301}" } else { "input" });
+    for setup in [
+        Setup { paths: [(1, file.clone())].into(), ..Setup::new() },
+        Setup { paths: [(1, inputs.path().into())].into(), ..Setup::new() },
+        Setup { sorted: [file.clone()].into(), ..Setup::new() },
+        Setup { names: vec![file.to_str().unwrap().into()], ..Setup::new() },
+    ] {
+        for is_changed in [false, true] {
+            fs::write(&file, "old").unwrap();
+            setup.fail(job(&folder), Mishap::PanicInAdd, Flow::run);
+            is_changed.then(|| fs::write(&file, "newer").unwrap());
+            assert_eq!(setup.complete(job(&folder), Flow::run), !is_changed);
+        }
+    }
+}
+
+#[test]
+fn a_source_with_only_an_unopened_file_resumes_only_if_the_job_describes_its_input() {
+    let (folder, setup) = (tempfile::tempdir().unwrap(), Setup { is_unopened: true, ..Setup::new() });
+    for (job, resumes) in [(job(&folder), false), (job(&folder).input("monday"), true)] {
+        setup.fail(job.clone(), Mishap::PanicInAdd, Flow::run);
+        assert_eq!(setup.complete(job, Flow::run), resumes);
     }
 }
 
