@@ -222,8 +222,9 @@ impl Pace {
     pub fn carried_results(&self, jobs: u64, time: Duration) {
         let span = (self.job_time.load(Relaxed) + nanoseconds(RESULTS_TIME)).saturating_mul(jobs);
         let quick = nanoseconds(QUEUE_TIME) / self.job_time.load(Relaxed).max(1);
-        let queued =
-            at_most(quick.saturating_sub(1).min(scaled(1, MOST_BYTES, self.job_bytes.load(Relaxed))), MOST_QUEUED);
+        let fitting = scaled(1, MOST_BYTES, self.job_bytes.load(Relaxed));
+        // A user who allows few detached firings expects few to wait.
+        let queued = at_most(quick.saturating_sub(1).min(fitting), MOST_QUEUED.min(self.threads.detached * 3 / 2));
         let limit = at_most(span / nanoseconds(time).max(1), self.threads.detached + queued);
         self.job_limit.store(limit.max(self.threads.workers.min(self.threads.detached)), Relaxed);
     }
