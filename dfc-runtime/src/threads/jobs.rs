@@ -127,7 +127,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             self.turns.wait(last, 0, ticket, run);
         }
         let bytes = batch.weight() / batch.len().max(1);
-        (!batch.is_empty()).then(|| run.pace.made_jobs(bytes));
+        batch.weight().checked_div(batch.len()).inspect(|&bytes| run.pace.made_jobs(bytes));
         ticket.trip.jobs.set(ticket.trip.jobs.get() + batch.len());
         for (fault, items) in batch.into_parts() {
             fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));
