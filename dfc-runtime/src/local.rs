@@ -57,7 +57,7 @@ impl<'home, T: Plain> Home<'home, T> {
     }
 }
 
-/// What [`local!`] does with a state that is not [`Plain`].
+/// What [`local!`] does with a state that is not `Plain`.
 pub trait InPlace<'home, T> {
     /// Leaves the state where it is.
     fn hold(self) -> &'home mut T;
