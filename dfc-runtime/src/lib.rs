@@ -46,6 +46,8 @@ mod macros;
 mod period;
 #[cfg(feature = "persist")]
 mod persist;
+#[cfg(feature = "std")]
+mod poison;
 mod progress;
 mod queue;
 #[cfg(target_has_atomic = "ptr")]

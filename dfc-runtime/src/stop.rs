@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use std::{
     boxed::Box,
     mem,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU32},
+    sync::{Arc, Mutex, MutexGuard, atomic::AtomicU32},
     vec::Vec,
 };
 
@@ -181,7 +181,7 @@ impl Stop {
 #[cfg(feature = "std")]
 impl Shared {
     fn wakers(&self) -> MutexGuard<'_, Vec<Waker>> {
-        self.wakers.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::poison::lock(&self.wakers)
     }
 }
 

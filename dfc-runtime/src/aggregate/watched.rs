@@ -1,7 +1,10 @@
 //! Keeps queues in the flow until someone watches them, and only then behind a lock.
 
 #[cfg(feature = "std")]
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+
+#[cfg(feature = "std")]
+use crate::poison::lock;
 
 pub struct Watched<S> {
     /// Empty while the queues are shared.
@@ -54,10 +57,4 @@ impl<S> Watched<S> {
             self.shared.get_or_insert_with(|| Arc::new(Mutex::new(core::mem::replace(&mut self.own, empty()))));
         Self { own: empty(), shared: Some(shared.clone()) }
     }
-}
-
-/// Only a user's `Aggregate` can panic under the lock, and that ends the run.
-#[cfg(feature = "std")]
-fn lock<S>(shared: &Mutex<S>) -> MutexGuard<'_, S> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -29,7 +29,7 @@ const ROUND_SHIFT: u32 = 64;
 pub struct Packet {
     pub from: usize,
     pub to: usize,
-    /// How many it holds, or 0 for a control message.
+    /// How many events it holds, or 0 for a control message.
     pub events: u64,
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,

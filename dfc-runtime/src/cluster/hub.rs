@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use core::time::Duration;
 use std::collections::VecDeque;
 use std::string::String;
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock};
 use std::thread::Thread;
 use std::time::Instant;
 use std::vec::Vec;
@@ -17,6 +17,7 @@ use super::faults::Faults;
 use super::outbox::{Block, Credit, Window};
 use super::{Cluster, lock};
 use crate::Stop;
+use crate::poison::unpoisoned;
 use crate::threads::blame::catch;
 use crate::wire::Trouble;
 
@@ -144,7 +145,7 @@ impl Hub {
 
     /// Waits until `is_ready` holds, even if the job has failed.
     pub fn wait_regardless(&self, is_ready: impl Fn(&Status) -> bool) -> MutexGuard<'_, Status> {
-        self.changed.wait_while(self.status(), |status| !is_ready(status)).unwrap_or_else(PoisonError::into_inner)
+        unpoisoned(self.changed.wait_while(self.status(), |status| !is_ready(status)))
     }
 
     pub fn wait_at_most(&self, timeout: Duration, is_ready: impl Fn(&Status) -> bool) {

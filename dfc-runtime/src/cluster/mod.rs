@@ -28,6 +28,8 @@ mod stages;
 
 pub use options::Cluster;
 
+use crate::poison::lock;
+
 pub mod internal {
     pub use super::combine::{Combine, Combiner};
     pub use super::link::Link;
@@ -35,9 +37,4 @@ pub mod internal {
     pub use super::run::{Clustered, Layout, Task, run_cluster};
     pub use super::sender::{Sender, unknown_tag};
     pub use super::session::Session;
-}
-
-/// Locks `mutex` even after a panic, which has ended the job by then.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -7,13 +7,14 @@ mod timing;
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::boxed::Box;
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 use std::vec::Vec;
 
 pub use taps::NoSuchEdge;
 
 use self::timing::Firing;
+use crate::poison::lock;
 
 pub mod internal {
     pub use super::taps::{Shown, ShownByDebug, ShownByName};
@@ -140,9 +141,4 @@ impl Instruments {
     pub fn queued(&self, queue: usize, room: usize) {
         self.0.rooms[queue].fetch_min(room, Relaxed);
     }
-}
-
-/// A panic in a user's `Debug` leaves nothing half done that matters.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,9 +6,10 @@ use core::cell::{Cell, RefCell};
 use core::mem::swap;
 use core::sync::atomic::{self, Ordering::SeqCst};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use super::optional::Optional;
+use crate::poison::{lock, unpoisoned};
 
 /// A type whose value can be changed through a shared reference.
 pub trait Shared {
@@ -55,15 +56,11 @@ macro_rules! atomics {
     };
 }
 
-fn unpoisoned<T>(locked: Result<T, PoisonError<T>>) -> T {
-    locked.unwrap_or_else(PoisonError::into_inner)
-}
-
 shared! {
     [T: Shared] Arc<T> => |own, saved| T::take_value_of(own, saved);
     [T: Shared] Rc<T> => |own, saved| T::take_value_of(own, saved);
     [T: Shared, const N: usize] [T; N] => |own, saved| own.iter().zip(saved).for_each(|it| it.0.take_value_of(it.1));
-    [T] Mutex<T> => |own, saved| swap(&mut *unpoisoned(own.lock()), &mut *unpoisoned(saved.lock()));
+    [T] Mutex<T> => |own, saved| swap(&mut *lock(own), &mut *lock(saved));
     [T] RwLock<T> => |own, saved| swap(&mut *unpoisoned(own.write()), &mut *unpoisoned(saved.write()));
     [T] RefCell<T> => |own, saved| own.swap(saved);
     [T] Cell<T> => |own, saved| own.swap(saved);

@@ -126,8 +126,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         if run.shape.orders_jobs {
             self.turns.wait(last, 0, ticket, run);
         }
-        let bytes = batch.weight() / batch.len().max(1);
-        batch.weight().checked_div(batch.len()).inspect(|&bytes| run.pace.made_jobs(bytes));
+        let bytes = batch.weight().checked_div(batch.len()).inspect(|&bytes| run.pace.made_jobs(bytes)).unwrap_or(0);
         ticket.trip.jobs.set(ticket.trip.jobs.get() + batch.len());
         for (fault, items) in batch.into_parts() {
             fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));

@@ -49,6 +49,8 @@ mod sync {
         thread,
     };
 
+    pub use crate::poison::unpoisoned;
+
     /// Starts a thread with a stack of this size.
     #[cfg(not(test))]
     pub fn spawn<'s>(scope: &'s thread::Scope<'s, '_>, stack_bytes: usize, work: impl FnOnce() + Send + 's) {
@@ -60,11 +62,6 @@ mod sync {
     #[cfg(test)]
     pub fn spawn<'s>(scope: &'s thread::Scope<'s, '_>, _: usize, work: impl FnOnce() + Send + 's) {
         scope.spawn(work);
-    }
-
-    /// A panic ends the whole run, so nothing relies on what it leaves behind.
-    pub fn unpoisoned<T>(result: std::sync::LockResult<T>) -> T {
-        result.unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }
 

@@ -28,22 +28,9 @@ pub fn program_hash() -> Result<u128, Trouble> {
     let hash = || {
         // On Linux this is the file that is running, even after a new build has taken its name.
         let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut hasher = Hashing(Xxh3Default::new());
-        io::copy(&mut File::open(path)?, &mut hasher).map(|_| hasher.0.digest128())
+        let mut hasher = Xxh3Default::new();
+        io::copy(&mut File::open(path)?, &mut hasher).map(|_| hasher.digest128())
     };
     let explain = |error: io::Error| format!("cannot read this program's file, to tell it from other builds: {error}");
     HASH.get_or_init(|| hash().map_err(explain)).clone()
-}
-
-struct Hashing(Xxh3Default);
-
-impl io::Write for Hashing {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
