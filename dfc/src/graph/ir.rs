@@ -118,6 +118,11 @@ impl Graph {
         })
     }
 
+    /// Whether any event can reach the built-in `stop`.
+    pub fn has_stop(&self) -> bool {
+        self.live().iter().any(|&vertex| matches!(self.builtin(vertex), Some(Builtin::Stop(_))))
+    }
+
     /// Whether it is a node that the flow declares, rather than a part of one or the built-in `stop`.
     pub fn is_declared_node(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(|it| !matches!(it.builtin, Some(Builtin::Stop(_)))) && !self[vertex].is_helper

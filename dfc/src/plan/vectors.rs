@@ -38,8 +38,8 @@ pub fn find_vectors(
         return Vectors::default();
     }
     // A block would take the events after a fatal failure through the nodes before it, and the earlier ones not far enough.
-    let has_stop = graph.live().iter().any(|&vertex| matches!(graph.builtin(vertex), Some(Builtin::Stop(_))));
-    let blocks = (strategy == Strategy::Blocks && !has_stop).then(|| blocks::split(graph, schedule, plan)).flatten();
+    let blocks =
+        (strategy == Strategy::Blocks && !graph.has_stop()).then(|| blocks::split(graph, schedule, plan)).flatten();
     let lone = schedule.lone_source().map(|source| plan.entries[&source]);
     let wide = lone.filter(|&routine| blocks.is_some() || is_numeric(graph, plan, routine));
     // A processor with no heap has little stack.

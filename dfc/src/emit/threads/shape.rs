@@ -62,8 +62,7 @@ impl Workers<'_> {
         }));
         let has_guarded_jobs =
             self.cut.plan.crossings.iter().any(|it| it.to == Place::Detached && self.cut.led_to(it).is_some());
-        let has_stop = main.graph.live().iter().any(|&it| matches!(main.graph.builtin(it), Some(Builtin::Stop(_))));
-        let orders_jobs = has_guarded_jobs || has_stop && self.stages.detached_depth > 0;
+        let orders_jobs = has_guarded_jobs || main.graph.has_stop() && self.stages.detached_depth > 0;
         let join_inputs = reported.join_inputs.iter().map(|JoinInput { feeders, rivals, follows_splay, .. }| {
             let [feeders, rivals] = [feeders, rivals].map(|all| numbers(all.iter().copied()));
             let name = names.item("dfc_runtime::internal::JoinInput");
