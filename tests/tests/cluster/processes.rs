@@ -88,13 +88,19 @@ fn a_rerun_after_a_kill_gives_the_undisturbed_result() {
     }
 }
 
+/// Takes a process out of `children`, and waits until it has printed its first firing.
+fn take_once_firing(children: &mut Vec<Child>, index: usize) -> Child {
+    let mut child = children.remove(index);
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    child
+}
+
 #[test]
 fn a_killed_peer_ends_the_others() {
     let job = Job::new(3);
     // At this pace the job would take minutes.
     let mut children = job.start_all(|_| "SLOW=1".to_owned());
-    let mut victim = children.remove(1);
-    BufReader::new(victim.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let mut victim = take_once_firing(&mut children, 1);
     victim.kill().unwrap();
     victim.wait().unwrap();
     for (succeeded, stdout, stderr) in children.into_iter().map(wait) {
@@ -110,8 +116,7 @@ fn a_killed_peer_ends_the_others() {
 fn a_suspended_peer_gives_a_time_out_that_names_it() {
     let job = Job::new(3);
     let mut children = job.start_all(|_| "SLOW=1 TIMEOUT=3000".to_owned());
-    let mut victim = children.remove(1);
-    BufReader::new(victim.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let mut victim = take_once_firing(&mut children, 1);
     assert!(Command::new("sh").args(["-c", &format!("kill -STOP {}", victim.id())]).status().unwrap().success());
     let outcomes: Vec<Outcome> = children.into_iter().map(wait).collect();
     victim.kill().unwrap();
