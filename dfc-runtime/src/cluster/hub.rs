@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::channels::Packet;
 use super::faults::Faults;
-use super::outbox::{Block, Credit, Window};
+use super::outbox::{Credit, SharedBlock, Window};
 use super::{Cluster, lock};
 use crate::Stop;
 use crate::poison::unpoisoned;
@@ -58,7 +58,7 @@ pub struct Hub {
     /// Whether a fault has ended the work of all entries, and then whether one has ended that of each stage.
     pub halted: Vec<AtomicBool>,
     /// For each stage and then each process. A block is locked before the status, never after it.
-    pub blocks: Vec<Mutex<Block>>,
+    pub blocks: Vec<SharedBlock>,
     pub network: OnceLock<Thread>,
     status: Mutex<Status>,
     changed: Condvar,
@@ -114,7 +114,7 @@ impl Hub {
             ..Status::default()
         };
         let (blocks, (faults, network, changed, has_news)) =
-            ((0..stages * count).map(|_| Mutex::default()).collect(), Default::default());
+            ((0..stages * count).map(|_| SharedBlock::default()).collect(), Default::default());
         let halted = (0..=stages).map(|_| AtomicBool::new(false)).collect();
         Self { cluster, stop, stages, faults, halted, blocks, network, status: status.into(), changed, has_news }
     }

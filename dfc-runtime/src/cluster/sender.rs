@@ -1,12 +1,13 @@
 //! How generated code sends its events to later stages, and reports its failures.
 
-use core::sync::atomic::Ordering::Relaxed;
-use std::sync::MutexGuard;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use spin::mutex::SpinMutexGuard;
 
 use super::hub::Hub;
 use super::link::Link;
 use super::lock;
-use super::outbox::Block;
+use super::outbox::{Block, SharedBlock};
 use super::stages::Stages;
 use crate::Shard;
 use crate::announcer::RUN_GOES_ON;
@@ -21,6 +22,8 @@ use crate::wire::{Decoder, Encoder, Peers, Trouble};
 pub struct Sender<'s> {
     stages: &'s Stages<'s>,
     hub: &'s Hub,
+    blocks: &'s [SharedBlock],
+    halted: &'s AtomicBool,
     shard: Shard,
     /// The stages from this one on come after that place, so they can run while it waits.
     first_later: usize,
@@ -31,7 +34,16 @@ pub struct Sender<'s> {
 impl<'s> Sender<'s> {
     /// For code that already has the stages to itself.
     pub(super) fn within_stages(stages: &'s Stages<'s>, first_later: usize) -> Self {
-        Self { stages, hub: &stages.link.hub, shard: stages.link.shard(), first_later, needs_baton: false }
+        let (hub, shard) = (&*stages.link.hub, stages.link.shard());
+        Self {
+            stages,
+            hub,
+            blocks: &hub.blocks,
+            halted: &hub.halted[first_later],
+            shard,
+            first_later,
+            needs_baton: false,
+        }
     }
 
     /// For the sources, beside which the stand-in may be running the stages.
@@ -61,7 +73,7 @@ impl<'s> Sender<'s> {
     #[inline]
     pub fn send(self, stage: usize, partition: usize, event: impl FnOnce(&mut Encoder)) {
         let number = self.block_for(stage, partition);
-        let mut block = lock(&self.hub.blocks[number]);
+        let mut block = self.blocks[number].lock();
         event(&mut block.encoder);
         block.events += 1;
         if block.is_full() {
@@ -73,7 +85,7 @@ impl<'s> Sender<'s> {
 
     /// Sends a block, and runs the later stages until its receiver has room for another.
     #[cold]
-    fn send_full(self, number: usize, mut block: MutexGuard<'_, Block>) {
+    fn send_full(self, number: usize, mut block: SpinMutexGuard<'_, Block, spin::Yield>) {
         let (stages, link) = (self.stages, self.link());
         link.hub.dispatch(number, &mut block);
         drop(block);
@@ -106,7 +118,7 @@ impl<'s> Sender<'s> {
     #[inline]
     #[must_use]
     pub fn is_halted(self) -> bool {
-        self.hub.halted[self.first_later].load(Relaxed)
+        self.halted.load(Relaxed)
     }
 
     /// Notes a failure with no handler.

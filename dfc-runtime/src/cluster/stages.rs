@@ -92,7 +92,7 @@ impl Stages<'_> {
             let out = Sender::within_stages(self, stage);
             (self.release)(stage, out);
             for number in (0..link.shard().count).map(|process| out.block_for(stage, process)) {
-                hub.dispatch(number, &mut lock(&hub.blocks[number]));
+                hub.dispatch(number, &mut hub.blocks[number].lock());
             }
             hub.order(Order::Reach(stage, round));
             self.run_until(stage, |status| status.passed[stage] >= round)?;
