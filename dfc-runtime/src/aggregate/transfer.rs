@@ -68,11 +68,11 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
 }
 
 impl<Q: Summary> Keyed<Q> {
-    /// How many keys there are, in a table that nobody watches.
+    /// The table of an aggregate that nobody can watch.
+    #[cfg(feature = "cluster")]
     #[inline]
-    #[must_use]
-    pub fn unwatched_len(&self) -> usize {
-        self.0[0].0.own.len()
+    pub(crate) fn unwatched(&mut self) -> &mut crate::keyed::Table<Q::Key, Q> {
+        &mut self.0[0].0.own
     }
 
     /// Takes out every queue.

@@ -37,7 +37,16 @@ pub trait Combine: Summary {
 pub struct Combiner<Q: Summary> {
     table: Keyed<Q>,
     allowance: u64,
-    has_refused: bool,
+    due: Option<Due>,
+}
+
+/// What has to be done before the next event is combined.
+#[derive(Clone, Copy)]
+enum Due {
+    /// The last event was beyond the allowance.
+    Refusal,
+    /// The table has too many keys.
+    Release,
 }
 
 /// Whether a job still combines events.
@@ -82,13 +91,23 @@ impl<Q: Combine + Serialize + Summary<Key: Serialize>> Combiner<Q> {
     #[must_use]
     pub fn new(table: Keyed<Q>, link: &Link) -> Self {
         let allowance = if link.is_combining() { ALLOWANCE / link.shard().count as u64 } else { 0 };
-        Self { table, allowance, has_refused: false }
+        Self { table, allowance, due: None }
     }
 
-    /// Whether the last event was beyond the allowance, and so has to go to [`Sender::send_uncombined`].
+    /// Whether [`settle`](Self::settle) has to be called before the next event.
     #[inline]
-    pub fn take_refusal(&mut self) -> bool {
-        core::mem::take(&mut self.has_refused)
+    pub fn is_due(&self) -> bool {
+        self.due.is_some()
+    }
+
+    /// Empties a table that is full. Says whether the last event was refused, and so has to go to [`Sender::send_uncombined`].
+    #[cold]
+    pub fn settle(&mut self, out: Sender<'_>, stage: usize, tag: u32) -> bool {
+        let due = self.due.take();
+        if let Some(Due::Release) = due {
+            self.release(out, stage, tag);
+        }
+        matches!(due, Some(Due::Refusal))
     }
 
     /// Sends each key that has been combined, with its values.
@@ -101,12 +120,16 @@ impl<Q: Combine + Serialize + Summary<Key: Serialize>> Combiner<Q> {
             out.send(stage, partition_of(&entry.0, out.shard().count), |block| block.put(&(tag, &entry)));
         }
     }
+}
 
-    /// The same, once there are many keys.
-    #[inline]
-    pub fn limit(&mut self, out: Sender<'_>, stage: usize, tag: u32) {
-        if self.table.unwatched_len() >= MOST_KEYS {
-            self.release(out, stage, tag);
+impl<Q: Combine> Combiner<Q> {
+    #[cold]
+    #[inline(never)]
+    fn insert(&mut self, key: Q::Key, event: Q) {
+        let table = self.table.unwatched();
+        table.insert(key, event);
+        if table.len() >= MOST_KEYS {
+            self.due = Some(Due::Release);
         }
     }
 }
@@ -121,9 +144,12 @@ impl<Q: Combine> Queues<Q> for Combiner<Q> {
         match self.allowance.checked_sub(event.largest_sum() | 1) {
             Some(left) => {
                 self.allowance = left;
-                self.table.update(key, move |values| (values.absorb(&event), false));
+                match self.table.unwatched().get_mut(key, 1) {
+                    Some(values) => values.absorb(&event),
+                    None => self.insert(key.to_key(), event),
+                }
             }
-            None => self.has_refused = true,
+            None => self.due = Some(Due::Refusal),
         }
         result
     }

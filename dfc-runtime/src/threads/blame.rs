@@ -18,11 +18,18 @@ struct Cancelled;
 pub struct Blame(&'static str);
 
 impl Drop for Blame {
-    /// A splay's successors unwind before it does, so the first name stands.
-    #[cold]
+    /// It is inlined so that the name is loaded only during a panic, and not stored on the stack before every call.
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "a call would need the address of the name")]
     fn drop(&mut self) {
-        CULPRIT.set(CULPRIT.get().or(Some(self.0)));
+        note_culprit(self.0);
     }
+}
+
+/// A splay's successors unwind before it does, so the first name stands.
+#[cold]
+fn note_culprit(node: &'static str) {
+    CULPRIT.set(CULPRIT.get().or(Some(node)));
 }
 
 #[expect(clippy::inline_always, reason = "it must not change what is inlined into what")]

@@ -18,6 +18,7 @@ pub struct Halts {
     after: Vec<bool>,
     /// Whether it leads to a join by rate, whose inputs fall out of step if an event is lost on the way.
     before_rate_join: Vec<bool>,
+    anywhere: bool,
 }
 
 impl Halts {
@@ -31,11 +32,11 @@ impl Halts {
                 || is_loop_head(graph, vertex) && before_rate_join[vertex.index()];
         }
         let after = graph.leading_to(graph.live().iter().copied().filter(|vertex| at[vertex.index()]));
-        Self { at, after, before_rate_join }
+        Self { anywhere: at.contains(&true), at, after, before_rate_join }
     }
 
     pub fn anywhere(&self) -> bool {
-        self.at.contains(&true)
+        self.anywhere
     }
 
     pub fn after(&self, vertex: VertexId) -> bool {
@@ -62,8 +63,8 @@ impl Emitter<'_> {
 
     /// Whether no source may fire again.
     pub(super) fn sources_must_end(self) -> TokenStream {
-        // On threads a fault triggers the `Stop`.
-        let halted = (self.halts.anywhere() && self.on_thread().is_none()).then(|| self.is_halted()).into_iter();
+        // On threads and on a cluster, a fault triggers the `Stop`.
+        let halted = (self.halts.anywhere() && self.place.is_none()).then(|| self.is_halted()).into_iter();
         quote!(self.stop.is_set() #(|| #halted)*)
     }
 

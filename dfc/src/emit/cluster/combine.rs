@@ -51,8 +51,7 @@ impl Emitter<'_> {
         let update = self.timed(crossing.link.ends(self.graph)[1].vertex(), update);
         Some(quote! {
             _ = #update;
-            if self.memory.#combiner.take_refusal() { #send }
-            self.memory.#combiner.limit(self.out, #stage, #tag);
+            if self.memory.#combiner.is_due() && self.memory.#combiner.settle(self.out, #stage, #tag) { #send }
         })
     }
 
