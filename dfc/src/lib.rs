@@ -9,38 +9,29 @@
 //! Generated code needs the `dfc-runtime` crate. Turn off the default feature `cli` to leave out the command line's
 //! dependencies.
 
-mod build_script;
-mod check;
-mod compiler;
-mod cost;
+mod analysis;
 mod diagnostic;
+mod driver;
 mod emit;
-mod error;
-mod expand;
-mod explain;
-mod graph;
+mod ir;
 mod limits;
-mod load;
-mod output;
-mod parse;
+mod lower;
+mod place;
 mod plan;
-mod rerun;
 mod resolve;
 mod rust;
-mod schedule;
-mod stage;
+mod syntax;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod tools;
+mod types;
 
-pub use build_script::Build;
-pub use compiler::{Compiler, Output};
-pub use diagnostic::{Diagnostics, Label, Message};
-pub use error::Error;
-pub use explain::{CloneInfo, Explanation, Latency, QueueInfo, StageInfo, StageKind};
-pub use load::{Loader, Location, Position, Source};
-pub use output::write_generated;
-pub use schedule::Strategy as Schedule;
+pub use analysis::Strategy as Schedule;
+pub use diagnostic::{Diagnostics, Error, Label, Location, Message, Position, Source};
+pub use driver::{
+    Build, CloneInfo, Compiler, Explanation, Latency, Output, QueueInfo, StageInfo, StageKind, write_generated,
+};
+pub use syntax::Loader;
 
 /// The Rust for the text of a flow, with the default options. Warnings are left out; [`Compiler`] gives them.
 ///

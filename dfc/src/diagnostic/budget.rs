@@ -5,9 +5,9 @@
 
 use std::cell::Cell;
 
-use super::Diagnostic;
+use super::report::Diagnostic;
+use super::span::Span;
 use crate::limits;
-use crate::load::Span;
 
 #[derive(Clone, Default)]
 pub struct Budget {
@@ -51,7 +51,7 @@ impl Budget {
         self.exceeded_at.get().is_some()
     }
 
-    pub(super) fn refusal(&self) -> Option<Diagnostic> {
+    pub fn refusal(&self) -> Option<Diagnostic> {
         let start = self.exceeded_at.get()?.start;
         let diagnostic = Diagnostic::error("this flow is too large to compile within the limit of 1 GiB of memory");
         Some(diagnostic.label((start..start).into(), "the limit is reached here").help("split it into several flows"))

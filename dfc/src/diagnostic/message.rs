@@ -1,8 +1,10 @@
 //! Diagnostics as plain data, for editors and other tools.
 
-use super::{Diagnostics, Footer, Severity, render};
+use super::diagnostics::Diagnostics;
+use super::location::Location;
+use super::render;
+use super::report::{Diagnostic, Footer, Severity};
 use crate::limits;
-use crate::load::Location;
 
 /// One error or warning.
 #[derive(Clone, Debug)]
@@ -55,11 +57,11 @@ impl Diagnostics {
     }
 
     /// Past the limit, errors matter more than the order of the file.
-    pub(super) fn shown(&self) -> impl Iterator<Item = &super::Diagnostic> {
-        let is_error = |diagnostic: &super::Diagnostic| diagnostic.severity == Severity::Error;
+    pub fn shown(&self) -> impl Iterator<Item = &Diagnostic> {
+        let is_error = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Error;
         let shows_all = self.list.len() <= limits::DIAGNOSTICS || !self.list.iter().any(is_error);
         let mut quoted = 0;
-        let has_room = move |diagnostic: &&super::Diagnostic| {
+        let has_room = move |diagnostic: &&Diagnostic| {
             let lines = diagnostic.labels.iter().map(|(span, _)| self.source.whole_lines(*span).len());
             let before = quoted;
             quoted += lines.sum::<usize>();

@@ -1,17 +1,7 @@
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Snippet};
 
-use super::{Diagnostic, Diagnostics, Footer, Severity};
-use crate::load::Source;
-
-pub fn all(diagnostics: &Diagnostics, renderer: &Renderer) -> String {
-    let Diagnostics { source, list } = diagnostics;
-    let mut texts: Vec<String> =
-        diagnostics.shown().map(|diagnostic| renderer.render(&[group(diagnostic, source)])).collect();
-    if list.len() > texts.len() {
-        texts.push(format!("... and {} more", list.len() - texts.len()));
-    }
-    texts.join("\n\n")
-}
+use super::report::{Diagnostic, Footer, Severity};
+use super::source::Source;
 
 pub fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
     let level = match diagnostic.severity {

@@ -8,28 +8,29 @@ use super::names::{ERR, OK, OPTION, RESULT};
 use super::queue::number;
 use super::steps::or_unit;
 use super::{Emitter, docs, wire};
-use crate::graph::VertexId;
+use crate::ir::{Builtin, Field, Function, VertexId};
+use crate::place::Order;
 use crate::plan::has_windows_in_place;
-use crate::resolve::{Aggregate, Builtin, Field, Function, KeyPart, Part, PartKind, Shape, names};
+use crate::resolve::{Aggregate, KeyPart, Part, PartKind, names};
 use crate::rust::identifier;
-use crate::stage::Order;
+use crate::types::Shape;
 
 impl<'a> Emitter<'a> {
-    pub(super) fn queue_name(self, id: usize) -> Ident {
+    pub fn queue_name(self, id: usize) -> Ident {
         identifier(&names::queue(&self.graph.program.aggregates[id].name.text))
     }
 
     /// Whether the aggregate has a stage of its own on threads.
-    pub(super) fn is_partitioned(self, id: usize) -> bool {
+    pub fn is_partitioned(self, id: usize) -> bool {
         let is_it = |order: &Order| matches!(order, &Order::Keyed(vertex) if self.aggregate_at(vertex) == Some(id));
         self.stages.is_some_and(|stages| stages.orders.iter().any(is_it))
     }
 
-    pub(super) fn aggregate_at(self, vertex: VertexId) -> Option<usize> {
+    pub fn aggregate_at(self, vertex: VertexId) -> Option<usize> {
         if let Builtin::Update(id) = self.graph.builtin(vertex)? { Some(id) } else { None }
     }
 
-    pub(super) fn aggregate(self, id: usize) -> TokenStream {
+    pub fn aggregate(self, id: usize) -> TokenStream {
         let aggregate = &self.graph.program.aggregates[id];
         let (queue, values) = (self.queue_name(id), identifier(&names::values(&aggregate.name.text)));
         let parts = aggregate.parts.iter().map(|part| {
@@ -75,7 +76,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn aggregate_methods(self, id: usize, table: &Ident) -> TokenStream {
+    pub fn aggregate_methods(self, id: usize, table: &Ident) -> TokenStream {
         let (Aggregate { name, key, .. }, queue) = (&self.graph.program.aggregates[id], self.queue_name(id));
         let [read, watch, values] = [names::read, names::watch, names::values].map(|of| identifier(&of(&name.text)));
         let method = if key.is_empty() {

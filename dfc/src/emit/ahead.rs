@@ -10,11 +10,11 @@ use crate::plan::{Ahead, RoutineId, Store};
 
 impl Emitter<'_> {
     /// If there is one, the routine starts after its two steps, and is given their output.
-    pub(super) fn ahead(self, routine: RoutineId) -> Option<Ahead> {
+    pub fn ahead(self, routine: RoutineId) -> Option<Ahead> {
         self.vectors.ahead.get(&routine).copied().filter(|_| self.place.is_none())
     }
 
-    pub(super) fn fire_ahead(self, routine: RoutineId, count: &Ident) -> Option<TokenStream> {
+    pub fn fire_ahead(self, routine: RoutineId, count: &Ident) -> Option<TokenStream> {
         let Ahead { queue, window, output, firings } = self.ahead(routine)?;
         let [ahead, elements, outputs] = ["ahead", "elements", "outputs"].map(|name| self.names.numbered(name, 1));
         let (nodes, place, firings) = (self.names.own("nodes"), self.store(Store::Queue(queue)), number(firings));

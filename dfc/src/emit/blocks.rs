@@ -18,7 +18,7 @@ struct Lanes {
 }
 
 impl Emitter<'_> {
-    pub(super) fn run_blocks(self, blocks: &Blocks) -> TokenStream {
+    pub fn run_blocks(self, blocks: &Blocks) -> TokenStream {
         let routine = &self.plan.routines[blocks.routine];
         let (mut arrays, mut body) = (TokenStream::new(), TokenStream::new());
         let (mut steps, mut item) = (routine.body.as_slice(), None);

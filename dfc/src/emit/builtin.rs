@@ -5,9 +5,10 @@ use quote::{format_ident, quote};
 
 use super::steps::or_unit;
 use super::{Emitter, interface};
+use crate::ir::{Builtin, Field, Function, Holds, StateId};
 use crate::plan::Store;
-use crate::resolve::formula::{Formula, Operand, whole};
-use crate::resolve::{Builtin, Field, Function, Holds, KeyPart, StateId, lifetimes};
+use crate::resolve::KeyPart;
+use crate::types::{Formula, Operand, lifetimes, whole};
 
 /// The parameter for each field that a function's body can name.
 pub struct Parameters<'a>(pub Vec<(&'a Field, Ident)>);
@@ -52,7 +53,7 @@ pub fn key_type(key: &[KeyPart]) -> TokenStream {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn builtins(self) -> TokenStream {
+    pub fn builtins(self) -> TokenStream {
         let program = &self.graph.program;
         let aggregates = (0..program.aggregates.len())
             .filter(|&id| !program.parts.is_unused(&program.aggregates[id].name.text))
@@ -64,7 +65,7 @@ impl<'a> Emitter<'a> {
             .collect()
     }
 
-    pub(super) fn builtin_path(self, builtin: Builtin) -> TokenStream {
+    pub fn builtin_path(self, builtin: Builtin) -> TokenStream {
         let owner = match builtin {
             Builtin::Keys(id) | Builtin::Update(id) | Builtin::Close(id) | Builtin::Drain(id) => self.queue_name(id),
             Builtin::Offer(id, _) | Builtin::Dropped(id) => self.names.operands[id].clone(),
@@ -77,14 +78,14 @@ impl<'a> Emitter<'a> {
         quote!(#owner::#name)
     }
 
-    pub(super) fn parameters(self, fields: impl IntoIterator<Item = &'a Field>) -> Parameters<'a> {
+    pub fn parameters(self, fields: impl IntoIterator<Item = &'a Field>) -> Parameters<'a> {
         let fields: Vec<&Field> = fields.into_iter().collect();
         let locals = self.names.locals(fields.iter().map(|field| &*field.name));
         Parameters(fields.into_iter().zip(locals).collect())
     }
 
     /// A built-in function. `table` is the type of what it gets for its state.
-    pub(super) fn builtin(
+    pub fn builtin(
         self,
         function: &Function,
         parameters: &Parameters<'_>,
@@ -104,12 +105,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// The states that are not the user's.
-    pub(super) fn tables(self) -> impl Iterator<Item = StateId> {
+    pub fn tables(self) -> impl Iterator<Item = StateId> {
         self.graph.program.used_states().filter(|(_, state)| state.is_table()).map(|(id, _)| id)
     }
 
     /// The type of a table, and its `const` constructor.
-    pub(super) fn table(self, state: StateId) -> (TokenStream, TokenStream) {
+    pub fn table(self, state: StateId) -> (TokenStream, TokenStream) {
         let program = &self.graph.program;
         let (path, arguments, is_integer) = match program.states[state].holds {
             Holds::Queues(id) => {
@@ -141,7 +142,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The methods of `Flow` for its tables.
-    pub(super) fn table_methods(self) -> TokenStream {
+    pub fn table_methods(self) -> TokenStream {
         let methods = self.tables().map(|state| {
             let table = &self.names.stores[&Store::State(state)];
             match self.graph.program.states[state].holds {

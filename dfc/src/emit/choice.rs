@@ -8,15 +8,15 @@ use quote::quote;
 use super::Emitter;
 use super::names::NONE;
 use super::steps::Context;
-use crate::graph::VertexId;
+use crate::ir::VertexId;
 use crate::plan::{Arm, Operand};
-use crate::resolve::formula::whole;
+use crate::types::whole;
 
 /// What a choice asks more than once, with the local that keeps the answer.
 type Answers = HashMap<String, Ident>;
 
 impl Emitter<'_> {
-    pub(super) fn choose(self, vertex: VertexId, arms: &[Arm], context: Context<'_>) -> TokenStream {
+    pub fn choose(self, vertex: VertexId, arms: &[Arm], context: Context<'_>) -> TokenStream {
         let answers = self.answers(vertex, arms);
         let mut locals: Vec<&Ident> = answers.values().collect();
         locals.sort();
@@ -39,7 +39,7 @@ impl Emitter<'_> {
     }
 
     /// Whether the choice begins with locals for its answers.
-    pub(super) fn remembers(self, vertex: VertexId, arms: &[Arm]) -> bool {
+    pub fn remembers(self, vertex: VertexId, arms: &[Arm]) -> bool {
         !self.answers(vertex, arms).is_empty()
     }
 

@@ -7,11 +7,12 @@ use super::names::{ERR, NONE, OK, SOME};
 use super::steps::{Context, End, tuple};
 use super::threads::BATCH;
 use super::{Emitter, interface};
-use crate::graph::{FAILURE, VertexId};
-use crate::parse::ast::EntryKind;
+use crate::ir::{Builtin, FAILURE, Function, Input, VertexId};
 use crate::plan::{Failure, Fire, Splay, Store, VariableId};
-use crate::resolve::{Builtin, Function, Input, lifetimes, names};
+use crate::resolve::names;
 use crate::rust::identifier;
+use crate::syntax::ast::EntryKind;
+use crate::types::lifetimes;
 
 /// A firing, with what is needed to write it.
 #[derive(Clone, Copy)]
@@ -23,7 +24,7 @@ struct Firing<'a> {
 
 impl<'a> Emitter<'a> {
     /// `is_final` if the event ends by itself after this step.
-    pub(super) fn fire(self, fire: &'a Fire, context: Context<'_>, is_final: bool) -> TokenStream {
+    pub fn fire(self, fire: &'a Fire, context: Context<'_>, is_final: bool) -> TokenStream {
         let Some(function) = self.graph.function(fire.vertex) else { unreachable!("only nodes fire") };
         let firing = Firing { emitter: self, fire, function };
         let lead = firing.lead();
@@ -38,7 +39,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// For a node whose error nothing reads: its call as one of two values, and apart from that the code for a failure.
-    pub(super) fn sift(
+    pub fn sift(
         self,
         fire: &'a Fire,
         passed: &TokenStream,
@@ -55,7 +56,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The call alone, if all that the step does is to bind its result to `variable`.
-    pub(super) fn as_value(self, fire: &'a Fire, variable: VariableId) -> Option<TokenStream> {
+    pub fn as_value(self, fire: &'a Fire, variable: VariableId) -> Option<TokenStream> {
         let function = self.graph.function(fire.vertex).filter(|function| !function.is_source())?;
         let is_plain = fire.failure.is_none() && fire.splay.is_none() && fire.outputs == [Some(variable)];
         let firing = Firing { emitter: self, fire, function };

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::names::{NONE, OK, OPTION, RESULT, SOME};
+use super::names::{NONE, Names, OK, OPTION, RESULT, SOME};
 use super::{Emitter, docs};
-use crate::graph::VertexId;
-use crate::parse::ast::EntryKind;
+use crate::ir::{Field, VertexId};
 use crate::plan::{RoutineId, Store};
-use crate::resolve::{Field, lifetimes, names};
+use crate::resolve::names;
 use crate::rust::identifier;
+use crate::syntax::ast::EntryKind;
+use crate::types::lifetimes;
 
 impl<'a> Emitter<'a> {
-    pub(super) fn flow(self) -> TokenStream {
+    pub fn flow(self) -> TokenStream {
         let (app, memory) = (&self.names.app, &self.names.memory);
         let [option, some, none, stop, progress, count] =
             [OPTION, SOME, NONE, "dfc_runtime::Stop", "dfc_runtime::internal::Progress", "dfc_runtime::Count"]
@@ -259,13 +260,13 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    pub(super) fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {
+    pub fn source_goes_on(self, source: VertexId, events: &TokenStream) -> TokenStream {
         let source = self.names.of(source, "source");
         quote!(#events.memory.#source.is_live() && !#events.stop.is_set())
     }
 
     /// What the caller of a door gives.
-    pub(super) fn door_fields(self, door: VertexId) -> Vec<&'a Field> {
+    pub fn door_fields(self, door: VertexId) -> Vec<&'a Field> {
         match self.graph.function(door) {
             Some(function) if function.has_method() => function.fields().collect(),
             function => function.into_iter().flat_map(|function| &function.outputs).collect(),
@@ -277,7 +278,7 @@ impl<'a> Emitter<'a> {
         let id = self.plan.entries[&door];
         let routine = &self.plan.routines[id];
         let given = self.door_fields(door);
-        let locals = super::Names::door_parameters(&given);
+        let locals = Names::door_parameters(&given);
         let parameters = given.iter().zip(&locals).map(|(field, local)| {
             let ty = lifetimes::erase(&field.ty.syntax);
             quote!(#local: #ty)
@@ -313,7 +314,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    pub(super) fn start(self) -> Option<TokenStream> {
+    pub fn start(self) -> Option<TokenStream> {
         let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
         (has_delay
             || self.graph.persists()
@@ -332,13 +333,13 @@ impl<'a> Emitter<'a> {
     }
 
     /// What fires at the start.
-    pub(super) fn first_routines(self) -> Vec<RoutineId> {
+    pub fn first_routines(self) -> Vec<RoutineId> {
         let [early, late] =
             self.schedule.first_wakes.each_ref().map(|wakes| wakes.iter().map(|wake| self.plan.wakes[wake]));
         early.chain(self.entry_routines(EntryKind::Initial)).chain(late).collect()
     }
 
-    pub(super) fn check_pools(self) -> TokenStream {
+    pub fn check_pools(self) -> TokenStream {
         let pools = self.pools().into_iter().map(|pool| {
             let (name, place) = (&*pool.name.text, self.place_in_flow(Store::State(pool.state)));
             quote!(if #place.is_empty() { return self.progress.empty_pool(#name); })
@@ -351,7 +352,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Calls routines that take no fields from a method of `Flow`, if there are any.
-    pub(super) fn call_all(self, routines: &[RoutineId]) -> Option<TokenStream> {
+    pub fn call_all(self, routines: &[RoutineId]) -> Option<TokenStream> {
         let split = self.bind_split(routines.iter().any(|&id| !self.plan.routines[id].stores.is_empty()));
         let calls = routines.iter().map(|&id| {
             let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
@@ -364,15 +365,15 @@ impl<'a> Emitter<'a> {
         (!routines.is_empty()).then(|| quote!(#split #(#calls)*))
     }
 
-    pub(super) fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = RoutineId> {
+    pub fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = RoutineId> {
         self.graph.entries_of(kind).map(move |entry| self.plan.entries[&entry])
     }
 
-    pub(super) fn lent_arguments<'s>(self, stores: impl IntoIterator<Item = &'s Store>) -> Vec<TokenStream> {
+    pub fn lent_arguments<'s>(self, stores: impl IntoIterator<Item = &'s Store>) -> Vec<TokenStream> {
         stores.into_iter().map(|store| &self.names.stores[store]).map(|name| quote!(lent.#name)).collect()
     }
 
-    pub(super) fn bind_split(self, uses_lent: bool) -> TokenStream {
+    pub fn bind_split(self, uses_lent: bool) -> TokenStream {
         self.bind_split_of(&quote!(self), uses_lent)
     }
 

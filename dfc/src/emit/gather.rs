@@ -7,9 +7,10 @@ use super::Emitter;
 use super::memory::{Keeping, Member};
 use super::queue::number;
 use super::steps::Context;
+use crate::ir::Function;
+use crate::place::Unit;
 use crate::plan::{Argument, Step, VariableId, fixed_size};
-use crate::resolve::{Access, Function, Ty};
-use crate::stage::Unit;
+use crate::types::{Access, Ty};
 
 /// Where one input of a gather is collected.
 struct Collection<'a> {
@@ -30,7 +31,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    pub(super) fn gather_members(self, id: usize) -> impl Iterator<Item = Member> {
+    pub fn gather_members(self, id: usize) -> impl Iterator<Item = Member> {
         self.collections(id).map(move |Collection { name, item, size }| {
             let path = if size.is_some() { "dfc_runtime::VArray" } else { "dfc_runtime::internal::Buffer" };
             let (item, size) = (&item.syntax, size.map(number).into_iter());
@@ -44,7 +45,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    pub(super) fn unpack(self, array: Argument, item: VariableId, body: &[Step], context: Context<'_>) -> TokenStream {
+    pub fn unpack(self, array: Argument, item: VariableId, body: &[Step], context: Context<'_>) -> TokenStream {
         let (name, label) = (&self.names.variables[array.variable], context.label("items", true));
         let items = match array.access {
             Access::Value => quote!(#name),
@@ -57,12 +58,12 @@ impl<'a> Emitter<'a> {
         quote!(#label for #item in #items { #check #body })
     }
 
-    pub(super) fn clear(self, id: usize) -> TokenStream {
+    pub fn clear(self, id: usize) -> TokenStream {
         let names = self.collections(id).map(|collection| collection.name);
         quote!(#(self.memory.#names.clear();)*)
     }
 
-    pub(super) fn collect(self, id: usize, values: &[Argument]) -> TokenStream {
+    pub fn collect(self, id: usize, values: &[Argument]) -> TokenStream {
         let pushes = self.collections(id).zip(values).map(|(Collection { name, item, size }, &value)| {
             let (method, value) =
                 (if size.is_some() { quote!(push_within_bound) } else { quote!(collect) }, self.argument(value, item));
@@ -71,7 +72,7 @@ impl<'a> Emitter<'a> {
         pushes.collect()
     }
 
-    pub(super) fn gathered(
+    pub fn gathered(
         self,
         id: usize,
         fields: &[(VariableId, Option<VariableId>)],

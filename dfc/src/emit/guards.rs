@@ -9,14 +9,14 @@ use super::builtin::key_type;
 use super::names::{NONE, OK, OPTION, SOME};
 use super::steps::or_unit;
 use super::{Emitter, docs, interface};
-use crate::graph::{Kind, VertexId};
-use crate::parse::ast::GuardKind;
+use crate::ir::{Field, Function, Kind, VertexId};
 use crate::plan::{Argument, Fire, Store};
-use crate::resolve::formula::{Formula, Operand};
-use crate::resolve::{Field, Function, Guard, GuardId, GuardUse, Taking, lifetimes, names};
+use crate::resolve::{Guard, GuardId, GuardUse, Taking, names};
+use crate::syntax::ast::GuardKind;
+use crate::types::{Formula, Operand, lifetimes};
 
 impl<'a> Emitter<'a> {
-    pub(super) fn guarded_functions(self) -> impl Iterator<Item = TokenStream> {
+    pub fn guarded_functions(self) -> impl Iterator<Item = TokenStream> {
         self.names.guarded.iter().map(move |(&id, name)| {
             let function = &self.graph.program.functions[id];
             let docs = docs::line(&format!("Takes the guards of `{}`.", function.name));
@@ -26,26 +26,26 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    pub(super) fn guarded_name(self, vertex: VertexId) -> &'a Ident {
+    pub fn guarded_name(self, vertex: VertexId) -> &'a Ident {
         let Kind::Node(id) = self.graph[vertex].kind else { unreachable!("only nodes take guards") };
         &self.names.guarded[&id]
     }
 
     /// The pools that some node takes.
-    pub(super) fn pools(self) -> Vec<&'a Guard> {
+    pub fn pools(self) -> Vec<&'a Guard> {
         let uses = self.names.guarded.keys().flat_map(|&id| &self.graph.program.functions[id].guards);
         let pools: BTreeSet<GuardId> = uses.filter(|it| it.taking == Taking::Item).map(|it| it.guard).collect();
         pools.into_iter().map(|id| &self.graph.program.guards[id]).collect()
     }
 
     /// As a field of `State`.
-    pub(super) fn guard_type(self, id: GuardId) -> TokenStream {
+    pub fn guard_type(self, id: GuardId) -> TokenStream {
         let is_pool = self.graph.program.guards[id].kind == GuardKind::Pool;
         self.with_types(id, if is_pool { "dfc_runtime::internal::Vec" } else { "dfc_runtime::GuardMap" })
     }
 
     /// As workers see it.
-    pub(super) fn shared_guard_type(self, id: GuardId) -> TokenStream {
+    pub fn shared_guard_type(self, id: GuardId) -> TokenStream {
         match self.graph.program.guards[id].kind {
             GuardKind::Exclusive => self.with_types(id, "dfc_runtime::internal::SharedMap"),
             GuardKind::ReadWrite => self.with_types(id, "dfc_runtime::internal::SharedEntries"),
@@ -62,7 +62,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// What `keys` gives: for each use, its key if that is early, and an `Option` of that if an early `if` decides.
-    pub(super) fn keys_type(self, function: &Function) -> TokenStream {
+    pub fn keys_type(self, function: &Function) -> TokenStream {
         let types = function.guards.iter().map(|it| {
             let key = if it.key_is_early { key_type(&self.graph.program.guards[it.guard].key) } else { quote!(()) };
             has_early_test(it).then(|| self.names.item(OPTION)).map_or(key.clone(), |option| quote!(#option<#key>))
@@ -71,7 +71,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// `arguments` has one for each input field.
-    pub(super) fn call_keys(self, vertex: VertexId, nodes: &TokenStream, arguments: &[Argument]) -> TokenStream {
+    pub fn call_keys(self, vertex: VertexId, nodes: &TokenStream, arguments: &[Argument]) -> TokenStream {
         let function = self.graph.function(vertex).into_iter();
         let fields = function
             .flat_map(|function| function.fields().zip(arguments).filter(|(field, _)| is_read_early(function, field)));
@@ -81,13 +81,13 @@ impl<'a> Emitter<'a> {
     }
 
     /// The code for `argument` where the parameter has the [shared](Field::shared) type of `field`.
-    pub(super) fn shared_argument(self, argument: Argument, field: &Field) -> TokenStream {
+    pub fn shared_argument(self, argument: Argument, field: &Field) -> TokenStream {
         let ty = field.shared().ty;
         self.argument(Argument { access: ty.access(), is_kept: true, ..argument }, &ty)
     }
 
     /// `arguments` are those of the node's method, less its guards.
-    pub(super) fn call_with_guards(self, fire: &Fire, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
+    pub fn call_with_guards(self, fire: &Fire, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
         let (owner, function, [nodes, taken, held]) = (
             self.guarded_name(fire.vertex),
             self.graph.function(fire.vertex),

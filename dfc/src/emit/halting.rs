@@ -6,9 +6,8 @@ use quote::quote;
 use super::Emitter;
 use super::names::SOME;
 use super::steps::Context;
-use crate::graph::{AFTER, Graph, VertexId};
+use crate::ir::{AFTER, Builtin, Graph, VertexId};
 use crate::plan::{Step, Store};
-use crate::resolve::Builtin;
 
 /// Where the run can end in the middle of an event. Each table is indexed by vertex.
 pub struct Halts {
@@ -51,18 +50,18 @@ fn is_loop_head(graph: &Graph, vertex: VertexId) -> bool {
 
 impl Emitter<'_> {
     /// What a routine reports its faults to.
-    pub(super) fn faults(self) -> TokenStream {
+    pub fn faults(self) -> TokenStream {
         if self.place.is_some() { quote!(self.out) } else { quote!(self.progress) }
     }
 
     /// Whether a fault has ended the run.
-    pub(super) fn is_halted(self) -> TokenStream {
+    pub fn is_halted(self) -> TokenStream {
         let faults = self.faults();
         quote!(#faults.is_halted())
     }
 
     /// Whether no source may fire again.
-    pub(super) fn sources_must_end(self) -> TokenStream {
+    pub fn sources_must_end(self) -> TokenStream {
         // On threads and on a cluster, a fault triggers the `Stop`.
         let halted = (self.halts.anywhere() && self.place.is_none()).then(|| self.is_halted()).into_iter();
         quote!(self.stop.is_set() #(|| #halted)*)
@@ -70,19 +69,19 @@ impl Emitter<'_> {
 
     /// What follows a fault that may have ended the run. The loop of a lone source tests only whether that source is live,
     /// which spares every event a test for a fault.
-    pub(super) fn end_lone_source(self) -> Option<TokenStream> {
+    pub fn end_lone_source(self) -> Option<TokenStream> {
         let source = self.names.of(self.schedule.lone_source().filter(|_| self.place.is_none())?, "source");
         Some(quote!(if self.progress.is_halted() { self.memory.#source.end(); }))
     }
 
     /// The first statement of a loop over `body`.
-    pub(super) fn break_if_halted(self, body: &[Step]) -> Option<TokenStream> {
+    pub fn break_if_halted(self, body: &[Step]) -> Option<TokenStream> {
         let is_halted = self.is_halted();
         self.can_halt(body).then(|| quote!(if #is_halted { break; }))
     }
 
     /// What comes between `step` and the `next` one, so that nothing fires once the run has ended.
-    pub(super) fn leave_if_halted(self, step: &Step, next: &Step, context: Context<'_>) -> Option<TokenStream> {
+    pub fn leave_if_halted(self, step: &Step, next: &Step, context: Context<'_>) -> Option<TokenStream> {
         let is_needed = match step {
             Step::Dequeue { queue, .. } => {
                 !matches!(next, Step::Dequeue { .. }) && self.skips_firing(self.checked.queues[*queue].vertex)
@@ -95,14 +94,14 @@ impl Emitter<'_> {
         is_needed.then(|| self.leave_when_halted(context))
     }
 
-    pub(super) fn leave_when_halted(self, context: Context<'_>) -> TokenStream {
+    pub fn leave_when_halted(self, context: Context<'_>) -> TokenStream {
         let (is_halted, leave) = (self.is_halted(), context.leave());
         quote!(if #is_halted { #leave })
     }
 
     /// Whether a queued node drops its operands once the run has ended. Any other one still fires for the earlier events
     /// that a schedule has left in its queues.
-    pub(super) fn skips_firing(self, vertex: VertexId) -> bool {
+    pub fn skips_firing(self, vertex: VertexId) -> bool {
         let feeds_join =
             || self.graph.outgoing(vertex).any(|edge| self.halts.before_rate_join[self.graph.target(edge).index()]);
         self.halts.after(vertex) || feeds_join() && self.halts.anywhere()
@@ -123,7 +122,7 @@ impl Emitter<'_> {
     }
 
     /// What follows the firing of `vertex` if that writes a persisted shuffle: a failed write ends the run at once.
-    pub(super) fn check_write(self, vertex: VertexId) -> Option<TokenStream> {
+    pub fn check_write(self, vertex: VertexId) -> Option<TokenStream> {
         let Builtin::Spill(id) = self.graph.builtin(vertex)? else { return None };
         let (writer, faults) = (self.store(Store::State(self.graph.persistence.spools[id].writer)), self.faults());
         let (some, fault) = (self.names.item(SOME), self.names.own("failure"));
@@ -132,18 +131,18 @@ impl Emitter<'_> {
     }
 
     /// Whether a `Stop` can cut the splay at `vertex` short. A gather would take the part that it had for the whole.
-    pub(super) fn can_cut_splay(self, vertex: VertexId) -> bool {
+    pub fn can_cut_splay(self, vertex: VertexId) -> bool {
         let is_gathered = self.graph[vertex].exits.get(AFTER).is_some_and(|exit| !exit.edges.is_empty());
         !is_gathered && self.graph.function(vertex).is_some_and(|it| it.splay.is_some() && it.builtin.is_none())
     }
 
     /// The field that counts the events that a `Stop` has cut off at `vertex`.
-    pub(super) fn cut_counter(self, vertex: VertexId) -> Option<Ident> {
+    pub fn cut_counter(self, vertex: VertexId) -> Option<Ident> {
         (self.can_cut_splay(vertex) || is_loop_head(self.graph, vertex)).then(|| self.names.of(vertex, "cut_off"))
     }
 
     /// What a loop does when a `Stop` cuts it off.
-    pub(super) fn cut_loop(self, head: VertexId) -> TokenStream {
+    pub fn cut_loop(self, head: VertexId) -> TokenStream {
         let (counter, faults) = (self.cut_counter(head), self.faults());
         let fault = self.halts.before_rate_join[head.index()].then(|| self.names.item("dfc_runtime::internal::Fault"));
         let end = self.end_lone_source();

@@ -8,10 +8,9 @@ use quote::quote;
 
 use super::Emitter;
 use super::queue::number;
-use crate::check::QueueId;
-use crate::graph::{EdgeId, Graph, VertexId};
+use crate::analysis::QueueId;
+use crate::ir::{Builtin, EdgeId, Graph, VertexId};
 use crate::plan::{Store, VariableId};
-use crate::resolve::Builtin;
 
 /// The nodes and the edges that are measured, each with its number. The vertices that share a name count as one.
 pub struct Gauges<'a> {
@@ -48,7 +47,7 @@ fn in_order<K: Copy>(numbers: &HashMap<K, usize>) -> impl Iterator<Item = K> {
 
 impl Emitter<'_> {
     /// The type of `Flow`'s field `instruments`, and its first value.
-    pub(super) fn instrument_slot(self) -> Option<(TokenStream, TokenStream)> {
+    pub fn instrument_slot(self) -> Option<(TokenStream, TokenStream)> {
         let Gauges { flow, nodes, edges } = self.gauges?;
         let [slot, outline] = ["dfc_runtime::internal::InstrumentSlot", "dfc_runtime::internal::Outline"]
             .map(|path| self.names.item(path));
@@ -61,7 +60,7 @@ impl Emitter<'_> {
         Some((slot, value))
     }
 
-    pub(super) fn instruments_method(self) -> Option<TokenStream> {
+    pub fn instruments_method(self) -> Option<TokenStream> {
         let ty = self.instruments_type()?;
         Some(quote! {
             /// A handle to the profile, the trace and the taps.
@@ -69,17 +68,17 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn instruments_type(self) -> Option<TokenStream> {
+    pub fn instruments_type(self) -> Option<TokenStream> {
         self.gauges.map(|_| self.names.item("dfc_runtime::Instruments"))
     }
 
     /// `code`, in an instrumented build.
-    pub(super) fn measured(self, code: TokenStream) -> Option<TokenStream> {
+    pub fn measured(self, code: TokenStream) -> Option<TokenStream> {
         self.gauges.map(|_| code)
     }
 
     /// A routine's own reference to the instruments, which a splay's closure does not borrow.
-    pub(super) fn bind_meter(self) -> Option<TokenStream> {
+    pub fn bind_meter(self) -> Option<TokenStream> {
         let meter = self.names.own("meter");
         self.measured(quote!(#[allow(unused_variables)] let #meter = self.meter;))
     }
@@ -88,7 +87,7 @@ impl Emitter<'_> {
         Some(Literal::usize_unsuffixed(self.gauges?.nodes[&*self.graph[vertex].name.text]))
     }
 
-    pub(super) fn timed(self, vertex: VertexId, call: TokenStream) -> TokenStream {
+    pub fn timed(self, vertex: VertexId, call: TokenStream) -> TokenStream {
         let Some(node) = self.node_number(vertex) else { return call };
         let is_firing = !self.graph[vertex].is_helper || matches!(self.graph.builtin(vertex), Some(Builtin::Close(_)));
         let (meter, firings) = (self.names.own("meter"), number(is_firing.into()));
@@ -96,23 +95,23 @@ impl Emitter<'_> {
     }
 
     /// The first statement of a splay's closure.
-    pub(super) fn pause(self) -> Option<TokenStream> {
+    pub fn pause(self) -> Option<TokenStream> {
         let meter = self.names.own("meter");
         self.measured(quote!(let _pause = #meter.pause();))
     }
 
-    pub(super) fn count_failure(self, vertex: VertexId) -> Option<TokenStream> {
+    pub fn count_failure(self, vertex: VertexId) -> Option<TokenStream> {
         let (node, meter) = (self.node_number(vertex)?, self.names.own("meter"));
         Some(quote!(#meter.failed(#node);))
     }
 
-    pub(super) fn note_room(self, id: QueueId) -> Option<TokenStream> {
+    pub fn note_room(self, id: QueueId) -> Option<TokenStream> {
         let (meter, number, queue) =
             (self.names.own("meter"), Literal::usize_unsuffixed(id), self.store(Store::Queue(id)));
         self.measured(quote!(#meter.queued(#number, #queue.room());))
     }
 
-    pub(super) fn tap(self, edge: EdgeId, shown: &[VariableId]) -> Option<TokenStream> {
+    pub fn tap(self, edge: EdgeId, shown: &[VariableId]) -> Option<TokenStream> {
         let number = Literal::usize_unsuffixed(self.gauges?.edges[&self.graph.arrow(edge)?.map(|name| &*name.text)]);
         let fields = shown.iter().map(|&id| {
             let (name, variable) = (&*self.plan.variables[id].field, &self.names.variables[id]);

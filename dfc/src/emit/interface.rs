@@ -8,16 +8,16 @@ use quote::{ToTokens, quote};
 use super::names::{OPTION, RESULT};
 use super::steps::or_unit;
 use super::{Emitter, docs, wire};
-use crate::expand::Part;
-use crate::parse::ast::Owner;
+use crate::ir::{Condition, Field, Function, Holds, Input, Program, Record};
 use crate::plan::Store;
-use crate::resolve::{
-    Condition, Field, Function, GuardUse, Holds, Import, Input, Leaf, Program, Record, Taking, lifetimes, names,
-};
+use crate::resolve::{GuardUse, Taking, names};
 use crate::rust::identifier;
+use crate::syntax::BlockTrait;
+use crate::syntax::ast::Owner;
+use crate::types::{Import, Leaf, lifetimes};
 
 impl Emitter<'_> {
-    pub(super) fn preamble(self) -> TokenStream {
+    pub fn preamble(self) -> TokenStream {
         let own = self.names.imports();
         let imports = self.graph.program.scope.imports.iter().map(import);
         let version = env!("CARGO_PKG_VERSION");
@@ -52,7 +52,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn interface(self) -> TokenStream {
+    pub fn interface(self) -> TokenStream {
         let program = &self.graph.program;
         let constants = program.scope.constants.iter().map(|constant| {
             let docs = docs::attributes(&constant.docs, "A size that the flow names.");
@@ -77,7 +77,7 @@ impl Emitter<'_> {
             methods.remove(owner).into_iter().flatten().map(|(docs, head)| quote!(#docs #head;)).collect()
         };
         let (own, mut traits, mut used) = (body(&None), TokenStream::new(), Vec::new());
-        for Part { docs, name, is_plugin, is_used } in &program.parts.traits {
+        for BlockTrait { docs, name, is_plugin, is_used } in &program.parts.traits {
             let (owner, kind) = (Some(name.text.clone()), if *is_plugin { "plugin" } else { "module" });
             let docs = docs::attributes(docs, &format!("The functions of the {kind} `{name}`."));
             let (name, body) = (identifier(&names::nodes_trait(&owner)), body(&owner));

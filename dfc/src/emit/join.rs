@@ -6,16 +6,16 @@ use quote::quote;
 use super::Emitter;
 use super::names::{NONE, OPTION, SOME};
 use super::steps::{Context, End, or_unit};
-use crate::graph::VertexId;
+use crate::ir::VertexId;
 use crate::plan::{Argument, Step, Store, VariableId};
-use crate::resolve::lifetimes;
+use crate::types::lifetimes;
 
 impl Emitter<'_> {
-    pub(super) fn can_skip(self, join: VertexId) -> bool {
+    pub fn can_skip(self, join: VertexId) -> bool {
         self.graph.forked_join(join).is_some_and(|(_, fork)| fork.can_skip)
     }
 
-    pub(super) fn slot_type(self, slot: Store) -> TokenStream {
+    pub fn slot_type(self, slot: Store) -> TokenStream {
         let types = self.plan.slots[&slot].iter().map(|waiting| {
             let ty = lifetimes::erase(&waiting.ty.syntax);
             if waiting.is_indirect { quote!(&#ty) } else { quote!(#ty) }
@@ -24,7 +24,7 @@ impl Emitter<'_> {
         quote!(#option<#types>)
     }
 
-    pub(super) fn fork(self, join: VertexId) -> TokenStream {
+    pub fn fork(self, join: VertexId) -> TokenStream {
         let slots = self.plan.slots_of(join).map(|(&slot, _)| {
             let (name, ty, none) = (self.store(slot), self.slot_type(slot), self.names.item(NONE));
             quote!(let #name: &mut #ty = &mut #none;)
@@ -32,7 +32,7 @@ impl Emitter<'_> {
         slots.chain(self.count(join, &quote!(open))).collect()
     }
 
-    pub(super) fn wait(self, slot: Store, values: &[Argument]) -> TokenStream {
+    pub fn wait(self, slot: Store, values: &[Argument]) -> TokenStream {
         let Store::Slot(join, _) = slot else { unreachable!("operands wait in slots") };
         let values = or_unit(
             values.iter().zip(&self.plan.slots[&slot]).map(|(&value, waiting)| self.argument(value, &waiting.ty)),
@@ -41,7 +41,7 @@ impl Emitter<'_> {
         quote!(*#name = #some(#values); #count)
     }
 
-    pub(super) fn meet(
+    pub fn meet(
         self,
         join: VertexId,
         others: &[(Store, Vec<VariableId>)],

@@ -7,12 +7,12 @@ use super::Emitter;
 use super::memory::{Keeping, Member};
 use super::names::{NONE, OPTION, SOME};
 use super::steps::Context;
-use crate::graph::VertexId;
+use crate::ir::VertexId;
+use crate::place::{Place, Unit};
 use crate::plan::{Argument, Block, Step, Store, VariableId};
-use crate::stage::{Place, Unit};
 
 impl Emitter<'_> {
-    pub(super) fn work_enums(self) -> TokenStream {
+    pub fn work_enums(self) -> TokenStream {
         let enums = self.graph.loops.iter().zip(&self.names.work).map(|(found, name)| {
             let variants = found.resumes.iter().map(|resume| {
                 let (variant, types) =
@@ -27,7 +27,7 @@ impl Emitter<'_> {
         enums.collect()
     }
 
-    pub(super) fn worklist_member(self, id: usize) -> Member {
+    pub fn worklist_member(self, id: usize) -> Member {
         let item = &self.names.work[id];
         Member::new(
             self.names.of(self.graph.loops[id].members[0], "worklist"),
@@ -38,7 +38,7 @@ impl Emitter<'_> {
         )
     }
 
-    pub(super) fn work_type(self, id: usize) -> TokenStream {
+    pub fn work_type(self, id: usize) -> TokenStream {
         if self.graph.loops[id].has_worklist {
             return self.worklist_member(id).ty;
         }
@@ -46,12 +46,7 @@ impl Emitter<'_> {
         quote!(#option<#item>)
     }
 
-    pub(super) fn run_loop(
-        self,
-        id: usize,
-        first: &[Step],
-        resumed: &[(VertexId, Vec<VariableId>, Block)],
-    ) -> TokenStream {
+    pub fn run_loop(self, id: usize, first: &[Step], resumed: &[(VertexId, Vec<VariableId>, Block)]) -> TokenStream {
         let (work, first) = (self.store(Store::Work(id)), self.block(first, Context::TOP));
         let arms = resumed.iter().map(|(resume, variables, body)| {
             let (pattern, body) = (
@@ -98,7 +93,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn put_aside(self, resume: VertexId, values: &[Argument]) -> TokenStream {
+    pub fn put_aside(self, resume: VertexId, values: &[Argument]) -> TokenStream {
         let Some(id) = self.graph[resume].in_loop else { unreachable!("only a loop puts events aside") };
         let (work, item) =
             (self.store(Store::Work(id)), self.variant(id, resume, values.iter().map(|&value| self.value(value))));

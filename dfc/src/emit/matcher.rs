@@ -7,16 +7,17 @@ use super::builtin::Parameters;
 use super::names::{OK, SOME};
 use super::steps::or_unit;
 use super::{Emitter, docs};
-use crate::resolve::{Builtin, Field, KeyPart, StateId, names};
+use crate::ir::{Builtin, Field, StateId};
+use crate::resolve::{KeyPart, names};
 use crate::rust::identifier;
 
 impl<'a> Emitter<'a> {
-    pub(super) fn join_key(self, id: usize) -> &'a [KeyPart] {
+    pub fn join_key(self, id: usize) -> &'a [KeyPart] {
         let program = &self.graph.program;
         program.functions[program.matchers[id].function].keyed.as_ref().map_or(&[], |keyed| &keyed.key)
     }
 
-    pub(super) fn matcher(self, id: usize) -> TokenStream {
+    pub fn matcher(self, id: usize) -> TokenStream {
         let (program, name) = (&self.graph.program, &self.names.operands[id]);
         let (matcher, key) = (&program.matchers[id], self.join_key(id));
         let variant = |number: usize| format_ident!("Input{}", number + 1);
@@ -80,7 +81,7 @@ impl<'a> Emitter<'a> {
         Some(self.builtin(function, &self.parameters([]), Some(self.table(program.matchers[id].state).0), &body))
     }
 
-    pub(super) fn limit_method(self, state: StateId, table: &Ident) -> TokenStream {
+    pub fn limit_method(self, state: StateId, table: &Ident) -> TokenStream {
         let name = &self.graph.program.states[state].name;
         let docs = docs::line(&format!("Sets how many operands can wait in `{name}`. The default is 1,000,000."));
         let method = identifier(&names::set_limit(&name.text));

@@ -6,13 +6,12 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::{Emitter, interface};
-use crate::check::QueueId;
-use crate::graph::{FAILURE, VertexId};
-use crate::parse::ast::EntryKind;
+use crate::analysis::QueueId;
+use crate::ir::{Builtin, FAILURE, VertexId};
+use crate::place::Unit;
 use crate::plan::Store;
-use crate::resolve::Builtin;
 use crate::rust::identifier;
-use crate::stage::Unit;
+use crate::syntax::ast::EntryKind;
 
 /// One field of such a struct.
 pub struct Member {
@@ -50,7 +49,7 @@ impl Member {
 }
 
 impl Emitter<'_> {
-    pub(super) fn memory(self) -> TokenStream {
+    pub fn memory(self) -> TokenStream {
         let lent = (0..self.checked.queues.all.len()).filter(|&id| self.plan.lent.contains(&Store::Queue(id)));
         let lent: Vec<Member> = lent.map(|id| self.queue_member(id)).collect();
         let parts = |members: Vec<Member>| {
@@ -65,7 +64,7 @@ impl Emitter<'_> {
     }
 
     /// All but the queues that are lent.
-    pub(super) fn members(self) -> Vec<Member> {
+    pub fn members(self) -> Vec<Member> {
         let (graph, names) = (self.graph, self.names);
         let member = |vertex, what, path, arguments, keeping| {
             Member::new(names.of(vertex, what), &names.item(path), arguments, Unit::Vertex(vertex), keeping)
@@ -116,7 +115,7 @@ impl Emitter<'_> {
     }
 
     /// Each line of the `Report`, as a method of `Flow` makes it.
-    pub(super) fn counts(self) -> Vec<TokenStream> {
+    pub fn counts(self) -> Vec<TokenStream> {
         let (count, kinds) = (self.names.item("dfc_runtime::Count"), self.names.item("dfc_runtime::CountKind"));
         // The vertices of a keyed join share its name, and its lines.
         let (mut lines, mut line_of): (Vec<(_, Vec<TokenStream>)>, _) = (Vec::new(), HashMap::new());

@@ -33,21 +33,22 @@ mod wire;
 mod worker;
 
 pub use format::{HEADER, file};
-use proc_macro2::TokenStream;
-use quote::quote;
 #[cfg(feature = "cli")]
 pub use stubs::signature;
 pub use stubs::stubs;
+
+use proc_macro2::TokenStream;
+use quote::quote;
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::names::Names;
 use self::worker::Workers;
-use crate::check::Checked;
-use crate::graph::Graph;
-use crate::load::Source;
+use crate::analysis::{Checked, Schedule};
+use crate::diagnostic::Source;
+use crate::ir::Graph;
+use crate::place::{Place, Sites, Stages};
 use crate::plan::{Analysis, Clustered, Plan, Threaded, Vectors};
-use crate::schedule::Schedule;
-use crate::stage::{Place, Sites, Stages};
+use crate::syntax::parse;
 
 /// The items of the generated module. [`file()`] prints them.
 pub fn emit(
@@ -95,13 +96,7 @@ fn fingerprint(source: &Source, graph: &Graph) -> u128 {
     let mut constants: Vec<String> =
         graph.program.scope.constants.iter().map(|it| format!("{}={}", it.name, it.value)).collect();
     constants.sort();
-    xxh3_128(
-        crate::parse::tokens(source)
-            .chain(constants.iter().map(String::as_str))
-            .collect::<Vec<_>>()
-            .join(" ")
-            .as_bytes(),
-    )
+    xxh3_128(parse::tokens(source).chain(constants.iter().map(String::as_str)).collect::<Vec<_>>().join(" ").as_bytes())
 }
 
 #[derive(Clone, Copy)]

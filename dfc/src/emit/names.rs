@@ -8,12 +8,12 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
-use crate::check::Checked;
-use crate::graph::{Kind, VertexId};
-use crate::parse::ast::EntryKind;
+use crate::analysis::Checked;
+use crate::ir::{Field, FunctionId, Kind, VertexId};
 use crate::plan::{Crossing, Plan, Role, Store, VariableId};
-use crate::resolve::{Field, FunctionId};
+use crate::resolve::names;
 use crate::rust;
+use crate::syntax::ast::EntryKind;
 
 /// Locals that generated code binds besides fields.
 const OWN_LOCALS: [&str; 14] = [
@@ -63,7 +63,7 @@ impl Names {
         let graph = &checked.graph;
         let scope = &graph.program.scope;
         let mut taken_by_flow: HashSet<String> = scope.defined.keys().chain(scope.mentioned.keys()).cloned().collect();
-        taken_by_flow.extend(crate::resolve::names::types(&graph.program).map(|(name, _)| name));
+        taken_by_flow.extend(names::types(&graph.program).map(|(name, _)| name));
         let mut types = Namer::avoiding(taken_by_flow.iter().cloned());
         let mut type_name = |name: &str| rust::identifier(&types.fresh(name, ""));
 

@@ -7,18 +7,18 @@ use quote::quote;
 
 use super::Emitter;
 use super::queue::number;
-use crate::graph::{FAILURE, VertexId};
+use crate::analysis::{Period, Wake};
+use crate::ir::{FAILURE, VertexId};
 use crate::plan::{RoutineId, Store};
-use crate::schedule::{Period, Wake};
 
 impl<'a> Emitter<'a> {
     /// Those of this place.
-    pub(super) fn periods(self) -> impl Iterator<Item = &'a Period> {
+    pub fn periods(self) -> impl Iterator<Item = &'a Period> {
         let place = move |period: &Period| self.plan.routines[self.plan.entries[&period.sources[0].0]].place;
         self.schedule.periods.iter().filter(move |period| place(period) == self.place)
     }
 
-    pub(super) fn period(self) -> TokenStream {
+    pub fn period(self) -> TokenStream {
         let parameters = self.store_parameters(&self.stores_of_periods(self.periods()));
         let (turns, own): (Vec<TokenStream>, Vec<Option<TokenStream>>) =
             self.periods().map(|period| self.turn(period)).unzip();
@@ -45,7 +45,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn stores_of_periods(self, periods: impl IntoIterator<Item = &'a Period>) -> BTreeSet<Store> {
+    pub fn stores_of_periods(self, periods: impl IntoIterator<Item = &'a Period>) -> BTreeSet<Store> {
         let routines = periods.into_iter().flat_map(|period| {
             period.sources.iter().map(|&(source, _)| self.plan.entries[&source]).chain(self.sweep(period))
         });
@@ -57,13 +57,13 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joined sources end with the first to end.
-    pub(super) fn is_live(self, period: &Period) -> TokenStream {
+    pub fn is_live(self, period: &Period) -> TokenStream {
         let sources = period.sources.iter().map(|&(source, _)| self.names.of(source, "source"));
         quote!(#(self.memory.#sources.is_live())&&*)
     }
 
     /// Whether `source` misses its turns while it backs off after failures. Otherwise its thread waits.
-    pub(super) fn misses_turns(self, source: VertexId) -> bool {
+    pub fn misses_turns(self, source: VertexId) -> bool {
         let is_users = |period: &&Period| self.graph.builtin(period.sources[0].0).is_none();
         self.graph[source].exits[FAILURE].written.is_some()
             && self.periods().filter(is_users).nth(1).is_some()
@@ -147,7 +147,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Fires a queued node for as long as it can, and says whether it did.
-    pub(super) fn wake(self, vertex: VertexId, fire: RoutineId) -> TokenStream {
+    pub fn wake(self, vertex: VertexId, fire: RoutineId) -> TokenStream {
         let mut inputs = self.checked.queues.of(vertex).map(|queue| self.store(Store::Queue(queue)));
         let (rooms, call, outcome) = (self.rooms(vertex), self.call(fire, Vec::new()), self.names.own("fired"));
         if self.schedule.batched.contains(&vertex) {
@@ -172,7 +172,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn round(self, members: &[RoutineId]) -> TokenStream {
+    pub fn round(self, members: &[RoutineId]) -> TokenStream {
         let (calls, fired) = (members.iter().map(|&member| self.call(member, Vec::new())), self.names.own("fired"));
         quote! {
             let mut #fired = true;
@@ -181,7 +181,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// For a method of `Flow`: fires what has its operands but no room, once the input has ended.
-    pub(super) fn drain(self) -> TokenStream {
+    pub fn drain(self) -> TokenStream {
         let drains = self.schedule.periods.iter().filter_map(|period| {
             let sweep = period.sweep.as_ref().filter(|sweep| !sweep.links.is_empty())?;
             let (sources, nodes) = (period.sources.len(), self.schedule.rounds[sweep.round].len());

@@ -9,13 +9,15 @@ use super::names::{OK, RESULT, SOME};
 use super::queue::number;
 use super::steps::or_unit;
 use super::{Emitter, wire};
-use crate::graph::{Spool, VertexId};
-use crate::parse::ast::EntryKind;
+use crate::ir::{Holds, StateId, VertexId};
+use crate::lower::Spool;
 use crate::plan::Store;
-use crate::resolve::{Adapter, Holds, StateId, Ty};
+use crate::rust;
+use crate::syntax::ast::EntryKind;
+use crate::types::{Adapter, Ty};
 
 impl Emitter<'_> {
-    pub(super) fn spool_functions(self, node: VertexId) -> Option<TokenStream> {
+    pub fn spool_functions(self, node: VertexId) -> Option<TokenStream> {
         let spool = self.graph.persistence.spools.iter().find(|spool| spool.node == node)?;
         let (spill, replay) = (self.graph.function(spool.spill)?, self.graph.function(spool.replay)?);
         let ([table, out], parameters) =
@@ -35,11 +37,11 @@ impl Emitter<'_> {
         Some(quote!(#write #read))
     }
 
-    pub(super) fn journal(self) -> Option<TokenStream> {
+    pub fn journal(self) -> Option<TokenStream> {
         self.graph.persists().then(|| self.names.item("dfc_runtime::internal::Journal"))
     }
 
-    pub(super) fn set_job(self) -> Option<TokenStream> {
+    pub fn set_job(self) -> Option<TokenStream> {
         let [job, some] =
             self.graph.persists().then(|| ["dfc_runtime::Job", SOME].map(|path| self.names.item(path)))?;
         Some(quote! {
@@ -57,16 +59,16 @@ impl Emitter<'_> {
     }
 
     /// For a method of `Flow` that runs on one machine: a call of one of the journal's functions.
-    pub(super) fn with_journal(self, function: &str) -> Option<TokenStream> {
-        let function = crate::rust::identifier(function);
+    pub fn with_journal(self, function: &str) -> Option<TokenStream> {
+        let function = rust::identifier(function);
         self.graph.persists().then(|| quote!(::dfc_runtime::internal::#function(self, &::dfc_runtime::internal::Alone)))
     }
 
-    pub(super) fn next_phase(self) -> Option<TokenStream> {
+    pub fn next_phase(self) -> Option<TokenStream> {
         self.with_journal("next_phase")
     }
 
-    pub(super) fn persisted(self, fingerprint: u128) -> Option<TokenStream> {
+    pub fn persisted(self, fingerprint: u128) -> Option<TokenStream> {
         let (journal, app, fingerprint) = (self.journal()?, &self.names.app, Literal::u128_unsuffixed(fingerprint));
         let [persisted, spool, encoder, decoder, trouble, result, ok] = [
             "dfc_runtime::internal::Persisted",
@@ -177,7 +179,7 @@ impl Emitter<'_> {
 
     /// The statement that gives a saved state to `out`. The runtime's `method` is `save` or `describe`.
     fn write_state(self, method: &str, id: StateId, is_required: bool) -> TokenStream {
-        let (method, place) = (crate::rust::identifier(method), self.place_in_flow(Store::State(id)));
+        let (method, place) = (rust::identifier(method), self.place_in_flow(Store::State(id)));
         match (&self.graph.program.states[id].holds, self.saved_adapter(id, is_required)) {
             (Holds::Queues(_), _) => quote!(#place.#method(out);),
             (_, Some(adapter)) => wire::put(&quote!(out), &quote!(&#place), adapter),

@@ -5,18 +5,18 @@ use quote::{format_ident, quote};
 
 use super::Emitter;
 use super::memory::{Keeping, Member};
-use crate::check::QueueId;
+use crate::analysis::QueueId;
+use crate::ir::Stream;
+use crate::place::Unit;
 use crate::plan::{Enqueue, Push, Store, VariableId};
-use crate::resolve::Stream;
-use crate::resolve::formula::Formula;
-use crate::stage::Unit;
+use crate::types::Formula;
 
 pub fn number(value: u64) -> Literal {
     Literal::u64_unsuffixed(value)
 }
 
 impl Emitter<'_> {
-    pub(super) fn queue_member(self, id: QueueId) -> Member {
+    pub fn queue_member(self, id: QueueId) -> Member {
         let queue = &self.checked.queues[id];
         let element = queue.holds.as_ref().map(|(_, element)| &element.syntax).map_or(quote!(()), |ty| quote!(#ty));
         let [capacity, window, step] =
@@ -35,11 +35,11 @@ impl Emitter<'_> {
         )
     }
 
-    pub(super) fn queue_type(self, id: QueueId) -> TokenStream {
+    pub fn queue_type(self, id: QueueId) -> TokenStream {
         self.queue_member(id).ty
     }
 
-    pub(super) fn stamp_members(self, id: QueueId) -> impl Iterator<Item = Member> {
+    pub fn stamp_members(self, id: QueueId) -> impl Iterator<Item = Member> {
         let queue = &self.checked.queues[id];
         // The oldest event may be partly consumed, and a delay has an entry of its own.
         let smallest = queue.supplies.iter().map(|supply| supply.count).min().unwrap_or(1);
@@ -56,13 +56,13 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn stamp_names(self, id: QueueId) -> impl Iterator<Item = Ident> {
+    pub fn stamp_names(self, id: QueueId) -> impl Iterator<Item = Ident> {
         let queue = &self.names.stores[&Store::Queue(id)];
         (1..=self.checked.queues[id].stamps.len()).map(move |number| format_ident!("{queue}_stamps_{number}"))
     }
 
     /// For a method of `Flow`.
-    pub(super) fn fill_delays(self) -> TokenStream {
+    pub fn fill_delays(self) -> TokenStream {
         let default = quote!(::core::default::Default::default());
         let delayed = self.checked.queues.all.iter().enumerate().filter(|(_, queue)| queue.stream.delay > 0);
         let fills = delayed.map(|(id, queue)| {
@@ -81,7 +81,7 @@ impl Emitter<'_> {
         fills.collect()
     }
 
-    pub(super) fn enqueue(self, enqueue: &Enqueue) -> TokenStream {
+    pub fn enqueue(self, enqueue: &Enqueue) -> TokenStream {
         let wake = enqueue.wake.map(|routine| self.call(routine, Vec::new())).map(|call| quote!(#call;));
         let (element, mut code) = (self.names.own("element"), TokenStream::new());
         for push in &enqueue.pushes {
@@ -123,7 +123,7 @@ impl Emitter<'_> {
     }
 
     /// Gives `elements` the shape that the node takes.
-    pub(super) fn bind_window(self, id: QueueId, variable: VariableId, elements: TokenStream) -> TokenStream {
+    pub fn bind_window(self, id: QueueId, variable: VariableId, elements: TokenStream) -> TokenStream {
         let (binding, ty) = (self.binding(variable), &self.plan.variables[variable].ty);
         let Stream { lengths, window, .. } = &self.checked.queues[id].stream;
         let mut rows = *window;
@@ -139,7 +139,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn dequeue(self, id: QueueId, value: Option<VariableId>, stamps: &[VariableId]) -> TokenStream {
+    pub fn dequeue(self, id: QueueId, value: Option<VariableId>, stamps: &[VariableId]) -> TokenStream {
         let (queue, place) = (&self.checked.queues[id], self.store(Store::Queue(id)));
         let Some(variable) = value else { return quote!(#place.pop();) };
         let (binding, ty) = (self.binding(variable), &self.plan.variables[variable].ty);

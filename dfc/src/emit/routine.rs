@@ -4,13 +4,14 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
+use super::names::Names;
 use super::steps::Context;
-use crate::graph::Graph;
+use crate::ir::Graph;
 use crate::plan::{Arm, Operand, Role, RoutineId, Step};
 
 impl Emitter<'_> {
-    pub(super) fn events(self) -> TokenStream {
-        let super::Names { app, events, memory, .. } = self.names;
+    pub fn events(self) -> TokenStream {
+        let Names { app, events, memory, .. } = self.names;
         let [flag, progress] =
             ["dfc_runtime::internal::StopFlag", "dfc_runtime::internal::Progress"].map(|path| self.names.item(path));
         let (states, apart) = self.borrowed_parts();
@@ -40,7 +41,7 @@ impl Emitter<'_> {
     }
 
     /// Those of this place, in the graph's order.
-    pub(super) fn routines(self) -> TokenStream {
+    pub fn routines(self) -> TokenStream {
         let all = &self.plan.routines;
         let mut order: Vec<usize> = (0..all.len()).filter(|&id| all[id].place == self.place).collect();
         order.sort_by_key(|&id| self.graph.position(all[id].vertex));

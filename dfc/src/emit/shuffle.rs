@@ -6,10 +6,10 @@ use quote::{ToTokens, quote};
 use super::memory::{Keeping, Member};
 use super::queue::number;
 use super::{Emitter, docs};
-use crate::graph::VertexId;
+use crate::ir::{Field, VertexId};
+use crate::place::Unit;
 use crate::plan::{Argument, Fire};
-use crate::resolve::{Bound, Field, Partitioner, Shuffle};
-use crate::stage::Unit;
+use crate::resolve::{Bound, Partitioner, Shuffle};
 
 /// On threads, a batch takes a turn at each lane of a shuffled node, so there are no more than this.
 const MOST_LANES: u64 = 16;
@@ -22,7 +22,7 @@ pub struct PartitionGroups {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn shuffles(self) -> impl Iterator<Item = TokenStream> {
+    pub fn shuffles(self) -> impl Iterator<Item = TokenStream> {
         self.names.shuffles.iter().filter_map(move |(&vertex, name)| {
             let docs = docs::line(&format!("The shuffle of `{}`.", self.graph[vertex].name));
             let (partition, spool) =
@@ -32,7 +32,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The node's inputs that its key names, each with its number.
-    pub(super) fn key_fields(self, shuffle: &'a Shuffle) -> impl Iterator<Item = (usize, &'a Field)> {
+    pub fn key_fields(self, shuffle: &'a Shuffle) -> impl Iterator<Item = (usize, &'a Field)> {
         self.graph.program.functions[shuffle.function]
             .fields()
             .enumerate()
@@ -63,7 +63,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// `arguments` has one for each input field of `vertex`, which is shuffled.
-    pub(super) fn call_partition(self, vertex: VertexId, arguments: &[Argument]) -> TokenStream {
+    pub fn call_partition(self, vertex: VertexId, arguments: &[Argument]) -> TokenStream {
         let fields = self.graph.shuffle(vertex).into_iter().flat_map(|shuffle| self.key_fields(shuffle));
         let (owner, arguments) =
             (&self.names.shuffles[&vertex], fields.map(|(index, field)| self.shared_argument(arguments[index], field)));
@@ -71,7 +71,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The index of the partition that a firing gets, if its node has partitioned state.
-    pub(super) fn partition_at(self, Fire { vertex, arguments, .. }: &Fire) -> Option<TokenStream> {
+    pub fn partition_at(self, Fire { vertex, arguments, .. }: &Fire) -> Option<TokenStream> {
         self.graph.partitions(*vertex)?;
         let member = self.names.of(*vertex, "partition");
         Some(match self.lanes(*vertex).filter(|_| self.on_thread().is_some() && self.is_keyed_shuffle(*vertex)) {
@@ -86,30 +86,30 @@ impl<'a> Emitter<'a> {
     }
 
     /// Whether `vertex` is shuffled, and has a stage of its own on threads.
-    pub(super) fn is_keyed_shuffle(self, vertex: VertexId) -> bool {
+    pub fn is_keyed_shuffle(self, vertex: VertexId) -> bool {
         let keyed = self.stages.and_then(|stages| stages.keyed(stages.of(vertex)?));
         self.graph.shuffle(vertex).is_some() && keyed == Some(vertex)
     }
 
-    pub(super) fn lanes(self, vertex: VertexId) -> Option<PartitionGroups> {
+    pub fn lanes(self, vertex: VertexId) -> Option<PartitionGroups> {
         let partitions = self.graph.shuffle(vertex)?.partitions;
         let width = partitions.div_ceil(MOST_LANES);
         Some(PartitionGroups { count: partitions.div_ceil(width), width })
     }
 
     /// How often an `initial` or a `final` node fires, if that is once for each partition.
-    pub(super) fn partitions_of_entry(self, vertex: VertexId) -> Option<Literal> {
+    pub fn partitions_of_entry(self, vertex: VertexId) -> Option<Literal> {
         self.graph.partitions(vertex).filter(|_| self.graph.shuffle(vertex).is_none()).map(number)
     }
 
     /// Where the caller leaves the partition that `vertex` fires for.
-    pub(super) fn partition_member(self, vertex: VertexId) -> Member {
+    pub fn partition_member(self, vertex: VertexId) -> Member {
         let (name, unit) = (self.names.of(vertex, "partition"), Unit::Vertex(vertex));
         Member { name, ty: quote!(usize), initial: quote!(0), unit, keeping: Keeping::WithinEvent }
     }
 
     /// What a sharded source gets.
-    pub(super) fn shard(self) -> TokenStream {
+    pub fn shard(self) -> TokenStream {
         if self.sites.is_some() {
             return quote!(self.out.shard());
         }

@@ -6,11 +6,12 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
-use crate::graph::VertexId;
-use crate::parse::ast::Owner;
+use crate::ir::VertexId;
 use crate::plan::{Argument, Handover, MergedField, RoutineId, Step, VariableId};
-use crate::resolve::{Access, Ty, lifetimes, names};
+use crate::resolve::names;
 use crate::rust::identifier;
+use crate::syntax::ast::Owner;
+use crate::types::{Access, Ty, lifetimes};
 
 /// Where a block stands, which decides how its event is left.
 #[derive(Clone, Copy)]
@@ -107,7 +108,7 @@ impl Label {
 }
 
 impl Emitter<'_> {
-    pub(super) fn block(self, steps: &[Step], context: Context<'_>) -> TokenStream {
+    pub fn block(self, steps: &[Step], context: Context<'_>) -> TokenStream {
         if let ([earlier @ .., Step::Fire(fire), Step::Arrive { vertex, values }], Some(merge)) =
             (steps, context.merges)
             && context.end == End::Gives(*vertex)
@@ -129,7 +130,7 @@ impl Emitter<'_> {
     }
 
     /// Steps that more code for the same event follows.
-    pub(super) fn leading_steps(self, steps: &[Step], context: Context<'_>) -> TokenStream {
+    pub fn leading_steps(self, steps: &[Step], context: Context<'_>) -> TokenStream {
         steps.iter().map(|step| self.step(step, context, false)).collect()
     }
 
@@ -222,19 +223,14 @@ impl Emitter<'_> {
     }
 
     /// A call of a routine, with the stores that it needs after `fields`.
-    pub(super) fn call(self, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
+    pub fn call(self, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
         let stores = self.plan.routines[routine].stores.iter().map(|&store| self.store(store));
         let (callee, arguments) = (&self.names.routines[routine], fields.into_iter().chain(stores));
         quote!(self.#callee(#(#arguments),*))
     }
 
     /// A call of the method of a node or a condition. Two traits may have methods of one name.
-    pub(super) fn call_method(
-        self,
-        owner: &Owner,
-        name: &str,
-        arguments: impl Iterator<Item = TokenStream>,
-    ) -> TokenStream {
+    pub fn call_method(self, owner: &Owner, name: &str, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
         let (nodes, method) = (self.names.own("nodes"), identifier(&names::method(name)));
         if self.graph.program.parts.traits.is_empty() {
             return quote!(#nodes.#method(#(#arguments),*));
@@ -244,7 +240,7 @@ impl Emitter<'_> {
     }
 
     /// With threads or on a cluster, a panic in `call` is put down to `name`.
-    pub(super) fn blamed(self, name: &str, call: TokenStream) -> TokenStream {
+    pub fn blamed(self, name: &str, call: TokenStream) -> TokenStream {
         let blame =
             (self.stages.is_some() || self.sites.is_some()).then(|| self.names.item("dfc_runtime::internal::Blame"));
         match blame {
@@ -254,18 +250,18 @@ impl Emitter<'_> {
     }
 
     /// The code for an argument that is passed as the type of its variable.
-    pub(super) fn value(self, argument: Argument) -> TokenStream {
+    pub fn value(self, argument: Argument) -> TokenStream {
         self.argument(argument, &self.plan.variables[argument.variable].ty)
     }
 
     /// The pattern that binds a variable.
-    pub(super) fn binding(self, id: VariableId) -> TokenStream {
+    pub fn binding(self, id: VariableId) -> TokenStream {
         let name = &self.names.variables[id];
         if self.plan.variables[id].is_mutated { quote!(mut #name) } else { quote!(#name) }
     }
 
     /// The code for an argument whose parameter has type `wanted`. Rust's coercions do the rest.
-    pub(super) fn argument(self, argument: Argument, wanted: &Ty) -> TokenStream {
+    pub fn argument(self, argument: Argument, wanted: &Ty) -> TokenStream {
         let (name, variable) = (&self.names.variables[argument.variable], &self.plan.variables[argument.variable]);
         let is_pointer = variable.is_indirect || variable.ty.is_reference();
         match argument.access {

@@ -8,14 +8,16 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::Emitter;
+use super::names::Names;
+use super::{Emitter, queue};
+use crate::ir::Holds;
 use crate::plan::Store;
-use crate::resolve::{Holds, names};
+use crate::resolve::names;
 use crate::rust::identifier;
 
 impl<'a> Emitter<'a> {
     /// A store, as a routine passes it or calls its methods.
-    pub(super) fn store(self, store: Store) -> TokenStream {
+    pub fn store(self, store: Store) -> TokenStream {
         let name = &self.names.stores[&store];
         match store {
             _ if store.is_local() || self.plan.lent.contains(&store) => quote!(#name),
@@ -29,14 +31,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// One partition of a state, as a node gets it.
-    pub(super) fn partition_of_state(self, store: Store, index: &TokenStream) -> TokenStream {
+    pub fn partition_of_state(self, store: Store, index: &TokenStream) -> TokenStream {
         let is_in_state = !self.plan.lent.contains(&store) && !self.is_borrowed_alone(store) && self.place.is_none();
         let all = if is_in_state { self.place_in_flow(store) } else { self.store(store) };
         quote!(&mut #all[#index])
     }
 
     /// A state or a queue, as a method of `Flow` sees it.
-    pub(super) fn place_in_flow(self, store: Store) -> TokenStream {
+    pub fn place_in_flow(self, store: Store) -> TokenStream {
         let name = &self.names.stores[&store];
         match store {
             _ if self.is_table(store) => quote!(self.tables.#name),
@@ -49,12 +51,12 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn store_type(self, store: Store) -> TokenStream {
+    pub fn store_type(self, store: Store) -> TokenStream {
         let is_keyed = self.on_thread().is_some_and(|(place, stages)| stages.keyed(place).is_some());
         match store {
             Store::State(state) => match &self.graph.program.states[state].holds {
                 Holds::Value(ty) => {
-                    match (&ty.syntax, self.graph.program.states[state].partitions.map(super::queue::number)) {
+                    match (&ty.syntax, self.graph.program.states[state].partitions.map(queue::number)) {
                         (ty, None) => ty.to_token_stream(),
                         (ty, Some(_)) if is_keyed => quote!([#ty]),
                         (ty, Some(count)) => quote!([#ty; #count]),
@@ -75,7 +77,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn store_parameters(self, stores: &BTreeSet<Store>) -> Vec<TokenStream> {
+    pub fn store_parameters(self, stores: &BTreeSet<Store>) -> Vec<TokenStream> {
         let parameter = |&store| {
             let (name, ty) = (&self.names.stores[&store], self.store_type(store));
             quote!(#name: &mut #ty)
@@ -84,12 +86,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// The struct that holds the queues that are lent, if any is.
-    pub(super) fn windows_type(self) -> Option<&'a Ident> {
+    pub fn windows_type(self) -> Option<&'a Ident> {
         self.plan.lent.iter().any(|store| matches!(store, Store::Queue(_))).then_some(&self.names.windows)
     }
 
     /// The fields by which routines reach the states, and the struct of what is lent.
-    pub(super) fn borrowed_parts(self) -> (Vec<TokenStream>, Option<TokenStream>) {
+    pub fn borrowed_parts(self) -> (Vec<TokenStream>, Option<TokenStream>) {
         let field = |&store: &Store| {
             let (name, ty) = (&self.names.stores[&store], self.store_type(store));
             quote!(#name: &'flow mut #ty)
@@ -105,8 +107,8 @@ impl<'a> Emitter<'a> {
         (whole.into_iter().chain(self.borrowed_alone().map(field)).collect(), apart)
     }
 
-    pub(super) fn split(self) -> TokenStream {
-        let super::Names { app, events, lent, .. } = self.names;
+    pub fn split(self) -> TokenStream {
+        let Names { app, events, lent, .. } = self.names;
         let flag = self.names.item("dfc_runtime::internal::StopFlag");
         let borrow = |&store: &Store| {
             let (name, place) = (&self.names.stores[&store], self.place_in_flow(store));
@@ -161,7 +163,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The names under which the struct of the flow's parts refers to single states.
-    pub(super) fn states_by_name(self) -> impl Iterator<Item = &'a Ident> {
+    pub fn states_by_name(self) -> impl Iterator<Item = &'a Ident> {
         self.borrowed_alone().map(move |store| &self.names.stores[store])
     }
 

@@ -8,9 +8,10 @@ use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
 use super::{format, interface, names};
-use crate::resolve::names::nodes_trait;
-use crate::resolve::{Function, Import, Leaf, Program};
+use crate::ir::{Function, Program};
+use crate::resolve::nodes_trait;
 use crate::rust::identifier;
+use crate::types::{Import, Leaf};
 
 pub fn stubs(program: &Program, module: &syn::Path) -> String {
     let scope = &program.scope;

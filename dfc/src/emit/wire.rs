@@ -7,9 +7,11 @@ use quote::quote;
 
 use super::names::absolute;
 use super::{Emitter, cluster};
+use crate::ir::{Builtin, Holds, Program};
 use crate::plan::Analysis;
-use crate::resolve::{Adapter, Builtin, Holds, PartKind, Program, Shape, Ty, lifetimes};
+use crate::resolve::PartKind;
 use crate::rust::identifier;
+use crate::types::{Adapter, Shape, Ty, lifetimes};
 
 /// All that is written as bytes.
 pub struct Portable<'a> {
@@ -46,7 +48,7 @@ impl<'a> Portable<'a> {
         }
         let Some(clustered) = clustered else { return portable };
         for crossing in &clustered.plan.crossings {
-            let [giver, taker] = crossing.link.ends(graph).map(|unit| &graph[unit.vertex()].name);
+            let [giver, taker] = crossing.hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
             for field in &crossing.fields {
                 portable.add(
                     [&field.ty],
@@ -179,7 +181,7 @@ pub fn get_field(block: &TokenStream, ty: &Ty) -> TokenStream {
 
 impl Emitter<'_> {
     /// What the runtime needs to store a flow's counts, or to add up those of a cluster.
-    pub(super) fn counted(self) -> TokenStream {
+    pub fn counted(self) -> TokenStream {
         let [counted, progress, count] =
             ["dfc_runtime::internal::Counted", "dfc_runtime::internal::Progress", "dfc_runtime::Count"]
                 .map(|path| self.names.item(path));

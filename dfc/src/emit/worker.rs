@@ -8,10 +8,11 @@ use quote::{format_ident, quote};
 use super::Emitter;
 use super::memory::{Keeping, Member};
 use super::threads::{anchor_name, sent_by};
-use crate::parse::ast::GuardKind;
+use crate::ir::Function;
+use crate::place::{Place, Stages, Unit};
 use crate::plan::{RoutineId, Store};
-use crate::resolve::{Function, GuardId};
-use crate::stage::{Place, Stages, Unit};
+use crate::resolve::GuardId;
+use crate::syntax::ast::GuardKind;
 
 /// Writes the code for the places of a plan with cuts.
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ pub struct Workers<'a> {
 pub type Counts = Vec<(Ident, bool)>;
 
 /// What a place works with.
-pub struct Parts {
+pub struct PlaceParts {
     pub place: Place,
     /// Whether it gets one partition of its state at a time.
     pub is_keyed: bool,
@@ -42,11 +43,11 @@ pub struct Parts {
 }
 
 impl<'a> Workers<'a> {
-    pub(super) fn at(self, place: Place) -> Emitter<'a> {
+    pub fn at(self, place: Place) -> Emitter<'a> {
         Emitter { place: Some(place), ..self.cut }
     }
 
-    pub(super) fn parts(self, place: Place) -> Parts {
+    pub fn parts(self, place: Place) -> PlaceParts {
         let (graph, plan, is_here) = (self.cut.graph, self.cut.plan, |unit| self.stages.place(unit) == Some(place));
         let (borrowed, mut own): (_, Vec<Member>) =
             self.cut.members().into_iter().filter(|member| is_here(member.unit)).partition(|member| {
@@ -89,7 +90,7 @@ impl<'a> Workers<'a> {
         stores.sort();
         stores.dedup();
         let anchors = (0..plan.anchors.len()).filter(|&anchor| plan.anchors[anchor].0 == place).collect();
-        Parts {
+        PlaceParts {
             place,
             is_keyed: self.stages.keyed(place).is_some(),
             borrowed,
@@ -111,7 +112,7 @@ impl<'a> Workers<'a> {
         [name.clone(), format!("{name}Memory")].map(|name| self.cut.names.free_type(name))
     }
 
-    pub(super) fn worker(self, parts: &Parts) -> TokenStream {
+    pub fn worker(self, parts: &PlaceParts) -> TokenStream {
         let place = parts.place;
         let (emitter, [name, memory]) = (self.at(place), self.type_names(place));
         let (names, plan, app) = (emitter.names, emitter.plan, &emitter.names.app);
@@ -171,7 +172,7 @@ impl<'a> Workers<'a> {
     }
 
     /// For a method of `Flow`: sets aside what only this place uses.
-    pub(super) fn set_aside(self, parts: &Parts) -> Option<TokenStream> {
+    pub fn set_aside(self, parts: &PlaceParts) -> Option<TokenStream> {
         let members = parts.borrowed.iter().map(|Member { name, keeping, .. }| match keeping {
             Keeping::Queue(id) => self.main.place_in_flow(Store::Queue(*id)),
             Keeping::ForTask => quote!(#name),
@@ -194,7 +195,7 @@ impl<'a> Workers<'a> {
     }
 
     /// For a method of `Flow`: moves the guards to where all workers reach them, and binds `items` to the pools' sizes.
-    pub(super) fn set_guards_aside(self, all: &[Parts]) -> TokenStream {
+    pub fn set_guards_aside(self, all: &[PlaceParts]) -> TokenStream {
         let (guards, used): (_, BTreeSet<GuardId>) =
             (&self.main.graph.program.guards, all.iter().flat_map(|parts| parts.guards.clone()).collect());
         let place = |id: GuardId| self.main.place_in_flow(Store::State(guards[id].state));
@@ -214,7 +215,7 @@ impl<'a> Workers<'a> {
     }
 
     /// For a method of `Flow`: binds what every worker gets.
-    pub(super) fn bind_shared(self) -> TokenStream {
+    pub fn bind_shared(self) -> TokenStream {
         let meter = self.cut.measured(quote!(let meter = self.instruments.get();));
         let stop = if self.cut.sites.is_some() {
             quote!(self.stop.as_ref())
@@ -225,7 +226,7 @@ impl<'a> Workers<'a> {
     }
 
     /// Binds `worker`, where `nodes`, `out`, `stop` and the anchors are in scope.
-    pub(super) fn make_worker(self, parts: &Parts) -> TokenStream {
+    pub fn make_worker(self, parts: &PlaceParts) -> TokenStream {
         let ([name, memory], names) = (self.type_names(parts.place), self.cut.names);
         let borrowed = parts.borrowed.iter().enumerate().map(|(index, Member { name, .. })| {
             let part = part(index);
@@ -260,21 +261,21 @@ impl<'a> Workers<'a> {
     }
 
     /// Whether it is an ordered stage that the results of detached nodes go through too, out of turn with other batches.
-    pub(super) fn is_shared_by_lanes(self, parts: &Parts) -> bool {
+    pub fn is_shared_by_lanes(self, parts: &PlaceParts) -> bool {
         self.stages.detached_depth > 0
             && matches!(parts.place, Place::Stage(_))
             && !parts.is_keyed
             && parts.local().is_some()
     }
 
-    pub(super) fn call(self, parts: &Parts, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
+    pub fn call(self, parts: &PlaceParts, routine: RoutineId, fields: Vec<TokenStream>) -> TokenStream {
         let stores = self.cut.plan.routines[routine].stores.iter().map(|&store: &Store| parts.store(store));
         let (callee, arguments) = (&self.cut.names.routines[routine], fields.into_iter().chain(stores));
         quote!(worker.#callee(#(#arguments),*))
     }
 }
 
-pub fn add_counts(parts: &Parts, counts: &mut Counts) -> TokenStream {
+pub fn add_counts(parts: &PlaceParts, counts: &mut Counts) -> TokenStream {
     let additions = parts.own.iter().filter_map(|Member { name, keeping, .. }| {
         let Keeping::Count { is_join } = *keeping else { return None };
         let (index, read) = (Literal::usize_unsuffixed(counts.len()), is_join.then(|| quote!(.dropped())));
@@ -297,7 +298,7 @@ pub fn take_over(counts: &Counts) -> TokenStream {
     take_over.collect()
 }
 
-impl Parts {
+impl PlaceParts {
     pub fn local(&self) -> Option<Ident> {
         let name = match self.place {
             Place::Feeder(number) => format_ident!("feeder_{}", number + 1),

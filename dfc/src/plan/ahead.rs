@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use super::blocks::is_pure;
+use super::ir::{Plan, RoutineId, Step, Store, VariableId};
 use super::survey::Survey;
-use super::{Plan, RoutineId, Step, Store, VariableId};
-use crate::check::{Checked, QueueId};
-use crate::resolve::{Shape, Ty};
-use crate::schedule::Schedule;
+use crate::analysis::{Checked, QueueId, Schedule};
+use crate::types::{Shape, Ty};
 
 /// Fewer would not fill a vector.
 const FEWEST_FIRINGS: u64 = 16;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
+use super::ir::{Fire, Plan, RoutineId, Step, VariableId};
 use super::survey::Survey;
-use super::{Fire, Plan, RoutineId, Step, VariableId};
-use crate::graph::{FAILURE, Graph, Shared, VertexId};
-use crate::resolve::Shape;
-use crate::schedule::Schedule;
+use crate::analysis::Schedule;
+use crate::ir::{FAILURE, Graph, Shared, VertexId};
+use crate::types::Shape;
 
 /// Larger blocks were hardly faster.
 const EVENTS: u64 = 64;

@@ -3,30 +3,31 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::needs::{Need, Needed};
-use super::{Argument, Bindings, Block, Crossing, Passage, Passenger, Planner, Reason, Step, VariableId};
+use super::ir::{Argument, Block, Crossing, Passage, Passenger, Reason, Step, VariableId};
+use super::{Bindings, Planner};
+use crate::analysis::{Need, Needed};
 use crate::diagnostic::Diagnostic;
-use crate::resolve::{Access, Shape};
-use crate::stage::{Bond, Link, Place, Tie};
+use crate::place::{Bond, Colocation, Hop, Place};
+use crate::types::{Access, Shape};
 
 impl Planner<'_> {
-    /// Sends the event on if `link` leads to another place, and says whether it does.
-    pub(super) fn send(&mut self, link: Link, event: &Bindings, block: &mut Block) -> bool {
-        let Some((from, to)) = self.cuts.as_ref().and_then(|cuts| cuts.stages.crossing(self.graph, link)) else {
+    /// Sends the event on if `hop` leads to another place, and says whether it does.
+    pub fn send(&mut self, hop: Hop, event: &Bindings, block: &mut Block) -> bool {
+        let Some((from, to)) = self.cuts.as_ref().and_then(|cuts| cuts.stages.crossing(self.graph, hop)) else {
             return false;
         };
-        let needed: Needed = match link {
-            Link::Edge(edge) => self.needs.along(&[edge]),
-            Link::Operands(vertex) => self.needs.arriving(vertex).clone(),
+        let needed: Needed = match hop {
+            Hop::Edge(edge) => self.needs.along(&[edge]),
+            Hop::Operands(vertex) => self.needs.arriving(vertex).clone(),
         };
         let live: Vec<VariableId> = needed.keys().map(|name| event[name]).collect();
-        let taker = link.ends(self.graph)[1].vertex();
+        let taker = hop.ends(self.graph)[1].vertex();
         let (mut fields, mut values) = (Vec::new(), Vec::new());
         for (name, &need) in &needed {
             let variable = event[name];
             let passage = self.passage(variable, need, &live, (from, to));
             if passage.is_none() {
-                self.keep_together(link, name, (variable, need), from == Place::Detached || to == Place::Detached);
+                self.keep_together(hop, name, (variable, need), from == Place::Detached || to == Place::Detached);
             }
             let ty = &self.plan.variables[variable].ty;
             let ty = if ty.is_reference() && need == Need::Read { ty.shared() } else { ty.clone() };
@@ -43,15 +44,15 @@ impl Planner<'_> {
             let lasts = passage.is_some_and(|passage| passage != Passage::Written) && to != Place::Detached;
             fields.push(Passenger { field: name.clone(), ty, passage: passage.unwrap_or(Passage::Value), lasts });
         }
-        let (crossing, routine) = (self.plan.crossings.len(), self.receiver(link, to));
-        self.plan.crossings.push(Crossing { link, from, to, routine, fields });
+        let (crossing, routine) = (self.plan.crossings.len(), self.receiver(hop, to));
+        self.plan.crossings.push(Crossing { hop, from, to, routine, fields });
         block.push(Step::Send { crossing, values });
         true
     }
 
     /// The parameters and the steps of the routine that takes an item up.
-    pub(super) fn receive(&mut self, crossing: usize, block: &mut Block) -> Bindings {
-        let (link, mut event) = (self.plan.crossings[crossing].link, Bindings::new());
+    pub fn receive(&mut self, crossing: usize, block: &mut Block) -> Bindings {
+        let (hop, mut event) = (self.plan.crossings[crossing].hop, Bindings::new());
         for Passenger { field, ty, passage, lasts } in self.plan.crossings[crossing].fields.clone() {
             let (variable, life) = (self.variable(&field, &ty, BTreeSet::new()), lasts.then(BTreeSet::new));
             if passage == Passage::Lent {
@@ -61,9 +62,9 @@ impl Planner<'_> {
             }
             event.insert(field, variable);
         }
-        match link {
-            Link::Edge(edge) => self.arrive(edge, &event, block),
-            Link::Operands(vertex) => self.vertex_here(vertex, event.clone(), block),
+        match hop {
+            Hop::Edge(edge) => self.arrive(edge, &event, block),
+            Hop::Operands(vertex) => self.vertex_here(vertex, event.clone(), block),
         }
         event
     }
@@ -130,8 +131,8 @@ impl Planner<'_> {
         ))
     }
 
-    fn keep_together(&mut self, link: Link, name: &Rc<str>, (variable, need): (VariableId, Need), is_detached: bool) {
-        let (ends, ty) = (link.ends(self.graph), &self.plan.variables[variable].ty);
+    fn keep_together(&mut self, hop: Hop, name: &Rc<str>, (variable, need): (VariableId, Need), is_detached: bool) {
+        let (ends, ty) = (hop.ends(self.graph), &self.plan.variables[variable].ty);
         let [giver, taker] = ends.map(|unit| &self.graph[unit.vertex()].name);
         let obstacle = self.obstacle(variable, need).filter(|_| self.cuts.is_some_and(|cuts| cuts.is_for_cluster));
         let why = if let Some(obstacle) = &obstacle {
@@ -147,7 +148,7 @@ impl Planner<'_> {
             self.problems.push(diagnostic.help("give the field an owned type"));
         } else {
             let why = format!("stays with its neighbour, since `{name}: {ty}` {why}");
-            self.findings.ties.push(Tie { units: ends.into(), kind: Bond::Together, why });
+            self.findings.ties.push(Colocation { units: ends.into(), kind: Bond::Together, why });
         }
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use super::{AnchorPoint, Cloned, Plan};
-use crate::check::Checked;
+use super::build;
+use super::ir::{AnchorPoint, Cloned, Plan};
+use crate::analysis::{Checked, Schedule};
 use crate::diagnostic::Problems;
-use crate::graph::Graph;
-use crate::resolve::Ty;
-use crate::schedule::Schedule;
-use crate::stage::{self, Bond, Sites, Stages, Tie, Unit};
+use crate::ir::Graph;
+use crate::place;
+use crate::place::{Bond, Colocation, Sites, Stages, Unit};
+use crate::types::Ty;
 
 /// Each attempt plans the whole flow, so their number is bounded.
 const MOST_ATTEMPTS: usize = 24;
@@ -51,7 +52,7 @@ pub struct Cuts<'a> {
 #[derive(Default)]
 pub struct Findings {
     pub anchors: BTreeSet<AnchorPoint>,
-    pub ties: Vec<Tie>,
+    pub ties: Vec<Colocation>,
     /// The keys of types that have to be `Clone` for the sake of a detached node.
     pub cloned: HashSet<String>,
 }
@@ -69,7 +70,7 @@ pub fn plan_threads(
     sequential: &Plan,
     problems: &mut Problems,
 ) -> Option<Threaded> {
-    let cut = |ties: &[Tie], problems: &mut Problems| stage::cut(&checked.graph, schedule, ties, problems);
+    let cut = |ties: &[Colocation], problems: &mut Problems| place::cut(&checked.graph, schedule, ties, problems);
     let (stages, plan) = settle(checked, schedule, sequential, cut, problems)?;
     Some(Threaded { stages, plan })
 }
@@ -81,7 +82,7 @@ pub fn plan_cluster(
     sequential: &Plan,
     problems: &mut Problems,
 ) -> Option<Clustered> {
-    let cut = |ties: &[Tie], problems: &mut Problems| stage::spread(&checked.graph, ties, problems);
+    let cut = |ties: &[Colocation], problems: &mut Problems| place::spread(&checked.graph, ties, problems);
     let (sites, plan) = settle(checked, schedule, sequential, cut, problems)?;
     Some(Clustered { sites, plan })
 }
@@ -114,7 +115,7 @@ fn settle<C: Placement>(
     checked: &Checked,
     schedule: &Schedule,
     sequential: &Plan,
-    cut: impl Fn(&[Tie], &mut Problems) -> Option<C>,
+    cut: impl Fn(&[Colocation], &mut Problems) -> Option<C>,
     problems: &mut Problems,
 ) -> Option<(C, Plan)> {
     let records = checked.graph.program.records.iter().map(|record| record.name.to_string());
@@ -127,7 +128,7 @@ fn settle<C: Placement>(
         let cuts =
             Cuts { stages, is_for_cluster: C::IS_CLUSTER, anchors: &anchors, unanchored: &unanchored, cloned: &cloned };
         let mut found = Problems::default();
-        let (plan, wanted) = super::build(checked, schedule, Some(cuts), &mut found);
+        let (plan, wanted) = build(checked, schedule, Some(cuts), &mut found);
         // Adding `--threads` must not ask for a `Clone` that the flow did not need before.
         let doubtful =
             plan.clones.iter().filter(|clone| !cuts.can_clone(&clone.ty) && !wanted.cloned.contains(&clone.ty.key));
@@ -153,9 +154,9 @@ fn settle<C: Placement>(
     }
 }
 
-fn tie_all(graph: &Graph, stages: &Stages) -> Vec<Tie> {
-    let links = stage::links(graph, graph.live().iter().copied().filter(|&vertex| stages.of(vertex).is_some()));
+fn tie_all(graph: &Graph, stages: &Stages) -> Vec<Colocation> {
+    let hops = place::hops(graph, graph.live().iter().copied().filter(|&vertex| stages.of(vertex).is_some()));
     let why = "shares borrowed fields with too many nodes to be cut from them";
-    let tie = |units: [Unit; 2]| Tie { units: units.into(), kind: Bond::Together, why: why.to_owned() };
-    links.into_iter().map(|link| tie(link.ends(graph))).collect()
+    let tie = |units: [Unit; 2]| Colocation { units: units.into(), kind: Bond::Together, why: why.to_owned() };
+    hops.into_iter().map(|hop| tie(hop.ends(graph))).collect()
 }

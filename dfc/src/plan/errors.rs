@@ -1,20 +1,19 @@
 //! The diagnostics about borrows and clones.
 
+use super::Planner;
+use super::ir::{Cloned, Reason, Store, VariableId};
 use super::ownership::{Lender, Loan};
-use super::{Cloned, Planner, Reason, Store, VariableId};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::graph::{Graph, VertexId};
-use crate::load::Span;
-use crate::resolve::{Field, Function};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::ir::{Field, Function, Graph, VertexId};
 
 impl Planner<'_> {
-    pub(super) fn refuse_use(&mut self, user: VertexId, borrower: VariableId, loan: Loan) {
+    pub fn refuse_use(&mut self, user: VertexId, borrower: VariableId, loan: Loan) {
         let diagnostic = self.overlap(user, borrower, loan);
         self.problems.push(diagnostic);
     }
 
     /// `user` comes after `merge`, which is a routine.
-    pub(super) fn refuse_call(&mut self, merge: VertexId, user: VertexId, borrower: VariableId, loan: Loan) {
+    pub fn refuse_call(&mut self, merge: VertexId, user: VertexId, borrower: VariableId, loan: Loan) {
         let (field, merge) = (&self.plan.variables[borrower].field, &self.graph[merge].name);
         let note = format!(
             "`{merge}` runs in a function of its own, so `{field}` stays borrowed until all that follows it is done"
@@ -23,7 +22,7 @@ impl Planner<'_> {
         self.problems.push(diagnostic);
     }
 
-    pub(super) fn refuse_buffering(&mut self, output: &Field, why: &str, eager_would_do: bool) {
+    pub fn refuse_buffering(&mut self, output: &Field, why: &str, eager_would_do: bool) {
         let diagnostic = Diagnostic::error(format!("`{}` is borrowed, so it cannot wait in a buffer", output.name))
             .at(output.span)
             .note(format!("{why}, so its outputs wait until it returns"))
@@ -35,7 +34,7 @@ impl Planner<'_> {
         });
     }
 
-    pub(super) fn refuse_waiting(&mut self, vertex: VertexId, name: &str, place: &str, why: &str) {
+    pub fn refuse_waiting(&mut self, vertex: VertexId, name: &str, place: &str, why: &str) {
         let span = self
             .checked
             .fields

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::needs::Need;
+use super::ir::{Argument, Block, Failure, Fire, Reason, Splay, Step, Store, VariableId};
 use super::ownership::{Lender, Loan};
 use super::walk::pick;
-use super::{Argument, Bindings, Block, Failure, Fire, Planner, Reason, Splay, Step, Store, VariableId};
-use crate::graph::{AFTER, FAILURE, NEXT, VertexId};
-use crate::load::Span;
-use crate::resolve::{Access, Field, Function, Lending};
+use super::{Bindings, Planner};
+use crate::analysis::Need;
+use crate::diagnostic::Span;
+use crate::ir::{AFTER, FAILURE, Field, Function, Lending, NEXT, VertexId};
+use crate::types::Access;
 
 /// A firing whose arguments are settled.
 struct Firing<'a> {
@@ -20,7 +21,7 @@ struct Firing<'a> {
 }
 
 impl Planner<'_> {
-    pub(super) fn fire(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
+    pub fn fire(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         let Some(function) = self.graph.function(vertex) else { return };
         let arguments = self.arguments(vertex, function, &mut event, block);
         let firing = Firing { vertex, function, arguments, event };
@@ -72,7 +73,7 @@ impl Planner<'_> {
     }
 
     /// A variable that the node may change: `variable` itself, or a copy if others must not see the change.
-    pub(super) fn changeable(
+    pub fn changeable(
         &mut self,
         vertex: VertexId,
         span: Span,
@@ -99,7 +100,7 @@ impl Planner<'_> {
         changed
     }
 
-    pub(super) fn use_store(&mut self, store: Store, user: VertexId, live: &[VariableId], block: &mut Block) {
+    pub fn use_store(&mut self, store: Store, user: VertexId, live: &[VariableId], block: &mut Block) {
         if let Some((borrower, loan)) = self.ledger.borrower(Lender::Store(store), live, false) {
             self.refuse_use(user, borrower, loan);
         }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::needs::Need;
+use super::ir::{Argument, Block, Reason, Step, VariableId};
 use super::ownership::{Lender, Loan};
 use super::walk::pick;
-use super::{Argument, Bindings, Block, Planner, Step, VariableId};
-use crate::graph::{AFTER, Gather, Kind, NEXT, VertexId};
-use crate::resolve::{Access, Field, Function, Shape};
+use super::{Bindings, Planner};
+use crate::analysis::Need;
+use crate::ir::{AFTER, Field, Function, Gather, Kind, NEXT, VertexId};
+use crate::types::{Access, Shape};
 
 /// A slice with a larger bound is gathered on the heap, to keep it off the stack.
 pub const LONGEST_FIXED_SLICE: u64 = 4096;
@@ -22,7 +23,7 @@ pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
 }
 
 impl Planner<'_> {
-    pub(super) fn unpack(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
+    pub fn unpack(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
         let name = &self.checked.fields.taken(vertex)[0];
         let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|carried| &carried.field.ty) else {
             return;
@@ -30,7 +31,7 @@ impl Planner<'_> {
         let (array, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
         let later =
             [pick(event, &self.needs.passed(vertex, NEXT)), pick(event, &self.needs.passed(vertex, AFTER))].concat();
-        let kept = later.contains(&array).then_some(super::Reason::Gather).or(self.must_keep(array, &live));
+        let kept = later.contains(&array).then_some(Reason::Gather).or(self.must_keep(array, &live));
         let is_moved = kept.is_none() && !item.is_scalar() && self.needs.leaving(vertex, NEXT)[name] == Need::Own;
         let argument = if is_moved {
             self.give(array, (vertex, self.graph[vertex].name.span), None, &live, block)
@@ -60,7 +61,7 @@ impl Planner<'_> {
     }
 
     /// A failure or a panic may have left items behind.
-    pub(super) fn clear_gathers(&self, splay: VertexId, block: &mut Block) {
+    pub fn clear_gathers(&self, splay: VertexId, block: &mut Block) {
         let is_here = |&next: &VertexId| self.cuts.as_ref().is_none_or(|cuts| cuts.stages.of(next) == self.place());
         let after = self
             .graph
@@ -72,7 +73,7 @@ impl Planner<'_> {
             .extend(after.filter_map(|kind| if let Kind::Gathered(id) = kind { Some(Step::Clear(*id)) } else { None }));
     }
 
-    pub(super) fn collect(&mut self, id: usize, event: &Bindings, block: &mut Block) {
+    pub fn collect(&mut self, id: usize, event: &Bindings, block: &mut Block) {
         let Gather { node, collect, .. } = self.graph.gathers[id];
         let live: Vec<VariableId> = event.values().copied().collect();
         let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
@@ -81,7 +82,7 @@ impl Planner<'_> {
         block.push(Step::Collect { gather: id, values });
     }
 
-    pub(super) fn gathered(&mut self, id: usize, vertex: VertexId, mut event: Bindings, block: &mut Block) {
+    pub fn gathered(&mut self, id: usize, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         let (node, leaving) = (self.graph.gathers[id].node, self.checked.fields.leaving(vertex, NEXT));
         let inputs = self.graph.function(node).into_iter().flat_map(Function::gathers);
         let mut fields = Vec::new();

@@ -1,11 +1,11 @@
 //! Finds what makes generated code need a heap.
 
-use super::gathers::LONGEST_FIXED_SLICE;
-use super::{Plan, fixed_size};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::graph::Graph;
-use crate::load::Span;
-use crate::resolve::{Aggregate, Builtin, ERROR, Function, Holds, PartKind, Shape, State};
+use super::gathers::{LONGEST_FIXED_SLICE, fixed_size};
+use super::ir::Plan;
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::ir::{Builtin, Function, Graph, Holds, State};
+use crate::resolve::{Aggregate, PartKind};
+use crate::types::{ERROR, Shape};
 
 const LONGEST_FIXED_WINDOW: u64 = 256;
 

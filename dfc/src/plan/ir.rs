@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use crate::check::{QueueId, Supply};
-use crate::graph::{EdgeId, VertexId};
-use crate::load::Span;
-use crate::resolve::{Access, ConditionId, StateId, Ty};
-use crate::schedule::Wake;
-use crate::stage::{Link, Place};
+use crate::analysis::{QueueId, Supply, Wake};
+use crate::diagnostic::Span;
+use crate::ir::{ConditionId, EdgeId, StateId, VertexId};
+use crate::place::{Hop, Place};
+use crate::types::{Access, Ty};
 
 pub type VariableId = usize;
 pub type RoutineId = usize;
@@ -41,7 +40,7 @@ pub struct Plan {
 
 /// One kind of item in a batch.
 pub struct Crossing {
-    pub link: Link,
+    pub hop: Hop,
     pub from: Place,
     pub to: Place,
     pub routine: RoutineId,

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::ir::{Argument, Block, Step, Store, VariableId, Waiting};
 use super::layout::Layout;
-use super::needs::{Need, Needs};
 use super::ownership::{Lender, Loan};
-use super::{Argument, Bindings, Block, Planner, Step, Store, VariableId, Waiting};
-use crate::check::{Checked, Origin};
-use crate::graph::{EdgeId, Graph, VertexId};
-use crate::resolve::Access;
+use super::{Bindings, Planner};
+use crate::analysis::{Checked, Need, Needs, Origin};
+use crate::ir::{EdgeId, Graph, VertexId};
+use crate::types::Access;
 
 pub struct Joins {
     of_fork: HashMap<(VertexId, Option<usize>), Vec<VertexId>>,
@@ -72,7 +72,7 @@ pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTree
 
 impl Planner<'_> {
     /// Makes the slots of the joins whose paths part at one exit of `vertex` or, with `None`, at several.
-    pub(super) fn fork(&mut self, vertex: VertexId, exit: Option<usize>, block: &mut Block) {
+    pub fn fork(&mut self, vertex: VertexId, exit: Option<usize>, block: &mut Block) {
         for join in self.joins.of_fork.get(&(vertex, exit)).cloned().unwrap_or_default() {
             let slots: Vec<Store> = self.plan.slots_of(join).map(|(&slot, _)| slot).collect();
             self.calls.declared.extend(slots.iter().map(|&slot| (self.calls.current, slot)));
@@ -85,7 +85,7 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn arrive_at_join(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+    pub fn arrive_at_join(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (graph, join) = (self.graph, self.graph.target(edge));
         let Some((number, inlet)) = self.checked.fields.inlet_of(graph, edge) else { return };
         let own = Store::Slot(join, number);

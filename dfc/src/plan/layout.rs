@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::needs::Needs;
-use crate::check::{Carried, Checked, Origin};
-use crate::graph::{EdgeId, Graph, Kind, VertexId};
-use crate::resolve::Shape;
-use crate::stage::{Link, Stages};
+use crate::analysis::{Carried, Checked, Needs, Origin};
+use crate::ir::{EdgeId, Graph, Kind, VertexId};
+use crate::place::{Hop, Stages};
+use crate::types::Shape;
 
 /// The most vertices between a fork and a merge that is written in line.
 const LONGEST_DETOUR: usize = 24;
@@ -95,7 +94,7 @@ impl Layout {
             for &edge in &edges {
                 frontier.insert((graph.position(graph.source(edge)), graph.source(edge)));
             }
-            let stays = |edge| stages.is_none_or(|stages| stages.crossing(graph, Link::Edge(edge)).is_none());
+            let stays = |edge| stages.is_none_or(|stages| stages.crossing(graph, Hop::Edge(edge)).is_none());
             if !edges.iter().all(|&edge| is_last_thing_done(graph, edge) && stays(edge)) {
                 return None;
             }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::needs::Need;
-use super::{Argument, Bindings, Block, Life, Planner, Step, VariableId};
-use crate::graph::VertexId;
-use crate::resolve::{Access, Function, Lending, lifetimes};
-use crate::stage::Place;
+use super::ir::{Argument, Block, Life, Step, VariableId};
+use super::{Bindings, Planner};
+use crate::analysis::Need;
+use crate::ir::{Function, Lending, VertexId};
+use crate::place::Place;
+use crate::types::{Access, lifetimes};
 
 /// The life of something that borrows from all of `parts`.
 pub fn shortest(parts: impl IntoIterator<Item = Life>) -> Life {
@@ -17,17 +18,17 @@ pub fn shortest(parts: impl IntoIterator<Item = Life>) -> Life {
 }
 
 impl Planner<'_> {
-    pub(super) fn place(&self) -> Option<Place> {
+    pub fn place(&self) -> Option<Place> {
         self.plan.routines[self.calls.current].place
     }
 
     /// The life of what `variable` points to, or of what it borrows.
-    pub(super) fn life(&self, variable: VariableId) -> Life {
+    pub fn life(&self, variable: VariableId) -> Life {
         self.plan.variables[variable].life.clone()
     }
 
     /// The life of a `&` to the value of `variable`.
-    pub(super) fn life_when_lent(&self, variable: VariableId) -> Life {
+    pub fn life_when_lent(&self, variable: VariableId) -> Life {
         let found = &self.plan.variables[variable];
         if found.is_indirect || found.ty.is_reference() {
             return self.life(variable);
@@ -36,7 +37,7 @@ impl Planner<'_> {
     }
 
     /// The life of `result`, an output or the error of `function`.
-    pub(super) fn life_of_result(&self, function: &Function, arguments: &[Argument], result: &syn::Type) -> Life {
+    pub fn life_of_result(&self, function: &Function, arguments: &[Argument], result: &syn::Type) -> Life {
         let signature = &function.signature;
         let is_for_one_push = signature.per_push.is_some() && lifetimes::of(result).contains(&signature.per_push);
         let borrows_state = signature.borrows_state(result) && function.states().next().is_some();
@@ -53,7 +54,7 @@ impl Planner<'_> {
     }
 
     /// Moves into the batch's keeping those of the values that are only read from here on that a later stage borrows.
-    pub(super) fn anchor(&mut self, vertex: VertexId, event: &mut Bindings, block: &mut Block) {
+    pub fn anchor(&mut self, vertex: VertexId, event: &mut Bindings, block: &mut Block) {
         let (Some(cuts), Some(place @ Place::Stage(_))) = (self.cuts, self.place()) else {
             return;
         };

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Bindings, Block, Planner, Step, Store, Waiting};
-use crate::graph::{NEXT, VertexId};
+use super::ir::{Block, Step, Store, Waiting};
+use super::{Bindings, Planner};
+use crate::ir::{NEXT, VertexId};
 
 impl Planner<'_> {
-    pub(super) fn enter(&mut self, id: usize, vertex: VertexId, event: &Bindings, block: &mut Block) {
+    pub fn enter(&mut self, id: usize, vertex: VertexId, event: &Bindings, block: &mut Block) {
         self.calls.declared.insert((self.calls.current, Store::Work(id)));
         let outside: Bindings = self.needs.stays_outside[id].iter().map(|name| (name.clone(), event[name])).collect();
         let first = self.nested(true, |planner, first| {
@@ -33,7 +34,7 @@ impl Planner<'_> {
         block.push(Step::Loop { id, first, resumed });
     }
 
-    pub(super) fn put_aside(&mut self, id: usize, resume: VertexId, event: &Bindings, block: &mut Block) {
+    pub fn put_aside(&mut self, id: usize, resume: VertexId, event: &Bindings, block: &mut Block) {
         let mut values = Vec::new();
         for Waiting { field, ty, .. } in self.kept_by(id, resume) {
             if ty.borrows {

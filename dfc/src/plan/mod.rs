@@ -15,7 +15,6 @@ mod joins;
 mod layout;
 mod lives;
 mod loops;
-mod needs;
 mod ownership;
 mod queues;
 mod routines;
@@ -24,27 +23,28 @@ mod survey;
 mod vectors;
 mod walk;
 
-use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
-
 pub use ahead::Ahead;
 pub use blocks::{BlockLoop, Blocks, Level};
 pub use cuts::{Clustered, Threaded, plan_cluster, plan_threads};
 pub use gathers::fixed_size;
 pub use heap::{has_windows_in_place, refuse_heap};
-pub use ir::*;
+pub use ir::{
+    Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, Handover, MergedField, Operand, Passage, Passenger,
+    Plan, Push, Role, RoutineId, Splay, Step, Store, VariableId,
+};
 pub use vectors::{Vectors, find_vectors};
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use self::cuts::{Cuts, Findings};
 use self::layout::Layout;
-use self::needs::Needs;
 use self::ownership::Ledger;
 use self::routines::Calls;
 use self::stores::Users;
-use crate::check::Checked;
+use crate::analysis::{Checked, Needs, Schedule};
 use crate::diagnostic::Problems;
-use crate::graph::{Graph, VertexId};
-use crate::schedule::Schedule;
+use crate::ir::{Graph, VertexId};
 
 /// All that the passes have found out about a flow.
 pub struct Analysis {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Argument, Block, Cloned, Life, Planner, Reason, Step, Store, Variable, VariableId};
-use crate::graph::VertexId;
-use crate::load::Span;
-use crate::resolve::{Access, Ty};
+use super::Planner;
+use super::ir::{Argument, Block, Cloned, Life, Reason, Step, Store, Variable, VariableId};
+use crate::diagnostic::Span;
+use crate::ir::VertexId;
+use crate::types::{Access, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lender {
@@ -112,7 +113,7 @@ impl Ledger {
 }
 
 impl Planner<'_> {
-    pub(super) fn variable(&mut self, field: &Rc<str>, ty: &Ty, loans: BTreeSet<Loan>) -> VariableId {
+    pub fn variable(&mut self, field: &Rc<str>, ty: &Ty, loans: BTreeSet<Loan>) -> VariableId {
         let (id, ledger) = (self.plan.variables.len(), &mut self.ledger);
         if !loans.is_empty() && !ty.is_reference() && !ty.is_copy {
             ledger.lingering.push(id);
@@ -133,14 +134,14 @@ impl Planner<'_> {
         id
     }
 
-    pub(super) fn make_indirect(&mut self, variable: VariableId, reason: Option<Reason>, life: Life) {
+    pub fn make_indirect(&mut self, variable: VariableId, reason: Option<Reason>, life: Life) {
         self.plan.variables[variable].is_indirect = true;
         self.plan.variables[variable].life = life;
         self.ledger.entries[variable].kept_by_caller = reason;
     }
 
     /// Notes a use of `variable` by `user`, which no exclusive borrower among `live` may outlast.
-    pub(super) fn touch(&mut self, variable: VariableId, live: &[VariableId], user: VertexId, block: &mut Block) {
+    pub fn touch(&mut self, variable: VariableId, live: &[VariableId], user: VertexId, block: &mut Block) {
         if let Some((borrower, loan)) = self.ledger.borrower(Lender::Variable(variable), live, true) {
             self.refuse_use(user, borrower, loan);
         }
@@ -148,13 +149,13 @@ impl Planner<'_> {
         self.note_use(variable);
     }
 
-    pub(super) fn note_use(&mut self, variable: VariableId) {
+    pub fn note_use(&mut self, variable: VariableId) {
         self.ledger.clock += 1;
         self.plan.variables[variable].last_used = self.ledger.clock;
     }
 
     /// Why the current step cannot move or change `variable`, while `live` is in use.
-    pub(super) fn must_keep(&self, variable: VariableId, live: &[VariableId]) -> Option<Reason> {
+    pub fn must_keep(&self, variable: VariableId, live: &[VariableId]) -> Option<Reason> {
         let entry = &self.ledger.entries[variable];
         if self.plan.variables[variable].is_indirect {
             entry.kept_by_caller.or(Some(Reason::LaterBranch))
@@ -168,7 +169,7 @@ impl Planner<'_> {
     }
 
     /// Passes `variable` by value to `taker`: moves it if it can, and otherwise clones it for `reason` or a later user.
-    pub(super) fn give(
+    pub fn give(
         &mut self,
         variable: VariableId,
         taker: (VertexId, Span),
@@ -186,7 +187,7 @@ impl Planner<'_> {
         Argument { variable, access: Access::Value, is_kept: reason.is_some() }
     }
 
-    pub(super) fn note_clone(&mut self, vertex: VertexId, span: Span, variable: VariableId, reason: Option<Reason>) {
+    pub fn note_clone(&mut self, vertex: VertexId, span: Span, variable: VariableId, reason: Option<Reason>) {
         let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
         if let Some(reason) = reason.filter(|_| !ty.is_copy) {
             self.plan.clones.push(Cloned { field, ty, vertex, reason, span });
@@ -194,7 +195,7 @@ impl Planner<'_> {
     }
 
     /// Drops the values that borrow from `lender` and are not needed any more.
-    pub(super) fn release(&mut self, lender: Lender, live: &[VariableId], only_exclusive: bool, block: &mut Block) {
+    pub fn release(&mut self, lender: Lender, live: &[VariableId], only_exclusive: bool, block: &mut Block) {
         for variable in self.ledger.lingering.clone().into_iter().rev() {
             let borrows = self
                 .ledger

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::ir::{Block, Cloned, Enqueue, Push, Reason, Step, Store, VariableId};
 use super::ownership::{Lender, Loan};
-use super::{Bindings, Block, Cloned, Enqueue, Planner, Push, Reason, Step, Store, VariableId};
-use crate::graph::{EdgeId, VertexId};
-use crate::resolve::Field;
+use super::{Bindings, Planner};
+use crate::ir::{EdgeId, Field, VertexId};
 
 impl Planner<'_> {
-    pub(super) fn enqueue(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+    pub fn enqueue(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (queues, target) = (&self.checked.queues, self.graph.target(edge));
         let mut pushes = Vec::new();
         for (id, supply) in queues.supplied_by(self.graph, edge) {
@@ -22,7 +22,7 @@ impl Planner<'_> {
     }
 
     /// The event that a queued node fires with.
-    pub(super) fn dequeue(&mut self, vertex: VertexId, block: &mut Block) -> Bindings {
+    pub fn dequeue(&mut self, vertex: VertexId, block: &mut Block) -> Bindings {
         let mut event = Bindings::new();
         for id in self.checked.queues.of(vertex) {
             let queue = &self.checked.queues[id];

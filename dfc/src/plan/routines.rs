@@ -2,18 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::ir::{Block, Cloned, Handover, Plan, Reason, Role, Routine, RoutineId, Step, Store, Variable, VariableId};
 use super::lives::shortest;
-use super::needs::Need;
 use super::ownership::{Lender, Loan};
-use super::{
-    Bindings, Block, Cloned, Handover, Plan, Planner, Reason, Role, Routine, RoutineId, Step, Store, Variable,
-    VariableId,
-};
-use crate::graph::{EdgeId, Kind, NEXT, VertexId};
-use crate::load::Span;
-use crate::resolve::Access;
-use crate::schedule::Wake;
-use crate::stage::{Link, Place, Unit};
+use super::{Bindings, Planner};
+use crate::analysis::{Need, Wake};
+use crate::diagnostic::Span;
+use crate::ir::{EdgeId, Kind, NEXT, VertexId};
+use crate::place::{Hop, Place, Unit};
+use crate::types::Access;
 
 #[derive(Default)]
 pub struct Calls {
@@ -36,7 +33,7 @@ struct Site {
 
 impl Planner<'_> {
     /// Earliest first, so that outside loops each routine is planned with all its calls known.
-    pub(super) fn all_routines(&mut self) {
+    pub fn all_routines(&mut self) {
         for vertex in self.with_code(self.graph.entries.iter().map(|&(_, vertex)| vertex)) {
             let routine = self.routine_at(vertex);
             self.plan.entries.insert(vertex, routine);
@@ -110,7 +107,7 @@ impl Planner<'_> {
     }
 
     /// The routine to call once an event on `edge` is in its queues.
-    pub(super) fn wake(&mut self, edge: EdgeId, live: &[VariableId], block: &mut Block) -> Option<RoutineId> {
+    pub fn wake(&mut self, edge: EdgeId, live: &[VariableId], block: &mut Block) -> Option<RoutineId> {
         let routine = self.plan.wakes[self.schedule.wakes.get(&edge)?];
         self.prepare_call(self.graph.target(edge), live, block);
         self.calls.sites[routine].push(Site {
@@ -121,7 +118,7 @@ impl Planner<'_> {
         Some(routine)
     }
 
-    pub(super) fn call(&mut self, vertex: VertexId, event: &Bindings, span: Span, block: &mut Block) {
+    pub fn call(&mut self, vertex: VertexId, event: &Bindings, span: Span, block: &mut Block) {
         let live: Vec<VariableId> = event.values().copied().collect();
         self.prepare_call(vertex, &live, block);
         let mut arguments = Vec::new();
@@ -151,7 +148,7 @@ impl Planner<'_> {
     }
 
     /// Whether a routine can start at `vertex` at no cost. A call keeps its arguments borrowed until it returns.
-    pub(super) fn can_continue_elsewhere(&mut self, vertex: VertexId, event: &Bindings) -> bool {
+    pub fn can_continue_elsewhere(&mut self, vertex: VertexId, event: &Bindings) -> bool {
         let live: Vec<VariableId> = event.values().copied().collect();
         let is_free = |(name, &variable): (_, &VariableId)| {
             let needs_more = self.needs.arriving(vertex)[name] == Need::Own;
@@ -182,8 +179,8 @@ impl Planner<'_> {
     }
 
     /// The routine for the next crossing. It is planned before any that it calls.
-    pub(super) fn receiver(&mut self, link: Link, place: Place) -> RoutineId {
-        let [from, to] = link.ends(self.graph).map(Unit::vertex);
+    pub fn receiver(&mut self, hop: Hop, place: Place) -> RoutineId {
+        let [from, to] = hop.ends(self.graph).map(Unit::vertex);
         let id = self.add_routine(to, Role::Receives(self.plan.crossings.len()), &[]);
         self.plan.routines[id].place = Some(place);
         self.calls.unplanned.insert((self.graph.position(from), id));

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use petgraph::Direction::Incoming;
 
-use super::Store;
-use crate::check::Checked;
-use crate::graph::{Graph, Kind, VertexId};
+use super::ir::Store;
+use crate::analysis::Checked;
+use crate::ir::{Function, Graph, Kind, VertexId};
 
 pub struct Users<'g> {
     graph: &'g Graph,
@@ -21,7 +21,7 @@ impl<'g> Users<'g> {
         let graph = &checked.graph;
         let mut direct: HashMap<Store, Vec<VertexId>> = HashMap::new();
         for &vertex in graph.live() {
-            for (state, _) in graph.function(vertex).into_iter().flat_map(crate::resolve::Function::states) {
+            for (state, _) in graph.function(vertex).into_iter().flat_map(Function::states) {
                 direct.entry(Store::State(state)).or_default().push(vertex);
             }
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Argument, Fire, Operand, Step, VariableId};
-use crate::graph::{Graph, VertexId};
+use super::ir::{Argument, Fire, Operand, Step, VariableId};
+use crate::ir::{Graph, VertexId};
 
 #[derive(Default)]
 pub struct Survey {

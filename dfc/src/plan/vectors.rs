@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::ahead::{self, Ahead};
-use super::blocks::{self, Blocks};
+use super::ahead::Ahead;
+use super::blocks::Blocks;
+use super::ir::{Plan, RoutineId, Store};
 use super::survey::Survey;
-use super::{Plan, RoutineId, Store};
-use crate::check::Checked;
-use crate::graph::{Graph, VertexId};
-use crate::resolve::{Builtin, Holds, Shape, StateId};
-use crate::schedule::{Schedule, Strategy};
+use super::{ahead, blocks};
+use crate::analysis::{Checked, Schedule, Strategy};
+use crate::ir::{Builtin, Graph, Holds, StateId, VertexId};
+use crate::types::Shape;
 
 /// More would not fit in registers.
 const MOST_LOCAL_STATES: usize = 16;

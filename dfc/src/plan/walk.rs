@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::ir::{Argument, Arm, Block, Cloned, Operand, Reason, Step, VariableId};
 use super::lives::shortest;
-use super::needs::Needed;
 use super::ownership::Lender;
-use super::{Argument, Arm, Bindings, Block, Cloned, Operand, Planner, Reason, Step, VariableId};
-use crate::graph::{EdgeId, Exit, Kind, NEXT, VertexId};
-use crate::resolve::Access;
-use crate::resolve::formula;
-use crate::stage::Link;
+use super::{Bindings, Planner};
+use crate::analysis::Needed;
+use crate::ir::{EdgeId, Exit, Kind, NEXT, VertexId};
+use crate::place::Hop;
+use crate::types::{Access, formula};
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -17,14 +17,14 @@ const ROUTINE_DEPTH: usize = 5;
 
 impl Planner<'_> {
     /// The steps of `vertex` and of all that follows it.
-    pub(super) fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
-        if !(self.graph.has_waiting_operands(vertex) && self.send(Link::Operands(vertex), &event, block)) {
+    pub fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
+        if !(self.graph.has_waiting_operands(vertex) && self.send(Hop::Operands(vertex), &event, block)) {
             self.vertex_here(vertex, event, block);
         }
     }
 
     /// The same, once the event is in the place of `vertex`.
-    pub(super) fn vertex_here(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
+    pub fn vertex_here(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         self.size += 1;
         self.anchor(vertex, &mut event, block);
         self.fork(vertex, None, block);
@@ -32,7 +32,7 @@ impl Planner<'_> {
     }
 
     /// Sends an event down each edge of one exit.
-    pub(super) fn exit(&mut self, vertex: VertexId, exit: usize, event: &Bindings, block: &mut Block) {
+    pub fn exit(&mut self, vertex: VertexId, exit: usize, event: &Bindings, block: &mut Block) {
         let Some(Exit { edges, .. }) = self.graph[vertex].exits.get(exit) else { return };
         self.fork(vertex, Some(exit), block);
         for (index, &edge) in edges.iter().enumerate() {
@@ -51,7 +51,7 @@ impl Planner<'_> {
     }
 
     /// An inner block. It `rejoins` if the steps after it can run after it has.
-    pub(super) fn nested(&mut self, rejoins: bool, fill: impl FnOnce(&mut Self, &mut Block)) -> Block {
+    pub fn nested(&mut self, rejoins: bool, fill: impl FnOnce(&mut Self, &mut Block)) -> Block {
         let (mark, mut block) = (self.ledger.mark(), Block::new());
         self.depth += 1;
         fill(self, &mut block);
@@ -64,7 +64,7 @@ impl Planner<'_> {
         if self.graph.is_instrumented && self.graph.arrow(edge).is_some() {
             self.tap(edge, event, block);
         }
-        if !self.send(Link::Edge(edge), event, block) {
+        if !self.send(Hop::Edge(edge), event, block) {
             self.arrive(edge, event, block);
         }
     }
@@ -83,7 +83,7 @@ impl Planner<'_> {
     }
 
     /// The steps at the far end of an edge.
-    pub(super) fn arrive(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
+    pub fn arrive(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let target = self.graph.target(edge);
         if self.graph[target].is_queued {
             return self.enqueue(edge, event, block);
@@ -108,7 +108,7 @@ impl Planner<'_> {
     }
 
     /// Goes on to the target of `edge`, with the event that it fires with.
-    pub(super) fn reach(&mut self, edge: EdgeId, event: Bindings, block: &mut Block) {
+    pub fn reach(&mut self, edge: EdgeId, event: Bindings, block: &mut Block) {
         let target = self.graph.target(edge);
         if self.layout.is_routine(target) {
             self.call(target, &event, self.graph[edge].span, block);

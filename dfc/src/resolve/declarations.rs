@@ -6,15 +6,14 @@ use std::rc::Rc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use quote::ToTokens;
 
-use super::ty::{self, Shape, Ty};
-use super::types::TypeReader;
-use super::{Field, Holds, Record, Resolver, State, StateId, Style};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::load::Span;
-use crate::parse::ast::{self, Name, Spanned};
+use super::{Resolver, names};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::ir::{Field, Holds, Record, State, StateId, Style};
+use crate::syntax::ast::{self, Name, Spanned};
+use crate::types::{Shape, Ty, TypeReader, ty};
 
 impl Resolver<'_> {
-    pub(super) fn records(&mut self, records: &[ast::Record]) {
+    pub fn records(&mut self, records: &[ast::Record]) {
         for record in records {
             let Some(fields) = self.fields(&record.fields) else { continue };
             for field in &fields {
@@ -34,13 +33,13 @@ impl Resolver<'_> {
     }
 
     /// One list of fields. `None` if a type is faulty.
-    pub(super) fn fields(&mut self, written: &[ast::Field]) -> Option<Vec<Field>> {
+    pub fn fields(&mut self, written: &[ast::Field]) -> Option<Vec<Field>> {
         let mut seen = HashMap::new();
         for name in written.iter().filter_map(|field| field.name.as_ref()) {
             if let Some(first) = seen.insert(name.local(), name.span) {
                 self.problems.push(name.declared_twice(first));
             }
-            super::names::check_usable(name, self.problems);
+            names::check_usable(name, self.problems);
         }
         let fields: Vec<Option<Field>> = (written.iter().enumerate())
             .map(|(index, field)| {
@@ -61,7 +60,7 @@ impl Resolver<'_> {
         fields.into_iter().collect()
     }
 
-    pub(super) fn ty(&mut self, written: &Spanned<Rc<syn::Type>>) -> Option<Ty> {
+    pub fn ty(&mut self, written: &Spanned<Rc<syn::Type>>) -> Option<Ty> {
         if let Some(known) = self.types.get(&Rc::as_ptr(&written.value)) {
             return Some(known.clone());
         }
@@ -75,14 +74,14 @@ impl Resolver<'_> {
     }
 
     /// A type that dfc writes itself. It is made of types that have been read, so it has no fault.
-    pub(super) fn own_type(&self, syntax: &syn::Type) -> Ty {
+    pub fn own_type(&self, syntax: &syn::Type) -> Ty {
         let problems = &Problems::default();
         let ty = TypeReader { scope: &self.program.scope, problems, span: Span::default() }.any(syntax);
         ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
     }
 
     /// The state that `field` names. Nodes that use one name share it.
-    pub(super) fn state(&mut self, field: &Field) -> StateId {
+    pub fn state(&mut self, field: &Field) -> StateId {
         self.must_own(field, "a state");
         let states = &mut self.program.states;
         let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
@@ -102,7 +101,7 @@ impl Resolver<'_> {
         id
     }
 
-    pub(super) fn must_own(&mut self, field: &Field, holder: &str) {
+    pub fn must_own(&mut self, field: &Field, holder: &str) {
         if field.ty.borrows {
             let help = match &field.ty.shape {
                 Shape::Reference { is_mutable: true, to, .. } if holder == "a state" => {

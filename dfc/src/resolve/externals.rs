@@ -1,16 +1,16 @@
 //! Checks each `external` against the declaration that it names.
 
-use super::{Field, NodeKind, Resolver, Style};
-use crate::diagnostic::Diagnostic;
-use crate::load::Span;
-use crate::parse::ast::{self, External, Name, Role};
+use super::Resolver;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::{Field, NodeKind, Style};
+use crate::syntax::ast::{self, External, Name, Role};
 
 /// Where the real declaration is, and how it differs.
 type Difference = Option<(Span, String)>;
 
 impl Resolver<'_> {
     /// Either those of nodes, or all the others: resolving the nodes changes the parameters of conditions.
-    pub(super) fn externals(&mut self, externals: &[External], of_nodes: bool) {
+    pub fn externals(&mut self, externals: &[External], of_nodes: bool) {
         for external in externals.iter().filter(|external| matches!(external, External::Node(_)) == of_nodes) {
             let (name, what, found) = match external {
                 External::Node(node) => (&node.name, "node", self.external_node(node)),

@@ -2,15 +2,16 @@
 
 use quote::ToTokens;
 
-use super::ty::{Access, Shape, VEC};
-use super::{Feed, Field, Resolver, Stream, constants};
+use super::Resolver;
 use crate::diagnostic::Diagnostic;
+use crate::ir::{Feed, Field, Stream};
 use crate::limits;
-use crate::parse::ast::{self, Role};
+use crate::syntax::ast::{self, Role};
+use crate::types::{Access, Shape, Ty, VEC, constants};
 
 impl Resolver<'_> {
     /// One for each input that is not a state. `fields` has those too.
-    pub(super) fn feeds(&mut self, node: &ast::Node, fields: &[Field]) -> Option<Vec<Feed>> {
+    pub fn feeds(&mut self, node: &ast::Node, fields: &[Field]) -> Option<Vec<Feed>> {
         let inputs = || node.inputs.iter().zip(fields);
         let gather = inputs().find(|(input, _)| matches!(input.role, Role::Gather));
         let stream = inputs().find(|(input, _)| matches!(input.role, Role::Stream(_)));
@@ -82,7 +83,7 @@ pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Result<Vec<u64
     })
 }
 
-fn gathered(field: &Field) -> Result<super::Ty, Diagnostic> {
+fn gathered(field: &Field) -> Result<Ty, Diagnostic> {
     let item = match &field.ty.referent().shape {
         Shape::Slice(item) | Shape::VArray(item, _) => Some(item),
         Shape::Named(path, items) if path == VEC => items.first(),

@@ -4,10 +4,10 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, UnOp, parse_quote};
 
-use super::formula::bare_name;
-use super::{Resolver, Shape, Ty, ty};
+use super::Resolver;
 use crate::diagnostic::Diagnostic;
-use crate::parse::ast::Expression;
+use crate::syntax::ast::Expression;
+use crate::types::{Shape, Ty, bare_name, ty};
 
 #[derive(Clone)]
 pub enum Inferred {
@@ -77,7 +77,7 @@ impl Inferred {
 
 impl Resolver<'_> {
     /// `named` gives the type of each field and value.
-    pub(super) fn infer(&self, expression: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
+    pub fn infer(&self, expression: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
         let (infer, known) = (|inner: &Expr| self.infer(inner, named), |ty| Inferred::Known(self.own_type(&ty)));
         let of_block = |block: &syn::Block| match block.stmts.as_slice() {
             [syn::Stmt::Expr(only, None)] => infer(only),
@@ -149,7 +149,7 @@ impl Resolver<'_> {
     }
 
     /// Refuses an operator between two kinds of number. `expression` is part of `written`.
-    pub(super) fn check_numbers(
+    pub fn check_numbers(
         &self,
         expression: &Expr,
         written: &Expression,

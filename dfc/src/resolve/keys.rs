@@ -2,11 +2,12 @@
 
 use syn::parse_quote;
 
-use super::{Field, Input, Resolver, Shape, Ty};
-use crate::diagnostic::Diagnostic;
+use super::Resolver;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::{Field, Input};
 use crate::limits;
-use crate::load::Span;
-use crate::parse::ast::{self, Name, Role};
+use crate::syntax::ast::{self, Name, Role};
+use crate::types::{Shape, Ty};
 
 /// One part of a key.
 #[derive(Clone)]
@@ -25,7 +26,7 @@ pub struct KeyedJoin {
 }
 
 impl Resolver<'_> {
-    pub(super) fn keyed_join(&mut self, node: &ast::Node, inputs: &[Input]) -> Option<KeyedJoin> {
+    pub fn keyed_join(&mut self, node: &ast::Node, inputs: &[Input]) -> Option<KeyedJoin> {
         let span = node.join?;
         if let Some(input) = node.inputs.iter().find(|input| matches!(input.role, Role::Stream(_))) {
             let diagnostic = Diagnostic::error("a keyed join cannot take a stream").at(input.span).at(span);
@@ -45,12 +46,7 @@ impl Resolver<'_> {
         Some(KeyedJoin { span, key, errors })
     }
 
-    pub(super) fn input_named<'f>(
-        &self,
-        name: &Name,
-        inputs: &[&'f Field],
-        node: &Name,
-    ) -> Result<&'f Field, Diagnostic> {
+    pub fn input_named<'f>(&self, name: &Name, inputs: &[&'f Field], node: &Name) -> Result<&'f Field, Diagnostic> {
         inputs.iter().copied().find(|input| input.name == name.text).ok_or_else(|| {
             let suggestion = self.problems.closest(&name.text, inputs.iter().map(|input| &*input.name));
             Diagnostic::error(format!("`{name}` is not an input of `{node}`")).at(name.span).did_you_mean(suggestion)
@@ -58,7 +54,7 @@ impl Resolver<'_> {
     }
 
     /// Each part comes with the place where it is named.
-    pub(super) fn key<'n>(&mut self, parts: impl Iterator<Item = (&'n Name, Field)>) -> Option<Vec<KeyPart>> {
+    pub fn key<'n>(&mut self, parts: impl Iterator<Item = (&'n Name, Field)>) -> Option<Vec<KeyPart>> {
         let mut key: Vec<(Span, KeyPart)> = Vec::new();
         for (name, field) in parts {
             let (owned, error) = (self.owned(&field.ty), |message| Diagnostic::error(message).at(name.span));
@@ -83,7 +79,7 @@ impl Resolver<'_> {
     }
 
     /// Reports a struct of the flow that does not derive all of `traits`, which `user` needs of it.
-    pub(super) fn require_derives(&mut self, ty: &Ty, traits: &[&str], user: &str, span: Span) {
+    pub fn require_derives(&mut self, ty: &Ty, traits: &[&str], user: &str, span: Span) {
         let Some(record) = self.program.records.iter().find(|record| *record.name.text == ty.key) else { return };
         let derives =
             |name: &str| record.derives.iter().any(|path| path.segments.last().is_some_and(|last| last.ident == name));
@@ -94,7 +90,7 @@ impl Resolver<'_> {
     }
 
     /// What `to_owned` gives for a reference, or else the type itself.
-    pub(super) fn owned(&self, ty: &Ty) -> Ty {
+    pub fn owned(&self, ty: &Ty) -> Ty {
         let referent = ty.referent();
         match (&referent.shape, referent.key.as_str()) {
             (Shape::Slice(item), _) => {
@@ -110,7 +106,7 @@ impl Resolver<'_> {
     }
 }
 
-pub(super) fn has_float(ty: &Ty) -> bool {
+pub fn has_float(ty: &Ty) -> bool {
     match &ty.shape {
         Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) | Shape::Reference { to: item, .. } => {
             has_float(item)

@@ -2,44 +2,33 @@
 
 mod aggregates;
 mod conditions;
-mod constants;
 mod declarations;
 mod externals;
 mod feeds;
-pub mod formula;
 mod guards;
 mod inference;
 mod keys;
-pub mod lifetimes;
 pub mod names;
 mod nodes;
-mod program;
 mod roles;
-mod scope;
 mod shuffles;
-mod signature;
-mod ty;
-mod types;
-mod wire;
-
-use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use aggregates::{Aggregate, Part, PartKind};
-pub use conditions::{Condition, ConditionId, Conditions};
 pub use feeds::known_lengths;
 pub use guards::{Guard, GuardId, GuardUse, Taking};
 pub use keys::{KeyPart, KeyedJoin};
-pub use program::*;
-use quote::ToTokens;
-pub use scope::{Import, Leaf, Meaning, Scope};
+pub use names::nodes_trait;
 pub use shuffles::{Bound, Partitioner, Shuffle};
-pub use signature::Lending;
-pub use ty::{Access, ERROR, Shape, Ty};
-pub use wire::Adapter;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use quote::ToTokens;
 
 use crate::diagnostic::Problems;
-use crate::expand::Expanded;
-use crate::parse::ast;
+use crate::ir::{Conditions, Program, StateId};
+use crate::syntax::Expanded;
+use crate::syntax::ast;
+use crate::types::{Item, Scope, Ty, constants};
 
 /// Also gives the names about which nothing more should be said, because their statement has an error.
 pub fn resolve(
@@ -54,7 +43,7 @@ pub fn resolve(
     }
     constants::declare(&file.constants, defines, &mut scope, problems);
     for record in &file.records {
-        scope.define(&record.name, Meaning::Record, problems);
+        scope.define(&record.name, Item::Record, problems);
         if record.derives.iter().any(|path| path.is_ident("Copy")) {
             scope.copy_records.insert(record.name.to_string());
         }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Function, NodeKind, Program};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::parse::ast::{EntryKind, Name, Owner};
+use crate::ir::{Function, NodeKind, Program};
 use crate::rust;
+use crate::syntax::ast::{EntryKind, Name, Owner};
 
 /// The public items that every flow generates.
 pub const GENERATED: [&str; 3] = ["Flow", "Nodes", "State"];

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::Resolver;
+use super::guards::GuardUse;
 use super::roles::Roles;
-use super::signature::Signature;
-use super::{Field, Function, FunctionId, GuardUse, Input, Node, NodeKind, Resolver};
-use crate::diagnostic::Diagnostic;
-use crate::load::Span;
-use crate::parse::ast::{self, EntryKind, Name, Role};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::{Field, Function, FunctionId, Input, Node, NodeKind, Signature};
+use crate::syntax::ast::{self, EntryKind, Name, Role};
 
 impl Resolver<'_> {
-    pub(super) fn nodes(&mut self, file: &ast::File) {
+    pub fn nodes(&mut self, file: &ast::File) {
         let roles = Roles::new(&file.wiring, self.problems);
         let mut aliases = self.aliases(file, &roles);
         let with_aliases = |node: &'_ ast::Node| aliases.remove(&node.name.text).unwrap_or_default();
@@ -195,7 +195,7 @@ impl Resolver<'_> {
         Some((kind, span))
     }
 
-    pub(super) fn error(&mut self, failure: Option<&ast::Failure>, handled: Option<Span>) -> Result<Option<Field>, ()> {
+    pub fn error(&mut self, failure: Option<&ast::Failure>, handled: Option<Span>) -> Result<Option<Field>, ()> {
         let Some(span) = failure.map(|failure| failure.span).or(handled) else { return Ok(None) };
         let ty = match failure.and_then(|failure| failure.ty.as_ref()) {
             Some(written) => self.ty(written).ok_or(())?,

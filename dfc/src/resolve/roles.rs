@@ -3,9 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::load::Span;
-use crate::parse::ast::{EntryKind, Name, Wiring};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::syntax::ast::{EntryKind, Name, Wiring};
 
 #[derive(Default)]
 pub struct Roles<'f> {

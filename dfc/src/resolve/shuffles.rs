@@ -7,15 +7,15 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, UnOp};
 
-use super::formula::{Formula, Meaning, Operand, Usage, cannot_capture};
+use super::Resolver;
 use super::inference::Inferred;
 use super::keys::has_float;
 use super::roles::Roles;
-use super::{Field, FunctionId, Input, NodeKind, Resolver, Shape, Style, Ty, constants, ty};
-use crate::diagnostic::{Diagnostic, Problems};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::ir::{Field, FunctionId, Input, NodeKind, Program, Style};
 use crate::limits;
-use crate::load::Span;
-use crate::parse::ast::{self, EntryKind, Expression, Name};
+use crate::syntax::ast::{self, EntryKind, Expression, Name};
+use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, cannot_capture, constants, ty};
 
 /// What `hash` has without an `into`.
 const DEFAULT_PARTITIONS: u64 = 16;
@@ -55,13 +55,7 @@ impl Shuffle {
 
 impl Resolver<'_> {
     /// A sharded source that does not list its `Shard` gets it after its other inputs.
-    pub(super) fn add_shard(
-        &mut self,
-        node: &ast::Node,
-        span: Span,
-        entry: Option<EntryKind>,
-        inputs: &mut Vec<Input>,
-    ) {
+    pub fn add_shard(&mut self, node: &ast::Node, span: Span, entry: Option<EntryKind>, inputs: &mut Vec<Input>) {
         if entry != Some(EntryKind::Source) {
             let diagnostic = Diagnostic::error(format!("`{}` is not a source, so it cannot be sharded", node.name));
             self.problems.push(diagnostic.at(span).help("to spread a later node over a cluster, `shuffle` it"));
@@ -78,7 +72,7 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn shuffles(&mut self, written: &[ast::Shuffle], wiring: &[ast::Wiring]) {
+    pub fn shuffles(&mut self, written: &[ast::Shuffle], wiring: &[ast::Wiring]) {
         let mut is_whole = true;
         for statement in written {
             let shuffle = self.shuffled_node(&statement.node).and_then(|(node, function)| {
@@ -273,7 +267,7 @@ impl Resolver<'_> {
 
     /// Every user of a shuffled node's state has to know which partition it gets.
     fn partition_states(&mut self, roles: &Roles<'_>) {
-        let super::Program { shuffles, functions, states, nodes, .. } = &mut self.program;
+        let Program { shuffles, functions, states, nodes, .. } = &mut self.program;
         let mut origins = vec![Span::default(); states.len()];
         for shuffle in shuffles.values() {
             for (state, _) in functions[shuffle.function]

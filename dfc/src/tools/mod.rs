@@ -11,4 +11,4 @@ pub use lsp::serve;
 pub use picture::{Format, Picture};
 pub use search::flows_in;
 
-pub use crate::output::write_own;
+pub use crate::driver::write_own;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::load::real_path;
+use crate::syntax::real_path;
 
 /// The flows in `folder` and below it that have one of `extensions`, except in hidden folders and in Cargo's.
 pub fn flows_in(folder: &Path, extensions: &[&str]) -> impl Iterator<Item = PathBuf> {

@@ -13,15 +13,15 @@ use crate::emit::memory::{Keeping, Member};
 use crate::emit::names::{ERR, OK, RESULT};
 use crate::emit::steps::or_unit;
 use crate::emit::threads::field_names;
-use crate::graph::{FAILURE, Graph, NEXT};
+use crate::ir::{Builtin, FAILURE, Graph, NEXT};
+use crate::place::{Place, Sites};
 use crate::plan::{Argument, Crossing, Store};
-use crate::resolve::{Builtin, Part};
+use crate::resolve::Part;
 use crate::rust::identifier;
-use crate::stage::{Place, Sites};
 
 /// The aggregate that `crossing` leads to, if nothing could tell that its events were combined.
 pub fn combined(graph: &Graph, sites: &Sites, crossing: &Crossing) -> Option<usize> {
-    let vertex = crossing.link.ends(graph)[1].vertex();
+    let vertex = crossing.hop.ends(graph)[1].vertex();
     let Builtin::Update(id) = graph.builtin(vertex).filter(|_| sites.partitions(graph, vertex))? else { return None };
     let is_unseen = graph[vertex].exits[NEXT].edges.is_empty() && graph[vertex].exits[FAILURE].written.is_none();
     (is_unseen && graph.program.aggregates[id].commutes()).then_some(id)
@@ -33,13 +33,7 @@ fn combiner(crossing: usize) -> Ident {
 
 impl Emitter<'_> {
     /// `send` sends the event as it is, which is the way for one that could overflow a sum.
-    pub(super) fn combine(
-        self,
-        sites: &Sites,
-        id: usize,
-        arguments: &[Argument],
-        send: &TokenStream,
-    ) -> Option<TokenStream> {
+    pub fn combine(self, sites: &Sites, id: usize, arguments: &[Argument], send: &TokenStream) -> Option<TokenStream> {
         let crossing = &self.plan.crossings[id];
         let aggregate = combined(self.graph, sites, crossing)?;
         let function = &self.graph.program.functions[self.graph.program.aggregates[aggregate].update];
@@ -48,7 +42,7 @@ impl Emitter<'_> {
         let (queue, combiner, stage, tag) =
             (self.queue_name(aggregate), combiner(id), stage(crossing), self.tag_of_combined(id));
         let update = self.blamed(&function.name.text, quote!(#queue::update(#(#arguments,)* self.memory.#combiner)));
-        let update = self.timed(crossing.link.ends(self.graph)[1].vertex(), update);
+        let update = self.timed(crossing.hop.ends(self.graph)[1].vertex(), update);
         Some(quote! {
             _ = #update;
             if self.memory.#combiner.is_due() && self.memory.#combiner.settle(self.out, #stage, #tag) { #send }
@@ -71,7 +65,7 @@ impl<'a> Cluster<'a> {
             .filter_map(move |(id, it)| Some((id, it, combined(cut.graph, self.sites, it)?)))
     }
 
-    pub(super) fn combiners(self, place: Place) -> impl Iterator<Item = Member> {
+    pub fn combiners(self, place: Place) -> impl Iterator<Item = Member> {
         let cut = self.workers.cut;
         self.all_combined().filter(move |(_, crossing, _)| crossing.from == place).map(
             move |(id, crossing, aggregate)| {
@@ -84,7 +78,7 @@ impl<'a> Cluster<'a> {
                     name: combiner(id),
                     ty: quote!(#wrapper<#queue>),
                     initial: quote!(#wrapper::new(#initial, link)),
-                    unit: crossing.link.ends(cut.graph)[0],
+                    unit: crossing.hop.ends(cut.graph)[0],
                     keeping: Keeping::ForTask,
                 }
             },
@@ -92,7 +86,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Whether a `Watch` reads one of the aggregates that are combined.
-    pub(super) fn is_watched(self) -> TokenStream {
+    pub fn is_watched(self) -> TokenStream {
         let main = self.workers.main;
         let tables = self
             .all_combined()
@@ -101,7 +95,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Sends all that a place has combined. A stage's code does so only for the stage that `stage` names.
-    pub(super) fn release(self, Station { parts, make, .. }: &Station) -> TokenStream {
+    pub fn release(self, Station { parts, make, .. }: &Station) -> TokenStream {
         let own =
             self.all_combined().filter(|(_, crossing, _)| crossing.from == parts.place).map(|(id, crossing, _)| {
                 let (stage, tag, combiner) = (stage(crossing), self.workers.cut.tag_of_combined(id), combiner(id));
@@ -112,7 +106,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The arm that merges one combined queue into the table.
-    pub(super) fn receive_combined(self, Station { parts, .. }: &Station, id: usize) -> Option<TokenStream> {
+    pub fn receive_combined(self, Station { parts, .. }: &Station, id: usize) -> Option<TokenStream> {
         let (cut, crossing) = (self.workers.cut, &self.workers.cut.plan.crossings[id]);
         let number = combined(cut.graph, self.sites, crossing)?;
         let (aggregate, queue, tag) =
@@ -124,7 +118,7 @@ impl<'a> Cluster<'a> {
         Some(quote!(#tag => #queue::merge(block.get()?, #table).map_err(|_| #overflow)?,))
     }
 
-    pub(super) fn merge_functions(self) -> TokenStream {
+    pub fn merge_functions(self) -> TokenStream {
         let (cut, ids): (_, BTreeSet<usize>) =
             (self.workers.cut, self.all_combined().map(|(.., aggregate)| aggregate).collect());
         let functions = ids.into_iter().map(|id| {

@@ -8,10 +8,10 @@ use crate::emit::names::SOME;
 use crate::emit::steps::or_unit;
 use crate::emit::threads::field_names;
 use crate::emit::{Emitter, wire};
-use crate::graph::VertexId;
+use crate::ir::{Builtin, VertexId};
+use crate::place::{Place, Site, Sites};
 use crate::plan::{Argument, Crossing};
-use crate::resolve::{Builtin, KeyPart};
-use crate::stage::{Place, Site, Sites};
+use crate::resolve::KeyPart;
 
 pub fn tag(number: usize) -> Literal {
     Literal::u32_suffixed(u32::try_from(number).unwrap_or(u32::MAX))
@@ -23,10 +23,9 @@ pub fn stage(crossing: &Crossing) -> Literal {
 }
 
 impl Emitter<'_> {
-    pub(in crate::emit) fn send_to_process(self, sites: &Sites, id: usize, values: &[Argument]) -> TokenStream {
+    pub fn send_to_process(self, sites: &Sites, id: usize, values: &[Argument]) -> TokenStream {
         let (crossing, out) = (&self.plan.crossings[id], self.names.own("copies"));
-        let (taker, arguments) =
-            (crossing.link.ends(self.graph)[1].vertex(), self.arguments_of_taker(crossing, values));
+        let (taker, arguments) = (crossing.hop.ends(self.graph)[1].vertex(), self.arguments_of_taker(crossing, values));
         let partition = match sites.of(crossing.to) {
             Site::Home => quote!(0),
             Site::Each => quote!(self.out.shard().index),
@@ -67,7 +66,7 @@ impl Emitter<'_> {
 
 impl Cluster<'_> {
     /// Fires a stage for each event of `block`.
-    pub(super) fn receive(self, station @ Station { parts, make, add }: &Station) -> Option<TokenStream> {
+    pub fn receive(self, station @ Station { parts, make, add }: &Station) -> Option<TokenStream> {
         let (cut, Place::Stage(stage)) = (self.workers.cut, parts.place) else { return None };
         let arms = cut.plan.crossings.iter().enumerate().filter(|(_, crossing)| crossing.to == parts.place).map(
             |(id, crossing)| {

@@ -3,9 +3,10 @@
 mod combine;
 mod events;
 
+pub use combine::combined;
+
 use std::collections::HashSet;
 
-pub use combine::combined;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use xxhash_rust::xxh3::xxh3_128;
@@ -15,13 +16,14 @@ use super::builtin::key_type;
 use super::memory::{Keeping, Member};
 use super::names::{NONE, OK, OPTION, RESULT, SOME};
 use super::threads::sent_by;
-use super::worker::{Counts, Parts, Workers, add_counts, take_over};
-use crate::graph::VertexId;
-use crate::parse::ast::EntryKind;
+use super::worker::{Counts, PlaceParts, Workers, add_counts, take_over};
+use crate::ir::{Builtin, VertexId};
+use crate::place::{Place, Site, Sites, Unit};
 use crate::plan::{RoutineId, Store};
-use crate::resolve::{Builtin, lifetimes, names};
+use crate::resolve::names;
 use crate::rust::identifier;
-use crate::stage::{Place, Site, Sites, Unit};
+use crate::syntax::ast::EntryKind;
+use crate::types::lifetimes;
 
 #[derive(Clone, Copy)]
 pub struct Cluster<'a> {
@@ -30,14 +32,14 @@ pub struct Cluster<'a> {
 }
 
 /// A place, and the statements that bind its `worker` and that add up what that has counted.
-struct Station {
-    parts: Parts,
+pub struct Station {
+    parts: PlaceParts,
     make: TokenStream,
     add: TokenStream,
 }
 
 impl Cluster<'_> {
-    pub(super) fn code(self, flow: u128) -> TokenStream {
+    pub fn code(self, flow: u128) -> TokenStream {
         let (Workers { main, stages, .. }, mut counts) = (self.workers, Counts::new());
         let is_used =
             |&place: &Place| self.workers.cut.plan.routines.iter().any(|routine| routine.place == Some(place));
@@ -203,7 +205,7 @@ impl Cluster<'_> {
     }
 
     /// For each keyed join of a stage, how full it is. One in a feeder gets its operands in the sequential order anyway.
-    fn join_loads(self, parts: &Parts) -> Vec<TokenStream> {
+    fn join_loads(self, parts: &PlaceParts) -> Vec<TokenStream> {
         let (graph, local) = (self.workers.cut.graph, parts.local());
         let is_here = |&&vertex: &&VertexId| {
             matches!(parts.place, Place::Stage(_)) && self.workers.stages.of(vertex) == Some(parts.place)
@@ -268,7 +270,7 @@ impl Emitter<'_> {
     }
 
     /// What such an exit gets in place of its table.
-    pub(super) fn collected(self, vertex: VertexId) -> Option<TokenStream> {
+    pub fn collected(self, vertex: VertexId) -> Option<TokenStream> {
         self.entries_member(vertex).map(|Member { name, .. }| quote!(&mut ::core::mem::take(&mut self.memory.#name)))
     }
 }

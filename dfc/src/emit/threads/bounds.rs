@@ -7,11 +7,12 @@ use quote::{ToTokens, quote};
 
 use super::doors::waiting_type;
 use crate::emit::worker::Workers;
-use crate::graph::{Gather, VertexId};
-use crate::parse::ast::{EntryKind, GuardKind};
+use crate::ir::{Field, Function, Gather, Holds, State, VertexId};
 use crate::plan::{Cloned, Passage};
-use crate::resolve::{Field, Function, Guard, Holds, Shape, State, Ty, lifetimes};
+use crate::resolve::Guard;
 use crate::rust::identifier;
+use crate::syntax::ast::{EntryKind, GuardKind};
+use crate::types::{Shape, Ty, lifetimes};
 
 #[derive(Default)]
 struct Checks {
@@ -34,10 +35,10 @@ impl Checks {
 }
 
 impl<'a> Workers<'a> {
-    pub(super) fn bounds(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
+    pub fn bounds(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
         let (graph, plan, mut checks) = (self.cut.graph, self.cut.plan, Checks::default());
         for crossing in &plan.crossings {
-            let [giver, taker] = crossing.link.ends(graph).map(|unit| &graph[unit.vertex()].name);
+            let [giver, taker] = crossing.hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
             for field in &crossing.fields {
                 let what = format!("field `{}` goes from `{giver}` to `{taker}` on another thread", field.field);
                 if field.ty.is_reference() || field.passage == Passage::Lent {

@@ -4,12 +4,13 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::items::field_names;
-use crate::emit::names::RESULT;
-use crate::emit::{Emitter, Names, docs};
-use crate::graph::VertexId;
-use crate::parse::ast::EntryKind;
-use crate::resolve::{Access, Ty, lifetimes, names};
+use crate::emit::names::{Names, RESULT};
+use crate::emit::{Emitter, docs};
+use crate::ir::VertexId;
+use crate::resolve::names;
 use crate::rust::identifier;
+use crate::syntax::ast::EntryKind;
+use crate::types::{Access, Ty, lifetimes};
 
 /// The type in which a field waits in the doorway, and whether that is a box of what it points to.
 pub fn waiting_type(ty: &Ty) -> (TokenStream, bool) {
@@ -19,7 +20,7 @@ pub fn waiting_type(ty: &Ty) -> (TokenStream, bool) {
 }
 
 impl<'a> Emitter<'a> {
-    pub(in crate::emit) fn has_door_handle(self) -> bool {
+    pub fn has_door_handle(self) -> bool {
         self.stages.is_some() && self.graph.entries_of(EntryKind::Door).next().is_some()
     }
 
@@ -32,14 +33,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// The type of the field `doorway` of `Flow`, if it has one.
-    pub(in crate::emit) fn doorway(self) -> Option<TokenStream> {
+    pub fn doorway(self) -> Option<TokenStream> {
         let (doorway, event) =
             (self.has_door_handle().then(|| self.names.item("dfc_runtime::internal::Doorway"))?, self.door_enum());
         Some(quote!(#doorway::<#event>))
     }
 
     /// The pattern for an event of `door`, and what is passed for each of its fields.
-    pub(super) fn door_event(self, door: VertexId) -> (TokenStream, Vec<(&'a str, TokenStream)>) {
+    pub fn door_event(self, door: VertexId) -> (TokenStream, Vec<(&'a str, TokenStream)>) {
         let fields = self.door_fields(door);
         let (bindings, values): (Vec<_>, Vec<_>) = (fields.iter().zip(field_names(fields.len())))
             .map(|(field, local)| {
@@ -53,7 +54,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// For a method of `Flow`: fires the events that `method` of the doorway gives, on this thread.
-    pub(in crate::emit) fn fire_waiting(self, method: &TokenStream) -> Option<TokenStream> {
+    pub fn fire_waiting(self, method: &TokenStream) -> Option<TokenStream> {
         let arms = self.graph.entries_of(EntryKind::Door).map(|door| {
             let ((pattern, values), method) =
                 (self.door_event(door), identifier(&names::door(&self.graph[door].name.text)));
@@ -68,7 +69,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    pub(super) fn door_handle(self) -> Option<TokenStream> {
+    pub fn door_handle(self) -> Option<TokenStream> {
         self.has_door_handle().then_some(())?;
         let (handle, event, app) = (identifier(names::DOORS), self.door_enum(), &self.names.app);
         let [gate, result, closed] =

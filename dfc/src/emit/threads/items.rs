@@ -6,10 +6,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::emit::Emitter;
+use crate::place::Place;
 use crate::plan::{Argument, Crossing, Passage, Passenger, VariableId};
-use crate::resolve::{Ty, lifetimes};
 use crate::rust::identifier;
-use crate::stage::Place;
+use crate::types::{Ty, lifetimes};
 
 /// The lifetime of what lasts as long as a batch.
 pub const BATCH: &str = "batch";
@@ -28,22 +28,22 @@ pub fn field_names(count: usize) -> impl Iterator<Item = Ident> {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn stage_count(self) -> usize {
+    pub fn stage_count(self) -> usize {
         self.stages.map_or(0, |stages| stages.orders.len())
     }
 
-    pub(super) fn item_name(self, number: usize) -> Ident {
+    pub fn item_name(self, number: usize) -> Ident {
         let name =
             if number == self.stage_count() { "ForDetached".to_owned() } else { format!("ForStage{}", number + 1) };
         self.names.free_type(name)
     }
 
-    pub(in crate::emit) fn item_type(self, number: usize) -> TokenStream {
+    pub fn item_type(self, number: usize) -> TokenStream {
         self.item_type_with(number, &quote!('batch))
     }
 
     /// The same with another name for its lifetime, if it has one.
-    pub(super) fn item_type_with(self, number: usize, lifetime: &TokenStream) -> TokenStream {
+    pub fn item_type_with(self, number: usize, lifetime: &TokenStream) -> TokenStream {
         let has_lifetime = self.crossings_in(number).any(|(_, crossing)| {
             crossing.fields.iter().any(|field| match field.passage {
                 Passage::Value => field.ty.borrows,
@@ -56,12 +56,12 @@ impl<'a> Emitter<'a> {
         quote!(#name #lifetime)
     }
 
-    pub(super) fn crossings_in(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
+    pub fn crossings_in(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
         let is_before = move |to| !matches!(to, Place::Stage(stage) if stage < number);
         self.plan.crossings.iter().enumerate().filter(move |(_, it)| sent_by(it.from) <= number && is_before(it.to))
     }
 
-    pub(super) fn item_enums(self) -> TokenStream {
+    pub fn item_enums(self) -> TokenStream {
         let enums = (0..=self.stage_count()).map(|number| {
             let variants = self.crossings_in(number).map(|(id, crossing)| {
                 let types =
@@ -86,14 +86,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// The type of a parameter. What lasts as long as the batch says so, in case it goes on to a later stage.
-    pub(in crate::emit) fn parameter_type(self, id: VariableId) -> TokenStream {
+    pub fn parameter_type(self, id: VariableId) -> TokenStream {
         let (variable, lasts) = (&self.plan.variables[id], self.plan.lasts(id));
         let ty = if lasts { lasting(&variable.ty) } else { lifetimes::erase(&variable.ty.syntax) };
         let lifetime = lasts.then(|| quote!('batch));
         if variable.is_indirect { quote!(&#lifetime #ty) } else { quote!(#ty) }
     }
 
-    pub(in crate::emit) fn send(self, id: usize, values: &[Argument]) -> TokenStream {
+    pub fn send(self, id: usize, values: &[Argument]) -> TokenStream {
         let (crossing, copies) = (&self.plan.crossings[id], self.names.own("copies"));
         let fields = crossing.fields.iter().zip(values).map(|(field, &value)| {
             let value = self.argument(value, &field.ty);
@@ -113,7 +113,7 @@ impl<'a> Emitter<'a> {
         quote!(#(let #lead = #value;)* self.out.send(|#copies| #name::#variant(#(#fields),*));)
     }
 
-    pub(in crate::emit) fn anchor(self, anchor: usize, from: VariableId, to: VariableId) -> TokenStream {
+    pub fn anchor(self, anchor: usize, from: VariableId, to: VariableId) -> TokenStream {
         let (member, from, to) = (anchor_name(anchor), &self.names.variables[from], self.binding(to));
         quote! {
             self.out.lend(::core::mem::size_of_val(&#from) + ::dfc_runtime::heap_size!(&#from));
@@ -123,7 +123,7 @@ impl<'a> Emitter<'a> {
 
     /// The anchors that keep the boxes which arrive at this place, and the arms that take up or pass on each item.
     /// `call` is given a crossing and its arguments.
-    pub(super) fn arms(
+    pub fn arms(
         self,
         number: usize,
         call: impl Fn(&Crossing, Vec<TokenStream>) -> TokenStream,
@@ -149,12 +149,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// The kinds of item that only pass through this place.
-    pub(super) fn passing(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
+    pub fn passing(self, number: usize) -> impl Iterator<Item = (usize, &'a Crossing)> {
         self.crossings_in(number).filter(move |(_, crossing)| Some(crossing.to) != self.place)
     }
 
     /// The arms that send those on through `out`.
-    pub(super) fn passing_arms(self, number: usize, out: &TokenStream) -> TokenStream {
+    pub fn passing_arms(self, number: usize, out: &TokenStream) -> TokenStream {
         let arms = self.passing(number).map(|(id, crossing)| {
             let batch = format_ident!("batch");
             let values =
@@ -178,7 +178,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Lets the flow's structs count towards the size of a batch.
-    pub(super) fn heap_sizes(self) -> TokenStream {
+    pub fn heap_sizes(self) -> TokenStream {
         let impls = self.graph.program.records.iter().map(|record| {
             let fields =
                 record.fields.iter().filter(|(_, field)| !field.ty.is_copy).map(|(_, field)| identifier(&field.name));

@@ -8,18 +8,18 @@ use quote::quote;
 use crate::emit::Emitter;
 use crate::emit::memory::{Keeping, Member};
 use crate::emit::names::{NONE, OPTION, SOME};
-use crate::graph::VertexId;
+use crate::ir::VertexId;
+use crate::place::{Hop, Place, Unit};
 use crate::plan::{Argument, Crossing};
-use crate::stage::{Link, Place, Unit};
 
 impl Emitter<'_> {
     /// The node that `crossing` leads to, if its items have a lead as their first field.
-    pub(super) fn led_to(self, crossing: &Crossing) -> Option<VertexId> {
-        let (stages, [_, Unit::Vertex(vertex)]) = (self.stages?, crossing.link.ends(self.graph)) else { return None };
+    pub fn led_to(self, crossing: &Crossing) -> Option<VertexId> {
+        let (stages, [_, Unit::Vertex(vertex)]) = (self.stages?, crossing.hop.ends(self.graph)) else { return None };
         (stages.keyed(crossing.to) == Some(vertex) || stages.claims_ahead(self.graph, vertex)).then_some(vertex)
     }
 
-    pub(super) fn lead_type(self, crossing: &Crossing) -> Option<TokenStream> {
+    pub fn lead_type(self, crossing: &Crossing) -> Option<TokenStream> {
         let vertex = self.led_to(crossing)?;
         Some(if self.aggregate_at(vertex).is_some() || self.is_keyed_shuffle(vertex) {
             quote!(usize)
@@ -29,7 +29,7 @@ impl Emitter<'_> {
     }
 
     /// `values` are the fields of the item.
-    pub(super) fn lead(self, crossing: &Crossing, values: &[Argument]) -> Option<TokenStream> {
+    pub fn lead(self, crossing: &Crossing, values: &[Argument]) -> Option<TokenStream> {
         let (vertex, arguments) = (self.led_to(crossing)?, self.arguments_of_taker(crossing, values));
         if self.is_keyed_shuffle(vertex) {
             return Some(self.call_partition(vertex, &arguments));
@@ -53,17 +53,17 @@ impl Emitter<'_> {
     }
 
     /// Of `values`, which are the fields of an item, those that feed the node that it goes to.
-    pub(in crate::emit) fn arguments_of_taker(self, crossing: &Crossing, values: &[Argument]) -> Vec<Argument> {
-        let (fields, [_, taker]) = (&self.checked.fields, crossing.link.ends(self.graph));
+    pub fn arguments_of_taker(self, crossing: &Crossing, values: &[Argument]) -> Vec<Argument> {
+        let (fields, [_, taker]) = (&self.checked.fields, crossing.hop.ends(self.graph));
         let value_of = |name| {
-            let name = if let Link::Edge(edge) = crossing.link { fields.name_before(edge, name) } else { name };
+            let name = if let Hop::Edge(edge) = crossing.hop { fields.name_before(edge, name) } else { name };
             crossing.fields.iter().position(|field| field.field == *name).map(|index| values[index])
         };
         fields.taken(taker.vertex()).iter().filter_map(value_of).collect()
     }
 
     /// Where a worker keeps the keys that have been claimed for `vertex`, until that fires.
-    pub(in crate::emit) fn keys_member(self, vertex: VertexId) -> Member {
+    pub fn keys_member(self, vertex: VertexId) -> Member {
         let (option, keys) =
             (self.names.item(OPTION), self.graph.function(vertex).map(|function| self.keys_type(function)));
         let (name, initial) = (self.names.of(vertex, "keys"), self.names.item(NONE));
@@ -71,7 +71,7 @@ impl Emitter<'_> {
     }
 
     /// `call` takes up an item of `crossing`, whose lead is bound.
-    pub(super) fn take_lead(self, crossing: &Crossing, call: TokenStream) -> TokenStream {
+    pub fn take_lead(self, crossing: &Crossing, call: TokenStream) -> TokenStream {
         let Some(vertex) = self.led_to(crossing).filter(|&vertex| self.aggregate_at(vertex).is_none()) else {
             return call;
         };
@@ -84,7 +84,7 @@ impl Emitter<'_> {
     }
 
     /// A closure that gives the partition of each item of a keyed stage. Those that only pass through may go anywhere.
-    pub(super) fn partitioner(self, number: usize) -> TokenStream {
+    pub fn partitioner(self, number: usize) -> TokenStream {
         let arms = self.arms_for_leads(number, |vertex| match self.lanes(vertex).filter(|lanes| lanes.width > 1) {
             Some(lanes) => {
                 let width = proc_macro2::Literal::u64_unsuffixed(lanes.width);
@@ -96,7 +96,7 @@ impl Emitter<'_> {
     }
 
     /// A closure that gives the claims of each item of a guarded stage, or of each job.
-    pub(super) fn claimer(self, number: usize) -> TokenStream {
+    pub fn claimer(self, number: usize) -> TokenStream {
         let none = self.names.item(NONE);
         let arms = self.arms_for_leads(number, |vertex| {
             let (some, owner) = (self.names.item(SOME), self.guarded_name(vertex));

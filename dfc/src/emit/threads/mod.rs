@@ -8,15 +8,16 @@ mod run;
 mod shape;
 
 pub use items::{BATCH, anchor_name, field_names, sent_by};
+
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::worker::{Parts, Workers};
+use super::worker::{PlaceParts, Workers};
 use crate::plan::Cloned;
 
 impl<'a> Workers<'a> {
-    pub(super) fn threads(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
-        let all: Vec<Parts> = self.stages.all().map(|place| self.parts(place)).collect();
+    pub fn threads(self, added_clones: impl Iterator<Item = &'a Cloned>) -> TokenStream {
+        let all: Vec<PlaceParts> = self.stages.all().map(|place| self.parts(place)).collect();
         let (bounds, doors, items, run) =
             (self.bounds(added_clones), self.main.door_handle(), self.cut.item_enums(), self.run(&all));
         let sizes = self.main.heap_sizes();

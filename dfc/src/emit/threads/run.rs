@@ -6,13 +6,13 @@ use quote::quote;
 use super::items::anchor_name;
 use super::shape::{JoinInput, Reported, SharedStreak};
 use crate::emit::names::{NONE, RESULT, SOME};
-use crate::emit::worker::{Counts, Parts, Workers, add_counts, take_over};
-use crate::parse::ast::EntryKind;
+use crate::emit::worker::{Counts, PlaceParts, Workers, add_counts, take_over};
+use crate::place::Order;
 use crate::plan::Store;
-use crate::stage::Order;
+use crate::syntax::ast::EntryKind;
 
 impl Workers<'_> {
-    pub(super) fn run(self, all: &[Parts]) -> TokenStream {
+    pub fn run(self, all: &[PlaceParts]) -> TokenStream {
         let (main, names, app) = (self.main, self.main.names, &self.main.names.app);
         let [result, report, error, threads, threaded, run, progress] = [
             RESULT,
@@ -86,7 +86,7 @@ impl Workers<'_> {
         }
     }
 
-    fn run_stages(self, all: &[Parts], reported: &Reported) -> TokenStream {
+    fn run_stages(self, all: &[PlaceParts], reported: &Reported) -> TokenStream {
         let (feeders, rest) = all.split_at(self.stages.feeders);
         let (stages, detached) = rest.split_at(self.stages.orders.len());
         let mut counts = Counts::new();
@@ -136,7 +136,7 @@ impl Workers<'_> {
         }
     }
 
-    fn feed(self, parts: &Parts, counts: &mut Counts) -> TokenStream {
+    fn feed(self, parts: &PlaceParts, counts: &mut Counts) -> TokenStream {
         let emitter = self.at(parts.place);
         let stores = emitter.stores_of_periods(emitter.periods()).into_iter().map(|store| parts.store(store));
         let period = quote!(worker.period(#(#stores),*));
@@ -166,7 +166,7 @@ impl Workers<'_> {
     }
 
     /// Takes `batch` through one stage. What that lends to the batch stays in scope during `next`.
-    fn stage(self, number: usize, parts: &Parts, next: &TokenStream, add: &TokenStream) -> TokenStream {
+    fn stage(self, number: usize, parts: &PlaceParts, next: &TokenStream, add: &TokenStream) -> TokenStream {
         let ((boxes, arms), worker) = (self.arms(number, parts), self.make_worker(parts));
         let (lends, pass_through) = (self.hoards(number, parts), self.pass_through(number, parts));
         let anchors = boxes.into_iter().chain(parts.anchors.iter().map(|&anchor| anchor_name(anchor)));
@@ -234,7 +234,7 @@ impl Workers<'_> {
     }
 
     /// Lets the results of detached nodes pass an ordered stage while a splay, which is waiting for them, occupies it.
-    fn pass_through(self, number: usize, parts: &Parts) -> Option<TokenStream> {
+    fn pass_through(self, number: usize, parts: &PlaceParts) -> Option<TokenStream> {
         let (emitter, name) = (self.at(parts.place), self.cut.item_name(number));
         let variants: Vec<&Ident> = emitter.passing(number).map(|(id, _)| &emitter.names.crossings[id]).collect();
         let arms = emitter.passing_arms(number, &quote!(out));
@@ -248,13 +248,13 @@ impl Workers<'_> {
         })
     }
 
-    fn arms(self, number: usize, parts: &Parts) -> (Vec<Ident>, TokenStream) {
+    fn arms(self, number: usize, parts: &PlaceParts) -> (Vec<Ident>, TokenStream) {
         self.at(parts.place).arms(number, |crossing, values| self.call(parts, crossing.routine, values))
     }
 }
 
 /// The statements by which a worker hands in what it has counted.
-fn report(parts: &Parts, reported: &Reported, counts: &mut Counts) -> TokenStream {
+fn report(parts: &PlaceParts, reported: &Reported, counts: &mut Counts) -> TokenStream {
     let streaks = reported.streaks.iter().enumerate().filter(|(_, streak)| streak.place == parts.place);
     let streaks = streaks.map(|(index, SharedStreak { member, .. })| {
         let index = Literal::usize_unsuffixed(index);

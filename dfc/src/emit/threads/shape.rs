@@ -6,11 +6,11 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use crate::emit::memory::{Keeping, Member};
-use crate::emit::worker::{Parts, Workers};
-use crate::graph::{NEXT, VertexId};
-use crate::parse::ast::EntryKind;
-use crate::resolve::{Builtin, Field, Function, Shape, StateId, Ty, lifetimes};
-use crate::stage::{Order, Place};
+use crate::emit::worker::{PlaceParts, Workers};
+use crate::ir::{Builtin, Field, Function, NEXT, StateId, VertexId};
+use crate::place::{Order, Place};
+use crate::syntax::ast::EntryKind;
+use crate::types::{Shape, Ty, lifetimes};
 
 /// Fields of one type that are on a stack at once are seldom more, however many nodes give that type.
 const MOST_FIELDS_OF_A_TYPE: usize = 8;
@@ -44,7 +44,7 @@ fn numbers(all: impl IntoIterator<Item = usize>) -> TokenStream {
 }
 
 impl Workers<'_> {
-    pub(super) fn reported(self, all: &[Parts]) -> Reported {
+    pub fn reported(self, all: &[PlaceParts]) -> Reported {
         let own = all.iter().flat_map(|parts| parts.own.iter().map(|member| (parts.place, member)));
         let streaks = own.filter(|(_, member)| matches!(member.keeping, Keeping::Streak)).map(
             |(place, Member { name, unit, .. })| SharedStreak { place, member: name.clone(), vertex: unit.vertex() },
@@ -52,7 +52,7 @@ impl Workers<'_> {
         Reported { join_inputs: self.join_inputs(), streaks: streaks.collect() }
     }
 
-    pub(super) fn shape(self, all: &[Parts], reported: &Reported) -> TokenStream {
+    pub fn shape(self, all: &[PlaceParts], reported: &Reported) -> TokenStream {
         let (main, names) = (self.main, self.main.names);
         let [feeders, depth] = [self.stages.feeders, self.stages.detached_depth].map(Literal::usize_unsuffixed);
         let stages = self.stages.orders.iter().map(|&order| self.order(order));
@@ -126,7 +126,7 @@ impl Workers<'_> {
     }
 
     /// Whether the stage keeps values that may be far larger than the items that it gets.
-    pub(super) fn hoards(self, stage: usize, parts: &Parts) -> bool {
+    pub fn hoards(self, stage: usize, parts: &PlaceParts) -> bool {
         let (Order::Keyed(vertex) | Order::Guarded(vertex)) = self.stages.orders[stage] else {
             return !parts.anchors.is_empty();
         };

@@ -8,11 +8,10 @@ use syn::{Expr, ExprCall, Lit, parse_quote};
 use super::expressions::{Expressions, Sees};
 use super::{Part, PartKind};
 use crate::diagnostic::{Diagnostic, count};
-use crate::parse::ast::Expression;
-use crate::resolve::formula::{Formula, bare_name, to_owned};
 use crate::resolve::inference::Inferred;
-use crate::resolve::{Shape, Ty};
 use crate::rust;
+use crate::syntax::ast::Expression;
+use crate::types::{Formula, Shape, Ty, bare_name, to_owned};
 
 /// Each built-in function, with its parameters.
 const FUNCTIONS: [(&str, &[&str]); 9] = [
@@ -41,7 +40,7 @@ struct Replacer<'e, 'a, 'r> {
 
 impl Expressions<'_, '_> {
     /// The formula and the type of an expression over aggregate functions, which is part of `written`.
-    pub(super) fn over_calls(
+    pub fn over_calls(
         &mut self,
         expression: &Expr,
         written: &Expression,

@@ -11,23 +11,24 @@ use super::calls::is_builtin;
 use super::takers::Takers;
 use super::{Part, final_exit};
 use crate::diagnostic::Diagnostic;
+use crate::ir::Field;
 use crate::limits;
-use crate::parse::ast::{self, Definition, Expression};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, cannot_capture, to_owned, whole};
+use crate::resolve::Resolver;
 use crate::resolve::inference::Inferred;
-use crate::resolve::{Field, Resolver, Shape, Ty};
+use crate::syntax::ast::{self, Definition, Expression};
+use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, cannot_capture, to_owned, whole};
 
 pub struct Expressions<'a, 'r> {
-    pub(super) resolver: &'a mut Resolver<'r>,
+    pub resolver: &'a mut Resolver<'r>,
     written: &'a ast::Aggregate,
     takers: &'a Takers<'a>,
     /// What arguments can name. A key that is worked out hides an input of its name.
-    pub(super) fields: Vec<Field>,
+    pub fields: Vec<Field>,
     pub parts: Vec<Part>,
     /// For each part, its call as written.
-    pub(super) calls: Vec<String>,
+    pub calls: Vec<String>,
     /// The code and the type of each value so far, and of each call by its placeholder.
-    pub(super) results: HashMap<String, (TokenStream, Inferred)>,
+    pub results: HashMap<String, (TokenStream, Inferred)>,
 }
 
 /// What an expression can name.
@@ -109,7 +110,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
         }
     }
 
-    pub(super) fn infer(&self, expression: &Expr, sees: Sees) -> Inferred {
+    pub fn infer(&self, expression: &Expr, sees: Sees) -> Inferred {
         self.resolver.infer(expression, &|name| self.type_of(name, sees))
     }
 
@@ -121,7 +122,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
     }
 
     /// `expression` is part of `written`. `None` if it names what it cannot see.
-    pub(super) fn formula(&mut self, expression: &Expr, written: &Expression, sees: Sees) -> Option<Formula> {
+    pub fn formula(&mut self, expression: &Expr, written: &Expression, sees: Sees) -> Option<Formula> {
         self.resolver.program.scope.mention(written.syntax.to_token_stream(), written.span);
         let numbers = self.resolver.check_numbers(expression, written, &|name| self.type_of(name, sees));
         let formula = numbers.and(Formula::checked(expression, |name, usage| self.meaning(name, usage, written, sees)));
@@ -188,7 +189,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
     }
 
     /// Whether `word` can only be an earlier value.
-    pub(super) fn is_result(&self, word: &str) -> bool {
+    pub fn is_result(&self, word: &str) -> bool {
         self.field(word).is_none() && self.results.contains_key(word)
     }
 
@@ -222,7 +223,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
         }
     }
 
-    pub(super) fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+    pub fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
         self.resolver.problems.push(diagnostic);
         None
     }

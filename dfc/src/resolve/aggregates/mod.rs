@@ -11,14 +11,13 @@ use syn::parse_quote;
 
 use self::expressions::Expressions;
 use self::takers::Takers;
-use super::formula::Formula;
+use super::keys::KeyPart;
 use super::roles::Roles;
-use super::{
-    Builtin, Field, Function, FunctionId, Holds, Input, KeyPart, Node, NodeKind, Resolver, State, StateId, Style, Ty,
-    constants, names,
-};
+use super::{Resolver, names};
 use crate::diagnostic::Diagnostic;
-use crate::parse::ast::{self, Docs, EntryKind, Name, Term, Wiring};
+use crate::ir::{Builtin, Field, Function, FunctionId, Holds, Input, Node, NodeKind, State, StateId, Style};
+use crate::syntax::ast::{self, Docs, EntryKind, Name, Term, Wiring};
+use crate::types::{Formula, Ty, constants};
 use crate::{limits, rust};
 
 pub struct Aggregate {
@@ -108,7 +107,7 @@ fn final_exit(aggregate: &Name) -> String {
 }
 
 impl Resolver<'_> {
-    pub(super) fn aggregates(&mut self, file: &ast::File, roles: &Roles<'_>) -> Vec<Node> {
+    pub fn aggregates(&mut self, file: &ast::File, roles: &Roles<'_>) -> Vec<Node> {
         let Some(takers) = file.aggregates.first().map(|_| Takers::new(file)) else { return Vec::new() };
         let mut nodes = Vec::new();
         for written in &file.aggregates {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
-use crate::parse::ast::{self, Chain, Role, Term, Wiring};
+use crate::syntax::ast::{self, Chain, Role, Term, Wiring};
 
 pub struct Takers<'f> {
     /// More than the wiring says, since a piece's ends lead to all that the piece does.

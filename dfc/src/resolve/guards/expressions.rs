@@ -8,11 +8,16 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, UnOp, parse_quote};
 
 use crate::diagnostic::{Diagnostic, count};
-use crate::parse::ast::{Expression, Name};
-use crate::resolve::formula::{Formula, Meaning, Operand, Usage, bare_name, cannot_capture, dotted_name, to_owned};
+use crate::ir::{Condition, ConditionId, Field, Style};
 use crate::resolve::inference::Inferred;
-use crate::resolve::{Access, Condition, ConditionId, Field, KeyPart, Resolver, Shape, Style, Ty, names, ty};
+use crate::resolve::keys::KeyPart;
+use crate::resolve::{Resolver, names};
+use crate::rust;
 use crate::rust::identifier;
+use crate::syntax::ast::{Expression, Name};
+use crate::types::{
+    Access, Formula, Meaning, Operand, Shape, Ty, Usage, bare_name, cannot_capture, dotted_name, to_owned, ty,
+};
 
 const NODES: &str = "__dfc_nodes";
 
@@ -287,8 +292,8 @@ impl Translator<'_, '_, '_> {
         let arguments: Vec<Expr> =
             given.into_iter().zip(&inputs).map(|(argument, input)| self.argument(argument, input)).collect();
         let method = names::method(&name.text);
-        let [owner, method, nodes] = [&names::nodes_trait(&owner), &method, NODES]
-            .map(|name| crate::rust::is_usable(name).then(|| identifier(name)));
+        let [owner, method, nodes] =
+            [&names::nodes_trait(&owner), &method, NODES].map(|name| rust::is_usable(name).then(|| identifier(name)));
         let (owner, method) = (owner?, method?);
         Some(parse_quote!(#owner::#method(#nodes #(, #arguments)*)))
     }

@@ -4,16 +4,20 @@ mod expressions;
 mod pointers;
 mod uses;
 
+pub use uses::{GuardUse, Taking};
+
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
-pub use uses::{GuardUse, Taking};
 
-use super::{Field, Holds, KeyPart, Resolver, State, StateId, Ty, names};
-use crate::diagnostic::Diagnostic;
-use crate::load::Span;
-use crate::parse::ast::{self, Docs, GuardKind, Name};
+use super::keys::KeyPart;
+use super::{Resolver, names};
+use crate::diagnostic::{Diagnostic, Span, list};
+use crate::ir::{Field, Holds, State, StateId};
+use crate::limits;
+use crate::syntax::ast::{self, Docs, GuardKind, Name};
+use crate::types::Ty;
 
 pub type GuardId = usize;
 
@@ -47,7 +51,7 @@ impl Guard {
 
 impl Resolver<'_> {
     /// `shares` has each guard that is only another name for one.
-    pub(super) fn guards(&mut self, guards: &[ast::Guard], shares: &[(Name, Name)]) {
+    pub fn guards(&mut self, guards: &[ast::Guard], shares: &[(Name, Name)]) {
         let mut outer_of: HashMap<&str, &(Name, Name)> = HashMap::new();
         for share in shares {
             let first = outer_of.insert(&share.0.text, share);
@@ -91,10 +95,8 @@ impl Resolver<'_> {
         let chain = std::iter::successors(Some(outer), |name| {
             outer_of.get(&*name.text).filter(|_| !is_known(name)).map(|share| &share.1)
         });
-        let Some(real) = chain
-            .take(crate::limits::NESTING + 1)
-            .last()
-            .filter(|last| is_known(last) || !outer_of.contains_key(&*last.text))
+        let Some(real) =
+            chain.take(limits::NESTING + 1).last().filter(|last| is_known(last) || !outer_of.contains_key(&*last.text))
         else {
             self.problems.push(
                 Diagnostic::error(format!("`{inner}` is shared round a circle, and never with a guard of its own"))
@@ -114,7 +116,7 @@ impl Resolver<'_> {
         Some(id)
     }
 
-    pub(super) fn guard(&mut self, written: &ast::Guard) -> Option<Guard> {
+    pub fn guard(&mut self, written: &ast::Guard) -> Option<Guard> {
         let name = &written.name;
         names::check_usable(name, self.problems);
         let (fields, value) = (self.fields(&written.key), self.ty(&written.value));
@@ -142,7 +144,7 @@ impl Resolver<'_> {
     }
 
     /// Once the nodes have said which guards they take before which.
-    pub(super) fn rank_guards(&mut self, precedences: &[Vec<Name>]) {
+    pub fn rank_guards(&mut self, precedences: &[Vec<Name>]) {
         let mut pairs = std::mem::take(&mut self.precedences);
         for pair in precedences.iter().flat_map(|chain| chain.windows(2)) {
             let (earlier, later) = (self.find_guard(&pair[0]), self.find_guard(&pair[1]));
@@ -157,10 +159,7 @@ impl Resolver<'_> {
             part.sort();
             part.iter().for_each(|guard| guards[guard.index()].rank = rank);
             if part.len() > 1 || order.contains_edge(part[0], part[0]) {
-                let names = crate::diagnostic::list(
-                    part.iter().take(8).map(|guard| format!("`{}`", guards[guard.index()].name)),
-                    "and",
-                );
+                let names = list(part.iter().take(8).map(|guard| format!("`{}`", guards[guard.index()].name)), "and");
                 let is_inside = |guard: GuardId| part.binary_search(&NodeIndex::new(guard)).is_ok();
                 let inside = pairs.iter().filter(|pair| is_inside(pair.0) && is_inside(pair.1)).take(8);
                 let label = |it: Diagnostic, &(earlier, later, span): &Precedence| {

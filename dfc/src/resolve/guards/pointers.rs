@@ -6,9 +6,9 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, parse_quote};
 
 use super::expressions::callee;
-use crate::parse::ast;
 use crate::resolve::Resolver;
-use crate::resolve::formula::bare_name;
+use crate::syntax::ast;
+use crate::types::bare_name;
 
 /// Finds the guards that conditions are given.
 struct Pointers<'a, 'r> {
@@ -47,7 +47,7 @@ impl VisitMut for Pointers<'_, '_> {
 
 impl Resolver<'_> {
     /// Makes an `Option` of each pointer parameter of a condition that some node gives a guard.
-    pub(in crate::resolve) fn give_guards_to_pointers(&mut self, nodes: &[ast::Node]) {
+    pub fn give_guards_to_pointers(&mut self, nodes: &[ast::Node]) {
         for node in nodes {
             for written in node.guards.iter().flat_map(|it| it.arguments.iter().chain(&it.condition)) {
                 Pointers { resolver: self, node }.visit_expr_mut(&mut Expr::clone(&written.syntax));

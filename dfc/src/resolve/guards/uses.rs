@@ -7,9 +7,10 @@ use syn::parse_quote;
 use super::GuardId;
 use super::expressions::Expressions;
 use crate::diagnostic::{Diagnostic, count};
-use crate::parse::ast::{self, GuardKind, Name};
-use crate::resolve::formula::Formula;
-use crate::resolve::{Field, Resolver, Shape, names};
+use crate::ir::Field;
+use crate::resolve::{Resolver, names};
+use crate::syntax::ast::{self, GuardKind, Name};
+use crate::types::{Formula, Shape};
 
 pub struct GuardUse {
     pub guard: GuardId,
@@ -52,7 +53,7 @@ impl GuardUse {
 
 impl Resolver<'_> {
     /// `inputs` has the node's states too.
-    pub(in crate::resolve) fn guard_uses(&mut self, node: &ast::Node, inputs: &[Field]) -> Option<Vec<GuardUse>> {
+    pub fn guard_uses(&mut self, node: &ast::Node, inputs: &[Field]) -> Option<Vec<GuardUse>> {
         let ids: Vec<Option<GuardId>> = node.guards.iter().map(|written| self.find_guard(&written.guard)).collect();
         let ids: Vec<GuardId> = ids.into_iter().collect::<Option<_>>()?;
         let views = self.views(node, &ids, inputs)?;
@@ -161,7 +162,7 @@ impl Resolver<'_> {
     }
 
     /// The error of a node that its guards can fail, given the one that it declares.
-    pub(in crate::resolve) fn refusal(&mut self, node: &ast::Node, declared: Option<Field>) -> Field {
+    pub fn refusal(&mut self, node: &ast::Node, declared: Option<Field>) -> Field {
         let Some(declared) = declared else {
             let ty = self.own_type(&parse_quote!(::dfc_runtime::GuardError));
             return Field::new(&Name { text: "error".into(), span: node.name.span }, ty);

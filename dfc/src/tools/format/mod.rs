@@ -11,9 +11,10 @@ use dfc_grammar::Rule;
 
 use self::align::{Line, align};
 use self::tokens::{Comment, Gap};
-use crate::compiler::on_large_stack;
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::{Error, Source, limits, load, parse};
+use crate::diagnostic::{Diagnostic, Error, Problems, Source, file_too_large};
+use crate::driver::on_large_stack;
+use crate::limits;
+use crate::syntax::{parse, read_text};
 
 const WIDTH: usize = 120;
 const INDENT: usize = 4;
@@ -28,7 +29,7 @@ pub fn format(name: &str, text: &str) -> Result<String, Error> {
     let formatted = on_large_stack(|| {
         let mut problems = Problems::default();
         let formatted =
-            if text.len() > limits::FILE_BYTES { Err(load::too_large()) } else { Ok(lay_out(&source, &mut problems)) };
+            if text.len() > limits::FILE_BYTES { Err(file_too_large()) } else { Ok(lay_out(&source, &mut problems)) };
         let formatted = problems.ok(formatted).unwrap_or_default();
         if !problems.has_errors() && !parse::tokens(&source).eq(parse::tokens(&Source::new(name, &formatted))) {
             problems.push(Diagnostic::error(
@@ -48,7 +49,7 @@ pub fn format(name: &str, text: &str) -> Result<String, Error> {
 ///
 /// As [`format()`], or if the file cannot be read or written.
 pub fn format_file(path: &Path, rewrites: bool) -> Result<bool, Error> {
-    let text = load::read_text(path)?;
+    let text = read_text(path)?;
     let formatted = format(&path.display().to_string(), &text)?;
     if rewrites && formatted != text {
         rewrite::rewrite(path, &text, &formatted)

@@ -2,8 +2,9 @@
 
 use dfc_grammar::Rule;
 
-use crate::parse::{self, Tree};
-use crate::{Source, limits, rust};
+use crate::diagnostic::Source;
+use crate::syntax::{Tree, parse};
+use crate::{limits, rust};
 
 pub struct Token<'t> {
     pub text: String,

@@ -6,11 +6,8 @@ use std::rc::Rc;
 use dfc_grammar::Rule;
 
 use super::{Index, Kind, segments, written};
-use crate::Source;
-use crate::diagnostic::Problems;
-use crate::expand::Parts;
-use crate::load::Span;
-use crate::parse::{Tree, statements, words};
+use crate::diagnostic::{Problems, Source, Span};
+use crate::syntax::{Parts, Tree, statements, words};
 
 /// The constants, structs and conditions of each name.
 type Items<'s> = HashMap<&'s str, Vec<Span>>;

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Index, segments};
-use crate::check::Checked;
-use crate::graph::{Graph, VertexId};
-use crate::load::Span;
-use crate::resolve::{Builtin, Field, names};
-use crate::schedule::Schedule;
-use crate::{Source, emit};
+use crate::analysis::{Checked, Schedule};
+use crate::diagnostic::{Source, Span};
+use crate::emit;
+use crate::ir::{Builtin, Field, Graph, VertexId};
+use crate::resolve::names;
 
 /// A module can have thousands of instances.
 const MOST_RATES: usize = 8;

@@ -6,10 +6,8 @@ mod names;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::compiler::{Milestone, on_large_stack};
-use crate::diagnostic::Problems;
-use crate::load::Span;
-use crate::{Compiler, Diagnostics, Error, Source};
+use crate::diagnostic::{Diagnostics, Error, Problems, Source, Span};
+use crate::driver::{Compiler, Milestone, on_large_stack};
 
 /// Something that has a name. It is known by the place of that name in its declaration.
 pub struct Symbol {

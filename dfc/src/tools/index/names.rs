@@ -5,12 +5,9 @@ use std::collections::HashMap;
 use dfc_grammar::Rule;
 
 use super::{Index, Kind, segments, written};
-use crate::Source;
-use crate::diagnostic::Problems;
-use crate::expand::{Expanded, each_name, external_name};
-use crate::load::Span;
-use crate::parse::ast::{External, File, Name, Role, Wiring};
-use crate::parse::statements;
+use crate::diagnostic::{Problems, Source, Span};
+use crate::syntax::ast::{External, File, Name, Role, Wiring};
+use crate::syntax::{Expanded, each_name, external_name, statements};
 
 /// By the block that declares it and its own name: the place of each instance. A plugin counts as one of the flow.
 pub type Instances = HashMap<(Option<String>, String), Span>;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::tools::index::Kind;
 use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionParams, CompletionResponse, TextEdit};
 
 use super::convert::{Refusal, range};
 use super::workspace::Workspace;
-use crate::load::Span;
-use crate::tools::index::Kind;
-use crate::{Source, parse};
+use crate::diagnostic::{Source, Span};
+use crate::syntax::parse;
 
 const DECLARATIONS: [&str; 9] =
     ["node", "Node", "aggregate", "condition", "struct", "exclusive", "readwrite", "pool", "free"];

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use crate::{Error, Location};
+use crate::diagnostic::{Error, Location};
 
 /// Why a request has no answer.
 pub struct Refusal(pub ErrorCodes, pub String);

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use self::convert::Refusal;
 use self::workspace::Workspace;
-use crate::Error;
+use crate::diagnostic::Error;
 
 /// Diagnostics wait until the editor has been quiet for this long, since the next change would outdate them.
 const QUIET: Duration = Duration::from_millis(25);

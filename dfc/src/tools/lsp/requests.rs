@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use crate::tools::index::written;
 use dfc_grammar::{FlowParser, Rule};
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, Range, TextDocumentPositionParams, TextEdit, Uri};
 use pest::Parser;
 
 use super::convert::{Refusal, path_of, position, range};
 use super::workspace::{Flow, Workspace};
-use crate::load::{Span, real_path};
-use crate::tools::index::written;
-use crate::{Diagnostics, Error, Location, Message};
+use crate::diagnostic::{Diagnostics, Error, Location, Message, Span};
+use crate::syntax::real_path;
 
 pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic> {
     let path = real_path(&path_of(uri));

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use crate::tools::index::Index;
+use crate::tools::search::linked_flows_in;
 use gen_lsp_types::{TextDocumentPositionParams, Uri};
 use serde::Deserialize;
 
 use super::convert::{path_of, uri_of};
-use crate::load::real_path;
-use crate::tools::index::Index;
-use crate::tools::search::linked_flows_in;
-use crate::{Compiler, Diagnostics, Error, Loader, Source};
+use crate::diagnostic::{Diagnostics, Error, Source};
+use crate::driver::Compiler;
+use crate::syntax::{Loader, real_path};
 
 /// No more files of a workspace are read to find out what includes an open one.
 const MOST_FILES: usize = 2000;

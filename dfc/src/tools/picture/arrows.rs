@@ -4,10 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::boxes::{Proof, is_stop};
 use super::{Arrow, ArrowKind, Node, Picture, Shape, short};
-use crate::Source;
-use crate::graph::{AFTER, EdgeId, FAILURE, Graph, Kind, NEXT, VertexId};
-use crate::load::Span;
-use crate::resolve::{Builtin, Function};
+use crate::diagnostic::{Source, Span};
+use crate::ir::{AFTER, Builtin, EdgeId, FAILURE, Function, Graph, Kind, NEXT, VertexId};
 
 struct Tracer<'a> {
     source: &'a Source,

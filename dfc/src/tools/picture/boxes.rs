@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use super::{Frame, Node, Picture, Shape, printable, short};
-use crate::Source;
-use crate::check::Checked;
-use crate::graph::{FAILURE, Graph, Kind, VertexId};
-use crate::resolve::{Builtin, Function, Partitioner};
-use crate::schedule::Schedule;
+use crate::analysis::{Checked, Schedule};
+use crate::diagnostic::Source;
+use crate::ir::{Builtin, FAILURE, Field, Function, Graph, Kind, VertexId};
+use crate::resolve::Partitioner;
 
 /// What is known only of a flow whose fields and rates are right.
 pub type Proof<'a> = (&'a Checked, &'a Schedule);
@@ -124,9 +123,7 @@ fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, f
         if let Some(Builtin::Update(id)) = function.builtin { &program.aggregates[id].docs } else { &function.docs };
     let describe = |fields: Vec<String>| format!("({})", fields.join(", "));
     let [inputs, outputs] = [function.fields().collect::<Vec<_>>(), function.outputs.iter().collect()].map(|fields| {
-        describe(
-            fields.into_iter().filter(|field| !field.name.contains(' ')).map(crate::resolve::Field::describe).collect(),
-        )
+        describe(fields.into_iter().filter(|field| !field.name.contains(' ')).map(Field::describe).collect())
     });
     let place = format!("line {}", source.line(function.name.span.start));
     let lines = [format!("{} {inputs} => {outputs}", node.name), place].into_iter().chain(docs.iter().cloned());

@@ -7,7 +7,8 @@ use graphlay::{
 use unicode_width::UnicodeWidthStr;
 
 use super::{Arrow, ArrowKind, Node, Picture, Shape};
-use crate::{Error, limits};
+use crate::diagnostic::Error;
+use crate::limits;
 
 /// The font has one width, so a text's size follows from its length.
 pub const TITLE: Font = Font { width: 8.5, height: 20.0 };

@@ -11,11 +11,10 @@ mod text;
 
 use std::collections::BTreeSet;
 
-use crate::compiler::{Milestone, on_large_stack};
-use crate::diagnostic::Problems;
-use crate::graph::Graph;
-use crate::load::Span;
-use crate::{Compiler, Diagnostics, Error, Explanation, Source, StageInfo};
+use crate::diagnostic::{Diagnostics, Error, Problems, Source, Span};
+use crate::driver::{Compiler, Explanation, Milestone, StageInfo, on_large_stack};
+use crate::ir::Graph;
+use crate::limits;
 
 /// What `dfc graph` writes.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -167,7 +166,7 @@ impl Picture {
     fn mark(&mut self, source: &Source, message: &str, spans: &[Span]) {
         let line = spans.first().map(|span| format!("line {}: ", source.line(span.start))).unwrap_or_default();
         self.faults.push(printable(&format!("{line}{message}")));
-        if self.faults.len() > crate::limits::DIAGNOSTICS {
+        if self.faults.len() > limits::DIAGNOSTICS {
             return;
         }
         let is_hit = |own: &Span| spans.iter().any(|span| own.start <= span.start && span.end <= own.end);

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::Error;
+use crate::diagnostic::Error;
 
 const FORMAT: u64 = 1;
 

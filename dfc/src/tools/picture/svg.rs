@@ -7,7 +7,7 @@ use html_escape::encode_quoted_attribute as escape;
 
 use super::layout::{SMALL, TITLE, lay_out};
 use super::{Arrow, ArrowKind, MARK, Node, Picture, Shape};
-use crate::Error;
+use crate::diagnostic::Error;
 
 const MARGIN: f64 = 20.0;
 const MOST_FAULTS: usize = 10;

@@ -1,0 +1,198 @@
+//! Checks what stands between the brackets of each choice.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use proc_macro2::Ident;
+use syn::ext::IdentExt;
+
+use super::event::Event;
+use super::infer::Fields;
+use super::{matching, mismatch};
+use crate::diagnostic::{Diagnostic, Problems, Span, count};
+use crate::ir::{Condition, ConditionId, Conditions, Field, Graph, Kind, VertexId};
+use crate::resolve::names;
+use crate::syntax::Parts;
+use crate::syntax::ast::{Expression, Name, Tests, is_damaged};
+use crate::types::{Formula, Meaning, Operand, Scope, Usage, cannot_capture, dotted_name};
+
+/// Adds the conditions that it infers to the program.
+pub fn check(
+    graph: &mut Graph,
+    fields: &Fields,
+    damaged: &HashSet<String>,
+    problems: &mut Problems,
+) -> HashMap<VertexId, Vec<Vec<Formula>>> {
+    let mut conditions = std::mem::take(&mut graph.program.conditions);
+    let declared_conditions = conditions.iter().len();
+    let mut tests = HashMap::new();
+    for &vertex in &graph.order {
+        let Kind::Choice(lines) = &graph[vertex].kind else { continue };
+        let event = fields.arriving(vertex);
+        let declared = graph[vertex].declared.iter().flatten().zip(fields.taken(vertex));
+        let declared = declared.map(|(input, name)| event.get(name).map_or(input, |carried| &carried.field));
+        let mut choice = Choice {
+            name: &graph[vertex].name,
+            event,
+            declared: graph[vertex].declared.is_some().then(|| declared.collect()),
+            scope: &graph.program.scope,
+            damaged,
+            conditions: &mut conditions,
+            parts: &graph.program.parts,
+            problems,
+        };
+        tests.insert(vertex, lines.iter().map(|line| choice.line(line)).collect());
+    }
+    graph.program.conditions = conditions;
+    if graph.program.conditions.iter().len() > declared_conditions {
+        names::check_methods(&graph.program, problems);
+    }
+    tests
+}
+
+struct Choice<'a> {
+    name: &'a Name,
+    event: &'a Event,
+    /// The arriving field for each declared one.
+    declared: Option<Vec<&'a Field>>,
+    scope: &'a Scope,
+    damaged: &'a HashSet<String>,
+    conditions: &'a mut Conditions,
+    parts: &'a Parts,
+    problems: &'a mut Problems,
+}
+
+impl Choice<'_> {
+    fn line(&mut self, tests: &Tests) -> Vec<Formula> {
+        let declared = self.declared.clone().unwrap_or_default();
+        let is_list = tests.value.len() > 1;
+        if is_list && self.declared.is_none() && self.damaged.contains(self.name.local()) {
+            return Vec::new();
+        }
+        if is_list && declared.len() != tests.value.len() {
+            let (name, wanted) = (self.name, count(declared.len(), "field"));
+            self.problems.push(
+                Diagnostic::error(format!("this line has {} tests, but `{name}` declares {wanted}", tests.value.len()))
+                    .at(tests.span)
+                    .note(format!("a list has one test for each field of `node abstract {name} (...) => ...;`"))
+                    .help("to ask for several things at once, join them with `&&`"),
+            );
+            return Vec::new();
+        }
+        let own_field = |index: usize| declared.get(index).copied().filter(|_| declared.len() == tests.value.len());
+        let written =
+            tests.value.iter().enumerate().filter_map(|(index, test)| Some((test.as_ref()?, own_field(index))));
+        written.filter_map(|(test, field)| self.test(test, field, is_list)).collect()
+    }
+
+    /// `own` is the declared field at the test's position.
+    fn test(&mut self, test: &Expression, own: Option<&Field>, is_list: bool) -> Option<Formula> {
+        let find = |name: &str| self.conditions.find(&test.owner, name, self.parts);
+        let is_lost = |name: &str| name.contains('.') && find(name).is_none() && is_damaged(name, self.damaged);
+        if dotted_name(&test.syntax).is_some_and(|name| is_lost(&name)) {
+            return None;
+        }
+        if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Not(_), expr, .. }) = &*test.syntax
+            && dotted_name(expr)
+                .is_some_and(|name| is_lost(&name) || self.event.find(&name).is_none() && find(&name).is_some())
+        {
+            let inner = Expression { syntax: Rc::new(syn::Expr::clone(expr)), ..test.clone() };
+            return self.test(&inner, own, is_list).map(Formula::negated);
+        }
+        let Some(name) = dotted_name(&test.syntax).filter(|name| !name.contains('.') || find(name).is_some()) else {
+            return Some(Formula::new(&test.syntax, |name, usage| self.meaning(name, usage, test)));
+        };
+        if let Some(field) = self.event.find(&name) {
+            if field.ty.key != "bool" {
+                let diagnostic = Diagnostic::error(format!("a test must be a `bool`, but `{name}` is `{}`", field.ty));
+                self.problems.push(diagnostic.at(test.span).label(field.span, "declared here"));
+            }
+            return Some(Formula::of(Operand::Field(field.name.clone())));
+        }
+        let id = match find(&name) {
+            Some(id) => id,
+            None if self.event.is_open || self.damaged.contains(&name) => return None,
+            None => self.infer(&name, test, own),
+        };
+        let is_named = |input: &Field| self.event.find(&input.name).is_some();
+        let by_position = match self.conditions[id].inputs.as_slice() {
+            [input] if !is_list && is_named(input) => None,
+            [_] => own.map(|field| vec![Some(field)]),
+            _ if is_list => Some(vec![own]),
+            _ => None,
+        };
+        self.call(id, by_position, test.span).map(Formula::of)
+    }
+
+    fn meaning(&mut self, name: &Ident, usage: Usage, test: &Expression) -> Option<Meaning> {
+        let (span, name) = (test.locate(name.span()), name.unraw().to_string());
+        let condition = self.conditions.find(&test.owner, &name, self.parts);
+        if let Usage::Call(arguments) = usage {
+            let (id, event) = (condition?, self.event);
+            let Some(arguments) = arguments else {
+                self.problems
+                    .push(Diagnostic::error(format!("the arguments of condition `{name}` must be fields")).at(span));
+                return None;
+            };
+            let fields = arguments.iter().map(|argument| event.find(&argument.unraw().to_string())).collect();
+            return self.call(id, Some(fields), span).map(Meaning::Operand);
+        }
+        if let Some(field) = self.event.find(&name) {
+            if let Usage::Captured = usage {
+                self.problems.push(cannot_capture(&name, span));
+            }
+            return Some(Meaning::Operand(Operand::Field(field.name.clone())));
+        }
+        if let Some(number) = self.scope.constant(&name) {
+            return Some(Meaning::Number(number));
+        }
+        let Usage::Value = usage else { return None };
+        if let Some(id) = condition {
+            return self.call(id, None, span).map(Meaning::Operand);
+        }
+        if (!self.scope.may_have(&name) || name == "NULL" && self.scope.imported(&name).is_none())
+            && !self.event.is_open
+            && !self.damaged.contains(&name)
+        {
+            self.problems.push(
+                Diagnostic::error(format!("no field `{name}` reaches `{}`", self.name))
+                    .at(span)
+                    .note(format!("`{}` gets {}", self.name, self.event.describe()))
+                    .did_you_mean(self.problems.closest(&name, self.event.names())),
+            );
+        }
+        None
+    }
+
+    /// Gives a condition the fields in `given`, or else those that match its inputs.
+    fn call(&mut self, id: ConditionId, given: Option<Vec<Option<&Field>>>, span: Span) -> Option<Operand> {
+        let Condition { name, inputs, .. } = &self.conditions[id];
+        let inputs: Vec<&Field> = inputs.iter().collect();
+        let bound = given.unwrap_or_else(|| matching::bind(&inputs, self.event));
+        if bound.len() != inputs.len() {
+            let message =
+                format!("condition `{name}` takes {}, but gets {} here", count(inputs.len(), "field"), bound.len());
+            self.problems.push(Diagnostic::error(message).at(span).label(name.span, "declared here"));
+            return None;
+        }
+        for (input, field) in inputs.iter().zip(&bound) {
+            if let Some(diagnostic) = mismatch::explain(&name.text, input, *field, self.event, self.problems) {
+                let gets = format!("`{}` gets {}", self.name, self.event.describe());
+                self.problems.push(diagnostic.label(span, "tested here").note(gets));
+            }
+        }
+        let names = bound.iter().map(|field| field.map(|field| field.name.clone()));
+        Some(Operand::Condition(id, names.collect::<Option<_>>()?))
+    }
+
+    fn infer(&mut self, name: &str, test: &Expression, own: Option<&Field>) -> ConditionId {
+        let all = || self.event.fields.iter().map(|carried| &carried.field).collect();
+        let fields: Vec<&Field> = own.map(|field| vec![field]).or_else(|| self.declared.clone()).unwrap_or_else(all);
+        let inputs: Vec<Field> =
+            fields.into_iter().map(|field| Field { ty: field.ty.shared(), ..field.clone() }).collect();
+        let condition = Condition::inferred(&test.owner, Name { text: name.into(), span: test.span }, inputs);
+        let known = self.event.names().chain(self.conditions.iter().map(|condition| &*condition.name.text));
+        self.problems.push(condition.warning().did_you_mean(self.problems.closest(name, known)));
+        self.conditions.add(condition)
+    }
+}

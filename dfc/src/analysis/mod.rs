@@ -1,0 +1,9 @@
+//! What follows from the graph: the fields on each edge, what they borrow, and the rates.
+
+mod fields;
+mod needs;
+mod rates;
+
+pub use fields::{Carried, Checked, Origin, QueueId, Supply, check_fields};
+pub use needs::{Need, Needed, Needs};
+pub use rates::{Period, Schedule, Strategy, Wake, describe_order, inputs_before_output, schedule};

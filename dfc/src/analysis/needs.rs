@@ -1,0 +1,187 @@
+//! Which fields are still needed at each point, and whether reading them is enough.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::fields::{Checked, Origin};
+use crate::ir::{EdgeId, Function, Kind, Loop, NEXT, VertexId};
+use crate::types::{Access, Operand, Ty};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Read,
+    /// Some node takes it by value or changes it.
+    Own,
+}
+
+pub type Needed = BTreeMap<Rc<str>, Need>;
+
+pub struct Needs<'c> {
+    checked: &'c Checked,
+    arriving: Vec<Needed>,
+    /// For each loop, the fields that each round gets from where the loop was entered.
+    pub stays_outside: Vec<BTreeSet<Rc<str>>>,
+}
+
+impl<'c> Needs<'c> {
+    pub fn new(checked: &'c Checked) -> Self {
+        let loops = checked.graph.loops.len();
+        let first = Self::settle(checked, vec![BTreeSet::new(); loops]);
+        if loops == 0 { first } else { Self::settle(checked, staying_outside(checked, &first)) }
+    }
+
+    fn settle(checked: &'c Checked, stays_outside: Vec<BTreeSet<Rc<str>>>) -> Self {
+        let mut needs = Self { checked, arriving: checked.graph.per_vertex(Needed::new()), stays_outside };
+        loop {
+            let mut has_changed = false;
+            for &vertex in checked.graph.live().iter().rev() {
+                let needed = needs.work_out(vertex);
+                has_changed |= needed != needs.arriving[vertex.index()];
+                needs.arriving[vertex.index()] = needed;
+            }
+            if !has_changed || checked.graph.loops.is_empty() {
+                return needs;
+            }
+        }
+    }
+
+    /// What `vertex` and all that follows it need of the event that reaches it.
+    pub fn arriving(&self, vertex: VertexId) -> &Needed {
+        &self.arriving[vertex.index()]
+    }
+
+    /// The type in which a needed field travels to `vertex`. A `&mut` that is only read goes as a `&`.
+    pub fn type_at(&self, vertex: VertexId, name: &str) -> Ty {
+        let Some(carried) = self.checked.fields.arriving(vertex).get(name) else {
+            unreachable!("only arriving fields are needed")
+        };
+        let ty = &carried.field.ty;
+        if ty.is_reference() && self.arriving(vertex)[name] == Need::Read { ty.shared() } else { ty.clone() }
+    }
+
+    /// What the branches at `edges` need, by the names that the fields leave with.
+    pub fn along(&self, edges: &[EdgeId]) -> Needed {
+        let Checked { graph, fields, .. } = self.checked;
+        let mut needed = Needed::new();
+        for &edge in edges {
+            let target = graph.target(edge);
+            let inlet = fields.inlet_of(graph, edge).map(|(_, inlet)| &inlet.provides);
+            if graph[target].is_queued {
+                for carried in inlet.into_iter().flatten().filter_map(|name| fields.on(graph, edge).get(name)) {
+                    raise(
+                        &mut needed,
+                        &carried.field.name,
+                        if carried.field.ty.is_copy { Need::Read } else { Need::Own },
+                    );
+                }
+                continue;
+            }
+            let is_carried = |name: &Rc<str>| match graph[target].kind {
+                Kind::Resume(id) => !self.stays_outside[id].contains(name),
+                _ => inlet.is_none_or(|provides| provides.contains(name)),
+            };
+            for (name, &need) in self.arriving(target).iter().filter(|(name, _)| is_carried(name)) {
+                let before = fields.name_before(edge, name);
+                let types = fields.on(graph, edge).get(before).zip(fields.arriving(target).get(name));
+                let lent =
+                    types.filter(|(given, wanted)| !given.field.ty.is_reference() && wanted.field.ty.is_reference());
+                raise(&mut needed, before, lent.map_or(need, |(_, wanted)| of_parameter(&wanted.field.ty)));
+            }
+        }
+        needed
+    }
+
+    pub fn leaving(&self, vertex: VertexId, exit: usize) -> Needed {
+        self.checked.graph[vertex].exits.get(exit).map(|exit| self.along(&exit.edges)).unwrap_or_default()
+    }
+
+    /// The part of [`Self::leaving`] that `vertex` passes on rather than makes.
+    pub fn passed(&self, vertex: VertexId, exit: usize) -> Needed {
+        let event = self.checked.fields.leaving(vertex, exit);
+        let mut needed = self.leaving(vertex, exit);
+        needed.retain(|name, _| event.get(name).is_some_and(|carried| carried.origin != Origin::Made(vertex)));
+        needed
+    }
+
+    fn work_out(&self, vertex: VertexId) -> Needed {
+        let Checked { graph, fields, tests, .. } = self.checked;
+        let mut needed = Needed::new();
+        for (name, need) in (0..graph[vertex].exits.len()).flat_map(|exit| self.passed(vertex, exit)) {
+            raise(&mut needed, &name, need);
+        }
+        let inputs = graph.function(vertex).into_iter().flat_map(Function::fields);
+        for (input, name) in inputs.zip(fields.taken(vertex)) {
+            raise(&mut needed, name, of_parameter(&input.ty));
+        }
+        match graph[vertex].kind {
+            Kind::Collect(_) => fields.taken(vertex).iter().for_each(|name| raise(&mut needed, name, Need::Own)),
+            Kind::Enter(id) => {
+                let resumed = graph.loops[id].resumes.iter().flat_map(|&resume| self.arriving(resume));
+                resumed
+                    .filter(|(name, _)| self.stays_outside[id].contains(*name))
+                    .for_each(|(name, &need)| raise(&mut needed, name, need));
+            }
+            Kind::Unpack { .. } => {
+                let array = &fields.taken(vertex)[0];
+                let is_scalar = fields.leaving(vertex, NEXT).get(array).is_some_and(|item| item.field.ty.is_scalar());
+                raise(
+                    &mut needed,
+                    array,
+                    self.leaving(vertex, NEXT).get(array).copied().filter(|_| !is_scalar).unwrap_or(Need::Read),
+                );
+            }
+            _ => {}
+        }
+        for operand in tests.get(&vertex).into_iter().flatten().flatten().flat_map(|test| &test.operands) {
+            match operand {
+                Operand::Nodes => {}
+                Operand::Field(name) => raise(&mut needed, name, Need::Read),
+                Operand::Condition(_, names) => names.iter().for_each(|name| raise(&mut needed, name, Need::Read)),
+            }
+        }
+        needed
+    }
+}
+
+/// For each loop, the fields that no round replaces or changes, and that are borrowed or only read.
+fn staying_outside(checked: &Checked, needs: &Needs<'_>) -> Vec<BTreeSet<Rc<str>>> {
+    let Checked { graph, fields, .. } = checked;
+    let of_loop = |found: &Loop| {
+        let mut touched: BTreeSet<&Rc<str>> = BTreeSet::new();
+        for &vertex in found.members.iter().chain(&found.resumes) {
+            for edge in
+                graph.outgoing(vertex).filter(|&edge| graph[graph.target(edge)].in_loop == graph[vertex].in_loop)
+            {
+                let own = fields
+                    .on(graph, edge)
+                    .fields
+                    .iter()
+                    .filter(|carried| [Origin::Made(vertex), Origin::Changed(vertex)].contains(&carried.origin));
+                touched.extend(own.map(|carried| &carried.field.name));
+                touched.extend(
+                    needs.arriving(graph.target(edge)).keys().filter(|name| fields.name_before(edge, name) != *name),
+                );
+            }
+        }
+        let going_round = found
+            .resumes
+            .iter()
+            .flat_map(|&resume| needs.arriving(resume).iter().map(move |(name, &need)| (resume, name, need)));
+        let stays = going_round.filter(|&(resume, name, need)| {
+            let ty = needs.type_at(resume, name);
+            let is_at_hand = found.enters.iter().all(|&enter| needs.arriving(enter).contains_key(name));
+            !touched.contains(name) && is_at_hand && (need == Need::Read || ty.borrows || ty.is_scalar())
+        });
+        stays.map(|(_, name, _)| name.clone()).collect()
+    };
+    graph.loops.iter().map(of_loop).collect()
+}
+
+fn of_parameter(ty: &Ty) -> Need {
+    if ty.access() == Access::Shared { Need::Read } else { Need::Own }
+}
+
+fn raise(needed: &mut Needed, name: &Rc<str>, need: Need) {
+    let known = needed.entry(name.clone()).or_insert(need);
+    *known = need.max(*known);
+}

@@ -1,0 +1,181 @@
+//! Proves that the inputs of each join stay in step, and solves the balance equations.
+
+use std::collections::HashMap;
+
+use petgraph::unionfind::UnionFind;
+
+use super::balance;
+use super::balance::Ratio;
+use super::clocks::{Cause, ClockId, Clocks, Ticks, merged_feedback};
+use super::domain::Domain;
+use super::tasks::Builder;
+use crate::analysis::fields::{Checked, Queue, QueueId};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::ir::{Graph, Kind, VertexId};
+use crate::syntax::ast::EntryKind;
+
+/// Each vertex's repetitions, and the domains. Every source and every queued node is in one.
+pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Option<(Vec<Option<u64>>, Vec<Domain>)> {
+    let graph = &checked.graph;
+    let cycles = feedback_cycles(graph);
+    let feeds: Vec<Inflow> =
+        checked.queues.all.iter().enumerate().map(|(id, queue)| Inflow::new(clocks, id, queue)).collect();
+    let tied = tie(checked, clocks, &feeds, &cycles, problems);
+    if problems.has_errors() {
+        return None;
+    }
+
+    // A merge with initial or final events has the steady rate of its other part.
+    let steady = clocks.clocks.iter().enumerate().filter_map(|(mixed, clock)| {
+        let Cause::Mixed(parts) = &clock.cause else { return None };
+        let is_once = |part: &&Ticks| {
+            matches!(clocks.clocks[part.clock].cause, Cause::Entry(EntryKind::Initial | EntryKind::Final))
+        };
+        let [only] = parts.iter().filter(|part| !is_once(part)).collect::<Vec<_>>()[..] else { return None };
+        Some(Ratio { from: only.clock, to: mixed, produce: only.times, consume: 1, queue: None })
+    });
+    let links: Vec<Ratio> = feeds.iter().filter(|feed| feed.is_regular).map(|feed| feed.link).chain(steady).collect();
+    let solution = balance::solve(checked, clocks, &links, problems)?;
+
+    let mut per_period: Vec<Option<u64>> = Vec::new();
+    for (clock, found) in clocks.clocks.iter().enumerate() {
+        let (root, count) = solution[clock];
+        per_period.push(match (&clocks.clocks[root].cause, &found.cause) {
+            (Cause::Entry(EntryKind::Source | EntryKind::Door), _) => Some(count.into()),
+            (Cause::Entry(_), _) => Some(0),
+            (_, Cause::Mixed(parts)) if !parts.is_empty() => parts
+                .iter()
+                .try_fold(0, |sum: u64, part| sum.checked_add(per_period[part.clock]?.checked_mul(part.times)?)),
+            (Cause::Mixed(_), _) => (per_period.get(root).copied().flatten())
+                .and_then(|merged| merged.checked_mul(count.into()))
+                .filter(|total| total.is_multiple_of(solution[root].1.into()))
+                .map(|total| total / u64::from(solution[root].1)),
+            _ => None,
+        });
+    }
+    let of_vertex = |vertex| {
+        Some(clocks.of(vertex))
+            .filter(|ticks| ticks.times < u64::MAX)
+            .and_then(|ticks| per_period.get(ticks.clock)?.as_ref()?.checked_mul(ticks.times))
+    };
+    let builder = Builder { checked, clocks, solution: &solution, cycles: &cycles };
+    Some((graph.net.node_indices().map(of_vertex).collect(), builder.domains(&feeds, &tied)))
+}
+
+/// How a queue is filled.
+pub struct Inflow {
+    pub queue: QueueId,
+    pub link: Ratio,
+    /// Whether each event of the clock brings the same number of elements.
+    pub is_regular: bool,
+    pub is_straight: bool,
+}
+
+impl Inflow {
+    fn new(clocks: &Clocks, id: QueueId, queue: &Queue) -> Self {
+        let (ticks, count) = (clocks.of_inlet(queue.vertex, queue.inlet), queue.supplies[0].count);
+        let (to, produce) = (clocks.of(queue.vertex).clock, count.saturating_mul(ticks.times));
+        Self {
+            queue: id,
+            link: Ratio { from: ticks.clock, to, produce, consume: queue.stream.step, queue: Some(id) },
+            is_regular: queue.supplies.iter().all(|supply| supply.count == count && !supply.is_per_item),
+            is_straight: ticks.is_straight,
+        }
+    }
+}
+
+/// For each vertex on a cycle through a queue, a number that it shares with the others on it.
+fn feedback_cycles(graph: &Graph) -> HashMap<VertexId, usize> {
+    if !graph.live().iter().any(|&vertex| graph[vertex].is_queued) {
+        return HashMap::new();
+    }
+    let cycles = petgraph::algo::kosaraju_scc(&graph.net).into_iter().enumerate();
+    let cycles = cycles.filter(|(_, cycle)| cycle.len() > 1 || graph.net.contains_edge(cycle[0], cycle[0]));
+    cycles.flat_map(|(number, cycle)| cycle.into_iter().map(move |vertex| (vertex, number))).collect()
+}
+
+/// Groups the clocks that queues tie together. A group follows joined sources or one other clock, but never two.
+fn tie(
+    checked: &Checked,
+    clocks: &Clocks,
+    feeds: &[Inflow],
+    cycles: &HashMap<VertexId, usize>,
+    problems: &mut Problems,
+) -> UnionFind<ClockId> {
+    let Checked { graph, queues, .. } = checked;
+    let mut groups = UnionFind::new(clocks.clocks.len());
+    let mut leaders: Vec<Option<ClockId>> = (0..)
+        .zip(&clocks.clocks)
+        .map(|(id, clock)| Some(id).filter(|_| !matches!(clock.cause, Cause::Queued)))
+        .collect();
+    let is_source = |clock: ClockId| matches!(clocks.clocks[clock].cause, Cause::Entry(EntryKind::Source));
+    let mut refused = None;
+    for &Inflow { queue: id, link: Ratio { from, to, .. }, is_regular, .. } in feeds {
+        let queue = &queues[id];
+        let on_cycle = |vertex| cycles.get(&vertex).is_some_and(|cycle| cycles.get(&queue.vertex) == Some(cycle));
+        let closing = queue.supplies.iter().map(|supply| supply.edge).find(|&edge| on_cycle(graph.source(edge)));
+        let is_fixed =
+            is_regular && matches!(clocks.clocks[from].cause, Cause::Queued) && on_cycle(clocks.clocks[from].vertex);
+        let (one, other) = (leaders[groups.find_mut(from)], leaders[groups.find_mut(to)]);
+        let error = match (closing, one.zip(other)) {
+            (Some(edge), _) if !is_fixed => Some(blame(merged_feedback(graph, edge), graph, clocks, from)),
+            _ if !is_regular && queues.of(queue.vertex).len() > 1 => Some(irregular(graph, queue)),
+            (_, Some((one, other))) if one != other && !(is_source(one) && is_source(other)) => {
+                Some(out_of_step(graph, clocks, queue, [other, one]))
+            }
+            _ => None,
+        };
+        match error {
+            Some(error) if refused.replace(queue.vertex) != Some(queue.vertex) => problems.push(error),
+            Some(_) => {}
+            None if is_regular => {
+                groups.union(from, to);
+                leaders[groups.find_mut(to)] = other.or(one);
+            }
+            None => leaders[groups.find_mut(to)] = Some(to),
+        }
+    }
+    groups
+}
+
+fn irregular(graph: &Graph, queue: &Queue) -> Diagnostic {
+    Diagnostic::error(format!("the inputs of `{}` can fall out of step", graph[queue.vertex].name))
+        .label(queue.span, "the number of elements that an event brings to this depends on the data")
+        .help("take the V array whole, without `stream`, or give every predecessor the same grouping")
+}
+
+fn out_of_step(graph: &Graph, clocks: &Clocks, queue: &Queue, leaders: [ClockId; 2]) -> Diagnostic {
+    let name = &graph[queue.vertex].name;
+    let diagnostic = Diagnostic::error(format!("the inputs of `{name}` can fall out of step")).at(name.span);
+    let diagnostic = leaders.iter().fold(diagnostic, |it, &leader| blame(it, graph, clocks, leader));
+    let is_entry = |&leader: &ClockId| matches!(clocks.clocks[leader].cause, Cause::Entry(_));
+    if leaders.iter().all(is_entry) {
+        let [one, other] = leaders.map(|leader| &graph[clocks.clocks[leader].vertex].name);
+        return (diagnostic
+            .note(format!("`{one}` and `{other}` have no fixed ratio: only sources can be fired in step")))
+        .help("bring both operands in by one entry, or keep one in a `state`");
+    }
+    diagnostic.help("keep one token for each event: `gather` after a splay, give a `VArray` that may be empty, or have a handler recover")
+        .help("or match the operands by a key: `node join(id)`")
+}
+
+/// Says why the events of a clock come when they do.
+fn blame(diagnostic: Diagnostic, graph: &Graph, clocks: &Clocks, clock: ClockId) -> Diagnostic {
+    let vertex = clocks.clocks[clock].vertex;
+    let name = &graph[vertex].name;
+    let why = match (&clocks.clocks[clock].cause, &graph[vertex].kind) {
+        (Cause::Entry(_), _) => return diagnostic,
+        (Cause::Mixed(_), _) => {
+            let label =
+                format!("`{name}` merges events that do not all come from one firing of an entry or a queued node");
+            return diagnostic.label(name.span, label).help("join those paths instead of merging them");
+        }
+        (Cause::Queued, _) => "gets a varying number of elements",
+        _ if graph[vertex].in_loop.is_some() => "is in a loop",
+        (Cause::Open, _) if graph.is_splay(vertex) => "splays",
+        (Cause::Open, _) => "is skipped for some events",
+        (Cause::Share { .. }, Kind::Choice(_)) => "chooses",
+        (Cause::Share { .. }, _) => "can fail",
+    };
+    diagnostic.label(name.span, format!("the rate depends on the data from here: `{name}` {why}"))
+}

@@ -1,0 +1,144 @@
+//! Turns each group of tied clocks into a [`Domain`].
+
+use std::collections::{BTreeMap, HashMap};
+
+use petgraph::unionfind::UnionFind;
+
+use super::clocks::{Cause, ClockId, Clocks};
+use super::domain::{Action, Channel, Domain, Mode, Patience, Task};
+use super::solve::Inflow;
+use crate::analysis::fields::Checked;
+use crate::ir::{EdgeId, Graph, VertexId};
+use crate::syntax::ast::EntryKind;
+
+pub struct Builder<'a> {
+    pub checked: &'a Checked,
+    pub clocks: &'a Clocks,
+    pub solution: &'a [(ClockId, u32)],
+    pub cycles: &'a HashMap<VertexId, usize>,
+}
+
+impl Builder<'_> {
+    pub fn domains(&self, feeds: &[Inflow], tied: &UnionFind<ClockId>) -> Vec<Domain> {
+        let (graph, clocks) = (&self.checked.graph, self.clocks);
+        let mut groups: BTreeMap<ClockId, Vec<&Inflow>> = BTreeMap::new();
+        for source in graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)) {
+            groups.entry(tied.find(clocks.of(source).clock)).or_default();
+        }
+        feeds.iter().for_each(|feed| groups.entry(tied.find(feed.link.to)).or_default().push(feed));
+
+        let ranks = depth_first_ranks(graph);
+        let mut fired: HashMap<ClockId, Vec<(usize, Action)>> = HashMap::new();
+        for &vertex in graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some()) {
+            let edges = if graph[vertex].is_queued { Vec::new() } else { graph.incoming(vertex) };
+            let rank =
+                edges.iter().filter(|&&edge| graph.may_fire(edge)).filter_map(|edge| ranks.get(edge)).min().copied();
+            let ticks = clocks.of(vertex);
+            fired.entry(ticks.clock).or_default().push((rank.unwrap_or(0), Action::Fire(vertex, ticks.times)));
+        }
+        groups.into_iter().map(|(clock, feeds)| self.domain(clock, &feeds, &ranks, &fired)).collect()
+    }
+
+    fn domain(
+        &self,
+        any: ClockId,
+        feeds: &[&Inflow],
+        ranks: &HashMap<EdgeId, usize>,
+        fired: &HashMap<ClockId, Vec<(usize, Action)>>,
+    ) -> Domain {
+        let (Checked { graph, queues, .. }, all) = (self.checked, &self.clocks.clocks);
+        // What fills an irregular queue is in another domain. In this one a root of its own stands in for it.
+        let producer = |feed: &Inflow| {
+            if feed.is_regular {
+                (matches!(all[feed.link.from].cause, Cause::Queued), feed.link.from)
+            } else {
+                (false, feed.link.to)
+            }
+        };
+        let mut members: Vec<(bool, ClockId)> =
+            feeds.iter().flat_map(|feed| [producer(feed), (true, feed.link.to)]).collect();
+        members.extend(feeds.is_empty().then_some((false, any)));
+        members.sort_unstable();
+        members.dedup();
+        let number = |member: (bool, ClockId)| members.partition_point(|&other| other < member);
+
+        let mut cycles: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        let mut tasks: Vec<Task> = Vec::new();
+        for &(is_queued, clock) in &members {
+            let vertex = all[clock].vertex;
+            self.cycles
+                .get(&vertex)
+                .filter(|_| is_queued)
+                .into_iter()
+                .for_each(|&cycle| cycles.entry(cycle).or_default().push(tasks.len()));
+            tasks.push(Task {
+                vertex,
+                repetitions: self.solution[clock].1,
+                inputs: Vec::new(),
+                actions: Vec::new(),
+                cycle: None,
+                patience: Patience::Unlimited,
+            });
+        }
+        let mut cycles: Vec<Vec<usize>> = cycles.into_values().collect();
+        cycles.sort_by_key(|cycle| std::cmp::Reverse(cycle.len()));
+        for (number, cycle) in cycles.iter_mut().enumerate() {
+            cycle.sort_by_key(|&task| tasks[task].vertex);
+            cycle.iter().for_each(|&task| tasks[task].cycle = Some(number));
+        }
+
+        let mut actions: Vec<Vec<(usize, Action)>> =
+            members.iter().map(|(_, clock)| fired.get(clock).cloned().unwrap_or_default()).collect();
+        let mut channels = Vec::new();
+        for feed in feeds {
+            let (queue, from, to) = (&queues[feed.queue], number(producer(feed)), number((true, feed.link.to)));
+            let edge = queue.supplies[0].edge;
+            let beside = || queues.supplied_by(graph, edge).map(|(id, _)| id);
+            let is_on_cycle = tasks[to].cycle.is_some() && tasks[to].cycle == tasks[from].cycle;
+            tasks[to].inputs.push(channels.len());
+            actions[from].push((ranks[&edge], Action::Push(channels.len())));
+            channels.push(Channel {
+                queue: feed.queue,
+                from,
+                to,
+                produce: if feed.is_regular { feed.link.produce } else { queue.stream.step },
+                window: queue.stream.window,
+                step: queue.stream.step,
+                delay: queue.stream.delay,
+                capacity: 0,
+                is_straight: feed.is_straight,
+                is_feedback: is_on_cycle && beside().all(|id| queues[id].stream.delay > 0),
+                ends_edge: beside().last() == Some(feed.queue),
+            });
+        }
+        for (task, mut actions) in tasks.iter_mut().zip(actions) {
+            actions.sort_by_key(|&(rank, _)| rank);
+            task.actions = actions.into_iter().map(|(_, action)| action).collect();
+        }
+        let roots = number((true, 0));
+        let task_of = (roots..tasks.len()).map(|task| (tasks[task].vertex, task)).collect();
+        let has_sources = matches!(all[members[0].1].cause, Cause::Entry(EntryKind::Source));
+        Domain { tasks, roots, has_sources, channels, cycles, task_of, first: Vec::new(), mode: Mode::Eager }
+    }
+}
+
+/// Numbers the edges, from 1, in the order that an event first takes them.
+fn depth_first_ranks(graph: &Graph) -> HashMap<EdgeId, usize> {
+    let (mut ranks, mut seen) = (HashMap::new(), graph.per_vertex(false));
+    for &root in graph.live() {
+        let mut pending: Vec<EdgeId> = Vec::new();
+        let mut enter = |vertex: VertexId, pending: &mut Vec<EdgeId>| {
+            if !std::mem::replace(&mut seen[vertex.index()], true) {
+                pending.extend(graph.outgoing(vertex).rev());
+            }
+        };
+        enter(root, &mut pending);
+        while let Some(edge) = pending.pop() {
+            ranks.insert(edge, ranks.len() + 1);
+            if !graph[graph.target(edge)].is_queued && graph.may_fire(edge) {
+                enter(graph.target(edge), &mut pending);
+            }
+        }
+    }
+    ranks
+}

@@ -1,0 +1,64 @@
+//! The diagnostics of one compilation, with the text that they point into.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use super::render;
+use super::report::Diagnostic;
+use super::source::Source;
+
+/// The errors and warnings of one flow, in the order of the file. `Display` renders them as rustc would.
+#[derive(Clone)]
+pub struct Diagnostics {
+    pub(super) source: Box<Source>,
+    pub(super) list: Vec<Diagnostic>,
+}
+
+impl Diagnostics {
+    fn render(&self, renderer: &annotate_snippets::Renderer) -> String {
+        let Self { source, list } = self;
+        let mut texts: Vec<String> =
+            self.shown().map(|diagnostic| renderer.render(&[render::group(diagnostic, source)])).collect();
+        if list.len() > texts.len() {
+            texts.push(format!("... and {} more", list.len() - texts.len()));
+        }
+        texts.join("\n\n")
+    }
+
+    pub(crate) fn new(source: Source, mut list: Vec<Diagnostic>) -> Self {
+        list.sort_by_key(|diagnostic| diagnostic.labels.first().map(|(span, _)| span.start));
+        let mut seen = HashSet::new();
+        list.retain(|diagnostic| seen.insert(diagnostic.clone()));
+        Self { source: Box::new(source), list }
+    }
+
+    /// How many there are.
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Whether there are none.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    /// The text of `Display`, with colours for a terminal.
+    #[must_use]
+    pub fn coloured(&self) -> String {
+        self.render(&annotate_snippets::Renderer::styled())
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(&annotate_snippets::Renderer::plain()))
+    }
+}
+
+impl fmt::Debug for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,69 @@
+use super::source::Source;
+use super::span::Span;
+
+/// A piece of one file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Location {
+    /// The path by which the file was read, or the name that its text was given.
+    pub file: String,
+    /// Its first character.
+    pub start: Position,
+    /// The character after its last.
+    pub end: Position,
+}
+
+/// A place between two characters. All counts start at 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Position {
+    /// Its line.
+    pub line: usize,
+    /// Its column, in characters.
+    pub column: usize,
+    /// The same in units of UTF-16, as editors count.
+    pub utf16_column: usize,
+}
+
+impl Source {
+    pub(crate) fn locate(&self, span: Span) -> Location {
+        let position = |offset: usize| {
+            let before = &self.text[self.line_starts[self.line_index(offset)]..offset];
+            Position {
+                line: self.line(offset),
+                column: before.chars().count() + 1,
+                utf16_column: before.encode_utf16().count() + 1,
+            }
+        };
+        Location {
+            file: self.name(self.file_at(span.start)).to_owned(),
+            start: position(span.start),
+            end: position(span.end),
+        }
+    }
+
+    /// The start of the file that an `include` at `offset` reads.
+    #[cfg(feature = "cli")]
+    pub(crate) fn included_at(&self, offset: usize) -> Option<Span> {
+        let is_there = |start: usize| start <= offset && !self.text[start..offset].contains([';', '\n']);
+        let (_, file) = self.includes.iter().find(|&(&start, _)| is_there(start))?;
+        let start = self.span(*file.as_ref().ok()?).start;
+        Some(Span { start, end: start })
+    }
+
+    /// The offset of a line and a UTF-16 column that count from 0. Past the end of its line, it is that end.
+    #[cfg(feature = "cli")]
+    pub(crate) fn offset(&self, file: &str, line: usize, column: usize) -> Option<usize> {
+        let span = self.files.iter().find(|own| own.name == file)?.span;
+        let start = *self
+            .line_starts
+            .get(self.line_index(span.start).saturating_add(line))
+            .filter(|&&start| start <= span.end)?;
+        let (text, mut units) = (self.text[start..span.end].split('\n').next()?, 0);
+        let found = text.char_indices().find(|(_, character)| {
+            units += character.len_utf16();
+            units > column
+        });
+        Some(start + found.map_or(text.len(), |(at, _)| at))
+    }
+}

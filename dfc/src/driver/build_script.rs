@@ -1,0 +1,151 @@
+//! Compiles flows from a `build.rs`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::compiler::Compiler;
+use super::output::write_generated;
+use super::rerun::{watch, watch_missing};
+use crate::diagnostic::Error;
+use crate::syntax::Loader;
+
+/// What each output of this build script was made from, so that no flow replaces another's.
+static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMap::new());
+
+/// Compiles flow files for `dfc_runtime::include_flow!`.
+///
+/// ```no_run
+/// // build.rs
+/// fn main() -> Result<(), dfc::Error> {
+///     dfc::Build::new().compile("src/weblog.df")
+/// }
+/// ```
+///
+/// Cargo shows the flow's warnings, and runs the script again when one of its files changes, or when a new file would
+/// be included in place of one.
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    loader: Loader,
+    compiler: Compiler,
+    name: Option<String>,
+    out_dir: Option<PathBuf>,
+}
+
+impl Build {
+    /// A build with the default options.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the flow's `const name` another value.
+    pub fn define(&mut self, name: &str, value: u64) -> &mut Self {
+        self.compiler.define(name, value);
+        self
+    }
+
+    /// Looks in `folder` for an included file that is not beside the file that includes it.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.loader.include(folder);
+        self
+    }
+
+    /// Adds a plugin's file, as [`Loader::plugin`] does.
+    pub fn plugin(&mut self, file: impl AsRef<Path>) -> &mut Self {
+        self.loader.plugin(file);
+        self
+    }
+
+    /// Makes every warning an error.
+    pub fn deny_warnings(&mut self) -> &mut Self {
+        self.compiler.deny_warnings();
+        self
+    }
+
+    /// Chooses how the firings are ordered.
+    pub fn schedule(&mut self, schedule: crate::Schedule) -> &mut Self {
+        self.compiler.schedule(schedule);
+        self
+    }
+
+    /// Refuses a flow that would need a heap.
+    pub fn no_alloc(&mut self) -> &mut Self {
+        self.compiler.no_alloc();
+        self
+    }
+
+    /// Also generates `Flow::run_threads`, which needs the runtime's feature `threads`.
+    pub fn threads(&mut self) -> &mut Self {
+        self.compiler.threads();
+        self
+    }
+
+    /// Also generates `Flow::run_cluster`, which needs the runtime's feature `cluster`.
+    pub fn cluster(&mut self) -> &mut Self {
+        self.compiler.cluster();
+        self
+    }
+
+    /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
+    pub fn instrument(&mut self) -> &mut Self {
+        self.compiler.instrument();
+        self
+    }
+
+    /// Sets the name that `include_flow!` takes. The default is the flow file's name without its extension.
+    pub fn name(&mut self, name: &str) -> &mut Self {
+        self.name = Some(name.to_owned());
+        self
+    }
+
+    /// Writes into `folder` instead of Cargo's `OUT_DIR`.
+    pub fn out_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.out_dir = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Compiles one flow file.
+    ///
+    /// # Errors
+    ///
+    /// If the flow is faulty, a file cannot be read or written, or another flow of this script has the same name.
+    pub fn compile(&self, flow: impl AsRef<Path>) -> Result<(), Error> {
+        let flow = flow.as_ref();
+        let shown = watch(flow)?;
+        let result = self.write(flow);
+        if result.is_err() && std::env::var_os("OUT_DIR").is_some() {
+            // This fails the build even if the script ignores the result, so that an older output is never used.
+            println!("cargo::error={shown} did not compile");
+        }
+        result
+    }
+
+    fn write(&self, flow: &Path) -> Result<(), Error> {
+        let source = self.loader.read(flow)?;
+        source.paths().skip(1).try_for_each(|path| watch(path).map(drop))?;
+        watch_missing(source.missing_paths())?;
+        let output = self.compiler.to_rust(&source)?;
+        for line in output.warnings.to_string().lines() {
+            println!("cargo::warning={}", line.strip_prefix("warning: ").unwrap_or(line));
+        }
+        let folder = self.out_dir.clone().or_else(|| std::env::var_os("OUT_DIR").map(PathBuf::from));
+        let folder = folder
+            .ok_or_else(|| Error::call("OUT_DIR is not set: call `Build` from a build script, or set `out_dir`"))?;
+        let name =
+            self.name.clone().unwrap_or_else(|| flow.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        let target = folder.join(format!("{name}.rs"));
+
+        let mut outputs = OUTPUTS.lock().unwrap_or_else(PoisonError::into_inner);
+        // Some file systems ignore case.
+        let key = folder.join(name.to_lowercase());
+        let (first, rust) = outputs.entry(key).or_insert_with(|| (flow.to_owned(), output.value.clone()));
+        if *rust != output.value {
+            let (first, second) = (first.display(), flow.display());
+            return Err(Error::call(format!(
+                "{first} and {second} would both be `{name}`: give one another with `Build::name`"
+            )));
+        }
+        write_generated(target, &output.value)
+    }
+}

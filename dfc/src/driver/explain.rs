@@ -1,0 +1,259 @@
+//! What the compiler proved about a flow, as plain data.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use crate::analysis;
+use crate::diagnostic::{Source, list};
+use crate::ir::{Builtin, Graph, Kind, VertexId};
+use crate::place::{Order, Place, Site, Stages, Unit};
+use crate::plan::{Analysis, Blocks};
+
+/// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The nodes of one period in the order that they fire, as in `2(Read) Pair`.
+    pub order: String,
+    /// Each node's firings in a period. `None` where they depend on the data, and 0 for nodes that fire only at the
+    /// start or the end.
+    pub repetitions: Vec<(String, Option<u64>)>,
+    /// Every queue.
+    pub queues: Vec<QueueInfo>,
+    /// For each last node that fires at a fixed rate, the input that it needs.
+    pub latencies: Vec<Latency>,
+    /// Every clone in the generated code.
+    pub clones: Vec<CloneInfo>,
+    /// With `Schedule::Blocks`, the nodes of each loop over a block. It is empty if the flow cannot be split.
+    pub blocks: Vec<Vec<String>>,
+    /// With threads, the stages in the order that events pass them.
+    pub stages: Vec<StageInfo>,
+    /// The same for a cluster.
+    pub cluster: Vec<StageInfo>,
+}
+
+/// One stage of an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StageInfo {
+    /// How it runs.
+    pub kind: StageKind,
+    /// What it runs, and for each why it is not parallel.
+    pub nodes: Vec<(String, Option<String>)>,
+}
+
+/// How a stage runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StageKind {
+    /// It fires sources or doors, beside any other feeder.
+    Feeder,
+    /// On any worker, many events at once.
+    Parallel,
+    /// One event at a time, in the sequential order.
+    Ordered,
+    /// Its partitions in parallel, each in the sequential order.
+    Partitioned,
+    /// In parallel where the keys of its guards differ.
+    Guarded,
+    /// On threads that may block.
+    Detached,
+    /// In process 0 of a cluster.
+    Home,
+    /// In every process of a cluster, for the events that are there.
+    Everywhere,
+}
+
+/// One queue of an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct QueueInfo {
+    /// The node that reads it.
+    pub node: String,
+    /// The input that it feeds.
+    pub field: String,
+    /// The most elements that it holds.
+    pub capacity: u64,
+}
+
+/// The input that a last node needs before it first fires.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Latency {
+    /// The last node.
+    pub node: String,
+    /// Each source, door or merge of entries, and how often it must have fired.
+    pub inputs: Vec<(String, u64)>,
+}
+
+/// One clone of an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CloneInfo {
+    /// The node that gets the clone.
+    pub node: String,
+    /// The field that is cloned.
+    pub field: String,
+    /// The field's type.
+    pub ty: String,
+    /// Why the node cannot have the original.
+    pub reason: &'static str,
+    /// The line of the flow file that asks for the field.
+    pub line: usize,
+}
+
+impl Explanation {
+    pub(crate) fn new(
+        source: &Source,
+        Analysis { checked, schedule, plan, vectors, threaded, clustered }: &Analysis,
+    ) -> Self {
+        let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
+        let added = threaded.iter().flat_map(|threaded| threaded.added_clones(plan));
+        let clones = plan.clones.iter().chain(added).map(|clone| CloneInfo {
+            node: name(clone.vertex),
+            field: clone.field.to_string(),
+            ty: clone.ty.to_string(),
+            reason: clone.reason.explain(),
+            line: source.line(clone.span.start),
+        });
+        let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.is_declared_node(vertex));
+        let queues = checked.queues.all.iter().zip(&schedule.capacities);
+        let latencies =
+            analysis::inputs_before_output(&checked.graph, schedule).into_iter().map(|(sink, inputs)| Latency {
+                node: name(sink),
+                inputs: inputs.into_iter().map(|(entry, count)| (name(entry), count)).collect(),
+            });
+        Self {
+            order: analysis::describe_order(&checked.graph, schedule),
+            repetitions: nodes.map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()])).collect(),
+            queues: queues
+                .map(|(queue, &capacity)| QueueInfo {
+                    node: name(queue.vertex),
+                    field: queue.field().to_owned(),
+                    capacity,
+                })
+                .collect(),
+            latencies: latencies.collect(),
+            clones: clones.collect(),
+            blocks: vectors
+                .blocks
+                .iter()
+                .flat_map(Blocks::loops)
+                .map(|nodes| nodes.into_iter().filter(|&vertex| !checked.graph[vertex].is_helper).map(name).collect())
+                .collect(),
+            stages: (threaded.iter().map(|threaded| &threaded.stages))
+                .flat_map(|stages| describe_stages(&checked.graph, stages, |place| kind_on_threads(stages, place)))
+                .collect(),
+            cluster: (clustered.iter().map(|clustered| &clustered.sites))
+                .flat_map(|sites| {
+                    describe_stages(&checked.graph, &sites.stages, |place| match sites.of(place) {
+                        Site::Home => StageKind::Home,
+                        Site::Each => StageKind::Everywhere,
+                        Site::Partition => StageKind::Partitioned,
+                    })
+                })
+                .collect(),
+        }
+    }
+}
+
+fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> StageKind) -> Vec<StageInfo> {
+    let mut nodes: HashMap<Option<Place>, Vec<_>> = HashMap::new();
+    for &vertex in graph.live() {
+        let (name, place) = (&graph[vertex].name, stages.of(vertex));
+        let before = stages.place(Unit::before(graph, vertex));
+        if before != place && graph[vertex].is_queued {
+            nodes.entry(before).or_default().push((format!("{name}'s queues"), Some("are filled in order".to_owned())));
+        }
+        let shown = match graph[vertex].kind {
+            Kind::Node(_) | Kind::Choice(_) => {
+                let part = match graph.builtin(vertex) {
+                    Some(Builtin::Keys(_)) => "'s key",
+                    Some(Builtin::Offer(_, 0)) => "'s table",
+                    Some(Builtin::Offer(..) | Builtin::Dropped(_)) => continue,
+                    Some(Builtin::Spill(_)) => "'s writer",
+                    Some(Builtin::Replay(_)) => "'s reader",
+                    _ => "",
+                };
+                (format!("{name}{part}"), stages.reason(vertex).map(str::to_owned))
+            }
+            Kind::Collect(id) if place != stages.of(graph.gathers[id].node) => {
+                (format!("{name}'s gather"), Some("is filled in order".to_owned()))
+            }
+            _ => continue,
+        };
+        nodes.entry(place).or_default().push(shown);
+    }
+    stages.all().filter_map(|place| Some(StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place))? })).collect()
+}
+
+fn kind_on_threads(stages: &Stages, place: Place) -> StageKind {
+    match place {
+        Place::Feeder(_) => StageKind::Feeder,
+        Place::Stage(_) if stages.keyed(place).is_some() => StageKind::Partitioned,
+        Place::Stage(stage) if matches!(stages.orders[stage], Order::Guarded(_)) => StageKind::Guarded,
+        Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
+        Place::Stage(_) => StageKind::Parallel,
+        Place::Detached => StageKind::Detached,
+    }
+}
+
+impl fmt::Display for StageKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        section(
+            f,
+            "firing order",
+            Some(self.order.clone()).filter(|order| !order.is_empty()).map(|order| (order, String::new())),
+        )?;
+        let repetitions = self.repetitions.iter().map(|(node, count)| match count {
+            Some(0) => (node.clone(), "only at the start or the end".to_owned()),
+            Some(count) => (node.clone(), count.to_string()),
+            None => (node.clone(), "depends on the data".to_owned()),
+        });
+        section(f, "repetitions in a period", repetitions)?;
+        let queues =
+            self.queues.iter().map(|queue| (format!("{}.{}", queue.node, queue.field), queue.capacity.to_string()));
+        section(f, "queues, in elements", queues)?;
+        if !self.queues.is_empty() {
+            let inputs = |latency: &Latency| {
+                list(latency.inputs.iter().map(|(entry, count)| format!("{count} of {entry}")), "and")
+            };
+            section(
+                f,
+                "inputs before the first output",
+                self.latencies.iter().map(|latency| (latency.node.clone(), inputs(latency))),
+            )?;
+        }
+        let clones = self.clones.iter().map(|CloneInfo { node, field, ty, reason, line }| {
+            (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
+        });
+        section(f, "clones", clones)?;
+        if !self.blocks.is_empty() {
+            section(
+                f,
+                "loops over a block",
+                self.blocks.iter().zip(1..).map(|(nodes, number): (_, usize)| (number.to_string(), nodes.join(" "))),
+            )?;
+        }
+        let stages = self.stages.iter().zip(1..).map(|stage| ("stage", stage));
+        stages.chain(self.cluster.iter().zip(1..).map(|stage| ("cluster stage", stage))).try_for_each(
+            |(what, (stage, number))| {
+                let nodes = stage.nodes.iter().map(|(node, reason)| (node.clone(), reason.clone().unwrap_or_default()));
+                section(f, &format!("{what} {number}, {}", stage.kind), nodes)
+            },
+        )
+    }
+}
+
+fn section(f: &mut fmt::Formatter<'_>, title: &str, rows: impl IntoIterator<Item = (String, String)>) -> fmt::Result {
+    let rows: Vec<(String, String)> = rows.into_iter().collect();
+    writeln!(f, "{title}:{}", if rows.is_empty() { " none" } else { "" })?;
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
+    rows.iter().try_for_each(|(name, value)| writeln!(f, "{}", format!("  {name:width$}  {value}").trim_end()))
+}

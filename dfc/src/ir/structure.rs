@@ -1,0 +1,65 @@
+//! The parts of the graph that span several vertices: joins, loops and gathers.
+
+use std::collections::BTreeSet;
+
+use fixedbitset::FixedBitSet;
+
+use super::graph::{EdgeId, VertexId};
+
+pub struct Join {
+    pub edges: Vec<EdgeId>,
+    /// For each edge, those that one event can have taken before it.
+    pub earlier: Vec<FixedBitSet>,
+    /// For each edge, the entries and queued nodes that its events come from.
+    pub origins: Vec<BTreeSet<VertexId>>,
+    /// The edges whose operands always have to wait for another.
+    pub never_last: FixedBitSet,
+    /// Set if all operands come from one event, at most one by each edge. Otherwise they wait in queues.
+    pub fork: Option<Fork>,
+}
+
+pub struct Fork {
+    pub vertex: VertexId,
+    /// Set if only one of its exits leads to the join.
+    pub exit: Option<usize>,
+    /// The vertices between the two.
+    pub between: BTreeSet<VertexId>,
+    /// Whether a failure or a choice could remove an operand.
+    pub can_skip: bool,
+}
+
+impl Join {
+    /// Whether no event takes both edges, given by their numbers.
+    pub fn excludes(&self, one: usize, other: usize) -> bool {
+        !self.earlier[one][other] && !self.earlier[other][one] && self.origins[one] == self.origins[other]
+    }
+
+    /// Whether no operand can come after the one on `edge`.
+    pub fn is_always_last(&self, edge: EdgeId) -> bool {
+        self.earlier.iter().all(|earlier| !earlier[self.number(edge)])
+    }
+
+    pub fn number(&self, edge: EdgeId) -> usize {
+        self.edges.iter().position(|&own| own == edge).unwrap_or_default()
+    }
+}
+
+pub struct Loop {
+    /// In the graph's order, without the vertices that were added for it.
+    pub members: Vec<VertexId>,
+    pub enters: Vec<VertexId>,
+    pub resumes: Vec<VertexId>,
+    /// Whether more than one event can be put aside at a time.
+    pub has_worklist: bool,
+    /// Its first node that is marked `detached`.
+    pub detached: Option<VertexId>,
+}
+
+pub struct Gather {
+    pub node: VertexId,
+    pub splay: VertexId,
+    pub collect: VertexId,
+    pub gathered: VertexId,
+    /// The most items that one firing of the splay can bring, if that is known.
+    pub bound: Option<u64>,
+}

@@ -1,0 +1,280 @@
+//! Cuts a flow for a cluster: wherever its events may change process.
+//!
+//! Feeder 0 is in process 0, and feeder 1 in every process. A node with no state stays where its events are.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::colocations::{Bond, Colocation};
+use super::groups::Group;
+use super::{Hop, Order, Place, Stages, Unit, colocations, groups, hops_of};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::ir::{Builtin, Function, Graph, Shared, StateId, VertexId};
+use crate::resolve::Aggregate;
+use crate::syntax::ast::EntryKind;
+
+/// In which process something runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Site {
+    /// Process 0.
+    Home,
+    /// Each process, for the events that are there.
+    Each,
+    /// The process that owns the event's partition.
+    Partition,
+}
+
+pub struct Sites {
+    pub stages: Stages,
+    /// For each stage.
+    sites: Vec<Site>,
+}
+
+/// Where a vertex has to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Nothing,
+    Home,
+    Shard,
+    /// The flow says so.
+    Shuffle,
+    /// It has a key, but can do without being partitioned.
+    Key,
+}
+
+impl Sites {
+    pub fn of(&self, place: Place) -> Site {
+        match place {
+            Place::Stage(stage) => self.sites[stage],
+            Place::Feeder(0) => Site::Home,
+            _ => Site::Each,
+        }
+    }
+
+    /// Whether each event for `vertex` goes to the process of its own partition.
+    pub fn partitions(&self, graph: &Graph, vertex: VertexId) -> bool {
+        let is_keyed = matches!(own_need(graph, vertex), Some(Need::Shuffle | Need::Key));
+        is_keyed && self.stages.of(vertex).is_some_and(|place| self.of(place) == Site::Partition)
+    }
+}
+
+/// `None` if the flow is refused. Each of `extra` is kept in one place.
+pub fn spread(graph: &Graph, extra: &[Colocation], problems: &mut Problems) -> Option<Sites> {
+    let needs = needs(graph);
+    problems.ok(check(graph, &needs))?;
+    let colocations = [extra, &colocations(graph)].concat();
+    let hops: Vec<Hop> = graph.live().iter().flat_map(|&vertex| hops_of(graph, vertex)).collect();
+    let is_in_feeder =
+        |vertex: VertexId| graph[vertex].is_queued || graph.function(vertex).is_some_and(Function::is_source);
+    let live: Vec<bool> = graph.net.node_indices().map(|vertex| graph.is_reached(vertex)).collect();
+    let (places, reasons) = (vec![None; 2 * live.len()], vec![None; 2 * live.len()]);
+    let mut sites = Sites {
+        stages: Stages {
+            feeders: 2,
+            detached_depth: 0,
+            orders: Vec::new(),
+            places,
+            reasons,
+            after_splays: HashSet::new(),
+        },
+        sites: Vec::new(),
+    };
+    let mut places: Vec<Place> = Vec::new();
+    for group in groups::find(graph, &live, &hops, &colocations, is_in_feeder) {
+        let need = problems.ok(need_of(graph, &group, &needs, &colocations))?;
+        let place = sites.place(need, &group.inputs.iter().map(|&(before, _)| places[before]).collect::<Vec<_>>());
+        group.units.iter().for_each(|unit| sites.stages.places[unit.index()] = Some(place));
+        places.push(place);
+    }
+    // A user expects these nodes to run in all processes.
+    for colocation in
+        colocations.iter().filter(|colocation| colocation.kind != Bond::Entries && colocation.units.len() > 1)
+    {
+        for unit in colocation.units.iter().filter(|unit| needs[unit.vertex().index()].0 != Need::Home) {
+            let is_at_home = sites.stages.place(*unit).is_some_and(|place| sites.of(place) == Site::Home);
+            let reason = &mut sites.stages.reasons[unit.index()];
+            *reason = reason.take().or_else(|| is_at_home.then(|| colocation.why.clone()));
+        }
+    }
+    Some(sites)
+}
+
+impl Sites {
+    fn place(&mut self, need: Need, inputs: &[Place]) -> Place {
+        let only = inputs.first().copied().filter(|first| inputs.iter().all(|other| other == first));
+        let site = match (need, only) {
+            (Need::Shard, _) => return Place::Feeder(1),
+            (Need::Shuffle | Need::Key, _) => Site::Partition,
+            _ if inputs.is_empty() => return Place::Feeder(0),
+            (_, Some(only)) if need == Need::Nothing || self.of(only) == Site::Home => return only,
+            (Need::Nothing, _) if inputs.iter().any(|&input| self.of(input) != Site::Home) => Site::Each,
+            _ => Site::Home,
+        };
+        if site == Site::Partition || self.sites.last() != Some(&site) {
+            self.sites.push(site);
+            self.stages.orders.push(if site == Site::Home { Order::Total } else { Order::Free });
+        }
+        Place::Stage(self.sites.len() - 1)
+    }
+}
+
+/// What follows from a node's own declaration.
+fn own_need(graph: &Graph, vertex: VertexId) -> Option<Need> {
+    let function = graph.function(vertex)?;
+    match function.builtin {
+        _ if function.sharded.is_some() => Some(Need::Shard),
+        Some(Builtin::Update(id) | Builtin::Drain(id)) if can_spread(graph, id) => Some(Need::Key),
+        Some(Builtin::Offer(..) | Builtin::Dropped(_)) => Some(Need::Key),
+        Some(Builtin::Spill(_) | Builtin::Keys(_) | Builtin::Close(_) | Builtin::Stop(_)) => Some(Need::Nothing),
+        _ => (graph.shuffle(vertex).is_some() || graph.partitions(vertex).is_some()).then_some(Need::Shuffle),
+    }
+}
+
+/// Its keys and its values have to get to process 0.
+fn can_spread(graph: &Graph, aggregate: usize) -> bool {
+    let (program, Aggregate { key, state, values, .. }) = (&graph.program, &graph.program.aggregates[aggregate]);
+    !key.is_empty()
+        && program.without_serde_in(*state).is_none()
+        && values.iter().all(|(value, _)| program.without_serde(&value.ty).is_none())
+}
+
+/// For each vertex, what it needs, and whether it also uses something that is in process 0.
+fn needs(graph: &Graph) -> Vec<(Need, bool)> {
+    let sharded = graph.program.functions.iter().filter(|function| function.sharded.is_some());
+    let sharded: HashSet<StateId> = sharded.flat_map(|function| function.states().map(|(state, _)| state)).collect();
+    let need = |vertex: VertexId| {
+        let Some(function) = graph.function(vertex) else { return (Need::Nothing, false) };
+        let is_plain = |state: StateId| !sharded.contains(&state) && graph.program.states[state].partitions.is_none();
+        let uses_home = !function.guards.is_empty()
+            || function.builtin.is_none() && function.states().any(|(state, _)| is_plain(state));
+        let need = own_need(graph, vertex).unwrap_or_else(|| {
+            let is_per_shard = function.states().any(|(state, _)| sharded.contains(&state)) && !function.is_source();
+            let is_home =
+                uses_home || graph[vertex].is_queued || function.entry.is_some() || function.builtin.is_some();
+            match (is_per_shard, is_home || graph.shared(vertex).any(|shared| shared == Shared::World)) {
+                (true, _) => Need::Shard,
+                (_, true) => Need::Home,
+                _ => Need::Nothing,
+            }
+        });
+        (need, uses_home)
+    };
+    graph.net.node_indices().map(need).collect()
+}
+
+fn check(graph: &Graph, needs: &[(Need, bool)]) -> Result<(), Diagnostic> {
+    if let Some(door) = graph.entries_of(EntryKind::Door).next() {
+        let diagnostic =
+            Diagnostic::error("a cluster has no doors, because `run_cluster` does not return between events");
+        return Err(diagnostic.at(graph[door].name.span).help("make it a source that reads from a channel"));
+    }
+    let spread =
+        || graph.live().iter().copied().filter(|vertex| matches!(needs[vertex.index()].0, Need::Shard | Need::Shuffle));
+    let after = graph.reached_from(spread(), None);
+    if let Some(&queued) = graph.live().iter().find(|&&vertex| graph[vertex].is_queued && after[vertex.index()]) {
+        let origin = spread().find(|&origin| graph.reached_from([origin], None)[queued.index()]).unwrap_or(queued);
+        let what = if graph.joins.contains_key(&queued) { "join by rate" } else { "take a stream" };
+        let diagnostic = Diagnostic::error(format!("on a cluster, `{}` cannot {what}", graph[queued].name))
+            .at(graph[queued].name.span);
+        let diagnostic =
+            diagnostic.label(origin_span(graph, origin), "its events come from all processes, in no fixed order");
+        return Err(diagnostic.help("use an aggregate with `by` and `last`, or a keyed join"));
+    }
+    let Some(vertex) = spread().find(|vertex| needs[vertex.index()].1) else { return Ok(()) };
+    let diagnostic = Diagnostic::error(format!(
+        "on a cluster, `{}` runs in every process, but uses what is only in process 0",
+        graph[vertex].name
+    ));
+    let diagnostic = diagnostic
+        .at(graph[vertex].name.span)
+        .note("guards are there, and each state that is neither partitioned nor a sharded source's");
+    Err(diagnostic.help("use that in a node after it, or keep what is only read in the type that implements `Nodes`"))
+}
+
+fn origin_span(graph: &Graph, vertex: VertexId) -> Span {
+    let sharded = graph.function(vertex).and_then(|function| function.sharded);
+    graph.shuffle(vertex).map(|shuffle| shuffle.span).or(sharded).unwrap_or(graph[vertex].name.span)
+}
+
+/// A stage can run while an earlier one waits to send, so the users of a state have to be in one.
+fn colocations(graph: &Graph) -> Vec<Colocation> {
+    let mut users: BTreeMap<StateId, Vec<VertexId>> = BTreeMap::new();
+    for (vertex, function) in graph.live().iter().filter_map(|&vertex| Some((vertex, graph.function(vertex)?))) {
+        let guards = function.guards.iter().map(|it| graph.program.guards[it.guard].state);
+        function
+            .states()
+            .map(|(state, _)| state)
+            .chain(guards)
+            .for_each(|state| users.entry(state).or_default().push(vertex));
+    }
+    let sharers = users.into_iter().map(|(state, users)| {
+        Colocation::new(users, Bond::Order, format!("uses `{}`", graph.program.states[state].name))
+    });
+    let gathers = graph.gathers.iter().map(|gather| {
+        let why = format!("is part of the gather at `{}`", graph[gather.node].name);
+        Colocation::new([gather.splay, gather.collect, gather.gathered], Bond::Together, why)
+    });
+    let is_sharded = |&vertex: &VertexId| graph.function(vertex).is_some_and(|function| function.sharded.is_some());
+    let (sharded, mut at_home): (Vec<_>, Vec<_>) = graph.entries_of(EntryKind::Source).partition(is_sharded);
+    // A queue is only as large as the sequential order needs, so all that leads to it runs in that order.
+    at_home.extend(graph.live().iter().filter(|&&vertex| graph[vertex].is_queued));
+    let feeders = [sharded, at_home].map(|vertices| Colocation::new(vertices, Bond::Entries, String::new()));
+    sharers.chain(colocations::loops_and_joins(graph)).chain(gathers).chain(feeders).collect()
+}
+
+fn need_of(
+    graph: &Graph,
+    group: &Group,
+    needs: &[(Need, bool)],
+    colocations: &[Colocation],
+) -> Result<Need, Diagnostic> {
+    let need = |unit: &Unit| if let Unit::Vertex(vertex) = unit { needs[vertex.index()].0 } else { Need::Nothing };
+    let with = |wanted: &[Need]| {
+        group
+            .units
+            .iter()
+            .copied()
+            .filter(|unit| wanted.contains(&need(unit)))
+            .min_by_key(|unit| graph.position(unit.vertex()))
+    };
+    let units: HashSet<Unit> = group.units.iter().copied().collect();
+    // Each of these would pass events on with the key of the first.
+    let follower = || {
+        let successors = group.units.iter().flat_map(|unit| graph.outgoing(unit.vertex()));
+        let successors = successors.map(|edge| graph.target(edge));
+        let with_key = successors.filter(|&next| !matches!(graph.builtin(next), Some(Builtin::Dropped(_))));
+        with_key.map(|next| Unit::before(graph, next)).find(|next| units.contains(next))
+    };
+    let shuffled =
+        group.units.iter().copied().find(|unit| need(unit) == Need::Shuffle && graph.shuffle(unit.vertex()).is_some());
+    let (subject, obstacle) = match (shuffled.or(with(&[Need::Shuffle])), with(&[Need::Shard])) {
+        (Some(shuffled), _) => (shuffled, with(&[Need::Home, Need::Shard, Need::Key, Need::Nothing]).or_else(follower)),
+        (_, Some(sharded)) => (sharded, with(&[Need::Home, Need::Key])),
+        _ if with(&[Need::Home, Need::Key]).is_none() => return Ok(Need::Nothing),
+        _ if with(&[Need::Home, Need::Nothing]).or_else(follower).is_none() => return Ok(Need::Key),
+        _ => return Ok(Need::Home),
+    };
+    let Some(obstacle) = obstacle else { return Ok(need(&subject)) };
+    let obstacle =
+        group.units.iter().copied().find(|&other| obstacle == subject && other != subject).unwrap_or(obstacle);
+    let [name, other] = [subject, obstacle].map(|unit| &graph[unit.vertex()].name);
+    let what = if need(&subject) == Need::Shard { "run in every process" } else { "be partitioned" };
+    let diagnostic =
+        Diagnostic::error(format!("on a cluster, `{name}` cannot {what}, because it has to stay with `{other}`"));
+    let diagnostic = diagnostic.at(origin_span(graph, subject.vertex())).at(other.span);
+    let binding = colocations.iter().filter(|colocation| {
+        colocation.kind != Bond::Entries && colocation.units.len() > 1 && units.contains(&colocation.units[0])
+    });
+    let notes = binding.take(3).map(|colocation| {
+        let [first, last] =
+            [colocation.units[0], colocation.units[colocation.units.len() - 1]].map(|unit| &graph[unit.vertex()].name);
+        if colocation.kind == Bond::Order {
+            format!("`{first}` {}, and so does `{last}`", colocation.why)
+        } else {
+            format!("`{first}` {}", colocation.why)
+        }
+    });
+    Err(notes
+        .fold(diagnostic, Diagnostic::note)
+        .note("nodes that are tied run in one place, with all that lies between them")
+        .help("give the nodes before it and after it a state each, or do this work outside the loop, gather or join"))
+}

@@ -1,0 +1,107 @@
+//! What has to stay in one place, and why.
+
+use std::collections::BTreeMap;
+
+use super::Unit;
+use crate::analysis::Schedule;
+use crate::ir::{Function, Graph, Holds, Shared, State, VertexId};
+use crate::syntax::ast::EntryKind;
+
+#[derive(Clone)]
+pub struct Colocation {
+    pub units: Vec<Unit>,
+    pub kind: Bond,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bond {
+    /// Joined sources, or the doors.
+    Entries,
+    /// They keep the sequential order.
+    Order,
+    /// They stay together, but may be parallel.
+    Together,
+}
+
+impl Colocation {
+    pub fn new(vertices: impl IntoIterator<Item = VertexId>, kind: Bond, why: String) -> Self {
+        Self { units: vertices.into_iter().map(Unit::Vertex).collect(), kind, why }
+    }
+}
+
+/// The most telling reasons come first.
+pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Colocation> {
+    let sources = schedule.periods.iter().map(|period| {
+        Colocation::new(period.sources.iter().map(|&(source, _)| source), Bond::Entries, "is a source".to_owned())
+    });
+    let doors = Colocation::new(graph.entries_of(EntryKind::Door), Bond::Entries, "is a door".to_owned());
+    let locks =
+        |&&vertex: &&VertexId| graph.function(vertex).is_some_and(Function::locks) && !graph.is_detached(vertex);
+    let guarded = graph
+        .live()
+        .iter()
+        .filter(locks)
+        .map(|&vertex| Colocation::new([vertex], Bond::Order, "takes each key of its guards in order".to_owned()));
+    let mut colocations: Vec<Colocation> = sources
+        .chain([doors])
+        .chain(sharers(graph))
+        .chain(loops_and_joins(graph))
+        .chain(gathers(graph))
+        .chain(guarded)
+        .collect();
+    colocations.iter_mut().for_each(|colocation| colocation.units.retain(|unit| steady[unit.vertex().index()]));
+    colocations
+}
+
+pub fn loops_and_joins(graph: &Graph) -> impl Iterator<Item = Colocation> {
+    let loops = graph.loops.iter().map(|found| {
+        let vertices = found.members.iter().chain(&found.enters).chain(&found.resumes).copied();
+        Colocation::new(vertices, Bond::Together, format!("is in the loop at `{}`", graph[found.members[0]].name))
+    });
+    let joins = graph.joins.iter().filter_map(|(&vertex, join)| {
+        let fork = join.fork.as_ref()?;
+        let vertices = fork.between.iter().copied().chain([fork.vertex]);
+        let mut colocation =
+            Colocation::new(vertices, Bond::Together, format!("is part of the join at `{}`", graph[vertex].name));
+        colocation.units.push(Unit::Operands(vertex));
+        Some(colocation)
+    });
+    loops.chain(joins)
+}
+
+/// A node that keeps an order has nothing to gain from leaving its queues.
+fn sharers(graph: &Graph) -> impl Iterator<Item = Colocation> {
+    let mut users: BTreeMap<Shared, Vec<Unit>> = BTreeMap::new();
+    for &vertex in graph.live().iter().filter(|&&vertex| !graph.is_detached(vertex)) {
+        for shared in graph.shared(vertex) {
+            let queues = graph[vertex].is_queued.then_some(Unit::Operands(vertex));
+            users.entry(shared).or_default().extend([Unit::Vertex(vertex)].into_iter().chain(queues));
+        }
+    }
+    users.into_iter().filter_map(|(shared, units)| {
+        let why = match shared {
+            Shared::State(state) => match &graph.program.states[state] {
+                State { name, holds: Holds::Value(_) | Holds::Guard(_), .. } => format!("uses state `{name}`"),
+                State { holds: Holds::Queues(_), .. } => "updates its queues in order".to_owned(),
+                State { holds: Holds::Operands(_), .. } => "matches its operands in order".to_owned(),
+                State { holds: Holds::Writer | Holds::Reader, .. } => "takes its blocks in order".to_owned(),
+            },
+            Shared::World => "is a sink or a handler, whose output keeps its order".to_owned(),
+            // A batch carries its first error along, and two nodes need no order between them to share a guard.
+            Shared::FirstError | Shared::Guard(_) => return None,
+        };
+        Some(Colocation { units, kind: Bond::Order, why })
+    })
+}
+
+/// A gather stays with its splay only if the way that the splay ends decides what becomes of the items.
+fn gathers(graph: &Graph) -> impl Iterator<Item = Colocation> {
+    graph.gathers.iter().map(|gather| {
+        let can_leave_items = graph.function(gather.splay).is_some_and(|function| {
+            function.is_source() || function.error.is_some() && function.splay.is_some_and(|splay| splay.is_eager)
+        });
+        let vertices = [gather.collect, gather.gathered].into_iter().chain(can_leave_items.then_some(gather.splay));
+        Colocation::new(vertices, Bond::Together, format!("is part of the gather at `{}`", graph[gather.node].name))
+    })
+}

@@ -1,0 +1,101 @@
+//! Puts the names of a block's body under a prefix.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::syntax::ast::{Chain, External, File, Name, Role, Term, Wiring};
+
+/// The names that `body` declares or gives a rule, less those that it calls external.
+pub fn own_names(body: &File) -> HashSet<Rc<str>> {
+    let ruled =
+        body.wiring.iter().filter_map(|wiring| if let Wiring::Rule(name, ..) = wiring { Some(name) } else { None });
+    let mut ruled: HashSet<Rc<str>> =
+        ruled.filter(|name| !name.text.contains('.')).map(|name| name.text.clone()).collect();
+    body.externals.iter().for_each(|external| _ = ruled.remove(&external_name(external).text));
+    let declared = (body.nodes.iter().map(|node| &node.name))
+        .chain(body.aggregates.iter().map(|aggregate| &aggregate.name))
+        .chain(body.aliases.iter().map(|alias| &alias.name))
+        .chain(body.guards.iter().map(|guard| &guard.name))
+        .chain(body.instances.iter().map(|instance| &instance.name));
+    declared.map(|name| name.text.clone()).chain(ruled).collect()
+}
+
+pub fn external_name(external: &External) -> &Name {
+    match external {
+        External::Node(node) => &node.name,
+        External::Condition(condition) => &condition.name,
+        External::Guard(guard) => &guard.name,
+        External::Instance(instance) => &instance.name,
+    }
+}
+
+/// `is_own` is asked about the first part of each name, and told whether that is a guard's. States are always its own.
+pub fn put_under(body: &mut File, prefix: &str, owner: &Rc<str>, is_own: impl Fn(&str, bool) -> bool) {
+    let prefixed = |name: &mut Name| name.text = format!("{prefix}.{name}").into();
+    let declares_stop = own_names(body).contains("stop");
+    each_name(body, &mut |name, is_guard| {
+        let is_built_in = &*name.text == "drop" || &*name.text == "stop" && !declares_stop;
+        if is_own(name.text.split('.').next().unwrap_or_default(), is_guard) && !is_built_in {
+            prefixed(name);
+        }
+    });
+    for node in &mut body.nodes {
+        node.owner = Some(owner.clone());
+        node.inputs
+            .iter_mut()
+            .filter(|input| matches!(input.role, Role::State))
+            .flat_map(|input| &mut input.name)
+            .for_each(prefixed);
+        let expressions =
+            node.guards.iter_mut().flat_map(|guard| guard.arguments.iter_mut().chain(&mut guard.condition));
+        expressions.for_each(|expression| expression.owner = Some(owner.clone()));
+    }
+    body.conditions.iter_mut().for_each(|condition| condition.owner = Some(owner.clone()));
+    for wiring in &mut body.wiring {
+        if let Wiring::Rule(_, Some(tests), _) = wiring {
+            tests.value.iter_mut().flatten().for_each(|test| test.owner = Some(owner.clone()));
+        }
+    }
+}
+
+/// Every name of a node, a guard or an instance, with whether it is a guard's.
+pub fn each_name(body: &mut File, visit: &mut impl FnMut(&mut Name, bool)) {
+    for node in &mut body.nodes {
+        visit(&mut node.name, false);
+        node.guards.iter_mut().for_each(|guard| visit(&mut guard.guard, true));
+    }
+    body.aggregates.iter_mut().for_each(|aggregate| visit(&mut aggregate.name, false));
+    body.shuffles.iter_mut().for_each(|shuffle| visit(&mut shuffle.node, false));
+    body.aliases
+        .iter_mut()
+        .flat_map(|alias| [&mut alias.name, &mut alias.original])
+        .for_each(|name| visit(name, false));
+    body.guards
+        .iter_mut()
+        .map(|guard| &mut guard.name)
+        .chain(body.precedences.iter_mut().flatten())
+        .for_each(|name| visit(name, true));
+    for instance in &mut body.instances {
+        visit(&mut instance.name, false);
+        instance.shares.iter_mut().for_each(|(_, outer)| visit(outer, true));
+    }
+    for wiring in &mut body.wiring {
+        let (names, chain) = match wiring {
+            Wiring::Chain(_, chain) => (&mut [][..], Some(chain)),
+            Wiring::Rule(name, _, chain) | Wiring::Beside(name, chain) => (std::slice::from_mut(name), Some(chain)),
+            Wiring::Handle(names, chain) => (&mut names[..], Some(chain)),
+            Wiring::Terminate(names) => (&mut names[..], None),
+        };
+        names.iter_mut().for_each(|name| visit(name, false));
+        chain.into_iter().for_each(|chain| in_chain(chain, visit));
+    }
+}
+
+fn in_chain(chain: &mut Chain, visit: &mut impl FnMut(&mut Name, bool)) {
+    for term in chain.0.iter_mut().flat_map(|stage| &mut stage.terms) {
+        match term {
+            Term::Name(name) => visit(name, false),
+            Term::Group(inner) => in_chain(inner, visit),
+        }
+    }
+}

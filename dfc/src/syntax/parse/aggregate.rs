@@ -1,0 +1,61 @@
+//! The `aggregate` statement.
+
+use dfc_grammar::Rule;
+
+use super::declaration::List;
+use super::embedded;
+use super::reader::Reader;
+use super::tree::Tree;
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::syntax::ast::{Aggregate, Definition, Docs, Expression};
+
+impl Reader<'_> {
+    pub fn aggregate(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let inputs = self.fields(&tree.get(Rule::inputs), List::PlainInputs)?;
+        let aggregate = self.read_aggregate(tree);
+        self.file.aggregates.push(Aggregate { docs, inputs, ..self.problems.ok(aggregate)? });
+        Some(())
+    }
+
+    fn read_aggregate(&mut self, tree: &Tree<'_>) -> Result<Aggregate, Diagnostic> {
+        let (by, list) = (tree.find(Rule::by), tree.get(Rule::values));
+        if let Some(second) = tree.all(Rule::until).nth(1) {
+            return Err(Diagnostic::error("an aggregate has one `until`")
+                .at(second.span())
+                .help("join them with `||`"));
+        }
+        if let Some(value) = list.all(Rule::value).nth(limits::FIELDS) {
+            let message = format!("this list is longer than the limit of {} fields", limits::FIELDS);
+            return Err(Diagnostic::error(message).at(value.span()));
+        }
+        if list.find(Rule::value).is_none() {
+            return Err(Diagnostic::error("an aggregate needs a value").at(list.span()).help("write `n = count()`"));
+        }
+        let keys = by.iter().flat_map(|by| by.all(Rule::key));
+        Ok(Aggregate {
+            docs: Docs::new(),
+            name: tree.get(Rule::name).to_name(),
+            inputs: Vec::new(),
+            keys: keys.map(|key| self.definition(&key)).collect::<Result<_, _>>()?,
+            last: clause(tree, Rule::last)?,
+            until: clause(tree, Rule::until)?,
+            values: list.all(Rule::value).map(|value| self.definition(&value)).collect::<Result<_, _>>()?,
+            rest: list.find(Rule::rest).map(|rest| rest.span()),
+            failure: self.failure(tree)?,
+        })
+    }
+
+    fn definition(&mut self, tree: &Tree<'_>) -> Result<Definition, Diagnostic> {
+        let value = tree.find(Rule::clause).or_else(|| tree.find(Rule::expression));
+        Ok(Definition {
+            name: tree.get(Rule::name).to_name(),
+            ty: tree.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose()?,
+            value: value.as_ref().map(embedded::expression).transpose()?,
+        })
+    }
+}
+
+fn clause(tree: &Tree<'_>, rule: Rule) -> Result<Option<Expression>, Diagnostic> {
+    tree.find(rule).map(|found| embedded::expression(&found.get(Rule::clause))).transpose()
+}

@@ -1,0 +1,230 @@
+//! Statements that declare something. Each method gives `None` if it reported an error and added nothing.
+
+use dfc_grammar::Rule;
+use syn::parse::{Parse, ParseStream};
+
+use super::reader::Reader;
+use super::tree::Tree;
+use super::{embedded, tree};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+use crate::syntax::ast;
+use crate::syntax::ast::{Docs, Role, Spanned};
+use crate::syntax::oflux::Position;
+
+/// Which list a field is in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum List {
+    NodeInputs,
+    NodeOutputs,
+    /// Of a condition or an aggregate.
+    PlainInputs,
+    RecordFields,
+}
+
+impl Reader<'_> {
+    pub fn import(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let span = tree.span();
+        let item = embedded::parse(syn::ItemUse::parse, tree.text(), span, "`use` line", limits::IMPORT_BYTES);
+        self.file.imports.push(Spanned { value: self.problems.ok(item)?, span });
+        Some(())
+    }
+
+    pub fn constant(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let value = self.problems.ok(embedded::expression(&tree.get(Rule::expression)))?;
+        self.file.constants.push(ast::Constant { docs, name: tree.get(Rule::name).to_name(), value });
+        Some(())
+    }
+
+    pub fn record(&mut self, tree: &Tree<'_>, mut docs: Docs) -> Option<()> {
+        let mut derives = Vec::new();
+        for attribute in tree.all(Rule::attribute) {
+            let paths =
+                embedded::parse(derive_list, attribute.text(), attribute.span(), "attribute", limits::RUST_BYTES);
+            derives.extend(self.problems.ok(paths).unwrap_or_default());
+            docs.extend(tree::leading(self.text, attribute.span().end).0);
+        }
+        let fields = self.fields(tree, List::RecordFields)?;
+        self.file.records.push(ast::Record { docs, derives, name: tree.get(Rule::name).to_name(), fields });
+        Some(())
+    }
+
+    pub fn condition(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Condition> {
+        let inputs = self.fields(&tree.get(Rule::inputs), List::PlainInputs)?;
+        Some(ast::Condition { docs, owner: None, name: tree.get(Rule::path).to_name(), inputs })
+    }
+
+    pub fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Node> {
+        let mut is_abstract = tree.find(Rule::ellipsis).is_some();
+        let keyed = tree.find(Rule::keyed);
+        let (mut join, mut detached, mut sharded) = (keyed.as_ref().map(Tree::span), None, None);
+        for modifier in tree.all(Rule::modifier) {
+            match modifier.text() {
+                "abstract" => is_abstract = true,
+                "join" => join = Some(modifier.span()),
+                "detached" => detached = Some(modifier.span()),
+                "mutable" => {}
+                "sharded" => sharded = Some(modifier.span()),
+                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "detached", "join", "sharded"]),
+            }
+        }
+        let list = tree.find(Rule::outputs);
+        let inputs = self.fields(&tree.get(Rule::inputs), List::NodeInputs);
+        let outputs = list.as_ref().map_or(Some(Vec::new()), |list| self.fields(list, List::NodeOutputs));
+        let failure = self.failure(tree);
+        let failure = self.problems.ok(failure)?;
+        let in_list = |rule| list.as_ref().and_then(|list| list.find(rule));
+        let splay = in_list(Rule::splay_keyword).or_else(|| tree.get(Rule::yields).find(Rule::splay_comment));
+        let eager = in_list(Rule::eager_keyword);
+        if let (None, Some(eager)) = (&splay, &eager) {
+            self.problems
+                .push(Diagnostic::error("only a splay can be `eager`").at(eager.span()).help("write `splay eager`"));
+        }
+        let guards = self.guard_uses(&tree.get(Rule::inputs));
+        Some(ast::Node {
+            docs,
+            owner: None,
+            is_abstract,
+            join,
+            keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
+            detached,
+            sharded,
+            name: tree.get(Rule::path).to_name(),
+            inputs: inputs?,
+            guards: guards?,
+            outputs: outputs?,
+            rest: in_list(Rule::rest).map(|rest| rest.span()),
+            splay: splay.map(|splay| ast::Splay { is_eager: eager.is_some(), span: splay.span() }),
+            failure,
+        })
+    }
+
+    pub fn failure(&mut self, declaration: &Tree<'_>) -> Result<Option<ast::Failure>, Diagnostic> {
+        let Some(failure) = declaration.find(Rule::failure) else { return Ok(None) };
+        let ty = failure.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose()?;
+        Ok(Some(ast::Failure { ty, span: failure.span() }))
+    }
+
+    pub fn fields(&mut self, tree: &Tree<'_>, list: List) -> Option<Vec<ast::Field>> {
+        let mut fields = Vec::new();
+        let mut previous_end = tree.span().start;
+        for child in tree.children() {
+            match child.rule() {
+                Rule::rest if list != List::NodeOutputs => {
+                    self.problems.push(Diagnostic::error("`..` belongs among a node's outputs").at(child.span()));
+                }
+                Rule::guard_use if list != List::NodeInputs => {
+                    self.problems.push(Diagnostic::error("a guard belongs among a node's inputs").at(child.span()));
+                }
+                Rule::c_field if child.text().trim() == "void" => {}
+                Rule::named_field | Rule::c_field => {
+                    let docs =
+                        if list == List::RecordFields { tree::leading(self.text, previous_end).0 } else { Docs::new() };
+                    fields.push(self.field(&child, list, docs));
+                }
+                _ => {}
+            }
+            previous_end = child.span().end;
+        }
+        if fields.len() > limits::FIELDS {
+            let message = format!("this list is longer than the limit of {} fields", limits::FIELDS);
+            self.problems.push(Diagnostic::error(message).at(Span { end: tree.span().start, ..tree.span() }));
+            return None;
+        }
+        fields.into_iter().collect()
+    }
+
+    fn field(&mut self, tree: &Tree<'_>, list: List, docs: Docs) -> Option<ast::Field> {
+        let name = tree.find(Rule::name).map(|name| name.to_name());
+        let is_type_first = tree.rule() == Rule::c_field;
+        let ty = if is_type_first {
+            let is_input = matches!(list, List::NodeInputs | List::PlainInputs);
+            missing_colon(tree)
+                .and_then(|()| embedded::c_type(tree, if is_input { Position::Input } else { Position::Output }))
+        } else {
+            self.types.rust_type(&tree.get(Rule::rust_type))
+        };
+        let (role, is_pointer) =
+            (self.role(tree, list), tree.find(Rule::c_type).is_some_and(|ty| ty.text().contains('*')));
+        Some(ast::Field {
+            docs,
+            name,
+            ty: self.problems.ok(ty)?,
+            role: role?,
+            is_type_first,
+            is_pointer,
+            span: tree.span(),
+        })
+    }
+
+    fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
+        const ROLES: [&str; 3] = ["state", "stream", "gather"];
+        let word = field.find(Rule::role);
+        let (step, delay) = (field.find(Rule::step), field.find(Rule::delay));
+        if let Some(option) =
+            step.as_ref().or(delay.as_ref()).filter(|_| word.as_ref().is_none_or(|word| word.text() != "stream"))
+        {
+            self.problems.push(Diagnostic::error("only a `stream` input has a `step` or a `delay`").at(option.span()));
+            return None;
+        }
+        let Some(word) = word else { return Some(Role::Plain) };
+        match word.text() {
+            role if ROLES.contains(&role) && list != List::NodeInputs => {
+                self.problems
+                    .push(Diagnostic::error(format!("`{role}` belongs among the inputs of a `node`")).at(word.span()));
+            }
+            "state" => return Some(Role::State),
+            "gather" => return Some(Role::Gather),
+            "stream" => {
+                let mut part = |option: &Option<Tree<'_>>, rule| {
+                    let tree = option.as_ref().and_then(|option| option.find(rule));
+                    self.problems.ok(tree.as_ref().map(embedded::expression).transpose())
+                };
+                let (step, initial, delay) =
+                    (part(&step, Rule::size)?, part(&delay, Rule::initial)?, part(&delay, Rule::size)?);
+                return Some(Role::Stream(Box::new(ast::Stream { step, delay, initial })));
+            }
+            "guard" => self.problems.push(
+                Diagnostic::error("a guard is used by its key")
+                    .at(field.span())
+                    .help("write `guard name(key) as value`"),
+            ),
+            _ => self.unknown_word(&word, "a kind of field", &ROLES),
+        }
+        None
+    }
+
+    pub fn unknown_word(&mut self, word: &Tree<'_>, what: &str, known: &[&str]) {
+        let suggestion = self.problems.closest(word.text(), known.iter().copied());
+        let diagnostic = Diagnostic::error(format!("`{}` is not {what}", word.text())).at(word.span());
+        self.problems.push(diagnostic.did_you_mean(suggestion));
+    }
+}
+
+/// `x u32` and `line &str` parse as type-first fields, but nobody means them so.
+fn missing_colon(field: &Tree<'_>) -> Result<(), Diagnostic> {
+    let ty = field.get(Rule::c_type);
+    let word = ty.text().trim_end_matches(['&', ' ']);
+    let Some(name) = field.find(Rule::name) else { return Ok(()) };
+    let is_rust_type = matches!(name.text(), "str" | "String") || crate::rust::is_primitive(name.text());
+    let could_be_name = word.chars().all(|c| c.is_lowercase() || c == '_') && !word.ends_with("_t");
+    if is_rust_type && could_be_name && !matches!(word, "int" | "char" | "long" | "float" | "double" | "unsigned") {
+        let end = ty.span().start + word.len();
+        let diagnostic = Diagnostic::error(format!("expected `:` between `{word}` and its type"));
+        return Err(diagnostic.label((end..end).into(), "add `:` here"));
+    }
+    Ok(())
+}
+
+fn derive_list(input: ParseStream<'_>) -> syn::Result<Vec<syn::Path>> {
+    let mut paths = Vec::new();
+    for attribute in input.call(syn::Attribute::parse_outer)? {
+        if !attribute.path().is_ident("derive") {
+            return Err(syn::Error::new_spanned(attribute.path(), "a struct takes only `#[derive(...)]`"));
+        }
+        paths.extend(attribute.parse_args_with(|list: ParseStream<'_>| {
+            list.parse_terminated(syn::Path::parse_mod_style, syn::Token![,])
+        })?);
+    }
+    Ok(paths)
+}

@@ -1,0 +1,69 @@
+//! Text to [`ast::File`], one statement at a time, so that one run finds every syntax error.
+
+mod aggregate;
+mod blocks;
+mod cost;
+mod declaration;
+mod embedded;
+mod guard;
+mod outline;
+mod reader;
+mod shuffle;
+mod syntax_error;
+mod tree;
+mod wiring;
+
+#[cfg(feature = "cli")]
+pub use syntax_error::KEYWORDS;
+#[cfg(feature = "cli")]
+pub use tree::Tree;
+
+use dfc_grammar::Rule;
+
+use self::reader::{Reader, next_statement};
+use super::ast;
+use crate::diagnostic::{Problems, Source, Span, file_too_large};
+use crate::limits;
+
+/// `None` if the flow as a whole is refused.
+pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
+    if source.span(0).range().len() > limits::FILE_BYTES {
+        problems.push(file_too_large());
+        return None;
+    }
+    let (file, open, seen, nodes_included, types) = Default::default();
+    let mut reader = Reader { source, text: "", file, open, seen, nodes_included, syntax_errors: 0, types, problems };
+    source.roots().iter().try_for_each(|&root| reader.read(root))?;
+    Some(reader.file)
+}
+
+/// The statements of one file as they are written, without following its includes. Each that does not parse is reported.
+#[cfg(feature = "cli")]
+pub fn statements<'s>(source: &'s Source, file: usize, problems: &mut Problems) -> Vec<Tree<'s>> {
+    let Span { start: mut offset, end } = source.span(file);
+    let (text, mut all, mut errors) = (&source.text()[..end], Vec::new(), 0);
+    if cost::of_file(text, source.span(file), problems).is_none() || problems.ok(outline::check(text, offset)).is_none()
+    {
+        return all;
+    }
+    loop {
+        let start = tree::leading(text, offset).1;
+        if start == end || errors == limits::SYNTAX_ERRORS {
+            return all;
+        }
+        let (statement, next) = next_statement(text, start, problems);
+        (offset, errors) = (next, errors + usize::from(statement.is_none()));
+        all.extend(statement);
+    }
+}
+
+/// The names in a piece of Rust or C that are no member and no later part of a path, each with the members after it.
+#[cfg(feature = "cli")]
+pub fn words(source: &Source, piece: Span) -> impl Iterator<Item = Span> {
+    tree::scan(Rule::words, &source.text()[..piece.end], piece.start).all(Rule::path).map(|path| path.span())
+}
+
+/// The tokens of all files, without layout and comments.
+pub fn tokens(source: &Source) -> impl Iterator<Item = &str> {
+    tree::scan(Rule::tokens, source.text(), 0).children().map(|token| token.text())
+}

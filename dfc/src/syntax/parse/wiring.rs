@@ -1,0 +1,95 @@
+//! Statements that wire nodes together.
+
+use dfc_grammar::{FlowParser, Rule};
+use pest::Parser;
+
+use super::reader::Reader;
+use super::tree::Tree;
+use super::{embedded, tree};
+use crate::diagnostic::Diagnostic;
+use crate::syntax::ast::{Chain, EntryKind, Spanned, Stage, Term, Tests, Wiring};
+
+impl Reader<'_> {
+    pub fn wiring(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let names = || tree.all(Rule::path).map(|name| name.to_name());
+        let body = || chain(&tree.get(Rule::chain));
+        let wiring = match tree.rule() {
+            Rule::line => {
+                let tests = match tree.find(Rule::tests) {
+                    Some(tests) => Some(self.tests(&tests)?),
+                    None => None,
+                };
+                Wiring::Rule(names().next()?, tests, body())
+            }
+            Rule::beside => Wiring::Beside(names().next()?, body()),
+            Rule::handle => {
+                self.problems.ok(single_stage(self.text, tree))?;
+                Wiring::Handle(names().collect(), body())
+            }
+            Rule::terminate => Wiring::Terminate(names().collect()),
+            _ => Wiring::Chain(tree.find(Rule::entry_keyword).as_ref().map(entry_kind), body()),
+        };
+        self.file.wiring.push(wiring);
+        Some(())
+    }
+
+    /// Keeps the faulty statement at `start` if it lacks only its `;`. It ends where the text does.
+    ///
+    /// Of any other entry it keeps the first stage, since being an entry changes what a node may declare.
+    pub fn unended(&mut self, text: &str, start: usize) {
+        let pair = FlowParser::parse(Rule::unended, &text[start..]).ok().and_then(|mut pairs| pairs.next());
+        let is_whole =
+            |tree: &Tree<'_>| tree.text().contains("->") && tree::leading(text, tree.span().end).1 == text.len();
+        let Some(tree) = pair.map(|pair| Tree::new(pair, start)) else { return };
+        if is_whole(&tree) {
+            self.wiring(&tree);
+        } else if let Some(keyword) = tree.find(Rule::entry_keyword) {
+            let Chain(mut stages) = chain(&tree.get(Rule::chain));
+            stages.truncate(1);
+            self.file.wiring.push(Wiring::Chain(Some(entry_kind(&keyword)), Chain(stages)));
+        }
+    }
+
+    fn tests(&mut self, tree: &Tree<'_>) -> Option<Tests> {
+        let tests: Vec<_> = (tree.children())
+            .filter_map(|child| match child.rule() {
+                Rule::wildcard => Some(Some(None)),
+                Rule::expression => Some(self.problems.ok(embedded::expression(&child)).map(Some)),
+                _ => None,
+            })
+            .collect();
+        Some(Spanned { value: tests.into_iter().collect::<Option<_>>()?, span: tree.span() })
+    }
+}
+
+fn entry_kind(keyword: &Tree<'_>) -> EntryKind {
+    match keyword.text() {
+        "initial" => EntryKind::Initial,
+        "door" => EntryKind::Door,
+        "final" => EntryKind::Final,
+        _ => EntryKind::Source,
+    }
+}
+
+fn chain(tree: &Tree<'_>) -> Chain {
+    let term = |child: Tree<'_>| match child.rule() {
+        Rule::path => Some(Term::Name(child.to_name())),
+        Rule::chain => Some(Term::Group(chain(&child))),
+        _ => None,
+    };
+    let stage = |stage: Tree<'_>| Stage { terms: stage.children().filter_map(term).collect(), span: stage.span() };
+    Chain(tree.all(Rule::stage).map(stage).collect())
+}
+
+/// In OFlux `handle error A -> B -> H` names a path of failing nodes, but it reads as a handler with a successor.
+fn single_stage(text: &str, handle: &Tree<'_>) -> Result<(), Diagnostic> {
+    let chain = handle.get(Rule::chain);
+    let stages: Vec<&str> = chain.all(Rule::stage).map(|stage| &text[stage.span().range()]).collect();
+    let [first, .., last] = stages.as_slice() else { return Ok(()) };
+    let failing = handle.all(Rule::path).map(|name| name.text()).collect::<Vec<_>>().join(", ");
+    let (path, successors) = (stages[..stages.len() - 1].join(", "), stages.join(" -> "));
+    Err(Diagnostic::error("`handle error` takes one arrow")
+        .label(chain.span(), "this could mean two things")
+        .help(format!("if `{last}` handles them all, write `handle error {failing}, {path} -> {last};`"))
+        .help(format!("if `{first}` is the handler, write `handle error {failing} -> {first}; {successors};`")))
+}

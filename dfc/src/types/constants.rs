@@ -1,0 +1,109 @@
+//! Works out `const` declarations and the sizes that are made of them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, Lit};
+
+use super::scope::{Constant, Item, Scope};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::rust;
+use crate::syntax::ast::{self, locate};
+
+/// Constants may come in any order, so each is evaluated after those that it names.
+pub fn declare(
+    constants: &[ast::Constant],
+    defines: &BTreeMap<String, u64>,
+    scope: &mut Scope,
+    problems: &mut Problems,
+) {
+    let mut uses = DiGraph::<(), ()>::new();
+    let mut index_of = HashMap::new();
+    for (index, constant) in constants.iter().enumerate() {
+        scope.define(&constant.name, Item::Constant(index), problems);
+        scope.constants.push(Constant { docs: constant.docs.clone(), name: constant.name.clone(), value: 1 });
+        index_of.insert(constant.name.to_string(), uses.add_node(()));
+    }
+    for (index, constant) in constants.iter().enumerate() {
+        rust::each_word(constant.value.syntax.to_token_stream(), &mut |word| {
+            if let Some(&used) = index_of.get(&word) {
+                uses.add_edge(NodeIndex::new(index), used, ());
+            }
+        });
+    }
+    for group in petgraph::algo::kosaraju_scc(&uses) {
+        let first = group.iter().copied().min().unwrap_or_default();
+        let constant = &constants[first.index()];
+        if group.len() > 1 || uses.contains_edge(first, first) {
+            problems
+                .push(Diagnostic::error(format!("`{}` is defined by itself", constant.name)).at(constant.value.span));
+            scope.lost_items.extend(group.iter().map(|member| constants[member.index()].name.to_string()));
+            continue;
+        }
+        let written = evaluate(&constant.value.syntax, constant.value.span, scope, problems);
+        let written = problems.ok(written);
+        match defines.get(&*constant.name.text).copied().or(written) {
+            Some(value) => scope.constants[first.index()].value = value,
+            None => drop(scope.lost_items.insert(constant.name.to_string())),
+        }
+    }
+}
+
+/// The value of a literal without its sign. `is_negated` says whether a minus stands before it, as in `-128i8`.
+pub fn whole_number(number: &syn::LitInt, is_negated: bool, piece: Span) -> Result<u64, Diagnostic> {
+    let error = |message: &str| Diagnostic::error(message).at(locate(piece, number.span()));
+    let value: u64 = number.base10_parse().map_err(|_| error("this number does not fit in 64 bits"))?;
+    let signed = if is_negated { -i128::from(value) } else { i128::from(value) };
+    let suffix = number.suffix();
+    let fits = match suffix {
+        "f32" | "f64" => return Err(error(&format!("expected a whole number, but `{suffix}` makes this a float"))),
+        "i8" => i8::try_from(signed).is_ok(),
+        "i16" => i16::try_from(signed).is_ok(),
+        "i32" => i32::try_from(signed).is_ok(),
+        "i64" | "isize" => i64::try_from(signed).is_ok(),
+        "u8" => u8::try_from(signed).is_ok(),
+        "u16" => u16::try_from(signed).is_ok(),
+        "u32" => u32::try_from(signed).is_ok(),
+        "u64" | "u128" | "usize" => signed >= 0,
+        _ => true,
+    };
+    fits.then_some(value).ok_or_else(|| error(&format!("{signed} does not fit in `{suffix}`")))
+}
+
+/// The value of an expression that was parsed from the text at `piece`.
+pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Problems) -> Result<u64, Diagnostic> {
+    let error = |message: &str| Diagnostic::error(message).at(locate(piece, expression.span()));
+    let not_a_size = || error("a size is made of whole numbers, constants and `+ - * / % <<`");
+    let evaluate = |inner| evaluate(inner, piece, scope, problems);
+    match expression {
+        Expr::Paren(inner) => evaluate(&inner.expr),
+        Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => whole_number(number, false, piece),
+        Expr::Path(path) => {
+            let name = path.path.get_ident().ok_or_else(not_a_size)?.unraw().to_string();
+            if scope.lost_items.contains(&name) {
+                return Err(Diagnostic::already_reported());
+            }
+            scope.constant(&name).ok_or_else(|| {
+                let known = scope.constants.iter().map(|constant| &*constant.name.text);
+                error(&format!("no `const` is named `{name}`")).did_you_mean(problems.closest(&name, known))
+            })
+        }
+        Expr::Binary(binary) => {
+            let (left, right) = (evaluate(&binary.left)?, evaluate(&binary.right)?);
+            let value = match binary.op {
+                BinOp::Add(_) => left.checked_add(right),
+                BinOp::Sub(_) => left.checked_sub(right),
+                BinOp::Mul(_) => left.checked_mul(right),
+                BinOp::Div(_) => left.checked_div(right),
+                BinOp::Rem(_) => left.checked_rem(right),
+                BinOp::Shl(_) => (right < 64).then(|| 1 << right).and_then(|factor| left.checked_mul(factor)),
+                _ => return Err(not_a_size()),
+            };
+            value.ok_or_else(|| error("this is negative, too large, or a division by zero"))
+        }
+        _ => Err(not_a_size()),
+    }
+}

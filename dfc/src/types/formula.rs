@@ -1,0 +1,302 @@
+//! Finds what the names in a flow's Rust expression stand for.
+
+use std::rc::Rc;
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::Expr;
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+
+use super::scope::Scope;
+use super::ty;
+use super::ty::{Shape, Ty};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::ConditionId;
+use crate::rust;
+
+/// A Rust expression with a placeholder for each use of a field or a condition.
+#[derive(Clone)]
+pub struct Formula {
+    tokens: TokenStream,
+    pub operands: Vec<Operand>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Field(Rc<str>),
+    /// With the field for each of its inputs.
+    Condition(ConditionId, Vec<Rc<str>>),
+    /// The value that implements the nodes, for a guard's expression to call a condition on.
+    Nodes,
+}
+
+/// How an expression uses a name that it does not bind itself.
+pub enum Usage {
+    Value,
+    /// With its arguments, if each is a bare name.
+    Call(Option<Vec<Ident>>),
+    /// Inside a macro, where it may be anything.
+    Unparsed,
+    /// Between braces in a macro's string.
+    Captured,
+}
+
+/// For [`Usage::Captured`] of a field: no placeholder can stand inside a string.
+pub fn cannot_capture(name: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(format!("a string here cannot capture `{name}`")).at(span).help("pass it as an argument")
+}
+
+pub enum Meaning {
+    Operand(Operand),
+    Number(u64),
+    /// Code to put in its place.
+    Code(TokenStream),
+}
+
+const PLACEHOLDER: &str = "__dfc_operand_";
+
+impl Formula {
+    pub fn of(operand: Operand) -> Self {
+        Self { tokens: format_ident!("{PLACEHOLDER}0").into_token_stream(), operands: vec![operand] }
+    }
+
+    /// Names for which `lookup` has no meaning are left to rustc.
+    pub fn new(expression: &Expr, lookup: impl FnMut(&Ident, Usage) -> Option<Meaning>) -> Self {
+        let mut expression = expression.clone();
+        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
+        finder.visit_expr_mut(&mut expression);
+        Self { tokens: expression.into_token_stream(), operands: finder.operands }
+    }
+
+    /// The same, or the first fault that `lookup` finds.
+    pub fn checked(
+        expression: &Expr,
+        mut lookup: impl FnMut(&Ident, &Usage) -> Result<Option<Meaning>, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let mut fault = None;
+        let formula = Self::new(expression, |name, usage| {
+            lookup(name, &usage).map_err(|it| fault.get_or_insert(it)).ok().flatten()
+        });
+        fault.map_or(Ok(formula), Err)
+    }
+
+    /// An expression with no fields. If it is to be a number, the flow's constants take that number's type.
+    pub fn constant(expression: &Expr, is_number: bool, scope: &Scope) -> TokenStream {
+        let mut expression = expression.clone();
+        let lookup = |name: &Ident, _| scope.constant(&name.unraw().to_string()).map(Meaning::Number);
+        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
+        finder.is_untyped = is_number && finder.is_constant(&expression);
+        finder.visit_expr_mut(&mut expression);
+        expression.into_token_stream()
+    }
+
+    pub fn names(&self, field: &str) -> bool {
+        self.operands.iter().any(|operand| matches!(operand, Operand::Field(name) if &**name == field))
+    }
+
+    /// The same as `!` of it.
+    pub fn negated(self) -> Self {
+        self.map(|code| quote!(!#code))
+    }
+
+    /// The same inside the code that `wrap` puts around it.
+    pub fn map(self, wrap: impl FnOnce(TokenStream) -> TokenStream) -> Self {
+        Self { tokens: wrap(whole(self.tokens)), ..self }
+    }
+
+    /// The same as one expression, with `code` for each operand.
+    pub fn fill_with(&self, code: impl Fn(&Operand) -> TokenStream) -> TokenStream {
+        whole(self.fill(&self.operands.iter().map(code).collect::<Vec<_>>()))
+    }
+
+    /// The expression with the code for each of its operands filled in.
+    pub fn fill(&self, operands: &[TokenStream]) -> TokenStream {
+        replace_words(self.tokens.clone(), &mut |word| {
+            operands.get(word.to_string().strip_prefix(PLACEHOLDER)?.parse::<usize>().ok()?).cloned()
+        })
+    }
+}
+
+struct Finder<F> {
+    lookup: F,
+    /// The names that closures and patterns around the current place bind.
+    bound: Vec<Ident>,
+    operands: Vec<Operand>,
+    /// Whether a constant here loses its type, so that it fits the integer field beside it.
+    is_untyped: bool,
+}
+
+impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
+    fn replacement(&mut self, name: &Ident, usage: Usage) -> Option<TokenStream> {
+        if self.bound.contains(&name.unraw()) {
+            return None;
+        }
+        Some(match (self.lookup)(name, usage)? {
+            Meaning::Number(number) if self.is_untyped => {
+                proc_macro2::Literal::u64_unsuffixed(number).into_token_stream()
+            }
+            Meaning::Number(_) => return None,
+            Meaning::Code(code) => code,
+            Meaning::Operand(operand) => {
+                self.operands.push(operand);
+                format_ident!("{PLACEHOLDER}{}", self.operands.len() - 1).into_token_stream()
+            }
+        })
+    }
+
+    /// Whether `expression` is arithmetic on numbers and the flow's constants.
+    fn is_constant(&mut self, expression: &Expr) -> bool {
+        match expression {
+            Expr::Lit(_) => true,
+            Expr::Paren(inner) => self.is_constant(&inner.expr),
+            Expr::Binary(binary) => self.is_constant(&binary.right) && self.is_constant(&binary.left),
+            _ => bare_name(expression)
+                .is_some_and(|name| matches!((self.lookup)(name, Usage::Unparsed), Some(Meaning::Number(_)))),
+        }
+    }
+
+    fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
+        let outer = self.bound.len();
+        visit(self);
+        self.bound.truncate(outer);
+    }
+}
+
+impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        let replacement = match expression {
+            Expr::Path(_) => bare_name(expression).and_then(|name| self.replacement(name, Usage::Value)),
+            Expr::Call(call) if bare_name(&call.func).is_some() => {
+                let arguments = call.args.iter().map(|argument| bare_name(argument).cloned()).collect();
+                let whole = bare_name(&call.func).and_then(|name| self.replacement(name, Usage::Call(arguments)));
+                if whole.is_none() {
+                    call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                }
+                whole
+            }
+            // What `let` binds is seen by the rest of its condition.
+            Expr::Let(binding) => {
+                self.visit_expr_mut(&mut binding.expr);
+                return self.visit_pat_mut(&mut binding.pat);
+            }
+            Expr::Binary(binary) if !self.is_untyped => {
+                let constant = [self.is_constant(&binary.left), self.is_constant(&binary.right)];
+                for (side, is_constant) in [&mut binary.left, &mut binary.right].into_iter().zip(constant) {
+                    self.is_untyped = is_constant && constant != [true; 2];
+                    self.visit_expr_mut(side);
+                }
+                self.is_untyped = false;
+                return;
+            }
+            _ => return self.scoped(|finder| visit_mut::visit_expr_mut(finder, expression)),
+        };
+        if let Some(tokens) = replacement {
+            *expression = Expr::Verbatim(tokens);
+        }
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.scoped(|finder| visit_mut::visit_arm_mut(finder, arm));
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        self.scoped(|finder| visit_mut::visit_block_mut(finder, block));
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
+        self.visit_pat_mut(&mut local.pat);
+    }
+
+    fn visit_pat_ident_mut(&mut self, pattern: &mut syn::PatIdent) {
+        self.bound.push(pattern.ident.unraw());
+        visit_mut::visit_pat_ident_mut(self, pattern);
+    }
+
+    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+        field.colon_token.get_or_insert_default();
+        self.visit_expr_mut(&mut field.expr);
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        for token in call.tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Literal(_))) {
+            let text = token.to_string().replace("{{", "");
+            for name in text
+                .split('{')
+                .skip(1)
+                .filter_map(|rest| rest.split([':', '}']).next())
+                .filter(|name| rust::is_usable(name))
+            {
+                let mut name = rust::identifier(name);
+                name.set_span(token.span());
+                self.replacement(&name, Usage::Captured);
+            }
+        }
+        self.is_untyped = true;
+        call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
+        self.is_untyped = false;
+    }
+}
+
+/// Keeps an expression together. The printer adds parentheses only where they are needed.
+pub fn whole(expression: TokenStream) -> TokenStream {
+    Group::new(Delimiter::None, expression).into_token_stream()
+}
+
+/// Makes a formula give a `ty` of its own, though it may name a place or give a reference.
+pub fn to_owned(formula: Formula, ty: &Ty, is_place: bool) -> Formula {
+    match &ty.shape {
+        Shape::Named(path, _)
+            if [ty::STRING, ty::VEC, "std::path::PathBuf", "std::ffi::OsString", "std::ffi::CString"]
+                .contains(&path.as_str()) =>
+        {
+            let ty = &ty.syntax;
+            formula.map(|code| if is_place { quote!(#code.to_owned()) } else { quote!(<#ty>::from(#code)) })
+        }
+        _ if is_place && !ty.is_copy => formula.map(|code| quote!(#code.clone())),
+        _ => formula,
+    }
+}
+
+/// `a` or `a.b.c`.
+pub fn dotted_name(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Field(syn::ExprField { base, member: syn::Member::Named(last), .. }) => {
+            Some(format!("{}.{}", dotted_name(base)?, last.unraw()))
+        }
+        _ => bare_name(expression).map(|name| name.unraw().to_string()),
+    }
+}
+
+pub fn bare_name(expression: &Expr) -> Option<&Ident> {
+    match expression {
+        Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// Replaces the words that stand alone: not a member, part of a path, a label before `:`, or a macro's name.
+fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Option<TokenStream>) -> TokenStream {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let punct = |index: Option<usize>| match tokens.get(index?)? {
+        TokenTree::Punct(punct) => Some(punct.as_char()),
+        _ => None,
+    };
+    let replaced = tokens.iter().enumerate().map(|(index, token)| match token {
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), replace_words(group.stream(), replace)).into_token_stream()
+        }
+        TokenTree::Ident(word) => {
+            let before = [punct(index.checked_sub(2)), punct(index.checked_sub(1))];
+            let after = [punct(Some(index + 1)), punct(Some(index + 2))];
+            let is_part = before == [Some(':'); 2]
+                || before[1] == Some('.') && before[0] != Some('.')
+                || after[0] == Some(':')
+                || after[0] == Some('!') && after[1] != Some('=');
+            Some(word).filter(|_| !is_part).and_then(&mut *replace).unwrap_or_else(|| word.to_token_stream())
+        }
+        other => other.to_token_stream(),
+    });
+    replaced.collect()
+}

@@ -1,0 +1,243 @@
+//! Reads a written type into a [`Ty`], and refuses those that rustc would refuse in generated code.
+
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Expr, GenericArgument, PathArguments, Type};
+
+use super::scope::Scope;
+use super::ty::{Facts, Shape, Ty};
+use super::{constants, lifetimes, ty};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::rust;
+
+/// The most items in an array. rustc refuses larger ones on 32-bit targets, and no stack holds them.
+const ARRAY_LENGTH: u64 = 1 << 31;
+
+/// The memory that one token of a type takes in syn's tree.
+const TOKEN_BYTES: usize = 400;
+
+/// Types that a flow can name without importing them.
+const PRELUDE: [&str; 5] = [ty::STRING, ty::VEC, ty::BOX, ty::OPTION, ty::RESULT];
+
+pub struct TypeReader<'a> {
+    pub scope: &'a Scope,
+    pub problems: &'a Problems,
+    pub span: Span,
+}
+
+impl TypeReader<'_> {
+    /// The type of a field or a state, which must have a size.
+    pub fn sized(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+        let ty = self.any(syntax)?;
+        if matches!(ty.shape, Shape::Slice(_) | Shape::Dynamic(_)) || ty.key == "str" {
+            return Err(self.error(format!("`{ty}` has no fixed size")).help(format!("write `&{ty}` or `Box<{ty}>`")));
+        }
+        Ok(ty)
+    }
+
+    pub fn any(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+        let (shape, key) = match syntax {
+            Type::Paren(inner) => match &*inner.elem {
+                Type::TraitObject(object) => self.dynamic(object),
+                other => return self.any(other),
+            },
+            Type::TraitObject(object) => self.dynamic(object),
+            Type::Reference(reference) => {
+                let to = self.referent(&reference.elem)?;
+                let is_mutable = reference.mutability.is_some();
+                let is_static = reference.lifetime.as_ref().is_some_and(|lifetime| lifetime.ident == "static");
+                let key = format!("{}{}", reference_prefix(reference), to.key);
+                (Shape::Reference { is_mutable, is_static, to }, key)
+            }
+            Type::Slice(slice) => {
+                let item = self.sized(&slice.elem)?;
+                let key = format!("[{}]", item.key);
+                (Shape::Slice(item), key)
+            }
+            Type::Array(array) => {
+                let item = self.sized(&array.elem)?;
+                let length = self.length(&array.len)?;
+                if length.is_some_and(|length| length > ARRAY_LENGTH) {
+                    return Err(self.error(format!("this array is longer than the limit of {ARRAY_LENGTH} items")));
+                }
+                let key = format!("[{}; {}]", item.key, length_key(length, &array.len));
+                (Shape::Array(item, length), key)
+            }
+            Type::Tuple(tuple) => {
+                let items = tuple.elems.iter().map(|item| self.sized(item)).collect::<Result<Vec<_>, _>>()?;
+                let key = format!("({})", items.iter().map(|item| item.key.as_str()).collect::<Vec<_>>().join(", "));
+                (if items.is_empty() { Shape::Primitive } else { Shape::Tuple(items) }, key)
+            }
+            Type::Path(path) if path.qself.is_none() => self.path(&path.path)?,
+            Type::ImplTrait(_) | Type::Infer(_) | Type::Never(_) => {
+                return Err(self
+                    .error(format!("`{}` cannot be in a flow's type", rust::type_text(syntax)))
+                    .help("name a concrete type"));
+            }
+            _ => (Shape::Other, lifetimes::erase(syntax).to_token_stream().to_string()),
+        };
+        self.finish(syntax, shape, key)
+    }
+
+    /// What a reference points to. Each level of a type keeps a copy of its syntax, which would take quadratic memory
+    /// for `&&&&T`. No rule looks behind two references, so more of them become one level of an unknown shape.
+    fn referent(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+        let (mut inner, mut prefixes) = (syntax, Vec::new());
+        while let Type::Reference(reference) = inner {
+            prefixes.push(reference_prefix(reference));
+            inner = &reference.elem;
+        }
+        if prefixes.len() <= 2 {
+            return self.any(syntax);
+        }
+        self.finish(syntax, Shape::Other, prefixes.concat() + &self.any(inner)?.key)
+    }
+
+    fn finish(&self, syntax: &Type, shape: Shape, key: String) -> Result<Ty, Diagnostic> {
+        let cost = TOKEN_BYTES * rust::count_tokens(syntax.to_token_stream()) + 4 * key.len();
+        self.problems.budget.spend(cost, self.span).ok_or_else(Diagnostic::already_reported)?;
+        let places = lifetimes::of(syntax);
+        if let Some(keyword) =
+            places.iter().flatten().find(|name| *name != "static" && (rust::is_keyword(name) || !rust::is_usable(name)))
+        {
+            return Err(self.error(format!("`'{keyword}` cannot be a lifetime in Rust")));
+        }
+        let statics = places.iter().filter(|name| name.as_deref() == Some("static")).count();
+        let is_copy = match &shape {
+            Shape::Primitive => true,
+            Shape::Reference { is_mutable, .. } => !is_mutable,
+            Shape::Array(item, _) => item.is_copy,
+            Shape::VArray(..) => false,
+            Shape::Tuple(items) => items.iter().all(|item| item.is_copy),
+            Shape::Named(path, items) if path == ty::OPTION => items.iter().all(|item| item.is_copy),
+            Shape::Named(path, _) => self.scope.copy_records.contains(path),
+            Shape::Slice(_) | Shape::Dynamic(_) | Shape::Other => matches!(syntax, Type::Ptr(_) | Type::FnPtr(_)),
+        };
+        Ok(Ty::new(Facts {
+            syntax: syntax.clone(),
+            shape,
+            key,
+            borrows: places.len() > statics,
+            statics,
+            is_copy,
+            cost,
+        }))
+    }
+
+    fn path(&self, path: &syn::Path) -> Result<(Shape, String), Diagnostic> {
+        let name = self.full_name(path);
+        if self.scope.lost_items.contains(&name) {
+            return Err(Diagnostic::already_reported());
+        }
+        let instead = match name.as_str() {
+            _ if rust::is_primitive(&name) => return Ok((Shape::Primitive, name)),
+            "Self" => Some("the type's own name"),
+            "int" => Some("`i32`"),
+            "long" => Some("`i64`"),
+            "unsigned" => Some("`u32`"),
+            "float" => Some("`f32`"),
+            "double" => Some("`f64`"),
+            "string" => Some("`String`"),
+            _ => None,
+        };
+        if let Some(instead) = instead.filter(|_| !self.scope.defined.contains_key(&name)) {
+            return Err(self.error(format!("`{name}` is not a type here")).help(format!("write {instead}")));
+        }
+        let (mut types, mut keys) = (Vec::new(), Vec::new());
+        for segment in &path.segments {
+            let PathArguments::AngleBracketed(arguments) = &segment.arguments else { continue };
+            for argument in &arguments.args {
+                match argument {
+                    GenericArgument::Lifetime(_) => {}
+                    GenericArgument::Const(value) => keys.push(length_key(self.length(value)?, value)),
+                    GenericArgument::Type(inner) => {
+                        let inner = self.any(inner)?;
+                        keys.push(
+                            self.scope
+                                .constant(&inner.key)
+                                .map_or_else(|| inner.key.clone(), |value| value.to_string()),
+                        );
+                        types.push(inner);
+                    }
+                    other => keys.push(other.to_token_stream().to_string()),
+                }
+            }
+        }
+        let key = if keys.is_empty() { name.clone() } else { format!("{name}<{}>", keys.join(", ")) };
+        if name == ty::VARRAY {
+            let ([_, bound], Some(item)) = (keys.as_slice(), types.first()) else {
+                return Err(self
+                    .error("a V array has an item type and a maximum".to_owned())
+                    .help("write `VArray<T, N>`"));
+            };
+            return Ok((Shape::VArray(item.clone(), bound.parse().ok()), key));
+        }
+        Ok((Shape::Named(name, types), key))
+    }
+
+    fn dynamic(&self, object: &syn::TypeTraitObject) -> (Shape, String) {
+        let traits = object.bounds.iter().filter_map(|bound| match bound {
+            syn::TypeParamBound::Trait(bound) => Some(&bound.path),
+            _ => None,
+        });
+        let key = |path: &syn::Path| {
+            let arguments = path.segments.last().map(|last| &last.arguments);
+            let erased = lifetimes::erase(&syn::parse_quote!(dyn Trait #arguments));
+            format!("{}: {}", self.full_name(path), erased.to_token_stream())
+        };
+        let mut keys: Vec<String> = traits.clone().map(key).collect();
+        keys.sort();
+        (Shape::Dynamic(traits.map(|path| self.full_name(path)).collect()), keys.join(" + "))
+    }
+
+    /// The path with its import written out, and with `std` for `core` and `alloc`.
+    fn full_name(&self, path: &syn::Path) -> String {
+        let mut words: Vec<String> = path.segments.iter().map(|segment| segment.ident.unraw().to_string()).collect();
+        if let Some(import) = self.scope.imported(&words[0]).filter(|_| path.leading_colon.is_none()) {
+            words.splice(..1, import.path.iter().map(|word| word.unraw().to_string()));
+        } else if let [word] = words.as_slice()
+            && !self.scope.defined.contains_key(word)
+            && let Some(known) = PRELUDE.iter().find(|known| known.rsplit("::").next() == Some(word))
+        {
+            return (*known).to_owned();
+        }
+        if words.len() > 1 && matches!(words[0].as_str(), "core" | "alloc") {
+            "std".clone_into(&mut words[0]);
+        }
+        match words.join("::") {
+            // Generated types name these through the runtime, since the user's crate may have no `std`.
+            name if name == "dfc_runtime::internal::String" => ty::STRING.to_owned(),
+            name if name == "dfc_runtime::internal::Vec" => ty::VEC.to_owned(),
+            name => name,
+        }
+    }
+
+    /// `None` if only rustc can work it out, as with an imported constant.
+    fn length(&self, expression: &Expr) -> Result<Option<u64>, Diagnostic> {
+        if let Expr::Block(block) = expression
+            && let [syn::Stmt::Expr(inner, None)] = block.block.stmts.as_slice()
+        {
+            return self.length(inner);
+        }
+        let mut is_foreign = false;
+        rust::each_word(expression.to_token_stream(), &mut |word| {
+            is_foreign |= self.scope.constant(&word).is_none() && !self.scope.lost_items.contains(&word);
+        });
+        if is_foreign {
+            return Ok(None);
+        }
+        constants::evaluate(expression, self.span, self.scope, self.problems).map(Some)
+    }
+
+    fn error(&self, message: String) -> Diagnostic {
+        Diagnostic::error(message).at(self.span)
+    }
+}
+
+fn reference_prefix(reference: &syn::TypeReference) -> &'static str {
+    if reference.mutability.is_some() { "&mut " } else { "&" }
+}
+
+fn length_key(length: Option<u64>, written: &Expr) -> String {
+    length.map_or_else(|| written.to_token_stream().to_string(), |length| length.to_string())
+}

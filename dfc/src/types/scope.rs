@@ -1,0 +1,188 @@
+//! The Rust names that a flow imports, declares or mentions.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::UseTree;
+use syn::ext::IdentExt;
+
+use crate::diagnostic::{Problems, Span};
+use crate::syntax::ast::{self, Docs, Name, Spanned};
+
+/// The memory that one segment of an imported path takes, until it is printed.
+const SEGMENT_BYTES: usize = 900;
+
+#[derive(Default)]
+pub struct Scope {
+    /// One path for each imported name, glob or `as _`, in the order of the file.
+    pub imports: Vec<Import>,
+    pub constants: Vec<Constant>,
+    /// Each name that the flow brings into the generated module.
+    pub defined: BTreeMap<String, Definition>,
+    /// Each word that begins a path in a type or an expression, with its first place.
+    pub mentioned: BTreeMap<String, Span>,
+    pub copy_records: BTreeSet<String>,
+    /// The constants and imports whose own statement has an error.
+    pub lost_items: HashSet<String>,
+}
+
+#[derive(PartialEq, Eq)]
+pub struct Import {
+    pub is_global: bool,
+    pub path: Vec<syn::Ident>,
+    pub leaf: Leaf,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Leaf {
+    Name,
+    Renamed(syn::Ident),
+    Glob,
+}
+
+pub struct Constant {
+    pub docs: Docs,
+    pub name: Name,
+    pub value: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Definition {
+    pub meaning: Item,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Item {
+    Import(usize),
+    Constant(usize),
+    Record,
+}
+
+impl Scope {
+    pub fn import(&mut self, item: &Spanned<syn::ItemUse>, problems: &mut Problems) {
+        let mut leaves = Vec::new();
+        // Each name in a group gets its own copy of the path before the group.
+        let copy = |path: &[syn::Ident]| {
+            let bytes = path.iter().map(|word| SEGMENT_BYTES + 8 * word.span().byte_range().len()).sum();
+            problems.budget.spend(bytes, item.span).map(|()| path.to_vec())
+        };
+        flatten(&item.value.tree, Vec::new(), &copy, &mut leaves);
+        for (path, leaf) in leaves {
+            let import = Import { is_global: item.value.leading_colon.is_some(), path, leaf };
+            let name = match &import.leaf {
+                Leaf::Name => import.path.last(),
+                Leaf::Renamed(name) => Some(name).filter(|name| *name != "_"),
+                Leaf::Glob => None,
+            };
+            if let Some(name) = name {
+                let span = ast::locate(item.span, name.span());
+                let name = name.unraw().to_string();
+                if self.imported(&name) == Some(&import) {
+                    continue;
+                }
+                self.define(&Name { text: name.into(), span }, Item::Import(self.imports.len()), problems);
+            }
+            self.imports.push(import);
+        }
+    }
+
+    /// Imports `VArray` and `Region` if `ty` uses them and the flow has not given them another meaning.
+    pub fn import_runtime_types(&mut self, ty: &Spanned<std::rc::Rc<syn::Type>>) {
+        let text = format!(" {}", ty.value.to_token_stream()).replace(['(', '['], " ").replace(":: ", "::");
+        for name in ["VArray", "Region"] {
+            if text.contains(&format!(" {name} <")) && !self.defined.contains_key(name) {
+                self.defined
+                    .insert(name.to_owned(), Definition { meaning: Item::Import(self.imports.len()), span: ty.span });
+                let path = ["dfc_runtime", name].map(crate::rust::identifier).into();
+                self.imports.push(Import { is_global: true, path, leaf: Leaf::Name });
+            }
+        }
+    }
+
+    pub fn define(&mut self, name: &Name, meaning: Item, problems: &mut Problems) {
+        match self.defined.get(&*name.text) {
+            Some(first) => problems.push(name.declared_twice(first.span)),
+            None => drop(self.defined.insert(name.to_string(), Definition { meaning, span: name.span })),
+        }
+    }
+
+    /// Notes the words of a type or an expression, so that generated names keep clear of them.
+    pub fn mention(&mut self, tokens: TokenStream, span: Span) {
+        let mut previous = [' '; 2];
+        for token in tokens {
+            let is_member = previous == [':', ':'] || previous[1] == '\'' || previous[1] == '.' && previous[0] != '.';
+            previous = [previous[1], ' '];
+            match token {
+                TokenTree::Ident(word) if !is_member => {
+                    self.mentioned.entry(word.unraw().to_string()).or_insert(span);
+                }
+                TokenTree::Group(group) => self.mention(group.stream(), span),
+                TokenTree::Punct(punct) => previous[1] = punct.as_char(),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn imported(&self, name: &str) -> Option<&Import> {
+        match self.defined.get(name)?.meaning {
+            Item::Import(index) => self.imports.get(index),
+            _ => None,
+        }
+    }
+
+    pub fn constant(&self, name: &str) -> Option<u64> {
+        match self.defined.get(name)?.meaning {
+            Item::Constant(index) => self.constants.get(index).map(|constant| constant.value),
+            _ => None,
+        }
+    }
+
+    pub fn has_glob(&self) -> bool {
+        self.imports.iter().any(|import| import.leaf == Leaf::Glob)
+    }
+
+    /// Whether `name`, standing alone in an expression, can be an item rather than a slip for a field.
+    pub fn may_have(&self, name: &str) -> bool {
+        name.starts_with(char::is_uppercase) || self.defined.contains_key(name) || self.has_glob()
+    }
+
+    /// Whether generated code can give `name` a meaning of its own.
+    pub fn is_free(&self, name: &str) -> bool {
+        !self.defined.contains_key(name) && !self.mentioned.contains_key(name)
+    }
+}
+
+fn flatten(
+    tree: &UseTree,
+    mut path: Vec<syn::Ident>,
+    copy: &impl Fn(&[syn::Ident]) -> Option<Vec<syn::Ident>>,
+    leaves: &mut Vec<(Vec<syn::Ident>, Leaf)>,
+) {
+    let mut extend = |name: &syn::Ident| {
+        if name != "self" || path.is_empty() {
+            path.push(name.clone());
+        }
+    };
+    match tree {
+        UseTree::Path(inner) => {
+            extend(&inner.ident);
+            flatten(&inner.tree, path, copy, leaves);
+        }
+        UseTree::Name(name) => {
+            extend(&name.ident);
+            leaves.push((path, Leaf::Name));
+        }
+        UseTree::Rename(rename) => {
+            extend(&rename.ident);
+            leaves.push((path, Leaf::Renamed(rename.rename.clone())));
+        }
+        UseTree::Glob(_) => leaves.push((path, Leaf::Glob)),
+        UseTree::Group(group) => {
+            for (item, path) in group.items.iter().map_while(|item| Some((item, copy(&path)?))) {
+                flatten(item, path, copy, leaves);
+            }
+        }
+    }
+}
