@@ -138,6 +138,7 @@ pub mod internal {
     pub use crate::wire::Alone;
     #[cfg(feature = "alloc")]
     pub use crate::worklist::Worklist;
+    pub use crate::*;
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub use crate::{
         tally::Counted,

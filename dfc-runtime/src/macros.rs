@@ -94,18 +94,18 @@ feature_check!(require_cluster, "cluster", "this flow was built for a cluster");
 feature_check!(require_persist, "persist", "this flow has a persisted shuffle");
 feature_check!(require_instrument, "instrument", "this flow was built with instruments");
 
-/// Stops the build with `message` unless the type has the trait `bound` of the prelude.
+/// Stops the build with `message` and `cure` unless the type has the trait `bound`.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! require_bound {
-    ($bound:ident, $ty:ty, $message:literal) => {
+macro_rules! require {
+    ($ty:ty, [$($bound:tt)*], $message:literal, $cure:literal) => {
         const _: () = {
-            #[diagnostic::on_unimplemented(message = $message, label = "threads need that of this type")]
-            trait FitForThreads {}
+            #[diagnostic::on_unimplemented(message = $message, label = $cure)]
+            trait FitsTheFlow {}
             #[diagnostic::do_not_recommend]
-            impl<T: ?::core::marker::Sized + ::core::prelude::v1::$bound> FitForThreads for T {}
-            const fn fit_for_threads<T: ?::core::marker::Sized + FitForThreads>() {}
-            fit_for_threads::<$ty>();
+            impl<DfcType: ?::core::marker::Sized + $($bound)*> FitsTheFlow for DfcType {}
+            const fn fits_the_flow<DfcType: ?::core::marker::Sized + FitsTheFlow>() {}
+            fits_the_flow::<$ty>();
         };
     };
 }

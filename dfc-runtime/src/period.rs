@@ -93,8 +93,9 @@ impl Join {
     }
 
     /// Adds what another thread has counted.
-    pub fn add_dropped(&mut self, count: u64) {
-        self.dropped += count;
+    #[cfg(feature = "threads")]
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.dropped += other.dropped;
     }
 
     /// How many events were dropped.

@@ -9,13 +9,17 @@
 //! Generated code needs the `dfc-runtime` crate. Turn off the default feature `cli` to leave out the command line's
 //! dependencies.
 
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the tools use more of the passes"))]
+
 mod analysis;
 mod diagnostic;
 mod driver;
 mod emit;
+mod ids;
 mod ir;
 mod limits;
 mod lower;
+mod ops;
 mod place;
 mod plan;
 mod resolve;
@@ -28,9 +32,8 @@ mod types;
 
 pub use analysis::Strategy as Schedule;
 pub use diagnostic::{Diagnostics, Error, Label, Location, Message, Position, Source};
-pub use driver::{
-    Build, CloneInfo, Compiler, Explanation, Latency, Output, QueueInfo, StageInfo, StageKind, write_generated,
-};
+pub use driver::{Build, CloneInfo, Compiler, Explanation, Latency, Output, QueueInfo, StageInfo, write_generated};
+pub use place::StageKind;
 pub use syntax::Loader;
 
 /// The Rust for the text of a flow, with the default options. Warnings are left out; [`Compiler`] gives them.

@@ -62,5 +62,4 @@ pub const PARTITIONS: u64 = 1024;
 pub const PERSISTED: usize = 64;
 
 /// Boxes and arrows in a picture that dfc lays out.
-#[cfg(feature = "cli")]
 pub const DRAWN: [usize; 2] = [600, 1200];

@@ -164,7 +164,7 @@ fn a_type_that_cannot_go_to_another_thread_is_named_with_its_node_and_field() {
         "`A` uses state `seen` on any thread, but `Rc<u8>` is not `Send`",
         "field `shared` goes from `Lend` to `C` on another thread, but `Rc<u16>` is not `Send`",
         "field `view` goes from `Lend` to `C` on another thread, but `Cell<u8>` is not `Sync`",
-        "`Send` needs its own field `file` on another thread, but `Plain` is not `Clone`",
+        "`Send` needs its own copy of field `file`, because a later branch needs it too, but `Plain` is not `Clone`",
     ] {
         assert!(stderr.replace("std::rc::", "").replace("std::cell::", "").contains(message), "{message}\n{stderr}");
     }

@@ -71,12 +71,13 @@ fn how_a_file_was_saved_or_where_it_is_makes_no_difference() {
             clean.replace('\n', "\r\n"),
             clean.replace('\n', "\r"),
             clean.trim_end().to_owned(),
-            clean.replace(";\n", "; \t\n\n"),
+            clean.replace(";\n", "; \t\n"),
             clean.replace(" => ", "\t=>\u{a0}"),
         ];
         for variant in variants {
             assert_eq!(compile("/some/where", &variant), compile("else", &clean));
         }
+        assert_eq!(without_lines(&compile("", &clean.replace(";\n", ";\n\n"))), without_lines(&compile("", &clean)));
     }
 }
 
@@ -117,4 +118,10 @@ fn c_types_become_their_rust_equivalents() {
         let generated = dfc::to_rust(&format!("node A ({c} x) => ();")).unwrap();
         assert!(generated.contains(&format!("fn a(&self, x: {rust});")), "{c}:\n{generated}");
     }
+}
+
+/// Generated code without its layout, and without the numbers of the flow's lines.
+fn without_lines(rust: &str) -> String {
+    let pieces = rust.split("flow.df:").map(|piece| piece.trim_start_matches(|it: char| it.is_ascii_digit()));
+    pieces.flat_map(str::split_whitespace).collect()
 }

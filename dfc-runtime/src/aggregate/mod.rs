@@ -9,6 +9,8 @@ mod quantile;
 #[cfg(feature = "alloc")]
 mod read;
 mod single;
+#[cfg(feature = "threads")]
+mod splittable;
 #[cfg(feature = "alloc")]
 mod store;
 #[cfg(feature = "serde")]
@@ -101,6 +103,8 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use super::read::Entries;
     pub use super::single::Single;
+    #[cfg(feature = "threads")]
+    pub use super::splittable::Splittable;
     #[cfg(feature = "alloc")]
     pub use super::store::{Keyed, Partition, Queues};
     pub use super::widen::widen;

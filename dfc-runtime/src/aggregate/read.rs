@@ -8,6 +8,8 @@ use core::fmt;
 use super::Summary;
 #[cfg(feature = "std")]
 use super::single::Single;
+#[cfg(feature = "threads")]
+use super::splittable::Splittable;
 use super::store::{Keyed, Partition};
 use crate::keyed::Key;
 #[cfg(feature = "std")]
@@ -93,7 +95,50 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
         Q: Send + Sync + 'static,
         Q::Key: Send + Sync,
     {
-        Watch(Arc::new(Self(self.0.each_mut().map(|part| Partition(part.0.share(Table::new))))))
+        Watch(Arc::new(self.share()))
+    }
+
+    #[cfg(feature = "std")]
+    fn share(&mut self) -> Self {
+        Self(self.0.each_mut().map(|part| Partition(part.0.share(Table::new))))
+    }
+}
+
+#[cfg(feature = "threads")]
+impl<Q: Summary> Splittable<Q> {
+    /// The values.
+    #[must_use]
+    pub fn read(&self) -> Values<'_, Q> {
+        if self.is_split { self.parts.read() } else { self.whole.read() }
+    }
+
+    /// Moves the queues to where other threads can read them.
+    pub fn watch(&mut self) -> Watch<Q>
+    where
+        Q: Send + Sync + 'static,
+        Q::Key: Send + Sync,
+    {
+        Watch(Arc::new(Self { whole: self.whole.share(), parts: self.parts.share(), is_split: false }))
+    }
+}
+
+/// A watcher cannot know whether the table has been split, so it looks at both sides under the lock of the whole.
+#[cfg(feature = "threads")]
+impl<Q: Summary> Readable<Q> for Splittable<Q> {
+    fn get(&self, key: &Q::Key) -> Option<Q::Values> {
+        self.whole.0[0].0.read(|whole| whole.get(key).map(Q::values).or_else(|| self.parts.get(key)))
+    }
+
+    fn len(&self) -> usize {
+        self.whole.0[0].0.read(|whole| whole.len() + self.parts.len())
+    }
+
+    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)> {
+        self.whole.0[0].0.read(|whole| {
+            let mut all = self.parts.unsorted();
+            whole.for_each(|key, queue| all.push((key, queue.values())));
+            all
+        })
     }
 }
 

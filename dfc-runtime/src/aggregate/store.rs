@@ -43,13 +43,15 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
         all
     }
 
-    #[cfg(feature = "serde")]
-    pub(super) fn partition_of(&self, key: &Q::Key) -> usize {
-        match self.0[0].0.read(|table| table.number(key)) {
+    /// `key` must be new.
+    #[cfg(any(feature = "serde", feature = "threads"))]
+    pub(super) fn insert(&mut self, key: Q::Key, queue: Q) {
+        let part = match self.0[0].0.read(|table| table.number(&key)) {
             _ if PARTS == 1 => 0,
             Some(number) => partition::<u64>(number),
-            None => partition::<Q::Key>(key),
-        }
+            None => partition::<Q::Key>(&key),
+        };
+        self.0[part].0.change(|table| table.insert(key, queue));
     }
 
     /// The parts, for one worker each.

@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 
 use super::Summary;
 use super::single::Single;
+#[cfg(feature = "threads")]
+use super::splittable::Splittable;
 use super::store::Keyed;
 use crate::wire::{Decoder, Encoder, Trouble};
 
@@ -52,7 +54,7 @@ impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwne
         self.0.iter_mut().for_each(|part| part.0.change(crate::keyed::Table::clear));
         for _ in 0..saved.get::<usize>()? {
             let (key, queue) = saved.get()?;
-            self.0[self.partition_of(&key)].0.change(|table| table.insert(key, queue));
+            self.insert(key, queue);
         }
         Ok(())
     }
@@ -75,8 +77,42 @@ impl<Q: Summary> Keyed<Q> {
         &mut self.0[0].0.own
     }
 
+    /// Calls `change` on the queue of `key`, which is made if it is new.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn change<R>(&mut self, key: Q::Key, change: impl FnOnce(&mut Q) -> R) -> R {
+        self.0[0].0.change(|table| {
+            if let Some(queue) = table.get_own_mut(&key) {
+                return change(queue);
+            }
+            let mut queue = Q::default();
+            let result = change(&mut queue);
+            table.insert(key, queue);
+            result
+        })
+    }
+
     /// Takes out every queue.
     pub fn take_all(&mut self) -> Vec<(Q::Key, Q)> {
         self.0[0].0.change(crate::keyed::Table::take_all)
+    }
+}
+
+#[cfg(feature = "threads")]
+#[expect(clippy::missing_errors_doc, reason = "it fails if the bytes are not what `save` wrote")]
+impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned> Splittable<Q> {
+    /// As [`Keyed::save`].
+    pub fn save(&self, out: &mut Encoder) {
+        if self.is_split { self.parts.save(out) } else { self.whole.save(out) }
+    }
+
+    /// As [`Keyed::describe`].
+    #[cfg(feature = "persist")]
+    pub fn describe(&self, out: &mut crate::internal::Description) {
+        if self.is_split { self.parts.describe(out) } else { self.whole.describe(out) }
+    }
+
+    /// As [`Keyed::restore`].
+    pub fn restore(&mut self, saved: &mut Decoder<'_>) -> Result<(), Trouble> {
+        if self.is_split { self.parts.restore(saved) } else { self.whole.restore(saved) }
     }
 }

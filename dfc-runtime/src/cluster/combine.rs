@@ -13,7 +13,7 @@ use super::lock;
 use super::outbox::Block;
 use super::sender::Sender;
 use crate::aggregate::internal::{Keyed, Queues};
-use crate::wire::{Encoder, Peers};
+use crate::wire::{Encoder, Peers, Trouble};
 use crate::{Key, Summary, partition_of};
 
 /// A combiner is emptied when it has this many keys.
@@ -29,6 +29,9 @@ const MOST_HELD_BYTES: usize = 16 << 20;
 pub trait Combine: Summary {
     /// The largest of its sums, or 0.
     fn largest_sum(&self) -> u64;
+    /// Whether the sums of `later` can be added without an overflow.
+    fn has_room_for(&self, later: &Self) -> bool;
+
     /// Adds the events of `later`, whose sums must fit.
     fn absorb(&mut self, later: &Self);
 }
@@ -170,5 +173,17 @@ impl Sender<'_> {
         }
         drop(combining);
         self.send(stage, partition, event);
+    }
+}
+
+impl<Q: Combine> Keyed<Q> {
+    /// Adds an entry that a combiner has sent to the aggregate `name`.
+    ///
+    /// # Errors
+    ///
+    /// If a sum overflows.
+    pub fn merge(&mut self, name: &str, (key, later): (Q::Key, Q)) -> Result<(), Trouble> {
+        let merged = self.change(key, |queue| queue.has_room_for(&later).then(|| queue.absorb(&later)));
+        merged.ok_or_else(|| std::format!("a sum of `{name}` overflowed among events that had been combined"))
     }
 }

@@ -24,6 +24,7 @@ mod secret;
 mod sender;
 mod session;
 mod socket;
+mod stage;
 mod stages;
 
 pub use options::Cluster;
@@ -37,4 +38,5 @@ pub mod internal {
     pub use super::run::{Clustered, Layout, Task, run_cluster};
     pub use super::sender::{Sender, unknown_tag};
     pub use super::session::Session;
+    pub use super::stage::ClusterStage;
 }

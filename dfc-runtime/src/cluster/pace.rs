@@ -17,9 +17,9 @@ const MOST_SLACK: u64 = 1 << 15;
 #[derive(Clone, Copy)]
 pub struct JoinLoad {
     /// How many operands wait.
-    pub waiting: u64,
+    waiting: u64,
     /// How many can.
-    pub limit: u64,
+    limit: u64,
 }
 
 /// What one process tells the others at a barrier.
@@ -53,6 +53,12 @@ pub struct Pace {
 }
 
 impl JoinLoad {
+    /// That of `table`.
+    #[must_use]
+    pub fn of<K: Clone + core::hash::Hash, T, const N: usize>(table: &crate::keyed::Matcher<K, T, N>) -> Self {
+        Self { waiting: table.left(), limit: table.lead(0).limit }
+    }
+
     fn slack(self) -> u64 {
         (self.limit / 4).clamp(1, MOST_SLACK)
     }

@@ -11,7 +11,8 @@ use super::link::Link;
 use super::lock;
 use super::pace::{FEEDERS, Pace};
 use super::sender::Sender;
-use super::stages::{Joins, Receive, Release, Stages};
+use super::stage::AnyStage;
+use super::stages::Stages;
 use crate::wire::{Peers, Trouble};
 
 /// How long the sources fire before the stages get their turn.
@@ -29,8 +30,11 @@ const STAND_IN_STACK_BYTES: usize = 32 << 20;
 /// One task of a job.
 pub struct Session<'s> {
     stages: Stages<'s>,
-    release_feeders: &'s dyn Fn(Sender<'_>),
+    feeders: Feeders<'s>,
 }
+
+/// The feeder of process 0, and that of the sharded sources.
+type Feeders<'s> = [Option<&'s dyn AnyStage>; FEEDERS];
 
 /// How the stand-in sees the thread that fires the sources.
 #[derive(Default)]
@@ -40,16 +44,11 @@ struct Turns {
 }
 
 impl<'s> Session<'s> {
-    /// A session with nothing under way. `release` and `release_feeders` send what stages and sources have combined.
-    pub fn new(
-        link: &'s Link,
-        receive: Receive<'s>,
-        release: Release<'s>,
-        release_feeders: &'s dyn Fn(Sender<'_>),
-        joins: Joins<'s>,
-    ) -> Self {
-        let pace = Pace::new(link.shard().count, !joins().is_empty()).into();
-        Self { stages: Stages { link, receive, release, joins, pace, baton: ().into() }, release_feeders }
+    /// A session with nothing under way.
+    pub fn new(link: &'s Link, feeders: Feeders<'s>, stages: &[&'s (dyn AnyStage + Sync)]) -> Self {
+        let has_joins = stages.iter().any(|stage| !stage.lock().join_loads().is_empty());
+        let pace = Pace::new(link.shard().count, has_joins).into();
+        Self { stages: Stages { link, all: stages.into(), pace, baton: ().into() }, feeders }
     }
 
     /// Calls `fire` in process `process`, or in each in turn, and waits until all that follows is done everywhere.
@@ -68,15 +67,15 @@ impl<'s> Session<'s> {
         });
     }
 
-    /// Gives each feeder turns of some periods until `feed` says that it has ended, and waits for all that follows.
-    pub fn feed(&self, feed: impl FnMut(usize, u64, Sender<'_>) -> bool) {
+    /// Gives each feeder turns of some periods until it has ended, and waits for all that follows.
+    pub fn feed(&self) {
         let (stages, link, turns) = (&self.stages, self.stages.link, &Turns::default());
         thread::scope(|scope| {
             let builder = thread::Builder::new().name("dfc stand-in".into()).stack_size(STAND_IN_STACK_BYTES);
             let stand_in = builder.spawn_scoped(scope, || stand_in(stages, turns));
             link.guard(|| {
                 stand_in.as_ref().map_err(|error| format!("cannot start a thread: {error}"))?;
-                self.take_turns(turns, feed)
+                self.take_turns(turns)
             });
             link.hub.update(|_| turns.are_over.store(true, Relaxed));
             drop(stand_in.map(thread::ScopedJoinHandle::join));
@@ -84,7 +83,7 @@ impl<'s> Session<'s> {
         link.guard(|| self.serve_until_all_have_ended());
     }
 
-    fn take_turns(&self, turns: &Turns, mut feed: impl FnMut(usize, u64, Sender<'_>) -> bool) -> Result<(), Trouble> {
+    fn take_turns(&self, turns: &Turns) -> Result<(), Trouble> {
         let (stages, hub) = (&self.stages, &*self.stages.link.hub);
         let (mut periods, mut is_waiting) = (1, false);
         while !lock(&stages.pace).has_ended() && !hub.stop.is_stopped() {
@@ -92,7 +91,8 @@ impl<'s> Session<'s> {
             for feeder in 0..FEEDERS {
                 let allowed = lock(&stages.pace).periods_left(feeder).min(periods);
                 if allowed > 0 {
-                    let goes_on = feed(feeder, allowed, Sender::for_sources(stages));
+                    let own = self.feeders[feeder].filter(|_| feeder > 0 || stages.link.is_home());
+                    let goes_on = own.is_some_and(|own| own.lock().feed(allowed, Sender::for_sources(stages)));
                     let frees_others = lock(&stages.pace).advance(feeder, allowed, goes_on);
                     frees_others.then(|| hub.want_barrier());
                     (has_fired, is_waiting) = (true, false);
@@ -130,7 +130,7 @@ impl<'s> Session<'s> {
         let phase = hub.status().peers[hub.cluster.index].phases_ended;
         let have_all_ended = |status: &Status| status.peers.iter().all(|peer| peer.phases_ended >= phase);
         hub.health()?;
-        (self.release_feeders)(Sender::within_stages(stages, 0));
+        self.release_feeders(Sender::within_stages(stages, 0));
         loop {
             stages.run_until(0, |status| status.is_barrier_wanted() || have_all_ended(status))?;
             if self.barrier(true)? {
@@ -140,7 +140,13 @@ impl<'s> Session<'s> {
     }
 
     fn barrier(&self, is_done: bool) -> Result<bool, Trouble> {
-        self.stages.barrier(Some(self.release_feeders), is_done)
+        self.stages.barrier(Some(&|out| self.release_feeders(out)), is_done)
+    }
+
+    fn release_feeders(&self, out: Sender<'_>) {
+        for feeder in self.feeders.iter().flatten() {
+            (0..self.stages.all.len()).for_each(|stage| feeder.lock().release(stage, out));
+        }
     }
 }
 

@@ -13,22 +13,12 @@ use super::lock;
 use super::outbox::Credit;
 use super::pace::{JoinLoad, Pace, Standing};
 use super::sender::Sender;
+use super::stage::AnyStage;
 use crate::wire::{Decoder, Peers, Trouble, exchange};
-
-/// Fires a stage for each event of a block.
-pub type Receive<'s> = &'s (dyn Fn(usize, &mut Decoder<'_>, Sender<'_>) -> Result<(), Trouble> + Sync);
-
-/// Sends what earlier stages have combined for a stage.
-pub type Release<'s> = &'s (dyn Fn(usize, Sender<'_>) + Sync);
-
-/// Reads the keyed joins that are in stages.
-pub type Joins<'s> = &'s (dyn Fn() -> Vec<JoinLoad> + Sync);
 
 pub struct Stages<'s> {
     pub link: &'s Link,
-    pub receive: Receive<'s>,
-    pub release: Release<'s>,
-    pub joins: Joins<'s>,
+    pub all: Vec<&'s (dyn AnyStage + Sync)>,
     pub pace: Mutex<Pace>,
     /// Held by the thread that runs the stages, while there is a stand-in that could.
     pub baton: Mutex<()>,
@@ -48,6 +38,10 @@ struct Word {
 }
 
 impl Stages<'_> {
+    pub fn join_loads(&self) -> Vec<JoinLoad> {
+        self.all.iter().flat_map(|stage| stage.lock().join_loads()).collect()
+    }
+
     /// Runs the packets that have come for the stages from `first` on. Those that come meanwhile wait for the next call.
     pub fn run_packets(&self, first: usize) -> Result<(), Trouble> {
         let hub = &*self.link.hub;
@@ -57,7 +51,9 @@ impl Stages<'_> {
             for packet in packets {
                 let started = Instant::now();
                 if !hub.is_aborted() {
-                    (self.receive)(stage, &mut Decoder(&packet.bytes), Sender::within_stages(self, stage + 1))?;
+                    self.all[stage]
+                        .lock()
+                        .receive(&mut Decoder(&packet.bytes), Sender::within_stages(self, stage + 1))?;
                 }
                 let credit = Credit::new(&packet, started.elapsed(), self.link.shard().count);
                 hub.tell(packet.from, Control::Credit(stage, credit));
@@ -90,7 +86,7 @@ impl Stages<'_> {
         // Only earlier places send to a stage, so each is done once those are and timely says that no more can come.
         for stage in 0..hub.stages {
             let out = Sender::within_stages(self, stage);
-            (self.release)(stage, out);
+            self.all[..stage].iter().for_each(|earlier| earlier.lock().release(stage, out));
             for number in (0..link.shard().count).map(|process| out.block_for(stage, process)) {
                 hub.dispatch(number, &mut hub.blocks[number].lock());
             }
@@ -99,7 +95,7 @@ impl Stages<'_> {
             self.run_packets(stage)?;
         }
         let events = core::mem::take(&mut hub.status().events_sent);
-        let standing = lock(&self.pace).standing(events, &(self.joins)());
+        let standing = lock(&self.pace).standing(events, &self.join_loads());
         let (has_failed, is_ending_combining) = (!hub.faults.is_empty(), link.is_ending_combining());
         let has_halted = hub.halted[0].load(Relaxed);
         // This also keeps a process from sending its next events before all have seen the last of these.

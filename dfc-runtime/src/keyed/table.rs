@@ -65,6 +65,15 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         slot.map_or_else(|| self.hashed.get(key), Option::as_ref)
     }
 
+    /// As [`get_mut`](Self::get_mut), for a key of this partition as the table keeps it.
+    #[cfg(feature = "cluster")]
+    pub fn get_own_mut(&mut self, key: &K) -> Option<&mut V> {
+        match self.index(key).and_then(|index| self.dense.get_mut(index)) {
+            Some(slot) => slot.as_mut(),
+            None => self.hashed.get_mut(key),
+        }
+    }
+
     /// `key` must be new.
     pub fn insert(&mut self, key: K, value: V) {
         let room = FREE_SLOTS + SLOTS_PER_KEY * self.len();
@@ -115,7 +124,7 @@ fn slot<K, V>(dense: &mut [V], key: impl Key<K>, parts: usize) -> Option<&mut V>
     dense.get_mut(usize::try_from(key.number()? / parts as u64).ok()?)
 }
 
-#[cfg(feature = "serde")]
+#[cfg(any(feature = "serde", feature = "threads"))]
 impl<K, V> Table<K, V> {
     /// What `Key::number` gives for an integer key.
     pub fn number(&self, key: &K) -> Option<u64> {
@@ -133,6 +142,7 @@ impl<K, V> Table<K, V> {
         dense.chain(self.hashed.extract(|_| true)).collect()
     }
 
+    #[cfg(feature = "serde")]
     pub fn clear(&mut self) {
         self.take_all();
     }

@@ -14,7 +14,7 @@ use crate::fault::Fault;
 pub(super) struct Position(u64);
 
 const LANE_BITS: u32 = 9;
-const STAGE_BITS: u32 = 7;
+const STAGE_BITS: u32 = 10;
 const LAST_TICKET: u64 = (1 << (u64::BITS - LANE_BITS - STAGE_BITS)) - 1;
 
 impl Position {

@@ -121,7 +121,7 @@ impl<T> Board<T> {
 
 impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// What is left of a batch after the last stage are jobs for detached nodes. `claims_of` gives those of a job's guards.
-    pub fn end(&self, ticket: Ticket<'_>, batch: Batch<J>, claims_of: impl Fn(&J) -> Option<Vec<Claim>>) {
+    pub(super) fn end(&self, ticket: Ticket<'_>, batch: Batch<J>, claims_of: impl Fn(&J) -> Option<Vec<Claim>>) {
         let (run, last) = (self.run, self.run.shape.stages.len());
         if run.shape.orders_jobs {
             self.turns.wait(last, 0, ticket, run);
@@ -186,7 +186,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 inlet::Sender::Job { has_sent: false }
             };
             let started = Instant::now();
-            self.guarded(|| {
+            self.ending_on_panic(|| {
                 let _hold = request.map(|request| Hold(self, request));
                 run.leave_if_panicked();
                 if !run.drops(Position::entering(results)) {

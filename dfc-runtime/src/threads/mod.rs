@@ -10,12 +10,14 @@ mod batch;
 pub mod blame;
 mod board;
 mod doors;
+mod exclusive;
 mod feeders;
 mod guards;
 mod halt;
 mod heap_size;
 mod inlet;
 mod jobs;
+mod line;
 mod options;
 mod outlet;
 mod pace;
@@ -24,6 +26,7 @@ mod pipeline;
 mod run;
 mod shape;
 mod share;
+mod stage;
 mod stages;
 mod streaks;
 #[cfg(test)]
@@ -36,7 +39,7 @@ pub use heap_size::HeapSize;
 pub use options::Threads;
 
 /// Under test, shuttle stands in for the standard library and tries many interleavings.
-mod sync {
+pub mod sync {
     #[cfg(not(test))]
     pub use std::{
         sync::{Condvar, Mutex, MutexGuard},
@@ -69,13 +72,14 @@ pub mod internal {
     pub use super::batch::{Batch, Copied, Copies};
     pub use super::blame::Blame;
     pub use super::doors::{Doorway, Gate};
+    pub use super::exclusive::{Exclusive, Total};
     pub use super::guards::{Claim, Lock, Mode, Moved, SharedEntries, SharedMap, SharedPool};
     pub use super::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost};
     pub use super::inlet::Inlet;
-    pub use super::outlet::{Anchor, Outlet, Rounds};
+    pub use super::outlet::{Outlet, Rounds};
     pub use super::pipeline::Pipeline;
     pub use super::run::{Run, Threaded, run_threads};
     pub use super::shape::{DoorUse, JoinInput, Order, Shape};
-    pub use super::stages::Exclusive;
+    pub use super::stage::{Arena, Cargo, Stage};
     pub use super::ticket::Ticket;
 }

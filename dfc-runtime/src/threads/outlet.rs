@@ -122,20 +122,3 @@ impl<'s, T> Outlet<'s, T> {
         self.batch.notes.streaks.push((node, streak));
     }
 }
-
-/// Keeps values in place for as long as their batch, so that later stages can borrow from them.
-pub struct Anchor<T>(boxcar::Vec<T>);
-
-impl<T> Anchor<T> {
-    /// An anchor that has not allocated.
-    #[must_use]
-    pub const fn new() -> Self {
-        Self(boxcar::Vec::new())
-    }
-
-    /// Keeps `value`.
-    #[inline]
-    pub fn keep(&self, value: T) -> &T {
-        &self.0[self.0.push(value)]
-    }
-}

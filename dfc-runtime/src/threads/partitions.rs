@@ -8,15 +8,15 @@ use std::vec;
 use std::vec::Vec;
 
 use super::batch::{Batch, Copies, Piece, Pieces};
+use super::exclusive::Exclusive;
 use super::outlet::Outlet;
 use super::pipeline::Pipeline;
-use super::stages::Exclusive;
 use super::ticket::Ticket;
 use crate::fault::Fault;
 
 impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// Runs `body` on each item with the state of its partition, and gives what it sends in the items' order.
-    pub fn keyed_stage<'b, I, O, S>(
+    pub(super) fn keyed_stage<'b, I, O, S>(
         &self,
         stage: usize,
         ticket: Ticket<'_>,

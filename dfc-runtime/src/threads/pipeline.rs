@@ -71,9 +71,9 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// The calling thread fires no node, since its stack may be too small for that.
     pub fn work(&self, feed: Feed<'_, T>, carry: Carry<'_, T>, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) -> bool {
         let run @ Run { threads, shape, .. } = self.run;
-        let serve = |lane, is_spare| self.guarded(|| self.serve(lane, feed, carry, is_spare));
+        let serve = |lane, is_spare| self.ending_on_panic(|| self.serve(lane, feed, carry, is_spare));
         thread::scope(|scope| {
-            self.guarded(|| {
+            self.ending_on_panic(|| {
                 // Every feeder may be blocked, and there is still a worker for what they have given.
                 (1..threads.workers.max(2) + shape.feeders).for_each(|_| run.spawn(scope, || serve(0, false)));
                 for lane in 1..=shape.detached_depth {
@@ -92,6 +92,12 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         self.inbox.lock().feeders.any(State::Free)
     }
 
+    /// What all the threads of the run share.
+    #[must_use]
+    pub fn run(&self) -> &'r Run {
+        self.run
+    }
+
     /// Notes how far the join input with this number has run ahead.
     pub fn note_lead(&self, input: usize, lead: Lead) {
         self.inbox.lock().feeders.note_lead(input, lead);
@@ -104,7 +110,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     }
 
     /// Ends the run and wakes everyone if `work` panics.
-    pub(super) fn guarded(&self, work: impl FnOnce()) {
+    pub(super) fn ending_on_panic(&self, work: impl FnOnce()) {
         if self.run.guard(work).is_none() {
             self.inbox.wake_lanes(&self.inbox.lock());
             self.inbox.supervisor.notify_one();

@@ -6,11 +6,12 @@ use std::time::Instant;
 use std::vec::Vec;
 
 use super::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
+use super::exclusive::Exclusive;
 use super::outlet::{Deliver, Outlet};
 use super::pipeline::Pipeline;
 use super::shape::Order;
 use super::share::share;
-use super::sync::{Mutex, MutexGuard, unpoisoned};
+use super::sync::MutexGuard;
 use super::ticket::Ticket;
 
 /// So many that the helpers of a large batch finish at about the same time.
@@ -19,35 +20,10 @@ const CHUNKS_PER_WORKER: usize = 32;
 /// How many items a stage that lends takes between looks at how much it is keeping.
 const LENDING_CHUNK: usize = 8;
 
-/// The state and the queues of an ordered stage or a feeder. Only a worker whose turn it is asks for them.
-pub struct Exclusive<T>(Mutex<T>);
-
-impl<T> Exclusive<T> {
-    /// Wraps `parts`.
-    pub fn new(parts: T) -> Self {
-        Self(Mutex::new(parts))
-    }
-
-    /// The parts.
-    pub fn get(&self) -> MutexGuard<'_, T> {
-        unpoisoned(self.0.lock())
-    }
-}
-
-impl<const N: usize> Exclusive<[u64; N]> {
-    /// Adds to one of the counts of a run.
-    #[inline]
-    pub fn add(&self, index: usize, count: u64) {
-        if count > 0 {
-            self.get()[index] += count;
-        }
-    }
-}
-
 impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// The parts of an ordered stage in a flow with detached nodes, where a batch of another lane may have them.
-    pub fn enter<'p, P, O>(&self, parts: &'p Exclusive<P>, out: &Outlet<'_, O>) -> MutexGuard<'p, P> {
-        if let Ok(parts) = parts.0.try_lock() {
+    pub(super) fn enter<'p, P, O>(&self, parts: &'p Exclusive<P>, out: &Outlet<'_, O>) -> MutexGuard<'p, P> {
+        if let Some(parts) = parts.try_get() {
             return parts;
         }
         let (lane, mut board) = (out.position.lane(), self.inbox.lock());
@@ -65,7 +41,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
     ///
     /// A stage that lends to later ones returns early once it keeps too much. Its caller then drops that, and calls again
     /// with what is left of `pieces`.
-    pub fn stage<'b, I: Send, O: Send>(
+    pub(super) fn stage<'b, I: Send, O: Send>(
         &self,
         stage: usize,
         ticket: Ticket<'_>,

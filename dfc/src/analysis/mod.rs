@@ -4,6 +4,6 @@ mod fields;
 mod needs;
 mod rates;
 
-pub use fields::{Carried, Checked, Origin, QueueId, Supply, check_fields};
+pub use fields::{Carried, Checked, Origin, Queue, Supply, check_fields};
 pub use needs::{Need, Needed, Needs};
 pub use rates::{Period, Schedule, Strategy, Wake, describe_order, inputs_before_output, schedule};

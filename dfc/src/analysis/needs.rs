@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use index_vec::IndexVec;
+
 use super::fields::{Checked, Origin};
-use crate::ir::{EdgeId, Function, Kind, Loop, NEXT, VertexId};
+use crate::ids::{EdgeId, LoopId, VertexId};
+use crate::ir::{Function, Kind, Loop, NEXT};
 use crate::types::{Access, Operand, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,17 +23,17 @@ pub struct Needs<'c> {
     checked: &'c Checked,
     arriving: Vec<Needed>,
     /// For each loop, the fields that each round gets from where the loop was entered.
-    pub stays_outside: Vec<BTreeSet<Rc<str>>>,
+    pub stays_outside: IndexVec<LoopId, BTreeSet<Rc<str>>>,
 }
 
 impl<'c> Needs<'c> {
     pub fn new(checked: &'c Checked) -> Self {
         let loops = checked.graph.loops.len();
-        let first = Self::settle(checked, vec![BTreeSet::new(); loops]);
+        let first = Self::settle(checked, index_vec::index_vec![BTreeSet::new(); loops]);
         if loops == 0 { first } else { Self::settle(checked, staying_outside(checked, &first)) }
     }
 
-    fn settle(checked: &'c Checked, stays_outside: Vec<BTreeSet<Rc<str>>>) -> Self {
+    fn settle(checked: &'c Checked, stays_outside: IndexVec<LoopId, BTreeSet<Rc<str>>>) -> Self {
         let mut needs = Self { checked, arriving: checked.graph.per_vertex(Needed::new()), stays_outside };
         loop {
             let mut has_changed = false;
@@ -144,7 +147,7 @@ impl<'c> Needs<'c> {
 }
 
 /// For each loop, the fields that no round replaces or changes, and that are borrowed or only read.
-fn staying_outside(checked: &Checked, needs: &Needs<'_>) -> Vec<BTreeSet<Rc<str>>> {
+fn staying_outside(checked: &Checked, needs: &Needs<'_>) -> IndexVec<LoopId, BTreeSet<Rc<str>>> {
     let Checked { graph, fields, .. } = checked;
     let of_loop = |found: &Loop| {
         let mut touched: BTreeSet<&Rc<str>> = BTreeSet::new();

@@ -43,7 +43,6 @@ impl Source {
     }
 
     /// The start of the file that an `include` at `offset` reads.
-    #[cfg(feature = "cli")]
     pub(crate) fn included_at(&self, offset: usize) -> Option<Span> {
         let is_there = |start: usize| start <= offset && !self.text[start..offset].contains([';', '\n']);
         let (_, file) = self.includes.iter().find(|&(&start, _)| is_there(start))?;
@@ -52,7 +51,6 @@ impl Source {
     }
 
     /// The offset of a line and a UTF-16 column that count from 0. Past the end of its line, it is that end.
-    #[cfg(feature = "cli")]
     pub(crate) fn offset(&self, file: &str, line: usize, column: usize) -> Option<usize> {
         let span = self.files.iter().find(|own| own.name == file)?.span;
         let start = *self

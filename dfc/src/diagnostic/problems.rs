@@ -45,7 +45,6 @@ impl Problems {
     }
 
     /// The message and the places of each error.
-    #[cfg(feature = "cli")]
     pub fn errors(&self) -> impl Iterator<Item = (&str, Vec<Span>)> {
         let errors = self.list.iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
         errors.map(|error| (&*error.message, error.labels.iter().map(|label| label.0).collect()))

@@ -73,6 +73,13 @@ impl Source {
         Path::new(self.name(0)).file_name().and_then(|name| name.to_str()).unwrap_or(self.name(0))
     }
 
+    /// `flow.df:7`, without the file's folders, since generated code may not depend on those.
+    pub(crate) fn file_and_line(&self, offset: usize) -> String {
+        let name = self.name(self.file_at(offset));
+        let name = Path::new(name).file_name().and_then(|name| name.to_str()).unwrap_or(name);
+        format!("{}:{}", name.escape_debug(), self.line(offset))
+    }
+
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
@@ -81,7 +88,6 @@ impl Source {
         self.files[file].span
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn file_count(&self) -> usize {
         self.files.len()
     }

@@ -1,18 +1,19 @@
 //! The driver: runs the passes in order.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::cost;
+use super::executors::{Analysis, Executors};
 use super::explain::Explanation;
-use crate::analysis::{Checked, Schedule, Strategy};
+use crate::analysis::{Checked, Schedule};
 use crate::diagnostic::{Diagnostics, Error, Problems, Source};
 use crate::ir::Graph;
-use crate::plan::Analysis;
-use crate::resolve::names;
+use crate::resolve::clashes;
 use crate::syntax::ast;
 use crate::syntax::{Expanded, expand, parse};
 use crate::types::Scope;
-use crate::{analysis, emit, limits, lower, plan, resolve};
+use crate::{analysis, emit, limits, lower, ops, resolve};
 
 /// Compiles flows that are already in memory. It does no I/O.
 ///
@@ -24,14 +25,10 @@ use crate::{analysis, emit, limits, lower, plan, resolve};
 /// # Ok::<(), dfc::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-#[expect(clippy::struct_excessive_bools, reason = "each is an option of its own")]
 pub struct Compiler {
     defines: BTreeMap<String, u64>,
     denies_warnings: bool,
-    strategy: Strategy,
-    has_no_heap: bool,
-    has_threads: bool,
-    has_cluster: bool,
+    executors: Executors,
     is_instrumented: bool,
 }
 
@@ -47,7 +44,6 @@ pub struct Output<T> {
 
 /// What is known after some of the passes, even of a faulty flow.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the tools look"))]
 pub enum Milestone<'a> {
     Parsed(&'a ast::File),
     Expanded(&'a Expanded),
@@ -86,25 +82,25 @@ impl Compiler {
 
     /// Chooses how the firings are ordered.
     pub fn schedule(&mut self, schedule: crate::Schedule) -> &mut Self {
-        self.strategy = schedule;
+        self.executors.strategy = schedule;
         self
     }
 
     /// Refuses a flow that would need a heap.
     pub fn no_alloc(&mut self) -> &mut Self {
-        self.has_no_heap = true;
+        self.executors.has_no_heap = true;
         self
     }
 
     /// Also generates `Flow::run_threads`, which needs the runtime's feature `threads`.
     pub fn threads(&mut self) -> &mut Self {
-        self.has_threads = true;
+        self.executors.has_threads = true;
         self
     }
 
     /// Also generates `Flow::run_cluster`, which needs the runtime's feature `cluster`.
     pub fn cluster(&mut self) -> &mut Self {
-        self.has_cluster = true;
+        self.executors.has_cluster = true;
         self
     }
 
@@ -130,9 +126,9 @@ impl Compiler {
     /// As [`check`](Self::check).
     pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
         self.run(source, |flow, problems| {
-            let code = emit::emit(source, flow);
+            let code = flow.code(source);
             let fits = cost::of_code(&flow.checked.graph, &code, problems).is_some();
-            Ok(if fits { emit::file(source.file_name(), code) } else { String::new() })
+            Ok(if fits { emit::file(source, &flow.checked.graph.program.words, code) } else { String::new() })
         })
     }
 
@@ -154,7 +150,7 @@ impl Compiler {
         self.run(source, |flow, _| {
             let path = syn::parse::Parser::parse_str(syn::Path::parse_mod_style, module);
             let path = path.map_err(|_| Error::call(format!("`{module}` is not the path of a Rust module")))?;
-            Ok(emit::stubs(&flow.checked.graph.program, &path))
+            Ok(emit::stubs(&flow.checked, &path))
         })
     }
 
@@ -195,12 +191,16 @@ impl Compiler {
         problems: &mut Problems,
         watch: &mut dyn FnMut(Milestone<'_>),
     ) -> Result<Option<Analysis>, Error> {
-        let with_heap =
-            [("threads", self.has_threads), ("cluster", self.has_cluster), ("instrument", self.is_instrumented)];
-        if let Some((option, _)) = with_heap.into_iter().find(|&(_, is_set)| is_set && self.has_no_heap) {
+        let with_heap = [
+            ("threads", self.executors.has_threads),
+            ("cluster", self.executors.has_cluster),
+            ("instrument", self.is_instrumented),
+        ];
+        if let Some((option, _)) = with_heap.into_iter().find(|&(_, is_set)| is_set && self.executors.has_no_heap) {
             return Err(Error::call(format!("`{option}` needs a heap, so it and `no-alloc` exclude one another")));
         }
-        problems.budget.extra_copies = with_heap.into_iter().filter(|&(_, is_set)| is_set).count();
+        problems.budget.extra_copies =
+            with_heap.into_iter().filter(|&(_, is_set)| is_set).count() + usize::from(self.executors.has_threads);
         // Every statement that parses is in the file, and its Rust and C parse too.
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
         watch(Milestone::Parsed(&file));
@@ -208,40 +208,26 @@ impl Compiler {
         let Some(file) = expand::expand(file, problems) else { return Ok(None) };
         watch(Milestone::Expanded(&file));
         // Every node has a signature that Rust accepts, and no two names clash.
-        let (program, damaged) = resolve::resolve(file, &self.defines, problems);
+        let (Expanded { mut file, parts }, mut ops) = (file, ops::all());
+        let (program, damaged) = resolve::resolve(&mut file, parts, &self.defines, &mut ops, problems);
         if problems.budget.is_exceeded() {
             return Ok(None);
         }
         self.check_defines(&program.scope, problems)?;
-        if self.has_threads || self.has_cluster {
-            names::check_for_workers(&program, problems);
+        if self.executors.has_threads || self.executors.has_cluster {
+            clashes::check_for_workers(&program, problems);
         }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
-            let graph = lower::lower(program, &damaged, self.has_threads, self.is_instrumented, problems)?;
+            let graph = lower::lower(program, file.wiring, &damaged, &mut ops, self.is_instrumented, problems)?;
             watch(Milestone::Wired(&graph));
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = analysis::check_fields(graph, &damaged, problems)?;
             cost::of_graph(&checked, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
-            let is_cut = self.has_threads || self.has_cluster || checked.graph.persists();
-            let schedule = analysis::schedule(&checked, self.strategy, is_cut, problems)?;
+            let schedule = analysis::schedule(&checked, self.executors.strategy, checked.graph.persists(), problems)?;
             watch(Milestone::Scheduled(&checked, &schedule));
-            // Every value is moved, borrowed or cloned in a way that rustc accepts.
-            let plan = plan::plan(&checked, &schedule, problems)?;
-            cost::of_plan(&checked.graph, &plan, problems)?;
-            if self.has_no_heap {
-                plan::refuse_heap(&checked.graph, &plan, problems);
-            }
-            // No node that runs a block ahead of another shares anything with it.
-            let vectors = plan::find_vectors(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
-            // Each node has a stage, and each field that goes to another stage lasts until that is done.
-            let threaded =
-                if self.has_threads { Some(plan::plan_threads(&checked, &schedule, &plan, problems)?) } else { None };
-            // Each node has a process, and each field that goes to another can be written as bytes.
-            let clustered =
-                if self.has_cluster { Some(plan::plan_cluster(&checked, &schedule, &plan, problems)?) } else { None };
-            Some(Analysis { checked, schedule, plan, vectors, threaded, clustered })
+            self.executors.plan(checked, Rc::new(schedule), problems)
         };
         Ok(passes())
     }

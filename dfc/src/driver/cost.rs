@@ -10,8 +10,9 @@ use proc_macro2::TokenStream;
 
 use crate::analysis::Checked;
 use crate::diagnostic::Problems;
-use crate::ir::{Field, Function, Graph, VertexId};
-use crate::plan::{Plan, Step, Store};
+use crate::ids::VertexId;
+use crate::ir::{Field, Function, Graph};
+use crate::plan::{Plan, SlotId, Step};
 use crate::rust;
 
 const KIB: usize = 1024;
@@ -21,11 +22,8 @@ const VERTEX_BYTES: usize = 4 * KIB;
 const EDGE_BYTES: usize = 3 * KIB;
 /// For a vertex that is counted in the report or has methods of its own: an entry, a failure, a splay or a join.
 const FEATURE_BYTES: usize = 26 * KIB;
-const SHUFFLE_BYTES: usize = 48 * KIB;
-const GUARD_BYTES: usize = 64 * KIB;
+const TABLE_BYTES: usize = 32 * KIB;
 const QUEUE_BYTES: usize = 56 * KIB;
-/// For the types and methods of an aggregate, and for each of its values and functions.
-const AGGREGATE_BYTES: [usize; 2] = [64 * KIB, 16 * KIB];
 /// For a field on an edge, and for a parameter or an argument in generated code.
 const FIELD_BYTES: [usize; 2] = [300, KIB];
 /// For each vertex that a lent state or queue may have to be passed through, in the plan.
@@ -38,14 +36,11 @@ pub fn of_graph(checked @ Checked { graph, fields, queues, .. }: &Checked, probl
     let (scale, lent) = (name_scale(graph), lenders(checked));
     let program = &graph.program;
     let functions = program.functions.iter().map(|it| (&it.name, VERTEX_BYTES + spelled(it)));
-    let aggregates = program.aggregates.iter().map(|it| {
-        (&it.name, AGGREGATE_BYTES[0] + AGGREGATE_BYTES[1] * (it.parts.len() + it.values.len() + it.key.len()))
-    });
-    let others = (program.guards.iter().map(|it| (&it.name, GUARD_BYTES)))
-        .chain(program.shuffles.keys().map(|&node| (&program.nodes[node].name, SHUFFLE_BYTES)))
+    let builtins = graph.code.iter().map(|code| code.cost());
+    let others = (program.states.iter().filter(|it| it.value.is_none()).map(|it| (&it.name, TABLE_BYTES)))
         .chain(program.records.iter().map(|it| (&it.name, VERTEX_BYTES * (2 + it.fields.len()))))
         .chain(program.scope.constants.iter().map(|it| (&it.name, VERTEX_BYTES)));
-    for (name, bytes) in functions.chain(aggregates).chain(others) {
+    for (name, bytes) in functions.chain(builtins).chain(others) {
         problems.budget.spend_on_code(scale(bytes), name.span)?;
     }
     for &vertex in graph.live() {
@@ -65,8 +60,8 @@ pub fn of_graph(checked @ Checked { graph, fields, queues, .. }: &Checked, probl
 pub fn of_plan(graph: &Graph, plan: &Plan, problems: &Problems) -> Option<()> {
     let scale = name_scale(graph);
     plan.routines.iter().try_for_each(|routine| {
-        let store_type = |store: &Store| match *store {
-            Store::State(id) => graph.program.states[id].ty().map_or(0, |ty| ty.cost),
+        let store_type = |store: &SlotId| match *store {
+            SlotId::State(id) => graph.program.states[id].value.as_ref().map_or(0, |ty| ty.cost),
             _ => plan.slots.get(store).into_iter().flatten().map(|waiting| waiting.ty.cost).sum::<usize>() + 2 * KIB,
         };
         let types = routine
@@ -104,7 +99,7 @@ fn of_vertex(graph: &Graph, vertex: VertexId) -> usize {
         return VERTEX_BYTES * graph[vertex].exits.len().max(1) + graph[vertex].in_loop.map_or(0, |_| VERTEX_BYTES);
     };
     let features = [
-        function.entry.is_some(),
+        function.entry().is_some(),
         function.error.is_some(),
         function.splay.is_some(),
         graph.joins.contains_key(&vertex),
@@ -116,7 +111,7 @@ fn of_vertex(graph: &Graph, vertex: VertexId) -> usize {
     } else {
         0
     };
-    let fields = function.inputs.len() + function.outputs.len() + 8 * function.guards.len();
+    let fields = function.inputs.len() + function.outputs.len();
     VERTEX_BYTES + FEATURE_BYTES * features + FIELD_BYTES[1] * fields + types
 }
 
@@ -136,7 +131,7 @@ fn lenders(Checked { graph, queues, .. }: &Checked) -> usize {
         let lends = |function: &&Function| function.outputs.iter().chain(&function.error).any(|field| field.ty.borrows);
         if let Some(function) = graph.function(vertex).filter(lends) {
             stores.extend(
-                function.states().map(|(state, _)| Store::State(state)).chain(queues.of(vertex).map(Store::Queue)),
+                function.states().map(|(state, _)| SlotId::State(state)).chain(queues.of(vertex).map(SlotId::Queue)),
             );
         }
     }

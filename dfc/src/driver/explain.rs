@@ -1,13 +1,16 @@
 //! What the compiler proved about a flow, as plain data.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use super::executors::Analysis;
 use crate::analysis;
 use crate::diagnostic::{Source, list};
-use crate::ir::{Builtin, Graph, Kind, VertexId};
-use crate::place::{Order, Place, Site, Stages, Unit};
-use crate::plan::{Analysis, Blocks};
+use crate::emit::{Sequential, Target};
+use crate::ids::VertexId;
+use crate::ir::{Caption, Graph, Kind};
+use crate::place::{Place, StageKind, Stages, Unit};
+use crate::plan::Blocks;
 
 /// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
 #[derive(Clone, Debug)]
@@ -40,28 +43,6 @@ pub struct StageInfo {
     pub kind: StageKind,
     /// What it runs, and for each why it is not parallel.
     pub nodes: Vec<(String, Option<String>)>,
-}
-
-/// How a stage runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum StageKind {
-    /// It fires sources or doors, beside any other feeder.
-    Feeder,
-    /// On any worker, many events at once.
-    Parallel,
-    /// One event at a time, in the sequential order.
-    Ordered,
-    /// Its partitions in parallel, each in the sequential order.
-    Partitioned,
-    /// In parallel where the keys of its guards differ.
-    Guarded,
-    /// On threads that may block.
-    Detached,
-    /// In process 0 of a cluster.
-    Home,
-    /// In every process of a cluster, for the events that are there.
-    Everywhere,
 }
 
 /// One queue of an [`Explanation`].
@@ -103,12 +84,14 @@ pub struct CloneInfo {
 }
 
 impl Explanation {
-    pub(crate) fn new(
-        source: &Source,
-        Analysis { checked, schedule, plan, vectors, threaded, clustered }: &Analysis,
-    ) -> Self {
-        let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
-        let added = threaded.iter().flat_map(|threaded| threaded.added_clones(plan));
+    pub(crate) fn new(source: &Source, Analysis { checked, slots, sequential, threads, cluster }: &Analysis) -> Self {
+        let (name, Sequential { target: Target { schedule, plan }, vectors }) =
+            (|vertex: VertexId| checked.graph[vertex].name.to_string(), sequential);
+        let known: HashSet<_> = plan.clones.iter().map(|clone| (clone.vertex, &clone.field)).collect();
+        let added = threads
+            .iter()
+            .flat_map(|threads| &threads.staged.plan.clones)
+            .filter(|clone| !known.contains(&(clone.vertex, &clone.field)));
         let clones = plan.clones.iter().chain(added).map(|clone| CloneInfo {
             node: name(clone.vertex),
             field: clone.field.to_string(),
@@ -117,7 +100,7 @@ impl Explanation {
             line: source.line(clone.span.start),
         });
         let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.is_declared_node(vertex));
-        let queues = checked.queues.all.iter().zip(&schedule.capacities);
+        let queues = checked.queues.all.iter().zip(&slots.capacities);
         let latencies =
             analysis::inputs_before_output(&checked.graph, schedule).into_iter().map(|(sink, inputs)| Latency {
                 node: name(sink),
@@ -141,17 +124,13 @@ impl Explanation {
                 .flat_map(Blocks::loops)
                 .map(|nodes| nodes.into_iter().filter(|&vertex| !checked.graph[vertex].is_helper).map(name).collect())
                 .collect(),
-            stages: (threaded.iter().map(|threaded| &threaded.stages))
-                .flat_map(|stages| describe_stages(&checked.graph, stages, |place| kind_on_threads(stages, place)))
+            stages: threads
+                .iter()
+                .flat_map(|it| describe_stages(&checked.graph, &it.stages, |place| it.stages.kind(place)))
                 .collect(),
-            cluster: (clustered.iter().map(|clustered| &clustered.sites))
-                .flat_map(|sites| {
-                    describe_stages(&checked.graph, &sites.stages, |place| match sites.of(place) {
-                        Site::Home => StageKind::Home,
-                        Site::Each => StageKind::Everywhere,
-                        Site::Partition => StageKind::Partitioned,
-                    })
-                })
+            cluster: cluster
+                .iter()
+                .flat_map(|it| describe_stages(&checked.graph, &it.sites.stages, |place| it.sites.kind(place)))
                 .collect(),
         }
     }
@@ -167,13 +146,10 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
         }
         let shown = match graph[vertex].kind {
             Kind::Node(_) | Kind::Choice(_) => {
-                let part = match graph.builtin(vertex) {
-                    Some(Builtin::Keys(_)) => "'s key",
-                    Some(Builtin::Offer(_, 0)) => "'s table",
-                    Some(Builtin::Offer(..) | Builtin::Dropped(_)) => continue,
-                    Some(Builtin::Spill(_)) => "'s writer",
-                    Some(Builtin::Replay(_)) => "'s reader",
-                    _ => "",
+                let part = match graph.descriptor(vertex).map(|it| it.label) {
+                    Some(Caption::Hidden) => continue,
+                    Some(Caption::Part(part)) => format!("'s {part}"),
+                    _ => String::new(),
                 };
                 (format!("{name}{part}"), stages.reason(vertex).map(str::to_owned))
             }
@@ -184,24 +160,11 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
         };
         nodes.entry(place).or_default().push(shown);
     }
-    stages.all().filter_map(|place| Some(StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place))? })).collect()
-}
-
-fn kind_on_threads(stages: &Stages, place: Place) -> StageKind {
-    match place {
-        Place::Feeder(_) => StageKind::Feeder,
-        Place::Stage(_) if stages.keyed(place).is_some() => StageKind::Partitioned,
-        Place::Stage(stage) if matches!(stages.orders[stage], Order::Guarded(_)) => StageKind::Guarded,
-        Place::Stage(_) if stages.is_exclusive(place) => StageKind::Ordered,
-        Place::Stage(_) => StageKind::Parallel,
-        Place::Detached => StageKind::Detached,
-    }
-}
-
-impl fmt::Display for StageKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
+    stages
+        .all()
+        .into_iter()
+        .map(|place| StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place)).unwrap_or_default() })
+        .collect()
 }
 
 impl fmt::Display for Explanation {

@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
-use super::program::Field;
+use index_vec::IndexVec;
+
+use super::field::Field;
 use crate::diagnostic::Diagnostic;
+use crate::ids::ConditionId;
 use crate::syntax::Parts;
 use crate::syntax::ast::{Docs, Name, Owner};
 use crate::types::Ty;
 
-pub type ConditionId = usize;
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Conditions {
-    all: Vec<Condition>,
+    all: IndexVec<ConditionId, Condition>,
     by_name: HashMap<(Owner, String), ConditionId>,
 }
 
@@ -47,9 +48,8 @@ impl Condition {
 
 impl Conditions {
     pub fn add(&mut self, condition: Condition) -> ConditionId {
-        self.by_name.insert((condition.owner.clone(), condition.name.to_string()), self.all.len());
-        self.all.push(condition);
-        self.all.len() - 1
+        self.by_name.insert((condition.owner.clone(), condition.name.to_string()), self.all.next_idx());
+        self.all.push(condition)
     }
 
     /// What `name` means where `owner` writes it: its own, else the flow's, else that of the instance or plugin it names.

@@ -5,7 +5,8 @@
 
 use std::collections::HashSet;
 
-use super::graph::{Graph, Kind, VertexId};
+use super::graph::{Graph, Kind};
+use crate::ids::VertexId;
 use crate::syntax::ast::is_damaged;
 
 impl Graph {

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::graph::{EdgeId, FAILURE, Graph, NEXT, VertexId};
-use super::program::{Field, Function};
+use super::field::Field;
+use super::function::Function;
+use super::graph::{FAILURE, Graph, NEXT};
+use crate::ids::{EdgeId, VertexId};
 use crate::types::Access;
 
 pub fn declaration_on<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> Option<&'g Field> {
@@ -31,7 +33,7 @@ fn upstream<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> impl Iterator<Ite
             let (source, exit) = (graph.source(edge), graph[edge].exit);
             if let Some(function) = graph.function(source) {
                 // A node's inputs go on only with `..`, or to its handler.
-                let goes_on = function.passes(name) || exit == FAILURE;
+                let goes_on = function.passes_on(name) || exit == FAILURE;
                 let made = function
                     .outputs
                     .iter()
@@ -39,7 +41,7 @@ fn upstream<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> impl Iterator<Ite
                     .chain(function.error.iter().filter(|_| exit == FAILURE));
                 let regrouped =
                     function.gathers().map(|(input, _)| input).chain(function.streams().map(|(input, _)| input));
-                let given = function.fields().filter(|_| function.entry.is_some());
+                let given = function.fields().filter(|_| function.entry().is_some());
                 let found = made.chain(regrouped.chain(given).filter(|_| goes_on)).find(|field| &*field.name == name);
                 if found.is_some() {
                     return Some((source, found));

@@ -1,7 +1,9 @@
 //! Changes to a graph that has been assembled. Its order is out of date until it is sorted again.
 
-use super::graph::{Edge, EdgeId, Exit, Graph, Kind, NEXT, Vertex, VertexId};
+use super::function::Function;
+use super::graph::{Edge, Exit, Graph, Kind, NEXT, Vertex};
 use crate::diagnostic::Span;
+use crate::ids::{EdgeId, VertexId};
 
 impl Graph {
     /// A vertex with the name of `of`, and with exits that lead nowhere yet.
@@ -54,5 +56,11 @@ impl Graph {
             self.add_edge(helper, NEXT, target, span);
         }
         helper
+    }
+
+    /// A helper of `of` that calls `function`.
+    pub fn add_call(&mut self, of: VertexId, function: Function) -> VertexId {
+        let function = self.program.functions.push(function);
+        self.add_helper(of, Kind::Node(function))
     }
 }

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Index;
 
+use index_vec::IndexVec;
 use petgraph::Direction::Incoming;
-use petgraph::stable_graph::{EdgeIndex, NodeIndex, StableDiGraph};
+use petgraph::stable_graph::StableDiGraph;
 use petgraph::visit::EdgeRef;
 
-use super::order::postorder;
-use super::program::{Builtin, Field, Function, FunctionId, Program, StateId};
-use super::structure::{Fork, Gather, Join, Loop};
+use super::code::Code;
+use super::descriptor::{Descriptor, Outcome, Taking};
+use super::field::Field;
+use super::function::Function;
+use super::program::Program;
+use super::structure::{Fork, Gather, Join, Loop, Persistence};
 use crate::diagnostic::Span;
-use crate::lower::Persistence;
-use crate::resolve::{GuardId, Shuffle, Taking};
+use crate::ids::{EdgeId, FunctionId, GatherId, LoopId, StateId, VertexId};
 use crate::syntax::ast::{EntryKind, Name, Tests};
-
-pub type VertexId = NodeIndex;
-pub type EdgeId = EdgeIndex;
 
 /// The exit by which a node's outputs leave.
 pub const NEXT: usize = 0;
@@ -25,8 +25,11 @@ pub const FAILURE: usize = 1;
 /// The exit that a splay's own event takes once all its outputs are done, on its way to a gather.
 pub const AFTER: usize = 2;
 
+#[derive(Default)]
 pub struct Graph {
     pub program: Program,
+    /// What the built-ins add to the generated code.
+    pub code: Vec<Box<dyn Code>>,
     pub net: StableDiGraph<Vertex, Edge>,
     /// The vertices that start events, in the order of the file.
     pub entries: Vec<(EntryKind, VertexId)>,
@@ -36,10 +39,12 @@ pub struct Graph {
     pub position: Vec<usize>,
     /// How many vertices an entry reaches.
     pub reached: usize,
-    pub gathers: Vec<Gather>,
+    pub gathers: IndexVec<GatherId, Gather>,
     pub joins: BTreeMap<VertexId, Join>,
-    pub loops: Vec<Loop>,
+    pub loops: IndexVec<LoopId, Loop>,
     pub persistence: Persistence,
+    /// The vertex that the wiring has made for the name `stop`, if the flow does not declare that.
+    pub stop: Option<VertexId>,
     /// The vertices that a faulty statement names, or that a misspelt name probably means.
     pub damaged: Vec<VertexId>,
     /// Whether generated code measures it.
@@ -58,7 +63,7 @@ pub struct Vertex {
     /// Whether its inputs wait in queues, so that each of its firings starts a new event.
     pub is_queued: bool,
     /// The loop that it is part of.
-    pub in_loop: Option<usize>,
+    pub in_loop: Option<LoopId>,
 }
 
 pub enum Kind {
@@ -72,13 +77,13 @@ pub enum Kind {
         bound: Option<u64>,
     },
     /// Adds its declared fields to what a gather has collected.
-    Collect(usize),
+    Collect(GatherId),
     /// Adds what a gather has collected to the event that leaves its splay.
-    Gathered(usize),
+    Gathered(GatherId),
     /// Starts a loop, and goes on until nothing is left to resume.
-    Enter(usize),
+    Enter(LoopId),
     /// Takes an event up again, after the part of a loop that sent it here has returned.
-    Resume(usize),
+    Resume(LoopId),
     /// An error has been reported about this name.
     Unknown,
 }
@@ -101,7 +106,8 @@ pub struct Edge {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Shared {
     State(StateId),
-    Guard(GuardId),
+    /// A state that firings take turns at by claiming its keys.
+    Claimed(StateId),
     /// The outside world, where sinks and handlers with no state presumably act.
     World,
     /// The run's first error.
@@ -111,31 +117,35 @@ pub enum Shared {
 impl Graph {
     pub fn shared(&self, vertex: VertexId) -> impl Iterator<Item = Shared> {
         self.function(vertex).into_iter().flat_map(move |function| {
-            let acts = function.states().next().is_none() && !function.locks() && function.builtin.is_none();
+            let acts = function.states().next().is_none() && !function.locks() && !function.is_builtin();
             let acts = acts && (self.is_sink(vertex) || self.is_handler(vertex));
-            let is_unhandled = self.is_unhandled(vertex) || matches!(function.builtin, Some(Builtin::Stop(_)));
+            let is_unhandled = self.is_unhandled(vertex) || self.ends_run(vertex);
             let states = function.states().map(|(state, _)| Shared::State(state));
-            let guards =
-                function.guards.iter().filter(|it| it.taking != Taking::Look).map(|it| Shared::Guard(it.guard));
-            states.chain(guards).chain(acts.then_some(Shared::World)).chain(is_unhandled.then_some(Shared::FirstError))
+            let claimed = function.claimed().filter(|it| it.1 != Taking::Look).map(|it| Shared::Claimed(it.0));
+            states.chain(claimed).chain(acts.then_some(Shared::World)).chain(is_unhandled.then_some(Shared::FirstError))
         })
+    }
+
+    /// Whether the run ends with the first event that reaches `vertex`.
+    pub fn ends_run(&self, vertex: VertexId) -> bool {
+        self.descriptor(vertex).is_some_and(|it| it.outcome == Outcome::EndsRun)
     }
 
     /// Whether any event can reach the built-in `stop`.
     pub fn has_stop(&self) -> bool {
-        self.live().iter().any(|&vertex| matches!(self.builtin(vertex), Some(Builtin::Stop(_))))
+        self.live().iter().any(|&vertex| self.ends_run(vertex))
     }
 
     /// Whether it is a node that the flow declares, rather than a part of one or the built-in `stop`.
     pub fn is_declared_node(&self, vertex: VertexId) -> bool {
-        self.function(vertex).is_some_and(|it| !matches!(it.builtin, Some(Builtin::Stop(_)))) && !self[vertex].is_helper
+        self.function(vertex).is_some() && !self.ends_run(vertex) && !self[vertex].is_helper
     }
 
     /// Whether it is a node of the user's that gives nothing. An entry that gives nothing but has successors only starts them.
     pub fn is_sink(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(|function| {
-            let only_starts = function.entry.is_some() && !self[vertex].exits[NEXT].edges.is_empty();
-            let gives = !function.outputs.is_empty() || function.rest.is_some() || function.splay.is_some();
+            let only_starts = function.entry().is_some() && !self[vertex].exits[NEXT].edges.is_empty();
+            let gives = !function.outputs.is_empty() || function.rest().is_some() || function.splay.is_some();
             function.has_method() && !gives && !only_starts
         })
     }
@@ -149,7 +159,7 @@ impl Graph {
     /// Whether `edge` takes a node's failures on their way to a handler.
     pub fn is_failure(&self, edge: EdgeId) -> bool {
         self.function(self.source(edge))
-            .is_some_and(|function| self[edge].exit == FAILURE || matches!(function.builtin, Some(Builtin::Dropped(_))))
+            .is_some_and(|function| self[edge].exit == FAILURE || function.descriptor.outcome == Outcome::Failures)
     }
 
     /// Whether failures come to `vertex` with no node in between.
@@ -166,11 +176,12 @@ impl Graph {
         false
     }
 
+    pub fn function_id(&self, vertex: VertexId) -> Option<FunctionId> {
+        if let Kind::Node(id) = self[vertex].kind { Some(id) } else { None }
+    }
+
     pub fn function(&self, vertex: VertexId) -> Option<&Function> {
-        match self[vertex].kind {
-            Kind::Node(function) => Some(&self.program.functions[function]),
-            _ => None,
-        }
+        Some(&self.program.functions[self.function_id(vertex)?])
     }
 
     pub fn source(&self, edge: EdgeId) -> VertexId {
@@ -191,17 +202,38 @@ impl Graph {
             || self.function(vertex).is_some_and(|function| function.splay.is_some())
     }
 
-    pub fn builtin(&self, vertex: VertexId) -> Option<Builtin> {
-        self.function(vertex)?.builtin
+    pub fn descriptor(&self, vertex: VertexId) -> Option<&Descriptor> {
+        Some(&self.function(vertex)?.descriptor)
     }
 
-    pub fn shuffle(&self, vertex: VertexId) -> Option<&Shuffle> {
-        self.program.shuffles.get(&vertex.index())
+    pub fn is_builtin(&self, vertex: VertexId) -> bool {
+        self.function(vertex).is_some_and(Function::is_builtin)
+    }
+
+    /// The nodes that events can reach, with their functions.
+    pub fn live_functions(&self) -> impl Iterator<Item = (VertexId, &Function)> + Clone {
+        self.live().iter().filter_map(|&vertex| Some((vertex, self.function(vertex)?)))
+    }
+
+    /// Whether a `Stop` can cut the splay at `vertex` short. A gather would mistake the part that it had for the whole.
+    pub fn can_cut_splay(&self, vertex: VertexId) -> bool {
+        let is_gathered = self[vertex].exits.get(AFTER).is_some_and(|exit| !exit.edges.is_empty());
+        !is_gathered && self.function(vertex).is_some_and(|it| it.splay.is_some() && !it.is_builtin())
+    }
+
+    /// Whether `vertex` is the first member of a loop, after which the loop is named.
+    pub fn is_loop_head(&self, vertex: VertexId) -> bool {
+        self[vertex].in_loop.is_some_and(|id| self.loops[id].members[0] == vertex)
+    }
+
+    /// How many partitions the flow itself sorts the events for `vertex` into, and where it says so.
+    pub fn fixed_partitions(&self, vertex: VertexId) -> Option<(u64, Span)> {
+        self.descriptor(vertex)?.key.as_ref()?.fixed
     }
 
     /// How many partitions its partitioned states have, if it uses one. An entry then fires once for each.
     pub fn partitions(&self, vertex: VertexId) -> Option<u64> {
-        self.function(vertex)?.states().find_map(|(state, _)| self.program.states[state].partitions)
+        self.function(vertex)?.states().find_map(|(state, _)| self.program.states[state].partitions())
     }
 
     /// The names at the ends of `edge`, if it is an arrow of the flow rather than a step within one node's work.
@@ -228,14 +260,14 @@ impl Graph {
     }
 
     /// The loop that `vertex` is part of, if that runs whole on the thread of a detached node.
-    pub fn detached_loop(&self, vertex: VertexId) -> Option<usize> {
+    pub fn detached_loop(&self, vertex: VertexId) -> Option<LoopId> {
         let id = if let Kind::Enter(id) = self[vertex].kind { id } else { self[vertex].in_loop? };
         self.loops[id].detached.map(|_| id)
     }
 
     /// An entry may block anyway, so on one the word changes nothing.
     pub fn is_marked_detached(&self, vertex: VertexId) -> bool {
-        self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry.is_none())
+        self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry().is_none())
     }
 
     /// Whether its operands wait in queues or in the slots of a join before it fires.
@@ -353,4 +385,32 @@ impl Graph {
     pub fn may_fire(&self, edge: EdgeId) -> bool {
         self.forked_join(self.target(edge)).is_none_or(|(join, _)| !join.never_last[join.number(edge)])
     }
+}
+
+/// The vertices that `roots` reach along `edges` and that have not been `seen`, each after its successors.
+pub fn postorder<E: Iterator<Item = EdgeId>>(
+    graph: &Graph,
+    roots: impl Iterator<Item = VertexId>,
+    seen: &mut [bool],
+    edges: impl Fn(VertexId) -> E,
+) -> Vec<VertexId> {
+    let mut order = Vec::new();
+    for root in roots {
+        if std::mem::replace(&mut seen[root.index()], true) {
+            continue;
+        }
+        let mut path = vec![(root, edges(root))];
+        while let Some((vertex, rest)) = path.last_mut() {
+            if let Some(edge) = rest.next() {
+                let target = graph.target(edge);
+                if !std::mem::replace(&mut seen[target.index()], true) {
+                    path.push((target, edges(target)));
+                }
+            } else {
+                order.push(*vertex);
+                path.pop();
+            }
+        }
+    }
+    order
 }

@@ -2,7 +2,8 @@
 
 use petgraph::Direction::Incoming;
 
-use super::graph::{EdgeId, Graph, VertexId};
+use super::graph::{Graph, postorder};
+use crate::ids::VertexId;
 use crate::syntax::ast::EntryKind;
 
 pub fn sort(graph: &mut Graph) {
@@ -28,33 +29,5 @@ pub fn sort(graph: &mut Graph) {
 fn reverse_postorder(graph: &Graph, roots: impl Iterator<Item = VertexId>, seen: &mut [bool]) -> Vec<VertexId> {
     let mut order = postorder(graph, roots, seen, |vertex| graph.outgoing(vertex).rev());
     order.reverse();
-    order
-}
-
-/// The vertices that `roots` reach along `edges` and that have not been `seen`, each after its successors.
-pub fn postorder<E: Iterator<Item = EdgeId>>(
-    graph: &Graph,
-    roots: impl Iterator<Item = VertexId>,
-    seen: &mut [bool],
-    edges: impl Fn(VertexId) -> E,
-) -> Vec<VertexId> {
-    let mut order = Vec::new();
-    for root in roots {
-        if std::mem::replace(&mut seen[root.index()], true) {
-            continue;
-        }
-        let mut path = vec![(root, edges(root))];
-        while let Some((vertex, rest)) = path.last_mut() {
-            if let Some(edge) = rest.next() {
-                let target = graph.target(edge);
-                if !std::mem::replace(&mut seen[target.index()], true) {
-                    path.push((target, edges(target)));
-                }
-            } else {
-                order.push(*vertex);
-                path.pop();
-            }
-        }
-    }
     order
 }

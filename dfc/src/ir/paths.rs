@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::graph::{EdgeId, Graph, VertexId};
+use super::graph::Graph;
+use crate::ids::{EdgeId, VertexId};
 
 /// The edges of a shortest way from `start` to `end`, which may be the same, or none.
 pub fn shortest_path(graph: &Graph, start: VertexId, end: VertexId, may_use: impl Fn(EdgeId) -> bool) -> Vec<EdgeId> {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::program::{Field, Input};
+use super::field::{Field, Input};
 use crate::diagnostic::{Diagnostic, list};
 use crate::types::{LifetimeUse, lifetimes};
 
 /// The types of a node's method, with the lifetimes that Rust needs written out.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Signature {
     pub lifetimes: Vec<String>,
     /// The lifetime of `&self`, which is also that of each state that is lent.
@@ -35,7 +35,7 @@ impl Signature {
     pub fn new(inputs: &[Input], outputs: &[Field], error: Option<&Field>, is_splay: bool) -> Result<Self, Diagnostic> {
         let fields: Vec<&Field> = inputs
             .iter()
-            .filter_map(|input| if let Input::Field(field) = input { Some(field) } else { None })
+            .filter_map(|input| if let Input::Field(field, _) = input { Some(field) } else { None })
             .collect();
         let returned: Vec<&Field> = outputs.iter().filter(|_| !is_splay).chain(error).collect();
         let on_inputs = written(&fields);

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 
-use super::graph::{EdgeId, VertexId};
+use crate::diagnostic::Span;
+use crate::ids::{EdgeId, StateId, VertexId};
 
 pub struct Join {
     pub edges: Vec<EdgeId>,
@@ -62,4 +63,26 @@ pub struct Gather {
     pub gathered: VertexId,
     /// The most items that one firing of the splay can bring, if that is known.
     pub bound: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Persistence {
+    pub spools: Vec<Spool>,
+    /// What a manifest keeps, by name. A state that is not required is kept only if its type has serde.
+    pub saved: Vec<(StateId, IsRequired)>,
+}
+
+pub type IsRequired = bool;
+
+/// One persisted shuffle.
+pub struct Spool {
+    pub node: VertexId,
+    pub spill: VertexId,
+    pub replay: VertexId,
+    pub writer: StateId,
+    pub reader: StateId,
+    /// The phase that replays it.
+    pub phase: usize,
+    pub partitions: u64,
+    pub span: Span,
 }

@@ -4,7 +4,8 @@ use petgraph::stable_graph::StableDiGraph;
 
 use super::wiring::{Line, Targets, Wired, Wires};
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Edge, Exit, FAILURE, Kind, NEXT, NodeKind, Program, Vertex, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{Edge, Exit, FAILURE, Kind, NEXT, NodeKind, Program, Vertex};
 use crate::limits;
 use crate::syntax::ast::Name;
 

@@ -7,7 +7,8 @@ use petgraph::algo::dominators::{self, Dominators};
 use petgraph::graph::DiGraph;
 
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{EdgeId, Exit, Fork, Graph, Join, Kind, NEXT, VertexId};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{Exit, Fork, Graph, Join, Kind, NEXT};
 use crate::limits;
 
 /// The memory for each vertex that a join lists, here and in the plan.
@@ -17,7 +18,7 @@ const LISTED_BYTES: usize = 64;
 pub fn classify(graph: &mut Graph, problems: &mut Problems) {
     graph.joins.clear();
     let is_join = |&vertex: &VertexId| {
-        graph.function(vertex).is_some_and(|function| function.join.is_some() && function.entry.is_none())
+        graph.function(vertex).is_some_and(|function| function.join().is_some() && function.entry().is_none())
     };
     let vertices: Vec<VertexId> = graph.live().iter().copied().filter(is_join).collect();
     if vertices.is_empty() {

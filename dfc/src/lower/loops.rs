@@ -8,7 +8,8 @@ use std::collections::{HashSet, VecDeque};
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{AFTER, EdgeId, FAILURE, Graph, Kind, Loop, NEXT, VertexId, describe_path, order, shortest_path};
+use crate::ids::{EdgeId, LoopId, VertexId};
+use crate::ir::{AFTER, FAILURE, Graph, Kind, Loop, NEXT, describe_path, order, shortest_path};
 
 /// Whether there is any loop.
 pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
@@ -23,7 +24,7 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
     // petgraph gives each part after those that it leads to.
     cycles.reverse();
     for (id, cycle) in cycles.iter().enumerate() {
-        cycle.iter().for_each(|&vertex| graph.net[vertex].in_loop = Some(id));
+        cycle.iter().for_each(|&vertex| graph.net[vertex].in_loop = Some(LoopId::new(id)));
     }
     // Planned first for all loops, because a change makes the graph's order and its joins out of date.
     let plans: Vec<Changes> = cycles.iter().map(|cycle| Changes::new(graph, cycle)).collect();
@@ -33,6 +34,7 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
     }
     // Last loop first, since splitting an exit renumbers the edges by which later loops are entered.
     for (id, (cycle, changes)) in cycles.iter().zip(plans).enumerate().rev() {
+        let id = LoopId::new(id);
         let enters = changes.entrances.iter().map(|edges| graph.insert_before(edges, Kind::Enter(id))).collect();
         let mut resumes: Vec<VertexId> =
             changes.back_edges.iter().map(|&edge| graph.insert_before(&[edge], Kind::Resume(id))).collect();

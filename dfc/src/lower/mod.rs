@@ -1,69 +1,45 @@
-//! [`Program`] to [`Graph`]: follows the wiring, then gives aggregates, keyed joins, persisted shuffles, V arrays, gathers and loops vertices of their own.
+//! A `Program` and its wiring to a `Graph`.
 
-mod aggregate;
 mod assemble;
 mod fan_out;
-mod finals;
-mod gather;
-mod join;
-mod keyed_join;
+pub mod join;
 mod loops;
-mod persist;
-mod stop;
 mod unpack;
 mod wiring;
 
-pub use persist::{Persistence, Spool};
-
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::rc::Rc;
 
 use crate::diagnostic::Problems;
-use crate::ir::{Graph, Program, VertexId, order};
+use crate::ids::VertexId;
+use crate::ir::{Graph, Program, order};
+use crate::resolve::Ops;
+use crate::syntax::ast;
 
-/// `None` if the flow is too large. Nothing is reported about the names in `damaged`.
+/// The graph, which nothing can change from here on. `None` if the flow is too large. Nothing is reported about the names
+/// in `damaged`.
 pub fn lower(
-    mut program: Program,
+    program: Program,
+    statements: Vec<ast::Wiring>,
     damaged: &HashSet<String>,
-    has_threads: bool,
+    ops: &mut Ops,
     is_instrumented: bool,
     problems: &mut Problems,
-) -> Option<Graph> {
-    let statements = std::mem::take(&mut program.wiring);
+) -> Option<Rc<Graph>> {
     let mut wired = wiring::follow(&program, statements, damaged, problems);
     let is_used = |vertex: VertexId| {
         program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
     };
     let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
-    let stop = wired.stop.map(VertexId::new);
-    let misspelt = std::mem::take(&mut wired.misspelt);
+    let (stop, misspelt) = (wired.stop.map(VertexId::new), std::mem::take(&mut wired.misspelt));
     let net = assemble::assemble(&program, wired, problems)?;
-    let (order, position, gathers, joins, loops) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
-    let mut graph = Graph {
-        program,
-        net,
-        entries,
-        order,
-        position,
-        reached: 0,
-        gathers,
-        joins,
-        loops,
-        persistence: Persistence::default(),
-        damaged: Vec::new(),
-        is_instrumented,
-    };
+    let mut graph = Graph { program, net, entries, stop, is_instrumented, ..Graph::default() };
     graph.note_damage(damaged, misspelt);
     order::sort(&mut graph);
-    aggregate::insert(&mut graph);
-    finals::arrange(&mut graph, problems);
-    keyed_join::insert(&mut graph, problems);
-    stop.into_iter().for_each(|named| stop::insert(&mut graph, named, problems));
-    persist::insert(&mut graph, problems);
-    if has_threads {
-        fan_out::insert(&mut graph);
-    }
+    ops.iter_mut().for_each(|op| op.lower(&mut graph, problems));
+    fan_out::insert(&mut graph);
     unpack::insert(&mut graph);
-    gather::rewire(&mut graph, problems);
+    ops.iter_mut().for_each(|op| op.lower_late(&mut graph, problems));
     join::classify(&mut graph, problems);
     if problems.budget.is_exceeded() {
         return None;
@@ -73,6 +49,6 @@ pub fn lower(
         join::classify(&mut graph, &mut Problems::default());
         join::check_loops(&graph, problems);
     }
-    gather::check(&mut graph, problems);
-    Some(graph)
+    ops.iter_mut().for_each(|op| op.finish(&mut graph, problems));
+    Some(Rc::new(graph))
 }

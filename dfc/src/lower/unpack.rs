@@ -7,12 +7,12 @@ pub fn insert(graph: &mut Graph) {
     let vertices = graph.net.node_count();
     let mut unpacked = Vec::new();
     for vertex in graph.live().to_vec() {
-        let Some(function) = graph.function(vertex).filter(|function| function.entry.is_none()) else { continue };
+        let Some(function) = graph.function(vertex).filter(|function| function.entry().is_none()) else { continue };
         let streams: Vec<_> = function.streams().collect();
         let edges = graph.incoming(vertex);
         let array = match streams.as_slice() {
             [] => continue,
-            [(input, stream)] if function.join.is_none() && stream.step == stream.window && stream.delay == 0 => {
+            [(input, stream)] if function.join().is_none() && stream.step == stream.window && stream.delay == 0 => {
                 let arrays: Option<Vec<&Ty>> =
                     edges.iter().map(|&edge| Some(&declaration_on(graph, edge, &input.name)?.ty)).collect();
                 arrays.and_then(|arrays| match &arrays.first()?.shape {

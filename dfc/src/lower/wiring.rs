@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{NodeKind, Program, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{NodeKind, Program};
 use crate::syntax::ast::{Chain, EntryKind, Name, Stage, Term, Tests, Wiring, is_damaged};
 
 /// All that the statements say. Names are indexed as in [`Program::nodes`], with unknown ones after them.

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::colocations::{Bond, Colocation};
 use super::groups::Group;
-use super::{Hop, Order, Place, Stages, Unit, colocations, groups, hops_of};
+use super::placement::{Hop, Order, Place, StageKind, Stages, Unit, hops_of};
+use super::{colocations, groups};
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Builtin, Function, Graph, Shared, StateId, VertexId};
-use crate::resolve::Aggregate;
+use crate::ids::{StateId, VertexId};
+use crate::ir::{Division, Function, Graph, Outcome, Shared};
 use crate::syntax::ast::EntryKind;
 
 /// In which process something runs.
@@ -42,6 +43,14 @@ enum Need {
 }
 
 impl Sites {
+    pub fn kind(&self, place: Place) -> StageKind {
+        match self.of(place) {
+            Site::Home => StageKind::Home,
+            Site::Each => StageKind::Everywhere,
+            Site::Partition => StageKind::Partitioned,
+        }
+    }
+
     pub fn of(&self, place: Place) -> Site {
         match place {
             Place::Stage(stage) => self.sites[stage],
@@ -120,36 +129,26 @@ impl Sites {
 /// What follows from a node's own declaration.
 fn own_need(graph: &Graph, vertex: VertexId) -> Option<Need> {
     let function = graph.function(vertex)?;
-    match function.builtin {
-        _ if function.sharded.is_some() => Some(Need::Shard),
-        Some(Builtin::Update(id) | Builtin::Drain(id)) if can_spread(graph, id) => Some(Need::Key),
-        Some(Builtin::Offer(..) | Builtin::Dropped(_)) => Some(Need::Key),
-        Some(Builtin::Spill(_) | Builtin::Keys(_) | Builtin::Close(_) | Builtin::Stop(_)) => Some(Need::Nothing),
-        _ => (graph.shuffle(vertex).is_some() || graph.partitions(vertex).is_some()).then_some(Need::Shuffle),
+    match function.states().next().map(|(state, _)| &graph.program.states[state].scope) {
+        _ if function.sharded().is_some() => Some(Need::Shard),
+        Some(Division::ByKey { is_portable: true, .. }) => Some(Need::Key),
+        None | Some(Division::PerProcess) if function.is_builtin() => Some(Need::Nothing),
+        _ => (graph.fixed_partitions(vertex).is_some() || graph.partitions(vertex).is_some()).then_some(Need::Shuffle),
     }
-}
-
-/// Its keys and its values have to get to process 0.
-fn can_spread(graph: &Graph, aggregate: usize) -> bool {
-    let (program, Aggregate { key, state, values, .. }) = (&graph.program, &graph.program.aggregates[aggregate]);
-    !key.is_empty()
-        && program.without_serde_in(*state).is_none()
-        && values.iter().all(|(value, _)| program.without_serde(&value.ty).is_none())
 }
 
 /// For each vertex, what it needs, and whether it also uses something that is in process 0.
 fn needs(graph: &Graph) -> Vec<(Need, bool)> {
-    let sharded = graph.program.functions.iter().filter(|function| function.sharded.is_some());
+    let sharded = graph.program.functions.iter().filter(|function| function.sharded().is_some());
     let sharded: HashSet<StateId> = sharded.flat_map(|function| function.states().map(|(state, _)| state)).collect();
     let need = |vertex: VertexId| {
         let Some(function) = graph.function(vertex) else { return (Need::Nothing, false) };
-        let is_plain = |state: StateId| !sharded.contains(&state) && graph.program.states[state].partitions.is_none();
-        let uses_home = !function.guards.is_empty()
-            || function.builtin.is_none() && function.states().any(|(state, _)| is_plain(state));
+        let is_plain = |state: StateId| !sharded.contains(&state) && graph.program.states[state].partitions().is_none();
+        let uses_home = function.claimed().next().is_some()
+            || !function.is_builtin() && function.states().any(|(state, _)| is_plain(state));
         let need = own_need(graph, vertex).unwrap_or_else(|| {
             let is_per_shard = function.states().any(|(state, _)| sharded.contains(&state)) && !function.is_source();
-            let is_home =
-                uses_home || graph[vertex].is_queued || function.entry.is_some() || function.builtin.is_some();
+            let is_home = uses_home || graph[vertex].is_queued || function.entry().is_some() || function.is_builtin();
             match (is_per_shard, is_home || graph.shared(vertex).any(|shared| shared == Shared::World)) {
                 (true, _) => Need::Shard,
                 (_, true) => Need::Home,
@@ -191,20 +190,15 @@ fn check(graph: &Graph, needs: &[(Need, bool)]) -> Result<(), Diagnostic> {
 }
 
 fn origin_span(graph: &Graph, vertex: VertexId) -> Span {
-    let sharded = graph.function(vertex).and_then(|function| function.sharded);
-    graph.shuffle(vertex).map(|shuffle| shuffle.span).or(sharded).unwrap_or(graph[vertex].name.span)
+    let sharded = graph.function(vertex).and_then(|function| function.sharded());
+    graph.fixed_partitions(vertex).map(|(_, span)| span).or(sharded).unwrap_or(graph[vertex].name.span)
 }
 
 /// A stage can run while an earlier one waits to send, so the users of a state have to be in one.
 fn colocations(graph: &Graph) -> Vec<Colocation> {
     let mut users: BTreeMap<StateId, Vec<VertexId>> = BTreeMap::new();
-    for (vertex, function) in graph.live().iter().filter_map(|&vertex| Some((vertex, graph.function(vertex)?))) {
-        let guards = function.guards.iter().map(|it| graph.program.guards[it.guard].state);
-        function
-            .states()
-            .map(|(state, _)| state)
-            .chain(guards)
-            .for_each(|state| users.entry(state).or_default().push(vertex));
+    for (vertex, function) in graph.live_functions() {
+        function.all_states().for_each(|state| users.entry(state).or_default().push(vertex));
     }
     let sharers = users.into_iter().map(|(state, users)| {
         Colocation::new(users, Bond::Order, format!("uses `{}`", graph.program.states[state].name))
@@ -213,7 +207,7 @@ fn colocations(graph: &Graph) -> Vec<Colocation> {
         let why = format!("is part of the gather at `{}`", graph[gather.node].name);
         Colocation::new([gather.splay, gather.collect, gather.gathered], Bond::Together, why)
     });
-    let is_sharded = |&vertex: &VertexId| graph.function(vertex).is_some_and(|function| function.sharded.is_some());
+    let is_sharded = |&vertex: &VertexId| graph.function(vertex).is_some_and(|function| function.sharded().is_some());
     let (sharded, mut at_home): (Vec<_>, Vec<_>) = graph.entries_of(EntryKind::Source).partition(is_sharded);
     // A queue is only as large as the sequential order needs, so all that leads to it runs in that order.
     at_home.extend(graph.live().iter().filter(|&&vertex| graph[vertex].is_queued));
@@ -241,11 +235,15 @@ fn need_of(
     let follower = || {
         let successors = group.units.iter().flat_map(|unit| graph.outgoing(unit.vertex()));
         let successors = successors.map(|edge| graph.target(edge));
-        let with_key = successors.filter(|&next| !matches!(graph.builtin(next), Some(Builtin::Dropped(_))));
+        let with_key =
+            successors.filter(|&next| graph.descriptor(next).is_none_or(|it| it.outcome != Outcome::Failures));
         with_key.map(|next| Unit::before(graph, next)).find(|next| units.contains(next))
     };
-    let shuffled =
-        group.units.iter().copied().find(|unit| need(unit) == Need::Shuffle && graph.shuffle(unit.vertex()).is_some());
+    let shuffled = group
+        .units
+        .iter()
+        .copied()
+        .find(|unit| need(unit) == Need::Shuffle && graph.fixed_partitions(unit.vertex()).is_some());
     let (subject, obstacle) = match (shuffled.or(with(&[Need::Shuffle])), with(&[Need::Shard])) {
         (Some(shuffled), _) => (shuffled, with(&[Need::Home, Need::Shard, Need::Key, Need::Nothing]).or_else(follower)),
         (_, Some(sharded)) => (sharded, with(&[Need::Home, Need::Key])),

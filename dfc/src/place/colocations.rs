@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Unit;
+use super::placement::Unit;
 use crate::analysis::Schedule;
-use crate::ir::{Function, Graph, Holds, Shared, State, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{Function, Graph, Shared};
 use crate::syntax::ast::EntryKind;
 
 #[derive(Clone)]
@@ -81,15 +82,10 @@ fn sharers(graph: &Graph) -> impl Iterator<Item = Colocation> {
     }
     users.into_iter().filter_map(|(shared, units)| {
         let why = match shared {
-            Shared::State(state) => match &graph.program.states[state] {
-                State { name, holds: Holds::Value(_) | Holds::Guard(_), .. } => format!("uses state `{name}`"),
-                State { holds: Holds::Queues(_), .. } => "updates its queues in order".to_owned(),
-                State { holds: Holds::Operands(_), .. } => "matches its operands in order".to_owned(),
-                State { holds: Holds::Writer | Holds::Reader, .. } => "takes its blocks in order".to_owned(),
-            },
+            Shared::State(state) => graph.program.states[state].why_ordered.clone(),
             Shared::World => "is a sink or a handler, whose output keeps its order".to_owned(),
             // A batch carries its first error along, and two nodes need no order between them to share a guard.
-            Shared::FirstError | Shared::Guard(_) => return None,
+            Shared::FirstError | Shared::Claimed(_) => return None,
         };
         Some(Colocation { units, kind: Bond::Order, why })
     })

@@ -1,7 +1,8 @@
 //! Counts the detached nodes that an event has passed. The results of each go through the stages in a lane of their own.
 
 use super::colocations::{Bond, Colocation};
-use crate::ir::{Graph, VertexId};
+use crate::ids::VertexId;
+use crate::ir::Graph;
 use crate::limits;
 use crate::syntax::ast::EntryKind;
 

@@ -1,9 +1,10 @@
 //! Refuses a detached node where something relies on the order that it gives up.
 
 use super::colocations::Colocation;
-use super::{Place, Stages, Unit, steady};
+use super::placement::{Place, Stages, Unit, steady};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{Graph, NEXT, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{Graph, NEXT};
 
 pub fn check(graph: &Graph, steady: &[bool], colocations: &[Colocation], problems: &mut Problems) {
     for &vertex in graph.live().iter().filter(|&&vertex| steady[vertex.index()] && graph.is_detached(vertex)) {

@@ -4,8 +4,9 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed};
 
 use super::colocations::{Bond, Colocation};
-use super::{Hop, Unit};
-use crate::ir::{Graph, Kind, VertexId};
+use super::placement::{Hop, Unit};
+use crate::ids::VertexId;
+use crate::ir::{Graph, Kind};
 
 #[derive(Default)]
 pub struct Group {

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::colocations::{Bond, Colocation};
 use super::depth::Depths;
 use super::groups::Group;
-use super::{Hop, Order, Place, Stages, Unit};
-use crate::ir::{Builtin, Graph, Kind, NEXT, Shared};
+use super::placement::{Hop, Order, Place, Stages, Unit};
+use crate::ids::StateId;
+use crate::ir::{Division, Graph, Kind, NEXT, Shared};
 
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
 const LAST_LEVEL: usize = 16;
@@ -69,14 +70,16 @@ pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], dept
 fn keyed(graph: &Graph, group: &Group) -> Option<Order> {
     let [Unit::Vertex(vertex)] = group.units[..] else { return None };
     let function = graph.function(vertex)?;
-    match function.builtin {
-        Some(Builtin::Update(id)) if !graph.program.aggregates[id].key.is_empty() => Some(Order::Keyed(vertex)),
-        // A keyed stage keeps all that a batch gives until it can put that in order, and a splay gives any amount.
-        None if graph.partitions(vertex).is_some() && !function.locks() && function.splay.is_none() => {
-            Some(Order::Keyed(vertex))
-        }
-        _ => (function.locks() && function.states().next().is_none()).then_some(Order::Guarded(vertex)),
+    let is_divided = |(state, _): (StateId, _)| {
+        matches!(graph.program.states[state].scope, Division::Fixed(_) | Division::ByKey { .. })
+    };
+    let has_partitions =
+        function.descriptor.key.as_ref().is_some_and(|key| key.function.is_some()) && function.states().any(is_divided);
+    // A keyed stage keeps all that a batch gives until it can put that in order, and a splay gives any amount.
+    if has_partitions && !function.locks() && function.splay.is_none() {
+        return Some(Order::Keyed(vertex));
     }
+    (function.locks() && function.states().next().is_none()).then_some(Order::Guarded(vertex))
 }
 
 fn note_splays(graph: &Graph, stages: &mut Stages) {
@@ -123,8 +126,7 @@ fn levels(graph: &Graph, groups: &[Group]) -> (Vec<usize>, Vec<bool>) {
             group.inputs.iter().map(after).chain(group.after.iter().map(|&before| levels[before])).max().unwrap_or(0);
         let only_routes = group.units.iter().all(|unit| matches!(graph[unit.vertex()].kind, Kind::Route));
         // `stop` stays with the node that failed, so that no later event gets past that.
-        let is_stop =
-            matches!(group.units[..], [unit] if matches!(graph.builtin(unit.vertex()), Some(Builtin::Stop(_))));
+        let is_stop = matches!(group.units[..], [unit] if graph.ends_run(unit.vertex()));
         let stays = only_routes && least > 0 && !lends_from_splay(graph, group) || is_stop && !group.inputs.is_empty();
         follows.push(stays);
         levels.push(match least {

@@ -3,8 +3,9 @@
 //! The stateless sinks all run in one stage. Without this, a sink that commits an event could be in an earlier stage than
 //! the one that reports it, and a crash between the two would lose the report.
 
-use super::{Hop, Unit};
-use crate::ir::{Graph, Shared, VertexId};
+use super::placement::{Hop, Unit};
+use crate::ids::VertexId;
+use crate::ir::{Graph, Shared};
 
 /// Pairs of a stateless sink and a sink that must not be in an earlier stage. `hops` are those within the line of stages.
 pub fn precedences(graph: &Graph, hops: &[Hop]) -> Vec<[Unit; 2]> {

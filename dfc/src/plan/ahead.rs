@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use super::blocks::is_pure;
-use super::ir::{Plan, RoutineId, Step, Store, VariableId};
+use super::ir::{Plan, Step};
+use super::slots::SlotId;
 use super::survey::Survey;
-use crate::analysis::{Checked, QueueId, Schedule};
+use crate::analysis::{Checked, Schedule};
+use crate::ids::{QueueId, RoutineId, VariableId};
 use crate::types::{Shape, Ty};
 
 /// Fewer would not fill a vector.
@@ -38,14 +40,14 @@ pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan) -> HashMap<Rout
         let fits = schedule.batched.contains(&routine.vertex)
             && firings >= FEWEST_FIRINGS
             && checked.queues[*queue].is_window()
-            && !plan.lent.contains(&Store::Queue(*queue))
+            && !plan.lent.contains(&SlotId::Queue(*queue))
             && stamps.is_empty()
             && plan.variables[*window].ty.is_numeric()
             && is_pure(graph, step)
             && Survey::of(graph, later).inputs().eq([output]);
         fits.then_some((id, Ahead { queue: *queue, window: *window, output, firings }))
     };
-    (0..plan.routines.len()).filter_map(ahead).collect()
+    plan.routines.indices().filter_map(ahead).collect()
 }
 
 /// How many numbers a primitive or an array of them has.

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use super::ir::{Fire, Plan, RoutineId, Step, VariableId};
+use super::ir::{Fire, Plan, Step};
 use super::survey::Survey;
 use crate::analysis::Schedule;
-use crate::ir::{FAILURE, Graph, Shared, VertexId};
+use crate::ids::{RoutineId, VariableId, VertexId};
+use crate::ir::{FAILURE, Graph, Shared};
 use crate::types::Shape;
 
 /// Larger blocks were hardly faster.
@@ -167,6 +168,6 @@ pub fn is_pure(graph: &Graph, step: &Step) -> bool {
 }
 
 fn stands_alone(graph: &Graph, fire: &Fire) -> bool {
-    let is_own = graph.function(fire.vertex).is_some_and(|it| it.builtin.is_none() && !it.is_source());
+    let is_own = graph.function(fire.vertex).is_some_and(|it| !it.is_builtin() && !it.is_source());
     is_own && fire.splay.is_none() && graph.shared(fire.vertex).next().is_none()
 }

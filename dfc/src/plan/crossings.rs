@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::ir::{Argument, Block, Crossing, Passage, Passenger, Reason, Step, VariableId};
-use super::{Bindings, Planner};
+use super::ir::{Argument, Block, Crossing, Passage, Passenger, Reason, Step};
+use super::planner::{Bindings, Planner};
 use crate::analysis::{Need, Needed};
 use crate::diagnostic::Diagnostic;
+use crate::ids::{CrossingId, VariableId};
 use crate::place::{Bond, Colocation, Hop, Place};
 use crate::types::{Access, Shape};
 
@@ -44,14 +45,14 @@ impl Planner<'_> {
             let lasts = passage.is_some_and(|passage| passage != Passage::Written) && to != Place::Detached;
             fields.push(Passenger { field: name.clone(), ty, passage: passage.unwrap_or(Passage::Value), lasts });
         }
-        let (crossing, routine) = (self.plan.crossings.len(), self.receiver(hop, to));
+        let (crossing, routine) = (self.plan.crossings.next_idx(), self.receiver(hop, to));
         self.plan.crossings.push(Crossing { hop, from, to, routine, fields });
         block.push(Step::Send { crossing, values });
         true
     }
 
     /// The parameters and the steps of the routine that takes an item up.
-    pub fn receive(&mut self, crossing: usize, block: &mut Block) -> Bindings {
+    pub fn receive(&mut self, crossing: CrossingId, block: &mut Block) -> Bindings {
         let (hop, mut event) = (self.plan.crossings[crossing].hop, Bindings::new());
         for Passenger { field, ty, passage, lasts } in self.plan.crossings[crossing].fields.clone() {
             let (variable, life) = (self.variable(&field, &ty, BTreeSet::new()), lasts.then(BTreeSet::new));

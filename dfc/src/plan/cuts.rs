@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use super::build;
-use super::ir::{AnchorPoint, Cloned, Plan};
+use super::ir::{AnchorPoint, Plan};
 use crate::analysis::{Checked, Schedule};
 use crate::diagnostic::Problems;
 use crate::ir::Graph;
@@ -25,14 +25,6 @@ pub struct Threaded {
 pub struct Clustered {
     pub sites: Sites,
     pub plan: Plan,
-}
-
-impl Threaded {
-    /// The clones that the `sequential` plan does not make.
-    pub fn added_clones(&self, sequential: &Plan) -> impl Iterator<Item = &Cloned> {
-        let known: HashSet<_> = sequential.clones.iter().map(|clone| (clone.vertex, clone.field.clone())).collect();
-        self.plan.clones.iter().filter(move |clone| !known.contains(&(clone.vertex, clone.field.clone())))
-    }
 }
 
 /// What one attempt works with.

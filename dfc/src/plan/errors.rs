@@ -1,10 +1,12 @@
 //! The diagnostics about borrows and clones.
 
-use super::Planner;
-use super::ir::{Cloned, Reason, Store, VariableId};
+use super::ir::{Cloned, Reason};
 use super::ownership::{Lender, Loan};
+use super::planner::Planner;
+use super::slots::SlotId;
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Field, Function, Graph, VertexId};
+use crate::ids::{VariableId, VertexId};
+use crate::ir::{Field, Function, Graph};
 
 impl Planner<'_> {
     pub fn refuse_use(&mut self, user: VertexId, borrower: VariableId, loan: Loan) {
@@ -50,9 +52,9 @@ impl Planner<'_> {
         let field = &self.plan.variables[borrower].field;
         let (user_name, lender_name) = (&graph[user].name, &graph[loan.by].name);
         let what = match loan.lender {
-            Lender::Store(Store::State(state)) => format!("state `{}`", graph.program.states[state].name),
-            Lender::Store(Store::Queue(queue)) => format!("the queue of `{}`", self.checked.queues[queue].field()),
-            Lender::Store(_) => unreachable!("nothing borrows from a local store"),
+            Lender::Slot(SlotId::State(state)) => format!("state `{}`", graph.program.states[state].name),
+            Lender::Slot(SlotId::Queue(queue)) => format!("the queue of `{}`", self.checked.queues[queue].field()),
+            Lender::Slot(_) => unreachable!("nothing borrows from a local store"),
             Lender::Variable(variable) => format!("field `{}`", self.plan.variables[variable].field),
         };
         let place = |vertex| graph.function(vertex).and_then(|function| self.mention(function, loan.lender));
@@ -64,10 +66,10 @@ impl Planner<'_> {
 
     fn mention(&self, function: &Function, lender: Lender) -> Option<Span> {
         match lender {
-            Lender::Store(Store::State(wanted)) => {
+            Lender::Slot(SlotId::State(wanted)) => {
                 function.states().find(|&(state, _)| state == wanted).map(|(_, span)| span)
             }
-            Lender::Store(_) => None,
+            Lender::Slot(_) => None,
             Lender::Variable(variable) => function
                 .fields()
                 .find(|input| input.name == self.plan.variables[variable].field)

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Argument, Block, Failure, Fire, Reason, Splay, Step, Store, VariableId};
+use super::ir::{Argument, Block, Failure, Fire, Reason, Splay, Step};
 use super::ownership::{Lender, Loan};
+use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
 use super::walk::pick;
-use super::{Bindings, Planner};
 use crate::analysis::Need;
 use crate::diagnostic::Span;
-use crate::ir::{AFTER, FAILURE, Field, Function, Lending, NEXT, VertexId};
+use crate::ids::{VariableId, VertexId};
+use crate::ir::{AFTER, FAILURE, Field, Function, Lending, NEXT};
 use crate::types::Access;
 
 /// A firing whose arguments are settled.
@@ -65,7 +67,7 @@ impl Planner<'_> {
         }
         let live: Vec<VariableId> = event.values().copied().collect();
         for (state, _) in function.states() {
-            self.use_store(Store::State(state), vertex, &live, block);
+            self.use_store(SlotId::State(state), vertex, &live, block);
         }
         // A later argument's copy must not shadow an earlier argument.
         arguments.iter().for_each(|argument| self.note_use(argument.variable));
@@ -100,11 +102,11 @@ impl Planner<'_> {
         changed
     }
 
-    pub fn use_store(&mut self, store: Store, user: VertexId, live: &[VariableId], block: &mut Block) {
-        if let Some((borrower, loan)) = self.ledger.borrower(Lender::Store(store), live, false) {
+    pub fn use_store(&mut self, store: SlotId, user: VertexId, live: &[VariableId], block: &mut Block) {
+        if let Some((borrower, loan)) = self.ledger.borrower(Lender::Slot(store), live, false) {
             self.refuse_use(user, borrower, loan);
         }
-        self.release(Lender::Store(store), live, false, block);
+        self.release(Lender::Slot(store), live, false, block);
         self.plan.routines[self.calls.current].stores.insert(store);
     }
 
@@ -136,7 +138,7 @@ impl Planner<'_> {
             Lender::Variable(lender) => needed
                 .iter()
                 .any(|(name, &need)| firing.event[name] == lender && (loan.is_exclusive || need == Need::Own)),
-            Lender::Store(_) => !graph[vertex].exits[FAILURE].edges.is_empty(),
+            Lender::Slot(_) => !graph[vertex].exits[FAILURE].edges.is_empty(),
         })
     }
 
@@ -177,7 +179,7 @@ impl Planner<'_> {
             }
         }
         if signature.borrows_state(result) {
-            let stores = firing.function.states().map(|(state, _)| Lender::Store(Store::State(state)));
+            let stores = firing.function.states().map(|(state, _)| Lender::Slot(SlotId::State(state)));
             loans.extend(stores.map(|lender| Loan { lender, is_exclusive: true, by }));
         }
         loans
@@ -200,7 +202,7 @@ impl Planner<'_> {
             }
             if !is_buffered {
                 ledger.pending.extend(firing.arguments.iter().map(|argument| argument.variable));
-                ledger.held.extend(function.states().map(|(state, _)| Store::State(state)));
+                ledger.held.extend(function.states().map(|(state, _)| SlotId::State(state)));
             }
             ledger.repeats += 1;
             let next;
@@ -216,7 +218,7 @@ impl Planner<'_> {
         let graph = self.graph;
         let successors = || graph[vertex].exits[NEXT].edges.iter().map(|&edge| graph.target(edge));
         let shared = function.states().find_map(|(state, _)| {
-            successors().find_map(|next| self.users.from(next, Store::State(state))).map(|user| (state, user))
+            successors().find_map(|next| self.users.from(next, SlotId::State(state))).map(|user| (state, user))
         });
         let passed = self.needs.passed(vertex, NEXT);
         let changed = firing.arguments.iter().zip(self.checked.fields.taken(vertex)).find_map(|(argument, name)| {
@@ -230,7 +232,7 @@ impl Planner<'_> {
                 "`{name}` shares state `{}` with its successor `{}`",
                 graph.program.states[state].name, graph[user].name
             )
-        } else if !function.guards.is_empty() {
+        } else if function.descriptor.claims.is_some() {
             format!("`{name}` holds a guard for one firing")
         } else if let Some(field) = changed {
             format!("`{name}` takes `{field}` and passes it on, and one of the two uses is through `&mut`")
@@ -243,7 +245,11 @@ impl Planner<'_> {
             return false;
         };
         for output in function.outputs.iter().filter(|output| output.ty.borrows) {
-            self.refuse_buffering(output, &why, shared.is_none() && changed.is_none() && function.guards.is_empty());
+            self.refuse_buffering(
+                output,
+                &why,
+                shared.is_none() && changed.is_none() && function.descriptor.claims.is_none(),
+            );
         }
         self.plan.buffers.push(vertex);
         true

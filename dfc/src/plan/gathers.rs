@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Argument, Block, Reason, Step, VariableId};
+use super::ir::{Argument, Block, Reason, Step};
 use super::ownership::{Lender, Loan};
+use super::planner::{Bindings, Planner};
 use super::walk::pick;
-use super::{Bindings, Planner};
 use crate::analysis::Need;
-use crate::ir::{AFTER, Field, Function, Gather, Kind, NEXT, VertexId};
+use crate::ids::{GatherId, VariableId, VertexId};
+use crate::ir::{AFTER, Field, Function, Gather, Kind, NEXT};
 use crate::types::{Access, Shape};
 
 /// A slice with a larger bound is gathered on the heap, to keep it off the stack.
@@ -73,7 +74,7 @@ impl Planner<'_> {
             .extend(after.filter_map(|kind| if let Kind::Gathered(id) = kind { Some(Step::Clear(*id)) } else { None }));
     }
 
-    pub fn collect(&mut self, id: usize, event: &Bindings, block: &mut Block) {
+    pub fn collect(&mut self, id: GatherId, event: &Bindings, block: &mut Block) {
         let Gather { node, collect, .. } = self.graph.gathers[id];
         let live: Vec<VariableId> = event.values().copied().collect();
         let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
@@ -82,7 +83,7 @@ impl Planner<'_> {
         block.push(Step::Collect { gather: id, values });
     }
 
-    pub fn gathered(&mut self, id: usize, vertex: VertexId, mut event: Bindings, block: &mut Block) {
+    pub fn gathered(&mut self, id: GatherId, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         let (node, leaving) = (self.graph.gathers[id].node, self.checked.fields.leaving(vertex, NEXT));
         let inputs = self.graph.function(node).into_iter().flat_map(Function::gathers);
         let mut fields = Vec::new();

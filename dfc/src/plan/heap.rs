@@ -3,11 +3,8 @@
 use super::gathers::{LONGEST_FIXED_SLICE, fixed_size};
 use super::ir::Plan;
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Builtin, Function, Graph, Holds, State};
-use crate::resolve::{Aggregate, PartKind};
+use crate::ir::{Function, Graph, State};
 use crate::types::{ERROR, Shape};
-
-const LONGEST_FIXED_WINDOW: u64 = 256;
 
 pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     let errors = graph.program.functions.iter().filter_map(|function| {
@@ -31,32 +28,11 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
         let name = &graph[found.members[0]].name;
         (name.span, format!("the loop at `{name}` branches, so it keeps a worklist"))
     });
-    let tables = graph.program.used_states().filter_map(|(_, State { name, holds, .. })| {
-        let why = match *holds {
-            Holds::Value(_) | Holds::Reader => return None,
-            Holds::Writer => "keeps the blocks of a persisted shuffle",
-            Holds::Guard(_) => "is a guard",
-            Holds::Operands(_) => "keeps a table of operands",
-            Holds::Queues(id) => heap_use(&graph.program.aggregates[id])?,
-        };
-        Some((name.span, format!("`{name}` {why}")))
-    });
+    let tables = graph
+        .program
+        .used_states()
+        .filter_map(|(_, State { name, heap, .. })| Some((name.span, format!("`{name}` {}", (*heap)?))));
     errors.chain(tables).chain(buffers).chain(gathers).chain(worklists).collect()
-}
-
-/// Whether the windows of an aggregate are part of the flow, rather than on the heap.
-pub fn has_windows_in_place(aggregate: &Aggregate) -> bool {
-    aggregate.key.is_empty() && aggregate.last.is_none_or(|entries| entries <= LONGEST_FIXED_WINDOW)
-}
-
-fn heap_use(aggregate: &Aggregate) -> Option<&'static str> {
-    if !aggregate.key.is_empty() {
-        Some("keeps a queue for each key")
-    } else if aggregate.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile)) {
-        Some("has a quantile")
-    } else {
-        (!has_windows_in_place(aggregate)).then_some("has a long window")
-    }
 }
 
 /// Reports each use of the heap, by generated code or by a type that is known to have one.
@@ -65,15 +41,15 @@ pub fn refuse_heap(graph: &Graph, plan: &Plan, problems: &mut Problems) {
     let made = program
         .functions
         .iter()
-        .filter(|function| matches!(function.builtin, None | Some(Builtin::Update(_))))
+        .filter(|function| !function.is_builtin() || function.descriptor.declaration.is_some())
         .flat_map(|function| {
-            let given = function.fields().filter(|_| function.entry.is_some());
+            let given = function.fields().filter(|_| function.entry().is_some());
             given.chain(&function.outputs).chain(function.error.iter().filter(|error| error.ty.key != ERROR))
         });
     let fields = made.chain(program.records.iter().flat_map(|record| record.fields.iter().map(|(_, field)| field)));
     let types = fields
         .map(|field| (field.span, &field.ty))
-        .chain(program.states.iter().filter_map(|state| Some((state.name.span, state.ty()?))));
+        .chain(program.states.iter().filter_map(|state| Some((state.name.span, state.value.as_ref()?))));
     let types = types.filter(|(_, ty)| ty.uses_heap()).map(|(span, ty)| (span, format!("`{ty}` is on the heap")));
     for (span, reason) in plan.heap_uses.iter().cloned().chain(types) {
         problems.push(Diagnostic::error("this needs a heap, and the flow is built without one").label(span, reason));

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use crate::analysis::{QueueId, Supply, Wake};
+use index_vec::IndexVec;
+
+use super::slots::SlotId;
+use crate::analysis::{Supply, Wake};
 use crate::diagnostic::Span;
-use crate::ir::{ConditionId, EdgeId, StateId, VertexId};
+use crate::ids::{ConditionId, CrossingId, EdgeId, GatherId, LoopId, QueueId, RoutineId, VariableId, VertexId};
 use crate::place::{Hop, Place};
 use crate::types::{Access, Ty};
 
-pub type VariableId = usize;
-pub type RoutineId = usize;
 /// A field as it reaches a vertex, where it can be moved into the keeping of its batch.
 pub type AnchorPoint = (VertexId, Rc<str>);
 /// The anchors that would make a borrow last as long as its batch: none if it does. `None` if nothing would.
@@ -18,22 +19,22 @@ pub type Life = Option<BTreeSet<AnchorPoint>>;
 
 #[derive(Default)]
 pub struct Plan {
-    pub routines: Vec<Routine>,
-    pub variables: Vec<Variable>,
+    pub routines: IndexVec<RoutineId, Routine>,
+    pub variables: IndexVec<VariableId, Variable>,
     /// The stores that are borrowed while another routine runs, and so travel as parameters.
-    pub lent: BTreeSet<Store>,
+    pub lent: BTreeSet<SlotId>,
     pub clones: Vec<Cloned>,
     /// The splays that fill a buffer.
     pub buffers: Vec<VertexId>,
     /// What waits in each of a join's slots.
-    pub slots: BTreeMap<Store, Vec<Waiting>>,
+    pub slots: BTreeMap<SlotId, Vec<Waiting>>,
     /// What each `Resume` vertex keeps of its event.
     pub put_aside: HashMap<VertexId, Vec<Waiting>>,
     pub entries: HashMap<VertexId, RoutineId>,
     pub wakes: HashMap<Wake, RoutineId>,
     /// Each thing that needs a heap, and why.
     pub heap_uses: Vec<(Span, String)>,
-    pub crossings: Vec<Crossing>,
+    pub crossings: IndexVec<CrossingId, Crossing>,
     /// The variables that point into an anchor, each with its stage.
     pub anchors: Vec<(Place, VariableId)>,
 }
@@ -71,23 +72,6 @@ pub enum Passage {
     Written,
 }
 
-/// Something that routines share, other than fields.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Store {
-    State(StateId),
-    Queue(QueueId),
-    /// Where one inlet of a join waits for the others. It is a local of the fork's routine.
-    Slot(VertexId, usize),
-    /// What a loop has put aside. It is a local of the routine that enters the loop.
-    Work(usize),
-}
-
-impl Store {
-    pub fn is_local(self) -> bool {
-        matches!(self, Self::Slot(..) | Self::Work(_))
-    }
-}
-
 /// A field in a slot, or in what a loop has put aside.
 #[derive(Clone)]
 pub struct Waiting {
@@ -107,7 +91,7 @@ pub enum Role {
     /// Calls these routines, each of which wakes a node, until none fires.
     Round(usize, Vec<RoutineId>),
     /// Takes up an item of this crossing.
-    Receives(usize),
+    Receives(CrossingId),
 }
 
 /// One generated function.
@@ -118,7 +102,7 @@ pub struct Routine {
     pub place: Option<Place>,
     pub parameters: Vec<VariableId>,
     /// The lent stores that it or its callees use, and the local ones that its callers have made.
-    pub stores: BTreeSet<Store>,
+    pub stores: BTreeSet<SlotId>,
     pub body: Block,
 }
 
@@ -188,14 +172,14 @@ pub enum Step {
         body: Block,
     },
     /// Empties a gather, before its splay fires.
-    Clear(usize),
+    Clear(GatherId),
     Collect {
-        gather: usize,
+        gather: GatherId,
         values: Vec<Argument>,
     },
     /// Takes each of a gather's fields for `body`: the collection, and the slice of it if the node wants one.
     Gathered {
-        gather: usize,
+        gather: GatherId,
         fields: Vec<(VariableId, Option<VariableId>)>,
         body: Block,
     },
@@ -203,23 +187,23 @@ pub enum Step {
     Fork(VertexId),
     /// Puts an operand into its slot.
     Wait {
-        slot: Store,
+        slot: SlotId,
         values: Vec<Argument>,
     },
     /// Takes a join's other operands from their slots. If one is missing, runs `otherwise` and leaves.
     Meet {
         join: VertexId,
-        others: Vec<(Store, Vec<VariableId>)>,
+        others: Vec<(SlotId, Vec<VariableId>)>,
         otherwise: Block,
     },
     /// Runs `first`, then each event that is put aside, with the fields that it has kept.
     Loop {
-        id: usize,
+        id: LoopId,
         first: Block,
         resumed: Vec<(VertexId, Vec<VariableId>, Block)>,
     },
     Send {
-        crossing: usize,
+        crossing: CrossingId,
         values: Vec<Argument>,
     },
     Anchor {
@@ -310,11 +294,12 @@ pub struct Handover {
 
 pub struct Arm {
     /// The operands of each test of the line.
-    pub tests: Vec<Vec<Operand>>,
+    pub tests: Vec<Vec<Tested>>,
     pub body: Block,
 }
 
-pub enum Operand {
+/// What a test of a choice reads.
+pub enum Tested {
     Field(VariableId),
     Condition(ConditionId, Vec<Argument>),
 }
@@ -349,7 +334,7 @@ impl Plan {
         matches!(self.routines[*routine].place, Some(Place::Stage(_))) && life.as_ref().is_some_and(BTreeSet::is_empty)
     }
 
-    pub fn slots_of(&self, join: VertexId) -> impl Iterator<Item = (&Store, &Vec<Waiting>)> {
-        self.slots.range(Store::Slot(join, 0)..=Store::Slot(join, usize::MAX))
+    pub fn slots_of(&self, join: VertexId) -> impl Iterator<Item = (&SlotId, &Vec<Waiting>)> {
+        self.slots.range(SlotId::Operand(join, 0)..=SlotId::Operand(join, usize::MAX))
     }
 }

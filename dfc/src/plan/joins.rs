@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::ir::{Argument, Block, Step, Store, VariableId, Waiting};
+use super::ir::{Argument, Block, Step, Waiting};
 use super::layout::Layout;
 use super::ownership::{Lender, Loan};
-use super::{Bindings, Planner};
+use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
 use crate::analysis::{Checked, Need, Needs, Origin};
-use crate::ir::{EdgeId, Graph, VertexId};
+use crate::ids::{EdgeId, VariableId, VertexId};
+use crate::ir::Graph;
 use crate::types::Access;
 
 pub struct Joins {
@@ -35,7 +37,7 @@ impl Joins {
 }
 
 /// What waits in each slot. A slot that borrows can only be filled by the routine that made it, so that is not cut.
-pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTreeMap<Store, Vec<Waiting>> {
+pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTreeMap<SlotId, Vec<Waiting>> {
     let Checked { graph, fields, .. } = checked;
     let mut slots = BTreeMap::new();
     for (&vertex, join) in &graph.joins {
@@ -64,7 +66,7 @@ pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTree
             if waiting.iter().any(|waiting| waiting.is_indirect || waiting.ty.borrows) {
                 fork.between.iter().for_each(|&inner| layout.pin(inner));
             }
-            slots.insert(Store::Slot(vertex, number), waiting);
+            slots.insert(SlotId::Operand(vertex, number), waiting);
         }
     }
     slots
@@ -74,13 +76,13 @@ impl Planner<'_> {
     /// Makes the slots of the joins whose paths part at one exit of `vertex` or, with `None`, at several.
     pub fn fork(&mut self, vertex: VertexId, exit: Option<usize>, block: &mut Block) {
         for join in self.joins.of_fork.get(&(vertex, exit)).cloned().unwrap_or_default() {
-            let slots: Vec<Store> = self.plan.slots_of(join).map(|(&slot, _)| slot).collect();
+            let slots: Vec<SlotId> = self.plan.slots_of(join).map(|(&slot, _)| slot).collect();
             self.calls.declared.extend(slots.iter().map(|&slot| (self.calls.current, slot)));
             let any = slots.iter().find_map(|slot| self.plan.slots[slot].first()).cloned();
             let borrower = any.map(|any| self.variable(&any.field, &any.ty, BTreeSet::new()));
             self.ledger.pending.extend(borrower);
             let edges_left = self.graph.joins[&join].edges.len();
-            self.joins.open.insert(join, Open { first_inner: self.plan.variables.len(), borrower, edges_left });
+            self.joins.open.insert(join, Open { first_inner: self.plan.variables.next_idx(), borrower, edges_left });
             block.push(Step::Fork(join));
         }
     }
@@ -88,7 +90,7 @@ impl Planner<'_> {
     pub fn arrive_at_join(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (graph, join) = (self.graph, self.graph.target(edge));
         let Some((number, inlet)) = self.checked.fields.inlet_of(graph, edge) else { return };
-        let own = Store::Slot(join, number);
+        let own = SlotId::Operand(join, number);
         let provided = self.needs.arriving(join).keys().filter(|name| inlet.provides.contains(name));
         let mut event: Bindings = provided.map(|name| (name.clone(), event[name])).collect();
         self.joins.open.entry(join).and_modify(|open| open.edges_left -= 1);
@@ -134,7 +136,7 @@ impl Planner<'_> {
         self.reach(edge, event, block);
     }
 
-    fn wait(&mut self, slot: Store, edge: EdgeId, event: &Bindings, block: &mut Block) {
+    fn wait(&mut self, slot: SlotId, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (join, span) = (self.graph.target(edge), self.graph[edge].span);
         let live: Vec<VariableId> = event.values().copied().collect();
         let Open { first_inner, borrower, .. } = self.joins.open[&join];

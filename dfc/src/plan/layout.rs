@@ -6,7 +6,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::analysis::{Carried, Checked, Needs, Origin};
-use crate::ir::{EdgeId, Graph, Kind, VertexId};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{Graph, Kind};
 use crate::place::{Hop, Stages};
 use crate::types::Shape;
 

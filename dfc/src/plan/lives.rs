@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Argument, Block, Life, Step, VariableId};
-use super::{Bindings, Planner};
+use super::ir::{Argument, Block, Life, Step};
+use super::planner::{Bindings, Planner};
 use crate::analysis::Need;
-use crate::ir::{Function, Lending, VertexId};
+use crate::ids::{VariableId, VertexId};
+use crate::ir::{Function, Lending};
 use crate::place::Place;
 use crate::types::{Access, lifetimes};
 

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Block, Step, Store, Waiting};
-use super::{Bindings, Planner};
-use crate::ir::{NEXT, VertexId};
+use super::ir::{Block, Step, Waiting};
+use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
+use crate::ids::{LoopId, VertexId};
+use crate::ir::NEXT;
 
 impl Planner<'_> {
-    pub fn enter(&mut self, id: usize, vertex: VertexId, event: &Bindings, block: &mut Block) {
-        self.calls.declared.insert((self.calls.current, Store::Work(id)));
+    pub fn enter(&mut self, id: LoopId, vertex: VertexId, event: &Bindings, block: &mut Block) {
+        self.calls.declared.insert((self.calls.current, SlotId::Work(id)));
         let outside: Bindings = self.needs.stays_outside[id].iter().map(|name| (name.clone(), event[name])).collect();
         let first = self.nested(true, |planner, first| {
             planner.ledger.pending.extend(outside.values());
@@ -34,7 +36,7 @@ impl Planner<'_> {
         block.push(Step::Loop { id, first, resumed });
     }
 
-    pub fn put_aside(&mut self, id: usize, resume: VertexId, event: &Bindings, block: &mut Block) {
+    pub fn put_aside(&mut self, id: LoopId, resume: VertexId, event: &Bindings, block: &mut Block) {
         let mut values = Vec::new();
         for Waiting { field, ty, .. } in self.kept_by(id, resume) {
             if ty.borrows {
@@ -53,11 +55,11 @@ impl Planner<'_> {
                 block,
             ));
         }
-        self.plan.routines[self.calls.current].stores.insert(Store::Work(id));
+        self.plan.routines[self.calls.current].stores.insert(SlotId::Work(id));
         block.push(Step::PutAside { resume, values });
     }
 
-    fn kept_by(&mut self, id: usize, resume: VertexId) -> Vec<Waiting> {
+    fn kept_by(&mut self, id: LoopId, resume: VertexId) -> Vec<Waiting> {
         let names = self.needs.arriving(resume).keys().filter(|name| !self.needs.stays_outside[id].contains(*name));
         let kept =
             names.map(|name| Waiting { field: name.clone(), ty: self.needs.type_at(resume, name), is_indirect: false });

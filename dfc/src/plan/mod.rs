@@ -16,8 +16,10 @@ mod layout;
 mod lives;
 mod loops;
 mod ownership;
+mod planner;
 mod queues;
 mod routines;
+mod slots;
 mod stores;
 mod survey;
 mod vectors;
@@ -27,34 +29,24 @@ pub use ahead::Ahead;
 pub use blocks::{BlockLoop, Blocks, Level};
 pub use cuts::{Clustered, Threaded, plan_cluster, plan_threads};
 pub use gathers::fixed_size;
-pub use heap::{has_windows_in_place, refuse_heap};
+pub use heap::refuse_heap;
 pub use ir::{
-    Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, Handover, MergedField, Operand, Passage, Passenger,
-    Plan, Push, Role, RoutineId, Splay, Step, Store, VariableId,
+    Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, Handover, MergedField, Passage, Passenger, Plan,
+    Push, Role, Routine, Splay, Step, Tested, Variable,
 };
+pub use slots::{Home, Lifespan, Slot, SlotId, Slots, work_type};
 pub use vectors::{Vectors, find_vectors};
 
-use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
+use std::collections::HashMap;
 
 use self::cuts::{Cuts, Findings};
 use self::layout::Layout;
 use self::ownership::Ledger;
+use self::planner::Planner;
 use self::routines::Calls;
 use self::stores::Users;
 use crate::analysis::{Checked, Needs, Schedule};
 use crate::diagnostic::Problems;
-use crate::ir::{Graph, VertexId};
-
-/// All that the passes have found out about a flow.
-pub struct Analysis {
-    pub checked: Checked,
-    pub schedule: Schedule,
-    pub plan: Plan,
-    pub vectors: Vectors,
-    pub threaded: Option<Threaded>,
-    pub clustered: Option<Clustered>,
-}
 
 /// `None` if a borrow is refused.
 pub fn plan(checked: &Checked, schedule: &Schedule, problems: &mut Problems) -> Option<Plan> {
@@ -89,29 +81,4 @@ fn build(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, problem
     plan.heap_uses = heap::uses(&checked.graph, &plan);
     errors::check_clones(&checked.graph, &plan.clones, problems);
     (plan, findings)
-}
-
-/// The variable that holds each needed field of an event.
-type Bindings = BTreeMap<Rc<str>, VariableId>;
-
-struct Planner<'a> {
-    checked: &'a Checked,
-    graph: &'a Graph,
-    needs: &'a Needs<'a>,
-    layout: &'a Layout,
-    users: Users<'a>,
-    problems: &'a mut Problems,
-    schedule: &'a Schedule,
-    /// Set in a plan for threads or for a cluster.
-    cuts: Option<Cuts<'a>>,
-    findings: Findings,
-    plan: Plan,
-    joins: joins::Joins,
-    ledger: Ledger,
-    calls: Calls,
-    /// For each open in-line merge, the values of each path that has reached it.
-    arrivals: HashMap<VertexId, Vec<Vec<VariableId>>>,
-    /// How many vertices the current routine has, and how many blocks deep its current step is.
-    size: usize,
-    depth: usize,
 }

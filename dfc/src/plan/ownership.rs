@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::Planner;
-use super::ir::{Argument, Block, Cloned, Life, Reason, Step, Store, Variable, VariableId};
+use index_vec::IndexVec;
+
+use super::ir::{Argument, Block, Cloned, Life, Reason, Step, Variable};
+use super::planner::Planner;
+use super::slots::SlotId;
 use crate::diagnostic::Span;
-use crate::ir::VertexId;
+use crate::ids::{VariableId, VertexId};
 use crate::types::{Access, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lender {
     Variable(VariableId),
-    Store(Store),
+    Slot(SlotId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,11 +29,11 @@ pub struct Loan {
 #[derive(Default)]
 pub struct Ledger {
     /// For each variable.
-    entries: Vec<Entry>,
+    entries: IndexVec<VariableId, Entry>,
     /// The variables that code around the current step will use after it.
     pub pending: Vec<VariableId>,
     /// The stores that a splay around the current step is using.
-    pub held: Vec<Store>,
+    pub held: Vec<SlotId>,
     /// How many splays of this routine are around the current step.
     pub repeats: usize,
     /// The variables in scope that have loans and may have a destructor.
@@ -50,7 +53,7 @@ struct Entry {
 }
 
 /// The ledger's lengths at the start of a block.
-pub struct Mark {
+pub struct Checkpoint {
     pending: usize,
     held: usize,
     lingering: usize,
@@ -67,8 +70,8 @@ impl Ledger {
         self.entries[variable].loans = loans;
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark {
+    pub fn mark(&self) -> Checkpoint {
+        Checkpoint {
             pending: self.pending.len(),
             held: self.held.len(),
             lingering: self.lingering.len(),
@@ -78,7 +81,7 @@ impl Ledger {
     }
 
     /// Ends a block. What it moved stays moved only if the code after it can be reached from it.
-    pub fn restore(&mut self, mark: &Mark, rejoins: bool) {
+    pub fn restore(&mut self, mark: &Checkpoint, rejoins: bool) {
         self.pending.truncate(mark.pending);
         self.held.truncate(mark.held);
         self.lingering.truncate(mark.lingering);
@@ -104,17 +107,17 @@ impl Ledger {
     }
 
     /// The stores that are in use while `live` is.
-    pub fn stores_in_use(&self, live: &[VariableId]) -> Vec<Store> {
+    pub fn stores_in_use(&self, live: &[VariableId]) -> Vec<SlotId> {
         let unmoved = self.lingering.iter().filter(|variable| !self.moved.contains(variable));
         let loans = live.iter().chain(&self.pending).chain(unmoved).flat_map(|&variable| self.loans(variable));
-        let stores = loans.filter_map(|loan| if let Lender::Store(store) = loan.lender { Some(store) } else { None });
+        let stores = loans.filter_map(|loan| if let Lender::Slot(store) = loan.lender { Some(store) } else { None });
         stores.chain(self.held.iter().copied()).collect()
     }
 }
 
 impl Planner<'_> {
     pub fn variable(&mut self, field: &Rc<str>, ty: &Ty, loans: BTreeSet<Loan>) -> VariableId {
-        let (id, ledger) = (self.plan.variables.len(), &mut self.ledger);
+        let (id, ledger) = (self.plan.variables.next_idx(), &mut self.ledger);
         if !loans.is_empty() && !ty.is_reference() && !ty.is_copy {
             ledger.lingering.push(id);
         }

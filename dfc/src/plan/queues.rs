@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Block, Cloned, Enqueue, Push, Reason, Step, Store, VariableId};
+use super::ir::{Block, Cloned, Enqueue, Push, Reason, Step};
 use super::ownership::{Lender, Loan};
-use super::{Bindings, Planner};
-use crate::ir::{EdgeId, Field, VertexId};
+use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
+use crate::ids::{EdgeId, VariableId, VertexId};
+use crate::ir::Field;
 
 impl Planner<'_> {
     pub fn enqueue(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (queues, target) = (&self.checked.queues, self.graph.target(edge));
         let mut pushes = Vec::new();
         for (id, supply) in queues.supplied_by(self.graph, edge) {
-            self.use_store(Store::Queue(id), self.graph.source(edge), &[], block);
+            self.use_store(SlotId::Queue(id), self.graph.source(edge), &[], block);
             let mut give = |field: &Field| self.give(event[&field.name], (target, field.span), None, &[], block);
             let value = queues[id].holds.as_ref().map(|(input, _)| give(input));
             pushes.push(Push { queue: id, supply, value, stamps: queues[id].stamps.iter().map(give).collect() });
@@ -26,7 +28,7 @@ impl Planner<'_> {
         let mut event = Bindings::new();
         for id in self.checked.queues.of(vertex) {
             let queue = &self.checked.queues[id];
-            self.plan.routines[self.calls.current].stores.insert(Store::Queue(id));
+            self.plan.routines[self.calls.current].stores.insert(SlotId::Queue(id));
             let mut bind = |field: &Field, is_cloned: bool, loans| -> VariableId {
                 let ty = self.needs.type_at(vertex, &field.name);
                 if is_cloned && !ty.is_copy {
@@ -45,7 +47,7 @@ impl Planner<'_> {
             let value = queue.holds.as_ref().map(|(input, _)| {
                 let is_borrowed = queue.is_window() && input.ty.is_reference();
                 let loan = is_borrowed.then_some(Loan {
-                    lender: Lender::Store(Store::Queue(id)),
+                    lender: Lender::Slot(SlotId::Queue(id)),
                     is_exclusive: true,
                     by: vertex,
                 });

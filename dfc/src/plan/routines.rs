@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::ir::{Block, Cloned, Handover, Plan, Reason, Role, Routine, RoutineId, Step, Store, Variable, VariableId};
+use index_vec::IndexVec;
+
+use super::ir::{Block, Cloned, Handover, Plan, Reason, Role, Routine, Step, Variable};
 use super::lives::shortest;
 use super::ownership::{Lender, Loan};
-use super::{Bindings, Planner};
+use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
 use crate::analysis::{Need, Wake};
 use crate::diagnostic::Span;
-use crate::ir::{EdgeId, Kind, NEXT, VertexId};
+use crate::ids::{EdgeId, RoutineId, VariableId, VertexId};
+use crate::ir::{Kind, NEXT};
 use crate::place::{Hop, Place, Unit};
 use crate::types::Access;
 
@@ -19,9 +23,9 @@ pub struct Calls {
     /// By position in the graph.
     unplanned: BTreeSet<(usize, RoutineId)>,
     /// The local stores, each with a routine that makes it.
-    pub declared: HashSet<(RoutineId, Store)>,
+    pub declared: HashSet<(RoutineId, SlotId)>,
     /// For each routine.
-    sites: Vec<Vec<Site>>,
+    sites: IndexVec<RoutineId, Vec<Site>>,
 }
 
 struct Site {
@@ -42,7 +46,7 @@ impl Planner<'_> {
         while let Some((_, routine)) = self.calls.unplanned.pop_first() {
             self.routine(routine);
         }
-        (0..self.plan.routines.len()).for_each(|routine| self.note_clones_of_callers(routine));
+        self.plan.routines.indices().for_each(|routine| self.note_clones_of_callers(routine));
         self.hand_stores_down();
     }
 
@@ -66,7 +70,7 @@ impl Planner<'_> {
     }
 
     fn add_routine(&mut self, vertex: VertexId, role: Role, callees: &[RoutineId]) -> RoutineId {
-        let (id, (parameters, stores, body)) = (self.plan.routines.len(), Default::default());
+        let (id, (parameters, stores, body)) = (self.plan.routines.next_idx(), Default::default());
         let place = self.cuts.as_ref().and_then(|cuts| cuts.stages.place(Unit::before(self.graph, vertex)));
         self.plan.routines.push(Routine { vertex, role, place, parameters, stores, body });
         self.calls.sites.push(Vec::new());
@@ -79,8 +83,8 @@ impl Planner<'_> {
     /// Gives each routine the stores that its callees need and that are not in the struct of the flow's parts.
     fn hand_stores_down(&mut self) {
         let (Plan { routines, lent, .. }, declared) = (&mut self.plan, &self.calls.declared);
-        let mut pending: Vec<(RoutineId, Store)> = Vec::new();
-        for (id, routine) in routines.iter_mut().enumerate() {
+        let mut pending: Vec<(RoutineId, SlotId)> = Vec::new();
+        for (id, routine) in routines.iter_mut_enumerated() {
             let used = std::mem::take(&mut routine.stores);
             pending.extend(
                 used.into_iter().filter(|store| store.is_local() || lent.contains(store)).map(|store| (id, store)),
@@ -100,7 +104,7 @@ impl Planner<'_> {
         }
         for store in self.ledger.stores_in_use(live) {
             if self.users.from(vertex, store).is_some() {
-                self.release(Lender::Store(store), live, false, block);
+                self.release(Lender::Slot(store), live, false, block);
             }
         }
         self.plan.lent.extend(self.ledger.stores_in_use(live));
@@ -160,7 +164,7 @@ impl Planner<'_> {
     /// A node from `vertex` on that uses a store, and a variable in use that borrows from that store.
     fn clash(&mut self, vertex: VertexId, live: &[VariableId]) -> Option<(VertexId, VariableId, Loan)> {
         self.ledger.stores_in_use(live).into_iter().find_map(|store| {
-            let (borrower, loan) = self.ledger.borrower(Lender::Store(store), live, false)?;
+            let (borrower, loan) = self.ledger.borrower(Lender::Slot(store), live, false)?;
             Some((self.users.from(vertex, store)?, borrower, loan))
         })
     }
@@ -181,7 +185,7 @@ impl Planner<'_> {
     /// The routine for the next crossing. It is planned before any that it calls.
     pub fn receiver(&mut self, hop: Hop, place: Place) -> RoutineId {
         let [from, to] = hop.ends(self.graph).map(Unit::vertex);
-        let id = self.add_routine(to, Role::Receives(self.plan.crossings.len()), &[]);
+        let id = self.add_routine(to, Role::Receives(self.plan.crossings.next_idx()), &[]);
         self.plan.routines[id].place = Some(place);
         self.calls.unplanned.insert((self.graph.position(from), id));
         id

@@ -4,37 +4,38 @@ use std::collections::HashMap;
 
 use petgraph::Direction::Incoming;
 
-use super::ir::Store;
+use super::slots::SlotId;
 use crate::analysis::Checked;
-use crate::ir::{Function, Graph, Kind, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{Function, Graph, Kind};
 
 pub struct Users<'g> {
     graph: &'g Graph,
     is_acyclic: bool,
-    direct: HashMap<Store, Vec<VertexId>>,
+    direct: HashMap<SlotId, Vec<VertexId>>,
     /// Filled on demand, since few stores are ever asked about.
-    downstream: HashMap<Store, HashMap<VertexId, VertexId>>,
+    downstream: HashMap<SlotId, HashMap<VertexId, VertexId>>,
 }
 
 impl<'g> Users<'g> {
     pub fn new(checked: &'g Checked) -> Self {
         let graph = &checked.graph;
-        let mut direct: HashMap<Store, Vec<VertexId>> = HashMap::new();
+        let mut direct: HashMap<SlotId, Vec<VertexId>> = HashMap::new();
         for &vertex in graph.live() {
             for (state, _) in graph.function(vertex).into_iter().flat_map(Function::states) {
-                direct.entry(Store::State(state)).or_default().push(vertex);
+                direct.entry(SlotId::State(state)).or_default().push(vertex);
             }
         }
-        for (id, queue) in checked.queues.all.iter().enumerate() {
+        for (id, queue) in checked.queues.all.iter_enumerated() {
             let producers = queue.supplies.iter().map(|supply| graph.source(supply.edge));
-            direct.insert(Store::Queue(id), producers.chain([queue.vertex]).collect());
+            direct.insert(SlotId::Queue(id), producers.chain([queue.vertex]).collect());
         }
         let is_acyclic = graph.live().iter().all(|&vertex| !graph.outgoing(vertex).any(|edge| graph.goes_back(edge)));
         Self { graph, is_acyclic, direct, downstream: HashMap::new() }
     }
 
     /// A node that uses `store` and is `start` or comes after it.
-    pub fn from(&mut self, start: VertexId, store: Store) -> Option<VertexId> {
+    pub fn from(&mut self, start: VertexId, store: SlotId) -> Option<VertexId> {
         let (graph, direct) = (self.graph, self.direct.get(&store)?);
         if self.is_acyclic && direct.iter().all(|&user| graph.position(user) < graph.position(start)) {
             return None;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Argument, Fire, Operand, Step, VariableId};
-use crate::ir::{Graph, VertexId};
+use super::ir::{Argument, Fire, Step, Tested};
+use crate::ids::{VariableId, VertexId};
+use crate::ir::Graph;
 
 #[derive(Default)]
 pub struct Survey {
@@ -43,7 +44,8 @@ impl Survey {
             Step::Release(variable) => self.used.extend([variable]),
             Step::Fire(Fire { vertex, arguments, outputs, failure, .. }) => {
                 self.vertices.push(*vertex);
-                self.reaches_outside |= graph.function(*vertex).is_some_and(|function| !function.guards.is_empty());
+                self.reaches_outside |=
+                    graph.function(*vertex).is_some_and(|function| function.descriptor.claims.is_some());
                 self.pass(arguments);
                 self.made.extend(outputs.iter().flatten().chain(failure.iter().flat_map(|failure| &failure.error)));
             }
@@ -51,8 +53,8 @@ impl Survey {
                 self.vertices.push(*vertex);
                 for operand in arms.iter().flat_map(|arm| &arm.tests).flatten() {
                     match operand {
-                        Operand::Field(variable) => self.used.extend([variable]),
-                        Operand::Condition(_, arguments) => self.pass(arguments),
+                        Tested::Field(variable) => self.used.extend([variable]),
+                        Tested::Condition(_, arguments) => self.pass(arguments),
                     }
                 }
             }

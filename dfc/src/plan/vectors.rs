@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::ahead::Ahead;
 use super::blocks::Blocks;
-use super::ir::{Plan, RoutineId, Store};
+use super::ir::Plan;
+use super::slots::SlotId;
 use super::survey::Survey;
 use super::{ahead, blocks};
 use crate::analysis::{Checked, Schedule, Strategy};
-use crate::ir::{Builtin, Graph, Holds, StateId, VertexId};
+use crate::ids::{RoutineId, StateId, VertexId};
+use crate::ir::{Graph, Outcome};
 use crate::types::Shape;
 
 /// More would not fit in registers.
@@ -57,9 +59,9 @@ fn may_be_plain(graph: &Graph, plan: &Plan, source: VertexId) -> Vec<StateId> {
     let used: BTreeSet<StateId> = functions.flat_map(|function| function.states().map(|(state, _)| state)).collect();
     let is_candidate = |&id: &StateId| {
         let state = &graph.program.states[id];
-        matches!(&state.holds, Holds::Value(ty) if !ty.uses_heap() && !matches!(ty.shape, Shape::Array(..)))
-            && state.partitions.is_none()
-            && !plan.lent.contains(&Store::State(id))
+        matches!(&state.value, Some(ty) if !ty.uses_heap() && !matches!(ty.shape, Shape::Array(..)))
+            && state.partitions().is_none()
+            && !plan.lent.contains(&SlotId::State(id))
     };
     used.into_iter().filter(is_candidate).take(MOST_LOCAL_STATES).collect()
 }
@@ -70,6 +72,8 @@ fn is_numeric(graph: &Graph, plan: &Plan, routine: RoutineId) -> bool {
     let mut functions = vertices.iter().filter_map(|&vertex| graph.function(vertex));
     !used.is_empty()
         && used.iter().all(|&id| plan.variables[id].ty.is_numeric())
-        && functions
-            .all(|function| matches!(function.builtin, None | Some(Builtin::Stop(_))) && function.guards.is_empty())
+        && functions.all(|function| {
+            (!function.is_builtin() || function.descriptor.outcome == Outcome::EndsRun)
+                && function.descriptor.claims.is_none()
+        })
 }

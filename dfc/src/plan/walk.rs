@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::ir::{Argument, Arm, Block, Cloned, Operand, Reason, Step, VariableId};
+use super::ir::{Argument, Arm, Block, Cloned, Reason, Step, Tested};
 use super::lives::shortest;
 use super::ownership::Lender;
-use super::{Bindings, Planner};
+use super::planner::{Bindings, Planner};
 use crate::analysis::Needed;
-use crate::ir::{EdgeId, Exit, Kind, NEXT, VertexId};
+use crate::ids::{EdgeId, VariableId, VertexId};
+use crate::ir::{Exit, Kind, NEXT};
 use crate::place::Hop;
-use crate::types::{Access, formula};
+use crate::types::{Access, Formula, Operand};
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -140,7 +141,7 @@ impl Planner<'_> {
                 Kind::Route | Kind::Resume(_) | Kind::Unknown => self.line(fork, NEXT, &event, block),
             };
         };
-        let first_inner = self.plan.variables.len();
+        let first_inner = self.plan.variables.next_idx();
         let body = self.nested(true, |planner, body| planner.within_merges(fork, earlier, event, body));
         let arrivals = self.arrivals.remove(&merge).unwrap_or_default();
         let (mut event, mut fields) = (Bindings::new(), Vec::new());
@@ -165,9 +166,9 @@ impl Planner<'_> {
         let lines = &self.checked.tests[&vertex];
         let live: Vec<VariableId> = event.values().copied().collect();
         // Every test is planned first: an arm may move what a later test reads, since it then does not run.
-        let mut tests: Vec<Vec<Vec<Operand>>> = Vec::new();
+        let mut tests: Vec<Vec<Vec<Tested>>> = Vec::new();
         for line in lines {
-            let mut operands = |test: &formula::Formula| -> Vec<Operand> {
+            let mut operands = |test: &Formula| -> Vec<Tested> {
                 test.operands.iter().map(|operand| self.operand(vertex, operand, event, &live, block)).collect()
             };
             tests.push(line.iter().map(&mut operands).collect());
@@ -184,19 +185,19 @@ impl Planner<'_> {
     fn operand(
         &mut self,
         vertex: VertexId,
-        operand: &formula::Operand,
+        operand: &Operand,
         event: &Bindings,
         live: &[VariableId],
         block: &mut Block,
-    ) -> Operand {
+    ) -> Tested {
         match operand {
-            formula::Operand::Nodes => unreachable!("a choice's conditions are operands of their own"),
-            formula::Operand::Field(name) => {
+            Operand::Nodes => unreachable!("a choice's conditions are operands of their own"),
+            Operand::Field(name) => {
                 self.touch(event[name], live, vertex, block);
-                Operand::Field(event[name])
+                Tested::Field(event[name])
             }
-            formula::Operand::Condition(id, names) => {
-                let arguments = self.graph.program.conditions[*id].inputs.iter().zip(names).map(|(input, name)| {
+            Operand::Condition(id, names) => {
+                let arguments = self.checked.conditions[*id].inputs.iter().zip(names).map(|(input, name)| {
                     let (variable, access) = (event[name], input.ty.access());
                     self.touch(variable, live, vertex, block);
                     if access == Access::Value && !input.ty.is_copy {
@@ -205,7 +206,7 @@ impl Planner<'_> {
                     }
                     Argument { variable, access, is_kept: true }
                 });
-                Operand::Condition(*id, arguments.collect())
+                Tested::Condition(*id, arguments.collect())
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Resolves the declarations of conditions.
 
-use super::Resolver;
+use super::resolver::Resolver;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Condition;
 use crate::syntax::ast;

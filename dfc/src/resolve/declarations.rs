@@ -4,13 +4,18 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
+use proc_macro2::Ident;
 use quote::ToTokens;
 
-use super::{Resolver, names};
+use super::clashes;
+use super::resolver::Resolver;
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Field, Holds, Record, State, StateId, Style};
+use crate::ids::StateId;
+use crate::ir::{Field, Matching, Record, Requirement, State};
 use crate::syntax::ast::{self, Name, Spanned};
 use crate::types::{Shape, Ty, TypeReader, ty};
+
+const DERIVABLE: [&str; 7] = ["Copy", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 
 impl Resolver<'_> {
     pub fn records(&mut self, records: &[ast::Record]) {
@@ -18,6 +23,14 @@ impl Resolver<'_> {
             let Some(fields) = self.fields(&record.fields) else { continue };
             for field in &fields {
                 self.must_own(field, "a struct");
+                let derived = record.derives.iter().filter_map(|path| path.get_ident().map(Ident::to_string));
+                let standard = derived
+                    .filter(|name| DERIVABLE.contains(&&**name) && !self.program.scope.defined.contains_key(name));
+                for name in ["Clone", "Debug"].map(String::from).into_iter().chain(standard) {
+                    let why = format!("struct `{}` derives `{name}` and has the field `{}`", record.name, field.name);
+                    let requirement = Requirement::of(&field.ty, &name, field.span, why);
+                    self.program.requirements.push(requirement.or("declare the struct in Rust and `use` it"));
+                }
                 if field.ty.never_clones() {
                     let message = format!("`{}` cannot be cloned, but a flow's struct derives `Clone`", field.ty);
                     self.problems.push(
@@ -39,22 +52,22 @@ impl Resolver<'_> {
             if let Some(first) = seen.insert(name.local(), name.span) {
                 self.problems.push(name.declared_twice(first));
             }
-            names::check_usable(name, self.problems);
+            clashes::check_usable(name, self.problems);
         }
         let fields: Vec<Option<Field>> = (written.iter().enumerate())
             .map(|(index, field)| {
-                let (name, style) = match &field.name {
-                    Some(name) if field.is_type_first => (name.text.clone(), Style::TypeFirst),
-                    Some(name) => (name.text.clone(), Style::NameFirst),
+                let (name, matching) = match &field.name {
+                    Some(name) if field.is_type_first => (name.text.clone(), Matching::ByNameOrPosition),
+                    Some(name) => (name.text.clone(), Matching::ByName),
                     None => {
                         let mut name = format!("field_{}", index + 1);
                         while seen.contains_key(name.as_str()) {
                             name.push('_');
                         }
-                        (name.into(), Style::Unnamed)
+                        (name.into(), Matching::Unnamed)
                     }
                 };
-                Some(Field { name, style, ty: self.ty(&field.ty)?, span: field.span })
+                Some(Field { name, matching, ty: self.ty(&field.ty)?, span: field.span })
             })
             .collect();
         fields.into_iter().collect()
@@ -85,12 +98,14 @@ impl Resolver<'_> {
         self.must_own(field, "a state");
         let states = &mut self.program.states;
         let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
-            states
-                .push(State::new(Name { text: field.name.clone(), span: field.span }, Holds::Value(field.ty.clone())));
-            states.len() - 1
+            let name = Name { text: field.name.clone(), span: field.span };
+            states.push(State {
+                value: Some(field.ty.clone()),
+                ..State::of_user(name, field.ty.syntax.to_token_stream(), vec![field.clone()])
+            })
         });
         let first = &states[id];
-        if let Some(ty) = first.ty().filter(|ty| !ty.is_same(&field.ty)) {
+        if let Some(ty) = first.value.as_ref().filter(|ty| !ty.is_same(&field.ty)) {
             self.problems.push(
                 Diagnostic::error(format!("state `{}` has two types", field.name))
                     .label(field.span, format!("`{}` here", field.ty))

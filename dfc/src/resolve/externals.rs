@@ -1,35 +1,46 @@
 //! Checks each `external` against the declaration that it names.
 
-use super::Resolver;
+use super::resolver::Resolver;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::{Field, NodeKind, Style};
+use crate::ir::{Field, Matching, NodeKind};
 use crate::syntax::ast::{self, External, Name, Role};
 
 /// Where the real declaration is, and how it differs.
 type Difference = Option<(Span, String)>;
 
 impl Resolver<'_> {
-    /// Either those of nodes, or all the others: resolving the nodes changes the parameters of conditions.
-    pub fn externals(&mut self, externals: &[External], of_nodes: bool) {
-        for external in externals.iter().filter(|external| matches!(external, External::Node(_)) == of_nodes) {
-            let (name, what, found) = match external {
-                External::Node(node) => (&node.name, "node", self.external_node(node)),
-                External::Condition(condition) => (&condition.name, "condition", self.external_condition(condition)),
-                External::Guard(guard) => (&guard.name, "guard", self.external_guard(guard)),
-                External::Instance(instance) => (&instance.name, "instance", self.external_instance(instance)),
-            };
-            match found {
-                None if !ast::is_damaged(&name.text, &self.damaged) => {
-                    let diagnostic = Diagnostic::error(format!("the flow has no {what} named `{name}`")).at(name.span);
-                    self.problems.push(diagnostic.note("`external` names something that is declared elsewhere"));
-                    self.damaged.insert(name.to_string());
-                }
-                Some(Some((span, difference))) => {
-                    let message = format!("this does not match the declaration of `{name}`");
-                    self.problems.push(Diagnostic::error(message).at(name.span).label(span, difference));
-                }
+    /// Resolving the nodes changes the parameters of conditions, so this comes before.
+    pub fn external_declarations(&mut self, externals: &[External]) {
+        for external in externals {
+            match external {
+                External::Condition(it) => self.check_external(&it.name, "condition", |all| all.external_condition(it)),
+                External::Instance(it) => self.check_external(&it.name, "instance", |all| all.external_instance(it)),
                 _ => {}
             }
+        }
+    }
+
+    pub fn external_nodes(&mut self, externals: &[External]) {
+        for external in externals {
+            if let External::Node(node) = external {
+                self.check_external(&node.name, "node", |all| all.external_node(node));
+            }
+        }
+    }
+
+    /// `compare` gives `None` if the flow has no `what` of that name.
+    pub fn check_external(&mut self, name: &Name, what: &str, compare: impl FnOnce(&mut Self) -> Option<Difference>) {
+        match compare(self) {
+            None if !ast::is_damaged(&name.text, &self.damaged) => {
+                let diagnostic = Diagnostic::error(format!("the flow has no {what} named `{name}`")).at(name.span);
+                self.problems.push(diagnostic.note("`external` names something that is declared elsewhere"));
+                self.damaged.insert(name.to_string());
+            }
+            Some(Some((span, difference))) => {
+                let message = format!("this does not match the declaration of `{name}`");
+                self.problems.push(Diagnostic::error(message).at(name.span).label(span, difference));
+            }
+            _ => {}
         }
     }
 
@@ -66,14 +77,6 @@ impl Resolver<'_> {
         Some(inputs.and_then(|inputs| compare(&condition.name, "takes", &inputs, &condition.inputs)))
     }
 
-    fn external_guard(&mut self, written: &ast::Guard) -> Option<Difference> {
-        let id = *self.guard_by_name.get(&written.name.text)?;
-        Some(self.guard(written).and_then(|guard| {
-            let real = &self.program.guards[id];
-            (!real.is_like(&guard)).then(|| (real.name.span, format!("this is `{}`", real.describe())))
-        }))
-    }
-
     fn external_instance(&self, written: &ast::Instance) -> Option<Difference> {
         let module = self.program.parts.owners.get(&*written.name.text)?;
         Some(
@@ -88,7 +91,8 @@ fn compare<'f>(name: &Name, verb: &str, written: &[Field], real: impl IntoIterat
     let is_like = |(one, other): (&Field, &&Field)| {
         one.ty.is_same(&other.ty)
             && (one.name == other.name
-                || [one.style, other.style] != [Style::NameFirst; 2] && real.iter().all(|real| real.name != one.name))
+                || [one.matching, other.matching] != [Matching::ByName; 2]
+                    && real.iter().all(|real| real.name != one.name))
     };
     let list: Vec<String> = real.iter().map(|field| field.describe()).collect();
     (written.len() != real.len() || !written.iter().zip(&real).all(is_like))

@@ -1,18 +1,18 @@
-//! Resolves `stream` and `gather` inputs.
+//! Resolves the inputs of a node: its states, and how each field is fed.
 
 use quote::ToTokens;
 
-use super::Resolver;
+use super::resolver::Resolver;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Feed, Field, Stream};
+use crate::ir::{Feed, Field, Input, Stream, known_lengths};
 use crate::limits;
 use crate::syntax::ast::{self, Role};
 use crate::types::{Access, Shape, Ty, VEC, constants};
 
 impl Resolver<'_> {
-    /// One for each input that is not a state. `fields` has those too.
-    pub fn feeds(&mut self, node: &ast::Node, fields: &[Field]) -> Option<Vec<Feed>> {
-        let inputs = || node.inputs.iter().zip(fields);
+    /// `fields` has one for each written input.
+    pub fn inputs(&mut self, node: &ast::Node, fields: Vec<Field>) -> Option<Vec<Input>> {
+        let inputs = || node.inputs.iter().zip(&fields);
         let gather = inputs().find(|(input, _)| matches!(input.role, Role::Gather));
         let stream = inputs().find(|(input, _)| matches!(input.role, Role::Stream(_)));
         if let (Some((gather, _)), Some(other)) = (gather, stream.map(|(input, _)| input.span).or(node.join)) {
@@ -21,18 +21,18 @@ impl Resolver<'_> {
             self.problems.push(diagnostic.help("gather in one node, and do the rest in its successor"));
             return None;
         }
-        let feeds: Vec<Option<Feed>> = inputs()
-            .filter_map(|(input, field)| {
-                let feed = match &input.role {
-                    Role::State => return None,
-                    Role::Plain => Ok(Feed::Plain),
-                    Role::Stream(stream) => self.stream(field, stream).map(Feed::Stream),
-                    Role::Gather => gathered(field).map(Feed::Gather),
-                };
-                Some(self.problems.ok(feed))
-            })
-            .collect();
-        feeds.into_iter().collect()
+        let inputs = node.inputs.iter().zip(fields).map(|(input, field)| {
+            let shard = node.sharded.filter(|_| ["Shard", "dfc_runtime::Shard"].contains(&&*field.ty.key));
+            let feed = match (&input.role, shard) {
+                (Role::State, _) => return Some(Input::State(self.state(&field), field.span)),
+                (_, Some(span)) => return Some(Input::Shard(field.name, span)),
+                (Role::Plain, _) => Ok(Feed::Plain),
+                (Role::Stream(stream), _) => self.stream(&field, stream).map(Feed::Stream),
+                (Role::Gather, _) => gathered(&field).map(Feed::Gather),
+            };
+            Some(Input::Field(field, self.problems.ok(feed)?))
+        });
+        inputs.collect::<Vec<_>>().into_iter().collect()
     }
 
     fn stream(&mut self, field: &Field, written: &ast::Stream) -> Result<Stream, Diagnostic> {
@@ -72,15 +72,6 @@ impl Resolver<'_> {
         }
         Ok(Stream { lengths, window, step, delay, initial: written.initial.clone() })
     }
-}
-
-/// The lengths of the arrays in a field that a queue takes apart or puts together.
-pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Result<Vec<u64>, Diagnostic> {
-    lengths.into_iter().collect::<Option<_>>().ok_or_else(|| {
-        Diagnostic::error(format!("the length of `{}` decides a rate, so dfc has to know it", field.name))
-            .at(field.span)
-            .help("use a number, or a `const` of this flow")
-    })
 }
 
 fn gathered(field: &Field) -> Result<Ty, Diagnostic> {

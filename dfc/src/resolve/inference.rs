@@ -4,7 +4,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, UnOp, parse_quote};
 
-use super::Resolver;
+use super::resolver::Resolver;
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::Expression;
 use crate::types::{Shape, Ty, bare_name, ty};

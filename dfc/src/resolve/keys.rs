@@ -1,12 +1,12 @@
-//! The keys of aggregates and of keyed joins.
+//! The keys of tables.
 
 use syn::parse_quote;
 
-use super::Resolver;
+use super::resolver::Resolver;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::{Field, Input};
+use crate::ir::{Field, Requirement};
 use crate::limits;
-use crate::syntax::ast::{self, Name, Role};
+use crate::syntax::ast::Name;
 use crate::types::{Shape, Ty};
 
 /// One part of a key.
@@ -17,40 +17,36 @@ pub struct KeyPart {
     pub owned: Ty,
 }
 
-#[derive(Clone)]
-pub struct KeyedJoin {
-    pub span: Span,
-    pub key: Vec<KeyPart>,
-    /// The error of a full table: as it is, and as a handler gets it.
-    pub errors: [Field; 2],
+impl KeyPart {
+    /// The field as a table keeps it.
+    pub fn owned_field(&self) -> Field {
+        Field { ty: self.owned.clone(), ..self.field.shared() }
+    }
 }
 
 impl Resolver<'_> {
-    pub fn keyed_join(&mut self, node: &ast::Node, inputs: &[Input]) -> Option<KeyedJoin> {
-        let span = node.join?;
-        if let Some(input) = node.inputs.iter().find(|input| matches!(input.role, Role::Stream(_))) {
-            let diagnostic = Diagnostic::error("a keyed join cannot take a stream").at(input.span).at(span);
-            self.problems.push(diagnostic.help("regroup in a node before it"));
-            return None;
-        }
-        let fields = inputs.iter().filter_map(|input| if let Input::Field(field) = input { Some(field) } else { None });
-        let fields: Vec<&Field> = fields.collect();
-        let key = node.keys.iter().map(|name| self.input_named(name, &fields, &node.name).cloned()).collect();
-        let key = self.problems.ok(key)?;
-        let key = self.key(node.keys.iter().zip::<Vec<Field>>(key))?;
-        for part in &key {
-            self.require_derives(&part.owned, &["PartialEq", "Eq", "Hash"], "a key", part.field.span);
-        }
-        let error = |ty| Field::new(&Name { text: "error".into(), span }, self.own_type(&ty));
-        let errors = [parse_quote!(::dfc_runtime::TableFull), parse_quote!(::dfc_runtime::Error)].map(error);
-        Some(KeyedJoin { span, key, errors })
+    /// The key that is made of those of the `inputs` of `node` that have these `names`.
+    pub fn key_among<'n>(
+        &mut self,
+        names: impl Iterator<Item = &'n Name>,
+        inputs: &[&Field],
+        node: &Name,
+    ) -> Option<Vec<KeyPart>> {
+        let find = |name: &'n Name| {
+            inputs.iter().find(|input| input.name == name.text).map(|&input| (name, input.clone())).ok_or_else(|| {
+                let suggestion = self.problems.closest(&name.text, inputs.iter().map(|input| &*input.name));
+                Diagnostic::error(format!("`{name}` is not an input of `{node}`"))
+                    .at(name.span)
+                    .did_you_mean(suggestion)
+            })
+        };
+        let parts: Result<Vec<_>, _> = names.map(find).collect();
+        let parts = self.problems.ok(parts)?;
+        self.key(parts.into_iter())
     }
 
-    pub fn input_named<'f>(&self, name: &Name, inputs: &[&'f Field], node: &Name) -> Result<&'f Field, Diagnostic> {
-        inputs.iter().copied().find(|input| input.name == name.text).ok_or_else(|| {
-            let suggestion = self.problems.closest(&name.text, inputs.iter().map(|input| &*input.name));
-            Diagnostic::error(format!("`{name}` is not an input of `{node}`")).at(name.span).did_you_mean(suggestion)
-        })
+    pub fn require_of_key(&mut self, key: &[KeyPart], traits: &[&str]) {
+        key.iter().for_each(|part| self.require_derives(&part.owned, traits, "a key", part.field.span));
     }
 
     /// Each part comes with the place where it is named.
@@ -80,10 +76,12 @@ impl Resolver<'_> {
 
     /// Reports a struct of the flow that does not derive all of `traits`, which `user` needs of it.
     pub fn require_derives(&mut self, ty: &Ty, traits: &[&str], user: &str, span: Span) {
-        let Some(record) = self.program.records.iter().find(|record| *record.name.text == ty.key) else { return };
-        let derives =
-            |name: &str| record.derives.iter().any(|path| path.segments.last().is_some_and(|last| last.ident == name));
-        if !traits.iter().all(|name| derives(name)) {
+        if self.program.parts_of([ty]).into_iter().any(|part| self.program.is_foreign(part)) {
+            self.program.requirements.extend(
+                traits.iter().map(|name| Requirement::of(ty, name, span, format!("this type is used for {user}"))),
+            );
+        }
+        if let Some(record) = self.program.record(ty).filter(|record| !traits.iter().all(|name| record.derives(name))) {
             let diagnostic = Diagnostic::error(format!("`{ty}` lacks what {user} needs")).at(span).at(record.name.span);
             self.problems.push(diagnostic.help(format!("give it `#[derive({})]`", traits.join(", "))));
         }

@@ -3,17 +3,16 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::Resolver;
-use super::guards::GuardUse;
+use super::resolver::{Ops, Resolver};
 use super::roles::Roles;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::{Field, Function, FunctionId, Input, Node, NodeKind, Signature};
+use crate::ids::FunctionId;
+use crate::ir::{Body, Descriptor, Field, Function, Input, Node, NodeKind, Passes, Signature, Trigger};
 use crate::syntax::ast::{self, EntryKind, Name, Role};
 
 impl Resolver<'_> {
-    pub fn nodes(&mut self, file: &ast::File) {
-        let roles = Roles::new(&file.wiring, self.problems);
-        let mut aliases = self.aliases(file, &roles);
+    pub fn nodes(&mut self, file: &ast::File, roles: &Roles<'_>, ops: &mut Ops) {
+        let mut aliases = self.aliases(file, roles);
         let with_aliases = |node: &'_ ast::Node| aliases.remove(&node.name.text).unwrap_or_default();
         let all_names: Vec<Vec<&Name>> = file
             .nodes
@@ -31,7 +30,7 @@ impl Resolver<'_> {
             let kinds = if node.is_abstract || roles.is_ruled.contains(&node.name.text) {
                 self.router(node).map(|fields| vec![NodeKind::Router(Some(fields))])
             } else {
-                self.function(node, &names, &roles, handled.get(&node.name.span).copied())
+                self.function(node, &names, roles, handled.get(&node.name.span).copied(), ops)
                     .map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
             };
             match kinds {
@@ -41,7 +40,7 @@ impl Resolver<'_> {
                 None => self.damaged.extend(names.iter().map(ToString::to_string)),
             }
         }
-        nodes.extend(self.aggregates(file, &roles));
+        nodes.extend(ops.iter_mut().flat_map(|op| op.nodes(self, file, roles)));
         nodes.sort_by_key(|node| node.name.span);
         for node in nodes {
             self.add(node);
@@ -126,54 +125,56 @@ impl Resolver<'_> {
         names: &[&Name],
         roles: &Roles<'_>,
         handled: Option<Span>,
+        ops: &mut Ops,
     ) -> Option<FunctionId> {
         let entry = self.entry(names, roles);
         let (fields, outputs, error) =
             (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node.failure.as_ref(), handled));
-        let (outputs, error) = (outputs?, error.ok()?);
-        let fields = fields?;
-        let (feeds, guards) = (self.feeds(node, &fields), self.guard_uses(node, &fields));
-        let (feeds, guards) = (feeds?, guards?);
-        let mut inputs: Vec<Input> = (node.inputs.iter().zip(fields))
-            .map(|(written, field)| match written.role {
-                Role::State => Input::State(self.state(&field), field.span),
-                _ if node.sharded.is_some() && ["Shard", "dfc_runtime::Shard"].contains(&&*field.ty.key) => {
-                    Input::Shard(field.name)
-                }
-                _ => Input::Field(field),
-            })
-            .collect();
+        let (fields, outputs, error) = (fields?, outputs?, error.ok()?);
+        let mut inputs = self.inputs(node, fields)?;
         if let Some(span) = node.sharded {
             self.add_shard(node, span, entry.map(|(kind, _)| kind), &mut inputs);
         }
-        let signature = self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?;
-        let error = if GuardUse::can_refuse(&guards) { Some(self.refusal(node, error)) } else { error };
-        let keyed = if node.keys.is_empty() { None } else { Some(self.keyed_join(node, &inputs)?) };
-        let function = Function {
+        let is_bare_door = matches!(entry, Some((EntryKind::Door, _))) && inputs.is_empty() && node.guards.is_empty();
+        let mut function = Function {
             docs: node.docs.clone(),
             name: node.name.clone(),
-            entry: entry.map(|(kind, _)| kind),
-            owner: node.owner.clone(),
-            guards,
-            builtin: None,
-            join: node.join.filter(|_| keyed.is_none()),
-            keyed,
-            keeps: Vec::new(),
+            body: if is_bare_door { Body::Given } else { Body::Method(node.owner.clone()) },
+            trigger: entry
+                .map(|(kind, _)| Trigger::Entry(kind))
+                .or(node.join.map(Trigger::Join))
+                .unwrap_or(Trigger::Event),
             detached: node.detached,
-            sharded: node.sharded,
+            signature: self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?,
             inputs,
-            feeds,
             outputs,
-            rest: node.rest,
+            passes: node.rest.map_or(Passes::Only(Vec::new()), Passes::All),
             splay: node.splay,
             error,
-            signature,
+            descriptor: Descriptor::default(),
         };
+        ops.iter_mut().try_for_each(|op| op.extend_node(self, node, &mut function))?;
         if let Some((kind, span)) = entry {
-            self.check_entry(&function, kind, span);
+            self.check_entry(&function, node.join, kind, span);
         }
-        self.program.functions.push(function);
-        Some(self.program.functions.len() - 1)
+        Some(self.program.functions.push(function))
+    }
+    /// A sharded source that does not list its `Shard` gets it after its other inputs.
+    fn add_shard(&mut self, node: &ast::Node, span: Span, entry: Option<EntryKind>, inputs: &mut Vec<Input>) {
+        if entry != Some(EntryKind::Source) {
+            let diagnostic = Diagnostic::error(format!("`{}` is not a source, so it cannot be sharded", node.name));
+            self.problems.push(diagnostic.at(span).help("to spread a later node over a cluster, `shuffle` it"));
+        }
+        if !inputs.iter().any(|input| matches!(input, Input::Shard(..))) {
+            let guards = node.guards.iter().map(|guard| guard.name.as_ref().unwrap_or(&guard.guard));
+            let taken: Vec<&str> =
+                node.inputs.iter().flat_map(|input| &input.name).chain(guards).map(Name::local).collect();
+            let mut name = "shard".to_owned();
+            while taken.contains(&&*name) {
+                name.push('_');
+            }
+            inputs.push(Input::Shard(name.into(), span));
+        }
     }
 
     /// A source and a door each have a signature of their own, so an alias of one must be one too.
@@ -204,7 +205,7 @@ impl Resolver<'_> {
         Ok(Some(Field::new(&Name { text: "error".into(), span }, ty)))
     }
 
-    fn check_entry(&mut self, function: &Function, kind: EntryKind, entry: Span) {
+    fn check_entry(&mut self, function: &Function, join: Option<Span>, kind: EntryKind, entry: Span) {
         let name = &function.name;
         if let Some(field) = function.fields().next().filter(|_| kind != EntryKind::Door) {
             self.problems.push(
@@ -216,11 +217,7 @@ impl Resolver<'_> {
         }
         let mut regrouped =
             function.streams().map(|(field, _)| field.span).chain(function.gathers().map(|(field, _)| field.span));
-        if let Some(span) = function
-            .join
-            .or(function.keyed.as_ref().map(|keyed| keyed.span))
-            .or(regrouped.next().filter(|_| kind == EntryKind::Door))
-        {
+        if let Some(span) = join.or(regrouped.next().filter(|_| kind == EntryKind::Door)) {
             let diagnostic =
                 Diagnostic::error(format!("`{name}` starts events, so it has no predecessors to wait for"));
             self.problems.push(diagnostic.at(span).label(entry, format!("`{}` here", kind.keyword())));

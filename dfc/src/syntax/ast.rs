@@ -24,6 +24,8 @@ pub struct File {
     pub instances: Vec<Instance>,
     pub externals: Vec<External>,
     pub depends: Vec<Name>,
+    /// Each guard of an instance that is only another name, and the guard that it stands for.
+    pub shares: Vec<(Name, Name)>,
     /// Only a whole flow has these, wherever they were written.
     pub modules: Vec<Block>,
     pub plugins: Vec<Block>,

@@ -6,11 +6,6 @@ mod load;
 mod oflux;
 pub mod parse;
 
-pub use expand::{BlockTrait, Expanded, Parts};
-#[cfg(feature = "cli")]
-pub use expand::{each_name, external_name};
-pub use load::Loader;
-#[cfg(feature = "cli")]
-pub use load::{read_text, real_path};
-#[cfg(feature = "cli")]
-pub use parse::{Tree, statements, words};
+pub use expand::{BlockTrait, Expanded, Parts, each_name, external_name};
+pub use load::{Loader, read_text, real_path};
+pub use parse::{Tree, statements, tokens, words};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::Expr;
 use syn::ext::IdentExt;
@@ -12,8 +12,9 @@ use super::scope::Scope;
 use super::ty;
 use super::ty::{Shape, Ty};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::ir::ConditionId;
+use crate::ids::ConditionId;
 use crate::rust;
+use crate::rust::{embedded, whole};
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
 #[derive(Clone)]
@@ -54,6 +55,9 @@ pub enum Meaning {
     Code(TokenStream),
 }
 
+/// Where an expression is written, and what it is, as in "a test of `Pick`".
+pub type Written<'o> = (Span, &'o str);
+
 const PLACEHOLDER: &str = "__dfc_operand_";
 
 impl Formula {
@@ -62,20 +66,21 @@ impl Formula {
     }
 
     /// Names for which `lookup` has no meaning are left to rustc.
-    pub fn new(expression: &Expr, lookup: impl FnMut(&Ident, Usage) -> Option<Meaning>) -> Self {
+    pub fn new(expression: &Expr, origin: Written<'_>, lookup: impl FnMut(&Ident, Usage) -> Option<Meaning>) -> Self {
         let mut expression = expression.clone();
         let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
         finder.visit_expr_mut(&mut expression);
-        Self { tokens: expression.into_token_stream(), operands: finder.operands }
+        Self { tokens: embedded(origin.0.start, origin.1, expression.into_token_stream()), operands: finder.operands }
     }
 
     /// The same, or the first fault that `lookup` finds.
     pub fn checked(
         expression: &Expr,
+        origin: Written<'_>,
         mut lookup: impl FnMut(&Ident, &Usage) -> Result<Option<Meaning>, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let mut fault = None;
-        let formula = Self::new(expression, |name, usage| {
+        let formula = Self::new(expression, origin, |name, usage| {
             lookup(name, &usage).map_err(|it| fault.get_or_insert(it)).ok().flatten()
         });
         fault.map_or(Ok(formula), Err)
@@ -237,11 +242,6 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
         call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
         self.is_untyped = false;
     }
-}
-
-/// Keeps an expression together. The printer adds parentheses only where they are needed.
-pub fn whole(expression: TokenStream) -> TokenStream {
-    Group::new(Delimiter::None, expression).into_token_stream()
 }
 
 /// Makes a formula give a `ty` of its own, though it may name a place or give a reference.

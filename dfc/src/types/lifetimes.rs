@@ -1,5 +1,7 @@
 //! Finds and rewrites the lifetimes of a type that its user has to supply.
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Lifetime, Type};
 
@@ -79,4 +81,10 @@ impl<F: FnMut(LifetimeUse<'_>) -> Option<String>> VisitMut for Rewriter<F> {
     fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
 
     fn visit_parenthesized_generic_arguments_mut(&mut self, _: &mut syn::ParenthesizedGenericArguments) {}
+}
+
+/// `<'a, 'b>`, unless there are no names.
+pub fn generics(names: &[String]) -> Option<TokenStream> {
+    let lifetimes = names.iter().map(|name| lifetime(name));
+    (!names.is_empty()).then(|| quote!(<#(#lifetimes),*>))
 }

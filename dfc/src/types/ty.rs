@@ -3,7 +3,11 @@
 use std::fmt;
 use std::rc::Rc;
 
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+
 use super::lifetimes;
+use super::scope::{Item, Scope};
 use crate::rust;
 
 #[derive(Clone)]
@@ -112,7 +116,13 @@ impl Ty {
 
     /// The same without its written lifetimes.
     pub fn erased(&self) -> Self {
-        Self::new(Facts { syntax: lifetimes::erase(&self.syntax), ..Facts::clone(self) })
+        self.with_lifetime("_")
+    }
+
+    /// The same with `name` for each lifetime but `'static`.
+    pub fn with_lifetime(&self, name: &str) -> Self {
+        let syntax = lifetimes::rewrite(&self.syntax, |place| (place.name != Some("static")).then(|| name.to_owned()));
+        Self::new(Facts { syntax, ..Facts::clone(self) })
     }
 
     pub fn is_float(&self) -> bool {
@@ -222,6 +232,24 @@ impl Ty {
         }
     }
 
+    /// The `Cause` of a failure whose error is `value`, of this type. An error that borrows is kept as text.
+    pub fn cause(&self, value: &impl ToTokens) -> TokenStream {
+        if self.borrows { quote!(::dfc_runtime::describe!(#value)) } else { quote!(::dfc_runtime::cause!(#value)) }
+    }
+
+    /// Whether it names anything that neither the prelude nor the flow defines.
+    pub fn has_unknown_name(&self, scope: &Scope) -> bool {
+        let is_known = match &self.shape {
+            Shape::Named(path, _) => {
+                [STRING, VEC, BOX, OPTION, RESULT, ERROR, REGION, "str"].contains(&&**path)
+                    || scope.defined.get(path).is_some_and(|it| it.meaning == Item::Record)
+            }
+            Shape::Dynamic(_) | Shape::Other | Shape::Array(_, None) => false,
+            _ => true,
+        };
+        !is_known || self.arguments().iter().any(|inner| inner.has_unknown_name(scope))
+    }
+
     /// What a reference points to, or else the type itself.
     pub fn referent(&self) -> &Self {
         if let Shape::Reference { to, .. } = &self.shape { to } else { self }
@@ -296,5 +324,11 @@ impl std::ops::Deref for Ty {
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(rust::type_text(&self.syntax).replace("::dfc_runtime::internal::", "").trim_start_matches("::"))
+    }
+}
+
+impl ToTokens for Ty {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.syntax.to_tokens(tokens);
     }
 }

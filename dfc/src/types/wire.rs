@@ -3,55 +3,10 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::ty::{BOX, ERROR, OPTION, REGION, RESULT, Shape, Ty, VEC};
-use crate::ir::{Holds, Program, StateId};
-use crate::resolve::{Aggregate, PartKind};
-
-/// The standard types that have serde, by their last name. The iterators and guards in the same modules have none.
-const STANDARD: [&str; 42] = [
-    "Arc",
-    "BTreeMap",
-    "BTreeSet",
-    "BinaryHeap",
-    "Bound",
-    "Box",
-    "CStr",
-    "CString",
-    "Cell",
-    "Cow",
-    "Duration",
-    "HashMap",
-    "HashSet",
-    "IpAddr",
-    "Ipv4Addr",
-    "Ipv6Addr",
-    "LinkedList",
-    "Mutex",
-    "Option",
-    "OsString",
-    "Path",
-    "PathBuf",
-    "PhantomData",
-    "Range",
-    "RangeFrom",
-    "RangeInclusive",
-    "RangeTo",
-    "Rc",
-    "RefCell",
-    "Result",
-    "Reverse",
-    "RwLock",
-    "Saturating",
-    "SocketAddr",
-    "SocketAddrV4",
-    "SocketAddrV6",
-    "String",
-    "SystemTime",
-    "Vec",
-    "VecDeque",
-    "Weak",
-    "Wrapping",
-];
+use super::lifetimes;
+use super::ty::{BOX, ERROR, OPTION, RESULT, Shape, Ty, VEC};
+use crate::rust;
+use crate::rust::identifier;
 
 /// serde knows no longer one.
 const LONGEST_ARRAY: u64 = 32;
@@ -134,7 +89,7 @@ impl Ty {
         matches!(self.shape, Shape::Array(_, length) if length.is_none_or(|length| length > LONGEST_ARRAY))
     }
 
-    fn written_arguments(&self) -> &[Self] {
+    pub fn written_arguments(&self) -> &[Self] {
         let count = match &self.shape {
             Shape::Named(path, _) if path.ends_with("::HashMap") => 2,
             Shape::Named(path, _) if path.ends_with("::HashSet") => 1,
@@ -144,18 +99,18 @@ impl Ty {
     }
 
     /// The last part of its path, if it is a type of the standard library.
-    fn standard_name(&self) -> Option<&str> {
+    pub fn standard_name(&self) -> Option<&str> {
         let Shape::Named(path, _) = &self.shape else { return None };
         path.strip_prefix("std::")?.rsplit("::").next()
     }
 
     /// What it points to, if it is a pointer that can have clones.
-    fn shared_target(&self) -> Option<&Self> {
+    pub fn shared_target(&self) -> Option<&Self> {
         self.arguments().first().filter(|_| matches!(self.standard_name(), Some("Arc" | "Rc" | "Weak")))
     }
 
     /// Whether its value can change behind a shared reference.
-    fn is_cell(&self) -> bool {
+    pub fn is_cell(&self) -> bool {
         let is_cell = |name: &str| ["Cell", "RefCell", "Mutex", "RwLock"].contains(&name) || name.starts_with("Atomic");
         self.standard_name().is_some_and(is_cell)
     }
@@ -165,96 +120,83 @@ impl Ty {
     }
 }
 
-impl Program {
-    /// A part of a field's type that is known not to survive being written and read back.
-    pub fn without_serde(&self, field: &Ty) -> Option<Ty> {
-        let outer =
-            if matches!(field.shape, Shape::Reference { is_static: false, .. }) { field.referent() } else { field };
-        let lacks = |ty: &&Ty| match &ty.shape {
-            Shape::Reference { is_static, .. } => *is_static || !ty.is_text_or_bytes(),
-            Shape::Dynamic(_) => true,
-            _ if !ty.is_container()
-                && ty.written_arguments().iter().any(Ty::needs_adapter)
-                && (!self.is_foreign(ty) || ty.key.starts_with(REGION)) =>
-            {
-                true
-            }
-            Shape::Named(..) => ty.standard_name().is_some_and(|name| {
-                let is_number = name.starts_with("NonZero") || name.starts_with("Atomic") && name != "AtomicPtr";
-                !(ty.is_error() || is_number || STANDARD.contains(&name))
-            }),
-            _ => false,
-        };
-        self.parts_of([outer]).into_iter().find(lacks).cloned()
-    }
+/// The attributes that give a struct those of serde's traits that are not among `derived`.
+pub fn derive(derived: &[String]) -> TokenStream {
+    let missing =
+        ["Deserialize", "Serialize"].into_iter().filter(|name| derived.iter().all(|own| own != name)).map(identifier);
+    quote!(#[derive(#(::dfc_runtime::internal::serde::#missing),*)] #[serde(crate = "::dfc_runtime::internal::serde")])
+}
 
-    /// Whether it is a type of the user's or of another crate.
-    pub fn is_foreign(&self, ty: &Ty) -> bool {
-        let Shape::Named(path, _) = &ty.shape else { return matches!(ty.shape, Shape::Other) };
-        !(path == "str"
-            || path.starts_with("std::")
-            || ty.is_error()
-            || self.records.iter().any(|record| *record.name.text == **path))
-    }
+/// The attribute for a field of such a struct, if it needs one.
+pub fn attribute(ty: &Ty) -> Option<TokenStream> {
+    let adapter = spell(&special(ty.adapter())?).to_string().replace(":: ", "::").replace(" ::", "::");
+    let with = format!("::dfc_runtime::internal::As::<{adapter}>");
+    Some(quote!(#[serde(with = #with)]))
+}
 
-    pub fn is_known_to_have_serde(&self, ty: &Ty) -> bool {
-        self.without_serde(ty).is_none() && self.parts_of([ty]).into_iter().all(|part| !self.is_foreign(part))
-    }
+fn special(adapter: Adapter) -> Option<Adapter> {
+    Some(adapter).filter(|adapter| !matches!(adapter, Adapter::Same))
+}
 
-    /// The same for a state. No adapter reaches into a table or a guard.
-    pub fn without_serde_in(&self, state: StateId) -> Option<Ty> {
-        let is_plain = self.states[state].ty().is_some();
-        self.types_in(state)
-            .into_iter()
-            .find_map(|ty| self.without_serde(ty).or_else(|| (!is_plain && ty.needs_adapter()).then(|| ty.clone())))
-    }
-
-    /// A pointer in a state whose clones would no longer see the state's changes, if the state were read back.
-    ///
-    /// A state that is itself a pointer to a cell has none, since the runtime restores it through that pointer.
-    pub fn shared_part(&self, state: StateId) -> Option<&Ty> {
-        let whole = self.states[state].ty();
-        let types = match whole.and_then(Ty::shared_target) {
-            Some(target) if self.is_foreign(target) => return whole,
-            Some(target) if target.is_cell() => target.arguments().iter().collect(),
-            _ => self.types_in(state),
-        };
-        let can_change = |target| self.parts_of([target]).into_iter().any(Ty::is_cell);
-        self.parts_of(types).into_iter().find(|part| part.shared_target().is_some_and(can_change))
-    }
-
-    /// The user's types in a state.
-    pub fn types_in(&self, state: StateId) -> Vec<&Ty> {
-        match &self.states[state].holds {
-            Holds::Value(ty) => vec![ty],
-            &Holds::Guard(id) => {
-                self.guards[id].key.iter().map(|part| &part.owned).chain([&self.guards[id].value]).collect()
-            }
-            &Holds::Queues(id) => {
-                let Aggregate { key, parts, .. } = &self.aggregates[id];
-                let extremes = parts
-                    .iter()
-                    .filter_map(|part| if let PartKind::Extreme { ty, .. } = &part.kind { Some(ty) } else { None });
-                key.iter().map(|part| &part.owned).chain(extremes).collect()
-            }
-            Holds::Operands(_) | Holds::Writer | Holds::Reader => Vec::new(),
+fn spell(adapter: &Adapter) -> TokenStream {
+    let all = |adapters: &[Adapter]| adapters.iter().map(spell).collect::<Vec<_>>();
+    match adapter {
+        Adapter::Hasher => quote!(_),
+        Adapter::Same => quote!(::dfc_runtime::internal::Same),
+        Adapter::Text => quote!(::dfc_runtime::internal::AsText),
+        Adapter::Bytes => quote!(::dfc_runtime::internal::AsBytes),
+        Adapter::Array(item, length) => {
+            let item = spell(item);
+            quote!([#item; #length])
+        }
+        Adapter::Slice(item) => {
+            let item = spell(item);
+            quote!([#item])
+        }
+        Adapter::Tuple(items) => {
+            let items = all(items);
+            quote!((#(#items,)*))
+        }
+        Adapter::Container(path, items) => {
+            let (path, items) = (rust::absolute(path), all(items));
+            quote!(#path<#(#items),*>)
         }
     }
+}
 
-    /// `types` and all that they are made of, through the flow's structs too. Each comes once.
-    pub fn parts_of<'t>(&'t self, types: impl IntoIterator<Item = &'t Ty>) -> Vec<&'t Ty> {
-        let (mut all, mut seen): (Vec<&Ty>, _) = (Vec::new(), std::collections::HashSet::new());
-        let mut pending: Vec<&Ty> = types.into_iter().collect();
-        while let Some(ty) = pending.pop() {
-            if seen.insert((&ty.key, ty.statics)) {
-                let record = self.records.iter().find(|record| *record.name.text == ty.key);
-                // Another crate's type may not write its arguments.
-                let arguments =
-                    ty.written_arguments().iter().filter(|it| !(self.is_foreign(ty) && self.is_foreign(it)));
-                pending.extend(arguments.chain(record.iter().flat_map(|it| &it.fields).map(|(_, field)| &field.ty)));
-                all.push(ty);
-            }
+/// A statement that adds `value`, which is a reference, to the encoder `out`.
+pub fn put(out: &TokenStream, value: &TokenStream, adapter: Adapter) -> TokenStream {
+    match special(adapter).as_ref().map(spell) {
+        Some(adapter) => quote!(#out.put_as::<#adapter, _>(#value);),
+        None => quote!(#out.put(#value);),
+    }
+}
+
+/// The next value of the decoder `block`, in a `Result`.
+pub fn get(block: &TokenStream, adapter: Adapter, ty: &TokenStream) -> TokenStream {
+    match special(adapter).as_ref().map(spell) {
+        Some(adapter) => quote!(#block.get_as::<#adapter, #ty>()),
+        None => quote!(#block.get::<#ty>()),
+    }
+}
+
+/// The same for a field that was written from a `ty`. It is owned, unless it can point into the bytes.
+pub fn get_field(block: &TokenStream, ty: &Ty) -> TokenStream {
+    let referent = lifetimes::erase(&ty.referent().syntax);
+    match (&ty.referent().shape, ty.referent().adapter()) {
+        _ if ty.is_text_or_bytes() => get(block, Adapter::Same, &quote!(&#referent)),
+        (Shape::Slice(item), adapter) => {
+            let adapter = if let Adapter::Slice(item) = adapter {
+                Adapter::Container("std::vec::Vec".into(), vec![*item])
+            } else {
+                adapter
+            };
+            let item = lifetimes::erase(&item.syntax);
+            get(block, adapter, &quote!(::std::vec::Vec<#item>))
         }
-        all
+        _ if ["str", "std::path::Path", "std::ffi::CStr"].contains(&&*ty.referent().key) => {
+            get(block, Adapter::Same, &quote!(::std::boxed::Box<#referent>))
+        }
+        (_, adapter) => get(block, adapter, &quote!(#referent)),
     }
 }

@@ -70,7 +70,9 @@ fn scramble(flow: &str, rng: &mut fastrand::Rng) -> (String, Vec<String>) {
 #[test]
 fn it_keeps_the_meaning_and_every_comment_and_is_idempotent() {
     let (mut rng, mut compared) = (fastrand::Rng::with_seed(8), 0);
-    let rust = |text: &str| Compiler::new().to_rust(&Source::new("flow.df", text)).ok().map(|output| output.value);
+    let rust = |text: &str| {
+        Compiler::new().to_rust(&Source::new("flow.df", text)).ok().map(|output| without_lines(&output.value))
+    };
     for path in ["tests/flows", "examples"]
         .into_iter()
         .flat_map(|folder| flows_in(&workspace().join(folder), &["df", "flux"]).collect::<Vec<_>>())
@@ -169,4 +171,10 @@ fn symbolic_links_stay_links_and_a_failed_write_changes_nothing() {
     shell.args(["-c", "trap '' XFSZ; ulimit -f 2; exec \"$0\" fmt flow.df", env!("CARGO_BIN_EXE_dfc")]);
     let output = shell.current_dir(&folder.0).output().unwrap();
     assert_eq!((output.status.code(), folder.read("flow.df"), folder.files()), (Some(2), messy, 4), "{output:?}");
+}
+
+/// Generated code without its layout, and without the numbers of the flow's lines.
+fn without_lines(rust: &str) -> String {
+    let pieces = rust.split("flow.df:").map(|piece| piece.trim_start_matches(|it: char| it.is_ascii_digit()));
+    pieces.flat_map(str::split_whitespace).collect()
 }

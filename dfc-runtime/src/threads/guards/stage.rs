@@ -7,10 +7,10 @@ use std::vec::Vec;
 use super::claims::Claim;
 use super::locks::Hold;
 use crate::threads::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
+use crate::threads::exclusive::Exclusive;
 use crate::threads::halt::Position;
 use crate::threads::outlet::Outlet;
 use crate::threads::pipeline::Pipeline;
-use crate::threads::stages::Exclusive;
 use crate::threads::sync::thread;
 use crate::threads::ticket::Ticket;
 
@@ -35,7 +35,7 @@ struct Passage<'p, 'b, I, O> {
 
 impl<T: Send, J: Send> Pipeline<'_, T, J> {
     /// Runs `body` on each item once its claims are granted, and gives what it sends in the items' order.
-    pub fn guarded_stage<'b, I: Send, O: Send>(
+    pub(in crate::threads) fn guarded_stage<'b, I: Send, O: Send>(
         &self,
         stage: usize,
         ticket: Ticket<'_>,
@@ -98,7 +98,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             if threads > 1 {
                 self.run.spawn(scope, help);
             }
-            self.guarded(|| waited = self.fire_granted(passage, is_carrier));
+            self.ending_on_panic(|| waited = self.fire_granted(passage, is_carrier));
         });
         waited
     }

@@ -10,20 +10,21 @@ use super::event::Event;
 use super::infer::Fields;
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems, Span, count};
-use crate::ir::{Condition, ConditionId, Conditions, Field, Graph, Kind, VertexId};
-use crate::resolve::names;
+use crate::ids::{ConditionId, VertexId};
+use crate::ir::{Condition, Conditions, Field, Graph, Kind};
+use crate::resolve::clashes;
 use crate::syntax::Parts;
 use crate::syntax::ast::{Expression, Name, Tests, is_damaged};
 use crate::types::{Formula, Meaning, Operand, Scope, Usage, cannot_capture, dotted_name};
 
-/// Adds the conditions that it infers to the program.
+/// The tests of each choice, and the program's conditions with those that the tests imply.
 pub fn check(
-    graph: &mut Graph,
+    graph: &Graph,
     fields: &Fields,
     damaged: &HashSet<String>,
     problems: &mut Problems,
-) -> HashMap<VertexId, Vec<Vec<Formula>>> {
-    let mut conditions = std::mem::take(&mut graph.program.conditions);
+) -> (HashMap<VertexId, Vec<Vec<Formula>>>, Conditions) {
+    let mut conditions = graph.program.conditions.clone();
     let declared_conditions = conditions.iter().len();
     let mut tests = HashMap::new();
     for &vertex in &graph.order {
@@ -43,11 +44,10 @@ pub fn check(
         };
         tests.insert(vertex, lines.iter().map(|line| choice.line(line)).collect());
     }
-    graph.program.conditions = conditions;
-    if graph.program.conditions.iter().len() > declared_conditions {
-        names::check_methods(&graph.program, problems);
+    if conditions.iter().len() > declared_conditions {
+        clashes::check_methods(&graph.program, &conditions, problems);
     }
-    tests
+    (tests, conditions)
 }
 
 struct Choice<'a> {
@@ -100,7 +100,8 @@ impl Choice<'_> {
             return self.test(&inner, own, is_list).map(Formula::negated);
         }
         let Some(name) = dotted_name(&test.syntax).filter(|name| !name.contains('.') || find(name).is_some()) else {
-            return Some(Formula::new(&test.syntax, |name, usage| self.meaning(name, usage, test)));
+            let what = format!("a test of `{}`", self.name);
+            return Some(Formula::new(&test.syntax, (test.span, &what), |name, usage| self.meaning(name, usage, test)));
         };
         if let Some(field) = self.event.find(&name) {
             if field.ty.key != "bool" {

@@ -1,6 +1,7 @@
 use std::rc::Rc;
 
-use crate::ir::{Field, Style, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{Field, Matching};
 
 /// The fields of the events at one point of the graph.
 #[derive(Clone, Default)]
@@ -55,7 +56,7 @@ impl Event {
 
     /// The field that a user means by `name`.
     pub fn find(&self, name: &str) -> Option<&Field> {
-        let named = self.get(name).filter(|carried| carried.field.style != Style::Unnamed);
+        let named = self.get(name).filter(|carried| carried.field.matching != Matching::Unnamed);
         named
             .or_else(|| self.fields.iter().find(|carried| carried.alias.as_deref() == Some(name)))
             .map(|carried| &carried.field)

@@ -7,7 +7,8 @@ use super::event::{Carried, Event, Origin, common};
 use super::inlets::Inlet;
 use super::{inlets, matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{AFTER, Builtin, EdgeId, Feed, Field, Function, Graph, Kind, Style, VertexId};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{AFTER, Field, Function, Graph, Kind, Matching, Passes};
 use crate::limits;
 use crate::types::{Access, Shape};
 
@@ -112,9 +113,7 @@ impl Fields {
         };
         let mut edges = graph.incoming(vertex);
         edges.retain(|&edge| self.is_known(graph.source(edge)));
-        let regroups = function.is_some_and(|function| {
-            function.join.is_some() || function.feeds.iter().any(|feed| !matches!(feed, Feed::Plain))
-        });
+        let regroups = function.is_some_and(Function::regroups);
         let declared = || Event::new(inputs.iter().copied(), Origin::Arrived(vertex));
         let own_names = || inputs.iter().map(|input| input.name.clone()).collect();
         let (mut event, taken) = if graph[vertex].is_queued && function.is_some() || graph.joins.contains_key(&vertex) {
@@ -130,8 +129,10 @@ impl Fields {
             let asked = |name: &str| taken.iter().position(|taken| &**taken == name).map(|index| inputs[index]);
             (common(vertex, &arrivals.iter().map(|arrival| &*arrival.event).collect::<Vec<_>>(), asked), taken)
         };
-        for (input, name) in
-            inputs.iter().zip(&taken).filter(|(input, name)| input.style == Style::TypeFirst && input.name != **name)
+        for (input, name) in inputs
+            .iter()
+            .zip(&taken)
+            .filter(|(input, name)| input.matching == Matching::ByNameOrPosition && input.name != **name)
         {
             for carried in event.fields.iter_mut().filter(|carried| carried.field.name == *name) {
                 carried.alias = Some(input.name.clone());
@@ -151,7 +152,7 @@ impl Fields {
         let mut event = self.on(graph, edge).clone();
         let target = graph.target(edge);
         // A join that has lost all its other predecessors to an earlier error looks like a plain node.
-        let is_join = graph.function(target).is_some_and(|function| function.join.is_some());
+        let is_join = graph.function(target).is_some_and(|function| function.join().is_some());
         let is_doubtful = is_join && self.after_damage[target.index()];
         if is_doubtful {
             Rc::make_mut(&mut event).is_open = true;
@@ -160,7 +161,8 @@ impl Fields {
         let target = &graph[target];
         // What the vertex before has been asked for is not reported again.
         let repeats = target.is_helper && matches!(target.kind, Kind::Route | Kind::Choice(_))
-            || matches!(graph.builtin(graph.source(edge)), Some(Builtin::Keys(_)));
+            || graph[graph.source(edge)].is_helper
+                && graph.function(graph.source(edge)).is_some_and(|it| it.rest().is_some());
         if !repeats && !is_doubtful {
             mismatch::check_edge(graph, self, edge, inputs, &bound, problems);
         }
@@ -220,8 +222,8 @@ fn leaving(
                 changed.for_each(|carried| carried.origin = Origin::Changed(vertex));
             }
             let passes =
-                |name: &str| function.passes(name) && function.streams().all(|(input, _)| &*input.name != name);
-            let passes_any = function.rest.is_some() || !function.keeps.is_empty();
+                |name: &str| function.passes_on(name) && function.streams().all(|(input, _)| &*input.name != name);
+            let passes_any = !matches!(&function.passes, Passes::Only(names) if names.is_empty());
             let mut passed = Event { is_open: kept.is_open && passes_any, ..Event::default() };
             passed.fields.extend(kept.fields.iter().filter(|carried| passes(&carried.field.name)).cloned());
             passed.with(&function.outputs, made)
@@ -247,7 +249,7 @@ fn leaving(
         _ => return vec![arriving.clone()],
     };
     let next = if next.fields.len() > limits::FIELDS {
-        let (name, rest) = (&graph[vertex].name, graph.function(vertex).and_then(|function| function.rest));
+        let (name, rest) = (&graph[vertex].name, graph.function(vertex).and_then(|function| function.rest()));
         let message = format!("the events of `{name}` have more than the limit of {} fields", limits::FIELDS);
         problems.push(Diagnostic::error(message).at(rest.unwrap_or(name.span)));
         open()

@@ -6,7 +6,8 @@ use super::event::{Carried, Event, Origin, common};
 use super::infer::Fields;
 use super::{event, mismatch, queues};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{EdgeId, Feed, Field, Graph, VertexId};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{Feed, Field, Function, Graph};
 
 /// Predecessors that count as one. A node that is not a join has a single inlet.
 pub struct Inlet {
@@ -27,7 +28,7 @@ pub fn infer(
     let on = |&edge: &EdgeId| fields.is_known(graph.source(edge)).then(|| &**fields.on(graph, edge));
     let groups = group(graph, vertex, &|edge| on(&edge).map(|event| offered(event, inputs)));
     let may_lack_operands =
-        fields.after_damage[vertex.index()] && graph.function(vertex).is_some_and(|it| it.join.is_some());
+        fields.after_damage[vertex.index()] && graph.function(vertex).is_some_and(|it| it.join().is_some());
     let groups = if may_lack_operands { None } else { problems.ok(groups) };
     let is_queued = graph[vertex].is_queued;
     let events: Vec<Event> = (groups.iter().flatten())
@@ -64,7 +65,7 @@ pub fn infer(
         }
     }
 
-    let feeds = graph.function(vertex).into_iter().flat_map(|function| &function.feeds);
+    let feeds = graph.function(vertex).into_iter().flat_map(Function::feeds).map(|(_, feed)| feed);
     let mut arriving = if is_queued { Event::default() } else { union.clone() };
     for (&input, feed) in inputs.iter().zip(feeds) {
         let given = union.get(&input.name).map(|carried| &carried.field);

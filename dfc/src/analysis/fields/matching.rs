@@ -1,11 +1,11 @@
 //! Finds the field of an event for each input: by name, else by position, else by type.
 
 use super::event::Event;
-use crate::ir::{Field, Style};
+use crate::ir::{Field, Matching};
 
 /// For each of `inputs`, its field, whose type may still be wrong.
 pub fn bind<'e>(inputs: &[&Field], event: &'e Event) -> Vec<Option<&'e Field>> {
-    let by_name = |input: &&Field| event.find(&input.name).filter(|_| input.style != Style::Unnamed);
+    let by_name = |input: &&Field| event.find(&input.name).filter(|_| input.matching != Matching::Unnamed);
     let mut bound: Vec<Option<&Field>> = inputs.iter().map(by_name).collect();
     if bound.iter().all(Option::is_some) {
         return bound;
@@ -20,7 +20,7 @@ pub fn bind<'e>(inputs: &[&Field], event: &'e Event) -> Vec<Option<&'e Field>> {
         return positional;
     }
 
-    for (index, input) in inputs.iter().enumerate().filter(|(_, input)| input.style == Style::Unnamed) {
+    for (index, input) in inputs.iter().enumerate().filter(|(_, input)| input.matching == Matching::Unnamed) {
         let is_taken = |field: &Field| bound.iter().flatten().any(|taken| taken.name == field.name);
         let mut candidates = all.iter().filter(|field| field.ty.feeds(&input.ty) && !is_taken(field));
         bound[index] = candidates.next().copied().filter(|_| candidates.next().is_none());
@@ -44,10 +44,10 @@ fn by_position<'e>(
 }
 
 fn may_stand_for(field: &Field, input: &Field) -> bool {
-    let is_allowed = match input.style {
-        Style::NameFirst => false,
-        Style::TypeFirst => field.style != Style::NameFirst,
-        Style::Unnamed => true,
+    let is_allowed = match input.matching {
+        Matching::ByName => false,
+        Matching::ByNameOrPosition => field.matching != Matching::ByName,
+        Matching::Unnamed => true,
     };
     is_allowed && field.ty.feeds(&input.ty)
 }

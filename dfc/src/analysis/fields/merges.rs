@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::queues::{Queue, Queues, Supply};
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Builtin, EdgeId, Function, Graph, Kind, Stream, VertexId};
-use crate::resolve::PartKind;
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{Arrivals, Function, Graph, Kind, Stream};
 use crate::syntax::ast::EntryKind;
 use crate::types::Shape;
 
@@ -78,16 +78,10 @@ fn later_windows(graph: &Graph, queues: &Queues) -> Vec<Option<Window>> {
     spread_back(graph, queues.all.iter().filter(spans_events).map(Window::of).collect(), |_| true)
 }
 
-/// The aggregates whose values depend on which entries are the last. A key may keep the branches apart, so they have none.
+/// The functions whose results depend on which events are the last.
 fn aggregate_windows(graph: &Graph) -> Vec<Window> {
-    let window = |&vertex: &VertexId| {
-        let Some(Builtin::Update(id)) = graph.builtin(vertex) else { return None };
-        let aggregate = &graph.program.aggregates[id];
-        let only_counts = aggregate.parts.iter().all(|part| matches!(part.kind, PartKind::Count | PartKind::Converged));
-        (aggregate.key.is_empty() && aggregate.last.is_some_and(|entries| entries > 1) && !only_counts)
-            .then_some(Window { vertex, span: aggregate.name.span })
-    };
-    graph.live().iter().filter_map(window).collect()
+    let windowed = graph.live_functions().filter(|(_, function)| function.descriptor.arrivals == Arrivals::Windowed);
+    windowed.map(|(vertex, function)| Window { vertex, span: function.name.span }).collect()
 }
 
 /// False if `vertex` could keep the events of one branch only, or put them in another order.
@@ -166,7 +160,7 @@ impl Checker<'_> {
             let source = graph.source(edge);
             self.is_steady[source.index()]
                 && !graph.goes_back(edge)
-                && !matches!(graph.builtin(source), Some(Builtin::Offer(..)))
+                && !graph.descriptor(source).is_some_and(|it| matches!(it.arrivals, Arrivals::Operand(_)))
         })
     }
 
@@ -187,7 +181,7 @@ impl Checker<'_> {
     /// Whether `vertex` makes its outputs from single values, so that an array among them stands for one item of input.
     fn takes_only_primitives(&self, vertex: VertexId) -> bool {
         self.graph.function(vertex).is_some_and(|function| {
-            function.entry.is_none()
+            function.entry().is_none()
                 && function.fields().next().is_some()
                 && function.fields().all(|field| matches!(field.ty.shape, Shape::Primitive))
         })
@@ -223,7 +217,7 @@ fn run_among(parallel: &[Branch]) -> Option<Span> {
 }
 
 fn refusal(graph: &Graph, window: Window, merge: VertexId, run: Span) -> Diagnostic {
-    let is_aggregate = matches!(graph.builtin(merge), Some(Builtin::Update(_)));
+    let is_aggregate = graph.is_builtin(merge);
     let (taker, merge) = (&graph[window.vertex].name, &graph[merge].name);
     let cure = if is_aggregate {
         format!("give `{merge}` a key that tells the branches apart, or lead them through a `join` first")

@@ -4,7 +4,8 @@ use super::event;
 use super::event::Event;
 use super::infer::Fields;
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{EdgeId, FAILURE, Field, Graph, Kind, Style, VertexId};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{FAILURE, Field, Graph, Kind, Matching};
 use crate::types::{Access, Shape};
 
 /// How far upstream to look for where a field was lost.
@@ -106,7 +107,7 @@ pub fn explain(
 }
 
 pub fn missing(taker: &str, input: &Field, event: &Event, problems: &Problems) -> Diagnostic {
-    if input.style != Style::Unnamed {
+    if input.matching != Matching::Unnamed {
         return Diagnostic::error(format!("no field `{}` reaches `{taker}`", input.name))
             .at(input.span)
             .did_you_mean(problems.closest(&input.name, event.names()));

@@ -14,9 +14,10 @@ mod warnings;
 
 pub use checked::Checked;
 pub use event::{Carried, Origin};
-pub use queues::{Queue, QueueId, Supply, too_large};
+pub use queues::{Queue, Supply, too_large};
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use self::infer::Fields;
 use self::queues::Queues;
@@ -24,7 +25,7 @@ use crate::diagnostic::Problems;
 use crate::ir::Graph;
 
 /// `None` if this pass or an earlier one found an error.
-pub fn check_fields(mut graph: Graph, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Checked> {
+pub fn check_fields(graph: Rc<Graph>, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Checked> {
     // After an error in the wiring, most warnings would be about what the error cut off.
     let is_whole = !problems.has_errors();
     shape::check(&graph, problems);
@@ -34,9 +35,9 @@ pub fn check_fields(mut graph: Graph, damaged: &HashSet<String>, problems: &mut 
     if !problems.has_errors() {
         merges::check(&graph, &queues, problems);
     }
-    let tests = choices::check(&mut graph, &fields, damaged, problems);
+    let (tests, conditions) = choices::check(&graph, &fields, damaged, problems);
     if is_whole {
         warnings::check(&graph, problems);
     }
-    (!problems.has_errors()).then_some(Checked { graph, fields, queues, tests })
+    (!problems.has_errors()).then_some(Checked { graph, fields, queues, tests, conditions })
 }

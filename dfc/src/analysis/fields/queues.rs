@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::ops::{Index, Range};
 
+use index_vec::IndexVec;
+
 use super::infer::Fields;
 use super::inlets::Inlet;
 use super::mismatch;
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{EdgeId, Feed, Field, Graph, Stream, VertexId};
+use crate::ids::{EdgeId, QueueId, VertexId};
+use crate::ir::{Feed, Field, Function, Graph, Stream, known_lengths};
 use crate::limits;
-use crate::resolve::known_lengths;
 use crate::types::{Shape, Ty};
-
-pub type QueueId = usize;
 
 #[derive(Default)]
 pub struct Queues {
-    pub all: Vec<Queue>,
-    of_vertex: HashMap<VertexId, Range<QueueId>>,
+    pub all: IndexVec<QueueId, Queue>,
+    of_vertex: HashMap<VertexId, Range<usize>>,
 }
 
 pub struct Queue {
@@ -57,8 +57,8 @@ impl Queues {
         queues
     }
 
-    pub fn of(&self, vertex: VertexId) -> Range<QueueId> {
-        self.of_vertex.get(&vertex).cloned().unwrap_or_default()
+    pub fn of(&self, vertex: VertexId) -> impl Iterator<Item = QueueId> + Clone + use<> {
+        self.of_vertex.get(&vertex).cloned().unwrap_or_default().map(QueueId::new)
     }
 
     /// The queues that an event on `edge` goes into.
@@ -129,8 +129,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn queues(self, problems: &mut Problems) -> Vec<Queue> {
-        let inputs =
-            self.graph.function(self.vertex).into_iter().flat_map(|function| function.fields().zip(&function.feeds));
+        let inputs = self.graph.function(self.vertex).into_iter().flat_map(Function::feeds);
         let (mut streams, mut plain) = (Vec::new(), Vec::new());
         for (input, feed) in inputs.filter(|(input, _)| self.inlet.provides.contains(&input.name)) {
             let (list, stream) =
@@ -215,9 +214,7 @@ impl Builder<'_> {
     }
 
     fn check_default(self, ty: &Ty, span: Span, help: &str) -> Result<(), Diagnostic> {
-        let record = self.graph.program.records.iter().find(|record| *record.name.text == ty.key);
-        let is_default = |path: &syn::Path| path.segments.last().is_some_and(|last| last.ident == "Default");
-        match record.filter(|record| !record.derives.iter().any(is_default)) {
+        match self.graph.program.record(ty).filter(|record| !record.derives("Default")) {
             Some(record) => {
                 Err(Diagnostic::error(format!("a delay starts with the default of `{ty}`, which has none"))
                     .at(span)

@@ -1,7 +1,8 @@
 //! What is allowed, but is more likely an oversight.
 
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{FAILURE, Graph, Kind, NEXT, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{FAILURE, Graph, Kind, NEXT};
 
 pub fn check(graph: &Graph, problems: &mut Problems) {
     let parts = &graph.program.parts;
@@ -26,9 +27,9 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
         |message: String, span, help: String| problems.push(Diagnostic::warning(message).at(span).help(help));
     match (&graph[vertex].kind, graph.function(vertex)) {
         // Reading an aggregate needs no exit, and a built-in function fails only in extremes.
-        (_, Some(function)) if function.builtin.is_some() => {}
+        (_, Some(function)) if function.is_builtin() => {}
         (_, Some(function)) => {
-            let outputs = function.outputs.first().map(|output| output.span).or(function.rest);
+            let outputs = function.outputs.first().map(|output| output.span).or(function.rest());
             if let Some(span) = outputs.filter(|_| exits[NEXT].written.is_none()) {
                 warn(
                     format!("the outputs of `{name}` go nowhere"),

@@ -2,10 +2,13 @@
 
 use std::fmt::Write;
 
-use super::clocks::{Cause, ClockId, Clocks};
+use index_vec::IndexVec;
+
+use super::clocks::{Cause, Clocks};
 use super::domain::gcd;
-use crate::analysis::fields::{Checked, QueueId};
+use crate::analysis::fields::Checked;
 use crate::diagnostic::{Diagnostic, Problems, count};
+use crate::ids::{ClockId, QueueId};
 use crate::limits;
 
 #[derive(Clone, Copy)]
@@ -23,17 +26,24 @@ pub fn solve(
     clocks: &Clocks,
     links: &[Ratio],
     problems: &mut Problems,
-) -> Option<Vec<(ClockId, u32)>> {
+) -> Option<IndexVec<ClockId, (ClockId, u32)>> {
     let all = clocks.clocks.len();
-    let mut solver =
-        Solver { checked, clocks, touching: vec![Vec::new(); all], counts: vec![0; all], reached_by: vec![None; all] };
+    let mut solver = Solver {
+        checked,
+        clocks,
+        touching: index_vec::index_vec![Vec::new(); all],
+        counts: index_vec::index_vec![0; all],
+        reached_by: index_vec::index_vec![None; all],
+    };
     for link in links {
         solver.touching[link.from].push(*link);
         solver.touching[link.to].push(*link);
     }
-    let mut solution = vec![(0, 0); all];
+    let mut solution = index_vec::index_vec![Default::default(); all];
     let is_queued = |clock: &ClockId| matches!(clocks.clocks[*clock].cause, Cause::Queued);
-    for root in (0..all).filter(|clock| !is_queued(clock)).chain((0..all).filter(is_queued)) {
+    for root in
+        clocks.clocks.indices().filter(|clock| !is_queued(clock)).chain(clocks.clocks.indices().filter(is_queued))
+    {
         if solver.counts[root] == 0 {
             for clock in problems.ok(solver.spread(root))? {
                 solution[clock] = (root, u32::try_from(solver.counts[clock]).ok()?);
@@ -46,10 +56,10 @@ pub fn solve(
 struct Solver<'a> {
     checked: &'a Checked,
     clocks: &'a Clocks,
-    touching: Vec<Vec<Ratio>>,
+    touching: IndexVec<ClockId, Vec<Ratio>>,
     /// 0 until the clock is reached.
-    counts: Vec<u64>,
-    reached_by: Vec<Option<Ratio>>,
+    counts: IndexVec<ClockId, u64>,
+    reached_by: IndexVec<ClockId, Option<Ratio>>,
 }
 
 impl Solver<'_> {

@@ -6,12 +6,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use index_vec::IndexVec;
+
 use crate::analysis::fields::Checked;
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{AFTER, EdgeId, FAILURE, Function, Graph, Kind, NEXT, VertexId};
+use crate::ids::{ClockId, EdgeId, LoopId, VertexId};
+use crate::ir::{AFTER, FAILURE, Function, Graph, Kind, NEXT};
 use crate::syntax::ast::EntryKind;
-
-pub type ClockId = usize;
 
 /// A merge of more clocks than this is not taken apart again.
 const MOST_PARTS: usize = 64;
@@ -35,7 +36,7 @@ pub enum Cause {
     Queued,
     /// One of `family`, which between them take each event of `whole` once.
     Share {
-        family: Range<ClockId>,
+        family: Range<usize>,
         whole: Ticks,
     },
     /// A splay, a loop, or a join that can be skipped.
@@ -45,7 +46,7 @@ pub enum Cause {
 }
 
 pub struct Clocks {
-    pub clocks: Vec<Clock>,
+    pub clocks: IndexVec<ClockId, Clock>,
     vertices: Vec<Ticks>,
     exits: HashMap<(VertexId, usize), Ticks>,
     /// For each queued node, one for each inlet.
@@ -56,7 +57,7 @@ impl Clocks {
     pub fn new(checked: &Checked, problems: &mut Problems) -> Self {
         let Checked { graph, fields, .. } = checked;
         let mut clocks = Self {
-            clocks: Vec::new(),
+            clocks: IndexVec::new(),
             vertices: graph.per_vertex(Ticks::default()),
             exits: HashMap::new(),
             inlets: HashMap::new(),
@@ -106,8 +107,7 @@ impl Clocks {
     }
 
     fn clock(&mut self, vertex: VertexId, cause: Cause) -> Ticks {
-        self.clocks.push(Clock { vertex, cause });
-        Ticks { clock: self.clocks.len() - 1, times: 1, is_straight: true }
+        Ticks { clock: self.clocks.push(Clock { vertex, cause }), times: 1, is_straight: true }
     }
 
     /// Gives the exits of `vertex` their own clocks, where they differ from its own.
@@ -153,7 +153,7 @@ impl Clocks {
             let complete = self.whole_families(&sum);
             match (&self.clocks[clock].cause, complete) {
                 (Cause::Share { family, whole }, Some(common)) => {
-                    for member in family.clone() {
+                    for member in family.clone().map(ClockId::new) {
                         let rest = sum.remove(&member).unwrap_or(common) - common;
                         sum.extend((rest > 0).then_some((member, rest)));
                     }
@@ -176,7 +176,7 @@ impl Clocks {
     /// How many times `sum` has the whole family of its latest clock, if it has it at all.
     fn whole_families(&self, sum: &BTreeMap<ClockId, u64>) -> Option<u64> {
         let Cause::Share { family, .. } = &self.clocks[*sum.last_key_value()?.0].cause else { return None };
-        family.clone().rev().try_fold(u64::MAX, |least, member| Some(least.min(*sum.get(&member)?)))
+        family.clone().rev().map(ClockId::new).try_fold(u64::MAX, |least, member| Some(least.min(*sum.get(&member)?)))
     }
 }
 
@@ -192,7 +192,7 @@ fn alternatives(graph: &Graph, vertex: VertexId) -> Vec<usize> {
 }
 
 /// The exits by which an event leaves a loop for good, if it always takes exactly one of them.
-fn ways_out(graph: &Graph, enter: VertexId, id: usize) -> Vec<(VertexId, usize)> {
+fn ways_out(graph: &Graph, enter: VertexId, id: LoopId) -> Vec<(VertexId, usize)> {
     let found = &graph.loops[id];
     let can_skip = |&vertex: &VertexId| graph.forked_join(vertex).is_some_and(|(_, fork)| fork.can_skip);
     if found.has_worklist || found.enters != [enter] || found.members.iter().any(can_skip) {

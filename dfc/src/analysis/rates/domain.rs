@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::fields::QueueId;
-use crate::ir::VertexId;
+use crate::ids::{QueueId, VertexId};
 
 pub struct Domain {
     /// The roots, then the queued nodes in the graph's order.

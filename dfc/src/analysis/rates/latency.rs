@@ -2,7 +2,8 @@
 
 use super::domain::{Action, Domain};
 use super::schedule::Schedule;
-use crate::ir::{Graph, VertexId};
+use crate::ids::VertexId;
+use crate::ir::Graph;
 
 /// For each sink that fires at a fixed rate: the firings of each source, door or merge that its first firing needs.
 pub fn inputs_before_output(graph: &Graph, schedule: &Schedule) -> Vec<(VertexId, Vec<(VertexId, u64)>)> {

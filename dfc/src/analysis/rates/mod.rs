@@ -23,14 +23,16 @@ use std::collections::HashMap;
 use self::clocks::Clocks;
 use super::fields::Checked;
 use crate::diagnostic::Problems;
-use crate::ir::{VertexId, postorder};
+use crate::ids::VertexId;
+use crate::ir::postorder;
 use crate::syntax::ast::EntryKind;
 
 /// `None` if the proof fails. In a flow that `is_cut` no node can wait for room, since its successor may run later.
 pub fn schedule(checked: &Checked, strategy: Strategy, is_cut: bool, problems: &mut Problems) -> Option<Schedule> {
     let clocks = Clocks::new(checked, problems);
     let (repetitions, mut domains) = solve::solve(checked, &clocks, problems)?;
-    let mut schedule = Schedule { repetitions, capacities: vec![0; checked.queues.all.len()], ..Schedule::default() };
+    let mut schedule =
+        Schedule { repetitions, capacities: index_vec::index_vec![0; checked.queues.all.len()], ..Schedule::default() };
     let ready = ready_at_start(checked);
     let may_wait = !is_cut && !checked.queues.all.is_empty();
     let observers =

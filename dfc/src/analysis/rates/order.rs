@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::domain::{Action, Domain};
 use super::replay::Replay;
 use super::schedule::Schedule;
-use crate::ir::{Graph, VertexId};
+use crate::ids::VertexId;
+use crate::ir::Graph;
 use crate::syntax::ast::EntryKind;
 
 /// A period with more firings is shown as each node's total.

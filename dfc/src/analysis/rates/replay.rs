@@ -3,7 +3,7 @@
 use super::domain::{Action, Domain, Mode, Patience, TaskWake};
 use crate::analysis::fields::Checked;
 use crate::diagnostic::Diagnostic;
-use crate::ir::VertexId;
+use crate::ids::VertexId;
 use crate::limits;
 
 /// After this many stalls a queue grows by a quarter at a time, since the least size is not worth minutes.

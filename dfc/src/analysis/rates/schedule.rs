@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use index_vec::IndexVec;
+
 use super::domain::{Domain, Mode, TaskWake};
-use crate::analysis::fields::{Checked, QueueId};
-use crate::ir::{EdgeId, VertexId};
+use crate::analysis::fields::Checked;
+use crate::ids::{EdgeId, QueueId, VertexId};
 
 /// How the firings of a flow are ordered. All give the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,7 +26,7 @@ pub struct Schedule {
     /// For each vertex, its firings in a period, unless they depend on the data.
     pub repetitions: Vec<Option<u64>>,
     /// For each queue.
-    pub capacities: Vec<u64>,
+    pub capacities: IndexVec<QueueId, u64>,
     /// What runs once an event on an edge is in its queues.
     pub wakes: HashMap<EdgeId, Wake>,
     /// For a source or a queued node that has to wait for room: each queue that it fills, and by how much.

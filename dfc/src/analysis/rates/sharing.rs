@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::domain::Domain;
 use crate::analysis::fields::Checked;
-use crate::ir::{Shared, VertexId};
+use crate::ids::VertexId;
+use crate::ir::Shared;
 use crate::syntax::ast::EntryKind;
 
 /// What two tasks can have in common.

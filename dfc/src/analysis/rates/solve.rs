@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 
+use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
 use super::balance;
 use super::balance::Ratio;
-use super::clocks::{Cause, ClockId, Clocks, Ticks, merged_feedback};
+use super::clocks::{Cause, Clocks, Ticks, merged_feedback};
 use super::domain::Domain;
 use super::tasks::Builder;
-use crate::analysis::fields::{Checked, Queue, QueueId};
+use crate::analysis::fields::{Checked, Queue};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::{Graph, Kind, VertexId};
+use crate::ids::{ClockId, QueueId, VertexId};
+use crate::ir::{Graph, Kind};
 use crate::syntax::ast::EntryKind;
 
 /// Each vertex's repetitions, and the domains. Every source and every queued node is in one.
@@ -19,14 +21,14 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
     let graph = &checked.graph;
     let cycles = feedback_cycles(graph);
     let feeds: Vec<Inflow> =
-        checked.queues.all.iter().enumerate().map(|(id, queue)| Inflow::new(clocks, id, queue)).collect();
+        checked.queues.all.iter_enumerated().map(|(id, queue)| Inflow::new(clocks, id, queue)).collect();
     let tied = tie(checked, clocks, &feeds, &cycles, problems);
     if problems.has_errors() {
         return None;
     }
 
     // A merge with initial or final events has the steady rate of its other part.
-    let steady = clocks.clocks.iter().enumerate().filter_map(|(mixed, clock)| {
+    let steady = clocks.clocks.iter_enumerated().filter_map(|(mixed, clock)| {
         let Cause::Mixed(parts) = &clock.cause else { return None };
         let is_once = |part: &&Ticks| {
             matches!(clocks.clocks[part.clock].cause, Cause::Entry(EntryKind::Initial | EntryKind::Final))
@@ -37,8 +39,8 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
     let links: Vec<Ratio> = feeds.iter().filter(|feed| feed.is_regular).map(|feed| feed.link).chain(steady).collect();
     let solution = balance::solve(checked, clocks, &links, problems)?;
 
-    let mut per_period: Vec<Option<u64>> = Vec::new();
-    for (clock, found) in clocks.clocks.iter().enumerate() {
+    let mut per_period: IndexVec<ClockId, Option<u64>> = IndexVec::new();
+    for (clock, found) in clocks.clocks.iter_enumerated() {
         let (root, count) = solution[clock];
         per_period.push(match (&clocks.clocks[root].cause, &found.cause) {
             (Cause::Entry(EntryKind::Source | EntryKind::Door), _) => Some(count.into()),
@@ -101,11 +103,12 @@ fn tie(
     feeds: &[Inflow],
     cycles: &HashMap<VertexId, usize>,
     problems: &mut Problems,
-) -> UnionFind<ClockId> {
+) -> UnionFind<usize> {
     let Checked { graph, queues, .. } = checked;
     let mut groups = UnionFind::new(clocks.clocks.len());
-    let mut leaders: Vec<Option<ClockId>> = (0..)
-        .zip(&clocks.clocks)
+    let mut leaders: Vec<Option<ClockId>> = clocks
+        .clocks
+        .iter_enumerated()
         .map(|(id, clock)| Some(id).filter(|_| !matches!(clock.cause, Cause::Queued)))
         .collect();
     let is_source = |clock: ClockId| matches!(clocks.clocks[clock].cause, Cause::Entry(EntryKind::Source));
@@ -116,10 +119,10 @@ fn tie(
         let closing = queue.supplies.iter().map(|supply| supply.edge).find(|&edge| on_cycle(graph.source(edge)));
         let is_fixed =
             is_regular && matches!(clocks.clocks[from].cause, Cause::Queued) && on_cycle(clocks.clocks[from].vertex);
-        let (one, other) = (leaders[groups.find_mut(from)], leaders[groups.find_mut(to)]);
+        let (one, other) = (leaders[groups.find_mut(from.index())], leaders[groups.find_mut(to.index())]);
         let error = match (closing, one.zip(other)) {
             (Some(edge), _) if !is_fixed => Some(blame(merged_feedback(graph, edge), graph, clocks, from)),
-            _ if !is_regular && queues.of(queue.vertex).len() > 1 => Some(irregular(graph, queue)),
+            _ if !is_regular && queues.of(queue.vertex).count() > 1 => Some(irregular(graph, queue)),
             (_, Some((one, other))) if one != other && !(is_source(one) && is_source(other)) => {
                 Some(out_of_step(graph, clocks, queue, [other, one]))
             }
@@ -129,10 +132,10 @@ fn tie(
             Some(error) if refused.replace(queue.vertex) != Some(queue.vertex) => problems.push(error),
             Some(_) => {}
             None if is_regular => {
-                groups.union(from, to);
-                leaders[groups.find_mut(to)] = other.or(one);
+                groups.union(from.index(), to.index());
+                leaders[groups.find_mut(to.index())] = other.or(one);
             }
-            None => leaders[groups.find_mut(to)] = Some(to),
+            None => leaders[groups.find_mut(to.index())] = Some(to),
         }
     }
     groups

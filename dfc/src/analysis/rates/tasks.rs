@@ -2,30 +2,34 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
-use super::clocks::{Cause, ClockId, Clocks};
+use super::clocks::{Cause, Clocks};
 use super::domain::{Action, Channel, Domain, Mode, Patience, Task};
 use super::solve::Inflow;
 use crate::analysis::fields::Checked;
-use crate::ir::{EdgeId, Graph, VertexId};
+use crate::ids::{ClockId, EdgeId, VertexId};
+use crate::ir::Graph;
 use crate::syntax::ast::EntryKind;
 
 pub struct Builder<'a> {
     pub checked: &'a Checked,
     pub clocks: &'a Clocks,
-    pub solution: &'a [(ClockId, u32)],
+    pub solution: &'a IndexVec<ClockId, (ClockId, u32)>,
     pub cycles: &'a HashMap<VertexId, usize>,
 }
 
 impl Builder<'_> {
-    pub fn domains(&self, feeds: &[Inflow], tied: &UnionFind<ClockId>) -> Vec<Domain> {
+    pub fn domains(&self, feeds: &[Inflow], tied: &UnionFind<usize>) -> Vec<Domain> {
         let (graph, clocks) = (&self.checked.graph, self.clocks);
         let mut groups: BTreeMap<ClockId, Vec<&Inflow>> = BTreeMap::new();
         for source in graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)) {
-            groups.entry(tied.find(clocks.of(source).clock)).or_default();
+            groups.entry(ClockId::new(tied.find(clocks.of(source).clock.index()))).or_default();
         }
-        feeds.iter().for_each(|feed| groups.entry(tied.find(feed.link.to)).or_default().push(feed));
+        feeds
+            .iter()
+            .for_each(|feed| groups.entry(ClockId::new(tied.find(feed.link.to.index()))).or_default().push(feed));
 
         let ranks = depth_first_ranks(graph);
         let mut fired: HashMap<ClockId, Vec<(usize, Action)>> = HashMap::new();
@@ -115,7 +119,7 @@ impl Builder<'_> {
             actions.sort_by_key(|&(rank, _)| rank);
             task.actions = actions.into_iter().map(|(_, action)| action).collect();
         }
-        let roots = number((true, 0));
+        let roots = number((true, ClockId::new(0)));
         let task_of = (roots..tasks.len()).map(|task| (tasks[task].vertex, task)).collect();
         let has_sources = matches!(all[members[0].1].cause, Cause::Entry(EntryKind::Source));
         Domain { tasks, roots, has_sources, channels, cycles, task_of, first: Vec::new(), mode: Mode::Eager }

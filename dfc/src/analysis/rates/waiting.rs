@@ -11,7 +11,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::domain::{Domain, Mode, Patience, gcd};
 use super::schedule::Strategy;
 use super::sharing::Sharing;
-use crate::ir::{Graph, NEXT, VertexId};
+use crate::ids::VertexId;
+use crate::ir::{Graph, NEXT};
 
 /// Counting a node's firings pays only if it fires about this often in a row.
 const SMALLEST_BATCH: u64 = 16;

@@ -79,7 +79,7 @@ impl Copier<'_> {
             own.contains(first) || !(externals.contains(first) || is_guard && self.outer_guards.contains(first))
         });
         let inner = |inner: &Name| Name { text: format!("{name}.{inner}").into(), span: inner.span };
-        self.expanded.shares.extend(shares.iter().map(|(own, outer)| (inner(own), outer.clone())));
+        self.expanded.file.shares.extend(shares.iter().map(|(own, outer)| (inner(own), outer.clone())));
         self.expanded.parts.owners.insert(name.to_string(), module.name.text.clone());
         self.expanded.parts.first_copies.entry(module.name.text.clone()).or_insert(name.text.clone());
         let nested = std::mem::take(&mut body.instances);

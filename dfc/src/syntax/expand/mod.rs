@@ -7,7 +7,6 @@ mod plugins;
 mod rename;
 
 pub use parts::{BlockTrait, Expanded, Parts};
-#[cfg(feature = "cli")]
 pub use rename::{each_name, external_name};
 
 use std::collections::{BTreeMap, HashMap};
@@ -44,7 +43,7 @@ pub fn expand(mut file: File, problems: &mut Problems) -> Option<Expanded> {
         problems.push(Diagnostic::error("only a plugin can depend on another").at(name.span));
     }
     let foreign = plugins::add(&mut file, plugins, lacks_host, problems);
-    let mut expanded = Expanded { file, parts, shares: Vec::new() };
+    let mut expanded = Expanded { file, parts };
     let modules: BTreeMap<&str, &Block> = modules.iter().map(|module| (&*module.name.text, module)).collect();
     let added = instances::add(&mut expanded, &modules, problems);
     problems.ok(added)?;

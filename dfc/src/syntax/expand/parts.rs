@@ -9,8 +9,6 @@ pub struct Expanded {
     /// It has no blocks and no instances. Its externals are still to be checked.
     pub file: File,
     pub parts: Parts,
-    /// Each guard that `where` has made another name for a guard.
-    pub shares: Vec<(Name, Name)>,
 }
 
 /// What the flow was put together from.

@@ -13,9 +13,7 @@ mod syntax_error;
 mod tree;
 mod wiring;
 
-#[cfg(feature = "cli")]
 pub use syntax_error::KEYWORDS;
-#[cfg(feature = "cli")]
 pub use tree::Tree;
 
 use dfc_grammar::Rule;
@@ -38,7 +36,6 @@ pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
 }
 
 /// The statements of one file as they are written, without following its includes. Each that does not parse is reported.
-#[cfg(feature = "cli")]
 pub fn statements<'s>(source: &'s Source, file: usize, problems: &mut Problems) -> Vec<Tree<'s>> {
     let Span { start: mut offset, end } = source.span(file);
     let (text, mut all, mut errors) = (&source.text()[..end], Vec::new(), 0);
@@ -58,7 +55,6 @@ pub fn statements<'s>(source: &'s Source, file: usize, problems: &mut Problems) 
 }
 
 /// The names in a piece of Rust or C that are no member and no later part of a path, each with the members after it.
-#[cfg(feature = "cli")]
 pub fn words(source: &Source, piece: Span) -> impl Iterator<Item = Span> {
     tree::scan(Rule::words, &source.text()[..piece.end], piece.start).all(Rule::path).map(|path| path.span())
 }

@@ -42,7 +42,6 @@ impl<'t> Tree<'t> {
     }
 
     /// The tokens, each with the part of the statement that it is directly in.
-    #[cfg(feature = "cli")]
     pub fn leaves(&self) -> Vec<(Rule, Self)> {
         let of =
             |child: Self| if child.children().next().is_some() { child.leaves() } else { vec![(self.rule(), child)] };

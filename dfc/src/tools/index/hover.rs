@@ -6,8 +6,8 @@ use super::{Index, segments};
 use crate::analysis::{Checked, Schedule};
 use crate::diagnostic::{Source, Span};
 use crate::emit;
-use crate::ir::{Builtin, Field, Graph, VertexId};
-use crate::resolve::names;
+use crate::ids::VertexId;
+use crate::ir::{Field, Graph, names};
 
 /// A module can have thousands of instances.
 const MOST_RATES: usize = 8;
@@ -26,18 +26,9 @@ impl Index {
             let (vertex, list) = (vertices[0], |fields: &mut dyn Iterator<Item = &Field>| {
                 fields.map(Field::describe).collect::<Vec<_>>().join(", ")
             });
-            let (code, docs) = match graph.function(vertex).map(|function| (function, function.builtin)) {
-                Some((_, Some(Builtin::Update(id)))) => {
-                    let aggregate = &program.aggregates[id];
-                    (
-                        format!(
-                            "struct {} {{ {} }}",
-                            names::values(&aggregate.name.text),
-                            list(&mut aggregate.values.iter().map(|value| &value.0))
-                        ),
-                        &aggregate.docs[..],
-                    )
-                }
+            let (code, docs) = match graph.function(vertex).map(|function| (function, &function.descriptor.declaration))
+            {
+                Some((function, Some(declaration))) => (declaration.clone(), &function.docs[..]),
                 Some((door, _)) if door.is_bare_door() => (
                     format!(
                         "fn {}(&mut self, {})",
@@ -64,15 +55,15 @@ impl Index {
             let fields: Vec<String> = it.fields.iter().map(|(_, field)| field.describe()).collect();
             (&it.name, format!("struct {} {{ {} }}", it.name, fields.join(", ")), &it.docs[..])
         });
-        let conditions = program.conditions.iter().map(|it| {
+        let conditions = proof.map_or(&program.conditions, |(checked, _)| &checked.conditions).iter().map(|it| {
             let inputs =
                 it.inputs.iter().map(|input| format!(", {}: {}", input.name, input.ty)).collect::<Vec<_>>().concat();
             (&it.name, format!("fn {}(&self{inputs}) -> bool", names::method(&it.name.text)), &it.docs[..])
         });
-        let guards = program.guards.iter().map(|it| (&it.name, it.describe(), &it.docs[..]));
+        let guards = program.states.iter().filter_map(|it| Some((&it.name, it.declaration.clone()?, &it.docs[..])));
         let states = program.states.iter().filter_map(|it| {
-            let one = it.ty()?;
-            let ty = it.partitions.map_or(one.to_string(), |count| format!("[{one}; {count}]"));
+            let one = it.value.as_ref()?;
+            let ty = it.partitions().map_or(one.to_string(), |count| format!("[{one}; {count}]"));
             Some((&it.name, format!("pub {}: {ty}", names::state_field(&it.name.text)), &[][..]))
         });
         for (name, code, docs) in constants.chain(records).chain(conditions).chain(guards).chain(states) {

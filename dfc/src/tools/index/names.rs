@@ -6,7 +6,7 @@ use dfc_grammar::Rule;
 
 use super::{Index, Kind, segments, written};
 use crate::diagnostic::{Problems, Source, Span};
-use crate::syntax::ast::{External, File, Name, Role, Wiring};
+use crate::syntax::ast::{self, External, File, Name, Role, Wiring};
 use crate::syntax::{Expanded, each_name, external_name, statements};
 
 /// By the block that declares it and its own name: the place of each instance. A plugin counts as one of the flow.
@@ -85,7 +85,7 @@ impl Index {
     pub(super) fn connect(
         &mut self,
         source: &Source,
-        Expanded { file, parts, shares }: &Expanded,
+        Expanded { file: file @ ast::File { shares, .. }, parts }: &Expanded,
         instances: &Instances,
     ) {
         let blocks = parts.traits.iter().map(|part| (&part.name.text, part.name.span)).collect::<HashMap<_, _>>();

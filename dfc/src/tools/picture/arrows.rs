@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::boxes::{Proof, is_stop};
 use super::{Arrow, ArrowKind, Node, Picture, Shape, short};
 use crate::diagnostic::{Source, Span};
-use crate::ir::{AFTER, Builtin, EdgeId, FAILURE, Function, Graph, Kind, NEXT, VertexId};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{AFTER, FAILURE, Function, Graph, Kind, NEXT};
 
 struct Tracer<'a> {
     source: &'a Source,
@@ -89,11 +90,7 @@ impl Tracer<'_> {
                 .label
                 .push(lines.get(exit).map_or("[*]".to_owned(), |line| short(&self.source.text()[line.span.range()]))),
             (Kind::Unpack { .. }, _) => arrow.kind = ArrowKind::Splay,
-            (_, Some(function)) if graph[vertex].is_helper => {
-                if let Some(Builtin::Close(_)) = function.builtin {
-                    arrow.label.push("until".to_owned());
-                }
-            }
+            (_, Some(function)) if graph[vertex].is_helper => arrow.label.extend(function.descriptor.details.clone()),
             (_, Some(_)) if exit == FAILURE => {
                 (arrow.kind, arrow.label) = (ArrowKind::Failure, vec!["error".to_owned()]);
             }
@@ -111,7 +108,7 @@ impl Tracer<'_> {
         let given: Vec<&str> =
             giver.outputs.iter().map(|output| &*output.name).filter(|name| !name.contains(' ')).collect();
         let taken = self.graph.function(to).into_iter().flat_map(Function::fields).map(|input| &*input.name);
-        let taken: Vec<&str> = taken.filter(|name| given.contains(name) || giver.passes(name)).collect();
+        let taken: Vec<&str> = taken.filter(|name| given.contains(name) || giver.passes_on(name)).collect();
         Some(if taken.is_empty() { given } else { taken })
             .filter(|names| !names.is_empty())
             .map(|names| short(&names.join(", ")))
@@ -136,11 +133,12 @@ impl Tracer<'_> {
                 arrow.label.push(format!("queue of {}{}", schedule.capacities[id], delay.unwrap_or_default()));
             }
         }
-        let (word, node) = match (&graph[target].kind, graph.builtin(target)) {
-            (&Kind::Collect(id), _) => ("gathered", graph.gathers[id].node),
-            (_, Some(Builtin::Spill(id))) => ("persisted", graph.persistence.spools[id].node),
-            _ => return (target, arrow),
-        };
+        let (word, node) =
+            match (&graph[target].kind, graph.persistence.spools.iter().find(|spool| spool.spill == target)) {
+                (&Kind::Collect(id), _) => ("gathered", graph.gathers[id].node),
+                (_, Some(spool)) => ("persisted", spool.node),
+                _ => return (target, arrow),
+            };
         arrow.label.push(word.to_owned());
         (node, arrow)
     }

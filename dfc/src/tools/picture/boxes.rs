@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::{Frame, Node, Picture, Shape, printable, short};
 use crate::analysis::{Checked, Schedule};
 use crate::diagnostic::Source;
-use crate::ir::{Builtin, FAILURE, Field, Function, Graph, Kind, VertexId};
-use crate::resolve::Partitioner;
+use crate::ids::VertexId;
+use crate::ir::{FAILURE, Field, Function, Graph, Kind};
 
 /// What is known only of a flow whose fields and rates are right.
 pub type Proof<'a> = (&'a Checked, &'a Schedule);
@@ -42,8 +42,8 @@ pub fn add(
             _ => node.shape = Shape::Route,
         }
         node.spans.extend(graph[vertex].declared.iter().flatten().map(|field| field.span));
-        if let Some(kind) = entries.get(&vertex).filter(|_| graph.builtin(vertex).is_none()) {
-            let is_sharded = graph.function(vertex).is_some_and(|function| function.sharded.is_some());
+        if let Some(kind) = entries.get(&vertex).filter(|_| !graph.is_builtin(vertex)) {
+            let is_sharded = graph.function(vertex).is_some_and(|function| function.sharded().is_some());
             node.details.insert(0, format!("{}{}", if is_sharded { "sharded " } else { "" }, kind.keyword()));
         }
         let count = repetitions
@@ -60,7 +60,7 @@ pub fn add(
 /// left as the bare name.
 pub fn is_stop(graph: &Graph, vertex: VertexId) -> bool {
     let is_bare_name = graph[vertex].is_helper && matches!(graph[vertex].kind, Kind::Unknown);
-    is_bare_name || matches!(graph.builtin(vertex), Some(Builtin::Stop(_)))
+    is_bare_name || graph.ends_run(vertex)
 }
 
 /// The innermost frame around `name`.
@@ -85,47 +85,37 @@ fn frame<'n>(
 
 fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, function: &Function) {
     let program = &graph.program;
-    let mut list = |what: &str, names: Vec<&str>| {
-        node.details.extend((!names.is_empty()).then(|| short(&format!("{what} {}", names.join(", ")))));
+    let states: Vec<&str> = function
+        .states()
+        .map(|(id, _)| &program.states[id])
+        .filter(|it| !it.is_table())
+        .map(|it| it.name.local())
+        .collect();
+    node.details.extend((!states.is_empty()).then(|| short(&format!("state {}", states.join(", ")))));
+    node.details.extend(function.descriptor.details.iter().map(|detail| short(detail)));
+    node.shape = match function.entry() {
+        _ if function.is_builtin() => Shape::Aggregate,
+        Some(_) if graph.incoming(vertex).is_empty() => Shape::Entry,
+        _ if function.splay.is_some() => Shape::Splay,
+        _ => Shape::Plain,
     };
-    let states = function.states().map(|(state, _)| &program.states[state]).filter(|state| !state.is_table());
-    list("state", states.map(|state| state.name.local()).collect());
-    list("guard", function.guards.iter().map(|it| &*program.guards[it.guard].name.text).collect());
-    list("join by", function.keyed.iter().flat_map(|keyed| &keyed.key).map(|part| &*part.field.name).collect());
-    node.shape = match function.builtin {
-        Some(Builtin::Update(id)) => {
-            let aggregate = &program.aggregates[id];
-            list("by", aggregate.key.iter().map(|part| &*part.field.name).collect());
-            node.details.extend(aggregate.last.map(|entries| format!("last {entries}")));
-            Shape::Aggregate
-        }
-        Some(_) => Shape::Aggregate,
-        None if graph.incoming(vertex).is_empty() && function.entry.is_some() => Shape::Entry,
-        None if function.splay.is_some() => Shape::Splay,
-        None => Shape::Plain,
-    };
-    let shuffle = graph.shuffle(vertex);
-    let way = |partitioner: &Partitioner| if let Partitioner::Hash(_) = partitioner { "hash" } else { "range" };
-    node.details
-        .extend(shuffle.map(|shuffle| format!("{} partitions by {}", shuffle.partitions, way(&shuffle.partitioner))));
-    let is_unhandled = function.signature.error.is_some()
-        && function.builtin.is_none()
-        && graph[vertex].exits[FAILURE].written.is_none();
+    let is_unhandled =
+        function.signature.error.is_some() && !function.is_builtin() && graph[vertex].exits[FAILURE].written.is_none();
     let marks =
-        [(function.join.is_some(), "join"), (function.detached.is_some(), "detached"), (is_unhandled, "can fail")];
+        [(function.join().is_some(), "join"), (function.detached.is_some(), "detached"), (is_unhandled, "can fail")];
     node.details.extend(marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned()));
 
     let fields = function.fields().chain(&function.outputs).chain(&function.error).map(|field| field.span);
-    node.spans
-        .extend(fields.chain(function.states().map(|(_, span)| span)).chain(function.detached).chain(function.sharded));
-    node.spans.extend(shuffle.map(|shuffle| shuffle.span));
-    let docs =
-        if let Some(Builtin::Update(id)) = function.builtin { &program.aggregates[id].docs } else { &function.docs };
+    node.spans.extend(
+        fields.chain(function.states().map(|(_, span)| span)).chain(function.detached).chain(function.sharded()),
+    );
+    node.spans.extend(graph.fixed_partitions(vertex).map(|(_, span)| span));
     let describe = |fields: Vec<String>| format!("({})", fields.join(", "));
     let [inputs, outputs] = [function.fields().collect::<Vec<_>>(), function.outputs.iter().collect()].map(|fields| {
         describe(fields.into_iter().filter(|field| !field.name.contains(' ')).map(Field::describe).collect())
     });
     let place = format!("line {}", source.line(function.name.span.start));
-    let lines = [format!("{} {inputs} => {outputs}", node.name), place].into_iter().chain(docs.iter().cloned());
+    let lines =
+        [format!("{} {inputs} => {outputs}", node.name), place].into_iter().chain(function.docs.iter().cloned());
     node.tooltip = lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n");
 }

@@ -9,7 +9,7 @@ use html_escape::encode_quoted_attribute as escape;
 use super::profile::Profile;
 use super::{MARK, Picture, Shape, printable, svg};
 use crate::diagnostic::{Error, list};
-use crate::driver::StageKind;
+use crate::place::StageKind;
 
 pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error> {
     let boxes = picture.boxes.iter().enumerate().filter(|(_, node)| node.shape != Shape::Stub);

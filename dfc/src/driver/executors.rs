@@ -1,0 +1,92 @@
+//! Schedules, places and plans a checked flow for each executor of a build.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+
+use super::cost;
+use crate::analysis::{Checked, Schedule, Strategy};
+use crate::diagnostic::{Problems, Source};
+use crate::emit::{Backend, Cluster, Sequential, Target, Threads};
+use crate::plan::{Clustered, Plan, Slots, Threaded};
+use crate::{analysis, emit, plan};
+
+/// All that the passes have found out about a flow.
+pub struct Analysis {
+    pub checked: Checked,
+    pub slots: Slots,
+    pub sequential: Sequential,
+    pub threads: Option<Threads>,
+    pub cluster: Option<Cluster>,
+}
+
+/// The options that decide which executors there are, and how they run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Executors {
+    pub strategy: Strategy,
+    pub has_no_heap: bool,
+    pub has_threads: bool,
+    pub has_cluster: bool,
+}
+
+impl Executors {
+    /// `schedule` is that of `run()`. `None` if some executor refuses the flow.
+    pub fn plan(self, checked: Checked, schedule: Rc<Schedule>, problems: &mut Problems) -> Option<Analysis> {
+        // Every value is moved, borrowed or cloned in a way that rustc accepts.
+        let plan = plan::plan(&checked, &schedule, problems)?;
+        cost::of_plan(&checked.graph, &plan, problems)?;
+        if self.has_no_heap {
+            plan::refuse_heap(&checked.graph, &plan, problems);
+        }
+        // No node that runs a block ahead of another shares anything with it.
+        let vectors = plan::find_vectors(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
+        // Where a successor may run later, no node can wait for room, so each fires as soon as it can.
+        let needs_eager = (self.has_threads || self.has_cluster) && !checked.queues.all.is_empty();
+        let eager = if needs_eager {
+            Rc::new(analysis::schedule(&checked, self.strategy, true, problems)?)
+        } else {
+            schedule.clone()
+        };
+        let target = |plan| Target { schedule: eager.clone(), plan };
+        let (mut threads, mut cluster) = (None, None);
+        if self.has_threads {
+            let (Threaded { stages, plan: staged }, alone) =
+                (plan::plan_threads(&checked, &eager, &plan, problems)?, plan::plan(&checked, &eager, problems)?);
+            threads = Some(Threads { alone: target(alone), staged: target(staged), stages });
+        }
+        if self.has_cluster {
+            let Clustered { sites, plan } = plan::plan_cluster(&checked, &eager, &plan, problems)?;
+            cluster = Some(Cluster { target: target(plan), sites });
+        }
+        let others = backends(threads.as_ref(), cluster.as_ref());
+        let on_caller: Vec<&Plan> =
+            [&plan].into_iter().chain(others.iter().filter_map(|it| Some(&it.targets().0?.plan))).collect();
+        let schedules: Vec<&Schedule> =
+            [&*schedule].into_iter().chain(others.iter().map(|it| &*it.targets().1.schedule)).collect();
+        let slots = Slots::new(&checked, &schedules, &on_caller);
+        Some(Analysis {
+            checked,
+            slots,
+            sequential: Sequential { target: Target { schedule, plan }, vectors },
+            threads,
+            cluster,
+        })
+    }
+}
+
+fn backends<'a>(threads: Option<&'a Threads>, cluster: Option<&'a Cluster>) -> Vec<&'a dyn Backend> {
+    [threads.map(|it| it as _), cluster.map(|it| it as _)].into_iter().flatten().collect()
+}
+
+impl Analysis {
+    /// The items of the generated module.
+    pub fn code(&self, source: &Source) -> TokenStream {
+        emit::emit(
+            source,
+            &self.checked,
+            &self.slots,
+            &self.sequential,
+            &backends(self.threads.as_ref(), self.cluster.as_ref()),
+        )
+    }
+}

@@ -1,0 +1,135 @@
+//! `run_cluster`: a struct for each stage, and the tasks that a process performs with them.
+
+mod host;
+mod stage;
+
+pub use host::Cluster;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::executor::{Backend, Target};
+use super::station::{MoreFields, shared_struct, stations};
+use crate::emit::emitter::Emitter;
+use crate::emit::names::Names;
+use crate::emit::state::Portable;
+use crate::ir::{Graph, Requirement, Uses};
+use crate::place::Place;
+use crate::plan::{Passenger, SlotId, Vectors};
+use crate::rust::number;
+
+impl Backend for Cluster {
+    fn targets(&self) -> (Option<&Target>, &Target) {
+        (None, &self.target)
+    }
+
+    fn prepare(&self, graph: &Graph, uses: &mut Uses, portable: &mut Portable<'_>) {
+        for crossing in &self.target.plan.crossings {
+            let [giver, taker] = crossing.hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
+            for Passenger { field, ty, .. } in &crossing.fields {
+                portable.add([ty], &format!("field `{field}` goes from `{giver}` to `{taker}` in another process"));
+            }
+            uses.merged.extend(self.combined(graph, crossing));
+        }
+        for (vertex, function) in graph.live_functions() {
+            let Some(table) = self.collected(graph, vertex) else { continue };
+            portable.add(
+                function.outputs.iter().map(|it| &it.ty),
+                &format!("`{}` gives its values to process 0", function.name),
+            );
+            uses.collected.insert(table);
+        }
+    }
+
+    /// While a source blocks, a second thread runs the stages.
+    fn requirements(&self, main: Emitter<'_>) -> Vec<Requirement> {
+        let in_stages = main
+            .graph
+            .live_functions()
+            .filter(|&(vertex, _)| matches!(self.sites.stages.of(vertex), Some(Place::Stage(_))));
+        let states = in_stages
+            .flat_map(|(_, node)| node.all_states().map(move |id| (&node.name, &main.graph.program.states[id])));
+        let contents = states
+            .flat_map(|(node, state)| state.contents.iter().map(move |field| (state.describe_use(node, field), field)));
+        let bounds = contents
+            .map(|(what, field)| Requirement::of(&field.ty, "Send", field.span, format!("{what} on another thread")));
+        main.clones(&self.target.plan).chain(bounds).collect()
+    }
+
+    fn exchanges_counts(&self) -> bool {
+        true
+    }
+
+    fn code(&self, main: Emitter<'_>) -> TokenStream {
+        let (Target { schedule, plan }, stages) = (&self.target, self.sites.stages.orders.len());
+        let emitter = Emitter {
+            schedule,
+            plan,
+            names: &Names::new(main.graph, main.slots, plan),
+            vectors: &Vectors::default(),
+            host: self,
+            ..main
+        };
+        let stations = stations(emitter, &self.sites.stages, true);
+        let [shared, bind_shared] =
+            shared_struct(emitter, &stations, &quote!(self.stop.as_ref()), MoreFields::default());
+        let build = format!("{} {}", main.fingerprint(), env!("CARGO_PKG_VERSION"));
+        let (fingerprint, count) = (Literal::u128_unsuffixed(xxh3_128(build.as_bytes())), number(stages));
+        let (app, pools, delays, perform) =
+            (main.app(), main.check_pools(), main.fill_delays(), self.perform(emitter, &stations));
+        let at_home = (!pools.is_empty() || !delays.is_empty()).then(|| quote!(if link.is_home() { #pools #delays }));
+        let open = main.graph.persists().then(|| quote!(::dfc_runtime::internal::open(self, link);));
+        let phases = open.as_ref().map(|_| {
+            quote! {
+                fn job(&self) -> @JobIdentity { self.journal.identity() }
+
+                fn resume(&mut self, link: &@Link) { ::dfc_runtime::internal::resume(self, link); }
+
+                fn next_phase(&mut self, link: &@Link) -> bool { ::dfc_runtime::internal::next_phase(self, link) }
+
+                fn close(&mut self) { ::dfc_runtime::internal::close(self); }
+            }
+        });
+        let run = quote!(::dfc_runtime::internal::run_cluster(self, layout, &stop, cluster));
+        let run = main
+            .measured(quote!(let outcome = #run; self.instruments.conclude(cluster.shard().index); outcome))
+            .unwrap_or(run);
+        let merged = main.uses.merged.iter().map(|&state| main.place_in_flow(SlotId::State(state)));
+        // A flow with no stages shares nothing between threads.
+        let sync = (stages > 0).then(|| quote!(+ ::core::marker::Sync));
+        let stages = stations.iter().map(|station| self.stage(station));
+        quote! {
+            ::dfc_runtime::require_cluster!();
+
+            impl<#app: Nodes #sync> Flow<#app> {
+                /// As [`run`](Self::run), as one process of `cluster`. Every process gets the report of the whole job.
+                ///
+                /// # Errors
+                ///
+                /// As [`run`](Self::run), in any process. Also if a node panics, or a process cannot be reached or is lost.
+                pub fn run_cluster(&mut self, cluster: &@Cluster) -> @Result<@Report, @RunError> {
+                    let layout = @Layout { fingerprint: #fingerprint, stages: #count, can_unwind: ::core::cfg!(panic = "unwind") };
+                    let stop = self.stop.get_or_insert_default().clone();
+                    #run
+                }
+            }
+
+            #[allow(unused)]
+            impl<#app: Nodes #sync> @Clustered for Flow<#app> {
+                fn prepare(&mut self, link: &@Link) { #open #at_home }
+
+                fn perform(&mut self, task: @Task, link: &@Link) { #bind_shared #perform }
+
+                fn progress_and_stop(&mut self) -> (&mut @Progress, &mut @Option<@Stop>) { (&mut self.progress, &mut self.stop) }
+
+                fn is_watched(&self) -> bool { [#(#merged.is_watched()),*].contains(&true) }
+
+                #phases
+            }
+
+            #shared
+            #(#stages)*
+        }
+    }
+}

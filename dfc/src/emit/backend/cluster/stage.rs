@@ -1,0 +1,167 @@
+//! One stage on a cluster: its structs, and what the runtime calls.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::host::{Cluster, combiner, receiver, tag};
+use crate::emit::backend::station::{MoreFields, Station};
+use crate::emit::emitter::Emitter;
+use crate::ids::{CrossingId, RoutineId, VertexId};
+use crate::ir::{Arrivals, Function, State};
+use crate::place::{Place, stage_after};
+use crate::plan::SlotId;
+use crate::rust::number;
+use crate::syntax::ast::EntryKind;
+use crate::types::wire;
+
+impl Cluster {
+    pub fn stage(&self, station: &Station<'_>) -> TokenStream {
+        let (emitter, place, [more, for_worker]) = (station.emitter, station.place, self.combiner_fields(station));
+        let structs =
+            station.structs(&self.sites.kind(place).to_string(), &quote!(@Sender<'stage>), &more, &for_worker);
+        let main = match place {
+            Place::Stage(_) => Some(self.receive(station, &for_worker)),
+            _ => emitter.periods().next().map(|_| {
+                let period = station.call_period();
+                let work = station.with_worker(&for_worker, &quote!(let @goes_on = (0..@periods).all(|_| #period);));
+                quote!(fn feed(&mut self, @periods: u64, @out: @Sender<'_>) -> bool { #work @goes_on })
+            }),
+        };
+        let releases: Vec<TokenStream> = (self.combiners(station))
+            .map(|(id, _)| (combiner(id), receiver(&emitter.plan.crossings[id]), tag(emitter.plan, id, true)))
+            .map(|(combiner, stage, tag)| quote!(if @stage == #stage { self.#combiner.release(@out, #stage, #tag); }))
+            .collect();
+        let release = (!releases.is_empty())
+            .then(|| quote!(fn release(&mut self, @stage: usize, @out: @Sender<'_>) { #(#releases)* }));
+        let joins = station
+            .vertices
+            .iter()
+            .filter_map(|&it| emitter.graph.function(it))
+            .filter(|it| it.descriptor.arrivals == Arrivals::Operand(0));
+        let tables: Vec<&Ident> =
+            joins.flat_map(Function::all_states).map(|state| &emitter.slots[SlotId::State(state)].name).collect();
+        let loads = (!tables.is_empty())
+            .then(|| quote!(fn join_loads(&self) -> @Vec<@JoinLoad> { [#(@JoinLoad::of(self.#tables)),*].into() }));
+        let (first, last) = (emitter.first_routines().into_iter(), emitter.entry_routines(EntryKind::Final));
+        let entries: BTreeSet<RoutineId> =
+            first.chain(last).filter(|&id| emitter.plan.routines[id].place == Some(place)).collect();
+        let (app, name, entries) =
+            (emitter.app(), station.name(), entries.into_iter().map(|id| self.entry(station, id, &for_worker)));
+        let entries: TokenStream = entries.collect();
+        let entries =
+            (!entries.is_empty()).then(|| quote!(#[allow(unused)] impl<#app: Nodes> #name<'_, #app> { #entries }));
+        quote!(#structs #[allow(unused)] impl<#app: Nodes> @ClusterStage for #name<'_, #app> { #main #release #loads } #entries)
+    }
+
+    /// Each crossing whose events this stage combines, with the table that they are for.
+    fn combiners<'s>(&'s self, station: &'s Station<'_>) -> impl Iterator<Item = (CrossingId, &'s State)> {
+        let (graph, own) = (
+            station.emitter.graph,
+            self.target.plan.crossings.iter_enumerated().filter(|(_, it)| it.from == station.place),
+        );
+        own.filter_map(|(id, crossing)| Some((id, &graph.program.states[self.combined(graph, crossing)?])))
+    }
+
+    /// The stage owns its combiners, and its workers borrow them.
+    fn combiner_fields(&self, station: &Station<'_>) -> [MoreFields; 2] {
+        let [mut own, mut for_worker]: [MoreFields; 2] = Default::default();
+        for (id, State { initial, merge, .. }) in self.combiners(station) {
+            let (name, value) = (combiner(id), merge.as_ref().map(|merge| &merge.value));
+            own.add(&name, &quote!(@Combiner<#value>), &quote!(@Combiner::new(#initial, link)));
+            for_worker.add(&name, &quote!(&'stage mut @Combiner<#value>), &quote!(&mut self.#name));
+        }
+        [own, for_worker]
+    }
+
+    /// Fires the stage for each event of a block.
+    fn receive(&self, station: &Station<'_>, for_worker: &MoreFields) -> TokenStream {
+        let (emitter, plan) = (station.emitter, station.emitter.plan);
+        let arms = plan.crossings.iter_enumerated().filter(|(_, crossing)| crossing.to == station.place).map(
+            |(id, crossing)| {
+                let (names, gets) = (
+                    emitter.passenger_names(crossing),
+                    crossing.fields.iter().map(|it| wire::get_field(&quote!(@block), &it.ty)),
+                );
+                let arguments = crossing.fields.iter().zip(names.clone());
+                let arguments = arguments.map(|(it, name)| {
+                    if it.ty.is_reference() && !it.ty.is_text_or_bytes() { quote!(&#name) } else { quote!(#name) }
+                });
+                let (call, [tag, combined_tag]) =
+                    (station.call(crossing.routine, arguments), [false, true].map(|it| tag(plan, id, it)));
+                let merge = self.combined(emitter.graph, crossing).map(|state| {
+                    let (table, name) =
+                        (station.slot(SlotId::State(state)), &*emitter.graph.program.states[state].name.text);
+                    quote!(#combined_tag => #table.merge(#name, @block.get()?)?,)
+                });
+                quote!(#tag => { #(let #names = #gets?;)* #call; } #merge)
+            },
+        );
+        let work = quote! {
+            while let @Some(@tag) = @out.next_tag(@block)? { match @tag { #(#arms)* _ => ::dfc_runtime::internal::unknown_tag(@tag)?, } }
+        };
+        let work = station.with_worker(for_worker, &work);
+        quote!(fn receive(&mut self, @block: &mut @Decoder<'_>, @out: @Sender<'_>) -> @Result<(), @Trouble> { #work @Ok(()) })
+    }
+
+    /// The slot that the caller of a routine of the start or the end fills: with a partition, or with all entries.
+    fn given_slot(&self, emitter: Emitter<'_>, vertex: VertexId) -> Option<SlotId> {
+        let partition = emitter.partitions_of_entry(vertex).map(|_| SlotId::Partition(vertex));
+        partition.or(self.collected(emitter.graph, vertex).map(|_| SlotId::Entries(vertex)))
+    }
+
+    /// The method that runs a routine of the start or the end.
+    fn entry(&self, station: &Station<'_>, routine: RoutineId, for_worker: &MoreFields) -> TokenStream {
+        let emitter = station.emitter;
+        let given = self.given_slot(emitter, emitter.plan.routines[routine].vertex).map(|id| &emitter.slots[id]);
+        let (slot, ty, call) =
+            (given.iter().map(|it| &it.name), given.iter().map(|it| &it.ty), station.call(routine, []));
+        let (name, work) = (
+            &emitter.names.routines[routine],
+            station.with_worker(for_worker, &quote!(#(@worker.#slot = @given;)* #call;)),
+        );
+        quote!(fn #name(&mut self, @out: @Sender<'_> #(, @given: #ty)*) { #work })
+    }
+
+    /// The body of `perform`, once `@shared` is bound.
+    pub fn perform(&self, emitter: Emitter<'_>, stations: &[Station<'_>]) -> TokenStream {
+        let (locals, values) =
+            (stations.iter().map(Station::local), stations.iter().map(|it| it.value(&self.combiner_fields(it)[0])));
+        let at = |place| stations.iter().find(|station| station.place == place);
+        let feeders = [0, 1]
+            .map(|it| at(Place::Feeder(it)).map(Station::local).map_or(quote!(@None), |local| quote!(@Some(&#local))));
+        let stages = stations.iter().filter(|it| matches!(it.place, Place::Stage(_))).map(Station::local);
+        let fire = |routine: RoutineId| Some(self.fire(at(emitter.plan.routines[routine].place?)?, routine));
+        let (start, finish) = (
+            emitter.first_routines().into_iter().filter_map(fire),
+            emitter.entry_routines(EntryKind::Final).filter_map(fire),
+        );
+        quote! {
+            #(let #locals = @Exclusive::new(#values);)*
+            let session = @Session::new(link, [#(#feeders),*], &[#(&#stages),*]);
+            match task {
+                @Task::Start => { #(#start)* }
+                @Task::Sources => session.feed(),
+                @Task::Finish => { #(#finish)* }
+            }
+        }
+    }
+
+    /// Fires a routine of the start or the end in each process where it belongs.
+    fn fire(&self, station: &Station<'_>, routine: RoutineId) -> TokenStream {
+        let (emitter, local, later) = (station.emitter, station.local(), number(stage_after(station.place)));
+        let (vertex, method) = (emitter.plan.routines[routine].vertex, &emitter.names.routines[routine]);
+        let fire = |process: TokenStream, given: TokenStream| quote!(session.fire(#process, #later, |out| #local.get().#method(out, #given)););
+        if let Some(count) = emitter.partitions_of_entry(vertex) {
+            let fire = fire(quote!(@Some(partition)), quote!(partition));
+            return quote!(for partition in 0..#count { #fire });
+        }
+        let Some(table) = self.collected(emitter.graph, vertex).map(|state| &emitter.slots[SlotId::State(state)].name)
+        else {
+            return fire(if station.place == Place::Feeder(1) { quote!(@None) } else { quote!(@Some(0)) }, quote!());
+        };
+        let fire = fire(quote!(@Some(0)), quote!(::core::mem::take(&mut entries)));
+        quote!(let mut entries = link.collect(&#local.get().#table.read().to_vec()); #fire)
+    }
+}

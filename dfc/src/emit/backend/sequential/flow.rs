@@ -1,0 +1,122 @@
+//! `Flow`, and its public methods.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::emit::backend::executor::Backend;
+use crate::emit::emitter::Emitter;
+use crate::plan::SlotId;
+use crate::rust::{identifier, number};
+use crate::syntax::ast::EntryKind;
+
+impl Emitter<'_> {
+    pub fn flow(self, others: &[&dyn Backend]) -> TokenStream {
+        let (app, counts) = (self.app(), self.counts());
+        let homes = self.homes().map(|(field, ty, _)| (field, quote!(#ty)));
+        let journal = self.graph.persists().then(|| (identifier("journal"), quote!(@Journal)));
+        let added = others.iter().filter_map(|backend| backend.field(self));
+        let (fields, types): (Vec<_>, Vec<_>) = homes.chain(added).chain(journal).unzip();
+        let instruments: Vec<TokenStream> = self.first_instruments().into_iter().collect();
+        let instruments_type = instruments.iter().map(|_| quote!(@InstrumentSlot));
+        let names: BTreeSet<&str> = self.graph.net.node_weights().map(|vertex| &*vertex.name.text).collect();
+        let (names, length) = (Vec::from_iter(names).join(","), number(counts.len()));
+        let running = self.run_and_step();
+        let lifecycle = self.lifecycle(&others.iter().filter_map(|backend| backend.before_finish(self)).collect());
+        let methods =
+            self.graph.code.iter().map(|code| code.methods(&|state| self.slots[SlotId::State(state)].name.clone()));
+        let (set_job, handle) = (self.set_job(), self.instruments_method());
+        quote! {
+            /// The flow, with its nodes and its state.
+            pub struct Flow<#app> {
+                nodes: #app,
+                state: State,
+                #(#fields: #types,)*
+                #(instruments: #instruments_type,)*
+                progress: @Progress,
+                stop: @Option<@Stop>,
+            }
+
+            impl<#app: Nodes> Flow<#app> {
+                /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
+
+                /// A flow in which nothing has fired yet.
+                pub const fn new(nodes: #app, state: State) -> Self {
+                    Self { nodes, state, #(#fields: #types::new(),)* #(instruments: #instruments,)* progress: @Progress::new(#names), stop: @None }
+                }
+
+                #running
+                #lifecycle
+                #(#methods)*
+                #set_job
+                #handle
+
+                /// Lets `stop` end the run.
+                pub fn set_stop(&mut self, stop: @Stop) { self.stop = @Some(stop); }
+
+                ::dfc_runtime::on_failure_method!(@listener);
+
+                /// Whether the flow takes no more events: it has finished, or a failure, a panic or an abort has ended its run.
+                pub fn has_ended(&self) -> bool { self.progress.is_finished() || self.stop.as_ref().is_some_and(@Stop::is_aborted) }
+
+                /// Every count of the `Report` so far, zeros included.
+                pub fn counts(&self) -> [@Count; #length] { [#(#counts),*] }
+
+                /// The value that implements the nodes.
+                pub fn nodes(&self) -> &#app { &self.nodes }
+
+                /// The state, between steps or after the run.
+                pub fn state(&self) -> &State { &self.state }
+
+                /// The state, to change between steps.
+                pub fn state_mut(&mut self) -> &mut State { &mut self.state }
+
+                /// Drops the flow and keeps its state.
+                pub fn into_state(self) -> State { self.state }
+            }
+        }
+    }
+
+    fn run_and_step(self) -> TokenStream {
+        let (start, (split, period), next_phase) =
+            (self.start(), self.call_period(), self.with_journal("next_phase").into_iter());
+        let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
+            quote!(if self.has_ended() || self.progress.is_incomplete() {
+                self.finish()?;
+            })
+        } else {
+            quote!(self.finish()?;)
+        };
+        quote! {
+            /// Runs until every source has ended, then [finishes](Self::finish).
+            ///
+            /// # Errors
+            ///
+            /// If a failure had no handler, or the run did not get through its input.
+            pub fn run(&mut self) -> @Result<@Report, @RunError> {
+                #start
+                if self.progress.enter() { self.run_sources(); self.progress.leave(); }
+                self.finish()
+            }
+
+            /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
+            ///
+            /// # Errors
+            ///
+            /// At the end, as [`run`](Self::run).
+            pub fn step(&mut self) -> @Result<bool, @RunError> {
+                #start
+                if self.progress.enter() {
+                    #split
+                    let goes_on = #period #(|| #next_phase)*;
+                    self.progress.leave();
+                    if goes_on { return @Ok(true); }
+                }
+                #at_end
+                @Ok(false)
+            }
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The methods of `Flow` that run routines on the calling thread: the start, the sources, the doors and the end.
+//!
+//! Those of `run()` are public. An executor that also runs on the calling thread gets private ones of its own.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+
+use crate::emit::emitter::Emitter;
+use crate::emit::names::numbered_local;
+use crate::ids::{RoutineId, StateId, VertexId};
+use crate::ir::{Field, names};
+use crate::plan::SlotId;
+use crate::rust::{Namer, docs, local_name, number};
+use crate::syntax::ast::EntryKind;
+
+impl<'a> Emitter<'a> {
+    pub fn lifecycle(self, before_finish: &TokenStream) -> TokenStream {
+        let ([run_sources, finish], visibility) =
+            (["run_sources", "finish"].map(|name| self.method(name)), self.visibility());
+        let (split, period) = self.call_period();
+        let all_periods = self.run_lone_source().unwrap_or_else(|| quote!(#split while #period {}));
+        let (start, last_firings, conclude) =
+            (self.start(), self.last_firings(), self.measured(quote!(self.instruments.conclude(0);)));
+        let (starter, split) = (start.as_ref().map(|_| self.starter()), self.split_method());
+        let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
+        quote! {
+            /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
+            #[inline(never)]
+            fn #run_sources(&mut self) { #all_periods }
+
+            /// Ends the input and fires the `final` nodes, unless that has been done.
+            ///
+            /// # Errors
+            ///
+            /// As [`run`](Self::run).
+            #visibility fn #finish(&mut self) -> @Result<@Report, @RunError> {
+                #start
+                #before_finish
+                #last_firings
+                #conclude
+                self.progress.outcome(&self.counts())
+            }
+
+            #starter
+            #(#doors)*
+            #split
+        }
+    }
+
+    fn visibility(self) -> Option<TokenStream> {
+        self.host.prefix().is_empty().then(|| quote!(pub))
+    }
+
+    /// The statement that binds `events`, and the call that gives each source a turn.
+    pub fn call_period(self) -> (TokenStream, TokenStream) {
+        let lent = self.lent_to_periods(self.periods());
+        let arguments = self.lent_arguments(&lent);
+        (self.bind_events(&quote!(self), !lent.is_empty()), quote!(events.period(#(#arguments),*)))
+    }
+
+    /// What `finish` does once: it empties the queues, runs the later phases of a persisted job, and fires the `final` nodes.
+    fn last_firings(self) -> TokenStream {
+        let (drain, run_sources) =
+            (Some(self.drain()).filter(|drain| !drain.is_empty()).into_iter(), self.method("run_sources"));
+        let finals = match self.call_all(&self.entry_routines(EntryKind::Final).collect::<Vec<_>>()) {
+            Some(finals) => {
+                quote!(if self.progress.end_input(&mut self.stop) { #finals self.progress.end_final_nodes(self.stop.as_ref()); })
+            }
+            None => quote!(self.progress.end_input(&mut self.stop);),
+        };
+        let work = if self.graph.persists() {
+            quote!(::dfc_runtime::internal::complete(self, Self::#run_sources); #finals ::dfc_runtime::internal::close(self);)
+        } else {
+            quote!(#(if !self.progress.is_halted() { #drain })* #finals)
+        };
+        quote!(if self.progress.begin_to_finish() { #work self.progress.finish(); })
+    }
+
+    /// The loop for a flow whose period is one firing. It tests the source once a round, where `period` does twice.
+    fn run_lone_source(self) -> Option<TokenStream> {
+        let source = self.schedule.lone_source()?;
+        let routine = self.plan.entries[&source];
+        let (fire, lent) = (&self.names.routines[routine], self.lent_arguments(&self.plan.routines[routine].stores));
+        let source = &self.slots[SlotId::Source(source)].name;
+        let all = match self.vectors.blocks {
+            Some(_) => quote!(events.blocks(#(#lent),*);),
+            None => {
+                quote!(while events.memory.#source.is_live() && !events.stop.is_set() { events.#fire(#(#lent),*); })
+            }
+        };
+        let split =
+            self.bind_events(&if self.vectors.wide.is_some() { quote!(@flow) } else { quote!(self) }, !lent.is_empty());
+        if self.vectors.wide.is_none() {
+            return Some(quote!(#split #all));
+        }
+        let body = self.vectors.local_states.as_ref().map_or(all.clone(), |states| self.on_stack(states, &all));
+        Some(quote! {
+            #[allow(unused_mut)]
+            ::dfc_runtime::internal::at_full_width(self, #[inline(always)] |@flow| { #split #body });
+        })
+    }
+
+    /// Runs `work` with the counters and `states` in local variables. The rest stays where the user has put it.
+    fn on_stack(self, states: &[StateId], work: &TokenStream) -> TokenStream {
+        let states: Vec<&Ident> = states.iter().map(|&id| &self.slots[SlotId::State(id)].name).collect();
+        let locals: Vec<TokenStream> = (0..states.len()).map(|index| numbered_local("local", index)).collect();
+        // rustc 1.95 crashes if a closure takes a field through `..events` whose type has a named constant.
+        let others: Vec<&Ident> =
+            self.with_own_reference().map(|id| &self.slots[id].name).filter(|name| !states.contains(name)).collect();
+        let events = self.own_type("Events");
+        quote! {
+            #(let mut #locals = ::dfc_runtime::local!(events.#states);)*
+            ::dfc_runtime::internal::on_stack(events.progress, events.memory, #[inline(always)] |@progress, @memory| {
+                let mut events = #events { progress: @progress, memory: @memory, #(#states: &mut *#locals,)* #(#others: events.#others,)* ..events };
+                #work
+            });
+        }
+    }
+
+    /// What the caller of a door gives, each with the name of its parameter.
+    pub fn door_fields(self, door: VertexId) -> Vec<(&'a Field, Ident)> {
+        let fields: Vec<&Field> = match self.graph.function(door) {
+            Some(function) if function.has_method() => function.fields().collect(),
+            function => function.into_iter().flat_map(|function| &function.outputs).collect(),
+        };
+        let (mut namer, words) = (Namer::default(), &self.graph.program.words);
+        let is_taken = |name: &str| ["events", "lent"].contains(&name) || words.is_reserved(name);
+        fields
+            .into_iter()
+            .map(|field| (field, namer.fresh_beside(&local_name(&field.name, "field"), is_taken)))
+            .collect()
+    }
+
+    /// For each parameter of a door's routine, the index of the field that feeds it.
+    pub fn door_arguments(self, door: VertexId) -> Vec<usize> {
+        let (given, routine) = (self.door_fields(door), &self.plan.routines[self.plan.entries[&door]]);
+        routine
+            .parameters
+            .iter()
+            .filter_map(|&id| given.iter().position(|(field, _)| field.name == self.plan.variables[id].field))
+            .collect()
+    }
+
+    fn door(self, door: VertexId) -> Option<TokenStream> {
+        let (function, id, given) = (self.graph.function(door)?, self.plan.entries[&door], self.door_fields(door));
+        let (locals, types): (Vec<_>, Vec<_>) = given.iter().map(|(field, local)| (local, field.ty.erased())).unzip();
+        let used: Vec<&Ident> = self.door_arguments(door).into_iter().map(|index| locals[index]).collect();
+        let (unused, name) = (locals.iter().filter(|local| !used.contains(local)), &*self.graph[door].name.text);
+        let written = if function.has_method() { &[] } else { function.docs.as_slice() };
+        let docs = docs::attributes(
+            written,
+            &format!("Sends one event through `{name}`, and returns when nothing more can fire."),
+        );
+        let lent = self.lent_arguments(&self.plan.routines[id].stores);
+        let (split, visibility) = (self.bind_events(&quote!(self), !lent.is_empty()), self.visibility());
+        let arguments = used.iter().map(|local| quote!(#local)).chain(lent);
+        let (method, callee, start) = (self.method(&names::door(name)), &self.names.routines[id], self.start());
+        Some(quote! {
+            #docs
+            ///
+            /// # Panics
+            ///
+            /// If the flow has finished, or a node has panicked.
+            #[track_caller]
+            #visibility fn #method(&mut self #(, #locals: #types)*) {
+                #start
+                #(let _ = #unused;)*
+                if self.progress.admit(#name) { #split events.#callee(#(#arguments),*); self.progress.leave(); }
+            }
+        })
+    }
+
+    /// The statement that starts the flow, if anything happens then.
+    pub fn start(self) -> Option<TokenStream> {
+        let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
+        let has_initial = self.graph.entries_of(EntryKind::Initial).next().is_some();
+        let start = self.method("start");
+        (has_delay || has_initial || self.graph.persists() || !self.uses.pools.is_empty())
+            .then(|| quote!(self.#start();))
+    }
+
+    /// Delays are filled here rather than in `new`, because `Default` is not `const`.
+    fn starter(self) -> TokenStream {
+        let (delays, calls, pools, start) =
+            (self.fill_delays(), self.call_all(&self.first_routines()), self.check_pools(), self.method("start"));
+        let [open, resume] = ["open", "resume"].map(|function| self.with_journal(function).map(|call| quote!(#call;)));
+        let once = (!delays.is_empty() || calls.is_some() || open.is_some())
+            .then(|| quote!(if self.progress.start() && self.progress.enter() { #open #delays #calls #resume self.progress.leave(); }));
+        quote!(fn #start(&mut self) { #pools #once })
+    }
+
+    /// The statements that refuse an empty pool, at which a node would wait for ever.
+    pub fn check_pools(self) -> TokenStream {
+        let pools = self.uses.pools.iter().map(|&pool| {
+            let (name, place) = (&*self.graph.program.states[pool].name.text, self.place_in_flow(SlotId::State(pool)));
+            quote!(if #place.is_empty() { return self.progress.empty_pool(#name); })
+        });
+        pools.collect()
+    }
+
+    /// What fires at the start.
+    pub fn first_routines(self) -> Vec<RoutineId> {
+        let [early, late] =
+            self.schedule.first_wakes.each_ref().map(|wakes| wakes.iter().map(|wake| self.plan.wakes[wake]));
+        early.chain(self.entry_routines(EntryKind::Initial)).chain(late).collect()
+    }
+
+    /// Calls routines that take no fields, if there are any.
+    pub fn call_all(self, routines: &[RoutineId]) -> Option<TokenStream> {
+        let split =
+            self.bind_events(&quote!(self), routines.iter().any(|&id| !self.plan.routines[id].stores.is_empty()));
+        let calls = routines.iter().map(|&id| {
+            let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
+            let (vertex, call) = (self.plan.routines[id].vertex, quote!(events.#callee(#(#lent),*);));
+            let call = if self.halts.anywhere { quote!(if !events.progress.is_halted() { #call }) } else { call };
+            let Some(count) = self.partitions_of_entry(vertex) else { return call };
+            let slot = &self.slots[SlotId::Partition(vertex)].name;
+            quote!(for partition in 0..#count { events.memory.#slot = partition; #call })
+        });
+        (!routines.is_empty()).then(|| quote!(#split #(#calls)*))
+    }
+
+    /// How often an `initial` or a `final` node fires, if that is once for each partition.
+    pub fn partitions_of_entry(self, vertex: VertexId) -> Option<Literal> {
+        self.graph.partitions(vertex).filter(|_| self.graph.fixed_partitions(vertex).is_none()).map(number)
+    }
+
+    pub fn entry_routines(self, kind: EntryKind) -> impl Iterator<Item = RoutineId> {
+        self.graph.entries_of(kind).map(move |entry| self.plan.entries[&entry])
+    }
+}

@@ -1,0 +1,218 @@
+//! The two structs of a stage. One borrows the stage's slots for the run. A worker makes the other from it, whose methods
+//! are the stage's routines.
+
+use std::collections::{BTreeMap, HashSet};
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+
+use crate::diagnostic::list;
+use crate::emit::emitter::Emitter;
+use crate::ids::{RoutineId, VertexId};
+use crate::place::{Hop, Place, Stages};
+use crate::plan::{Argument, Crossing, Home, Lifespan, Slot, SlotId};
+use crate::rust::{docs, field_value, identifier};
+
+pub struct Station<'a> {
+    /// It writes the routines of this stage.
+    pub emitter: Emitter<'a>,
+    pub place: Place,
+    /// The number that `dfc explain` gives it.
+    pub number: usize,
+    /// The slots that the stage borrows from the flow, and those that each worker has its own of.
+    pub borrowed: Vec<SlotId>,
+    pub own: Vec<SlotId>,
+    pub vertices: Vec<VertexId>,
+}
+
+/// Fields that an executor adds to a struct: their declarations, and their values. Each ends in a comma.
+#[derive(Default)]
+pub struct MoreFields {
+    pub declared: TokenStream,
+    pub values: TokenStream,
+}
+
+impl MoreFields {
+    pub fn add(&mut self, name: &impl ToTokens, ty: &TokenStream, value: &TokenStream) {
+        self.declared.extend(quote!(#name: #ty,));
+        self.values.extend([field_value(name, value), quote!(,)]);
+    }
+}
+
+/// One for each stage, in order. With `is_alone`, one thread runs each stage, which then has the claimed states to itself.
+pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Vec<Station<'a>> {
+    let station = |(place, number)| {
+        let emitter = Emitter { place: Some(place), ..emitter };
+        (Some(place), Station { emitter, place, number, borrowed: Vec::new(), own: Vec::new(), vertices: Vec::new() })
+    };
+    let mut stations: BTreeMap<Option<Place>, Station<'_>> = stages.all().into_iter().zip(1..).map(station).collect();
+    for (vertex, function) in emitter.graph.live_functions() {
+        let Some(station) = stations.get_mut(&stages.of(vertex)) else { continue };
+        let claimed = function.claimed().map(|(state, _)| state).filter(|_| is_alone);
+        station.borrowed.extend(function.states().map(|(state, _)| state).chain(claimed).map(SlotId::State));
+        station.vertices.push(vertex);
+    }
+    for (&id, slot) in emitter.slots.rows.iter().filter(|(_, slot)| slot.home != Home::Routine) {
+        let Some(station) = stations.get_mut(&slot.owner.and_then(|owner| stages.place(owner))) else { continue };
+        let is_borrowed = match slot.span {
+            Lifespan::Run => true,
+            Lifespan::Splay => stages.is_exclusive(station.place),
+            Lifespan::Streak => is_alone || stages.is_exclusive(station.place) && stages.keyed(station.place).is_none(),
+            Lifespan::Event | Lifespan::Count => false,
+        };
+        if is_borrowed { station.borrowed.push(id) } else { station.own.push(id) }
+    }
+    for station in stations.values_mut() {
+        station.borrowed.sort();
+        station.borrowed.dedup();
+    }
+    stations.into_values().collect()
+}
+
+/// The struct of what all stages share, and the statement that binds it as `@shared` in a method of `Flow`.
+pub fn shared_struct(
+    emitter: Emitter<'_>,
+    stations: &[Station<'_>],
+    stop: &TokenStream,
+    mut more: MoreFields,
+) -> [TokenStream; 2] {
+    for id in stations.iter().flat_map(|station| station.own_of(Lifespan::Count)) {
+        let (Slot { name, ty, .. }, place) = (&emitter.slots[id], emitter.place_in_flow(id));
+        more.add(name, &quote!(@Total<'flow, #ty>), &quote!(@Total::new(&mut #place)));
+    }
+    if emitter.gauges.is_some() {
+        more.add(&quote!(meter), &quote!(&'flow @Instruments), &quote!(self.instruments.get()));
+    }
+    let (app, name, MoreFields { declared, values }) = (emitter.app(), emitter.own_type("Shared"), more);
+    let definition = quote! {
+        /// What all stages share.
+        struct #name<'flow, #app> { nodes: &'flow #app, stop: @StopFlag<'flow>, #declared }
+    };
+    [definition, quote!(let @shared = &#name { nodes: &self.nodes, stop: @StopFlag::of(#stop), #values };)]
+}
+
+impl Station<'_> {
+    pub fn name(&self) -> Ident {
+        self.emitter.own_type(&format!("Stage{}", self.number))
+    }
+
+    /// The variable that holds it in a method of `Flow`.
+    pub fn local(&self) -> Ident {
+        format_ident!("stage_{}", self.number)
+    }
+
+    pub fn own_of(&self, span: Lifespan) -> impl Iterator<Item = SlotId> {
+        self.own.iter().copied().filter(move |&id| self.emitter.slots[id].span == span)
+    }
+
+    fn unlent(&self) -> impl Iterator<Item = SlotId> {
+        self.borrowed.iter().copied().filter(|id| !self.emitter.plan.lent.contains(id))
+    }
+
+    /// Both structs. `kind` says how the stage runs, and `out` is the type that its routines send to.
+    pub fn structs(
+        &self,
+        kind: &str,
+        out: &TokenStream,
+        more: &MoreFields,
+        more_for_worker: &MoreFields,
+    ) -> TokenStream {
+        let (emitter, name, number) = (self.emitter, self.name(), self.number);
+        let (app, shared, events) =
+            (emitter.app(), emitter.own_type("Shared"), emitter.own_type(&format!("Stage{number}Events")));
+        let mut seen = HashSet::new();
+        let nodes = self.vertices.iter().map(|&it| &emitter.graph[it].name).filter(|it| seen.insert(&it.text));
+        let nodes = list(nodes.take(8).map(|name| format!("`{name}`")), "and");
+        let docs = docs::line(&format!("Stage {number}, {kind}{}{nodes}.", if nodes.is_empty() { "" } else { ": " }));
+        let (borrowed, unlent) = (
+            emitter.references(self.borrowed.clone(), &quote!('flow)),
+            emitter.references(self.unlent(), &quote!('stage)),
+        );
+        let (own, types): (Vec<_>, Vec<_>) =
+            self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.ty)).unzip();
+        let (meter, more, more_for_worker) =
+            (emitter.measured(quote!(meter: &'batch @Instruments,)), &more.declared, &more_for_worker.declared);
+        let (period, routines) = (matches!(self.place, Place::Feeder(_)).then(|| emitter.period()), emitter.routines());
+        quote! {
+            #docs
+            struct #name<'flow, #app> { @shared: &'flow #shared<'flow, #app>, #(#borrowed,)* #more }
+
+            struct #events<'batch, 'stage, #app> {
+                nodes: &'batch #app,
+                #meter
+                out: #out,
+                stop: @StopFlag<'stage>,
+                #(#unlent,)*
+                #(#own: #types,)*
+                #more_for_worker
+            }
+
+            #[allow(unused)]
+            impl<'batch, #app: Nodes> #events<'batch, '_, #app> { #period #routines }
+        }
+    }
+
+    /// The stage's own struct, in a method of `Flow`.
+    pub fn value(&self, more: &MoreFields) -> TokenStream {
+        let (name, borrows, more) = (self.name(), self.emitter.borrows(self.borrowed.clone()), &more.values);
+        quote!(#name { @shared, #(#borrows,)* #more })
+    }
+
+    /// For a method of the stage: binds `@worker`, which sends to `@out`, runs `work`, and adds up what it has counted.
+    pub fn with_worker(&self, more: &MoreFields, work: &TokenStream) -> TokenStream {
+        let (emitter, more) = (self.emitter, &more.values);
+        let (events, meter) = (
+            emitter.own_type(&format!("Stage{}Events", self.number)),
+            emitter.measured(quote!(meter: self.@shared.meter,)),
+        );
+        let (own, initial): (Vec<_>, Vec<_>) =
+            self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.initial)).unzip();
+        let (name, out) = (
+            |id| &emitter.slots[id].name,
+            field_value(&identifier("out"), emitter.graph.program.words.own_local("out".to_owned())),
+        );
+        let (unlent, counts) = (self.unlent().map(name), self.own_of(Lifespan::Count).map(name));
+        quote! {
+            let mut @worker = #events {
+                nodes: self.@shared.nodes, #meter #out, stop: self.@shared.stop, #(#unlent: self.#unlent,)* #(#own: #initial,)* #more
+            };
+            #work
+            #(self.@shared.#counts.add(&@worker.#counts);)*
+        }
+    }
+
+    /// A slot that the stage borrows, once `@worker` has been made.
+    pub fn slot(&self, id: SlotId) -> TokenStream {
+        let name = &self.emitter.slots[id].name;
+        if self.emitter.plan.lent.contains(&id) { quote!(self.#name) } else { quote!(@worker.#name) }
+    }
+
+    pub fn call(&self, routine: RoutineId, fields: impl IntoIterator<Item = TokenStream>) -> TokenStream {
+        let lent = self.emitter.plan.routines[routine].stores.iter().map(|&id| self.slot(id));
+        let (callee, arguments) = (&self.emitter.names.routines[routine], fields.into_iter().chain(lent));
+        quote!(@worker.#callee(#(#arguments),*))
+    }
+
+    /// The call that gives each source of a feeder a turn.
+    pub fn call_period(&self) -> TokenStream {
+        let lent = self.emitter.lent_to_periods(self.emitter.periods()).into_iter().map(|id| self.slot(id));
+        quote!(@worker.period(#(#lent),*))
+    }
+}
+
+impl<'a> Emitter<'a> {
+    /// The names of the fields of an event on `crossing`. They are those of the parameters that receive them.
+    pub fn passenger_names(self, crossing: &'a Crossing) -> impl Iterator<Item = &'a Ident> + Clone {
+        self.plan.routines[crossing.routine].parameters.iter().map(move |&id| &self.names.variables[id])
+    }
+
+    /// Of `values`, which are the fields of an event on `crossing`, those that feed the node that it goes to.
+    pub fn arguments_of_taker(self, crossing: &Crossing, values: &[Argument]) -> Vec<Argument> {
+        let (fields, [_, taker]) = (&self.checked.fields, crossing.hop.ends(self.graph));
+        let value_of = |name| {
+            let name = if let Hop::Edge(edge) = crossing.hop { fields.name_before(edge, name) } else { name };
+            crossing.fields.iter().position(|field| field.field == *name).map(|index| values[index])
+        };
+        fields.taken(taker.vertex()).iter().filter_map(value_of).collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! Finds the types that have to be `Send` or `Sync`, so that rustc's error names the node and the field.
+
+use super::doors::waiting_type;
+use super::host::Threads;
+use crate::diagnostic::Span;
+use crate::emit::emitter::Emitter;
+use crate::ir::{Division, Gather, Requirement};
+use crate::plan::{Passage, Variable};
+use crate::syntax::ast::{EntryKind, GuardKind};
+use crate::types::Ty;
+
+impl Threads {
+    pub fn bounds(&self, main: Emitter<'_>) -> Vec<Requirement> {
+        let (graph, plan, mut all) = (main.graph, &self.staged.plan, Vec::new());
+        let mut require = |bounds: &[&str], ty: &Ty, span: Span, why: String| {
+            all.extend(bounds.iter().map(|bound| Requirement::of(ty, bound, span, why.clone())));
+        };
+        for (crossing, field) in plan.crossings.iter().flat_map(|it| it.fields.iter().map(move |field| (it, field))) {
+            let [giver, taker] = crossing.hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
+            let bounds: &[&str] = match field.passage {
+                Passage::Boxed => &["Sync", "Send"],
+                Passage::Value if !field.ty.is_reference() => &["Send"],
+                _ => &["Sync"],
+            };
+            require(
+                bounds,
+                field.ty.referent(),
+                taker.span,
+                format!("field `{}` goes from `{giver}` to `{taker}` on another thread", field.field),
+            );
+        }
+        for Variable { field, ty, routine, .. } in plan.anchors.iter().map(|&(_, kept)| &plan.variables[kept]) {
+            let node = &graph[plan.routines[*routine].vertex].name;
+            require(
+                &["Send", "Sync"],
+                ty,
+                node.span,
+                format!("field `{field}` is borrowed on another thread after `{node}`"),
+            );
+        }
+        for (vertex, function) in graph.live_functions().filter(|&(vertex, _)| self.stages.of(vertex).is_some()) {
+            let node = &graph[vertex].name;
+            for (state, field) in function
+                .all_states()
+                .map(|id| &graph.program.states[id])
+                .flat_map(|it| it.contents.iter().map(move |field| (it, field)))
+            {
+                let is_read_by_many =
+                    matches!(state.scope, Division::Claimed(_, GuardKind::ReadWrite | GuardKind::Free));
+                require(
+                    if is_read_by_many { &["Send", "Sync"] } else { &["Send"] },
+                    &field.ty,
+                    field.span,
+                    format!("{} on any thread", state.describe_use(node, field)),
+                );
+            }
+            let queues = main.checked.queues.of(vertex).map(|id| &main.checked.queues[id]);
+            let queued = queues.flat_map(|it| {
+                it.holds.iter().map(|(input, ty)| (input, ty)).chain(it.stamps.iter().map(|stamp| (stamp, &stamp.ty)))
+            });
+            let is_shared = |it: &Gather| {
+                it.node == vertex && self.stages.of(it.collect).is_some_and(|place| self.stages.is_exclusive(place))
+            };
+            for (input, ty) in queued.chain(function.gathers().filter(|_| graph.gathers.iter().any(is_shared))) {
+                require(&["Send"], ty, input.span, format!("field `{}` waits for `{node}` on any thread", input.name));
+            }
+        }
+        for (door, (field, _)) in graph
+            .entries_of(EntryKind::Door)
+            .flat_map(|door| main.door_fields(door).into_iter().map(move |it| (door, it)))
+        {
+            let why = format!("field `{}` comes through `{}` from any thread", field.name, graph[door].name);
+            require(&["Send"], &waiting_type(&field.ty), field.span, why);
+        }
+        all
+    }
+}

@@ -1,0 +1,105 @@
+//! The handle by which other threads send events through the doors.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use crate::emit::emitter::Emitter;
+use crate::ids::VertexId;
+use crate::ir::names;
+use crate::rust::{docs, identifier};
+use crate::syntax::ast::EntryKind;
+use crate::types::{Access, Ty};
+
+/// Whether a field waits in the doorway as a box of what it points to.
+fn is_boxed(ty: &Ty) -> bool {
+    ty.is_reference() && ty.borrows
+}
+
+/// What waits in the doorway for a field, without its box.
+pub fn waiting_type(ty: &Ty) -> Ty {
+    if is_boxed(ty) { ty.referent() } else { ty }.with_lifetime("static")
+}
+
+impl Emitter<'_> {
+    /// The enum of the events that wait in the doorway, if the flow has doors.
+    pub fn door_enum(self) -> Option<Ident> {
+        self.graph.entries_of(EntryKind::Door).next().map(|_| self.graph.program.words.own_type("DoorEvent"))
+    }
+
+    /// The pattern for an event of `door`, and what is passed for each of its fields.
+    pub fn door_event(self, door: VertexId) -> (TokenStream, Vec<TokenStream>) {
+        let fields = self.door_fields(door).into_iter().map(|(field, local)| {
+            let mutable = (field.ty.access() == Access::Mutable && field.ty.borrows).then(|| quote!(mut));
+            (quote!(#mutable #local), if is_boxed(&field.ty) { quote!(&#mutable *#local) } else { quote!(#local) })
+        });
+        let ((bindings, values), event, variant): ((Vec<_>, _), _, _) =
+            (fields.unzip(), self.door_enum(), &self.names.variants[&door]);
+        (quote!(#event::#variant(#(#bindings),*)), values)
+    }
+
+    /// For a method of `Flow`: fires the events that `method` of the doorway gives, on this thread.
+    pub fn fire_waiting(self, method: &TokenStream) -> Option<TokenStream> {
+        let arms = self.graph.entries_of(EntryKind::Door).map(|door| {
+            let ((pattern, values), method) =
+                (self.door_event(door), self.method(&names::door(&self.graph[door].name.text)));
+            quote!(#pattern => self.#method(#(#values),*))
+        });
+        self.door_enum().map(|_| quote!(for event in self.doorway.#method() { if self.has_ended() { break; } match *event { #(#arms),* } }))
+    }
+
+    pub fn door_handle(self) -> Option<TokenStream> {
+        let (handle, event, app) = (identifier(names::DOORS), self.door_enum()?, self.app());
+        let (variants, methods): (Vec<_>, Vec<_>) =
+            self.graph.entries_of(EntryKind::Door).map(|door| self.push_method(door, &event)).unzip();
+        Some(quote! {
+            /// Sends events through the flow's doors from any thread. `run_threads` ends once every clone is dropped.
+            #[derive(Clone)]
+            pub struct #handle(@Gate<#event>);
+
+            enum #event { #(#variants),* }
+
+            impl #handle { #(#methods)* }
+
+            impl<#app> Flow<#app> {
+                /// A handle to the doors, for use while `run_threads` is on.
+                pub fn doors(&mut self) -> #handle {
+                    let gate = self.doorway.gate();
+                    if self.progress.is_finished() { self.doorway.discard(); }
+                    #handle(gate)
+                }
+            }
+        })
+    }
+
+    /// The variant of `event` for a door, and the handle's method.
+    fn push_method(self, door: VertexId, event: &Ident) -> (TokenStream, TokenStream) {
+        let (fields, variant, name) =
+            (self.door_fields(door), &self.names.variants[&door], &self.graph[door].name.text);
+        let (mut types, mut parameters, mut boxes) = (Vec::new(), Vec::new(), Vec::new());
+        for (field, local) in &fields {
+            let (ty, is_boxed) = (waiting_type(&field.ty), is_boxed(&field.ty));
+            types.push(if is_boxed { quote!(@Box<#ty>) } else { quote!(#ty) });
+            parameters.push(if is_boxed {
+                quote!(#local: impl ::core::convert::Into<@Box<#ty>>)
+            } else {
+                quote!(#local: #ty)
+            });
+            boxes.extend(is_boxed.then(|| quote!(let #local: @Box<#ty> = #local.into();)));
+        }
+        let owning = fields.iter().filter(|(field, _)| !field.ty.is_copy || field.ty.borrows).map(|(_, local)| local);
+        let (locals, method) = (fields.iter().map(|(_, local)| local), identifier(&names::door(name)));
+        let docs = docs::line(&format!("Sends one event through `{name}`, once there is room for it."));
+        let method = quote! {
+            #docs
+            ///
+            /// # Errors
+            ///
+            /// If the flow has finished, or the run has seen a `Stop`.
+            pub fn #method(&self #(, #parameters)*) -> @Result<(), @Closed> {
+                #(#boxes)*
+                self.0.push(0 #(+ ::dfc_runtime::heap_size!(&#owning))*, #event::#variant(#(#locals),*))
+            }
+        };
+        (quote!(#variant(#(#types),*)), method)
+    }
+}

@@ -1,0 +1,69 @@
+//! The stages of a flow on threads, and what their workers report to the runtime.
+
+use std::collections::BTreeSet;
+
+use super::host::Threads;
+use crate::emit::backend::station::{Station, stations};
+use crate::emit::emitter::Emitter;
+use crate::ids::StateId;
+use crate::ir::{Arrivals, Graph};
+use crate::place::{Place, Stages};
+use crate::plan::{Lifespan, SlotId};
+
+pub struct Line<'a> {
+    pub threads: &'a Threads,
+    pub emitter: Emitter<'a>,
+    /// The feeders, then the stages of the line, and then that of the detached nodes if there are any.
+    pub stations: Vec<Station<'a>>,
+    /// The runtime knows each of these by its index.
+    pub join_inputs: Vec<JoinInput>,
+    pub streaks: Vec<(Place, SlotId)>,
+}
+
+/// An input of a keyed join that one feeder could fill before another has caught up.
+pub struct JoinInput {
+    pub place: Place,
+    pub table: StateId,
+    pub operand: usize,
+    pub feeders: BTreeSet<usize>,
+    pub rivals: BTreeSet<usize>,
+    pub follows_splay: bool,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(threads: &'a Threads, emitter: Emitter<'a>) -> Self {
+        let stations = stations(emitter, &threads.stages, false);
+        let streaks = stations
+            .iter()
+            .flat_map(|station| station.own_of(Lifespan::Streak).map(|id| (station.place, id)))
+            .collect();
+        Self { threads, emitter, stations, join_inputs: join_inputs(emitter.graph, &threads.stages), streaks }
+    }
+}
+
+fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
+    // A filter is a splay too, but gives no outputs of its own.
+    let splays =
+        graph.live_functions().filter(|(_, it)| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty());
+    let follows_splay = graph.reached_from(splays.map(|(vertex, _)| vertex), None);
+    let offers = graph.live_functions().filter_map(|(vertex, function)| {
+        let (Arrivals::Operand(operand), place) = (function.descriptor.arrivals, stages.of(vertex)?) else {
+            return None;
+        };
+        let leads_here = graph.leading_to([vertex]);
+        let entries = graph.entries.iter().filter(|entry| leads_here[entry.1.index()]);
+        let feeders = entries
+            .filter_map(|entry| if let Place::Feeder(it) = stages.of(entry.1)? { Some(it) } else { None })
+            .collect();
+        let (table, follows_splay) = (function.states().next()?.0, follows_splay[vertex.index()]);
+        Some(JoinInput { place, table, operand, feeders, rivals: BTreeSet::new(), follows_splay })
+    });
+    let mut inputs: Vec<JoinInput> = offers.collect();
+    for index in 0..inputs.len() {
+        let others =
+            inputs.iter().filter(|other| other.table == inputs[index].table && other.operand != inputs[index].operand);
+        inputs[index].rivals = others.flat_map(|other| &other.feeders).copied().collect();
+    }
+    inputs.retain(|input| input.feeders.iter().any(|own| input.rivals.iter().any(|rival| rival != own)));
+    inputs
+}

@@ -1,0 +1,86 @@
+//! `run_threads`: a struct for each stage, the items that go between them, and routines for the calling thread.
+
+mod bounds;
+mod doors;
+mod host;
+mod items;
+mod line;
+mod run;
+mod shape;
+mod stage;
+
+pub use host::Threads;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use self::line::Line;
+use super::executor::{Backend, Target};
+use crate::emit::emitter::Emitter;
+use crate::emit::names::Names;
+use crate::emit::state::Portable;
+use crate::ir::{Function, Graph, Requirement, Uses};
+use crate::place::Order;
+use crate::plan::Vectors;
+use crate::rust::identifier;
+
+impl Backend for Threads {
+    fn targets(&self) -> (Option<&Target>, &Target) {
+        (Some(&self.alone), &self.staged)
+    }
+
+    fn prepare(&self, graph: &Graph, uses: &mut Uses, _: &mut Portable<'_>) {
+        let keyed = self
+            .stages
+            .orders
+            .iter()
+            .filter_map(|order| if let &Order::Keyed(vertex) = order { graph.function(vertex) } else { None });
+        uses.split.extend(
+            keyed.flat_map(Function::all_states).filter(|&state| graph.program.states[state].split().is_some()),
+        );
+        uses.claims = true;
+    }
+
+    fn requirements(&self, main: Emitter<'_>) -> Vec<Requirement> {
+        main.clones(&self.alone.plan).chain(main.clones(&self.staged.plan)).chain(self.bounds(main)).collect()
+    }
+
+    fn field(&self, main: Emitter<'_>) -> Option<(Ident, TokenStream)> {
+        main.door_enum().map(|event| (identifier("doorway"), quote!(@Doorway::<#event>)))
+    }
+
+    fn before_finish(&self, main: Emitter<'_>) -> Option<TokenStream> {
+        main.fire_waiting(&quote!(close))
+    }
+
+    fn code(&self, main: Emitter<'_>) -> TokenStream {
+        let (vectors, names) =
+            (&Vectors::default(), [&self.alone, &self.staged].map(|it| Names::new(main.graph, main.slots, &it.plan)));
+        let [alone, staged] = [(&self.alone, &names[0]), (&self.staged, &names[1])].map(|(target, names)| Emitter {
+            schedule: &target.schedule,
+            plan: &target.plan,
+            names,
+            vectors,
+            host: self,
+            ..main
+        });
+        let line = Line::new(self, staged);
+        let (app, lifecycle) = (main.app(), alone.lifecycle(&alone.fire_waiting(&quote!(close)).unwrap_or_default()));
+        let (doors, run, items, sizes, events) =
+            (main.door_handle(), line.run(alone), line.item_enums(), main.heap_sizes(), alone.events());
+        let stages = line.stations.iter().map(|station| line.stage(station));
+        quote! {
+            ::dfc_runtime::require_threads!();
+            #doors
+            #run
+            #items
+            #sizes
+            #(#stages)*
+
+            /// The start and the end of `run_threads`, and the stretches for which workers are not worth their cost.
+            impl<#app: Nodes> Flow<#app> { #lifecycle }
+
+            #events
+        }
+    }
+}

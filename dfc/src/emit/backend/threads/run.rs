@@ -1,0 +1,177 @@
+//! `run_threads`, and the method that links the stages and starts the workers.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::host::partition_groups;
+use super::line::Line;
+use super::stage::claimed_states;
+use crate::emit::backend::station::{MoreFields, Station, shared_struct};
+use crate::emit::emitter::Emitter;
+use crate::emit::names::numbered_local;
+use crate::place::Order;
+use crate::plan::SlotId;
+use crate::rust::number;
+use crate::syntax::ast::GuardKind;
+
+impl Line<'_> {
+    /// `alone` writes the code for the calling thread.
+    pub fn run(&self, alone: Emitter<'_>) -> TokenStream {
+        let (app, shape, start, finish) = (alone.app(), self.shape(), alone.start(), alone.method("finish"));
+        let [was_pushed_to, begin, close, bell, listen] = [
+            quote!(
+                fn was_pushed_to(&self) -> bool {
+                    self.doorway.was_pushed_to()
+                }
+            ),
+            quote!(self.doorway.begin(self.stop.is_some());),
+            quote!(self.doorway.discard();),
+            quote!(if self.has_ended() { return false; } let doorway = self.doorway.bell();),
+            quote!(if doorway.has_rung() {
+                break;
+            }),
+        ]
+        .map(|code| alone.door_enum().map(|_| code));
+        let (waiting, (split, period), [shared, run_stages]) =
+            (alone.fire_waiting(&quote!(take)), alone.call_period(), self.run_stages());
+        let next_phase = alone.with_journal("next_phase").into_iter();
+        quote! {
+            impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
+                /// As [`run`](Self::run), on this many threads, or with 0 on one for each core.
+                ///
+                /// # Errors
+                ///
+                /// As [`run`](Self::run), or if a node panics.
+                pub fn run_threads(&mut self, threads: impl ::core::convert::Into<@Threads>) -> @Result<@Report, @RunError> {
+                    let shape = #shape;
+                    let stop = self.stop.clone();
+                    ::dfc_runtime::internal::run_threads(self, shape, stop, threads.into())
+                }
+            }
+
+            #[allow(unused)]
+            impl<#app: Nodes + ::core::marker::Sync> @Threaded for Flow<#app> {
+                fn begin(&mut self) { #begin #start }
+
+                fn run_periods(&mut self, count: u64) -> bool {
+                    #waiting
+                    #bell
+                    #split
+                    for _ in 0..count { if !#period { return false; } #listen }
+                    true
+                }
+
+                fn run_stages(&mut self, run: &@Run) -> bool { #run_stages }
+
+                #(fn next_phase(&mut self) -> bool { #next_phase })*
+                #was_pushed_to
+
+                fn end(&mut self) -> @Result<@Report, @RunError> { #close self.#finish() }
+
+                fn progress(&mut self) -> &mut @Progress { &mut self.progress }
+            }
+
+            #shared
+        }
+    }
+
+    /// The struct of what the stages share, and the body of `run_stages`.
+    fn run_stages(&self) -> [TokenStream; 2] {
+        let (emitter, stages, none) = (self.emitter, &self.threads.stages, &MoreFields::default());
+        let (feeders, rest) = self.stations.split_at(stages.feeders);
+        let (line, detached) = rest.split_at(stages.orders.len());
+        let [first, job] = [0, line.len()].map(|index| self.threads.item_name(emitter, index));
+        let mut more = MoreFields::default();
+        more.add(&quote!(@pipeline), &quote!(&'flow @Pipeline<'flow, #first, #job>), &quote!(@pipeline));
+        if let Some(event) = emitter.door_enum() {
+            more.add(&quote!(@doorway), &quote!(&'flow @Doorway<#event>), &quote!(&self.doorway));
+        }
+        let (pools, moves) = self.share_claimed(&mut more);
+        let [shared, bind_shared] = shared_struct(emitter, &self.stations, &quote!(@Some(run.stop())), more);
+        let leads = self.join_inputs.iter().map(|input| {
+            let (table, operand) = (emitter.place_in_flow(SlotId::State(input.table)), number(input.operand));
+            quote!(#table.lead(#operand))
+        });
+        let streaks: Vec<TokenStream> = self.streaks.iter().map(|&(_, id)| emitter.place_in_flow(id)).collect();
+        let (streak_numbers, feeder_numbers) = ((0..streaks.len()).map(number), (0..feeders.len()).map(number));
+        let (feeder_values, feeders): (Vec<_>, Vec<_>) = feeders.iter().map(|it| (it.value(none), it.local())).unzip();
+        let (claims, fire) = detached.first().map_or((quote!(|_| @None), quote!(|_, _| {})), |station| {
+            let (name, app, value) = (station.name(), emitter.app(), station.value(none));
+            (quote!(#name::<#app>::claims), quote!(|item, out| #value.fire(item, out)))
+        });
+        // Each stage hands its batch to the next, so they are made from the last to the first.
+        let mut next = quote!(stage_end);
+        let links: TokenStream = line
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(index, station)| {
+                let (local, link) = (station.local(), self.link(index, station, &next));
+                next = quote!(#local);
+                quote!(let #local = #link;)
+            })
+            .collect();
+        let body = quote! {
+            let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#streaks),*]);
+            #moves
+            #bind_shared
+            let stage_end = @pipeline.end_of_line(#claims);
+            #links
+            #(let #feeders = @Exclusive::new(#feeder_values);)*
+            let outcome = @pipeline.work(
+                &|feeder, periods, out| match feeder { #(#feeder_numbers => #feeders.get().feed(periods, out),)* _ => @None },
+                &|ticket, batch| #next.carry(ticket, batch),
+                &#fire,
+            );
+            #(#streaks = @pipeline.streak(#streak_numbers);)*
+            outcome
+        };
+        [shared, body]
+    }
+
+    /// The stage with this index in the line, linked to `next`.
+    fn link(&self, index: usize, station: &Station<'_>, next: &TokenStream) -> TokenStream {
+        let (emitter, value, position) = (station.emitter, station.value(&MoreFields::default()), number(index));
+        match self.threads.stages.orders[index] {
+            Order::Guarded(_) => quote!(@pipeline.guarded(#position, || #value, #next)),
+            Order::Keyed(vertex) => {
+                let (count, split) =
+                    match partition_groups(emitter.graph, vertex).map(|it| (number(it.0), number(it.1))) {
+                        Some((count, width)) => (quote!(#count), quote!(chunks_mut(#width))),
+                        None => (quote!(@PARTITIONS), quote!(partitions().into_iter())),
+                    };
+                let (name, places) = (station.name(), station.borrowed.iter().map(|&id| emitter.place_in_flow(id)));
+                let fields = station.borrowed.iter().map(|&id| &emitter.slots[id].name);
+                let parts: Vec<TokenStream> =
+                    (0..station.borrowed.len()).map(|index| numbered_local("parts", index)).collect();
+                quote!({
+                    #(let mut #parts = #places.#split;)*
+                    let stages = [(); #count].map(|()| #name { @shared, #(#fields: #parts.next().expect("each has a part"),)* });
+                    @pipeline.keyed(#position, stages, #next)
+                })
+            }
+            _ if station.borrowed.is_empty() => quote!(@pipeline.stateless(#position, || #value, #next)),
+            _ => quote!(@pipeline.stateful(#position, #value, #next)),
+        }
+    }
+
+    /// Adds the claimed states to `shared`. Gives the size of each as a pool, by its id, and the statements that move them
+    /// to where all workers reach them.
+    fn share_claimed(&self, shared: &mut MoreFields) -> (Vec<TokenStream>, TokenStream) {
+        let (mut pools, mut moves) = (Vec::new(), TokenStream::new());
+        for (state, ty, kind) in
+            claimed_states(self.emitter.graph, self.stations.iter().flat_map(|it| it.vertices.clone()))
+        {
+            let (id, local) = (SlotId::State(state), format_ident!("guard_{}", state.index() + 1));
+            let place = self.emitter.place_in_flow(id);
+            let value = if kind == GuardKind::Free { quote!(&#place) } else { quote!(#local.shared()) };
+            shared.add(&self.emitter.slots[id].name, &quote!(&'flow #ty), &value);
+            moves.extend((kind != GuardKind::Free).then(|| quote!(let #local = @Moved::new(&mut #place);)));
+            if kind == GuardKind::Pool {
+                pools.resize(state.index(), quote!(0));
+                pools.push(quote!(#place.len()));
+            }
+        }
+        (pools, moves)
+    }
+}

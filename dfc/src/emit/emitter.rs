@@ -1,0 +1,114 @@
+//! What every part of the emitter works with, and how an executor changes the code of routines.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::names::Names;
+use super::routines::{Gauges, Halts};
+use crate::analysis::{Checked, Schedule};
+use crate::diagnostic::Source;
+use crate::ids::{CrossingId, StateId, VertexId};
+use crate::ir::{Graph, Uses};
+use crate::place::Place;
+use crate::plan::{Argument, Plan, Slots, Vectors};
+use crate::rust;
+use crate::rust::identifier;
+
+#[derive(Clone, Copy)]
+pub struct Emitter<'a> {
+    pub source: &'a Source,
+    pub checked: &'a Checked,
+    pub graph: &'a Graph,
+    pub slots: &'a Slots,
+    pub uses: &'a Uses,
+    pub halts: &'a Halts,
+    /// Set in an instrumented build.
+    pub gauges: &'a Option<Gauges<'a>>,
+    /// These differ from one target to the next.
+    pub schedule: &'a Schedule,
+    pub plan: &'a Plan,
+    pub names: &'a Names,
+    pub vectors: &'a Vectors,
+    pub host: &'a dyn Host,
+    /// The stage whose code is being written. With none, it is code for the calling thread.
+    pub place: Option<Place>,
+}
+
+/// What an executor does in routines. The defaults are those of `run()`.
+#[expect(unused_variables, reason = "the defaults ignore their arguments")]
+pub trait Host {
+    /// What the names of its private types, and of its private methods of `Flow`, begin with.
+    fn prefix(&self) -> &'static str {
+        ""
+    }
+
+    /// Whether a panic has to be traced to its node.
+    fn blames(&self) -> bool {
+        false
+    }
+
+    /// What a sharded source gets.
+    fn shard(&self) -> TokenStream {
+        quote!(@Shard::WHOLE)
+    }
+
+    /// Sends an event with these fields to another stage.
+    fn send(&self, emitter: Emitter<'_>, crossing: CrossingId, values: &[Argument]) -> TokenStream {
+        unreachable!("only a plan with stages has crossings")
+    }
+
+    /// Whether it uses a table in parts.
+    fn splits(&self, emitter: Emitter<'_>, state: StateId) -> bool {
+        false
+    }
+
+    /// Whether the stage gets one partition of its states at a time.
+    fn is_keyed(&self, emitter: Emitter<'_>) -> bool {
+        false
+    }
+
+    /// The index of the partition that `vertex` fires for, or what it gets in place of its table, if the executor decides.
+    fn choose_state(&self, emitter: Emitter<'_>, vertex: VertexId) -> Option<TokenStream> {
+        None
+    }
+
+    fn claiming(&self, emitter: Emitter<'_>, vertex: VertexId) -> Claiming {
+        Claiming::Alone
+    }
+
+    /// The statements before a loop, and at the start of each of its rounds.
+    fn around_rounds(&self, emitter: Emitter<'_>) -> [TokenStream; 2] {
+        Default::default()
+    }
+}
+
+/// How a firing gets the keys that it claims.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Claiming {
+    /// No other thread has the state.
+    Alone,
+    /// Others have it, but none writes it.
+    Freely,
+    /// The runtime has claimed them before it started the firing.
+    Ahead,
+    /// Its thread waits for them.
+    Waiting,
+}
+
+impl Emitter<'_> {
+    /// The type parameter for the user's `impl Nodes`.
+    pub fn app(self) -> Ident {
+        self.graph.program.words.own_type("N")
+    }
+
+    /// A private type that each executor has its own of.
+    pub fn own_type(self, name: &str) -> Ident {
+        self.graph.program.words.own_type(&format!("{}{name}", rust::capitalised(self.host.prefix())))
+    }
+
+    /// A method of `Flow` that each executor has its own of.
+    pub fn method(self, name: &str) -> Ident {
+        let prefix = self.host.prefix();
+        identifier(&format!("{prefix}{}{name}", if prefix.is_empty() { "" } else { "_" }))
+    }
+}

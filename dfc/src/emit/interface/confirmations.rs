@@ -1,0 +1,92 @@
+//! Has rustc confirm what dfc cannot see, ahead of all other code. So its first error is about the flow.
+
+use std::collections::HashSet;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+
+use crate::emit::emitter::Emitter;
+use crate::emit::state::Portable;
+use crate::ir::{Field, Requirement};
+use crate::plan::{Cloned, Plan};
+use crate::rust::embedded;
+use crate::types::{Shape, Ty, lifetimes};
+
+impl Emitter<'_> {
+    pub fn confirmations(self, more: impl Iterator<Item = Requirement>, portable: &Portable<'_>) -> TokenStream {
+        let (program, mut seen) = (&self.graph.program, HashSet::new());
+        let all = program.requirements.iter().cloned().chain(self.clones(self.plan)).chain(self.defaults()).chain(more);
+        let doubtful = all.filter(|it| !matches!(it.ty.referent().shape, Shape::Primitive));
+        let bounds =
+            doubtful.filter(|it| seen.insert((it.ty.key.clone(), it.ty.statics, it.bound.to_string()))).map(|it| {
+                let Requirement { bound, cure, .. } = &it;
+                let (ty, name) = (it.ty.erased(), bound.to_string());
+                let start = format!("{}: {}", self.source.file_and_line(it.span.start), it.why)
+                    .replace('{', "{{")
+                    .replace('}', "}}");
+                let name = name.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or_default().trim();
+                let (message, cure) =
+                    (format!("{start}, but `{{Self}}` is not `{name}`"), cure.replace('{', "{{").replace('}', "}}"));
+                quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure);)
+            });
+        let (types, serde) = (self.types(), portable.checks());
+        quote!(#types #(#bounds)* #serde)
+    }
+
+    /// The clones that `plan` makes of types that dfc does not know.
+    pub fn clones(self, plan: &Plan) -> impl Iterator<Item = Requirement> {
+        plan.clones.iter().filter(|it| !it.ty.always_clones(&|_| false)).map(
+            move |Cloned { field, ty, vertex, reason, span }| {
+                let why = format!(
+                    "`{}` needs its own copy of field `{field}`, because {}",
+                    self.graph[*vertex].name,
+                    reason.explain()
+                );
+                Requirement::of(ty, "Clone", *span, why).or(&format!("have the node take `{}`", ty.describe_borrowed()))
+            },
+        )
+    }
+
+    /// A delay fills a queue, and the fields that ride along with it, before any event has come.
+    fn defaults(self) -> impl Iterator<Item = Requirement> {
+        self.checked.queues.all.iter().filter(|queue| queue.stream.delay > 0).flat_map(move |queue| {
+            let default = |field: &Field, ty: &Ty, cure: &str| {
+                let why = format!(
+                    "the `delay` of `{}` starts field `{}` with its default",
+                    self.graph[queue.vertex].name, field.name
+                );
+                Requirement::of(ty, "Default", field.span, why).or(cure)
+            };
+            let own = queue.holds.iter().filter(|_| queue.stream.initial.is_none());
+            let own = own.map(|(input, element)| default(input, element, "give the value: `delay 1 = ...`"));
+            own.chain(queue.stamps.iter().map(|it| default(it, &it.ty, "carry it in an `Option`"))).collect::<Vec<_>>()
+        })
+    }
+
+    /// Names each type once where no lifetime can be left out, on a line that says where the flow has it.
+    fn types(self) -> Option<TokenStream> {
+        let (program, mut seen) = (&self.graph.program, HashSet::new());
+        let functions =
+            program.functions.iter().map(|it| (&it.name, it.fields().chain(&it.outputs).chain(&it.error).collect()));
+        let states = program.states.iter().map(|it| (&it.name, it.contents.iter().collect()));
+        let records = program.records.iter().map(|it| (&it.name, it.fields.iter().map(|(_, field)| field).collect()));
+        let conditions = program.conditions.iter().map(|it| (&it.name, it.inputs.iter().collect::<Vec<_>>()));
+        let owners = functions.chain(states).chain(records).chain(conditions);
+        let mut fields: Vec<_> =
+            owners.flat_map(|(owner, fields)| fields.into_iter().map(move |field| (owner, field))).collect();
+        fields.retain(|(_, field)| !field.name.contains(' ') && field.ty.has_unknown_name(&program.scope));
+        fields.sort_by_key(|(_, field)| field.span);
+        fields.retain(|(_, field)| seen.insert(field.ty.to_token_stream().to_string()));
+        let aliases = fields.iter().enumerate().map(|(index, (owner, field))| {
+            let of = if owner.text == field.name { String::new() } else { format!(" of `{owner}`") };
+            let what = format!(
+                "the type of `{}`{of}: `use` each name in it, and write each lifetime, as in `Name<'_>`",
+                field.name
+            );
+            let ty = lifetimes::rewrite(&field.ty.syntax, |_| Some("static".to_owned()));
+            let alias = embedded(field.span.start, &what, format_ident!("Type{}", index + 1).into_token_stream());
+            quote!(type #alias = #ty;)
+        });
+        (!fields.is_empty()).then(|| quote!(const _: () = { #(#aliases)* };))
+    }
+}

@@ -1,0 +1,157 @@
+//! The items that a user implements or builds: constants, structs, `Nodes` and `State`.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, quote};
+
+use crate::analysis::Checked;
+use crate::emit::emitter::Emitter;
+use crate::emit::state::Portable;
+use crate::ir::{Condition, Division, Function, Program, Record, names};
+use crate::plan::SlotId;
+use crate::rust::{docs, identifier};
+use crate::syntax::BlockTrait;
+use crate::syntax::ast::Owner;
+use crate::types::{Import, Leaf, lifetimes, wire};
+
+impl Emitter<'_> {
+    pub fn preamble(self) -> TokenStream {
+        let imports = self.graph.program.scope.imports.iter().map(import);
+        let alloc = self.plan.heap_uses.first().map(|(_, reason)| quote!(::dfc_runtime::require_alloc!(#reason);));
+        let has_builtins = !self.graph.code.is_empty();
+        let traits = [
+            (!self.checked.queues.all.is_empty()).then(|| quote!(Queue)),
+            has_builtins.then(|| quote!(Aggregate)),
+            (has_builtins && alloc.is_some()).then(|| quote!(ToOwned)),
+            self.measured(quote!(ShownByDebug)),
+            self.measured(quote!(ShownByName)),
+        ];
+        let (traits, version) = (traits.into_iter().flatten(), env!("CARGO_PKG_VERSION"));
+        let instrument = self.measured(quote!(::dfc_runtime::require_instrument!();));
+        let persist = self.graph.persists().then(|| quote!(::dfc_runtime::require_persist!();));
+        quote!(#(use ::dfc_runtime::internal::#traits as _;)* #(#imports)* ::dfc_runtime::require_version!(#version); #alloc #persist #instrument)
+    }
+
+    pub fn interface(self, portable: &Portable<'_>) -> TokenStream {
+        let program = &self.graph.program;
+        let constants = program.scope.constants.iter().map(|constant| {
+            let docs = docs::attributes(&constant.docs, "A size that the flow names.");
+            let (name, value) = (identifier(&constant.name.text), Literal::u64_unsuffixed(constant.value));
+            quote!(#docs pub const #name: usize = #value;)
+        });
+        let records = program.records.iter().map(|it| record(it, portable.has(&it.name.text)));
+        let output_structs = program.methods().filter_map(output_struct);
+        let states = program.used_states().filter(|(_, state)| !state.is_table()).map(|(id, state)| {
+            let docs = docs::attributes(
+                &state.docs,
+                &match state.scope {
+                    Division::Claimed(..) => format!("The guard `{}`.", state.name),
+                    Division::Fixed(_) => format!("Each partition of `state {}`.", state.name),
+                    _ => format!("What nodes get as `state {}`.", state.name),
+                },
+            );
+            let (name, ty) = (identifier(&names::state_field(&state.name.text)), &self.slots[SlotId::State(id)].ty);
+            quote!(#docs pub #name: #ty)
+        });
+        let mut methods = trait_methods(self.checked);
+        let mut body = |owner: &Owner| -> TokenStream {
+            methods.remove(owner).into_iter().flatten().map(|(docs, head)| quote!(#docs #head;)).collect()
+        };
+        let (own, mut traits, mut used) = (body(&None), TokenStream::new(), Vec::new());
+        for BlockTrait { docs, name, is_plugin, is_used } in &program.parts.traits {
+            let (owner, kind) = (Some(name.text.clone()), if *is_plugin { "plugin" } else { "module" });
+            let docs = docs::attributes(docs, &format!("The functions of the {kind} `{name}`."));
+            let (name, body) = (identifier(&names::nodes_trait(&owner)), body(&owner));
+            traits.extend(quote!(#docs pub trait #name { #body }));
+            used.extend(is_used.then_some(name));
+        }
+        let supertraits = (!used.is_empty()).then(|| quote!(: #(#used)+*));
+        quote! {
+            #(#constants)*
+            #(#records)*
+            #(#output_structs)*
+
+            /// The functions of the flow's nodes and conditions.
+            pub trait Nodes #supertraits { #own }
+
+            #traits
+
+            /// Everything that the nodes change.
+            pub struct State { #(#states),* }
+        }
+    }
+}
+
+/// For each trait, the docs and the signature of each of its methods.
+pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Owner, Vec<(TokenStream, TokenStream)>> {
+    let mut all: BTreeMap<Owner, Vec<_>> = BTreeMap::new();
+    for function in graph.program.methods() {
+        let docs = docs::attributes(&function.docs, &format!("The node `{}`.", function.in_trait()));
+        all.entry(function.owner().clone()).or_default().push((docs, node_method(&graph.program, function)));
+    }
+    for Condition { docs, owner, name, inputs, output, .. } in conditions.iter() {
+        let what = if output.is_some() { "What guards get as `self->" } else { "The condition `" };
+        let (docs, method) =
+            (docs::attributes(docs, &format!("{what}{name}`.")), identifier(&names::method(&name.text)));
+        let (locals, types) = (inputs.iter().map(|it| identifier(&it.name)), inputs.iter().map(|it| it.ty.erased()));
+        let output = output.as_ref().map_or(quote!(bool), ToTokens::to_token_stream);
+        all.entry(owner.clone()).or_default().push((docs, quote!(fn #method(&self #(, #locals: #types)*) -> #output)));
+    }
+    all
+}
+
+pub fn node_method(program: &Program, function: &Function) -> TokenStream {
+    let (parameters, signature, mut out) =
+        (function.parameters(program).collect::<Vec<_>>(), &function.signature, "out".to_owned());
+    while parameters.iter().any(|(name, _)| *name == out) {
+        out.push('_');
+    }
+    let parameters = parameters.into_iter().chain(function.splay_type().map(|ty| (out.as_str(), ty)));
+    let (locals, types): (Vec<_>, Vec<_>) = parameters.map(|(name, ty)| (identifier(name), ty)).unzip();
+    let (name, generics) = (identifier(&names::method(function.in_trait())), lifetimes::generics(&signature.lifetimes));
+    let (receiver, returned) =
+        (signature.receiver.as_deref().map(lifetimes::lifetime), function.returned(signature.error.as_ref()));
+    quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
+}
+
+fn output_struct(function: &Function) -> Option<TokenStream> {
+    let (name, generics) = (identifier(&function.output_struct()?), lifetimes::generics(&function.output_lifetimes()));
+    let docs = docs::line(&format!("The outputs of `{}`.", function.in_trait()));
+    let fields = function.outputs.iter().zip(&function.signature.outputs).map(|(output, ty)| {
+        let (docs, name) = (docs::line(&format!("The output `{}`.", output.name)), identifier(&output.name));
+        quote!(#docs pub #name: #ty)
+    });
+    Some(quote!(#docs pub struct #name #generics { #(#fields),* }))
+}
+
+pub fn import(import: &Import) -> TokenStream {
+    let (root, path) = (import.is_global.then(|| quote!(::)), &import.path);
+    match &import.leaf {
+        Leaf::Name => quote!(use #root #(#path)::*;),
+        Leaf::Renamed(name) => quote!(use #root #(#path)::* as #name;),
+        Leaf::Glob => quote!(use #root #(#path::)* *;),
+    }
+}
+
+fn record(record: &Record, is_portable: bool) -> TokenStream {
+    let (docs, name) =
+        (docs::attributes(&record.docs, "A record that the flow declares."), identifier(&record.name.text));
+
+    let mut derived = vec!["Clone".to_owned(), "Debug".to_owned()];
+    let derives = record.derives.iter().filter(|path| {
+        let name = path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+        !derived.contains(&name) && {
+            derived.push(name);
+            true
+        }
+    });
+    let fields = record.fields.iter().map(|(written, field)| {
+        let docs = docs::attributes(written, &format!("The field `{}`.", field.name));
+        let (name, ty) = (identifier(&field.name), &field.ty.syntax);
+        let with = is_portable.then(|| wire::attribute(&field.ty));
+        quote!(#docs #with pub #name: #ty)
+    });
+    let (derives, serde): (Vec<_>, _) = (derives.collect(), is_portable.then(|| wire::derive(&derived)));
+    quote!(#docs #[derive(Clone, Debug #(, #derives)*)] #serde pub struct #name { #(#fields),* })
+}

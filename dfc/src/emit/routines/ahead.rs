@@ -1,0 +1,33 @@
+//! The loop of a filter that fires for many windows before the rest of its routine does.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::context::Context;
+use crate::emit::emitter::Emitter;
+use crate::ids::RoutineId;
+use crate::plan::{Ahead, SlotId};
+use crate::rust::number;
+
+impl Emitter<'_> {
+    /// If there is one, the routine starts after its two steps, and is given their output.
+    pub fn ahead(self, routine: RoutineId) -> Option<Ahead> {
+        self.vectors.ahead.get(&routine).copied()
+    }
+
+    pub fn fire_ahead(self, routine: RoutineId, count: &TokenStream) -> Option<TokenStream> {
+        let Ahead { queue, window, output, firings } = self.ahead(routine)?;
+        let (place, firings) = (self.slot(SlotId::Queue(queue)), number(firings));
+        let window = self.bind_window(queue, window, quote!(@elements));
+        let fire = self.leading_steps(&self.plan.routines[routine].body[1..2], Context::TOP);
+        let output = &self.names.variables[output];
+        let rest = self.call(routine, vec![quote!(#output)]);
+        Some(quote! {
+            let (@nodes, mut @ahead) = (self.nodes, @Ahead::<_, #firings>::new(#count));
+            #[allow(unused_mut)]
+            while let @Some(@outputs) = @ahead.fire(&mut #place, #[inline(always)] |@elements| { #window #fire #output }) {
+                for &#output in @outputs { #rest; }
+            }
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! The call of a node's function, with its states, its partition and its claims.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::emit::emitter::{Claiming, Emitter};
+use crate::ids::{StateId, VertexId};
+use crate::ir::{Body, Claims, Function, Input, Taking};
+use crate::plan::{Argument, Fire, SlotId};
+
+impl Emitter<'_> {
+    /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, or the shard.
+    pub fn before_call(self, Fire { vertex, arguments, .. }: &Fire) -> Option<TokenStream> {
+        let partition = || {
+            self.graph.partitions(*vertex)?;
+            self.call_partition(*vertex, arguments).or_else(|| Some(self.slot(SlotId::Partition(*vertex))))
+        };
+        let shard = || self.graph.function(*vertex)?.sharded().map(|_| self.host.shard());
+        let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard)?;
+        Some(quote!(let @chosen = #value;))
+    }
+
+    /// `out` is what a splay pushes to.
+    pub fn call_function(
+        self,
+        fire @ Fire { vertex, .. }: &Fire,
+        function: &Function,
+        out: Option<TokenStream>,
+    ) -> TokenStream {
+        let mut given = fire.arguments.iter();
+        let arguments = function.inputs.iter().filter_map(|input| match *input {
+            Input::Field(ref field, _) => given.next().map(|&argument| self.argument(argument, &field.ty)),
+            Input::State(state, _) => Some(self.state_argument(*vertex, state)),
+            Input::Shard(..) => Some(quote!(@chosen)),
+            Input::Claimed(..) => None,
+        });
+        let arguments = arguments.chain(out);
+        let call = match (&function.body, &function.descriptor.claims) {
+            (Body::Builtin(path), _) => quote!(#path(#(#arguments),*)),
+            (_, Some(claims)) => self.call_wrapper(fire, claims, arguments),
+            _ => self.graph.program.call_method(function.owner(), function.in_trait(), arguments),
+        };
+        self.timed(*vertex, self.blamed(&self.graph[*vertex].name.text, call))
+    }
+
+    fn state_argument(self, vertex: VertexId, state: StateId) -> TokenStream {
+        let slot = self.slot(SlotId::State(state));
+        match self.graph.program.states[state].partitions() {
+            // A field of `State` is borrowed already.
+            Some(_) if slot.to_string().starts_with('&') => quote!(#slot[@chosen]),
+            Some(_) => quote!(&mut #slot[@chosen]),
+            None if self.host.choose_state(self, vertex).is_some() => quote!(@chosen),
+            None => slot,
+        }
+    }
+
+    /// The call that gives the partition of an event for `vertex`, if its routing key has such a function.
+    pub fn call_partition(self, vertex: VertexId, arguments: &[Argument]) -> Option<TokenStream> {
+        let key = self.graph.descriptor(vertex)?.key.as_ref()?;
+        let (function, arguments) = (key.function.as_ref()?, self.shared_arguments(vertex, arguments, &key.inputs));
+        Some(self.blamed(&self.graph[vertex].name.text, quote!(#function(#(#arguments),*))))
+    }
+
+    /// The call that gives the keys that `vertex` claims.
+    pub fn call_keys(
+        self,
+        vertex: VertexId,
+        claims: &Claims,
+        nodes: &TokenStream,
+        arguments: &[Argument],
+    ) -> TokenStream {
+        let (wrapper, arguments) = (&claims.wrapper, self.shared_arguments(vertex, arguments, &claims.inputs));
+        quote!(#wrapper::keys(#nodes #(, #arguments)*))
+    }
+
+    fn call_wrapper(self, fire: &Fire, claims: &Claims, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let (wrapper, claiming) = (&claims.wrapper, self.host.claiming(self, fire.vertex));
+        let states =
+            claims.states.iter().map(|&(state, taking)| match (self.slot(SlotId::State(state)), claiming, taking) {
+                (slot, Claiming::Alone, Taking::Look) => quote!(&*#slot),
+                (slot, Claiming::Alone, _) => quote!(&@Unlocked::new(#slot)),
+                (slot, ..) => slot,
+            });
+        let rest = quote!(#(, #states)* #(, #arguments)*);
+        let keys = self.call_keys(fire.vertex, claims, &quote!(@nodes), &fire.arguments);
+        match claiming {
+            Claiming::Alone | Claiming::Freely => quote!(#wrapper::fire(@nodes, #keys #rest)),
+            Claiming::Ahead => {
+                let keys = self.slot(SlotId::Keys(fire.vertex));
+                quote!(#wrapper::fire(@nodes, #keys.take().expect("the item had its keys") #rest))
+            }
+            Claiming::Waiting => quote!({
+                let @keys = #keys;
+                let @held = self.locks.hold(#wrapper::claims(&@keys));
+                #wrapper::fire(@nodes, @keys #rest)
+            }),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Gathers, and the splay of a V array.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::context::Context;
+use crate::emit::emitter::Emitter;
+use crate::ids::{GatherId, VariableId};
+use crate::ir::Function;
+use crate::plan::{Argument, SlotId, Step, fixed_size};
+use crate::types::{Access, Ty};
+
+impl<'a> Emitter<'a> {
+    /// For each input of a gather: where it is collected, the type of its items, and whether that is a V array.
+    fn collections(self, id: GatherId) -> impl Iterator<Item = (TokenStream, &'a Ty, bool)> {
+        let gather = &self.graph.gathers[id];
+        let inputs = self.graph.function(gather.node).into_iter().flat_map(Function::gathers).enumerate();
+        inputs.map(move |(index, (input, item))| {
+            (self.slot(SlotId::Gathered(id, index)), item, fixed_size(gather, input).is_some())
+        })
+    }
+
+    pub fn unpack(self, array: Argument, item: VariableId, body: &[Step], context: Context<'_>) -> TokenStream {
+        let (name, label) = (&self.names.variables[array.variable], context.label("items", true));
+        let items = match array.access {
+            Access::Value => quote!(#name),
+            _ if self.plan.variables[item].is_indirect => quote!(#name.iter()),
+            _ => quote!(#name.iter().copied()),
+        };
+        let (item, check, body) =
+            (self.binding(item), self.break_if_halted(body), self.block(body, context.under(&label)));
+        let label = label.declaration();
+        quote!(#label for #item in #items { #check #body })
+    }
+
+    pub fn clear(self, id: GatherId) -> TokenStream {
+        let names = self.collections(id).map(|(slot, ..)| slot);
+        quote!(#(#names.clear();)*)
+    }
+
+    pub fn collect(self, id: GatherId, values: &[Argument]) -> TokenStream {
+        let pushes = self.collections(id).zip(values).map(|((name, item, is_fixed), &value)| {
+            let (method, value) =
+                (if is_fixed { quote!(push_within_bound) } else { quote!(collect) }, self.argument(value, item));
+            quote!(#name.#method(#value);)
+        });
+        pushes.collect()
+    }
+
+    pub fn gathered(
+        self,
+        id: GatherId,
+        fields: &[(VariableId, Option<VariableId>)],
+        body: &[Step],
+        context: Context<'_>,
+    ) -> TokenStream {
+        let (mut takes, mut keeps) = (TokenStream::new(), TokenStream::new());
+        for ((name, _, is_fixed), &(whole, slice)) in self.collections(id).zip(fields) {
+            let (binding, local) = (self.binding(whole), &self.names.variables[whole]);
+            takes.extend(match (is_fixed, slice) {
+                (false, None) => quote!(let #binding = #name.take().into_vec();),
+                _ => quote!(let #binding = #name.take();),
+            });
+            takes.extend(slice.map(|slice| self.binding(slice)).map(|slice| quote!(let #slice = #local.as_slice();)));
+            keeps.extend((!is_fixed && slice.is_some()).then(|| quote!(#name.keep(#local);)));
+        }
+        let label = context.label("gathered", false);
+        let body = self.block(body, context.under(&label));
+        let code = match label.declaration() {
+            None if keeps.is_empty() => quote!(#takes #body),
+            label => quote!(#takes #label { #body } #keeps),
+        };
+        let splay = self.graph.gathers[id].splay;
+        if !self.graph.function(splay).is_some_and(Function::is_source) {
+            return quote!({ #code });
+        }
+        // A source that says that it has ended has not fired, unless it pushed something first.
+        let (source, first) = (self.slot(SlotId::Source(splay)), self.collections(id).next().map(|(slot, ..)| slot));
+        quote!(if #source.is_live() || !#first.as_slice().is_empty() { #code })
+    }
+}

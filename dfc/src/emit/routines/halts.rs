@@ -1,0 +1,35 @@
+//! Finds where a fault can end the run in the middle of an event.
+
+use crate::ids::VertexId;
+use crate::ir::{Graph, Outcome};
+
+/// Where the run can end in the middle of an event. Each table is indexed by vertex.
+pub struct Halts {
+    /// Whether it ends the run itself.
+    pub at: Vec<bool>,
+    /// Whether it does, or leads to a vertex that does.
+    pub after: Vec<bool>,
+    /// Whether it leads to a join by rate, whose inputs fall out of step if an event is lost on the way.
+    pub before_rate_join: Vec<bool>,
+    pub anywhere: bool,
+}
+
+impl Halts {
+    pub fn new(graph: &Graph) -> Self {
+        let before_rate_join = graph.leading_to(graph.joins.keys().copied().filter(|&join| graph[join].is_queued));
+        let mut at = graph.per_vertex(false);
+        for &vertex in graph.live() {
+            let is_fatal =
+                graph.descriptor(vertex).is_some_and(|it| matches!(it.outcome, Outcome::MayEndRun | Outcome::EndsRun));
+            at[vertex.index()] = is_fatal
+                || graph.is_unhandled(vertex)
+                || graph.is_loop_head(vertex) && before_rate_join[vertex.index()];
+        }
+        let after = graph.leading_to(graph.live().iter().copied().filter(|vertex| at[vertex.index()]));
+        Self { anywhere: at.contains(&true), at, after, before_rate_join }
+    }
+
+    pub fn after(&self, vertex: VertexId) -> bool {
+        self.after[vertex.index()]
+    }
+}

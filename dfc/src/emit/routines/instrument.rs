@@ -1,0 +1,84 @@
+//! What `--instrument` adds. Without it, none of these gives any code.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::gauges::Gauges;
+use crate::emit::emitter::Emitter;
+use crate::ids::{EdgeId, QueueId, VariableId, VertexId};
+use crate::ir::Caption;
+use crate::plan::SlotId;
+use crate::rust::number;
+
+fn in_order<K: Copy>(numbers: &HashMap<K, usize>) -> impl Iterator<Item = K> {
+    let mut all: Vec<_> = numbers.iter().collect();
+    all.sort_by_key(|&(_, number)| number);
+    all.into_iter().map(|(&key, _)| key)
+}
+
+impl Emitter<'_> {
+    /// The first value of `Flow`'s field `instruments`.
+    pub fn first_instruments(self) -> Option<TokenStream> {
+        let Gauges { flow, nodes, edges } = self.gauges.as_ref()?;
+        let (nodes, edges) = (in_order(nodes), in_order(edges).map(|[from, to]| quote!((#from, #to))));
+        let queues = self.checked.queues.all.iter().zip(&self.slots.capacities).map(|(queue, &capacity)| {
+            let (node, field, capacity) = (&*self.graph[queue.vertex].name.text, queue.field(), number(capacity));
+            quote!((#node, #field, #capacity))
+        });
+        Some(
+            quote!(@InstrumentSlot::new(@Outline { flow: #flow, nodes: &[#(#nodes),*], edges: &[#(#edges),*], queues: &[#(#queues),*] })),
+        )
+    }
+
+    pub fn instruments_method(self) -> Option<TokenStream> {
+        self.measured(quote! {
+            /// A handle to the profile, the trace and the taps.
+            pub fn instruments(&self) -> @Instruments { self.instruments.get().clone() }
+        })
+    }
+
+    /// `code`, in an instrumented build.
+    pub fn measured(self, code: TokenStream) -> Option<TokenStream> {
+        self.gauges.as_ref().map(|_| code)
+    }
+
+    fn node_number(self, vertex: VertexId) -> Option<Literal> {
+        Some(Literal::usize_unsuffixed(self.gauges.as_ref()?.nodes[&*self.graph[vertex].name.text]))
+    }
+
+    pub fn timed(self, vertex: VertexId, call: TokenStream) -> TokenStream {
+        let Some(node) = self.node_number(vertex) else { return call };
+        let is_firing =
+            !self.graph[vertex].is_helper || self.graph.descriptor(vertex).is_some_and(|it| it.label == Caption::Node);
+        let firings = number(is_firing);
+        quote!(@meter.time(#node, #firings).during(#call))
+    }
+
+    /// The first statement of a splay's closure.
+    pub fn pause(self) -> Option<TokenStream> {
+        self.measured(quote!(let _pause = @meter.pause();))
+    }
+
+    pub fn count_failure(self, vertex: VertexId) -> Option<TokenStream> {
+        let node = self.node_number(vertex)?;
+        Some(quote!(@meter.failed(#node);))
+    }
+
+    pub fn note_room(self, id: QueueId) -> Option<TokenStream> {
+        let (number, queue) = (number(id.index()), self.slot(SlotId::Queue(id)));
+        self.measured(quote!(@meter.queued(#number, #queue.room());))
+    }
+
+    pub fn tap(self, edge: EdgeId, shown: &[VariableId]) -> Option<TokenStream> {
+        let number =
+            Literal::usize_unsuffixed(self.gauges.as_ref()?.edges[&self.graph.arrow(edge)?.map(|name| &*name.text)]);
+        let fields = shown.iter().map(|&id| {
+            let (name, variable) = (&*self.plan.variables[id].field, &self.names.variables[id]);
+            quote!((#name, ::dfc_runtime::internal::Shown(&#variable).text()))
+        });
+
+        Some(quote!(if @meter.passes(#number) { @meter.show(#number, &[#(#fields),*]); }))
+    }
+}

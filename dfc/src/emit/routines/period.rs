@@ -1,0 +1,206 @@
+//! The schedule as code: a period of the sources, the loops that fire queued nodes, and the end of the input.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use crate::analysis::{Period, Wake};
+use crate::emit::emitter::Emitter;
+use crate::ids::{RoutineId, VertexId};
+use crate::ir::FAILURE;
+use crate::plan::SlotId;
+use crate::rust::number;
+
+impl<'a> Emitter<'a> {
+    /// Those of this place.
+    pub fn periods(self) -> impl Iterator<Item = &'a Period> {
+        let place = move |period: &Period| self.plan.routines[self.plan.entries[&period.sources[0].0]].place;
+        self.schedule.periods.iter().filter(move |period| place(period) == self.place)
+    }
+
+    pub fn period(self) -> TokenStream {
+        let parameters = self.references(self.lent_to_periods(self.periods()), &quote!());
+        let (turns, own): (Vec<TokenStream>, Vec<Option<TokenStream>>) =
+            self.periods().map(|period| self.turn(period)).unzip();
+        let any_live = match self.periods().map(|period| self.is_live(period)).collect::<Vec<_>>().as_slice() {
+            [] => quote!(false),
+            [only] => only.clone(),
+            all => quote!([#(#all),*].contains(&true)),
+        };
+        let pause = self.periods().any(|period| self.misses_turns(period.sources[0].0)).then(|| {
+            let due = self.periods().map(|it| self.is_due(it));
+            quote!(@Source::pause_unless(#(#due)||*);)
+        });
+        quote! {
+            /// Gives each source a turn, and says whether any is left.
+            #[inline]
+            fn period(&mut self #(, #parameters)*) -> bool {
+                #(#turns)*
+                #pause
+                #any_live
+            }
+
+            #(#own)*
+        }
+    }
+
+    pub fn lent_to_periods(self, periods: impl IntoIterator<Item = &'a Period>) -> BTreeSet<SlotId> {
+        let routines = periods.into_iter().flat_map(|period| {
+            period.sources.iter().map(|&(source, _)| self.plan.entries[&source]).chain(self.sweep(period))
+        });
+        routines.flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
+    }
+
+    fn sweep(self, period: &Period) -> Option<RoutineId> {
+        period.sweep.as_ref().map(|sweep| self.plan.wakes[&Wake::Round(sweep.round)])
+    }
+
+    /// Joined sources end with the first to end.
+    pub fn is_live(self, period: &Period) -> TokenStream {
+        let sources = period.sources.iter().map(|&(source, _)| self.slot(SlotId::Source(source)));
+        quote!(#(#sources.is_live())&&*)
+    }
+
+    /// Whether `source` misses its turns while it backs off after failures. Otherwise its thread waits.
+    pub fn misses_turns(self, source: VertexId) -> bool {
+        let is_users = |period: &&Period| !self.graph.is_builtin(period.sources[0].0);
+        self.graph[source].exits[FAILURE].written.is_some()
+            && self.periods().filter(is_users).nth(1).is_some()
+            && self.periods().any(|period| period.sources == [(source, 1)])
+    }
+
+    /// Whether the sources of `period` take their turn.
+    fn is_due(self, period: &Period) -> TokenStream {
+        let (first, member) = (period.sources[0].0, self.slot(SlotId::Source(period.sources[0].0)));
+        if self.misses_turns(first) { quote!(#member.is_due()) } else { self.is_live(period) }
+    }
+
+    /// The statements for one turn, and the method that they call if it is more than one firing.
+    fn turn(self, period: &'a Period) -> (TokenStream, Option<TokenStream>) {
+        let (is_live, first) = (self.is_due(period), period.sources[0].0);
+        let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
+            (self.call(self.plan.entries[&first], Vec::new()), None)
+        } else {
+            let (name, stores) =
+                (format_ident!("run_{}_period", self.slots.stem(first)), self.lent_to_periods([period]));
+            let (arguments, parameters, body) = (
+                stores.iter().map(|&store| self.slot(store)),
+                self.references(stores.clone(), &quote!()),
+                self.firings(period),
+            );
+            (
+                quote!(self.#name(#(#arguments),*)),
+                Some(quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body })),
+            )
+        };
+        let must_end = self.sources_must_end();
+        (quote!(if #must_end { return false; } if #is_live { #call; }), method)
+    }
+
+    fn firings(self, period: &Period) -> TokenStream {
+        let sweep = self.sweep(period).map(|routine| self.call(routine, Vec::new())).map(|call| quote!(#call;));
+        let is_lazy = period.sweep.as_ref().is_some_and(|sweep| sweep.is_lazy);
+        let fire = |source: VertexId| {
+            let (call, rooms, name) = (
+                self.call(self.plan.entries[&source], Vec::new()),
+                self.rooms(source),
+                self.slot(SlotId::Source(source)),
+            );
+            let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
+            let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
+            let settle = sweep.as_ref().filter(|_| !is_lazy);
+            let must_end = self.sources_must_end();
+            quote! {
+                #make_room
+                #call;
+                #settle
+                if !#name.is_live() || #must_end { break; }
+            }
+        };
+        let firings = match period.sources.as_slice() {
+            [(only, count)] => {
+                let (count, body) = (Literal::u32_suffixed(*count), fire(*only));
+                quote!(for _ in 0..#count { #body })
+            }
+            all => {
+                let counts = all.iter().map(|&(_, count)| number(count));
+                let arms = all.iter().enumerate().map(|(index, &(source, _))| {
+                    let (pattern, body) = (
+                        if index + 1 < all.len() { Some(Literal::usize_unsuffixed(index)) } else { None },
+                        fire(source),
+                    );
+                    pattern.map_or(quote!(_ => { #body }), |index| quote!(#index => { #body }))
+                });
+                quote!(for @turn in @Turns::new([#(#counts),*]) { match @turn { #(#arms)* } })
+            }
+        };
+        let last = sweep.as_ref().filter(|_| is_lazy);
+        quote!(#firings #last)
+    }
+
+    /// For each queue that `vertex` has to have room in: that room, and how much one firing needs.
+    fn rooms(self, vertex: VertexId) -> Vec<(TokenStream, Literal)> {
+        let rooms = self.schedule.rooms.get(&vertex).into_iter().flatten();
+        rooms
+            .map(|&(queue, needed)| (self.slot(SlotId::Queue(queue)), number(needed)))
+            .map(|(queue, needed)| (quote!(#queue.room()), needed))
+            .collect()
+    }
+
+    /// Fires a queued node for as long as it can, and says whether it did.
+    pub fn wake(self, vertex: VertexId, fire: RoutineId) -> TokenStream {
+        let mut inputs = self.checked.queues.of(vertex).map(|queue| self.slot(SlotId::Queue(queue)));
+        let (rooms, call) = (self.rooms(vertex), self.call(fire, Vec::new()));
+        if self.schedule.batched.contains(&vertex) {
+            let first = inputs.next();
+            let fitting = rooms
+                .iter()
+                .map(|(room, needed)| if needed.to_string() == "1" { room.clone() } else { quote!(#room / #needed) });
+            let all = self.fire_ahead(fire, &quote!(@fired)).unwrap_or_else(|| quote!(for _ in 0..@fired { #call; }));
+            return quote! {
+                let @fired = #first.firings() #(.min(#inputs.firings()))* #(.min(#fitting))*;
+                #all
+                @fired > 0
+            };
+        }
+        let tests = inputs
+            .map(|queue| quote!(#queue.firings() > 0))
+            .chain(rooms.iter().map(|(room, needed)| quote!(#room >= #needed)));
+        quote! {
+            let mut @fired = false;
+            while #(#tests)&&* { #call; @fired = true; }
+            @fired
+        }
+    }
+
+    pub fn round(self, members: &[RoutineId]) -> TokenStream {
+        let calls = members.iter().map(|&member| self.call(member, Vec::new()));
+        quote! {
+            let mut @fired = true;
+            while @fired { @fired = false; #(@fired |= #calls;)* }
+        }
+    }
+
+    /// For a method of `Flow`: fires what has its operands but no room, once the input has ended.
+    pub fn drain(self) -> TokenStream {
+        let drains = self.schedule.periods.iter().filter_map(|period| {
+            let sweep = period.sweep.as_ref().filter(|sweep| !sweep.links.is_empty())?;
+            let (sources, nodes) = (period.sources.len(), self.schedule.rounds[sweep.round].len());
+            let [sources, all] = [sources, sources + nodes].map(Literal::usize_unsuffixed);
+            let visits = sweep.links.iter().map(|&(queue, producer, consumer)| {
+                let (place, [producer, consumer]) =
+                    (self.place_in_flow(SlotId::Queue(queue)), [producer, consumer].map(Literal::usize_unsuffixed));
+                let (visit, stamps) =
+                    (quote!(ending.visit(&mut #place, #producer, #consumer)), self.stamps(queue).collect::<Vec<_>>());
+                if stamps.is_empty() { quote!(#visit;) } else { quote!(if #visit { #(#stamps.clear();)* }) }
+            });
+            let sweep = self.call_all(&[self.sweep(period)?]);
+            Some(quote! {
+                let mut ending = @Ending::<#all>::new(#sources);
+                while ending.goes_on() { #(#visits)* #sweep }
+            })
+        });
+        drains.collect()
+    }
+}

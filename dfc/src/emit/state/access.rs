@@ -1,0 +1,102 @@
+//! How a routine gets at a slot.
+//!
+//! Routines are methods of one struct of references. A slot that a field borrows from while another routine runs cannot
+//! be in that struct, so it is *lent*: it travels as a parameter.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::emit::emitter::Emitter;
+use crate::ir::{Split, names};
+use crate::plan::{Home, Slot, SlotId};
+use crate::rust::{identifier, whole};
+
+impl<'a> Emitter<'a> {
+    /// A slot, as a routine passes it or calls its methods.
+    pub fn slot(self, id: SlotId) -> TokenStream {
+        let Slot { name, home, .. } = &self.slots[id];
+        match home {
+            _ if id.is_local() || self.plan.lent.contains(&id) => quote!(#name),
+            _ if self.place.is_some() || self.has_own_reference(id) => quote!(self.#name),
+            Home::State => {
+                let place = self.place_in_flow(id);
+                quote!(&mut #place)
+            }
+            _ => quote!(self.memory.#name),
+        }
+    }
+
+    /// A slot, as a method of `Flow` sees it.
+    pub fn place_in_flow(self, id: SlotId) -> TokenStream {
+        let name = &self.slots[id].name;
+        match (id, self.slots[id].home) {
+            (SlotId::State(state), Home::State) => {
+                let field = identifier(&names::state_field(&self.graph.program.states[state].name.text));
+                quote!(self.state.#field)
+            }
+            (SlotId::State(state), _) if self.host.splits(self, state) => whole(quote!(*self.tables.#name.parts())),
+            (_, Home::Tables) => quote!(self.tables.#name),
+            (_, Home::Windows) => quote!(self.windows.#name),
+            _ => quote!(self.memory.#name),
+        }
+    }
+
+    pub fn split(self, id: SlotId) -> Option<&'a Split> {
+        if let SlotId::State(state) = id { self.graph.program.states[state].split() } else { None }
+    }
+
+    /// The type of a slot, as this emitter's routines see it.
+    pub fn slot_type(self, id: SlotId) -> TokenStream {
+        match (id, self.split(id)) {
+            (SlotId::Operand(..), _) => self.operand_type(id),
+            (SlotId::Work(id), _) => self.work_list_type(id),
+            (SlotId::State(_), Some(split)) if self.host.is_keyed(self) => split.part.clone(),
+            (SlotId::State(state), Some(split)) if self.host.splits(self, state) => split.parts.clone(),
+            (SlotId::State(state), _) if self.host.is_keyed(self) => {
+                let one = &self.graph.program.states[state].ty;
+                quote!([#one])
+            }
+            _ => self.slots[id].ty.clone(),
+        }
+    }
+
+    /// `name: &'lifetime mut Type` for each of `ids`.
+    pub fn references(self, ids: impl IntoIterator<Item = SlotId>, lifetime: &TokenStream) -> Vec<TokenStream> {
+        let reference = |id| {
+            let (name, ty) = (&self.slots[id].name, self.slot_type(id));
+            quote!(#name: &#lifetime mut #ty)
+        };
+        ids.into_iter().map(reference).collect()
+    }
+
+    /// `name: &mut place` for each of `ids`, in a method of `Flow`.
+    pub fn borrows(self, ids: impl IntoIterator<Item = SlotId>) -> Vec<TokenStream> {
+        let borrow = |id| {
+            let (name, place) = (&self.slots[id].name, self.place_in_flow(id));
+            quote!(#name: &mut #place)
+        };
+        ids.into_iter().map(borrow).collect()
+    }
+
+    /// Whether the calling thread's routines reach each field of `State` by itself, because some are lent or kept in locals.
+    pub fn takes_state_apart(self) -> bool {
+        self.vectors.local_states.as_ref().is_some_and(|states| !states.is_empty())
+            || self
+                .plan
+                .lent
+                .iter()
+                .take_while(|id| matches!(id, SlotId::State(_)))
+                .any(|&id| self.slots[id].home == Home::State)
+    }
+
+    /// Whether the calling thread's routines have a reference to this one slot, rather than to the struct that holds it.
+    fn has_own_reference(self, id: SlotId) -> bool {
+        let home = self.slots[id].home;
+        !self.plan.lent.contains(&id)
+            && (matches!(home, Home::Tables | Home::Windows) || home == Home::State && self.takes_state_apart())
+    }
+
+    pub fn with_own_reference(self) -> impl Iterator<Item = SlotId> {
+        self.slots.rows.keys().copied().filter(move |&id| self.has_own_reference(id))
+    }
+}

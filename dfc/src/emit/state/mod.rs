@@ -1,0 +1,8 @@
+//! The code that follows from the table of slots.
+
+mod access;
+mod portable;
+mod snapshot;
+mod structs;
+
+pub use portable::Portable;

@@ -1,0 +1,55 @@
+//! Finds the types that are written as bytes, and so need serde.
+
+use std::collections::HashSet;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::ir::{Field, Graph, Program};
+use crate::types::Ty;
+
+pub struct Portable<'a> {
+    program: &'a Program,
+    /// Each part of each type, and why it is written.
+    types: Vec<(Ty, String)>,
+    keys: HashSet<String>,
+}
+
+impl<'a> Portable<'a> {
+    /// With all that a persisted job writes.
+    pub fn new(graph: &'a Graph) -> Self {
+        let program = &graph.program;
+        let mut portable = Self { program, types: Vec::new(), keys: HashSet::new() };
+        for (spool, replay) in graph.persistence.spools.iter().filter_map(|it| Some((it, graph.function(it.replay)?))) {
+            for Field { name, ty, .. } in &replay.outputs {
+                portable.add([ty], &format!("field `{name}` is written to a disk for `{}`", graph[spool.node].name));
+            }
+        }
+        for &(id, is_required) in &graph.persistence.saved {
+            let state = &program.states[id];
+            if is_required || state.types().all(|ty| program.is_known_to_have_serde(ty)) {
+                portable.add(state.types(), &format!("`{}` is saved for a rerun", state.name));
+            }
+        }
+        portable
+    }
+
+    pub fn add<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>, why: &str) {
+        let types: Vec<&Ty> = types.into_iter().collect();
+        let new = self.program.parts_of(types).into_iter().filter(|ty| self.keys.insert(ty.key.clone()));
+        self.types.extend(new.map(|ty| (ty.clone(), why.to_owned())));
+    }
+
+    pub fn has(&self, record: &str) -> bool {
+        self.keys.contains(record)
+    }
+
+    /// Makes rustc name the node and the field when a type of the user's has no serde.
+    pub fn checks(&self) -> TokenStream {
+        let checks = self.types.iter().filter(|(ty, _)| self.program.is_foreign(ty)).map(|(ty, why)| {
+            let (ty, message) = (ty.erased(), format!("{why}, but `{{Self}}` lacks serde's traits"));
+            quote!(::dfc_runtime::require_serde!(#ty, #message);)
+        });
+        checks.collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! The private structs that hold a flow's slots, and the counts that its `Report` reads from them.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use crate::emit::emitter::Emitter;
+use crate::ids::VertexId;
+use crate::ir::{Arrivals, FAILURE, Function};
+use crate::plan::{Home, Slot, SlotId};
+use crate::rust;
+use crate::rust::identifier;
+
+/// The homes that are private structs, each with its field of `Flow`.
+const STRUCTS: [(Home, &str); 3] = [(Home::Memory, "memory"), (Home::Windows, "windows"), (Home::Tables, "tables")];
+
+impl Emitter<'_> {
+    /// Each of those structs that the flow has: its field of `Flow`, its type, and its home.
+    pub fn homes(self) -> impl Iterator<Item = (Ident, Ident, Home)> {
+        let used =
+            STRUCTS.into_iter().filter(move |&(home, _)| home == Home::Memory || self.slots.at(home).next().is_some());
+        used.map(move |(home, name)| {
+            (identifier(name), self.graph.program.words.own_type(&rust::capitalised(name)), home)
+        })
+    }
+
+    pub fn structs(self) -> TokenStream {
+        let structs = self.homes().map(|(_, name, home)| {
+            let fields = self.slots.at(home).map(|(id, Slot { name, ty, initial, .. })| {
+                let split = self.split(id).filter(|_| matches!(id, SlotId::State(id) if self.uses.split.contains(&id)));
+                let (ty, initial) = split.map_or((ty, initial), |split| (&split.table, &split.initial));
+                (quote!(#name: #ty), quote!(#name: #initial))
+            });
+            let (fields, initial): (Vec<_>, Vec<_>) = fields.unzip();
+            quote! {
+                struct #name { #(#fields),* }
+
+                impl #name {
+                    const fn new() -> Self { Self { #(#initial),* } }
+                }
+            }
+        });
+        structs.collect()
+    }
+
+    /// Each line of the `Report`, as a method of `Flow` makes it. Stored jobs have the counts in this order.
+    pub fn counts(self) -> Vec<TokenStream> {
+        // The vertices of a keyed join share its name, and its lines.
+        let (mut lines, mut line_of): (Vec<(_, Vec<TokenStream>)>, _) = (Vec::new(), HashMap::new());
+        for &vertex in self.graph.live() {
+            for (kind, value) in self.counts_of(vertex) {
+                let line = *line_of.entry((&*self.graph[vertex].name.text, kind)).or_insert_with_key(|&key| {
+                    lines.push((key, Vec::new()));
+                    lines.len() - 1
+                });
+                lines[line].1.push(value);
+            }
+        }
+        let line = |((node, kind), values): ((&str, &str), Vec<TokenStream>)| {
+            let kind = identifier(kind);
+            quote!(@Count::new(#node, @CountKind::#kind, #(#values)+*))
+        };
+        lines.into_iter().map(line).collect()
+    }
+
+    /// The `CountKind` and the value of each count of `vertex`.
+    fn counts_of(self, vertex: VertexId) -> impl Iterator<Item = (&'static str, TokenStream)> {
+        let is_handled = self.graph[vertex].exits.get(FAILURE).is_some_and(|exit| exit.written.is_some());
+        let counters = [
+            (SlotId::Failures(vertex), if is_handled { "Handled" } else { "Unhandled" }, quote!()),
+            (SlotId::Dropped(vertex), "Dropped", quote!()),
+            (SlotId::CutOff(vertex), "Dropped", quote!()),
+            (SlotId::Skipped(vertex), "Dropped", quote!(.dropped())),
+        ];
+        let first_operand = self.graph.function(vertex).filter(|it| it.descriptor.arrivals == Arrivals::Operand(0));
+        let tables = first_operand.into_iter().flat_map(Function::states).map(|(state, _)| SlotId::State(state));
+        let waiting =
+            self.checked.queues.of(vertex).map(SlotId::Queue).chain(tables).map(|id| (id, "Left", quote!(.left())));
+        counters.into_iter().chain(waiting).filter(move |(id, ..)| self.slots.has(*id)).map(move |(id, kind, read)| {
+            let place = self.place_in_flow(id);
+            (kind, quote!(#place #read))
+        })
+    }
+
+    /// What the runtime needs to store a flow's counts, or to add up those of a cluster.
+    pub fn counted(self) -> TokenStream {
+        let app = self.app();
+        quote! {
+            impl<#app: Nodes> @Counted for Flow<#app> {
+                fn progress(&mut self) -> &mut @Progress { &mut self.progress }
+
+                fn own_counts(&self) -> @Vec<@Count> { self.counts().into() }
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The typed indexes by which the passes refer to one another's tables.
+
+pub type VertexId = petgraph::stable_graph::NodeIndex;
+pub type EdgeId = petgraph::stable_graph::EdgeIndex;
+
+macro_rules! ids {
+    ($($name:ident,)*) => {$(index_vec::define_index_type! { pub struct $name = u32; DISPLAY_FORMAT = "{}"; DEFAULT = $name::from_raw(0); })*};
+}
+
+ids! {
+    ClockId,
+    ConditionId,
+    CrossingId,
+    FunctionId,
+    GatherId,
+    GuardId,
+    LoopId,
+    QueueId,
+    RoutineId,
+    StateId,
+    VariableId,
+}

@@ -1,0 +1,38 @@
+//! How a built-in hands its Rust to the emitter.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+
+use super::program::Program;
+use crate::ids::StateId;
+use crate::syntax::ast::Name;
+
+/// The types and functions of one use of a built-in.
+pub trait Code {
+    /// What it is named after, and about how many bytes the compiler needs to print it.
+    fn cost(&self) -> (&Name, usize);
+
+    fn items(&self, program: &Program, uses: &Uses) -> TokenStream;
+
+    /// Its public methods of `Flow`. `table` gives the field of `self.tables` for a state.
+    fn methods(&self, _table: &dyn Fn(StateId) -> Ident) -> TokenStream {
+        TokenStream::new()
+    }
+}
+
+/// What the executors of a build do with the states, so that a built-in writes only the code that is used.
+#[derive(Default)]
+pub struct Uses {
+    /// Whether firings claim their keys.
+    pub claims: bool,
+    /// The tables that threads split.
+    pub split: BTreeSet<StateId>,
+    /// The tables that are combined before they are sent.
+    pub merged: BTreeSet<StateId>,
+    /// The tables whose entries are collected from all processes.
+    pub collected: BTreeSet<StateId>,
+    pub saved: BTreeSet<StateId>,
+    /// The pools that some node takes an item of.
+    pub pools: BTreeSet<StateId>,
+}

@@ -1,0 +1,89 @@
+//! The fields of events, and the inputs of functions.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ids::StateId;
+use crate::syntax::ast::{self, Name};
+use crate::types::Ty;
+
+#[derive(Clone)]
+pub struct Field {
+    pub name: Rc<str>,
+    pub matching: Matching,
+    pub ty: Ty,
+    pub span: Span,
+}
+
+/// How an input finds its field, and how a field can be found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Matching {
+    ByName,
+    ByNameOrPosition,
+    /// By its position or else its type. Its name is made up.
+    Unnamed,
+}
+
+/// One parameter of a function.
+#[derive(Clone)]
+pub enum Input {
+    Field(Field, Feed),
+    State(StateId, Span),
+    /// The share of the input that a source reads, with the name of its parameter and the word `sharded`.
+    Shard(Rc<str>, Span),
+    /// A parameter that the function's [`Claims`](super::Claims) supply, with its name and its type.
+    Claimed(Rc<str>, TokenStream),
+}
+
+/// How an input field gets its value.
+#[derive(Clone)]
+pub enum Feed {
+    Plain,
+    Stream(Stream),
+    /// With the type of what is collected.
+    Gather(Ty),
+}
+
+/// All counts are in elements.
+#[derive(Clone)]
+pub struct Stream {
+    /// The arrays around the elements, outermost first.
+    pub lengths: Vec<u64>,
+    pub window: u64,
+    pub step: u64,
+    pub delay: u64,
+    pub initial: Option<ast::Expression>,
+}
+
+impl Field {
+    pub fn new(name: &Name, ty: Ty) -> Self {
+        Self { name: name.text.clone(), matching: Matching::ByName, ty, span: name.span }
+    }
+
+    /// A state's name without that of its instance or plugin.
+    pub fn local(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// The same field, for a function that only reads it.
+    pub fn shared(&self) -> Self {
+        let ty = if self.ty.is_scalar() { self.ty.erased() } else { self.ty.shared() };
+        Self { ty, matching: Matching::ByName, ..self.clone() }
+    }
+
+    /// `name: Type`, for messages.
+    pub fn describe(&self) -> String {
+        if self.matching == Matching::Unnamed { self.ty.to_string() } else { format!("{}: {}", self.name, self.ty) }
+    }
+}
+
+/// The lengths of the arrays in a field that a queue takes apart or puts together.
+pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Result<Vec<u64>, Diagnostic> {
+    lengths.into_iter().collect::<Option<_>>().ok_or_else(|| {
+        Diagnostic::error(format!("the length of `{}` decides a rate, so dfc has to know it", field.name))
+            .at(field.span)
+            .help("use a number, or a `const` of this flow")
+    })
+}

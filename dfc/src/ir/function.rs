@@ -1,0 +1,193 @@
+//! What one or more vertices call.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+
+use super::descriptor::{Descriptor, Taking};
+use super::field::{Feed, Field, Input, Stream};
+use super::names;
+use super::signature::Signature;
+use crate::diagnostic::Span;
+use crate::ids::StateId;
+use crate::rust;
+use crate::syntax::ast::{self, Docs, EntryKind, Name, Owner};
+use crate::types::Ty;
+
+#[derive(Clone)]
+pub struct Function {
+    pub docs: Docs,
+    pub name: Name,
+    pub body: Body,
+    pub trigger: Trigger,
+    /// The word `detached`.
+    pub detached: Option<Span>,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Field>,
+    pub passes: Passes,
+    pub splay: Option<ast::Splay>,
+    /// The field that a handler gets, if it can fail. The signature has no error if only its wrapper can fail.
+    pub error: Option<Field>,
+    pub signature: Signature,
+    pub descriptor: Descriptor,
+}
+
+/// Who writes a function.
+#[derive(Clone)]
+pub enum Body {
+    /// The user, as a method of the trait of this module or plugin.
+    Method(Owner),
+    /// Nobody: it is a door whose caller gives the outputs.
+    Given,
+    /// A built-in, under this path.
+    Builtin(TokenStream),
+}
+
+/// What makes a function fire.
+#[derive(Clone, Copy)]
+pub enum Trigger {
+    Event,
+    /// An event from each predecessor. The span is that of the word `join`.
+    Join(Span),
+    Entry(EntryKind),
+}
+
+/// Which of the fields that reach a function go on with its outputs.
+#[derive(Clone)]
+pub enum Passes {
+    /// The span is that of the `..`.
+    All(Span),
+    Only(Vec<Rc<str>>),
+}
+
+impl Function {
+    /// A function that a built-in writes at `path`. No result may have a written lifetime other than `'static`.
+    pub fn builtin(
+        path: TokenStream,
+        name: &Name,
+        inputs: Vec<Input>,
+        outputs: Vec<Field>,
+        error: Option<Field>,
+    ) -> Self {
+        Self {
+            docs: Docs::new(),
+            name: name.clone(),
+            body: Body::Builtin(path),
+            trigger: Trigger::Event,
+            detached: None,
+            signature: Signature::new(&inputs, &outputs, error.as_ref(), false).unwrap_or_default(),
+            inputs,
+            outputs,
+            passes: Passes::Only(Vec::new()),
+            splay: None,
+            error,
+            descriptor: Descriptor::default(),
+        }
+    }
+
+    /// The same as a splay.
+    pub fn splaying(self) -> Self {
+        let signature = Signature::new(&self.inputs, &self.outputs, self.error.as_ref(), true).unwrap_or_default();
+        Self { signature, splay: Some(ast::Splay { is_eager: true, span: self.name.span }), ..self }
+    }
+
+    /// The inputs that come from the event, each with how it is fed.
+    pub fn feeds(&self) -> impl Iterator<Item = (&Field, &Feed)> {
+        self.inputs
+            .iter()
+            .filter_map(|input| if let Input::Field(field, feed) = input { Some((field, feed)) } else { None })
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.feeds().map(|(field, _)| field)
+    }
+
+    pub fn streams(&self) -> impl Iterator<Item = (&Field, &Stream)> {
+        self.feeds()
+            .filter_map(|(field, feed)| if let Feed::Stream(stream) = feed { Some((field, stream)) } else { None })
+    }
+
+    /// Each `gather` input, and the type that it collects.
+    pub fn gathers(&self) -> impl Iterator<Item = (&Field, &Ty)> {
+        self.feeds().filter_map(|(field, feed)| if let Feed::Gather(item) = feed { Some((field, item)) } else { None })
+    }
+
+    /// Whether it joins, gathers or takes a stream, and so does not fire once for each event.
+    pub fn regroups(&self) -> bool {
+        self.join().is_some() || self.feeds().any(|(_, feed)| !matches!(feed, Feed::Plain))
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = (StateId, Span)> {
+        self.inputs
+            .iter()
+            .filter_map(|input| if let &Input::State(state, span) = input { Some((state, span)) } else { None })
+    }
+
+    /// The states that it claims keys of.
+    pub fn claimed(&self) -> impl Iterator<Item = (StateId, Taking)> {
+        self.descriptor.claims.iter().flat_map(|claims| claims.states.iter().copied())
+    }
+
+    /// The states that it takes, and then those that it claims.
+    pub fn all_states(&self) -> impl Iterator<Item = StateId> {
+        self.states().map(|(state, _)| state).chain(self.claimed().map(|(state, _)| state))
+    }
+
+    /// Whether it claims a key that others may have to wait for.
+    pub fn locks(&self) -> bool {
+        self.claimed().any(|(_, taking)| taking != Taking::Look)
+    }
+
+    pub fn entry(&self) -> Option<EntryKind> {
+        if let Trigger::Entry(kind) = self.trigger { Some(kind) } else { None }
+    }
+
+    pub fn join(&self) -> Option<Span> {
+        if let Trigger::Join(span) = self.trigger { Some(span) } else { None }
+    }
+
+    pub fn sharded(&self) -> Option<Span> {
+        self.inputs.iter().find_map(|input| if let &Input::Shard(_, span) = input { Some(span) } else { None })
+    }
+
+    pub fn rest(&self) -> Option<Span> {
+        if let Passes::All(span) = self.passes { Some(span) } else { None }
+    }
+
+    /// Whether the field `name` goes on from the event that reaches it.
+    pub fn passes_on(&self, name: &str) -> bool {
+        !matches!(&self.passes, Passes::Only(names) if names.iter().all(|kept| &**kept != name))
+    }
+
+    pub fn is_source(&self) -> bool {
+        self.entry() == Some(EntryKind::Source)
+    }
+
+    pub fn is_bare_door(&self) -> bool {
+        matches!(self.body, Body::Given)
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.body, Body::Builtin(_))
+    }
+
+    pub fn has_method(&self) -> bool {
+        matches!(self.body, Body::Method(_))
+    }
+
+    pub fn owner(&self) -> &Owner {
+        if let Body::Method(owner) = &self.body { owner } else { &None }
+    }
+
+    /// What it is called in its trait.
+    pub fn in_trait(&self) -> &str {
+        if self.owner().is_some() { self.name.local() } else { &self.name.text }
+    }
+
+    /// The name of the generated struct for several outputs.
+    pub fn output_struct(&self) -> Option<String> {
+        let owner = || self.owner().as_deref().map(rust::capitalised).unwrap_or_default();
+        (self.outputs.len() > 1 && self.has_method())
+            .then(|| format!("{}{}Out", owner(), names::type_start(self.in_trait())))
+    }
+}

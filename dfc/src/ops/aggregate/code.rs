@@ -1,0 +1,230 @@
+//! An aggregate as Rust: the struct of its values, the queue of one key, and the functions that events pass through.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::model::{Aggregate, Part, PartKind};
+use crate::ids::StateId;
+use crate::ir::{Code, Field, Function, Program, Uses};
+use crate::ops::parameters::{Parameters, key_type};
+use crate::rust;
+use crate::rust::{docs, embedded, identifier, number, or_unit};
+use crate::syntax::ast::Name;
+use crate::types::{Shape, wire};
+
+impl Code for Aggregate {
+    fn cost(&self) -> (&Name, usize) {
+        (&self.name, (64 << 10) + (16 << 10) * (self.parts.len() + self.values.len() + self.key.len()))
+    }
+
+    fn items(&self, program: &Program, uses: &Uses) -> TokenStream {
+        let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
+        let (parts, types) =
+            (self.parts.iter().map(|part| identifier(&part.name)), self.parts.iter().map(|part| self.part_type(part)));
+        let (fields, formulas) = (self.value_names(), self.values.iter().map(|(_, formula)| formula.fill(&[])));
+        let definition = self.values_struct(&program.functions[self.update].docs, uses.collected.contains(&self.state));
+        let docs = docs::line(&format!("What `{}` keeps for one key.", self.name));
+        let (is_saved, is_merged) = (uses.saved.contains(&self.state), uses.merged.contains(&self.state));
+        let (checks, serde) =
+            (is_saved.then(|| self.serde_checks()), (is_saved || is_merged).then(|| wire::derive(&[])));
+        let (functions, combine) = (self.functions(program, uses), is_merged.then(|| self.combine()));
+        quote! {
+            #checks
+            #definition
+
+            #docs
+            #[derive(Default)]
+            #serde
+            pub struct #queue { #(#parts: #types),* }
+
+            impl @Summary for #queue {
+                type Key = #key;
+                type Values = #values;
+
+                #[inline]
+                fn values(&self) -> #values { #values { #(#fields: #formulas),* } }
+            }
+
+            #[allow(unused_variables)]
+            impl #queue { #functions }
+
+            #combine
+        }
+    }
+
+    fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
+        let (name, queue, values, table) = (&self.name, self.queue_type(), self.values_type(), table(self.state));
+        let [read, watch] = ["read", "watch"].map(|verb| format_ident!("{verb}_{}", rust::snake_case(&name.text)));
+        let method = if self.key.is_empty() {
+            let docs = docs::line(&format!("The values of `{name}`, once it has an entry."));
+            quote!(#docs pub fn #read(&self) -> @Option<#values> { self.tables.#table.get() })
+        } else {
+            let docs = docs::line(&format!("The values of `{name}` for each key."));
+            quote!(#docs pub fn #read(&self) -> @Values<'_, #queue> { self.tables.#table.read() })
+        };
+        quote!(#method ::dfc_runtime::watch_method!(#watch, #table, #queue);)
+    }
+}
+
+impl Aggregate {
+    fn value_names(&self) -> impl Iterator<Item = Ident> {
+        self.values.iter().map(|(field, _)| identifier(&field.name))
+    }
+
+    fn values_struct(&self, docs: &[String], is_portable: bool) -> TokenStream {
+        let docs = docs::attributes(docs, &format!("The values of `{}` for one key.", self.name));
+        let more = self
+            .values
+            .iter()
+            .all(|(field, _)| matches!(field.ty.shape, Shape::Primitive))
+            .then(|| quote!(, Copy, PartialEq));
+        let fields = self.values.iter().map(|(Field { name, ty, .. }, _)| {
+            let (docs, with) = (docs::line(&format!("The value `{name}`.")), is_portable.then(|| wire::attribute(ty)));
+            let (name, ty) = (identifier(name), &ty.syntax);
+            quote!(#docs #with pub #name: #ty)
+        });
+        let (name, serde) = (self.values_type(), is_portable.then(|| wire::derive(&[])));
+        quote!(#docs #[derive(Clone, Debug #more)] #serde pub struct #name { #(#fields),* })
+    }
+
+    fn serde_checks(&self) -> TokenStream {
+        let message = format!("`{}` is saved for a rerun, but `{{Self}}` lacks serde's traits", self.name);
+        let own =
+            self.parts.iter().filter_map(|part| if let PartKind::Own(path) = &part.kind { Some(path) } else { None });
+        quote!(#(::dfc_runtime::require_serde!(#own, #message);)*)
+    }
+
+    fn part_type(&self, part: &Part) -> TokenStream {
+        let size: Vec<Literal> = self.last.map(number).into_iter().collect();
+        let function = match &part.kind {
+            PartKind::Count => return quote!(@Tally #(<#size>)*),
+            PartKind::Quantile => return quote!(@Quantile #(<#size>)*),
+            PartKind::Converged if self.key.is_empty() => return quote!(@Converged),
+            PartKind::Converged => return quote!(@KeyedConverged),
+            PartKind::Sum(ty) if self.last.is_some() && ty.is_integer() => quote!(@WideSum<#ty>),
+            PartKind::Sum(ty) => quote!(@Sum<#ty>),
+            PartKind::Extreme { ty, is_max: true } => quote!(@Max<#ty>),
+            PartKind::Extreme { ty, is_max: false } => quote!(@Min<#ty>),
+            PartKind::Mean => quote!(@Mean),
+            PartKind::Variance => quote!(@Variance),
+            PartKind::Ewma => quote!(@Ewma),
+            PartKind::Own(path) => {
+                embedded(self.name.span.start, &format!("a function of `{}`", self.name), quote!(#path))
+            }
+        };
+        match size.first() {
+            None => function,
+            Some(size) if self.has_windows_in_place() => quote!(@LastInPlace<#function, #size>),
+            Some(size) => quote!(@Last<#function, #size>),
+        }
+    }
+
+    fn functions(&self, program: &Program, uses: &Uses) -> TokenStream {
+        let seen = Parameters::new(program, &self.fields);
+        let (key, probe) = (seen.only(self.key.iter().map(|part| &part.field)).declared(), seen.probe(&self.key, true));
+        let keys = self.keys.map(|id| {
+            let declared = Parameters::new(program, &self.inputs);
+            declared.define(
+                &program.functions[id],
+                None,
+                &or_unit(self.key_formulas.iter().map(|part| declared.fill(part))),
+            )
+        });
+        let partition = uses.split.contains(&self.state).then(|| {
+            quote!(#[inline] fn partition(#key) -> usize { ::dfc_runtime::internal::partition::<<Self as @Summary>::Key>(#probe) })
+        });
+        let until = self.until.iter().map(|test| seen.fill(test));
+        let (update, add) = (self.update(program, &seen), self.add(&seen));
+        let exits =
+            [self.close, self.drain].into_iter().flatten().map(|id| self.final_exit(program, &program.functions[id]));
+        quote!(#keys #partition #update #add #(#[inline] fn closes(&self, #key) -> bool { #until })* #(#exits)*)
+    }
+
+    /// Every sum is checked before anything changes, so that a failed event leaves no trace.
+    fn add(&self, seen: &Parameters<'_>) -> TokenStream {
+        let (sums, others): (Vec<&Part>, Vec<&Part>) = self.parts.iter().partition(|part| part.can_overflow());
+        let input = |part: &Part| or_unit(part.arguments.iter().map(|argument| seen.fill(argument)));
+        let (names, inputs): (Vec<_>, Vec<_>) = sums.iter().map(|part| (identifier(&part.name), input(part))).unzip();
+        let addends: Vec<Ident> = (1..=sums.len()).map(|number| format_ident!("addend_{number}")).collect();
+        let others = others.into_iter().map(|part| {
+            let (name, input) = (identifier(&part.name), input(part));
+            if let PartKind::Count = part.kind { quote!(self.#name.add();) } else { quote!(self.#name.add(&#input);) }
+        });
+        let (returned, ok) = (!sums.is_empty()).then(|| (quote!(-> @Result<(), @Overflow>), quote!(@Ok(())))).unzip();
+        let declared = seen.declared();
+        quote! {
+            #[inline]
+            fn add(&mut self, #declared) #returned {
+                #(let @#addends = #inputs; self.#names.check(@#addends)?;)*
+                #(self.#names.add(&@#addends);)*
+                #(#others)*
+                #ok
+            }
+        }
+    }
+
+    fn update(&self, program: &Program, seen: &Parameters<'_>) -> TokenStream {
+        let (function, all, probe) = (&program.functions[self.update], seen.locals(), seen.probe(&self.key, true));
+        let add = if self.parts.iter().any(Part::can_overflow) {
+            quote!(if let @Err(@failure) = @queue.add(#(#all),*) { return (@Err(@failure.into()), false); })
+        } else {
+            quote!(@queue.add(#(#all),*);)
+        };
+        let key = seen.only(self.key.iter().map(|part| &part.field));
+        let (key, values) = (key.locals(), self.value_names().map(|name| quote!(@values.#name)));
+        let test = self.until.as_ref().map(|_| quote!(let @closes = @queue.closes(#(#key),*);));
+        let closes = if test.is_some() { quote!(@closes) } else { quote!(false) };
+        let (read, outputs) = match self.close {
+            _ if function.outputs.is_empty() => (quote!(), quote!(())),
+            None => (quote!(let @values = @queue.values();), or_unit(values)),
+            Some(_) => (
+                quote!(let @values = @queue.values(); let @closed = @closes.then(|| (@Key::to_key(#probe), @values.clone()));),
+                or_unit(values.chain([quote!(@closed)])),
+            ),
+        };
+        let outputs = if function.error.is_some() { quote!(@Ok(#outputs)) } else { outputs };
+        let table =
+            if self.key.is_empty() { program.states[self.state].ty.clone() } else { quote!(impl @Queues<Self>) };
+        seen.define(
+            function,
+            Some(&table),
+            &quote!(@table.update(#probe, move |@queue| { #add #test #read (#outputs, #closes) })),
+        )
+    }
+
+    /// `function` is `close`, which gets one key, or `drain`, which gets the table.
+    fn final_exit(&self, program: &Program, function: &Function) -> TokenStream {
+        let parts = (0..self.key.len())
+            .map(number)
+            .map(|index| if self.key.len() == 1 { quote!(@key) } else { quote!(@key.#index) });
+        let outputs = or_unit(parts.chain(self.value_names().map(|name| quote!(@values.#name))));
+        let closed = Parameters::new(program, function.fields());
+        let (entries, table) = match closed.0.first() {
+            Some((_, local)) => (quote!(#local.into_iter()), None),
+            None if self.key.is_empty() => (
+                quote!(@table.get().map(|@values| ((), @values)).into_iter()),
+                Some(program.states[self.state].ty.clone()),
+            ),
+            None => (quote!(@table.entries()), Some(quote!(impl @Entries<Self>))),
+        };
+        closed.define(function, table.as_ref(), &quote!(for (@key, @values) in #entries { @out.push(#outputs); }))
+    }
+
+    fn combine(&self) -> TokenStream {
+        let sums: Vec<Ident> =
+            self.parts.iter().filter(|part| part.can_overflow()).map(|part| identifier(&part.name)).collect();
+        let (queue, parts) = (self.queue_type(), self.parts.iter().map(|part| identifier(&part.name)));
+        quote! {
+            #[allow(unused_variables)]
+            impl @Combine for #queue {
+                #[inline]
+                fn largest_sum(&self) -> u64 { 0_u64 #(.max(self.#sums.value()))* }
+
+                fn has_room_for(&self, @later: &Self) -> bool { true #(&& self.#sums.check(@later.#sums.value()).is_ok())* }
+
+                #[inline]
+                fn absorb(&mut self, @later: &Self) { #(self.#parts.merge(&@later.#parts);)* }
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! An aggregate, with its names and types understood.
+
+use proc_macro2::Ident;
+use quote::quote;
+
+use crate::ids::{FunctionId, StateId};
+use crate::ir::{Division, Field, Merge, Program, Snapshot, Split, State, names};
+use crate::ops::parameters::key_type;
+use crate::resolve::KeyPart;
+use crate::rust::identifier;
+use crate::syntax::ast::Name;
+use crate::types::{Formula, Ty};
+
+/// An event passes through the functions `keys`, `update` and `close`, and `drain` fires at the end.
+pub struct Aggregate {
+    pub name: Name,
+    pub state: StateId,
+    pub inputs: Vec<Field>,
+    /// As its expressions see them: the declared inputs, then the parts of the key that are worked out.
+    pub fields: Vec<Field>,
+    pub key: Vec<KeyPart>,
+    /// One for each output of the function `keys`.
+    pub key_formulas: Vec<Formula>,
+    pub last: Option<u64>,
+    pub parts: Vec<Part>,
+    /// Each formula reads the parts of `self`, and has no operands.
+    pub values: Vec<(Field, Formula)>,
+    pub until: Option<Formula>,
+    pub keys: Option<FunctionId>,
+    pub update: FunctionId,
+    /// Set if there is an `until` and a final exit. It takes the last output of `update`.
+    pub close: Option<FunctionId>,
+    pub drain: Option<FunctionId>,
+}
+
+/// One function of one queue.
+pub struct Part {
+    pub name: String,
+    pub kind: PartKind,
+    pub arguments: Vec<Formula>,
+}
+
+pub enum PartKind {
+    Count,
+    Sum(Ty),
+    Extreme {
+        ty: Ty,
+        is_max: bool,
+    },
+    Mean,
+    Variance,
+    Ewma,
+    Quantile,
+    Converged,
+    /// A type that implements `Aggregate`.
+    Own(syn::Path),
+}
+
+/// A longer window of an aggregate with no key is kept on the heap.
+const LONGEST_FIXED_WINDOW: u64 = 256;
+
+impl Aggregate {
+    /// The public type whose name ends in `suffix`: `Values` for its results, or `Queue` for what it keeps for each key.
+    pub fn type_name(name: &Name, suffix: &str) -> String {
+        format!("{}{suffix}", names::type_start(&name.text))
+    }
+
+    pub fn queue_type(&self) -> Ident {
+        identifier(&Self::type_name(&self.name, "Queue"))
+    }
+
+    pub fn values_type(&self) -> Ident {
+        identifier(&Self::type_name(&self.name, "Values"))
+    }
+
+    /// Whether its windows are part of the flow, rather than on the heap.
+    pub fn has_windows_in_place(&self) -> bool {
+        self.key.is_empty() && self.last.is_none_or(|entries| entries <= LONGEST_FIXED_WINDOW)
+    }
+
+    /// Whether its values depend on which entries are the last. A key may keep merging branches apart, so there must be none.
+    pub fn is_windowed(&self) -> bool {
+        let only_counts = self.parts.iter().all(|part| matches!(part.kind, PartKind::Count | PartKind::Converged));
+        self.key.is_empty() && self.last.is_some_and(|entries| entries > 1) && !only_counts
+    }
+
+    /// The state that holds its queues.
+    pub fn table(&self, program: &Program) -> State {
+        let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
+        let extremes = self
+            .parts
+            .iter()
+            .filter_map(|part| if let PartKind::Extreme { ty, .. } = &part.kind { Some(ty) } else { None });
+        let contents: Vec<Field> = self
+            .key
+            .iter()
+            .map(KeyPart::owned_field)
+            .chain(extremes.map(|ty| Field::new(&self.name, ty.clone())))
+            .collect();
+        let table = |ty, initial| State {
+            snapshot: Snapshot::Methods,
+            ..State::table(self.name.clone(), ty, initial, "updates its queues in order")
+        };
+        if self.key.is_empty() {
+            let has_quantile = self.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile));
+            let heap = has_quantile
+                .then_some("has a quantile")
+                .or((!self.has_windows_in_place()).then_some("has a long window"));
+            return State { contents, heap, ..table(quote!(@Single<#queue>), quote!(@Single::new())) };
+        }
+        let new = if matches!(&self.key[..], [only] if only.owned.is_integer()) {
+            quote!(of_integers())
+        } else {
+            quote!(new())
+        };
+        let split = Split {
+            table: quote!(@Splittable<#queue>),
+            initial: quote!(@Splittable::#new),
+            parts: quote!(@Keyed<#queue, @PARTITIONS>),
+            part: quote!(@Partition<#queue, @PARTITIONS>),
+            entry: quote!((#key, #values)),
+        };
+        // Its keys and its values have to get to process 0.
+        let is_portable =
+            contents.iter().all(|field| program.without_serde(&field.ty).is_none() && !field.ty.needs_adapter())
+                && self.values.iter().all(|(value, _)| program.without_serde(&value.ty).is_none());
+        State {
+            contents,
+            scope: Division::ByKey { is_portable, split: Some(split) },
+            merge: self.commutes().then(|| Merge { value: quote!(#queue) }),
+            heap: Some("keeps a queue for each key"),
+            ..table(quote!(@Keyed<#queue>), quote!(@Keyed::#new))
+        }
+    }
+
+    /// Whether queues that have seen different events merge into what one queue would hold, whatever their order.
+    pub fn commutes(&self) -> bool {
+        let commutes = |part: &Part| match &part.kind {
+            PartKind::Count => true,
+            PartKind::Sum(ty) => ty.key == "u64",
+            PartKind::Extreme { ty, .. } => ty.is_integer(),
+            _ => false,
+        };
+        self.last.is_none() && self.until.is_none() && self.parts.iter().all(commutes)
+    }
+}
+
+impl Part {
+    pub fn can_overflow(&self) -> bool {
+        matches!(&self.kind, PartKind::Sum(ty) if ty.is_integer())
+    }
+}
+
+/// The name of the node by which closed keys leave.
+pub fn final_exit(aggregate: &Name) -> String {
+    format!("final {aggregate}")
+}
+
+/// Each built-in function, with its parameters.
+pub const FUNCTIONS: [(&str, &[&str]); 9] = [
+    ("count", &[]),
+    ("sum", &["x"]),
+    ("min", &["x"]),
+    ("max", &["x"]),
+    ("mean", &["x"]),
+    ("variance", &["x"]),
+    ("ewma", &["x", "alpha"]),
+    ("quantile", &["x", "q"]),
+    ("converged", &["a", "epsilon"]),
+];
+
+pub fn is_builtin(name: &str) -> bool {
+    FUNCTIONS.iter().any(|function| function.0 == name)
+}

@@ -1,0 +1,287 @@
+//! Resolves `shuffle` statements, which partition their nodes' states.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashMap};
+
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Lit, UnOp};
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ids::FunctionId;
+use crate::ir::{Division, Field, Matching, NodeKind, Program};
+use crate::limits;
+use crate::resolve::{Inferred, Resolver, Roles, has_float};
+use crate::syntax::ast::{self, EntryKind, Expression, Name};
+use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, cannot_capture, constants, ty};
+
+/// What `hash` has without an `into`.
+const DEFAULT_PARTITIONS: u64 = 16;
+
+pub struct Shuffle {
+    pub partitioner: Partitioner,
+    pub partitions: u64,
+    pub persist: Option<Span>,
+    /// The node's inputs as they are read back from a disk.
+    pub stored: Vec<Field>,
+    pub span: Span,
+}
+
+pub enum Partitioner {
+    Hash(Vec<Formula>),
+    /// The bounds ascend.
+    Range(Formula, Vec<Bound>),
+}
+
+#[derive(PartialEq, PartialOrd)]
+pub enum Bound {
+    Integer(i128),
+    Float(f64),
+    Character(char),
+    Text(String),
+}
+
+impl Shuffle {
+    pub fn reads(&self, field: &str) -> bool {
+        match &self.partitioner {
+            Partitioner::Hash(key) => key.iter().any(|part| part.names(field)),
+            Partitioner::Range(key, _) => key.names(field),
+        }
+    }
+}
+
+impl Resolver<'_> {
+    pub fn shuffled_node(&mut self, name: &Name, known: &BTreeMap<usize, Shuffle>) -> Option<(usize, FunctionId)> {
+        let (program, error) = (&self.program, |message: String| Diagnostic::error(message).at(name.span));
+        let fault = match program.node_by_name.get(&name.text).map(|&node| (node, &program.nodes[node].kind)) {
+            None if self.damaged.contains(&*name.text) || program.parts.lacks_host => return None,
+            None => error(format!("no node is named `{name}`"))
+                .did_you_mean(self.problems.closest(&name.text, program.nodes.iter().map(|node| &*node.name.text))),
+            Some((_, NodeKind::Router(_))) => error(format!("`{name}` only routes, so it cannot be shuffled")),
+            Some((node, &NodeKind::Function(id))) => match (&program.functions[id], known.get(&node)) {
+                (_, Some(first)) => error(format!("`{name}` is shuffled twice")).at(first.span),
+                (function, _) if function.is_builtin() => {
+                    error(format!("`{name}` is an aggregate, so its `by` partitions it"))
+                        .help("to persist its input, shuffle a node before it")
+                }
+                (function, _) if function.entry().is_some() => {
+                    error(format!("`{name}` starts events, so none can be shuffled to it"))
+                        .help("shuffle a node after it; a source can be `sharded`")
+                }
+                _ => return Some((node, id)),
+            },
+        };
+        self.problems.push(fault);
+        None
+    }
+
+    pub fn shuffle(&mut self, written: &ast::Shuffle, function: FunctionId) -> Result<Shuffle, Diagnostic> {
+        let fields: Vec<Field> = self.program.functions[function].fields().cloned().collect();
+        let count =
+            |size: &Expression| constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems);
+        let asked = written.partitions.as_ref().map(count).transpose()?;
+        let at_count = written.partitions.as_ref().map_or(written.span, |size| size.span);
+        let (partitioner, partitions) = match (written.is_by_range, &written.arguments[..]) {
+            (false, key) if (1..=limits::KEY_PARTS).contains(&key.len()) => {
+                let key = key.iter().map(|part| self.hashed(part, &fields, &written.node));
+                (Partitioner::Hash(key.collect::<Result<_, _>>()?), asked.unwrap_or(DEFAULT_PARTITIONS))
+            }
+            (false, _) => {
+                let message = format!("`hash` takes from 1 to the limit of {} expressions", limits::KEY_PARTS);
+                return Err(Diagnostic::error(message).at(written.span));
+            }
+            (true, [key, list]) => {
+                let (mut key, ty) = self.shuffle_key(key, &fields, &written.node)?;
+                if ty.as_ref().is_some_and(|ty| ty.is_reference() && matches!(ty.referent().shape, Shape::Primitive)) {
+                    key = key.map(|code| quote::quote!(*#code));
+                }
+                let bounds = self.bounds(list, ty.as_ref().map(Ty::referent))?;
+                let partitions = bounds.len() as u64 + 1;
+                if asked.is_some_and(|asked| asked != partitions) {
+                    let diagnostic = Diagnostic::error(format!("these bounds make {partitions} partitions"));
+                    return Err(diagnostic.at(at_count).help("leave out the `into`"));
+                }
+                (Partitioner::Range(key, bounds), partitions)
+            }
+            (true, _) => {
+                let diagnostic = Diagnostic::error("`range` takes a key and a list of bounds").at(written.span);
+                return Err(diagnostic.help("write `range(key, [1000, 2000])`"));
+            }
+        };
+        if !(1..=limits::PARTITIONS).contains(&partitions) {
+            let message = format!("a shuffle has from 1 to the limit of {} partitions", limits::PARTITIONS);
+            return Err(Diagnostic::error(message).at(at_count));
+        }
+        let stored = fields.iter().map(|field| {
+            let is_read_in_place = !field.ty.is_reference() || field.ty.is_text_or_bytes();
+            Field {
+                ty: if is_read_in_place { field.ty.erased() } else { self.owned(&field.ty).erased() },
+                ..field.clone()
+            }
+        });
+        let (persist, span) = (written.persist, written.span);
+        Ok(Shuffle { partitioner, partitions, persist, stored: stored.collect(), span })
+    }
+
+    fn hashed(&mut self, part: &Expression, fields: &[Field], node: &Name) -> Result<Formula, Diagnostic> {
+        let (formula, ty) = self.shuffle_key(part, fields, node)?;
+        let Some(ty) = ty else { return Ok(formula) };
+        if has_float(ty.referent()) {
+            let diagnostic = Diagnostic::error(format!("`{}` has no `Hash`", ty.referent())).at(part.span);
+            return Err(diagnostic.help("hash its `to_bits()`, or shuffle by `range`"));
+        }
+        self.require_derives(ty.referent(), &["Hash"], "a shuffle", part.span);
+        Ok(formula)
+    }
+
+    /// An expression over the node's fields, and its type if that is known.
+    fn shuffle_key(
+        &mut self,
+        key: &Expression,
+        fields: &[Field],
+        node: &Name,
+    ) -> Result<(Formula, Option<Ty>), Diagnostic> {
+        self.program.scope.mention(key.syntax.to_token_stream(), key.span);
+        let field =
+            |name: &str| fields.iter().find(|field| &*field.name == name && field.matching != Matching::Unnamed);
+        let type_of = |name: &str| field(name).map(|field| Inferred::Known(field.ty.clone()));
+        self.check_numbers(&key.syntax, key, &type_of)?;
+        let scope = &self.program.scope;
+        let formula = Formula::checked(&key.syntax, (key.span, &format!("the shuffle of `{node}`")), |word, usage| {
+            let (name, span) = (word.unraw().to_string(), key.locate(word.span()));
+            match (usage, field(&name)) {
+                (Usage::Captured, Some(_)) => Err(cannot_capture(&name, span)),
+                (Usage::Value | Usage::Unparsed, Some(field)) => {
+                    Ok(Some(Meaning::Operand(Operand::Field(field.name.clone()))))
+                }
+                (Usage::Value | Usage::Call(_), None) if !scope.may_have(&name) => {
+                    let suggestion = self.problems.closest(&name, fields.iter().map(|field| &*field.name));
+                    Err(Diagnostic::error(format!("`{name}` is not an input of `{node}`, nor imported"))
+                        .at(span)
+                        .did_you_mean(suggestion))
+                }
+                _ => Ok(scope.constant(&name).map(Meaning::Number)),
+            }
+        })?;
+        if formula.operands.is_empty() {
+            let message = format!("this names no input of `{node}`, so all events would go to one partition");
+            return Err(Diagnostic::error(message).at(key.span));
+        }
+        let ty = if let Inferred::Known(ty) = self.infer(&key.syntax, &type_of) { Some(ty) } else { None };
+        Ok((formula, ty))
+    }
+
+    /// `key` is the type that they are compared with, if it is known.
+    fn bounds(&self, list: &Expression, key: Option<&Ty>) -> Result<Vec<Bound>, Diagnostic> {
+        let items = if let Expr::Array(array) = &*list.syntax { Some(&array.elems) } else { None };
+        let Some(items) = items.filter(|items| !items.is_empty()) else {
+            return Err(Diagnostic::error("expected a list of bounds").at(list.span).help("write `[1000, 2000]`"));
+        };
+        let mut bounds: Vec<Bound> = Vec::new();
+        for item in items {
+            let error = |message: String| Err(Diagnostic::error(message).at(list.locate(item.span())));
+            let bound = match self.bound(item, false, list.span)? {
+                #[expect(clippy::cast_precision_loss, reason = "the key has no more precision")]
+                Bound::Integer(number) if key.is_some_and(Ty::is_float) => Bound::Float(number as f64),
+                bound => bound,
+            };
+            if let Some(key) = key.filter(|key| !bound.fits(key)) {
+                return error(format!("this is no bound for a key of type `{key}`"));
+            }
+            if bounds.last().is_some_and(|last| std::mem::discriminant(last) != std::mem::discriminant(&bound)) {
+                return error("the bounds have different types".to_owned());
+            }
+            if bounds.last().is_some_and(|last| last.partial_cmp(&bound) != Some(Ordering::Less)) {
+                return error("each bound has to be greater than the one before".to_owned());
+            }
+            bounds.push(bound);
+        }
+        Ok(bounds)
+    }
+
+    /// `is_negated` says whether the caller will change the sign of the result.
+    fn bound(&self, item: &Expr, is_negated: bool, piece: Span) -> Result<Bound, Diagnostic> {
+        let refusal =
+            || Diagnostic::error("a bound is a number, a character or a string").at(ast::locate(piece, item.span()));
+        let float = |digits: &str| {
+            digits.parse().ok().filter(|number: &f64| number.is_finite()).map(Bound::Float).ok_or_else(refusal)
+        };
+        match item {
+            Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Ok(Bound::Text(text.value())),
+            Expr::Lit(syn::ExprLit { lit: Lit::Char(character), .. }) => Ok(Bound::Character(character.value())),
+            Expr::Lit(syn::ExprLit { lit: Lit::Byte(byte), .. }) => Ok(Bound::Integer(byte.value().into())),
+            Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) => float(number.base10_digits()),
+            // syn takes `1f32` for an integer.
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) if number.suffix().starts_with('f') => {
+                float(number.base10_digits())
+            }
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
+                Ok(Bound::Integer(constants::whole_number(number, is_negated, piece)?.into()))
+            }
+            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => match self.bound(expr, !is_negated, piece)? {
+                Bound::Integer(number) => Ok(Bound::Integer(-number)),
+                Bound::Float(number) => Ok(Bound::Float(-number)),
+                _ => Err(refusal()),
+            },
+            Expr::Path(_) | Expr::Binary(_) | Expr::Paren(_) => {
+                Ok(Bound::Integer(constants::evaluate(item, piece, &self.program.scope, self.problems)?.into()))
+            }
+            _ => Err(refusal()),
+        }
+    }
+
+    /// Every user of a shuffled node's state has to know which partition it gets.
+    pub fn partition_states(&mut self, shuffles: &BTreeMap<usize, Shuffle>, roles: &Roles<'_>) {
+        let Program { functions, states, nodes, .. } = &mut self.program;
+        let mut origins = HashMap::new();
+        for (&node, shuffle) in shuffles {
+            let NodeKind::Function(id) = nodes[node].kind else { continue };
+            for (state, _) in functions[id]
+                .states()
+                .filter(|(state, _)| *origins.entry(*state).or_insert(shuffle.span) == shuffle.span)
+            {
+                states[state].scope = Division::Fixed(shuffle.partitions);
+            }
+        }
+        for (number, node) in nodes.iter().enumerate() {
+            let NodeKind::Function(id) = node.kind else { continue };
+            let entry = roles.entries.get(&node.name.text).map(|&(kind, _)| kind);
+            let mut own = shuffles.get(&number).map(|shuffle| shuffle.partitions);
+            for (state, span, count) in
+                functions[id].states().filter_map(|(id, span)| Some((id, span, states[id].partitions()?)))
+            {
+                let (node, name) = (&node.name, &states[state].name);
+                own = own.or(matches!(entry, Some(EntryKind::Initial | EntryKind::Final)).then_some(count));
+                let diagnostic = match own {
+                    Some(own) if own == count => continue,
+                    Some(own) => Diagnostic::error(format!("`{node}` has {own} partitions, but state `{name}` has {count}")),
+                    None if ast::is_damaged(&node.text, &self.damaged) => continue,
+                    None => Diagnostic::error(format!("state `{name}` is partitioned, but `{node}` is not shuffled"))
+                        .help("shuffle it in the same way, or make it `final` or `initial` to fire once for each partition"),
+                };
+                self.problems.push(diagnostic.at(span).label(origins[&state], "partitioned here"));
+            }
+        }
+    }
+}
+
+impl Bound {
+    /// A type of the user's may compare with anything.
+    fn fits(&self, key: &Ty) -> bool {
+        match (self, &key.shape) {
+            (Self::Text(_), _) if ["str", ty::STRING].contains(&&*key.key) => true,
+            (Self::Text(_), Shape::Named(_, items)) if items.first().is_some_and(|item| item.key == "str") => true,
+            (_, Shape::Named(path, _)) => !path.starts_with("std::") && path != "str",
+            (Self::Integer(number), _) if key.is_integer() => {
+                let bits = key.key[1..].parse().unwrap_or(64_u32).min(126);
+                let is_signed = key.key.starts_with('i');
+                let end = 1_i128 << (bits - u32::from(is_signed));
+                (if is_signed { -end } else { 0 }..end).contains(number)
+            }
+            (Self::Float(number), _) => key.key == "f64" || key.key == "f32" && number.abs() <= f32::MAX.into(),
+            (Self::Character(_), _) => key.key == "char",
+            _ => false,
+        }
+    }
+}

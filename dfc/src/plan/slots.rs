@@ -1,0 +1,335 @@
+//! The table of everything that a flow keeps besides the fields of an event. The generated structs, the merging of
+//! workers' counts and the snapshots of a persisted job all follow from it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use index_vec::IndexVec;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+
+use super::gathers::fixed_size;
+use super::ir::Plan;
+use crate::analysis::{Checked, Queue, Schedule};
+use crate::ids::{GatherId, LoopId, QueueId, StateId, VertexId};
+use crate::ir::{Claims, Field, Function, Graph, IsRequired, Split, State};
+use crate::place::Unit;
+use crate::rust::{Namer, camel_case, local_name, number, or_unit};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SlotId {
+    State(StateId),
+    /// Whether a source has ended, and how it backs off.
+    Source(VertexId),
+    Queue(QueueId),
+    /// One of the plain fields that ride along with a queue.
+    Stamps(QueueId, usize),
+    /// Where one inlet of a join waits for the others, within one event.
+    Operand(VertexId, usize),
+    /// What a loop has put aside, and the allocation that it keeps for that between events.
+    Work(LoopId),
+    Worklist(LoopId),
+    /// The outputs of a splay that cannot deliver them at once.
+    Buffer(VertexId),
+    /// One input of a gather.
+    Gathered(GatherId, usize),
+    /// What the caller of a routine leaves for a node: its partition, its claimed keys, or the entries of all processes.
+    Partition(VertexId),
+    Keys(VertexId),
+    Entries(VertexId),
+    /// The counts of the `Report`.
+    Failures(VertexId),
+    Dropped(VertexId),
+    CutOff(VertexId),
+    Skipped(VertexId),
+    /// The failures in a row of a node with no handler.
+    Streak(VertexId),
+}
+
+pub struct Slot {
+    pub name: Ident,
+    /// Its type and its constant first value. Those of a [`Home::Routine`] depend on the plan, and are empty.
+    pub ty: TokenStream,
+    pub initial: TokenStream,
+    /// What uses it. A state belongs to all its users, and has none.
+    pub owner: Option<Unit>,
+    pub home: Home,
+    pub span: Lifespan,
+    /// Set if a commit of a persisted job saves it.
+    pub snapshot: Option<IsRequired>,
+}
+
+/// Where a slot is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// A field of `Flow` of this name. `Windows` has the queues that a node borrows from while other routines run.
+    State,
+    Tables,
+    Memory,
+    Windows,
+    /// Only workers have it.
+    Worker,
+    /// A local variable of the routine that needs it first.
+    Routine,
+}
+
+/// For how long a slot's contents matter, and so how the copies that workers have of it are merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifespan {
+    /// There is one, which its stage borrows.
+    Run,
+    /// From one output of a splay to the next. An ordered stage borrows it, since those can come in several batches.
+    Splay,
+    /// Each worker has its own, and throws it away.
+    Event,
+    /// Each worker has its own, and they are added up.
+    Count,
+    /// A worker that does not see every event in order has its own, and the runtime puts them in order.
+    Streak,
+}
+
+/// The fields that the structs of routines have besides slots.
+const FIXED_FIELDS: [&str; 9] = ["locks", "memory", "meter", "nodes", "out", "progress", "shared", "state", "stop"];
+
+pub struct Slots {
+    pub rows: BTreeMap<SlotId, Slot>,
+    /// For each queue, the most that any executor's schedule needs, since they all share it.
+    pub capacities: IndexVec<QueueId, u64>,
+    /// For each vertex, how the names of its slots and routines begin.
+    stems: Vec<String>,
+}
+
+impl SlotId {
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Operand(..) | Self::Work(_))
+    }
+}
+
+impl Slots {
+    pub fn stem(&self, vertex: VertexId) -> &str {
+        &self.stems[vertex.index()]
+    }
+
+    pub fn has(&self, id: SlotId) -> bool {
+        self.rows.contains_key(&id)
+    }
+
+    pub fn at(&self, home: Home) -> impl Iterator<Item = (SlotId, &Slot)> {
+        self.rows.iter().filter(move |(_, slot)| slot.home == home).map(|(&id, slot)| (id, slot))
+    }
+
+    /// `plans` are those that run on the calling thread, and so use the flow's own structs.
+    pub fn new(checked: &Checked, schedules: &[&Schedule], plans: &[&Plan]) -> Self {
+        let (graph, mut stems) = (&*checked.graph, Namer::default());
+        let stems = graph
+            .net
+            .node_weights()
+            .map(|vertex| stems.fresh(&local_name(&vertex.name.text, "node")).unraw().to_string());
+        let capacity = |id| schedules.iter().map(|schedule| schedule.capacities[id]).max().unwrap_or(0);
+        let slots = Self {
+            rows: BTreeMap::new(),
+            capacities: checked.queues.all.indices().map(capacity).collect(),
+            stems: stems.collect(),
+        };
+        let mut table = Builder { graph, slots, namer: Namer::default() };
+        table.states();
+        for (id, queue) in checked.queues.all.iter_enumerated() {
+            table.queue(id, queue, plans.iter().any(|plan| plan.lent.contains(&SlotId::Queue(id))));
+        }
+        table.structures(checked);
+        let buffers: HashSet<VertexId> = plans.iter().flat_map(|plan| &plan.buffers).copied().collect();
+        graph.live().iter().for_each(|&vertex| table.vertex(vertex, buffers.contains(&vertex)));
+        table.slots
+    }
+}
+
+impl std::ops::Index<SlotId> for Slots {
+    type Output = Slot;
+
+    fn index(&self, id: SlotId) -> &Slot {
+        &self.rows[&id]
+    }
+}
+
+struct Builder<'a> {
+    graph: &'a Graph,
+    slots: Slots,
+    namer: Namer,
+}
+
+/// The type `base<arguments>`, and its `const fn new`.
+fn made(base: &TokenStream, arguments: Option<TokenStream>) -> (TokenStream, TokenStream) {
+    let arguments = arguments.into_iter();
+    (quote!(#base #(<#arguments>)*), quote!(#base::new()))
+}
+
+impl Builder<'_> {
+    fn name(&mut self, wanted: &str) -> Ident {
+        self.namer
+            .fresh_beside(wanted, |name| FIXED_FIELDS.contains(&name) || self.graph.program.words.is_reserved(name))
+    }
+
+    /// Adds a slot that is named after its owner, as in `parse_failures`.
+    fn add(
+        &mut self,
+        id: SlotId,
+        owner: Unit,
+        what: &str,
+        (ty, initial): (TokenStream, TokenStream),
+        home: Home,
+        span: Lifespan,
+    ) {
+        let name = self.name(&format!("{}_{what}", self.slots.stem(owner.vertex())));
+        self.slots.rows.insert(id, Slot { name, ty, initial, owner: Some(owner), home, span, snapshot: None });
+    }
+
+    fn states(&mut self) {
+        let saved: HashMap<StateId, IsRequired> = self.graph.persistence.saved.iter().copied().collect();
+        for (id, state @ State { ty, initial, .. }) in self.graph.program.used_states() {
+            let slot = Slot {
+                name: self.name(&local_name(&state.name.text, "state")),
+                ty: state.partitions().map(number).map_or(ty.clone(), |count| quote!([#ty; #count])),
+                initial: initial.clone().unwrap_or_default(),
+                owner: None,
+                home: if state.is_table() { Home::Tables } else { Home::State },
+                span: Lifespan::Run,
+                snapshot: saved.get(&id).copied(),
+            };
+            self.slots.rows.insert(SlotId::State(id), slot);
+        }
+    }
+
+    fn queue(&mut self, id: QueueId, queue: &Queue, is_lent: bool) {
+        let (element, owner) = (or_unit(queue.holds.iter().map(|(_, element)| element)), Unit::Operands(queue.vertex));
+        let [capacity, window, step] = [self.slots.capacities[id], queue.stream.window, queue.stream.step].map(number);
+        let ty = if queue.is_window() {
+            made(&quote!(@Window), Some(quote!(#element, #capacity, #window, #step)))
+        } else {
+            made(&quote!(@Fifo), Some(quote!(#element, #capacity, #window)))
+        };
+        let what = format!("{}_queue", local_name(queue.field(), "token"));
+        self.add(
+            SlotId::Queue(id),
+            owner,
+            &what,
+            ty,
+            if is_lent { Home::Windows } else { Home::Memory },
+            Lifespan::Run,
+        );
+        // The oldest event may be partly consumed, and a delay has an entry of its own.
+        let smallest = queue.supplies.iter().map(|supply| supply.count).min().unwrap_or(1);
+        let capacity = number(self.slots.capacities[id].div_ceil(smallest) + 2);
+        for (index, Field { name, ty, .. }) in queue.stamps.iter().enumerate() {
+            let (what, ty) =
+                (format!("{}_stamps", local_name(name, "field")), made(&quote!(@Stamps), Some(quote!(#ty, #capacity))));
+            self.add(SlotId::Stamps(id, index), owner, &what, ty, Home::Memory, Lifespan::Run);
+        }
+    }
+
+    /// The slots of gathers, loops and joins.
+    fn structures(&mut self, Checked { graph, fields, .. }: &Checked) {
+        for (id, gather) in graph.gathers.iter_enumerated() {
+            for (index, (input, item)) in
+                graph.function(gather.node).into_iter().flat_map(Function::gathers).enumerate()
+            {
+                let ty = match fixed_size(gather, input).map(number) {
+                    Some(size) => made(&quote!(@VArray), Some(quote!(#item, #size))),
+                    None => made(&quote!(@Buffer), Some(quote!(#item))),
+                };
+                self.add(
+                    SlotId::Gathered(id, index),
+                    Unit::Vertex(gather.collect),
+                    "gathered",
+                    ty,
+                    Home::Memory,
+                    Lifespan::Splay,
+                );
+            }
+        }
+        for (id, found) in graph.loops.iter_enumerated() {
+            let (head, work) = (Unit::Vertex(found.members[0]), work_type(graph, id));
+            self.add(SlotId::Work(id), head, "work", Default::default(), Home::Routine, Lifespan::Event);
+            if found.has_worklist {
+                self.add(
+                    SlotId::Worklist(id),
+                    head,
+                    "worklist",
+                    made(&quote!(@Worklist), Some(quote!(#work))),
+                    Home::Memory,
+                    Lifespan::Event,
+                );
+            }
+        }
+        for (&vertex, fork) in graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
+            let owner = Unit::Operands(vertex);
+            for inlet in 0..fields.inlets(vertex).len() {
+                self.add(
+                    SlotId::Operand(vertex, inlet),
+                    owner,
+                    "operand",
+                    Default::default(),
+                    Home::Routine,
+                    Lifespan::Event,
+                );
+            }
+            if fork.can_skip {
+                self.add(
+                    SlotId::Skipped(vertex),
+                    owner,
+                    "join",
+                    made(&quote!(@Join), None),
+                    Home::Memory,
+                    Lifespan::Count,
+                );
+            }
+        }
+    }
+
+    fn vertex(&mut self, vertex: VertexId, has_buffer: bool) {
+        let (graph, function) = (self.graph, self.graph.function(vertex));
+        let mut add = |id: fn(VertexId) -> SlotId, what, ty, home, span| {
+            self.add(id(vertex), Unit::Vertex(vertex), what, ty, home, span)
+        };
+        let count = || (quote!(u64), quote!(0));
+        if (0..graph[vertex].exits.len()).any(|exit| graph.drops(vertex, exit)) {
+            add(SlotId::Dropped, "dropped", count(), Home::Memory, Lifespan::Count);
+        }
+        if graph.can_cut_splay(vertex) || graph.is_loop_head(vertex) {
+            add(SlotId::CutOff, "cut_off", count(), Home::Memory, Lifespan::Count);
+        }
+        let Some(function) = function else { return };
+        if function.is_source() {
+            add(SlotId::Source, "source", made(&quote!(@Source), None), Home::Memory, Lifespan::Run);
+        }
+        if function.error.is_some() {
+            add(SlotId::Failures, "failures", count(), Home::Memory, Lifespan::Count);
+        }
+        if graph.is_unhandled(vertex) {
+            add(SlotId::Streak, "streak", made(&quote!(@Streak), None), Home::Memory, Lifespan::Streak);
+        }
+        if has_buffer {
+            let ty = made(&quote!(@Buffer), Some(function.output_type(&str::to_owned)));
+            add(SlotId::Buffer, "outputs", ty, Home::Memory, Lifespan::Event);
+        }
+        if graph.partitions(vertex).is_some() {
+            let home = if function.entry().is_some() { Home::Memory } else { Home::Worker };
+            add(SlotId::Partition, "partition", (quote!(usize), quote!(0)), home, Lifespan::Event);
+        }
+        if let Some(Claims { keys_type, .. }) = function.descriptor.claims.as_ref().filter(|_| function.locks()) {
+            add(SlotId::Keys, "keys", (quote!(@Option<#keys_type>), quote!(@None)), Home::Worker, Lifespan::Event);
+        }
+        let split = function.states().find_map(|(state, _)| graph.program.states[state].split());
+        if let Some(Split { entry, .. }) = split.filter(|_| function.entry().is_some()) {
+            add(SlotId::Entries, "entries", made(&quote!(@Vec), Some(entry.clone())), Home::Worker, Lifespan::Event);
+        }
+    }
+}
+
+/// The enum of what a loop puts aside.
+pub fn work_type(graph: &Graph, id: LoopId) -> Ident {
+    let head = camel_case(&graph[graph.loops[id].members[0]].name.text);
+    graph.program.words.own_type(&format!(
+        "{head}Loop{}Work",
+        if graph.loops.len() > 1 { (id + 1).to_string() } else { String::new() }
+    ))
+}

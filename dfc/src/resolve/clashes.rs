@@ -1,0 +1,132 @@
+//! Refuses names that would clash in the generated code.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::ir::{Conditions, Function, NodeKind, Program, names};
+use crate::rust;
+use crate::syntax::ast::{EntryKind, Name, Owner};
+
+/// The public items that every flow generates.
+pub const GENERATED: [&str; 3] = ["Flow", "Nodes", "State"];
+
+pub fn check(program: &Program, problems: &mut Problems) {
+    check_methods(program, &program.conditions, problems);
+    check_constants(program, |name| LOCALS.split_whitespace().any(|local| local == name), problems);
+    let is_door = |kind: &NodeKind| matches!(kind, &NodeKind::Function(id) if program.functions[id].entry() == Some(EntryKind::Door));
+    check_distinct(
+        program.nodes.iter().filter(|node| is_door(&node.kind)).map(|node| &node.name),
+        names::door,
+        problems,
+    );
+    check_instances(program, problems);
+    let fields = program.used_states().filter(|(_, state)| !state.is_table());
+    check_unique(fields.map(|(_, state)| (names::state_field(&state.name.text), &state.name)), "field", problems);
+    check_unique(program.named_types(), "type", problems);
+    let constants = program.scope.constants.iter().map(|constant| &constant.name);
+    for name in program.records.iter().map(|record| &record.name).chain(constants) {
+        check_usable(name, problems);
+        if rust::is_primitive(&name.text) || &*name.text == "str" {
+            let diagnostic = Diagnostic::error(format!("`{name}` is a type of Rust's own")).at(name.span);
+            problems.push(diagnostic.help("choose another name"));
+        }
+    }
+    GENERATED.into_iter().for_each(|name| check_free(program, name, None, problems));
+    program.named_types().for_each(|(name, node)| check_free(program, &name, Some(node), problems));
+}
+
+/// What the methods of `Flow` bind. Rust would read a constant's name there as a pattern.
+const LOCALS: &str = "ending events goes_on has_ended is_home job lent limit nodes out partition saved state stop";
+
+/// What the code for threads or for a cluster binds as well, with or without a number.
+const LOCALS_FOR_WORKERS: &str = "batch cluster count doorway entries event feeder gate guard item layout link outcome \
+    periods pipeline run session shape stage task threads ticket";
+
+fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
+    for name in program.scope.constants.iter().map(|constant| &constant.name).filter(|name| is_local(&name.text)) {
+        let diagnostic = Diagnostic::error(format!("dfc generates a variable named `{name}`")).at(name.span);
+        problems.push(diagnostic.help(format!("call the constant `{}`", name.text.to_uppercase())));
+    }
+}
+
+pub fn check_for_workers(program: &Program, problems: &mut Problems) {
+    let is_number = |last: char| last == '_' || last.is_ascii_digit();
+    check_constants(
+        program,
+        |name| LOCALS_FOR_WORKERS.split_whitespace().any(|local| local == name.trim_end_matches(is_number)),
+        problems,
+    );
+    if program.functions.iter().any(|function| function.entry() == Some(EntryKind::Door)) {
+        check_free(program, names::DOORS, None, problems);
+    }
+}
+
+/// `node` is what the generated item is named after.
+fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut Problems) {
+    let scope = &program.scope;
+    let place = scope.defined.get(name).map(|definition| definition.span).or(scope.mentioned.get(name).copied());
+    let Some(span) = place else { return };
+    let diagnostic = Diagnostic::error(format!("dfc generates an item named `{name}`"))
+        .label(span, format!("so this cannot be another `{name}`"))
+        .help(format!("write a path such as `crate::{name}`, or use another name"));
+    problems.push(node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it is named after this")));
+}
+
+pub fn check_methods(program: &Program, conditions: &Conditions, problems: &mut Problems) {
+    let mut by_trait: BTreeMap<&Owner, Vec<(String, &Name)>> = BTreeMap::new();
+    for function in program.methods() {
+        by_trait.entry(function.owner()).or_default().push((names::method(function.in_trait()), &function.name));
+    }
+    for condition in conditions.iter() {
+        by_trait.entry(&condition.owner).or_default().push((names::method(&condition.name.text), &condition.name));
+    }
+    by_trait.into_values().for_each(|methods| check_unique(methods.into_iter(), "method", problems));
+}
+
+/// A source and a door each have a signature of their own, which all instances of a module have to agree on.
+fn check_instances(program: &Program, problems: &mut Problems) {
+    let mut first_copy = HashMap::new();
+    for function in program.functions.iter().filter(|function| !function.is_builtin()) {
+        let first: &Function = first_copy.entry(function.name.span).or_insert(function);
+        if (first.is_source(), first.is_bare_door()) != (function.is_source(), function.is_bare_door()) {
+            let message =
+                format!("`{}` and `{}` share a method, but only one is a source or a door", first.name, function.name);
+            problems.push(Diagnostic::error(message).at(function.name.span).help("say what it is inside the module"));
+        }
+    }
+}
+
+pub fn check_usable(name: &Name, problems: &mut Problems) {
+    if !rust::is_usable(name.local()) {
+        problems.push(
+            Diagnostic::error(format!("`{name}` cannot be a name in Rust")).at(name.span).help("choose another name"),
+        );
+    }
+}
+
+/// Checks that `names` become usable and different methods.
+pub fn check_distinct<'n>(names: impl Iterator<Item = &'n Name>, convert: fn(&str) -> String, problems: &mut Problems) {
+    check_unique(names.map(|name| (convert(&name.text), name)), "method", problems);
+}
+
+/// Each of `names` comes after the Rust name that it becomes, which is that of a `what`.
+fn check_unique<'n>(names: impl Iterator<Item = (String, &'n Name)>, what: &str, problems: &mut Problems) {
+    let mut seen: HashMap<String, &Name> = HashMap::new();
+    for (item, name) in names {
+        if !rust::is_usable(&item) {
+            if item != *name.text || what == "method" {
+                let message = format!("`{name}` becomes the {what} `{item}`, which cannot be a name in Rust");
+                problems.push(Diagnostic::error(message).at(name.span).help("choose another name"));
+            }
+        } else if let Some(first) = seen.get(&item) {
+            problems.push(if first.text == name.text {
+                name.declared_twice(first.span)
+            } else {
+                let message = format!("`{first}` and `{name}` both become the {what} `{item}`");
+                Diagnostic::error(message).at(name.span).at(first.span).help("rename one of them")
+            });
+        } else {
+            seen.insert(item, name);
+        }
+    }
+}
