@@ -25,7 +25,12 @@ impl<T> Buffer<T> {
         *self = used;
     }
 
-    /// The items, with their allocation.
+    /// An empty buffer with the same allocation, for items that differ only in their lifetimes.
+#[inline]
+#[must_use]
+pub fn recycle<U>(self) -> Buffer<U> { Buffer(recycle(self.0)) }
+
+/// The items, with their allocation.
     #[inline]
     #[must_use]
     pub fn into_vec(self) -> Vec<T> {
@@ -57,3 +62,7 @@ impl<T> Buffer<T> {
         self.0.drain(..)
     }
 }
+
+/// `collect` uses the allocation again, since the two types have one layout.
+#[inline]
+pub fn recycle<T, U>(mut used: Vec<T>) -> Vec<U> { used.clear(); used.into_iter().map(|_| unreachable!()).collect() }

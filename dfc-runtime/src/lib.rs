@@ -41,6 +41,7 @@ mod guard;
 mod instrument;
 #[cfg(feature = "alloc")]
 mod keyed;
+mod lanes;
 mod local;
 mod macros;
 mod period;
@@ -120,7 +121,7 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::keyed::{Lead, Matcher, PARTITIONS, partition};
     pub use crate::local::{Home, InPlace, on_stack};
-    pub use crate::macros::is_this_version;
+    pub use crate::macros::{Is, is_this_version};
     pub use crate::period::{Ending, Join, Turns};
     #[cfg(feature = "persist")]
     pub use crate::persist::internal::*;
@@ -133,7 +134,8 @@ pub mod internal {
     pub use crate::streak::Streak;
     #[cfg(feature = "threads")]
     pub use crate::threads::internal::*;
-    pub use crate::wide::{at_full_width, lanes};
+    pub use crate::lanes::{AsFilled, AsOptional, Blank, primitive_lanes, room_for};
+pub use crate::wide::at_full_width;
     #[cfg(feature = "persist")]
     pub use crate::wire::Alone;
     #[cfg(feature = "alloc")]

@@ -110,6 +110,11 @@ macro_rules! require {
     };
 }
 
+/// Holds only for `T` itself.
+pub trait Is<T: ?Sized> {}
+
+impl<T: ?Sized> Is<T> for T {}
+
 /// The method of `Flow` that gives a `Watch` on an aggregate, which needs the `std` feature.
 #[cfg(feature = "std")]
 #[doc(hidden)]

@@ -14,12 +14,6 @@ pub fn at_full_width<T: ?Sized>(part: &mut T, work: impl FnOnce(&mut T)) {
     work(part);
 }
 
-/// One field of each event in a block.
-#[inline(always)]
-#[must_use]
-pub fn lanes<T: Copy + Default, const N: usize>() -> [T; N] {
-    [T::default(); N]
-}
 
 #[cfg(all(feature = "std", target_arch = "x86_64"))]
 #[expect(unsafe_code, reason = "docs/performance.md has the gain, under \"Vectors\"")]

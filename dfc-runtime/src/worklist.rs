@@ -28,7 +28,12 @@ impl<T> Worklist<T> {
         self.stack.push(item);
     }
 
-    /// Drops the items.
+    /// An empty list with the same allocation, for items that differ only in their lifetimes.
+#[inline]
+#[must_use]
+pub fn recycle<U>(self) -> Worklist<U> { Worklist { stack: crate::buffer::recycle(self.stack), fresh: 0 } }
+
+/// Drops the items.
     #[inline]
     pub fn clear(&mut self) {
         self.stack.clear();

@@ -5,7 +5,8 @@ use core::hash::{BuildHasher, Hash};
 /// The parts of a keyed aggregate on threads.
 pub const PARTITIONS: usize = 16;
 
-/// What a key of type `K` is looked up by: an integer, a reference such as `&str` for `String`, or a tuple of these.
+/// What a key of type `K` is looked up by: an integer, a reference such as `&str` for `String`, or a tuple or an
+/// `Option` of these.
 ///
 /// A flow copies a borrowed key only when it is new.
 pub trait Key<K>: Copy + Hash + sealed::Sealed {
@@ -119,6 +120,14 @@ tuples! {
     (A KA 0, B KB 1, C KC 2, D KD 3, E KE 4, F KF 5, G KG 6)
     (A KA 0, B KB 1, C KC 2, D KD 3, E KE 4, F KF 5, G KG 6, H KH 7)
 }
+
+impl<P> sealed::Sealed for Option<P> {}
+
+impl<K, P: Key<K>> Key<Option<K>> for Option<P> {
+#[inline]
+fn is(self, key: &Option<K>) -> bool { self.map_or(key.is_none(), |own| key.as_ref().is_some_and(|key| own.is(key))) }
+
+fn to_key(self) -> Option<K> { self.map(Key::to_key) } }
 
 impl sealed::Sealed for () {}
 

@@ -22,6 +22,8 @@ pub type Needed = BTreeMap<Rc<str>, Need>;
 pub struct Needs<'c> {
     checked: &'c Checked,
     arriving: Vec<Needed>,
+    /// Whether a value counts as owned where it may only be read, but has to be stored for that.
+    is_strict: bool,
     /// For each loop, the fields that each round gets from where the loop was entered.
     pub stays_outside: IndexVec<LoopId, BTreeSet<Rc<str>>>,
 }
@@ -29,12 +31,17 @@ pub struct Needs<'c> {
 impl<'c> Needs<'c> {
     pub fn new(checked: &'c Checked) -> Self {
         let loops = checked.graph.loops.len();
-        let first = Self::settle(checked, index_vec::index_vec![BTreeSet::new(); loops]);
-        if loops == 0 { first } else { Self::settle(checked, staying_outside(checked, &first)) }
+        let first = Self::settle(checked, index_vec::index_vec![BTreeSet::new(); loops], false);
+        if loops == 0 { first } else { Self::settle(checked, staying_outside(checked, &first), false) }
     }
 
-    fn settle(checked: &'c Checked, stays_outside: IndexVec<LoopId, BTreeSet<Rc<str>>>) -> Self {
-        let mut needs = Self { checked, arriving: checked.graph.per_vertex(Needed::new()), stays_outside };
+    /// The same, but a value that waits at a join, goes round a loop, or goes to a detached node counts as owned there.
+    pub fn strict(&self) -> Self {
+        Self::settle(self.checked, self.stays_outside.clone(), true)
+    }
+
+    fn settle(checked: &'c Checked, stays_outside: IndexVec<LoopId, BTreeSet<Rc<str>>>, is_strict: bool) -> Self {
+        let mut needs = Self { checked, arriving: checked.graph.per_vertex(Needed::new()), stays_outside, is_strict };
         loop {
             let mut has_changed = false;
             for &vertex in checked.graph.live().iter().rev() {
@@ -83,7 +90,12 @@ impl<'c> Needs<'c> {
                 Kind::Resume(id) => !self.stays_outside[id].contains(name),
                 _ => inlet.is_none_or(|provides| provides.contains(name)),
             };
+            let is_stored = self.is_strict
+                && (matches!(graph[target].kind, Kind::Resume(_))
+                    || graph.is_detached(target)
+                    || fields.inlet_of(graph, edge).is_some_and(|(_, inlet)| self.checked.may_wait(target, inlet)));
             for (name, &need) in self.arriving(target).iter().filter(|(name, _)| is_carried(name)) {
+                let need = if is_stored { Need::Own } else { need };
                 let before = fields.name_before(edge, name);
                 let types = fields.on(graph, edge).get(before).zip(fields.arriving(target).get(name));
                 let lent =

@@ -6,14 +6,13 @@ use std::rc::Rc;
 use super::cost;
 use super::executors::{Analysis, Executors};
 use super::explain::Explanation;
-use crate::analysis::{Checked, Schedule};
+use crate::analysis::{self, Checked, Schedule};
 use crate::diagnostic::{Diagnostics, Error, Problems, Source};
-use crate::ir::Graph;
-use crate::resolve::clashes;
-use crate::syntax::ast;
-use crate::syntax::{Expanded, expand, parse};
+use crate::ir::{Graph, Program};
+use crate::resolve::{self, clashes};
+use crate::syntax::{Expanded, ast, expand, parse};
 use crate::types::Scope;
-use crate::{analysis, emit, limits, lower, ops, resolve};
+use crate::{emit, limits, lower, ops};
 
 /// Compiles flows that are already in memory. It does no I/O.
 ///
@@ -47,6 +46,7 @@ pub struct Output<T> {
 pub enum Milestone<'a> {
     Parsed(&'a ast::File),
     Expanded(&'a Expanded),
+    Resolved(&'a Program),
     Wired(&'a Graph),
     Scheduled(&'a Checked, &'a Schedule),
 }
@@ -213,6 +213,7 @@ impl Compiler {
         if problems.budget.is_exceeded() {
             return Ok(None);
         }
+        watch(Milestone::Resolved(&program));
         self.check_defines(&program.scope, problems)?;
         if self.executors.has_threads || self.executors.has_cluster {
             clashes::check_for_workers(&program, problems);
@@ -224,6 +225,8 @@ impl Compiler {
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = analysis::check_fields(graph, &damaged, problems)?;
             cost::of_graph(&checked, problems)?;
+            // What waits in a loop or a gather borrows only from what outlasts that. Nothing changes the graph from here on.
+            let checked = analysis::hold_borrows(checked, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
             let schedule = analysis::schedule(&checked, self.executors.strategy, checked.graph.persists(), problems)?;
             watch(Milestone::Scheduled(&checked, &schedule));
@@ -233,9 +236,12 @@ impl Compiler {
     }
 
     fn check_defines(&self, scope: &Scope, problems: &Problems) -> Result<(), Error> {
-        let unknown = self.defines.keys().find(|name| scope.constant(name).is_none());
+        let unknown = self.defines.keys().find(|name| !scope.constant(name).is_some_and(|it| it.is_number));
         let Some(name) = unknown.filter(|_| !problems.has_errors()) else { return Ok(()) };
-        let suggestion = problems.closest(name, scope.constants.iter().map(|constant| &*constant.name.text));
+        if scope.constant(name).is_some() {
+            return Err(Error::call(format!("cannot define `{name}`: it is not a number")));
+        }
+        let suggestion = problems.closest(name, scope.constants.iter().map(|constant| &*constant.written.name.text));
         let suggestion = suggestion.map(|known| format!("; did you mean `{known}`?")).unwrap_or_default();
         Err(Error::call(format!("cannot define `{name}`: the flow has no such `const`{suggestion}")))
     }

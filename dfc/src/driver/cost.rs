@@ -39,7 +39,7 @@ pub fn of_graph(checked @ Checked { graph, fields, queues, .. }: &Checked, probl
     let builtins = graph.code.iter().map(|code| code.cost());
     let others = (program.states.iter().filter(|it| it.value.is_none()).map(|it| (&it.name, TABLE_BYTES)))
         .chain(program.records.iter().map(|it| (&it.name, VERTEX_BYTES * (2 + it.fields.len()))))
-        .chain(program.scope.constants.iter().map(|it| (&it.name, VERTEX_BYTES)));
+        .chain(program.scope.constants.iter().map(|it| (&it.written.name, VERTEX_BYTES)));
     for (name, bytes) in functions.chain(builtins).chain(others) {
         problems.budget.spend_on_code(scale(bytes), name.span)?;
     }

@@ -1,15 +1,15 @@
 //! Schedules, places and plans a checked flow for each executor of a build.
 
+use crate::place;
 use std::rc::Rc;
 
 use proc_macro2::TokenStream;
 
 use super::cost;
-use crate::analysis::{Checked, Schedule, Strategy};
+use crate::analysis::{self, Checked, Schedule, Strategy};
 use crate::diagnostic::{Problems, Source};
-use crate::emit::{Backend, Cluster, Sequential, Target, Threads};
-use crate::plan::{Clustered, Plan, Slots, Threaded};
-use crate::{analysis, emit, plan};
+use crate::emit::{self, Backend, Cluster, Sequential, Target, Threads};
+use crate::plan::{self, Cuts, Plan, Slots};
 
 /// All that the passes have found out about a flow.
 pub struct Analysis {
@@ -33,7 +33,7 @@ impl Executors {
     /// `schedule` is that of `run()`. `None` if some executor refuses the flow.
     pub fn plan(self, checked: Checked, schedule: Rc<Schedule>, problems: &mut Problems) -> Option<Analysis> {
         // Every value is moved, borrowed or cloned in a way that rustc accepts.
-        let plan = plan::plan(&checked, &schedule, problems)?;
+        let plan = plan::plan(&checked, &schedule, None, problems)?;
         cost::of_plan(&checked.graph, &plan, problems)?;
         if self.has_no_heap {
             plan::refuse_heap(&checked.graph, &plan, problems);
@@ -47,16 +47,28 @@ impl Executors {
         } else {
             schedule.clone()
         };
-        let target = |plan| Target { schedule: eager.clone(), plan };
+        // The warnings of these plans would repeat those of the first.
+        let target = |cuts: Option<Cuts<'_>>, problems: &mut Problems| {
+            let mut found = Problems::default();
+            let plan = plan::plan(&checked, &eager, cuts, &mut found);
+            problems.append(found);
+            Some(Target { schedule: eager.clone(), plan: plan? })
+        };
         let (mut threads, mut cluster) = (None, None);
         if self.has_threads {
-            let (Threaded { stages, plan: staged }, alone) =
-                (plan::plan_threads(&checked, &eager, &plan, problems)?, plan::plan(&checked, &eager, problems)?);
-            threads = Some(Threads { alone: target(alone), staged: target(staged), stages });
+            // Each field that changes stages is moved, is copied, or lasts as long as its batch.
+            let cloned = plan.clones.iter().map(|clone| &*clone.ty.key).collect();
+            let (stages, lendings) = place::on_threads(&checked, &eager, &cloned, problems)?;
+            let staged = target(Some(Cuts { stages: &stages, lendings: Some(&lendings) }), problems)?;
+            threads = Some(Threads { alone: target(None, problems)?, staged, stages });
         }
         if self.has_cluster {
-            let Clustered { sites, plan } = plan::plan_cluster(&checked, &eager, &plan, problems)?;
-            cluster = Some(Cluster { target: target(plan), sites });
+            // Each field that changes process can be written as bytes.
+            let sites = place::on_cluster(&checked, problems)?;
+            cluster = Some(Cluster {
+                target: target(Some(Cuts { stages: &sites.stages, lendings: None }), problems)?,
+                sites,
+            });
         }
         let others = backends(threads.as_ref(), cluster.as_ref());
         let on_caller: Vec<&Plan> =

@@ -27,6 +27,8 @@ pub struct Explanation {
     pub latencies: Vec<Latency>,
     /// Every clone in the generated code.
     pub clones: Vec<CloneInfo>,
+    /// Each node, and why it is in no loop that is shaped for vector instructions. That is `None` if it is in one.
+    pub vectors: Vec<(String, Option<String>)>,
     /// With `Schedule::Blocks`, the nodes of each loop over a block. It is empty if the flow cannot be split.
     pub blocks: Vec<Vec<String>>,
     /// With threads, the stages in the order that events pass them.
@@ -108,6 +110,7 @@ impl Explanation {
             });
         Self {
             order: analysis::describe_order(&checked.graph, schedule),
+            vectors: nodes.clone().map(|vertex| (name(*vertex), vectors.obstacles.get(vertex).cloned())).collect(),
             repetitions: nodes.map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()])).collect(),
             queues: queues
                 .map(|(queue, &capacity)| QueueInfo {
@@ -197,6 +200,8 @@ impl fmt::Display for Explanation {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
         });
         section(f, "clones", clones)?;
+        let verdict = |why: &Option<String>| why.as_ref().map_or("yes".to_owned(), |why| format!("no: {why}"));
+        section(f, "vectorises", self.vectors.iter().map(|(node, why)| (node.clone(), verdict(why))))?;
         if !self.blocks.is_empty() {
             section(
                 f,

@@ -10,5 +10,6 @@ mod rerun;
 
 pub use build_script::Build;
 pub use compiler::{Compiler, Milestone, Output, on_large_stack};
+pub use executors::Analysis;
 pub use explain::{CloneInfo, Explanation, Latency, QueueInfo, StageInfo};
 pub use output::{write_generated, write_own};

@@ -33,7 +33,7 @@ pub fn emit(
     sequential: &Sequential,
     others: &[&dyn Backend],
 ) -> TokenStream {
-    let (graph, target) = (&*checked.graph, &sequential.target);
+    let (graph, target) = (&checked.graph, &sequential.target);
     let pools = graph
         .live_functions()
         .flat_map(|(_, it)| it.claimed())

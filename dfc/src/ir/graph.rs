@@ -66,6 +66,7 @@ pub struct Vertex {
     pub in_loop: Option<LoopId>,
 }
 
+#[cfg_attr(feature = "cli", derive(strum::IntoStaticStr))]
 pub enum Kind {
     Node(FunctionId),
     /// Passes every event on.

@@ -29,7 +29,7 @@ pub use function::{Body, Function, Passes, Trigger};
 pub use graph::{AFTER, Edge, Exit, FAILURE, Graph, Kind, NEXT, Shared, Vertex, postorder};
 pub use names::nodes_trait;
 pub use paths::{describe_names, describe_path, shortest_path};
-pub use program::{Node, NodeKind, Program, Record, Requirement};
+pub use program::{Node, NodeKind, Program, Record, Requirement, standard_module};
 pub use signature::{Lending, Signature};
 pub use state::{Division, Merge, Snapshot, Split, State};
 pub use structure::{Fork, Gather, IsRequired, Join, Loop, Spool};

@@ -2,7 +2,7 @@
 
 use super::program::Program;
 use crate::ids::StateId;
-use crate::types::{REGION, Shape, Ty};
+use crate::types::{Can, REGION, Shape, Ty};
 
 impl Program {
     /// A part of a field's type that is known not to survive being written and read back.
@@ -12,17 +12,13 @@ impl Program {
         let lacks = |ty: &&Ty| match &ty.shape {
             Shape::Reference { is_static, .. } => *is_static || !ty.is_text_or_bytes(),
             Shape::Dynamic(_) => true,
-            _ if !ty.is_container()
+            _ if !ty.can(Can::CONTAIN)
                 && ty.written_arguments().iter().any(Ty::needs_adapter)
                 && (!self.is_foreign(ty) || ty.key.starts_with(REGION)) =>
             {
                 true
             }
-            Shape::Named(..) => ty.standard_name().is_some_and(|name| {
-                let is_number = name.starts_with("NonZero") || name.starts_with("Atomic") && name != "AtomicPtr";
-                !(ty.is_error() || is_number || STANDARD.contains(&name))
-            }),
-            _ => false,
+            _ => ty.path().starts_with("std::") && !ty.can(Can::SERIALIZE),
         };
         self.parts_of([outer]).into_iter().find(lacks).cloned()
     }
@@ -32,7 +28,7 @@ impl Program {
         let Shape::Named(path, _) = &ty.shape else { return matches!(ty.shape, Shape::Other) };
         !(path == "str"
             || path.starts_with("std::")
-            || ty.is_error()
+            || ty.can(Can::BE_ERROR)
             || self.records.iter().any(|record| *record.name.text == **path))
     }
 
@@ -53,13 +49,13 @@ impl Program {
     /// A state that is itself a pointer to a cell has none, since the runtime restores it through that pointer.
     pub fn shared_part(&self, state: StateId) -> Option<&Ty> {
         let whole = self.states[state].value.as_ref();
-        let types: Vec<&Ty> = match whole.and_then(Ty::shared_target) {
+        let types: Vec<&Ty> = match whole.filter(|it| it.can(Can::SHARE)).and_then(|it| it.arguments().first()) {
             Some(target) if self.is_foreign(target) => return whole,
-            Some(target) if target.is_cell() => target.arguments().iter().collect(),
+            Some(target) if target.can(Can::CHANGE_SHARED) => target.arguments().iter().collect(),
             _ => self.states[state].types().collect(),
         };
-        let can_change = |target| self.parts_of([target]).into_iter().any(Ty::is_cell);
-        self.parts_of(types).into_iter().find(|part| part.shared_target().is_some_and(can_change))
+        let can_change = |part: &&Ty| self.parts_of(part.arguments()).iter().any(|it| it.can(Can::CHANGE_SHARED));
+        self.parts_of(types).into_iter().find(|part| part.can(Can::SHARE) && can_change(part))
     }
 
     /// `types` and all that they are made of, through the flow's structs too. Each comes once.
@@ -79,49 +75,3 @@ impl Program {
         all
     }
 }
-
-/// The standard types that have serde, by their last name. The iterators and guards in the same modules have none.
-const STANDARD: [&str; 42] = [
-    "Arc",
-    "BTreeMap",
-    "BTreeSet",
-    "BinaryHeap",
-    "Bound",
-    "Box",
-    "CStr",
-    "CString",
-    "Cell",
-    "Cow",
-    "Duration",
-    "HashMap",
-    "HashSet",
-    "IpAddr",
-    "Ipv4Addr",
-    "Ipv6Addr",
-    "LinkedList",
-    "Mutex",
-    "Option",
-    "OsString",
-    "Path",
-    "PathBuf",
-    "PhantomData",
-    "Range",
-    "RangeFrom",
-    "RangeInclusive",
-    "RangeTo",
-    "Rc",
-    "RefCell",
-    "Result",
-    "Reverse",
-    "RwLock",
-    "Saturating",
-    "SocketAddr",
-    "SocketAddrV4",
-    "SocketAddrV6",
-    "String",
-    "SystemTime",
-    "Vec",
-    "VecDeque",
-    "Weak",
-    "Wrapping",
-];

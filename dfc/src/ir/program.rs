@@ -104,6 +104,7 @@ impl Record {
 pub struct Requirement {
     pub ty: Ty,
     pub bound: TokenStream,
+    pub bound_name: String,
     pub span: Span,
     /// The clause that comes before "but `T` is not `Trait`".
     pub why: String,
@@ -113,18 +114,26 @@ pub struct Requirement {
 impl Requirement {
     /// That `ty` has `name`, which is a derivable trait of the standard library, `Send` or `Sync`.
     pub fn of(ty: &Ty, name: &str, span: Span, why: String) -> Self {
-        let (module, cure) = match name {
-            "Debug" => ("fmt", None),
-            "Hash" => ("hash", None),
-            "Send" | "Sync" => ("marker", Some("threads need that of this type".to_owned())),
-            _ => ("prelude::v1", None),
+        let bound = rust::absolute(&format!("core::{}::{name}", standard_module(name).unwrap_or("prelude::v1")));
+        let cure = match name {
+            "Send" | "Sync" => "threads need that of this type".to_owned(),
+            _ => format!("derive or implement `{name}` for it"),
         };
-        let cure = cure.unwrap_or_else(|| format!("derive or implement `{name}` for it"));
-        Self { ty: ty.clone(), bound: rust::absolute(&format!("core::{module}::{name}")), span, why, cure }
+        Self { ty: ty.clone(), bound, bound_name: name.to_owned(), span, why, cure }
     }
 
     /// The same with a second way out.
     pub fn or(self, cure: &str) -> Self {
         Self { cure: format!("{}, or {cure}", self.cure), ..self }
+    }
+}
+
+/// The module of a common trait that is not in Rust's prelude. A flow can name it without a `use`.
+pub fn standard_module(name: &str) -> Option<&'static str> {
+    match name {
+        "Debug" | "Display" => Some("fmt"),
+        "Hash" => Some("hash"),
+        "Deref" | "DerefMut" => Some("ops"),
+        _ => None,
     }
 }

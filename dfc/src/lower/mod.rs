@@ -8,7 +8,6 @@ mod unpack;
 mod wiring;
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use crate::diagnostic::Problems;
 use crate::ids::VertexId;
@@ -16,8 +15,7 @@ use crate::ir::{Graph, Program, order};
 use crate::resolve::Ops;
 use crate::syntax::ast;
 
-/// The graph, which nothing can change from here on. `None` if the flow is too large. Nothing is reported about the names
-/// in `damaged`.
+/// `None` if the flow is too large. Nothing is reported about the names in `damaged`.
 pub fn lower(
     program: Program,
     statements: Vec<ast::Wiring>,
@@ -25,7 +23,7 @@ pub fn lower(
     ops: &mut Ops,
     is_instrumented: bool,
     problems: &mut Problems,
-) -> Option<Rc<Graph>> {
+) -> Option<Graph> {
     let mut wired = wiring::follow(&program, statements, damaged, problems);
     let is_used = |vertex: VertexId| {
         program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
@@ -50,5 +48,5 @@ pub fn lower(
         join::check_loops(&graph, problems);
     }
     ops.iter_mut().for_each(|op| op.finish(&mut graph, problems));
-    Some(Rc::new(graph))
+    Some(graph)
 }

@@ -1,10 +1,10 @@
 //! Writes the functions that built-ins generate.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::ir::{Body, Feed, Field, Function, Input, Program};
-use crate::resolve::KeyPart;
+use crate::resolve::{KeyPart, probe};
 use crate::rust::{or_unit, whole};
 use crate::types::{Formula, Operand, lifetimes};
 
@@ -51,13 +51,11 @@ impl<'a> Parameters<'a> {
 
     /// What `key` is looked up by. `is_lent` says whether the parameters for owned fields are references.
     pub fn probe(&self, key: &[KeyPart], is_lent: bool) -> TokenStream {
-        or_unit(key.iter().map(|KeyPart { field, owned }| {
-            let local = &self.of(&field.name).1;
-            match (owned.is_integer(), field.ty.is_reference() || is_lent && !field.ty.is_scalar()) {
-                (true, true) => quote!(*#local),
-                (false, false) => quote!(&#local),
-                _ => quote!(#local),
-            }
+        or_unit(key.iter().map(|KeyPart { field, .. }| {
+            probe(
+                &if is_lent { field.ty.shared() } else { field.ty.clone() },
+                &self.of(&field.name).1.to_token_stream(),
+            )
         }))
     }
 

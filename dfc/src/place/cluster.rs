@@ -4,10 +4,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::colocations::{Bond, Colocation};
-use super::groups::Group;
+use super::colocations::{self, Bond, Colocation};
+use super::groups::{self, Group};
+use super::passages::{take_back_cuts, unwritable};
 use super::placement::{Hop, Order, Place, StageKind, Stages, Unit, hops_of};
-use super::{colocations, groups};
+use crate::analysis::{Checked, Needs};
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ids::{StateId, VertexId};
 use crate::ir::{Division, Function, Graph, Outcome, Shared};
@@ -66,11 +67,23 @@ impl Sites {
     }
 }
 
-/// `None` if the flow is refused. Each of `extra` is kept in one place.
-pub fn spread(graph: &Graph, extra: &[Colocation], problems: &mut Problems) -> Option<Sites> {
-    let needs = needs(graph);
+/// `None` if the flow is refused.
+pub fn on_cluster(checked: &Checked, problems: &mut Problems) -> Option<Sites> {
+    let (graph, needs) = (&checked.graph, needs(&checked.graph));
     problems.ok(check(graph, &needs))?;
-    let colocations = [extra, &colocations(graph)].concat();
+    let (mut colocations, obstacles) = (colocations(graph), unwritable(checked, &Needs::new(checked)));
+    // A node that stays with its neighbour in process 0 can move another cut, so the cuts are then checked again.
+    loop {
+        let sites = spread(graph, &needs, &colocations, problems)?;
+        let more = take_back_cuts(graph, &sites.stages, &obstacles);
+        if more.is_empty() {
+            return Some(sites);
+        }
+        colocations.splice(..0, more);
+    }
+}
+
+fn spread(graph: &Graph, needs: &[(Need, bool)], colocations: &[Colocation], problems: &mut Problems) -> Option<Sites> {
     let hops: Vec<Hop> = graph.live().iter().flat_map(|&vertex| hops_of(graph, vertex)).collect();
     let is_in_feeder =
         |vertex: VertexId| graph[vertex].is_queued || graph.function(vertex).is_some_and(Function::is_source);
@@ -88,8 +101,8 @@ pub fn spread(graph: &Graph, extra: &[Colocation], problems: &mut Problems) -> O
         sites: Vec::new(),
     };
     let mut places: Vec<Place> = Vec::new();
-    for group in groups::find(graph, &live, &hops, &colocations, is_in_feeder) {
-        let need = problems.ok(need_of(graph, &group, &needs, &colocations))?;
+    for group in groups::find(graph, &live, &hops, colocations, &[], is_in_feeder) {
+        let need = problems.ok(need_of(graph, &group, needs, colocations))?;
         let place = sites.place(need, &group.inputs.iter().map(|&(before, _)| places[before]).collect::<Vec<_>>());
         group.units.iter().for_each(|unit| sites.stages.places[unit.index()] = Some(place));
         places.push(place);

@@ -91,13 +91,15 @@ fn sharers(graph: &Graph) -> impl Iterator<Item = Colocation> {
     })
 }
 
-/// A gather stays with its splay only if the way that the splay ends decides what becomes of the items.
+/// A gather stays with its splay only if its items borrow, or if the way that the splay ends decides what becomes of them.
 fn gathers(graph: &Graph) -> impl Iterator<Item = Colocation> {
     graph.gathers.iter().map(|gather| {
         let can_leave_items = graph.function(gather.splay).is_some_and(|function| {
             function.is_source() || function.error.is_some() && function.splay.is_some_and(|splay| splay.is_eager)
         });
-        let vertices = [gather.collect, gather.gathered].into_iter().chain(can_leave_items.then_some(gather.splay));
+        let borrows = graph[gather.collect].declared.iter().flatten().any(|item| item.ty.borrows);
+        let vertices =
+            [gather.collect, gather.gathered].into_iter().chain((can_leave_items || borrows).then_some(gather.splay));
         Colocation::new(vertices, Bond::Together, format!("is part of the gather at `{}`", graph[gather.node].name))
     })
 }

@@ -1,7 +1,7 @@
 //! Refuses a detached node where something relies on the order that it gives up.
 
 use super::colocations::Colocation;
-use super::placement::{Place, Stages, Unit, steady};
+use super::placement::{Hop, Place, Stages, Unit, steady};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::ids::VertexId;
 use crate::ir::{Graph, NEXT};
@@ -78,4 +78,11 @@ fn refusal(graph: &Graph, vertex: VertexId, why: &str) -> Diagnostic {
     let name = &graph[vertex].name;
     let span = graph.function(vertex).and_then(|function| function.detached).unwrap_or(name.span);
     Diagnostic::error(format!("`{name}` cannot be detached, because it {why}")).at(span)
+}
+
+/// The nodes around a detached node cannot stay with it, so a field that cannot cross is an error.
+pub fn cannot_pass(graph: &Graph, hop: Hop, field: &str, why: &str) -> Diagnostic {
+    let [giver, taker] = hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
+    let message = format!("`{field}` cannot go from `{giver}` to `{taker}`, because one of them is detached");
+    Diagnostic::error(message).at(taker.span).note(why).help("give the field an owned type")
 }

@@ -20,19 +20,9 @@ pub struct Group {
     pub is_detached: bool,
 }
 
-/// Each group comes after those that feed it. `is_entry` says which vertices belong to a feeder.
+/// Each group comes after those that feed it. The second unit of each of `precedences` does not come before the first.
+/// `is_entry` says which vertices belong to a feeder.
 pub fn find(
-    graph: &Graph,
-    steady: &[bool],
-    hops: &[Hop],
-    colocations: &[Colocation],
-    is_entry: impl Fn(VertexId) -> bool,
-) -> Vec<Group> {
-    find_in_order(graph, steady, hops, colocations, &[], is_entry)
-}
-
-/// The same, where the second unit of each of `precedences` must not come before the first.
-pub fn find_in_order(
     graph: &Graph,
     steady: &[bool],
     hops: &[Hop],

@@ -9,16 +9,20 @@ use super::placement::{Hop, Order, Place, Stages, Unit};
 use crate::ids::StateId;
 use crate::ir::{Division, Graph, Kind, NEXT, Shared};
 
-/// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The last takes all the rest.
-const LAST_LEVEL: usize = 16;
+/// The code for a stage can grow with the number of hops, since items pass through it. This bounds their product.
+const MOST_STAGE_HOPS: usize = 100_000;
 /// Until there are this many stages, ordered groups of one level get a stage each, so that they can overlap.
 const FEW_STAGES: usize = 8;
 
-/// Past this many stages, a node with a key gets none of its own.
-const MOST_STAGES: usize = 16;
+/// About how many stages a flow can have. After these, the nodes that are left run in order.
+fn most_stages(groups: &[Group]) -> usize {
+    let hops: usize = groups.iter().map(|group| group.inputs.len()).sum();
+    (MOST_STAGE_HOPS / hops.max(1)).clamp(16, 256).next_multiple_of(2)
+}
 
 pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], depths: &Depths) -> Stages {
-    let (levels, follows) = levels(graph, groups);
+    let most_stages = most_stages(groups);
+    let (levels, follows) = levels(graph, groups, most_stages);
     let mut stages = Stages {
         feeders: 0,
         detached_depth: depths.deepest(graph),
@@ -44,10 +48,10 @@ pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], dept
         // A splay occupies its stage until its last job has been handed out, so the jobs' results need another.
         let own_depth = group.units.iter().map(|unit| depths.most(unit.vertex())).max().unwrap_or(0);
         let is_other_lane = std::mem::replace(&mut depth, own_depth) != own_depth && group.is_ordered;
-        let keyed = keyed(graph, group).filter(|_| stages.orders.len() < MOST_STAGES);
+        let keyed = keyed(graph, group).filter(|_| stages.orders.len() < most_stages);
         let follows_keyed = matches!(stages.orders.last(), Some(Order::Keyed(_) | Order::Guarded(_)));
         let is_crowded = wants_stage && is_taken && stages.orders.len() < FEW_STAGES
-            || is_other_lane && stages.orders.len() < MOST_STAGES;
+            || is_other_lane && stages.orders.len() < most_stages;
         if levels[number] != level || is_crowded || keyed.is_some() || follows_keyed {
             (level, is_taken) = (levels[number], false);
             stages.orders.push(keyed.unwrap_or(if level.is_multiple_of(2) { Order::Total } else { Order::Free }));
@@ -110,7 +114,9 @@ fn note_shared_feeders(stages: &mut Stages, colocations: &[Colocation]) {
 }
 
 /// Each group's level, and whether it does no work and so just stays in the latest stage that feeds it.
-fn levels(graph: &Graph, groups: &[Group]) -> (Vec<usize>, Vec<bool>) {
+///
+/// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The `last` takes all the rest.
+fn levels(graph: &Graph, groups: &[Group], last: usize) -> (Vec<usize>, Vec<bool>) {
     let (mut levels, mut follows): (Vec<usize>, Vec<bool>) = Default::default();
     for group in groups {
         // The outputs of one splay, and the branches of one fan-out, have to be separate items to spread over workers.
@@ -133,7 +139,7 @@ fn levels(graph: &Graph, groups: &[Group]) -> (Vec<usize>, Vec<bool>) {
             _ if group.has_entry => 0,
             _ if stays => least,
             _ if group.is_ordered => least.max(1).next_multiple_of(2),
-            _ => (least | 1).min(LAST_LEVEL),
+            _ => (least | 1).min(last),
         });
     }
     (levels, follows)
@@ -159,13 +165,15 @@ fn reasons(graph: &Graph, groups: &[Group], levels: &[usize], colocations: &[Col
         reasons[unit.index()].get_or_insert_with(|| colocation.why.clone());
     }
     for (group, &level) in groups.iter().zip(levels) {
-        let why = if level == LAST_LEVEL && !group.is_ordered {
-            "comes after too many stages"
-        } else if group.units.iter().any(|unit| matches!(unit, &Unit::Operands(vertex) if graph[vertex].is_queued)) {
-            "is on a cycle of feedback, or between nodes that keep one order"
-        } else {
-            "is between nodes that keep one order"
-        };
+        let why =
+            if level > 0 && level.is_multiple_of(2) && !group.is_ordered && !graph.ends_run(group.units[0].vertex()) {
+                "comes after too many stages"
+            } else if group.units.iter().any(|unit| matches!(unit, &Unit::Operands(vertex) if graph[vertex].is_queued))
+            {
+                "is on a cycle of feedback, or between nodes that keep one order"
+            } else {
+                "is between nodes that keep one order"
+            };
         group.units.iter().for_each(|unit| _ = reasons[unit.index()].get_or_insert_with(|| why.to_owned()));
     }
     reasons

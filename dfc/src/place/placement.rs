@@ -7,7 +7,7 @@ use crate::ir::{Function, Graph};
 use crate::syntax::ast::EntryKind;
 
 /// Where something runs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
     Feeder(usize),
     Stage(usize),
@@ -22,7 +22,7 @@ pub enum Unit {
 }
 
 /// Where an event can go from one place to another.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Hop {
     Edge(EdgeId),
     /// From where a node's operands wait to the node.

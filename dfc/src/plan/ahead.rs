@@ -1,14 +1,12 @@
 //! Finds the filters that can fire for many windows before the rest of their routine does.
 
-use std::collections::HashMap;
-
 use super::blocks::is_pure;
-use super::ir::{Plan, Step};
+use super::ir::{Plan, Routine, Step, Variable};
 use super::slots::SlotId;
 use super::survey::Survey;
 use crate::analysis::{Checked, Schedule};
-use crate::ids::{QueueId, RoutineId, VariableId};
-use crate::types::{Shape, Ty};
+use crate::ids::{QueueId, VariableId};
+use crate::types::Ty;
 
 /// Fewer would not fill a vector.
 const FEWEST_FIRINGS: u64 = 16;
@@ -25,36 +23,49 @@ pub struct Ahead {
     pub firings: u64,
 }
 
-pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan) -> HashMap<RoutineId, Ahead> {
+/// `routine` fires a queued node. The error says why that cannot fire ahead.
+pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan, routine: &Routine) -> Result<Ahead, String> {
     let graph = &checked.graph;
-    let ahead = |id: RoutineId| {
-        let routine = &plan.routines[id];
-        let [Step::Dequeue { queue, value: Some(window), stamps }, step @ Step::Fire(fire), later @ ..] =
-            &routine.body[..]
-        else {
-            return None;
-        };
-        let [Some(output)] = fire.outputs[..] else { return None };
-        let most = MOST_VALUES.checked_div(values(&plan.variables[output].ty)?)?;
-        let firings = schedule.repetitions[routine.vertex.index()]?.min(most);
-        let fits = schedule.batched.contains(&routine.vertex)
-            && firings >= FEWEST_FIRINGS
-            && checked.queues[*queue].is_window()
-            && !plan.lent.contains(&SlotId::Queue(*queue))
-            && stamps.is_empty()
-            && plan.variables[*window].ty.is_numeric()
-            && is_pure(graph, step)
-            && Survey::of(graph, later).inputs().eq([output]);
-        fits.then_some((id, Ahead { queue: *queue, window: *window, output, firings }))
+    let [Step::Dequeue { queue, value: Some(window), stamps }, step @ Step::Fire(fire), later @ ..] = &routine.body[..]
+    else {
+        return Err("it has several queues, or changes its input".to_owned());
     };
-    plan.routines.indices().filter_map(ahead).collect()
+    let [Some(output)] = fire.outputs[..] else {
+        return Err("it does not give exactly one field that is used".to_owned());
+    };
+    [*window, output].iter().try_for_each(|&id| not_numeric(&plan.variables[id]).map_or(Ok(()), Err))?;
+    let most = values(&plan.variables[output].ty).and_then(|values| MOST_VALUES.checked_div(values)).unwrap_or(0);
+    let firings = schedule.repetitions[routine.vertex.index()].unwrap_or(0).min(most);
+    let conditions = [
+        (checked.queues[*queue].is_window() && stamps.is_empty(), "it takes something other than one window"),
+        (is_pure(graph, step), "it has a state, can fail, splays or is a sink"),
+        (most >= FEWEST_FIRINGS, "its output is not a few numbers"),
+        (firings >= FEWEST_FIRINGS, "it fires fewer than 16 times in a period"),
+        (schedule.batched.contains(&routine.vertex), "the schedule fires it as soon as it has a window"),
+        (
+            !plan.lent.contains(&SlotId::Queue(*queue)) && Survey::of(graph, later).inputs().eq([output]),
+            "later nodes need its window",
+        ),
+    ];
+    conditions
+        .iter()
+        .find(|it| !it.0)
+        .map_or(Ok(Ahead { queue: *queue, window: *window, output, firings }), |it| Err(it.1.to_owned()))
 }
 
-/// How many numbers a primitive or an array of them has.
+/// Why a variable keeps a loop from being shaped for vectors, if it does.
+pub fn not_numeric(Variable { field, ty, .. }: &Variable) -> Option<String> {
+    let element = ty.referent().flattened().0;
+    let cure = if element.abilities.is_empty() && !element.path().is_empty() && !element.borrows {
+        format!(". If it is `Copy`, write `type {element}: Copy;`")
+    } else {
+        String::new()
+    };
+    (!ty.is_numeric()).then(|| format!("`{field}: {ty}` is not known to be made of numbers{cure}"))
+}
+
+/// How many simple values a type has, if it is one or an array of them.
 fn values(ty: &Ty) -> Option<u64> {
-    match &ty.shape {
-        Shape::Primitive => Some(1),
-        Shape::Array(item, length) => values(item)?.checked_mul((*length)?),
-        _ => None,
-    }
+    let (element, lengths) = ty.flattened();
+    lengths.into_iter().try_fold(1, |all: u64, length| all.checked_mul(length?)).filter(|_| element.is_simple())
 }

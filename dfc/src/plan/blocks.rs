@@ -143,10 +143,8 @@ impl<'a> Splitter<'a> {
     /// Whether all that is `earlier` can run ahead of the rest. If so, takes room for `values`.
     fn can_cut(&mut self, keeps: &[VariableId], values: u64) -> bool {
         let Self { graph, plan, reached, earlier, room, .. } = self;
-        let is_primitive = |&id: &VariableId| {
-            !plan.variables[id].is_indirect && matches!(plan.variables[id].ty.shape, Shape::Primitive)
-        };
-        if earlier.reaches_outside || values > *room || !keeps.iter().all(is_primitive) {
+        let is_simple = |&id: &VariableId| !plan.variables[id].is_indirect && plan.variables[id].ty.is_simple();
+        if earlier.reaches_outside || values > *room || !keeps.iter().all(is_simple) {
             return false;
         }
         let ahead: HashSet<VertexId> = earlier.vertices.iter().copied().collect();

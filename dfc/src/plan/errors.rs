@@ -4,6 +4,7 @@ use super::ir::{Cloned, Reason};
 use super::ownership::{Lender, Loan};
 use super::planner::Planner;
 use super::slots::SlotId;
+use crate::analysis::cannot_wait;
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ids::{VariableId, VertexId};
 use crate::ir::{Field, Function, Graph};
@@ -25,26 +26,17 @@ impl Planner<'_> {
     }
 
     pub fn refuse_buffering(&mut self, output: &Field, why: &str, eager_would_do: bool) {
-        let diagnostic = Diagnostic::error(format!("`{}` is borrowed, so it cannot wait in a buffer", output.name))
-            .at(output.span)
-            .note(format!("{why}, so its outputs wait until it returns"))
-            .help("give the field an owned type");
+        let diagnostic = cannot_wait(
+            &output.name,
+            output.span,
+            "in a buffer",
+            format!("{why}, so its outputs wait until it returns"),
+        );
         self.problems.push(if eager_would_do {
             diagnostic.help("or write `splay eager`, if what was pushed before a failure may stand")
         } else {
             diagnostic
         });
-    }
-
-    pub fn refuse_waiting(&mut self, vertex: VertexId, name: &str, place: &str, why: &str) {
-        let span = self
-            .checked
-            .fields
-            .arriving(vertex)
-            .get(name)
-            .map_or(self.graph[vertex].name.span, |carried| carried.field.span);
-        let diagnostic = Diagnostic::error(format!("`{name}` is borrowed, so it cannot wait {place}")).at(span);
-        self.problems.push(diagnostic.note(why).help("give the field an owned type"));
     }
 
     fn overlap(&self, user: VertexId, borrower: VariableId, loan: Loan) -> Diagnostic {

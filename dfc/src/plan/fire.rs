@@ -27,10 +27,14 @@ impl Planner<'_> {
         let Some(function) = self.graph.function(vertex) else { return };
         let arguments = self.arguments(vertex, function, &mut event, block);
         let firing = Firing { vertex, function, arguments, event };
+        if function.splay.is_some() {
+            let loans = function.signature.outputs.iter().flat_map(|ty| self.loans(&firing, ty)).collect();
+            self.open_gathers(vertex, &firing.event, &loans, block);
+        }
         let failure = function.error.as_ref().map(|error| self.failure(&firing, error));
         if function.splay.is_some() {
             let (outputs, splay) = self.splay(&firing, failure.as_ref().and_then(|failure| failure.error));
-            self.clear_gathers(vertex, block);
+
             block.push(Step::Fire(Fire { vertex, arguments: firing.arguments, outputs, failure, splay: Some(splay) }));
             self.exit(vertex, AFTER, &firing.event, block);
         } else {
@@ -88,7 +92,7 @@ impl Planner<'_> {
         let changed = if reason.is_some() {
             self.note_clone(vertex, span, variable, reason);
             let copy = self.variable(&field, &ty, self.ledger.loans(variable).clone());
-            self.plan.variables[copy].life = self.life(variable);
+            self.plan.variables[copy].is_copy_to_change = true;
             block.push(Step::Copy { from: variable, to: copy });
             copy
         } else {
@@ -117,7 +121,7 @@ impl Planner<'_> {
             if planner.needs.leaving(firing.vertex, FAILURE).contains_key(&error.name) {
                 let loans = firing.function.signature.error.iter().flat_map(|ty| planner.loans(firing, ty)).collect();
                 let id = planner.variable(&error.name, &error.ty, loans);
-                firing.function.signature.error.iter().for_each(|ty| planner.note_life(id, firing, ty));
+
                 event.insert(error.name.clone(), id);
                 variable = Some(id);
             }
@@ -150,18 +154,13 @@ impl Planner<'_> {
             needed.contains_key(&output.name).then(|| {
                 let loans = if output.ty.borrows { self.loans(firing, ty) } else { BTreeSet::new() };
                 let variable = self.variable(&output.name, &output.ty, loans);
-                self.note_life(variable, firing, ty);
+                self.plan.variables[variable].lasts =
+                    self.lendings().is_some_and(|it| it.output_lasts(firing.vertex, &output.name));
                 event.insert(output.name.clone(), variable);
                 variable
             })
         });
         (outputs.collect(), event)
-    }
-
-    fn note_life(&mut self, variable: VariableId, firing: &Firing<'_>, result: &syn::Type) {
-        if self.plan.variables[variable].ty.borrows {
-            self.plan.variables[variable].life = self.life_of_result(firing.function, &firing.arguments, result);
-        }
     }
 
     /// What a result of type `result` borrows from.

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use super::ir::{Argument, Block, Reason, Step};
 use super::ownership::{Lender, Loan};
 use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
 use super::walk::pick;
-use crate::analysis::Need;
+use crate::analysis::{Holder, Need};
 use crate::ids::{GatherId, VariableId, VertexId};
-use crate::ir::{AFTER, Field, Function, Gather, Kind, NEXT};
+use crate::ir::{AFTER, Field, Function, Gather, Graph, Kind, NEXT};
 use crate::types::{Access, Shape};
 
 /// A slice with a larger bound is gathered on the heap, to keep it off the stack.
@@ -21,6 +22,12 @@ pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
         Shape::Slice(_) => gather.bound.filter(|&bound| bound <= LONGEST_FIXED_SLICE),
         _ => None,
     }
+}
+
+/// The local variables in which a gather collects its borrowed fields.
+fn collections(graph: &Graph, id: GatherId) -> impl Iterator<Item = SlotId> {
+    let inputs = graph.function(graph.gathers[id].node).into_iter().flat_map(Function::gathers).enumerate();
+    inputs.filter(|(_, (_, item))| item.borrows).map(move |(index, _)| SlotId::Collection(id, index))
 }
 
 impl Planner<'_> {
@@ -41,37 +48,37 @@ impl Planner<'_> {
             Argument { variable: array, access: Access::Shared, is_kept: true }
         };
 
+        self.open_gathers(vertex, event, &BTreeSet::new(), block);
         let mut variable = array;
         let body = self.nested(true, |planner, body| {
             planner.ledger.pending.extend(later.into_iter().chain([array]));
             planner.ledger.repeats += 1;
             variable = planner.variable(name, item, planner.ledger.loans(array).clone());
             if !is_moved && !item.is_scalar() {
-                planner.make_indirect(variable, kept, planner.life_when_lent(array));
-            } else if item.borrows {
-                planner.plan.variables[variable].life = planner.life(array);
+                planner.make_indirect(variable, kept);
             }
             let mut next = event.clone();
             next.insert(name.clone(), variable);
             planner.exit(vertex, NEXT, &next, body);
             planner.ledger.repeats -= 1;
         });
-        self.clear_gathers(vertex, block);
+
         block.push(Step::Unpack { array: argument, item: variable, body });
         self.exit(vertex, AFTER, event, block);
     }
 
-    /// A failure or a panic may have left items behind.
-    pub fn clear_gathers(&self, splay: VertexId, block: &mut Block) {
-        let is_here = |&next: &VertexId| self.cuts.as_ref().is_none_or(|cuts| cuts.stages.of(next) == self.place());
-        let after = self
-            .graph
-            .outgoing(splay)
-            .map(|edge| self.graph.target(edge))
-            .filter(is_here)
-            .map(|next| &self.graph[next].kind);
-        block
-            .extend(after.filter_map(|kind| if let Kind::Gathered(id) = kind { Some(Step::Clear(*id)) } else { None }));
+    /// Empties the gathers of `splay` before it fires, since a failure or a panic may have left items behind. `loans` are those
+    /// of its outputs.
+    pub fn open_gathers(&mut self, splay: VertexId, event: &Bindings, loans: &BTreeSet<Loan>, block: &mut Block) {
+        for next in self.graph.outgoing(splay).map(|edge| self.graph.target(edge)) {
+            let Kind::Gathered(id) = self.graph[next].kind else { continue };
+            if self.cuts.is_none_or(|cuts| cuts.stages.of(next) == self.place()) {
+                let loans = self.hold(Holder::Gather(id), splay, event, loans.clone());
+                self.gathered_loans.insert(id, loans);
+                self.calls.declared.extend(collections(self.graph, id).map(|slot| (self.calls.current, slot)));
+                block.push(Step::Clear(id));
+            }
+        }
     }
 
     pub fn collect(&mut self, id: GatherId, event: &Bindings, block: &mut Block) {
@@ -80,6 +87,7 @@ impl Planner<'_> {
         let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
         let values =
             fields.map(|(field, name)| self.give(event[name], (node, field.span), None, &live, block)).collect();
+        self.plan.routines[self.calls.current].stores.extend(collections(self.graph, id));
         block.push(Step::Collect { gather: id, values });
     }
 
@@ -87,13 +95,17 @@ impl Planner<'_> {
         let (node, leaving) = (self.graph.gathers[id].node, self.checked.fields.leaving(vertex, NEXT));
         let inputs = self.graph.function(node).into_iter().flat_map(Function::gathers);
         let mut fields = Vec::new();
+        let held = self.gathered_loans.get(&id).cloned().unwrap_or_default();
+        self.plan.routines[self.calls.current].stores.extend(collections(self.graph, id));
         let body = self.nested(true, |planner, body| {
             for Field { name, ty, .. } in
                 inputs.filter_map(|(input, _)| leaving.get(&input.name)).map(|carried| &carried.field)
             {
-                let whole = planner.variable(name, ty, BTreeSet::new());
+                let whole =
+                    planner.variable(name, ty, if ty.referent().borrows { held.clone() } else { BTreeSet::new() });
                 let loan = Loan { lender: Lender::Variable(whole), is_exclusive: false, by: node };
-                let slice = ty.is_reference().then(|| planner.variable(name, ty, [loan].into()));
+                let slice =
+                    ty.is_reference().then(|| planner.variable(name, ty, planner.ledger.loans(whole) | &[loan].into()));
                 event.insert(name.clone(), slice.unwrap_or(whole));
                 fields.push((whole, slice));
             }

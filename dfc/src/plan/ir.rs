@@ -9,13 +9,8 @@ use super::slots::SlotId;
 use crate::analysis::{Supply, Wake};
 use crate::diagnostic::Span;
 use crate::ids::{ConditionId, CrossingId, EdgeId, GatherId, LoopId, QueueId, RoutineId, VariableId, VertexId};
-use crate::place::{Hop, Place};
+use crate::place::{Hop, Passage, Place};
 use crate::types::{Access, Ty};
-
-/// A field as it reaches a vertex, where it can be moved into the keeping of its batch.
-pub type AnchorPoint = (VertexId, Rc<str>);
-/// The anchors that would make a borrow last as long as its batch: none if it does. `None` if nothing would.
-pub type Life = Option<BTreeSet<AnchorPoint>>;
 
 #[derive(Default)]
 pub struct Plan {
@@ -35,8 +30,10 @@ pub struct Plan {
     /// Each thing that needs a heap, and why.
     pub heap_uses: Vec<(Span, String)>,
     pub crossings: IndexVec<CrossingId, Crossing>,
-    /// The variables that point into an anchor, each with its stage.
-    pub anchors: Vec<(Place, VariableId)>,
+    /// The variables that point into an arena, each with its stage.
+    pub arenas: Vec<(Place, VariableId)>,
+    /// The copies that an operand borrows from while it waits, each with the join whose fork declares it.
+    pub declared_at_fork: BTreeMap<VariableId, VertexId>,
 }
 
 /// One kind of item in a batch.
@@ -58,20 +55,6 @@ pub struct Passenger {
     pub lasts: bool,
 }
 
-/// How a field gets to another place.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passage {
-    Value,
-    /// As a `&` to it.
-    Lent,
-    /// What it points to is copied into the batch's text, its bytes, or a box.
-    Text,
-    Bytes,
-    Boxed,
-    /// It is written as bytes, and read back.
-    Written,
-}
-
 /// A field in a slot, or in what a loop has put aside.
 #[derive(Clone)]
 pub struct Waiting {
@@ -81,6 +64,7 @@ pub struct Waiting {
     pub is_indirect: bool,
 }
 
+#[cfg_attr(feature = "cli", derive(strum::IntoStaticStr))]
 pub enum Role {
     /// An entry, a merge or a queued node.
     Fires,
@@ -115,14 +99,16 @@ pub struct Variable {
     /// Times on the clock of the planning. A variable may shadow one that is not used after its birth.
     pub born: usize,
     pub last_used: usize,
-    pub life: Life,
-    /// The latest point at which it could have been anchored.
-    pub anchor_point: Option<AnchorPoint>,
+    /// Whether it is in an arena, or borrows only from what is. It is set for parameters and outputs.
+    pub lasts: bool,
+    /// Whether it is a copy that a node is given to change.
+    pub is_copy_to_change: bool,
     pub routine: RoutineId,
 }
 
 pub type Block = Vec<Step>;
 
+#[cfg_attr(feature = "cli", derive(strum::IntoStaticStr))]
 pub enum Step {
     /// Makes a copy for a node to change.
     Copy {
@@ -206,9 +192,10 @@ pub enum Step {
         crossing: CrossingId,
         values: Vec<Argument>,
     },
-    Anchor {
-        anchor: usize,
-        from: VariableId,
+    /// Moves a value into an arena, and binds `to` to a reference to it.
+    Store {
+        arena: usize,
+        value: Argument,
         to: VariableId,
     },
     PutAside {
@@ -328,12 +315,6 @@ pub enum Reason {
 }
 
 impl Plan {
-    /// Whether `variable` is in a stage, and borrows only what lasts as long as its batch.
-    pub fn lasts(&self, variable: VariableId) -> bool {
-        let Variable { life, routine, .. } = &self.variables[variable];
-        matches!(self.routines[*routine].place, Some(Place::Stage(_))) && life.as_ref().is_some_and(BTreeSet::is_empty)
-    }
-
     pub fn slots_of(&self, join: VertexId) -> impl Iterator<Item = (&SlotId, &Vec<Waiting>)> {
         self.slots.range(SlotId::Operand(join, 0)..=SlotId::Operand(join, usize::MAX))
     }

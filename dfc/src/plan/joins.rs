@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::ownership::{Lender, Loan};
 use super::planner::{Bindings, Planner};
 use super::slots::SlotId;
-use crate::analysis::{Checked, Need, Needs, Origin};
+use crate::analysis::{Checked, Need, Needs, cannot_wait};
 use crate::ids::{EdgeId, VariableId, VertexId};
 use crate::ir::Graph;
 use crate::types::Access;
@@ -43,22 +43,12 @@ pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTree
     for (&vertex, join) in &graph.joins {
         let Some(fork) = &join.fork else { continue };
         let is_plain = fork.between.iter().all(|&inner| !layout.is_routine(inner) && !graph.joins.contains_key(&inner));
-        let is_older = |origin: Origin| {
-            let (Origin::Made(by) | Origin::Changed(by) | Origin::Arrived(by)) = origin;
-            by != vertex
-                && !fork.between.contains(&by)
-                && (by != fork.vertex || fork.exit.is_some() || origin == Origin::Arrived(by))
-        };
-        for (number, inlet) in fields.inlets(vertex).iter().enumerate() {
-            let fires_elsewhere = join.edges.iter().any(|edge| !inlet.edges.contains(edge) && graph.may_fire(*edge));
-            if !fires_elsewhere && inlet.edges.iter().all(|&edge| join.is_always_last(edge)) {
-                continue;
-            }
+        for (number, inlet) in fields.inlets(vertex).iter().enumerate().filter(|(_, it)| checked.may_wait(vertex, it)) {
             let needed = needs.arriving(vertex).iter().filter(|(name, _)| inlet.provides.contains(name));
             let waiting: Vec<Waiting> = needed
                 .map(|(name, &need)| {
                     let ty = needs.type_at(vertex, name);
-                    let outlives = fields.arriving(vertex).get(name).is_some_and(|carried| is_older(carried.origin));
+                    let outlives = checked.is_older(vertex, fork, name);
                     let is_indirect = need == Need::Read && is_plain && outlives && !ty.is_scalar();
                     Waiting { field: name.clone(), ty, is_indirect }
                 })
@@ -121,7 +111,7 @@ impl Planner<'_> {
                 let variable =
                     self.variable(field, ty, if *is_indirect || ty.borrows { loans.clone() } else { BTreeSet::new() });
                 if *is_indirect {
-                    self.make_indirect(variable, None, None);
+                    self.make_indirect(variable, None);
                 }
                 event.insert(field.clone(), variable);
                 variable
@@ -134,6 +124,27 @@ impl Planner<'_> {
         event.values().for_each(|&variable| self.note_use(variable));
         block.push(Step::Meet { join, others, otherwise });
         self.reach(edge, event, block);
+    }
+
+    /// Has the fork of `join` declare the copies that `loans` are on. Says whether any other lender is made after the fork.
+    fn outlive_branch(&mut self, join: VertexId, first_inner: VariableId, loans: &BTreeSet<Loan>) -> bool {
+        let lenders =
+            loans.iter().filter_map(|loan| if let Lender::Variable(it) = loan.lender { Some(it) } else { None });
+        let mut ends_too_soon = false;
+        for id in lenders.filter(|&id| id >= first_inner) {
+            let lender = &mut self.plan.variables[id];
+            if lender.is_copy_to_change && !lender.ty.borrows {
+                // Its name is in use from the fork on.
+                lender.born = 0;
+                let outermost = self.plan.declared_at_fork.entry(id).or_insert(join);
+                if first_inner < self.joins.open[outermost].first_inner {
+                    *outermost = join;
+                }
+            } else {
+                ends_too_soon |= !lender.ty.is_reference();
+            }
+        }
+        ends_too_soon
     }
 
     fn wait(&mut self, slot: SlotId, edge: EdgeId, event: &Bindings, block: &mut Block) {
@@ -165,15 +176,12 @@ impl Planner<'_> {
                 }
                 values.push(Argument { variable, access, is_kept: true });
             }
-            let ends_too_soon = |loan: &Loan| matches!(loan.lender, Lender::Variable(lender) if lender >= first_inner && !self.plan.variables[lender].ty.is_reference());
-            if ty.borrows && (!is_here || loans.iter().any(ends_too_soon)) {
+            let ends_too_soon = self.outlive_branch(join, first_inner, &loans);
+            if ty.borrows && (!is_here || ends_too_soon) {
                 let place = format!("for the other operands of `{}`", self.graph[join].name);
-                self.refuse_waiting(
-                    join,
-                    &field,
-                    &place,
-                    "only what borrows from before the fork can, if its branch has no loop and no merge",
-                );
+                let why = "only what borrows from before the fork can, if its branch has no loop and no merge";
+                let declared = self.checked.fields.arriving(join).get(&field).map_or(span, |it| it.field.span);
+                self.problems.push(cannot_wait(&field, declared, &place, why));
             }
             if let Some(borrower) = borrower.filter(|_| is_here) {
                 loans.extend(self.ledger.loans(borrower));

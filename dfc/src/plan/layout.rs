@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::planner::Cuts;
 use crate::analysis::{Carried, Checked, Needs, Origin};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Graph, Kind};
 use crate::place::{Hop, Stages};
-use crate::types::Shape;
 
 /// The most vertices between a fork and a merge that is written in line.
 const LONGEST_DETOUR: usize = 24;
@@ -22,7 +22,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(checked: &Checked, needs: &Needs<'_>, stages: Option<&Stages>) -> Self {
+    pub fn new(checked: &Checked, needs: &Needs<'_>, cuts: Option<Cuts<'_>>) -> Self {
         let graph = &checked.graph;
         let mut layout = Self {
             is_routine: graph.per_vertex(false),
@@ -51,8 +51,14 @@ impl Layout {
             if edges.len() == 1 {
                 continue;
             }
-            match layout.detour(graph, stages, &edges).filter(|detour| detour.can_carry(checked, needs, vertex, &edges))
-            {
+            // A value that goes into an arena on the way would arrive as a reference.
+            let stores = |&inner: &VertexId| {
+                cuts.and_then(|it| it.lendings)
+                    .is_some_and(|it| needs.arriving(inner).keys().any(|name| it.goes_into_arena(inner, name)))
+            };
+            let detour =
+                layout.detour(graph, cuts.map(|it| it.stages), &edges).filter(|it| !it.between.iter().any(stores));
+            match detour.filter(|detour| detour.can_carry(checked, needs, vertex, &edges)) {
                 Some(Detour { fork, between }) => {
                     layout.is_inline_merge[vertex.index()] = true;
                     layout.merges_of_fork[fork.index()].push(vertex);
@@ -146,7 +152,7 @@ impl Detour {
             let is_untouched =
                 given.iter().all(|other| other.origin == given[0].origin && other.field.name == given[0].field.name);
             given.iter().all(|given| given.field.ty.key == ty.key)
-                && (matches!(ty.shape, Shape::Primitive)
+                && (ty.is_primitive()
                     || !(lends && ty.borrows) && (ty.is_scalar() || is_made_on_the_way || is_untouched))
         })
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::ir::{Block, Step, Waiting};
 use super::planner::{Bindings, Planner};
 use super::slots::SlotId;
+use crate::analysis::Holder;
 use crate::ids::{LoopId, VertexId};
 use crate::ir::NEXT;
 
@@ -12,6 +13,7 @@ impl Planner<'_> {
     pub fn enter(&mut self, id: LoopId, vertex: VertexId, event: &Bindings, block: &mut Block) {
         self.calls.declared.insert((self.calls.current, SlotId::Work(id)));
         let outside: Bindings = self.needs.stays_outside[id].iter().map(|name| (name.clone(), event[name])).collect();
+        let loans = self.hold(Holder::Loop(id), vertex, event, BTreeSet::new());
         let first = self.nested(true, |planner, first| {
             planner.ledger.pending.extend(outside.values());
             planner.exit(vertex, NEXT, event, first);
@@ -23,7 +25,8 @@ impl Planner<'_> {
                 planner.ledger.repeats += 1;
                 let mut event = outside.clone();
                 for Waiting { field, ty, .. } in planner.kept_by(id, resume) {
-                    let variable = planner.variable(&field, &ty, BTreeSet::new());
+                    let variable =
+                        planner.variable(&field, &ty, if ty.borrows { loans.clone() } else { BTreeSet::new() });
                     variables.push(variable);
                     event.insert(field, variable);
                 }
@@ -38,22 +41,9 @@ impl Planner<'_> {
 
     pub fn put_aside(&mut self, id: LoopId, resume: VertexId, event: &Bindings, block: &mut Block) {
         let mut values = Vec::new();
-        for Waiting { field, ty, .. } in self.kept_by(id, resume) {
-            if ty.borrows {
-                self.refuse_waiting(
-                    resume,
-                    &field,
-                    "for the next round of a loop",
-                    "it is made or replaced inside the loop",
-                );
-            }
-            values.push(self.give(
-                event[&field],
-                (resume, self.graph[self.graph.incoming(resume)[0]].span),
-                None,
-                &[],
-                block,
-            ));
+        let span = self.graph[self.graph.incoming(resume)[0]].span;
+        for Waiting { field, .. } in self.kept_by(id, resume) {
+            values.push(self.give(event[&field], (resume, span), None, &[], block));
         }
         self.plan.routines[self.calls.current].stores.insert(SlotId::Work(id));
         block.push(Step::PutAside { resume, values });

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use index_vec::IndexVec;
 
-use super::ir::{Argument, Block, Cloned, Life, Reason, Step, Variable};
-use super::planner::Planner;
+use super::ir::{Argument, Block, Cloned, Reason, Step, Variable};
+use super::planner::{Bindings, Planner};
 use super::slots::SlotId;
+use crate::analysis::Holder;
 use crate::diagnostic::Span;
 use crate::ids::{VariableId, VertexId};
 use crate::types::{Access, Ty};
@@ -130,16 +131,16 @@ impl Planner<'_> {
             is_mutated: false,
             born: ledger.clock,
             last_used: ledger.clock,
-            life: (!ty.borrows).then(BTreeSet::new),
-            anchor_point: None,
+            lasts: false,
+            is_copy_to_change: false,
             routine: self.calls.current,
         });
         id
     }
 
-    pub fn make_indirect(&mut self, variable: VariableId, reason: Option<Reason>, life: Life) {
+    pub fn make_indirect(&mut self, variable: VariableId, reason: Option<Reason>) {
         self.plan.variables[variable].is_indirect = true;
-        self.plan.variables[variable].life = life;
+
         self.ledger.entries[variable].kept_by_caller = reason;
     }
 
@@ -150,6 +151,32 @@ impl Planner<'_> {
         }
         self.release(Lender::Variable(variable), live, true, block);
         self.note_use(variable);
+    }
+
+    /// Keeps all that `holder` borrows from in use until the current block ends, and gives those loans. It borrows through the
+    /// fields of `event`, which reach `start`, and has `loans` besides.
+    pub fn hold(
+        &mut self,
+        holder: Holder,
+        start: VertexId,
+        event: &Bindings,
+        mut loans: BTreeSet<Loan>,
+    ) -> BTreeSet<Loan> {
+        let holds = &self.checked.holds;
+        let Some(held) = holds.holders.get(&holder) else { return BTreeSet::new() };
+        for (_, &variable) in event.iter().filter(|(name, _)| holds.of(start, name).any(|it| it == holder)) {
+            let Variable { ty, is_indirect, .. } = &self.plan.variables[variable];
+            let is_lender = !is_indirect && !ty.borrows && !ty.is_reference();
+            loans.extend(self.ledger.loans(variable));
+            loans.extend(is_lender.then_some(Loan {
+                lender: Lender::Variable(variable),
+                is_exclusive: false,
+                by: start,
+            }));
+        }
+        let borrower = self.variable(&held.name, &held.ty.shared(), loans.clone());
+        self.ledger.pending.push(borrower);
+        loans
     }
 
     pub fn note_use(&mut self, variable: VariableId) {

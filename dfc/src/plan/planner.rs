@@ -1,19 +1,19 @@
 //! What is known while a plan is being made.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::cuts::{Cuts, Findings};
 use super::ir::Plan;
 use super::joins::Joins;
 use super::layout::Layout;
-use super::ownership::Ledger;
+use super::ownership::{Ledger, Loan};
 use super::routines::Calls;
 use super::stores::Users;
 use crate::analysis::{Checked, Needs, Schedule};
 use crate::diagnostic::Problems;
-use crate::ids::{VariableId, VertexId};
+use crate::ids::{GatherId, VariableId, VertexId};
 use crate::ir::Graph;
+use crate::place::{Lendings, Stages};
 
 /// The variable that holds each needed field of an event.
 pub type Bindings = BTreeMap<Rc<str>, VariableId>;
@@ -28,7 +28,8 @@ pub struct Planner<'a> {
     pub schedule: &'a Schedule,
     /// Set in a plan for threads or for a cluster.
     pub cuts: Option<Cuts<'a>>,
-    pub findings: Findings,
+    /// What the borrowed items of each gather borrow from.
+    pub gathered_loans: HashMap<GatherId, BTreeSet<Loan>>,
     pub plan: Plan,
     pub joins: Joins,
     pub ledger: Ledger,
@@ -38,4 +39,18 @@ pub struct Planner<'a> {
     /// How many vertices the current routine has, and how many blocks deep its current step is.
     pub size: usize,
     pub depth: usize,
+}
+
+/// The placement that a plan follows.
+#[derive(Clone, Copy)]
+pub struct Cuts<'a> {
+    pub stages: &'a Stages,
+    /// Set for threads. On a cluster, every field crosses as bytes.
+    pub lendings: Option<&'a Lendings>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn lendings(&self) -> Option<&'a Lendings> {
+        self.cuts?.lendings
+    }
 }

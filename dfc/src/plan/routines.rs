@@ -1,20 +1,21 @@
 //! Starts routines, and settles what each is given by its callers.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use index_vec::IndexVec;
 
 use super::ir::{Block, Cloned, Handover, Plan, Reason, Role, Routine, Step, Variable};
-use super::lives::shortest;
-use super::ownership::{Lender, Loan};
-use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
 use crate::analysis::{Need, Wake};
 use crate::diagnostic::Span;
 use crate::ids::{EdgeId, RoutineId, VariableId, VertexId};
 use crate::ir::{Kind, NEXT};
-use crate::place::{Hop, Place, Unit};
+use crate::place::{Hop, Lendings, Place, Unit};
 use crate::types::Access;
+
+use super::ownership::{Lender, Loan};
+use super::planner::{Bindings, Planner};
+use super::slots::SlotId;
 
 #[derive(Default)]
 pub struct Calls {
@@ -136,8 +137,7 @@ impl Planner<'_> {
                 arguments.push((changed, None));
                 continue;
             }
-            if reason.is_none() && is_owned && !wanted.is_reference() && self.needs.arriving(vertex)[name] == Need::Own
-            {
+            if reason.is_none() && is_owned && !wanted.is_reference() && self.takes_over(vertex, name) {
                 self.release(Lender::Variable(variable), &live, false, block);
                 self.ledger.note_move(variable);
             }
@@ -151,11 +151,17 @@ impl Planner<'_> {
         self.calls.sites[routine].push(Site { caller: self.calls.current, span, arguments });
     }
 
+    /// Whether a routine at `vertex` has a use for the value of a field, and not only for a reference to it.
+    fn takes_over(&self, vertex: VertexId, name: &str) -> bool {
+        let is_movable = |lendings: &Lendings| lendings.is_movable(vertex, name, &self.needs.type_at(vertex, name));
+        self.needs.arriving(vertex)[name] == Need::Own || self.lendings().is_some_and(is_movable)
+    }
+
     /// Whether a routine can start at `vertex` at no cost. A call keeps its arguments borrowed until it returns.
     pub fn can_continue_elsewhere(&mut self, vertex: VertexId, event: &Bindings) -> bool {
         let live: Vec<VariableId> = event.values().copied().collect();
-        let is_free = |(name, &variable): (_, &VariableId)| {
-            let needs_more = self.needs.arriving(vertex)[name] == Need::Own;
+        let is_free = |(name, &variable): (&Rc<str>, &VariableId)| {
+            let needs_more = self.takes_over(vertex, name);
             self.ledger.borrower(Lender::Variable(variable), &live, !needs_more).is_none()
         };
         event.iter().all(is_free) && self.clash(vertex, &live).is_none()
@@ -207,8 +213,8 @@ impl Planner<'_> {
             let operands = self.dequeue(vertex, &mut body);
             self.vertex(vertex, operands, &mut body);
         } else {
-            for (index, (name, &need)) in self.needs.arriving(vertex).iter().enumerate() {
-                event.insert(name.clone(), self.parameter(routine, index, name, need));
+            for (index, name) in self.needs.arriving(vertex).keys().enumerate() {
+                event.insert(name.clone(), self.parameter(routine, index, name));
             }
             self.vertex(vertex, event.clone(), &mut body);
         }
@@ -218,21 +224,13 @@ impl Planner<'_> {
     }
 
     /// A parameter is owned if that is of use and some caller can give it away. The others then clone.
-    fn parameter(&mut self, routine: RoutineId, index: usize, name: &std::rc::Rc<str>, need: Need) -> VariableId {
+    fn parameter(&mut self, routine: RoutineId, index: usize, name: &std::rc::Rc<str>) -> VariableId {
         let vertex = self.plan.routines[routine].vertex;
         let ty = self.needs.type_at(vertex, name);
         let variable = self.variable(name, &ty, BTreeSet::new());
         let sites = &self.calls.sites[routine];
-        // In a loop, some calls are still to come.
-        let life = |is_lent: bool| {
-            let given = sites.iter().map(|site| site.arguments[index].0);
-            shortest(given.map(|given| if is_lent { self.life_when_lent(given) } else { self.life(given) }))
-                .filter(|_| self.graph[vertex].in_loop.is_none() && !sites.is_empty() && ty.access() != Access::Mutable)
-        };
-        let (own_life, lent_life) = (life(ty.is_reference()), life(true));
-        if ty.borrows {
-            self.plan.variables[variable].life = own_life;
-        }
+        self.plan.variables[variable].lasts = self.lendings().is_some_and(|it| it.input_lasts(vertex, name));
+
         if ty.is_scalar() || ty.is_reference() || sites.is_empty() {
             return variable;
         }
@@ -242,11 +240,11 @@ impl Planner<'_> {
             Kind::Resume(id) => !self.needs.stays_outside[id].contains(name),
             _ => false,
         };
-        if need == Need::Read
+        if !self.takes_over(vertex, name)
             || kept.clone().all(|reason| reason.is_some()) && !self.graph.incoming(vertex).iter().any(is_resumed)
         {
             let reason = kept.find_map(|reason| reason);
-            self.make_indirect(variable, reason, lent_life);
+            self.make_indirect(variable, reason);
         }
         variable
     }

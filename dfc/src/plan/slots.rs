@@ -10,11 +10,12 @@ use syn::ext::IdentExt;
 
 use super::gathers::fixed_size;
 use super::ir::Plan;
-use crate::analysis::{Checked, Queue, Schedule};
+use crate::analysis::{Checked, Holder, Queue, Schedule};
 use crate::ids::{GatherId, LoopId, QueueId, StateId, VertexId};
 use crate::ir::{Claims, Field, Function, Graph, IsRequired, Split, State};
 use crate::place::Unit;
 use crate::rust::{Namer, camel_case, local_name, number, or_unit};
+use crate::types::ty::room_for;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SlotId {
@@ -31,8 +32,9 @@ pub enum SlotId {
     Worklist(LoopId),
     /// The outputs of a splay that cannot deliver them at once.
     Buffer(VertexId),
-    /// One input of a gather.
+    /// One input of a gather. If its items borrow, they go into a `Collection`, and this keeps only the allocation.
     Gathered(GatherId, usize),
+    Collection(GatherId, usize),
     /// What the caller of a routine leaves for a node: its partition, its claimed keys, or the entries of all processes.
     Partition(VertexId),
     Keys(VertexId),
@@ -95,19 +97,26 @@ pub struct Slots {
     pub rows: BTreeMap<SlotId, Slot>,
     /// For each queue, the most that any executor's schedule needs, since they all share it.
     pub capacities: IndexVec<QueueId, u64>,
+    /// The same for elements that turn out to be large.
+    least_capacities: IndexVec<QueueId, u64>,
     /// For each vertex, how the names of its slots and routines begin.
     stems: Vec<String>,
 }
 
 impl SlotId {
     pub fn is_local(self) -> bool {
-        matches!(self, Self::Operand(..) | Self::Work(_))
+        matches!(self, Self::Operand(..) | Self::Work(_) | Self::Collection(..))
     }
 }
 
 impl Slots {
     pub fn stem(&self, vertex: VertexId) -> &str {
         &self.stems[vertex.index()]
+    }
+
+    /// The capacity of a queue in generated code.
+    pub fn capacity(&self, id: QueueId, queue: &Queue) -> TokenStream {
+        room_for(queue.holds.iter().map(|(_, element)| element), self.least_capacities[id], self.capacities[id])
     }
 
     pub fn has(&self, id: SlotId) -> bool {
@@ -120,13 +129,18 @@ impl Slots {
 
     /// `plans` are those that run on the calling thread, and so use the flow's own structs.
     pub fn new(checked: &Checked, schedules: &[&Schedule], plans: &[&Plan]) -> Self {
-        let (graph, mut stems) = (&*checked.graph, Namer::default());
+        let (graph, mut stems) = (&checked.graph, Namer::default());
         let stems = graph
             .net
             .node_weights()
             .map(|vertex| stems.fresh(&local_name(&vertex.name.text, "node")).unraw().to_string());
         let capacity = |id| schedules.iter().map(|schedule| schedule.capacities[id]).max().unwrap_or(0);
+        let mut least_capacities = index_vec::index_vec![0; checked.queues.all.len()];
+        for channel in schedules.iter().flat_map(|it| &it.domains).flat_map(|domain| &domain.channels) {
+            least_capacities[channel.queue] = (channel.capacity - channel.spare).max(least_capacities[channel.queue]);
+        }
         let slots = Self {
+            least_capacities,
             rows: BTreeMap::new(),
             capacities: checked.queues.all.indices().map(capacity).collect(),
             stems: stems.collect(),
@@ -201,7 +215,8 @@ impl Builder<'_> {
 
     fn queue(&mut self, id: QueueId, queue: &Queue, is_lent: bool) {
         let (element, owner) = (or_unit(queue.holds.iter().map(|(_, element)| element)), Unit::Operands(queue.vertex));
-        let [capacity, window, step] = [self.slots.capacities[id], queue.stream.window, queue.stream.step].map(number);
+        let capacity = self.slots.capacity(id, queue);
+        let [window, step] = [queue.stream.window, queue.stream.step].map(number);
         let ty = if queue.is_window() {
             made(&quote!(@Window), Some(quote!(#element, #capacity, #window, #step)))
         } else {
@@ -227,37 +242,40 @@ impl Builder<'_> {
     }
 
     /// The slots of gathers, loops and joins.
-    fn structures(&mut self, Checked { graph, fields, .. }: &Checked) {
+    fn structures(&mut self, Checked { graph, fields, holds, .. }: &Checked) {
         for (id, gather) in graph.gathers.iter_enumerated() {
+            let owner = Unit::Vertex(gather.collect);
             for (index, (input, item)) in
                 graph.function(gather.node).into_iter().flat_map(Function::gathers).enumerate()
             {
-                let ty = match fixed_size(gather, input).map(number) {
-                    Some(size) => made(&quote!(@VArray), Some(quote!(#item, #size))),
-                    None => made(&quote!(@Buffer), Some(quote!(#item))),
-                };
-                self.add(
-                    SlotId::Gathered(id, index),
-                    Unit::Vertex(gather.collect),
-                    "gathered",
-                    ty,
-                    Home::Memory,
-                    Lifespan::Splay,
-                );
+                let collection =
+                    |lifetime: &str| match (item.with_lifetime(lifetime), fixed_size(gather, input).map(number)) {
+                        (item, Some(size)) => made(&quote!(@VArray), Some(quote!(#item, #size))),
+                        (item, None) => made(&quote!(@Buffer), Some(quote!(#item))),
+                    };
+                if item.borrows {
+                    let ty = collection(&Holder::Gather(id).lifetime());
+                    self.add(SlotId::Collection(id, index), owner, "collection", ty, Home::Routine, Lifespan::Event);
+                }
+                if !item.borrows || fixed_size(gather, input).is_none() {
+                    self.add(
+                        SlotId::Gathered(id, index),
+                        owner,
+                        "gathered",
+                        collection("static"),
+                        Home::Memory,
+                        Lifespan::Splay,
+                    );
+                }
             }
         }
         for (id, found) in graph.loops.iter_enumerated() {
             let (head, work) = (Unit::Vertex(found.members[0]), work_type(graph, id));
             self.add(SlotId::Work(id), head, "work", Default::default(), Home::Routine, Lifespan::Event);
             if found.has_worklist {
-                self.add(
-                    SlotId::Worklist(id),
-                    head,
-                    "worklist",
-                    made(&quote!(@Worklist), Some(quote!(#work))),
-                    Home::Memory,
-                    Lifespan::Event,
-                );
+                let lifetime = holds.holders.get(&Holder::Loop(id)).map(|_| quote!(<'static>));
+                let ty = made(&quote!(@Worklist), Some(quote!(#work #lifetime)));
+                self.add(SlotId::Worklist(id), head, "worklist", ty, Home::Memory, Lifespan::Event);
             }
         }
         for (&vertex, fork) in graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {

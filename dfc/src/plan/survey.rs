@@ -23,6 +23,13 @@ impl Survey {
         survey
     }
 
+    /// One step, without the blocks that are nested in it.
+    pub fn of_one(graph: &Graph, step: &Step) -> Self {
+        let mut survey = Self::default();
+        survey.note(graph, step);
+        survey
+    }
+
     /// The variables that come from before the steps.
     pub fn inputs(&self) -> impl Iterator<Item = VariableId> {
         self.used.difference(&self.made).copied()
@@ -87,8 +94,8 @@ impl Survey {
             }
             Step::Meet { others, .. } => self.made.extend(others.iter().flat_map(|(_, values)| values)),
             Step::Loop { resumed, .. } => self.made.extend(resumed.iter().flat_map(|(_, kept, _)| kept)),
-            Step::Anchor { from, to, .. } => {
-                self.used.insert(*from);
+            Step::Store { value, to, .. } => {
+                self.pass([value]);
                 self.made.insert(*to);
             }
             _ => {}

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::ahead::Ahead;
-use super::blocks::Blocks;
-use super::ir::Plan;
+use super::ahead::{self, Ahead, not_numeric};
+use super::blocks::{self, Blocks};
+use super::ir::{Plan, Role};
 use super::slots::SlotId;
 use super::survey::Survey;
-use super::{ahead, blocks};
 use crate::analysis::{Checked, Schedule, Strategy};
 use crate::ids::{RoutineId, StateId, VertexId};
-use crate::ir::{Graph, Outcome};
+use crate::ir::{Function, Graph, Outcome};
+use crate::syntax::ast::EntryKind;
 use crate::types::Shape;
 
 /// More would not fit in registers.
@@ -25,6 +25,8 @@ pub struct Vectors {
     /// Set if that loop takes events in blocks.
     pub blocks: Option<Blocks>,
     pub ahead: HashMap<RoutineId, Ahead>,
+    /// For each node that is in none of these loops, why it is not.
+    pub obstacles: HashMap<VertexId, String>,
 }
 
 pub fn find_vectors(
@@ -35,21 +37,57 @@ pub fn find_vectors(
     has_heap: bool,
 ) -> Vectors {
     let graph = &checked.graph;
-    // Instruments time each firing.
     if graph.is_instrumented {
-        return Vectors::default();
+        let obstacle = |&vertex| (vertex, "an instrumented build times each firing".to_owned());
+        return Vectors { obstacles: graph.live().iter().map(obstacle).collect(), ..Vectors::default() };
     }
     // A block would take the events after a fatal failure through the nodes before it, and the earlier ones not far enough.
     let blocks =
         (strategy == Strategy::Blocks && !graph.has_stop()).then(|| blocks::split(graph, schedule, plan)).flatten();
-    let lone = schedule.lone_source().map(|source| plan.entries[&source]);
-    let wide = lone.filter(|&routine| blocks.is_some() || is_numeric(graph, plan, routine));
-    // A processor with no heap has little stack.
-    let ahead = if has_heap { ahead::find(checked, schedule, plan) } else { HashMap::new() };
-    // Firmware may give the address of any state to a device or an interrupt handler.
-    let source = schedule.lone_source().filter(|_| wide.is_some() && has_heap);
-    let local_states = source.map(|source| may_be_plain(graph, plan, source));
-    Vectors { wide, local_states, blocks, ahead }
+    let mut vectors = Vectors { blocks, obstacles: outside_the_loop(graph, schedule), ..Vectors::default() };
+    if let Some(source) = schedule.lone_source() {
+        let survey = Survey::of(graph, &plan.routines[plan.entries[&source]].body);
+        match obstacle(graph, plan, &survey).filter(|_| vectors.blocks.is_none()) {
+            Some(why) => vectors.obstacles.extend(survey.vertices.iter().map(|&vertex| (vertex, why.clone()))),
+            None => {
+                survey.vertices.iter().for_each(|vertex| _ = vectors.obstacles.remove(vertex));
+                vectors.wide = Some(plan.entries[&source]);
+                // Firmware may give the address of any state to a device or an interrupt handler.
+                vectors.local_states = has_heap.then(|| may_be_plain(graph, plan, source));
+            }
+        }
+    }
+    for (id, routine) in
+        plan.routines.iter_enumerated().filter(|(_, it)| graph[it.vertex].is_queued && matches!(it.role, Role::Fires))
+    {
+        match ahead::find(checked, schedule, plan, routine) {
+            Ok(_) if !has_heap => {
+                _ = vectors
+                    .obstacles
+                    .insert(routine.vertex, "a processor with no heap has too little stack for many outputs".to_owned())
+            }
+            Ok(ahead) => {
+                vectors.obstacles.remove(&routine.vertex);
+                vectors.ahead.insert(id, ahead);
+            }
+            Err(why) => _ = vectors.obstacles.insert(routine.vertex, why),
+        }
+    }
+    vectors
+}
+
+/// Why each vertex is in no vector loop, unless it turns out to be in the routine of a lone source or to be a filter.
+fn outside_the_loop(graph: &Graph, schedule: &Schedule) -> HashMap<VertexId, String> {
+    let after_sources = graph.reached_from(graph.entries_of(EntryKind::Source), None);
+    let after_queues = graph.reached_from(graph.live().iter().copied().filter(|&it| graph[it].is_queued), None);
+    let why = |vertex: VertexId| match () {
+        () if !after_sources[vertex.index()] => "no source feeds it",
+        () if after_queues[vertex.index()] => "it follows a queue, and fires for one event at a time",
+        () if graph.entries_of(EntryKind::Source).nth(1).is_some() => "the flow has several sources, which take turns",
+        () if schedule.lone_source().is_none() => "its source fills a queue",
+        () => "it runs in a function of its own, after a merge, in a loop, or after about 40 nodes",
+    };
+    graph.live().iter().map(|&vertex| (vertex, why(vertex).to_owned())).collect()
 }
 
 /// The states that events from `source` use, that no field borrows from, and that could be a number or an iterator.
@@ -66,14 +104,13 @@ fn may_be_plain(graph: &Graph, plan: &Plan, source: VertexId) -> Vec<StateId> {
     used.into_iter().filter(is_candidate).take(MOST_LOCAL_STATES).collect()
 }
 
-/// Whether a routine works only on numbers, with the user's own nodes.
-fn is_numeric(graph: &Graph, plan: &Plan, routine: RoutineId) -> bool {
-    let Survey { used, vertices, .. } = Survey::of(graph, &plan.routines[routine].body);
-    let mut functions = vertices.iter().filter_map(|&vertex| graph.function(vertex));
-    !used.is_empty()
-        && used.iter().all(|&id| plan.variables[id].ty.is_numeric())
-        && functions.all(|function| {
-            (!function.is_builtin() || function.descriptor.outcome == Outcome::EndsRun)
-                && function.descriptor.claims.is_none()
-        })
+/// Why the surveyed steps are not only the user's own nodes, working on numbers.
+fn obstacle(graph: &Graph, plan: &Plan, Survey { used, vertices, .. }: &Survey) -> Option<String> {
+    let has_table =
+        |it: &&Function| it.is_builtin() && it.descriptor.outcome != Outcome::EndsRun || it.descriptor.claims.is_some();
+    let table = vertices.iter().filter_map(|&vertex| graph.function(vertex)).find(has_table);
+    let field = used.iter().find_map(|&id| not_numeric(&plan.variables[id])).map(|why| format!("in its loop, {why}"));
+    field
+        .or_else(|| Some(format!("in its loop, `{}` uses a table or a guard", table?.name)))
+        .or_else(|| used.is_empty().then(|| "its loop has no fields".to_owned()))
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::ir::{Argument, Arm, Block, Cloned, Reason, Step, Tested};
-use super::lives::shortest;
-use super::ownership::Lender;
-use super::planner::{Bindings, Planner};
 use crate::analysis::Needed;
 use crate::ids::{EdgeId, VariableId, VertexId};
 use crate::ir::{Exit, Kind, NEXT};
 use crate::place::Hop;
 use crate::types::{Access, Formula, Operand};
+
+use super::ownership::Lender;
+use super::planner::{Bindings, Planner};
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -27,7 +27,7 @@ impl Planner<'_> {
     /// The same, once the event is in the place of `vertex`.
     pub fn vertex_here(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         self.size += 1;
-        self.anchor(vertex, &mut event, block);
+        self.fill_arenas(vertex, &mut event, block);
         self.fork(vertex, None, block);
         self.within_merges(vertex, self.layout.merges(vertex), event, block);
     }
@@ -151,9 +151,7 @@ impl Planner<'_> {
             let common = values.first().copied().filter(|&only| values.len() == 1 && only < first_inner);
             let variable = common.unwrap_or_else(|| {
                 let loans = values.iter().flat_map(|&value| self.ledger.loans(value).clone()).collect();
-                let variable = self.variable(&carried.field.name, &carried.field.ty, loans);
-                self.plan.variables[variable].life = shortest(values.iter().map(|&value| self.life(value)));
-                variable
+                self.variable(&carried.field.name, &carried.field.ty, loans)
             });
             event.insert(carried.field.name.clone(), variable);
             fields.push(Some(variable).filter(|_| common.is_none()));

@@ -23,16 +23,18 @@ pub fn check(program: &Program, problems: &mut Problems) {
     let fields = program.used_states().filter(|(_, state)| !state.is_table());
     check_unique(fields.map(|(_, state)| (names::state_field(&state.name.text), &state.name)), "field", problems);
     check_unique(program.named_types(), "type", problems);
-    let constants = program.scope.constants.iter().map(|constant| &constant.name);
-    for name in program.records.iter().map(|record| &record.name).chain(constants) {
-        check_usable(name, problems);
-        if rust::is_primitive(&name.text) || &*name.text == "str" {
-            let diagnostic = Diagnostic::error(format!("`{name}` is a type of Rust's own")).at(name.span);
-            problems.push(diagnostic.help("choose another name"));
-        }
-    }
+    let constants = program.scope.constants.iter().map(|constant| &constant.written.name);
+    program.records.iter().map(|record| &record.name).chain(constants).for_each(|name| check_type_name(name, problems));
     GENERATED.into_iter().for_each(|name| check_free(program, name, None, problems));
     program.named_types().for_each(|(name, node)| check_free(program, &name, Some(node), problems));
+}
+
+pub fn check_type_name(name: &Name, problems: &mut Problems) {
+    check_usable(name, problems);
+    if rust::is_primitive(&name.text) || &*name.text == "str" {
+        let diagnostic = Diagnostic::error(format!("`{name}` is a type of Rust's own")).at(name.span);
+        problems.push(diagnostic.help("choose another name"));
+    }
 }
 
 /// What the methods of `Flow` bind. Rust would read a constant's name there as a pattern.
@@ -43,7 +45,7 @@ const LOCALS_FOR_WORKERS: &str = "batch cluster count doorway entries event feed
     periods pipeline run session shape stage task threads ticket";
 
 fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
-    for name in program.scope.constants.iter().map(|constant| &constant.name).filter(|name| is_local(&name.text)) {
+    for name in program.scope.constants.iter().map(|it| &it.written.name).filter(|name| is_local(&name.text)) {
         let diagnostic = Diagnostic::error(format!("dfc generates a variable named `{name}`")).at(name.span);
         problems.push(diagnostic.help(format!("call the constant `{}`", name.text.to_uppercase())));
     }

@@ -12,8 +12,8 @@ use super::resolver::Resolver;
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ids::StateId;
 use crate::ir::{Field, Matching, Record, Requirement, State};
-use crate::syntax::ast::{self, Name, Spanned};
-use crate::types::{Shape, Ty, TypeReader, ty};
+use crate::syntax::ast::{self, Name, WrittenType};
+use crate::types::{OPTION, RESULT, Shape, Ty, TypeReader};
 
 const DERIVABLE: [&str; 7] = ["Copy", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 
@@ -73,14 +73,13 @@ impl Resolver<'_> {
         fields.into_iter().collect()
     }
 
-    pub fn ty(&mut self, written: &Spanned<Rc<syn::Type>>) -> Option<Ty> {
+    pub fn ty(&mut self, written: &WrittenType) -> Option<Ty> {
         if let Some(known) = self.types.get(&Rc::as_ptr(&written.value)) {
             return Some(known.clone());
         }
-        self.program.scope.import_runtime_types(written);
-        self.program.scope.mention(written.value.to_token_stream(), written.span);
-        let ty = TypeReader { scope: &self.program.scope, problems: self.problems, span: written.span }
-            .sized(&written.value);
+        self.program.scope.mention_type(written);
+        let reader = TypeReader::new(&self.program.scope, self.problems, written.span);
+        let ty = reader.read(&written.value).and_then(|ty| reader.sized(ty));
         let ty = self.problems.ok(ty)?;
         self.types.insert(Rc::as_ptr(&written.value), ty.clone());
         Some(ty)
@@ -89,7 +88,7 @@ impl Resolver<'_> {
     /// A type that dfc writes itself. It is made of types that have been read, so it has no fault.
     pub fn own_type(&self, syntax: &syn::Type) -> Ty {
         let problems = &Problems::default();
-        let ty = TypeReader { scope: &self.program.scope, problems, span: Span::default() }.any(syntax);
+        let ty = TypeReader::new(&self.program.scope, problems, Span::default()).read(syntax);
         ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
     }
 
@@ -140,7 +139,7 @@ impl Resolver<'_> {
                 match &ty.shape {
                     Shape::Array(item, _) | Shape::VArray(item, _) => inline.push(item),
                     Shape::Tuple(items) => inline.extend(items),
-                    Shape::Named(path, items) if [ty::OPTION, ty::RESULT].contains(&path.as_str()) => {
+                    Shape::Named(path, items) if [OPTION, RESULT].contains(&path.as_str()) => {
                         inline.extend(items);
                     }
                     Shape::Named(path, _) => {

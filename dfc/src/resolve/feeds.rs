@@ -81,11 +81,6 @@ fn gathered(field: &Field) -> Result<Ty, Diagnostic> {
         _ => None,
     };
     match item.filter(|_| field.ty.access() != Access::Mutable) {
-        Some(item) if item.borrows => {
-            Err(Diagnostic::error(format!("`{}` is borrowed, so it cannot wait in a gather", field.name))
-                .at(field.span)
-                .help("give the field an owned type"))
-        }
         Some(item) => Ok(item.clone()),
         None => Err(Diagnostic::error(format!("`{}` cannot hold what is gathered", field.ty))
             .at(field.span)

@@ -7,7 +7,7 @@ use syn::{BinOp, Expr, Lit, UnOp, parse_quote};
 use super::resolver::Resolver;
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::Expression;
-use crate::types::{Shape, Ty, bare_name, ty};
+use crate::types::{STRING, Shape, Ty, VEC, bare_name};
 
 #[derive(Clone)]
 pub enum Inferred {
@@ -66,9 +66,7 @@ impl Inferred {
     /// An operand of arithmetic. What a user's type gives there cannot be seen.
     fn number(self) -> Option<Self> {
         match self {
-            Self::Known(ty) => {
-                Some(ty.referent().clone()).filter(|ty| matches!(ty.shape, Shape::Primitive)).map(Self::Known)
-            }
+            Self::Known(ty) => Some(ty.referent().clone()).filter(|ty| ty.is_primitive()).map(Self::Known),
             Self::Unknown => None,
             untyped => Some(untyped),
         }
@@ -89,9 +87,9 @@ impl Resolver<'_> {
             Expr::Block(inner) => Some(of_block(&inner.block)),
             Expr::Cast(cast) => Some(known((*cast.ty).clone())),
             Expr::Lit(literal) => self.literal(&literal.lit),
-            Expr::Path(_) => bare_name(expression).map(|name| name.unraw().to_string()).and_then(|name| {
-                named(&name).or(self.program.scope.constant(&name).map(|_| known(parse_quote!(usize))))
-            }),
+            Expr::Path(_) => bare_name(expression)
+                .map(|name| name.unraw().to_string())
+                .and_then(|name| named(&name).or(self.program.scope.constant(&name).map(|it| known(it.ty())))),
             Expr::Unary(unary) => match (unary.op, infer(&unary.expr)) {
                 (UnOp::Deref(_), Inferred::Known(ty)) => {
                     ty.is_reference().then(|| Inferred::Known(ty.referent().clone()))
@@ -115,7 +113,7 @@ impl Resolver<'_> {
                 .settled(self)
                 .and_then(|base| match &base.referent().shape {
                     Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => Some(item.clone()),
-                    Shape::Named(path, items) if path == ty::VEC => items.first().cloned(),
+                    Shape::Named(path, items) if path == VEC => items.first().cloned(),
                     _ => None,
                 })
                 .map(Inferred::Known),
@@ -140,11 +138,11 @@ impl Resolver<'_> {
         Some(Inferred::Known(self.own_type(&syntax)))
     }
 
-    /// A constant of the flow takes the type of the operand beside it.
+    /// An untyped constant of the flow takes the type of the operand beside it.
     fn operand(&self, side: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
         let name = bare_name(side).map(|name| name.unraw().to_string());
         let is_constant =
-            name.is_some_and(|name| named(&name).is_none() && self.program.scope.constant(&name).is_some());
+            name.is_some_and(|name| named(&name).is_none() && self.program.scope.untyped(&name).is_some());
         if is_constant { Inferred::Integer } else { self.infer(side, named) }
     }
 
@@ -224,7 +222,7 @@ impl Resolver<'_> {
         let is_temporary = !receiver.is_reference() && matches!(*call.receiver, Expr::MethodCall(_) | Expr::Macro(_));
         let (receiver, name) = (receiver.referent(), &*call.method.to_string());
         let (is_number, is_text) =
-            (receiver.is_integer() || receiver.is_float(), ["str", ty::STRING].contains(&receiver.key.as_str()));
+            (receiver.is_integer() || receiver.is_float(), ["str", STRING].contains(&receiver.key.as_str()));
         if matches!(&receiver.shape, Shape::Named(path, _) if !is_text && !path.starts_with("std::")) {
             return None;
         }

@@ -1,13 +1,16 @@
 //! The keys of tables.
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::parse_quote;
 
 use super::resolver::Resolver;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{Field, Requirement};
 use crate::limits;
+use crate::rust::{absolute, or_unit, whole};
 use crate::syntax::ast::Name;
-use crate::types::{Shape, Ty};
+use crate::types::{OPTION, OWNERS, Shape, Ty};
 
 /// One part of a key.
 #[derive(Clone)]
@@ -18,6 +21,11 @@ pub struct KeyPart {
 }
 
 impl KeyPart {
+    /// Whether it has references inside an `Option` or a tuple.
+    pub fn is_nested(&self) -> bool {
+        self.field.ty.referent().borrows
+    }
+
     /// The field as a table keeps it.
     pub fn owned_field(&self) -> Field {
         Field { ty: self.owned.clone(), ..self.field.shared() }
@@ -53,7 +61,7 @@ impl Resolver<'_> {
     pub fn key<'n>(&mut self, parts: impl Iterator<Item = (&'n Name, Field)>) -> Option<Vec<KeyPart>> {
         let mut key: Vec<(Span, KeyPart)> = Vec::new();
         for (name, field) in parts {
-            let (owned, error) = (self.owned(&field.ty), |message| Diagnostic::error(message).at(name.span));
+            let (owned, error) = (self.owned_key(&field.ty), |message| Diagnostic::error(message).at(name.span));
             let fault = if let Some((first, _)) = key.iter().find(|(_, part)| part.field.name == field.name) {
                 name.declared_twice(*first)
             } else if key.len() == limits::KEY_PARTS {
@@ -90,27 +98,67 @@ impl Resolver<'_> {
     /// What `to_owned` gives for a reference, or else the type itself.
     pub fn owned(&self, ty: &Ty) -> Ty {
         let referent = ty.referent();
-        match (&referent.shape, referent.key.as_str()) {
-            (Shape::Slice(item), _) => {
-                let item = &item.syntax;
-                self.own_type(&parse_quote!(::dfc_runtime::internal::Vec<#item>))
+        let owner = OWNERS.iter().find(|it| it.0 == referent.key).map(|it| absolute(it.1));
+        self.own_type(&match (&referent.shape, owner) {
+            (Shape::Slice(item), _) => parse_quote!(::dfc_runtime::internal::Vec<#item>),
+            _ if referent.key == "str" => parse_quote!(::dfc_runtime::internal::String),
+            (_, Some(owner)) => parse_quote!(#owner),
+            _ => return referent.clone(),
+        })
+    }
+
+    /// The same for each reference in an `Option` or a tuple too.
+    fn owned_key(&self, ty: &Ty) -> Ty {
+        let parts = || ty.referent().arguments().iter().map(|part| self.owned_key(part));
+        match (&ty.referent().shape, parts()) {
+            _ if !ty.referent().borrows => self.owned(ty),
+            (Shape::Tuple(items), parts) if (2..=limits::KEY_PARTS).contains(&items.len()) => {
+                self.own_type(&parse_quote!((#(#parts),*)))
             }
-            (_, "str") => self.own_type(&parse_quote!(::dfc_runtime::internal::String)),
-            (_, "std::ffi::OsStr") => self.own_type(&parse_quote!(::std::ffi::OsString)),
-            (_, "std::ffi::CStr") => self.own_type(&parse_quote!(::std::ffi::CString)),
-            (_, "std::path::Path") => self.own_type(&parse_quote!(::std::path::PathBuf)),
-            _ => referent.clone(),
+            (Shape::Named(path, _), parts) if path == OPTION => {
+                self.own_type(&parse_quote!(::core::option::Option<#(#parts),*>))
+            }
+            _ => self.owned(ty),
         }
     }
 }
 
-pub fn has_float(ty: &Ty) -> bool {
-    match &ty.shape {
-        Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) | Shape::Reference { to: item, .. } => {
-            has_float(item)
+/// The runtime's `Key` for `value`, which has the type `ty`. A table copies what that borrows only if the key is new.
+pub fn probe(ty: &Ty, value: &TokenStream) -> TokenStream {
+    let referent = ty.referent();
+    match &referent.shape {
+        Shape::Tuple(items) if referent.borrows => or_unit(
+            items.iter().zip((0..).map(syn::Index::from)).map(|(item, index)| probe(item, &quote!(#value.#index))),
+        ),
+        Shape::Named(_, items) if referent.borrows => {
+            let inner = items.iter().map(|item| probe(item, &whole(quote!(*@inner))));
+            quote!(#value.as_ref().map(|@inner| #(#inner)*))
         }
-        Shape::Tuple(items) => items.iter().any(has_float),
-        Shape::Named(path, items) if path.starts_with("std::") => items.iter().any(has_float),
-        _ => ty.is_float(),
+        _ if ty.is_reference() == referent.is_integer() => {
+            let operator = if ty.is_reference() { quote!(*) } else { quote!(&) };
+            quote!(#operator #value)
+        }
+        _ => value.clone(),
     }
+}
+
+/// The opposite: a `ty` that borrows from `value`, which is a key as its table keeps it.
+pub fn lend(ty: &Ty, value: &TokenStream) -> TokenStream {
+    let referent = ty.referent();
+    let lent = match &referent.shape {
+        Shape::Tuple(items) if referent.borrows => or_unit(
+            items.iter().zip((0..).map(syn::Index::from)).map(|(item, index)| lend(item, &quote!(#value.#index))),
+        ),
+        Shape::Named(_, items) if referent.borrows => {
+            let inner = items.iter().map(|item| lend(item, &whole(quote!(*@inner))));
+            quote!(#value.as_ref().map(|@inner| #(#inner)*))
+        }
+        _ if ty.is_reference() => return quote!(::core::borrow::Borrow::<#referent>::borrow(&#value)),
+        _ => quote!(#value.clone()),
+    };
+    if ty.is_reference() { quote!(&#lent) } else { lent }
+}
+
+pub fn has_float(ty: &Ty) -> bool {
+    ty.is_float() || (ty.path().is_empty() || ty.path().starts_with("std::")) && ty.arguments().iter().any(has_float)
 }

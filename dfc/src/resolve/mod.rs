@@ -11,9 +11,10 @@ mod nodes;
 mod oflux;
 mod resolver;
 mod roles;
+mod type_statements;
 
 pub use inference::Inferred;
-pub use keys::{KeyPart, has_float};
+pub use keys::{KeyPart, has_float, lend, probe};
 pub use oflux::GuardExpressions;
 pub use resolver::{Op, Ops, Resolver};
 pub use roles::Roles;
@@ -24,9 +25,8 @@ use quote::ToTokens;
 
 use crate::diagnostic::Problems;
 use crate::ir::{Program, Words};
-use crate::syntax::Parts;
-use crate::syntax::ast;
-use crate::types::{Item, Scope, constants};
+use crate::syntax::{Parts, ast};
+use crate::types::{Can, Item, Scope, constants};
 
 /// Also gives the names about which nothing more should be said, because their statement has an error.
 pub fn resolve(
@@ -40,6 +40,7 @@ pub fn resolve(
     let program = Program { scope: scope_of(file, defines, problems), parts, ..Program::default() };
     let (types, state_by_name) = Default::default();
     let mut resolver = Resolver { program, problems, damaged: file.damaged.clone(), types, state_by_name };
+    resolver.type_statements(file);
     resolver.records(&file.records);
     resolver.conditions(&file.conditions);
     resolver.external_declarations(&file.externals);
@@ -57,12 +58,11 @@ pub fn resolve(
 fn scope_of(file: &ast::File, defines: &BTreeMap<String, u64>, problems: &mut Problems) -> Scope {
     let mut scope = Scope { lost_items: file.lost_items.clone(), ..Scope::default() };
     file.imports.iter().for_each(|import| scope.import(import, problems));
-    constants::declare(&file.constants, defines, &mut scope, problems);
+    constants::declare(file, defines, &mut scope, problems);
     for record in &file.records {
         scope.define(&record.name, Item::Record, problems);
-        if record.derives.iter().any(|path| path.is_ident("Copy")) {
-            scope.copy_records.insert(record.name.to_string());
-        }
+        let is_copy = record.derives.iter().any(|path| path.is_ident("Copy"));
+        scope.abilities.insert(record.name.to_string(), if is_copy { Can::COPY } else { Can::CLONE });
     }
     for wiring in &file.wiring {
         if let ast::Wiring::Rule(_, Some(tests), _) = wiring {

@@ -12,6 +12,8 @@ pub struct File {
     pub imports: Vec<Spanned<syn::ItemUse>>,
     pub constants: Vec<Constant>,
     pub records: Vec<Record>,
+    pub type_aliases: Vec<TypeAlias>,
+    pub type_bounds: Vec<TypeBounds>,
     pub nodes: Vec<Node>,
     pub aggregates: Vec<Aggregate>,
     pub shuffles: Vec<Shuffle>,
@@ -31,7 +33,7 @@ pub struct File {
     pub plugins: Vec<Block>,
     /// The words of statements that did not parse. Nothing more is said about them, since it may be false.
     pub damaged: HashSet<String>,
-    /// The constants and imports among those. Whatever uses one is taken to be faulty too, with no further message.
+    /// The constants, aliases and imports among those. Whatever uses one is taken to be faulty too, with no further message.
     pub lost_items: HashSet<String>,
 }
 
@@ -72,7 +74,7 @@ pub struct Guard {
     pub kind: GuardKind,
     pub name: Name,
     pub key: Vec<Field>,
-    pub value: Spanned<Rc<syn::Type>>,
+    pub value: WrittenType,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,7 +119,27 @@ pub type Docs = Vec<String>;
 pub struct Constant {
     pub docs: Docs,
     pub name: Name,
+    pub ty: Option<WrittenType>,
     pub value: Expression,
+}
+
+/// Equal spellings share one tree.
+pub type WrittenType = Spanned<Rc<syn::Type>>;
+
+/// `type Name<generics> = Type;`
+#[derive(Clone)]
+pub struct TypeAlias {
+    pub docs: Docs,
+    pub name: Name,
+    pub generics: syn::Generics,
+    pub ty: WrittenType,
+}
+
+/// `type Type: Bound + Bound;`
+#[derive(Clone)]
+pub struct TypeBounds {
+    pub ty: WrittenType,
+    pub bounds: Spanned<Vec<syn::Path>>,
 }
 
 #[derive(Clone)]
@@ -156,7 +178,7 @@ pub struct Splay {
 
 #[derive(Clone)]
 pub struct Failure {
-    pub ty: Option<Spanned<Rc<syn::Type>>>,
+    pub ty: Option<WrittenType>,
     pub span: Span,
 }
 
@@ -188,7 +210,7 @@ pub struct Shuffle {
 #[derive(Clone)]
 pub struct Definition {
     pub name: Name,
-    pub ty: Option<Spanned<Rc<syn::Type>>>,
+    pub ty: Option<WrittenType>,
     pub value: Option<Expression>,
 }
 
@@ -212,7 +234,7 @@ pub struct Field {
     pub role: Role,
     pub name: Option<Name>,
     /// Already Rust, even if it was written in C.
-    pub ty: Spanned<Rc<syn::Type>>,
+    pub ty: WrittenType,
     pub is_type_first: bool,
     /// Whether it was written as a C pointer.
     pub is_pointer: bool,

@@ -1,11 +1,13 @@
 //! What the command has beyond compiling. It is no part of the library's interface, and `build.rs` does not get it.
 
+mod dump;
 mod format;
 mod index;
 mod lsp;
 mod picture;
 mod search;
 
+pub use dump::dump;
 pub use format::{format, format_file};
 pub use lsp::serve;
 pub use picture::{Format, Picture};

@@ -10,12 +10,12 @@ use syn::{BinOp, Expr, Lit};
 
 use super::scope::{Constant, Item, Scope};
 use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::rust;
-use crate::syntax::ast::{self, locate};
+use crate::syntax::ast::{self, WrittenType, locate};
+use crate::{limits, rust};
 
 /// Constants may come in any order, so each is evaluated after those that it names.
 pub fn declare(
-    constants: &[ast::Constant],
+    ast::File { constants, type_aliases, .. }: &ast::File,
     defines: &BTreeMap<String, u64>,
     scope: &mut Scope,
     problems: &mut Problems,
@@ -24,7 +24,18 @@ pub fn declare(
     let mut index_of = HashMap::new();
     for (index, constant) in constants.iter().enumerate() {
         scope.define(&constant.name, Item::Constant(index), problems);
-        scope.constants.push(Constant { docs: constant.docs.clone(), name: constant.name.clone(), value: 1 });
+        let given = defines.get(&*constant.name.text).copied();
+        let text = |ty: &WrittenType| ty.value.to_token_stream().to_string();
+        let meaning = |name: &String| Some(text(&type_aliases.iter().find(|it| *it.name.text == **name)?.ty));
+        let ty = std::iter::successors(constant.ty.as_ref().map(text), meaning).take(limits::NESTING).last();
+        let (is_number, is_float) = ty.map_or((true, false), |ty| (rust::is_number(&ty), ty.starts_with('f')));
+        scope.constants.push(Constant {
+            written: constant.clone(),
+            is_number,
+            is_integer: is_number && !is_float,
+            number: None,
+            given,
+        });
         index_of.insert(constant.name.to_string(), uses.add_node(()));
     }
     for (index, constant) in constants.iter().enumerate() {
@@ -44,11 +55,11 @@ pub fn declare(
             continue;
         }
         let written = evaluate(&constant.value.syntax, constant.value.span, scope, problems);
-        let written = problems.ok(written);
-        match defines.get(&*constant.name.text).copied().or(written) {
-            Some(value) => scope.constants[first.index()].value = value,
-            None => drop(scope.lost_items.insert(constant.name.to_string())),
-        }
+        let own = &mut scope.constants[first.index()];
+        // Only rustc has to understand the value of a constant that has a type.
+        let written = if constant.ty.is_some() { written.ok() } else { problems.ok(written) };
+        own.number = own.given.or(written).filter(|_| own.is_integer);
+        scope.lost_items.extend((own.number.is_none() && constant.ty.is_none()).then(|| constant.name.to_string()));
     }
 }
 
@@ -86,10 +97,13 @@ pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Proble
             if scope.lost_items.contains(&name) {
                 return Err(Diagnostic::already_reported());
             }
-            scope.constant(&name).ok_or_else(|| {
-                let known = scope.constants.iter().map(|constant| &*constant.name.text);
-                error(&format!("no `const` is named `{name}`")).did_you_mean(problems.closest(&name, known))
-            })
+            let known = scope.constants.iter().map(|constant| &*constant.written.name.text);
+            match scope.constant(&name) {
+                Some(constant) => constant.number.ok_or_else(not_a_size),
+                None => {
+                    Err(error(&format!("no `const` is named `{name}`")).did_you_mean(problems.closest(&name, known)))
+                }
+            }
         }
         Expr::Binary(binary) => {
             let (left, right) = (evaluate(&binary.left)?, evaluate(&binary.right)?);

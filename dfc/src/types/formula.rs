@@ -1,5 +1,6 @@
 //! Finds what the names in a flow's Rust expression stand for.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
@@ -8,13 +9,12 @@ use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
+use super::abilities::{OWNERS, VEC};
 use super::scope::Scope;
-use super::ty;
-use super::ty::{Shape, Ty};
+use super::ty::Ty;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ids::ConditionId;
-use crate::rust;
-use crate::rust::{embedded, whole};
+use crate::rust::{self, embedded, number, whole};
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
 #[derive(Clone)]
@@ -39,24 +39,21 @@ pub enum Usage {
     Call(Option<Vec<Ident>>),
     /// Inside a macro, where it may be anything.
     Unparsed,
-    /// Between braces in a macro's string.
-    Captured,
-}
-
-/// For [`Usage::Captured`] of a field: no placeholder can stand inside a string.
-pub fn cannot_capture(name: &str, span: Span) -> Diagnostic {
-    Diagnostic::error(format!("a string here cannot capture `{name}`")).at(span).help("pass it as an argument")
 }
 
 pub enum Meaning {
     Operand(Operand),
-    Number(u64),
+
     /// Code to put in its place.
     Code(TokenStream),
 }
 
 /// Where an expression is written, and what it is, as in "a test of `Pick`".
 pub type Written<'o> = (Span, &'o str);
+
+pub trait Lookup: FnMut(&Ident, Usage) -> Result<Option<Meaning>, Diagnostic> {}
+
+impl<F: FnMut(&Ident, Usage) -> Result<Option<Meaning>, Diagnostic>> Lookup for F {}
 
 const PLACEHOLDER: &str = "__dfc_operand_";
 
@@ -65,32 +62,23 @@ impl Formula {
         Self { tokens: format_ident!("{PLACEHOLDER}0").into_token_stream(), operands: vec![operand] }
     }
 
-    /// Names for which `lookup` has no meaning are left to rustc.
-    pub fn new(expression: &Expr, origin: Written<'_>, lookup: impl FnMut(&Ident, Usage) -> Option<Meaning>) -> Self {
+    /// `lookup` gives the meaning of each name, or a fault. A name with no meaning is a constant, or is left to rustc.
+    pub fn new(expression: &Expr, origin: Written<'_>, scope: &Scope, lookup: impl Lookup) -> Result<Self, Diagnostic> {
         let mut expression = expression.clone();
-        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
+        let mut finder = Finder::new(scope, lookup);
         finder.visit_expr_mut(&mut expression);
-        Self { tokens: embedded(origin.0.start, origin.1, expression.into_token_stream()), operands: finder.operands }
+        let tokens = embedded(
+            origin.0.start,
+            &format!("{}: check its fields and `use` lines", origin.1),
+            expression.into_token_stream(),
+        );
+        finder.fault.map_or(Ok(Self { tokens, operands: finder.operands }), Err)
     }
 
-    /// The same, or the first fault that `lookup` finds.
-    pub fn checked(
-        expression: &Expr,
-        origin: Written<'_>,
-        mut lookup: impl FnMut(&Ident, &Usage) -> Result<Option<Meaning>, Diagnostic>,
-    ) -> Result<Self, Diagnostic> {
-        let mut fault = None;
-        let formula = Self::new(expression, origin, |name, usage| {
-            lookup(name, &usage).map_err(|it| fault.get_or_insert(it)).ok().flatten()
-        });
-        fault.map_or(Ok(formula), Err)
-    }
-
-    /// An expression with no fields. If it is to be a number, the flow's constants take that number's type.
+    /// An expression with no fields. If it is to be a number, the flow's untyped constants take that number's type.
     pub fn constant(expression: &Expr, is_number: bool, scope: &Scope) -> TokenStream {
         let mut expression = expression.clone();
-        let lookup = |name: &Ident, _| scope.constant(&name.unraw().to_string()).map(Meaning::Number);
-        let mut finder = Finder { lookup, bound: Vec::new(), operands: Vec::new(), is_untyped: false };
+        let mut finder = Finder::new(scope, |_: &Ident, _| Ok(None));
         finder.is_untyped = is_number && finder.is_constant(&expression);
         finder.visit_expr_mut(&mut expression);
         expression.into_token_stream()
@@ -123,8 +111,12 @@ impl Formula {
     }
 }
 
-struct Finder<F> {
+struct Finder<'s, F> {
+    scope: &'s Scope,
     lookup: F,
+    /// The first that `lookup` has given.
+    fault: Option<Diagnostic>,
+
     /// The names that closures and patterns around the current place bind.
     bound: Vec<Ident>,
     operands: Vec<Operand>,
@@ -132,16 +124,23 @@ struct Finder<F> {
     is_untyped: bool,
 }
 
-impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
+impl<'s, F: Lookup> Finder<'s, F> {
+    fn new(scope: &'s Scope, lookup: F) -> Self {
+        Self { scope, lookup, fault: None, bound: Vec::new(), operands: Vec::new(), is_untyped: false }
+    }
+
     fn replacement(&mut self, name: &Ident, usage: Usage) -> Option<TokenStream> {
         if self.bound.contains(&name.unraw()) {
             return None;
         }
-        Some(match (self.lookup)(name, usage)? {
-            Meaning::Number(number) if self.is_untyped => {
-                proc_macro2::Literal::u64_unsuffixed(number).into_token_stream()
-            }
-            Meaning::Number(_) => return None,
+        let Some(meaning) = (self.lookup)(name, usage).map_err(|fault| self.fault.get_or_insert(fault)).ok()? else {
+            return self
+                .scope
+                .untyped(&name.unraw().to_string())
+                .filter(|_| self.is_untyped)
+                .map(|it| number(it).into_token_stream());
+        };
+        Some(match meaning {
             Meaning::Code(code) => code,
             Meaning::Operand(operand) => {
                 self.operands.push(operand);
@@ -156,8 +155,10 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
             Expr::Lit(_) => true,
             Expr::Paren(inner) => self.is_constant(&inner.expr),
             Expr::Binary(binary) => self.is_constant(&binary.right) && self.is_constant(&binary.left),
-            _ => bare_name(expression)
-                .is_some_and(|name| matches!((self.lookup)(name, Usage::Unparsed), Some(Meaning::Number(_)))),
+            _ => bare_name(expression).is_some_and(|name| {
+                self.scope.untyped(&name.unraw().to_string()).is_some()
+                    && matches!((self.lookup)(name, Usage::Unparsed), Ok(None))
+            }),
         }
     }
 
@@ -168,7 +169,7 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> Finder<F> {
     }
 }
 
-impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
+impl<F: Lookup> VisitMut for Finder<'_, F> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         let replacement = match expression {
             Expr::Path(_) => bare_name(expression).and_then(|name| self.replacement(name, Usage::Value)),
@@ -224,39 +225,42 @@ impl<F: FnMut(&Ident, Usage) -> Option<Meaning>> VisitMut for Finder<F> {
         self.visit_expr_mut(&mut field.expr);
     }
 
+    /// No placeholder can stand inside a string, so each name that a format string captures becomes a named argument.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        for token in call.tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Literal(_))) {
-            let text = token.to_string().replace("{{", "");
-            for name in text
-                .split('{')
-                .skip(1)
-                .filter_map(|rest| rest.split([':', '}']).next())
-                .filter(|name| rust::is_usable(name))
-            {
-                let mut name = rust::identifier(name);
-                name.set_span(token.span());
-                self.replacement(&name, Usage::Captured);
-            }
-        }
+        let is_format = !["concat", "matches", "stringify", "vec"].iter().any(|name| call.path.is_ident(name));
+        let captured = if is_format { captures(&call.tokens) } else { Vec::new() };
         self.is_untyped = true;
         call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
         self.is_untyped = false;
+        for name in captured {
+            let comma = (!call.tokens.to_string().ends_with(',')).then(|| quote!(,));
+            call.tokens.extend(self.replacement(&name, Usage::Value).map(|value| quote!(#comma #name = #value)));
+        }
     }
+}
+
+/// The names between braces in the first string among a macro's `tokens`, unless they are named arguments already.
+fn captures(tokens: &TokenStream) -> Vec<Ident> {
+    let strings = tokens.clone().into_iter().filter_map(|token| syn::parse2::<syn::LitStr>(token.into()).ok());
+    let Some(string) = strings.into_iter().next() else { return Vec::new() };
+    let (text, all) = (string.value().replace("{{", ""), tokens.to_string());
+    let mut names = BTreeSet::new();
+    for (inside, _) in text.split('{').skip(1).filter_map(|rest| rest.split_once('}')) {
+        let (name, format) = inside.split_once(':').unwrap_or((inside, ""));
+        let widths =
+            format.rsplit('$').skip(1).filter_map(|it| it.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
+        names.extend(widths.map(|it| it.trim_start_matches('0')).chain([name]));
+    }
+    names.retain(|name| rust::is_plain(name) && !all.contains(&format!(", {name} = ")));
+    names.into_iter().map(|name| Ident::new(name, string.span())).collect()
 }
 
 /// Makes a formula give a `ty` of its own, though it may name a place or give a reference.
 pub fn to_owned(formula: Formula, ty: &Ty, is_place: bool) -> Formula {
-    match &ty.shape {
-        Shape::Named(path, _)
-            if [ty::STRING, ty::VEC, "std::path::PathBuf", "std::ffi::OsString", "std::ffi::CString"]
-                .contains(&path.as_str()) =>
-        {
-            let ty = &ty.syntax;
-            formula.map(|code| if is_place { quote!(#code.to_owned()) } else { quote!(<#ty>::from(#code)) })
-        }
-        _ if is_place && !ty.is_copy => formula.map(|code| quote!(#code.clone())),
-        _ => formula,
+    if ty.path() == VEC || OWNERS.iter().any(|it| it.1 == ty.path()) {
+        return formula.map(|code| if is_place { quote!(#code.to_owned()) } else { quote!(<#ty>::from(#code)) });
     }
+    if is_place && !ty.is_copy { formula.map(|code| quote!(#code.clone())) } else { formula }
 }
 
 /// `a` or `a.b.c`.
@@ -276,7 +280,7 @@ pub fn bare_name(expression: &Expr) -> Option<&Ident> {
     }
 }
 
-/// Replaces the words that stand alone: not a member, part of a path, a label before `:`, or a macro's name.
+/// Replaces the words that stand alone: not a member, part of a path, a label before `:` or `=`, or a macro's name.
 fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Option<TokenStream>) -> TokenStream {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let punct = |index: Option<usize>| match tokens.get(index?)? {
@@ -293,6 +297,7 @@ fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Option
             let is_part = before == [Some(':'); 2]
                 || before[1] == Some('.') && before[0] != Some('.')
                 || after[0] == Some(':')
+                || before[1] == Some(',') && after[0] == Some('=') && after[1] != Some('=')
                 || after[0] == Some('!') && after[1] != Some('=');
             Some(word).filter(|_| !is_part).and_then(&mut *replace).unwrap_or_else(|| word.to_token_stream())
         }

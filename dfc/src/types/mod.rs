@@ -1,5 +1,8 @@
 //! What dfc knows of the Rust in a flow: its types, its constants and its expressions.
 
+mod abilities;
+mod aliases;
+mod coercions;
 pub mod constants;
 mod formula;
 pub mod lifetimes;
@@ -8,9 +11,10 @@ mod scope;
 pub mod ty;
 pub mod wire;
 
-pub use formula::{Formula, Meaning, Operand, Usage, bare_name, cannot_capture, dotted_name, to_owned};
+pub use abilities::{Can, ERROR, OPTION, OWNERS, REGION, RESULT, STRING, VEC};
+pub use formula::{Formula, Meaning, Operand, Usage, bare_name, dotted_name, to_owned};
 pub use lifetimes::LifetimeUse;
 pub use reader::TypeReader;
-pub use scope::{Import, Item, Leaf, Scope};
-pub use ty::{Access, ERROR, REGION, Shape, Ty, VEC};
+pub use scope::{Constant, Import, Item, Leaf, Scope};
+pub use ty::{Access, Shape, Ty};
 pub use wire::Adapter;

@@ -1,12 +1,12 @@
 //! Reads a written type into a [`Ty`], and refuses those that rustc would refuse in generated code.
 
 use quote::ToTokens;
-use syn::ext::IdentExt;
 use syn::{Expr, GenericArgument, PathArguments, Type};
 
+use super::abilities::{Can, OWNERS, REGION, VARRAY, VEC};
 use super::scope::Scope;
 use super::ty::{Facts, Shape, Ty};
-use super::{constants, lifetimes, ty};
+use super::{constants, lifetimes};
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::rust;
 
@@ -16,25 +16,38 @@ const ARRAY_LENGTH: u64 = 1 << 31;
 /// The memory that one token of a type takes in syn's tree.
 const TOKEN_BYTES: usize = 400;
 
-/// Types that a flow can name without importing them.
-const PRELUDE: [&str; 5] = [ty::STRING, ty::VEC, ty::BOX, ty::OPTION, ty::RESULT];
+/// A chain of `Deref` that the flow declares is followed no further, since it could be a circle.
+const MOST_TARGETS: usize = 4;
+
+const PRELUDE_TRAITS: [&str; 7] = ["Fn", "FnMut", "FnOnce", "Iterator", "Send", "Sync", "Unpin"];
 
 pub struct TypeReader<'a> {
-    pub scope: &'a Scope,
-    pub problems: &'a Problems,
-    pub span: Span,
+    scope: &'a Scope,
+    problems: &'a Problems,
+    span: Span,
+    /// How many targets of `Deref` the type is inside.
+    depth: usize,
 }
 
-impl TypeReader<'_> {
-    /// The type of a field or a state, which must have a size.
-    pub fn sized(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
-        let ty = self.any(syntax)?;
+impl<'a> TypeReader<'a> {
+    pub fn new(scope: &'a Scope, problems: &'a Problems, span: Span) -> Self {
+        Self { scope, problems, span, depth: 0 }
+    }
+
+    /// A type as the flow has written it, with or without a size.
+    pub fn read(&self, written: &Type) -> Result<Ty, Diagnostic> {
+        self.any(&self.scope.without_aliases(written).map_err(|it| it.at(self.span))?)
+    }
+
+    /// Checks the type of a field or a state, which must have a size.
+    pub fn sized(&self, ty: Ty) -> Result<Ty, Diagnostic> {
         if matches!(ty.shape, Shape::Slice(_) | Shape::Dynamic(_)) || ty.key == "str" {
             return Err(self.error(format!("`{ty}` has no fixed size")).help(format!("write `&{ty}` or `Box<{ty}>`")));
         }
         Ok(ty)
     }
 
+    /// A type in which no alias is looked for.
     pub fn any(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
         let (shape, key) = match syntax {
             Type::Paren(inner) => match &*inner.elem {
@@ -50,12 +63,12 @@ impl TypeReader<'_> {
                 (Shape::Reference { is_mutable, is_static, to }, key)
             }
             Type::Slice(slice) => {
-                let item = self.sized(&slice.elem)?;
+                let item = self.sized(self.any(&slice.elem)?)?;
                 let key = format!("[{}]", item.key);
                 (Shape::Slice(item), key)
             }
             Type::Array(array) => {
-                let item = self.sized(&array.elem)?;
+                let item = self.sized(self.any(&array.elem)?)?;
                 let length = self.length(&array.len)?;
                 if length.is_some_and(|length| length > ARRAY_LENGTH) {
                     return Err(self.error(format!("this array is longer than the limit of {ARRAY_LENGTH} items")));
@@ -64,7 +77,8 @@ impl TypeReader<'_> {
                 (Shape::Array(item, length), key)
             }
             Type::Tuple(tuple) => {
-                let items = tuple.elems.iter().map(|item| self.sized(item)).collect::<Result<Vec<_>, _>>()?;
+                let items =
+                    tuple.elems.iter().map(|item| self.sized(self.any(item)?)).collect::<Result<Vec<_>, _>>()?;
                 let key = format!("({})", items.iter().map(|item| item.key.as_str()).collect::<Vec<_>>().join(", "));
                 (if items.is_empty() { Shape::Primitive } else { Shape::Tuple(items) }, key)
             }
@@ -103,29 +117,59 @@ impl TypeReader<'_> {
             return Err(self.error(format!("`'{keyword}` cannot be a lifetime in Rust")));
         }
         let statics = places.iter().filter(|name| name.as_deref() == Some("static")).count();
-        let is_copy = match &shape {
-            Shape::Primitive => true,
-            Shape::Reference { is_mutable, .. } => !is_mutable,
-            Shape::Array(item, _) => item.is_copy,
-            Shape::VArray(..) => false,
-            Shape::Tuple(items) => items.iter().all(|item| item.is_copy),
-            Shape::Named(path, items) if path == ty::OPTION => items.iter().all(|item| item.is_copy),
-            Shape::Named(path, _) => self.scope.copy_records.contains(path),
-            Shape::Slice(_) | Shape::Dynamic(_) | Shape::Other => matches!(syntax, Type::Ptr(_) | Type::FnPtr(_)),
+        let abilities = self.abilities(syntax, &shape, &key);
+        // The arguments of a type that the flow calls `Copy` may be mere markers.
+        let is_whole = matches!(shape, Shape::Reference { .. }) || self.scope.abilities.contains_key(&key);
+        let is_copy = abilities.contains(Can::COPY) && (is_whole || shape.arguments().iter().all(|it| it.is_copy));
+        let borrows = places.len() > statics;
+        let target = self.target(&shape, &key, abilities)?;
+        Ok(Ty::new(Facts { syntax: syntax.clone(), shape, key, borrows, statics, is_copy, abilities, target, cost }))
+    }
+
+    fn abilities(&self, syntax: &Type, shape: &Shape, key: &str) -> Can {
+        // A user can implement `Clone` for a box of a trait of their own.
+        let is_standard = |key: &String| {
+            key.starts_with("std::") || key.split([' ', '<', '(']).next().is_some_and(|it| PRELUDE_TRAITS.contains(&it))
         };
-        Ok(Ty::new(Facts {
-            syntax: syntax.clone(),
-            shape,
-            key,
-            borrows: places.len() > statics,
-            statics,
-            is_copy,
-            cost,
-        }))
+        let known = match shape {
+            Shape::Reference { is_mutable: true, .. } => Can::NEVER_CLONE | Can::BE_DATA,
+            Shape::Primitive | Shape::Reference { .. } => Can::COPY | Can::BE_DATA,
+            Shape::Array(..) | Shape::Tuple(_) => Can::COPY | Can::CLONE | Can::BE_DATA | Can::CONTAIN,
+            Shape::Slice(_) => Can::CLONE | Can::BE_DATA | Can::CONTAIN,
+            Shape::VArray(item, _) if item.never_clones() => Can::NEVER_CLONE | Can::BE_DATA,
+            Shape::VArray(..) => Can::CLONE | Can::BE_DATA,
+            // A region with no size of its own is on the heap.
+            Shape::Named(path, items)
+                if path == REGION
+                    && (key.ends_with(", 0>") || items.iter().any(|it| key == format!("{REGION}<{}>", it.key))) =>
+            {
+                Can::ALLOCATE
+            }
+            Shape::Named(path, _) => Can::of(path),
+            Shape::Dynamic(traits) if traits.iter().all(is_standard) => Can::NEVER_CLONE,
+            _ if matches!(syntax, Type::Ptr(_) | Type::FnPtr(_)) => Can::COPY,
+            _ => Can::empty(),
+        };
+        known | self.scope.abilities.get(key).copied().unwrap_or_default()
+    }
+
+    fn target(&self, shape: &Shape, key: &str, abilities: Can) -> Result<Option<Ty>, Diagnostic> {
+        let Shape::Named(path, items) = shape else { return Ok(None) };
+        if let Some(item) = items.first().filter(|_| path == VEC) {
+            return self
+                .finish(&syn::parse_quote!([#item]), Shape::Slice(item.clone()), format!("[{}]", item.key))
+                .map(Some);
+        }
+        if abilities.contains(Can::POINT) {
+            return Ok(items.first().cloned());
+        }
+        let standard = OWNERS.iter().find(|it| it.1 == path).and_then(|it| syn::parse_str(it.0).ok());
+        let written = self.scope.targets.get(key).or(standard.as_ref()).filter(|_| self.depth < MOST_TARGETS);
+        written.map(|target| Self { depth: self.depth + 1, ..*self }.read(target)).transpose()
     }
 
     fn path(&self, path: &syn::Path) -> Result<(Shape, String), Diagnostic> {
-        let name = self.full_name(path);
+        let name = self.scope.full_name(path);
         if self.scope.lost_items.contains(&name) {
             return Err(Diagnostic::already_reported());
         }
@@ -153,9 +197,7 @@ impl TypeReader<'_> {
                     GenericArgument::Type(inner) => {
                         let inner = self.any(inner)?;
                         keys.push(
-                            self.scope
-                                .constant(&inner.key)
-                                .map_or_else(|| inner.key.clone(), |value| value.to_string()),
+                            self.scope.size(&inner.key).map_or_else(|| inner.key.clone(), |value| value.to_string()),
                         );
                         types.push(inner);
                     }
@@ -164,7 +206,7 @@ impl TypeReader<'_> {
             }
         }
         let key = if keys.is_empty() { name.clone() } else { format!("{name}<{}>", keys.join(", ")) };
-        if name == ty::VARRAY {
+        if name == VARRAY {
             let ([_, bound], Some(item)) = (keys.as_slice(), types.first()) else {
                 return Err(self
                     .error("a V array has an item type and a maximum".to_owned())
@@ -182,34 +224,12 @@ impl TypeReader<'_> {
         });
         let key = |path: &syn::Path| {
             let arguments = path.segments.last().map(|last| &last.arguments);
-            let erased = lifetimes::erase(&syn::parse_quote!(dyn Trait #arguments));
-            format!("{}: {}", self.full_name(path), erased.to_token_stream())
+            let erased = lifetimes::erase(&syn::parse_quote!(dyn T #arguments)).to_token_stream().to_string();
+            self.scope.full_name(path) + erased.trim_start_matches("dyn T")
         };
-        let mut keys: Vec<String> = traits.clone().map(key).collect();
+        let mut keys: Vec<String> = traits.map(key).collect();
         keys.sort();
-        (Shape::Dynamic(traits.map(|path| self.full_name(path)).collect()), keys.join(" + "))
-    }
-
-    /// The path with its import written out, and with `std` for `core` and `alloc`.
-    fn full_name(&self, path: &syn::Path) -> String {
-        let mut words: Vec<String> = path.segments.iter().map(|segment| segment.ident.unraw().to_string()).collect();
-        if let Some(import) = self.scope.imported(&words[0]).filter(|_| path.leading_colon.is_none()) {
-            words.splice(..1, import.path.iter().map(|word| word.unraw().to_string()));
-        } else if let [word] = words.as_slice()
-            && !self.scope.defined.contains_key(word)
-            && let Some(known) = PRELUDE.iter().find(|known| known.rsplit("::").next() == Some(word))
-        {
-            return (*known).to_owned();
-        }
-        if words.len() > 1 && matches!(words[0].as_str(), "core" | "alloc") {
-            "std".clone_into(&mut words[0]);
-        }
-        match words.join("::") {
-            // Generated types name these through the runtime, since the user's crate may have no `std`.
-            name if name == "dfc_runtime::internal::String" => ty::STRING.to_owned(),
-            name if name == "dfc_runtime::internal::Vec" => ty::VEC.to_owned(),
-            name => name,
-        }
+        (Shape::Dynamic(keys.clone()), format!("dyn {}", keys.join(" + ")))
     }
 
     /// `None` if only rustc can work it out, as with an imported constant.
@@ -221,7 +241,7 @@ impl TypeReader<'_> {
         }
         let mut is_foreign = false;
         rust::each_word(expression.to_token_stream(), &mut |word| {
-            is_foreign |= self.scope.constant(&word).is_none() && !self.scope.lost_items.contains(&word);
+            is_foreign |= self.scope.size(&word).is_none() && !self.scope.lost_items.contains(&word);
         });
         if is_foreign {
             return Ok(None);

@@ -1,14 +1,15 @@
 //! The Rust names that a flow imports, declares or mentions.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::UseTree;
 use syn::ext::IdentExt;
 
+use super::abilities::{Can, PRELUDE, STRING, VEC};
 use crate::diagnostic::{Problems, Span};
-use crate::syntax::ast::{self, Docs, Name, Spanned};
+use crate::syntax::ast::{self, Name, Spanned, TypeAlias, WrittenType};
 
 /// The memory that one segment of an imported path takes, until it is printed.
 const SEGMENT_BYTES: usize = 900;
@@ -22,8 +23,12 @@ pub struct Scope {
     pub defined: BTreeMap<String, Definition>,
     /// Each word that begins a path in a type or an expression, with its first place.
     pub mentioned: BTreeMap<String, Span>,
-    pub copy_records: BTreeSet<String>,
-    /// The constants and imports whose own statement has an error.
+    /// By their full names.
+    pub aliases: BTreeMap<String, TypeAlias>,
+    /// What the flow says that a type can do, and what it dereferences to, by the type's key.
+    pub abilities: HashMap<String, Can>,
+    pub targets: HashMap<String, syn::Type>,
+    /// The constants, aliases and imports whose own statement has an error.
     pub lost_items: HashSet<String>,
 }
 
@@ -42,9 +47,13 @@ pub enum Leaf {
 }
 
 pub struct Constant {
-    pub docs: Docs,
-    pub name: Name,
-    pub value: u64,
+    pub written: ast::Constant,
+    pub is_number: bool,
+    pub is_integer: bool,
+    /// Its value, if it is a whole number that dfc can work out.
+    pub number: Option<u64>,
+    /// The number that `-D` gives it.
+    pub given: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +67,7 @@ pub enum Item {
     Import(usize),
     Constant(usize),
     Record,
+    Alias,
 }
 
 impl Scope {
@@ -88,8 +98,9 @@ impl Scope {
         }
     }
 
-    /// Imports `VArray` and `Region` if `ty` uses them and the flow has not given them another meaning.
-    pub fn import_runtime_types(&mut self, ty: &Spanned<std::rc::Rc<syn::Type>>) {
+    /// Notes the words of a type. It imports `VArray` and `Region`, unless the flow has given those another meaning.
+    pub fn mention_type(&mut self, ty: &WrittenType) {
+        self.mention(ty.value.to_token_stream(), ty.span);
         let text = format!(" {}", ty.value.to_token_stream()).replace(['(', '['], " ").replace(":: ", "::");
         for name in ["VArray", "Region"] {
             if text.contains(&format!(" {name} <")) && !self.defined.contains_key(name) {
@@ -132,10 +143,39 @@ impl Scope {
         }
     }
 
-    pub fn constant(&self, name: &str) -> Option<u64> {
-        match self.defined.get(name)?.meaning {
-            Item::Constant(index) => self.constants.get(index).map(|constant| constant.value),
-            _ => None,
+    pub fn constant(&self, name: &str) -> Option<&Constant> {
+        if let Item::Constant(index) = self.defined.get(name)?.meaning { self.constants.get(index) } else { None }
+    }
+
+    /// The value of a constant that can be part of a size.
+    pub fn size(&self, name: &str) -> Option<u64> {
+        self.constant(name)?.number
+    }
+
+    /// The value of a constant that has no written type, and so takes that of the integer beside it.
+    pub fn untyped(&self, name: &str) -> Option<u64> {
+        self.constant(name).filter(|it| it.written.ty.is_none())?.number
+    }
+
+    /// The path with its import written out, and with `std` for `core` and `alloc`.
+    pub fn full_name(&self, path: &syn::Path) -> String {
+        let mut words: Vec<String> = path.segments.iter().map(|segment| segment.ident.unraw().to_string()).collect();
+        if let Some(import) = self.imported(&words[0]).filter(|_| path.leading_colon.is_none()) {
+            words.splice(..1, import.path.iter().map(|word| word.unraw().to_string()));
+        } else if let [word] = words.as_slice()
+            && !self.defined.contains_key(word)
+            && let Some(known) = PRELUDE.iter().find(|known| known.rsplit("::").next() == Some(word))
+        {
+            return (*known).to_owned();
+        }
+        if words.len() > 1 && matches!(words[0].as_str(), "core" | "alloc") {
+            "std".clone_into(&mut words[0]);
+        }
+        match words.join("::") {
+            // Generated types name these through the runtime, since the user's crate may have no `std`.
+            name if name == "dfc_runtime::internal::String" => STRING.to_owned(),
+            name if name == "dfc_runtime::internal::Vec" => VEC.to_owned(),
+            name => name,
         }
     }
 
@@ -184,5 +224,11 @@ fn flatten(
                 flatten(item, path, copy, leaves);
             }
         }
+    }
+}
+
+impl Constant {
+    pub fn ty(&self) -> syn::Type {
+        self.written.ty.as_ref().map_or_else(|| syn::parse_quote!(usize), |ty| syn::Type::clone(&ty.value))
     }
 }

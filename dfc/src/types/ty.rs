@@ -1,4 +1,4 @@
-//! What dfc knows about a Rust type from its spelling.
+//! A Rust type, and what follows for it from the table of abilities.
 
 use std::fmt;
 use std::rc::Rc;
@@ -6,8 +6,8 @@ use std::rc::Rc;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
+use super::abilities::{Can, ERROR, PRELUDE, REGION};
 use super::lifetimes;
-use super::scope::{Item, Scope};
 use crate::rust;
 
 #[derive(Clone)]
@@ -25,6 +25,9 @@ pub struct Facts {
     pub statics: usize,
     /// Whether it is known to be `Copy`. A user's own type may be so unseen.
     pub is_copy: bool,
+    pub abilities: Can,
+    /// What it dereferences to, if that is known.
+    pub target: Option<Ty>,
     /// About how much of the compiler's memory one copy of its syntax takes.
     pub cost: usize,
 }
@@ -44,7 +47,7 @@ pub enum Shape {
     Tuple(Vec<Ty>),
     /// A path with its imports written out, and its type arguments.
     Named(String, Vec<Ty>),
-    /// `dyn Trait`, with the path of each trait.
+    /// `dyn Trait`, with the path and the arguments of each trait.
     Dynamic(Vec<String>),
     Other,
 }
@@ -56,22 +59,6 @@ pub enum Access {
     Mutable,
     Value,
 }
-
-pub const STRING: &str = "std::string::String";
-pub const VEC: &str = "std::vec::Vec";
-pub const BOX: &str = "std::boxed::Box";
-pub const OPTION: &str = "std::option::Option";
-pub const RESULT: &str = "std::result::Result";
-
-pub const ERROR: &str = "dfc_runtime::Error";
-pub const VARRAY: &str = "dfc_runtime::VArray";
-pub const REGION: &str = "dfc_runtime::Region";
-
-/// Types that flows often carry.
-const NEVER_CLONE: [&str; 5] =
-    [ERROR, "std::io::Error", "std::fs::File", "std::net::TcpStream", "std::net::TcpListener"];
-
-const PRELUDE_TRAITS: [&str; 7] = ["Fn", "FnMut", "FnOnce", "Iterator", "Send", "Sync", "Unpin"];
 
 impl Ty {
     pub fn new(facts: Facts) -> Self {
@@ -110,6 +97,8 @@ impl Ty {
             borrows: true,
             statics: to.statics,
             is_copy: true,
+            abilities: Can::COPY | Can::BE_DATA,
+            target: None,
             cost: self.cost,
         })
     }
@@ -125,6 +114,61 @@ impl Ty {
         Self::new(Facts { syntax, ..Facts::clone(self) })
     }
 
+    pub fn arguments(&self) -> &[Self] {
+        self.shape.arguments()
+    }
+
+    pub fn can(&self, ability: Can) -> bool {
+        self.abilities.contains(ability)
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        matches!(self.shape, Shape::Primitive)
+    }
+
+    /// Its path, with imports written out. It is empty unless it is a named type.
+    pub fn path(&self) -> &str {
+        if let Shape::Named(path, _) = &self.shape { path } else { "" }
+    }
+
+    /// Whether it is a `Copy` type that holds no array and no reference, like a number or a complex number.
+    pub fn is_simple(&self) -> bool {
+        self.is_copy
+            && !self.borrows
+            && matches!(self.shape, Shape::Primitive | Shape::Tuple(_) | Shape::Named(..))
+            && self.arguments().iter().all(Self::is_simple)
+    }
+
+    /// Whether it is made only of simple values, with no text and no heap.
+    pub fn is_numeric(&self) -> bool {
+        self.is_simple()
+            || self.path().is_empty() && !self.arguments().is_empty() && self.arguments().iter().all(Self::is_numeric)
+    }
+
+    /// Whether it is known to be only data in memory, or an iterator over that.
+    pub fn is_plain_data(&self) -> bool {
+        self.can(Can::BE_DATA) && self.arguments().iter().all(Self::is_plain_data)
+    }
+
+    /// Whether it is known not to be `Clone`. A user's own type may be so unseen.
+    pub fn never_clones(&self) -> bool {
+        self.can(Can::NEVER_CLONE)
+            || self.can(Can::CONTAIN) && !self.can(Can::SHARE) && self.arguments().iter().any(Self::never_clones)
+    }
+
+    /// Whether it is known to be `Clone`, or to have an owned form. `is_known` says so of other types, by their keys.
+    pub fn always_clones(&self, is_known: &dyn Fn(&str) -> bool) -> bool {
+        let needs_arguments =
+            self.can(Can::CONTAIN) && !self.can(Can::SHARE) || matches!(self.shape, Shape::VArray(..));
+        let has_arguments = || !needs_arguments || self.arguments().iter().all(|it| it.always_clones(is_known));
+        self.is_copy || is_known(&self.key) || self.can(Can::CLONE) && has_arguments()
+    }
+
+    /// Whether it is known to keep something on the heap.
+    pub fn uses_heap(&self) -> bool {
+        self.can(Can::ALLOCATE) || !self.is_reference() && self.arguments().iter().any(Self::uses_heap)
+    }
+
     pub fn is_float(&self) -> bool {
         matches!(self.key.as_str(), "f32" | "f64")
     }
@@ -133,73 +177,9 @@ impl Ty {
         matches!(self.shape, Shape::Primitive) && self.key.starts_with(['i', 'u'])
     }
 
-    /// Whether it is made only of primitives, with no text and no heap.
-    pub fn is_numeric(&self) -> bool {
-        match &self.shape {
-            Shape::Primitive => self.key != "str",
-            Shape::Reference { to: item, .. } | Shape::Slice(item) | Shape::Array(item, _) | Shape::VArray(item, _) => {
-                item.is_numeric()
-            }
-            Shape::Tuple(items) => items.iter().all(Self::is_numeric),
-            Shape::Named(..) | Shape::Dynamic(_) | Shape::Other => false,
-        }
-    }
-
-    /// Whether it is known to be only data in memory, or an iterator over that.
-    pub fn is_plain_data(&self) -> bool {
-        const PLAIN: [&str; 7] =
-            ["str", STRING, OPTION, "std::vec::", "std::slice::", "std::ops::Range", "std::collections::"];
-        let is_plain = match &self.shape {
-            Shape::Named(path, _) => {
-                PLAIN.iter().any(|start| path == start || start.contains("::") && path.starts_with(start))
-            }
-            Shape::Dynamic(_) | Shape::Other => false,
-            _ => true,
-        };
-        is_plain && self.arguments().iter().all(Self::is_plain_data)
-    }
-
-    /// Whether it is known not to be `Clone`. A user's own type may be so unseen.
-    pub fn never_clones(&self) -> bool {
-        match &self.shape {
-            Shape::Reference { is_mutable, .. } => *is_mutable,
-            Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => item.never_clones(),
-            Shape::Tuple(items) => items.iter().any(Self::never_clones),
-            Shape::Named(path, items) if [VEC, BOX, OPTION, RESULT].contains(&path.as_str()) => {
-                items.iter().any(Self::never_clones)
-            }
-            Shape::Named(path, _) => NEVER_CLONE.contains(&path.as_str()),
-            // A user can implement `Clone` for a box of a trait of their own.
-            Shape::Dynamic(traits) => {
-                traits.iter().all(|path| path.starts_with("std::") || PRELUDE_TRAITS.contains(&path.as_str()))
-            }
-            Shape::Primitive | Shape::Other => false,
-        }
-    }
-
-    /// Whether it is known to be `Clone`, or to have an owned form. `is_known` says so of other types, by their keys.
-    pub fn always_clones(&self, is_known: &dyn Fn(&str) -> bool) -> bool {
-        let all = |items: &[Self]| items.iter().all(|item| item.always_clones(is_known));
-        self.is_copy
-            || is_known(&self.key)
-            || ["str", STRING, "std::path::Path", "std::path::PathBuf"].contains(&self.key.as_str())
-            || match &self.shape {
-                Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => item.always_clones(is_known),
-                Shape::Tuple(items) => all(items),
-                Shape::Named(path, items) => {
-                    path == "std::sync::Arc" || [VEC, BOX, OPTION].contains(&path.as_str()) && all(items)
-                }
-                _ => false,
-            }
-    }
-
     /// How a Rust programmer would write a parameter that borrows this type.
     pub fn describe_borrowed(&self) -> String {
-        match &self.shape {
-            Shape::Named(path, _) if path == STRING => "&str".to_owned(),
-            Shape::Named(path, items) if path == VEC && items.len() == 1 => format!("&[{}]", items[0]),
-            _ => format!("&{self}"),
-        }
+        format!("&{}", self.target.as_ref().filter(|_| !self.can(Can::POINT)).unwrap_or(self))
     }
 
     /// What is left when every array around it is taken off, and the arrays' lengths, outermost first.
@@ -212,104 +192,21 @@ impl Ty {
         (element, lengths)
     }
 
-    /// Whether it is known to keep something on the heap.
-    pub fn uses_heap(&self) -> bool {
-        match &self.shape {
-            Shape::Array(item, _) | Shape::VArray(item, _) => item.uses_heap(),
-            Shape::Tuple(items) => items.iter().any(Self::uses_heap),
-            Shape::Named(path, items) => {
-                let is_unsized_region = path == REGION
-                    && (self.key.ends_with(", 0>")
-                        || self.key == format!("{REGION}<{}>", items.first().map_or("", |item| &item.key)));
-                let is_collection =
-                    ["std::collections::", "std::rc::", "std::sync::Arc"].iter().any(|start| path.starts_with(start));
-                [STRING, VEC, BOX, ERROR].contains(&path.as_str())
-                    || is_unsized_region
-                    || is_collection
-                    || items.iter().any(Self::uses_heap)
-            }
-            _ => false,
-        }
-    }
-
     /// The `Cause` of a failure whose error is `value`, of this type. An error that borrows is kept as text.
     pub fn cause(&self, value: &impl ToTokens) -> TokenStream {
         if self.borrows { quote!(::dfc_runtime::describe!(#value)) } else { quote!(::dfc_runtime::cause!(#value)) }
     }
 
-    /// Whether it names anything that neither the prelude nor the flow defines.
-    pub fn has_unknown_name(&self, scope: &Scope) -> bool {
-        let is_known = match &self.shape {
-            Shape::Named(path, _) => {
-                [STRING, VEC, BOX, OPTION, RESULT, ERROR, REGION, "str"].contains(&&**path)
-                    || scope.defined.get(path).is_some_and(|it| it.meaning == Item::Record)
-            }
-            Shape::Dynamic(_) | Shape::Other | Shape::Array(_, None) => false,
-            _ => true,
-        };
-        !is_known || self.arguments().iter().any(|inner| inner.has_unknown_name(scope))
+    /// Whether it names a type that neither the prelude, the runtime nor the flow defines.
+    pub fn has_unknown_name(&self, is_record: &dyn Fn(&str) -> bool) -> bool {
+        let path = self.path();
+        let is_known = PRELUDE.contains(&path) || ["", ERROR, REGION, "str"].contains(&path) || is_record(path);
+        !is_known || self.arguments().iter().any(|inner| inner.has_unknown_name(is_record))
     }
 
     /// What a reference points to, or else the type itself.
     pub fn referent(&self) -> &Self {
         if let Shape::Reference { to, .. } = &self.shape { to } else { self }
-    }
-
-    /// Whether feeding a reference of type `wanted` means reaching into a box.
-    pub fn is_unboxed_for(&self, wanted: &Self) -> bool {
-        matches!(&self.referent().shape, Shape::Named(path, _) if path == BOX)
-            && self.referent().key != wanted.referent().key
-    }
-
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.key == other.key && self.statics == other.statics
-    }
-
-    /// Whether a field of this type can be given for a parameter of type `wanted`.
-    pub fn feeds(&self, wanted: &Self) -> bool {
-        if self.fits(wanted) {
-            return true;
-        }
-        match (&self.shape, &wanted.shape) {
-            (Shape::Reference { to, .. }, Shape::Primitive) => to.fits(wanted),
-            (Shape::Reference { is_mutable, is_static, to }, Shape::Reference { to: target, .. }) => {
-                (*is_mutable || wanted.access() == Access::Shared)
-                    && (*is_static && !is_mutable || !wanted.is_static_reference())
-                    && to.derefs_to(target)
-            }
-            (_, Shape::Reference { is_static: false, to: target, .. }) => self.derefs_to(target),
-            _ => false,
-        }
-    }
-
-    pub fn fits(&self, wanted: &Self) -> bool {
-        self.key == wanted.key && self.statics >= wanted.statics
-    }
-
-    fn is_static_reference(&self) -> bool {
-        matches!(self.shape, Shape::Reference { is_static: true, .. })
-    }
-
-    /// Whether Rust coerces a reference to this type into a reference to `target`.
-    fn derefs_to(&self, target: &Self) -> bool {
-        self.fits(target)
-            || match (&self.shape, &target.shape) {
-                (Shape::Array(item, _) | Shape::VArray(item, _), Shape::Slice(wanted)) => item.fits(wanted),
-                (Shape::Named(path, items), Shape::Slice(wanted)) if path == VEC => {
-                    items.first().is_some_and(|item| item.fits(wanted))
-                }
-                (Shape::Named(path, items), _) if path == BOX => items.first().is_some_and(|item| item.fits(target)),
-                (Shape::Named(path, _), _) => {
-                    matches!(
-                        (path.as_str(), target.key.as_str()),
-                        (STRING, "str")
-                            | ("std::path::PathBuf", "std::path::Path")
-                            | ("std::ffi::OsString", "std::ffi::OsStr")
-                            | ("std::ffi::CString", "std::ffi::CStr")
-                    )
-                }
-                _ => false,
-            }
     }
 }
 
@@ -331,4 +228,25 @@ impl ToTokens for Ty {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         self.syntax.to_tokens(tokens);
     }
+}
+
+impl Shape {
+    /// The types that it is made of.
+    pub fn arguments(&self) -> &[Ty] {
+        match self {
+            Self::Reference { to: item, .. } | Self::Slice(item) | Self::Array(item, _) | Self::VArray(item, _) => {
+                std::slice::from_ref(item)
+            }
+            Self::Tuple(items) | Self::Named(_, items) => items,
+            Self::Primitive | Self::Dynamic(_) | Self::Other => &[],
+        }
+    }
+}
+
+/// The length of an array of `types`: `most`, or as few as `least` if rustc finds them large.
+pub fn room_for<'t>(types: impl IntoIterator<Item = &'t Ty>, least: u64, most: u64) -> TokenStream {
+    let opaque: Vec<&Ty> = types.into_iter().filter(|ty| !ty.flattened().0.is_primitive()).collect();
+    let (is_fixed, [least, most]) = (opaque.is_empty() || least == most, [least, most].map(rust::number));
+    let all = rust::or_unit(opaque);
+    if is_fixed { quote!(#most) } else { quote!({ ::dfc_runtime::internal::room_for::<#all>(#least, #most) }) }
 }

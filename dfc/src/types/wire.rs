@@ -3,10 +3,10 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
+use super::abilities::{Can, OWNERS};
 use super::lifetimes;
-use super::ty::{BOX, ERROR, OPTION, RESULT, Shape, Ty, VEC};
-use crate::rust;
-use crate::rust::identifier;
+use super::ty::{Shape, Ty};
+use crate::rust::{self, identifier};
 
 /// serde knows no longer one.
 const LONGEST_ARRAY: u64 = 32;
@@ -33,22 +33,11 @@ impl Ty {
         self.is_scalar() && self.is_reference() && ["str", "[u8]"].contains(&&*self.referent().key)
     }
 
-    /// The types that it is made of.
-    pub fn arguments(&self) -> &[Self] {
-        match &self.shape {
-            Shape::Reference { to: item, .. } | Shape::Slice(item) | Shape::Array(item, _) | Shape::VArray(item, _) => {
-                std::slice::from_ref(item)
-            }
-            Shape::Tuple(items) | Shape::Named(_, items) => items,
-            Shape::Primitive | Shape::Dynamic(_) | Shape::Other => &[],
-        }
-    }
-
     pub fn adapter(&self) -> Adapter {
         let mut inner: Vec<Adapter> = self.arguments().iter().map(Self::adapter).collect();
         let is_plain = inner.iter().all(|adapter| matches!(adapter, Adapter::Same));
         match &self.shape {
-            _ if self.is_error() => Adapter::Text,
+            _ if self.can(Can::BE_ERROR) => Adapter::Text,
             _ if ["[u8]", "std::vec::Vec<u8>"].contains(&&*self.key) => Adapter::Bytes,
             Shape::Array(_, length) if !is_plain || self.is_long_array() => {
                 let written =
@@ -61,7 +50,7 @@ impl Ty {
             _ if is_plain => Adapter::Same,
             Shape::Slice(_) => Adapter::Slice(inner.remove(0).into()),
             Shape::Tuple(_) => Adapter::Tuple(inner),
-            Shape::Named(path, _) if self.is_container() => {
+            Shape::Named(path, _) if self.can(Can::CONTAIN) => {
                 inner.iter_mut().skip(self.written_arguments().len()).for_each(|hasher| *hasher = Adapter::Hasher);
                 Adapter::Container(path.clone(), inner)
             }
@@ -69,20 +58,9 @@ impl Ty {
         }
     }
 
-    /// Whether an adapter reaches its arguments.
-    pub fn is_container(&self) -> bool {
-        match &self.shape {
-            Shape::Named(path, _) => {
-                let is_collection = path.starts_with("std::collections::") && !path.ends_with("Heap");
-                is_collection || [VEC, BOX, OPTION, RESULT, "std::rc::Rc", "std::sync::Arc"].contains(&path.as_str())
-            }
-            shape => matches!(shape, Shape::Array(..) | Shape::Slice(_) | Shape::Tuple(_)),
-        }
-    }
-
     /// Whether serde cannot write it without an adapter.
     pub fn needs_adapter(&self) -> bool {
-        self.is_long_array() || self.is_error() || self.written_arguments().iter().any(Self::needs_adapter)
+        self.is_long_array() || self.can(Can::BE_ERROR) || self.written_arguments().iter().any(Self::needs_adapter)
     }
 
     fn is_long_array(&self) -> bool {
@@ -96,27 +74,6 @@ impl Ty {
             _ => usize::MAX,
         };
         &self.arguments()[..count.min(self.arguments().len())]
-    }
-
-    /// The last part of its path, if it is a type of the standard library.
-    pub fn standard_name(&self) -> Option<&str> {
-        let Shape::Named(path, _) = &self.shape else { return None };
-        path.strip_prefix("std::")?.rsplit("::").next()
-    }
-
-    /// What it points to, if it is a pointer that can have clones.
-    pub fn shared_target(&self) -> Option<&Self> {
-        self.arguments().first().filter(|_| matches!(self.standard_name(), Some("Arc" | "Rc" | "Weak")))
-    }
-
-    /// Whether its value can change behind a shared reference.
-    pub fn is_cell(&self) -> bool {
-        let is_cell = |name: &str| ["Cell", "RefCell", "Mutex", "RwLock"].contains(&name) || name.starts_with("Atomic");
-        self.standard_name().is_some_and(is_cell)
-    }
-
-    pub fn is_error(&self) -> bool {
-        [ERROR, "std::io::Error"].contains(&&*self.key)
     }
 }
 
@@ -194,7 +151,7 @@ pub fn get_field(block: &TokenStream, ty: &Ty) -> TokenStream {
             let item = lifetimes::erase(&item.syntax);
             get(block, adapter, &quote!(::std::vec::Vec<#item>))
         }
-        _ if ["str", "std::path::Path", "std::ffi::CStr"].contains(&&*ty.referent().key) => {
+        _ if OWNERS.iter().any(|it| it.0 == ty.referent().key) => {
             get(block, Adapter::Same, &quote!(::std::boxed::Box<#referent>))
         }
         (_, adapter) => get(block, adapter, &quote!(#referent)),

@@ -15,7 +15,7 @@ use crate::ir::{Condition, Conditions, Field, Graph, Kind};
 use crate::resolve::clashes;
 use crate::syntax::Parts;
 use crate::syntax::ast::{Expression, Name, Tests, is_damaged};
-use crate::types::{Formula, Meaning, Operand, Scope, Usage, cannot_capture, dotted_name};
+use crate::types::{Formula, Meaning, Operand, Scope, Usage, dotted_name};
 
 /// The tests of each choice, and the program's conditions with those that the tests imply.
 pub fn check(
@@ -99,16 +99,25 @@ impl Choice<'_> {
             let inner = Expression { syntax: Rc::new(syn::Expr::clone(expr)), ..test.clone() };
             return self.test(&inner, own, is_list).map(Formula::negated);
         }
-        let Some(name) = dotted_name(&test.syntax).filter(|name| !name.contains('.') || find(name).is_some()) else {
+        let is_constant = |name: &str| {
+            self.scope.constant(name).is_some_and(|it| it.written.ty.is_some()) && self.event.find(name).is_none()
+        };
+        let Some(name) =
+            dotted_name(&test.syntax).filter(|name| !name.contains('.') && !is_constant(name) || find(name).is_some())
+        else {
             let what = format!("a test of `{}`", self.name);
-            return Some(Formula::new(&test.syntax, (test.span, &what), |name, usage| self.meaning(name, usage, test)));
+            return Formula::new(&test.syntax, (test.span, &what), self.scope, |name: &Ident, usage| {
+                Ok(self.meaning(name, usage, test))
+            })
+            .ok();
         };
         if let Some(field) = self.event.find(&name) {
-            if field.ty.key != "bool" {
+            if field.ty.referent().key != "bool" {
                 let diagnostic = Diagnostic::error(format!("a test must be a `bool`, but `{name}` is `{}`", field.ty));
                 self.problems.push(diagnostic.at(test.span).label(field.span, "declared here"));
             }
-            return Some(Formula::of(Operand::Field(field.name.clone())));
+            let value = Formula::of(Operand::Field(field.name.clone()));
+            return Some(if field.ty.is_reference() { value.map(|code| quote::quote!(*#code)) } else { value });
         }
         let id = match find(&name) {
             Some(id) => id,
@@ -139,15 +148,9 @@ impl Choice<'_> {
             return self.call(id, Some(fields), span).map(Meaning::Operand);
         }
         if let Some(field) = self.event.find(&name) {
-            if let Usage::Captured = usage {
-                self.problems.push(cannot_capture(&name, span));
-            }
             return Some(Meaning::Operand(Operand::Field(field.name.clone())));
         }
-        if let Some(number) = self.scope.constant(&name) {
-            return Some(Meaning::Number(number));
-        }
-        let Usage::Value = usage else { return None };
+        let (Usage::Value, None) = (usage, self.scope.constant(&name)) else { return None };
         if let Some(id) = condition {
             return self.call(id, None, span).map(Meaning::Operand);
         }

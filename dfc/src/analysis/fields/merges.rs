@@ -10,7 +10,6 @@ use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Arrivals, Function, Graph, Kind, Stream};
 use crate::syntax::ast::EntryKind;
-use crate::types::Shape;
 
 /// The way from an edge or a vertex to the merge.
 #[derive(Clone, Copy)]
@@ -183,7 +182,7 @@ impl Checker<'_> {
         self.graph.function(vertex).is_some_and(|function| {
             function.entry().is_none()
                 && function.fields().next().is_some()
-                && function.fields().all(|field| matches!(field.ty.shape, Shape::Primitive))
+                && function.fields().all(|field| field.ty.is_primitive())
         })
     }
 

@@ -3,6 +3,7 @@
 mod checked;
 mod choices;
 mod event;
+mod holds;
 mod infer;
 mod inlets;
 mod matching;
@@ -14,10 +15,10 @@ mod warnings;
 
 pub use checked::Checked;
 pub use event::{Carried, Origin};
+pub use holds::{Holder, Holds};
 pub use queues::{Queue, Supply, too_large};
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use self::infer::Fields;
 use self::queues::Queues;
@@ -25,7 +26,7 @@ use crate::diagnostic::Problems;
 use crate::ir::Graph;
 
 /// `None` if this pass or an earlier one found an error.
-pub fn check_fields(graph: Rc<Graph>, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Checked> {
+pub fn check_fields(graph: Graph, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Checked> {
     // After an error in the wiring, most warnings would be about what the error cut off.
     let is_whole = !problems.has_errors();
     shape::check(&graph, problems);
@@ -39,5 +40,5 @@ pub fn check_fields(graph: Rc<Graph>, damaged: &HashSet<String>, problems: &mut 
     if is_whole {
         warnings::check(&graph, problems);
     }
-    (!problems.has_errors()).then_some(Checked { graph, fields, queues, tests, conditions })
+    (!problems.has_errors()).then_some(Checked { graph, fields, queues, tests, conditions, holds: Holds::default() })
 }

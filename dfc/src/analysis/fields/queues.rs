@@ -233,7 +233,7 @@ pub fn too_large(field: &str, span: Span) -> Diagnostic {
 
 fn check_literal(value: &syn::Expr, element: &Ty, span: Span) -> Result<(), Diagnostic> {
     let is_float = element.is_float();
-    let is_primitive = matches!(element.shape, Shape::Primitive);
+    let is_primitive = element.is_primitive();
     let is_wrong = match value {
         syn::Expr::Unary(negated) => return check_literal(&negated.expr, element, span),
         syn::Expr::Array(_) | syn::Expr::Repeat(_) => is_primitive,

@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use super::domain::{Channel, Domain, Mode, gcd};
 use super::replay::{Replay, too_long};
 use super::schedule::Strategy;
-use crate::analysis::fields::{Checked, Queue, too_large};
+use crate::analysis::fields::{Checked, too_large};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::types::Shape;
 
 /// The most elements that `fast` adds to a queue, so that a batch stays in the cache and the flow on the stack.
-const EXTRA_PRIMITIVES: u64 = 4096;
+const EXTRA_SIMPLE: u64 = 4096;
 const EXTRA_OTHERS: u64 = 64;
 /// How many steps of replay `small` spends on looking for smaller queues than the first that work.
 const SEARCH_STEPS: u64 = 1_000_000;
@@ -41,7 +40,11 @@ pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Resul
         for channel in &mut domain.channels {
             let batch =
                 if is_batched { u64::from(domain.tasks[channel.from].repetitions) * channel.produce } else { 0 };
-            channel.capacity = roomy_capacity(channel, &checked.queues[channel.queue], batch);
+            let queue = &checked.queues[channel.queue];
+            let is_simple =
+                queue.stamps.is_empty() && queue.holds.as_ref().is_none_or(|(_, element)| element.is_simple());
+            let roomy = roomy_capacity(channel, if is_simple { EXTRA_SIMPLE } else { EXTRA_OTHERS }, batch);
+            (channel.spare, channel.capacity) = (roomy - roomy_capacity(channel, EXTRA_OTHERS, batch), roomy);
         }
     }
     Ok(())
@@ -111,10 +114,8 @@ fn eager_capacities(domain: &Domain) -> Option<Vec<u64>> {
 }
 
 /// Room for a `batch`, and for a sliding window to move a while before its elements are copied down.
-fn roomy_capacity(channel: &Channel, queue: &Queue, batch: u64) -> u64 {
-    let is_primitive = queue.stamps.is_empty()
-        && queue.holds.as_ref().is_none_or(|(_, element)| matches!(element.shape, Shape::Primitive));
-    let most = channel.capacity + if is_primitive { EXTRA_PRIMITIVES } else { EXTRA_OTHERS };
+fn roomy_capacity(channel: &Channel, most_extra: u64, batch: u64) -> u64 {
+    let most = channel.capacity + most_extra;
     let for_batch = if channel.is_feedback { 0 } else { short_of_window(channel, channel.step) + batch };
     for_batch.max(channel.capacity + (channel.window - channel.step)).min(most).min(limits::QUEUE_ELEMENTS)
 }

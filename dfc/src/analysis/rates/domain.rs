@@ -58,6 +58,8 @@ pub struct Channel {
     pub step: u64,
     pub delay: u64,
     pub capacity: u64,
+    /// The part of that which is left out if the elements turn out to be large.
+    pub spare: u64,
     /// Whether every event pushes at the same point of its task.
     pub is_straight: bool,
     /// Whether it closes a cycle through a delay.

@@ -110,6 +110,7 @@ impl Builder<'_> {
                 step: queue.stream.step,
                 delay: queue.stream.delay,
                 capacity: 0,
+                spare: 0,
                 is_straight: feed.is_straight,
                 is_feedback: is_on_cycle && beside().all(|id| queues[id].stream.delay > 0),
                 ends_edge: beside().last() == Some(feed.queue),

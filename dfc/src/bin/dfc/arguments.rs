@@ -33,7 +33,7 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         message_format: MessageFormat,
     },
-    /// Show a flow's firing order, repetitions, queues, clones and stages
+    /// Show a flow's firing order, repetitions, queues, clones, vector loops and stages
     Explain {
         #[command(flatten)]
         flow: Flow,
@@ -62,6 +62,12 @@ pub enum Command {
         /// What a run of an instrumented build has written
         #[arg(long, value_name = "FILE")]
         profile: Option<PathBuf>,
+    },
+    /// Print what each of the compiler's passes makes of a flow. The text can change with any version
+    #[command(hide = true)]
+    Dump {
+        #[command(flatten)]
+        flow: Flow,
     },
     /// Lay flows out in one style
     Fmt {

@@ -18,6 +18,10 @@ pub fn explanation(explanation: &Explanation) -> Value {
             latency.inputs.iter().map(|(entry, count)| (entry.clone(), json!(count))).collect();
         json!({ "node": latency.node, "inputs": inputs })
     });
+    let vectors = explanation
+        .vectors
+        .iter()
+        .map(|(node, why)| json!({ "node": node, "vectorises": why.is_none(), "reason": why }));
     let stage = |stage: &StageInfo| {
         let nodes = stage.nodes.iter().map(|(node, reason)| json!({ "node": node, "reason": reason }));
         json!({ "kind": stage.kind.to_string(), "nodes": nodes.collect::<Value>() })
@@ -27,6 +31,7 @@ pub fn explanation(explanation: &Explanation) -> Value {
         "cluster": explanation.cluster.iter().map(stage).collect::<Value>(),
         "order": explanation.order,
         "blocks": explanation.blocks,
+        "vectors": vectors.collect::<Value>(),
         "repetitions": repetitions,
         "queues": queues.collect::<Value>(),
         "latencies": latencies.collect::<Value>(),

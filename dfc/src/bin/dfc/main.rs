@@ -54,6 +54,7 @@ fn run(command: &Command, messages: MessageFormat) -> Result<u8, Error> {
         Command::Graph { flow, output, format, profile } => {
             return graph::run(flow, output.as_deref(), *format, profile.as_deref());
         }
+        Command::Dump { flow } => print(&dfc::tools::dump(&flow.compiler(), &flow.read()?)?)?,
         Command::Fmt { paths, check } => return Ok(format::run(paths, *check)),
         Command::New { name, origin } => new::run(name, origin)?,
         Command::Lsp { .. } => return dfc::tools::serve().map(|has_shut_down| u8::from(!has_shut_down)),

@@ -10,23 +10,21 @@ use crate::emit::state::Portable;
 use crate::ir::{Field, Requirement};
 use crate::plan::{Cloned, Plan};
 use crate::rust::embedded;
-use crate::types::{Shape, Ty, lifetimes};
+use crate::types::{Item, Ty, lifetimes};
 
 impl Emitter<'_> {
     pub fn confirmations(self, more: impl Iterator<Item = Requirement>, portable: &Portable<'_>) -> TokenStream {
         let (program, mut seen) = (&self.graph.program, HashSet::new());
         let all = program.requirements.iter().cloned().chain(self.clones(self.plan)).chain(self.defaults()).chain(more);
-        let doubtful = all.filter(|it| !matches!(it.ty.referent().shape, Shape::Primitive));
+        let doubtful = all.filter(|it| !it.ty.referent().is_primitive());
         let bounds =
-            doubtful.filter(|it| seen.insert((it.ty.key.clone(), it.ty.statics, it.bound.to_string()))).map(|it| {
-                let Requirement { bound, cure, .. } = &it;
-                let (ty, name) = (it.ty.erased(), bound.to_string());
-                let start = format!("{}: {}", self.source.file_and_line(it.span.start), it.why)
-                    .replace('{', "{{")
-                    .replace('}', "}}");
-                let name = name.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or_default().trim();
-                let (message, cure) =
-                    (format!("{start}, but `{{Self}}` is not `{name}`"), cure.replace('{', "{{").replace('}', "}}"));
+            doubtful.filter(|it| seen.insert((it.ty.key.clone(), it.ty.statics, it.bound_name.clone()))).map(|it| {
+                let Requirement { ty, bound, bound_name, span, why, cure } = it;
+                let ty = ty.erased();
+                // rustc reads braces in these texts as placeholders.
+                let texts = [self.source.file_and_line(span.start), why, bound_name, cure];
+                let [line, why, name, cure] = texts.map(|text| text.replace('{', "{{").replace('}', "}}"));
+                let message = format!("{line}: {why}, but `{{Self}}` is not `{name}`");
                 quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure);)
             });
         let (types, serde) = (self.types(), portable.checks());
@@ -74,15 +72,13 @@ impl Emitter<'_> {
         let owners = functions.chain(states).chain(records).chain(conditions);
         let mut fields: Vec<_> =
             owners.flat_map(|(owner, fields)| fields.into_iter().map(move |field| (owner, field))).collect();
-        fields.retain(|(_, field)| !field.name.contains(' ') && field.ty.has_unknown_name(&program.scope));
+        let is_record = |name: &str| program.scope.defined.get(name).is_some_and(|it| it.meaning == Item::Record);
+        fields.retain(|(_, field)| !field.name.contains(' ') && field.ty.has_unknown_name(&is_record));
         fields.sort_by_key(|(_, field)| field.span);
         fields.retain(|(_, field)| seen.insert(field.ty.to_token_stream().to_string()));
         let aliases = fields.iter().enumerate().map(|(index, (owner, field))| {
             let of = if owner.text == field.name { String::new() } else { format!(" of `{owner}`") };
-            let what = format!(
-                "the type of `{}`{of}: `use` each name in it, and write each lifetime, as in `Name<'_>`",
-                field.name
-            );
+            let what = format!("`{}`{of}: `use` its type, and write `<'_>` if that borrows", field.name);
             let ty = lifetimes::rewrite(&field.ty.syntax, |_| Some("static".to_owned()));
             let alias = embedded(field.span.start, &what, format_ident!("Type{}", index + 1).into_token_stream());
             quote!(type #alias = #ty;)

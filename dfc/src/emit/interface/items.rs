@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 use crate::analysis::Checked;
@@ -10,10 +10,10 @@ use crate::emit::emitter::Emitter;
 use crate::emit::state::Portable;
 use crate::ir::{Condition, Division, Function, Program, Record, names};
 use crate::plan::SlotId;
-use crate::rust::{docs, identifier};
+use crate::rust::{docs, embedded, identifier, number};
 use crate::syntax::BlockTrait;
-use crate::syntax::ast::Owner;
-use crate::types::{Import, Leaf, lifetimes, wire};
+use crate::syntax::ast::{self, Owner, TypeAlias};
+use crate::types::{Constant, Formula, Import, Leaf, Scope, lifetimes, wire};
 
 impl Emitter<'_> {
     pub fn preamble(self) -> TokenStream {
@@ -35,11 +35,9 @@ impl Emitter<'_> {
 
     pub fn interface(self, portable: &Portable<'_>) -> TokenStream {
         let program = &self.graph.program;
-        let constants = program.scope.constants.iter().map(|constant| {
-            let docs = docs::attributes(&constant.docs, "A size that the flow names.");
-            let (name, value) = (identifier(&constant.name.text), Literal::u64_unsuffixed(constant.value));
-            quote!(#docs pub const #name: usize = #value;)
-        });
+        let constants = program.scope.constants.iter().map(|it| constant(it, &program.scope));
+        let aliases =
+            program.scope.aliases.values().filter(|it| program.scope.imported(&it.name.text).is_none()).map(alias);
         let records = program.records.iter().map(|it| record(it, portable.has(&it.name.text)));
         let output_structs = program.methods().filter_map(output_struct);
         let states = program.used_states().filter(|(_, state)| !state.is_table()).map(|(id, state)| {
@@ -68,18 +66,19 @@ impl Emitter<'_> {
         }
         let supertraits = (!used.is_empty()).then(|| quote!(: #(#used)+*));
         quote! {
-            #(#constants)*
-            #(#records)*
-            #(#output_structs)*
+                    #(#constants)*
+        #(#aliases)*
+                    #(#records)*
+                    #(#output_structs)*
 
-            /// The functions of the flow's nodes and conditions.
-            pub trait Nodes #supertraits { #own }
+                    /// The functions of the flow's nodes and conditions.
+                    pub trait Nodes #supertraits { #own }
 
-            #traits
+                    #traits
 
-            /// Everything that the nodes change.
-            pub struct State { #(#states),* }
-        }
+                    /// Everything that the nodes change.
+                    pub struct State { #(#states),* }
+                }
     }
 }
 
@@ -113,6 +112,32 @@ pub fn node_method(program: &Program, function: &Function) -> TokenStream {
     let (receiver, returned) =
         (signature.receiver.as_deref().map(lifetimes::lifetime), function.returned(signature.error.as_ref()));
     quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
+}
+
+fn constant(constant: &Constant, scope: &Scope) -> TokenStream {
+    let ast::Constant { docs, name, ty: written, value } = &constant.written;
+    let docs = docs::attributes(
+        docs,
+        if written.is_some() { "A constant of the flow." } else { "A size that the flow names." },
+    );
+    let (word, ty) = (identifier(&name.text), constant.ty());
+    let is_integer = constant.is_integer;
+    let code = match constant.given.or(scope.untyped(&name.text)) {
+        Some(value) if is_integer => number(value).into_token_stream(),
+        Some(value) => format!("{value}.0").parse().unwrap_or_default(),
+        None => Formula::constant(&value.syntax, is_integer, scope),
+    };
+    let what = format!("the constant `{name}`: `use` each name in it");
+    let ty = written.as_ref().map_or(quote!(#ty), |it| embedded(it.span.start, &what, quote!(#ty)));
+    let code = embedded(value.span.start, &what, code);
+    quote!(#docs pub const #word: #ty = #code;)
+}
+
+fn alias(TypeAlias { docs, name, generics, ty }: &TypeAlias) -> TokenStream {
+    let docs = docs::attributes(docs, "A type that the flow names.");
+    let ty = embedded(ty.span.start, &format!("the type `{name}`: `use` each name in it"), ty.value.to_token_stream());
+    let name = identifier(&name.text);
+    quote!(#docs pub type #name #generics = #ty;)
 }
 
 fn output_struct(function: &Function) -> Option<TokenStream> {

@@ -7,7 +7,7 @@ use super::context::Context;
 use crate::emit::emitter::Emitter;
 use crate::ids::RoutineId;
 use crate::plan::{Ahead, SlotId};
-use crate::rust::number;
+use crate::types::ty::room_for;
 
 impl Emitter<'_> {
     /// If there is one, the routine starts after its two steps, and is given their output.
@@ -17,7 +17,8 @@ impl Emitter<'_> {
 
     pub fn fire_ahead(self, routine: RoutineId, count: &TokenStream) -> Option<TokenStream> {
         let Ahead { queue, window, output, firings } = self.ahead(routine)?;
-        let (place, firings) = (self.slot(SlotId::Queue(queue)), number(firings));
+        let (place, firings) =
+            (self.slot(SlotId::Queue(queue)), room_for([&self.plan.variables[output].ty], 1, firings));
         let window = self.bind_window(queue, window, quote!(@elements));
         let fire = self.leading_steps(&self.plan.routines[routine].body[1..2], Context::TOP);
         let output = &self.names.variables[output];

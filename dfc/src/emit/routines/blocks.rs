@@ -1,15 +1,19 @@
 //! The routine of a lone source under `--schedule blocks`: a loop over a block of events for each of its parts.
 
+use std::collections::BTreeMap;
+
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
 use super::context::Context;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
 use crate::ids::{VariableId, VertexId};
-use crate::plan::{BlockLoop, Blocks, Level, SlotId, Step};
+use crate::plan::{BlockLoop, Blocks, SlotId, Step};
 use crate::rust::number;
+use crate::types::Ty;
+use crate::types::ty::room_for;
 
 /// The locals of one level.
 struct Lanes {
@@ -18,6 +22,10 @@ struct Lanes {
     /// Which of them have failed. It is used once a loop has set it.
     has_left: TokenStream,
     is_masked: bool,
+    /// How many events fit.
+    capacity: TokenStream,
+    /// The variable for the items of the V array that fill it, unless the source does.
+    item: Option<VariableId>,
 }
 
 impl Emitter<'_> {
@@ -25,14 +33,22 @@ impl Emitter<'_> {
         let routine = &self.plan.routines[blocks.routine];
         let (mut arrays, mut body) = (TokenStream::new(), TokenStream::new());
         let (mut steps, mut item) = (routine.body.as_slice(), None);
+        let loops = blocks.levels.iter().flat_map(|level| &level.loops);
+        let types = loops.flat_map(|it| it.keeps.iter().chain(&it.loads)).map(|&id| &self.plan.variables[id].ty);
+        let types: BTreeMap<&str, &Ty> = types.map(|ty| (&*ty.key, ty)).collect();
+        let events = blocks.levels[0].capacity;
         for (depth, level) in blocks.levels.iter().enumerate() {
             let [count, has_left] = ["count", "has_left"].map(|what| numbered_local(what, depth));
-            let (mut lanes, capacity) = (Lanes { count, has_left, is_masked: false }, number(level.capacity));
+            let capacity = match (room_for(types.values().copied(), 1, events), number(level.capacity / events)) {
+                _ if types.values().all(|ty| ty.is_primitive()) => number(level.capacity).into_token_stream(),
+                (events, items) => quote!({ #items * #events }),
+            };
+            let mut lanes = Lanes { count, has_left, is_masked: false, capacity, item };
             let unpacks = depth + 1 < blocks.levels.len();
             let loops: TokenStream =
-                level.loops.iter().map(|own| self.block_loop(level, own, steps, unpacks, &mut lanes)).collect();
+                level.loops.iter().map(|own| self.block_loop(own, steps, unpacks, &mut lanes)).collect();
 
-            let Lanes { count, has_left, is_masked } = lanes;
+            let Lanes { count, has_left, is_masked, capacity, .. } = lanes;
             let mask = is_masked.then(|| quote!(let mut #has_left = [false; #capacity];));
             body.extend(match item.map(|item| self.lanes(item)) {
                 None => quote!(let mut #count = 0; #mask #loops),
@@ -40,11 +56,13 @@ impl Emitter<'_> {
             });
             let kept = level.loops.iter().flat_map(|own| &own.keeps).copied();
             for id in kept.chain(item).collect::<std::collections::BTreeSet<_>>() {
-                let (name, ty) = (self.lanes(id), &self.plan.variables[id].ty.syntax);
+                let (name, ty) = (self.lanes(id), &self.plan.variables[id].ty);
                 arrays.extend(if Some(id) == item {
                     quote!(let mut #name = @VArray::<#ty, #capacity>::new();)
+                } else if ty.is_primitive() {
+                    quote!(let mut #name = ::dfc_runtime::internal::primitive_lanes::<#ty, #capacity>();)
                 } else {
-                    quote!(let mut #name = ::dfc_runtime::internal::lanes::<#ty, #capacity>();)
+                    quote!(let mut #name = ::dfc_runtime::lanes!(#ty, #capacity);)
                 });
             }
             if let Some(Step::Unpack { item: next, body, .. }) = steps.last() {
@@ -66,21 +84,20 @@ impl Emitter<'_> {
     }
 
     /// `steps` are those of the level. If it `unpacks`, the last of them hands its items to the next level.
-    fn block_loop(
-        self,
-        level: &Level,
-        own: &BlockLoop,
-        steps: &[Step],
-        unpacks: bool,
-        lanes: &mut Lanes,
-    ) -> TokenStream {
-        let Lanes { count, has_left, is_masked } = lanes;
+    fn block_loop(self, own: &BlockLoop, steps: &[Step], unpacks: bool, lanes: &mut Lanes) -> TokenStream {
+        let Lanes { count, has_left, is_masked, capacity, item } = lanes;
+        let is_wrapped = |id: VariableId| !self.plan.variables[id].ty.is_primitive() && Some(id) != *item;
         let label = Context::TOP.label("event", true);
         let context = Context::TOP.under(&label).labelled();
-        let loads = own.loads.iter().map(|&id| (self.lanes(id), self.binding(id)));
-        let loads: TokenStream = loads.map(|(array, binding)| quote!(let #binding = #array[@lane];)).collect();
-        let (arrays, kept): (Vec<_>, Vec<_>) =
-            own.keeps.iter().map(|&id| (self.lanes(id), &self.names.variables[id])).unzip();
+        let loads =
+            own.loads.iter().map(|&id| (self.lanes(id), self.binding(id), is_wrapped(id).then(|| quote!(.unwrap()))));
+        let loads: TokenStream =
+            loads.map(|(array, binding, open)| quote!(let #binding = #array[@lane] #open;)).collect();
+        let stored = |id: VariableId| {
+            let name = &self.names.variables[id];
+            if is_wrapped(id) { quote!(#name.into()) } else { quote!(#name) }
+        };
+        let (arrays, kept): (Vec<_>, Vec<_>) = own.keeps.iter().map(|&id| (self.lanes(id), stored(id))).unzip();
 
         let is_last = own.steps.end == steps.len();
         let code = match &steps[own.steps.clone()] {
@@ -105,7 +122,7 @@ impl Emitter<'_> {
         };
         let label = label.declaration();
         if let Some(source) = own.reads {
-            let (capacity, goes_on) = (number(level.capacity), self.source_goes_on(source));
+            let goes_on = self.source_goes_on(source);
             return quote! {
                 #label while #count < #capacity && #goes_on { #code #(#arrays[#count] = #kept;)* #count += 1; }
                 let #count = #count.min(#capacity);
@@ -131,7 +148,7 @@ impl Emitter<'_> {
         let alike = own
             .loads
             .iter()
-            .find(|&&id| variables[id].ty.key == variables[kept].ty.key)
+            .find(|&&id| variables[id].ty.key == variables[kept].ty.key && variables[id].ty.is_primitive())
             .map(|&id| &self.names.variables[id]);
         alike.map_or(quote!(::core::default::Default::default()), |name| quote!(#name))
     }

@@ -132,7 +132,13 @@ impl Firing<'_> {
     /// The statements that have a splay run `body` for each `item`, and the expression for what it returns, if that is left.
     fn call_splay(self, item: &TokenStream, body: &TokenStream, can_halt: bool) -> (TokenStream, TokenStream) {
         let ty = self.function.output_type(&|name| self.lifetime(name).to_owned());
-        let (each, call) = (quote!(|#item: #ty| #body), self.call(Some(quote!(@out))));
+        // A closure whose parameter has a written `&` must accept any lifetime, and so could not keep its items.
+        let each = if self.emitter.checked.holds.splays.contains(&self.fire.vertex) {
+            quote!(|@element| { let #item: #ty = @element; #body })
+        } else {
+            quote!(|#item: #ty| #body)
+        };
+        let call = self.call(Some(quote!(@out)));
         if !self.emitter.graph.can_cut_splay(self.fire.vertex) {
             let splay = if can_halt { quote!(@StopFlag::NONE.splay) } else { quote!(::dfc_runtime::splay_fn) };
             return (quote!(let @out = &mut #splay(#each);), call);
@@ -221,7 +227,8 @@ impl Firing<'_> {
     fn lifetime(self, name: &str) -> &'static str {
         let mut outputs = self.fire.outputs.iter().zip(&self.function.signature.outputs);
         let has_it = |ty| lifetimes::of(ty).iter().any(|own| own.as_deref() == Some(name));
-        if outputs.any(|(variable, ty)| variable.is_some_and(|id| self.emitter.plan.lasts(id)) && has_it(ty)) {
+        if outputs.any(|(variable, ty)| variable.is_some_and(|id| self.emitter.plan.variables[id].lasts) && has_it(ty))
+        {
             BATCH
         } else {
             "_"

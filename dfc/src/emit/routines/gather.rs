@@ -10,13 +10,25 @@ use crate::ir::Function;
 use crate::plan::{Argument, SlotId, Step, fixed_size};
 use crate::types::{Access, Ty};
 
+/// Where one input of a gather is collected.
+struct Collection<'a> {
+    place: TokenStream,
+    item: &'a Ty,
+    /// Whether it is a V array.
+    is_fixed: bool,
+    /// The slot that has its memory between events. That is `place`, unless the items borrow.
+    allocation: Option<TokenStream>,
+}
+
 impl<'a> Emitter<'a> {
-    /// For each input of a gather: where it is collected, the type of its items, and whether that is a V array.
-    fn collections(self, id: GatherId) -> impl Iterator<Item = (TokenStream, &'a Ty, bool)> {
+    fn collections(self, id: GatherId) -> impl Iterator<Item = Collection<'a>> {
         let gather = &self.graph.gathers[id];
         let inputs = self.graph.function(gather.node).into_iter().flat_map(Function::gathers).enumerate();
         inputs.map(move |(index, (input, item))| {
-            (self.slot(SlotId::Gathered(id, index)), item, fixed_size(gather, input).is_some())
+            let [local, kept] = [SlotId::Collection, SlotId::Gathered]
+                .map(|slot| Some(slot(id, index)).filter(|&it| self.slots.has(it)).map(|it| self.slot(it)));
+            let place = local.or(kept.clone()).unwrap_or_default();
+            Collection { place, item, is_fixed: fixed_size(gather, input).is_some(), allocation: kept }
         })
     }
 
@@ -34,16 +46,21 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn clear(self, id: GatherId) -> TokenStream {
-        let names = self.collections(id).map(|(slot, ..)| slot);
-        quote!(#(#names.clear();)*)
+        let clear = |Collection { place, item, allocation, .. }| match allocation {
+            _ if !item.borrows => quote!(#place.clear();),
+            Some(allocation) => quote!(let #place = &mut #allocation.take().recycle();),
+            None => quote!(let #place = &mut @VArray::new();),
+        };
+        self.collections(id).map(clear).collect()
     }
 
     pub fn collect(self, id: GatherId, values: &[Argument]) -> TokenStream {
-        let pushes = self.collections(id).zip(values).map(|((name, item, is_fixed), &value)| {
-            let (method, value) =
-                (if is_fixed { quote!(push_within_bound) } else { quote!(collect) }, self.argument(value, item));
-            quote!(#name.#method(#value);)
-        });
+        let pushes =
+            self.collections(id).zip(values).map(|(Collection { place: name, item, is_fixed, .. }, &value)| {
+                let (method, value) =
+                    (if is_fixed { quote!(push_within_bound) } else { quote!(collect) }, self.argument(value, item));
+                quote!(#name.#method(#value);)
+            });
         pushes.collect()
     }
 
@@ -55,14 +72,17 @@ impl<'a> Emitter<'a> {
         context: Context<'_>,
     ) -> TokenStream {
         let (mut takes, mut keeps) = (TokenStream::new(), TokenStream::new());
-        for ((name, _, is_fixed), &(whole, slice)) in self.collections(id).zip(fields) {
+        for (Collection { place: name, item, is_fixed, allocation }, &(whole, slice)) in
+            self.collections(id).zip(fields)
+        {
             let (binding, local) = (self.binding(whole), &self.names.variables[whole]);
             takes.extend(match (is_fixed, slice) {
                 (false, None) => quote!(let #binding = #name.take().into_vec();),
                 _ => quote!(let #binding = #name.take();),
             });
             takes.extend(slice.map(|slice| self.binding(slice)).map(|slice| quote!(let #slice = #local.as_slice();)));
-            keeps.extend((!is_fixed && slice.is_some()).then(|| quote!(#name.keep(#local);)));
+            let recycle = item.borrows.then(|| quote!(.recycle()));
+            keeps.extend((!is_fixed && slice.is_some()).then(|| quote!(#allocation.keep(#local #recycle);)));
         }
         let label = context.label("gathered", false);
         let body = self.block(body, context.under(&label));
@@ -75,7 +95,7 @@ impl<'a> Emitter<'a> {
             return quote!({ #code });
         }
         // A source that says that it has ended has not fired, unless it pushed something first.
-        let (source, first) = (self.slot(SlotId::Source(splay)), self.collections(id).next().map(|(slot, ..)| slot));
+        let (source, first) = (self.slot(SlotId::Source(splay)), self.collections(id).next().map(|it| it.place));
         quote!(if #source.is_live() || !#first.as_slice().is_empty() { #code })
     }
 }

@@ -23,8 +23,9 @@ impl Emitter<'_> {
     pub fn first_instruments(self) -> Option<TokenStream> {
         let Gauges { flow, nodes, edges } = self.gauges.as_ref()?;
         let (nodes, edges) = (in_order(nodes), in_order(edges).map(|[from, to]| quote!((#from, #to))));
-        let queues = self.checked.queues.all.iter().zip(&self.slots.capacities).map(|(queue, &capacity)| {
-            let (node, field, capacity) = (&*self.graph[queue.vertex].name.text, queue.field(), number(capacity));
+        let queues = self.checked.queues.all.iter_enumerated().map(|(id, queue)| {
+            let (node, field, capacity) =
+                (&*self.graph[queue.vertex].name.text, queue.field(), self.slots.capacity(id, queue));
             quote!((#node, #field, #capacity))
         });
         Some(

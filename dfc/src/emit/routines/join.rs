@@ -25,7 +25,9 @@ impl Emitter<'_> {
             let (name, ty) = (self.slot(slot), self.operand_type(slot));
             quote!(let #name: &mut #ty = &mut @None;)
         });
-        slots.chain(self.count(join, &quote!(open))).collect()
+        let copies = self.plan.declared_at_fork.iter().filter(|it| *it.1 == join).map(|(&copy, _)| self.binding(copy));
+        let count = self.count(join, &quote!(open));
+        quote!(#(let #copies;)* #(#slots)* #count)
     }
 
     pub fn wait(self, slot: SlotId, values: &[Argument]) -> TokenStream {

@@ -4,19 +4,23 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::context::Context;
+use crate::analysis::Holder;
 use crate::emit::emitter::Emitter;
 use crate::ids::{LoopId, VariableId, VertexId};
 use crate::plan::{Argument, Block, SlotId, Step, work_type};
+use crate::types::lifetimes;
 
 impl Emitter<'_> {
     pub fn work_enums(self) -> TokenStream {
         let enums = self.graph.loops.iter_enumerated().map(|(id, found)| {
             let variants = found.resumes.iter().map(|resume| {
-                let (variant, types) =
-                    (&self.names.variants[resume], self.plan.put_aside[resume].iter().map(|kept| &kept.ty));
+                let (variant, types) = (
+                    &self.names.variants[resume],
+                    self.plan.put_aside[resume].iter().map(|kept| kept.ty.with_lifetime(&Holder::Loop(id).lifetime())),
+                );
                 quote!(#variant(#(#types),*))
             });
-            let name = work_type(self.graph, id);
+            let name = self.work_item_type(id);
             quote! {
                 /// Where a loop goes on, and with which fields.
                 enum #name { #(#variants),* }
@@ -25,9 +29,15 @@ impl Emitter<'_> {
         enums.collect()
     }
 
+    fn work_item_type(self, id: LoopId) -> TokenStream {
+        let (name, holder) = (work_type(self.graph, id), Holder::Loop(id));
+        let lifetime = self.checked.holds.holders.get(&holder).and_then(|_| lifetimes::generics(&[holder.lifetime()]));
+        quote!(#name #lifetime)
+    }
+
     /// The type of what a loop has put aside.
     pub fn work_list_type(self, id: LoopId) -> TokenStream {
-        let item = work_type(self.graph, id);
+        let item = self.work_item_type(id);
         if self.graph.loops[id].has_worklist { quote!(@Worklist<#item>) } else { quote!(@Option<#item>) }
     }
 
@@ -66,6 +76,9 @@ impl Emitter<'_> {
             return quote!(let #work = &mut @None; #first #rounds);
         }
         let (kept, rounds) = (self.slot(SlotId::Worklist(id)), rounds(quote!(pop)));
+        if self.checked.holds.holders.contains_key(&Holder::Loop(id)) {
+            return quote!(let #work = &mut #kept.take().recycle(); #first #rounds #kept = #work.take().recycle(););
+        }
         quote!(let #work = &mut #kept.take(); #first #rounds #work.clear(); #kept = #work.take();)
     }
 

@@ -25,7 +25,11 @@ impl Emitter<'_> {
             let is_primitive = queue.holds.as_ref().is_some_and(|(_, element)| element.is_scalar());
             let value = match &queue.stream.initial {
                 Some(initial) => {
-                    let what = format!("the `delay` of `{}` in `{}`", queue.field(), self.graph[queue.vertex].name);
+                    let what = format!(
+                        "the `delay` of `{}` in `{}`: `use` each name in it",
+                        queue.field(),
+                        self.graph[queue.vertex].name
+                    );
                     embedded(
                         initial.span.start,
                         &what,

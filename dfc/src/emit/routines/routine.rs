@@ -1,14 +1,18 @@
 //! A routine as a method.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::context::Context;
+use crate::analysis::Holder;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
 use crate::ids::{RoutineId, VariableId};
 use crate::ir::Graph;
-use crate::plan::{Arm, Role, Step, Tested};
+use crate::plan::{Arm, Role, Routine, SlotId, Step, Tested, Variable};
+use crate::types::lifetimes;
 
 impl Emitter<'_> {
     /// Those of this place, in the graph's order.
@@ -19,12 +23,31 @@ impl Emitter<'_> {
         order.into_iter().map(|id| self.routine(id)).collect()
     }
 
-    /// The type of a parameter. What lasts as long as the batch says so, in case it goes on to a later stage.
-    fn parameter_type(self, id: VariableId) -> TokenStream {
-        let (variable, lasts) = (&self.plan.variables[id], self.plan.lasts(id));
-        let (ty, lifetime) =
-            (variable.ty.with_lifetime(if lasts { BATCH } else { "_" }), lasts.then(|| quote!('batch)));
-        if variable.is_indirect { quote!(&#lifetime #ty) } else { quote!(#ty) }
+    /// The type of a parameter. It names its lifetime if it goes on to a later stage, or if one of `holders` keeps it.
+    fn parameter_type(self, id: VariableId, holders: &[Holder]) -> TokenStream {
+        let Variable { ty, is_indirect, lasts, .. } = &self.plan.variables[id];
+        let name = if *lasts { BATCH.to_owned() } else { lifetime_of(holders) };
+        let outer = (!ty.borrows && name != "_").then(|| lifetimes::lifetime(&name));
+        let ty = ty.with_lifetime(&name);
+        if *is_indirect { quote!(&#outer #ty) } else { quote!(#ty) }
+    }
+
+    /// The lifetimes of a routine, and its `where` clause. `held` has the holders of each parameter.
+    fn generics(self, routine: &Routine, held: &[Vec<Holder>]) -> Option<(TokenStream, TokenStream)> {
+        let of_stores = routine.stores.iter().filter_map(|store| match *store {
+            SlotId::Work(id) => Some(Holder::Loop(id)),
+            SlotId::Collection(id, _) => Some(Holder::Gather(id)),
+            _ => None,
+        });
+        let holders = of_stores.filter(|it| self.checked.holds.holders.contains_key(it)).chain(held.concat());
+        let sets: BTreeSet<Vec<Holder>> =
+            holders.map(|it| vec![it]).chain(held.iter().filter(|it| it.len() > 1).cloned()).collect();
+        let names: Vec<_> = sets.iter().map(|set| lifetimes::lifetime(&lifetime_of(set))).collect();
+        let bounds = sets.iter().map(|set| {
+            let each = set.iter().map(|it| lifetimes::lifetime(&it.lifetime()));
+            (set.len() > 1).then(|| quote!(: #(#each)+*))
+        });
+        (!sets.is_empty()).then(|| (quote!(<#(#names #bounds),*>), quote!(where Self: #(#names)+*)))
     }
 
     fn routine(self, id: RoutineId) -> TokenStream {
@@ -33,8 +56,12 @@ impl Emitter<'_> {
             Some(ahead) => (&[ahead.output][..], &routine.body[2..]),
             None => (&routine.parameters[..], &routine.body[..]),
         };
-        let fields = given.iter().map(|&id| {
-            let (binding, ty) = (self.binding(id), self.parameter_type(id));
+        let holders =
+            |&id: &VariableId| self.checked.holds.of(routine.vertex, &self.plan.variables[id].field).collect();
+        let held: Vec<Vec<Holder>> = given.iter().map(holders).collect();
+        let (generics, bounds) = self.generics(routine, &held).unzip();
+        let fields = given.iter().zip(&held).map(|(&id, holders)| {
+            let (binding, ty) = (self.binding(id), self.parameter_type(id, holders));
             quote!(#binding: #ty)
         });
         let parameters = fields.chain(self.references(routine.stores.clone(), &quote!()));
@@ -53,7 +80,7 @@ impl Emitter<'_> {
         let meter = self.measured(quote!(#[allow(unused_variables)] let @meter = self.meter;));
         let check =
             self.ahead(id).filter(|_| self.skips_firing(routine.vertex)).map(|_| self.leave_when_halted(Context::TOP));
-        quote!(#inline fn #name(&mut self #(, #parameters)*) #returned { #nodes #meter #check #body })
+        quote!(#inline fn #name #generics(&mut self #(, #parameters)*) #returned #bounds { #nodes #meter #check #body })
     }
 }
 
@@ -65,4 +92,9 @@ fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
         _ => false,
     };
     steps.iter().any(|step| calls(step) || step.bodies().into_iter().any(|body| calls_nodes(graph, body)))
+}
+
+/// The lifetime of what has to outlast all of `holders`.
+fn lifetime_of(holders: &[Holder]) -> String {
+    holders.iter().map(|it| it.lifetime()).reduce(|one, other| format!("{one}_{other}")).unwrap_or("_".to_owned())
 }

@@ -55,7 +55,12 @@ impl Emitter<'_> {
             Step::Copy { from, to } => {
                 let (binding, ty) = (self.binding(*to), &self.plan.variables[*to].ty);
                 let copy = self.argument(Argument { variable: *from, access: Access::Value, is_kept: true }, ty);
-                quote!(let #binding = #copy;)
+                let name = name(*to);
+                if self.plan.declared_at_fork.contains_key(to) {
+                    quote!(#name = #copy;)
+                } else {
+                    quote!(let #binding = #copy;)
+                }
             }
             Step::Release(variable) => {
                 let variable = name(*variable);
@@ -89,12 +94,9 @@ impl Emitter<'_> {
             Step::Loop { id, first, resumed } => self.run_loop(*id, first, resumed),
             Step::PutAside { resume, values } => self.put_aside(*resume, values),
             Step::Send { crossing, values } => self.host.send(self, *crossing, values),
-            Step::Anchor { anchor, from, to } => {
-                let (arena, from, to) = (numbered_local("arena", *anchor), name(*from), self.binding(*to));
-                quote! {
-                    self.out.lend(::core::mem::size_of_val(&#from) + ::dfc_runtime::heap_size!(&#from));
-                    let #to = self.#arena.keep(#from);
-                }
+            Step::Store { arena, value, to } => {
+                let (arena, from, to) = (numbered_local("arena", *arena), self.value(*value), self.binding(*to));
+                quote!(let #to = self.#arena.keep(#from); self.out.lend(::core::mem::size_of_val(#to) + ::dfc_runtime::heap_size!(#to));)
             }
             Step::Tap(edge, shown) => self.tap(*edge, shown).unwrap_or_default(),
             Step::Dropped(vertex) => {
@@ -167,17 +169,17 @@ impl Emitter<'_> {
     pub fn argument(self, argument: Argument, wanted: &Ty) -> TokenStream {
         let (name, variable) = (&self.names.variables[argument.variable], &self.plan.variables[argument.variable]);
         let is_pointer = variable.is_indirect || variable.ty.is_reference();
+        let stars = variable.ty.written_dereferences(wanted);
         match argument.access {
-            // Left to itself, Rust would make a `dyn Any` of the box rather than of what is in it.
-            Access::Shared | Access::Mutable if variable.ty.is_unboxed_for(wanted) => {
+            Access::Shared | Access::Mutable if stars > 0 => {
                 let mutable = (argument.access == Access::Mutable).then(|| quote!(mut));
-                let outer = is_pointer.then(|| quote!(*));
-                quote!(&#mutable *#outer #name)
+                let stars = vec![quote!(*); stars + usize::from(is_pointer)];
+                quote!(&#mutable #(#stars)* #name)
             }
             Access::Shared | Access::Mutable if is_pointer => quote!(#name),
             Access::Shared => quote!(&#name),
             Access::Mutable => quote!(&mut #name),
-            Access::Value if wanted.is_scalar() && wanted.is_reference() => quote!(#name),
+            Access::Value if wanted.is_reference() => quote!(#name),
             Access::Value if wanted.is_copy && is_pointer => quote!(*#name),
             Access::Value if !wanted.is_copy && (argument.is_kept || is_pointer) => quote!(#name.clone()),
             Access::Value => quote!(#name),

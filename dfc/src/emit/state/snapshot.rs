@@ -84,8 +84,14 @@ impl Emitter<'_> {
 
     /// Stored blocks are known by it, so how it is made must not change.
     pub fn fingerprint(self) -> u128 {
-        let mut constants: Vec<String> =
-            self.graph.program.scope.constants.iter().map(|it| format!("{}={}", it.name, it.value)).collect();
+        let numbers = self
+            .graph
+            .program
+            .scope
+            .constants
+            .iter()
+            .filter_map(|it| Some((&it.written.name, it.number.or(it.given)?)));
+        let mut constants: Vec<String> = numbers.map(|(name, value)| format!("{name}={value}")).collect();
         constants.sort();
         xxh3_128(
             syntax::tokens(self.source)

@@ -137,7 +137,7 @@ impl Replacer<'_, '_, '_> {
         let (formula, inferred) = self.number(x, Sees::Fields)?;
         let wide = |ty: &Ty| match ty.referent() {
             ty if ty.is_float() => Some("f64"),
-            ty if ty.key.ends_with("128") || !matches!(ty.shape, Shape::Primitive) => None,
+            ty if ty.key.ends_with("128") || !ty.is_primitive() => None,
             ty => Some(if ty.key.starts_with('i') { "i64" } else { "u64" }),
         };
         let wide = match &inferred {

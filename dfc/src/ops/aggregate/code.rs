@@ -7,10 +7,9 @@ use super::model::{Aggregate, Part, PartKind};
 use crate::ids::StateId;
 use crate::ir::{Code, Field, Function, Program, Uses};
 use crate::ops::parameters::{Parameters, key_type};
-use crate::rust;
-use crate::rust::{docs, embedded, identifier, number, or_unit};
+use crate::rust::{self, docs, embedded, identifier, number, or_unit};
 use crate::syntax::ast::Name;
-use crate::types::{Shape, wire};
+use crate::types::wire;
 
 impl Code for Aggregate {
     fn cost(&self) -> (&Name, usize) {
@@ -73,11 +72,7 @@ impl Aggregate {
 
     fn values_struct(&self, docs: &[String], is_portable: bool) -> TokenStream {
         let docs = docs::attributes(docs, &format!("The values of `{}` for one key.", self.name));
-        let more = self
-            .values
-            .iter()
-            .all(|(field, _)| matches!(field.ty.shape, Shape::Primitive))
-            .then(|| quote!(, Copy, PartialEq));
+        let more = self.values.iter().all(|(field, _)| field.ty.is_primitive()).then(|| quote!(, Copy, PartialEq));
         let fields = self.values.iter().map(|(Field { name, ty, .. }, _)| {
             let (docs, with) = (docs::line(&format!("The value `{name}`.")), is_portable.then(|| wire::attribute(ty)));
             let (name, ty) = (identifier(name), &ty.syntax);
@@ -109,7 +104,7 @@ impl Aggregate {
             PartKind::Variance => quote!(@Variance),
             PartKind::Ewma => quote!(@Ewma),
             PartKind::Own(path) => {
-                embedded(self.name.span.start, &format!("a function of `{}`", self.name), quote!(#path))
+                embedded(self.name.span.start, &format!("a function of `{}`: `use` it", self.name), quote!(#path))
             }
         };
         match size.first() {

@@ -15,7 +15,7 @@ use crate::limits;
 use crate::resolve::{Inferred, Resolver};
 use crate::rust::whole;
 use crate::syntax::ast::{self, Definition, Expression};
-use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, cannot_capture, to_owned};
+use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, to_owned};
 
 pub struct Expressions<'a, 'r> {
     pub resolver: &'a mut Resolver<'r>,
@@ -124,11 +124,10 @@ impl<'a, 'r> Expressions<'a, 'r> {
     pub fn formula(&mut self, expression: &Expr, written: &Expression, sees: Sees) -> Option<Formula> {
         self.resolver.program.scope.mention(written.syntax.to_token_stream(), written.span);
         let numbers = self.resolver.check_numbers(expression, written, &|name| self.type_of(name, sees));
-        let formula = numbers.and(Formula::checked(
-            expression,
-            (written.span, &format!("the aggregate `{}`", self.written.name)),
-            |name, usage| self.meaning(name, usage, written, sees),
-        ));
+        let what = format!("the aggregate `{}`", self.written.name);
+        let lookup = |name: &Ident, usage| self.meaning(name, &usage, written, sees);
+        let formula =
+            numbers.and(Formula::new(expression, (written.span, &what), &self.resolver.program.scope, lookup));
         formula.map_or_else(|diagnostic| self.refuse(diagnostic), Some)
     }
 
@@ -164,9 +163,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
                 .help("a key and an argument see one event; a macro can name an earlier value"));
             }
             (Usage::Call(_), ..) => return Ok(None),
-            (Usage::Captured, Some(_), _) | (Usage::Captured, _, Some(_)) => {
-                return Err(cannot_capture(&name, written.locate(word.span())));
-            }
+
             (_, Some((code, _)), _) => Meaning::Code(code.clone()),
             (_, _, Some(field)) if sees == Sees::Fields || sees == Sees::KeysAndValues && is_key => {
                 Meaning::Operand(Operand::Field(field.name.clone()))
@@ -179,7 +176,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
                 return Err(error(format!("`{name}` is a field of one event, so here it needs an aggregate function"))
                     .help(format!("write `max({name})`, `mean({name})` or the like")));
             }
-            _ if scope.constant(&name).is_some() => return Ok(scope.constant(&name).map(Meaning::Number)),
+
             (Usage::Value, ..) if !scope.may_have(&name) => {
                 let what = if sees == Sees::Fields { "an input" } else { "an earlier value" };
                 let known = self.fields.iter().map(|field| &*field.name).chain(self.results.keys().map(String::as_str));
@@ -211,9 +208,7 @@ impl<'a, 'r> Expressions<'a, 'r> {
         let name = &definition.name;
         match (inferred, asked, &definition.ty) {
             (Inferred::Known(ty), Some(asked), Some(written))
-                if matches!(ty.shape, Shape::Primitive)
-                    && ty.key != asked.key
-                    && !matches!(asked.shape, Shape::Named(..)) =>
+                if ty.is_primitive() && ty.key != asked.key && !matches!(asked.shape, Shape::Named(..)) =>
             {
                 self.refuse(Diagnostic::error(format!("`{name}` is `{ty}`, not `{asked}`")).at(written.span))
             }

@@ -6,9 +6,8 @@ use quote::{format_ident, quote};
 use crate::ids::{FunctionId, StateId};
 use crate::ir::{Code, Field, Function, Program, Uses};
 use crate::ops::parameters::Parameters;
-use crate::resolve::KeyPart;
-use crate::rust;
-use crate::rust::{docs, identifier, number, or_unit};
+use crate::resolve::{KeyPart, lend};
+use crate::rust::{self, docs, identifier, number, or_unit};
 use crate::syntax::ast::Name;
 
 pub struct Matcher {
@@ -72,9 +71,9 @@ impl Code for Matcher {
 
 fn dropped(program: &Program, function: &Function, table: Option<&TokenStream>) -> TokenStream {
     let key = Parameters::new(program, &function.outputs[..function.outputs.len() - 1]);
-    let borrows = key.0.iter().filter(|(field, _)| field.ty.is_reference()).map(|(field, local)| {
-        let ty = &field.ty.syntax;
-        quote!(let #local: #ty = ::core::borrow::Borrow::borrow(&#local);)
+    let borrows = key.0.iter().filter(|(field, _)| field.ty.borrows).map(|(field, local)| {
+        let lent = lend(&field.ty, &quote!(#local));
+        quote!(let #local = #lent;)
     });
     let (pattern, locals) = (or_unit(key.locals()), key.locals());
     let body = quote!(if let @Some((#pattern, @failure)) = @table.take_dropped() { #(#borrows)* @out.push((#(#locals,)* @failure.into())); });

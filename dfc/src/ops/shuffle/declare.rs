@@ -14,7 +14,7 @@ use crate::ir::{Division, Field, Matching, NodeKind, Program};
 use crate::limits;
 use crate::resolve::{Inferred, Resolver, Roles, has_float};
 use crate::syntax::ast::{self, EntryKind, Expression, Name};
-use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, cannot_capture, constants, ty};
+use crate::types::{Formula, Meaning, Operand, STRING, Shape, Ty, Usage, constants};
 
 /// What `hash` has without an `into`.
 const DEFAULT_PARTITIONS: u64 = 16;
@@ -93,7 +93,7 @@ impl Resolver<'_> {
             }
             (true, [key, list]) => {
                 let (mut key, ty) = self.shuffle_key(key, &fields, &written.node)?;
-                if ty.as_ref().is_some_and(|ty| ty.is_reference() && matches!(ty.referent().shape, Shape::Primitive)) {
+                if ty.as_ref().is_some_and(|ty| ty.is_reference() && ty.referent().is_primitive()) {
                     key = key.map(|code| quote::quote!(*#code));
                 }
                 let bounds = self.bounds(list, ty.as_ref().map(Ty::referent))?;
@@ -148,22 +148,26 @@ impl Resolver<'_> {
         let type_of = |name: &str| field(name).map(|field| Inferred::Known(field.ty.clone()));
         self.check_numbers(&key.syntax, key, &type_of)?;
         let scope = &self.program.scope;
-        let formula = Formula::checked(&key.syntax, (key.span, &format!("the shuffle of `{node}`")), |word, usage| {
-            let (name, span) = (word.unraw().to_string(), key.locate(word.span()));
-            match (usage, field(&name)) {
-                (Usage::Captured, Some(_)) => Err(cannot_capture(&name, span)),
-                (Usage::Value | Usage::Unparsed, Some(field)) => {
-                    Ok(Some(Meaning::Operand(Operand::Field(field.name.clone()))))
+        let formula = Formula::new(
+            &key.syntax,
+            (key.span, &format!("the shuffle of `{node}`")),
+            scope,
+            |word: &syn::Ident, usage| {
+                let (name, span) = (word.unraw().to_string(), key.locate(word.span()));
+                match (usage, field(&name)) {
+                    (Usage::Value | Usage::Unparsed, Some(field)) => {
+                        Ok(Some(Meaning::Operand(Operand::Field(field.name.clone()))))
+                    }
+                    (Usage::Value | Usage::Call(_), None) if !scope.may_have(&name) => {
+                        let suggestion = self.problems.closest(&name, fields.iter().map(|field| &*field.name));
+                        Err(Diagnostic::error(format!("`{name}` is not an input of `{node}`, nor imported"))
+                            .at(span)
+                            .did_you_mean(suggestion))
+                    }
+                    _ => Ok(None),
                 }
-                (Usage::Value | Usage::Call(_), None) if !scope.may_have(&name) => {
-                    let suggestion = self.problems.closest(&name, fields.iter().map(|field| &*field.name));
-                    Err(Diagnostic::error(format!("`{name}` is not an input of `{node}`, nor imported"))
-                        .at(span)
-                        .did_you_mean(suggestion))
-                }
-                _ => Ok(scope.constant(&name).map(Meaning::Number)),
-            }
-        })?;
+            },
+        )?;
         if formula.operands.is_empty() {
             let message = format!("this names no input of `{node}`, so all events would go to one partition");
             return Err(Diagnostic::error(message).at(key.span));
@@ -270,7 +274,7 @@ impl Bound {
     /// A type of the user's may compare with anything.
     fn fits(&self, key: &Ty) -> bool {
         match (self, &key.shape) {
-            (Self::Text(_), _) if ["str", ty::STRING].contains(&&*key.key) => true,
+            (Self::Text(_), _) if ["str", STRING].contains(&&*key.key) => true,
             (Self::Text(_), Shape::Named(_, items)) if items.first().is_some_and(|item| item.key == "str") => true,
             (_, Shape::Named(path, _)) => !path.starts_with("std::") && path != "str",
             (Self::Integer(number), _) if key.is_integer() => {

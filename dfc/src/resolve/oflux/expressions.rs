@@ -11,13 +11,12 @@ use crate::diagnostic::{Diagnostic, count};
 use crate::ids::ConditionId;
 use crate::ir::{Condition, Field, Matching, names};
 use crate::resolve::inference::Inferred;
-use crate::resolve::keys::KeyPart;
+use crate::resolve::keys::{KeyPart, probe};
 use crate::resolve::resolver::Resolver;
-use crate::rust;
-use crate::rust::identifier;
+use crate::rust::{self, identifier};
 use crate::syntax::ast::{Expression, Name};
 use crate::types::{
-    Access, Formula, Meaning, Operand, Shape, Ty, Usage, bare_name, cannot_capture, dotted_name, to_owned, ty,
+    Access, Formula, Meaning, OPTION, Operand, STRING, Shape, Ty, Usage, bare_name, dotted_name, to_owned,
 };
 
 const NODES: &str = "__dfc_nodes";
@@ -45,13 +44,17 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
         Self { resolver, fields, views, has_arrow: false, what: format!("a guard of `{node}`") }
     }
 
-    pub fn key_part(&mut self, written: &Expression, KeyPart { field, owned }: &KeyPart) -> Option<Formula> {
+    pub fn key_part(&mut self, written: &Expression, part @ KeyPart { field, owned }: &KeyPart) -> Option<Formula> {
         let (inferred, is_c) = (self.infer(&written.syntax), field.matching != Matching::ByName);
         let formula = self.translate(written, owned, false)?;
         let (syntax, is_place) =
             (&owned.syntax, matches!(*written.syntax, Expr::Field(_) | Expr::Index(_) | Expr::Path(_)));
         let is_whole = |ty: &Ty| ty.is_integer() || ty.key == "bool";
         match inferred {
+            _ if part.is_nested() => Some(formula.map(|code| {
+                let probe = probe(&field.ty, &code);
+                quote!(@Key::<#syntax>::to_key(#probe))
+            })),
             Inferred::Integer if is_c && owned.key.starts_with('u') && matches!(*written.syntax, Expr::Unary(_)) => {
                 Some(formula.map(|code| quote!(::core::primitive::i128::from(#code) as #syntax)))
             }
@@ -108,8 +111,12 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
             translator.visit_expr_mut(&mut expression);
         }
         let fault = translator.fault;
-        let formula =
-            Formula::checked(&expression, (written.span, &self.what), |name, usage| self.meaning(name, usage, written));
+        let formula = Formula::new(
+            &expression,
+            (written.span, &self.what),
+            &self.resolver.program.scope,
+            |name: &Ident, usage| self.meaning(name, &usage, written),
+        );
         self.resolver.problems.ok(fault.map_or(formula, Err))
     }
 
@@ -118,9 +125,7 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
         let error = |message: String| Diagnostic::error(message).at(written.locate(word.span()));
         Ok(match (usage, self.named(&name)) {
             (Usage::Call(_), _) => None,
-            (Usage::Captured, Some(_)) => {
-                return Err(cannot_capture(&name, written.locate(word.span())));
-            }
+
             (_, Some(field)) => Some(Meaning::Operand(Operand::Field(field.name.clone()))),
             _ if name == NODES => Some(Meaning::Operand(Operand::Nodes)),
             (Usage::Value, _) if !scope.may_have(&name) => {
@@ -132,7 +137,7 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
                     error(format!("`{name}` is not a field or a guard that this node takes")).did_you_mean(suggestion)
                 );
             }
-            _ => scope.constant(&name).map(Meaning::Number),
+            _ => None,
         })
     }
 
@@ -304,7 +309,7 @@ impl Translator<'_, '_, '_> {
     fn argument(&mut self, mut argument: Expr, input: &Field) -> Expr {
         let (inferred, is_guard) = (self.all.infer(&argument), self.all.view(&argument).is_some());
         let option = match &input.ty.shape {
-            Shape::Named(path, items) if path == ty::OPTION => items.first(),
+            Shape::Named(path, items) if path == OPTION => items.first(),
             _ => None,
         };
         if option.is_some_and(|inner| inner.key == "()") && is_guard {
@@ -329,7 +334,7 @@ impl Translator<'_, '_, '_> {
             }
             (Inferred::Known(ty), Access::Value) if ty.is_reference() && input.ty.is_copy => parse_quote!(*#argument),
             (_, Access::Value) if input.ty.is_copy => argument,
-            (_, Access::Value) if input.ty.key == ty::STRING => parse_quote!((#argument).to_owned()),
+            (_, Access::Value) if input.ty.key == STRING => parse_quote!((#argument).to_owned()),
             (_, Access::Value) => parse_quote!((#argument).clone()),
             _ => parse_quote!(&(#argument)),
         }
@@ -349,7 +354,12 @@ impl Translator<'_, '_, '_> {
                 .map(|name| name.unraw().to_string())
                 .filter(|own| inputs.iter().all(|input| *input.name != **own));
             let field = Field::new(&Name { text: own.unwrap_or(format!("field_{}", number + 1)).into(), span }, ty);
-            inputs.push(if field.ty.is_copy { field } else { field.shared() });
+            // Of the standard library's types, only an `Option` is passed by value.
+            let is_standard = |part: &&Ty| part.path().starts_with("std::") && part.path() != OPTION;
+            let is_opaque = !field.ty.is_reference()
+                && self.all.resolver.program.record(&field.ty).is_none()
+                && self.all.resolver.program.parts_of([&field.ty]).iter().any(is_standard);
+            inputs.push(if field.ty.is_copy && !is_opaque { field } else { field.shared() });
         }
         let condition =
             Condition { output, ..Condition::inferred(&self.written.owner, Name { text: name.into(), span }, inputs) };

@@ -1,4 +1,4 @@
-//! The Rust items of a block: its imports, constants and structs, all of which end up in one generated module.
+//! The Rust items of a block: its imports, constants and types, all of which end up in one generated module.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -9,13 +9,15 @@ use syn::visit_mut::{self, VisitMut};
 
 use crate::rust;
 use crate::syntax::ast::{
-    Block, Definition, Expression, External, Failure, Field, File, Guard, Node, Role, Spanned, Wiring,
+    Block, Definition, Expression, External, Failure, Field, File, Guard, Node, Role, TypeBounds, Wiring, WrittenType,
 };
 
 pub fn hoist(body: &mut File, file: &mut File) {
     file.imports.append(&mut body.imports);
     file.constants.append(&mut body.constants);
     file.records.append(&mut body.records);
+    file.type_aliases.append(&mut body.type_aliases);
+    file.type_bounds.append(&mut body.type_bounds);
 }
 
 /// Puts the plugin's name before those of its items, so that they clash with no other plugin's.
@@ -23,7 +25,9 @@ pub fn keep_apart(Block { name: plugin, body, .. }: &mut Block) {
     let mut renamer = Renamer(HashMap::new());
     let (camel, shouted) = (rust::capitalised(&plugin.text), rust::snake_case(&plugin.text).to_uppercase());
     let constants = body.constants.iter_mut().map(|constant| (format!("{shouted}_"), &mut constant.name));
-    for (prefix, name) in constants.chain(body.records.iter_mut().map(|record| (camel.clone(), &mut record.name))) {
+    let types =
+        body.records.iter_mut().map(|it| &mut it.name).chain(body.type_aliases.iter_mut().map(|it| &mut it.name));
+    for (prefix, name) in constants.chain(types.map(|name| (camel.clone(), name))) {
         let new = format!("{prefix}{name}");
         renamer.0.insert(name.to_string(), new.clone());
         name.text = new.into();
@@ -68,7 +72,15 @@ impl Renamer {
     }
 
     fn body(&mut self, body: &mut File) {
-        body.constants.iter_mut().for_each(|constant| self.expression(&mut constant.value));
+        for constant in &mut body.constants {
+            constant.ty.iter_mut().for_each(|ty| self.ty(ty));
+            self.expression(&mut constant.value);
+        }
+        body.type_aliases.iter_mut().for_each(|alias| self.ty(&mut alias.ty));
+        for TypeBounds { ty, bounds } in &mut body.type_bounds {
+            self.ty(ty);
+            bounds.value.iter_mut().for_each(|path| self.visit_path_mut(path));
+        }
         for record in &mut body.records {
             self.fields(&mut record.fields);
             record.derives.iter_mut().for_each(|path| self.visit_path_mut(path));
@@ -133,7 +145,7 @@ impl Renamer {
         }
     }
 
-    fn ty(&mut self, ty: &mut Spanned<Rc<syn::Type>>) {
+    fn ty(&mut self, ty: &mut WrittenType) {
         self.visit_type_mut(Rc::make_mut(&mut ty.value));
     }
 

@@ -2,6 +2,7 @@
 
 use dfc_grammar::Rule;
 use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
 
 use super::reader::Reader;
 use super::tree::Tree;
@@ -31,16 +32,39 @@ impl Reader<'_> {
     }
 
     pub fn constant(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let ty = tree.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose();
+        let ty = self.problems.ok(ty)?;
         let value = self.problems.ok(embedded::expression(&tree.get(Rule::expression)))?;
-        self.file.constants.push(ast::Constant { docs, name: tree.get(Rule::name).to_name(), value });
+        self.file.constants.push(ast::Constant { docs, name: tree.get(Rule::name).to_name(), ty, value });
+        Some(())
+    }
+
+    pub fn type_alias(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let generics =
+            tree.find(Rule::generics).map(|it| embedded::parse_tree(plain_generics, &it, "list of parameters"));
+        let generics = self.problems.ok(generics.transpose())?.unwrap_or_default();
+        let ty = self.problems.ok(self.types.rust_type(&tree.get(Rule::rust_type)))?;
+        self.file.type_aliases.push(ast::TypeAlias { docs, name: tree.get(Rule::name).to_name(), generics, ty });
+        Some(())
+    }
+
+    pub fn type_bounds(&mut self, tree: &Tree<'_>) -> Option<()> {
+        let ty = self.problems.ok(self.types.rust_type(&tree.get(Rule::rust_type)))?;
+        let list = tree.all(Rule::rust_type).last()?;
+        let bounds = embedded::parse_tree(
+            Punctuated::<syn::Path, syn::Token![+]>::parse_separated_nonempty,
+            &list,
+            "list of traits",
+        );
+        let bounds = Spanned { value: self.problems.ok(bounds)?.into_iter().collect(), span: list.span() };
+        self.file.type_bounds.push(ast::TypeBounds { ty, bounds });
         Some(())
     }
 
     pub fn record(&mut self, tree: &Tree<'_>, mut docs: Docs) -> Option<()> {
         let mut derives = Vec::new();
         for attribute in tree.all(Rule::attribute) {
-            let paths =
-                embedded::parse(derive_list, attribute.text(), attribute.span(), "attribute", limits::RUST_BYTES);
+            let paths = embedded::parse_tree(derive_list, &attribute, "attribute");
             derives.extend(self.problems.ok(paths).unwrap_or_default());
             docs.extend(tree::leading(self.text, attribute.span().end).0);
         }
@@ -227,4 +251,16 @@ fn derive_list(input: ParseStream<'_>) -> syn::Result<Vec<syn::Path>> {
         })?);
     }
     Ok(paths)
+}
+
+/// Rust does not enforce bounds on the parameters of an alias.
+fn plain_generics(input: ParseStream<'_>) -> syn::Result<syn::Generics> {
+    let generics: syn::Generics = input.parse()?;
+    let is_plain = generics.type_params().all(|it| it.bounds.is_empty() && it.default.is_none())
+        && generics.const_params().all(|it| it.default.is_none());
+    if is_plain {
+        Ok(generics)
+    } else {
+        Err(syn::Error::new_spanned(generics, "leave out the bounds and the defaults"))
+    }
 }

@@ -10,8 +10,7 @@ use syn::{Expr, Type};
 
 use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::syntax::ast;
-use crate::syntax::ast::{Expression, Spanned};
+use crate::syntax::ast::{self, Expression, Spanned, WrittenType};
 use crate::syntax::oflux::{Position, c_type, without_arrows};
 use crate::{limits, rust};
 
@@ -20,22 +19,22 @@ use crate::{limits, rust};
 pub struct TypeCache(HashMap<String, Rc<syn::Type>>);
 
 impl TypeCache {
-    pub fn rust_type(&mut self, tree: &Tree<'_>) -> Result<Spanned<Rc<syn::Type>>, Diagnostic> {
+    pub fn rust_type(&mut self, tree: &Tree<'_>) -> Result<WrittenType, Diagnostic> {
         let span = tree.span();
         if let Some(known) = self.0.get(tree.text()) {
             return Ok(Spanned { value: known.clone(), span });
         }
-        let value = Rc::new(parse(plain_type, tree.text(), span, "type", limits::RUST_BYTES)?);
+        let value = Rc::new(parse_tree(plain_type, tree, "type")?);
         self.0.insert(tree.text().to_owned(), value.clone());
         Ok(Spanned { value, span })
     }
 }
 
 /// The type of a type-first field, with the array lengths that follow its name.
-pub fn c_type(field: &Tree<'_>, position: Position) -> Result<Spanned<Rc<syn::Type>>, Diagnostic> {
+pub fn c_type(field: &Tree<'_>, position: Position) -> Result<WrittenType, Diagnostic> {
     let tree = field.get(dfc_grammar::Rule::c_type);
     let parser = |input: ParseStream<'_>| c_type::parse(input, position).and_then(checked_type);
-    let mut ty = parse(parser, tree.text(), tree.span(), "type", limits::RUST_BYTES)?;
+    let mut ty = parse_tree(parser, &tree, "type")?;
     let lengths: Vec<Tree<'_>> = field.all(dfc_grammar::Rule::c_length).collect();
     if let Some(too_deep) = lengths.get(limits::NESTING) {
         let message = format!("arrays are nested deeper than the limit of {}", limits::NESTING);
@@ -51,7 +50,7 @@ pub fn c_type(field: &Tree<'_>, position: Position) -> Result<Spanned<Rc<syn::Ty
 }
 
 pub fn expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
-    let syntax = parse(plain_expression, tree.text(), tree.span(), "expression", limits::RUST_BYTES)?;
+    let syntax = parse_tree(plain_expression, tree, "expression")?;
     Ok(Expression { syntax: Rc::new(syntax), owner: None, span: tree.span() })
 }
 
@@ -63,8 +62,12 @@ pub fn guard_expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
         misfits.visit_expr_mut(&mut expression);
         misfits.first.map_or(Ok(expression), Err)
     };
-    let syntax = parse(parser, tree.text(), tree.span(), "expression", limits::RUST_BYTES)?;
+    let syntax = parse_tree(parser, tree, "expression")?;
     Ok(Expression { syntax: Rc::new(syntax), owner: None, span: tree.span() })
+}
+
+pub fn parse_tree<P: Parser>(parser: P, tree: &Tree<'_>, what: &str) -> Result<P::Output, Diagnostic> {
+    parse(parser, tree.text(), tree.span(), what, limits::RUST_BYTES)
 }
 
 pub fn parse<P: Parser>(parser: P, text: &str, span: Span, what: &str, limit: usize) -> Result<P::Output, Diagnostic> {

@@ -94,6 +94,8 @@ impl Reader<'_> {
         let added = match tree.rule() {
             Rule::import => self.import(tree),
             Rule::constant => self.constant(tree, docs),
+            Rule::type_alias => self.type_alias(tree, docs),
+            Rule::type_bounds => self.type_bounds(tree),
             Rule::record => self.record(tree, docs),
             Rule::aggregate => self.aggregate(tree, docs),
             Rule::node => {
@@ -157,7 +159,7 @@ impl Reader<'_> {
         let words = words.filter(|word| !word.is_empty()).map(str::to_owned);
         let (keyword, rest) = (words.clone().next(), words.clone().skip(1));
         match keyword.as_deref() {
-            Some("const") => self.file.lost_items.extend(rest.take(1)),
+            Some("const" | "type") => self.file.lost_items.extend(rest.take(1)),
             Some("use") => self.file.lost_items.extend(rest.filter(|word| word.starts_with(char::is_uppercase))),
             _ => {}
         }

@@ -7,7 +7,7 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 use super::tree;
 use crate::diagnostic::{Diagnostic, Problems, Span, list};
 
-pub const KEYWORDS: [&str; 22] = [
+pub const KEYWORDS: [&str; 23] = [
     "node",
     "source",
     "initial",
@@ -17,6 +17,7 @@ pub const KEYWORDS: [&str; 22] = [
     "condition",
     "const",
     "struct",
+    "type",
     "use",
     "terminate",
     "aggregate",

@@ -47,7 +47,13 @@ fn lists(tokens: &[Token<'_>]) -> Vec<List> {
 
 fn has_space(previous: &Token<'_>, token: &Token<'_>) -> bool {
     let clings = match token.rule {
-        Rule::comma | Rule::semicolon | Rule::close_paren | Rule::close_bracket | Rule::c_length | Rule::slash => true,
+        Rule::comma
+        | Rule::semicolon
+        | Rule::close_paren
+        | Rule::close_bracket
+        | Rule::c_length
+        | Rule::slash
+        | Rule::generics => true,
         Rule::colon => token.parent != Rule::line,
         Rule::open_paren => matches!(token.parent, Rule::arguments | Rule::keyed),
         Rule::close_brace => previous.rule == Rule::open_brace,

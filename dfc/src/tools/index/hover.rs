@@ -8,6 +8,8 @@ use crate::diagnostic::{Source, Span};
 use crate::emit;
 use crate::ids::VertexId;
 use crate::ir::{Field, Graph, names};
+use crate::rust::type_text;
+use crate::types::Constant;
 
 /// A module can have thousands of instances.
 const MOST_RATES: usize = 8;
@@ -46,11 +48,14 @@ impl Index {
                 .filter_map(|&vertex| Some(format!("`{}` {}", graph[vertex].name, rate(graph, vertex, proof?))));
             self.hovers.insert(symbol, markdown(&code, docs, rates));
         }
-        let constants = program
-            .scope
-            .constants
-            .iter()
-            .map(|it| (&it.name, format!("const {}: usize = {};", it.name, it.value), &it.docs[..]));
+        let constants = program.scope.constants.iter().map(|it @ Constant { written, number, .. }| {
+            let value =
+                number.map_or_else(|| source.text()[written.value.span.range()].to_owned(), |it| it.to_string());
+            (&written.name, format!("const {}: {} = {value};", written.name, type_text(&it.ty())), &written.docs[..])
+        });
+        let aliases = program.scope.aliases.values().map(|it| {
+            (&it.name, format!("type {};", &source.text()[it.name.span.to(it.ty.span).range()]), &it.docs[..])
+        });
         let records = program.records.iter().map(|it| {
             let fields: Vec<String> = it.fields.iter().map(|(_, field)| field.describe()).collect();
             (&it.name, format!("struct {} {{ {} }}", it.name, fields.join(", ")), &it.docs[..])
@@ -66,7 +71,8 @@ impl Index {
             let ty = it.partitions().map_or(one.to_string(), |count| format!("[{one}; {count}]"));
             Some((&it.name, format!("pub {}: {ty}", names::state_field(&it.name.text)), &[][..]))
         });
-        for (name, code, docs) in constants.chain(records).chain(conditions).chain(guards).chain(states) {
+        for (name, code, docs) in constants.chain(aliases).chain(records).chain(conditions).chain(guards).chain(states)
+        {
             let symbol = self
                 .uses
                 .range(name.span..)

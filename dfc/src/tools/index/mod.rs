@@ -59,6 +59,7 @@ impl Index {
                     index.connect(source, expanded, &instances);
                     index.scan_embedded(source, &expanded.parts);
                 }
+                Milestone::Resolved(_) => {}
                 Milestone::Wired(graph) => index.describe(source, graph, None),
                 Milestone::Scheduled(checked, schedule) => {
                     index.describe(source, &checked.graph, Some((checked, schedule)));

@@ -30,6 +30,7 @@ impl Index {
         for (owner, body) in blocks.chain([(None, file)]) {
             let declared = (body.constants.iter().map(|it| (Kind::Constant, &it.name)))
                 .chain(body.records.iter().map(|it| (Kind::Record, &it.name)))
+                .chain(body.type_aliases.iter().map(|it| (Kind::Record, &it.name)))
                 .chain(body.conditions.iter().map(|it| (Kind::Condition, &it.name)))
                 .chain(body.instances.iter().map(|it| (Kind::Instance, &it.name)));
             declared.for_each(|(kind, name)| self.add(kind, name.span).block = owner.map(|owner| owner.span));

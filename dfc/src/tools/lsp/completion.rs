@@ -90,6 +90,7 @@ fn wanted(tokens: &[&str]) -> Wanted {
         ["depends", ..] => (&[Kind::Plugin], false, &[]),
         ["instance" | "precedence", ..] => (&[Kind::Guard], false, &["where"]),
         ["handle"] => (&[], false, &["error"]),
+        ["type", ..] | ["const", _, ":"] => TYPES,
         ["const", ..] => (&[Kind::Constant], false, &[]),
         ["use" | "include" | "module" | "plugin", ..] => (&[], false, &[]),
         ["shuffle", _, ..] if is_inside(["(", ")"]) => (VALUES, true, &[]),

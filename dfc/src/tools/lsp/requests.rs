@@ -123,7 +123,7 @@ pub fn references(
 }
 
 const NOT_RENAMED: &str =
-    "dfc renames nodes, states, guards, conditions, constants, structs, modules, plugins and instances";
+    "dfc renames nodes, states, guards, conditions, constants, types, modules, plugins and instances";
 
 pub fn prepare_rename(
     workspace: &mut Workspace,

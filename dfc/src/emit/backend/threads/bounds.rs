@@ -5,7 +5,8 @@ use super::host::Threads;
 use crate::diagnostic::Span;
 use crate::emit::emitter::Emitter;
 use crate::ir::{Division, Gather, Requirement};
-use crate::plan::{Passage, Variable};
+use crate::place::Passage;
+use crate::plan::Variable;
 use crate::syntax::ast::{EntryKind, GuardKind};
 use crate::types::Ty;
 
@@ -29,7 +30,7 @@ impl Threads {
                 format!("field `{}` goes from `{giver}` to `{taker}` on another thread", field.field),
             );
         }
-        for Variable { field, ty, routine, .. } in plan.anchors.iter().map(|&(_, kept)| &plan.variables[kept]) {
+        for Variable { field, ty, routine, .. } in plan.arenas.iter().map(|&(_, kept)| &plan.variables[kept]) {
             let node = &graph[plan.routines[*routine].vertex].name;
             require(
                 &["Send", "Sync"],

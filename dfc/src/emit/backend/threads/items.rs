@@ -11,8 +11,8 @@ use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
 use crate::ids::{CrossingId, VertexId};
 use crate::ir::Graph;
-use crate::place::{Place, Unit, stage_after};
-use crate::plan::{Argument, Crossing, Passage, Passenger};
+use crate::place::{Passage, Place, Unit, stage_after};
+use crate::plan::{Argument, Crossing, Passenger};
 use crate::rust::{field_value, identifier};
 
 /// `value`, with the heap data that it may own counted towards the batch.

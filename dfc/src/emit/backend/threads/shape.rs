@@ -11,7 +11,7 @@ use crate::ir::{Field, Function, NEXT};
 use crate::place::{Order, Place};
 use crate::rust::number;
 use crate::syntax::ast::EntryKind;
-use crate::types::{Shape, Ty, lifetimes};
+use crate::types::{Ty, lifetimes};
 
 /// Fields of one type that are on a stack at once are seldom more, however many nodes give that type.
 const MOST_FIELDS_OF_A_TYPE: usize = 8;
@@ -88,13 +88,13 @@ impl Line<'_> {
     /// Whether the stage keeps values that may be far larger than the items that it gets.
     fn hoards(&self, stage: usize) -> bool {
         let (Order::Keyed(vertex) | Order::Guarded(vertex)) = self.threads.stages.orders[stage] else {
-            return self.emitter.plan.anchors.iter().any(|arena| arena.0 == Place::Stage(stage));
+            return self.emitter.plan.arenas.iter().any(|arena| arena.0 == Place::Stage(stage));
         };
         let graph = self.emitter.graph;
         let makes_data = |function: &Function| {
             // An aggregate only hands its key back.
             let is_given = |output: &Field| function.is_builtin() && function.fields().any(|it| it.name == output.name);
-            let is_small = |output: &Field| matches!(output.ty.shape, Shape::Primitive) || is_given(output);
+            let is_small = |output: &Field| output.ty.is_primitive() || is_given(output);
             function.splay.is_some() || !function.outputs.iter().all(is_small)
         };
         !graph[vertex].exits[NEXT].edges.is_empty() && graph.function(vertex).is_some_and(makes_data)

@@ -12,8 +12,8 @@ use crate::emit::emitter::Claiming;
 use crate::emit::names::numbered_local;
 use crate::ids::{CrossingId, StateId, VertexId};
 use crate::ir::{Division, Function, Graph};
-use crate::place::{Order, Place, stage_after};
-use crate::plan::{Passage, SlotId};
+use crate::place::{Order, Passage, Place, stage_after};
+use crate::plan::SlotId;
 use crate::rust::{number, or_unit};
 use crate::syntax::ast::{EntryKind, GuardKind};
 
@@ -46,7 +46,7 @@ impl Line<'_> {
     /// The arenas of a stage, each with the type that it keeps: values that later stages borrow, and copies that arrive in a box.
     pub fn arenas(&self, place: Place) -> Vec<(TokenStream, TokenStream)> {
         let plan = self.emitter.plan;
-        let values = plan.anchors.iter().enumerate().filter(|(_, arena)| arena.0 == place);
+        let values = plan.arenas.iter().enumerate().filter(|(_, arena)| arena.0 == place);
         let values =
             values.map(|(index, arena)| (numbered_local("arena", index), plan.variables[arena.1].ty.to_token_stream()));
         let arriving = plan.crossings.iter_enumerated().filter(|(_, crossing)| crossing.to == place);

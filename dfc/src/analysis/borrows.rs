@@ -1,0 +1,152 @@
+//! Follows each borrowed field that waits in a loop or a gather back to what it borrows from, which has to outlast the wait.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::fields::{Carried, Checked, Holder, Holds, Origin};
+use super::needs::{Need, Needs};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::ids::{EdgeId, VertexId};
+use crate::ir::{Field, Gather, Lending, NEXT, Signature};
+
+struct Tracer<'a> {
+    checked: &'a Checked,
+    needs: Needs<'a>,
+    holds: Holds,
+    /// The signatures of the splays whose items have to last, by the place of their declaration.
+    signatures: HashMap<Span, Signature>,
+}
+
+/// Why a field does not last.
+type Obstacle = String;
+
+/// Finds the [`Holds`]. The items of a splay usually live for one `push`. If they wait, they borrow as any other output does.
+pub fn hold_borrows(mut checked: Checked, problems: &mut Problems) -> Option<Checked> {
+    if checked.graph.loops.is_empty() && checked.graph.gathers.is_empty() {
+        return Some(checked);
+    }
+    let mut tracer =
+        Tracer { checked: &checked, needs: Needs::new(&checked), holds: Holds::default(), signatures: HashMap::new() };
+    for (holder, vertex, field) in tracer.waiting() {
+        let place = if let Holder::Loop(_) = holder { "for the next round of a loop" } else { "in a gather" };
+        tracer.holds.holders.insert(holder, field.clone());
+        if !field.ty.borrows && !field.ty.is_reference() {
+            let message = format!("`{}` is gathered as a reference, but each event owns it", field.name);
+            problems
+                .push(Diagnostic::error(message).at(field.span).help(format!("gather items of type `{}`", field.ty)));
+        } else if let Err(why) = tracer.trace(holder, vertex, &field.name) {
+            problems.push(cannot_wait(&field.name, field.span, place, why));
+        }
+    }
+    let Tracer { holds, signatures, .. } = tracer;
+    for function in checked.graph.program.functions.iter_mut().filter(|it| it.has_method()) {
+        signatures.get(&function.name.span).into_iter().for_each(|longer| function.signature = longer.clone());
+    }
+    (!problems.has_errors()).then_some(Checked { holds, ..checked })
+}
+
+pub fn cannot_wait(field: &str, span: Span, place: &str, why: impl Into<String>) -> Diagnostic {
+    let diagnostic = Diagnostic::error(format!("`{field}` is borrowed, so it cannot wait {place}"));
+    diagnostic.at(span).note(why).help("give the field an owned type")
+}
+
+impl<'a> Tracer<'a> {
+    /// Each borrowed field that waits, with the vertex that puts it into its holder.
+    fn waiting(&self) -> Vec<(Holder, VertexId, &'a Field)> {
+        let Checked { graph, fields, .. } = self.checked;
+        let mut waiting = Vec::new();
+        for (id, &resume) in
+            graph.loops.iter_enumerated().flat_map(|(id, it)| it.resumes.iter().map(move |it| (id, it)))
+        {
+            let names = self.needs.arriving(resume).keys().filter(|&name| !self.needs.stays_outside[id].contains(name));
+            let kept = names.filter_map(|name| fields.arriving(resume).get(name)).filter(|it| it.field.ty.borrows);
+            waiting.extend(kept.map(|it| (Holder::Loop(id), resume, &it.field)));
+        }
+        for (id, &Gather { collect, .. }) in graph.gathers.iter_enumerated() {
+            let items =
+                graph[collect].declared.iter().flatten().zip(fields.taken(collect)).filter(|(item, _)| item.ty.borrows);
+            let kept = items.filter_map(|(_, name)| fields.arriving(collect).get(name));
+            waiting.extend(kept.map(|it| (Holder::Gather(id), collect, &it.field)));
+        }
+        waiting
+    }
+
+    fn trace(&mut self, holder: Holder, vertex: VertexId, name: &Rc<str>) -> Result<(), Obstacle> {
+        let graph = &self.checked.graph;
+        let mut pending = vec![(vertex, name.clone())];
+
+        while let Some((vertex, name)) = pending.pop() {
+            let is_new = self.holds.arriving.entry((vertex, name.clone())).or_default().insert(holder);
+            if !is_new || self.starts(holder, vertex) {
+                continue;
+            }
+            let is_taken =
+                self.needs.arriving(vertex).get(&name) == Some(&Need::Own) || graph.joins.contains_key(&vertex);
+            for (edge, Carried { field, origin, .. }) in self.checked.suppliers(vertex, &name) {
+                let source = graph.source(edge);
+                // Only a value that is lent all the way from outside stays where it is.
+                let is_lent = field.ty.borrows || !is_taken && !field.ty.is_scalar();
+                match *origin {
+                    Origin::Made(maker) if maker == source && field.ty.borrows => {
+                        pending.extend(self.lenders(holder, edge, field)?)
+                    }
+                    Origin::Made(maker) | Origin::Changed(maker) if maker == source => {
+                        return Err(format!(
+                            "it borrows from `{}`, which `{}` makes or changes each time",
+                            field.name, graph[source].name
+                        ));
+                    }
+                    _ if is_lent => pending.push((source, field.name.clone())),
+                    _ => return Err(format!("it borrows from `{}`, which is passed on by value", field.name)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `holder` is set up at `vertex`, so that all that reaches `vertex` outlasts it.
+    fn starts(&self, holder: Holder, vertex: VertexId) -> bool {
+        let graph = &self.checked.graph;
+        match holder {
+            Holder::Loop(id) => graph.loops[id].enters.contains(&vertex),
+            Holder::Gather(id) => graph.gathers[id].splay == vertex,
+        }
+    }
+
+    /// The input fields that `result` borrows from. The source of `edge` has made it.
+    fn lenders(&mut self, holder: Holder, edge: EdgeId, result: &Field) -> Result<Vec<(VertexId, Rc<str>)>, Obstacle> {
+        let Checked { graph, fields, .. } = self.checked;
+        let vertex = graph.source(edge);
+        let (maker, is_start) = (&graph[vertex].name, self.starts(holder, vertex));
+        let function = graph.function(vertex).filter(|it| it.has_method() && (is_start || !graph[vertex].is_queued));
+        let function = function.ok_or_else(|| format!("`{maker}` has `{}` for only one firing", result.name))?;
+        let output = function.outputs.iter().position(|it| it.name == result.name).filter(|_| graph[edge].exit == NEXT);
+        if function.splay.is_some() && output.is_some() {
+            let longer = Signature::new(&function.inputs, &function.outputs, function.error.as_ref(), false);
+            let longer = longer
+                .map_err(|_| format!("`{}` needs a written lifetime, to say what it borrows from", result.name))?;
+            self.signatures.extend(function.signature.per_push.is_some().then_some((function.name.span, longer)));
+            self.holds.splays.insert(vertex);
+        }
+        let signature = self.signatures.get(&function.name.span).unwrap_or(&function.signature);
+        let Some(ty) = output.map(|index| &signature.outputs[index]).or(signature.error.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        if signature.borrows_state(ty) && function.states().next().is_some() && !is_start {
+            return Err(format!("it borrows from the state of `{maker}`, which fires again in the meantime"));
+        }
+        let mut lenders = Vec::new();
+        for (index, name) in fields.taken(vertex).iter().enumerate() {
+            let Some(given) = fields.arriving(vertex).get(name).map(|it| &it.field.ty) else { continue };
+            match signature.lending(index, ty) {
+                Lending::Itself if given.borrows && !given.is_reference() && !is_start => {
+                    return Err(format!("it borrows from `{name}` itself, which is passed on by value"));
+                }
+                Lending::Contents if !given.borrows => {}
+                Lending::Nothing => {}
+                _ => lenders.push((vertex, name.clone())),
+            }
+        }
+        Ok(lenders)
+    }
+}

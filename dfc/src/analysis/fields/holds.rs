@@ -1,0 +1,40 @@
+//! Which borrowed fields wait in a loop or in a gather, and so have to last as long as that does.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use crate::ids::{GatherId, LoopId, VertexId};
+use crate::ir::Field;
+
+/// What borrowed fields can wait in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Holder {
+    Loop(LoopId),
+    Gather(GatherId),
+}
+
+#[derive(Default)]
+pub struct Holds {
+    /// For a field as it reaches a vertex, the holders that keep it or something that borrows from it.
+    pub arriving: HashMap<(VertexId, Rc<str>), BTreeSet<Holder>>,
+    /// The splays whose outputs are kept beyond their `push`.
+    pub splays: HashSet<VertexId>,
+    /// Each holder that has borrowed fields, with one of them.
+    pub holders: BTreeMap<Holder, Field>,
+}
+
+impl Holds {
+    pub fn of(&self, vertex: VertexId, field: &Rc<str>) -> impl Iterator<Item = Holder> + use<'_> {
+        self.arriving.get(&(vertex, field.clone())).into_iter().flatten().copied()
+    }
+}
+
+impl Holder {
+    /// The name of its lifetime in generated code.
+    pub fn lifetime(self) -> String {
+        match self {
+            Self::Loop(id) => format!("loop_{}", id + 1),
+            Self::Gather(id) => format!("gather_{}", id + 1),
+        }
+    }
+}

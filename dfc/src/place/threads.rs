@@ -1,0 +1,62 @@
+//! Cuts a flow for threads: into feeders, which fire its sources, and a line of parallel and ordered stages.
+//!
+//! Only what sources and doors reach has a place. The start and the end of a run are sequential.
+
+use std::collections::HashSet;
+
+use super::depth::Depths;
+use super::lending::Lendings;
+use super::passages::take_back_cuts;
+use super::placement::{Stages, hops, steady};
+use super::{colocations, detached, groups, line, sinks};
+use crate::analysis::{Checked, Needs, Schedule};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::ir::Graph;
+use crate::limits;
+use crate::syntax::ast::EntryKind;
+use crate::types::Ty;
+
+/// `None` if the flow is refused. `cloned` has the types that `run()` clones, so that threads ask for no new `Clone`.
+pub fn on_threads(
+    checked: &Checked,
+    schedule: &Schedule,
+    cloned: &HashSet<&str>,
+    problems: &mut Problems,
+) -> Option<(Stages, Lendings)> {
+    let (graph, needs) = (&checked.graph, Needs::new(checked));
+    let steady = steady(graph, None);
+    problems.ok(check_size(graph))?;
+    let mut colocations = colocations::of_flow(graph, schedule, &steady);
+    detached::check(graph, &steady, &colocations, problems);
+    let depths = Depths::new(graph);
+    colocations.extend(depths.gather_ties(graph));
+    let hops = hops(graph, graph.live().iter().copied().filter(|vertex| steady[vertex.index()]));
+    let precedences = sinks::precedences(graph, &hops);
+    let is_entry = |vertex| graph.function(vertex).is_some_and(|function| function.entry().is_some());
+    let can_clone = |ty: &Ty| ty.always_clones(&|key| cloned.contains(key));
+    // Whether a borrow lasts depends on where its lender runs. So the cuts are checked again after some are taken back.
+    // That joins two groups each time, and most flows need no second round.
+    while !problems.has_errors() {
+        let groups = groups::find(graph, &steady, &hops, &colocations, &precedences, is_entry);
+        let stages = line::arrange(graph, &groups, &colocations, &depths);
+        detached::check_successors(graph, &stages, problems);
+        let mut refusals = Problems::default();
+        let lendings = Lendings::new(checked, &needs, &stages, &can_clone, &mut refusals);
+        let more = take_back_cuts(graph, &stages, &lendings.obstacles);
+        if more.is_empty() {
+            problems.append(refusals);
+            return (!problems.has_errors()).then_some((stages, lendings));
+        }
+        colocations.extend(more);
+    }
+    None
+}
+
+fn check_size(graph: &Graph) -> Result<(), Diagnostic> {
+    let detached = graph.live().iter().copied().filter(|&vertex| graph.is_marked_detached(vertex));
+    let Some(vertex) = graph.entries_of(EntryKind::Source).chain(detached).nth(limits::BLOCKING_NODES) else {
+        return Ok(());
+    };
+    let message = format!("with threads, the limit is {} sources and detached nodes", limits::BLOCKING_NODES);
+    Err(Diagnostic::error(message).label(graph[vertex].name.span, "this is one more"))
+}

@@ -1,0 +1,44 @@
+//! Makes one plan.
+
+use std::collections::HashMap;
+
+use super::ir::Plan;
+use super::joins::{self, Joins};
+use super::layout::Layout;
+use super::ownership::Ledger;
+use super::planner::{Cuts, Planner};
+use super::routines::Calls;
+use super::stores::Users;
+use super::{errors, heap};
+use crate::analysis::{Checked, Needs, Schedule};
+use crate::diagnostic::Problems;
+
+/// `None` if a borrow is refused. With no `cuts`, all runs on the calling thread.
+pub fn plan(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, problems: &mut Problems) -> Option<Plan> {
+    let needs = Needs::new(checked);
+    let mut layout = Layout::new(checked, &needs, cuts);
+    let slots = joins::slots(checked, &needs, &mut layout);
+    let mut planner = Planner {
+        checked,
+        graph: &checked.graph,
+        needs: &needs,
+        layout: &layout,
+        users: Users::new(checked),
+        problems,
+        schedule,
+        cuts,
+        gathered_loans: HashMap::new(),
+        plan: Plan { slots, ..Plan::default() },
+        joins: Joins::new(&checked.graph),
+        ledger: Ledger::default(),
+        calls: Calls::default(),
+        arrivals: HashMap::new(),
+        size: 0,
+        depth: 0,
+    };
+    planner.all_routines();
+    let mut plan = planner.plan;
+    plan.heap_uses = heap::uses(&checked.graph, &plan);
+    errors::check_clones(&checked.graph, &plan.clones, problems);
+    (!problems.has_errors()).then_some(plan)
+}
