@@ -1,5 +1,5 @@
 //! Compiles every flow in `flows/`. With `_small` or `_blocks` after its name, it has that schedule, and with
-//! `_threads` it has threads. Those that are about shuffles can then run on a cluster too, and `measured` has instruments.
+//! `_threads` it has threads. Some can then run on a cluster too, and `measured` has instruments.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
         let [small, blocks] = [Schedule::Small, Schedule::Blocks].map(|it| Compiler::new().schedule(it).clone());
         let mut threads = Compiler::new().threads().clone();
-        if ["paced", "persisted", "relay", "resumed", "shuffles", "spread", "wire"].contains(&&*name.to_string()) {
+        if ["held", "paced", "persisted", "relay", "resumed", "shuffles", "spread", "wire"]
+            .contains(&&*name.to_string())
+        {
             threads.cluster();
         }
         if name.to_string() == "measured" {

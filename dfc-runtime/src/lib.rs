@@ -23,81 +23,42 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-mod aggregate;
-mod ahead;
-mod announcer;
-#[cfg(feature = "alloc")]
-mod buffer;
-mod cause;
-#[cfg(feature = "cluster")]
-mod cluster;
-mod cut_off;
-#[cfg(feature = "alloc")]
-mod error;
-mod fault;
-#[cfg(feature = "alloc")]
-mod guard;
+mod core;
+mod exec;
 #[cfg(feature = "instrument")]
 mod instrument;
-#[cfg(feature = "alloc")]
-mod keyed;
-mod lanes;
-mod local;
-mod macros;
-mod period;
-#[cfg(feature = "persist")]
-mod persist;
-#[cfg(feature = "std")]
-mod poison;
-mod progress;
-mod queue;
+mod ops;
 #[cfg(target_has_atomic = "ptr")]
 mod region;
-mod report;
-mod run_error;
-mod shuffle;
-mod source;
-mod splay;
-mod stop;
-mod streak;
-#[cfg(any(feature = "cluster", feature = "persist"))]
-mod tally;
-#[cfg(feature = "threads")]
-mod threads;
-mod varray;
-mod wide;
-#[cfg(feature = "serde")]
-mod wire;
-#[cfg(feature = "alloc")]
-mod worklist;
+mod state;
 
 #[cfg(feature = "alloc")]
-pub use aggregate::Values;
-#[cfg(feature = "std")]
-pub use aggregate::Watch;
-pub use aggregate::{Aggregate, Overflow, Summary};
+pub use crate::core::error::Error;
+pub use crate::core::report::{Count, CountKind, Report};
+pub use crate::core::run_error::RunError;
+pub use crate::core::splay::{Splay, SplayFn, splay_fn};
+pub use crate::core::stop::Stop;
+pub use crate::core::varray::{Full, VArray};
 #[cfg(feature = "cluster")]
-pub use cluster::Cluster;
-#[cfg(feature = "alloc")]
-pub use error::Error;
-#[cfg(feature = "alloc")]
-pub use guard::{GuardError, GuardMap};
-#[cfg(feature = "instrument")]
-pub use instrument::{Instruments, NoSuchEdge};
-#[cfg(feature = "alloc")]
-pub use keyed::{Key, TableFull};
-#[cfg(feature = "persist")]
-pub use persist::Job;
-#[cfg(target_has_atomic = "ptr")]
-pub use region::{Handle, Region, RegionError};
-pub use report::{Count, CountKind, Report};
-pub use run_error::RunError;
-pub use shuffle::{Shard, partition_of};
-pub use splay::{Splay, SplayFn, splay_fn};
-pub use stop::Stop;
+pub use crate::exec::cluster::Cluster;
 #[cfg(feature = "threads")]
-pub use threads::{Closed, HeapSize, Threads};
-pub use varray::{Full, VArray};
+pub use crate::exec::threads::{Closed, HeapSize, Threads};
+#[cfg(feature = "instrument")]
+pub use crate::instrument::{Instruments, NoSuchEdge};
+#[cfg(feature = "alloc")]
+pub use crate::ops::aggregate::Values;
+#[cfg(feature = "std")]
+pub use crate::ops::aggregate::Watch;
+pub use crate::ops::aggregate::{Aggregate, Overflow, Summary};
+#[cfg(feature = "alloc")]
+pub use crate::ops::guard::{GuardError, GuardMap};
+#[cfg(feature = "alloc")]
+pub use crate::ops::keyed::{Key, TableFull};
+pub use crate::ops::shuffle::{Shard, partition_of};
+#[cfg(target_has_atomic = "ptr")]
+pub use crate::region::{Handle, Region, RegionError};
+#[cfg(feature = "persist")]
+pub use crate::state::persist::Job;
 
 /// For generated code only. It changes with every version of the compiler.
 #[doc(hidden)]
@@ -105,50 +66,50 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use alloc::{borrow::ToOwned, boxed::Box, string::String, vec::Vec};
 
-    pub use crate::aggregate::internal::*;
-    pub use crate::ahead::Ahead;
     #[cfg(feature = "alloc")]
-    pub use crate::buffer::Buffer;
-    pub use crate::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
+    pub use crate::core::buffer::Buffer;
+    pub use crate::core::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
+    pub use crate::core::cut_off::CutOff;
+    pub use crate::core::fault::Fault;
+    pub use crate::core::macros::{Is, is_this_version};
+    pub use crate::core::period::{Ending, Join, Turns};
+    pub use crate::core::progress::Progress;
+    pub use crate::core::queue::{Fifo, Queue, Stamps, Window, rows};
+    pub use crate::core::source::Source;
+    pub use crate::core::splay::{Halting, Pushes};
+    pub use crate::core::stop::StopFlag;
+    pub use crate::core::streak::Streak;
+    #[cfg(feature = "alloc")]
+    pub use crate::core::worklist::Worklist;
     #[cfg(feature = "cluster")]
-    pub use crate::cluster::internal::*;
-    pub use crate::cut_off::CutOff;
-    pub use crate::fault::Fault;
-    #[cfg(feature = "alloc")]
-    pub use crate::guard::internal::*;
+    pub use crate::exec::cluster::internal::*;
+    #[cfg(feature = "threads")]
+    pub use crate::exec::threads::internal::*;
+    pub use crate::exec::vectors::ahead::Ahead;
+    pub use crate::exec::vectors::lanes::{AsFilled, AsOptional, Blank, primitive_lanes, room_for};
+    pub use crate::exec::vectors::local::{Home, InPlace, on_stack};
+    pub use crate::exec::vectors::wide::at_full_width;
     #[cfg(feature = "instrument")]
     pub use crate::instrument::internal::*;
+    pub use crate::ops::aggregate::internal::*;
     #[cfg(feature = "alloc")]
-    pub use crate::keyed::{Lead, Matcher, PARTITIONS, partition};
-    pub use crate::local::{Home, InPlace, on_stack};
-    pub use crate::macros::{Is, is_this_version};
-    pub use crate::period::{Ending, Join, Turns};
-    #[cfg(feature = "persist")]
-    pub use crate::persist::internal::*;
-    pub use crate::progress::Progress;
-    pub use crate::queue::{Fifo, Queue, Stamps, Window, rows};
-    pub use crate::shuffle::partition_in;
-    pub use crate::source::Source;
-    pub use crate::splay::{Halting, Pushes};
-    pub use crate::stop::StopFlag;
-    pub use crate::streak::Streak;
-    #[cfg(feature = "threads")]
-    pub use crate::threads::internal::*;
-    pub use crate::lanes::{AsFilled, AsOptional, Blank, primitive_lanes, room_for};
-pub use crate::wide::at_full_width;
-    #[cfg(feature = "persist")]
-    pub use crate::wire::Alone;
+    pub use crate::ops::guard::internal::*;
     #[cfg(feature = "alloc")]
-    pub use crate::worklist::Worklist;
+    pub use crate::ops::keyed::{Lead, Matcher, PARTITIONS, partition};
+    pub use crate::ops::shuffle::partition_in;
+    #[cfg(feature = "persist")]
+    pub use crate::state::persist::internal::*;
+    #[cfg(feature = "persist")]
+    pub use crate::state::wire::Alone;
     pub use crate::*;
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub use crate::{
-        tally::Counted,
-        wire::{JobIdentity, Peers},
+        core::tally::Counted,
+        state::wire::{JobIdentity, Peers},
     };
     #[cfg(feature = "serde")]
     pub use {
-        crate::wire::{AsBytes, AsText, Decoder, Encoder, Trouble},
+        crate::state::wire::{AsBytes, AsText, Decoder, Encoder, Trouble},
         serde,
         serde_with::{As, Same},
     };

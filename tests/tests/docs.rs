@@ -13,7 +13,9 @@ fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
 #[test]
 fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
     let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "manual", "2024", "features = ['cluster', 'persist']");
-    let pages = fs::read_dir(workspace().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let entries =
+        ["docs", "docs/internals"].into_iter().flat_map(|folder| fs::read_dir(workspace().join(folder)).unwrap());
+    let pages = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
     let mut library = String::new();
     for path in pages.chain([workspace().join("README.md")]) {
         let stem = path.file_stem().unwrap().to_str().unwrap().to_lowercase();

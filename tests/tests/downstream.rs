@@ -227,8 +227,12 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             let (name, source) = (path.file_stem().unwrap().to_str().unwrap(), Source::read(&path).unwrap());
             scratch.write(&format!("src/{name}.rs"), &Compiler::new().to_rust(&source).unwrap().value);
             let stubs = Compiler::new().stubs(&source, &format!("crate::{name}")).unwrap().value;
-            let own = "#[doc(hidden)] #[derive(Clone, Debug)] pub struct Option;
-                #[doc(hidden)] #[must_use] pub fn nodes(size: f64) -> f64 { size }";
+            // These two flows name the prelude's `Option` themselves.
+            let option = if ["held", "types"].contains(&name) { "Optional" } else { "Option" };
+            let own = format!(
+                "#[doc(hidden)] #[derive(Clone, Debug)] pub struct {option};
+                #[doc(hidden)] #[must_use] pub fn nodes(size: f64) -> f64 {{ size }}"
+            );
             writeln!(library, "/// A flow.\npub mod {name} {{ {own} include!(\"{name}.rs\"); }}").unwrap();
             scratch
                 .write(&format!("src/{name}_threads.rs"), &Compiler::new().threads().to_rust(&source).unwrap().value);
@@ -257,5 +261,47 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
         scratch.write("src/lib.rs", &library);
         scratch.cargo("clippy");
         assert!(scratch.cargo("test --doc").0.contains("running 0 tests"));
+    }
+}
+
+#[test]
+fn what_only_rustc_can_see_is_reported_in_the_terms_of_the_flow() {
+    let nodes = "use crate::Plain; node A (state n: u8) => (x: Plain, pair: (u8, u8));\n";
+    let cases = [
+        ("node B (x: Plain) => (); source A -> B & B;", "2: `B` needs its own copy of field `x`", "take `&Plain`"),
+        (
+            "node B (x: Plain) => () !; source A -> B; handle error B -> C; node C (x: Plain) => ();",
+            "2: `B` needs its own copy of field `x`, because the handler",
+            "implement `Clone`",
+        ),
+        (
+            "node B (stream x: Plain delay 1) => (); source A -> B;",
+            "2: the `delay` of `B` starts field `x`",
+            "`delay 1 = ...`",
+        ),
+        (
+            "struct S { x: Plain } source A -> drop;",
+            "2: struct `S` derives `Clone` and has the field `x`",
+            "declare the struct in Rust",
+        ),
+        ("node B () => (c: std::str::Chars); source A -> B -> drop;", "2, `c` of `B`", "write `<'_>`"),
+        ("node B () => (m: HashMap<u8, u8>); source A -> B -> drop;", "2, `m` of `B`", "`use` its type"),
+        ("source A -> C; C : [x.lenght > 0] = drop; C = drop;", "2, a test of `C`", "check its fields"),
+        ("source A -> C; C : [Duration::ZERO.is_zero()] = drop; C = drop;", "2, a test of `C`", "`use` lines"),
+        (
+            "aggregate G (x: &Plain) => (n: u64 = max(x.lenght)); source A -> G;",
+            "2, the aggregate `G`",
+            "check its fields",
+        ),
+        ("type Plain: Copy; source A -> drop;", "2: the flow says `type Plain: Copy`", "implement the trait"),
+        ("type Plain = u8; source A -> drop;", "2: the flow restates the type `Plain`", "write the type"),
+    ];
+    let scratch = Scratch::new(TEMPORARY, "hidden", "2024", "");
+    for (flow, place, cure) in cases {
+        scratch
+            .write("src/lib.rs", &format!("{}\npub struct Plain;", dfc::to_rust(&format!("{nodes}{flow}")).unwrap()));
+        let stderr = scratch.cargo_fails("check");
+        let first = stderr.split("\nerror").nth(1).unwrap();
+        assert!(first.contains(&format!("flow.df:{place}")) && first.contains(cure), "{flow}\n{first}");
     }
 }

@@ -46,6 +46,20 @@ fn snapshots_with_threads() {
 }
 
 #[test]
+fn another_executor_changes_nothing_in_run() {
+    for name in ["chain", "bank", "keyed", "hot", "guards", "held"] {
+        let source = Source::read(workspace().join(format!("tests/flows/{name}.df"))).unwrap();
+        let [plain, threaded] = [&*Compiler::new().schedule(Schedule::Fast), Compiler::new().threads()]
+            .map(|it| it.to_rust(&source).unwrap().value);
+        let routines = |rust: &str| {
+            let rest = &rust[rust.find("impl<N: Nodes> Events<").unwrap()..];
+            rest[..rest.find("\n    }\n").unwrap()].to_owned()
+        };
+        assert_eq!(routines(&plain), routines(&threaded), "{name}");
+    }
+}
+
+#[test]
 fn snapshots_for_a_cluster() {
     let source = |name: &str| Source::read(workspace().join(format!("tests/flows/{name}.df"))).unwrap();
     let rust = Compiler::new().cluster().to_rust(&source("persisted")).unwrap().value;

@@ -62,6 +62,44 @@ fn large_flows_compile_and_run() {
 }
 
 #[test]
+fn many_stages_are_flat_and_run() {
+    let mut flow =
+        "node In (state left: u64) => (x: u64); node Step (x: u64) => (x: u64); source In -> P0;\n".to_owned();
+    let (mut methods, mut states) = (String::new(), String::new());
+    for at in 0..40 {
+        writeln!(
+            flow,
+            "node P{at} = Step; node S{at} (x: u64, state s{at}: u64) => (..); P{at} -> S{at} -> P{};",
+            at + 1
+        )
+        .unwrap();
+        writeln!(methods, "fn s{at}(&self, x: u64, sum: &mut u64) {{ *sum = sum.wrapping_mul(3) ^ x; }}").unwrap();
+        write!(states, "s{at}: 0, ").unwrap();
+    }
+    let source = Source::new("flow.df", &(flow + "P40 = drop;"));
+    assert_eq!(Compiler::new().threads().explain(&source).unwrap().value.stages.len(), 81);
+    let rust = Compiler::new().threads().to_rust(&source).unwrap().value;
+    assert!(rust.lines().all(|line| line.len() - line.trim_start().len() <= 40));
+    let scratch =
+        Scratch::new(env!("CARGO_TARGET_TMPDIR"), "stages", "2024", "features = ['cluster', 'instrument', 'persist']");
+    let main = format!(
+        "{rust} impl Nodes for () {{
+            fn r#in(&self, left: &mut u64) -> Option<u64> {{ *left = left.checked_sub(1)?; Some(*left) }}
+            fn step(&self, x: u64) -> u64 {{ x + 1 }}
+            {methods}
+        }}
+        fn main() {{
+            let [mut alone, mut spread] = [(); 2].map(|()| Flow::new((), State {{ left: 500, {states} }}));
+            alone.run().unwrap();
+            spread.run_threads(dfc_runtime::Threads::new(3).batch(7)).unwrap();
+            println!(\"{{}}\", alone.state().s39 == spread.state().s39 && spread.state().s39 != 0);
+        }}"
+    );
+    scratch.write("src/main.rs", &main);
+    assert_eq!(scratch.cargo("run").0, "true\n");
+}
+
+#[test]
 fn a_large_multirate_graph_is_scheduled_and_its_code_does_not_grow_with_its_period() {
     for schedule in [Schedule::Fast, Schedule::Small] {
         let mut compiler = Compiler::new();

@@ -13,8 +13,8 @@ use std::vec::Vec;
 
 pub use taps::NoSuchEdge;
 
-use self::timing::Firing;
-use crate::poison::lock;
+use crate::core::poison::lock;
+use core::time::Duration;
 
 pub mod internal {
     pub use super::taps::{Shown, ShownByDebug, ShownByName};
@@ -141,4 +141,11 @@ impl Instruments {
     pub fn queued(&self, queue: usize, room: usize) {
         self.0.rooms[queue].fetch_min(room, Relaxed);
     }
+}
+
+struct Firing {
+    pub node: usize,
+    pub thread: u32,
+    pub start: Duration,
+    pub length: Duration,
 }

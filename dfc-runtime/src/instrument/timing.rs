@@ -1,5 +1,6 @@
 //! Times each firing, less what a splay's successors take inside it.
 
+use super::Firing;
 use core::cell::Cell;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::time::Duration;
@@ -16,13 +17,6 @@ std::thread_local! {
     /// How long the innermost firing of this thread has been paused.
     static PAUSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     static THREAD: u32 = THREADS.fetch_add(1, Relaxed);
-}
-
-pub struct Firing {
-    pub node: usize,
-    pub thread: u32,
-    pub start: Duration,
-    pub length: Duration,
 }
 
 pub struct Timer<'i> {

@@ -1,6 +1,5 @@
 //! Schedules, places and plans a checked flow for each executor of a build.
 
-use crate::place;
 use std::rc::Rc;
 
 use proc_macro2::TokenStream;
@@ -9,6 +8,7 @@ use super::cost;
 use crate::analysis::{self, Checked, Schedule, Strategy};
 use crate::diagnostic::{Problems, Source};
 use crate::emit::{self, Backend, Cluster, Sequential, Target, Threads};
+use crate::place;
 use crate::plan::{self, Cuts, Plan, Slots};
 
 /// All that the passes have found out about a flow.

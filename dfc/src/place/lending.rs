@@ -46,6 +46,7 @@ pub struct Lendings {
     alike: UnionFind<usize>,
     in_arenas: HashSet<usize>,
     pub obstacles: Vec<Obstacle>,
+    pub may_clone: HashSet<(Hop, Rc<str>)>,
 }
 
 impl Lendings {
@@ -67,6 +68,7 @@ impl Lendings {
             alike: UnionFind::new(0),
             in_arenas,
             obstacles,
+            may_clone: HashSet::new(),
         };
         let mut sweep = Sweep {
             checked,
@@ -168,10 +170,12 @@ impl Sweep<'_> {
     fn vertex(&mut self, vertex: VertexId) {
         let graph = self.graph;
         let mut event = self.arrive(vertex);
+        // A routine that starts at a join is in the stage of its operands.
+        self.found.arriving[vertex.index()] = event.clone();
         if graph.has_waiting_operands(vertex) {
             event = self.cross(Hop::Operands(vertex), event);
         }
-        self.found.arriving[vertex.index()] = event.clone();
+
         self.offer_arenas(vertex, &mut event);
         for (number, exit) in graph[vertex].exits.iter().enumerate().filter(|(_, exit)| !exit.edges.is_empty()) {
             let leaving = self.leave(vertex, number, event.clone());
@@ -362,6 +366,9 @@ impl Sweep<'_> {
             let can_be_lent = life.is_some() && !ty.borrows && !ty.is_copy;
             match self.passage(ty, need, life.is_some(), is_kept && !is_detached && !can_be_lent, to) {
                 Ok(passage) if is_cut => {
+                    if is_kept && !can_be_lent {
+                        self.found.may_clone.insert((hop, name.clone()));
+                    }
                     let needs_arena = passage == Passage::Value && (ty.borrows || can_be_lent && is_kept);
                     self.found.in_arenas.extend(life.iter().flatten().filter(|_| needs_arena));
                     self.found.passages.insert((hop, name.clone()), (passage, life.filter(|_| can_be_lent)));

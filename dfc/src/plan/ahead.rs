@@ -2,7 +2,7 @@
 
 use super::blocks::is_pure;
 use super::ir::{Plan, Routine, Step, Variable};
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use super::survey::Survey;
 use crate::analysis::{Checked, Schedule};
 use crate::ids::{QueueId, VariableId};

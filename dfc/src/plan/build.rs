@@ -3,21 +3,24 @@
 use std::collections::HashMap;
 
 use super::ir::Plan;
-use super::joins::{self, Joins};
-use super::layout::Layout;
-use super::ownership::Ledger;
-use super::planner::{Cuts, Planner};
-use super::routines::Calls;
+use super::layout::{Cuts, Layout};
+use super::ledger::Ledger;
+use super::planner::{Calls, Planner};
 use super::stores::Users;
-use super::{errors, heap};
+use super::{errors, heap, joins};
 use crate::analysis::{Checked, Needs, Schedule};
 use crate::diagnostic::Problems;
+use crate::ids::VertexId;
 
 /// `None` if a borrow is refused. With no `cuts`, all runs on the calling thread.
 pub fn plan(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, problems: &mut Problems) -> Option<Plan> {
     let needs = Needs::new(checked);
     let mut layout = Layout::new(checked, &needs, cuts);
     let slots = joins::slots(checked, &needs, &mut layout);
+    let mut forks: HashMap<_, Vec<VertexId>> = HashMap::new();
+    for (&vertex, fork) in checked.graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
+        forks.entry((fork.vertex, fork.exit)).or_default().push(vertex);
+    }
     let mut planner = Planner {
         checked,
         graph: &checked.graph,
@@ -29,7 +32,8 @@ pub fn plan(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, prob
         cuts,
         gathered_loans: HashMap::new(),
         plan: Plan { slots, ..Plan::default() },
-        joins: Joins::new(&checked.graph),
+        forks,
+        open_joins: HashMap::new(),
         ledger: Ledger::default(),
         calls: Calls::default(),
         arrivals: HashMap::new(),

@@ -31,6 +31,11 @@ impl Planner<'_> {
                 self.touch(variable, &live, taker, block);
                 Argument { variable, access, is_kept: true }
             });
+            assert!(
+                !(passage == Passage::Value && !ty.is_copy && values.last().unwrap().is_kept && !ty.is_reference())
+                    || self.lendings().unwrap().may_clone.contains(&(hop, field.clone())),
+                "UNPREDICTED {field}"
+            );
             let lasts = passage == Passage::Lent || ty.borrows && passage != Passage::Written && to != Place::Detached;
             fields.push(Passenger { field, ty, passage, lasts });
         }

@@ -1,9 +1,9 @@
 //! The diagnostics about borrows and clones.
 
 use super::ir::{Cloned, Reason};
-use super::ownership::{Lender, Loan};
+use super::ledger::{Lender, Loan};
 use super::planner::Planner;
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use crate::analysis::cannot_wait;
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ids::{VariableId, VertexId};

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::ir::{Argument, Block, Failure, Fire, Reason, Splay, Step};
-use super::ownership::{Lender, Loan};
-use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
-use super::walk::pick;
+use super::ledger::{Lender, Loan};
+use super::planner::{Bindings, Planner, pick};
+use super::slot_id::SlotId;
 use crate::analysis::Need;
 use crate::diagnostic::Span;
 use crate::ids::{VariableId, VertexId};

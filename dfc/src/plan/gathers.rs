@@ -3,26 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::ir::{Argument, Block, Reason, Step};
-use super::ownership::{Lender, Loan};
-use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
-use super::walk::pick;
+use super::ledger::{Lender, Loan};
+use super::planner::{Bindings, Planner, pick};
+use super::slot_id::SlotId;
 use crate::analysis::{Holder, Need};
 use crate::ids::{GatherId, VariableId, VertexId};
 use crate::ir::{AFTER, Field, Function, Gather, Graph, Kind, NEXT};
-use crate::types::{Access, Shape};
-
-/// A slice with a larger bound is gathered on the heap, to keep it off the stack.
-pub const LONGEST_FIXED_SLICE: u64 = 4096;
-
-/// The size of the V array that a gather collects `input` in, unless it collects it in a `Vec`.
-pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
-    match input.ty.referent().shape {
-        Shape::VArray(_, size) => size,
-        Shape::Slice(_) => gather.bound.filter(|&bound| bound <= LONGEST_FIXED_SLICE),
-        _ => None,
-    }
-}
+use crate::types::Access;
 
 /// The local variables in which a gather collects its borrowed fields.
 fn collections(graph: &Graph, id: GatherId) -> impl Iterator<Item = SlotId> {

@@ -1,7 +1,7 @@
 //! Finds what makes generated code need a heap.
 
-use super::gathers::{LONGEST_FIXED_SLICE, fixed_size};
 use super::ir::Plan;
+use super::slots::{LONGEST_FIXED_SLICE, fixed_size};
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ir::{Function, Graph, State};
 use crate::types::{ERROR, Shape};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use index_vec::IndexVec;
 
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use crate::analysis::{Supply, Wake};
 use crate::diagnostic::Span;
 use crate::ids::{ConditionId, CrossingId, EdgeId, GatherId, LoopId, QueueId, RoutineId, VariableId, VertexId};

@@ -1,40 +1,15 @@
 //! Plans the joins whose operands all come from one event. Early operands wait in slots, which the fork makes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::ir::{Argument, Block, Step, Waiting};
 use super::layout::Layout;
-use super::ownership::{Lender, Loan};
-use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
+use super::ledger::{Lender, Loan};
+use super::planner::{Bindings, OpenJoin, Planner};
+use super::slot_id::SlotId;
 use crate::analysis::{Checked, Need, Needs, cannot_wait};
 use crate::ids::{EdgeId, VariableId, VertexId};
-use crate::ir::Graph;
 use crate::types::Access;
-
-pub struct Joins {
-    of_fork: HashMap<(VertexId, Option<usize>), Vec<VertexId>>,
-    /// The joins whose fork has been planned.
-    open: HashMap<VertexId, Open>,
-}
-
-struct Open {
-    /// Variables from this one on are made after the slots.
-    first_inner: VariableId,
-    /// Stands for all the slots in the ledger, if anything waits in them.
-    borrower: Option<VariableId>,
-    edges_left: usize,
-}
-
-impl Joins {
-    pub fn new(graph: &Graph) -> Self {
-        let mut of_fork: HashMap<_, Vec<VertexId>> = HashMap::new();
-        for (&vertex, fork) in graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
-            of_fork.entry((fork.vertex, fork.exit)).or_default().push(vertex);
-        }
-        Self { of_fork, open: HashMap::new() }
-    }
-}
 
 /// What waits in each slot. A slot that borrows can only be filled by the routine that made it, so that is not cut.
 pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTreeMap<SlotId, Vec<Waiting>> {
@@ -65,14 +40,15 @@ pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTree
 impl Planner<'_> {
     /// Makes the slots of the joins whose paths part at one exit of `vertex` or, with `None`, at several.
     pub fn fork(&mut self, vertex: VertexId, exit: Option<usize>, block: &mut Block) {
-        for join in self.joins.of_fork.get(&(vertex, exit)).cloned().unwrap_or_default() {
+        for join in self.forks.get(&(vertex, exit)).cloned().unwrap_or_default() {
             let slots: Vec<SlotId> = self.plan.slots_of(join).map(|(&slot, _)| slot).collect();
             self.calls.declared.extend(slots.iter().map(|&slot| (self.calls.current, slot)));
             let any = slots.iter().find_map(|slot| self.plan.slots[slot].first()).cloned();
             let borrower = any.map(|any| self.variable(&any.field, &any.ty, BTreeSet::new()));
             self.ledger.pending.extend(borrower);
             let edges_left = self.graph.joins[&join].edges.len();
-            self.joins.open.insert(join, Open { first_inner: self.plan.variables.next_idx(), borrower, edges_left });
+            self.open_joins
+                .insert(join, OpenJoin { first_inner: self.plan.variables.next_idx(), borrower, edges_left });
             block.push(Step::Fork(join));
         }
     }
@@ -83,7 +59,7 @@ impl Planner<'_> {
         let own = SlotId::Operand(join, number);
         let provided = self.needs.arriving(join).keys().filter(|name| inlet.provides.contains(name));
         let mut event: Bindings = provided.map(|name| (name.clone(), event[name])).collect();
-        self.joins.open.entry(join).and_modify(|open| open.edges_left -= 1);
+        self.open_joins.entry(join).and_modify(|open| open.edges_left -= 1);
         if !graph.may_fire(edge) {
             return self.wait(own, edge, &event, block);
         }
@@ -95,7 +71,7 @@ impl Planner<'_> {
         });
         let is_here =
             self.plan.slots_of(join).any(|(&slot, _)| self.calls.declared.contains(&(self.calls.current, slot)));
-        let Open { borrower, edges_left, .. } = self.joins.open[&join];
+        let OpenJoin { borrower, edges_left, .. } = self.open_joins[&join];
         let borrower = borrower.filter(|_| is_here);
         let loans = borrower.map(|borrower| self.ledger.loans(borrower).clone()).unwrap_or_default();
         let slots: Vec<_> = self
@@ -137,7 +113,7 @@ impl Planner<'_> {
                 // Its name is in use from the fork on.
                 lender.born = 0;
                 let outermost = self.plan.declared_at_fork.entry(id).or_insert(join);
-                if first_inner < self.joins.open[outermost].first_inner {
+                if first_inner < self.open_joins[outermost].first_inner {
                     *outermost = join;
                 }
             } else {
@@ -150,7 +126,7 @@ impl Planner<'_> {
     fn wait(&mut self, slot: SlotId, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (join, span) = (self.graph.target(edge), self.graph[edge].span);
         let live: Vec<VariableId> = event.values().copied().collect();
-        let Open { first_inner, borrower, .. } = self.joins.open[&join];
+        let OpenJoin { first_inner, borrower, .. } = self.open_joins[&join];
         let is_here = self.calls.declared.contains(&(self.calls.current, slot));
         let mut values = Vec::new();
         for Waiting { field, ty, is_indirect } in self.plan.slots[&slot].clone() {

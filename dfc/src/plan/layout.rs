@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::planner::Cuts;
 use crate::analysis::{Carried, Checked, Needs, Origin};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Graph, Kind};
-use crate::place::{Hop, Stages};
+use crate::place::{Hop, Lendings, Stages};
 
 /// The most vertices between a fork and a merge that is written in line.
 const LONGEST_DETOUR: usize = 24;
@@ -165,4 +164,12 @@ impl Detour {
             Origin::Changed(_) => false,
         }
     }
+}
+
+/// The placement that a plan follows.
+#[derive(Clone, Copy)]
+pub struct Cuts<'a> {
+    pub stages: &'a Stages,
+    /// Set for threads. On a cluster, every field crosses as bytes.
+    pub lendings: Option<&'a Lendings>,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ir::{Block, Step, Waiting};
 use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use crate::analysis::Holder;
 use crate::ids::{LoopId, VertexId};
 use crate::ir::NEXT;

@@ -13,11 +13,13 @@ mod heap;
 mod ir;
 mod joins;
 mod layout;
+mod ledger;
 mod loops;
 mod ownership;
 mod planner;
 mod queues;
 mod routines;
+mod slot_id;
 mod slots;
 mod stores;
 mod survey;
@@ -27,13 +29,13 @@ mod walk;
 pub use ahead::Ahead;
 pub use blocks::{BlockLoop, Blocks};
 pub use build::plan;
-pub use gathers::fixed_size;
 pub use heap::refuse_heap;
 pub use ir::{
     Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, Handover, MergedField, Passenger, Plan, Push, Role,
     Routine, Splay, Step, Tested, Variable,
 };
-pub use planner::Cuts;
-pub use slots::{Home, Lifespan, Slot, SlotId, Slots, work_type};
+pub use layout::Cuts;
+pub use slot_id::SlotId;
+pub use slots::{Home, Lifespan, Slot, Slots, fixed_size, work_type};
 pub use survey::Survey;
 pub use vectors::{Vectors, find_vectors};

@@ -1,19 +1,20 @@
 //! What is known while a plan is being made.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::ir::Plan;
-use super::joins::Joins;
-use super::layout::Layout;
-use super::ownership::{Ledger, Loan};
-use super::routines::Calls;
+use index_vec::IndexVec;
+
+use super::ir::{Plan, Reason};
+use super::layout::{Cuts, Layout};
+use super::ledger::{Ledger, Loan};
+use super::slot_id::SlotId;
 use super::stores::Users;
-use crate::analysis::{Checked, Needs, Schedule};
-use crate::diagnostic::Problems;
-use crate::ids::{GatherId, VariableId, VertexId};
+use crate::analysis::{Checked, Needed, Needs, Schedule};
+use crate::diagnostic::{Problems, Span};
+use crate::ids::{GatherId, RoutineId, VariableId, VertexId};
 use crate::ir::Graph;
-use crate::place::{Lendings, Stages};
+use crate::place::Lendings;
 
 /// The variable that holds each needed field of an event.
 pub type Bindings = BTreeMap<Rc<str>, VariableId>;
@@ -31,7 +32,10 @@ pub struct Planner<'a> {
     /// What the borrowed items of each gather borrow from.
     pub gathered_loans: HashMap<GatherId, BTreeSet<Loan>>,
     pub plan: Plan,
-    pub joins: Joins,
+    /// The joins of each fork, and of each exit that is one.
+    pub forks: HashMap<(VertexId, Option<usize>), Vec<VertexId>>,
+    /// The joins whose fork has been planned.
+    pub open_joins: HashMap<VertexId, OpenJoin>,
     pub ledger: Ledger,
     pub calls: Calls,
     /// For each open in-line merge, the values of each path that has reached it.
@@ -41,16 +45,40 @@ pub struct Planner<'a> {
     pub depth: usize,
 }
 
-/// The placement that a plan follows.
-#[derive(Clone, Copy)]
-pub struct Cuts<'a> {
-    pub stages: &'a Stages,
-    /// Set for threads. On a cluster, every field crosses as bytes.
-    pub lendings: Option<&'a Lendings>,
-}
-
 impl<'a> Planner<'a> {
     pub fn lendings(&self) -> Option<&'a Lendings> {
         self.cuts?.lendings
     }
+}
+
+#[derive(Default)]
+pub struct Calls {
+    pub current: RoutineId,
+    pub by_vertex: HashMap<VertexId, RoutineId>,
+    /// By position in the graph.
+    pub unplanned: BTreeSet<(usize, RoutineId)>,
+    /// The local stores, each with a routine that makes it.
+    pub declared: HashSet<(RoutineId, SlotId)>,
+    /// For each routine.
+    pub sites: IndexVec<RoutineId, Vec<Site>>,
+}
+
+pub struct Site {
+    pub caller: RoutineId,
+    pub span: Span,
+    /// Each argument, and why the caller cannot give it away.
+    pub arguments: Vec<(VariableId, Option<Reason>)>,
+}
+
+pub struct OpenJoin {
+    /// Variables from this one on are made after the slots.
+    pub first_inner: VariableId,
+    /// Stands for all the slots in the ledger, if anything waits in them.
+    pub borrower: Option<VariableId>,
+    pub edges_left: usize,
+}
+
+/// The variables of the fields that are `needed`.
+pub fn pick(event: &Bindings, needed: &Needed) -> Vec<VariableId> {
+    needed.keys().map(|name| event[name]).collect()
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::ir::{Block, Cloned, Enqueue, Push, Reason, Step};
-use super::ownership::{Lender, Loan};
+use super::ledger::{Lender, Loan};
 use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use crate::ids::{EdgeId, VariableId, VertexId};
 use crate::ir::Field;
 

@@ -1,40 +1,18 @@
 //! Starts routines, and settles what each is given by its callers.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use index_vec::IndexVec;
-
-use super::ir::{Block, Cloned, Handover, Plan, Reason, Role, Routine, Step, Variable};
+use super::ir::{Block, Cloned, Handover, Plan, Role, Routine, Step, Variable};
+use super::ledger::{Lender, Loan};
+use super::planner::{Bindings, Planner, Site};
+use super::slot_id::SlotId;
 use crate::analysis::{Need, Wake};
 use crate::diagnostic::Span;
 use crate::ids::{EdgeId, RoutineId, VariableId, VertexId};
 use crate::ir::{Kind, NEXT};
 use crate::place::{Hop, Lendings, Place, Unit};
 use crate::types::Access;
-
-use super::ownership::{Lender, Loan};
-use super::planner::{Bindings, Planner};
-use super::slots::SlotId;
-
-#[derive(Default)]
-pub struct Calls {
-    pub current: RoutineId,
-    by_vertex: HashMap<VertexId, RoutineId>,
-    /// By position in the graph.
-    unplanned: BTreeSet<(usize, RoutineId)>,
-    /// The local stores, each with a routine that makes it.
-    pub declared: HashSet<(RoutineId, SlotId)>,
-    /// For each routine.
-    sites: IndexVec<RoutineId, Vec<Site>>,
-}
-
-struct Site {
-    caller: RoutineId,
-    span: Span,
-    /// Each argument, and why the caller cannot give it away.
-    arguments: Vec<(VariableId, Option<Reason>)>,
-}
 
 impl Planner<'_> {
     /// Earliest first, so that outside loops each routine is planned with all its calls known.

@@ -8,45 +8,15 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 
-use super::gathers::fixed_size;
 use super::ir::Plan;
+use super::slot_id::SlotId;
 use crate::analysis::{Checked, Holder, Queue, Schedule};
-use crate::ids::{GatherId, LoopId, QueueId, StateId, VertexId};
-use crate::ir::{Claims, Field, Function, Graph, IsRequired, Split, State};
+use crate::ids::{LoopId, QueueId, StateId, VertexId};
+use crate::ir::{Claims, Field, Function, Gather, Graph, IsRequired, Split, State};
 use crate::place::Unit;
 use crate::rust::{Namer, camel_case, local_name, number, or_unit};
+use crate::types::Shape;
 use crate::types::ty::room_for;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum SlotId {
-    State(StateId),
-    /// Whether a source has ended, and how it backs off.
-    Source(VertexId),
-    Queue(QueueId),
-    /// One of the plain fields that ride along with a queue.
-    Stamps(QueueId, usize),
-    /// Where one inlet of a join waits for the others, within one event.
-    Operand(VertexId, usize),
-    /// What a loop has put aside, and the allocation that it keeps for that between events.
-    Work(LoopId),
-    Worklist(LoopId),
-    /// The outputs of a splay that cannot deliver them at once.
-    Buffer(VertexId),
-    /// One input of a gather. If its items borrow, they go into a `Collection`, and this keeps only the allocation.
-    Gathered(GatherId, usize),
-    Collection(GatherId, usize),
-    /// What the caller of a routine leaves for a node: its partition, its claimed keys, or the entries of all processes.
-    Partition(VertexId),
-    Keys(VertexId),
-    Entries(VertexId),
-    /// The counts of the `Report`.
-    Failures(VertexId),
-    Dropped(VertexId),
-    CutOff(VertexId),
-    Skipped(VertexId),
-    /// The failures in a row of a node with no handler.
-    Streak(VertexId),
-}
 
 pub struct Slot {
     pub name: Ident,
@@ -101,12 +71,6 @@ pub struct Slots {
     least_capacities: IndexVec<QueueId, u64>,
     /// For each vertex, how the names of its slots and routines begin.
     stems: Vec<String>,
-}
-
-impl SlotId {
-    pub fn is_local(self) -> bool {
-        matches!(self, Self::Operand(..) | Self::Work(_) | Self::Collection(..))
-    }
 }
 
 impl Slots {
@@ -350,4 +314,16 @@ pub fn work_type(graph: &Graph, id: LoopId) -> Ident {
         "{head}Loop{}Work",
         if graph.loops.len() > 1 { (id + 1).to_string() } else { String::new() }
     ))
+}
+
+/// A slice with a larger bound is gathered on the heap, to keep it off the stack.
+pub const LONGEST_FIXED_SLICE: u64 = 4096;
+
+/// The size of the V array that a gather collects `input` in, unless it collects it in a `Vec`.
+pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
+    match input.ty.referent().shape {
+        Shape::VArray(_, size) => size,
+        Shape::Slice(_) => gather.bound.filter(|&bound| bound <= LONGEST_FIXED_SLICE),
+        _ => None,
+    }
 }

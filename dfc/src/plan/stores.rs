@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use petgraph::Direction::Incoming;
 
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use crate::analysis::Checked;
 use crate::ids::VertexId;
 use crate::ir::{Function, Graph, Kind};

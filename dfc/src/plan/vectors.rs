@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::ahead::{self, Ahead, not_numeric};
 use super::blocks::{self, Blocks};
 use super::ir::{Plan, Role};
-use super::slots::SlotId;
+use super::slot_id::SlotId;
 use super::survey::Survey;
 use crate::analysis::{Checked, Schedule, Strategy};
 use crate::ids::{RoutineId, StateId, VertexId};

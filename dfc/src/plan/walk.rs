@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::ir::{Argument, Arm, Block, Cloned, Reason, Step, Tested};
-use crate::analysis::Needed;
+use super::ledger::Lender;
+use super::planner::{Bindings, Planner, pick};
 use crate::ids::{EdgeId, VariableId, VertexId};
 use crate::ir::{Exit, Kind, NEXT};
 use crate::place::Hop;
 use crate::types::{Access, Formula, Operand};
-
-use super::ownership::Lender;
-use super::planner::{Bindings, Planner};
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -216,9 +214,4 @@ impl Planner<'_> {
         }
         self.exit(vertex, exit, event, block);
     }
-}
-
-/// The variables of the fields that are `needed`.
-pub fn pick(event: &Bindings, needed: &Needed) -> Vec<VariableId> {
-    needed.keys().map(|name| event[name]).collect()
 }

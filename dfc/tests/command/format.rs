@@ -134,7 +134,8 @@ fn the_flows_of_the_project_are_formatted() {
 
 #[test]
 fn the_flows_in_the_manual_are_formatted() {
-    let pages = fs::read_dir(workspace().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = workspace().join("docs");
+    let pages = flows_in(&docs, &["md"]);
     for page in pages.chain([workspace().join("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         for flow in text.split("```df\n").skip(1).filter_map(|rest| rest.split("```").next()) {
@@ -176,5 +177,5 @@ fn symbolic_links_stay_links_and_a_failed_write_changes_nothing() {
 /// Generated code without its layout, and without the numbers of the flow's lines.
 fn without_lines(rust: &str) -> String {
     let pieces = rust.split("flow.df:").map(|piece| piece.trim_start_matches(|it: char| it.is_ascii_digit()));
-    pieces.flat_map(str::split_whitespace).collect()
+    prettyplease::unparse(&syn::parse_file(&pieces.collect::<String>()).unwrap())
 }

@@ -1,6 +1,7 @@
 //! The `dfc` command, run in an empty folder.
 
 mod compile;
+mod dump;
 mod format;
 mod graph;
 mod lsp;

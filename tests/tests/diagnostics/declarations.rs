@@ -1,4 +1,14 @@
 pinned! {
+    faulty_type_statements: "
+        type A = Vec<B>; type B = Option<A>;
+        type Text = &str;
+        type Two<T> = (T, T); type Wrong = Two<u8, u8>;
+        type Huge = Two<Two<Two<Two<Two<Two<Two<Two<Two<Two<Two<Two<u8>>>>>>>>>>>>;
+        type Bounded<T: Copy> = T;
+        type u8 = u16;
+        type Text: ;
+        const RATE: f32 = 1.0; const SIZE = RATE;
+        node N (a: A, text: Text) => (); door N;",
     constant_named_like_a_parameter: "const state = 3;\nnode D () => (x: [u8; state]);\ndoor D -> drop;",
     declared_twice: "
         use a::Thing;

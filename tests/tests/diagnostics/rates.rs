@@ -94,7 +94,7 @@ pinned! {
         node join J (part: &str) => ();
         source A -> (Own -> Trim) & C -> J;",
     faulty_gathers: "
-        node A (gather a: u8, gather b: Vec<&str>) => ();
+        node A (gather a: u8) => ();
         node join B (gather c: Vec<u8>) => ();
         node D () => (v: VArray<u8>);
         node S () => (x: u8); node G (gather x: Vec<u8>) => ();
@@ -116,8 +116,18 @@ pinned! {
         node A () => (); node S () => splay (x: u8); node G (gather x: Vec<u8>) => (n: u8); node H (gather x: Vec<u8>) => ();
         source A -> S -> G & H; G -> X; X : [n > 0] = S; X = drop;",
     borrowed_round_a_loop: "
-        node A () => (text: &str); node Trim (text: &str) => (text: &str);
-        door A -> X; X : [text.is_empty()] = drop; X = Trim -> X;",
+        node A () => (text: &str); node Own (text: &str) => (own: String); node Trim (own: &str) => (text: &str);
+        door A -> X; X : [text.is_empty()] = drop; X = Own -> Trim -> X;
+        node B () => (line: &str); node Next (state lines: Lines) => (line: &str);
+        door B -> Y; Y : [line.is_empty()] = drop; Y = Next -> Y;",
+    borrowed_in_a_gather: "
+        node A () => splay (own: String); node Trim (own: &str) => (text: &str);
+        node G (gather text: &[&str]) => (); node H (gather own: Vec<&str>) => ();
+        source A -> (Trim -> G) & H;",
+    state_used_while_a_gather_borrows_it: "
+        node Read (state lines: Lines) => (line: &str); node Cells (line: &str) => splay (cell: &str);
+        node Row (gather cell: &[&str], state lines: Lines) => ();
+        source Read -> Cells -> Row;",
     join_across_rounds: "
         node A () => (n: u8); node B (n: u8) => (..) !; node C () => (); node join J (n: u8) => (..);
         source A -> X; X : [n == 0] = drop; X = B & C -> J -> X; handle error B -> B;",

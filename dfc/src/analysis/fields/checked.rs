@@ -5,9 +5,8 @@ use std::rc::Rc;
 
 use super::event::{Carried, Origin};
 use super::holds::Holds;
-use super::infer::Fields;
-use super::inlets::Inlet;
 use super::queues::Queues;
+use super::table::{Fields, Inlet};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Conditions, Fork, Graph};
 use crate::types::Formula;

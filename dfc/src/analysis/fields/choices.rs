@@ -7,7 +7,7 @@ use proc_macro2::Ident;
 use syn::ext::IdentExt;
 
 use super::event::Event;
-use super::infer::Fields;
+use super::table::Fields;
 use super::{matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems, Span, count};
 use crate::ids::{ConditionId, VertexId};

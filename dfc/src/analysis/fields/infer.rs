@@ -4,28 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::event::{Carried, Event, Origin, common};
-use super::inlets::Inlet;
+use super::table::{Fields, Renames};
 use super::{inlets, matching, mismatch};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{AFTER, Field, Function, Graph, Kind, Matching, Passes};
 use crate::limits;
 use crate::types::{Access, Shape};
-
-pub struct Fields {
-    arriving: Vec<Rc<Event>>,
-    /// For each vertex and exit. A router has one for all its exits.
-    leaving: Vec<Vec<Rc<Event>>>,
-    taken: Vec<Vec<Rc<str>>>,
-    /// New name and old name, where predecessors that match by position call one input by different names.
-    renamed: HashMap<EdgeId, Renames>,
-    /// For each join, and each node whose inputs wait in queues.
-    inlets: HashMap<VertexId, Vec<Inlet>>,
-    /// For each vertex, whether an earlier error may have changed what leads to it.
-    pub after_damage: Vec<bool>,
-}
-
-type Renames = Vec<(Rc<str>, Rc<str>)>;
 
 /// What one edge brings to a vertex, and the field of it for each input.
 struct Arrival {
@@ -35,39 +20,6 @@ struct Arrival {
 }
 
 impl Fields {
-    /// The fields that all of a vertex's predecessors supply.
-    pub fn arriving(&self, vertex: VertexId) -> &Event {
-        &self.arriving[vertex.index()]
-    }
-
-    pub fn leaving(&self, vertex: VertexId, exit: usize) -> &Rc<Event> {
-        let events = &self.leaving[vertex.index()];
-        &events[exit.min(events.len() - 1)]
-    }
-
-    pub fn on(&self, graph: &Graph, edge: EdgeId) -> &Rc<Event> {
-        self.leaving(graph.source(edge), graph[edge].exit)
-    }
-
-    /// The arriving field that feeds each of a vertex's input fields.
-    pub fn taken(&self, vertex: VertexId) -> &[Rc<str>] {
-        &self.taken[vertex.index()]
-    }
-
-    /// What a field that arrives by `edge` was called when it left.
-    pub fn name_before<'n>(&'n self, edge: EdgeId, name: &'n Rc<str>) -> &'n Rc<str> {
-        self.renamed.get(&edge).into_iter().flatten().find(|(new, _)| new == name).map_or(name, |(_, old)| old)
-    }
-
-    pub fn inlets(&self, vertex: VertexId) -> &[Inlet] {
-        self.inlets.get(&vertex).map_or(&[], Vec::as_slice)
-    }
-
-    /// The inlet that `edge` is part of and its number, if its target has inlets.
-    pub fn inlet_of(&self, graph: &Graph, edge: EdgeId) -> Option<(usize, &Inlet)> {
-        self.inlets(graph.target(edge)).iter().enumerate().find(|(_, inlet)| inlet.edges.contains(&edge))
-    }
-
     /// `None` if they would take too much memory.
     pub fn infer(graph: &Graph, problems: &mut Problems) -> Option<Self> {
         let mut fields = Self {
@@ -99,10 +51,6 @@ impl Fields {
             let bytes = events.map(|event| size_of::<Carried>() * event.fields.capacity()).sum();
             problems.budget.spend(bytes, graph[vertex].name.span)
         })
-    }
-
-    pub fn is_known(&self, vertex: VertexId) -> bool {
-        !self.leaving[vertex.index()].is_empty()
     }
 
     fn visit(&mut self, graph: &Graph, vertex: VertexId, problems: &mut Problems) {

@@ -2,19 +2,12 @@
 
 use std::rc::Rc;
 
-use super::event::{Carried, Event, Origin, common};
-use super::infer::Fields;
-use super::{event, mismatch, queues};
+use super::event::{self, Carried, Event, Origin, common};
+use super::table::{Fields, Inlet};
+use super::{mismatch, queues};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Feed, Field, Function, Graph};
-
-/// Predecessors that count as one. A node that is not a join has a single inlet.
-pub struct Inlet {
-    pub edges: Vec<EdgeId>,
-    /// The fields that the node gets from here.
-    pub provides: Vec<Rc<str>>,
-}
 
 /// The event that `vertex` fires with, and its inlets.
 pub fn infer(

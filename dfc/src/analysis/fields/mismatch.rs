@@ -1,8 +1,7 @@
 //! Says why an event does not fit a declaration.
 
-use super::event;
-use super::event::Event;
-use super::infer::Fields;
+use super::event::{self, Event};
+use super::table::Fields;
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::ids::{EdgeId, VertexId};
 use crate::ir::{FAILURE, Field, Graph, Kind, Matching};

@@ -11,6 +11,7 @@ mod merges;
 mod mismatch;
 mod queues;
 mod shape;
+mod table;
 mod warnings;
 
 pub use checked::Checked;
@@ -20,8 +21,8 @@ pub use queues::{Queue, Supply, too_large};
 
 use std::collections::HashSet;
 
-use self::infer::Fields;
 use self::queues::Queues;
+use self::table::Fields;
 use crate::diagnostic::Problems;
 use crate::ir::Graph;
 

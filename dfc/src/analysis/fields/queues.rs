@@ -5,9 +5,8 @@ use std::ops::{Index, Range};
 
 use index_vec::IndexVec;
 
-use super::infer::Fields;
-use super::inlets::Inlet;
 use super::mismatch;
+use super::table::{Fields, Inlet};
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::ids::{EdgeId, QueueId, VertexId};
 use crate::ir::{Feed, Field, Function, Graph, Stream, known_lengths};

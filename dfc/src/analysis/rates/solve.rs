@@ -5,14 +5,13 @@ use std::collections::HashMap;
 use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
-use super::balance;
-use super::balance::Ratio;
+use super::balance::{self, Ratio};
 use super::clocks::{Cause, Clocks, Ticks, merged_feedback};
 use super::domain::Domain;
-use super::tasks::Builder;
+use super::tasks::{Builder, Inflow};
 use crate::analysis::fields::{Checked, Queue};
 use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{ClockId, QueueId, VertexId};
+use crate::ids::{ClockId, VertexId};
 use crate::ir::{Graph, Kind};
 use crate::syntax::ast::EntryKind;
 
@@ -62,28 +61,6 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
     };
     let builder = Builder { checked, clocks, solution: &solution, cycles: &cycles };
     Some((graph.net.node_indices().map(of_vertex).collect(), builder.domains(&feeds, &tied)))
-}
-
-/// How a queue is filled.
-pub struct Inflow {
-    pub queue: QueueId,
-    pub link: Ratio,
-    /// Whether each event of the clock brings the same number of elements.
-    pub is_regular: bool,
-    pub is_straight: bool,
-}
-
-impl Inflow {
-    fn new(clocks: &Clocks, id: QueueId, queue: &Queue) -> Self {
-        let (ticks, count) = (clocks.of_inlet(queue.vertex, queue.inlet), queue.supplies[0].count);
-        let (to, produce) = (clocks.of(queue.vertex).clock, count.saturating_mul(ticks.times));
-        Self {
-            queue: id,
-            link: Ratio { from: ticks.clock, to, produce, consume: queue.stream.step, queue: Some(id) },
-            is_regular: queue.supplies.iter().all(|supply| supply.count == count && !supply.is_per_item),
-            is_straight: ticks.is_straight,
-        }
-    }
 }
 
 /// For each vertex on a cycle through a queue, a number that it shares with the others on it.

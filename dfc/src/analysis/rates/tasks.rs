@@ -5,13 +5,35 @@ use std::collections::{BTreeMap, HashMap};
 use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
+use super::balance::Ratio;
 use super::clocks::{Cause, Clocks};
 use super::domain::{Action, Channel, Domain, Mode, Patience, Task};
-use super::solve::Inflow;
-use crate::analysis::fields::Checked;
-use crate::ids::{ClockId, EdgeId, VertexId};
+use crate::analysis::fields::{Checked, Queue};
+use crate::ids::{ClockId, EdgeId, QueueId, VertexId};
 use crate::ir::Graph;
 use crate::syntax::ast::EntryKind;
+
+/// How a queue is filled.
+pub struct Inflow {
+    pub queue: QueueId,
+    pub link: Ratio,
+    /// Whether each event of the clock brings the same number of elements.
+    pub is_regular: bool,
+    pub is_straight: bool,
+}
+
+impl Inflow {
+    pub fn new(clocks: &Clocks, id: QueueId, queue: &Queue) -> Self {
+        let (ticks, count) = (clocks.of_inlet(queue.vertex, queue.inlet), queue.supplies[0].count);
+        let (to, produce) = (clocks.of(queue.vertex).clock, count.saturating_mul(ticks.times));
+        Self {
+            queue: id,
+            link: Ratio { from: ticks.clock, to, produce, consume: queue.stream.step, queue: Some(id) },
+            is_regular: queue.supplies.iter().all(|supply| supply.count == count && !supply.is_per_item),
+            is_straight: ticks.is_straight,
+        }
+    }
+}
 
 pub struct Builder<'a> {
     pub checked: &'a Checked,

@@ -128,8 +128,9 @@ impl Emitter<'_> {
                 let #count = #count.min(#capacity);
             };
         }
-        let body = if *is_masked { quote!(if !#has_left[@lane] { #code }) } else { code };
-        quote!(#label for @lane in 0..#count { #loads #body #(#arrays[@lane] = #kept;)* })
+        // An event that has failed has left no value to load.
+        let body = if *is_masked { quote!(if !#has_left[@lane] { #loads #code }) } else { quote!(#loads #code) };
+        quote!(#label for @lane in 0..#count { #body #(#arrays[@lane] = #kept;)* })
     }
 
     /// The array that holds a variable for each event of a block.

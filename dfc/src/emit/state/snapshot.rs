@@ -10,10 +10,10 @@ use crate::emit::emitter::Emitter;
 use crate::ids::{StateId, VertexId};
 use crate::ir::{IsRequired, Snapshot, Spool};
 use crate::plan::SlotId;
-use crate::rust::number;
+use crate::rust::{self, number};
+use crate::syntax;
 use crate::syntax::ast::EntryKind;
 use crate::types::{Adapter, Ty, wire};
-use crate::{rust, syntax};
 
 impl Emitter<'_> {
     pub fn set_job(self) -> Option<TokenStream> {

@@ -9,8 +9,7 @@ use crate::emit::emitter::Emitter;
 use crate::ids::VertexId;
 use crate::ir::{Arrivals, FAILURE, Function};
 use crate::plan::{Home, Slot, SlotId};
-use crate::rust;
-use crate::rust::identifier;
+use crate::rust::{self, identifier};
 
 /// The homes that are private structs, each with its field of `Flow`.
 const STRUCTS: [(Home, &str); 3] = [(Home::Memory, "memory"), (Home::Windows, "windows"), (Home::Tables, "tables")];

@@ -1,0 +1,27 @@
+//! What every flow can use: queues, splays, sources, faults, stopping and the report.
+
+pub mod announcer;
+#[cfg(feature = "alloc")]
+pub mod buffer;
+pub mod cause;
+pub mod cut_off;
+#[cfg(feature = "alloc")]
+pub mod error;
+pub mod fault;
+pub mod macros;
+pub mod period;
+#[cfg(feature = "std")]
+pub mod poison;
+pub mod progress;
+pub mod queue;
+pub mod report;
+pub mod run_error;
+pub mod source;
+pub mod splay;
+pub mod stop;
+pub mod streak;
+#[cfg(any(feature = "cluster", feature = "persist"))]
+pub mod tally;
+pub mod varray;
+#[cfg(feature = "alloc")]
+pub mod worklist;

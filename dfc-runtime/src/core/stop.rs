@@ -1,0 +1,260 @@
+use core::fmt;
+use core::sync::atomic::{AtomicBool, Ordering};
+#[cfg(feature = "std")]
+use std::{
+    boxed::Box,
+    mem,
+    sync::{Arc, Mutex, MutexGuard, atomic::AtomicU32},
+    vec::Vec,
+};
+
+/// Ends a run early: sources stop, events under way finish, and `final` nodes fire.
+///
+/// A loop or a splay that is still going 0.4 s later is cut off, and its event counts as dropped.
+///
+/// Make one before the flow, clone it into nodes or other threads, and hand it over with `Flow::set_stop`.
+///
+/// ```
+/// use std::sync::mpsc;
+///
+/// let stop = dfc_runtime::Stop::new();
+/// let (sender, lines) = mpsc::channel::<Option<String>>();
+/// stop.on_stop(move || drop(sender.send(None)));
+///
+/// stop.clone().stop();
+/// assert!(stop.is_stopped());
+/// assert_eq!(lines.recv(), Ok(None));
+/// ```
+#[derive(Clone)]
+pub struct Stop(Flag);
+
+#[derive(Clone)]
+enum Flag {
+    Static(&'static AtomicBool),
+    #[cfg(feature = "std")]
+    Shared(Arc<Shared>),
+    /// What a flow keeps for its `final` nodes after a stop. Only an abort counts.
+    #[cfg(feature = "std")]
+    Spent(Arc<Shared>),
+}
+
+#[cfg(feature = "std")]
+#[derive(Default)]
+struct Shared {
+    stopped: AtomicBool,
+    aborted: AtomicBool,
+    /// Whether any loop or splay has been cut off, and how many of those had used up their grace.
+    has_cut: AtomicBool,
+    overdue: AtomicU32,
+    wakers: Mutex<Vec<Waker>>,
+}
+
+#[cfg(feature = "std")]
+type Waker = Box<dyn FnOnce() + Send>;
+
+impl Stop {
+    /// A handle that has not been stopped.
+    #[cfg(feature = "std")]
+    #[must_use]
+    pub fn new() -> Self {
+        Self(Flag::Shared(Arc::default()))
+    }
+
+    /// A handle that needs no heap. It is stopped when `flag` is true, so an interrupt handler can set the flag.
+    #[must_use]
+    pub const fn from_static(flag: &'static AtomicBool) -> Self {
+        Self(Flag::Static(flag))
+    }
+
+    /// Asks the run to end, and calls each callback of [`Stop::on_stop`] once.
+    pub fn stop(&self) {
+        self.flag().store(true, Ordering::Release);
+        #[cfg(feature = "std")]
+        if let Flag::Shared(shared) = &self.0 {
+            let wakers = mem::take(&mut *shared.wakers());
+            for wake in wakers {
+                wake();
+            }
+        }
+    }
+
+    /// As [`Stop::stop`], but also drops the work that has not begun. The run is incomplete, so `final` nodes do not fire.
+    ///
+    /// # Panics
+    ///
+    /// If the handle came from [`Stop::from_static`], which has only one flag.
+    #[cfg(feature = "std")]
+    pub fn abort(&self) {
+        let shared = self.shared().expect("a `Stop` made with `from_static` cannot abort; use `Stop::new`");
+        shared.aborted.store(true, Ordering::Release);
+        self.stop();
+    }
+
+    /// Whether [`Stop::abort`] has been called.
+    #[inline]
+    #[must_use]
+    pub fn is_aborted(&self) -> bool {
+        #[cfg(feature = "std")]
+        return self.shared().is_some_and(|shared| shared.aborted.load(Ordering::Acquire));
+        #[cfg(not(feature = "std"))]
+        false
+    }
+
+    /// Whether the run has been asked to end.
+    #[must_use]
+    pub fn is_stopped(&self) -> bool {
+        self.flag().load(Ordering::Acquire)
+    }
+
+    /// Calls `wake` when the run is asked to end, or now if it has been. Use it to wake a source that is blocked.
+    ///
+    /// # Panics
+    ///
+    /// If the handle came from [`Stop::from_static`], which has nowhere to keep a callback.
+    #[cfg(feature = "std")]
+    pub fn on_stop(&self, wake: impl FnOnce() + Send + 'static) {
+        let Flag::Shared(shared) = &self.0 else {
+            panic!("a `Stop` made with `from_static` takes no callback; use `Stop::new`");
+        };
+        // `stop` sets the flag before it takes the lock, so one side or the other makes the call.
+        let mut wakers = shared.wakers();
+        if self.is_stopped() {
+            drop(wakers);
+            wake();
+        } else {
+            wakers.push(Box::new(wake));
+        }
+    }
+
+    #[inline]
+    fn flag(&self) -> &AtomicBool {
+        match &self.0 {
+            Flag::Static(flag) => flag,
+            #[cfg(feature = "std")]
+            Flag::Shared(shared) => &shared.stopped,
+            #[cfg(feature = "std")]
+            Flag::Spent(shared) => &shared.aborted,
+        }
+    }
+}
+
+#[cfg(feature = "std")]
+impl Stop {
+    #[inline]
+    fn shared(&self) -> Option<&Arc<Shared>> {
+        match &self.0 {
+            Flag::Static(_) => None,
+            Flag::Shared(shared) | Flag::Spent(shared) => Some(shared),
+        }
+    }
+
+    /// The handle that `final` nodes watch. A stop that has come already does not count for them.
+    pub(crate) fn for_final_nodes(&self) -> Option<Self> {
+        let shared = self.shared()?.clone();
+        Some(Self(if self.is_stopped() || matches!(self.0, Flag::Spent(_)) {
+            Flag::Spent(shared)
+        } else {
+            Flag::Shared(shared)
+        }))
+    }
+
+    /// For a handle from [`Self::for_final_nodes`]: whether it has left their work unfinished.
+    pub(crate) fn has_cut_final_nodes(&self) -> bool {
+        self.is_aborted()
+            || self.is_stopped() && self.shared().is_some_and(|shared| shared.has_cut.load(Ordering::Relaxed))
+    }
+}
+
+/// A static flag cannot record a cut, so `final` nodes do not watch it.
+#[cfg(not(feature = "std"))]
+#[expect(clippy::unused_self, reason = "the signatures with `std`")]
+impl Stop {
+    pub(crate) fn for_final_nodes(&self) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn has_cut_final_nodes(&self) -> bool {
+        false
+    }
+}
+
+#[cfg(feature = "std")]
+impl Shared {
+    fn wakers(&self) -> MutexGuard<'_, Vec<Waker>> {
+        crate::core::poison::lock(&self.wakers)
+    }
+}
+
+#[cfg(feature = "std")]
+impl Default for Stop {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stop").field("stopped", &self.is_stopped()).finish()
+    }
+}
+
+/// What a running flow reads of its [`Stop`], if it has one.
+///
+/// It does not point to the handle, which is part of the flow: that would keep the flow's loop out of registers.
+#[derive(Clone, Copy)]
+pub struct StopFlag<'s> {
+    flag: Option<&'s AtomicBool>,
+    #[cfg(feature = "std")]
+    shared: Option<&'s Shared>,
+}
+
+impl<'s> StopFlag<'s> {
+    /// For work that no `Stop` may cut short.
+    pub const NONE: Self = Self {
+        flag: None,
+        #[cfg(feature = "std")]
+        shared: None,
+    };
+
+    /// The flag of `stop`.
+    #[inline]
+    #[must_use]
+    pub fn of(stop: Option<&'s Stop>) -> Self {
+        Self {
+            flag: stop.map(Stop::flag),
+            #[cfg(feature = "std")]
+            shared: stop.and_then(|stop| stop.shared().map(|shared| &**shared)),
+        }
+    }
+
+    /// Whether sources must stop.
+    #[inline]
+    #[must_use]
+    pub fn is_set(self) -> bool {
+        self.flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn exists(self) -> bool {
+        self.flag.is_some()
+    }
+}
+
+#[cfg(feature = "std")]
+impl StopFlag<'_> {
+    pub(crate) fn is_aborted(self) -> bool {
+        self.shared.is_some_and(|shared| shared.aborted.load(Ordering::Acquire))
+    }
+
+    /// How many loops and splays have used up their grace.
+    pub(crate) fn overdue(self) -> u32 {
+        self.shared.map_or(0, |shared| shared.overdue.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn note_cut(self, is_overdue: bool) {
+        if let Some(shared) = self.shared {
+            shared.has_cut.store(true, Ordering::Relaxed);
+            shared.overdue.fetch_add(is_overdue.into(), Ordering::Relaxed);
+        }
+    }
+}

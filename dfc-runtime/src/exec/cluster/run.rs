@@ -1,0 +1,149 @@
+//! One call of `run_cluster`: the tasks of a job in turn, and then one report for all its processes.
+
+use super::handshake::Identity;
+use super::link::Link;
+use super::link::{Combining, Layout};
+use super::{Cluster, lock};
+use crate::core::progress::Progress;
+use crate::core::tally::{Counted, Tally};
+use crate::state::wire::{JobIdentity, Trouble, exchange, hash_of, program_hash};
+use crate::{Report, RunError, Stop};
+
+/// One part of a job, which all processes do together.
+#[derive(Clone, Copy)]
+pub enum Task {
+    /// The `initial` nodes, and what delays let fire.
+    Start,
+    /// The sources, until they have ended.
+    Sources,
+    /// The `final` nodes.
+    Finish,
+}
+
+/// What `run_cluster` needs of a generated flow. Only one that persists has use for the provided methods.
+pub trait Clustered: Counted {
+    /// Does what comes before anything fires.
+    fn prepare(&mut self, link: &Link);
+    /// Does one task.
+    fn perform(&mut self, task: Task, link: &Link);
+    /// The flow's progress, and where it keeps its `Stop`.
+    fn progress_and_stop(&mut self) -> (&mut Progress, &mut Option<Stop>);
+    /// Whether an aggregate whose events could be combined has a `Watch`.
+    fn is_watched(&self) -> bool;
+    /// What `Flow::set_job` was given.
+    fn job(&self) -> JobIdentity {
+        JobIdentity::default()
+    }
+    /// Takes up a job that was committed.
+    fn resume(&mut self, _: &Link) {}
+    /// Starts the next phase, if there is one.
+    fn next_phase(&mut self, _: &Link) -> bool {
+        false
+    }
+    /// Removes the job's blocks.
+    fn close(&mut self) {}
+}
+
+/// Runs this process's part of `flow` to its end.
+///
+/// # Errors
+///
+/// As `Flow::run`, if that holds of any process. Also if a node panics, or a process cannot be reached or is lost.
+pub fn run_cluster(
+    flow: &mut impl Clustered,
+    layout: Layout,
+    stop: &Stop,
+    cluster: &Cluster,
+) -> Result<Report, RunError> {
+    let is_new = flow.progress().start() && !flow.progress().is_finished();
+    let link = if is_new {
+        identity(flow, layout, cluster).and_then(|identity| Link::open(cluster, identity, layout, stop))
+    } else {
+        Err("a flow that has started cannot join a cluster".into())
+    };
+    match link {
+        Ok(link) => {
+            *lock(&link.hub.faults.announcer) = core::mem::take(flow.progress().announcer());
+            let has_ended_well = link.guard(|| work(flow, &link)).is_some();
+            if !has_ended_well {
+                link.hub.faults.hand_over(flow.progress());
+                flow.progress().break_off(&link.hub.health().err().unwrap_or_default());
+            }
+            link.close(has_ended_well);
+        }
+        Err(trouble) => flow.progress().break_off(&trouble),
+    }
+    flow.progress().finish();
+    flow.close();
+    let counts = flow.own_counts();
+    flow.progress().outcome(&counts)
+}
+
+fn identity(flow: &impl Clustered, layout: Layout, cluster: &Cluster) -> Result<Identity, Trouble> {
+    let JobIdentity { name, version } = flow.job();
+    // With no secret all processes are on this machine. Elsewhere one program may be built for several targets.
+    let is_on_one_machine = cluster.secret.is_empty() && cluster.hosts.len() > 1;
+    Ok(Identity {
+        flow: layout.fingerprint,
+        hashing: crate::ops::shuffle::platform_sample(),
+        program: version.map_or_else(|| if is_on_one_machine { program_hash() } else { Ok(0) }, Ok)?,
+        job: hash_of(&(name, &cluster.job))?,
+    })
+}
+
+fn work(flow: &mut impl Clustered, link: &Link) -> Result<(), Trouble> {
+    // A watcher would not see the events that a blocked source has left in its combiner.
+    if exchange(link, &flow.is_watched())?.contains(&true) {
+        *lock(&link.combining) = Combining::Off;
+    }
+    flow.prepare(link);
+    let perform = |flow: &mut _, task| {
+        if share_faults(flow, link)? {
+            Clustered::perform(flow, task, link);
+        }
+        share_faults(flow, link)
+    };
+    perform(flow, Task::Start)?;
+    flow.resume(link);
+    loop {
+        if perform(flow, Task::Sources)? {
+            share_stop(flow, link)?;
+        }
+        if !flow.next_phase(link) {
+            break;
+        }
+    }
+    if share_faults(flow, link)? {
+        let (progress, stop) = flow.progress_and_stop();
+        progress.end_input(stop);
+        perform(flow, Task::Finish)?;
+        let (progress, stop) = flow.progress_and_stop();
+        progress.end_final_nodes(stop.as_ref());
+    }
+    let endings = exchange(link, &(flow.progress().is_stopped(), link.hub.is_aborted()))?;
+    endings.iter().any(|&(is_stopped, _)| is_stopped).then(|| flow.progress().note_stopped());
+    endings.iter().any(|&(_, is_aborted)| is_aborted).then(|| flow.progress().interrupt());
+    let all = Tally::sum(exchange(link, &Tally::of(flow))?);
+    all.set_counts(flow);
+    all.set_fault(flow);
+    Ok(())
+}
+
+/// Makes all processes agree on whether the sources were stopped, since the message of that can still be on its way.
+fn share_stop(flow: &mut impl Clustered, link: &Link) -> Result<(), Trouble> {
+    for (is_stopped, is_aborted) in exchange(link, &(link.hub.stop.is_stopped(), link.hub.is_aborted()))? {
+        is_stopped.then(|| link.hub.fire_stop());
+        is_aborted.then(|| flow.progress().interrupt());
+    }
+    Ok(())
+}
+
+/// Lets every process know if one cannot go on, and says whether all can.
+fn share_faults(flow: &mut impl Clustered, link: &Link) -> Result<bool, Trouble> {
+    link.hub.faults.hand_over(flow.progress());
+    let worst = Tally::sum(exchange(link, &Tally::of(flow))?);
+    if worst.is_incomplete() {
+        worst.set_fault(flow);
+    }
+    Ok(!worst.is_incomplete())
+}

@@ -1,0 +1,181 @@
+//! One task of a job: fires the sources or the entries of the start or the end, while the flow is lent to the stages.
+
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use core::time::Duration;
+use std::format;
+use std::thread;
+use std::time::Instant;
+
+use super::hub::{Control, Status};
+use super::link::Link;
+use super::lock;
+use super::pace::{FEEDERS, Pace};
+use super::stage::AnyStage;
+use super::stage::Sender;
+use super::stage::Stages;
+use crate::state::wire::{Peers, Trouble};
+
+/// How long the sources fire before the stages get their turn.
+const TURN: Duration = Duration::from_millis(1);
+
+/// The most periods in a turn.
+const MOST_PERIODS: u64 = 1 << 14;
+
+/// How long packets wait for the sources' turn to end, before the stand-in runs them.
+const GRACE: Duration = Duration::from_millis(4);
+
+/// The stand-in runs nodes that were written for the stack of a main thread. Only what is used takes memory.
+const STAND_IN_STACK_BYTES: usize = 32 << 20;
+
+/// One task of a job.
+pub struct Session<'s> {
+    stages: Stages<'s>,
+    feeders: Feeders<'s>,
+}
+
+/// The feeder of process 0, and that of the sharded sources.
+type Feeders<'s> = [Option<&'s dyn AnyStage>; FEEDERS];
+
+/// How the stand-in sees the thread that fires the sources.
+#[derive(Default)]
+struct Turns {
+    taken: AtomicU64,
+    are_over: AtomicBool,
+}
+
+impl<'s> Session<'s> {
+    /// A session with nothing under way.
+    pub fn new(link: &'s Link, feeders: Feeders<'s>, stages: &[&'s (dyn AnyStage + Sync)]) -> Self {
+        let has_joins = stages.iter().any(|stage| !stage.lock().join_loads().is_empty());
+        let pace = Pace::new(link.shard().count, has_joins).into();
+        Self { stages: Stages { link, all: stages.into(), pace, baton: ().into() }, feeders }
+    }
+
+    /// Calls `fire` in process `process`, or in each in turn, and waits until all that follows is done everywhere.
+    /// `first_later` is the first stage after the place that fires. Nothing fires once the job has failed.
+    pub fn fire(&self, process: Option<usize>, first_later: usize, mut fire: impl FnMut(Sender<'_>)) {
+        let (link, shard) = (self.stages.link, self.stages.link.shard());
+        link.guard(|| {
+            for process in process.map_or(0..shard.count, |process| process..process + 1) {
+                link.hub.health()?;
+                if shard.owns(process) && !link.hub.halted[0].load(Relaxed) && !link.hub.is_aborted() {
+                    fire(Sender::within_stages(&self.stages, first_later));
+                }
+                while !self.barrier(true)? {}
+            }
+            Ok(())
+        });
+    }
+
+    /// Gives each feeder turns of some periods until it has ended, and waits for all that follows.
+    pub fn feed(&self) {
+        let (stages, link, turns) = (&self.stages, self.stages.link, &Turns::default());
+        thread::scope(|scope| {
+            let builder = thread::Builder::new().name("dfc stand-in".into()).stack_size(STAND_IN_STACK_BYTES);
+            let stand_in = builder.spawn_scoped(scope, || stand_in(stages, turns));
+            link.guard(|| {
+                stand_in.as_ref().map_err(|error| format!("cannot start a thread: {error}"))?;
+                self.take_turns(turns)
+            });
+            link.hub.update(|_| turns.are_over.store(true, Relaxed));
+            drop(stand_in.map(thread::ScopedJoinHandle::join));
+        });
+        link.guard(|| self.serve_until_all_have_ended());
+    }
+
+    fn take_turns(&self, turns: &Turns) -> Result<(), Trouble> {
+        let (stages, hub) = (&self.stages, &*self.stages.link.hub);
+        let (mut periods, mut is_waiting) = (1, false);
+        while !lock(&stages.pace).has_ended() && !hub.stop.is_stopped() {
+            let (started, mut has_fired) = (Instant::now(), false);
+            for feeder in 0..FEEDERS {
+                let allowed = lock(&stages.pace).periods_left(feeder).min(periods);
+                if allowed > 0 {
+                    let own = self.feeders[feeder].filter(|_| feeder > 0 || stages.link.is_home());
+                    let goes_on = own.is_some_and(|own| own.lock().feed(allowed, Sender::for_sources(stages)));
+                    let frees_others = lock(&stages.pace).advance(feeder, allowed, goes_on);
+                    frees_others.then(|| hub.want_barrier());
+                    (has_fired, is_waiting) = (true, false);
+                }
+            }
+            let fitting = u128::from(periods) * TURN.as_nanos() / started.elapsed().as_nanos().max(1);
+            periods = u64::try_from(fitting).unwrap_or(u64::MAX).clamp(1, MOST_PERIODS.min(2 * periods));
+            turns.taken.fetch_add(1, Relaxed);
+
+            let _baton = lock(&stages.baton);
+            // The stand-in may have been through a barrier since the turn, and that may have begun a new lap.
+            let can_fire = (0..FEEDERS).any(|feeder| lock(&stages.pace).periods_left(feeder) > 0);
+            if !has_fired && !can_fire {
+                // If one barrier gives this process no new lap, the slowest process asks for the next.
+                if !core::mem::replace(&mut is_waiting, true) {
+                    hub.want_barrier();
+                }
+                stages.run_until(0, |status| status.is_barrier_wanted() || status.is_halted)?;
+            }
+            stages.run_packets(0)?;
+            while hub.status().is_barrier_wanted() {
+                self.barrier(false)?;
+                if !stages.link.is_ending_combining() {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn serve_until_all_have_ended(&self) -> Result<(), Trouble> {
+        let (stages, hub) = (&self.stages, &*self.stages.link.hub);
+        lock(&stages.pace).end();
+        hub.tell_all(&Control::SourcesEnded);
+        let phase = hub.status().peers[hub.cluster.index].phases_ended;
+        let have_all_ended = |status: &Status| status.peers.iter().all(|peer| peer.phases_ended >= phase);
+        hub.health()?;
+        self.release_feeders(Sender::within_stages(stages, 0));
+        loop {
+            stages.run_until(0, |status| status.is_barrier_wanted() || have_all_ended(status))?;
+            if self.barrier(true)? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn barrier(&self, is_done: bool) -> Result<bool, Trouble> {
+        self.stages.barrier(Some(&|out| self.release_feeders(out)), is_done)
+    }
+
+    fn release_feeders(&self, out: Sender<'_>) {
+        for feeder in self.feeders.iter().flatten() {
+            (0..self.stages.all.len()).for_each(|stage| feeder.lock().release(stage, out));
+        }
+    }
+}
+
+/// Runs the stages, and takes part in barriers, whenever one turn of the sources goes on for too long.
+fn stand_in(stages: &Stages<'_>, turns: &Turns) {
+    let (link, hub) = (stages.link, &*stages.link.hub);
+    let is_over = || turns.are_over.load(Relaxed);
+    let mut long_turn = None;
+    while hub.wait(|status| is_over() || status.has_packets(0) || status.is_barrier_wanted()).is_ok() {
+        let turn = turns.taken.load(Relaxed);
+        if long_turn.take() != Some(turn) {
+            thread::sleep(GRACE);
+        }
+        if is_over() || hub.health().is_err() {
+            return;
+        }
+        let Some(_baton) = (turns.taken.load(Relaxed) == turn).then(|| stages.baton.try_lock().ok()).flatten() else {
+            continue;
+        };
+        link.guard(|| {
+            stages.run_packets(0)?;
+            // Combining can end only when the blocked source gives up its combiners, so that barrier has to wait for it.
+            if !link.is_ending_combining() {
+                long_turn = Some(turn);
+                if hub.status().is_barrier_wanted() {
+                    stages.barrier(None, false)?;
+                }
+            }
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,74 @@
+//! What the runtime needs of the struct that the compiler generates for a stage or a feeder.
+
+use super::hub::Hub;
+use super::link::Link;
+use super::outbox::SharedBlock;
+use super::pace::Pace;
+use crate::Shard;
+use core::sync::atomic::AtomicBool;
+use std::sync::Mutex;
+use std::vec::Vec;
+
+use super::pace::JoinLoad;
+use crate::exec::threads::internal::Exclusive;
+use crate::exec::threads::sync::MutexGuard;
+use crate::state::wire::{Decoder, Trouble};
+
+/// One stage or feeder, in one process.
+pub trait ClusterStage {
+    /// Fires a stage for each event of a block.
+    ///
+    /// # Errors
+    ///
+    /// If the block is not as it was written, or the job has failed.
+    fn receive(&mut self, _: &mut Decoder<'_>, _: Sender<'_>) -> Result<(), Trouble> {
+        Ok(())
+    }
+
+    /// Runs this many periods of a feeder, and says whether it has more.
+    fn feed(&mut self, _: u64, _: Sender<'_>) -> bool {
+        false
+    }
+
+    /// Sends what it has combined for the stage with this index.
+    fn release(&mut self, _: usize, _: Sender<'_>) {}
+
+    /// How full its keyed joins are.
+    fn join_loads(&self) -> Vec<JoinLoad> {
+        Vec::new()
+    }
+}
+
+/// A stage behind its lock, whatever its type.
+pub trait AnyStage {
+    /// The stage, once no other thread has it.
+    fn lock(&self) -> MutexGuard<'_, dyn ClusterStage + '_>;
+}
+
+impl<S: ClusterStage> AnyStage for Exclusive<S> {
+    fn lock(&self) -> MutexGuard<'_, dyn ClusterStage + '_> {
+        Exclusive::<dyn ClusterStage>::get(self)
+    }
+}
+
+pub struct Stages<'s> {
+    pub link: &'s Link,
+    pub all: Vec<&'s (dyn AnyStage + Sync)>,
+    pub pace: Mutex<Pace>,
+    /// Held by the thread that runs the stages, while there is a stand-in that could.
+    pub baton: Mutex<()>,
+}
+
+/// How the code at one place sends its events.
+#[derive(Clone, Copy)]
+pub struct Sender<'s> {
+    pub(super) stages: &'s Stages<'s>,
+    pub(super) hub: &'s Hub,
+    pub(super) blocks: &'s [SharedBlock],
+    pub(super) halted: &'s AtomicBool,
+    pub(super) shard: Shard,
+    /// The stages from this one on come after that place, so they can run while it waits.
+    pub(super) first_later: usize,
+    /// Whether it has to take the baton before it runs a stage.
+    pub(super) needs_baton: bool,
+}

@@ -1,0 +1,101 @@
+//! Chooses the feeder that fires next, and holds back one that would overflow a keyed join before the others catch up.
+
+use std::vec;
+use std::vec::Vec;
+
+use super::shape::{JoinInput, Shape};
+use crate::ops::keyed::Lead;
+
+/// After a splay, turns are so short that the table has room even if each period gives a fraction of this many operands.
+const FEARED_OUTPUTS: u64 = 1 << 16;
+
+pub(super) struct Feeders {
+    all: Vec<Feeder>,
+    next: usize,
+    join_inputs: &'static [JoinInput],
+    /// For each of those: its lead, and how many operands it had been offered before the workers started.
+    leads: Vec<(Lead, u64)>,
+    /// The periods that have been granted and have not yet been through all stages, and those that have.
+    under_way: u64,
+    carried: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Feeder {
+    state: State,
+    periods: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum State {
+    #[default]
+    Free,
+    Busy,
+    Ended,
+}
+
+impl Feeders {
+    /// `leads` has one entry for each of the shape's join inputs.
+    pub fn new(shape: &Shape, leads: &[Lead]) -> Self {
+        Self {
+            all: vec![Feeder::default(); shape.feeders],
+            next: 0,
+            join_inputs: shape.join_inputs,
+            leads: leads.iter().map(|&lead| (lead, lead.offered)).collect(),
+            under_way: 0,
+            carried: 0,
+        }
+    }
+
+    pub fn any(&self, state: State) -> bool {
+        self.all.iter().any(|feeder| feeder.state == state)
+    }
+
+    /// Gives a free feeder a turn of up to `most` periods.
+    pub fn begin_turn(&mut self, most: u64) -> Option<(usize, u64)> {
+        let count = self.all.len();
+        let free = (0..count).map(|turn| (self.next + turn) % count).filter(|&it| self.all[it].state == State::Free);
+        let (feeder, periods) = free.map(|it| (it, self.allowance(it).min(most))).find(|&(_, periods)| periods > 0)?;
+        (self.all[feeder].state, self.next) = (State::Busy, feeder + 1);
+        self.under_way += periods;
+        Some((feeder, periods))
+    }
+
+    /// `done` is how many of the `granted` periods it ran, or `None` if it has ended.
+    pub fn end_turn(&mut self, feeder: usize, granted: u64, done: Option<u64>) {
+        let periods = done.unwrap_or(granted);
+        self.all[feeder].state = if done.is_some() { State::Free } else { State::Ended };
+        self.all[feeder].periods += periods;
+        self.under_way -= granted - periods;
+    }
+
+    /// Notes that so many periods have been through all stages.
+    pub fn note_carried(&mut self, periods: u64) {
+        self.under_way -= periods;
+        self.carried += periods;
+    }
+
+    pub fn note_lead(&mut self, input: usize, lead: Lead) {
+        self.leads[input].0 = lead;
+    }
+
+    /// How many periods a feeder may run now.
+    ///
+    /// It runs freely until its operands would fill three quarters of a join. From then on it takes turns with the feeders
+    /// of the other inputs, as in a sequential run. So it never waits for a feeder that a sequential run would not wait for.
+    fn allowance(&self, feeder: usize) -> u64 {
+        let inputs = self.join_inputs.iter().zip(&self.leads).filter(|(input, _)| input.feeders.contains(&feeder));
+        let allowances = inputs.filter_map(|(input, &(Lead { ahead, offered, limit }, offered_before))| {
+            let rivals = input.rivals.iter().filter(|&&rival| rival != feeder).map(|&rival| self.all[rival]);
+            let slowest = rivals.filter(|rival| rival.state != State::Ended).map(|rival| rival.periods).min()?;
+            let per_period =
+                (offered - offered_before).div_ceil(self.all[feeder].periods.min(self.carried).max(1)).max(1);
+            let room = ((limit / 4 * 3).saturating_sub(ahead) / per_period).saturating_sub(self.under_way);
+            // Turns of one period each would be slow, so it may be a little ahead.
+            let most = if input.follows_splay { (limit / FEARED_OUTPUTS).max(1) } else { u64::MAX };
+            let (room, slack) = (room.min(most), (limit / 8 / per_period).clamp(1, most));
+            Some(room.max(slowest.saturating_add(slack).saturating_sub(self.all[feeder].periods)))
+        });
+        allowances.min().unwrap_or(u64::MAX)
+    }
+}

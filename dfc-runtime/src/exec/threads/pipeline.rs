@@ -1,0 +1,217 @@
+//! Starts the threads of a run, and hands out turns at the feeders and batches to carry.
+
+use core::mem;
+use core::time::Duration;
+use std::time::Instant;
+use std::vec::Vec;
+
+use super::board::{Board, Carry, Inbox, Locked, MOST_SPARES};
+use super::feeders::{Feeders, State};
+use super::guards::Locks;
+use super::inlet::{Inlet, Sender};
+use super::job_queue::{Job, JobQueue};
+use super::pace::Effort;
+use super::run::Run;
+use super::streaks::Streaks;
+use super::sync::{thread, unpoisoned};
+use super::turns::Turns;
+use crate::core::streak::Streak;
+use crate::ops::keyed::Lead;
+
+/// How long events wait for their batch to fill before an idle worker takes them.
+const LINGER: Duration = Duration::from_micros(500);
+
+/// How often the calling thread looks for a source that keeps a failed run from ending.
+const LOOK_AROUND: Duration = Duration::from_millis(250);
+
+/// Gives a feeder a turn of some periods. It says how many it ran, or `None` if it has ended.
+type Feed<'f, T> = &'f (dyn Fn(usize, u64, Inlet<'_, T>) -> Option<u64> + Sync);
+
+/// The stages of a flow while the workers run. `T` enters the first stage, and `J` is a job for a detached node.
+pub struct Pipeline<'r, T, J> {
+    pub(super) run: &'r Run,
+    pub(super) turns: Turns,
+    pub(super) inbox: Inbox<T>,
+    /// For each lane that makes jobs: those without guards, and those that have been granted theirs.
+    pub(super) queues: Vec<[JobQueue<J>; 2]>,
+    /// Its lock may be held while that of the board is taken, never the other way round.
+    pub(super) locks: Locks<Job<J>>,
+}
+
+/// A thread that is started only once it is needed.
+enum Wanted {
+    /// A carrier for a batch that is let in beside those that wait for a guard.
+    Spare {
+        lane: usize,
+    },
+    ForJobs {
+        lane: usize,
+        has_guards: bool,
+    },
+}
+
+impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
+    /// A pipeline with nothing in it.
+    ///
+    /// `items` says for each guard how many it has as a pool. `leads` and `streaks` are for the shape's join inputs and
+    /// for its nodes with no handler.
+    #[must_use]
+    pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], streaks: &[Streak]) -> Self {
+        Self {
+            run,
+            turns: Turns::new(&run.shape),
+            inbox: Inbox::new(run, Feeders::new(&run.shape, leads), Streaks(streaks.to_vec())),
+            queues: (0..run.shape.detached_depth).map(|_| [JobQueue::new(), JobQueue::new()]).collect(),
+            locks: Locks::new(items.to_vec()),
+        }
+    }
+
+    /// Runs the workers until the input has ended or one thread should be tried, and says whether there is more.
+    ///
+    /// The calling thread fires no node, since its stack may be too small for that.
+    pub fn work(&self, feed: Feed<'_, T>, carry: Carry<'_, T>, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) -> bool {
+        let run @ Run { threads, shape, .. } = self.run;
+        let serve = |lane, is_spare| self.ending_on_panic(|| self.serve(lane, feed, carry, is_spare));
+        thread::scope(|scope| {
+            self.ending_on_panic(|| {
+                // Every feeder may be blocked, and there is still a worker for what they have given.
+                (1..threads.workers.max(2) + shape.feeders).for_each(|_| run.spawn(scope, || serve(0, false)));
+                for lane in 1..=shape.detached_depth {
+                    let carriers = threads.workers.div_ceil(shape.detached_depth);
+                    (0..carriers).for_each(|_| run.spawn(scope, move || serve(lane, false)));
+                }
+                while let Some(wanted) = self.supervise() {
+                    run.spawn(scope, move || match wanted {
+                        Wanted::Spare { lane } => serve(lane, true),
+                        Wanted::ForJobs { lane, has_guards } => self.run_jobs(lane, has_guards, detached),
+                    });
+                }
+            });
+            self.dismiss_job_threads();
+        });
+        self.inbox.lock().feeders.any(State::Free)
+    }
+
+    /// What all the threads of the run share.
+    #[must_use]
+    pub fn run(&self) -> &'r Run {
+        self.run
+    }
+
+    /// Notes how far the join input with this number has run ahead.
+    pub fn note_lead(&self, input: usize, lead: Lead) {
+        self.inbox.lock().feeders.note_lead(input, lead);
+    }
+
+    /// The streak that the node with this number, which has no handler, has after the work.
+    #[must_use]
+    pub fn streak(&self, node: usize) -> Streak {
+        self.inbox.lock().lanes[0].ledger.settled().0[node]
+    }
+
+    /// Ends the run and wakes everyone if `work` panics.
+    pub(super) fn ending_on_panic(&self, work: impl FnOnce()) {
+        if self.run.guard(work).is_none() {
+            self.inbox.wake_lanes(&self.inbox.lock());
+            self.inbox.supervisor.notify_one();
+            self.turns.wake_all();
+            self.locks.wake_all();
+        }
+    }
+
+    /// Lets one more batch be under way in `lane` than there are workers, and says whether yet another could be.
+    pub(super) fn let_batch_in(&self, lane: usize) -> bool {
+        let mut board = self.inbox.lock();
+        board.lanes[lane].let_in += 1;
+        self.run.pace.widen();
+        self.inbox.wake(&board, lane);
+        self.inbox.supervisor.notify_one();
+        board.lanes[lane].let_in < MOST_SPARES
+    }
+
+    /// Undoes `count` calls of [`Self::let_batch_in`].
+    pub(super) fn take_back(&self, lane: usize, count: u32) {
+        if count > 0 {
+            self.inbox.lock().lanes[lane].let_in -= count as usize;
+        }
+    }
+
+    /// Waits until another thread is wanted, or gives `None` at the end of the run.
+    fn supervise(&self) -> Option<Wanted> {
+        let (mut board, mut was_halted) = (self.inbox.lock(), false);
+        while !board.has_ended && !self.run.has_panicked() {
+            if let Some(wanted) = self.wanted(&mut board) {
+                return Some(wanted);
+            }
+            let waited;
+            (board, waited) = unpoisoned(self.inbox.supervisor.wait_timeout(board, LOOK_AROUND));
+            if waited.timed_out() {
+                drop(board);
+                was_halted = self.run.announce_halt(was_halted);
+                board = self.inbox.lock();
+            }
+        }
+        None
+    }
+
+    fn wanted(&self, board: &mut Board<T>) -> Option<Wanted> {
+        board.lanes.iter_mut().enumerate().find_map(|(lane, own)| {
+            if own.spares < own.let_in.min(MOST_SPARES) {
+                own.spares += 1;
+                return Some(Wanted::Spare { lane });
+            }
+            own.jobs.add_thread(self.run).map(|has_guards| Wanted::ForJobs { lane, has_guards })
+        })
+    }
+
+    fn serve(&self, lane: usize, feed: Feed<'_, T>, carry: Carry<'_, T>, is_spare: bool) {
+        let (run, inbox) = (self.run, &self.inbox);
+        let mut board = inbox.lock();
+        while !board.has_ended {
+            run.leave_if_panicked();
+            let own = &mut board.lanes[lane];
+            if is_spare && own.spares > own.let_in {
+                own.spares -= 1;
+                return inbox.wake(&board, lane);
+            }
+            let (has_items, age, can_carry) = (!own.batch.is_empty(), own.since.elapsed(), own.can_carry(run));
+            if has_items && (own.is_ripe || age >= LINGER || lane > 0 && own.is_full()) {
+                board = if can_carry { inbox.carry(board, lane, run, carry) } else { inbox.sleep(board, lane, None) };
+            } else if lane == 0
+                && board.feeds(run)
+                && let Some(turn) = board.feeders.begin_turn(run.pace.batch_periods())
+            {
+                drop(board);
+                board = self.take_turn(turn, feed, carry);
+            } else if board.is_done() {
+                board.has_ended = true;
+                inbox.wake_lanes(&board);
+                inbox.supervisor.notify_one();
+            } else {
+                board = inbox.sleep(board, lane, has_items.then(|| LINGER.saturating_sub(age)));
+            }
+        }
+    }
+
+    fn take_turn(&self, (feeder, granted): (usize, u64), feed: Feed<'_, T>, carry: Carry<'_, T>) -> Locked<'_, T> {
+        let (run, inbox, started) = (self.run, &self.inbox, Instant::now());
+        let done = feed(feeder, granted, Inlet::new(run, inbox, 0, Sender::Feeder(carry)));
+        let periods = done.unwrap_or(granted);
+        run.pace.fed(periods, started.elapsed());
+
+        let mut board = inbox.lock();
+        board.feeders.end_turn(feeder, granted, done);
+        let lane = &mut board.lanes[0];
+        (lane.is_ripe, lane.periods) = (!lane.batch.is_empty(), lane.periods + periods);
+        if !lane.is_ripe {
+            let periods = mem::take(&mut lane.periods);
+            if periods > 0 {
+                run.pace.carried(periods, Effort { time: started.elapsed(), jobs: 0 }, 0);
+            }
+            board.feeders.note_carried(periods);
+            board.is_pausing |= run.pace.should_try_alone();
+            inbox.wake(&board, 0);
+        }
+        board
+    }
+}

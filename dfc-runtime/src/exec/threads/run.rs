@@ -1,0 +1,232 @@
+//! One call of `run_threads`: stretches on the workers and stretches on the calling thread, whichever is faster.
+
+use core::cell::Cell;
+use core::mem;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::vec::Vec;
+
+use super::Threads;
+use super::blame::{cancel, catch};
+use super::halt::{Halt, Position};
+use super::pace::Pace;
+use super::shape::{DoorUse, Shape};
+use super::sync::{self, thread::Scope, unpoisoned};
+use crate::core::announcer::{Announcer, RUN_GOES_ON};
+use crate::core::cause::Cause;
+use crate::core::fault::{Fault, FaultKind};
+use crate::core::progress::Progress;
+use crate::{Report, RunError, Stop};
+
+/// What becomes of a run that has failed while some thread is still in a node.
+const WAITS_FOR_NODES: &str = "the run ends once every node has returned; `Stop::on_stop` can wake a source that waits";
+
+std::thread_local! {
+    /// Whether this thread fires nodes. If one of those pushes through a door, waiting for room could wait for itself.
+    pub(super) static IS_IN_RUN: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What `run_threads` needs of a generated flow.
+pub trait Threaded {
+    /// Fires what fires at the start.
+    fn begin(&mut self);
+
+    /// Runs at most `count` periods on this thread, and says whether there are more.
+    fn run_periods(&mut self, count: u64) -> bool;
+
+    /// Runs on the workers until `run` says to stop, and says whether there is more.
+    fn run_stages(&mut self, run: &Run) -> bool;
+
+    /// Starts the next phase of a flow that persists, if there is one.
+    fn next_phase(&mut self) -> bool {
+        false
+    }
+
+    /// Whether a handle has sent an event through a door.
+    fn was_pushed_to(&self) -> bool {
+        false
+    }
+
+    /// Finishes the flow.
+    ///
+    /// # Errors
+    ///
+    /// As `Flow::finish`.
+    fn end(&mut self) -> Result<Report, RunError>;
+
+    /// The flow's progress.
+    fn progress(&mut self) -> &mut Progress;
+}
+
+/// What all the threads of a run share.
+pub struct Run {
+    pub(super) threads: Threads,
+    pub(super) shape: Shape,
+    pub(super) pace: Pace,
+    /// The flow's, or else one of its own, since a fault uses it to end the other threads' work.
+    stop: Stop,
+    has_panicked: AtomicBool,
+    halt: Halt,
+    /// The faults that do not end the run, and panics. Each comes with the ticket of its batch.
+    faults: Mutex<Vec<(u64, Fault)>>,
+    /// The flow's, while the workers run.
+    announcer: Mutex<Announcer>,
+    /// How many threads are helping with large batches.
+    pub(super) helpers: AtomicUsize,
+}
+
+/// Runs `flow` to its end.
+///
+/// # Errors
+///
+/// As `Flow::run`, or if a node panics.
+pub fn run_threads<F: Threaded>(
+    flow: &mut F,
+    shape: Shape,
+    stop: Option<Stop>,
+    threads: Threads,
+) -> Result<Report, RunError> {
+    let mut run = Run::new(shape, stop, threads);
+    let was_in_run = IS_IN_RUN.replace(true);
+    let outcome = catch(|| {
+        flow.begin();
+        let mut goes_on = true;
+        while goes_on && !flow.progress().is_finished() {
+            goes_on = run.pace.is_alone() || run.on_workers(flow);
+            if goes_on && !flow.progress().is_finished() {
+                let needs_feeder = |flow: &F| shape.doors == DoorUse::BesideSources && flow.was_pushed_to();
+                goes_on = run.pace.run_alone(|count| !needs_feeder(flow) && flow.run_periods(count))
+                    || run.pace.wait_for_doors();
+            }
+            goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
+        }
+        if flow.progress().is_halted() {
+            run.trigger_stop();
+        }
+        flow.end()
+    });
+    IS_IN_RUN.set(was_in_run);
+    outcome.unwrap_or_else(|panic| {
+        panic.into_iter().for_each(|panic| flow.progress().fail(panic));
+        run.trigger_stop();
+        flow.end()
+    })
+}
+
+impl Run {
+    pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
+        let (has_panicked, faults, announcer, helpers) = Default::default();
+        let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
+        Self { threads, shape, pace, stop: stop.unwrap_or_default(), has_panicked, halt, faults, announcer, helpers }
+    }
+
+    /// What the workers watch.
+    #[must_use]
+    pub fn stop(&self) -> &Stop {
+        &self.stop
+    }
+
+    /// One stretch on the workers. It says whether there is more input.
+    fn on_workers(&self, flow: &mut impl Threaded) -> bool {
+        let swap_announcer = |progress: &mut Progress| {
+            mem::swap(progress.announcer(), &mut *unpoisoned(self.announcer.lock()));
+        };
+        swap_announcer(flow.progress());
+        let goes_on = flow.run_stages(self);
+        swap_announcer(flow.progress());
+        let mut faults = mem::take(&mut *unpoisoned(self.faults.lock()));
+        faults.sort_by_key(|&(ticket, _)| ticket);
+        faults
+            .into_iter()
+            .map(|(_, fault)| fault)
+            .chain(self.halt.fault())
+            .for_each(|fault| flow.progress().fail(fault));
+        goes_on
+    }
+
+    /// Starts a thread whose stack fits the flow's fields.
+    pub(super) fn spawn<'s>(&self, scope: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
+        sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), || {
+            IS_IN_RUN.set(true);
+            work();
+        });
+    }
+
+    /// Of each kind of fault, only the earliest is kept.
+    pub(super) fn note(&self, ticket: u64, fault: Fault) {
+        let mut faults = unpoisoned(self.faults.lock());
+        match faults.iter_mut().find(|(_, known)| known.kind == fault.kind) {
+            Some(known) if ticket < known.0 => *known = (ticket, fault),
+            Some(_) => {}
+            None => faults.push((ticket, fault)),
+        }
+    }
+
+    pub(super) fn announce(&self, fault: &Fault, outlook: &str) {
+        unpoisoned(self.announcer.lock()).announce(fault, outlook);
+    }
+
+    pub(super) fn has_announced(&self, node: &str) -> bool {
+        unpoisoned(self.announcer.lock()).earlier(node, FaultKind::Unhandled).is_some()
+    }
+
+    /// The fault for the first failure with no handler that a worker has seen of `node`.
+    pub(super) fn first_failure(&self, node: &'static str, cause: Cause) -> Fault {
+        let fault = Fault::unhandled(node, false, cause);
+        self.announce(&fault, RUN_GOES_ON);
+        fault
+    }
+
+    /// Ends the run at `position`. The work before that goes on.
+    pub(super) fn halt(&self, position: Position, fault: Fault) {
+        self.halt.note(position, fault);
+        self.trigger_stop();
+    }
+
+    /// The same, because the node with this number has failed too often in a row over several batches.
+    pub(super) fn halt_for_streak(&self, position: Position, node: usize) {
+        let node = self.shape.unhandled[node];
+        let first = unpoisoned(self.announcer.lock()).earlier(node, FaultKind::Unhandled).map(|it| it.cause.clone());
+        self.halt(position, Fault::unhandled(node, true, first.unwrap_or_default()));
+    }
+
+    /// Says whether a fault has ended the run. If it `was_halted` a while ago too, the user hears of it now.
+    pub(super) fn announce_halt(&self, was_halted: bool) -> bool {
+        self.halt.fault().inspect(|fault| _ = was_halted.then(|| self.announce(fault, WAITS_FOR_NODES))).is_some()
+    }
+
+    /// Whether the work at `position` must not begin, because of an earlier fault or an abort.
+    #[inline]
+    pub(super) fn drops(&self, position: Position) -> bool {
+        self.halt.precedes(position) || self.stop.is_aborted()
+    }
+
+    /// Runs `work`, and ends the run if it panics.
+    pub(super) fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch(work).map_err(|panic| panic.map(|panic| self.end_with(&panic))).ok()
+    }
+
+    fn end_with(&self, panic: &Fault) {
+        self.has_panicked.store(true, Ordering::Relaxed);
+        self.note(0, panic.clone());
+        drop(catch(|| self.announce(panic, WAITS_FOR_NODES)));
+        self.trigger_stop();
+    }
+
+    /// Its callbacks are the only way to wake a source that is blocked. One that panics must not hide the fault.
+    fn trigger_stop(&self) {
+        drop(catch(|| self.stop.stop()));
+    }
+
+    #[inline]
+    pub(super) fn has_panicked(&self) -> bool {
+        self.has_panicked.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn leave_if_panicked(&self) {
+        if self.has_panicked() {
+            cancel();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! How a program reads an aggregate.
+
+#[cfg(feature = "std")]
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::Summary;
+#[cfg(feature = "std")]
+use super::single::Single;
+#[cfg(feature = "threads")]
+use super::splittable::Splittable;
+use super::store::{Keyed, Partition};
+use crate::ops::keyed::Key;
+#[cfg(feature = "std")]
+use crate::ops::keyed::Table;
+
+/// The current values of an aggregate, from `Flow::read_name` or [`Watch::read`].
+///
+/// Each key's values are all from one moment. While the flow runs, those of different keys may not be.
+pub struct Values<'a, Q: Summary>(&'a dyn Readable<Q>);
+
+/// A handle from `Flow::watch_name`, by which any thread reads an aggregate while the flow runs, and after it.
+///
+/// While there is a handle, each update takes a lock.
+#[cfg(feature = "std")]
+pub struct Watch<Q: Summary>(Arc<dyn Readable<Q> + Send + Sync>);
+
+trait Readable<Q: Summary> {
+    fn get(&self, key: &Q::Key) -> Option<Q::Values>;
+    fn len(&self) -> usize;
+    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)>;
+}
+
+impl<Q: Summary> Values<'_, Q> {
+    /// The values of one key: `get("/index")`, `get(404)`, `get(("/index", 4))`, or `get(())` if there is no `by`.
+    pub fn get(&self, key: impl Key<Q::Key>) -> Option<Q::Values> {
+        self.0.get(&key.to_key())
+    }
+
+    /// Every key and its values, in key order.
+    #[must_use]
+    pub fn to_vec(&self) -> Vec<(Q::Key, Q::Values)> {
+        let mut all = self.0.unsorted();
+        all.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        all
+    }
+
+    /// How many keys there are.
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there is no key.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+#[cfg(feature = "std")]
+impl<Q: Summary> Watch<Q> {
+    /// The values. Each call of a method of the result sees them as they are then.
+    #[must_use]
+    pub fn read(&self) -> Values<'_, Q> {
+        Values(&*self.0)
+    }
+}
+
+#[cfg(feature = "std")]
+impl<Q: Summary> Clone for Watch<Q> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<Q: Summary<Key: fmt::Debug, Values: fmt::Debug>> fmt::Debug for Values<'_, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.to_vec()).finish()
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+    /// The values.
+    #[must_use]
+    pub fn read(&self) -> Values<'_, Q> {
+        Values(self)
+    }
+
+    /// Moves the queues to where other threads can read them.
+    #[cfg(feature = "std")]
+    pub fn watch(&mut self) -> Watch<Q>
+    where
+        Q: Send + Sync + 'static,
+        Q::Key: Send + Sync,
+    {
+        Watch(Arc::new(self.share()))
+    }
+
+    #[cfg(feature = "std")]
+    fn share(&mut self) -> Self {
+        Self(self.0.each_mut().map(|part| Partition(part.0.share(Table::new))))
+    }
+}
+
+#[cfg(feature = "threads")]
+impl<Q: Summary> Splittable<Q> {
+    /// The values.
+    #[must_use]
+    pub fn read(&self) -> Values<'_, Q> {
+        if self.is_split { self.parts.read() } else { self.whole.read() }
+    }
+
+    /// Moves the queues to where other threads can read them.
+    pub fn watch(&mut self) -> Watch<Q>
+    where
+        Q: Send + Sync + 'static,
+        Q::Key: Send + Sync,
+    {
+        Watch(Arc::new(Self { whole: self.whole.share(), parts: self.parts.share(), is_split: false }))
+    }
+}
+
+/// A watcher cannot know whether the table has been split, so it looks at both sides under the lock of the whole.
+#[cfg(feature = "threads")]
+impl<Q: Summary> Readable<Q> for Splittable<Q> {
+    fn get(&self, key: &Q::Key) -> Option<Q::Values> {
+        self.whole.0[0].0.read(|whole| whole.get(key).map(Q::values).or_else(|| self.parts.get(key)))
+    }
+
+    fn len(&self) -> usize {
+        self.whole.0[0].0.read(|whole| whole.len() + self.parts.len())
+    }
+
+    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)> {
+        self.whole.0[0].0.read(|whole| {
+            let mut all = self.parts.unsorted();
+            whole.for_each(|key, queue| all.push((key, queue.values())));
+            all
+        })
+    }
+}
+
+#[cfg(feature = "std")]
+impl<Q: Summary<Key = ()> + Send + Sync + 'static> Single<Q> {
+    /// Moves the queue to where other threads can read it.
+    pub fn watch(&mut self) -> Watch<Q> {
+        Watch(Arc::new(Self(self.0.share(|| None))))
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Readable<Q> for Keyed<Q, PARTS> {
+    fn get(&self, key: &Q::Key) -> Option<Q::Values> {
+        self.0.iter().find_map(|Partition(part)| part.read(|table| table.get(key).map(Q::values)))
+    }
+
+    fn len(&self) -> usize {
+        self.0.iter().map(|part| part.0.read(crate::ops::keyed::Table::len)).sum()
+    }
+
+    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)> {
+        let mut all = Vec::with_capacity(self.len());
+        self.0
+            .iter()
+            .for_each(|part| part.0.read(|table| table.for_each(|key, queue| all.push((key, queue.values())))));
+        all
+    }
+}
+
+#[cfg(feature = "std")]
+impl<Q: Summary<Key = ()>> Readable<Q> for Single<Q> {
+    fn get(&self, (): &()) -> Option<Q::Values> {
+        self.get()
+    }
+
+    fn len(&self) -> usize {
+        self.0.read(|slot| slot.iter().len())
+    }
+
+    fn unsorted(&self) -> Vec<((), Q::Values)> {
+        self.get().into_iter().map(|values| ((), values)).collect()
+    }
+}
+
+/// What the final exit of an aggregate with a key gives.
+pub trait Entries<Q: Summary> {
+    /// Every key and its values, in key order.
+    fn entries(&mut self) -> Vec<(Q::Key, Q::Values)>;
+}
+
+impl<Q: Summary, const PARTS: usize> Entries<Q> for Keyed<Q, PARTS> {
+    fn entries(&mut self) -> Vec<(Q::Key, Q::Values)> {
+        self.read().to_vec()
+    }
+}
+
+/// Those of a whole cluster.
+impl<Q: Summary> Entries<Q> for Vec<(Q::Key, Q::Values)> {
+    fn entries(&mut self) -> Self {
+        core::mem::take(self)
+    }
+}

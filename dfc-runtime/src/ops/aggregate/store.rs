@@ -1,0 +1,125 @@
+//! The queues of an aggregate that has a `by`.
+
+#![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
+
+use core::mem;
+
+use super::Summary;
+use super::watched::Watched;
+use crate::ops::keyed::{Integer, Key, PARTITIONS, Table, partition};
+
+/// All the queues, in one part or, for threads, in `PARTITIONS`.
+pub struct Keyed<Q: Summary, const PARTS: usize = 1>(pub(super) [Partition<Q, PARTS>; PARTS]);
+
+/// The queues of some keys.
+pub struct Partition<Q: Summary, const PARTS: usize>(pub(super) Watched<Table<Q::Key, Q>>);
+
+/// What an aggregate's events update.
+pub trait Queues<Q: Summary> {
+    /// Calls `change` on the queue of `key`, which is made if it is new. `change` also says whether the queue closes.
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R;
+}
+
+impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+    /// No key yet.
+    #[must_use]
+    pub const fn new() -> Self {
+        const { assert!(PARTS == 1 || PARTS == PARTITIONS) };
+        Self([const { Partition(Watched::new(Table::new())) }; PARTS])
+    }
+
+    /// The same for integer keys, which are indexes while they are small.
+    #[must_use]
+    pub const fn of_integers() -> Self
+    where
+        Q::Key: Integer,
+    {
+        let mut all = Self::new();
+        let mut number = 0;
+        while number < PARTS {
+            all.0[number].0.own.number_keys(if PARTS > 1 { Some(number) } else { None });
+            number += 1;
+        }
+        all
+    }
+
+    /// `key` must be new.
+    #[cfg(any(feature = "serde", feature = "threads"))]
+    pub(super) fn insert(&mut self, key: Q::Key, queue: Q) {
+        let part = match self.0[0].0.read(|table| table.number(&key)) {
+            _ if PARTS == 1 => 0,
+            Some(number) => partition::<u64>(number),
+            None => partition::<Q::Key>(&key),
+        };
+        self.0[part].0.change(|table| table.insert(key, queue));
+    }
+
+    /// The parts, for one worker each.
+    pub fn partitions(&mut self) -> [&mut Partition<Q, PARTS>; PARTS] {
+        self.0.each_mut()
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Queues<Q> for Keyed<Q, PARTS> {
+    #[inline(always)]
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
+        self.0[if PARTS > 1 { partition(key) } else { 0 }].update(key, change)
+    }
+}
+
+impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
+    /// The queues of a watched table are elsewhere, so it misses here. That is why a hit needs no test for a watcher.
+    #[inline(always)]
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
+        let Some(queue) = self.0.own.get_mut(key, PARTS) else {
+            let mut table = mem::replace(&mut self.0, Watched::new(Table::new()));
+            let away = Away { table: &mut table, home: &mut self.0 };
+            let result = update_missing(away.table, key, PARTS, change);
+            drop(away);
+            // It is the empty stand-in again.
+            mem::forget(table);
+            return result;
+        };
+        let (result, closes) = change(queue);
+        if closes {
+            self.0.own.remove(key, PARTS);
+        }
+        result
+    }
+}
+
+/// A table that has been moved out of the flow for one call. If the call got a pointer into the flow, the caller's loop
+/// could keep no part of the flow in a register.
+struct Away<'f, K, Q> {
+    table: &'f mut Watched<Table<K, Q>>,
+    home: &'f mut Watched<Table<K, Q>>,
+}
+
+impl<K, Q> Drop for Away<'_, K, Q> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // `mem::swap` would go word by word, and LLVM keeps nothing in registers across a loop with so many accesses.
+        let table = mem::replace(self.table, Watched::new(Table::new()));
+        mem::forget(mem::replace(self.home, table));
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn update_missing<Q: Summary, R>(
+    table: &mut Watched<Table<Q::Key, Q>>,
+    key: impl Key<Q::Key>,
+    parts: usize,
+    change: impl FnOnce(&mut Q) -> (R, bool),
+) -> R {
+    table.change(|table| {
+        let mut new = None;
+        let (result, closes) = change(table.get_mut(key, parts).unwrap_or_else(|| new.insert(Q::default())));
+        match (new, closes) {
+            (Some(queue), false) => table.insert(key.to_key(), queue),
+            (None, true) => table.remove(key, parts),
+            _ => {}
+        }
+        result
+    })
+}

@@ -1,0 +1,146 @@
+use alloc::borrow::ToOwned;
+use core::borrow::Borrow;
+use core::hash::{BuildHasher, Hash};
+
+/// The parts of a keyed aggregate on threads.
+pub const PARTITIONS: usize = 16;
+
+/// What a key of type `K` is looked up by: an integer, a reference such as `&str` for `String`, or a tuple or an
+/// `Option` of these.
+///
+/// A flow copies a borrowed key only when it is new.
+pub trait Key<K>: Copy + Hash + sealed::Sealed {
+    #[doc(hidden)]
+    fn is(self, key: &K) -> bool;
+
+    #[doc(hidden)]
+    fn to_key(self) -> K;
+
+    /// Equal to [`Integer::number`] of the key, if this is an integer.
+    #[doc(hidden)]
+    #[inline]
+    fn number(self) -> Option<u64> {
+        None
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A key that can be the index of its own entry.
+pub trait Integer: Copy + TryFrom<u64> + TryInto<u64> {
+    /// `None` if it is negative or too large.
+    #[inline]
+    fn number(self) -> Option<u64> {
+        self.try_into().ok()
+    }
+}
+
+/// The partition of a key, the same in every run. Only the parallelism depends on how evenly keys spread.
+#[inline]
+#[expect(clippy::cast_possible_truncation, reason = "only the low bits are kept")]
+pub fn partition<K>(key: impl Key<K>) -> usize {
+    let spread = match key.number() {
+        Some(number) => number.wrapping_add(offset(number / PARTITIONS as u64)),
+        None => foldhash::fast::FixedState::default().hash_one(key) >> 32,
+    };
+    spread as usize % PARTITIONS
+}
+
+/// Each run of `PARTITIONS` numbers is rotated by this, so that multiples of a power of two spread too.
+#[inline]
+pub fn offset(run: u64) -> u64 {
+    run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60
+}
+
+impl<B: ?Sized> sealed::Sealed for &B {}
+
+impl<B: ToOwned<Owned = K> + Hash + Eq + ?Sized, K: Borrow<B>> Key<K> for &B {
+    #[inline]
+    fn is(self, key: &K) -> bool {
+        self == key.borrow()
+    }
+
+    fn to_key(self) -> K {
+        self.to_owned()
+    }
+}
+
+macro_rules! integers {
+    ($($integer:ty)*) => {$(
+        impl sealed::Sealed for $integer {}
+
+        impl Integer for $integer {}
+
+        impl Key<Self> for $integer {
+            #[inline]
+            fn is(self, key: &Self) -> bool {
+                self == *key
+            }
+
+            #[inline]
+            fn to_key(self) -> Self {
+                self
+            }
+
+            #[inline]
+            fn number(self) -> Option<u64> {
+                Integer::number(self)
+            }
+        }
+    )*};
+}
+
+integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+macro_rules! tuples {
+    ($(($($part:ident $key:ident $index:tt),*))*) => {$(
+        impl<$($part),*> sealed::Sealed for ($($part,)*) {}
+
+        impl<$($key, $part: Key<$key>),*> Key<($($key,)*)> for ($($part,)*) {
+            #[inline]
+            fn is(self, key: &($($key,)*)) -> bool {
+                $(self.$index.is(&key.$index))&&*
+            }
+
+            fn to_key(self) -> ($($key,)*) {
+                ($(self.$index.to_key(),)*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A KA 0, B KB 1)
+    (A KA 0, B KB 1, C KC 2)
+    (A KA 0, B KB 1, C KC 2, D KD 3)
+    (A KA 0, B KB 1, C KC 2, D KD 3, E KE 4)
+    (A KA 0, B KB 1, C KC 2, D KD 3, E KE 4, F KF 5)
+    (A KA 0, B KB 1, C KC 2, D KD 3, E KE 4, F KF 5, G KG 6)
+    (A KA 0, B KB 1, C KC 2, D KD 3, E KE 4, F KF 5, G KG 6, H KH 7)
+}
+
+impl<P> sealed::Sealed for Option<P> {}
+
+impl<K, P: Key<K>> Key<Option<K>> for Option<P> {
+    #[inline]
+    fn is(self, key: &Option<K>) -> bool {
+        self.map_or(key.is_none(), |own| key.as_ref().is_some_and(|key| own.is(key)))
+    }
+
+    fn to_key(self) -> Option<K> {
+        self.map(Key::to_key)
+    }
+}
+
+impl sealed::Sealed for () {}
+
+/// The one key of an aggregate that has no `by`.
+impl Key<()> for () {
+    fn is(self, (): &()) -> bool {
+        true
+    }
+
+    fn to_key(self) {}
+}

@@ -1,0 +1,8 @@
+//! The tables and functions of the built-in constructs.
+
+pub mod aggregate;
+#[cfg(feature = "alloc")]
+pub mod guard;
+#[cfg(feature = "alloc")]
+pub mod keyed;
+pub mod shuffle;

@@ -1,0 +1,6 @@
+//! Values as bytes, and the jobs that are stored on a disk.
+
+#[cfg(feature = "persist")]
+pub mod persist;
+#[cfg(feature = "serde")]
+pub mod wire;

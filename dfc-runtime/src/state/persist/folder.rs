@@ -1,0 +1,165 @@
+//! Where one process of a job keeps its files.
+
+use std::format;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::string::{String, ToString};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::Job;
+
+use crate::state::wire::Trouble;
+
+/// Upper-case letters stay, so two names that differ only in case may share files. The manifest tells them apart.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+/// The longest name of a file on common file systems, and how much of a job's name is kept if it would pass that.
+const LONGEST_NAME: usize = 255;
+const SHORTENED_NAME: usize = 64;
+
+/// A folder that only this process uses.
+/// A file that is open for reading and writing, and the path by which messages name it.
+pub type BlockFile = (PathBuf, File);
+
+pub struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    pub fn open(job: &Job, process: usize) -> Result<Self, Trouble> {
+        let path = job.folder.join(folder_name(&job.name, process));
+        let made = std::path::absolute(&path).and_then(|path| create_folder(&path, true));
+        let lock = made.and_then(|()| File::create(path.join("lock"))).map_err(|error| cannot("use", &path, &error))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(format!("another run is using {}", path.display())),
+            Err(TryLockError::Error(error)) => Err(cannot("lock", &path, &error)),
+            Ok(()) => Ok(Self { path, _lock: lock }),
+        }
+    }
+
+    fn blocks(&self, shuffle: usize) -> PathBuf {
+        self.path.join(format!("{shuffle}.blocks"))
+    }
+
+    fn draft(&self, shuffle: usize) -> PathBuf {
+        self.blocks(shuffle).with_extension("draft")
+    }
+
+    /// The blocks of a shuffle, as an earlier run left them.
+    pub fn open_blocks(&self, shuffle: usize) -> Result<BlockFile, Trouble> {
+        let path = self.blocks(shuffle);
+        let file = File::options().read(true).write(true).open(&path).map_err(|error| cannot("use", &path, &error))?;
+        Ok((path, file))
+    }
+
+    /// A new file for a shuffle. It replaces no blocks until it is adopted, since the job may yet resume from those.
+    pub fn create_draft(&self, shuffle: usize) -> Result<BlockFile, Trouble> {
+        let path = self.draft(shuffle);
+        let file = File::options().read(true).write(true).create(true).truncate(true).open(&path);
+        Ok((self.blocks(shuffle), file.map_err(|error| cannot("write", &path, &error))?))
+    }
+
+    pub fn adopt_draft(&self, shuffle: usize) -> Result<(), Trouble> {
+        let path = self.blocks(shuffle);
+        fs::rename(self.draft(shuffle), &path).map_err(|error| cannot("write", &path, &error))
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.path.join("manifest")
+    }
+
+    /// The one before, which is needed if another process has not got as far.
+    pub fn earlier_manifest(&self) -> PathBuf {
+        self.manifest().with_extension("earlier")
+    }
+
+    /// Takes the last commit back.
+    pub fn go_back(&self) -> Result<(), Trouble> {
+        fs::rename(self.earlier_manifest(), self.manifest())
+            .and_then(|()| sync_folder(&self.path))
+            .map_err(|error| cannot("write", &self.manifest(), &error))
+    }
+
+    /// Adds a manifest in one step, which outlasts a loss of power once this has returned.
+    pub fn commit(&self, manifest: &[u8]) -> Result<(), Trouble> {
+        let draft = self.manifest().with_extension("draft");
+        let commit = || {
+            let mut file = File::create(&draft)?;
+            io::Write::write_all(&mut file, manifest)?;
+            file.sync_all()?;
+            if self.manifest().exists() {
+                fs::rename(self.manifest(), self.earlier_manifest())?;
+            }
+            fs::rename(&draft, self.manifest())?;
+            sync_folder(&self.path)
+        };
+        commit().map_err(|error| cannot("write", &self.manifest(), &error))
+    }
+
+    /// Removes the manifests, and then the files with one of `extensions`. Any other file is left alone.
+    fn remove_files(&self, extensions: &[&str]) -> Result<(), Trouble> {
+        let files = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.path());
+        let own = files.filter(|file| extensions.iter().any(|&own| file.extension().is_some_and(|it| it == own)));
+        [self.earlier_manifest(), self.manifest()].into_iter().chain(own).try_for_each(|file| {
+            match fs::remove_file(&file) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", &file, &error)),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// Removes what earlier runs have committed.
+    pub fn clear(&self) -> Result<(), Trouble> {
+        self.remove_files(&["blocks"])
+    }
+
+    pub fn remove(self) -> Result<(), Trouble> {
+        self.remove_files(&["blocks", "draft"])?;
+        // What is left holds no data.
+        drop((fs::remove_file(self.path.join("lock")), fs::remove_dir(&self.path)));
+        Ok(())
+    }
+}
+
+/// The file for a shuffle of a run that has no job. It has no name, so the system removes it however the process ends.
+pub fn temporary_blocks() -> Result<BlockFile, Trouble> {
+    let folder = std::env::temp_dir();
+    let file = tempfile::tempfile_in(&folder).map_err(|error| cannot("make a file in", &folder, &error))?;
+    Ok((folder, file))
+}
+
+fn folder_name(job: &str, process: usize) -> String {
+    let (escaped, suffix) = (utf8_percent_encode(job, ESCAPED).to_string(), format!(".{process}.dfc-job"));
+    if escaped.len() + suffix.len() <= LONGEST_NAME {
+        return escaped + &suffix;
+    }
+    format!("{}~{:032x}{suffix}", &escaped[..SHORTENED_NAME], xxh3_128(job.as_bytes()))
+}
+
+/// Makes a folder and its missing parents, so that they outlast a loss of power. `path` is absolute.
+fn create_folder(path: &Path, is_private: bool) -> io::Result<()> {
+    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
+    create_folder(parent, false)?;
+    let mut builder = fs::DirBuilder::new();
+    if is_private {
+        // The blocks are the user's data.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    }
+    // Being recursive, it accepts a folder that another process has just made.
+    builder.recursive(true).create(path)?;
+    sync_folder(parent)
+}
+
+/// Only Unix can open a folder, and needs to.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Trouble {
+    format!("cannot {verb} {}: {error}", path.display())
+}

@@ -1,0 +1,40 @@
+//! Names each thing that a flow keeps besides the fields of an event.
+
+use crate::ids::{GatherId, LoopId, QueueId, StateId, VertexId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SlotId {
+    State(StateId),
+    /// Whether a source has ended, and how it backs off.
+    Source(VertexId),
+    Queue(QueueId),
+    /// One of the plain fields that ride along with a queue.
+    Stamps(QueueId, usize),
+    /// Where one inlet of a join waits for the others, within one event.
+    Operand(VertexId, usize),
+    /// What a loop has put aside, and the allocation that it keeps for that between events.
+    Work(LoopId),
+    Worklist(LoopId),
+    /// The outputs of a splay that cannot deliver them at once.
+    Buffer(VertexId),
+    /// One input of a gather. If its items borrow, they go into a `Collection`, and this keeps only the allocation.
+    Gathered(GatherId, usize),
+    Collection(GatherId, usize),
+    /// What the caller of a routine leaves for a node: its partition, its claimed keys, or the entries of all processes.
+    Partition(VertexId),
+    Keys(VertexId),
+    Entries(VertexId),
+    /// The counts of the `Report`.
+    Failures(VertexId),
+    Dropped(VertexId),
+    CutOff(VertexId),
+    Skipped(VertexId),
+    /// The failures in a row of a node with no handler.
+    Streak(VertexId),
+}
+
+impl SlotId {
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Operand(..) | Self::Work(_) | Self::Collection(..))
+    }
+}
