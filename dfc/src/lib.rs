@@ -22,6 +22,7 @@ mod lower;
 mod ops;
 mod place;
 mod plan;
+mod prelude;
 mod resolve;
 mod rust;
 mod syntax;

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use dfc_tests::workspace;
 
 /// The compiler's folders. Each may import only those before it.
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "ids",
     "limits",
     "diagnostic",
     "rust",
+    "prelude",
     "syntax",
     "types",
     "ir",

@@ -1,13 +1,9 @@
 //! Follows each borrowed field that waits in a loop or a gather back to what it borrows from, which has to outlast the wait.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use super::fields::{Carried, Checked, Holder, Holds, Origin};
 use super::needs::{Need, Needs};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Field, Gather, Lending, NEXT, Signature};
+use crate::prelude::*;
 
 struct Tracer<'a> {
     checked: &'a Checked,
@@ -31,9 +27,8 @@ pub fn hold_borrows(mut checked: Checked, problems: &mut Problems) -> Option<Che
         let place = if let Holder::Loop(_) = holder { "for the next round of a loop" } else { "in a gather" };
         tracer.holds.holders.insert(holder, field.clone());
         if !field.ty.borrows && !field.ty.is_reference() {
-            let message = format!("`{}` is gathered as a reference, but each event owns it", field.name);
-            problems
-                .push(Diagnostic::error(message).at(field.span).help(format!("gather items of type `{}`", field.ty)));
+            let diagnostic = error!(field.span, "`{}` is gathered as a reference, but each event owns it", field.name);
+            problems.push(diagnostic.help(format!("gather items of type `{}`", field.ty)));
         } else if let Err(why) = tracer.trace(holder, vertex, &field.name) {
             problems.push(cannot_wait(&field.name, field.span, place, why));
         }
@@ -46,8 +41,7 @@ pub fn hold_borrows(mut checked: Checked, problems: &mut Problems) -> Option<Che
 }
 
 pub fn cannot_wait(field: &str, span: Span, place: &str, why: impl Into<String>) -> Diagnostic {
-    let diagnostic = Diagnostic::error(format!("`{field}` is borrowed, so it cannot wait {place}"));
-    diagnostic.at(span).note(why).help("give the field an owned type")
+    error!(span, "`{field}` is borrowed, so it cannot wait {place}").note(why).help("give the field an owned type")
 }
 
 impl<'a> Tracer<'a> {
@@ -55,9 +49,8 @@ impl<'a> Tracer<'a> {
     fn waiting(&self) -> Vec<(Holder, VertexId, &'a Field)> {
         let Checked { graph, fields, .. } = self.checked;
         let mut waiting = Vec::new();
-        for (id, &resume) in
-            graph.loops.iter_enumerated().flat_map(|(id, it)| it.resumes.iter().map(move |it| (id, it)))
-        {
+        let loops = graph.loops.iter_enumerated();
+        for (id, &resume) in loops.flat_map(|(id, it)| it.resumes.iter().map(move |it| (id, it))) {
             let names = self.needs.arriving(resume).keys().filter(|&name| !self.needs.stays_outside[id].contains(name));
             let kept = names.filter_map(|name| fields.arriving(resume).get(name)).filter(|it| it.field.ty.borrows);
             waiting.extend(kept.map(|it| (Holder::Loop(id), resume, &it.field)));
@@ -88,13 +81,11 @@ impl<'a> Tracer<'a> {
                 let is_lent = field.ty.borrows || !is_taken && !field.ty.is_scalar();
                 match *origin {
                     Origin::Made(maker) if maker == source && field.ty.borrows => {
-                        pending.extend(self.lenders(holder, edge, field)?)
+                        pending.extend(self.lenders(holder, edge, field)?);
                     }
                     Origin::Made(maker) | Origin::Changed(maker) if maker == source => {
-                        return Err(format!(
-                            "it borrows from `{}`, which `{}` makes or changes each time",
-                            field.name, graph[source].name
-                        ));
+                        let (lender, maker) = (&field.name, &graph[source].name);
+                        return Err(format!("it borrows from `{lender}`, which `{maker}` makes or changes each time"));
                     }
                     _ if is_lent => pending.push((source, field.name.clone())),
                     _ => return Err(format!("it borrows from `{}`, which is passed on by value", field.name)),
@@ -132,7 +123,7 @@ impl<'a> Tracer<'a> {
         let Some(ty) = output.map(|index| &signature.outputs[index]).or(signature.error.as_ref()) else {
             return Ok(Vec::new());
         };
-        if signature.borrows_state(ty) && function.states().next().is_some() && !is_start {
+        if signature.borrows_state(ty) && function.has_state() && !is_start {
             return Err(format!("it borrows from the state of `{maker}`, which fires again in the meantime"));
         }
         let mut lenders = Vec::new();

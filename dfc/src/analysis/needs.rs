@@ -1,14 +1,9 @@
 //! Which fields are still needed at each point, and whether reading them is enough.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
-
-use index_vec::IndexVec;
-
-use super::fields::{Checked, Origin};
-use crate::ids::{EdgeId, LoopId, VertexId};
-use crate::ir::{Function, Kind, Loop, NEXT};
-use crate::types::{Access, Operand, Ty};
+use super::fields::{Carried, Checked, Origin};
+use crate::ir::{Access, Kind, Loop, NEXT, Ty};
+use crate::prelude::*;
+use crate::types::Operand;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
@@ -20,7 +15,7 @@ pub enum Need {
 pub type Needed = BTreeMap<Rc<str>, Need>;
 
 pub struct Needs<'c> {
-    checked: &'c Checked,
+    pub checked: &'c Checked,
     arriving: Vec<Needed>,
     /// Whether a value counts as owned where it may only be read, but has to be stored for that.
     is_strict: bool,
@@ -31,7 +26,7 @@ pub struct Needs<'c> {
 impl<'c> Needs<'c> {
     pub fn new(checked: &'c Checked) -> Self {
         let loops = checked.graph.loops.len();
-        let first = Self::settle(checked, index_vec::index_vec![BTreeSet::new(); loops], false);
+        let first = Self::settle(checked, index_vec![BTreeSet::new(); loops], false);
         if loops == 0 { first } else { Self::settle(checked, staying_outside(checked, &first), false) }
     }
 
@@ -62,9 +57,8 @@ impl<'c> Needs<'c> {
 
     /// The type in which a needed field travels to `vertex`. A `&mut` that is only read goes as a `&`.
     pub fn type_at(&self, vertex: VertexId, name: &str) -> Ty {
-        let Some(carried) = self.checked.fields.arriving(vertex).get(name) else {
-            unreachable!("only arriving fields are needed")
-        };
+        let carried = self.checked.fields.arriving(vertex).get(name);
+        let Some(carried) = carried else { unreachable!("only arriving fields are needed") };
         let ty = &carried.field.ty;
         if ty.is_reference() && self.arriving(vertex)[name] == Need::Read { ty.shared() } else { ty.clone() }
     }
@@ -78,11 +72,8 @@ impl<'c> Needs<'c> {
             let inlet = fields.inlet_of(graph, edge).map(|(_, inlet)| &inlet.provides);
             if graph[target].is_queued {
                 for carried in inlet.into_iter().flatten().filter_map(|name| fields.on(graph, edge).get(name)) {
-                    raise(
-                        &mut needed,
-                        &carried.field.name,
-                        if carried.field.ty.is_copy { Need::Read } else { Need::Own },
-                    );
+                    let need = if carried.field.ty.is_copy { Need::Read } else { Need::Own };
+                    raise(&mut needed, &carried.field.name, need);
                 }
                 continue;
             }
@@ -124,7 +115,7 @@ impl<'c> Needs<'c> {
         for (name, need) in (0..graph[vertex].exits.len()).flat_map(|exit| self.passed(vertex, exit)) {
             raise(&mut needed, &name, need);
         }
-        let inputs = graph.function(vertex).into_iter().flat_map(Function::fields);
+        let inputs = graph.inputs(vertex);
         for (input, name) in inputs.zip(fields.taken(vertex)) {
             raise(&mut needed, name, of_parameter(&input.ty));
         }
@@ -132,18 +123,14 @@ impl<'c> Needs<'c> {
             Kind::Collect(_) => fields.taken(vertex).iter().for_each(|name| raise(&mut needed, name, Need::Own)),
             Kind::Enter(id) => {
                 let resumed = graph.loops[id].resumes.iter().flat_map(|&resume| self.arriving(resume));
-                resumed
-                    .filter(|(name, _)| self.stays_outside[id].contains(*name))
-                    .for_each(|(name, &need)| raise(&mut needed, name, need));
+                let outside = resumed.filter(|(name, _)| self.stays_outside[id].contains(*name));
+                outside.for_each(|(name, &need)| raise(&mut needed, name, need));
             }
             Kind::Unpack { .. } => {
                 let array = &fields.taken(vertex)[0];
                 let is_scalar = fields.leaving(vertex, NEXT).get(array).is_some_and(|item| item.field.ty.is_scalar());
-                raise(
-                    &mut needed,
-                    array,
-                    self.leaving(vertex, NEXT).get(array).copied().filter(|_| !is_scalar).unwrap_or(Need::Read),
-                );
+                let of_item = self.leaving(vertex, NEXT).get(array).copied();
+                raise(&mut needed, array, of_item.filter(|_| !is_scalar).unwrap_or(Need::Read));
             }
             _ => {}
         }
@@ -164,24 +151,17 @@ fn staying_outside(checked: &Checked, needs: &Needs<'_>) -> IndexVec<LoopId, BTr
     let of_loop = |found: &Loop| {
         let mut touched: BTreeSet<&Rc<str>> = BTreeSet::new();
         for &vertex in found.members.iter().chain(&found.resumes) {
-            for edge in
-                graph.outgoing(vertex).filter(|&edge| graph[graph.target(edge)].in_loop == graph[vertex].in_loop)
-            {
-                let own = fields
-                    .on(graph, edge)
-                    .fields
-                    .iter()
-                    .filter(|carried| [Origin::Made(vertex), Origin::Changed(vertex)].contains(&carried.origin));
+            let edges = graph.outgoing(vertex);
+            for edge in edges.filter(|&edge| graph[graph.target(edge)].in_loop == graph[vertex].in_loop) {
+                let is_own = |it: &&Carried| [Origin::Made(vertex), Origin::Changed(vertex)].contains(&it.origin);
+                let own = fields.on(graph, edge).fields.iter().filter(is_own);
                 touched.extend(own.map(|carried| &carried.field.name));
-                touched.extend(
-                    needs.arriving(graph.target(edge)).keys().filter(|name| fields.name_before(edge, name) != *name),
-                );
+                let needed = needs.arriving(graph.target(edge)).keys();
+                touched.extend(needed.filter(|name| fields.name_before(edge, name) != *name));
             }
         }
-        let going_round = found
-            .resumes
-            .iter()
-            .flat_map(|&resume| needs.arriving(resume).iter().map(move |(name, &need)| (resume, name, need)));
+        let needed = |resume| needs.arriving(resume).iter().map(move |(name, &need)| (resume, name, need));
+        let going_round = found.resumes.iter().copied().flat_map(needed);
         let stays = going_round.filter(|&(resume, name, need)| {
             let ty = needs.type_at(resume, name);
             let is_at_hand = found.enters.iter().all(|&enter| needs.arriving(enter).contains_key(name));

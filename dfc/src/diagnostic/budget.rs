@@ -5,8 +5,7 @@
 
 use std::cell::Cell;
 
-use super::report::Diagnostic;
-use super::span::Span;
+use super::{Diagnostic, Span};
 use crate::limits;
 
 #[derive(Clone, Default)]

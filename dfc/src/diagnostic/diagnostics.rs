@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use super::render;
-use super::report::Diagnostic;
-use super::source::Source;
+use super::{Diagnostic, Source, render};
 
 /// The errors and warnings of one flow, in the order of the file. `Display` renders them as rustc would.
 #[derive(Clone)]

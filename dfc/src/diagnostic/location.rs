@@ -1,5 +1,4 @@
-use super::source::Source;
-use super::span::Span;
+use super::{Source, Span};
 
 /// A piece of one file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,17 +28,11 @@ impl Source {
     pub(crate) fn locate(&self, span: Span) -> Location {
         let position = |offset: usize| {
             let before = &self.text[self.line_starts[self.line_index(offset)]..offset];
-            Position {
-                line: self.line(offset),
-                column: before.chars().count() + 1,
-                utf16_column: before.encode_utf16().count() + 1,
-            }
+            let utf16_column = before.encode_utf16().count() + 1;
+            Position { line: self.line(offset), column: before.chars().count() + 1, utf16_column }
         };
-        Location {
-            file: self.name(self.file_at(span.start)).to_owned(),
-            start: position(span.start),
-            end: position(span.end),
-        }
+        let file = self.name(self.file_at(span.start)).to_owned();
+        Location { file, start: position(span.start), end: position(span.end) }
     }
 
     /// The start of the file that an `include` at `offset` reads.
@@ -53,10 +46,8 @@ impl Source {
     /// The offset of a line and a UTF-16 column that count from 0. Past the end of its line, it is that end.
     pub(crate) fn offset(&self, file: &str, line: usize, column: usize) -> Option<usize> {
         let span = self.files.iter().find(|own| own.name == file)?.span;
-        let start = *self
-            .line_starts
-            .get(self.line_index(span.start).saturating_add(line))
-            .filter(|&&start| start <= span.end)?;
+        let index = self.line_index(span.start).saturating_add(line);
+        let start = *self.line_starts.get(index).filter(|&&start| start <= span.end)?;
         let (text, mut units) = (self.text[start..span.end].split('\n').next()?, 0);
         let found = text.char_indices().find(|(_, character)| {
             units += character.len_utf16();

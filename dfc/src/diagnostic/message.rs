@@ -1,9 +1,6 @@
 //! Diagnostics as plain data, for editors and other tools.
 
-use super::diagnostics::Diagnostics;
-use super::location::Location;
-use super::render;
-use super::report::{Diagnostic, Footer, Severity};
+use super::{Diagnostic, Diagnostics, Footer, Location, Severity, render};
 use crate::limits;
 
 /// One error or warning.
@@ -41,10 +38,8 @@ impl Diagnostics {
             let footers = |kind| {
                 diagnostic.footers.iter().filter(|(own, _)| *own == kind).map(|(_, text)| text.clone()).collect()
             };
-            let labels = diagnostic
-                .labels
-                .iter()
-                .map(|(span, text)| Label { location: self.source.locate(*span), text: text.clone() });
+            let labels = diagnostic.labels.iter();
+            let labels = labels.map(|(span, text)| Label { location: self.source.locate(*span), text: text.clone() });
             Message {
                 is_error: diagnostic.severity == Severity::Error,
                 text: diagnostic.message.clone(),

@@ -17,7 +17,10 @@ pub use error::Error;
 pub use location::{Location, Position};
 pub use message::{Label, Message};
 pub use problems::Problems;
-pub use report::Diagnostic;
+pub use report::{Diagnostic, Fallible};
+pub(crate) use report::{bail, error};
 pub use source::{Source, file_too_large};
 pub use span::Span;
 pub use wording::{count, list};
+
+use self::report::{Footer, Severity};

@@ -1,11 +1,7 @@
 //! The diagnostics that the passes collect.
 
 use super::budget::Budget;
-use super::diagnostics::Diagnostics;
-use super::report::{Diagnostic, Severity};
-use super::source::Source;
-use super::span::Span;
-use super::wording;
+use super::{Diagnostic, Diagnostics, Severity, Source, Span, wording};
 
 /// Collects diagnostics while the passes run.
 #[derive(Default)]
@@ -38,6 +34,11 @@ impl Problems {
     /// The value, or `None` once its error is recorded.
     pub fn ok<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()
+    }
+
+    /// Records the error of a step that then has no result.
+    pub fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        self.ok(Err(diagnostic))
     }
 
     pub fn has_errors(&self) -> bool {

@@ -1,7 +1,6 @@
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Snippet};
 
-use super::report::{Diagnostic, Footer, Severity};
-use super::source::Source;
+use super::{Diagnostic, Footer, Severity, Source};
 
 pub fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
     let level = match diagnostic.severity {
@@ -25,11 +24,7 @@ pub fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
 }
 
 /// Only the lines between the labels are handed over, because rendering reads all that it is given.
-fn snippet<'d>(
-    diagnostic: &'d Diagnostic,
-    source: &'d Source,
-    file: usize,
-) -> Option<Snippet<'d, annotate_snippets::Annotation<'d>>> {
+fn snippet<'d>(diagnostic: &'d Diagnostic, source: &'d Source, file: usize) -> Option<Snippet<'d, Annotation<'d>>> {
     let labels = || diagnostic.labels.iter().enumerate().filter(|(_, (span, _))| source.file_at(span.start) == file);
     let start = labels().map(|(_, (span, _))| span.start).min()?;
     let end = labels().map(|(_, (span, _))| span.end).max()?;

@@ -57,6 +57,10 @@ impl Diagnostic {
         self
     }
 
+    pub fn help_if(self, applies: bool, text: &str) -> Self {
+        if applies { self.help(text) } else { self }
+    }
+
     pub fn did_you_mean(self, suggestion: Option<&str>) -> Self {
         match suggestion {
             Some(name) => self.help(format!("did you mean `{name}`?")),
@@ -70,3 +74,19 @@ impl Diagnostic {
         texts.chain([&self.message]).map(|text| 400 + 8 * text.len()).sum()
     }
 }
+
+/// An error whose message is a format string. A span before that is the place at fault.
+macro_rules! error {
+    ($format:literal $($rest:tt)*) => { $crate::diagnostic::Diagnostic::error(format!($format $($rest)*)) };
+    ($span:expr, $($message:tt)+) => { $crate::diagnostic::error!($($message)+).at($span) };
+}
+
+/// Returns such an error.
+macro_rules! bail {
+    ($($error:tt)+) => { return Err($crate::diagnostic::error!($($error)+)) };
+}
+
+pub(crate) use {bail, error};
+
+/// The result of a step that stops at its first error.
+pub type Fallible<T> = Result<T, Diagnostic>;

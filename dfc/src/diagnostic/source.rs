@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::report::Diagnostic;
-use super::span::Span;
+use super::{Diagnostic, Span};
 use crate::limits;
 
 /// The text of a flow, with that of the files that it includes and of its plugins.
@@ -51,14 +50,11 @@ impl Source {
     }
 
     pub(crate) fn add(&mut self, name: &str, path: Option<&Path>, text: &str) -> usize {
-        let (start, text) =
-            (self.text.len(), text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"));
+        let start = self.text.len();
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         self.line_starts.extend(std::iter::once(start).chain(text.match_indices('\n').map(|(at, _)| start + at + 1)));
-        self.files.push(SourceFile {
-            name: name.to_owned(),
-            path: path.map(Path::to_owned),
-            span: (start..start + text.len()).into(),
-        });
+        let span = (start..start + text.len()).into();
+        self.files.push(SourceFile { name: name.to_owned(), path: path.map(Path::to_owned), span });
         self.text.extend([&text, "\n"]);
         self.files.len() - 1
     }

@@ -18,11 +18,9 @@ pub fn closest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -
     let lowercase = typed.to_lowercase();
     let length = lowercase.chars().count();
     let tolerance = if length < 3 { 0 } else { (length / 3).min(4) };
-    candidates
-        .into_iter()
-        .filter(|&candidate| candidate != typed && length <= 100 && candidate.len().abs_diff(typed.len()) <= 16)
-        .map(|candidate| (strsim::osa_distance(&lowercase, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= tolerance)
-        .min()
-        .map(|(_, candidate)| candidate)
+    let is_near =
+        |candidate: &&str| *candidate != typed && length <= 100 && candidate.len().abs_diff(typed.len()) <= 16;
+    let distance = |candidate: &'c str| (strsim::osa_distance(&lowercase, &candidate.to_lowercase()), candidate);
+    let (distance, nearest) = candidates.into_iter().filter(is_near).map(distance).min()?;
+    (distance <= tolerance).then_some(nearest)
 }

@@ -1,13 +1,12 @@
 //! Compiles flows from a `build.rs`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::compiler::Compiler;
-use super::output::write_generated;
 use super::rerun::{watch, watch_missing};
+use super::{Compiler, write_generated};
 use crate::diagnostic::Error;
+use crate::prelude::*;
 use crate::syntax::Loader;
 
 /// What each output of this build script was made from, so that no flow replaces another's.
@@ -142,9 +141,8 @@ impl Build {
         let (first, rust) = outputs.entry(key).or_insert_with(|| (flow.to_owned(), output.value.clone()));
         if *rust != output.value {
             let (first, second) = (first.display(), flow.display());
-            return Err(Error::call(format!(
-                "{first} and {second} would both be `{name}`: give one another with `Build::name`"
-            )));
+            let message = format!("{first} and {second} would both be `{name}`: give one another with `Build::name`");
+            return Err(Error::call(message));
         }
         write_generated(target, &output.value)
     }

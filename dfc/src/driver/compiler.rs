@@ -1,18 +1,16 @@
 //! The driver: runs the passes in order.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
-
-use super::cost;
 use super::executors::{Analysis, Executors};
-use super::explain::Explanation;
+use super::{Explanation, cost};
 use crate::analysis::{self, Checked, Schedule};
-use crate::diagnostic::{Diagnostics, Error, Problems, Source};
+use crate::diagnostic::{Diagnostics, Error};
 use crate::ir::{Graph, Program};
+use crate::prelude::*;
 use crate::resolve::{self, clashes};
 use crate::syntax::{Expanded, ast, expand, parse};
 use crate::types::Scope;
-use crate::{emit, limits, lower, ops};
+use crate::types::constants::Defines;
+use crate::{emit, lower, ops};
 
 /// Compiles flows that are already in memory. It does no I/O.
 ///
@@ -25,7 +23,7 @@ use crate::{emit, limits, lower, ops};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Compiler {
-    defines: BTreeMap<String, u64>,
+    defines: Defines,
     denies_warnings: bool,
     executors: Executors,
     is_instrumented: bool,
@@ -50,6 +48,11 @@ pub enum Milestone<'a> {
     Wired(&'a Graph),
     Scheduled(&'a Checked, &'a Schedule),
 }
+
+type Watcher<'w> = &'w mut dyn FnMut(Milestone<'_>);
+
+/// `None` if the flow is faulty. An error is about the call.
+type Outcome = Result<Option<Analysis>, Error>;
 
 /// Runs `work` on a thread whose stack is known to be large enough.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
@@ -170,13 +173,8 @@ impl Compiler {
         })
     }
 
-    /// `None` if the flow is faulty. `watch` is shown each milestone that is reached.
-    pub(crate) fn analyse(
-        &self,
-        source: &Source,
-        problems: &mut Problems,
-        watch: &mut dyn FnMut(Milestone<'_>),
-    ) -> Result<Option<Analysis>, Error> {
+    /// `watch` is shown each milestone that is reached.
+    pub(crate) fn analyse(&self, source: &Source, problems: &mut Problems, watch: Watcher<'_>) -> Outcome {
         let analysis = self.passes(source, problems, watch)?;
         if self.denies_warnings {
             problems.deny_warnings();
@@ -185,17 +183,9 @@ impl Compiler {
     }
 
     /// `None` if a pass found errors that the next cannot work past.
-    fn passes(
-        &self,
-        source: &Source,
-        problems: &mut Problems,
-        watch: &mut dyn FnMut(Milestone<'_>),
-    ) -> Result<Option<Analysis>, Error> {
-        let with_heap = [
-            ("threads", self.executors.has_threads),
-            ("cluster", self.executors.has_cluster),
-            ("instrument", self.is_instrumented),
-        ];
+    fn passes(&self, source: &Source, problems: &mut Problems, watch: Watcher<'_>) -> Outcome {
+        let threads = ("threads", self.executors.has_threads);
+        let with_heap = [threads, ("cluster", self.executors.has_cluster), ("instrument", self.is_instrumented)];
         if let Some((option, _)) = with_heap.into_iter().find(|&(_, is_set)| is_set && self.executors.has_no_heap) {
             return Err(Error::call(format!("`{option}` needs a heap, so it and `no-alloc` exclude one another")));
         }
@@ -205,11 +195,11 @@ impl Compiler {
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
         watch(Milestone::Parsed(&file));
         // Each instance and each plugin has been copied in under its own name.
-        let Some(file) = expand::expand(file, problems) else { return Ok(None) };
-        watch(Milestone::Expanded(&file));
+        let Some(mut flow) = expand::expand(file, problems) else { return Ok(None) };
+        watch(Milestone::Expanded(&flow));
         // Every node has a signature that Rust accepts, and no two names clash.
-        let (Expanded { mut file, parts }, mut ops) = (file, ops::all());
-        let (program, damaged) = resolve::resolve(&mut file, parts, &self.defines, &mut ops, problems);
+        let mut ops = ops::all();
+        let program = resolve::resolve(&mut flow, &self.defines, &mut ops, problems);
         if problems.budget.is_exceeded() {
             return Ok(None);
         }
@@ -220,10 +210,11 @@ impl Compiler {
         }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
-            let graph = lower::lower(program, file.wiring, &damaged, &mut ops, self.is_instrumented, problems)?;
+            let mut graph = lower::lower(program, &mut flow.file, &mut ops, problems)?;
+            graph.is_instrumented = self.is_instrumented;
             watch(Milestone::Wired(&graph));
             // Every input has a field that feeds it. From here on, nothing is damaged.
-            let checked = analysis::check_fields(graph, &damaged, problems)?;
+            let checked = analysis::check_fields(graph, &flow.file.damaged, problems)?;
             cost::of_graph(&checked, problems)?;
             // What waits in a loop or a gather borrows only from what outlasts that. Nothing changes the graph from here on.
             let checked = analysis::hold_borrows(checked, problems)?;

@@ -4,16 +4,10 @@
 //! The estimates have to be good enough only for the tokens, which are the smaller part. Those are then counted, before
 //! the syntax tree is built from them.
 
-use std::collections::HashSet;
-
-use proc_macro2::TokenStream;
-
 use crate::analysis::Checked;
-use crate::diagnostic::Problems;
-use crate::ids::VertexId;
 use crate::ir::{Field, Function, Graph};
 use crate::plan::{Plan, SlotId, Step};
-use crate::rust;
+use crate::prelude::*;
 
 const KIB: usize = 1024;
 /// For a token of generated code, at the peak of printing it.
@@ -64,11 +58,8 @@ pub fn of_plan(graph: &Graph, plan: &Plan, problems: &Problems) -> Option<()> {
             SlotId::State(id) => graph.program.states[id].value.as_ref().map_or(0, |ty| ty.cost),
             _ => plan.slots.get(store).into_iter().flatten().map(|waiting| waiting.ty.cost).sum::<usize>() + 2 * KIB,
         };
-        let types = routine
-            .parameters
-            .iter()
-            .map(|&id| plan.variables[id].ty.cost)
-            .chain(routine.stores.iter().map(store_type));
+        let types = routine.parameters.iter().map(|&id| plan.variables[id].ty.cost);
+        let types = types.chain(routine.stores.iter().map(store_type));
         let bytes =
             types.map(|ty| ty + FIELD_BYTES[1]).sum::<usize>() + FIELD_BYTES[1] * arguments(plan, &routine.body);
         problems.budget.spend_on_code(scale(bytes), graph[routine.vertex].name.span)
@@ -98,19 +89,12 @@ fn of_vertex(graph: &Graph, vertex: VertexId) -> usize {
     let Some(function) = graph.function(vertex) else {
         return VERTEX_BYTES * graph[vertex].exits.len().max(1) + graph[vertex].in_loop.map_or(0, |_| VERTEX_BYTES);
     };
-    let features = [
-        function.entry().is_some(),
-        function.error.is_some(),
-        function.splay.is_some(),
-        graph.joins.contains_key(&vertex),
-    ];
+    let is_join = graph.joins.contains_key(&vertex);
+    let features = [function.entry().is_some(), function.error.is_some(), function.splay.is_some(), is_join];
     let features = features.into_iter().filter(|&has| has).count();
     // The call of a plain node spells no types.
-    let types = if features > 0 || graph[vertex].is_queued || function.gathers().next().is_some() {
-        spelled(function)
-    } else {
-        0
-    };
+    let spells_types = features > 0 || graph[vertex].is_queued || function.gathers().next().is_some();
+    let types = if spells_types { spelled(function) } else { 0 };
     let fields = function.inputs.len() + function.outputs.len();
     VERTEX_BYTES + FEATURE_BYTES * features + FIELD_BYTES[1] * fields + types
 }
@@ -130,9 +114,8 @@ fn lenders(Checked { graph, queues, .. }: &Checked) -> usize {
     for &vertex in graph.live() {
         let lends = |function: &&Function| function.outputs.iter().chain(&function.error).any(|field| field.ty.borrows);
         if let Some(function) = graph.function(vertex).filter(lends) {
-            stores.extend(
-                function.states().map(|(state, _)| SlotId::State(state)).chain(queues.of(vertex).map(SlotId::Queue)),
-            );
+            let states = function.states().map(|(state, _)| SlotId::State(state));
+            stores.extend(states.chain(queues.of(vertex).map(SlotId::Queue)));
         }
     }
     stores.len()

@@ -1,15 +1,11 @@
 //! Schedules, places and plans a checked flow for each executor of a build.
 
-use std::rc::Rc;
-
-use proc_macro2::TokenStream;
-
 use super::cost;
 use crate::analysis::{self, Checked, Schedule, Strategy};
-use crate::diagnostic::{Problems, Source};
 use crate::emit::{self, Backend, Cluster, Sequential, Target, Threads};
 use crate::place;
 use crate::plan::{self, Cuts, Plan, Slots};
+use crate::prelude::*;
 
 /// All that the passes have found out about a flow.
 pub struct Analysis {
@@ -39,11 +35,11 @@ impl Executors {
             plan::refuse_heap(&checked.graph, &plan, problems);
         }
         // No node that runs a block ahead of another shares anything with it.
-        let vectors = plan::find_vectors(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
+        let vectors = plan::vectorise(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
         // Where a successor may run later, no node can wait for room, so each fires as soon as it can.
         let needs_eager = (self.has_threads || self.has_cluster) && !checked.queues.all.is_empty();
         let eager = if needs_eager {
-            Rc::new(analysis::schedule(&checked, self.strategy, true, problems)?)
+            analysis::schedule(&checked, self.strategy, true, problems)?.into()
         } else {
             schedule.clone()
         };
@@ -65,10 +61,8 @@ impl Executors {
         if self.has_cluster {
             // Each field that changes process can be written as bytes.
             let sites = place::on_cluster(&checked, problems)?;
-            cluster = Some(Cluster {
-                target: target(Some(Cuts { stages: &sites.stages, lendings: None }), problems)?,
-                sites,
-            });
+            let cuts = Some(Cuts { stages: &sites.stages, lendings: None });
+            cluster = Some(Cluster { target: target(cuts, problems)?, sites });
         }
         let others = backends(threads.as_ref(), cluster.as_ref());
         let on_caller: Vec<&Plan> =
@@ -76,13 +70,8 @@ impl Executors {
         let schedules: Vec<&Schedule> =
             [&*schedule].into_iter().chain(others.iter().map(|it| &*it.targets().1.schedule)).collect();
         let slots = Slots::new(&checked, &schedules, &on_caller);
-        Some(Analysis {
-            checked,
-            slots,
-            sequential: Sequential { target: Target { schedule, plan }, vectors },
-            threads,
-            cluster,
-        })
+        let sequential = Sequential { target: Target { schedule, plan }, vectors };
+        Some(Analysis { checked, slots, sequential, threads, cluster })
     }
 }
 
@@ -93,12 +82,7 @@ fn backends<'a>(threads: Option<&'a Threads>, cluster: Option<&'a Cluster>) -> V
 impl Analysis {
     /// The items of the generated module.
     pub fn code(&self, source: &Source) -> TokenStream {
-        emit::emit(
-            source,
-            &self.checked,
-            &self.slots,
-            &self.sequential,
-            &backends(self.threads.as_ref(), self.cluster.as_ref()),
-        )
+        let others = &backends(self.threads.as_ref(), self.cluster.as_ref());
+        emit::emit(source, &self.checked, &self.slots, &self.sequential, others)
     }
 }

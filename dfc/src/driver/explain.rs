@@ -1,16 +1,15 @@
 //! What the compiler proved about a flow, as plain data.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use super::executors::Analysis;
-use crate::analysis;
-use crate::diagnostic::{Source, list};
+use crate::analysis::{self, Queue};
+use crate::diagnostic::list;
 use crate::emit::{Sequential, Target};
-use crate::ids::VertexId;
 use crate::ir::{Caption, Graph, Kind};
 use crate::place::{Place, StageKind, Stages, Unit};
 use crate::plan::Blocks;
+use crate::prelude::*;
 
 /// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
 #[derive(Clone, Debug)]
@@ -87,13 +86,12 @@ pub struct CloneInfo {
 
 impl Explanation {
     pub(crate) fn new(source: &Source, Analysis { checked, slots, sequential, threads, cluster }: &Analysis) -> Self {
-        let (name, Sequential { target: Target { schedule, plan }, vectors }) =
-            (|vertex: VertexId| checked.graph[vertex].name.to_string(), sequential);
+        let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
+        let Sequential { target: Target { schedule, plan }, vectors } = sequential;
+        let graph = &checked.graph;
         let known: HashSet<_> = plan.clones.iter().map(|clone| (clone.vertex, &clone.field)).collect();
-        let added = threads
-            .iter()
-            .flat_map(|threads| &threads.staged.plan.clones)
-            .filter(|clone| !known.contains(&(clone.vertex, &clone.field)));
+        let added = threads.iter().flat_map(|threads| &threads.staged.plan.clones);
+        let added = added.filter(|clone| !known.contains(&(clone.vertex, &clone.field)));
         let clones = plan.clones.iter().chain(added).map(|clone| CloneInfo {
             node: name(clone.vertex),
             field: clone.field.to_string(),
@@ -103,38 +101,25 @@ impl Explanation {
         });
         let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.is_declared_node(vertex));
         let queues = checked.queues.all.iter().zip(&slots.capacities);
-        let latencies =
-            analysis::inputs_before_output(&checked.graph, schedule).into_iter().map(|(sink, inputs)| Latency {
-                node: name(sink),
-                inputs: inputs.into_iter().map(|(entry, count)| (name(entry), count)).collect(),
-            });
+        let latency = |(sink, inputs): (_, Vec<_>)| Latency {
+            node: name(sink),
+            inputs: inputs.into_iter().map(|(entry, count)| (name(entry), count)).collect(),
+        };
+        let queue =
+            |(it, &capacity): (&Queue, _)| QueueInfo { node: name(it.vertex), field: it.field().into(), capacity };
+        let in_loop = |all: Vec<VertexId>| all.into_iter().filter(|&it| !graph[it].is_helper).map(name).collect();
+        let threads = threads.as_ref().map(|it| describe_stages(graph, &it.stages, |place| it.stages.kind(place)));
+        let cluster = cluster.as_ref().map(|it| describe_stages(graph, &it.sites.stages, |place| it.sites.kind(place)));
         Self {
-            order: analysis::describe_order(&checked.graph, schedule),
+            order: analysis::describe_order(graph, schedule),
             vectors: nodes.clone().map(|vertex| (name(*vertex), vectors.obstacles.get(vertex).cloned())).collect(),
             repetitions: nodes.map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()])).collect(),
-            queues: queues
-                .map(|(queue, &capacity)| QueueInfo {
-                    node: name(queue.vertex),
-                    field: queue.field().to_owned(),
-                    capacity,
-                })
-                .collect(),
-            latencies: latencies.collect(),
+            queues: queues.map(queue).collect(),
+            latencies: analysis::inputs_before_output(graph, schedule).into_iter().map(latency).collect(),
             clones: clones.collect(),
-            blocks: vectors
-                .blocks
-                .iter()
-                .flat_map(Blocks::loops)
-                .map(|nodes| nodes.into_iter().filter(|&vertex| !checked.graph[vertex].is_helper).map(name).collect())
-                .collect(),
-            stages: threads
-                .iter()
-                .flat_map(|it| describe_stages(&checked.graph, &it.stages, |place| it.stages.kind(place)))
-                .collect(),
-            cluster: cluster
-                .iter()
-                .flat_map(|it| describe_stages(&checked.graph, &it.sites.stages, |place| it.sites.kind(place)))
-                .collect(),
+            blocks: vectors.blocks.iter().flat_map(Blocks::loops).map(in_loop).collect(),
+            stages: threads.unwrap_or_default(),
+            cluster: cluster.unwrap_or_default(),
         }
     }
 }
@@ -163,20 +148,14 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
         };
         nodes.entry(place).or_default().push(shown);
     }
-    stages
-        .all()
-        .into_iter()
-        .map(|place| StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place)).unwrap_or_default() })
-        .collect()
+    let describe = |place| StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place)).unwrap_or_default() };
+    stages.all().into_iter().map(describe).collect()
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        section(
-            f,
-            "firing order",
-            Some(self.order.clone()).filter(|order| !order.is_empty()).map(|order| (order, String::new())),
-        )?;
+        let text = Some(self.order.clone()).filter(|order| !order.is_empty());
+        section(f, "firing order", text.map(|order| (order, String::new())))?;
         let repetitions = self.repetitions.iter().map(|(node, count)| match count {
             Some(0) => (node.clone(), "only at the start or the end".to_owned()),
             Some(count) => (node.clone(), count.to_string()),
@@ -190,11 +169,8 @@ impl fmt::Display for Explanation {
             let inputs = |latency: &Latency| {
                 list(latency.inputs.iter().map(|(entry, count)| format!("{count} of {entry}")), "and")
             };
-            section(
-                f,
-                "inputs before the first output",
-                self.latencies.iter().map(|latency| (latency.node.clone(), inputs(latency))),
-            )?;
+            let rows = self.latencies.iter().map(|latency| (latency.node.clone(), inputs(latency)));
+            section(f, "inputs before the first output", rows)?;
         }
         let clones = self.clones.iter().map(|CloneInfo { node, field, ty, reason, line }| {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))
@@ -203,11 +179,8 @@ impl fmt::Display for Explanation {
         let verdict = |why: &Option<String>| why.as_ref().map_or("yes".to_owned(), |why| format!("no: {why}"));
         section(f, "vectorises", self.vectors.iter().map(|(node, why)| (node.clone(), verdict(why))))?;
         if !self.blocks.is_empty() {
-            section(
-                f,
-                "loops over a block",
-                self.blocks.iter().zip(1..).map(|(nodes, number): (_, usize)| (number.to_string(), nodes.join(" "))),
-            )?;
+            let row = |(nodes, number): (&Vec<String>, usize)| (number.to_string(), nodes.join(" "));
+            section(f, "loops over a block", self.blocks.iter().zip(1..).map(row))?;
         }
         let stages = self.stages.iter().zip(1..).map(|stage| ("stage", stage));
         stages.chain(self.cluster.iter().zip(1..).map(|stage| ("cluster stage", stage))).try_for_each(

@@ -36,10 +36,8 @@ pub fn write_own(path: &Path, text: &str, is_own: impl Fn(&[u8]) -> bool) -> Res
                 Some(old) if old == text.as_bytes() => return Ok(()),
                 Some(old) if old.is_empty() || is_own(&old) => target,
                 _ => {
-                    return Err(Error::call(format!(
-                        "{} was not written by dfc, so it is not replaced",
-                        path.display()
-                    )));
+                    let message = format!("{} was not written by dfc, so it is not replaced", path.display());
+                    return Err(Error::call(message));
                 }
             }
         }

@@ -1,18 +1,12 @@
 //! What every part of the emitter works with, and how an executor changes the code of routines.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
 use super::names::Names;
 use super::routines::{Gauges, Halts};
 use crate::analysis::{Checked, Schedule};
-use crate::diagnostic::Source;
-use crate::ids::{CrossingId, StateId, VertexId};
 use crate::ir::{Graph, Uses};
 use crate::place::Place;
 use crate::plan::{Argument, Plan, Slots, Vectors};
-use crate::rust;
-use crate::rust::identifier;
+use crate::prelude::*;
 
 #[derive(Clone, Copy)]
 pub struct Emitter<'a> {

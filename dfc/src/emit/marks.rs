@@ -1,15 +1,11 @@
 //! Expands the marks in generated code: spells dfc's own names, and tags the user's Rust with where it was written.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use proc_macro2::{Group, Ident, Spacing, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Spacing, TokenTree};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::diagnostic::Source;
 use crate::ir::Words;
-use crate::rust;
-use crate::rust::{Mark, absolute, expand_marks};
+use crate::prelude::*;
+use crate::rust::{Mark, absolute, expand_marks, regroup};
 
 /// The lines of the flow that the tagged words come from. The printer drops comments, so a word carries a tag through it.
 pub struct Origins {
@@ -33,11 +29,8 @@ pub fn prelude_module(name: &Ident) -> Option<&'static str> {
 /// `items` without marks, after the imports that they need. Those win over whatever the enclosing module has.
 pub fn spell_out(source: &Source, words: &Words, items: TokenStream) -> (TokenStream, Origins) {
     let (mut imports, mut comments) = (BTreeMap::<&str, BTreeSet<Ident>>::new(), Vec::new());
-    let tag = if source.text().contains('ǂ') {
-        format!("ǂ{:x}ǂ", xxh3_128(source.text().as_bytes()))
-    } else {
-        "ǂ".to_owned()
-    };
+    let has_letter = source.text().contains('ǂ');
+    let tag = if has_letter { format!("ǂ{:x}ǂ", xxh3_128(source.text().as_bytes())) } else { "ǂ".to_owned() };
     let items = expand_marks(items, &mut |mark| match mark {
         Mark::Name(name) if !name.to_string().starts_with(char::is_uppercase) => {
             words.own_local(name.to_string()).into_token_stream()
@@ -58,8 +51,8 @@ pub fn spell_out(source: &Source, words: &Words, items: TokenStream) -> (TokenSt
             comments.len() - 1
         }),
     });
-    let (modules, names) =
-        (imports.keys().map(|module| absolute(module)), imports.values().map(|names| quote!(#(#names),*)));
+    let modules = imports.keys().map(|module| absolute(module));
+    let names = imports.values().map(|names| quote!(#(#names),*));
     (quote!(#(use #modules::{#names};)* #items), Origins { tag, comments })
 }
 
@@ -70,9 +63,7 @@ fn tag_words(tokens: TokenStream, tag: &str, note: &mut impl FnMut(&Ident) -> us
         // The printer knows some macros by their names.
         let is_macro = matches!(tokens.peek(), Some(TokenTree::Punct(next)) if next.as_char() == '!' && next.spacing() == Spacing::Alone);
         match &token {
-            TokenTree::Group(group) => {
-                Group::new(group.delimiter(), tag_words(group.stream(), tag, note)).to_tokens(&mut tagged)
-            }
+            TokenTree::Group(group) => tagged.extend(regroup(group, tag_words(group.stream(), tag, note))),
             TokenTree::Ident(word)
                 if !is_macro && rust::is_plain(&word.to_string()) && !word.to_string().contains(tag) =>
             {

@@ -13,17 +13,14 @@ pub use backend::{Backend, Cluster, Sequential, Target, Threads};
 pub use format::{HEADER, file};
 pub use interface::{signature, stubs};
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use self::emitter::Emitter;
 use self::names::Names;
 use self::routines::{Gauges, Halts};
 use self::state::Portable;
 use crate::analysis::Checked;
-use crate::diagnostic::Source;
 use crate::ir::{Taking, Uses};
 use crate::plan::Slots;
+use crate::prelude::*;
 
 /// The items of the generated module, with their marks. `format::file` prints them.
 pub fn emit(
@@ -34,36 +31,23 @@ pub fn emit(
     others: &[&dyn Backend],
 ) -> TokenStream {
     let (graph, target) = (&checked.graph, &sequential.target);
-    let pools = graph
-        .live_functions()
-        .flat_map(|(_, it)| it.claimed())
-        .filter(|it| it.1 == Taking::Item)
-        .map(|it| it.0)
-        .collect();
+    let pools = graph.live_functions().flat_map(|(_, it)| it.claimed());
+    let pools = pools.filter(|it| it.1 == Taking::Item).map(|it| it.0).collect();
     let mut uses = Uses { saved: graph.persistence.saved.iter().map(|it| it.0).collect(), pools, ..Uses::default() };
     let mut portable = Portable::new(graph);
     others.iter().for_each(|backend| backend.prepare(graph, &mut uses, &mut portable));
-    let main = Emitter {
-        source,
-        checked,
-        graph,
-        slots,
-        uses: &uses,
-        halts: &Halts::new(graph),
-        gauges: &Gauges::new(source.file_name(), graph),
-        schedule: &target.schedule,
-        plan: &target.plan,
-        names: &Names::new(graph, slots, &target.plan),
-        vectors: &sequential.vectors,
-        host: sequential,
-        place: None,
-    };
+    let (Target { schedule, plan }, vectors, uses) = (target, &sequential.vectors, &uses);
+    let (halts, gauges, names) =
+        (&Halts::new(graph), &Gauges::new(source.file_name(), graph), &Names::new(graph, slots, plan));
+    let (host, place) = (sequential, None);
+    let main =
+        Emitter { source, checked, graph, slots, uses, halts, gauges, schedule, plan, names, vectors, host, place };
     let requirements = others.iter().flat_map(|backend| backend.requirements(main));
-    let (preamble, confirmations, interface) =
-        (main.preamble(), main.confirmations(requirements, &portable), main.interface(&portable));
-    let builtins = graph.code.iter().map(|code| code.items(&graph.program, &uses));
-    let (flow, structs, events, work, persisted) =
-        (main.flow(others), main.structs(), main.events(), main.work_enums(), main.persisted());
+    let (preamble, confirmations) = (main.preamble(), main.confirmations(requirements, &portable));
+    let interface = main.interface(&portable);
+    let builtins = graph.code.iter().map(|code| code.items(&graph.program, uses));
+    let (flow, structs, events) = (main.flow(others), main.structs(), main.events());
+    let (work, persisted) = (main.work_enums(), main.persisted());
     let counted = (graph.persists() || others.iter().any(|backend| backend.exchanges_counts())).then(|| main.counted());
     let others = others.iter().map(|backend| backend.code(main));
     quote!(#preamble #confirmations #interface #(#builtins)* #flow #structs #events #work #counted #persisted #(#others)*)

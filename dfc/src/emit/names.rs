@@ -1,17 +1,11 @@
 //! The names of one plan's routines and variables.
 
-use std::collections::{HashMap, HashSet};
-
-use index_vec::IndexVec;
-use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
-use crate::ids::{CrossingId, RoutineId, VariableId, VertexId};
-use crate::ir::Graph;
+use crate::ir::{EntryKind, Graph};
 use crate::plan::{Plan, Role, Routine, Slots};
-use crate::rust::{Namer, camel_case, identifier, local_name};
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
+use crate::rust::{Namer, camel_case, local_name};
 
 pub struct Names {
     pub routines: IndexVec<RoutineId, Ident>,
@@ -37,16 +31,9 @@ impl Names {
         let mut variant =
             |start: &str, vertex: VertexId| variants.fresh(&format!("{start}{}", camel_case(&graph[vertex].name.text)));
         let named = graph.loops.iter().flat_map(|found| found.resumes.clone()).chain(graph.entries_of(EntryKind::Door));
-        Self {
-            routines: routines.collect(),
-            variables: variables(graph, slots, plan),
-            variants: named.map(|vertex| (vertex, variant("At", vertex))).collect(),
-            crossings: plan
-                .crossings
-                .iter()
-                .map(|crossing| variant("To", plan.routines[crossing.routine].vertex))
-                .collect(),
-        }
+        let variants = named.map(|vertex| (vertex, variant("At", vertex))).collect();
+        let crossings = plan.crossings.iter().map(|it| variant("To", plan.routines[it.routine].vertex)).collect();
+        Self { routines: routines.collect(), variables: variables(graph, slots, plan), variants, crossings }
     }
 }
 

@@ -1,11 +1,7 @@
 //! How a built-in hands its Rust to the emitter.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::{Ident, TokenStream};
-
 use super::program::Program;
-use crate::ids::StateId;
+use crate::prelude::*;
 use crate::syntax::ast::Name;
 
 /// The types and functions of one use of a built-in.

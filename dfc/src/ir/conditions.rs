@@ -1,20 +1,16 @@
 //! The conditions of a flow, of its modules and of its plugins.
 
-use std::collections::HashMap;
-use std::ops::{Index, IndexMut};
-
-use index_vec::IndexVec;
+use std::ops::Index;
 
 use super::field::Field;
-use crate::diagnostic::Diagnostic;
-use crate::ids::ConditionId;
+use crate::prelude::*;
 use crate::syntax::Parts;
 use crate::syntax::ast::{Docs, Name, Owner};
 use crate::types::Ty;
 
 #[derive(Clone, Default)]
 pub struct Conditions {
-    all: IndexVec<ConditionId, Condition>,
+    pub all: IndexVec<ConditionId, Condition>,
     by_name: HashMap<(Owner, String), ConditionId>,
 }
 
@@ -40,9 +36,8 @@ impl Condition {
     /// The warning that it is not declared.
     pub fn warning(&self) -> Diagnostic {
         let (name, inputs): (_, Vec<String>) = (&self.name, self.inputs.iter().map(Field::describe).collect());
-        Diagnostic::warning(format!("`{name}` is not declared, so it is taken to be a condition"))
-            .at(name.span)
-            .help(format!("to declare it, write `condition {name} ({}) => bool;`", inputs.join(", ")))
+        let warning = Diagnostic::warning(format!("`{name}` is not declared, so it is taken to be a condition"));
+        warning.at(name.span).help(format!("to declare it, write `condition {name} ({}) => bool;`", inputs.join(", ")))
     }
 }
 
@@ -71,11 +66,5 @@ impl Index<ConditionId> for Conditions {
 
     fn index(&self, id: ConditionId) -> &Condition {
         &self.all[id]
-    }
-}
-
-impl IndexMut<ConditionId> for Conditions {
-    fn index_mut(&mut self, id: ConditionId) -> &mut Condition {
-        &mut self.all[id]
     }
 }

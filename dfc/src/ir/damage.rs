@@ -3,10 +3,8 @@
 //! A node whose declaration has an error may be a splay, a join or a stream, and a statement that does not parse may
 //! have wired any of its names. So an error about the paths to a later vertex could be false, and is left out.
 
-use std::collections::HashSet;
-
 use super::graph::{Graph, Kind};
-use crate::ids::VertexId;
+use crate::prelude::*;
 use crate::syntax::ast::is_damaged;
 
 impl Graph {

@@ -1,11 +1,7 @@
 //! Finds the nearest declarations of a field upstream, before the check of fields has run. That confirms them later.
 
-use std::collections::{BTreeSet, HashSet};
-
-use super::field::Field;
-use super::function::Function;
-use super::graph::{FAILURE, Graph, NEXT};
-use crate::ids::{EdgeId, VertexId};
+use super::{FAILURE, Field, Graph, NEXT};
+use crate::prelude::*;
 use crate::types::Access;
 
 pub fn declaration_on<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> Option<&'g Field> {
@@ -14,14 +10,10 @@ pub fn declaration_on<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> Option<
 
 /// The nodes that make or change the value that `edge` brings.
 pub fn makers(graph: &Graph, edge: EdgeId, name: &str) -> BTreeSet<VertexId> {
-    let changes = |vertex| {
-        let mut inputs = graph.function(vertex).into_iter().flat_map(Function::fields);
-        inputs.any(|input| &*input.name == name && input.ty.access() == Access::Mutable)
-    };
-    upstream(graph, edge, name)
-        .filter(|&(vertex, declaration)| declaration.is_some() || changes(vertex))
-        .map(|(vertex, _)| vertex)
-        .collect()
+    let is_changed = |input: &Field| &*input.name == name && input.ty.access() == Access::Mutable;
+    let changes = |vertex| graph.inputs(vertex).any(is_changed);
+    let found = upstream(graph, edge, name).filter(|&(vertex, declaration)| declaration.is_some() || changes(vertex));
+    found.map(|(vertex, _)| vertex).collect()
 }
 
 /// Each vertex that the field can have come through, with its declaration where it starts there.
@@ -34,11 +26,8 @@ fn upstream<'g>(graph: &'g Graph, edge: EdgeId, name: &str) -> impl Iterator<Ite
             if let Some(function) = graph.function(source) {
                 // A node's inputs go on only with `..`, or to its handler.
                 let goes_on = function.passes_on(name) || exit == FAILURE;
-                let made = function
-                    .outputs
-                    .iter()
-                    .filter(|_| exit == NEXT)
-                    .chain(function.error.iter().filter(|_| exit == FAILURE));
+                let error = function.error.iter().filter(|_| exit == FAILURE);
+                let made = function.outputs.iter().filter(|_| exit == NEXT).chain(error);
                 let regrouped =
                     function.gathers().map(|(input, _)| input).chain(function.streams().map(|(input, _)| input));
                 let given = function.fields().filter(|_| function.entry().is_some());

@@ -1,9 +1,6 @@
 //! What a built-in tells the later passes about a function. They know nothing else of it.
 
-use proc_macro2::{Ident, TokenStream};
-
-use crate::diagnostic::Span;
-use crate::ids::StateId;
+use crate::prelude::*;
 
 #[derive(Clone, Default)]
 pub struct Descriptor {

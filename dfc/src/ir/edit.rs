@@ -1,9 +1,7 @@
 //! Changes to a graph that has been assembled. Its order is out of date until it is sorted again.
 
-use super::function::Function;
-use super::graph::{Edge, Exit, Graph, Kind, NEXT, Vertex};
-use crate::diagnostic::Span;
-use crate::ids::{EdgeId, VertexId};
+use super::{Edge, Exit, Function, Graph, Kind, NEXT, Vertex};
+use crate::prelude::*;
 
 impl Graph {
     /// A vertex with the name of `of`, and with exits that lead nowhere yet.

@@ -1,11 +1,6 @@
 //! The fields of events, and the inputs of functions.
 
-use std::rc::Rc;
-
-use proc_macro2::TokenStream;
-
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ids::StateId;
+use crate::prelude::*;
 use crate::syntax::ast::{self, Name};
 use crate::types::Ty;
 
@@ -57,6 +52,12 @@ pub struct Stream {
     pub initial: Option<ast::Expression>,
 }
 
+impl Input {
+    pub fn field(&self) -> Option<(&Field, &Feed)> {
+        if let Self::Field(field, feed) = self { Some((field, feed)) } else { None }
+    }
+}
+
 impl Field {
     pub fn new(name: &Name, ty: Ty) -> Self {
         Self { name: name.text.clone(), matching: Matching::ByName, ty, span: name.span }
@@ -80,10 +81,9 @@ impl Field {
 }
 
 /// The lengths of the arrays in a field that a queue takes apart or puts together.
-pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Result<Vec<u64>, Diagnostic> {
+pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Fallible<Vec<u64>> {
     lengths.into_iter().collect::<Option<_>>().ok_or_else(|| {
-        Diagnostic::error(format!("the length of `{}` decides a rate, so dfc has to know it", field.name))
-            .at(field.span)
+        error!(field.span, "the length of `{}` decides a rate, so dfc has to know it", field.name)
             .help("use a number, or a `const` of this flow")
     })
 }

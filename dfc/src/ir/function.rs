@@ -1,16 +1,7 @@
 //! What one or more vertices call.
 
-use std::rc::Rc;
-
-use proc_macro2::TokenStream;
-
-use super::descriptor::{Descriptor, Taking};
-use super::field::{Feed, Field, Input, Stream};
-use super::names;
-use super::signature::Signature;
-use crate::diagnostic::Span;
-use crate::ids::StateId;
-use crate::rust;
+use super::{Descriptor, Feed, Field, Input, Signature, Stream, Taking, names};
+use crate::prelude::*;
 use crate::syntax::ast::{self, Docs, EntryKind, Name, Owner};
 use crate::types::Ty;
 
@@ -62,27 +53,27 @@ pub enum Passes {
 
 impl Function {
     /// A function that a built-in writes at `path`. No result may have a written lifetime other than `'static`.
-    pub fn builtin(
-        path: TokenStream,
-        name: &Name,
-        inputs: Vec<Input>,
-        outputs: Vec<Field>,
-        error: Option<Field>,
-    ) -> Self {
+    pub fn builtin(path: TokenStream, name: &Name, inputs: Vec<Input>, outputs: Vec<Field>) -> Self {
         Self {
             docs: Docs::new(),
             name: name.clone(),
             body: Body::Builtin(path),
             trigger: Trigger::Event,
             detached: None,
-            signature: Signature::new(&inputs, &outputs, error.as_ref(), false).unwrap_or_default(),
+            signature: Signature::new(&inputs, &outputs, None, false).unwrap_or_default(),
             inputs,
             outputs,
             passes: Passes::Only(Vec::new()),
             splay: None,
-            error,
+            error: None,
             descriptor: Descriptor::default(),
         }
+    }
+
+    /// The same, able to fail with `error` if that is set.
+    pub fn failing(self, error: Option<Field>) -> Self {
+        let signature = Signature::new(&self.inputs, &self.outputs, error.as_ref(), false).unwrap_or_default();
+        Self { error, signature, ..self }
     }
 
     /// The same as a splay.
@@ -93,9 +84,7 @@ impl Function {
 
     /// The inputs that come from the event, each with how it is fed.
     pub fn feeds(&self) -> impl Iterator<Item = (&Field, &Feed)> {
-        self.inputs
-            .iter()
-            .filter_map(|input| if let Input::Field(field, feed) = input { Some((field, feed)) } else { None })
+        self.inputs.iter().filter_map(Input::field)
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
@@ -118,9 +107,16 @@ impl Function {
     }
 
     pub fn states(&self) -> impl Iterator<Item = (StateId, Span)> {
-        self.inputs
-            .iter()
-            .filter_map(|input| if let &Input::State(state, span) = input { Some((state, span)) } else { None })
+        let inputs = self.inputs.iter();
+        inputs.filter_map(|input| if let &Input::State(state, span) = input { Some((state, span)) } else { None })
+    }
+
+    pub fn state_ids(&self) -> impl Iterator<Item = StateId> {
+        self.states().map(|(state, _)| state)
+    }
+
+    pub fn has_state(&self) -> bool {
+        self.states().next().is_some()
     }
 
     /// The states that it claims keys of.
@@ -130,7 +126,7 @@ impl Function {
 
     /// The states that it takes, and then those that it claims.
     pub fn all_states(&self) -> impl Iterator<Item = StateId> {
-        self.states().map(|(state, _)| state).chain(self.claimed().map(|(state, _)| state))
+        self.state_ids().chain(self.claimed().map(|(state, _)| state))
     }
 
     /// Whether it claims a key that others may have to wait for.

@@ -1,6 +1,6 @@
 //! The public Rust names that a flow's names become.
 
-use crate::rust;
+use crate::prelude::*;
 use crate::syntax::ast::Owner;
 
 /// The method of `Nodes` for a node or a condition.

@@ -3,7 +3,7 @@
 use petgraph::Direction::Incoming;
 
 use super::graph::{Graph, postorder};
-use crate::ids::VertexId;
+use crate::prelude::*;
 use crate::syntax::ast::EntryKind;
 
 pub fn sort(graph: &mut Graph) {

@@ -1,9 +1,9 @@
 //! Finds and shows paths, for diagnostics.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::graph::Graph;
-use crate::ids::{EdgeId, VertexId};
+use crate::prelude::*;
 
 /// The edges of a shortest way from `start` to `end`, which may be the same, or none.
 pub fn shortest_path(graph: &Graph, start: VertexId, end: VertexId, may_use: impl Fn(EdgeId) -> bool) -> Vec<EdgeId> {

@@ -1,7 +1,7 @@
 //! Which of the types in a flow can be written as bytes and read back.
 
 use super::program::Program;
-use crate::ids::StateId;
+use crate::prelude::*;
 use crate::types::{Can, REGION, Shape, Ty};
 
 impl Program {
@@ -26,10 +26,8 @@ impl Program {
     /// Whether it is a type of the user's or of another crate.
     pub fn is_foreign(&self, ty: &Ty) -> bool {
         let Shape::Named(path, _) = &ty.shape else { return matches!(ty.shape, Shape::Other) };
-        !(path == "str"
-            || path.starts_with("std::")
-            || ty.can(Can::BE_ERROR)
-            || self.records.iter().any(|record| *record.name.text == **path))
+        let is_known = path == "str" || path.starts_with("std::") || ty.can(Can::BE_ERROR);
+        !(is_known || self.records.iter().any(|record| *record.name.text == **path))
     }
 
     pub fn is_known_to_have_serde(&self, ty: &Ty) -> bool {
@@ -39,9 +37,8 @@ impl Program {
     /// The same for a state. No adapter reaches into a table or a guard.
     pub fn without_serde_in(&self, state: StateId) -> Option<Ty> {
         let is_plain = self.states[state].value.is_some();
-        self.states[state]
-            .types()
-            .find_map(|ty| self.without_serde(ty).or_else(|| (!is_plain && ty.needs_adapter()).then(|| ty.clone())))
+        let mut types = self.states[state].types();
+        types.find_map(|ty| self.without_serde(ty).or_else(|| (!is_plain && ty.needs_adapter()).then(|| ty.clone())))
     }
 
     /// A pointer in a state whose clones would no longer see the state's changes, if the state were read back.
@@ -60,7 +57,7 @@ impl Program {
 
     /// `types` and all that they are made of, through the flow's structs too. Each comes once.
     pub fn parts_of<'t>(&'t self, types: impl IntoIterator<Item = &'t Ty>) -> Vec<&'t Ty> {
-        let (mut all, mut seen): (Vec<&Ty>, _) = (Vec::new(), std::collections::HashSet::new());
+        let (mut all, mut seen): (Vec<&Ty>, _) = (Vec::new(), HashSet::new());
         let mut pending: Vec<&Ty> = types.into_iter().collect();
         while let Some(ty) = pending.pop() {
             if seen.insert((&ty.key, ty.statics)) {

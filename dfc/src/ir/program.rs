@@ -1,22 +1,7 @@
 //! A flow's declarations, with every name and type understood.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
-
-use index_vec::IndexVec;
-use proc_macro2::TokenStream;
-use quote::quote;
-
-use super::conditions::Conditions;
-use super::field::Field;
-use super::function::Function;
-use super::names;
-use super::state::State;
-use super::words::Words;
-use crate::diagnostic::Span;
-use crate::ids::{FunctionId, StateId};
-use crate::rust;
-use crate::rust::identifier;
+use super::{Conditions, Field, Function, State, Words, names};
+use crate::prelude::*;
 use crate::syntax::Parts;
 use crate::syntax::ast::{Docs, Name, Owner};
 use crate::types::{Scope, Ty};
@@ -67,6 +52,11 @@ impl Program {
     /// The states of the flow, without those of a module that has no instance.
     pub fn used_states(&self) -> impl Iterator<Item = (StateId, &State)> {
         self.states.iter_enumerated().filter(|(_, state)| !self.parts.is_unused(&state.name.text))
+    }
+
+    /// The condition that `name` means where `owner` writes it.
+    pub fn condition(&self, owner: &Owner, name: &str) -> Option<ConditionId> {
+        self.conditions.find(owner, name, &self.parts)
     }
 
     /// The struct of the flow that `ty` is.

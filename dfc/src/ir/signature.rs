@@ -1,9 +1,8 @@
 //! Gives a node's types their lifetimes, which decide what each output borrows from.
 
-use std::collections::BTreeSet;
-
 use super::field::{Field, Input};
-use crate::diagnostic::{Diagnostic, list};
+use crate::diagnostic::list;
+use crate::prelude::*;
 use crate::types::{LifetimeUse, lifetimes};
 
 /// The types of a node's method, with the lifetimes that Rust needs written out.
@@ -32,11 +31,8 @@ pub enum Lending {
 }
 
 impl Signature {
-    pub fn new(inputs: &[Input], outputs: &[Field], error: Option<&Field>, is_splay: bool) -> Result<Self, Diagnostic> {
-        let fields: Vec<&Field> = inputs
-            .iter()
-            .filter_map(|input| if let Input::Field(field, _) = input { Some(field) } else { None })
-            .collect();
+    pub fn new(inputs: &[Input], outputs: &[Field], error: Option<&Field>, is_splay: bool) -> Fallible<Self> {
+        let fields: Vec<&Field> = inputs.iter().filter_map(|input| Some(input.field()?.0)).collect();
         let returned: Vec<&Field> = outputs.iter().filter(|_| !is_splay).chain(error).collect();
         let on_inputs = written(&fields);
         let on_returned = written(&returned);
@@ -68,11 +64,9 @@ impl Signature {
                 place.name.is_some_and(|name| name == "static" || on_inputs.iter().any(|input| input == name));
             (!is_kept).then(|| per_push.get_or_insert_with(|| fresh('x')).clone())
         };
-        let outputs = (outputs.iter())
-            .map(
-                |field| if is_splay { lifetimes::rewrite(&field.ty.syntax, &mut pushed) } else { fill(field, &elided) },
-            )
-            .collect();
+        let output =
+            |it: &Field| if is_splay { lifetimes::rewrite(&it.ty.syntax, &mut pushed) } else { fill(it, &elided) };
+        let outputs = outputs.iter().map(output).collect();
 
         let declared: BTreeSet<&String> = on_inputs.iter().chain(&on_returned).chain(&elided).collect();
         Ok(Self {
@@ -115,7 +109,6 @@ fn elides(field: &Field) -> bool {
 }
 
 fn ambiguous(output: &Field, candidates: &[String]) -> Diagnostic {
-    Diagnostic::error(format!("it is not clear what `{}` borrows from", output.name))
-        .at(output.span)
+    error!(output.span, "it is not clear what `{}` borrows from", output.name)
         .help(format!("give it the lifetime {}", list(candidates.iter().map(|name| format!("`'{name}`")), "or")))
 }

@@ -1,16 +1,7 @@
 //! A function's signature as Rust.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-
-use super::descriptor::Outcome;
-use super::field::Input;
-use super::function::Function;
-use super::program::Program;
-use super::state::State;
-use crate::rust::{identifier, or_unit};
+use super::{Function, Input, Outcome, Program, State};
+use crate::prelude::*;
 use crate::types::lifetimes;
 
 impl Function {

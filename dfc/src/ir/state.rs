@@ -1,9 +1,7 @@
 //! What lasts from one event to the next: the user's states, and the tables of built-ins.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::field::Field;
+use crate::prelude::*;
 use crate::syntax::ast::{Docs, GuardKind, Name};
 use crate::types::Ty;
 

@@ -1,11 +1,8 @@
 //! The parts of the graph that span several vertices: joins, loops and gathers.
 
-use std::collections::BTreeSet;
-
 use fixedbitset::FixedBitSet;
 
-use crate::diagnostic::Span;
-use crate::ids::{EdgeId, StateId, VertexId};
+use crate::prelude::*;
 
 pub struct Join {
     pub edges: Vec<EdgeId>,

@@ -1,10 +1,7 @@
 //! The names that a flow uses, which generated code has to keep clear of.
 
-use std::collections::HashSet;
-
-use proc_macro2::Ident;
-
-use crate::rust::{Namer, camel_case, identifier, local_name};
+use crate::prelude::*;
+use crate::rust::{Namer, camel_case, local_name};
 use crate::syntax::ast::Name;
 use crate::types::Scope;
 

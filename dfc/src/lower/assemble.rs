@@ -3,11 +3,8 @@
 use petgraph::stable_graph::StableDiGraph;
 
 use super::wiring::{Line, Targets, Wired, Wires};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::VertexId;
-use crate::ir::{Edge, Exit, FAILURE, Kind, NEXT, NodeKind, Program, Vertex};
-use crate::limits;
-use crate::syntax::ast::Name;
+use crate::ir::{Edge, Exit, FAILURE, Kind, NEXT, Name, NodeKind, Program, Vertex};
+use crate::prelude::*;
 
 /// A wider fan-out goes through helper vertices, where its code can be split into functions.
 const WIDEST_EXIT: usize = 32;
@@ -36,9 +33,8 @@ pub fn assemble(program: &Program, wired: Wired, problems: &mut Problems) -> Opt
             net.connect(vertex, FAILURE, wires.handler.as_deref());
         }
         if net.0.edge_count() > limits::EDGES {
-            let message = format!("this flow has more than the limit of {} edges", limits::EDGES);
-            problems.push(Diagnostic::error(message).label(net.0[vertex].name.span, "the limit is reached here"));
-            return None;
+            let diagnostic = error!("this flow has more than the limit of {} edges", limits::EDGES);
+            return problems.refuse(diagnostic.label(net.0[vertex].name.span, "the limit is reached here"));
         }
     }
     Some(net.0)
@@ -55,7 +51,7 @@ impl Net {
         self.add(&self.0[of].name.clone(), Kind::Route, true)
     }
 
-    fn router(&mut self, vertex: VertexId, wires: Wires) -> Result<(), Diagnostic> {
+    fn router(&mut self, vertex: VertexId, wires: Wires) -> Fallible<()> {
         let Some(first) = wires.besides.first() else { return self.rule(vertex, wires.lines) };
         let mut all = Targets { names: Vec::new(), span: first.span };
         if !wires.lines.is_empty() {
@@ -69,7 +65,7 @@ impl Net {
         Ok(())
     }
 
-    fn rule(&mut self, vertex: VertexId, mut lines: Vec<Line>) -> Result<(), Diagnostic> {
+    fn rule(&mut self, vertex: VertexId, mut lines: Vec<Line>) -> Fallible<()> {
         let too_long = lines.get(limits::CHOICE_LINES).map(|line| line.span);
         let otherwise = lines.pop_if(|last| last.tests.is_none());
         for (exit, line) in lines.iter().enumerate() {

@@ -1,15 +1,11 @@
 //! Finds how the predecessors of each join relate: which exclude one another, and in what order the others arrive.
 
-use std::collections::{BTreeSet, HashMap};
-
 use fixedbitset::FixedBitSet;
 use petgraph::algo::dominators::{self, Dominators};
 use petgraph::graph::DiGraph;
 
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Exit, Fork, Graph, Join, Kind, NEXT};
-use crate::limits;
+use crate::prelude::*;
 
 /// The memory for each vertex that a join lists, here and in the plan.
 const LISTED_BYTES: usize = 64;
@@ -20,7 +16,7 @@ pub fn classify(graph: &mut Graph, problems: &mut Problems) {
     let is_join = |&vertex: &VertexId| {
         graph.function(vertex).is_some_and(|function| function.join().is_some() && function.entry().is_none())
     };
-    let vertices: Vec<VertexId> = graph.live().iter().copied().filter(is_join).collect();
+    let vertices: Vec<VertexId> = graph.vertices().filter(is_join).collect();
     if vertices.is_empty() {
         return;
     }
@@ -75,8 +71,7 @@ fn dominators(graph: &Graph) -> Dominators<VertexId> {
 }
 
 pub fn too_wide(graph: &Graph, edge: EdgeId) -> Diagnostic {
-    let message = format!("this join has more than the limit of {} predecessors", limits::JOIN_EDGES);
-    Diagnostic::error(message).at(graph[edge].span)
+    error!(graph[edge].span, "this join has more than the limit of {} predecessors", limits::JOIN_EDGES)
 }
 
 pub fn relate(graph: &Graph, vertex: VertexId, edges: Vec<EdgeId>, fork: Option<VertexId>) -> Join {
@@ -128,10 +123,9 @@ pub fn relate(graph: &Graph, vertex: VertexId, edges: Vec<EdgeId>, fork: Option<
         let exits: Vec<usize> = (0..graph[fork].exits.len()).filter(|&exit| leads(&graph[fork].exits[exit])).collect();
         let exit = Some(exits[0]).filter(|_| exits.len() == 1);
         let on_the_way = || between.iter().copied().chain(exit.is_none().then_some(fork));
-        let repeats = on_the_way().any(|inner| graph.is_splay(inner) && leads(&graph[inner].exits[NEXT]))
-            || (0..count).any(|edge| earlier[edge][edge])
-            || between.contains(&vertex);
-        let can_fail = |inner| graph.function(inner).is_some_and(|function| function.error.is_some());
+        let has_splay = on_the_way().any(|inner| graph.is_splay(inner) && leads(&graph[inner].exits[NEXT]));
+        let repeats = has_splay || (0..count).any(|edge| earlier[edge][edge]) || between.contains(&vertex);
+        let can_fail = |inner| graph.can_fail(inner);
         let can_skip = on_the_way().any(|inner| can_fail(inner) || matches!(graph[inner].kind, Kind::Choice(_)));
         (!repeats && !graph[vertex].is_queued).then_some(Fork { vertex: fork, exit, between, can_skip })
     });
@@ -158,8 +152,7 @@ pub fn check_loops(graph: &Graph, problems: &mut Problems) {
         if fork.between.iter().any(is_resumed) {
             let (name, fork) = (&graph[vertex].name, &graph[fork.vertex].name);
             problems.push(
-                Diagnostic::error(format!("the operands of `{name}` could come from different rounds of a loop"))
-                    .at(name.span)
+                error!(name.span, "the operands of `{name}` could come from different rounds of a loop")
                     .label(fork.span, "a branch from here goes round the loop before they have all arrived")
                     .help("go round the loop only after the join"),
             );

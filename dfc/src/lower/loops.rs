@@ -3,23 +3,21 @@
 //! An edge that goes back gets a `Resume` vertex, where its event is put aside until the loop's `Enter` takes it up. To
 //! keep the depth-first order, whatever would run after such an edge is put aside too.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, LoopId, VertexId};
 use crate::ir::{AFTER, FAILURE, Graph, Kind, Loop, NEXT, describe_path, order, shortest_path};
+use crate::prelude::*;
 
 /// Whether there is any loop.
 pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
     let within_event =
         EdgeFiltered::from_fn(&graph.net, |edge| !graph[edge.target()].is_queued && graph.is_reached(edge.source()));
     let mut cycles = petgraph::algo::kosaraju_scc(&within_event);
-    cycles.retain(|cycle| {
-        cycle.len() > 1
-            || graph.is_reached(cycle[0]) && graph.onward(cycle[0]).any(|edge| graph.target(edge) == cycle[0])
-    });
+    let loops_alone =
+        |vertex| graph.is_reached(vertex) && graph.onward(vertex).any(|edge| graph.target(edge) == vertex);
+    cycles.retain(|cycle| cycle.len() > 1 || loops_alone(cycle[0]));
     cycles.iter_mut().for_each(|cycle| cycle.sort_by_key(|&vertex| graph.position(vertex)));
     // petgraph gives each part after those that it leads to.
     cycles.reverse();
@@ -44,13 +42,9 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
             resumes.push(graph.insert_before(&[graph[vertex].exits[exit].edges[first]], Kind::Resume(id)));
         }
         resumes.iter().for_each(|&resume| graph.net[resume].in_loop = Some(id));
-        graph.loops.push(Loop {
-            members: cycle.clone(),
-            detached: cycle.iter().copied().find(|&vertex| graph.is_marked_detached(vertex)),
-            enters,
-            resumes,
-            has_worklist: changes.has_splay || !changes.splits.is_empty(),
-        });
+        let detached = cycle.iter().copied().find(|&vertex| graph.is_marked_detached(vertex));
+        let has_worklist = changes.has_splay || !changes.splits.is_empty();
+        graph.loops.push(Loop { members: cycle.clone(), detached, enters, resumes, has_worklist });
     }
     graph.loops.reverse();
     if !cycles.is_empty() {
@@ -75,10 +69,8 @@ impl Changes {
         let mut goes_round: HashSet<VertexId> = HashSet::new();
         let (mut splits, mut has_splay) = (Vec::new(), false);
         for &vertex in cycle.iter().rev() {
-            let puts_aside = |edge: EdgeId| {
-                stays(edge)
-                    && (graph.goes_back(edge) || graph.may_fire(edge) && goes_round.contains(&graph.target(edge)))
-            };
+            let comes_round = |edge| graph.may_fire(edge) && goes_round.contains(&graph.target(edge));
+            let puts_aside = |edge: EdgeId| stays(edge) && (graph.goes_back(edge) || comes_round(edge));
             let exits = &graph[vertex].exits;
             let repeats = graph.is_splay(vertex) && exits[NEXT].edges.iter().any(|&edge| puts_aside(edge));
             has_splay |= repeats;
@@ -101,17 +93,13 @@ impl Changes {
             Some(edges).filter(|edges| !edges.is_empty())
         };
         let edges = cycle.iter().flat_map(|&vertex| graph.onward(vertex));
-        Self {
-            entrances: cycle.iter().filter_map(from_outside).collect(),
-            back_edges: edges.filter(|&edge| stays(edge) && graph.goes_back(edge)).collect(),
-            splits,
-            has_splay,
-        }
+        let back_edges = edges.filter(|&edge| stays(edge) && graph.goes_back(edge)).collect();
+        Self { entrances: cycle.iter().filter_map(from_outside).collect(), back_edges, splits, has_splay }
     }
 }
 
 /// An event can end at a vertex that has an exit all of whose branches can end. A splay may also push nothing.
-fn check_way_out(graph: &Graph, cycle: &[VertexId]) -> Result<(), Diagnostic> {
+fn check_way_out(graph: &Graph, cycle: &[VertexId]) -> Fallible<()> {
     let mut endless: HashSet<VertexId> = cycle.iter().copied().collect();
     let mut pending: VecDeque<VertexId> = cycle.iter().rev().copied().collect();
     while let Some(vertex) = pending.pop_front() {
@@ -119,35 +107,25 @@ fn check_way_out(graph: &Graph, cycle: &[VertexId]) -> Result<(), Diagnostic> {
             let edges = graph[vertex].exits.get(exit).into_iter().flat_map(|exit| &exit.edges);
             edges.filter(|&&edge| graph.may_fire(edge)).all(|&edge| !endless.contains(&graph.target(edge)))
         };
-        let can_fail = graph.function(vertex).is_some_and(|function| function.error.is_some());
+        let can_fail = graph.can_fail(vertex);
         let can_end = match &graph[vertex].kind {
             Kind::Choice(lines) => (0..=lines.len()).any(ends),
             _ => {
-                ends(if graph.is_splay(vertex) { AFTER } else { NEXT })
-                    || can_fail && ends(FAILURE)
-                    || graph.forked_join(vertex).is_some_and(|(_, fork)| fork.can_skip)
+                let has_end = ends(if graph.is_splay(vertex) { AFTER } else { NEXT }) || can_fail && ends(FAILURE);
+                has_end || graph.forked_join(vertex).is_some_and(|(_, fork)| fork.can_skip)
             }
         };
         if can_end && endless.remove(&vertex) {
-            pending.extend(
-                graph
-                    .incoming(vertex)
-                    .into_iter()
-                    .map(|edge| graph.source(edge))
-                    .filter(|source| endless.contains(source)),
-            );
+            pending.extend(graph.predecessors(vertex).filter(|source| endless.contains(source)));
         }
     }
     let within = |edge: EdgeId| endless.contains(&graph.target(edge));
-    let mut cycles = cycle
-        .iter()
-        .filter(|vertex| endless.contains(vertex))
-        .map(|&vertex| shortest_path(graph, vertex, vertex, within));
+    let cycles = cycle.iter().filter(|vertex| endless.contains(vertex));
+    let mut cycles = cycles.map(|&vertex| shortest_path(graph, vertex, vertex, within));
     let Some(path) = cycles.find(|path| !path.is_empty()) else { return Ok(()) };
-    Err(Diagnostic::error(format!("this cycle has no way out: {}", describe_path(graph, &path)))
-        .label(graph[path[path.len() - 1]].span, "this closes it")
-        .help("to iterate within one event, leave it by a choice, a failure or a splay")
-        .help(
-            "to feed one event's result into the next, close it at a `join` with a `stream` input that has a `delay`",
-        ))
+    let feedback =
+        "to feed one event's result into the next, close it at a `join` with a `stream` input that has a `delay`";
+    let diagnostic = error!("this cycle has no way out: {}", describe_path(graph, &path));
+    let diagnostic = diagnostic.label(graph[path[path.len() - 1]].span, "this closes it");
+    Err(diagnostic.help("to iterate within one event, leave it by a choice, a failure or a splay").help(feedback))
 }

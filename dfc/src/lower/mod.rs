@@ -7,32 +7,22 @@ mod loops;
 mod unpack;
 mod wiring;
 
-use std::collections::HashSet;
-
-use crate::diagnostic::Problems;
-use crate::ids::VertexId;
 use crate::ir::{Graph, Program, order};
+use crate::prelude::*;
 use crate::resolve::Ops;
 use crate::syntax::ast;
 
-/// `None` if the flow is too large. Nothing is reported about the names in `damaged`.
-pub fn lower(
-    program: Program,
-    statements: Vec<ast::Wiring>,
-    damaged: &HashSet<String>,
-    ops: &mut Ops,
-    is_instrumented: bool,
-    problems: &mut Problems,
-) -> Option<Graph> {
-    let mut wired = wiring::follow(&program, statements, damaged, problems);
+/// `None` if the flow is too large. Nothing is reported about the damaged names of `file`.
+pub fn lower(program: Program, file: &mut ast::File, ops: &mut Ops, problems: &mut Problems) -> Option<Graph> {
+    let mut wired = wiring::follow(&program, std::mem::take(&mut file.wiring), &file.damaged, problems);
     let is_used = |vertex: VertexId| {
         program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
     };
     let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
     let (stop, misspelt) = (wired.stop.map(VertexId::new), std::mem::take(&mut wired.misspelt));
     let net = assemble::assemble(&program, wired, problems)?;
-    let mut graph = Graph { program, net, entries, stop, is_instrumented, ..Graph::default() };
-    graph.note_damage(damaged, misspelt);
+    let mut graph = Graph { program, net, entries, stop, ..Graph::default() };
+    graph.note_damage(&file.damaged, misspelt);
     order::sort(&mut graph);
     ops.iter_mut().for_each(|op| op.lower(&mut graph, problems));
     fan_out::insert(&mut graph);

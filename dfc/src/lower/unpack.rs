@@ -1,7 +1,6 @@
 //! Decides, for each node with a `stream` input, whether it needs a queue or only the items of a V array in turn.
 
-use crate::ir::{Exit, Field, Graph, Kind, declaration_on, order};
-use crate::types::{Shape, Ty};
+use crate::ir::{Exit, Field, Graph, Kind, Shape, Ty, declaration_on, order};
 
 pub fn insert(graph: &mut Graph) {
     let vertices = graph.net.node_count();

@@ -1,12 +1,8 @@
 //! Reads the wiring statements into one list of successors for each name.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
-
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::VertexId;
-use crate::ir::{NodeKind, Program};
-use crate::syntax::ast::{Chain, EntryKind, Name, Stage, Term, Tests, Wiring, is_damaged};
+use crate::ir::{EntryKind, Name, NodeKind, Program};
+use crate::prelude::*;
+use crate::syntax::ast::{Chain, Stage, Term, Tests, Wiring, is_damaged};
 
 /// All that the statements say. Names are indexed as in [`Program::nodes`], with unknown ones after them.
 #[derive(Default)]
@@ -97,8 +93,7 @@ impl Reader<'_> {
                     // In `(A -> drop) & B -> C` the `drop` says that C does not follow A.
                     None if pair[0].span != end.span => {}
                     None => {
-                        let diagnostic = Diagnostic::error(format!("nothing can follow `{end}`"));
-                        self.problems.push(diagnostic.at(targets.span).at(end.span));
+                        self.problems.push(error!(targets.span, "nothing can follow `{end}`").at(end.span));
                     }
                 }
             }
@@ -142,8 +137,7 @@ impl Reader<'_> {
             }
             _ if is_damaged(&name.text, self.damaged) => {}
             _ => self.problems.push(
-                Diagnostic::error(format!("`{name}` has no rule for `&=` to add to"))
-                    .at(name.span)
+                error!(name.span, "`{name}` has no rule for `&=` to add to")
                     .help("to give a node several successors, write `A -> B & C;`"),
             ),
         }
@@ -155,15 +149,10 @@ impl Reader<'_> {
             let Some(index) = self.node(name, "fail") else { continue };
             let first = self.wired.names[index].handler.get_or_insert_with(|| targets.clone());
             if !first.is_same(&targets) {
-                self.problems.push(
-                    Diagnostic::error(format!("`{name}` has two different handlers"))
-                        .label(targets.span, "a second one here")
-                        .label(first.span, "the first here")
-                        .help(format!(
-                            "to run both, write `handle error {name} -> {};`",
-                            first.and(&targets, self.program)
-                        )),
-                );
+                let help =
+                    format!("to run both, write `handle error {name} -> {};`", first.and(&targets, self.program));
+                let diagnostic = error!("`{name}` has two different handlers").label(targets.span, "a second one here");
+                self.problems.push(diagnostic.label(first.span, "the first here").help(help));
             }
         }
     }
@@ -200,17 +189,15 @@ impl Reader<'_> {
             let name = &node.name;
             let (earlier, later) = (first.span.min(targets.span), first.span.max(targets.span));
             let diagnostic = if name.text.starts_with("final ") {
-                Diagnostic::error(format!("`{name}` has two different lists of successors"))
+                error!("`{name}` has two different lists of successors")
                     .help(format!("write `{name} -> {};`", first.and(targets, self.program)))
             } else if self.has_function(index) {
-                Diagnostic::error(format!("`{name}` has two different lists of successors"))
-                    .help(format!(
-                        "to send every event both ways, write `{name} -> {};`",
-                        first.and(targets, self.program)
-                    ))
+                let both = first.and(targets, self.program);
+                error!("`{name}` has two different lists of successors")
+                    .help(format!("to send every event both ways, write `{name} -> {both};`"))
                     .help(format!("to keep two paths apart, declare an alias for one: `node {name}2 = {name};`"))
             } else {
-                Diagnostic::error(format!("`{name}` is used with two different continuations"))
+                error!("`{name}` is used with two different continuations")
                     .note("a named piece is one part of the graph, so all its events go on the same way")
                     .help("join the continuations with `&`, or write a second piece from aliases of its nodes")
             };
@@ -227,20 +214,17 @@ impl Reader<'_> {
 
     fn targets(&mut self, stage: &Stage) -> Rc<Targets> {
         let heads = stage.terms.iter().flat_map(Term::heads);
-        Rc::new(Targets {
-            names: heads.filter_map(|name| Some((self.lookup(name)?, name.span))).collect(),
-            span: stage.span,
-        })
+        let names = heads.filter_map(|name| Some((self.lookup(name)?, name.span)));
+        Rc::new(Targets { names: names.collect(), span: stage.span })
     }
 
     /// Looks up a name that must have a function in order to do `what`.
     fn node(&mut self, name: &Name, what: &str) -> Option<usize> {
-        let index = self
-            .lookup_with_successors(name)
-            .filter(|&index| self.has_function(index) || index >= self.program.nodes.len());
+        let index = self.lookup_with_successors(name);
+        let index = index.filter(|&index| self.has_function(index) || index >= self.program.nodes.len());
         if index.is_none() {
-            let diagnostic = Diagnostic::error(format!("`{name}` has no function, so it cannot {what}"));
-            self.problems.push(diagnostic.at(name.span).help("name a node here"));
+            let diagnostic = error!(name.span, "`{name}` has no function, so it cannot {what}");
+            self.problems.push(diagnostic.help("name a node here"));
         }
         index
     }
@@ -267,7 +251,7 @@ impl Reader<'_> {
             self.wired.stop = Some(self.wired.names.len());
         } else if !is_damaged {
             let known = self.program.nodes.iter().map(|node| &*node.name.text).chain(["drop", "stop"]);
-            let diagnostic = Diagnostic::error(format!("no node is named `{name}`")).at(name.span);
+            let diagnostic = error!(name.span, "no node is named `{name}`");
             let meant = self.problems.closest(&name.text, known);
             let vertex = meant.and_then(|meant| self.program.node_by_name.get(meant)).copied().map(VertexId::new);
             self.wired.misspelt.extend(vertex);

@@ -1,11 +1,8 @@
 //! Writes the functions that built-ins generate.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-
 use crate::ir::{Body, Feed, Field, Function, Input, Program};
+use crate::prelude::*;
 use crate::resolve::{KeyPart, probe};
-use crate::rust::{or_unit, whole};
 use crate::types::{Formula, Operand, lifetimes};
 
 /// The parameter for each field that a function's body can name.
@@ -24,10 +21,8 @@ impl<'a> Parameters<'a> {
     }
 
     fn of(&self, name: &str) -> &(&'a Field, Ident) {
-        self.0
-            .iter()
-            .find(|(field, _)| &*field.name == name)
-            .unwrap_or_else(|| unreachable!("formulas name only fields"))
+        let found = self.0.iter().find(|(field, _)| &*field.name == name);
+        found.unwrap_or_else(|| unreachable!("formulas name only fields"))
     }
 
     pub fn locals(&self) -> Vec<&Ident> {
@@ -52,27 +47,22 @@ impl<'a> Parameters<'a> {
     /// What `key` is looked up by. `is_lent` says whether the parameters for owned fields are references.
     pub fn probe(&self, key: &[KeyPart], is_lent: bool) -> TokenStream {
         or_unit(key.iter().map(|KeyPart { field, .. }| {
-            probe(
-                &if is_lent { field.ty.shared() } else { field.ty.clone() },
-                &self.of(&field.name).1.to_token_stream(),
-            )
+            let ty = if is_lent { field.ty.shared() } else { field.ty.clone() };
+            probe(&ty, &self.of(&field.name).1.to_token_stream())
         }))
     }
 
     /// The definition of `function`, whose input fields these are. `body` gets its state, of type `table`, as `@table`,
     /// and pushes to `@out`.
     pub fn define(&self, function: &Function, table: Option<&TokenStream>, body: &TokenStream) -> TokenStream {
-        let (Body::Builtin(path), signature) = (&function.body, &function.signature) else {
-            unreachable!("it is a built-in")
-        };
+        let parts = (&function.body, &function.signature);
+        let (Body::Builtin(path), signature) = parts else { unreachable!("it is a built-in") };
         let (name, generics) = (path.clone().into_iter().last(), lifetimes::generics(&signature.lifetimes));
         let fields = self.locals().into_iter().zip(&signature.fields).map(|(local, ty)| quote!(#local: #ty));
         let (lifetime, returned) = (function.state_lifetime(), function.returned(signature.error.as_ref()));
-        let others = [
-            table.map(|table| quote!(@table: &#lifetime mut #table)),
-            function.sharded().map(|_| quote!(_: @Shard)),
-            function.splay_type().map(|ty| quote!(@out: #ty)),
-        ];
+        let table = table.map(|table| quote!(@table: &#lifetime mut #table));
+        let out = function.splay_type().map(|ty| quote!(@out: #ty));
+        let others = [table, function.sharded().map(|_| quote!(_: @Shard)), out];
         let all = fields.chain(others.into_iter().flatten());
         quote!(#[inline] fn #name #generics(#(#all),*) #returned { #body })
     }

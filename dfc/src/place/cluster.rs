@@ -2,17 +2,12 @@
 //!
 //! Feeder 0 is in process 0, and feeder 1 in every process. A node with no state stays where its events are.
 
-use std::collections::{BTreeMap, HashSet};
-
 use super::colocations::{self, Bond, Colocation};
 use super::groups::{self, Group};
-use super::passages::{take_back_cuts, unwritable};
-use super::placement::{Hop, Order, Place, StageKind, Stages, Unit, hops_of};
+use super::{Hop, Order, Place, StageKind, Stages, Unit, hops_of, take_back_cuts, unwritable};
 use crate::analysis::{Checked, Needs};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{StateId, VertexId};
-use crate::ir::{Division, Function, Graph, Outcome, Shared};
-use crate::syntax::ast::EntryKind;
+use crate::ir::{Division, EntryKind, Function, Graph, Outcome, Shared};
+use crate::prelude::*;
 
 /// In which process something runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,21 +80,10 @@ pub fn on_cluster(checked: &Checked, problems: &mut Problems) -> Option<Sites> {
 
 fn spread(graph: &Graph, needs: &[(Need, bool)], colocations: &[Colocation], problems: &mut Problems) -> Option<Sites> {
     let hops: Vec<Hop> = graph.live().iter().flat_map(|&vertex| hops_of(graph, vertex)).collect();
-    let is_in_feeder =
-        |vertex: VertexId| graph[vertex].is_queued || graph.function(vertex).is_some_and(Function::is_source);
+    let is_in_feeder = |vertex: VertexId| graph[vertex].is_queued || graph.is_source(vertex);
     let live: Vec<bool> = graph.net.node_indices().map(|vertex| graph.is_reached(vertex)).collect();
-    let (places, reasons) = (vec![None; 2 * live.len()], vec![None; 2 * live.len()]);
-    let mut sites = Sites {
-        stages: Stages {
-            feeders: 2,
-            detached_depth: 0,
-            orders: Vec::new(),
-            places,
-            reasons,
-            after_splays: HashSet::new(),
-        },
-        sites: Vec::new(),
-    };
+
+    let mut sites = Sites { stages: Stages { feeders: 2, ..Stages::empty(graph) }, sites: Vec::new() };
     let mut places: Vec<Place> = Vec::new();
     for group in groups::find(graph, &live, &hops, colocations, &[], is_in_feeder) {
         let need = problems.ok(need_of(graph, &group, needs, colocations))?;
@@ -108,9 +92,8 @@ fn spread(graph: &Graph, needs: &[(Need, bool)], colocations: &[Colocation], pro
         places.push(place);
     }
     // A user expects these nodes to run in all processes.
-    for colocation in
-        colocations.iter().filter(|colocation| colocation.kind != Bond::Entries && colocation.units.len() > 1)
-    {
+    let all = colocations.iter();
+    for colocation in all.filter(|colocation| colocation.kind != Bond::Entries && colocation.units.len() > 1) {
         for unit in colocation.units.iter().filter(|unit| needs[unit.vertex().index()].0 != Need::Home) {
             let is_at_home = sites.stages.place(*unit).is_some_and(|place| sites.of(place) == Site::Home);
             let reason = &mut sites.stages.reasons[unit.index()];
@@ -153,7 +136,7 @@ fn own_need(graph: &Graph, vertex: VertexId) -> Option<Need> {
 /// For each vertex, what it needs, and whether it also uses something that is in process 0.
 fn needs(graph: &Graph) -> Vec<(Need, bool)> {
     let sharded = graph.program.functions.iter().filter(|function| function.sharded().is_some());
-    let sharded: HashSet<StateId> = sharded.flat_map(|function| function.states().map(|(state, _)| state)).collect();
+    let sharded: HashSet<StateId> = sharded.flat_map(Function::state_ids).collect();
     let need = |vertex: VertexId| {
         let Some(function) = graph.function(vertex) else { return (Need::Nothing, false) };
         let is_plain = |state: StateId| !sharded.contains(&state) && graph.program.states[state].partitions().is_none();
@@ -173,37 +156,33 @@ fn needs(graph: &Graph) -> Vec<(Need, bool)> {
     graph.net.node_indices().map(need).collect()
 }
 
-fn check(graph: &Graph, needs: &[(Need, bool)]) -> Result<(), Diagnostic> {
+fn check(graph: &Graph, needs: &[(Need, bool)]) -> Fallible<()> {
     if let Some(door) = graph.entries_of(EntryKind::Door).next() {
-        let diagnostic =
-            Diagnostic::error("a cluster has no doors, because `run_cluster` does not return between events");
-        return Err(diagnostic.at(graph[door].name.span).help("make it a source that reads from a channel"));
+        let diagnostic = error!("a cluster has no doors, because `run_cluster` does not return between events");
+        let diagnostic = diagnostic.at(graph[door].name.span);
+        return Err(diagnostic.help("make it a source that reads from a channel"));
     }
-    let spread =
-        || graph.live().iter().copied().filter(|vertex| matches!(needs[vertex.index()].0, Need::Shard | Need::Shuffle));
+    let spread = || graph.vertices().filter(|vertex| matches!(needs[vertex.index()].0, Need::Shard | Need::Shuffle));
     let after = graph.reached_from(spread(), None);
     if let Some(&queued) = graph.live().iter().find(|&&vertex| graph[vertex].is_queued && after[vertex.index()]) {
         let origin = spread().find(|&origin| graph.reached_from([origin], None)[queued.index()]).unwrap_or(queued);
         let what = if graph.joins.contains_key(&queued) { "join by rate" } else { "take a stream" };
-        let diagnostic = Diagnostic::error(format!("on a cluster, `{}` cannot {what}", graph[queued].name))
-            .at(graph[queued].name.span);
+        let diagnostic = error!(graph[queued].name.span, "on a cluster, `{}` cannot {what}", graph[queued].name);
         let diagnostic =
             diagnostic.label(origin_span(graph, origin), "its events come from all processes, in no fixed order");
         return Err(diagnostic.help("use an aggregate with `by` and `last`, or a keyed join"));
     }
     let Some(vertex) = spread().find(|vertex| needs[vertex.index()].1) else { return Ok(()) };
-    let diagnostic = Diagnostic::error(format!(
-        "on a cluster, `{}` runs in every process, but uses what is only in process 0",
-        graph[vertex].name
-    ));
-    let diagnostic = diagnostic
-        .at(graph[vertex].name.span)
-        .note("guards are there, and each state that is neither partitioned nor a sharded source's");
+    let name = &graph[vertex].name;
+    let diagnostic =
+        error!(name.span, "on a cluster, `{name}` runs in every process, but uses what is only in process 0");
+    let diagnostic =
+        diagnostic.note("guards are there, and each state that is neither partitioned nor a sharded source's");
     Err(diagnostic.help("use that in a node after it, or keep what is only read in the type that implements `Nodes`"))
 }
 
 fn origin_span(graph: &Graph, vertex: VertexId) -> Span {
-    let sharded = graph.function(vertex).and_then(|function| function.sharded());
+    let sharded = graph.function(vertex).and_then(Function::sharded);
     graph.fixed_partitions(vertex).map(|(_, span)| span).or(sharded).unwrap_or(graph[vertex].name.span)
 }
 
@@ -220,7 +199,7 @@ fn colocations(graph: &Graph) -> Vec<Colocation> {
         let why = format!("is part of the gather at `{}`", graph[gather.node].name);
         Colocation::new([gather.splay, gather.collect, gather.gathered], Bond::Together, why)
     });
-    let is_sharded = |&vertex: &VertexId| graph.function(vertex).is_some_and(|function| function.sharded().is_some());
+    let is_sharded = |&vertex: &VertexId| graph.is_sharded(vertex);
     let (sharded, mut at_home): (Vec<_>, Vec<_>) = graph.entries_of(EntryKind::Source).partition(is_sharded);
     // A queue is only as large as the sequential order needs, so all that leads to it runs in that order.
     at_home.extend(graph.live().iter().filter(|&&vertex| graph[vertex].is_queued));
@@ -228,20 +207,11 @@ fn colocations(graph: &Graph) -> Vec<Colocation> {
     sharers.chain(colocations::loops_and_joins(graph)).chain(gathers).chain(feeders).collect()
 }
 
-fn need_of(
-    graph: &Graph,
-    group: &Group,
-    needs: &[(Need, bool)],
-    colocations: &[Colocation],
-) -> Result<Need, Diagnostic> {
+fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], colocations: &[Colocation]) -> Fallible<Need> {
     let need = |unit: &Unit| if let Unit::Vertex(vertex) = unit { needs[vertex.index()].0 } else { Need::Nothing };
     let with = |wanted: &[Need]| {
-        group
-            .units
-            .iter()
-            .copied()
-            .filter(|unit| wanted.contains(&need(unit)))
-            .min_by_key(|unit| graph.position(unit.vertex()))
+        let found = group.units.iter().copied().filter(|unit| wanted.contains(&need(unit)));
+        found.min_by_key(|unit| graph.position(unit.vertex()))
     };
     let units: HashSet<Unit> = group.units.iter().copied().collect();
     // Each of these would pass events on with the key of the first.
@@ -252,11 +222,8 @@ fn need_of(
             successors.filter(|&next| graph.descriptor(next).is_none_or(|it| it.outcome != Outcome::Failures));
         with_key.map(|next| Unit::before(graph, next)).find(|next| units.contains(next))
     };
-    let shuffled = group
-        .units
-        .iter()
-        .copied()
-        .find(|unit| need(unit) == Need::Shuffle && graph.fixed_partitions(unit.vertex()).is_some());
+    let mut shuffled = group.units.iter().copied();
+    let shuffled = shuffled.find(|unit| need(unit) == Need::Shuffle && graph.fixed_partitions(unit.vertex()).is_some());
     let (subject, obstacle) = match (shuffled.or(with(&[Need::Shuffle])), with(&[Need::Shard])) {
         (Some(shuffled), _) => (shuffled, with(&[Need::Home, Need::Shard, Need::Key, Need::Nothing]).or_else(follower)),
         (_, Some(sharded)) => (sharded, with(&[Need::Home, Need::Key])),
@@ -269,9 +236,9 @@ fn need_of(
         group.units.iter().copied().find(|&other| obstacle == subject && other != subject).unwrap_or(obstacle);
     let [name, other] = [subject, obstacle].map(|unit| &graph[unit.vertex()].name);
     let what = if need(&subject) == Need::Shard { "run in every process" } else { "be partitioned" };
-    let diagnostic =
-        Diagnostic::error(format!("on a cluster, `{name}` cannot {what}, because it has to stay with `{other}`"));
-    let diagnostic = diagnostic.at(origin_span(graph, subject.vertex())).at(other.span);
+    let span = origin_span(graph, subject.vertex());
+    let diagnostic = error!(span, "on a cluster, `{name}` cannot {what}, because it has to stay with `{other}`");
+    let diagnostic = diagnostic.at(other.span);
     let binding = colocations.iter().filter(|colocation| {
         colocation.kind != Bond::Entries && colocation.units.len() > 1 && units.contains(&colocation.units[0])
     });

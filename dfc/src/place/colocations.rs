@@ -1,12 +1,9 @@
 //! What has to stay in one place, and why.
 
-use std::collections::BTreeMap;
-
-use super::placement::Unit;
+use super::Unit;
 use crate::analysis::Schedule;
-use crate::ids::VertexId;
-use crate::ir::{Function, Graph, Shared};
-use crate::syntax::ast::EntryKind;
+use crate::ir::{EntryKind, Graph, Shared};
+use crate::prelude::*;
 
 #[derive(Clone)]
 pub struct Colocation {
@@ -37,20 +34,11 @@ pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Coloc
         Colocation::new(period.sources.iter().map(|&(source, _)| source), Bond::Entries, "is a source".to_owned())
     });
     let doors = Colocation::new(graph.entries_of(EntryKind::Door), Bond::Entries, "is a door".to_owned());
-    let locks =
-        |&&vertex: &&VertexId| graph.function(vertex).is_some_and(Function::locks) && !graph.is_detached(vertex);
-    let guarded = graph
-        .live()
-        .iter()
-        .filter(locks)
-        .map(|&vertex| Colocation::new([vertex], Bond::Order, "takes each key of its guards in order".to_owned()));
-    let mut colocations: Vec<Colocation> = sources
-        .chain([doors])
-        .chain(sharers(graph))
-        .chain(loops_and_joins(graph))
-        .chain(gathers(graph))
-        .chain(guarded)
-        .collect();
+    let locks = |&&vertex: &&VertexId| graph.locks(vertex) && !graph.is_detached(vertex);
+    let why = "takes each key of its guards in order";
+    let guarded = graph.live().iter().filter(locks).map(|&it| Colocation::new([it], Bond::Order, why.to_owned()));
+    let all = sources.chain([doors]).chain(sharers(graph)).chain(loops_and_joins(graph));
+    let mut colocations: Vec<Colocation> = all.chain(gathers(graph)).chain(guarded).collect();
     colocations.iter_mut().for_each(|colocation| colocation.units.retain(|unit| steady[unit.vertex().index()]));
     colocations
 }
@@ -74,7 +62,7 @@ pub fn loops_and_joins(graph: &Graph) -> impl Iterator<Item = Colocation> {
 /// A node that keeps an order has nothing to gain from leaving its queues.
 fn sharers(graph: &Graph) -> impl Iterator<Item = Colocation> {
     let mut users: BTreeMap<Shared, Vec<Unit>> = BTreeMap::new();
-    for &vertex in graph.live().iter().filter(|&&vertex| !graph.is_detached(vertex)) {
+    for vertex in graph.vertices().filter(|&vertex| !graph.is_detached(vertex)) {
         for shared in graph.shared(vertex) {
             let queues = graph[vertex].is_queued.then_some(Unit::Operands(vertex));
             users.entry(shared).or_default().extend([Unit::Vertex(vertex)].into_iter().chain(queues));

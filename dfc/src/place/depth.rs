@@ -1,10 +1,8 @@
 //! Counts the detached nodes that an event has passed. The results of each go through the stages in a lane of their own.
 
 use super::colocations::{Bond, Colocation};
-use crate::ids::VertexId;
 use crate::ir::Graph;
-use crate::limits;
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
 
 /// For each vertex that a source or a door reaches, the fewest and the most detached nodes on the way to it.
 pub struct Depths(Vec<Option<(usize, usize)>>);
@@ -12,7 +10,7 @@ pub struct Depths(Vec<Option<(usize, usize)>>);
 impl Depths {
     pub fn new(graph: &Graph) -> Self {
         let mut depths = graph.per_vertex(None);
-        for entry in graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)) {
+        for entry in graph.sources_and_doors() {
             depths[entry.index()] = Some((0, 0));
         }
         // Each pass is in the graph's order, so only a cycle needs another.

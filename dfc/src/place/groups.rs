@@ -4,9 +4,9 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed};
 
 use super::colocations::{Bond, Colocation};
-use super::placement::{Hop, Unit};
-use crate::ids::VertexId;
+use super::{Hop, Unit};
 use crate::ir::{Graph, Kind};
+use crate::prelude::*;
 
 #[derive(Default)]
 pub struct Group {
@@ -30,7 +30,7 @@ pub fn find(
     precedences: &[[Unit; 2]],
     is_entry: impl Fn(VertexId) -> bool,
 ) -> Vec<Group> {
-    let vertices = || graph.live().iter().copied().filter(|vertex| steady[vertex.index()]);
+    let vertices = || graph.vertices().filter(|vertex| steady[vertex.index()]);
     let mut net: DiGraph<Option<Unit>, ()> = DiGraph::new();
     (0..2 * steady.len()).for_each(|_| _ = net.add_node(None));
     let node = |unit: Unit| NodeIndex::new(unit.index());
@@ -41,13 +41,8 @@ pub fn find(
     let arcs = || hops.iter().map(|hop| hop.ends(graph)).chain(precedences.iter().copied()).map(|ends| ends.map(node));
     net.extend_with_edges(arcs().map(|[from, to]| (from, to)));
     for colocation in colocations {
-        net.extend_with_edges(
-            colocation
-                .units
-                .iter()
-                .zip(colocation.units.iter().cycle().skip(1))
-                .map(|(&one, &next)| (node(one), node(next))),
-        );
+        let ring = colocation.units.iter().zip(colocation.units.iter().cycle().skip(1));
+        net.extend_with_edges(ring.map(|(&one, &next)| (node(one), node(next))));
     }
 
     // Nothing can come before a feeder, so whatever leads into one is part of it.
@@ -63,11 +58,8 @@ pub fn find(
         let has_entry = units.iter().any(|unit| is_entry(unit.vertex()));
         groups.push(Group { has_entry, is_detached: units[0].is_detached(graph), units, ..Group::default() });
     }
-    for unit in colocations
-        .iter()
-        .filter(|colocation| colocation.kind != Bond::Together)
-        .flat_map(|colocation| &colocation.units)
-    {
+    let ordered = colocations.iter().filter(|colocation| colocation.kind != Bond::Together);
+    for unit in ordered.flat_map(|colocation| &colocation.units) {
         groups[group_of[unit.index()]].is_ordered = true;
     }
     for (number, group) in groups.iter_mut().enumerate() {

@@ -3,19 +3,13 @@
 //! A borrow can go on to a later stage only if its lender is in an *arena*, which keeps values until their batch is done.
 //! A value that is only read from some vertex on could go into one there. It does if a cut turns out to need that.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
-
 use petgraph::unionfind::UnionFind;
 
-use super::detached;
-use super::passages::{Obstacle, Passage, passengers};
-use super::placement::{Hop, Place, Stages, Unit};
+use super::{Hop, Obstacle, Passage, Place, Stages, Unit, detached, passengers};
 use crate::analysis::{Checked, Need, Needs, Origin};
-use crate::diagnostic::Problems;
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{AFTER, Field, Function, Graph, Kind, Lending, NEXT};
-use crate::types::{Access, Ty, lifetimes};
+use crate::ir::{AFTER, Access, Field, Function, Graph, Kind, Lending, NEXT, Ty};
+use crate::prelude::*;
+use crate::types::lifetimes;
 
 /// The values that have to be in arenas for a borrow to last as long as its batch. `None` if nothing would make it last.
 type Life = Option<BTreeSet<usize>>;
@@ -46,43 +40,19 @@ pub struct Lendings {
     alike: UnionFind<usize>,
     in_arenas: HashSet<usize>,
     pub obstacles: Vec<Obstacle>,
-    pub may_clone: HashSet<(Hop, Rc<str>)>,
 }
 
 impl Lendings {
     /// `can_clone` says which types have a `Clone` that the flow relies on already.
-    pub fn new(
-        checked: &Checked,
-        needs: &Needs<'_>,
-        stages: &Stages,
-        can_clone: &dyn Fn(&Ty) -> bool,
-        problems: &mut Problems,
-    ) -> Self {
-        let graph = &checked.graph;
+    pub fn new(needs: &Needs<'_>, stages: &Stages, can_clone: &dyn Fn(&Ty) -> bool, problems: &mut Problems) -> Self {
+        let (checked, graph) = (needs.checked, &needs.checked.graph);
         let (outputs, passages, candidates, in_arenas, obstacles, edges) = Default::default();
-        let found = Self {
-            arriving: graph.per_vertex(Event::new()),
-            outputs,
-            passages,
-            candidates,
-            alike: UnionFind::new(0),
-            in_arenas,
-            obstacles,
-            may_clone: HashSet::new(),
-        };
-        let mut sweep = Sweep {
-            checked,
-            graph,
-            needs,
-            strict: needs.strict(),
-            stages,
-            can_clone,
-            problems,
-            branches: branches(checked, needs),
-            places: stages.places.clone(),
-            edges,
-            found,
-        };
+        let arriving = graph.per_vertex(Event::new());
+        let alike = UnionFind::new(0);
+        let found = Self { arriving, outputs, passages, candidates, alike, in_arenas, obstacles };
+        let (strict, branches, places) = (needs.strict(), branches(checked, needs), stages.places.clone());
+        let mut sweep =
+            Sweep { checked, graph, needs, strict, stages, can_clone, problems, branches, places, edges, found };
         graph.live().iter().filter(|&&vertex| stages.of(vertex).is_some()).for_each(|&vertex| sweep.vertex(vertex));
         let found = sweep.found;
         Self { in_arenas: found.in_arenas.iter().map(|&value| found.alike.find(value)).collect(), ..found }
@@ -120,7 +90,7 @@ impl Lendings {
 /// For each vertex from the fork of a join to its last branch, whether borrowed operands can wait at such a join.
 fn branches(checked: &Checked, needs: &Needs<'_>) -> HashMap<VertexId, bool> {
     let mut branches = HashMap::new();
-    for (&join, fork) in checked.graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
+    for (&join, fork) in checked.graph.forks() {
         let inlets = checked.fields.inlets(join).iter().filter(|inlet| checked.may_wait(join, inlet));
         let mut waiting =
             inlets.flat_map(|inlet| &inlet.provides).filter(|name| needs.arriving(join).contains_key(*name));
@@ -140,10 +110,8 @@ fn waits_by_reference(checked: &Checked, needs: &Needs<'_>, join: VertexId, name
 
 /// Marks the fields of `event` that `later` has, or that those borrow from.
 fn keep<'n>(event: &mut Event, later: impl Iterator<Item = &'n Rc<str>>, itself: bool) {
-    let kept: Vec<Rc<str>> = later
-        .flat_map(|name| event.get(name).into_iter().flat_map(|it| &it.lenders).chain(itself.then_some(name)))
-        .cloned()
-        .collect();
+    let with_lenders = |name| event.get(name).into_iter().flat_map(|it| &it.lenders).chain(itself.then_some(name));
+    let kept: Vec<Rc<str>> = later.flat_map(with_lenders).cloned().collect();
     for name in kept {
         event.entry(name).and_modify(|custody| custody.is_kept = true);
     }
@@ -203,11 +171,8 @@ impl Sweep<'_> {
                     let renamed = needed.keys().filter(|new| custody.lenders.contains(fields.name_before(edge, new)));
                     custody.lenders = renamed.cloned().collect();
                     if fields.inlet_of(graph, edge).is_some_and(|(_, inlet)| self.checked.may_wait(vertex, inlet)) {
-                        custody = Custody {
-                            life: None,
-                            is_kept: custody.is_kept || waits_by_reference(self.checked, self.needs, vertex, name),
-                            ..custody
-                        };
+                        let is_kept = custody.is_kept || waits_by_reference(self.checked, self.needs, vertex, name);
+                        custody = Custody { life: None, is_kept, ..custody };
                     }
                     Some(custody)
                 })
@@ -226,7 +191,8 @@ impl Sweep<'_> {
         let mut life: Life =
             lives.filter(|_| !all.is_empty()).map(|lives| lives.into_iter().flatten().copied().collect());
         let may_be_in_arena = is_owned && life.is_none() && all.iter().any(|it| it.life.is_some());
-        if let Some(values) = life.as_mut().filter(|_| is_owned)
+        let owned = life.as_mut().filter(|_| is_owned);
+        if let Some(values) = owned
             && let Some(&first) = values.first()
         {
             values.retain(|&value| {
@@ -270,7 +236,7 @@ impl Sweep<'_> {
     /// The event that leaves `vertex` by `exit`.
     fn leave(&mut self, vertex: VertexId, exit: usize, mut event: Event) -> Event {
         let (Checked { graph, fields, .. }, given) = (self.checked, event.clone());
-        let inputs = graph.function(vertex).into_iter().flat_map(Function::fields).zip(fields.taken(vertex));
+        let inputs = graph.inputs(vertex).zip(fields.taken(vertex));
         // A node changes a copy of a value that is needed elsewhere.
         for (_, name) in inputs.filter(|(input, name)| {
             input.ty.access() == Access::Mutable && !self.needs.type_at(vertex, name).is_reference()
@@ -290,18 +256,13 @@ impl Sweep<'_> {
             let is_held = |name: &&Rc<str>| self.checked.holds.of(vertex, name).next().is_some();
             keep(&mut event, given.keys().filter(is_held), true);
         }
-        let made = fields
-            .leaving(vertex, exit)
-            .fields
-            .iter()
-            .filter(|it| it.origin == Origin::Made(vertex))
-            .map(|it| &it.field);
+        let made = fields.leaving(vertex, exit).fields.iter();
+        let made = made.filter(|it| it.origin == Origin::Made(vertex)).map(|it| &it.field);
         let made: Vec<(&Field, Custody)> =
             made.map(|field| (field, self.result(vertex, exit, field, &given))).collect();
         for (field, custody) in made {
-            self.found.outputs.extend(
-                (exit == NEXT && field.ty.borrows).then(|| ((vertex, field.name.clone()), custody.life.clone())),
-            );
+            let entry = || ((vertex, field.name.clone()), custody.life.clone());
+            self.found.outputs.extend((exit == NEXT && field.ty.borrows).then(entry));
             event.insert(field.name.clone(), custody);
         }
         event
@@ -318,22 +279,15 @@ impl Sweep<'_> {
             return array.map_or(result, |it| Custody { is_kept: it.is_kept || is_read || is_passed, ..it.clone() });
         };
         let output = outputs.iter().position(|it| it.name == field.name).filter(|_| exit == NEXT);
-        let Some(ty) =
-            output.map(|index| &signature.outputs[index]).or(signature.error.as_ref()).filter(|_| field.ty.borrows)
-        else {
-            return result;
-        };
+        let ty = output.map(|index| &signature.outputs[index]).or(signature.error.as_ref());
+        let Some(ty) = ty.filter(|_| field.ty.borrows) else { return result };
         let is_fleeting = signature.per_push.is_some() && lifetimes::of(ty).contains(&signature.per_push)
             || field.ty.access() == Access::Mutable
-            || signature.borrows_state(ty)
-                && self.graph.function(vertex).is_some_and(|it| it.states().next().is_some());
+            || signature.borrows_state(ty) && self.graph.has_state(vertex);
         result.life = (!is_fleeting && self.is_in_stage(Unit::Vertex(vertex))).then(BTreeSet::new);
         for (index, name) in taken.iter().enumerate() {
-            let (Some(custody), held, lending) =
-                (given.get(name), self.needs.type_at(vertex, name), signature.lending(index, ty))
-            else {
-                continue;
-            };
+            let Some(custody) = given.get(name) else { continue };
+            let (held, lending) = (self.needs.type_at(vertex, name), signature.lending(index, ty));
             if lending == Lending::Nothing || lending == Lending::Contents && !held.borrows {
                 continue;
             }
@@ -341,7 +295,7 @@ impl Sweep<'_> {
             result.lenders.extend(custody.lenders.iter().chain(lends_itself.then_some(name)).cloned());
             let is_changed = matches!(&signature.fields[index], syn::Type::Reference(it) if it.mutability.is_some());
             let is_static = held.is_reference() && !held.borrows && !is_changed;
-            let life = custody.life.as_ref().filter(|_| !is_changed && !(lends_itself && held.borrows));
+            let life = custody.life.as_ref().filter(|_| !(is_changed || lends_itself && held.borrows));
             result.life = if is_static { result.life } else { result.life.zip(life).map(|(own, other)| &own | other) };
         }
         result
@@ -353,7 +307,7 @@ impl Sweep<'_> {
         let is_cut =
             self.stages.crossing(self.graph, hop).is_some() || self.places[from.index()] != self.places[to.index()];
         let is_detached = [from, to].iter().any(|it| self.places[it.index()] == Some(Place::Detached));
-        let fields: Vec<_> = passengers(self.checked, self.needs, hop).collect();
+        let fields = passengers(self.checked, self.needs, hop);
         let borrowed: BTreeSet<Rc<str>> =
             fields.iter().filter_map(|it| event.get(&it.0)).flat_map(|it| &it.lenders).cloned().collect();
         let mut arrived = Event::new();
@@ -366,9 +320,6 @@ impl Sweep<'_> {
             let can_be_lent = life.is_some() && !ty.borrows && !ty.is_copy;
             match self.passage(ty, need, life.is_some(), is_kept && !is_detached && !can_be_lent, to) {
                 Ok(passage) if is_cut => {
-                    if is_kept && !can_be_lent {
-                        self.found.may_clone.insert((hop, name.clone()));
-                    }
                     let needs_arena = passage == Passage::Value && (ty.borrows || can_be_lent && is_kept);
                     self.found.in_arenas.extend(life.iter().flatten().filter(|_| needs_arena));
                     self.found.passages.insert((hop, name.clone()), (passage, life.filter(|_| can_be_lent)));
@@ -378,12 +329,8 @@ impl Sweep<'_> {
                 Ok(_) => {}
                 Err(why) if is_detached => {
                     if is_cut {
-                        self.problems.push(detached::cannot_pass(
-                            self.graph,
-                            hop,
-                            &name,
-                            &format!("`{name}: {ty}` {why}"),
-                        ));
+                        let why = &format!("`{name}: {ty}` {why}");
+                        self.problems.push(detached::cannot_pass(self.graph, hop, &name, why));
                     }
                 }
                 Err(why) => {
@@ -399,14 +346,7 @@ impl Sweep<'_> {
     }
 
     /// How a field would cross to `to`, or why it could not.
-    fn passage(
-        &self,
-        ty: &Ty,
-        need: Need,
-        can_last: bool,
-        needs_clone: bool,
-        to: Unit,
-    ) -> Result<Passage, &'static str> {
+    fn passage(&self, ty: &Ty, need: Need, can_last: bool, needs_clone: bool, to: Unit) -> Result<Passage, &str> {
         let referent = ty.referent();
         let copy = match &*referent.key {
             _ if to.is_detached(self.graph) => Passage::Boxed,
@@ -414,12 +354,10 @@ impl Sweep<'_> {
             "[u8]" => Passage::Bytes,
             _ => Passage::Boxed,
         };
+        let is_changed = ty.access() == Access::Mutable && need == Need::Own;
         match (ty.borrows && !can_last, ty.is_reference()) {
-            _ if ty.access() == Access::Mutable && need == Need::Own => {
-                Err("is borrowed from something that does not last")
-            }
-            (true, true) if !referent.borrows && (self.can_clone)(referent) => Ok(copy),
-            (true, _) => Err("is borrowed from something that does not last"),
+            (true, true) if !is_changed && !referent.borrows && (self.can_clone)(referent) => Ok(copy),
+            (is_fleeting, _) if is_fleeting || is_changed => Err("is borrowed from something that does not last"),
             (_, false) if needs_clone && !(self.can_clone)(ty) => Err("is still needed, and may have no clone"),
             _ => Ok(Passage::Value),
         }

@@ -1,13 +1,10 @@
 //! Puts the groups in a line of stages, as few as give each its parallelism.
 
-use std::collections::{HashMap, HashSet};
-
 use super::colocations::{Bond, Colocation};
-use super::depth::Depths;
 use super::groups::Group;
-use super::placement::{Hop, Order, Place, Stages, Unit};
-use crate::ids::StateId;
+use super::{Depths, Hop, Order, Place, Stages, Unit};
 use crate::ir::{Division, Graph, Kind, NEXT, Shared};
+use crate::prelude::*;
 
 /// The code for a stage can grow with the number of hops, since items pass through it. This bounds their product.
 const MOST_STAGE_HOPS: usize = 100_000;
@@ -23,14 +20,8 @@ fn most_stages(groups: &[Group]) -> usize {
 pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], depths: &Depths) -> Stages {
     let most_stages = most_stages(groups);
     let (levels, follows) = levels(graph, groups, most_stages);
-    let mut stages = Stages {
-        feeders: 0,
-        detached_depth: depths.deepest(graph),
-        orders: Vec::new(),
-        places: vec![None; 2 * graph.net.node_count()],
-        reasons: reasons(graph, groups, &levels, colocations),
-        after_splays: HashSet::new(),
-    };
+    let reasons = reasons(graph, groups, &levels, colocations);
+    let mut stages = Stages { detached_depth: depths.deepest(graph), reasons, ..Stages::empty(graph) };
     let mut order: Vec<usize> = (0..groups.len()).filter(|&group| !follows[group]).collect();
     order.sort_by_key(|&group| levels[group]);
     let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
@@ -83,7 +74,7 @@ fn keyed(graph: &Graph, group: &Group) -> Option<Order> {
     if has_partitions && !function.locks() && function.splay.is_none() {
         return Some(Order::Keyed(vertex));
     }
-    (function.locks() && function.states().next().is_none()).then_some(Order::Guarded(vertex))
+    (function.locks() && !function.has_state()).then_some(Order::Guarded(vertex))
 }
 
 fn note_splays(graph: &Graph, stages: &mut Stages) {
@@ -100,14 +91,12 @@ fn note_splays(graph: &Graph, stages: &mut Stages) {
 /// A user expects sources that are not joined to run at the same time.
 fn note_shared_feeders(stages: &mut Stages, colocations: &[Colocation]) {
     let mut entries: HashMap<Option<Place>, Vec<&Colocation>> = HashMap::new();
-    for colocation in
-        colocations.iter().filter(|colocation| colocation.kind == Bond::Entries && !colocation.units.is_empty())
-    {
+    let all = colocations.iter();
+    for colocation in all.filter(|colocation| colocation.kind == Bond::Entries && !colocation.units.is_empty()) {
         entries.entry(stages.place(colocation.units[0])).or_default().push(colocation);
     }
-    for unit in
-        entries.values().filter(|colocations| colocations.len() > 1).flatten().flat_map(|colocation| &colocation.units)
-    {
+    let crowded = entries.values().filter(|colocations| colocations.len() > 1);
+    for unit in crowded.flatten().flat_map(|colocation| &colocation.units) {
         let why = "takes turns with the other entries here, since a state or a borrow ties what they lead to";
         stages.reasons[unit.index()] = Some(why.to_owned());
     }
@@ -159,9 +148,8 @@ fn lends_from_splay(graph: &Graph, group: &Group) -> bool {
 
 fn reasons(graph: &Graph, groups: &[Group], levels: &[usize], colocations: &[Colocation]) -> Vec<Option<String>> {
     let mut reasons = vec![None; 2 * graph.net.node_count()];
-    for (colocation, unit) in
-        colocations.iter().flat_map(|colocation| colocation.units.iter().map(move |unit| (colocation, unit)))
-    {
+    let members = colocations.iter().flat_map(|colocation| colocation.units.iter().map(move |unit| (colocation, unit)));
+    for (colocation, unit) in members {
         reasons[unit.index()].get_or_insert_with(|| colocation.why.clone());
     }
     for (group, &level) in groups.iter().zip(levels) {

@@ -17,3 +17,7 @@ pub use lending::Lendings;
 pub use passages::{Passage, passengers};
 pub use placement::{Hop, Order, Place, StageKind, Stages, Unit, stage_after};
 pub use threads::on_threads;
+
+use self::depth::Depths;
+use self::passages::{Obstacle, take_back_cuts, unwritable};
+use self::placement::{hops, hops_of, steady};

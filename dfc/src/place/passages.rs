@@ -1,15 +1,12 @@
 //! How each field gets from one stage to another, and the colocations for those that cannot.
 
-use std::collections::HashSet;
-use std::rc::Rc;
-
 use petgraph::unionfind::UnionFind;
 
 use super::colocations::{Bond, Colocation};
-use super::placement::{Hop, Stages, hops_of};
+use super::{Hop, Stages, hops_of};
 use crate::analysis::{Checked, Need, Needs};
-use crate::ir::Graph;
-use crate::types::{Access, Ty};
+use crate::ir::{Access, Graph, Ty};
+use crate::prelude::*;
 
 /// How a field gets to another place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,16 +30,12 @@ pub struct Obstacle {
 }
 
 /// The fields that events need on `hop`, each with its type there.
-pub fn passengers<'c>(
-    checked: &'c Checked,
-    needs: &Needs<'_>,
-    hop: Hop,
-) -> impl Iterator<Item = (Rc<str>, Need, &'c Ty)> + use<'c> {
+pub fn passengers<'c>(checked: &'c Checked, needs: &Needs<'_>, hop: Hop) -> Vec<(Rc<str>, Need, &'c Ty)> {
     let (needed, event) = match hop {
         Hop::Edge(edge) => (needs.along(&[edge]), &**checked.fields.on(&checked.graph, edge)),
         Hop::Operands(vertex) => (needs.arriving(vertex).clone(), checked.fields.arriving(vertex)),
     };
-    needed.into_iter().filter_map(|(name, need)| event.get(&name).map(|carried| (name, need, &carried.field.ty)))
+    needed.into_iter().filter_map(|(name, need)| event.get(&name).map(|it| (name, need, &it.field.ty))).collect()
 }
 
 /// The fields that cannot be written as bytes for another process.
@@ -59,6 +52,7 @@ pub fn unwritable(checked: &Checked, needs: &Needs<'_>) -> Vec<Obstacle> {
     };
     let obstacle = |hop| {
         passengers(checked, needs, hop)
+            .into_iter()
             .find_map(|(name, need, ty)| Some(Obstacle { hop, why: format!("`{name}: {ty}` {}", why(need, ty)?) }))
     };
     graph.live().iter().flat_map(|&vertex| hops_of(graph, vertex)).filter_map(obstacle).collect()

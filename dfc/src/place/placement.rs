@@ -1,10 +1,7 @@
 //! Where each part of a flow runs.
 
-use std::collections::{BTreeSet, HashSet};
-
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{Function, Graph};
-use crate::syntax::ast::EntryKind;
+use crate::ir::Graph;
+use crate::prelude::*;
 
 /// Where something runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +37,7 @@ pub enum Order {
     Guarded(VertexId),
 }
 
+#[derive(Default)]
 pub struct Stages {
     pub feeders: usize,
     /// The most detached nodes that one event passes.
@@ -54,6 +52,12 @@ pub struct Stages {
 }
 
 impl Stages {
+    /// With no stages, and no unit in any.
+    pub fn empty(graph: &Graph) -> Self {
+        let units = 2 * graph.net.node_count();
+        Self { places: vec![None; units], reasons: vec![None; units], ..Self::default() }
+    }
+
     /// How a stage runs on threads.
     pub fn kind(&self, place: Place) -> StageKind {
         match place {
@@ -102,9 +106,7 @@ impl Stages {
     pub fn claims_ahead(&self, graph: &Graph, vertex: VertexId) -> bool {
         match self.of(vertex) {
             Some(Place::Stage(stage)) => self.orders[stage] == Order::Guarded(vertex),
-            Some(Place::Detached) => {
-                graph.detached_loop(vertex).is_none() && graph.function(vertex).is_some_and(Function::locks)
-            }
+            Some(Place::Detached) => graph.detached_loop(vertex).is_none() && graph.locks(vertex),
             _ => false,
         }
     }
@@ -116,9 +118,8 @@ impl Stages {
 
     /// Why a node is not parallel, if it is not.
     pub fn reason(&self, vertex: VertexId) -> Option<&str> {
-        self.reasons[Unit::Vertex(vertex).index()]
-            .as_deref()
-            .filter(|_| self.of(vertex).is_some_and(|place| self.is_exclusive(place)))
+        let reason = self.reasons[Unit::Vertex(vertex).index()].as_deref();
+        reason.filter(|_| self.of(vertex).is_some_and(|place| self.is_exclusive(place)))
     }
 
     /// The places that hold anything, in the order that events pass them. Each has its position, from 1, as its number.
@@ -171,7 +172,7 @@ pub fn hops_of(graph: &Graph, vertex: VertexId) -> impl Iterator<Item = Hop> {
 
 /// For each vertex, whether a source or a door reaches it other than through `avoided`.
 pub fn steady(graph: &Graph, avoided: Option<VertexId>) -> Vec<bool> {
-    graph.reached_from(graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)), avoided)
+    graph.reached_from(graph.sources_and_doors(), avoided)
 }
 
 /// The index of the first stage of the line that comes after `place`.

@@ -2,19 +2,10 @@
 //!
 //! Only what sources and doors reach has a place. The start and the end of a run are sequential.
 
-use std::collections::HashSet;
-
-use super::depth::Depths;
-use super::lending::Lendings;
-use super::passages::take_back_cuts;
-use super::placement::{Stages, hops, steady};
-use super::{colocations, detached, groups, line, sinks};
+use super::{Depths, Lendings, Stages, colocations, detached, groups, hops, line, sinks, steady, take_back_cuts};
 use crate::analysis::{Checked, Needs, Schedule};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ir::Graph;
-use crate::limits;
-use crate::syntax::ast::EntryKind;
-use crate::types::Ty;
+use crate::ir::{EntryKind, Graph, Ty};
+use crate::prelude::*;
 
 /// `None` if the flow is refused. `cloned` has the types that `run()` clones, so that threads ask for no new `Clone`.
 pub fn on_threads(
@@ -30,7 +21,7 @@ pub fn on_threads(
     detached::check(graph, &steady, &colocations, problems);
     let depths = Depths::new(graph);
     colocations.extend(depths.gather_ties(graph));
-    let hops = hops(graph, graph.live().iter().copied().filter(|vertex| steady[vertex.index()]));
+    let hops = hops(graph, graph.vertices().filter(|vertex| steady[vertex.index()]));
     let precedences = sinks::precedences(graph, &hops);
     let is_entry = |vertex| graph.function(vertex).is_some_and(|function| function.entry().is_some());
     let can_clone = |ty: &Ty| ty.always_clones(&|key| cloned.contains(key));
@@ -41,7 +32,7 @@ pub fn on_threads(
         let stages = line::arrange(graph, &groups, &colocations, &depths);
         detached::check_successors(graph, &stages, problems);
         let mut refusals = Problems::default();
-        let lendings = Lendings::new(checked, &needs, &stages, &can_clone, &mut refusals);
+        let lendings = Lendings::new(&needs, &stages, &can_clone, &mut refusals);
         let more = take_back_cuts(graph, &stages, &lendings.obstacles);
         if more.is_empty() {
             problems.append(refusals);
@@ -52,11 +43,11 @@ pub fn on_threads(
     None
 }
 
-fn check_size(graph: &Graph) -> Result<(), Diagnostic> {
-    let detached = graph.live().iter().copied().filter(|&vertex| graph.is_marked_detached(vertex));
+fn check_size(graph: &Graph) -> Fallible<()> {
+    let detached = graph.vertices().filter(|&vertex| graph.is_marked_detached(vertex));
     let Some(vertex) = graph.entries_of(EntryKind::Source).chain(detached).nth(limits::BLOCKING_NODES) else {
         return Ok(());
     };
-    let message = format!("with threads, the limit is {} sources and detached nodes", limits::BLOCKING_NODES);
-    Err(Diagnostic::error(message).label(graph[vertex].name.span, "this is one more"))
+    Err(error!("with threads, the limit is {} sources and detached nodes", limits::BLOCKING_NODES)
+        .label(graph[vertex].name.span, "this is one more"))
 }

@@ -1,11 +1,9 @@
 //! Finds the filters that can fire for many windows before the rest of their routine does.
 
 use super::blocks::is_pure;
-use super::ir::{Plan, Routine, Step, Variable};
-use super::slot_id::SlotId;
-use super::survey::Survey;
+use super::{Plan, Routine, SlotId, Step, Survey, Variable};
 use crate::analysis::{Checked, Schedule};
-use crate::ids::{QueueId, VariableId};
+use crate::prelude::*;
 use crate::types::Ty;
 
 /// Fewer would not fill a vector.
@@ -47,20 +45,15 @@ pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan, routine: &Routi
             "later nodes need its window",
         ),
     ];
-    conditions
-        .iter()
-        .find(|it| !it.0)
-        .map_or(Ok(Ahead { queue: *queue, window: *window, output, firings }), |it| Err(it.1.to_owned()))
+    let ahead = Ok(Ahead { queue: *queue, window: *window, output, firings });
+    conditions.iter().find(|it| !it.0).map_or(ahead, |it| Err(it.1.to_owned()))
 }
 
 /// Why a variable keeps a loop from being shaped for vectors, if it does.
 pub fn not_numeric(Variable { field, ty, .. }: &Variable) -> Option<String> {
     let element = ty.referent().flattened().0;
-    let cure = if element.abilities.is_empty() && !element.path().is_empty() && !element.borrows {
-        format!(". If it is `Copy`, write `type {element}: Copy;`")
-    } else {
-        String::new()
-    };
+    let is_opaque = element.abilities.is_empty() && !element.path().is_empty() && !element.borrows;
+    let cure = if is_opaque { format!(". If it is `Copy`, write `type {element}: Copy;`") } else { String::new() };
     (!ty.is_numeric()).then(|| format!("`{field}: {ty}` is not known to be made of numbers{cure}"))
 }
 

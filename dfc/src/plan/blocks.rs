@@ -1,14 +1,11 @@
 //! Splits the routine of a lone source into loops over a block of events, where no node could see that.
 
-use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use super::ir::{Fire, Plan, Step};
-use super::survey::Survey;
+use super::{Fire, Plan, Step, Survey};
 use crate::analysis::Schedule;
-use crate::ids::{RoutineId, VariableId, VertexId};
-use crate::ir::{FAILURE, Graph, Shared};
-use crate::types::Shape;
+use crate::ir::{Graph, Shape, Shared};
+use crate::prelude::*;
 
 /// Larger blocks were hardly faster.
 const EVENTS: u64 = 64;
@@ -57,7 +54,7 @@ pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> 
     let source = schedule.lone_source()?;
     let routine = plan.entries[&source];
     let is_reached = graph.reached_from([source], None);
-    let reached = graph.live().iter().copied().filter(|vertex| is_reached[vertex.index()]).collect();
+    let reached = graph.vertices().filter(|vertex| is_reached[vertex.index()]).collect();
     let mut splitter = Splitter { graph, plan, source, reached, earlier: Survey::default(), room: MOST_VALUES };
     let mut levels = Vec::new();
     let mut next = Some((plan.routines[routine].body.as_slice(), EVENTS, None));
@@ -106,14 +103,8 @@ impl<'a> Splitter<'a> {
             if is_last || self.can_cut(&keeps, capacity * keeps.iter().filter(|id| !stored.contains(id)).count() as u64)
             {
                 stored.extend(&keeps);
-                loops.push(BlockLoop {
-                    steps: start..end,
-                    loads: own.inputs().collect(),
-                    keeps,
-                    vertices: own.vertices,
-                    reads,
-                    sifts,
-                });
+                let (loads, vertices) = (own.inputs().collect(), own.vertices);
+                loops.push(BlockLoop { steps: start..end, loads, keeps, vertices, reads, sifts });
                 start = end;
             }
         }
@@ -124,7 +115,7 @@ impl<'a> Splitter<'a> {
     fn sifts(&self, step: &Step) -> bool {
         let Step::Fire(fire @ Fire { failure: Some(failure), .. }) = step else { return false };
         stands_alone(self.graph, fire)
-            && self.graph[fire.vertex].exits[FAILURE].written.is_some()
+            && self.graph.has_handler(fire.vertex)
             && failure.error.is_none()
             && !Survey::of(self.graph, std::slice::from_ref(step)).inputs().any(|id| self.plan.variables[id].is_mutated)
     }

@@ -1,16 +1,8 @@
 //! Makes one plan.
 
-use std::collections::HashMap;
-
-use super::ir::Plan;
-use super::layout::{Cuts, Layout};
-use super::ledger::Ledger;
-use super::planner::{Calls, Planner};
-use super::stores::Users;
-use super::{errors, heap, joins};
+use super::{Calls, Cuts, Layout, Ledger, Plan, Planner, Users, errors, heap, joins};
 use crate::analysis::{Checked, Needs, Schedule};
-use crate::diagnostic::Problems;
-use crate::ids::VertexId;
+use crate::prelude::*;
 
 /// `None` if a borrow is refused. With no `cuts`, all runs on the calling thread.
 pub fn plan(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, problems: &mut Problems) -> Option<Plan> {
@@ -18,7 +10,7 @@ pub fn plan(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, prob
     let mut layout = Layout::new(checked, &needs, cuts);
     let slots = joins::slots(checked, &needs, &mut layout);
     let mut forks: HashMap<_, Vec<VertexId>> = HashMap::new();
-    for (&vertex, fork) in checked.graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
+    for (&vertex, fork) in checked.graph.forks() {
         forks.entry((fork.vertex, fork.exit)).or_default().push(vertex);
     }
     let mut planner = Planner {

@@ -1,12 +1,9 @@
 //! Plans how an event goes from one place to another, as an item in a batch or in a block.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Argument, Block, Crossing, Passenger, Step};
-use super::planner::{Bindings, Planner};
+use super::{Argument, Bindings, Block, Crossing, Passenger, Planner, Step};
 use crate::analysis::Need;
-use crate::ids::{CrossingId, VariableId, VertexId};
 use crate::place::{Hop, Passage, Place, passengers};
+use crate::prelude::*;
 use crate::types::Access;
 
 impl Planner<'_> {
@@ -17,7 +14,7 @@ impl Planner<'_> {
     /// Sends the event on if `hop` leads to another place, and says whether it does.
     pub fn send(&mut self, hop: Hop, event: &Bindings, block: &mut Block) -> bool {
         let Some((from, to)) = self.cuts.and_then(|cuts| cuts.stages.crossing(self.graph, hop)) else { return false };
-        let needed: Vec<_> = passengers(self.checked, self.needs, hop).collect();
+        let needed = passengers(self.checked, self.needs, hop);
         let live: Vec<VariableId> = needed.iter().map(|(name, ..)| event[name]).collect();
         let taker = hop.ends(self.graph)[1].vertex();
         let (mut fields, mut values) = (Vec::new(), Vec::new());
@@ -26,16 +23,12 @@ impl Planner<'_> {
             let ty = if ty.is_reference() && need == Need::Read { ty.shared() } else { ty.clone() };
             let access = if passage == Passage::Value { Access::Value } else { Access::Shared };
             values.push(if access == Access::Value && !ty.is_scalar() {
-                self.give(variable, (taker, self.graph[taker].name.span), None, &live, block)
+                self.give(variable, (taker, self.graph[taker].name.span), &live, block)
             } else {
                 self.touch(variable, &live, taker, block);
                 Argument { variable, access, is_kept: true }
             });
-            assert!(
-                !(passage == Passage::Value && !ty.is_copy && values.last().unwrap().is_kept && !ty.is_reference())
-                    || self.lendings().unwrap().may_clone.contains(&(hop, field.clone())),
-                "UNPREDICTED {field}"
-            );
+
             let lasts = passage == Passage::Lent || ty.borrows && passage != Passage::Written && to != Place::Detached;
             fields.push(Passenger { field, ty, passage, lasts });
         }
@@ -50,7 +43,7 @@ impl Planner<'_> {
         let Some((lendings, place)) = self.lendings().zip(self.place()) else { return };
         for name in self.needs.arriving(vertex).keys().filter(|name| lendings.goes_into_arena(vertex, name)) {
             let live: Vec<VariableId> = event.values().copied().collect();
-            let value = self.give(event[name], (vertex, self.graph[vertex].name.span), None, &live, block);
+            let value = self.give(event[name], (vertex, self.graph[vertex].name.span), &live, block);
             let to = self.variable(name, &self.needs.type_at(vertex, name), BTreeSet::new());
             self.make_indirect(to, None);
             event.insert(name.clone(), to);

@@ -1,13 +1,9 @@
 //! The diagnostics about borrows and clones.
 
-use super::ir::{Cloned, Reason};
-use super::ledger::{Lender, Loan};
-use super::planner::Planner;
-use super::slot_id::SlotId;
+use super::{Cloned, Lender, Loan, Planner, Reason, SlotId};
 use crate::analysis::cannot_wait;
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{VariableId, VertexId};
 use crate::ir::{Field, Function, Graph};
+use crate::prelude::*;
 
 impl Planner<'_> {
     pub fn refuse_use(&mut self, user: VertexId, borrower: VariableId, loan: Loan) {
@@ -26,17 +22,10 @@ impl Planner<'_> {
     }
 
     pub fn refuse_buffering(&mut self, output: &Field, why: &str, eager_would_do: bool) {
-        let diagnostic = cannot_wait(
-            &output.name,
-            output.span,
-            "in a buffer",
-            format!("{why}, so its outputs wait until it returns"),
-        );
-        self.problems.push(if eager_would_do {
-            diagnostic.help("or write `splay eager`, if what was pushed before a failure may stand")
-        } else {
-            diagnostic
-        });
+        let note = format!("{why}, so its outputs wait until it returns");
+        let diagnostic = cannot_wait(&output.name, output.span, "in a buffer", note);
+        let help = "or write `splay eager`, if what was pushed before a failure may stand";
+        self.problems.push(diagnostic.help_if(eager_would_do, help));
     }
 
     fn overlap(&self, user: VertexId, borrower: VariableId, loan: Loan) -> Diagnostic {
@@ -50,7 +39,7 @@ impl Planner<'_> {
             Lender::Variable(variable) => format!("field `{}`", self.plan.variables[variable].field),
         };
         let place = |vertex| graph.function(vertex).and_then(|function| self.mention(function, loan.lender));
-        Diagnostic::error(format!("`{user_name}` uses {what} while `{field}`, which borrows from it, is still needed"))
+        error!("`{user_name}` uses {what} while `{field}`, which borrows from it, is still needed")
             .label(place(user).unwrap_or(user_name.span), format!("`{user_name}` uses it here"))
             .label(place(loan.by).unwrap_or(lender_name.span), format!("`{lender_name}` lends it to an output here"))
             .help(format!("have `{lender_name}` give an owned value, or split what the two nodes use"))
@@ -58,14 +47,11 @@ impl Planner<'_> {
 
     fn mention(&self, function: &Function, lender: Lender) -> Option<Span> {
         match lender {
-            Lender::Slot(SlotId::State(wanted)) => {
-                function.states().find(|&(state, _)| state == wanted).map(|(_, span)| span)
-            }
+            Lender::Slot(SlotId::State(wanted)) => function.states().find(|it| it.0 == wanted).map(|it| it.1),
             Lender::Slot(_) => None,
-            Lender::Variable(variable) => function
-                .fields()
-                .find(|input| input.name == self.plan.variables[variable].field)
-                .map(|input| input.span),
+            Lender::Variable(id) => {
+                function.fields().find(|it| it.name == self.plan.variables[id].field).map(|it| it.span)
+            }
         }
     }
 }
@@ -75,10 +61,8 @@ pub fn check_clones(graph: &Graph, clones: &[Cloned], problems: &mut Problems) {
     for Cloned { field, ty, vertex, reason, span } in clones {
         let borrowed = ty.describe_borrowed();
         if ty.never_clones() {
-            let message = format!("`{}` needs a copy of `{field}`, but `{ty}` cannot be cloned", graph[*vertex].name);
-            problems.push(
-                Diagnostic::error(message).label(*span, reason.explain()).help(format!("take `{borrowed}` instead")),
-            );
+            let diagnostic = error!("`{}` needs a copy of `{field}`, but `{ty}` cannot be cloned", graph[*vertex].name);
+            problems.push(diagnostic.label(*span, reason.explain()).help(format!("take `{borrowed}` instead")));
             continue;
         }
         let diagnostic = Diagnostic::warning(format!("`{field}` is cloned for `{}`", graph[*vertex].name))

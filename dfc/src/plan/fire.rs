@@ -1,16 +1,11 @@
 //! Plans one firing: how each input is passed, and what each output borrows.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Argument, Block, Failure, Fire, Reason, Splay, Step};
-use super::ledger::{Lender, Loan};
-use super::planner::{Bindings, Planner, pick};
-use super::slot_id::SlotId;
+use super::{
+    Argument, Bindings, Block, Failure, Fire, Lender, Loan, Loans, Planner, Reason, SlotId, Splay, Step, pick,
+};
 use crate::analysis::Need;
-use crate::diagnostic::Span;
-use crate::ids::{VariableId, VertexId};
-use crate::ir::{AFTER, FAILURE, Field, Function, Lending, NEXT};
-use crate::types::Access;
+use crate::ir::{AFTER, Access, FAILURE, Field, Function, Lending, NEXT};
+use crate::prelude::*;
 
 /// A firing whose arguments are settled.
 struct Firing<'a> {
@@ -24,7 +19,7 @@ struct Firing<'a> {
 impl Planner<'_> {
     pub fn fire(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         let Some(function) = self.graph.function(vertex) else { return };
-        let arguments = self.arguments(vertex, function, &mut event, block);
+        let arguments = self.arguments(vertex, &mut event, block);
         let firing = Firing { vertex, function, arguments, event };
         if function.splay.is_some() {
             let loans = function.signature.outputs.iter().flat_map(|ty| self.loans(&firing, ty)).collect();
@@ -43,33 +38,29 @@ impl Planner<'_> {
         }
     }
 
-    fn arguments(
-        &mut self,
-        vertex: VertexId,
-        function: &Function,
-        event: &mut Bindings,
-        block: &mut Block,
-    ) -> Vec<Argument> {
-        let mut arguments = Vec::new();
+    fn arguments(&mut self, vertex: VertexId, event: &mut Bindings, block: &mut Block) -> Vec<Argument> {
+        let (graph, mut arguments) = (self.graph, Vec::new());
         let others = [(FAILURE, Reason::Handler), (NEXT, Reason::Rest), (AFTER, Reason::Gather)];
         let others = others.map(|(exit, reason)| (self.needs.passed(vertex, exit), reason));
-        for (input, name) in function.fields().zip(self.checked.fields.taken(vertex)) {
+        for (input, name) in graph.inputs(vertex).zip(self.checked.fields.taken(vertex)) {
             let live: Vec<VariableId> = event.values().copied().collect();
             let (mut variable, access) = (event[name], input.ty.access());
-            if access == Access::Value && !input.ty.is_copy {
-                let reason = others.iter().find(|(needed, _)| needed.contains_key(name)).map(|&(_, reason)| reason);
-                arguments.push(self.give(variable, (vertex, input.span), reason, &live, block));
+            let is_given = access == Access::Value && !input.ty.is_copy;
+            let reason = others.iter().find(|(needed, _)| is_given && needed.contains_key(name)).map(|it| it.1);
+            if is_given && reason.is_none() {
+                arguments.push(self.give(variable, (vertex, input.span), &live, block));
                 continue;
             }
             self.touch(variable, &live, vertex, block);
+            self.note_clone((vertex, input.span), variable, reason);
             if access == Access::Mutable {
-                variable = self.changeable(vertex, input.span, variable, &live, block);
+                variable = self.changeable(variable, (vertex, input.span), &live, block);
                 event.insert(name.clone(), variable);
             }
             arguments.push(Argument { variable, access, is_kept: true });
         }
         let live: Vec<VariableId> = event.values().copied().collect();
-        for (state, _) in function.states() {
+        for state in graph.function(vertex).into_iter().flat_map(Function::state_ids) {
             self.use_store(SlotId::State(state), vertex, &live, block);
         }
         // A later argument's copy must not shadow an earlier argument.
@@ -77,40 +68,12 @@ impl Planner<'_> {
         arguments
     }
 
-    /// A variable that the node may change: `variable` itself, or a copy if others must not see the change.
-    pub fn changeable(
-        &mut self,
-        vertex: VertexId,
-        span: Span,
-        variable: VariableId,
-        live: &[VariableId],
-        block: &mut Block,
-    ) -> VariableId {
-        let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
-        let reason = self.must_keep(variable, live).filter(|_| !ty.is_reference());
-        let changed = if reason.is_some() {
-            self.note_clone(vertex, span, variable, reason);
-            let copy = self.variable(&field, &ty, self.ledger.loans(variable).clone());
-            self.plan.variables[copy].is_copy_to_change = true;
-            block.push(Step::Copy { from: variable, to: copy });
-            copy
-        } else {
-            if let Some((borrower, loan)) = self.ledger.borrower(Lender::Variable(variable), live, false) {
-                self.refuse_use(vertex, borrower, loan);
-            }
-            self.release(Lender::Variable(variable), live, false, block);
-            variable
-        };
-        self.plan.variables[changed].is_mutated |= !ty.is_reference();
-        changed
-    }
-
     pub fn use_store(&mut self, store: SlotId, user: VertexId, live: &[VariableId], block: &mut Block) {
         if let Some((borrower, loan)) = self.ledger.borrower(Lender::Slot(store), live, false) {
             self.refuse_use(user, borrower, loan);
         }
         self.release(Lender::Slot(store), live, false, block);
-        self.plan.routines[self.calls.current].stores.insert(store);
+        self.stores().insert(store);
     }
 
     fn failure(&mut self, firing: &Firing<'_>, error: &Field) -> Failure {
@@ -163,7 +126,7 @@ impl Planner<'_> {
     }
 
     /// What a result of type `result` borrows from.
-    fn loans(&self, firing: &Firing<'_>, result: &syn::Type) -> BTreeSet<Loan> {
+    fn loans(&self, firing: &Firing<'_>, result: &syn::Type) -> Loans {
         let (signature, by) = (&firing.function.signature, firing.vertex);
         let mut loans = BTreeSet::new();
         for (index, &Argument { variable, access, .. }) in firing.arguments.iter().enumerate() {
@@ -194,9 +157,8 @@ impl Planner<'_> {
             ledger.pending.extend(passed);
             ledger.pending.extend(pick(&firing.event, &planner.needs.passed(vertex, AFTER)));
             if is_eager {
-                ledger
-                    .pending
-                    .extend(pick(&firing.event, &planner.needs.passed(vertex, FAILURE)).into_iter().chain(error));
+                let for_handler = pick(&firing.event, &planner.needs.passed(vertex, FAILURE));
+                ledger.pending.extend(for_handler.into_iter().chain(error));
             }
             if !is_buffered {
                 ledger.pending.extend(firing.arguments.iter().map(|argument| argument.variable));
@@ -214,7 +176,7 @@ impl Planner<'_> {
     fn must_buffer(&mut self, firing: &Firing<'_>) -> bool {
         let Firing { vertex, function, .. } = *firing;
         let graph = self.graph;
-        let successors = || graph[vertex].exits[NEXT].edges.iter().map(|&edge| graph.target(edge));
+        let successors = || graph.targets(vertex, NEXT);
         let shared = function.states().find_map(|(state, _)| {
             successors().find_map(|next| self.users.from(next, SlotId::State(state))).map(|user| (state, user))
         });
@@ -226,10 +188,8 @@ impl Planner<'_> {
         });
         let name = &graph[vertex].name;
         let why = if let Some((state, user)) = shared {
-            format!(
-                "`{name}` shares state `{}` with its successor `{}`",
-                graph.program.states[state].name, graph[user].name
-            )
+            let (state, user) = (&graph.program.states[state].name, &graph[user].name);
+            format!("`{name}` shares state `{state}` with its successor `{user}`")
         } else if function.descriptor.claims.is_some() {
             format!("`{name}` holds a guard for one firing")
         } else if let Some(field) = changed {
@@ -243,11 +203,8 @@ impl Planner<'_> {
             return false;
         };
         for output in function.outputs.iter().filter(|output| output.ty.borrows) {
-            self.refuse_buffering(
-                output,
-                &why,
-                shared.is_none() && changed.is_none() && function.descriptor.claims.is_none(),
-            );
+            let only_fails = shared.is_none() && changed.is_none();
+            self.refuse_buffering(output, &why, only_fails && function.descriptor.claims.is_none());
         }
         self.plan.buffers.push(vertex);
         true

@@ -1,35 +1,27 @@
 //! Plans gathers, and the splay of a V array.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Argument, Block, Reason, Step};
-use super::ledger::{Lender, Loan};
-use super::planner::{Bindings, Planner, pick};
-use super::slot_id::SlotId;
+use super::{Argument, Bindings, Block, Lender, Loan, Loans, Planner, Reason, SlotId, Step, pick};
 use crate::analysis::{Holder, Need};
-use crate::ids::{GatherId, VariableId, VertexId};
-use crate::ir::{AFTER, Field, Function, Gather, Graph, Kind, NEXT};
-use crate::types::Access;
+use crate::ir::{AFTER, Access, Field, Gather, Graph, Kind, NEXT};
+use crate::prelude::*;
 
 /// The local variables in which a gather collects its borrowed fields.
 fn collections(graph: &Graph, id: GatherId) -> impl Iterator<Item = SlotId> {
-    let inputs = graph.function(graph.gathers[id].node).into_iter().flat_map(Function::gathers).enumerate();
+    let inputs = graph.gathered_inputs(graph.gathers[id].node).enumerate();
     inputs.filter(|(_, (_, item))| item.borrows).map(move |(index, _)| SlotId::Collection(id, index))
 }
 
 impl Planner<'_> {
     pub fn unpack(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
         let name = &self.checked.fields.taken(vertex)[0];
-        let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|carried| &carried.field.ty) else {
-            return;
-        };
+        let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|it| &it.field.ty) else { return };
         let (array, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
         let later =
             [pick(event, &self.needs.passed(vertex, NEXT)), pick(event, &self.needs.passed(vertex, AFTER))].concat();
         let kept = later.contains(&array).then_some(Reason::Gather).or(self.must_keep(array, &live));
         let is_moved = kept.is_none() && !item.is_scalar() && self.needs.leaving(vertex, NEXT)[name] == Need::Own;
         let argument = if is_moved {
-            self.give(array, (vertex, self.graph[vertex].name.span), None, &live, block)
+            self.give(array, (vertex, self.graph[vertex].name.span), &live, block)
         } else {
             self.touch(array, &live, vertex, block);
             Argument { variable: array, access: Access::Shared, is_kept: true }
@@ -56,8 +48,8 @@ impl Planner<'_> {
 
     /// Empties the gathers of `splay` before it fires, since a failure or a panic may have left items behind. `loans` are those
     /// of its outputs.
-    pub fn open_gathers(&mut self, splay: VertexId, event: &Bindings, loans: &BTreeSet<Loan>, block: &mut Block) {
-        for next in self.graph.outgoing(splay).map(|edge| self.graph.target(edge)) {
+    pub fn open_gathers(&mut self, splay: VertexId, event: &Bindings, loans: &Loans, block: &mut Block) {
+        for next in self.graph.successors(splay) {
             let Kind::Gathered(id) = self.graph[next].kind else { continue };
             if self.cuts.is_none_or(|cuts| cuts.stages.of(next) == self.place()) {
                 let loans = self.hold(Holder::Gather(id), splay, event, loans.clone());
@@ -72,22 +64,20 @@ impl Planner<'_> {
         let Gather { node, collect, .. } = self.graph.gathers[id];
         let live: Vec<VariableId> = event.values().copied().collect();
         let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
-        let values =
-            fields.map(|(field, name)| self.give(event[name], (node, field.span), None, &live, block)).collect();
+        let values = fields.map(|(field, name)| self.give(event[name], (node, field.span), &live, block)).collect();
         self.plan.routines[self.calls.current].stores.extend(collections(self.graph, id));
         block.push(Step::Collect { gather: id, values });
     }
 
     pub fn gathered(&mut self, id: GatherId, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         let (node, leaving) = (self.graph.gathers[id].node, self.checked.fields.leaving(vertex, NEXT));
-        let inputs = self.graph.function(node).into_iter().flat_map(Function::gathers);
+        let inputs = self.graph.gathered_inputs(node);
         let mut fields = Vec::new();
         let held = self.gathered_loans.get(&id).cloned().unwrap_or_default();
         self.plan.routines[self.calls.current].stores.extend(collections(self.graph, id));
         let body = self.nested(true, |planner, body| {
-            for Field { name, ty, .. } in
-                inputs.filter_map(|(input, _)| leaving.get(&input.name)).map(|carried| &carried.field)
-            {
+            let collected = inputs.filter_map(|(input, _)| leaving.get(&input.name));
+            for Field { name, ty, .. } in collected.map(|carried| &carried.field) {
                 let whole =
                     planner.variable(name, ty, if ty.referent().borrows { held.clone() } else { BTreeSet::new() });
                 let loan = Loan { lender: Lender::Variable(whole), is_exclusive: false, by: node };

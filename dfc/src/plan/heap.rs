@@ -1,10 +1,10 @@
 //! Finds what makes generated code need a heap.
 
-use super::ir::Plan;
+use super::Plan;
 use super::slots::{LONGEST_FIXED_SLICE, fixed_size};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ir::{Function, Graph, State};
-use crate::types::{ERROR, Shape};
+use crate::ir::{Graph, Shape, State};
+use crate::prelude::*;
+use crate::types::ERROR;
 
 pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     let errors = graph.program.functions.iter().filter_map(|function| {
@@ -15,7 +15,7 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
         Some((graph.function(vertex)?.splay?.span, format!("the outputs of `{}` wait in a buffer", graph[vertex].name)))
     });
     let gathers = graph.gathers.iter().flat_map(|gather| {
-        let inputs = graph.function(gather.node).into_iter().flat_map(Function::gathers);
+        let inputs = graph.gathered_inputs(gather.node);
         let unbounded = inputs.filter(move |(input, _)| fixed_size(gather, input).is_none());
         unbounded.map(|(input, _)| match input.ty.referent().shape {
             Shape::Slice(_) => {
@@ -28,30 +28,24 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
         let name = &graph[found.members[0]].name;
         (name.span, format!("the loop at `{name}` branches, so it keeps a worklist"))
     });
-    let tables = graph
-        .program
-        .used_states()
-        .filter_map(|(_, State { name, heap, .. })| Some((name.span, format!("`{name}` {}", (*heap)?))));
+    let states = graph.program.used_states().map(|(_, state)| state);
+    let tables = states.filter_map(|State { name, heap, .. }| Some((name.span, format!("`{name}` {}", (*heap)?))));
     errors.chain(tables).chain(buffers).chain(gathers).chain(worklists).collect()
 }
 
 /// Reports each use of the heap, by generated code or by a type that is known to have one.
 pub fn refuse_heap(graph: &Graph, plan: &Plan, problems: &mut Problems) {
     let program = &graph.program;
-    let made = program
-        .functions
-        .iter()
-        .filter(|function| !function.is_builtin() || function.descriptor.declaration.is_some())
-        .flat_map(|function| {
-            let given = function.fields().filter(|_| function.entry().is_some());
-            given.chain(&function.outputs).chain(function.error.iter().filter(|error| error.ty.key != ERROR))
-        });
+    let written = program.functions.iter().filter(|it| !it.is_builtin() || it.descriptor.declaration.is_some());
+    let made = written.flat_map(|function| {
+        let given = function.fields().filter(|_| function.entry().is_some());
+        given.chain(&function.outputs).chain(function.error.iter().filter(|error| error.ty.key != ERROR))
+    });
     let fields = made.chain(program.records.iter().flat_map(|record| record.fields.iter().map(|(_, field)| field)));
-    let types = fields
-        .map(|field| (field.span, &field.ty))
-        .chain(program.states.iter().filter_map(|state| Some((state.name.span, state.value.as_ref()?))));
+    let states = program.states.iter().filter_map(|state| Some((state.name.span, state.value.as_ref()?)));
+    let types = fields.map(|field| (field.span, &field.ty)).chain(states);
     let types = types.filter(|(_, ty)| ty.uses_heap()).map(|(span, ty)| (span, format!("`{ty}` is on the heap")));
     for (span, reason) in plan.heap_uses.iter().cloned().chain(types) {
-        problems.push(Diagnostic::error("this needs a heap, and the flow is built without one").label(span, reason));
+        problems.push(error!("this needs a heap, and the flow is built without one").label(span, reason));
     }
 }

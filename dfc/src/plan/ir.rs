@@ -1,15 +1,9 @@
 //! The flow as structured code: routines of steps over variables. Every move, borrow and clone is decided.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
-
-use index_vec::IndexVec;
-
-use super::slot_id::SlotId;
+use super::SlotId;
 use crate::analysis::{Supply, Wake};
-use crate::diagnostic::Span;
-use crate::ids::{ConditionId, CrossingId, EdgeId, GatherId, LoopId, QueueId, RoutineId, VariableId, VertexId};
 use crate::place::{Hop, Passage, Place};
+use crate::prelude::*;
 use crate::types::{Access, Ty};
 
 #[derive(Default)]
@@ -90,6 +84,7 @@ pub struct Routine {
     pub body: Block,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is independent of the others")]
 pub struct Variable {
     pub field: Rc<str>,
     pub ty: Ty,
@@ -111,97 +106,51 @@ pub type Block = Vec<Step>;
 #[cfg_attr(feature = "cli", derive(strum::IntoStaticStr))]
 pub enum Step {
     /// Makes a copy for a node to change.
-    Copy {
-        from: VariableId,
-        to: VariableId,
-    },
+    Copy { from: VariableId, to: VariableId },
     /// Drops a value that borrows, in case its destructor would keep the borrow alive.
     Release(VariableId),
+    /// Calls a function, and binds its outputs.
     Fire(Fire),
     /// Always the last step of its block. Its last arm has no tests.
-    Choose {
-        vertex: VertexId,
-        arms: Vec<Arm>,
-    },
+    Choose { vertex: VertexId, arms: Vec<Arm> },
     /// A branch of a fan-out that another follows.
     Branch(Block),
     /// Paths that exclude one another and meet at `vertex`. The steps after this one are those of `vertex`.
-    Merge {
-        vertex: VertexId,
-        body: Block,
-        fields: Vec<MergedField>,
-    },
+    Merge { vertex: VertexId, body: Block, fields: Vec<MergedField> },
     /// Leaves the body of a `Merge` with a variable for each of its fields.
-    Arrive {
-        vertex: VertexId,
-        values: Vec<VariableId>,
-    },
-    Call {
-        routine: RoutineId,
-        arguments: Vec<Handover>,
-    },
+    Arrive { vertex: VertexId, values: Vec<VariableId> },
+    /// Calls a routine.
+    Call { routine: RoutineId, arguments: Vec<Handover> },
     /// Counts an event on an edge, and shows these of its fields if that is tapped.
     Tap(EdgeId, Vec<VariableId>),
     /// Counts an event that `vertex` sends nowhere.
     Dropped(VertexId),
+    /// Puts an event into the queues of a node.
     Enqueue(Enqueue),
     /// Takes a node's operands from one of its queues: a window or an element, and each stamp.
-    Dequeue {
-        queue: QueueId,
-        value: Option<VariableId>,
-        stamps: Vec<VariableId>,
-    },
+    Dequeue { queue: QueueId, value: Option<VariableId>, stamps: Vec<VariableId> },
     /// Runs `body` for each item of a V array.
-    Unpack {
-        array: Argument,
-        item: VariableId,
-        body: Block,
-    },
+    Unpack { array: Argument, item: VariableId, body: Block },
     /// Empties a gather, before its splay fires.
     Clear(GatherId),
-    Collect {
-        gather: GatherId,
-        values: Vec<Argument>,
-    },
-    /// Takes each of a gather's fields for `body`: the collection, and the slice of it if the node wants one.
-    Gathered {
-        gather: GatherId,
-        fields: Vec<(VariableId, Option<VariableId>)>,
-        body: Block,
-    },
+    /// Adds an item to a gather.
+    Collect { gather: GatherId, values: Vec<Argument> },
+    /// Takes each of a gather's fields for `body`.
+    Gathered { gather: GatherId, fields: Vec<GatheredField>, body: Block },
     /// Makes the slots of a join.
     Fork(VertexId),
     /// Puts an operand into its slot.
-    Wait {
-        slot: SlotId,
-        values: Vec<Argument>,
-    },
+    Wait { slot: SlotId, values: Vec<Argument> },
     /// Takes a join's other operands from their slots. If one is missing, runs `otherwise` and leaves.
-    Meet {
-        join: VertexId,
-        others: Vec<(SlotId, Vec<VariableId>)>,
-        otherwise: Block,
-    },
+    Meet { join: VertexId, others: Vec<Operands>, otherwise: Block },
     /// Runs `first`, then each event that is put aside, with the fields that it has kept.
-    Loop {
-        id: LoopId,
-        first: Block,
-        resumed: Vec<(VertexId, Vec<VariableId>, Block)>,
-    },
-    Send {
-        crossing: CrossingId,
-        values: Vec<Argument>,
-    },
+    Loop { id: LoopId, first: Block, resumed: Vec<(VertexId, Vec<VariableId>, Block)> },
+    /// Sends the event to another stage.
+    Send { crossing: CrossingId, values: Vec<Argument> },
     /// Moves a value into an arena, and binds `to` to a reference to it.
-    Store {
-        arena: usize,
-        value: Argument,
-        to: VariableId,
-    },
-    PutAside {
-        resume: VertexId,
-        values: Vec<Argument>,
-    },
+    Store { arena: usize, value: Argument, to: VariableId },
+    /// Keeps the event for a later round of its loop.
+    PutAside { resume: VertexId, values: Vec<Argument> },
 }
 
 impl Step {
@@ -217,9 +166,7 @@ impl Step {
             | Self::Unpack { body, .. }
             | Self::Gathered { body, .. }
             | Self::Meet { otherwise: body, .. } => vec![body],
-            Self::Loop { first, resumed, .. } => {
-                [first].into_iter().chain(resumed.iter().map(|(.., body)| body)).collect()
-            }
+            Self::Loop { first, resumed, .. } => [first].into_iter().chain(resumed.iter().map(|it| &it.2)).collect(),
             _ => Vec::new(),
         }
     }
@@ -237,6 +184,12 @@ pub struct Push {
     pub value: Option<Argument>,
     pub stamps: Vec<Argument>,
 }
+
+/// The variable for a collection, and that for a slice of it if the node wants one.
+pub type GatheredField = (VariableId, Option<VariableId>);
+
+/// A slot of a join, and a variable for each field that has waited in it.
+pub type Operands = (SlotId, Vec<VariableId>);
 
 /// The variable that a merge makes, or `None` if every path brings the same one.
 pub type MergedField = Option<VariableId>;

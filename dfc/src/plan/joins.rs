@@ -1,14 +1,8 @@
 //! Plans the joins whose operands all come from one event. Early operands wait in slots, which the fork makes.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::ir::{Argument, Block, Step, Waiting};
-use super::layout::Layout;
-use super::ledger::{Lender, Loan};
-use super::planner::{Bindings, OpenJoin, Planner};
-use super::slot_id::SlotId;
+use super::{Argument, Bindings, Block, Layout, Lender, Loan, Loans, OpenJoin, Planner, SlotId, Step, Waiting};
 use crate::analysis::{Checked, Need, Needs, cannot_wait};
-use crate::ids::{EdgeId, VariableId, VertexId};
+use crate::prelude::*;
 use crate::types::Access;
 
 /// What waits in each slot. A slot that borrows can only be filled by the routine that made it, so that is not cut.
@@ -74,15 +68,11 @@ impl Planner<'_> {
         let OpenJoin { borrower, edges_left, .. } = self.open_joins[&join];
         let borrower = borrower.filter(|_| is_here);
         let loans = borrower.map(|borrower| self.ledger.loans(borrower).clone()).unwrap_or_default();
-        let slots: Vec<_> = self
-            .plan
-            .slots_of(join)
-            .filter(|(slot, _)| **slot != own)
-            .map(|(&slot, waiting)| (slot, waiting.clone()))
-            .collect();
+        let slots = self.plan.slots_of(join).filter(|(slot, _)| **slot != own);
+        let slots: Vec<_> = slots.map(|(&slot, waiting)| (slot, waiting.clone())).collect();
         let mut others = Vec::new();
         for (slot, waiting) in slots {
-            self.plan.routines[self.calls.current].stores.insert(slot);
+            self.stores().insert(slot);
             let variables = waiting.iter().map(|Waiting { field, ty, is_indirect }| {
                 let variable =
                     self.variable(field, ty, if *is_indirect || ty.borrows { loans.clone() } else { BTreeSet::new() });
@@ -103,7 +93,7 @@ impl Planner<'_> {
     }
 
     /// Has the fork of `join` declare the copies that `loans` are on. Says whether any other lender is made after the fork.
-    fn outlive_branch(&mut self, join: VertexId, first_inner: VariableId, loans: &BTreeSet<Loan>) -> bool {
+    fn outlive_branch(&mut self, join: VertexId, first_inner: VariableId, loans: &Loans) -> bool {
         let lenders =
             loans.iter().filter_map(|loan| if let Lender::Variable(it) = loan.lender { Some(it) } else { None });
         let mut ends_too_soon = false;
@@ -133,22 +123,17 @@ impl Planner<'_> {
             let (variable, mut loans) = (event[&field], self.ledger.loans(event[&field]).clone());
             let access = if is_indirect { Access::Shared } else { ty.access() };
             if access == Access::Value {
-                values.push(self.give(variable, (join, span), None, &live, block));
+                values.push(self.give(variable, (join, span), &live, block));
                 loans.retain(|_| ty.borrows);
             } else {
                 self.touch(variable, &live, join, block);
-                let variable = if access == Access::Mutable {
-                    self.changeable(join, span, variable, &live, block)
-                } else {
-                    variable
-                };
+                let is_changed = access == Access::Mutable;
+                let variable =
+                    if is_changed { self.changeable(variable, (join, span), &live, block) } else { variable };
                 let given = &self.plan.variables[variable];
                 if !given.is_indirect && given.ty.access() != Access::Shared {
-                    loans.insert(Loan {
-                        lender: Lender::Variable(variable),
-                        is_exclusive: access == Access::Mutable,
-                        by: join,
-                    });
+                    let lender = Lender::Variable(variable);
+                    loans.insert(Loan { lender, is_exclusive: access == Access::Mutable, by: join });
                 }
                 values.push(Argument { variable, access, is_kept: true });
             }
@@ -165,7 +150,7 @@ impl Planner<'_> {
             }
         }
         values.iter().for_each(|value| self.note_use(value.variable));
-        self.plan.routines[self.calls.current].stores.insert(slot);
+        self.stores().insert(slot);
         block.push(Step::Wait { slot, values });
     }
 }

@@ -3,12 +3,10 @@
 //! In line is what a person would write, and lets borrows end where they are last used. It works when the paths exclude
 //! one another, are short, and leave nothing behind that a merged field depends on.
 
-use std::collections::{BTreeSet, HashSet};
-
 use crate::analysis::{Carried, Checked, Needs, Origin};
-use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Graph, Kind};
 use crate::place::{Hop, Lendings, Stages};
+use crate::prelude::*;
 
 /// The most vertices between a fork and a merge that is written in line.
 const LONGEST_DETOUR: usize = 24;
@@ -23,12 +21,8 @@ pub struct Layout {
 impl Layout {
     pub fn new(checked: &Checked, needs: &Needs<'_>, cuts: Option<Cuts<'_>>) -> Self {
         let graph = &checked.graph;
-        let mut layout = Self {
-            is_routine: graph.per_vertex(false),
-            is_inline_merge: graph.per_vertex(false),
-            is_pinned: graph.per_vertex(false),
-            merges_of_fork: graph.per_vertex(Vec::new()),
-        };
+        let [is_routine, is_inline_merge, is_pinned] = [false; 3].map(|at_first| graph.per_vertex(at_first));
+        let mut layout = Self { is_routine, is_inline_merge, is_pinned, merges_of_fork: graph.per_vertex(Vec::new()) };
         for &vertex in graph.live() {
             let edges = graph.incoming(vertex);
             let is_in_loop_head =
@@ -38,11 +32,8 @@ impl Layout {
                 continue;
             }
             if graph.joins.contains_key(&vertex) {
-                let mut firing = checked
-                    .fields
-                    .inlets(vertex)
-                    .iter()
-                    .filter(|inlet| inlet.edges.iter().any(|&edge| graph.may_fire(edge)));
+                let firing = checked.fields.inlets(vertex).iter();
+                let mut firing = firing.filter(|inlet| inlet.edges.iter().any(|&edge| graph.may_fire(edge)));
                 layout.is_routine[vertex.index()] =
                     firing.next().is_some_and(|inlet| inlet.edges.len() > 1) || firing.next().is_some();
                 continue;
@@ -120,9 +111,8 @@ impl Layout {
 /// Whether an event that takes `edge` never comes back to its source.
 fn is_last_thing_done(graph: &Graph, edge: EdgeId) -> bool {
     let source = graph.source(edge);
-    graph[source].exits[graph[edge].exit].edges.last() == Some(&edge)
-        && !graph.is_splay(source)
-        && !matches!(graph[source].kind, Kind::Gathered(_))
+    let is_last = graph[source].exits[graph[edge].exit].edges.last() == Some(&edge);
+    is_last && !graph.is_splay(source) && !matches!(graph[source].kind, Kind::Gathered(_))
 }
 
 /// The vertices on the paths from a fork to a merge.

@@ -1,12 +1,7 @@
 //! Who borrows from what at the current step, and what has been moved.
 
-use std::collections::BTreeSet;
-
-use index_vec::IndexVec;
-
-use super::ir::Reason;
-use super::slot_id::SlotId;
-use crate::ids::{VariableId, VertexId};
+use super::{Reason, SlotId};
+use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lender {
@@ -21,6 +16,8 @@ pub struct Loan {
     /// The node whose output first took the loan.
     pub by: VertexId,
 }
+
+pub type Loans = BTreeSet<Loan>;
 
 #[derive(Default)]
 pub struct Ledger {
@@ -42,7 +39,7 @@ pub struct Ledger {
 
 pub struct Entry {
     /// Including the loans of what it borrows from.
-    pub loans: BTreeSet<Loan>,
+    pub loans: Loans,
     pub repeats: usize,
     /// For a parameter that is only lent: why its caller kept it.
     pub kept_by_caller: Option<Reason>,
@@ -58,22 +55,18 @@ pub struct Checkpoint {
 }
 
 impl Ledger {
-    pub fn loans(&self, variable: VariableId) -> &BTreeSet<Loan> {
+    pub fn loans(&self, variable: VariableId) -> &Loans {
         &self.entries[variable].loans
     }
 
-    pub fn set_loans(&mut self, variable: VariableId, loans: BTreeSet<Loan>) {
+    pub fn set_loans(&mut self, variable: VariableId, loans: Loans) {
         self.entries[variable].loans = loans;
     }
 
     pub fn mark(&self) -> Checkpoint {
-        Checkpoint {
-            pending: self.pending.len(),
-            held: self.held.len(),
-            lingering: self.lingering.len(),
-            moved: self.moved.len(),
-            ever_moved: self.ever_moved.len(),
-        }
+        let Self { pending, lingering, moved, ever_moved, .. } = self;
+        let [pending, lingering, moved, ever_moved] = [pending, lingering, moved, ever_moved].map(Vec::len);
+        Checkpoint { pending, held: self.held.len(), lingering, moved, ever_moved }
     }
 
     /// Ends a block. What it moved stays moved only if the code after it can be reached from it.

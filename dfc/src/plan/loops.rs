@@ -1,13 +1,9 @@
 //! Plans loops: what goes round is put aside by value, and what never changes stays where the loop was entered.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Block, Step, Waiting};
-use super::planner::{Bindings, Planner};
-use super::slot_id::SlotId;
+use super::{Bindings, Block, Planner, SlotId, Step, Waiting};
 use crate::analysis::Holder;
-use crate::ids::{LoopId, VertexId};
 use crate::ir::NEXT;
+use crate::prelude::*;
 
 impl Planner<'_> {
     pub fn enter(&mut self, id: LoopId, vertex: VertexId, event: &Bindings, block: &mut Block) {
@@ -43,9 +39,9 @@ impl Planner<'_> {
         let mut values = Vec::new();
         let span = self.graph[self.graph.incoming(resume)[0]].span;
         for Waiting { field, .. } in self.kept_by(id, resume) {
-            values.push(self.give(event[&field], (resume, span), None, &[], block));
+            values.push(self.give(event[&field], (resume, span), &[], block));
         }
-        self.plan.routines[self.calls.current].stores.insert(SlotId::Work(id));
+        self.stores().insert(SlotId::Work(id));
         block.push(Step::PutAside { resume, values });
     }
 

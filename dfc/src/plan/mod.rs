@@ -31,11 +31,17 @@ pub use blocks::{BlockLoop, Blocks};
 pub use build::plan;
 pub use heap::refuse_heap;
 pub use ir::{
-    Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, Handover, MergedField, Passenger, Plan, Push, Role,
-    Routine, Splay, Step, Tested, Variable,
+    Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, GatheredField, Handover, MergedField, Operands,
+    Passenger, Plan, Push, Role, Routine, Splay, Step, Tested, Variable,
 };
 pub use layout::Cuts;
 pub use slot_id::SlotId;
 pub use slots::{Home, Lifespan, Slot, Slots, fixed_size, work_type};
 pub use survey::Survey;
-pub use vectors::{Vectors, find_vectors};
+pub use vectors::{Vectors, vectorise};
+
+use self::ir::{Reason, Waiting};
+use self::layout::Layout;
+use self::ledger::{Entry, Ledger, Lender, Loan, Loans};
+use self::planner::{Bindings, Calls, OpenJoin, Planner, Site, pick, variables_of};
+use self::stores::Users;

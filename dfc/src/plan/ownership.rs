@@ -1,18 +1,13 @@
 //! Follows who owns and who borrows each variable, as rustc will.
 
-use std::collections::BTreeSet;
-use std::rc::Rc;
-
-use super::ir::{Argument, Block, Cloned, Reason, Step, Variable};
-use super::ledger::{Entry, Lender, Loan};
-use super::planner::{Bindings, Planner};
+use super::planner::Taker;
+use super::{Argument, Bindings, Block, Cloned, Entry, Lender, Loan, Loans, Planner, Reason, Step, Variable};
 use crate::analysis::Holder;
-use crate::diagnostic::Span;
-use crate::ids::{VariableId, VertexId};
+use crate::prelude::*;
 use crate::types::{Access, Ty};
 
 impl Planner<'_> {
-    pub fn variable(&mut self, field: &Rc<str>, ty: &Ty, loans: BTreeSet<Loan>) -> VariableId {
+    pub fn variable(&mut self, field: &Rc<str>, ty: &Ty, loans: Loans) -> VariableId {
         let (id, ledger) = (self.plan.variables.next_idx(), &mut self.ledger);
         if !loans.is_empty() && !ty.is_reference() && !ty.is_copy {
             ledger.lingering.push(id);
@@ -50,24 +45,15 @@ impl Planner<'_> {
 
     /// Keeps all that `holder` borrows from in use until the current block ends, and gives those loans. It borrows through the
     /// fields of `event`, which reach `start`, and has `loans` besides.
-    pub fn hold(
-        &mut self,
-        holder: Holder,
-        start: VertexId,
-        event: &Bindings,
-        mut loans: BTreeSet<Loan>,
-    ) -> BTreeSet<Loan> {
+    pub fn hold(&mut self, holder: Holder, start: VertexId, event: &Bindings, mut loans: Loans) -> Loans {
         let holds = &self.checked.holds;
         let Some(held) = holds.holders.get(&holder) else { return BTreeSet::new() };
         for (_, &variable) in event.iter().filter(|(name, _)| holds.of(start, name).any(|it| it == holder)) {
             let Variable { ty, is_indirect, .. } = &self.plan.variables[variable];
             let is_lender = !is_indirect && !ty.borrows && !ty.is_reference();
             loans.extend(self.ledger.loans(variable));
-            loans.extend(is_lender.then_some(Loan {
-                lender: Lender::Variable(variable),
-                is_exclusive: false,
-                by: start,
-            }));
+            let loan = Loan { lender: Lender::Variable(variable), is_exclusive: false, by: start };
+            loans.extend(is_lender.then_some(loan));
         }
         let borrower = self.variable(&held.name, &held.ty.shared(), loans.clone());
         self.ledger.pending.push(borrower);
@@ -93,26 +79,40 @@ impl Planner<'_> {
         }
     }
 
-    /// Passes `variable` by value to `taker`: moves it if it can, and otherwise clones it for `reason` or a later user.
-    pub fn give(
-        &mut self,
-        variable: VariableId,
-        taker: (VertexId, Span),
-        reason: Option<Reason>,
-        live: &[VariableId],
-        block: &mut Block,
-    ) -> Argument {
+    /// Passes `variable` by value: moves it if it can, and otherwise clones it for a later user.
+    pub fn give(&mut self, variable: VariableId, taker: Taker, live: &[VariableId], block: &mut Block) -> Argument {
         self.touch(variable, live, taker.0, block);
-        let reason = reason.or(self.must_keep(variable, live));
+        let reason = self.must_keep(variable, live);
         if reason.is_none() && !self.plan.variables[variable].ty.is_copy {
             self.release(Lender::Variable(variable), live, false, block);
             self.ledger.note_move(variable);
         }
-        self.note_clone(taker.0, taker.1, variable, reason);
+        self.note_clone(taker, variable, reason);
         Argument { variable, access: Access::Value, is_kept: reason.is_some() }
     }
 
-    pub fn note_clone(&mut self, vertex: VertexId, span: Span, variable: VariableId, reason: Option<Reason>) {
+    /// A variable that the node may change: `id` itself, or a copy if others must not see the change.
+    pub fn changeable(&mut self, id: VariableId, taker: Taker, live: &[VariableId], block: &mut Block) -> VariableId {
+        let (field, ty) = (self.plan.variables[id].field.clone(), self.plan.variables[id].ty.clone());
+        let reason = self.must_keep(id, live).filter(|_| !ty.is_reference());
+        let changed = if reason.is_some() {
+            self.note_clone(taker, id, reason);
+            let copy = self.variable(&field, &ty, self.ledger.loans(id).clone());
+            self.plan.variables[copy].is_copy_to_change = true;
+            block.push(Step::Copy { from: id, to: copy });
+            copy
+        } else {
+            if let Some((borrower, loan)) = self.ledger.borrower(Lender::Variable(id), live, false) {
+                self.refuse_use(taker.0, borrower, loan);
+            }
+            self.release(Lender::Variable(id), live, false, block);
+            id
+        };
+        self.plan.variables[changed].is_mutated |= !ty.is_reference();
+        changed
+    }
+
+    pub fn note_clone(&mut self, (vertex, span): Taker, variable: VariableId, reason: Option<Reason>) {
         let (field, ty) = (self.plan.variables[variable].field.clone(), self.plan.variables[variable].ty.clone());
         if let Some(reason) = reason.filter(|_| !ty.is_copy) {
             self.plan.clones.push(Cloned { field, ty, vertex, reason, span });
@@ -122,11 +122,8 @@ impl Planner<'_> {
     /// Drops the values that borrow from `lender` and are not needed any more.
     pub fn release(&mut self, lender: Lender, live: &[VariableId], only_exclusive: bool, block: &mut Block) {
         for variable in self.ledger.lingering.clone().into_iter().rev() {
-            let borrows = self
-                .ledger
-                .loans(variable)
-                .iter()
-                .any(|loan| loan.lender == lender && (loan.is_exclusive || !only_exclusive));
+            let mut loans = self.ledger.loans(variable).iter();
+            let borrows = loans.any(|loan| loan.lender == lender && (loan.is_exclusive || !only_exclusive));
             let is_idle = !live.contains(&variable) && !self.ledger.moved.contains(&variable);
             if borrows && is_idle && self.must_keep(variable, live).is_none() {
                 self.ledger.note_move(variable);

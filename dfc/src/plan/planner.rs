@@ -1,23 +1,16 @@
 //! What is known while a plan is being made.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
-
-use index_vec::IndexVec;
-
-use super::ir::{Plan, Reason};
-use super::layout::{Cuts, Layout};
-use super::ledger::{Ledger, Loan};
-use super::slot_id::SlotId;
-use super::stores::Users;
+use super::{Cuts, Layout, Ledger, Loans, Plan, Reason, SlotId, Users};
 use crate::analysis::{Checked, Needed, Needs, Schedule};
-use crate::diagnostic::{Problems, Span};
-use crate::ids::{GatherId, RoutineId, VariableId, VertexId};
 use crate::ir::Graph;
 use crate::place::Lendings;
+use crate::prelude::*;
 
 /// The variable that holds each needed field of an event.
 pub type Bindings = BTreeMap<Rc<str>, VariableId>;
+
+/// The vertex that gets a value, and the place where it asks for that.
+pub type Taker = (VertexId, Span);
 
 pub struct Planner<'a> {
     pub checked: &'a Checked,
@@ -30,7 +23,7 @@ pub struct Planner<'a> {
     /// Set in a plan for threads or for a cluster.
     pub cuts: Option<Cuts<'a>>,
     /// What the borrowed items of each gather borrow from.
-    pub gathered_loans: HashMap<GatherId, BTreeSet<Loan>>,
+    pub gathered_loans: HashMap<GatherId, Loans>,
     pub plan: Plan,
     /// The joins of each fork, and of each exit that is one.
     pub forks: HashMap<(VertexId, Option<usize>), Vec<VertexId>>,
@@ -46,6 +39,11 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
+    /// The slots that the current routine uses.
+    pub fn stores(&mut self) -> &mut BTreeSet<SlotId> {
+        &mut self.plan.routines[self.calls.current].stores
+    }
+
     pub fn lendings(&self) -> Option<&'a Lendings> {
         self.cuts?.lendings
     }
@@ -81,4 +79,9 @@ pub struct OpenJoin {
 /// The variables of the fields that are `needed`.
 pub fn pick(event: &Bindings, needed: &Needed) -> Vec<VariableId> {
     needed.keys().map(|name| event[name]).collect()
+}
+
+/// The variables that are in use while `event` is.
+pub fn variables_of(event: &Bindings) -> Vec<VariableId> {
+    event.values().copied().collect()
 }

@@ -1,13 +1,8 @@
 //! Plans how events go into queues and come out of them.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Block, Cloned, Enqueue, Push, Reason, Step};
-use super::ledger::{Lender, Loan};
-use super::planner::{Bindings, Planner};
-use super::slot_id::SlotId;
-use crate::ids::{EdgeId, VariableId, VertexId};
+use super::{Bindings, Block, Cloned, Enqueue, Lender, Loan, Planner, Push, Reason, SlotId, Step};
 use crate::ir::Field;
+use crate::prelude::*;
 
 impl Planner<'_> {
     pub fn enqueue(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
@@ -15,7 +10,7 @@ impl Planner<'_> {
         let mut pushes = Vec::new();
         for (id, supply) in queues.supplied_by(self.graph, edge) {
             self.use_store(SlotId::Queue(id), self.graph.source(edge), &[], block);
-            let mut give = |field: &Field| self.give(event[&field.name], (target, field.span), None, &[], block);
+            let mut give = |field: &Field| self.give(event[&field.name], (target, field.span), &[], block);
             let value = queues[id].holds.as_ref().map(|(input, _)| give(input));
             pushes.push(Push { queue: id, supply, value, stamps: queues[id].stamps.iter().map(give).collect() });
         }
@@ -28,17 +23,12 @@ impl Planner<'_> {
         let mut event = Bindings::new();
         for id in self.checked.queues.of(vertex) {
             let queue = &self.checked.queues[id];
-            self.plan.routines[self.calls.current].stores.insert(SlotId::Queue(id));
+            self.stores().insert(SlotId::Queue(id));
             let mut bind = |field: &Field, is_cloned: bool, loans| -> VariableId {
                 let ty = self.needs.type_at(vertex, &field.name);
                 if is_cloned && !ty.is_copy {
-                    self.plan.clones.push(Cloned {
-                        field: field.name.clone(),
-                        ty: ty.clone(),
-                        vertex,
-                        reason: Reason::Windows,
-                        span: field.span,
-                    });
+                    let (name, reason) = (field.name.clone(), Reason::Windows);
+                    self.plan.clones.push(Cloned { field: name, ty: ty.clone(), vertex, reason, span: field.span });
                 }
                 let variable = self.variable(&field.name, &ty, loans);
                 event.insert(field.name.clone(), variable);
@@ -46,11 +36,8 @@ impl Planner<'_> {
             };
             let value = queue.holds.as_ref().map(|(input, _)| {
                 let is_borrowed = queue.is_window() && input.ty.is_reference();
-                let loan = is_borrowed.then_some(Loan {
-                    lender: Lender::Slot(SlotId::Queue(id)),
-                    is_exclusive: true,
-                    by: vertex,
-                });
+                let lender = Lender::Slot(SlotId::Queue(id));
+                let loan = is_borrowed.then_some(Loan { lender, is_exclusive: true, by: vertex });
                 bind(input, queue.is_window(), loan.into_iter().collect())
             });
             let stamps = queue.stamps.iter().map(|stamp| bind(stamp, queue.shares_stamps(), BTreeSet::new())).collect();

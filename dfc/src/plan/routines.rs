@@ -1,18 +1,12 @@
 //! Starts routines, and settles what each is given by its callers.
 
-use std::collections::BTreeSet;
-use std::rc::Rc;
-
-use super::ir::{Block, Cloned, Handover, Plan, Role, Routine, Step, Variable};
-use super::ledger::{Lender, Loan};
-use super::planner::{Bindings, Planner, Site};
-use super::slot_id::SlotId;
+use super::{
+    Bindings, Block, Cloned, Handover, Lender, Loan, Plan, Planner, Role, Routine, Site, SlotId, Step, Variable,
+};
 use crate::analysis::{Need, Wake};
-use crate::diagnostic::Span;
-use crate::ids::{EdgeId, RoutineId, VariableId, VertexId};
-use crate::ir::{Kind, NEXT};
+use crate::ir::{Access, Kind, NEXT};
 use crate::place::{Hop, Lendings, Place, Unit};
-use crate::types::Access;
+use crate::prelude::*;
 
 impl Planner<'_> {
     /// Earliest first, so that outside loops each routine is planned with all its calls known.
@@ -35,7 +29,7 @@ impl Planner<'_> {
     }
 
     fn add_wakes(&mut self) {
-        for vertex in self.with_code(self.graph.live().iter().copied().filter(|&vertex| self.graph[vertex].is_queued)) {
+        for vertex in self.with_code(self.graph.vertices().filter(|&vertex| self.graph[vertex].is_queued)) {
             let fire = self.routine_at(vertex);
             let wake = self.add_routine(vertex, Role::Wakes(fire), &[fire]);
             self.plan.wakes.insert(Wake::Node(vertex), wake);
@@ -65,9 +59,8 @@ impl Planner<'_> {
         let mut pending: Vec<(RoutineId, SlotId)> = Vec::new();
         for (id, routine) in routines.iter_mut_enumerated() {
             let used = std::mem::take(&mut routine.stores);
-            pending.extend(
-                used.into_iter().filter(|store| store.is_local() || lent.contains(store)).map(|store| (id, store)),
-            );
+            let passed = used.into_iter().filter(|store| store.is_local() || lent.contains(store));
+            pending.extend(passed.map(|store| (id, store)));
         }
         while let Some((routine, store)) = pending.pop() {
             if !declared.contains(&(routine, store)) && routines[routine].stores.insert(store) {
@@ -93,11 +86,8 @@ impl Planner<'_> {
     pub fn wake(&mut self, edge: EdgeId, live: &[VariableId], block: &mut Block) -> Option<RoutineId> {
         let routine = self.plan.wakes[self.schedule.wakes.get(&edge)?];
         self.prepare_call(self.graph.target(edge), live, block);
-        self.calls.sites[routine].push(Site {
-            caller: self.calls.current,
-            span: Span::default(),
-            arguments: Vec::new(),
-        });
+        let site = Site { caller: self.calls.current, span: Span::default(), arguments: Vec::new() };
+        self.calls.sites[routine].push(site);
         Some(routine)
     }
 
@@ -111,7 +101,7 @@ impl Planner<'_> {
             let reason = self.must_keep(variable, &live);
             let is_owned = !self.plan.variables[variable].ty.is_reference();
             if wanted.access() == Access::Mutable {
-                let changed = self.changeable(vertex, span, variable, &live, block);
+                let changed = self.changeable(variable, (vertex, span), &live, block);
                 arguments.push((changed, None));
                 continue;
             }
@@ -155,11 +145,8 @@ impl Planner<'_> {
 
     fn routine_at(&mut self, vertex: VertexId) -> RoutineId {
         self.calls.by_vertex.get(&vertex).copied().unwrap_or_else(|| {
-            let id = self.add_routine(
-                vertex,
-                if self.layout.is_routine(vertex) { Role::Fires } else { Role::Continues },
-                &[],
-            );
+            let role = if self.layout.is_routine(vertex) { Role::Fires } else { Role::Continues };
+            let id = self.add_routine(vertex, role, &[]);
             self.calls.by_vertex.insert(vertex, id);
             self.calls.unplanned.insert((self.graph.position(vertex), id));
             id
@@ -202,7 +189,7 @@ impl Planner<'_> {
     }
 
     /// A parameter is owned if that is of use and some caller can give it away. The others then clone.
-    fn parameter(&mut self, routine: RoutineId, index: usize, name: &std::rc::Rc<str>) -> VariableId {
+    fn parameter(&mut self, routine: RoutineId, index: usize, name: &Rc<str>) -> VariableId {
         let vertex = self.plan.routines[routine].vertex;
         let ty = self.needs.type_at(vertex, name);
         let variable = self.variable(name, &ty, BTreeSet::new());
@@ -233,13 +220,8 @@ impl Planner<'_> {
             for (&parameter, &(_, reason)) in parameters.iter().zip(&site.arguments) {
                 let Variable { field, ty, is_indirect, .. } = &self.plan.variables[parameter];
                 if let Some(reason) = reason.filter(|_| !is_indirect && !ty.is_copy && !ty.is_reference()) {
-                    self.plan.clones.push(Cloned {
-                        field: field.clone(),
-                        ty: ty.clone(),
-                        vertex: *vertex,
-                        reason,
-                        span: site.span,
-                    });
+                    let (field, ty) = (field.clone(), ty.clone());
+                    self.plan.clones.push(Cloned { field, ty, vertex: *vertex, reason, span: site.span });
                 }
             }
         }

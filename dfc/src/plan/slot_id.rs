@@ -1,6 +1,6 @@
 //! Names each thing that a flow keeps besides the fields of an event.
 
-use crate::ids::{GatherId, LoopId, QueueId, StateId, VertexId};
+use crate::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SlotId {

@@ -1,21 +1,14 @@
 //! The table of everything that a flow keeps besides the fields of an event. The generated structs, the merging of
 //! workers' counts and the snapshots of a persisted job all follow from it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-
-use index_vec::IndexVec;
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
 use syn::ext::IdentExt;
 
-use super::ir::Plan;
-use super::slot_id::SlotId;
+use super::{Plan, SlotId};
 use crate::analysis::{Checked, Holder, Queue, Schedule};
-use crate::ids::{LoopId, QueueId, StateId, VertexId};
-use crate::ir::{Claims, Field, Function, Gather, Graph, IsRequired, Split, State};
+use crate::ir::{Claims, Field, Gather, Graph, IsRequired, Shape, Split, State};
 use crate::place::Unit;
-use crate::rust::{Namer, camel_case, local_name, number, or_unit};
-use crate::types::Shape;
+use crate::prelude::*;
+use crate::rust::{Namer, camel_case, local_name};
 use crate::types::ty::room_for;
 
 pub struct Slot {
@@ -94,21 +87,15 @@ impl Slots {
     /// `plans` are those that run on the calling thread, and so use the flow's own structs.
     pub fn new(checked: &Checked, schedules: &[&Schedule], plans: &[&Plan]) -> Self {
         let (graph, mut stems) = (&checked.graph, Namer::default());
-        let stems = graph
-            .net
-            .node_weights()
-            .map(|vertex| stems.fresh(&local_name(&vertex.name.text, "node")).unraw().to_string());
+        let wanted = graph.net.node_weights().map(|vertex| local_name(&vertex.name.text, "node"));
+        let stems = wanted.map(|name| stems.fresh(&name).unraw().to_string());
         let capacity = |id| schedules.iter().map(|schedule| schedule.capacities[id]).max().unwrap_or(0);
-        let mut least_capacities = index_vec::index_vec![0; checked.queues.all.len()];
+        let mut least_capacities = index_vec![0; checked.queues.all.len()];
         for channel in schedules.iter().flat_map(|it| &it.domains).flat_map(|domain| &domain.channels) {
             least_capacities[channel.queue] = (channel.capacity - channel.spare).max(least_capacities[channel.queue]);
         }
-        let slots = Self {
-            least_capacities,
-            rows: BTreeMap::new(),
-            capacities: checked.queues.all.indices().map(capacity).collect(),
-            stems: stems.collect(),
-        };
+        let capacities = checked.queues.all.indices().map(capacity).collect();
+        let slots = Self { least_capacities, rows: BTreeMap::new(), capacities, stems: stems.collect() };
         let mut table = Builder { graph, slots, namer: Namer::default() };
         table.states();
         for (id, queue) in checked.queues.all.iter_enumerated() {
@@ -135,8 +122,11 @@ struct Builder<'a> {
     namer: Namer,
 }
 
+/// A type, and the constant that is its first value.
+type Made = (TokenStream, TokenStream);
+
 /// The type `base<arguments>`, and its `const fn new`.
-fn made(base: &TokenStream, arguments: Option<TokenStream>) -> (TokenStream, TokenStream) {
+fn made(base: &TokenStream, arguments: Option<TokenStream>) -> Made {
     let arguments = arguments.into_iter();
     (quote!(#base #(<#arguments>)*), quote!(#base::new()))
 }
@@ -148,15 +138,7 @@ impl Builder<'_> {
     }
 
     /// Adds a slot that is named after its owner, as in `parse_failures`.
-    fn add(
-        &mut self,
-        id: SlotId,
-        owner: Unit,
-        what: &str,
-        (ty, initial): (TokenStream, TokenStream),
-        home: Home,
-        span: Lifespan,
-    ) {
+    fn add(&mut self, id: SlotId, owner: Unit, what: &str, (ty, initial): Made, home: Home, span: Lifespan) {
         let name = self.name(&format!("{}_{what}", self.slots.stem(owner.vertex())));
         self.slots.rows.insert(id, Slot { name, ty, initial, owner: Some(owner), home, span, snapshot: None });
     }
@@ -187,20 +169,14 @@ impl Builder<'_> {
             made(&quote!(@Fifo), Some(quote!(#element, #capacity, #window)))
         };
         let what = format!("{}_queue", local_name(queue.field(), "token"));
-        self.add(
-            SlotId::Queue(id),
-            owner,
-            &what,
-            ty,
-            if is_lent { Home::Windows } else { Home::Memory },
-            Lifespan::Run,
-        );
+        let home = if is_lent { Home::Windows } else { Home::Memory };
+        self.add(SlotId::Queue(id), owner, &what, ty, home, Lifespan::Run);
         // The oldest event may be partly consumed, and a delay has an entry of its own.
         let smallest = queue.supplies.iter().map(|supply| supply.count).min().unwrap_or(1);
         let capacity = number(self.slots.capacities[id].div_ceil(smallest) + 2);
         for (index, Field { name, ty, .. }) in queue.stamps.iter().enumerate() {
-            let (what, ty) =
-                (format!("{}_stamps", local_name(name, "field")), made(&quote!(@Stamps), Some(quote!(#ty, #capacity))));
+            let what = format!("{}_stamps", local_name(name, "field"));
+            let ty = made(&quote!(@Stamps), Some(quote!(#ty, #capacity)));
             self.add(SlotId::Stamps(id, index), owner, &what, ty, Home::Memory, Lifespan::Run);
         }
     }
@@ -209,9 +185,7 @@ impl Builder<'_> {
     fn structures(&mut self, Checked { graph, fields, holds, .. }: &Checked) {
         for (id, gather) in graph.gathers.iter_enumerated() {
             let owner = Unit::Vertex(gather.collect);
-            for (index, (input, item)) in
-                graph.function(gather.node).into_iter().flat_map(Function::gathers).enumerate()
-            {
+            for (index, (input, item)) in graph.gathered_inputs(gather.node).enumerate() {
                 let collection =
                     |lifetime: &str| match (item.with_lifetime(lifetime), fixed_size(gather, input).map(number)) {
                         (item, Some(size)) => made(&quote!(@VArray), Some(quote!(#item, #size))),
@@ -222,14 +196,8 @@ impl Builder<'_> {
                     self.add(SlotId::Collection(id, index), owner, "collection", ty, Home::Routine, Lifespan::Event);
                 }
                 if !item.borrows || fixed_size(gather, input).is_none() {
-                    self.add(
-                        SlotId::Gathered(id, index),
-                        owner,
-                        "gathered",
-                        collection("static"),
-                        Home::Memory,
-                        Lifespan::Splay,
-                    );
+                    let slot = SlotId::Gathered(id, index);
+                    self.add(slot, owner, "gathered", collection("static"), Home::Memory, Lifespan::Splay);
                 }
             }
         }
@@ -242,27 +210,15 @@ impl Builder<'_> {
                 self.add(SlotId::Worklist(id), head, "worklist", ty, Home::Memory, Lifespan::Event);
             }
         }
-        for (&vertex, fork) in graph.joins.iter().filter_map(|(vertex, join)| Some((vertex, join.fork.as_ref()?))) {
+        for (&vertex, fork) in graph.forks() {
             let owner = Unit::Operands(vertex);
             for inlet in 0..fields.inlets(vertex).len() {
-                self.add(
-                    SlotId::Operand(vertex, inlet),
-                    owner,
-                    "operand",
-                    Default::default(),
-                    Home::Routine,
-                    Lifespan::Event,
-                );
+                let slot = SlotId::Operand(vertex, inlet);
+                self.add(slot, owner, "operand", Default::default(), Home::Routine, Lifespan::Event);
             }
             if fork.can_skip {
-                self.add(
-                    SlotId::Skipped(vertex),
-                    owner,
-                    "join",
-                    made(&quote!(@Join), None),
-                    Home::Memory,
-                    Lifespan::Count,
-                );
+                let counter = made(&quote!(@Join), None);
+                self.add(SlotId::Skipped(vertex), owner, "join", counter, Home::Memory, Lifespan::Count);
             }
         }
     }
@@ -270,7 +226,7 @@ impl Builder<'_> {
     fn vertex(&mut self, vertex: VertexId, has_buffer: bool) {
         let (graph, function) = (self.graph, self.graph.function(vertex));
         let mut add = |id: fn(VertexId) -> SlotId, what, ty, home, span| {
-            self.add(id(vertex), Unit::Vertex(vertex), what, ty, home, span)
+            self.add(id(vertex), Unit::Vertex(vertex), what, ty, home, span);
         };
         let count = || (quote!(u64), quote!(0));
         if (0..graph[vertex].exits.len()).any(|exit| graph.drops(vertex, exit)) {
@@ -310,10 +266,8 @@ impl Builder<'_> {
 /// The enum of what a loop puts aside.
 pub fn work_type(graph: &Graph, id: LoopId) -> Ident {
     let head = camel_case(&graph[graph.loops[id].members[0]].name.text);
-    graph.program.words.own_type(&format!(
-        "{head}Loop{}Work",
-        if graph.loops.len() > 1 { (id + 1).to_string() } else { String::new() }
-    ))
+    let name = format!("{head}Loop{}Work", if graph.loops.len() > 1 { (id + 1).to_string() } else { String::new() });
+    graph.program.words.own_type(&name)
 }
 
 /// A slice with a larger bound is gathered on the heap, to keep it off the stack.

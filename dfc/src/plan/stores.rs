@@ -1,13 +1,11 @@
 //! Which stores are used downstream of a vertex.
 
-use std::collections::HashMap;
-
 use petgraph::Direction::Incoming;
 
-use super::slot_id::SlotId;
+use super::SlotId;
 use crate::analysis::Checked;
-use crate::ids::VertexId;
 use crate::ir::{Function, Graph, Kind};
+use crate::prelude::*;
 
 pub struct Users<'g> {
     graph: &'g Graph,

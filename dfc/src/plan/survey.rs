@@ -1,10 +1,8 @@
 //! What some steps of a plan use and make.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Argument, Fire, Step, Tested};
-use crate::ids::{VariableId, VertexId};
+use super::{Argument, Fire, Step, Tested};
 use crate::ir::Graph;
+use crate::prelude::*;
 
 #[derive(Default)]
 pub struct Survey {

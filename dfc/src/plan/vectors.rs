@@ -1,17 +1,10 @@
 //! Chooses the loops that are shaped for vector instructions. None changes what a node is given.
 
-use std::collections::{BTreeSet, HashMap};
-
 use super::ahead::{self, Ahead, not_numeric};
-use super::blocks::{self, Blocks};
-use super::ir::{Plan, Role};
-use super::slot_id::SlotId;
-use super::survey::Survey;
+use super::{Blocks, Plan, Role, SlotId, Survey, blocks};
 use crate::analysis::{Checked, Schedule, Strategy};
-use crate::ids::{RoutineId, StateId, VertexId};
-use crate::ir::{Function, Graph, Outcome};
-use crate::syntax::ast::EntryKind;
-use crate::types::Shape;
+use crate::ir::{EntryKind, Function, Graph, Outcome, Shape};
+use crate::prelude::*;
 
 /// More would not fit in registers.
 const MOST_LOCAL_STATES: usize = 16;
@@ -29,13 +22,7 @@ pub struct Vectors {
     pub obstacles: HashMap<VertexId, String>,
 }
 
-pub fn find_vectors(
-    checked: &Checked,
-    schedule: &Schedule,
-    plan: &Plan,
-    strategy: Strategy,
-    has_heap: bool,
-) -> Vectors {
+pub fn vectorise(checked: &Checked, schedule: &Schedule, plan: &Plan, strategy: Strategy, has_heap: bool) -> Vectors {
     let graph = &checked.graph;
     if graph.is_instrumented {
         let obstacle = |&vertex| (vertex, "an instrumented build times each firing".to_owned());
@@ -57,14 +44,12 @@ pub fn find_vectors(
             }
         }
     }
-    for (id, routine) in
-        plan.routines.iter_enumerated().filter(|(_, it)| graph[it.vertex].is_queued && matches!(it.role, Role::Fires))
-    {
+    let routines = plan.routines.iter_enumerated();
+    for (id, routine) in routines.filter(|(_, it)| graph[it.vertex].is_queued && matches!(it.role, Role::Fires)) {
         match ahead::find(checked, schedule, plan, routine) {
             Ok(_) if !has_heap => {
-                _ = vectors
-                    .obstacles
-                    .insert(routine.vertex, "a processor with no heap has too little stack for many outputs".to_owned())
+                let why = "a processor with no heap has too little stack for many outputs".to_owned();
+                vectors.obstacles.insert(routine.vertex, why);
             }
             Ok(ahead) => {
                 vectors.obstacles.remove(&routine.vertex);
@@ -79,7 +64,7 @@ pub fn find_vectors(
 /// Why each vertex is in no vector loop, unless it turns out to be in the routine of a lone source or to be a filter.
 fn outside_the_loop(graph: &Graph, schedule: &Schedule) -> HashMap<VertexId, String> {
     let after_sources = graph.reached_from(graph.entries_of(EntryKind::Source), None);
-    let after_queues = graph.reached_from(graph.live().iter().copied().filter(|&it| graph[it].is_queued), None);
+    let after_queues = graph.reached_from(graph.vertices().filter(|&it| graph[it].is_queued), None);
     let why = |vertex: VertexId| match () {
         () if !after_sources[vertex.index()] => "no source feeds it",
         () if after_queues[vertex.index()] => "it follows a queue, and fires for one event at a time",
@@ -94,12 +79,11 @@ fn outside_the_loop(graph: &Graph, schedule: &Schedule) -> HashMap<VertexId, Str
 fn may_be_plain(graph: &Graph, plan: &Plan, source: VertexId) -> Vec<StateId> {
     let is_reached = graph.reached_from([source], None);
     let functions = graph.live().iter().filter(|it| is_reached[it.index()]).filter_map(|&it| graph.function(it));
-    let used: BTreeSet<StateId> = functions.flat_map(|function| function.states().map(|(state, _)| state)).collect();
+    let used: BTreeSet<StateId> = functions.flat_map(Function::state_ids).collect();
     let is_candidate = |&id: &StateId| {
         let state = &graph.program.states[id];
-        matches!(&state.value, Some(ty) if !ty.uses_heap() && !matches!(ty.shape, Shape::Array(..)))
-            && state.partitions().is_none()
-            && !plan.lent.contains(&SlotId::State(id))
+        let is_small = matches!(&state.value, Some(ty) if !ty.uses_heap() && !matches!(ty.shape, Shape::Array(..)));
+        is_small && state.partitions().is_none() && !plan.lent.contains(&SlotId::State(id))
     };
     used.into_iter().filter(is_candidate).take(MOST_LOCAL_STATES).collect()
 }
@@ -110,7 +94,6 @@ fn obstacle(graph: &Graph, plan: &Plan, Survey { used, vertices, .. }: &Survey) 
         |it: &&Function| it.is_builtin() && it.descriptor.outcome != Outcome::EndsRun || it.descriptor.claims.is_some();
     let table = vertices.iter().filter_map(|&vertex| graph.function(vertex)).find(has_table);
     let field = used.iter().find_map(|&id| not_numeric(&plan.variables[id])).map(|why| format!("in its loop, {why}"));
-    field
-        .or_else(|| Some(format!("in its loop, `{}` uses a table or a guard", table?.name)))
-        .or_else(|| used.is_empty().then(|| "its loop has no fields".to_owned()))
+    let has_table = || Some(format!("in its loop, `{}` uses a table or a guard", table?.name));
+    field.or_else(has_table).or_else(|| used.is_empty().then(|| "its loop has no fields".to_owned()))
 }

@@ -1,14 +1,10 @@
 //! Follows events through the graph, depth first, and writes down the steps.
 
-use std::collections::BTreeSet;
-
-use super::ir::{Argument, Arm, Block, Cloned, Reason, Step, Tested};
-use super::ledger::Lender;
-use super::planner::{Bindings, Planner, pick};
-use crate::ids::{EdgeId, VariableId, VertexId};
-use crate::ir::{Exit, Kind, NEXT};
+use super::{Argument, Arm, Bindings, Block, Cloned, Lender, Planner, Reason, Step, Tested, pick, variables_of};
+use crate::ir::{Access, Exit, Kind, NEXT};
 use crate::place::Hop;
-use crate::types::{Access, Formula, Operand};
+use crate::prelude::*;
+use crate::types::{Formula, Operand};
 
 /// A routine with this many vertices, or a step this many blocks deep, goes on in another routine.
 const ROUTINE_SIZE: usize = 40;
@@ -71,10 +67,8 @@ impl Planner<'_> {
     /// A field that another has borrowed to change cannot be read now.
     fn tap(&mut self, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (needed, fields) = (self.needs.along(&[edge]), &self.checked.fields.on(self.graph, edge).fields);
-        let names = fields
-            .iter()
-            .map(|carried| &carried.field.name)
-            .filter(|name| needed.contains_key(*name) && !name.contains(' '));
+        let names = fields.iter().map(|carried| &carried.field.name);
+        let names = names.filter(|name| needed.contains_key(*name) && !name.contains(' '));
         let (mut shown, live): (Vec<VariableId>, _) = (names.map(|name| event[name]).collect(), pick(event, &needed));
         shown.retain(|&variable| self.ledger.borrower(Lender::Variable(variable), &live, true).is_none());
         shown.iter().for_each(|&variable| self.touch(variable, &live, self.graph.target(edge), block));
@@ -160,32 +154,23 @@ impl Planner<'_> {
 
     fn choose(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
         let lines = &self.checked.tests[&vertex];
-        let live: Vec<VariableId> = event.values().copied().collect();
         // Every test is planned first: an arm may move what a later test reads, since it then does not run.
         let mut tests: Vec<Vec<Vec<Tested>>> = Vec::new();
         for line in lines {
             let mut operands = |test: &Formula| -> Vec<Tested> {
-                test.operands.iter().map(|operand| self.operand(vertex, operand, event, &live, block)).collect()
+                test.operands.iter().map(|operand| self.operand(vertex, operand, event, block)).collect()
             };
             tests.push(line.iter().map(&mut operands).collect());
         }
         tests.push(Vec::new());
-        let arm = |(exit, tests)| Arm {
-            tests,
-            body: self.nested(false, |planner, body| planner.line(vertex, exit, event, body)),
-        };
+        let mut body = |exit| self.nested(false, |planner, body| planner.line(vertex, exit, event, body));
+        let arm = |(exit, tests)| Arm { tests, body: body(exit) };
         let arms = tests.into_iter().enumerate().map(arm).collect();
         block.push(Step::Choose { vertex, arms });
     }
 
-    fn operand(
-        &mut self,
-        vertex: VertexId,
-        operand: &Operand,
-        event: &Bindings,
-        live: &[VariableId],
-        block: &mut Block,
-    ) -> Tested {
+    fn operand(&mut self, vertex: VertexId, operand: &Operand, event: &Bindings, block: &mut Block) -> Tested {
+        let live = &variables_of(event);
         match operand {
             Operand::Nodes => unreachable!("a choice's conditions are operands of their own"),
             Operand::Field(name) => {

@@ -1,10 +1,7 @@
 //! Refuses names that would clash in the generated code.
 
-use std::collections::{BTreeMap, HashMap};
-
-use crate::diagnostic::{Diagnostic, Problems};
 use crate::ir::{Conditions, Function, NodeKind, Program, names};
-use crate::rust;
+use crate::prelude::*;
 use crate::syntax::ast::{EntryKind, Name, Owner};
 
 /// The public items that every flow generates.
@@ -14,11 +11,8 @@ pub fn check(program: &Program, problems: &mut Problems) {
     check_methods(program, &program.conditions, problems);
     check_constants(program, |name| LOCALS.split_whitespace().any(|local| local == name), problems);
     let is_door = |kind: &NodeKind| matches!(kind, &NodeKind::Function(id) if program.functions[id].entry() == Some(EntryKind::Door));
-    check_distinct(
-        program.nodes.iter().filter(|node| is_door(&node.kind)).map(|node| &node.name),
-        names::door,
-        problems,
-    );
+    let doors = program.nodes.iter().filter(|node| is_door(&node.kind));
+    check_distinct(doors.map(|node| &node.name), names::door, problems);
     check_instances(program, problems);
     let fields = program.used_states().filter(|(_, state)| !state.is_table());
     check_unique(fields.map(|(_, state)| (names::state_field(&state.name.text), &state.name)), "field", problems);
@@ -32,8 +26,7 @@ pub fn check(program: &Program, problems: &mut Problems) {
 pub fn check_type_name(name: &Name, problems: &mut Problems) {
     check_usable(name, problems);
     if rust::is_primitive(&name.text) || &*name.text == "str" {
-        let diagnostic = Diagnostic::error(format!("`{name}` is a type of Rust's own")).at(name.span);
-        problems.push(diagnostic.help("choose another name"));
+        problems.push(error!(name.span, "`{name}` is a type of Rust's own").help("choose another name"));
     }
 }
 
@@ -46,18 +39,15 @@ const LOCALS_FOR_WORKERS: &str = "batch cluster count doorway entries event feed
 
 fn check_constants(program: &Program, is_local: impl Fn(&str) -> bool, problems: &mut Problems) {
     for name in program.scope.constants.iter().map(|it| &it.written.name).filter(|name| is_local(&name.text)) {
-        let diagnostic = Diagnostic::error(format!("dfc generates a variable named `{name}`")).at(name.span);
+        let diagnostic = error!(name.span, "dfc generates a variable named `{name}`");
         problems.push(diagnostic.help(format!("call the constant `{}`", name.text.to_uppercase())));
     }
 }
 
 pub fn check_for_workers(program: &Program, problems: &mut Problems) {
     let is_number = |last: char| last == '_' || last.is_ascii_digit();
-    check_constants(
-        program,
-        |name| LOCALS_FOR_WORKERS.split_whitespace().any(|local| local == name.trim_end_matches(is_number)),
-        problems,
-    );
+    let is_local = |name: &str| LOCALS_FOR_WORKERS.split_whitespace().any(|it| it == name.trim_end_matches(is_number));
+    check_constants(program, is_local, problems);
     if program.functions.iter().any(|function| function.entry() == Some(EntryKind::Door)) {
         check_free(program, names::DOORS, None, problems);
     }
@@ -68,7 +58,7 @@ fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut
     let scope = &program.scope;
     let place = scope.defined.get(name).map(|definition| definition.span).or(scope.mentioned.get(name).copied());
     let Some(span) = place else { return };
-    let diagnostic = Diagnostic::error(format!("dfc generates an item named `{name}`"))
+    let diagnostic = error!("dfc generates an item named `{name}`")
         .label(span, format!("so this cannot be another `{name}`"))
         .help(format!("write a path such as `crate::{name}`, or use another name"));
     problems.push(node.into_iter().fold(diagnostic, |it, node| it.label(node.span, "it is named after this")));
@@ -91,18 +81,17 @@ fn check_instances(program: &Program, problems: &mut Problems) {
     for function in program.functions.iter().filter(|function| !function.is_builtin()) {
         let first: &Function = first_copy.entry(function.name.span).or_insert(function);
         if (first.is_source(), first.is_bare_door()) != (function.is_source(), function.is_bare_door()) {
-            let message =
-                format!("`{}` and `{}` share a method, but only one is a source or a door", first.name, function.name);
-            problems.push(Diagnostic::error(message).at(function.name.span).help("say what it is inside the module"));
+            let (one, other) = (&first.name, &function.name);
+            let diagnostic =
+                error!(other.span, "`{one}` and `{other}` share a method, but only one is a source or a door");
+            problems.push(diagnostic.help("say what it is inside the module"));
         }
     }
 }
 
 pub fn check_usable(name: &Name, problems: &mut Problems) {
     if !rust::is_usable(name.local()) {
-        problems.push(
-            Diagnostic::error(format!("`{name}` cannot be a name in Rust")).at(name.span).help("choose another name"),
-        );
+        problems.push(error!(name.span, "`{name}` cannot be a name in Rust").help("choose another name"));
     }
 }
 
@@ -117,15 +106,16 @@ fn check_unique<'n>(names: impl Iterator<Item = (String, &'n Name)>, what: &str,
     for (item, name) in names {
         if !rust::is_usable(&item) {
             if item != *name.text || what == "method" {
-                let message = format!("`{name}` becomes the {what} `{item}`, which cannot be a name in Rust");
-                problems.push(Diagnostic::error(message).at(name.span).help("choose another name"));
+                let diagnostic =
+                    error!(name.span, "`{name}` becomes the {what} `{item}`, which cannot be a name in Rust");
+                problems.push(diagnostic.help("choose another name"));
             }
         } else if let Some(first) = seen.get(&item) {
             problems.push(if first.text == name.text {
                 name.declared_twice(first.span)
             } else {
-                let message = format!("`{first}` and `{name}` both become the {what} `{item}`");
-                Diagnostic::error(message).at(name.span).at(first.span).help("rename one of them")
+                let diagnostic = error!(name.span, "`{first}` and `{name}` both become the {what} `{item}`");
+                diagnostic.at(first.span).help("rename one of them")
             });
         } else {
             seen.insert(item, name);

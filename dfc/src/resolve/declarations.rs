@@ -1,19 +1,12 @@
 //! Resolves structs, conditions and the fields of any declaration.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use petgraph::graph::{DiGraph, NodeIndex};
-use proc_macro2::Ident;
-use quote::ToTokens;
 
-use super::clashes;
-use super::resolver::Resolver;
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::StateId;
-use crate::ir::{Field, Matching, Record, Requirement, State};
+use super::{Resolver, clashes};
+use crate::ir::{Condition, Field, Matching, Record, Requirement, State};
+use crate::prelude::*;
 use crate::syntax::ast::{self, Name, WrittenType};
-use crate::types::{OPTION, RESULT, Shape, Ty, TypeReader};
+use crate::types::{Access, OPTION, RESULT, Shape, Ty, TypeReader};
 
 const DERIVABLE: [&str; 7] = ["Copy", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 
@@ -32,10 +25,8 @@ impl Resolver<'_> {
                     self.program.requirements.push(requirement.or("declare the struct in Rust and `use` it"));
                 }
                 if field.ty.never_clones() {
-                    let message = format!("`{}` cannot be cloned, but a flow's struct derives `Clone`", field.ty);
-                    self.problems.push(
-                        Diagnostic::error(message).at(field.span).help("declare the struct in Rust and `use` it"),
-                    );
+                    let diagnostic = error!("`{}` cannot be cloned, but a flow's struct derives `Clone`", field.ty);
+                    self.problems.push(diagnostic.at(field.span).help("declare the struct in Rust and `use` it"));
                 }
             }
             let fields = record.fields.iter().map(|field| field.docs.clone()).zip(fields).collect();
@@ -43,6 +34,21 @@ impl Resolver<'_> {
             self.program.records.push(Record { docs, derives, name, fields });
         }
         self.refuse_endless_records();
+    }
+
+    pub fn conditions(&mut self, conditions: &[ast::Condition]) {
+        for ast::Condition { docs, owner, name, inputs: written } in conditions {
+            let Some(inputs) = self.fields(written) else {
+                self.damaged.insert(name.to_string());
+                continue;
+            };
+            for input in inputs.iter().filter(|input| input.ty.access() == Access::Mutable) {
+                self.problems.push(error!(input.span, "a condition cannot change a field").help("take it by `&`"));
+            }
+            let pointers = (0..written.len()).filter(|&index| written[index].is_pointer).collect();
+            let inferred = Condition::inferred(owner, name.clone(), inputs);
+            self.program.conditions.add(Condition { docs: docs.clone(), pointers, ..inferred });
+        }
     }
 
     /// One list of fields. `None` if a type is faulty.
@@ -98,19 +104,15 @@ impl Resolver<'_> {
         let states = &mut self.program.states;
         let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
             let name = Name { text: field.name.clone(), span: field.span };
-            states.push(State {
-                value: Some(field.ty.clone()),
-                ..State::of_user(name, field.ty.syntax.to_token_stream(), vec![field.clone()])
-            })
+            let of_user = State::of_user(name, field.ty.syntax.to_token_stream(), vec![field.clone()]);
+            states.push(State { value: Some(field.ty.clone()), ..of_user })
         });
         let first = &states[id];
         if let Some(ty) = first.value.as_ref().filter(|ty| !ty.is_same(&field.ty)) {
-            self.problems.push(
-                Diagnostic::error(format!("state `{}` has two types", field.name))
-                    .label(field.span, format!("`{}` here", field.ty))
-                    .label(first.name.span, format!("`{ty}` here"))
-                    .note("nodes that use one name share one state"),
-            );
+            let diagnostic =
+                error!("state `{}` has two types", field.name).label(field.span, format!("`{}` here", field.ty));
+            let diagnostic = diagnostic.label(first.name.span, format!("`{ty}` here"));
+            self.problems.push(diagnostic.note("nodes that use one name share one state"));
         }
         id
     }
@@ -123,8 +125,8 @@ impl Resolver<'_> {
                 }
                 _ => "give it an owned type, or the lifetime `'static`".to_owned(),
             };
-            let message = format!("`{}` is borrowed, but {holder} owns what it holds", field.name);
-            self.problems.push(Diagnostic::error(message).at(field.span).help(help));
+            self.problems
+                .push(error!(field.span, "`{}` is borrowed, but {holder} owns what it holds", field.name).help(help));
         }
     }
 
@@ -139,9 +141,7 @@ impl Resolver<'_> {
                 match &ty.shape {
                     Shape::Array(item, _) | Shape::VArray(item, _) => inline.push(item),
                     Shape::Tuple(items) => inline.extend(items),
-                    Shape::Named(path, items) if [OPTION, RESULT].contains(&path.as_str()) => {
-                        inline.extend(items);
-                    }
+                    Shape::Named(path, items) if [OPTION, RESULT].contains(&path.as_str()) => inline.extend(items),
                     Shape::Named(path, _) => {
                         holds.extend_with_edges(index_of.get(path.as_str()).map(|&held| (NodeIndex::new(index), held)));
                     }
@@ -153,8 +153,8 @@ impl Resolver<'_> {
             let first = group.iter().copied().min().unwrap_or_default();
             if group.len() > 1 || holds.contains_edge(first, first) {
                 let name = &records[first.index()].name;
-                let diagnostic = Diagnostic::error(format!("struct `{name}` holds itself, so it has no size"));
-                self.problems.push(diagnostic.at(name.span).help("put the inner one in a `Box` or a `Vec`"));
+                let diagnostic = error!(name.span, "struct `{name}` holds itself, so it has no size");
+                self.problems.push(diagnostic.help("put the inner one in a `Box` or a `Vec`"));
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Checks each `external` against the declaration that it names.
 
 use super::resolver::Resolver;
-use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{Field, Matching, NodeKind};
+use crate::prelude::*;
 use crate::syntax::ast::{self, External, Name, Role};
 
 /// Where the real declaration is, and how it differs.
@@ -32,13 +32,13 @@ impl Resolver<'_> {
     pub fn check_external(&mut self, name: &Name, what: &str, compare: impl FnOnce(&mut Self) -> Option<Difference>) {
         match compare(self) {
             None if !ast::is_damaged(&name.text, &self.damaged) => {
-                let diagnostic = Diagnostic::error(format!("the flow has no {what} named `{name}`")).at(name.span);
+                let diagnostic = error!(name.span, "the flow has no {what} named `{name}`");
                 self.problems.push(diagnostic.note("`external` names something that is declared elsewhere"));
                 self.damaged.insert(name.to_string());
             }
             Some(Some((span, difference))) => {
-                let message = format!("this does not match the declaration of `{name}`");
-                self.problems.push(Diagnostic::error(message).at(name.span).label(span, difference));
+                self.problems
+                    .push(error!(name.span, "this does not match the declaration of `{name}`").label(span, difference));
             }
             _ => {}
         }
@@ -71,7 +71,7 @@ impl Resolver<'_> {
     }
 
     fn external_condition(&mut self, written: &ast::Condition) -> Option<Difference> {
-        let id = self.program.conditions.find(&None, &written.name.text, &self.program.parts)?;
+        let id = self.program.condition(&None, &written.name.text)?;
         let inputs = self.fields(&written.inputs);
         let condition = &self.program.conditions[id];
         Some(inputs.and_then(|inputs| compare(&condition.name, "takes", &inputs, &condition.inputs)))
@@ -79,9 +79,8 @@ impl Resolver<'_> {
 
     fn external_instance(&self, written: &ast::Instance) -> Option<Difference> {
         let module = self.program.parts.owners.get(&*written.name.text)?;
-        Some(
-            (*module != written.module.text).then(|| (written.module.span, format!("it is an instance of `{module}`"))),
-        )
+        let difference = || (written.module.span, format!("it is an instance of `{module}`"));
+        Some((*module != written.module.text).then(difference))
     }
 }
 

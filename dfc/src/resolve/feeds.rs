@@ -1,13 +1,10 @@
 //! Resolves the inputs of a node: its states, and how each field is fed.
 
-use quote::ToTokens;
-
 use super::resolver::Resolver;
-use crate::diagnostic::Diagnostic;
 use crate::ir::{Feed, Field, Input, Stream, known_lengths};
-use crate::limits;
+use crate::prelude::*;
 use crate::syntax::ast::{self, Role};
-use crate::types::{Access, Shape, Ty, VEC, constants};
+use crate::types::{Access, Shape, Ty, constants};
 
 impl Resolver<'_> {
     /// `fields` has one for each written input.
@@ -16,10 +13,8 @@ impl Resolver<'_> {
         let gather = inputs().find(|(input, _)| matches!(input.role, Role::Gather));
         let stream = inputs().find(|(input, _)| matches!(input.role, Role::Stream(_)));
         if let (Some((gather, _)), Some(other)) = (gather, stream.map(|(input, _)| input.span).or(node.join)) {
-            let diagnostic =
-                Diagnostic::error("a node that gathers cannot also join or take a stream").at(gather.span).at(other);
-            self.problems.push(diagnostic.help("gather in one node, and do the rest in its successor"));
-            return None;
+            let diagnostic = error!(gather.span, "a node that gathers cannot also join or take a stream").at(other);
+            return self.problems.refuse(diagnostic.help("gather in one node, and do the rest in its successor"));
         }
         let inputs = node.inputs.iter().zip(fields).map(|(input, field)| {
             let shard = node.sharded.filter(|_| ["Shard", "dfc_runtime::Shard"].contains(&&*field.ty.key));
@@ -35,23 +30,20 @@ impl Resolver<'_> {
         inputs.collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn stream(&mut self, field: &Field, written: &ast::Stream) -> Result<Stream, Diagnostic> {
+    fn stream(&mut self, field: &Field, written: &ast::Stream) -> Fallible<Stream> {
         let error = |message: String| Diagnostic::error(message).at(field.span);
         let name = &field.name;
         if field.ty.access() == Access::Mutable {
-            return Err(
-                error(format!("`{name}` is a window on a queue, so it cannot be changed")).help("take it by value")
-            );
+            let message = format!("`{name}` is a window on a queue, so it cannot be changed");
+            return Err(error(message).help("take it by value"));
         }
         let lengths = known_lengths(field, field.ty.referent().flattened().1)?;
         let product = |lengths: &[u64]| lengths.iter().fold(1, |product: u64, &length| product.saturating_mul(length));
         let (window, item) = (product(&lengths), product(lengths.get(1..).unwrap_or_default()));
-        let elements = |size: &Option<ast::Expression>| {
-            let items = size
-                .as_ref()
-                .map(|size| constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems));
-            Ok(items.transpose()?.map(|items| items.saturating_mul(item)))
-        };
+        let evaluate =
+            |size: &ast::Expression| constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems);
+        let elements =
+            |size: &Option<_>| Ok(size.as_ref().map(evaluate).transpose()?.map(|it| it.saturating_mul(item)));
         let (step, delay): (Option<u64>, Option<u64>) = (elements(&written.step)?, elements(&written.delay)?);
         let (step, delay) = (step.unwrap_or(window), delay.unwrap_or(0));
         if window == 0 || step == 0 {
@@ -62,10 +54,7 @@ impl Resolver<'_> {
                 .help("to skip elements, take a window as long as the step and use its start"));
         }
         if window.max(delay) > limits::QUEUE_ELEMENTS {
-            return Err(error(format!(
-                "the queue of `{name}` is larger than the limit of {} elements",
-                limits::QUEUE_ELEMENTS
-            )));
+            bail!(field.span, "the queue of `{name}` is larger than the limit of {} elements", limits::QUEUE_ELEMENTS);
         }
         if let Some(initial) = &written.initial {
             self.program.scope.mention(initial.syntax.to_token_stream(), initial.span);
@@ -74,16 +63,9 @@ impl Resolver<'_> {
     }
 }
 
-fn gathered(field: &Field) -> Result<Ty, Diagnostic> {
-    let item = match &field.ty.referent().shape {
-        Shape::Slice(item) | Shape::VArray(item, _) => Some(item),
-        Shape::Named(path, items) if path == VEC => items.first(),
-        _ => None,
-    };
-    match item.filter(|_| field.ty.access() != Access::Mutable) {
-        Some(item) => Ok(item.clone()),
-        None => Err(Diagnostic::error(format!("`{}` cannot hold what is gathered", field.ty))
-            .at(field.span)
-            .help("write `Vec<T>`, `&[T]` or `VArray<T, N>`")),
-    }
+fn gathered(field: &Field) -> Fallible<Ty> {
+    let has_fixed_length = matches!(field.ty.referent().shape, Shape::Array(..));
+    let item = field.ty.referent().item().filter(|_| !has_fixed_length && field.ty.access() != Access::Mutable);
+    let refusal = || error!(field.span, "`{}` cannot hold what is gathered", field.ty);
+    item.cloned().ok_or_else(|| refusal().help("write `Vec<T>`, `&[T]` or `VArray<T, N>`"))
 }

@@ -5,9 +5,9 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, UnOp, parse_quote};
 
 use super::resolver::Resolver;
-use crate::diagnostic::Diagnostic;
+use crate::prelude::*;
 use crate::syntax::ast::Expression;
-use crate::types::{STRING, Shape, Ty, VEC, bare_name};
+use crate::types::{STRING, Shape, Ty, bare_name};
 
 #[derive(Clone)]
 pub enum Inferred {
@@ -17,6 +17,9 @@ pub enum Inferred {
     Float,
     Unknown,
 }
+
+/// Gives the type of each field and value that an expression can name.
+type Named<'n> = &'n dyn Fn(&str) -> Option<Inferred>;
 
 /// Methods of numbers that give the type of their receiver.
 const SAME_TYPE: [&str; 21] = [
@@ -66,7 +69,7 @@ impl Inferred {
     /// An operand of arithmetic. What a user's type gives there cannot be seen.
     fn number(self) -> Option<Self> {
         match self {
-            Self::Known(ty) => Some(ty.referent().clone()).filter(|ty| ty.is_primitive()).map(Self::Known),
+            Self::Known(ty) => Some(ty.referent().clone()).filter(Ty::is_primitive).map(Self::Known),
             Self::Unknown => None,
             untyped => Some(untyped),
         }
@@ -74,8 +77,7 @@ impl Inferred {
 }
 
 impl Resolver<'_> {
-    /// `named` gives the type of each field and value.
-    pub fn infer(&self, expression: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
+    pub fn infer(&self, expression: &Expr, named: Named<'_>) -> Inferred {
         let (infer, known) = (|inner: &Expr| self.infer(inner, named), |ty| Inferred::Known(self.own_type(&ty)));
         let of_block = |block: &syn::Block| match block.stmts.as_slice() {
             [syn::Stmt::Expr(only, None)] => infer(only),
@@ -102,21 +104,14 @@ impl Resolver<'_> {
             }
             Expr::Match(choice) => choice.arms.first().map(|arm| infer(&arm.body)),
             Expr::Macro(call) if call.mac.path.is_ident("matches") => Some(known(parse_quote!(bool))),
-            Expr::Macro(call) if call.mac.path.is_ident("format") => {
-                Some(known(parse_quote!(::dfc_runtime::internal::String)))
-            }
+            Expr::Macro(call) if call.mac.path.is_ident("format") => Some(known(string())),
             Expr::Struct(syn::ExprStruct { path, .. }) if path.segments.len() == 1 => Some(known(parse_quote!(#path))),
             Expr::Field(member) => {
                 infer(&member.base).settled(self).and_then(|base| self.member(&base, &member.member))
             }
-            Expr::Index(index) if !matches!(*index.index, Expr::Range(_)) => infer(&index.expr)
-                .settled(self)
-                .and_then(|base| match &base.referent().shape {
-                    Shape::Array(item, _) | Shape::VArray(item, _) | Shape::Slice(item) => Some(item.clone()),
-                    Shape::Named(path, items) if path == VEC => items.first().cloned(),
-                    _ => None,
-                })
-                .map(Inferred::Known),
+            Expr::Index(index) if !matches!(*index.index, Expr::Range(_)) => {
+                infer(&index.expr).settled(self).and_then(|base| base.referent().item().cloned()).map(Inferred::Known)
+            }
             Expr::MethodCall(call) => infer(&call.receiver).settled(self).and_then(|base| self.method(&base, call)),
             Expr::Call(call) => conversion(&call.func).map(|ty| known(parse_quote!(#ty))),
             _ => None,
@@ -139,7 +134,7 @@ impl Resolver<'_> {
     }
 
     /// An untyped constant of the flow takes the type of the operand beside it.
-    fn operand(&self, side: &Expr, named: &dyn Fn(&str) -> Option<Inferred>) -> Inferred {
+    fn operand(&self, side: &Expr, named: Named<'_>) -> Inferred {
         let name = bare_name(side).map(|name| name.unraw().to_string());
         let is_constant =
             name.is_some_and(|name| named(&name).is_none() && self.program.scope.untyped(&name).is_some());
@@ -147,18 +142,11 @@ impl Resolver<'_> {
     }
 
     /// Refuses an operator between two kinds of number. `expression` is part of `written`.
-    pub fn check_numbers(
-        &self,
-        expression: &Expr,
-        written: &Expression,
-        named: &dyn Fn(&str) -> Option<Inferred>,
-    ) -> Result<(), Diagnostic> {
+    pub fn check_numbers(&self, expression: &Expr, written: &Expression, named: Named<'_>) -> Fallible<()> {
         let (left, right) = match expression {
             Expr::Paren(syn::ExprParen { expr, .. })
             | Expr::Unary(syn::ExprUnary { expr, .. })
-            | Expr::Cast(syn::ExprCast { expr, .. }) => {
-                return self.check_numbers(expr, written, named);
-            }
+            | Expr::Cast(syn::ExprCast { expr, .. }) => return self.check_numbers(expr, written, named),
             Expr::If(choice) => return self.check_numbers(&choice.cond, written, named),
             Expr::Binary(binary) if !matches!(binary.op, BinOp::Shl(_) | BinOp::Shr(_)) => {
                 (&binary.left, &binary.right)
@@ -175,17 +163,14 @@ impl Resolver<'_> {
             Inferred::Integer => ty.is_float().then(|| "an integer".to_owned()),
             _ => ty.is_integer().then(|| "a float".to_owned()),
         };
-        let Some((Inferred::Known(ty), other) | (other, Inferred::Known(ty))) = one.zip(other) else {
-            return Ok(());
-        };
+        let Some((Inferred::Known(ty), other) | (other, Inferred::Known(ty))) = one.zip(other) else { return Ok(()) };
         let Some(other) = differs(&ty, &other) else { return Ok(()) };
         let Expr::Binary(syn::ExprBinary { op, .. }) = expression else { return Ok(()) };
-        let diagnostic =
-            Diagnostic::error(format!("this operator is between `{ty}` and {other}")).at(written.locate(op.span()));
+        let diagnostic = error!(written.locate(op.span()), "this operator is between `{ty}` and {other}");
         Err(diagnostic.help("convert one side with `as`"))
     }
 
-    fn binary(&self, binary: &syn::ExprBinary, named: &dyn Fn(&str) -> Option<Inferred>) -> Option<Inferred> {
+    fn binary(&self, binary: &syn::ExprBinary, named: Named<'_>) -> Option<Inferred> {
         let side = |side: &Expr| self.operand(side, named);
         match binary.op {
             BinOp::And(_)
@@ -221,8 +206,8 @@ impl Resolver<'_> {
     fn method(&self, receiver: &Ty, call: &syn::ExprMethodCall) -> Option<Inferred> {
         let is_temporary = !receiver.is_reference() && matches!(*call.receiver, Expr::MethodCall(_) | Expr::Macro(_));
         let (receiver, name) = (receiver.referent(), &*call.method.to_string());
-        let (is_number, is_text) =
-            (receiver.is_integer() || receiver.is_float(), ["str", STRING].contains(&receiver.key.as_str()));
+        let is_number = receiver.is_integer() || receiver.is_float();
+        let is_text = ["str", STRING].contains(&receiver.key.as_str());
         if matches!(&receiver.shape, Shape::Named(path, _) if !is_text && !path.starts_with("std::")) {
             return None;
         }
@@ -235,14 +220,12 @@ impl Resolver<'_> {
             _ if name.starts_with("is_") => parse_quote!(bool),
             "ilog2" | "ilog10" | "count_ones" | "leading_zeros" | "trailing_zeros" => parse_quote!(u32),
             "clone" if receiver.key != "str" => receiver.syntax.clone(),
-            "as_str" | "trim" | "trim_start" | "trim_end" if is_text && is_temporary => {
-                parse_quote!(::dfc_runtime::internal::String)
-            }
+            "as_str" | "trim" | "trim_start" | "trim_end" if is_text && is_temporary => string(),
             "as_str" | "trim" | "trim_start" | "trim_end" if is_text => parse_quote!(&str),
             "to_lowercase" | "to_uppercase" | "to_ascii_lowercase" | "to_ascii_uppercase" | "to_owned" if is_text => {
-                parse_quote!(::dfc_runtime::internal::String)
+                string()
             }
-            "to_string" => parse_quote!(::dfc_runtime::internal::String),
+            "to_string" => string(),
             _ => return None,
         };
         Some(Inferred::Known(self.own_type(&syntax)))
@@ -256,4 +239,8 @@ fn conversion(callee: &Expr) -> Option<&syn::Ident> {
         [ty, from] if from.ident == "from" && crate::rust::is_primitive(&ty.ident.to_string()) => Some(&ty.ident),
         _ => None,
     }
+}
+
+fn string() -> syn::Type {
+    parse_quote!(::dfc_runtime::internal::String)
 }

@@ -1,14 +1,11 @@
 //! The keys of tables.
 
-use proc_macro2::TokenStream;
-use quote::quote;
 use syn::parse_quote;
 
 use super::resolver::Resolver;
-use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{Field, Requirement};
-use crate::limits;
-use crate::rust::{absolute, or_unit, whole};
+use crate::prelude::*;
+use crate::rust::absolute;
 use crate::syntax::ast::Name;
 use crate::types::{OPTION, OWNERS, Shape, Ty};
 
@@ -34,21 +31,14 @@ impl KeyPart {
 
 impl Resolver<'_> {
     /// The key that is made of those of the `inputs` of `node` that have these `names`.
-    pub fn key_among<'n>(
-        &mut self,
-        names: impl Iterator<Item = &'n Name>,
-        inputs: &[&Field],
-        node: &Name,
-    ) -> Option<Vec<KeyPart>> {
+    pub fn key_among<'n>(&mut self, names: &'n [Name], inputs: &[&Field], node: &Name) -> Option<Vec<KeyPart>> {
         let find = |name: &'n Name| {
             inputs.iter().find(|input| input.name == name.text).map(|&input| (name, input.clone())).ok_or_else(|| {
                 let suggestion = self.problems.closest(&name.text, inputs.iter().map(|input| &*input.name));
-                Diagnostic::error(format!("`{name}` is not an input of `{node}`"))
-                    .at(name.span)
-                    .did_you_mean(suggestion)
+                error!(name.span, "`{name}` is not an input of `{node}`").did_you_mean(suggestion)
             })
         };
-        let parts: Result<Vec<_>, _> = names.map(find).collect();
+        let parts: Result<Vec<_>, _> = names.iter().map(find).collect();
         let parts = self.problems.ok(parts)?;
         self.key(parts.into_iter())
     }
@@ -76,8 +66,7 @@ impl Resolver<'_> {
                 key.push((name.span, KeyPart { field, owned }));
                 continue;
             };
-            self.problems.push(fault);
-            return None;
+            return self.problems.refuse(fault);
         }
         Some(key.into_iter().map(|(_, part)| part).collect())
     }
@@ -90,7 +79,7 @@ impl Resolver<'_> {
             );
         }
         if let Some(record) = self.program.record(ty).filter(|record| !traits.iter().all(|name| record.derives(name))) {
-            let diagnostic = Diagnostic::error(format!("`{ty}` lacks what {user} needs")).at(span).at(record.name.span);
+            let diagnostic = error!(span, "`{ty}` lacks what {user} needs").at(record.name.span);
             self.problems.push(diagnostic.help(format!("give it `#[derive({})]`", traits.join(", "))));
         }
     }
@@ -125,38 +114,35 @@ impl Resolver<'_> {
 
 /// The runtime's `Key` for `value`, which has the type `ty`. A table copies what that borrows only if the key is new.
 pub fn probe(ty: &Ty, value: &TokenStream) -> TokenStream {
-    let referent = ty.referent();
-    match &referent.shape {
-        Shape::Tuple(items) if referent.borrows => or_unit(
-            items.iter().zip((0..).map(syn::Index::from)).map(|(item, index)| probe(item, &quote!(#value.#index))),
-        ),
-        Shape::Named(_, items) if referent.borrows => {
-            let inner = items.iter().map(|item| probe(item, &whole(quote!(*@inner))));
-            quote!(#value.as_ref().map(|@inner| #(#inner)*))
-        }
-        _ if ty.is_reference() == referent.is_integer() => {
-            let operator = if ty.is_reference() { quote!(*) } else { quote!(&) };
-            quote!(#operator #value)
-        }
-        _ => value.clone(),
-    }
+    let operator = (ty.is_reference() == ty.referent().is_integer())
+        .then(|| if ty.is_reference() { quote!(*) } else { quote!(&) });
+    each_part(ty, value, probe).unwrap_or_else(|| quote!(#operator #value))
 }
 
 /// The opposite: a `ty` that borrows from `value`, which is a key as its table keeps it.
 pub fn lend(ty: &Ty, value: &TokenStream) -> TokenStream {
     let referent = ty.referent();
-    let lent = match &referent.shape {
-        Shape::Tuple(items) if referent.borrows => or_unit(
-            items.iter().zip((0..).map(syn::Index::from)).map(|(item, index)| lend(item, &quote!(#value.#index))),
-        ),
-        Shape::Named(_, items) if referent.borrows => {
-            let inner = items.iter().map(|item| lend(item, &whole(quote!(*@inner))));
-            quote!(#value.as_ref().map(|@inner| #(#inner)*))
+    match (each_part(ty, value, lend), ty.is_reference()) {
+        (Some(parts), true) => quote!(&#parts),
+        (Some(parts), false) => parts,
+        (None, true) => quote!(::core::borrow::Borrow::<#referent>::borrow(&#value)),
+        (None, false) => quote!(#value.clone()),
+    }
+}
+
+/// Applies `convert` to each part of `value`, if it is a tuple or an `Option` with references in it.
+fn each_part(ty: &Ty, value: &TokenStream, convert: fn(&Ty, &TokenStream) -> TokenStream) -> Option<TokenStream> {
+    let (referent, indexes) = (Some(ty.referent()).filter(|it| it.borrows)?, (0..).map(syn::Index::from));
+    match &referent.shape {
+        Shape::Tuple(items) => {
+            Some(or_unit(items.iter().zip(indexes).map(|(it, at)| convert(it, &quote!(#value.#at)))))
         }
-        _ if ty.is_reference() => return quote!(::core::borrow::Borrow::<#referent>::borrow(&#value)),
-        _ => quote!(#value.clone()),
-    };
-    if ty.is_reference() { quote!(&#lent) } else { lent }
+        Shape::Named(_, items) => {
+            let inner = items.iter().map(|item| convert(item, &whole(quote!(*@inner))));
+            Some(quote!(#value.as_ref().map(|@inner| #(#inner)*)))
+        }
+        _ => None,
+    }
 }
 
 pub fn has_float(ty: &Ty) -> bool {

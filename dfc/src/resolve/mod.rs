@@ -1,7 +1,6 @@
 //! A syntax tree to a `Program`: what each name and type means, and the signature of each node.
 
 pub mod clashes;
-mod conditions;
 mod declarations;
 mod externals;
 mod feeds;
@@ -19,23 +18,15 @@ pub use oflux::GuardExpressions;
 pub use resolver::{Op, Ops, Resolver};
 pub use roles::Roles;
 
-use std::collections::{BTreeMap, HashSet};
-
-use quote::ToTokens;
-
-use crate::diagnostic::Problems;
 use crate::ir::{Program, Words};
-use crate::syntax::{Parts, ast};
-use crate::types::{Can, Item, Scope, constants};
+use crate::prelude::*;
+use crate::syntax::{Expanded, ast};
+use crate::types::constants::{self, Defines};
+use crate::types::{Can, Item, Scope};
 
-/// Also gives the names about which nothing more should be said, because their statement has an error.
-pub fn resolve(
-    file: &mut ast::File,
-    parts: Parts,
-    defines: &BTreeMap<String, u64>,
-    ops: &mut Ops,
-    problems: &mut Problems,
-) -> (Program, HashSet<String>) {
+/// Adds to the damaged names of the file those whose statement has an error.
+pub fn resolve(flow: &mut Expanded, defines: &Defines, ops: &mut Ops, problems: &mut Problems) -> Program {
+    let (file, parts) = (&mut flow.file, std::mem::take(&mut flow.parts));
     ops.iter_mut().for_each(|op| op.rename(file));
     let program = Program { scope: scope_of(file, defines, problems), parts, ..Program::default() };
     let (types, state_by_name) = Default::default();
@@ -51,11 +42,11 @@ pub fn resolve(
     ops.iter_mut().for_each(|op| op.after_nodes(&mut resolver, file, &roles));
     let Resolver { mut program, damaged, .. } = resolver;
     clashes::check(&program, problems);
-    program.words = words_of(&program);
-    (program, damaged)
+    (program.words, file.damaged) = (words_of(&program), damaged);
+    program
 }
 
-fn scope_of(file: &ast::File, defines: &BTreeMap<String, u64>, problems: &mut Problems) -> Scope {
+fn scope_of(file: &ast::File, defines: &Defines, problems: &mut Problems) -> Scope {
     let mut scope = Scope { lost_items: file.lost_items.clone(), ..Scope::default() };
     file.imports.iter().for_each(|import| scope.import(import, problems));
     constants::declare(file, defines, &mut scope, problems);

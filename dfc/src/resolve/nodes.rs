@@ -1,26 +1,19 @@
 //! Resolves nodes and their aliases into functions and routers.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use super::resolver::{Ops, Resolver};
-use super::roles::Roles;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ids::FunctionId;
+use super::{Ops, Resolver, Roles};
 use crate::ir::{Body, Descriptor, Field, Function, Input, Node, NodeKind, Passes, Signature, Trigger};
+use crate::prelude::*;
 use crate::syntax::ast::{self, EntryKind, Name, Role};
+
+/// How a node starts events, if it does, and where the wiring says so.
+type Entry = Option<(EntryKind, Span)>;
 
 impl Resolver<'_> {
     pub fn nodes(&mut self, file: &ast::File, roles: &Roles<'_>, ops: &mut Ops) {
         let mut aliases = self.aliases(file, roles);
         let with_aliases = |node: &'_ ast::Node| aliases.remove(&node.name.text).unwrap_or_default();
-        let all_names: Vec<Vec<&Name>> = file
-            .nodes
-            .iter()
-            .map(with_aliases)
-            .zip(&file.nodes)
-            .map(|(aliases, node)| [vec![&node.name], aliases].concat())
-            .collect();
+        let pairs = file.nodes.iter().map(with_aliases).zip(&file.nodes);
+        let all_names: Vec<Vec<&Name>> = pairs.map(|(aliases, node)| [vec![&node.name], aliases].concat()).collect();
         // A handler in one instance of a module changes the method of all.
         let handled = all_names
             .iter()
@@ -30,8 +23,9 @@ impl Resolver<'_> {
             let kinds = if node.is_abstract || roles.is_ruled.contains(&node.name.text) {
                 self.router(node).map(|fields| vec![NodeKind::Router(Some(fields))])
             } else {
-                self.function(node, &names, roles, handled.get(&node.name.span).copied(), ops)
-                    .map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
+                let entry = self.entry(&names, roles);
+                let function = self.function(node, entry, handled.get(&node.name.span).copied(), ops);
+                function.map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
             };
             match kinds {
                 Some(kinds) => {
@@ -54,8 +48,7 @@ impl Resolver<'_> {
 
     fn add(&mut self, node: Node) {
         if &*node.name.text == "drop" {
-            self.problems
-                .push(Diagnostic::error("`drop` is the built-in sink").at(node.name.span).help("choose another name"));
+            self.problems.push(error!(node.name.span, "`drop` is the built-in sink").help("choose another name"));
         } else if let Some(&first) = self.program.node_by_name.get(&node.name.text) {
             self.problems.push(node.name.declared_twice(self.program.nodes[first].name.span));
         } else {
@@ -69,8 +62,7 @@ impl Resolver<'_> {
         let mut direct: HashMap<&str, Vec<&Name>> = HashMap::new();
         for alias in &file.aliases {
             if roles.is_ruled.contains(&alias.name.text) {
-                let message = format!("`{}` has a rule, so it cannot be an alias", alias.name);
-                self.problems.push(Diagnostic::error(message).at(alias.name.span));
+                self.problems.push(error!(alias.name.span, "`{}` has a rule, so it cannot be an alias", alias.name));
             } else {
                 direct.entry(&alias.original.text).or_default().push(&alias.name);
             }
@@ -89,8 +81,7 @@ impl Resolver<'_> {
             let original = &alias.original;
             if !file.damaged.contains(original.local()) {
                 let suggestion = self.problems.closest(&original.text, all.keys().map(|name| &**name));
-                let diagnostic =
-                    Diagnostic::error(format!("`{original}` is not a node with a function")).at(original.span);
+                let diagnostic = error!(original.span, "`{original}` is not a node with a function");
                 let is_aggregate = file.aggregates.iter().any(|aggregate| aggregate.name.text == original.text);
                 let diagnostic = if is_aggregate { diagnostic.help("declare a second aggregate") } else { diagnostic };
                 self.problems.push(diagnostic.did_you_mean(suggestion));
@@ -102,14 +93,9 @@ impl Resolver<'_> {
 
     fn router(&mut self, node: &ast::Node) -> Option<Vec<Field>> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
-        for span in roles
-            .chain(node.join)
-            .chain(node.sharded)
-            .chain(node.splay.map(|splay| splay.span))
-            .chain(node.failure.as_ref().map(|failure| failure.span))
-        {
-            let message = format!("`{}` only routes, so it has no function to use this", node.name);
-            self.problems.push(Diagnostic::error(message).at(span));
+        let spans = roles.chain(node.join).chain(node.sharded).chain(node.splay.map(|splay| splay.span));
+        for span in spans.chain(node.failure.as_ref().map(|failure| failure.span)) {
+            self.problems.push(error!(span, "`{}` only routes, so it has no function to use this", node.name));
         }
         for span in node.guards.iter().map(|guard| guard.span).chain(node.detached) {
             self.problems
@@ -118,18 +104,9 @@ impl Resolver<'_> {
         self.fields(&node.inputs)
     }
 
-    /// `names` are the node and its aliases.
-    fn function(
-        &mut self,
-        node: &ast::Node,
-        names: &[&Name],
-        roles: &Roles<'_>,
-        handled: Option<Span>,
-        ops: &mut Ops,
-    ) -> Option<FunctionId> {
-        let entry = self.entry(names, roles);
-        let (fields, outputs, error) =
-            (self.fields(&node.inputs), self.fields(&node.outputs), self.error(node.failure.as_ref(), handled));
+    fn function(&mut self, node: &ast::Node, entry: Entry, handled: Option<Span>, ops: &mut Ops) -> Option<FunctionId> {
+        let (fields, outputs) = (self.fields(&node.inputs), self.fields(&node.outputs));
+        let error = self.error(node.failure.as_ref(), handled);
         let (fields, outputs, error) = (fields?, outputs?, error.ok()?);
         let mut inputs = self.inputs(node, fields)?;
         if let Some(span) = node.sharded {
@@ -140,10 +117,7 @@ impl Resolver<'_> {
             docs: node.docs.clone(),
             name: node.name.clone(),
             body: if is_bare_door { Body::Given } else { Body::Method(node.owner.clone()) },
-            trigger: entry
-                .map(|(kind, _)| Trigger::Entry(kind))
-                .or(node.join.map(Trigger::Join))
-                .unwrap_or(Trigger::Event),
+            trigger: entry.map_or(node.join.map_or(Trigger::Event, Trigger::Join), |(kind, _)| Trigger::Entry(kind)),
             detached: node.detached,
             signature: self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?,
             inputs,
@@ -162,8 +136,8 @@ impl Resolver<'_> {
     /// A sharded source that does not list its `Shard` gets it after its other inputs.
     fn add_shard(&mut self, node: &ast::Node, span: Span, entry: Option<EntryKind>, inputs: &mut Vec<Input>) {
         if entry != Some(EntryKind::Source) {
-            let diagnostic = Diagnostic::error(format!("`{}` is not a source, so it cannot be sharded", node.name));
-            self.problems.push(diagnostic.at(span).help("to spread a later node over a cluster, `shuffle` it"));
+            let diagnostic = error!(span, "`{}` is not a source, so it cannot be sharded", node.name);
+            self.problems.push(diagnostic.help("to spread a later node over a cluster, `shuffle` it"));
         }
         if !inputs.iter().any(|input| matches!(input, Input::Shard(..))) {
             let guards = node.guards.iter().map(|guard| guard.name.as_ref().unwrap_or(&guard.guard));
@@ -178,17 +152,14 @@ impl Resolver<'_> {
     }
 
     /// A source and a door each have a signature of their own, so an alias of one must be one too.
-    fn entry(&mut self, names: &[&Name], roles: &Roles<'_>) -> Option<(EntryKind, Span)> {
+    fn entry(&mut self, names: &[&Name], roles: &Roles<'_>) -> Entry {
         let entry_of = |name: &Name| roles.entries.get(&name.text).copied();
         let mut entries = names.iter().filter_map(|name| entry_of(name));
-        let Some((kind, span)) = entries.clone().find(|(kind, _)| matches!(kind, EntryKind::Source | EntryKind::Door))
-        else {
-            return entries.next();
-        };
+        let special = entries.clone().find(|(kind, _)| matches!(kind, EntryKind::Source | EntryKind::Door));
+        let Some((kind, span)) = special else { return entries.next() };
         for other in names.iter().filter(|name| entry_of(name).is_none_or(|(own, _)| own != kind)) {
             self.problems.push(
-                Diagnostic::error(format!("`{other}` shares its function with a {}, but is not one", kind.keyword()))
-                    .at(other.span)
+                error!(other.span, "`{other}` shares its function with a {}, but is not one", kind.keyword())
                     .label(span, "this decides the function's signature")
                     .help("declare a second node"),
             );
@@ -202,35 +173,28 @@ impl Resolver<'_> {
             Some(written) => self.ty(written).ok_or(())?,
             None => self.own_type(&syn::parse_quote!(::dfc_runtime::Error)),
         };
-        Ok(Some(Field::new(&Name { text: "error".into(), span }, ty)))
+        Ok(Some(Field::new(&Name::new("error", span), ty)))
     }
 
     fn check_entry(&mut self, function: &Function, join: Option<Span>, kind: EntryKind, entry: Span) {
         let name = &function.name;
         if let Some(field) = function.fields().next().filter(|_| kind != EntryKind::Door) {
-            self.problems.push(
-                Diagnostic::error(format!("`{name}` starts events, so nothing can give it `{}`", field.describe()))
-                    .at(field.span)
-                    .label(entry, format!("`{}` here", kind.keyword()))
-                    .help("make it a `state`, or make the node a `door`"),
-            );
+            let diagnostic =
+                error!(field.span, "`{name}` starts events, so nothing can give it `{}`", field.describe());
+            let label = format!("`{}` here", kind.keyword());
+            self.problems.push(diagnostic.label(entry, label).help("make it a `state`, or make the node a `door`"));
         }
         let mut regrouped =
             function.streams().map(|(field, _)| field.span).chain(function.gathers().map(|(field, _)| field.span));
         if let Some(span) = join.or(regrouped.next().filter(|_| kind == EntryKind::Door)) {
-            let diagnostic =
-                Diagnostic::error(format!("`{name}` starts events, so it has no predecessors to wait for"));
-            self.problems.push(diagnostic.at(span).label(entry, format!("`{}` here", kind.keyword())));
+            let diagnostic = error!(span, "`{name}` starts events, so it has no predecessors to wait for");
+            self.problems.push(diagnostic.label(entry, format!("`{}` here", kind.keyword())));
         }
         let needs_function = function.splay.map(|splay| splay.span).or(function.error.as_ref().map(|error| error.span));
         if let Some(span) = needs_function.filter(|_| !function.has_method()) {
-            self.problems.push(
-                Diagnostic::error(format!(
-                    "door `{name}` has no inputs, so it has no function that could splay or fail"
-                ))
-                .at(span)
-                .label(entry, "the caller gives its outputs"),
-            );
+            let diagnostic =
+                error!(span, "door `{name}` has no inputs, so it has no function that could splay or fail");
+            self.problems.push(diagnostic.label(entry, "the caller gives its outputs"));
         }
     }
 }

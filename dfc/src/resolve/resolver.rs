@@ -1,12 +1,8 @@
 //! What is known while the declarations are being read, and the hooks by which a built-in takes part.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
-
 use super::roles::Roles;
-use crate::diagnostic::Problems;
-use crate::ids::StateId;
 use crate::ir::{Function, Graph, Node, Program};
+use crate::prelude::*;
 use crate::syntax::ast;
 use crate::types::Ty;
 

@@ -1,9 +1,6 @@
 //! What the wiring says about a name that changes its signature.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
-
-use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::prelude::*;
 use crate::syntax::ast::{EntryKind, Name, Wiring};
 
 #[derive(Default)]
@@ -28,9 +25,7 @@ impl<'f> Roles<'f> {
                         }
                     }
                 }
-                Wiring::Handle(names, _) => {
-                    roles.handled.extend(names.iter().map(|name| (name.text.clone(), name.span)));
-                }
+                Wiring::Handle(names, _) => roles.handled.extend(names.iter().map(|it| (it.text.clone(), it.span))),
                 Wiring::Rule(name, ..) if roles.is_ruled.insert(name.text.clone()) => roles.ruled.push(name),
                 _ => {}
             }
@@ -40,8 +35,7 @@ impl<'f> Roles<'f> {
 }
 
 fn two_kinds(name: &Name, kind: EntryKind, first_kind: EntryKind, first: Span) -> Diagnostic {
-    Diagnostic::error(format!("`{name}` cannot be both `{}` and `{}`", first_kind.keyword(), kind.keyword()))
-        .label(name.span, format!("`{}` here", kind.keyword()))
-        .label(first, format!("`{}` here", first_kind.keyword()))
-        .help("declare a second node")
+    let diagnostic = error!("`{name}` cannot be both `{}` and `{}`", first_kind.keyword(), kind.keyword());
+    let label = format!("`{}` here", first_kind.keyword());
+    diagnostic.label(name.span, format!("`{}` here", kind.keyword())).label(first, label).help("declare a second node")
 }

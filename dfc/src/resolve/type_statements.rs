@@ -1,12 +1,10 @@
 //! Resolves `type X = ...;`, `type X: ...;` and the types of constants. rustc confirms what they say of imported types.
 
-use quote::{ToTokens, quote};
-
 use super::clashes::check_type_name;
 use super::resolver::Resolver;
-use crate::diagnostic::Diagnostic;
 use crate::ir::{Requirement, standard_module};
-use crate::rust::{self, absolute, identifier, type_text};
+use crate::prelude::*;
+use crate::rust::{absolute, type_text};
 use crate::syntax::ast::{self, TypeAlias, TypeBounds};
 use crate::types::{Can, Item, TypeReader};
 
@@ -47,40 +45,31 @@ impl Resolver<'_> {
     }
 
     /// Reads one use of the alias, with a stand-in for each parameter.
-    fn check_alias(&mut self, TypeAlias { name, generics, ty, .. }: &TypeAlias) -> Result<(), Diagnostic> {
+    fn check_alias(&mut self, TypeAlias { name, generics, ty, .. }: &TypeAlias) -> Fallible<()> {
         let arguments = generics.params.iter().map(|parameter| match parameter {
             syn::GenericParam::Lifetime(_) => quote!('static),
             syn::GenericParam::Type(_) => quote!(u8),
             syn::GenericParam::Const(_) => quote!(1),
         });
         let word = identifier(&name.text);
-        let usage = if generics.params.is_empty() {
-            syn::parse_quote!(#word)
-        } else {
-            syn::parse_quote!(#word<#(#arguments),*>)
-        };
+        let is_bare = generics.params.is_empty();
+        let usage = if is_bare { syn::parse_quote!(#word) } else { syn::parse_quote!(#word<#(#arguments),*>) };
         let reader = TypeReader::new(&self.program.scope, self.problems, ty.span);
         let meaning = reader.read(&usage)?;
         if meaning.borrows {
             let help = format!("declare it, as in `type {name}<'a> = &'a str;`, or write `'static`");
-            return Err(Diagnostic::error(format!("`{name}` has a lifetime that is not one of its parameters"))
-                .at(ty.span)
-                .help(help));
+            return Err(error!(ty.span, "`{name}` has a lifetime that is not one of its parameters").help(help));
         }
         if self.program.scope.imported(&name.text).is_some() {
-            self.program.requirements.push(Requirement {
-                ty: reader.any(&usage)?,
-                bound: quote!(::dfc_runtime::internal::Is<#meaning>),
-                bound_name: meaning.to_string(),
-                span: name.span,
-                why: format!("the flow restates the type `{name}`"),
-                cure: format!("write the type that `{name}` stands for in Rust"),
-            });
+            let (ty, bound) = (reader.any(&usage)?, quote!(::dfc_runtime::internal::Is<#meaning>));
+            let why = format!("the flow restates the type `{name}`");
+            let (bound_name, cure) = (meaning.to_string(), format!("write the type that `{name}` stands for in Rust"));
+            self.program.requirements.push(Requirement { ty, bound, bound_name, span: name.span, why, cure });
         }
         Ok(())
     }
 
-    fn declare_bounds(&mut self, TypeBounds { ty: written, bounds }: &TypeBounds) -> Result<(), Diagnostic> {
+    fn declare_bounds(&mut self, TypeBounds { ty: written, bounds }: &TypeBounds) -> Fallible<()> {
         self.program.scope.mention_type(written);
         let ty = TypeReader::new(&self.program.scope, self.problems, written.span).read(&written.value)?;
         for path in &bounds.value {
@@ -103,14 +92,9 @@ impl Resolver<'_> {
             scope.mention(path.to_token_stream(), bounds.span);
             let module = standard_module(&name).map(|module| absolute(&format!("core::{module}"))).into_iter();
             let bound_name = type_text(&syn::parse_quote!(#path));
-            self.program.requirements.push(Requirement {
-                ty: ty.clone(),
-                bound: quote!(#(#module::)* #path),
-                span: bounds.span,
-                why: format!("the flow says `type {ty}: {bound_name}`"),
-                cure: "implement the trait, or take it out of the flow".to_owned(),
-                bound_name,
-            });
+            let (bound, why) = (quote!(#(#module::)* #path), format!("the flow says `type {ty}: {bound_name}`"));
+            let (ty, cure) = (ty.clone(), "implement the trait, or take it out of the flow".to_owned());
+            self.program.requirements.push(Requirement { ty, bound, bound_name, span: bounds.span, why, cure });
         }
         Ok(())
     }

@@ -6,7 +6,9 @@ mod tokens;
 mod words;
 
 pub use namer::{Namer, camel_case, local_name};
-pub use tokens::{Mark, absolute, embedded, expand_marks, field_value, number, or_unit, spell_marks, tuple, whole};
+pub use tokens::{
+    Mark, absolute, embedded, expand_marks, field_value, number, or_unit, regroup, spell_marks, tuple, whole,
+};
 pub use words::{
     capitalised, count_tokens, each_word, expression_text, identifier, is_keyword, is_number, is_plain, is_primitive,
     is_usable, snake_case, type_text,

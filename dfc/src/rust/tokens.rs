@@ -41,9 +41,7 @@ pub fn expand_marks(tokens: TokenStream, replace: &mut impl FnMut(Mark) -> Token
                     }));
                 }
             },
-            TokenTree::Group(group) => {
-                Group::new(group.delimiter(), expand_marks(group.stream(), replace)).to_tokens(&mut expanded)
-            }
+            TokenTree::Group(group) => expanded.extend(regroup(&group, expand_marks(group.stream(), replace))),
             other => expanded.extend([other]),
         }
     }
@@ -92,4 +90,9 @@ pub fn field_value(name: &impl ToTokens, value: impl ToTokens) -> TokenStream {
     } else {
         quote!(#name: #value)
     }
+}
+
+/// The same brackets around other tokens.
+pub fn regroup(group: &Group, tokens: TokenStream) -> TokenStream {
+    Group::new(group.delimiter(), tokens).into_token_stream()
 }

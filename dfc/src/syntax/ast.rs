@@ -1,10 +1,8 @@
 //! A flow file as it was written. Names are not looked up yet.
 
-use std::collections::HashSet;
 use std::fmt;
-use std::rc::Rc;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::prelude::*;
 
 /// A whole flow, or the body of a module or a plugin.
 #[derive(Clone, Default)]
@@ -57,6 +55,7 @@ pub struct Instance {
     pub shares: Vec<(Name, Name)>,
 }
 
+/// A declaration of a kind that can be `external`.
 #[derive(Clone)]
 pub enum External {
     Node(Box<Node>),
@@ -306,15 +305,40 @@ pub struct Expression {
 }
 
 impl Name {
+    pub fn new(text: impl Into<Rc<str>>, span: Span) -> Self {
+        Self { text: text.into(), span }
+    }
+
     pub fn declared_twice(&self, other: Span) -> Diagnostic {
-        Diagnostic::error(format!("`{self}` is declared twice"))
-            .label(self.span.max(other), "declared again here")
-            .label(self.span.min(other), "first declared here")
+        let diagnostic = error!("`{self}` is declared twice").label(self.span.max(other), "declared again here");
+        diagnostic.label(self.span.min(other), "first declared here")
     }
 
     /// The part after the last dot.
     pub fn local(&self) -> &str {
         self.text.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+impl File {
+    pub fn declare(&mut self, declaration: External) {
+        match declaration {
+            External::Node(node) => self.nodes.push(*node),
+            External::Condition(condition) => self.conditions.push(condition),
+            External::Guard(guard) => self.guards.push(guard),
+            External::Instance(instance) => self.instances.push(instance),
+        }
+    }
+}
+
+impl External {
+    pub fn name(&self) -> &Name {
+        match self {
+            Self::Node(node) => &node.name,
+            Self::Condition(condition) => &condition.name,
+            Self::Guard(guard) => &guard.name,
+            Self::Instance(instance) => &instance.name,
+        }
     }
 }
 
@@ -390,4 +414,10 @@ impl fmt::Display for Name {
 /// Whether `name`, or an instance that it is in, is among the words of a faulty statement.
 pub fn is_damaged(name: &str, damaged: &HashSet<String>) -> bool {
     damaged.contains(name) || name.split('.').any(|part| damaged.contains(part))
+}
+
+/// Refuses a name that comes twice.
+pub fn distinct<'n>(mut names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
+    let mut seen = HashMap::new();
+    names.find_map(|name| Some(name.declared_twice(seen.insert(&name.text, name.span)?))).map_or(Ok(()), Err)
 }

@@ -1,6 +1,5 @@
 //! Finds and reads the files of a flow.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -8,8 +7,8 @@ use std::path::{Path, PathBuf};
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Error, Source, Span, file_too_large, list};
-use crate::limits;
+use crate::diagnostic::{Diagnostics, Error, file_too_large, list};
+use crate::prelude::*;
 
 /// Reads a flow with the files that it includes, and with plugins.
 ///
@@ -73,20 +72,15 @@ impl Loader {
             let names = ["", ".df", ".flux"].map(|extension| PathBuf::from(format!("{}{extension}", plugin.display())));
             let searched = names.iter().flat_map(|name| self.places(path, name));
             let found = loading.first_file(std::iter::once(plugin.clone()).chain(searched));
-            roots
-                .push(loading.file(
-                    &found.ok_or_else(|| Error::call(format!("cannot find the plugin {}", plugin.display())))?,
-                )?);
+            let missing = || Error::call(format!("cannot find the plugin {}", plugin.display()));
+            roots.push(loading.file(&found.ok_or_else(missing)?)?);
         }
         Ok(Source { roots, ..loading.source })
     }
 
     fn places<'a>(&'a self, includer: &'a Path, name: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
-        includer
-            .parent()
-            .into_iter()
-            .chain(self.folders.iter().map(PathBuf::as_path))
-            .map(move |folder| folder.join(name))
+        let folders = self.folders.iter().map(PathBuf::as_path);
+        includer.parent().into_iter().chain(folders).map(move |folder| folder.join(name))
     }
 }
 
@@ -105,10 +99,8 @@ impl Loading<'_> {
         let scan = FlowParser::parse(Rule::includes, &self.source.text[start..end]).into_iter().flatten();
         let written =
             scan.flat_map(pest::iterators::Pair::into_inner).filter(|pair| pair.as_rule() == Rule::include_path);
-        for span in written
-            .map(|pair| Span::from(start + pair.as_span().start()..start + pair.as_span().end()))
-            .collect::<Vec<_>>()
-        {
+        let spans = written.map(|pair| Span::from(start + pair.as_span().start()..start + pair.as_span().end()));
+        for span in spans.collect::<Vec<_>>() {
             let included = match self.find(path, span) {
                 Ok(found) => {
                     let included = self.file(&found)?;
@@ -122,18 +114,14 @@ impl Loading<'_> {
         Ok(file)
     }
 
-    fn find(&mut self, includer: &Path, span: Span) -> Result<PathBuf, Diagnostic> {
+    fn find(&mut self, includer: &Path, span: Span) -> Fallible<PathBuf> {
         let name = self.source.text[span.range()].trim_matches('"').to_owned();
         let (loader, error) = (self.loader, |message| Diagnostic::error(message).at(span));
         if self.open.len() > limits::NESTING {
             return Err(error(format!("files include one another deeper than the limit of {}", limits::NESTING)));
         }
         if self.source.files.len() >= limits::FILES || self.source.text.len() > limits::FILE_BYTES {
-            return Err(error(format!(
-                "a flow has at most {} files, with {} MiB in all",
-                limits::FILES,
-                limits::FILE_BYTES >> 20
-            )));
+            bail!(span, "a flow has at most {} files, with {} MiB in all", limits::FILES, limits::FILE_BYTES >> 20);
         }
         let places = || loader.places(includer, Path::new(&name));
         self.first_file(places()).ok_or_else(|| {
@@ -154,11 +142,11 @@ impl Loading<'_> {
         None
     }
 
-    fn refuse_cycle(&self, included: usize, span: Span) -> Result<(), Diagnostic> {
+    fn refuse_cycle(&self, included: usize, span: Span) -> Fallible<()> {
         let Some(first) = self.open.iter().position(|&open| open == included) else { return Ok(()) };
         let names: Vec<&str> =
             self.open[first..].iter().chain([&included]).map(|&file| self.source.name(file)).collect();
-        Err(Diagnostic::error(format!("this file includes itself: {}", names.join(" -> "))).at(span))
+        Err(error!(span, "this file includes itself: {}", names.join(" -> ")))
     }
 }
 
@@ -178,12 +166,9 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
         let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
         let source = Source::new(&name, &format!("{}{}", String::from_utf8_lossy(valid), char::REPLACEMENT_CHARACTER));
         let end = source.span(0).end;
-        let diagnostic = Diagnostic::error("this file is not UTF-8")
-            .label(
-                (end - char::REPLACEMENT_CHARACTER.len_utf8()..end).into(),
-                format!("byte 0x{:02X} is not valid here", rest[0]),
-            )
-            .help("save the file as UTF-8");
+        let place = (end - char::REPLACEMENT_CHARACTER.len_utf8()..end).into();
+        let label = format!("byte 0x{:02X} is not valid here", rest[0]);
+        let diagnostic = error!("this file is not UTF-8").label(place, label).help("save the file as UTF-8");
         Diagnostics::new(source, vec![diagnostic]).into()
     })
 }

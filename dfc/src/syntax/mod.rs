@@ -6,6 +6,6 @@ mod load;
 mod oflux;
 pub mod parse;
 
-pub use expand::{BlockTrait, Expanded, Parts, each_name, external_name};
+pub use expand::{BlockTrait, Expanded, Parts, each_name};
 pub use load::{Loader, read_text, real_path};
 pub use parse::{Tree, statements, tokens, words};

@@ -1,11 +1,11 @@
 //! What each pass makes of a flow, as text. docs/internals/trace.md explains it.
 
 use crate::analysis::{Checked, Schedule};
-use crate::diagnostic::{Error, Problems, Source};
+use crate::diagnostic::Error;
 use crate::driver::{Analysis, Compiler, Milestone, on_large_stack};
-use crate::ids::{VariableId, VertexId};
-use crate::ir::{Field, Graph, Program};
-use crate::plan::{Plan, Routine, Step, Survey};
+use crate::ir::{Field, Graph, Program, Vertex};
+use crate::plan::{Crossing, Plan, Routine, Step, Survey};
+use crate::prelude::*;
 use crate::syntax::{ast, each_name};
 
 /// Each section begins with `== ` and the name of its pass.
@@ -35,22 +35,14 @@ pub fn dump(compiler: &Compiler, source: &Source) -> Result<String, Error> {
         let cluster =
             cluster.iter().map(|it| (["place on a cluster", "plan on a cluster"], &it.sites.stages, &it.target));
         for ([place, plan], stages, target) in threads.chain(cluster) {
-            sections.push((
-                place,
-                each_vertex(graph, |vertex| stages.of(vertex).map_or("-".to_owned(), |it| format!("{it:?}"))),
-            ));
+            let places = each_vertex(graph, |vertex| stages.of(vertex).map_or("-".to_owned(), |it| format!("{it:?}")));
+            sections.push((place, places));
             sections.push((plan, routines(graph, &target.plan)));
         }
-        sections.push((
-            "slots",
-            slots.rows.values().map(|it| format!("{}: {:?}, {:?}", it.name, it.home, it.span)).collect(),
-        ));
-        Ok(sections
-            .into_iter()
-            .flat_map(|(pass, lines)| [vec![format!("== {pass}")], lines])
-            .flatten()
-            .map(|line| line + "\n")
-            .collect())
+        let rows = slots.rows.values().map(|it| format!("{}: {:?}, {:?}", it.name, it.home, it.span));
+        sections.push(("slots", rows.collect()));
+        let headed = sections.into_iter().flat_map(|(pass, lines)| [vec![format!("== {pass}")], lines]);
+        Ok(headed.flatten().map(|line| line + "\n").collect())
     })
 }
 
@@ -68,29 +60,18 @@ fn declarations(program: &Program) -> Vec<String> {
     let functions = program.functions.iter().map(|function| {
         let inputs =
             function.fields().map(Field::describe).chain(function.states().map(|(id, _)| format!("state {id}")));
-        let key = function
-            .descriptor
-            .key
-            .as_ref()
-            .map(|key| format!(", routed by inputs {:?}", key.inputs))
-            .unwrap_or_default();
-        format!(
-            "function {} ({}) => ({}){key}",
-            function.name,
-            commas(inputs),
-            commas(function.outputs.iter().map(Field::describe))
-        )
+        let key = function.descriptor.key.as_ref();
+        let key = key.map(|key| format!(", routed by inputs {:?}", key.inputs)).unwrap_or_default();
+        let outputs = commas(function.outputs.iter().map(Field::describe));
+        format!("function {} ({}) => ({outputs}){key}", function.name, commas(inputs))
     });
     functions.chain(program.states.iter_enumerated().map(|(id, state)| format!("state {id}: {}", state.name))).collect()
 }
 
 /// A helper has the name of the vertex that it works for, and its own number.
 fn name(graph: &Graph, vertex: VertexId) -> String {
-    format!(
-        "{}{}",
-        graph[vertex].name,
-        if graph[vertex].is_helper { format!("#{}", vertex.index()) } else { String::new() }
-    )
+    let Vertex { name, is_helper, .. } = &graph[vertex];
+    if *is_helper { format!("{name}#{}", vertex.index()) } else { name.to_string() }
 }
 
 fn each_vertex(graph: &Graph, describe: impl Fn(VertexId) -> String) -> Vec<String> {
@@ -107,22 +88,16 @@ fn exits(graph: &Graph, vertex: VertexId) -> String {
 
 fn rates(checked: &Checked, schedule: &Schedule, vertex: VertexId) -> String {
     let firings = schedule.repetitions[vertex.index()].map_or("varies".to_owned(), |count| count.to_string());
-    commas(
-        std::iter::once(firings)
-            .chain(checked.queues.of(vertex).map(|id| format!("queue of {}", schedule.capacities[id]))),
-    )
+    let queues = checked.queues.of(vertex).map(|id| format!("queue of {}", schedule.capacities[id]));
+    commas(std::iter::once(firings).chain(queues))
 }
 
 fn routines(graph: &Graph, plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
     for (id, Routine { vertex, role, place, parameters, body, .. }) in plan.routines.iter_enumerated() {
         let place = place.map(|it| format!(" in {it:?}")).unwrap_or_default();
-        lines.push(format!(
-            "routine {id}{place}: {} {}({})",
-            <&str>::from(role),
-            name(graph, *vertex),
-            variables(plan, parameters.iter().copied())
-        ));
+        let parameters = variables(plan, parameters.iter().copied());
+        lines.push(format!("routine {id}{place}: {} {}({parameters})", <&str>::from(role), name(graph, *vertex)));
         steps(graph, plan, body, 1, &mut lines);
     }
     lines
@@ -139,21 +114,16 @@ fn steps(graph: &Graph, plan: &Plan, block: &[Step], depth: usize, lines: &mut V
         let own = Survey::of_one(graph, step);
         let detail = match step {
             Step::Call { routine, .. } => format!(" routine {routine}"),
-            Step::Send { crossing, .. } => format!(
-                " to routine {} by {:?}",
-                plan.crossings[*crossing].routine,
-                plan.crossings[*crossing].fields.iter().map(|it| it.passage).collect::<Vec<_>>()
-            ),
+            Step::Send { crossing, .. } => {
+                let Crossing { routine, fields, .. } = &plan.crossings[*crossing];
+                format!(" to routine {routine} by {:?}", fields.iter().map(|it| it.passage).collect::<Vec<_>>())
+            }
             _ => own.vertices.first().map(|&vertex| format!(" {}", name(graph, vertex))).unwrap_or_default(),
         };
         let made =
             if own.made.is_empty() { String::new() } else { format!(" => {}", variables(plan, own.made.into_iter())) };
-        lines.push(format!(
-            "{}{}{detail}({}){made}",
-            "  ".repeat(depth),
-            <&str>::from(step),
-            variables(plan, own.used.into_iter())
-        ));
+        let used = variables(plan, own.used.into_iter());
+        lines.push(format!("{}{}{detail}({used}){made}", "  ".repeat(depth), <&str>::from(step)));
         step.bodies().into_iter().for_each(|body| steps(graph, plan, body, depth + 1, lines));
     }
 }

@@ -1,14 +1,11 @@
 //! Writes out the aliases in a type.
 
-use std::collections::HashMap;
-
-use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{GenericArgument, Type};
 
 use super::scope::Scope;
-use crate::diagnostic::{Diagnostic, count};
-use crate::limits;
+use crate::diagnostic::count;
+use crate::prelude::*;
 use crate::rust::count_tokens;
 use crate::syntax::ast::TypeAlias;
 
@@ -23,7 +20,7 @@ struct Expander<'s> {
 }
 
 impl Scope {
-    pub fn without_aliases(&self, written: &Type) -> Result<Type, Diagnostic> {
+    pub fn without_aliases(&self, written: &Type) -> Fallible<Type> {
         let mut ty = written.clone();
         let mut expander = Expander { scope: self, open: Vec::new(), tokens: 0, fault: None };
         if !self.aliases.is_empty() {
@@ -41,10 +38,10 @@ impl<'s> Expander<'s> {
         Some(argument).filter(|_| self.tokens <= limits::RUST_BYTES)
     }
 
-    fn expand(&mut self, alias: &'s TypeAlias, path: &syn::Path) -> Result<Type, Diagnostic> {
+    fn expand(&mut self, alias: &'s TypeAlias, path: &syn::Path) -> Fallible<Type> {
         let TypeAlias { name, generics, ty, .. } = alias;
         if self.open.iter().any(|open| open.0.name.span == name.span) {
-            return Err(Diagnostic::error(format!("`{name}` is defined by itself")));
+            bail!("`{name}` is defined by itself");
         }
         let mut given: Vec<GenericArgument> = match path.segments.last().map(|last| &last.arguments) {
             Some(syn::PathArguments::AngleBracketed(list)) => list.args.iter().cloned().collect(),
@@ -54,7 +51,7 @@ impl<'s> Expander<'s> {
             given.splice(..0, generics.lifetimes().map(|_| syn::parse_quote!('_)));
         }
         if given.len() != generics.params.len() {
-            return Err(Diagnostic::error(format!("`{name}` takes {}", count(generics.params.len(), "argument"))));
+            bail!("`{name}` takes {}", count(generics.params.len(), "argument"));
         }
         let parameters = generics.lifetimes().map(|it| it.lifetime.to_string()).chain(
             generics.params.iter().filter_map(|it| match it {
@@ -71,9 +68,7 @@ impl<'s> Expander<'s> {
         }
         if self.open.pop().is_some() && self.open.len() == limits::NESTING || self.tokens > limits::RUST_BYTES {
             let (tokens, depth) = (limits::RUST_BYTES, limits::NESTING);
-            return Err(Diagnostic::error(format!(
-                "`{name}` stands for more than the limit of {tokens} tokens or {depth} aliases deep"
-            )));
+            bail!("`{name}` stands for more than the limit of {tokens} tokens or {depth} aliases deep");
         }
         Ok(ty)
     }

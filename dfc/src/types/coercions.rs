@@ -1,7 +1,6 @@
 //! Which fields can feed which parameters.
 
-use super::abilities::Can;
-use super::ty::{Access, Shape, Ty};
+use super::{Access, Can, Shape, Ty};
 
 /// The traits that a `dyn` type may lose in a coercion.
 const AUTO_TRAITS: [&str; 5] = ["Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"];
@@ -24,9 +23,8 @@ impl Ty {
                     &Shape::Reference { is_mutable, is_static, .. },
                     Shape::Reference { is_static: must_be_static, .. },
                 ) => {
-                    (is_mutable || wanted.access() == Access::Shared)
-                        && (is_static && !is_mutable || !must_be_static)
-                        && self.dereferences(wanted).is_some()
+                    let may_change = is_mutable || wanted.access() == Access::Shared;
+                    (may_change) && (is_static && !is_mutable || !must_be_static) && self.dereferences(wanted).is_some()
                 }
                 (Shape::Reference { to, .. }, _) => wanted.is_copy && to.fits(wanted),
                 (_, Shape::Reference { is_static, .. }) => !is_static && self.dereferences(wanted).is_some(),
@@ -55,9 +53,8 @@ impl Ty {
         match (&self.shape, &target.shape) {
             (Shape::Array(item, _) | Shape::VArray(item, _), Shape::Slice(wanted)) => item.fits(wanted),
             (Shape::Dynamic(own), Shape::Dynamic(wanted)) => {
-                wanted.iter().all(|it| own.contains(it))
-                    && own.iter().all(|it| wanted.contains(it) || is_auto(it))
-                    && self.statics >= target.statics
+                let has_all = wanted.iter().all(|it| own.contains(it));
+                has_all && own.iter().all(|it| wanted.contains(it) || is_auto(it)) && self.statics >= target.statics
             }
             _ => false,
         }

@@ -1,25 +1,20 @@
 //! Works out `const` declarations and the sizes that are made of them.
 
-use std::collections::{BTreeMap, HashMap};
-
 use petgraph::graph::{DiGraph, NodeIndex};
-use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit};
 
 use super::scope::{Constant, Item, Scope};
-use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::prelude::*;
 use crate::syntax::ast::{self, WrittenType, locate};
-use crate::{limits, rust};
+
+/// The numbers that `-D` gives to constants.
+pub type Defines = BTreeMap<String, u64>;
 
 /// Constants may come in any order, so each is evaluated after those that it names.
-pub fn declare(
-    ast::File { constants, type_aliases, .. }: &ast::File,
-    defines: &BTreeMap<String, u64>,
-    scope: &mut Scope,
-    problems: &mut Problems,
-) {
+pub fn declare(file: &ast::File, defines: &Defines, scope: &mut Scope, problems: &mut Problems) {
+    let ast::File { constants, type_aliases, .. } = file;
     let mut uses = DiGraph::<(), ()>::new();
     let mut index_of = HashMap::new();
     for (index, constant) in constants.iter().enumerate() {
@@ -29,28 +24,20 @@ pub fn declare(
         let meaning = |name: &String| Some(text(&type_aliases.iter().find(|it| *it.name.text == **name)?.ty));
         let ty = std::iter::successors(constant.ty.as_ref().map(text), meaning).take(limits::NESTING).last();
         let (is_number, is_float) = ty.map_or((true, false), |ty| (rust::is_number(&ty), ty.starts_with('f')));
-        scope.constants.push(Constant {
-            written: constant.clone(),
-            is_number,
-            is_integer: is_number && !is_float,
-            number: None,
-            given,
-        });
+        let written = constant.clone();
+        let is_integer = is_number && !is_float;
+        scope.constants.push(Constant { written, is_number, is_integer, number: None, given });
         index_of.insert(constant.name.to_string(), uses.add_node(()));
     }
     for (index, constant) in constants.iter().enumerate() {
-        rust::each_word(constant.value.syntax.to_token_stream(), &mut |word| {
-            if let Some(&used) = index_of.get(&word) {
-                uses.add_edge(NodeIndex::new(index), used, ());
-            }
-        });
+        let mut note = |word| uses.extend_with_edges(index_of.get(&word).map(|&used| (NodeIndex::new(index), used)));
+        rust::each_word(constant.value.syntax.to_token_stream(), &mut note);
     }
     for group in petgraph::algo::kosaraju_scc(&uses) {
         let first = group.iter().copied().min().unwrap_or_default();
         let constant = &constants[first.index()];
         if group.len() > 1 || uses.contains_edge(first, first) {
-            problems
-                .push(Diagnostic::error(format!("`{}` is defined by itself", constant.name)).at(constant.value.span));
+            problems.push(error!(constant.value.span, "`{}` is defined by itself", constant.name));
             scope.lost_items.extend(group.iter().map(|member| constants[member.index()].name.to_string()));
             continue;
         }
@@ -64,7 +51,7 @@ pub fn declare(
 }
 
 /// The value of a literal without its sign. `is_negated` says whether a minus stands before it, as in `-128i8`.
-pub fn whole_number(number: &syn::LitInt, is_negated: bool, piece: Span) -> Result<u64, Diagnostic> {
+pub fn whole_number(number: &syn::LitInt, is_negated: bool, piece: Span) -> Fallible<u64> {
     let error = |message: &str| Diagnostic::error(message).at(locate(piece, number.span()));
     let value: u64 = number.base10_parse().map_err(|_| error("this number does not fit in 64 bits"))?;
     let signed = if is_negated { -i128::from(value) } else { i128::from(value) };
@@ -85,7 +72,7 @@ pub fn whole_number(number: &syn::LitInt, is_negated: bool, piece: Span) -> Resu
 }
 
 /// The value of an expression that was parsed from the text at `piece`.
-pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Problems) -> Result<u64, Diagnostic> {
+pub fn evaluate(expression: &Expr, piece: Span, scope: &Scope, problems: &Problems) -> Fallible<u64> {
     let error = |message: &str| Diagnostic::error(message).at(locate(piece, expression.span()));
     let not_a_size = || error("a size is made of whole numbers, constants and `+ - * / % <<`");
     let evaluate = |inner| evaluate(inner, piece, scope, problems);

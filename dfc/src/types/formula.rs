@@ -1,20 +1,13 @@
 //! Finds what the names in a flow's Rust expression stand for.
 
-use std::collections::BTreeSet;
-use std::rc::Rc;
-
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote};
+use proc_macro2::TokenTree;
 use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
-use super::abilities::{OWNERS, VEC};
-use super::scope::Scope;
-use super::ty::Ty;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ids::ConditionId;
-use crate::rust::{self, embedded, number, whole};
+use super::{OWNERS, Scope, Ty, VEC};
+use crate::prelude::*;
+use crate::rust::{embedded, regroup};
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
 #[derive(Clone)]
@@ -51,9 +44,9 @@ pub enum Meaning {
 /// Where an expression is written, and what it is, as in "a test of `Pick`".
 pub type Written<'o> = (Span, &'o str);
 
-pub trait Lookup: FnMut(&Ident, Usage) -> Result<Option<Meaning>, Diagnostic> {}
+pub trait Lookup: FnMut(&Ident, Usage) -> Fallible<Option<Meaning>> {}
 
-impl<F: FnMut(&Ident, Usage) -> Result<Option<Meaning>, Diagnostic>> Lookup for F {}
+impl<F: FnMut(&Ident, Usage) -> Fallible<Option<Meaning>>> Lookup for F {}
 
 const PLACEHOLDER: &str = "__dfc_operand_";
 
@@ -63,15 +56,12 @@ impl Formula {
     }
 
     /// `lookup` gives the meaning of each name, or a fault. A name with no meaning is a constant, or is left to rustc.
-    pub fn new(expression: &Expr, origin: Written<'_>, scope: &Scope, lookup: impl Lookup) -> Result<Self, Diagnostic> {
+    pub fn new(expression: &Expr, origin: Written<'_>, scope: &Scope, lookup: impl Lookup) -> Fallible<Self> {
         let mut expression = expression.clone();
         let mut finder = Finder::new(scope, lookup);
         finder.visit_expr_mut(&mut expression);
-        let tokens = embedded(
-            origin.0.start,
-            &format!("{}: check its fields and `use` lines", origin.1),
-            expression.into_token_stream(),
-        );
+        let what = &format!("{}: check its fields and `use` lines", origin.1);
+        let tokens = embedded(origin.0.start, what, expression.into_token_stream());
         finder.fault.map_or(Ok(Self { tokens, operands: finder.operands }), Err)
     }
 
@@ -134,11 +124,8 @@ impl<'s, F: Lookup> Finder<'s, F> {
             return None;
         }
         let Some(meaning) = (self.lookup)(name, usage).map_err(|fault| self.fault.get_or_insert(fault)).ok()? else {
-            return self
-                .scope
-                .untyped(&name.unraw().to_string())
-                .filter(|_| self.is_untyped)
-                .map(|it| number(it).into_token_stream());
+            let value = self.scope.untyped(&name.unraw().to_string());
+            return value.filter(|_| self.is_untyped).map(|it| number(it).into_token_stream());
         };
         Some(match meaning {
             Meaning::Code(code) => code,
@@ -288,9 +275,7 @@ fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Option
         _ => None,
     };
     let replaced = tokens.iter().enumerate().map(|(index, token)| match token {
-        TokenTree::Group(group) => {
-            Group::new(group.delimiter(), replace_words(group.stream(), replace)).into_token_stream()
-        }
+        TokenTree::Group(group) => regroup(group, replace_words(group.stream(), replace)),
         TokenTree::Ident(word) => {
             let before = [punct(index.checked_sub(2)), punct(index.checked_sub(1))];
             let after = [punct(Some(index + 1)), punct(Some(index + 2))];

@@ -1,9 +1,9 @@
 //! Finds and rewrites the lifetimes of a type that its user has to supply.
 
-use proc_macro2::TokenStream;
-use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Lifetime, Type};
+
+use crate::prelude::*;
 
 /// One place for a lifetime.
 pub struct LifetimeUse<'p> {

@@ -18,3 +18,5 @@ pub use reader::TypeReader;
 pub use scope::{Constant, Import, Item, Leaf, Scope};
 pub use ty::{Access, Shape, Ty};
 pub use wire::Adapter;
+
+use self::abilities::{PRELUDE, VARRAY};

@@ -1,14 +1,10 @@
 //! Reads a written type into a [`Ty`], and refuses those that rustc would refuse in generated code.
 
-use quote::ToTokens;
 use syn::{Expr, GenericArgument, PathArguments, Type};
 
-use super::abilities::{Can, OWNERS, REGION, VARRAY, VEC};
-use super::scope::Scope;
 use super::ty::{Facts, Shape, Ty};
-use super::{constants, lifetimes};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::rust;
+use super::{Can, OWNERS, REGION, Scope, VARRAY, VEC, constants, lifetimes};
+use crate::prelude::*;
 
 /// The most items in an array. rustc refuses larger ones on 32-bit targets, and no stack holds them.
 const ARRAY_LENGTH: u64 = 1 << 31;
@@ -35,12 +31,12 @@ impl<'a> TypeReader<'a> {
     }
 
     /// A type as the flow has written it, with or without a size.
-    pub fn read(&self, written: &Type) -> Result<Ty, Diagnostic> {
+    pub fn read(&self, written: &Type) -> Fallible<Ty> {
         self.any(&self.scope.without_aliases(written).map_err(|it| it.at(self.span))?)
     }
 
     /// Checks the type of a field or a state, which must have a size.
-    pub fn sized(&self, ty: Ty) -> Result<Ty, Diagnostic> {
+    pub fn sized(&self, ty: Ty) -> Fallible<Ty> {
         if matches!(ty.shape, Shape::Slice(_) | Shape::Dynamic(_)) || ty.key == "str" {
             return Err(self.error(format!("`{ty}` has no fixed size")).help(format!("write `&{ty}` or `Box<{ty}>`")));
         }
@@ -48,7 +44,7 @@ impl<'a> TypeReader<'a> {
     }
 
     /// A type in which no alias is looked for.
-    pub fn any(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+    pub fn any(&self, syntax: &Type) -> Fallible<Ty> {
         let (shape, key) = match syntax {
             Type::Paren(inner) => match &*inner.elem {
                 Type::TraitObject(object) => self.dynamic(object),
@@ -84,9 +80,8 @@ impl<'a> TypeReader<'a> {
             }
             Type::Path(path) if path.qself.is_none() => self.path(&path.path)?,
             Type::ImplTrait(_) | Type::Infer(_) | Type::Never(_) => {
-                return Err(self
-                    .error(format!("`{}` cannot be in a flow's type", rust::type_text(syntax)))
-                    .help("name a concrete type"));
+                let message = format!("`{}` cannot be in a flow's type", rust::type_text(syntax));
+                return Err(self.error(message).help("name a concrete type"));
             }
             _ => (Shape::Other, lifetimes::erase(syntax).to_token_stream().to_string()),
         };
@@ -95,7 +90,7 @@ impl<'a> TypeReader<'a> {
 
     /// What a reference points to. Each level of a type keeps a copy of its syntax, which would take quadratic memory
     /// for `&&&&T`. No rule looks behind two references, so more of them become one level of an unknown shape.
-    fn referent(&self, syntax: &Type) -> Result<Ty, Diagnostic> {
+    fn referent(&self, syntax: &Type) -> Fallible<Ty> {
         let (mut inner, mut prefixes) = (syntax, Vec::new());
         while let Type::Reference(reference) = inner {
             prefixes.push(reference_prefix(reference));
@@ -107,7 +102,7 @@ impl<'a> TypeReader<'a> {
         self.finish(syntax, Shape::Other, prefixes.concat() + &self.any(inner)?.key)
     }
 
-    fn finish(&self, syntax: &Type, shape: Shape, key: String) -> Result<Ty, Diagnostic> {
+    fn finish(&self, syntax: &Type, shape: Shape, key: String) -> Fallible<Ty> {
         let cost = TOKEN_BYTES * rust::count_tokens(syntax.to_token_stream()) + 4 * key.len();
         self.problems.budget.spend(cost, self.span).ok_or_else(Diagnostic::already_reported)?;
         let places = lifetimes::of(syntax);
@@ -153,12 +148,11 @@ impl<'a> TypeReader<'a> {
         known | self.scope.abilities.get(key).copied().unwrap_or_default()
     }
 
-    fn target(&self, shape: &Shape, key: &str, abilities: Can) -> Result<Option<Ty>, Diagnostic> {
+    fn target(&self, shape: &Shape, key: &str, abilities: Can) -> Fallible<Option<Ty>> {
         let Shape::Named(path, items) = shape else { return Ok(None) };
         if let Some(item) = items.first().filter(|_| path == VEC) {
-            return self
-                .finish(&syn::parse_quote!([#item]), Shape::Slice(item.clone()), format!("[{}]", item.key))
-                .map(Some);
+            let slice = &syn::parse_quote!([#item]);
+            return self.finish(slice, Shape::Slice(item.clone()), format!("[{}]", item.key)).map(Some);
         }
         if abilities.contains(Can::POINT) {
             return Ok(items.first().cloned());
@@ -168,7 +162,7 @@ impl<'a> TypeReader<'a> {
         written.map(|target| Self { depth: self.depth + 1, ..*self }.read(target)).transpose()
     }
 
-    fn path(&self, path: &syn::Path) -> Result<(Shape, String), Diagnostic> {
+    fn path(&self, path: &syn::Path) -> Fallible<(Shape, String)> {
         let name = self.scope.full_name(path);
         if self.scope.lost_items.contains(&name) {
             return Err(Diagnostic::already_reported());
@@ -196,9 +190,8 @@ impl<'a> TypeReader<'a> {
                     GenericArgument::Const(value) => keys.push(length_key(self.length(value)?, value)),
                     GenericArgument::Type(inner) => {
                         let inner = self.any(inner)?;
-                        keys.push(
-                            self.scope.size(&inner.key).map_or_else(|| inner.key.clone(), |value| value.to_string()),
-                        );
+                        let size = self.scope.size(&inner.key);
+                        keys.push(size.map_or_else(|| inner.key.clone(), |value| value.to_string()));
                         types.push(inner);
                     }
                     other => keys.push(other.to_token_stream().to_string()),
@@ -208,9 +201,8 @@ impl<'a> TypeReader<'a> {
         let key = if keys.is_empty() { name.clone() } else { format!("{name}<{}>", keys.join(", ")) };
         if name == VARRAY {
             let ([_, bound], Some(item)) = (keys.as_slice(), types.first()) else {
-                return Err(self
-                    .error("a V array has an item type and a maximum".to_owned())
-                    .help("write `VArray<T, N>`"));
+                let message = "a V array has an item type and a maximum".to_owned();
+                return Err(self.error(message).help("write `VArray<T, N>`"));
             };
             return Ok((Shape::VArray(item.clone(), bound.parse().ok()), key));
         }
@@ -233,7 +225,7 @@ impl<'a> TypeReader<'a> {
     }
 
     /// `None` if only rustc can work it out, as with an imported constant.
-    fn length(&self, expression: &Expr) -> Result<Option<u64>, Diagnostic> {
+    fn length(&self, expression: &Expr) -> Fallible<Option<u64>> {
         if let Expr::Block(block) = expression
             && let [syn::Stmt::Expr(inner, None)] = block.block.stmts.as_slice()
         {

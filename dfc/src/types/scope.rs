@@ -1,14 +1,11 @@
 //! The Rust names that a flow imports, declares or mentions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::TokenTree;
 use syn::UseTree;
 use syn::ext::IdentExt;
 
-use super::abilities::{Can, PRELUDE, STRING, VEC};
-use crate::diagnostic::{Problems, Span};
+use super::{Can, PRELUDE, STRING, VEC};
+use crate::prelude::*;
 use crate::syntax::ast::{self, Name, Spanned, TypeAlias, WrittenType};
 
 /// The memory that one segment of an imported path takes, until it is printed.
@@ -92,7 +89,7 @@ impl Scope {
                 if self.imported(&name) == Some(&import) {
                     continue;
                 }
-                self.define(&Name { text: name.into(), span }, Item::Import(self.imports.len()), problems);
+                self.define(&Name::new(name, span), Item::Import(self.imports.len()), problems);
             }
             self.imports.push(import);
         }
@@ -194,17 +191,10 @@ impl Scope {
     }
 }
 
-fn flatten(
-    tree: &UseTree,
-    mut path: Vec<syn::Ident>,
-    copy: &impl Fn(&[syn::Ident]) -> Option<Vec<syn::Ident>>,
-    leaves: &mut Vec<(Vec<syn::Ident>, Leaf)>,
-) {
-    let mut extend = |name: &syn::Ident| {
-        if name != "self" || path.is_empty() {
-            path.push(name.clone());
-        }
-    };
+type Path = Vec<Ident>;
+
+fn flatten(tree: &UseTree, mut path: Path, copy: &impl Fn(&[Ident]) -> Option<Path>, leaves: &mut Vec<(Path, Leaf)>) {
+    let mut extend = |name: &Ident| path.extend((name != "self" || path.is_empty()).then(|| name.clone()));
     match tree {
         UseTree::Path(inner) => {
             extend(&inner.ident);

@@ -1,14 +1,9 @@
 //! A Rust type, and what follows for it from the table of abilities.
 
 use std::fmt;
-use std::rc::Rc;
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-
-use super::abilities::{Can, ERROR, PRELUDE, REGION};
-use super::lifetimes;
-use crate::rust;
+use super::{Can, ERROR, PRELUDE, REGION, VEC, lifetimes};
+use crate::prelude::*;
 
 #[derive(Clone)]
 pub struct Ty(Rc<Facts>);
@@ -51,6 +46,9 @@ pub enum Shape {
     Dynamic(Vec<String>),
     Other,
 }
+
+/// The lengths of nested arrays, outermost first. `None` is one that only rustc can work out.
+pub type Lengths = Vec<Option<u64>>;
 
 /// What a parameter does to the value that feeds it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,6 +116,12 @@ impl Ty {
         self.shape.arguments()
     }
 
+    /// What indexing it gives, if it is an array, a V array, a slice or a `Vec`.
+    pub fn item(&self) -> Option<&Self> {
+        let is_list = matches!(self.shape, Shape::Array(..) | Shape::VArray(..) | Shape::Slice(_));
+        self.arguments().first().filter(|_| is_list || self.path() == VEC)
+    }
+
     pub fn can(&self, ability: Can) -> bool {
         self.abilities.contains(ability)
     }
@@ -182,8 +186,8 @@ impl Ty {
         format!("&{}", self.target.as_ref().filter(|_| !self.can(Can::POINT)).unwrap_or(self))
     }
 
-    /// What is left when every array around it is taken off, and the arrays' lengths, outermost first.
-    pub fn flattened(&self) -> (&Self, Vec<Option<u64>>) {
+    /// What is left when every array around it is taken off, and the arrays' lengths.
+    pub fn flattened(&self) -> (&Self, Lengths) {
         let (mut element, mut lengths) = (self, Vec::new());
         while let Shape::Array(item, length) = &element.shape {
             lengths.push(*length);

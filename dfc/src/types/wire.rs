@@ -1,12 +1,9 @@
 //! What dfc knows about writing a type as bytes, for a disk or for another process.
 
-use proc_macro2::{Literal, TokenStream};
-use quote::{ToTokens, quote};
+use proc_macro2::Literal;
 
-use super::abilities::{Can, OWNERS};
-use super::lifetimes;
-use super::ty::{Shape, Ty};
-use crate::rust::{self, identifier};
+use super::{Can, OWNERS, Shape, Ty, VEC, lifetimes};
+use crate::prelude::*;
 
 /// serde knows no longer one.
 const LONGEST_ARRAY: u64 = 32;
@@ -42,10 +39,8 @@ impl Ty {
             Shape::Array(_, length) if !is_plain || self.is_long_array() => {
                 let written =
                     if let syn::Type::Array(array) = &self.syntax { array.len.to_token_stream() } else { quote!(_) };
-                Adapter::Array(
-                    inner.remove(0).into(),
-                    length.map_or(written, |length| Literal::u64_unsuffixed(length).into_token_stream()),
-                )
+                let length = length.map_or(written, |length| Literal::u64_unsuffixed(length).into_token_stream());
+                Adapter::Array(inner.remove(0).into(), length)
             }
             _ if is_plain => Adapter::Same,
             Shape::Slice(_) => Adapter::Slice(inner.remove(0).into()),
@@ -143,11 +138,8 @@ pub fn get_field(block: &TokenStream, ty: &Ty) -> TokenStream {
     match (&ty.referent().shape, ty.referent().adapter()) {
         _ if ty.is_text_or_bytes() => get(block, Adapter::Same, &quote!(&#referent)),
         (Shape::Slice(item), adapter) => {
-            let adapter = if let Adapter::Slice(item) = adapter {
-                Adapter::Container("std::vec::Vec".into(), vec![*item])
-            } else {
-                adapter
-            };
+            let as_vec = |item| Adapter::Container(VEC.into(), vec![item]);
+            let adapter = if let Adapter::Slice(item) = adapter { as_vec(*item) } else { adapter };
             let item = lifetimes::erase(&item.syntax);
             get(block, adapter, &quote!(::std::vec::Vec<#item>))
         }

@@ -147,3 +147,26 @@ fn share_faults(flow: &mut impl Clustered, link: &Link) -> Result<bool, Trouble>
     }
     Ok(!worst.is_incomplete())
 }
+
+/// The methods of `Clustered` that a flow with a persisted shuffle hands to its journal.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! phases_on_a_cluster {
+    () => {
+        fn job(&self) -> $crate::internal::JobIdentity {
+            self.journal.identity()
+        }
+
+        fn resume(&mut self, link: &$crate::internal::Link) {
+            $crate::internal::resume(self, link);
+        }
+
+        fn next_phase(&mut self, link: &$crate::internal::Link) -> bool {
+            $crate::internal::next_phase(self, link)
+        }
+
+        fn close(&mut self) {
+            $crate::internal::close(self);
+        }
+    };
+}

@@ -1,14 +1,9 @@
 //! A graph together with the fields on its edges.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use super::event::{Carried, Origin};
-use super::holds::Holds;
 use super::queues::Queues;
-use super::table::{Fields, Inlet};
-use crate::ids::{EdgeId, VertexId};
+use super::{Carried, Fields, Holds, Inlet, Origin};
 use crate::ir::{Conditions, Fork, Graph};
+use crate::prelude::*;
 use crate::types::Formula;
 
 pub struct Checked {
@@ -34,9 +29,8 @@ impl Checked {
     pub fn is_older(&self, vertex: VertexId, fork: &Fork, name: &str) -> bool {
         self.fields.arriving(vertex).get(name).is_some_and(|&Carried { origin, .. }| {
             let (Origin::Made(by) | Origin::Changed(by) | Origin::Arrived(by)) = origin;
-            by != vertex
-                && !fork.between.contains(&by)
-                && (by != fork.vertex || fork.exit.is_some() || origin == Origin::Arrived(by))
+            let is_from_outside = by != vertex && !fork.between.contains(&by);
+            is_from_outside && (by != fork.vertex || fork.exit.is_some() || origin == Origin::Arrived(by))
         })
     }
 

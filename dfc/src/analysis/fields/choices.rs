@@ -1,53 +1,35 @@
 //! Checks what stands between the brackets of each choice.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
-
-use proc_macro2::Ident;
 use syn::ext::IdentExt;
 
 use super::event::Event;
-use super::table::Fields;
-use super::{matching, mismatch};
-use crate::diagnostic::{Diagnostic, Problems, Span, count};
-use crate::ids::{ConditionId, VertexId};
-use crate::ir::{Condition, Conditions, Field, Graph, Kind};
+use super::{Checked, matching, mismatch};
+use crate::diagnostic::count;
+use crate::ir::{Condition, Conditions, Field, Kind, Name, Program};
+use crate::prelude::*;
 use crate::resolve::clashes;
 use crate::syntax::Parts;
-use crate::syntax::ast::{Expression, Name, Tests, is_damaged};
+use crate::syntax::ast::{Expression, Tests, is_damaged};
 use crate::types::{Formula, Meaning, Operand, Scope, Usage, dotted_name};
 
-/// The tests of each choice, and the program's conditions with those that the tests imply.
-pub fn check(
-    graph: &Graph,
-    fields: &Fields,
-    damaged: &HashSet<String>,
-    problems: &mut Problems,
-) -> (HashMap<VertexId, Vec<Vec<Formula>>>, Conditions) {
-    let mut conditions = graph.program.conditions.clone();
+/// Finds the tests of each choice, and adds the conditions that they imply.
+pub fn check(checked: &mut Checked, damaged: &HashSet<String>, problems: &mut Problems) {
+    let Checked { graph, fields, conditions, tests, .. } = checked;
     let declared_conditions = conditions.iter().len();
-    let mut tests = HashMap::new();
+
     for &vertex in &graph.order {
         let Kind::Choice(lines) = &graph[vertex].kind else { continue };
         let event = fields.arriving(vertex);
         let declared = graph[vertex].declared.iter().flatten().zip(fields.taken(vertex));
         let declared = declared.map(|(input, name)| event.get(name).map_or(input, |carried| &carried.field));
-        let mut choice = Choice {
-            name: &graph[vertex].name,
-            event,
-            declared: graph[vertex].declared.is_some().then(|| declared.collect()),
-            scope: &graph.program.scope,
-            damaged,
-            conditions: &mut conditions,
-            parts: &graph.program.parts,
-            problems,
-        };
+        let (name, Program { scope, parts, .. }) = (&graph[vertex].name, &graph.program);
+        let declared = graph[vertex].declared.is_some().then(|| declared.collect());
+        let mut choice = Choice { name, event, declared, scope, damaged, conditions, parts, problems };
         tests.insert(vertex, lines.iter().map(|line| choice.line(line)).collect());
     }
     if conditions.iter().len() > declared_conditions {
-        clashes::check_methods(&graph.program, &conditions, problems);
+        clashes::check_methods(&graph.program, conditions, problems);
     }
-    (tests, conditions)
 }
 
 struct Choice<'a> {
@@ -72,8 +54,7 @@ impl Choice<'_> {
         if is_list && declared.len() != tests.value.len() {
             let (name, wanted) = (self.name, count(declared.len(), "field"));
             self.problems.push(
-                Diagnostic::error(format!("this line has {} tests, but `{name}` declares {wanted}", tests.value.len()))
-                    .at(tests.span)
+                error!(tests.span, "this line has {} tests, but `{name}` declares {wanted}", tests.value.len())
                     .note(format!("a list has one test for each field of `node abstract {name} (...) => ...;`"))
                     .help("to ask for several things at once, join them with `&&`"),
             );
@@ -102,22 +83,19 @@ impl Choice<'_> {
         let is_constant = |name: &str| {
             self.scope.constant(name).is_some_and(|it| it.written.ty.is_some()) && self.event.find(name).is_none()
         };
-        let Some(name) =
-            dotted_name(&test.syntax).filter(|name| !name.contains('.') && !is_constant(name) || find(name).is_some())
-        else {
-            let what = format!("a test of `{}`", self.name);
-            return Formula::new(&test.syntax, (test.span, &what), self.scope, |name: &Ident, usage| {
-                Ok(self.meaning(name, usage, test))
-            })
-            .ok();
+        let word = dotted_name(&test.syntax);
+        let Some(name) = word.filter(|name| !name.contains('.') && !is_constant(name) || find(name).is_some()) else {
+            let (what, scope) = (format!("a test of `{}`", self.name), self.scope);
+            let meaning = |name: &Ident, usage| Ok(self.meaning(name, usage, test));
+            return Formula::new(&test.syntax, (test.span, &what), scope, meaning).ok();
         };
         if let Some(field) = self.event.find(&name) {
             if field.ty.referent().key != "bool" {
-                let diagnostic = Diagnostic::error(format!("a test must be a `bool`, but `{name}` is `{}`", field.ty));
-                self.problems.push(diagnostic.at(test.span).label(field.span, "declared here"));
+                let diagnostic = error!(test.span, "a test must be a `bool`, but `{name}` is `{}`", field.ty);
+                self.problems.push(diagnostic.label(field.span, "declared here"));
             }
             let value = Formula::of(Operand::Field(field.name.clone()));
-            return Some(if field.ty.is_reference() { value.map(|code| quote::quote!(*#code)) } else { value });
+            return Some(if field.ty.is_reference() { value.map(|code| quote!(*#code)) } else { value });
         }
         let id = match find(&name) {
             Some(id) => id,
@@ -140,9 +118,7 @@ impl Choice<'_> {
         if let Usage::Call(arguments) = usage {
             let (id, event) = (condition?, self.event);
             let Some(arguments) = arguments else {
-                self.problems
-                    .push(Diagnostic::error(format!("the arguments of condition `{name}` must be fields")).at(span));
-                return None;
+                return self.problems.refuse(error!(span, "the arguments of condition `{name}` must be fields"));
             };
             let fields = arguments.iter().map(|argument| event.find(&argument.unraw().to_string())).collect();
             return self.call(id, Some(fields), span).map(Meaning::Operand);
@@ -154,16 +130,11 @@ impl Choice<'_> {
         if let Some(id) = condition {
             return self.call(id, None, span).map(Meaning::Operand);
         }
-        if (!self.scope.may_have(&name) || name == "NULL" && self.scope.imported(&name).is_none())
-            && !self.event.is_open
-            && !self.damaged.contains(&name)
-        {
-            self.problems.push(
-                Diagnostic::error(format!("no field `{name}` reaches `{}`", self.name))
-                    .at(span)
-                    .note(format!("`{}` gets {}", self.name, self.event.describe()))
-                    .did_you_mean(self.problems.closest(&name, self.event.names())),
-            );
+        let is_no_item = !self.scope.may_have(&name) || name == "NULL" && self.scope.imported(&name).is_none();
+        if (is_no_item) && !self.event.is_open && !self.damaged.contains(&name) {
+            let diagnostic = error!(span, "no field `{name}` reaches `{}`", self.name);
+            let gets = format!("`{}` gets {}", self.name, self.event.describe());
+            self.problems.push(diagnostic.note(gets).did_you_mean(self.problems.closest(&name, self.event.names())));
         }
         None
     }
@@ -174,9 +145,9 @@ impl Choice<'_> {
         let inputs: Vec<&Field> = inputs.iter().collect();
         let bound = given.unwrap_or_else(|| matching::bind(&inputs, self.event));
         if bound.len() != inputs.len() {
-            let message =
-                format!("condition `{name}` takes {}, but gets {} here", count(inputs.len(), "field"), bound.len());
-            self.problems.push(Diagnostic::error(message).at(span).label(name.span, "declared here"));
+            let (wanted, given) = (count(inputs.len(), "field"), bound.len());
+            let diagnostic = error!(span, "condition `{name}` takes {wanted}, but gets {given} here");
+            self.problems.push(diagnostic.label(name.span, "declared here"));
             return None;
         }
         for (input, field) in inputs.iter().zip(&bound) {

@@ -1,7 +1,5 @@
-use std::rc::Rc;
-
-use crate::ids::VertexId;
 use crate::ir::{Field, Matching};
+use crate::prelude::*;
 
 /// The fields of the events at one point of the graph.
 #[derive(Clone, Default)]
@@ -57,9 +55,8 @@ impl Event {
     /// The field that a user means by `name`.
     pub fn find(&self, name: &str) -> Option<&Field> {
         let named = self.get(name).filter(|carried| carried.field.matching != Matching::Unnamed);
-        named
-            .or_else(|| self.fields.iter().find(|carried| carried.alias.as_deref() == Some(name)))
-            .map(|carried| &carried.field)
+        let by_alias = || self.fields.iter().find(|carried| carried.alias.as_deref() == Some(name));
+        named.or_else(by_alias).map(|carried| &carried.field)
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -101,10 +98,9 @@ pub fn common<'i>(vertex: VertexId, events: &[&Event], asked: impl Fn(&str) -> O
         let mut candidates: Vec<&Field> = all.iter().map(|supplied| &supplied.field).collect();
         asked.into_iter().for_each(|asked| candidates.push(asked));
         candidates.dedup_by(|one, other| one.ty.is_same(&other.ty));
-        let fitting = candidates.into_iter().find(|candidate| {
-            all.iter().all(|supplied| supplied.field.ty.feeds(&candidate.ty))
-                && asked.is_none_or(|asked| candidate.ty.feeds(&asked.ty))
-        })?;
+        candidates.retain(|candidate| all.iter().all(|supplied| supplied.field.ty.feeds(&candidate.ty)));
+        let fitting =
+            candidates.into_iter().find(|candidate| asked.is_none_or(|asked| candidate.ty.feeds(&asked.ty)))?;
         // What has only come back round a loop is no second value.
         let is_one_value = all.iter().all(|other| {
             [carried.origin, Origin::Arrived(vertex)].contains(&other.origin) && other.field.ty.is_same(&fitting.ty)

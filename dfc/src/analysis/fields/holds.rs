@@ -1,10 +1,7 @@
 //! Which borrowed fields wait in a loop or in a gather, and so have to last as long as that does.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
-
-use crate::ids::{GatherId, LoopId, VertexId};
 use crate::ir::Field;
+use crate::prelude::*;
 
 /// What borrowed fields can wait in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

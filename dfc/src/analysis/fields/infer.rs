@@ -1,16 +1,9 @@
 //! Works out the fields at every point of the graph.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use super::event::{Carried, Event, Origin, common};
-use super::table::{Fields, Renames};
-use super::{inlets, matching, mismatch};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{AFTER, Field, Function, Graph, Kind, Matching, Passes};
-use crate::limits;
-use crate::types::{Access, Shape};
+use super::{Fields, Renames, inlets, matching, mismatch};
+use crate::ir::{AFTER, Access, Field, Function, Graph, Kind, Matching, Passes, Shape};
+use crate::prelude::*;
 
 /// What one edge brings to a vertex, and the field of it for each input.
 struct Arrival {
@@ -34,9 +27,8 @@ impl Fields {
         let has_cycle = graph.live().iter().any(|&vertex| graph.outgoing(vertex).any(|edge| graph.goes_back(edge)));
         for _ in (0..graph.reached).take_while(|_| has_cycle) {
             let before = fields.arriving.clone();
-            if fields.visit_all(graph, graph.live(), &mut problems.scratch()).is_none()
-                || before.iter().zip(&fields.arriving).all(|(before, after)| before.is_same(after))
-            {
+            let is_too_large = fields.visit_all(graph, graph.live(), &mut problems.scratch()).is_none();
+            if is_too_large || before.iter().zip(&fields.arriving).all(|(before, after)| before.is_same(after)) {
                 break;
             }
         }
@@ -65,7 +57,7 @@ impl Fields {
         let declared = || Event::new(inputs.iter().copied(), Origin::Arrived(vertex));
         let own_names = || inputs.iter().map(|input| input.name.clone()).collect();
         let (mut event, taken) = if graph[vertex].is_queued && function.is_some() || graph.joins.contains_key(&vertex) {
-            let (event, inlets) = inlets::infer(graph, self, vertex, &inputs, problems);
+            let (event, inlets) = inlets::infer(graph, self, vertex, problems);
             self.inlets.insert(vertex, inlets);
             (event, own_names())
         } else if edges.is_empty() || regroups && !graph.is_reached(vertex) {
@@ -77,11 +69,8 @@ impl Fields {
             let asked = |name: &str| taken.iter().position(|taken| &**taken == name).map(|index| inputs[index]);
             (common(vertex, &arrivals.iter().map(|arrival| &*arrival.event).collect::<Vec<_>>(), asked), taken)
         };
-        for (input, name) in inputs
-            .iter()
-            .zip(&taken)
-            .filter(|(input, name)| input.matching == Matching::ByNameOrPosition && input.name != **name)
-        {
+        let positional = inputs.iter().zip(&taken).filter(|(input, _)| input.matching == Matching::ByNameOrPosition);
+        for (input, name) in positional.filter(|(input, name)| input.name != **name) {
             for carried in event.fields.iter_mut().filter(|carried| carried.field.name == *name) {
                 carried.alias = Some(input.name.clone());
             }
@@ -90,17 +79,15 @@ impl Fields {
             event.listed = Some(taken.clone());
         }
 
-        let event = Rc::new(event);
-        self.leaving[vertex.index()] = leaving(graph, vertex, &event, &taken, problems);
-        self.arriving[vertex.index()] = event;
-        self.taken[vertex.index()] = taken;
+        (self.arriving[vertex.index()], self.taken[vertex.index()]) = (event.into(), taken);
+        self.leaving[vertex.index()] = self.exits(graph, vertex, problems);
     }
 
     fn arrival(&self, graph: &Graph, edge: EdgeId, inputs: &[&Field], problems: &mut Problems) -> Arrival {
         let mut event = self.on(graph, edge).clone();
         let target = graph.target(edge);
         // A join that has lost all its other predecessors to an earlier error looks like a plain node.
-        let is_join = graph.function(target).is_some_and(|function| function.join().is_some());
+        let is_join = graph.is_join(target);
         let is_doubtful = is_join && self.after_damage[target.index()];
         if is_doubtful {
             Rc::make_mut(&mut event).is_open = true;
@@ -112,7 +99,7 @@ impl Fields {
             || graph[graph.source(edge)].is_helper
                 && graph.function(graph.source(edge)).is_some_and(|it| it.rest().is_some());
         if !repeats && !is_doubtful {
-            mismatch::check_edge(graph, self, edge, inputs, &bound, problems);
+            mismatch::check_edge(graph, self, edge, inputs, problems);
         }
         let bound = bound.iter().map(|field| field.map(|field| field.name.clone())).collect();
         Arrival { edge, event, bound }
@@ -126,12 +113,8 @@ impl Fields {
         if let [first, others @ ..] = &*arrivals
             && others.iter().all(|other| other.bound == first.bound)
         {
-            return first
-                .bound
-                .iter()
-                .zip(inputs)
-                .map(|(name, input)| name.as_ref().unwrap_or(&input.name).clone())
-                .collect();
+            let pairs = first.bound.iter().zip(inputs);
+            return pairs.map(|(name, input)| name.as_ref().unwrap_or(&input.name).clone()).collect();
         }
         for arrival in arrivals {
             let pairs =
@@ -149,63 +132,59 @@ impl Fields {
         }
         inputs.iter().map(|input| input.name.clone()).collect()
     }
-}
 
-fn leaving(
-    graph: &Graph,
-    vertex: VertexId,
-    arriving: &Rc<Event>,
-    taken: &[Rc<str>],
-    problems: &mut Problems,
-) -> Vec<Rc<Event>> {
-    let (open, made) = (|| Event { is_open: true, ..Event::default() }, Origin::Made(vertex));
-    let mut kept = Event::clone(arriving);
-    let next = match (&graph[vertex].kind, graph.function(vertex)) {
-        (_, Some(function)) => {
-            for (_, name) in function.fields().zip(taken).filter(|(input, _)| input.ty.access() == Access::Mutable) {
-                let changed = kept
-                    .fields
-                    .iter_mut()
-                    .filter(|carried| carried.field.name == *name && !carried.field.ty.is_reference());
-                changed.for_each(|carried| carried.origin = Origin::Changed(vertex));
+    /// The event at each exit of `vertex`, once its arriving fields are known.
+    fn exits(&self, graph: &Graph, vertex: VertexId, problems: &mut Problems) -> Vec<Rc<Event>> {
+        let (arriving, taken) = (&self.arriving[vertex.index()], self.taken(vertex));
+        let (open, made) = (|| Event { is_open: true, ..Event::default() }, Origin::Made(vertex));
+        let mut kept = Event::clone(arriving);
+        let next = match (&graph[vertex].kind, graph.function(vertex)) {
+            (_, Some(function)) => {
+                for (_, name) in function.fields().zip(taken).filter(|(input, _)| input.ty.access() == Access::Mutable)
+                {
+                    let changed = kept.fields.iter_mut();
+                    let changed =
+                        changed.filter(|carried| carried.field.name == *name && !carried.field.ty.is_reference());
+                    changed.for_each(|carried| carried.origin = Origin::Changed(vertex));
+                }
+                let passes =
+                    |name: &str| function.passes_on(name) && function.streams().all(|(input, _)| &*input.name != name);
+                let passes_any = !matches!(&function.passes, Passes::Only(names) if names.is_empty());
+                let mut passed = Event { is_open: kept.is_open && passes_any, ..Event::default() };
+                passed.fields.extend(kept.fields.iter().filter(|carried| passes(&carried.field.name)).cloned());
+                passed.with(&function.outputs, made)
             }
-            let passes =
-                |name: &str| function.passes_on(name) && function.streams().all(|(input, _)| &*input.name != name);
-            let passes_any = !matches!(&function.passes, Passes::Only(names) if names.is_empty());
-            let mut passed = Event { is_open: kept.is_open && passes_any, ..Event::default() };
-            passed.fields.extend(kept.fields.iter().filter(|carried| passes(&carried.field.name)).cloned());
-            passed.with(&function.outputs, made)
-        }
-        (Kind::Unpack { .. }, _) => {
-            let mut next = kept.clone();
-            next.fields.retain(|carried| taken.contains(&carried.field.name));
-            let item = graph[vertex].declared.iter().flatten().take(1).filter_map(|array| match &array.ty.shape {
-                Shape::VArray(item, _) => Some(Field { ty: item.clone(), ..array.clone() }),
-                _ => None,
-            });
-            next.with(&item.collect::<Vec<_>>(), made)
-        }
-        (&Kind::Gathered(id), _) => {
-            let inputs = graph.function(graph.gathers[id].node).into_iter().flat_map(Function::gathers);
-            let held = inputs.map(|(input, _)| match input.ty.referent().shape {
-                Shape::Slice(_) => input.clone(),
-                _ => Field { ty: input.ty.referent().clone(), ..input.clone() },
-            });
-            kept.clone().with(&held.collect::<Vec<_>>(), made)
-        }
-        (Kind::Unknown, _) => return vec![open().into()],
-        _ => return vec![arriving.clone()],
-    };
-    let next = if next.fields.len() > limits::FIELDS {
-        let (name, rest) = (&graph[vertex].name, graph.function(vertex).and_then(|function| function.rest()));
-        let message = format!("the events of `{name}` have more than the limit of {} fields", limits::FIELDS);
-        problems.push(Diagnostic::error(message).at(rest.unwrap_or(name.span)));
-        open()
-    } else {
-        next
-    };
-    let error = graph.function(vertex).and_then(|function| function.error.as_ref());
-    let has_other_exits = error.is_some() || graph[vertex].exits.len() > AFTER;
-    let others = has_other_exits.then(|| [kept.clone().with(error, made), kept]);
-    std::iter::once(next).chain(others.into_iter().flatten()).map(Rc::new).collect()
+            (Kind::Unpack { .. }, _) => {
+                let mut next = kept.clone();
+                next.fields.retain(|carried| taken.contains(&carried.field.name));
+                let item = graph[vertex].declared.iter().flatten().take(1).filter_map(|array| match &array.ty.shape {
+                    Shape::VArray(item, _) => Some(Field { ty: item.clone(), ..array.clone() }),
+                    _ => None,
+                });
+                next.with(&item.collect::<Vec<_>>(), made)
+            }
+            (&Kind::Gathered(id), _) => {
+                let inputs = graph.gathered_inputs(graph.gathers[id].node);
+                let held = inputs.map(|(input, _)| match input.ty.referent().shape {
+                    Shape::Slice(_) => input.clone(),
+                    _ => Field { ty: input.ty.referent().clone(), ..input.clone() },
+                });
+                kept.clone().with(&held.collect::<Vec<_>>(), made)
+            }
+            (Kind::Unknown, _) => return vec![open().into()],
+            _ => return vec![arriving.clone()],
+        };
+        let next = if next.fields.len() > limits::FIELDS {
+            let (name, rest) = (&graph[vertex].name, graph.function(vertex).and_then(Function::rest));
+            let span = rest.unwrap_or(name.span);
+            problems.push(error!(span, "the events of `{name}` have more than the limit of {} fields", limits::FIELDS));
+            open()
+        } else {
+            next
+        };
+        let error = graph.function(vertex).and_then(|function| function.error.as_ref());
+        let has_other_exits = error.is_some() || graph[vertex].exits.len() > AFTER;
+        let others = has_other_exits.then(|| [kept.clone().with(error, made), kept]);
+        std::iter::once(next).chain(others.into_iter().flatten()).map(Rc::new).collect()
+    }
 }

@@ -1,27 +1,16 @@
 //! Sorts the predecessors of a join into its inputs, and finds the one that provides each field.
 
-use std::rc::Rc;
-
 use super::event::{self, Carried, Event, Origin, common};
-use super::table::{Fields, Inlet};
-use super::{mismatch, queues};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, VertexId};
+use super::{Fields, Inlet, mismatch, queues};
 use crate::ir::{Feed, Field, Function, Graph};
+use crate::prelude::*;
 
 /// The event that `vertex` fires with, and its inlets.
-pub fn infer(
-    graph: &Graph,
-    fields: &Fields,
-    vertex: VertexId,
-    inputs: &[&Field],
-    problems: &mut Problems,
-) -> (Event, Vec<Inlet>) {
-    let name = &graph[vertex].name;
+pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Problems) -> (Event, Vec<Inlet>) {
+    let (name, inputs) = (&graph[vertex].name, &graph.inputs(vertex).collect::<Vec<_>>());
     let on = |&edge: &EdgeId| fields.is_known(graph.source(edge)).then(|| &**fields.on(graph, edge));
     let groups = group(graph, vertex, &|edge| on(&edge).map(|event| offered(event, inputs)));
-    let may_lack_operands =
-        fields.after_damage[vertex.index()] && graph.function(vertex).is_some_and(|it| it.join().is_some());
+    let may_lack_operands = fields.after_damage[vertex.index()] && graph.is_join(vertex);
     let groups = if may_lack_operands { None } else { problems.ok(groups) };
     let is_queued = graph[vertex].is_queued;
     let events: Vec<Event> = (groups.iter().flatten())
@@ -45,9 +34,8 @@ pub fn infer(
                 || events.iter().enumerate().filter_map(|(number, event)| Some((number, event.get(&field.name)?)));
             let input = inputs.iter().find(|input| input.name == field.name);
             let rival = namesakes().find(|(_, other)| other.origin != carried.origin);
-            if namesakes().next_back().is_some_and(|(last, _)| last != number)
-                || input.is_none() && (is_queued || rival.is_some())
-            {
+            let comes_again = namesakes().next_back().is_some_and(|(last, _)| last != number);
+            if comes_again || input.is_none() && (is_queued || rival.is_some()) {
                 continue;
             }
             if let (Some(input), Some((other, _))) = (input, rival) {
@@ -63,9 +51,8 @@ pub fn infer(
     for (&input, feed) in inputs.iter().zip(feeds) {
         let given = union.get(&input.name).map(|carried| &carried.field);
         let stream = if let Feed::Stream(stream) = feed { Some(stream) } else { None };
-        if let Some(diagnostic) =
-            mismatch::explain(&name.text, input, given, &union, problems).filter(|_| given.is_none() || !is_queued)
-        {
+        let fault = mismatch::explain(&name.text, input, given, &union, problems);
+        if let Some(diagnostic) = fault.filter(|_| given.is_none() || !is_queued) {
             let gives = |it: Diagnostic, (inlet, event): (&Inlet, &Event)| {
                 it.note(format!("{} gives {}", mismatch::giver(graph, inlet.edges[0]), event.describe()))
             };
@@ -77,26 +64,22 @@ pub fn infer(
             let is_whole = stream.is_none_or(|stream| stream.lengths.is_empty());
             let element = given.filter(|_| is_whole).and_then(|given| queues::element(given, input, stream));
             let ty = element.map_or(&input.ty, |(element, ..)| element).clone();
-            arriving.fields.push(Carried {
-                field: Field { ty, ..input.clone() },
-                alias: None,
-                origin: Origin::Arrived(vertex),
-            });
+            let field = Field { ty, ..input.clone() };
+            arriving.fields.push(Carried { field, alias: None, origin: Origin::Arrived(vertex) });
         }
     }
     (arriving, inlets)
 }
 
-fn offered(event: &Event, inputs: &[&Field]) -> Vec<Rc<str>> {
+/// The names of the node's inputs that are on one edge.
+type Offer = Vec<Rc<str>>;
+
+fn offered(event: &Event, inputs: &[&Field]) -> Offer {
     inputs.iter().filter(|input| event.get(&input.name).is_some()).map(|input| input.name.clone()).collect()
 }
 
 /// The edges of each inlet. `offers` gives the node's inputs that are on an edge, once that is known.
-fn group(
-    graph: &Graph,
-    vertex: VertexId,
-    offers: &dyn Fn(EdgeId) -> Option<Vec<Rc<str>>>,
-) -> Result<Vec<Vec<EdgeId>>, Diagnostic> {
+fn group(graph: &Graph, vertex: VertexId, offers: &dyn Fn(EdgeId) -> Option<Offer>) -> Fallible<Vec<Vec<EdgeId>>> {
     let Some(join) = graph.joins.get(&vertex) else { return Ok(vec![graph.incoming(vertex)]) };
     let offers: Vec<_> = join.edges.iter().map(|&edge| offers(edge)).collect();
     let mut groups: Vec<Vec<usize>> = Vec::new();
@@ -116,18 +99,12 @@ fn group(
             let name = &graph[vertex].name;
             let label = |it: Diagnostic, edge: usize| {
                 let supplied = offers[edge].iter().flatten().map(|name| &**name).collect::<Vec<_>>().join(", ");
-                it.label(
-                    graph[join.edges[edge]].span,
-                    format!("{} supplies ({supplied})", mismatch::giver(graph, join.edges[edge])),
-                )
+                let text = format!("{} supplies ({supplied})", mismatch::giver(graph, join.edges[edge]));
+                it.label(graph[join.edges[edge]].span, text)
             };
-            let diagnostic = Diagnostic::error(format!(
-                "these predecessors of `{name}` exclude one another, but supply different fields"
-            ));
-            return Err([group[0], other[0]]
-                .into_iter()
-                .fold(diagnostic, label)
-                .note("no event takes both paths, so they count as one input"));
+            let diagnostic = error!("these predecessors of `{name}` exclude one another, but supply different fields");
+            let diagnostic = [group[0], other[0]].into_iter().fold(diagnostic, label);
+            return Err(diagnostic.note("no event takes both paths, so they count as one input"));
         }
     }
     Ok(groups.iter().map(|group| group.iter().map(|&edge| join.edges[edge]).collect()).collect())
@@ -136,8 +113,7 @@ fn group(
 fn offered_twice(graph: &Graph, input: &Field, edges: [EdgeId; 2]) -> Diagnostic {
     let name = &graph[graph.target(edges[0])].name;
     let [one, other] = edges.map(|edge| mismatch::giver(graph, edge));
-    Diagnostic::error(format!("two inputs of `{name}` offer `{}`", input.name))
-        .at(input.span)
+    error!(input.span, "two inputs of `{name}` offer `{}`", input.name)
         .note(format!("{one} and {other} both bring it, and it is not one value that both pass on unchanged"))
         .help(format!("give the two different names or, if either will do, merge them in a plain node before `{name}`"))
 }

@@ -3,8 +3,10 @@
 use super::event::Event;
 use crate::ir::{Field, Matching};
 
-/// For each of `inputs`, its field, whose type may still be wrong.
-pub fn bind<'e>(inputs: &[&Field], event: &'e Event) -> Vec<Option<&'e Field>> {
+/// For each input, its field, whose type may still be wrong.
+pub type Bound<'e> = Vec<Option<&'e Field>>;
+
+pub fn bind<'e>(inputs: &[&Field], event: &'e Event) -> Bound<'e> {
     let by_name = |input: &&Field| event.find(&input.name).filter(|_| input.matching != Matching::Unnamed);
     let mut bound: Vec<Option<&Field>> = inputs.iter().map(by_name).collect();
     if bound.iter().all(Option::is_some) {
@@ -28,11 +30,7 @@ pub fn bind<'e>(inputs: &[&Field], event: &'e Event) -> Vec<Option<&'e Field>> {
     bound
 }
 
-fn by_position<'e>(
-    inputs: &[&Field],
-    by_name: &[Option<&'e Field>],
-    list: &[&'e Field],
-) -> Option<Vec<Option<&'e Field>>> {
+fn by_position<'e>(inputs: &[&Field], by_name: &[Option<&'e Field>], list: &[&'e Field]) -> Option<Bound<'e>> {
     let mut rest = list.iter();
     let bound = inputs.iter().zip(by_name).map(|(input, named)| match named {
         // A handler's `error` has no position.

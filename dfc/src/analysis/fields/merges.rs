@@ -3,13 +3,9 @@
 //! Branches that bring one item each for an event take turns in the window. If a branch brings a whole array, or fires
 //! once for each item of one, its items arrive in a run instead, and the window silently holds other items.
 
-use std::collections::{BTreeMap, HashMap};
-
 use super::queues::{Queue, Queues, Supply};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{EdgeId, VertexId};
 use crate::ir::{Arrivals, Function, Graph, Kind, Stream};
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
 
 /// The way from an edge or a vertex to the merge.
 #[derive(Clone, Copy)]
@@ -38,7 +34,7 @@ pub fn check(graph: &Graph, queues: &Queues, problems: &mut Problems) {
     if aggregates.is_empty() && !queues.all.iter().any(|queue| items(queue) > 1) {
         return;
     }
-    let steady = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
+    let steady = graph.sources_and_doors();
     let checker = Checker { graph, queues, is_steady: graph.reached_from(steady, None) };
     let later_windows = later_windows(graph, queues);
     let later_aggregates = spread_back(graph, aggregates, |vertex| passes_every_event(graph, vertex));
@@ -85,9 +81,7 @@ fn aggregate_windows(graph: &Graph) -> Vec<Window> {
 
 /// False if `vertex` could keep the events of one branch only, or put them in another order.
 fn passes_every_event(graph: &Graph, vertex: VertexId) -> bool {
-    let is_plain = |function: &Function| {
-        function.error.is_none() && function.splay.is_none() && function.states().next().is_none()
-    };
+    let is_plain = |function: &Function| function.error.is_none() && function.splay.is_none() && !function.has_state();
     matches!(graph[vertex].kind, Kind::Route | Kind::Unpack { .. }) || graph.function(vertex).is_some_and(is_plain)
 }
 
@@ -98,7 +92,7 @@ fn spread_back(graph: &Graph, found: Vec<Window>, can_cross: impl Fn(VertexId) -
     while let Some((vertex, window)) = pending.pop() {
         if windows[vertex.index()].is_none() {
             windows[vertex.index()] = Some(window);
-            let sources = graph.incoming(vertex).into_iter().map(|edge| graph.source(edge));
+            let sources = graph.predecessors(vertex);
             pending.extend(sources.filter(|&source| can_cross(source)).map(|source| (source, window)));
         }
     }
@@ -140,7 +134,7 @@ impl Checker<'_> {
             let all = by_exit.concat();
             let id = if all.iter().all(|branch| branch.id == all[0].id) { all[0].id } else { (vertex, None) };
             let run = all.iter().find_map(|branch| branch.run);
-            if graph.function(vertex).is_some_and(Function::is_source) {
+            if graph.is_source(vertex) {
                 sources.push(Branch { id, run });
             } else if !frontier.is_empty() || !sources.is_empty() {
                 for edge in self.edges_into(vertex) {
@@ -157,9 +151,8 @@ impl Checker<'_> {
         let graph = self.graph;
         graph.incoming(vertex).into_iter().filter(move |&edge| {
             let source = graph.source(edge);
-            self.is_steady[source.index()]
-                && !graph.goes_back(edge)
-                && !graph.descriptor(source).is_some_and(|it| matches!(it.arrivals, Arrivals::Operand(_)))
+            let is_forward = self.is_steady[source.index()] && !graph.goes_back(edge);
+            is_forward && !graph.descriptor(source).is_some_and(|it| matches!(it.arrivals, Arrivals::Operand(_)))
         })
     }
 
@@ -180,9 +173,8 @@ impl Checker<'_> {
     /// Whether `vertex` makes its outputs from single values, so that an array among them stands for one item of input.
     fn takes_only_primitives(&self, vertex: VertexId) -> bool {
         self.graph.function(vertex).is_some_and(|function| {
-            function.entry().is_none()
-                && function.fields().next().is_some()
-                && function.fields().all(|field| field.ty.is_primitive())
+            let has_inputs = function.entry().is_none() && function.fields().next().is_some();
+            has_inputs && function.fields().all(|field| field.ty.is_primitive())
         })
     }
 
@@ -223,7 +215,7 @@ fn refusal(graph: &Graph, window: Window, merge: VertexId, run: Span) -> Diagnos
     } else {
         format!("make `{merge}` a `join` with one input for each branch, which keeps their items in step")
     };
-    Diagnostic::error(format!("what is in each window of `{taker}` would depend on how its input is grouped"))
+    error!("what is in each window of `{taker}` would depend on how its input is grouped")
         .label(window.span, format!("this takes the items of the branches that merge at `{merge}`"))
         .label(run, "here one branch brings several items in a row, before the next branch brings any")
         .help(cure)

@@ -1,30 +1,21 @@
 //! Says why an event does not fit a declaration.
 
 use super::event::{self, Event};
-use super::table::Fields;
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{FAILURE, Field, Graph, Kind, Matching};
-use crate::types::{Access, Shape};
+use super::{Fields, matching};
+use crate::ir::{Access, FAILURE, Field, Graph, Kind, Matching, Shape};
+use crate::prelude::*;
 
 /// How far upstream to look for where a field was lost.
 const SEARCH_DEPTH: usize = 16;
 
-pub fn check_edge(
-    graph: &Graph,
-    fields: &Fields,
-    edge: EdgeId,
-    inputs: &[&Field],
-    bound: &[Option<&Field>],
-    problems: &mut Problems,
-) {
+pub fn check_edge(graph: &Graph, fields: &Fields, edge: EdgeId, inputs: &[&Field], problems: &mut Problems) {
     let (source, event) = (graph.source(edge), fields.on(graph, edge));
     let taker = &graph[graph.target(edge)].name;
-    for (input, field) in inputs.iter().zip(bound) {
+    for (input, field) in inputs.iter().zip(matching::bind(inputs, event)) {
         if problems.budget.is_exceeded() {
             return;
         }
-        let Some(mut diagnostic) = explain(&taker.text, input, *field, event, problems) else { continue };
+        let Some(mut diagnostic) = explain(&taker.text, input, field, event, problems) else { continue };
         let giver = giver(graph, edge);
         diagnostic = (diagnostic.label(graph[edge].span, format!("`{taker}` follows {giver} here")))
             .note(format!("`{taker}` takes {}", event::describe(inputs.iter().copied())))
@@ -37,21 +28,14 @@ pub fn check_edge(
 }
 
 /// Helps with a node on a cycle, if only some of its predecessors supply the field `name`.
-pub fn suggest_join(
-    diagnostic: Diagnostic,
-    graph: &Graph,
-    fields: &Fields,
-    vertex: VertexId,
-    name: &str,
-) -> Diagnostic {
+pub fn suggest_join(error: Diagnostic, graph: &Graph, fields: &Fields, vertex: VertexId, name: &str) -> Diagnostic {
     let (edges, node) = (graph.incoming(vertex), &graph[vertex].name);
     let supplies = |&edge: &EdgeId| fields.is_known(graph.source(edge)) && fields.on(graph, edge).find(name).is_some();
     let is_split = edges.iter().any(supplies) && !edges.iter().all(supplies);
     if !is_split || graph.joins.contains_key(&vertex) || !edges.iter().any(|&edge| graph.goes_back(edge)) {
-        return diagnostic;
+        return error;
     }
-    diagnostic.help(format!(
-        "to feed one event's result into the next, write `node join {node}`, and give the input that comes back `stream` and `delay 1`"
+    error.help(format!( "to feed one event's result into the next, write `node join {node}`, and give the input that comes back `stream` and `delay 1`"
     ))
 }
 
@@ -76,22 +60,12 @@ pub fn giver(graph: &Graph, mut edge: EdgeId) -> String {
 }
 
 /// `None` if `field` feeds `input`, or might be among the fields that an open event does not list.
-pub fn explain(
-    taker: &str,
-    input: &Field,
-    field: Option<&Field>,
-    event: &Event,
-    problems: &Problems,
-) -> Option<Diagnostic> {
-    let Some(field) = field else {
-        return (!event.is_open).then(|| missing(taker, input, event, problems));
-    };
+pub fn explain(taker: &str, input: &Field, field: Option<&Field>, event: &Event, log: &Problems) -> Option<Diagnostic> {
+    let Some(field) = field else { return (!event.is_open).then(|| missing(taker, input, event, log)) };
     if field.ty.feeds(&input.ty) {
         return None;
     }
-    let diagnostic = Diagnostic::error(format!("field `{}` has the wrong type for `{taker}`", input.name))
-        .label(input.span, format!("takes `{}`", input.ty))
-        .label(field.span, format!("gives `{}`", field.ty));
+    let diagnostic = wrong_type(taker, input, field);
     let regroups = field.ty.flattened().0.key == input.ty.referent().flattened().0.key
         || matches!(&field.ty.shape, Shape::VArray(item, _) if item.feeds(&input.ty));
     Some(match (&field.ty.shape, input.ty.access()) {
@@ -105,15 +79,19 @@ pub fn explain(
     })
 }
 
+pub fn wrong_type(taker: &str, input: &Field, given: &Field) -> Diagnostic {
+    let diagnostic = error!("field `{}` has the wrong type for `{taker}`", input.name);
+    diagnostic.label(input.span, format!("takes `{}`", input.ty)).label(given.span, format!("gives `{}`", given.ty))
+}
+
 pub fn missing(taker: &str, input: &Field, event: &Event, problems: &Problems) -> Diagnostic {
     if input.matching != Matching::Unnamed {
-        return Diagnostic::error(format!("no field `{}` reaches `{taker}`", input.name))
-            .at(input.span)
+        return error!(input.span, "no field `{}` reaches `{taker}`", input.name)
             .did_you_mean(problems.closest(&input.name, event.names()));
     }
     let fitting = event.fields.iter().filter(|carried| carried.field.ty.feeds(&input.ty)).count();
     let how_many = if fitting > 1 { "more than one field" } else { "no field" };
-    let diagnostic = Diagnostic::error(format!("{how_many} of type `{}` reaches `{taker}`", input.ty)).at(input.span);
+    let diagnostic = error!(input.span, "{how_many} of type `{}` reaches `{taker}`", input.ty);
     if fitting > 1 { diagnostic.help("name the one that it takes") } else { diagnostic }
 }
 
@@ -123,12 +101,8 @@ fn where_lost(graph: &Graph, fields: &Fields, mut vertex: VertexId, name: &str) 
         if graph.function(vertex).is_some_and(|function| function.streams().any(|(input, _)| &*input.name == name)) {
             return Some(format!("`..` does not cross a stream: list `{name}` among the outputs of `{here}`"));
         }
-        if let Some(spool) = graph
-            .persistence
-            .spools
-            .iter()
-            .find(|spool| spool.node == vertex && fields.arriving(vertex).find(name).is_none())
-        {
+        let spool = graph.persistence.spools.iter().find(|spool| spool.node == vertex);
+        if let Some(spool) = spool.filter(|_| fields.arriving(vertex).find(name).is_none()) {
             let is_lost_here = fields.arriving(spool.spill).find(name).is_some();
             return is_lost_here.then(|| {
                 format!("a persisted shuffle keeps only its node's inputs: list `{name}` among those of `{here}`")

@@ -19,12 +19,10 @@ pub use event::{Carried, Origin};
 pub use holds::{Holder, Holds};
 pub use queues::{Queue, Supply, too_large};
 
-use std::collections::HashSet;
-
 use self::queues::Queues;
-use self::table::Fields;
-use crate::diagnostic::Problems;
+use self::table::{Fields, Inlet, Renames};
 use crate::ir::Graph;
+use crate::prelude::*;
 
 /// `None` if this pass or an earlier one found an error.
 pub fn check_fields(graph: Graph, damaged: &HashSet<String>, problems: &mut Problems) -> Option<Checked> {
@@ -37,9 +35,11 @@ pub fn check_fields(graph: Graph, damaged: &HashSet<String>, problems: &mut Prob
     if !problems.has_errors() {
         merges::check(&graph, &queues, problems);
     }
-    let (tests, conditions) = choices::check(&graph, &fields, damaged, problems);
+    let conditions = graph.program.conditions.clone();
+    let mut checked = Checked { graph, fields, queues, tests: HashMap::new(), conditions, holds: Holds::default() };
+    choices::check(&mut checked, damaged, problems);
     if is_whole {
-        warnings::check(&graph, problems);
+        warnings::check(&checked.graph, problems);
     }
-    (!problems.has_errors()).then_some(Checked { graph, fields, queues, tests, conditions, holds: Holds::default() })
+    (!problems.has_errors()).then_some(checked)
 }

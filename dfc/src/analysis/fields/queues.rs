@@ -1,17 +1,11 @@
 //! The queues of `stream` inputs and of joins, and what each edge puts into them.
 
-use std::collections::HashMap;
 use std::ops::{Index, Range};
 
-use index_vec::IndexVec;
-
-use super::mismatch;
-use super::table::{Fields, Inlet};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{EdgeId, QueueId, VertexId};
-use crate::ir::{Feed, Field, Function, Graph, Stream, known_lengths};
-use crate::limits;
-use crate::types::{Shape, Ty};
+use super::{Fields, Inlet, mismatch};
+use crate::ir::{Feed, Field, Function, Graph, Shape, Stream, Ty, known_lengths};
+use crate::prelude::*;
+use crate::types::ty::Lengths;
 
 #[derive(Default)]
 pub struct Queues {
@@ -45,7 +39,7 @@ pub struct Supply {
 impl Queues {
     pub fn new(graph: &Graph, fields: &Fields, problems: &mut Problems) -> Self {
         let mut queues = Self::default();
-        for &vertex in graph.live().iter().filter(|&&vertex| graph[vertex].is_queued) {
+        for vertex in graph.vertices().filter(|&vertex| graph[vertex].is_queued) {
             let first = queues.all.len();
             for (number, inlet) in fields.inlets(vertex).iter().enumerate() {
                 let builder = Builder { graph, fields, vertex, number, inlet };
@@ -98,19 +92,12 @@ impl Queue {
 }
 
 /// The elements that `given` brings to `input`, the arrays around them, and whether those are the items of a V array.
-pub fn element<'f>(
-    given: &'f Field,
-    input: &Field,
-    stream: Option<&Stream>,
-) -> Option<(&'f Ty, Vec<Option<u64>>, bool)> {
+pub fn element<'f>(given: &'f Field, input: &Field, stream: Option<&Stream>) -> Option<(&'f Ty, Lengths, bool)> {
     let Some(stream) = stream else { return given.ty.feeds(&input.ty).then(|| (&given.ty, Vec::new(), false)) };
     let fitting = |ty: &'f Ty, is_per_item| {
         let (element, lengths) = ty.flattened();
-        let fits = if stream.lengths.is_empty() {
-            element.feeds(&input.ty)
-        } else {
-            element.fits(input.ty.referent().flattened().0)
-        };
+        let takes_one = stream.lengths.is_empty();
+        let fits = if takes_one { element.feeds(&input.ty) } else { element.fits(input.ty.referent().flattened().0) };
         fits.then_some((element, lengths, is_per_item))
     };
     fitting(&given.ty, false)
@@ -140,11 +127,8 @@ impl Builder<'_> {
             first.stamps =
                 plain.into_iter().filter_map(|queue| queue.holds).map(|(input, ty)| Field { ty, ..input }).collect();
             for stamp in first.stamps.iter().filter(|_| first.stream.delay > 0) {
-                problems.ok(self.check_default(
-                    &stamp.ty,
-                    stamp.span,
-                    "derive `Default`, since no event supplied the delayed elements",
-                ));
+                let help = "derive `Default`, since no event supplied the delayed elements";
+                problems.ok(self.check_default(&stamp.ty, stamp.span, help));
             }
             return streams;
         }
@@ -162,7 +146,7 @@ impl Builder<'_> {
         Queue { vertex: self.vertex, inlet: self.number, holds, stream, supplies, stamps: Vec::new(), span }
     }
 
-    fn queue(self, input: &Field, stream: Option<&Stream>, problems: &Problems) -> Result<Queue, Diagnostic> {
+    fn queue(self, input: &Field, stream: Option<&Stream>, problems: &Problems) -> Fallible<Queue> {
         let (graph, name) = (self.graph, &input.name);
         let taker = &graph[self.vertex].name;
         let (mut held, mut supplies): (Option<&Ty>, _) = (None, Vec::new());
@@ -176,24 +160,20 @@ impl Builder<'_> {
                 return Err(mismatch::suggest_join(diagnostic, graph, self.fields, self.vertex, name));
             };
             if given.ty.borrows {
-                return Err(Diagnostic::error(format!("`{name}` is borrowed, so it cannot wait in a queue"))
-                    .at(given.span)
+                return Err(error!(given.span, "`{name}` is borrowed, so it cannot wait in a queue")
                     .label(input.span, format!("it waits here until `{taker}` has all its operands"))
                     .help("give the field an owned type"));
             }
             let fitting =
                 element(given, input, stream).filter(|(element, ..)| held.is_none_or(|held| held.is_same(element)));
             let Some((element, lengths, is_per_item)) = fitting else {
-                let diagnostic = Diagnostic::error(format!("field `{name}` has the wrong type for `{taker}`"))
-                    .label(input.span, format!("takes `{}`", input.ty))
-                    .label(given.span, format!("gives `{}`", given.ty));
+                let diagnostic = mismatch::wrong_type(&taker.text, input, given);
                 return Err(follows(diagnostic).note("a stream regroups arrays, but not aliases, structs or `Vec`s"));
             };
             let lengths = known_lengths(given, lengths)?;
             let count = lengths.iter().fold(1, |count: u64, &length| count.saturating_mul(length));
             if count == 0 {
-                return Err(Diagnostic::error(format!("`{name}` has no elements, so `{taker}` would never fire"))
-                    .at(given.span));
+                bail!(given.span, "`{name}` has no elements, so `{taker}` would never fire");
             }
             if count > limits::QUEUE_ELEMENTS {
                 return Err(too_large(name, given.span));
@@ -212,25 +192,21 @@ impl Builder<'_> {
         Ok(self.with(held.map(|element| (input.clone(), element.clone())), stream, supplies))
     }
 
-    fn check_default(self, ty: &Ty, span: Span, help: &str) -> Result<(), Diagnostic> {
+    fn check_default(self, ty: &Ty, span: Span, help: &str) -> Fallible<()> {
         match self.graph.program.record(ty).filter(|record| !record.derives("Default")) {
-            Some(record) => {
-                Err(Diagnostic::error(format!("a delay starts with the default of `{ty}`, which has none"))
-                    .at(span)
-                    .at(record.name.span)
-                    .help(help))
-            }
+            Some(record) => Err(error!(span, "a delay starts with the default of `{ty}`, which has none")
+                .at(record.name.span)
+                .help(help)),
             None => Ok(()),
         }
     }
 }
 
 pub fn too_large(field: &str, span: Span) -> Diagnostic {
-    Diagnostic::error(format!("the queue of `{field}` is larger than the limit of {} elements", limits::QUEUE_ELEMENTS))
-        .at(span)
+    error!(span, "the queue of `{field}` is larger than the limit of {} elements", limits::QUEUE_ELEMENTS)
 }
 
-fn check_literal(value: &syn::Expr, element: &Ty, span: Span) -> Result<(), Diagnostic> {
+fn check_literal(value: &syn::Expr, element: &Ty, span: Span) -> Fallible<()> {
     let is_float = element.is_float();
     let is_primitive = element.is_primitive();
     let is_wrong = match value {
@@ -245,7 +221,7 @@ fn check_literal(value: &syn::Expr, element: &Ty, span: Span) -> Result<(), Diag
         _ => false,
     };
     if is_wrong {
-        Err(Diagnostic::error(format!("each element of this queue is one `{element}`")).label(span, "this is not"))
+        Err(error!("each element of this queue is one `{element}`").label(span, "this is not"))
     } else {
         Ok(())
     }

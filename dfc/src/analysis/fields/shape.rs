@@ -1,8 +1,7 @@
 //! Checks that need only the shape of the graph.
 
-use crate::diagnostic::{Diagnostic, Problems};
 use crate::ir::{Graph, NEXT};
-use crate::limits;
+use crate::prelude::*;
 
 pub fn check(graph: &Graph, problems: &mut Problems) {
     check_entries(graph, problems);
@@ -14,8 +13,8 @@ fn check_entries(graph: &Graph, problems: &mut Problems) {
         if let Some(&edge) = graph.incoming(vertex).first() {
             let (name, keyword) = (&graph[vertex].name, kind.keyword());
             let diagnostic =
-                Diagnostic::error(format!("`{name}` is marked `{keyword}`, so it cannot follow another node"));
-            problems.push(diagnostic.at(graph[edge].span));
+                error!(graph[edge].span, "`{name}` is marked `{keyword}`, so it cannot follow another node");
+            problems.push(diagnostic);
         }
     }
 }
@@ -26,8 +25,8 @@ fn check_open_splays(graph: &Graph, problems: &mut Problems) {
         let is_splay = graph.is_splay(vertex);
         if is_splay && open[vertex.index()] == limits::OPEN_SPLAYS {
             let splay = graph.function(vertex).and_then(|function| function.splay);
-            let message = format!("splays are nested deeper than the limit of {}", limits::OPEN_SPLAYS);
-            problems.push(Diagnostic::error(message).at(splay.map_or(graph[vertex].name.span, |splay| splay.span)));
+            let span = splay.map_or(graph[vertex].name.span, |splay| splay.span);
+            problems.push(error!(span, "splays are nested deeper than the limit of {}", limits::OPEN_SPLAYS));
         }
         for edge in graph.outgoing(vertex).filter(|&edge| !graph.goes_back(edge)) {
             let inside = open[vertex.index()] + usize::from(is_splay && graph[edge].exit == NEXT);

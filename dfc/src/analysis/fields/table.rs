@@ -1,11 +1,8 @@
 //! The fields at every point of the graph.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use super::event::Event;
-use crate::ids::{EdgeId, VertexId};
 use crate::ir::Graph;
+use crate::prelude::*;
 
 pub struct Fields {
     pub arriving: Vec<Rc<Event>>,

@@ -1,8 +1,7 @@
 //! What is allowed, but is more likely an oversight.
 
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::VertexId;
 use crate::ir::{FAILURE, Graph, Kind, NEXT};
+use crate::prelude::*;
 
 pub fn check(graph: &Graph, problems: &mut Problems) {
     let parts = &graph.program.parts;
@@ -12,11 +11,8 @@ pub fn check(graph: &Graph, problems: &mut Problems) {
             check_exits(graph, vertex, problems);
         } else if !(graph[vertex].is_helper || parts.lacks_host || parts.is_unused(&name.text)) {
             let diagnostic = Diagnostic::warning(format!("nothing reaches `{name}`")).at(name.span);
-            problems.push(if graph.entries.is_empty() && graph.position(vertex) == 0 {
-                diagnostic.help("events start at a `source`, a `door`, an `initial` or a `final` node")
-            } else {
-                diagnostic
-            });
+            let help = "events start at a `source`, a `door`, an `initial` or a `final` node";
+            problems.push(diagnostic.help_if(graph.entries.is_empty() && graph.position(vertex) == 0, help));
         }
     }
 }
@@ -31,11 +27,8 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
         (_, Some(function)) => {
             let outputs = function.outputs.first().map(|output| output.span).or(function.rest());
             if let Some(span) = outputs.filter(|_| exits[NEXT].written.is_none()) {
-                warn(
-                    format!("the outputs of `{name}` go nowhere"),
-                    span,
-                    format!("if that is meant, write `terminate {name};`"),
-                );
+                let help = format!("if that is meant, write `terminate {name};`");
+                warn(format!("the outputs of `{name}` go nowhere"), span, help);
             }
             // For a source, having no handler is how a flow asks for a failure to end the run.
             if let Some(error) = function.error.as_ref().filter(|_| {

@@ -2,14 +2,10 @@
 
 use std::fmt::Write;
 
-use index_vec::IndexVec;
-
-use super::clocks::{Cause, Clocks};
-use super::domain::gcd;
+use super::{Cause, Clocks, gcd};
 use crate::analysis::fields::Checked;
-use crate::diagnostic::{Diagnostic, Problems, count};
-use crate::ids::{ClockId, QueueId};
-use crate::limits;
+use crate::diagnostic::count;
+use crate::prelude::*;
 
 #[derive(Clone, Copy)]
 pub struct Ratio {
@@ -21,29 +17,21 @@ pub struct Ratio {
 }
 
 /// For each clock, the first clock that it is linked with, and its firings in their period.
-pub fn solve(
-    checked: &Checked,
-    clocks: &Clocks,
-    links: &[Ratio],
-    problems: &mut Problems,
-) -> Option<IndexVec<ClockId, (ClockId, u32)>> {
-    let all = clocks.clocks.len();
-    let mut solver = Solver {
-        checked,
-        clocks,
-        touching: index_vec::index_vec![Vec::new(); all],
-        counts: index_vec::index_vec![0; all],
-        reached_by: index_vec::index_vec![None; all],
-    };
+pub type Solution = IndexVec<ClockId, (ClockId, u32)>;
+
+pub fn solve(checked: &Checked, clocks: &Clocks, links: &[Ratio], problems: &mut Problems) -> Option<Solution> {
+    let all = clocks.all.len();
+    let touching = index_vec![Vec::new(); all];
+    let reached_by = index_vec![None; all];
+    let mut solver = Solver { checked, clocks, touching, counts: index_vec![0; all], reached_by };
     for link in links {
         solver.touching[link.from].push(*link);
         solver.touching[link.to].push(*link);
     }
-    let mut solution = index_vec::index_vec![Default::default(); all];
-    let is_queued = |clock: &ClockId| matches!(clocks.clocks[*clock].cause, Cause::Queued);
-    for root in
-        clocks.clocks.indices().filter(|clock| !is_queued(clock)).chain(clocks.clocks.indices().filter(is_queued))
-    {
+    let mut solution = index_vec![Default::default(); all];
+    let is_queued = |clock: &ClockId| matches!(clocks.all[*clock].cause, Cause::Queued);
+    let roots = clocks.all.indices().filter(|clock| !is_queued(clock));
+    for root in roots.chain(clocks.all.indices().filter(is_queued)) {
         if solver.counts[root] == 0 {
             for clock in problems.ok(solver.spread(root))? {
                 solution[clock] = (root, u32::try_from(solver.counts[clock]).ok()?);
@@ -65,16 +53,13 @@ struct Solver<'a> {
 impl Solver<'_> {
     /// Counts stay whole: where a rate does not divide, all so far are scaled up. That at least doubles them, so it can
     /// happen only 32 times.
-    fn spread(&mut self, root: ClockId) -> Result<Vec<ClockId>, Diagnostic> {
+    fn spread(&mut self, root: ClockId) -> Fallible<Vec<ClockId>> {
         self.counts[root] = 1;
         let (mut reached, mut next) = (vec![root], 0);
         while let Some(&known) = reached.get(next) {
             for link in self.touching[known].clone() {
-                let (other, give, take) = if link.from == known {
-                    (link.to, link.produce, link.consume)
-                } else {
-                    (link.from, link.consume, link.produce)
-                };
+                let Ratio { from, to, produce, consume, .. } = link;
+                let (other, give, take) = if from == known { (to, produce, consume) } else { (from, consume, produce) };
                 let elements = self.counts[known].checked_mul(give).ok_or_else(|| self.overflow(link))?;
                 if self.counts[other] > 0 {
                     if u128::from(elements) != u128::from(self.counts[other]) * u128::from(take) {
@@ -84,10 +69,8 @@ impl Solver<'_> {
                 }
                 let common = gcd(elements, take);
                 let scale = take / common;
-                reached
-                    .iter()
-                    .filter(|_| scale > 1)
-                    .for_each(|&clock| self.counts[clock] = self.counts[clock].saturating_mul(scale));
+                let scaled = reached.iter().filter(|_| scale > 1);
+                scaled.for_each(|&clock| self.counts[clock] = self.counts[clock].saturating_mul(scale));
                 (self.counts[other], self.reached_by[other]) = (elements / common, Some(link));
                 reached.push(other);
                 let changed = if scale > 1 { &reached[..] } else { &[other] };
@@ -101,20 +84,18 @@ impl Solver<'_> {
     }
 
     fn error(&self, message: String, link: Ratio) -> Diagnostic {
-        let name = &self.checked.graph[self.clocks.clocks[link.to].vertex].name;
+        let name = &self.checked.graph[self.clocks.all[link.to].vertex].name;
         Diagnostic::error(message).at(link.queue.map_or(name.span, |queue| self.checked.queues[queue].span))
     }
 
     fn name(&self, clock: ClockId) -> &str {
-        &self.checked.graph[self.clocks.clocks[clock].vertex].name.text
+        &self.checked.graph[self.clocks.all[clock].vertex].name.text
     }
 
     fn overflow(&self, link: Ratio) -> Diagnostic {
-        let message = format!(
-            "with the rate of `{}`, a node fires more than the limit of {} times in a period",
-            self.name(link.to),
-            limits::REPETITIONS
-        );
+        let (name, limit) = (self.name(link.to), limits::REPETITIONS);
+        let message =
+            format!("with the rate of `{name}`, a node fires more than the limit of {limit} times in a period");
         self.error(message, link).help("choose rates that have factors in common")
     }
 
@@ -138,11 +119,11 @@ impl Solver<'_> {
         };
         let (node, start) = (self.name(link.to), first[fork]);
         let ratio = |firings: u64, per: u64| {
-            let common = gcd(firings, per);
+            let [times, per] = [firings, per].map(|it| it / gcd(firings, per));
             format!(
                 "`{node}` fires {} for every {} of `{}`",
-                count(firings / common, "time"),
-                count(per / common, "firing"),
+                count(times, "time"),
+                count(per, "firing"),
                 self.name(start)
             )
         };

@@ -1,13 +1,8 @@
 //! Sizes the queues of a domain.
 
-use std::collections::BTreeSet;
-
-use super::domain::{Channel, Domain, Mode, gcd};
-use super::replay::{Replay, too_long};
-use super::schedule::Strategy;
+use super::{Channel, Domain, Mode, Replay, Strategy, gcd, too_long};
 use crate::analysis::fields::{Checked, too_large};
-use crate::diagnostic::Diagnostic;
-use crate::limits;
+use crate::prelude::*;
 
 /// The most elements that `fast` adds to a queue, so that a batch stays in the cache and the flow on the stack.
 const EXTRA_SIMPLE: u64 = 4096;
@@ -17,7 +12,7 @@ const SEARCH_STEPS: u64 = 1_000_000;
 /// With fewer replays than this, the search would hardly ever end.
 const FEWEST_TRIALS: u64 = 20;
 
-pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Result<(), Diagnostic> {
+pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Fallible<()> {
     for number in 0..domain.channels.len() {
         let channel = &domain.channels[number];
         // Room is tested once for all of a firing's pushes. Otherwise the consumer runs after each.
@@ -28,11 +23,8 @@ pub fn size(checked: &Checked, domain: &mut Domain, strategy: Strategy) -> Resul
     check_limit(checked, domain)?;
     if domain.has_joins() {
         let replayed = replayed_capacities(domain, strategy).ok_or_else(|| too_long(checked, domain))?;
-        domain
-            .channels
-            .iter_mut()
-            .zip(replayed)
-            .for_each(|(channel, capacity)| channel.capacity = capacity.max(channel.capacity));
+        let channels = domain.channels.iter_mut().zip(replayed);
+        channels.for_each(|(channel, capacity)| channel.capacity = capacity.max(channel.capacity));
         check_limit(checked, domain)?;
     }
     if strategy != Strategy::Small {
@@ -103,14 +95,8 @@ fn eager_capacities(domain: &Domain) -> Option<Vec<u64>> {
     let needed = if domain.channels.iter().all(|channel| channel.is_straight) { replay.peaks } else { replay.bursts };
     let can_be_kept_waiting =
         |channel: &Channel| domain.tasks[channel.to].inputs.len() > 1 || domain.tasks[channel.to].cycle.is_some();
-    Some(
-        domain
-            .channels
-            .iter()
-            .zip(needed)
-            .map(|(channel, needed)| if can_be_kept_waiting(channel) { needed } else { 0 })
-            .collect(),
-    )
+    let pairs = domain.channels.iter().zip(needed);
+    Some(pairs.map(|(channel, needed)| if can_be_kept_waiting(channel) { needed } else { 0 }).collect())
 }
 
 /// Room for a `batch`, and for a sliding window to move a while before its elements are copied down.
@@ -120,7 +106,7 @@ fn roomy_capacity(channel: &Channel, most_extra: u64, batch: u64) -> u64 {
     for_batch.max(channel.capacity + (channel.window - channel.step)).min(most).min(limits::QUEUE_ELEMENTS)
 }
 
-fn check_limit(checked: &Checked, domain: &Domain) -> Result<(), Diagnostic> {
+fn check_limit(checked: &Checked, domain: &Domain) -> Fallible<()> {
     match domain.channels.iter().find(|channel| channel.capacity > limits::QUEUE_ELEMENTS) {
         Some(channel) => {
             let queue = &checked.queues[channel.queue];

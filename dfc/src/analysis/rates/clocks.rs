@@ -3,16 +3,11 @@
 //! An entry and a queued node each have their own clock, and so does an exit that only some events take. Where all the
 //! exits of one vertex meet again, events follow the clock of that vertex again.
 
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use index_vec::IndexVec;
-
 use crate::analysis::fields::Checked;
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{ClockId, EdgeId, LoopId, VertexId};
-use crate::ir::{AFTER, FAILURE, Function, Graph, Kind, NEXT};
-use crate::syntax::ast::EntryKind;
+use crate::ir::{AFTER, EntryKind, FAILURE, Function, Graph, Kind, NEXT};
+use crate::prelude::*;
 
 /// A merge of more clocks than this is not taken apart again.
 const MOST_PARTS: usize = 64;
@@ -32,13 +27,12 @@ pub struct Clock {
 }
 
 pub enum Cause {
+    /// A source, a door, or a node that fires once.
     Entry(EntryKind),
+    /// A node whose inputs wait in queues.
     Queued,
     /// One of `family`, which between them take each event of `whole` once.
-    Share {
-        family: Range<usize>,
-        whole: Ticks,
-    },
+    Share { family: Range<usize>, whole: Ticks },
     /// A splay, a loop, or a join that can be skipped.
     Open,
     /// Events of several clocks, which are listed unless there are too many.
@@ -46,7 +40,7 @@ pub enum Cause {
 }
 
 pub struct Clocks {
-    pub clocks: IndexVec<ClockId, Clock>,
+    pub all: IndexVec<ClockId, Clock>,
     vertices: Vec<Ticks>,
     exits: HashMap<(VertexId, usize), Ticks>,
     /// For each queued node, one for each inlet.
@@ -56,12 +50,9 @@ pub struct Clocks {
 impl Clocks {
     pub fn new(checked: &Checked, problems: &mut Problems) -> Self {
         let Checked { graph, fields, .. } = checked;
-        let mut clocks = Self {
-            clocks: IndexVec::new(),
-            vertices: graph.per_vertex(Ticks::default()),
-            exits: HashMap::new(),
-            inlets: HashMap::new(),
-        };
+        let all = IndexVec::new();
+        let vertices = graph.per_vertex(Ticks::default());
+        let mut clocks = Self { all, vertices, exits: HashMap::new(), inlets: HashMap::new() };
         for &(kind, vertex) in &graph.entries {
             clocks.vertices[vertex.index()] = clocks.clock(vertex, Cause::Entry(kind));
         }
@@ -87,7 +78,7 @@ impl Clocks {
             clocks.vertices[vertex.index()] = ticks;
             clocks.leave(graph, vertex, ticks);
         }
-        for &vertex in graph.live().iter().filter(|&&vertex| graph[vertex].is_queued) {
+        for vertex in graph.vertices().filter(|&vertex| graph[vertex].is_queued) {
             let inlets = fields.inlets(vertex).iter().map(|inlet| clocks.merge(graph, vertex, &inlet.edges)).collect();
             clocks.inlets.insert(vertex, inlets);
         }
@@ -107,7 +98,7 @@ impl Clocks {
     }
 
     fn clock(&mut self, vertex: VertexId, cause: Cause) -> Ticks {
-        Ticks { clock: self.clocks.push(Clock { vertex, cause }), times: 1, is_straight: true }
+        Ticks { clock: self.all.push(Clock { vertex, cause }), times: 1, is_straight: true }
     }
 
     /// Gives the exits of `vertex` their own clocks, where they differ from its own.
@@ -130,7 +121,7 @@ impl Clocks {
     }
 
     fn share(&mut self, exits: Vec<(VertexId, usize)>, whole: Ticks) {
-        let family = self.clocks.len()..self.clocks.len() + exits.len();
+        let family = self.all.len()..self.all.len() + exits.len();
         for (vertex, exit) in exits {
             let share = self.clock(vertex, Cause::Share { family: family.clone(), whole });
             self.exits.insert((vertex, exit), share);
@@ -151,7 +142,7 @@ impl Clocks {
         let mut parts = Vec::new();
         while let Some((&clock, &times)) = sum.last_key_value() {
             let complete = self.whole_families(&sum);
-            match (&self.clocks[clock].cause, complete) {
+            match (&self.all[clock].cause, complete) {
                 (Cause::Share { family, whole }, Some(common)) => {
                     for member in family.clone().map(ClockId::new) {
                         let rest = sum.remove(&member).unwrap_or(common) - common;
@@ -175,7 +166,7 @@ impl Clocks {
 
     /// How many times `sum` has the whole family of its latest clock, if it has it at all.
     fn whole_families(&self, sum: &BTreeMap<ClockId, u64>) -> Option<u64> {
-        let Cause::Share { family, .. } = &self.clocks[*sum.last_key_value()?.0].cause else { return None };
+        let Cause::Share { family, .. } = &self.all[*sum.last_key_value()?.0].cause else { return None };
         family.clone().rev().map(ClockId::new).try_fold(u64::MAX, |least, member| Some(least.min(*sum.get(&member)?)))
     }
 }
@@ -186,7 +177,7 @@ fn alternatives(graph: &Graph, vertex: VertexId) -> Vec<usize> {
         return (0..=lines.len()).collect();
     }
     // A source that fails with no handler just stops.
-    let ends = |function: &Function| function.is_source() && graph[vertex].exits[FAILURE].written.is_none();
+    let ends = |function: &Function| function.is_source() && !graph.has_handler(vertex);
     let can_fail = graph.function(vertex).is_some_and(|function| function.error.is_some() && !ends(function));
     std::iter::once(if graph.is_splay(vertex) { AFTER } else { NEXT }).chain(can_fail.then_some(FAILURE)).collect()
 }
@@ -199,22 +190,16 @@ fn ways_out(graph: &Graph, enter: VertexId, id: LoopId) -> Vec<(VertexId, usize)
         return Vec::new();
     }
     let leaves = |&(vertex, exit): &(VertexId, usize)| {
-        graph[vertex]
-            .exits
-            .get(exit)
-            .is_none_or(|exit| exit.edges.iter().all(|&edge| graph[graph.target(edge)].in_loop != Some(id)))
+        let own = graph[vertex].exits.get(exit);
+        own.is_none_or(|exit| exit.edges.iter().all(|&edge| graph[graph.target(edge)].in_loop != Some(id)))
     };
-    found
-        .members
-        .iter()
-        .flat_map(|&vertex| alternatives(graph, vertex).into_iter().map(move |exit| (vertex, exit)))
-        .filter(leaves)
-        .collect()
+    let exits = |vertex| alternatives(graph, vertex).into_iter().map(move |exit| (vertex, exit));
+    found.members.iter().copied().flat_map(exits).filter(leaves).collect()
 }
 
 pub fn merged_feedback(graph: &Graph, edge: EdgeId) -> Diagnostic {
     let name = &graph[graph.target(edge)].name;
-    Diagnostic::error(format!("the feedback into `{name}` has no fixed rate"))
+    error!("the feedback into `{name}` has no fixed rate")
         .label(graph[edge].span, "this closes a cycle through a `stream` input")
         .note("on such a cycle every node must fire a fixed number of times for each that comes before it")
         .help("close the cycle at a `join`, with no choice, failure or splay on the way that can lose or add events")

@@ -2,14 +2,12 @@
 
 use std::collections::VecDeque;
 
-use super::domain::{Domain, gcd};
-use super::replay::too_long;
+use super::{Domain, gcd, too_long};
 use crate::analysis::fields::Checked;
-use crate::diagnostic::Diagnostic;
 use crate::ir::describe_names;
-use crate::limits;
+use crate::prelude::*;
 
-pub fn check(checked: &Checked, domain: &Domain) -> Result<(), Diagnostic> {
+pub fn check(checked: &Checked, domain: &Domain) -> Fallible<()> {
     for cycle in &domain.cycles {
         let common = cycle.iter().fold(0, |common, &task| gcd(common, domain.tasks[task].repetitions.into()));
         let mut trial = Trial { domain, cycle, common, held: Vec::new(), due: Vec::new(), steps: 0 };
@@ -67,11 +65,8 @@ impl Trial<'_> {
             let counted = firings.min(self.due[task]);
             (self.due[task], unfired) = (self.due[task] - counted, unfired - counted);
             inputs.iter().for_each(|&input| self.held[input] -= firings * channels[input].step);
-            for output in self
-                .domain
-                .outputs(task)
-                .filter(|&output| firings > 0 && tasks[channels[output].to].cycle == tasks[task].cycle)
-            {
+            let stays_on_cycle = |output: usize| tasks[channels[output].to].cycle == tasks[task].cycle;
+            for output in self.domain.outputs(task).filter(|&output| firings > 0 && stays_on_cycle(output)) {
                 self.held[output] = self.held[output].saturating_add(firings.saturating_mul(channels[output].produce));
                 if !std::mem::replace(&mut is_pending[channels[output].to], true) {
                     pending.push_back(channels[output].to);
@@ -117,7 +112,7 @@ impl Trial<'_> {
 
         let name = |task: usize| &*checked.graph[tasks[task].vertex].name.text;
         let names = std::iter::once(channel.to).chain(path.iter().map(|&channel| channels[channel].to)).map(name);
-        let diagnostic = Diagnostic::error(format!("this cycle starves: {}", describe_names(names.collect())))
+        let diagnostic = error!("this cycle starves: {}", describe_names(names.collect()))
             .label(queue.span, format!("`{}` waits for elements that come only after it has fired", name(channel.to)))
             .help(match &queue.holds {
                 Some((input, _)) => format!("write `stream {}` with `delay {enough}`", input.describe()),

@@ -1,8 +1,6 @@
 //! The queued nodes whose rates are tied to one another, as a graph of tasks and channels.
 
-use std::collections::HashMap;
-
-use crate::ids::{QueueId, VertexId};
+use crate::prelude::*;
 
 pub struct Domain {
     /// The roots, then the queued nodes in the graph's order.
@@ -48,6 +46,7 @@ pub enum Action {
 }
 
 /// All counts are in elements.
+#[derive(Default)]
 pub struct Channel {
     pub queue: QueueId,
     pub from: usize,
@@ -112,17 +111,13 @@ impl Domain {
 
     /// Feedback wakes nobody, so a whole cycle is tried until it has come to rest.
     pub fn wake_from_outside(&self, task: usize) -> TaskWake {
-        self.tasks[task]
-            .cycle
-            .filter(|&cycle| self.cycles[cycle].len() > 1)
-            .map_or(TaskWake::Task(task), TaskWake::Cycle)
+        let shared_cycle = self.tasks[task].cycle.filter(|&cycle| self.cycles[cycle].len() > 1);
+        shared_cycle.map_or(TaskWake::Task(task), TaskWake::Cycle)
     }
 
     pub fn outputs(&self, task: usize) -> impl Iterator<Item = usize> {
-        self.tasks[task]
-            .actions
-            .iter()
-            .filter_map(|action| if let Action::Push(channel) = action { Some(*channel) } else { None })
+        let actions = self.tasks[task].actions.iter();
+        actions.filter_map(|action| if let Action::Push(channel) = action { Some(*channel) } else { None })
     }
 
     pub fn successors(&self, task: usize) -> impl Iterator<Item = usize> {

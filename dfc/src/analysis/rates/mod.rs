@@ -18,21 +18,19 @@ pub use latency::inputs_before_output;
 pub use order::describe_order;
 pub use schedule::{Period, Schedule, Strategy, Wake};
 
-use std::collections::HashMap;
-
-use self::clocks::Clocks;
+use self::clocks::{Cause, Clock, Clocks, Ticks, merged_feedback};
+use self::domain::{Action, Channel, Domain, Mode, Patience, Task, TaskWake, gcd};
+use self::replay::{Replay, too_long};
 use super::fields::Checked;
-use crate::diagnostic::Problems;
-use crate::ids::VertexId;
-use crate::ir::postorder;
-use crate::syntax::ast::EntryKind;
+use crate::ir::{EntryKind, postorder};
+use crate::prelude::*;
 
 /// `None` if the proof fails. In a flow that `is_cut` no node can wait for room, since its successor may run later.
 pub fn schedule(checked: &Checked, strategy: Strategy, is_cut: bool, problems: &mut Problems) -> Option<Schedule> {
     let clocks = Clocks::new(checked, problems);
     let (repetitions, mut domains) = solve::solve(checked, &clocks, problems)?;
     let mut schedule =
-        Schedule { repetitions, capacities: index_vec::index_vec![0; checked.queues.all.len()], ..Schedule::default() };
+        Schedule { repetitions, capacities: index_vec![0; checked.queues.all.len()], ..Schedule::default() };
     let ready = ready_at_start(checked);
     let may_wait = !is_cut && !checked.queues.all.is_empty();
     let observers =
@@ -62,10 +60,8 @@ pub fn schedule(checked: &Checked, strategy: Strategy, is_cut: bool, problems: &
 /// The nodes whose delays fill their windows, each after its successors so that those have room.
 fn ready_at_start(checked: &Checked) -> [Vec<VertexId>; 2] {
     let Checked { graph, queues, .. } = checked;
-    let is_ready = |&vertex: &VertexId| {
-        graph[vertex].is_queued
-            && queues.of(vertex).all(|queue| queues[queue].stream.delay >= queues[queue].stream.window)
-    };
+    let is_full = |id: QueueId| queues[id].stream.delay >= queues[id].stream.window;
+    let is_ready = |&vertex: &VertexId| graph[vertex].is_queued && queues.of(vertex).all(is_full);
     let mut seen = graph.per_vertex(false);
     [true, false].map(|initial| {
         let entries =

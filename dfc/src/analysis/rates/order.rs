@@ -1,13 +1,8 @@
 //! Writes the firing order of one period, as in `2(Read) Pair`.
 
-use std::collections::{HashMap, HashSet};
-
-use super::domain::{Action, Domain};
-use super::replay::Replay;
-use super::schedule::Schedule;
-use crate::ids::VertexId;
-use crate::ir::Graph;
-use crate::syntax::ast::EntryKind;
+use super::{Action, Domain, Replay, Schedule};
+use crate::ir::{EntryKind, Graph};
+use crate::prelude::*;
 
 /// A period with more firings is shown as each node's total.
 const LONGEST_TRACE: u64 = 50_000;

@@ -1,10 +1,9 @@
 //! Runs a domain on counts alone, in the order that generated code will.
 
-use super::domain::{Action, Domain, Mode, Patience, TaskWake};
+use super::{Action, Domain, Mode, Patience, TaskWake};
 use crate::analysis::fields::Checked;
-use crate::diagnostic::Diagnostic;
-use crate::ids::VertexId;
-use crate::limits;
+use crate::diagnostic::count;
+use crate::prelude::*;
 
 /// After this many stalls a queue grows by a quarter at a time, since the least size is not worth minutes.
 const CAREFUL_STALLS: u64 = 5000;
@@ -110,9 +109,7 @@ impl<'d> Replay<'d> {
         if self.mode == (Mode::Batched { is_lazy: false }) || !self.impatient.is_empty() {
             self.steps += self.domain.tasks.len() as u64 / 4;
             self.sweep();
-            self.make_room(|replay| {
-                replay.impatient.iter().copied().find(|&task| replay.lacking_input(task).is_none())
-            });
+            self.make_room(|it| it.impatient.iter().copied().find(|&task| it.lacking_input(task).is_none()));
         }
     }
 
@@ -181,11 +178,8 @@ impl<'d> Replay<'d> {
     }
 
     fn lacking_input(&self, task: usize) -> Option<usize> {
-        self.domain.tasks[task]
-            .inputs
-            .iter()
-            .copied()
-            .find(|&input| self.held[input] < self.domain.channels[input].window)
+        let mut inputs = self.domain.tasks[task].inputs.iter().copied();
+        inputs.find(|&input| self.held[input] < self.domain.channels[input].window)
     }
 
     fn full_output(&self, task: usize) -> Option<usize> {
@@ -229,10 +223,8 @@ impl<'d> Replay<'d> {
 pub fn too_long(checked: &Checked, domain: &Domain) -> Diagnostic {
     let busiest = domain.tasks.iter().max_by_key(|task| task.repetitions).unwrap_or(&domain.tasks[0]);
     let name = &checked.graph[busiest.vertex].name;
-    Diagnostic::error(format!(
-        "the proof for this part of the flow is longer than the limit of {} steps",
-        limits::REPLAY_STEPS
-    ))
-    .label(name.span, format!("`{name}` fires {} in a period", crate::diagnostic::count(busiest.repetitions, "time")))
-    .help("have nodes take and give larger blocks, or choose rates that have factors in common")
+    let (limit, times) = (limits::REPLAY_STEPS, count(busiest.repetitions, "time"));
+    error!("the proof for this part of the flow is longer than the limit of {limit} steps")
+        .label(name.span, format!("`{name}` fires {times} in a period"))
+        .help("have nodes take and give larger blocks, or choose rates that have factors in common")
 }

@@ -1,12 +1,8 @@
 //! The order of firings and the sizes of the queues.
 
-use std::collections::{HashMap, HashSet};
-
-use index_vec::IndexVec;
-
-use super::domain::{Domain, Mode, TaskWake};
+use super::{Domain, Mode, TaskWake};
 use crate::analysis::fields::Checked;
-use crate::ids::{EdgeId, QueueId, VertexId};
+use crate::prelude::*;
 
 /// How the firings of a flow are ordered. All give the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,16 +88,10 @@ impl Schedule {
         let queued: Vec<usize> = (domain.roots..domain.tasks.len()).collect();
         let sweep = (domain.mode != Mode::Eager).then(|| {
             self.rounds.push(vertices(&queued));
-            let links = domain
-                .channels
-                .iter()
-                .filter(|_| domain.has_joins())
-                .map(|channel| (channel.queue, channel.from, channel.to));
-            Sweep {
-                round: self.rounds.len() - 1,
-                is_lazy: domain.mode == Mode::Batched { is_lazy: true },
-                links: links.collect(),
-            }
+            let links = domain.channels.iter().filter(|_| domain.has_joins());
+            let links = links.map(|channel| (channel.queue, channel.from, channel.to));
+            let is_lazy = domain.mode == Mode::Batched { is_lazy: true };
+            Sweep { round: self.rounds.len() - 1, is_lazy, links: links.collect() }
         });
         let acyclic = domain.tasks[domain.roots..].iter().filter(|task| task.cycle.is_none());
         self.batched.extend(acyclic.filter(|_| domain.is_batched()).map(|task| task.vertex));

@@ -1,12 +1,9 @@
 //! Finds the queued nodes whose order among the others could be observed.
 
-use std::collections::HashMap;
-
-use super::domain::Domain;
+use super::Domain;
 use crate::analysis::fields::Checked;
-use crate::ids::VertexId;
 use crate::ir::Shared;
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
 
 /// What two tasks can have in common.
 #[derive(PartialEq, Eq, Hash)]
@@ -36,8 +33,7 @@ pub fn sharers(checked: &Checked, domains: &[Domain]) -> HashMap<VertexId, Shari
     if movable.is_empty() {
         return sharers;
     }
-    let entries =
-        graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)).map(|entry| (entry, None));
+    let entries = graph.sources_and_doors().map(|entry| (entry, None));
     for (start, task) in entries.chain(movable.keys().map(|&vertex| (vertex, Some(vertex)))) {
         let mut pending = vec![start];
         let mut claim = |common| {
@@ -58,12 +54,7 @@ pub fn sharers(checked: &Checked, domains: &[Domain]) -> HashMap<VertexId, Shari
                 for shared in graph.shared(vertex) {
                     claim(Common::Shared(shared));
                 }
-                pending.extend(
-                    graph
-                        .outgoing(vertex)
-                        .map(|edge| graph.target(edge))
-                        .filter(|target| !movable.contains_key(target)),
-                );
+                pending.extend(graph.successors(vertex).filter(|target| !movable.contains_key(target)));
             }
         }
     }

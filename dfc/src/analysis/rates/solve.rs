@@ -1,19 +1,13 @@
 //! Proves that the inputs of each join stay in step, and solves the balance equations.
 
-use std::collections::HashMap;
-
-use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
 use super::balance::{self, Ratio};
-use super::clocks::{Cause, Clocks, Ticks, merged_feedback};
-use super::domain::Domain;
 use super::tasks::{Builder, Inflow};
+use super::{Cause, Clock, Clocks, Domain, Ticks, merged_feedback};
 use crate::analysis::fields::{Checked, Queue};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{ClockId, VertexId};
-use crate::ir::{Graph, Kind};
-use crate::syntax::ast::EntryKind;
+use crate::ir::{EntryKind, Graph, Kind};
+use crate::prelude::*;
 
 /// Each vertex's repetitions, and the domains. Every source and every queued node is in one.
 pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Option<(Vec<Option<u64>>, Vec<Domain>)> {
@@ -27,11 +21,10 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
     }
 
     // A merge with initial or final events has the steady rate of its other part.
-    let steady = clocks.clocks.iter_enumerated().filter_map(|(mixed, clock)| {
+    let steady = clocks.all.iter_enumerated().filter_map(|(mixed, clock)| {
         let Cause::Mixed(parts) = &clock.cause else { return None };
-        let is_once = |part: &&Ticks| {
-            matches!(clocks.clocks[part.clock].cause, Cause::Entry(EntryKind::Initial | EntryKind::Final))
-        };
+        let is_once =
+            |part: &&Ticks| matches!(clocks.all[part.clock].cause, Cause::Entry(EntryKind::Initial | EntryKind::Final));
         let [only] = parts.iter().filter(|part| !is_once(part)).collect::<Vec<_>>()[..] else { return None };
         Some(Ratio { from: only.clock, to: mixed, produce: only.times, consume: 1, queue: None })
     });
@@ -39,25 +32,25 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
     let solution = balance::solve(checked, clocks, &links, problems)?;
 
     let mut per_period: IndexVec<ClockId, Option<u64>> = IndexVec::new();
-    for (clock, found) in clocks.clocks.iter_enumerated() {
+    for (clock, found) in clocks.all.iter_enumerated() {
         let (root, count) = solution[clock];
-        per_period.push(match (&clocks.clocks[root].cause, &found.cause) {
+        per_period.push(match (&clocks.all[root].cause, &found.cause) {
             (Cause::Entry(EntryKind::Source | EntryKind::Door), _) => Some(count.into()),
             (Cause::Entry(_), _) => Some(0),
             (_, Cause::Mixed(parts)) if !parts.is_empty() => parts
                 .iter()
                 .try_fold(0, |sum: u64, part| sum.checked_add(per_period[part.clock]?.checked_mul(part.times)?)),
-            (Cause::Mixed(_), _) => (per_period.get(root).copied().flatten())
-                .and_then(|merged| merged.checked_mul(count.into()))
+            (Cause::Mixed(_), _) => per_period
+                .get(root)
+                .and_then(|&merged| merged?.checked_mul(count.into()))
                 .filter(|total| total.is_multiple_of(solution[root].1.into()))
                 .map(|total| total / u64::from(solution[root].1)),
             _ => None,
         });
     }
     let of_vertex = |vertex| {
-        Some(clocks.of(vertex))
-            .filter(|ticks| ticks.times < u64::MAX)
-            .and_then(|ticks| per_period.get(ticks.clock)?.as_ref()?.checked_mul(ticks.times))
+        let known = Some(clocks.of(vertex)).filter(|ticks| ticks.times < u64::MAX);
+        known.and_then(|ticks| per_period.get(ticks.clock)?.as_ref()?.checked_mul(ticks.times))
     };
     let builder = Builder { checked, clocks, solution: &solution, cycles: &cycles };
     Some((graph.net.node_indices().map(of_vertex).collect(), builder.domains(&feeds, &tied)))
@@ -82,20 +75,17 @@ fn tie(
     problems: &mut Problems,
 ) -> UnionFind<usize> {
     let Checked { graph, queues, .. } = checked;
-    let mut groups = UnionFind::new(clocks.clocks.len());
-    let mut leaders: Vec<Option<ClockId>> = clocks
-        .clocks
-        .iter_enumerated()
-        .map(|(id, clock)| Some(id).filter(|_| !matches!(clock.cause, Cause::Queued)))
-        .collect();
-    let is_source = |clock: ClockId| matches!(clocks.clocks[clock].cause, Cause::Entry(EntryKind::Source));
+    let mut groups = UnionFind::new(clocks.all.len());
+    let leader = |(id, clock): (_, &Clock)| Some(id).filter(|_| !matches!(clock.cause, Cause::Queued));
+    let mut leaders: Vec<Option<ClockId>> = clocks.all.iter_enumerated().map(leader).collect();
+    let is_source = |clock: ClockId| matches!(clocks.all[clock].cause, Cause::Entry(EntryKind::Source));
     let mut refused = None;
     for &Inflow { queue: id, link: Ratio { from, to, .. }, is_regular, .. } in feeds {
         let queue = &queues[id];
         let on_cycle = |vertex| cycles.get(&vertex).is_some_and(|cycle| cycles.get(&queue.vertex) == Some(cycle));
         let closing = queue.supplies.iter().map(|supply| supply.edge).find(|&edge| on_cycle(graph.source(edge)));
         let is_fixed =
-            is_regular && matches!(clocks.clocks[from].cause, Cause::Queued) && on_cycle(clocks.clocks[from].vertex);
+            is_regular && matches!(clocks.all[from].cause, Cause::Queued) && on_cycle(clocks.all[from].vertex);
         let (one, other) = (leaders[groups.find_mut(from.index())], leaders[groups.find_mut(to.index())]);
         let error = match (closing, one.zip(other)) {
             (Some(edge), _) if !is_fixed => Some(blame(merged_feedback(graph, edge), graph, clocks, from)),
@@ -119,21 +109,20 @@ fn tie(
 }
 
 fn irregular(graph: &Graph, queue: &Queue) -> Diagnostic {
-    Diagnostic::error(format!("the inputs of `{}` can fall out of step", graph[queue.vertex].name))
+    error!("the inputs of `{}` can fall out of step", graph[queue.vertex].name)
         .label(queue.span, "the number of elements that an event brings to this depends on the data")
         .help("take the V array whole, without `stream`, or give every predecessor the same grouping")
 }
 
 fn out_of_step(graph: &Graph, clocks: &Clocks, queue: &Queue, leaders: [ClockId; 2]) -> Diagnostic {
     let name = &graph[queue.vertex].name;
-    let diagnostic = Diagnostic::error(format!("the inputs of `{name}` can fall out of step")).at(name.span);
+    let diagnostic = error!(name.span, "the inputs of `{name}` can fall out of step");
     let diagnostic = leaders.iter().fold(diagnostic, |it, &leader| blame(it, graph, clocks, leader));
-    let is_entry = |&leader: &ClockId| matches!(clocks.clocks[leader].cause, Cause::Entry(_));
+    let is_entry = |&leader: &ClockId| matches!(clocks.all[leader].cause, Cause::Entry(_));
     if leaders.iter().all(is_entry) {
-        let [one, other] = leaders.map(|leader| &graph[clocks.clocks[leader].vertex].name);
-        return (diagnostic
-            .note(format!("`{one}` and `{other}` have no fixed ratio: only sources can be fired in step")))
-        .help("bring both operands in by one entry, or keep one in a `state`");
+        let [one, other] = leaders.map(|leader| &graph[clocks.all[leader].vertex].name);
+        let note = format!("`{one}` and `{other}` have no fixed ratio: only sources can be fired in step");
+        return (diagnostic.note(note)).help("bring both operands in by one entry, or keep one in a `state`");
     }
     diagnostic.help("keep one token for each event: `gather` after a splay, give a `VArray` that may be empty, or have a handler recover")
         .help("or match the operands by a key: `node join(id)`")
@@ -141,9 +130,9 @@ fn out_of_step(graph: &Graph, clocks: &Clocks, queue: &Queue, leaders: [ClockId;
 
 /// Says why the events of a clock come when they do.
 fn blame(diagnostic: Diagnostic, graph: &Graph, clocks: &Clocks, clock: ClockId) -> Diagnostic {
-    let vertex = clocks.clocks[clock].vertex;
+    let vertex = clocks.all[clock].vertex;
     let name = &graph[vertex].name;
-    let why = match (&clocks.clocks[clock].cause, &graph[vertex].kind) {
+    let why = match (&clocks.all[clock].cause, &graph[vertex].kind) {
         (Cause::Entry(_), _) => return diagnostic,
         (Cause::Mixed(_), _) => {
             let label =

@@ -1,17 +1,12 @@
 //! Turns each group of tied clocks into a [`Domain`].
 
-use std::collections::{BTreeMap, HashMap};
-
-use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 
-use super::balance::Ratio;
-use super::clocks::{Cause, Clocks};
-use super::domain::{Action, Channel, Domain, Mode, Patience, Task};
+use super::balance::{Ratio, Solution};
+use super::{Action, Cause, Channel, Clocks, Domain, Mode, Patience, Task};
 use crate::analysis::fields::{Checked, Queue};
-use crate::ids::{ClockId, EdgeId, QueueId, VertexId};
-use crate::ir::Graph;
-use crate::syntax::ast::EntryKind;
+use crate::ir::{EntryKind, Graph, Stream};
+use crate::prelude::*;
 
 /// How a queue is filled.
 pub struct Inflow {
@@ -26,19 +21,19 @@ impl Inflow {
     pub fn new(clocks: &Clocks, id: QueueId, queue: &Queue) -> Self {
         let (ticks, count) = (clocks.of_inlet(queue.vertex, queue.inlet), queue.supplies[0].count);
         let (to, produce) = (clocks.of(queue.vertex).clock, count.saturating_mul(ticks.times));
-        Self {
-            queue: id,
-            link: Ratio { from: ticks.clock, to, produce, consume: queue.stream.step, queue: Some(id) },
-            is_regular: queue.supplies.iter().all(|supply| supply.count == count && !supply.is_per_item),
-            is_straight: ticks.is_straight,
-        }
+        let link = Ratio { from: ticks.clock, to, produce, consume: queue.stream.step, queue: Some(id) };
+        let is_regular = queue.supplies.iter().all(|supply| supply.count == count && !supply.is_per_item);
+        Self { queue: id, link, is_regular, is_straight: ticks.is_straight }
     }
 }
+
+/// The firings that each clock causes, each with its rank in the order of one event.
+type Fired = HashMap<ClockId, Vec<(usize, Action)>>;
 
 pub struct Builder<'a> {
     pub checked: &'a Checked,
     pub clocks: &'a Clocks,
-    pub solution: &'a IndexVec<ClockId, (ClockId, u32)>,
+    pub solution: &'a Solution,
     pub cycles: &'a HashMap<VertexId, usize>,
 }
 
@@ -46,16 +41,15 @@ impl Builder<'_> {
     pub fn domains(&self, feeds: &[Inflow], tied: &UnionFind<usize>) -> Vec<Domain> {
         let (graph, clocks) = (&self.checked.graph, self.clocks);
         let mut groups: BTreeMap<ClockId, Vec<&Inflow>> = BTreeMap::new();
-        for source in graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door)) {
+        for source in graph.sources_and_doors() {
             groups.entry(ClockId::new(tied.find(clocks.of(source).clock.index()))).or_default();
         }
-        feeds
-            .iter()
-            .for_each(|feed| groups.entry(ClockId::new(tied.find(feed.link.to.index()))).or_default().push(feed));
+        let inflows = feeds.iter();
+        inflows.for_each(|feed| groups.entry(ClockId::new(tied.find(feed.link.to.index()))).or_default().push(feed));
 
         let ranks = depth_first_ranks(graph);
-        let mut fired: HashMap<ClockId, Vec<(usize, Action)>> = HashMap::new();
-        for &vertex in graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some()) {
+        let mut fired = Fired::new();
+        for vertex in graph.vertices().filter(|&vertex| graph.function(vertex).is_some()) {
             let edges = if graph[vertex].is_queued { Vec::new() } else { graph.incoming(vertex) };
             let rank =
                 edges.iter().filter(|&&edge| graph.may_fire(edge)).filter_map(|edge| ranks.get(edge)).min().copied();
@@ -65,14 +59,8 @@ impl Builder<'_> {
         groups.into_iter().map(|(clock, feeds)| self.domain(clock, &feeds, &ranks, &fired)).collect()
     }
 
-    fn domain(
-        &self,
-        any: ClockId,
-        feeds: &[&Inflow],
-        ranks: &HashMap<EdgeId, usize>,
-        fired: &HashMap<ClockId, Vec<(usize, Action)>>,
-    ) -> Domain {
-        let (Checked { graph, queues, .. }, all) = (self.checked, &self.clocks.clocks);
+    fn domain(&self, any: ClockId, feeds: &[&Inflow], ranks: &HashMap<EdgeId, usize>, fired: &Fired) -> Domain {
+        let (Checked { graph, queues, .. }, all) = (self.checked, &self.clocks.all);
         // What fills an irregular queue is in another domain. In this one a root of its own stands in for it.
         let producer = |feed: &Inflow| {
             if feed.is_regular {
@@ -92,19 +80,10 @@ impl Builder<'_> {
         let mut tasks: Vec<Task> = Vec::new();
         for &(is_queued, clock) in &members {
             let vertex = all[clock].vertex;
-            self.cycles
-                .get(&vertex)
-                .filter(|_| is_queued)
-                .into_iter()
-                .for_each(|&cycle| cycles.entry(cycle).or_default().push(tasks.len()));
-            tasks.push(Task {
-                vertex,
-                repetitions: self.solution[clock].1,
-                inputs: Vec::new(),
-                actions: Vec::new(),
-                cycle: None,
-                patience: Patience::Unlimited,
-            });
+            let own_cycle = self.cycles.get(&vertex).filter(|_| is_queued).into_iter();
+            own_cycle.for_each(|&cycle| cycles.entry(cycle).or_default().push(tasks.len()));
+            let (repetitions, (inputs, actions)) = (self.solution[clock].1, Default::default());
+            tasks.push(Task { vertex, repetitions, inputs, actions, cycle: None, patience: Patience::Unlimited });
         }
         let mut cycles: Vec<Vec<usize>> = cycles.into_values().collect();
         cycles.sort_by_key(|cycle| std::cmp::Reverse(cycle.len()));
@@ -123,19 +102,22 @@ impl Builder<'_> {
             let is_on_cycle = tasks[to].cycle.is_some() && tasks[to].cycle == tasks[from].cycle;
             tasks[to].inputs.push(channels.len());
             actions[from].push((ranks[&edge], Action::Push(channels.len())));
+            let Stream { window, step, delay, .. } = queue.stream;
+            let produce = if feed.is_regular { feed.link.produce } else { step };
+            let is_feedback = is_on_cycle && beside().all(|id| queues[id].stream.delay > 0);
+            let (queue, is_straight, ends_edge) = (feed.queue, feed.is_straight, beside().last() == Some(feed.queue));
             channels.push(Channel {
-                queue: feed.queue,
+                queue,
                 from,
                 to,
-                produce: if feed.is_regular { feed.link.produce } else { queue.stream.step },
-                window: queue.stream.window,
-                step: queue.stream.step,
-                delay: queue.stream.delay,
-                capacity: 0,
-                spare: 0,
-                is_straight: feed.is_straight,
-                is_feedback: is_on_cycle && beside().all(|id| queues[id].stream.delay > 0),
-                ends_edge: beside().last() == Some(feed.queue),
+                produce,
+                window,
+                step,
+                delay,
+                is_straight,
+                is_feedback,
+                ends_edge,
+                ..Channel::default()
             });
         }
         for (task, mut actions) in tasks.iter_mut().zip(actions) {

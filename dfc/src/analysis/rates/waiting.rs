@@ -3,16 +3,13 @@
 //! Waiting saves memory or time. It is allowed only where it cannot change the order of nodes that share something, and
 //! cannot hold one branch back for the threshold of another.
 
-use std::collections::HashMap;
-
 use petgraph::algo::dominators::{self, Dominators};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::domain::{Domain, Mode, Patience, gcd};
-use super::schedule::Strategy;
 use super::sharing::Sharing;
-use crate::ids::VertexId;
+use super::{Domain, Mode, Patience, Strategy, gcd};
 use crate::ir::{Graph, NEXT};
+use crate::prelude::*;
 
 /// Counting a node's firings pays only if it fires about this often in a row.
 const SMALLEST_BATCH: u64 = 16;
@@ -31,22 +28,14 @@ impl Effects {
         for vertex in domains.iter().filter(|domain| domain.has_sources).flat_map(|domain| domain.task_of.keys()) {
             is_task[vertex.index()] = true;
         }
-        let leads_to = |is_target: &dyn Fn(VertexId) -> bool| {
-            let targets = graph.live().iter().copied().filter(|&vertex| is_target(vertex));
-            let (mut found, mut pending) = (graph.per_vertex(false), targets.collect::<Vec<_>>());
-            while let Some(vertex) = pending.pop() {
-                if !std::mem::replace(&mut found[vertex.index()], true) && !is_task[vertex.index()] {
-                    pending.extend(graph.net.neighbors_directed(vertex, petgraph::Incoming));
-                }
-            }
-            found
-        };
+        let is_task = &is_task;
+        let before = |vertex: VertexId| graph.predecessors(vertex).filter(move |_| !is_task[vertex.index()]);
+        let leads_to =
+            |is_target: &dyn Fn(VertexId) -> bool| graph.flood(graph.vertices().filter(|&it| is_target(it)), before);
         let is_sink = |vertex| graph.function(vertex).is_some() && graph[vertex].exits[NEXT].edges.is_empty();
-        let has_state = |vertex| graph.function(vertex).is_some_and(|function| function.states().next().is_some());
-        Self {
-            ends_a_branch: leads_to(&is_sink),
-            is_observed: leads_to(&|vertex| is_sink(vertex) || has_state(vertex)),
-        }
+
+        let is_observed = leads_to(&|vertex| is_sink(vertex) || graph.has_state(vertex));
+        Self { ends_a_branch: leads_to(&is_sink), is_observed }
     }
 }
 
@@ -60,9 +49,7 @@ pub fn choose(domain: &mut Domain, strategy: Strategy, sharers: &HashMap<VertexI
         return;
     }
     if strategy == Strategy::Small {
-        let Some(ordered) = domain.has_joins().then(|| behind_one_gate(domain, &sharing_tasks)).flatten() else {
-            return;
-        };
+        let Some(ordered) = behind_one_gate(domain, &sharing_tasks).filter(|_| domain.has_joins()) else { return };
         ordered.into_iter().for_each(|task| domain.tasks[task].patience = Patience::Never);
         domain.mode = Mode::Blocking;
     } else if sharing_tasks.is_empty() {

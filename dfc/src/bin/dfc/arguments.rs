@@ -168,21 +168,11 @@ impl Flow {
             compiler.define(name, *value);
         }
         compiler.schedule(self.schedule);
-        if self.no_alloc {
-            compiler.no_alloc();
-        }
-        if self.threads {
-            compiler.threads();
-        }
-        if self.cluster {
-            compiler.cluster();
-        }
-        if self.instrument {
-            compiler.instrument();
-        }
-        if self.deny_warnings {
-            compiler.deny_warnings();
-        }
+        self.no_alloc.then(|| compiler.no_alloc());
+        self.threads.then(|| compiler.threads());
+        self.cluster.then(|| compiler.cluster());
+        self.instrument.then(|| compiler.instrument());
+        self.deny_warnings.then(|| compiler.deny_warnings());
         compiler
     }
 }

@@ -31,14 +31,12 @@ pub fn run(flow: &Flow, output: Option<&Path>, format: Option<Format>, profile: 
     };
     let (source, profile) = (flow.read()?, profile.map(read).transpose()?);
     // A page says what limits the speed-up, which takes the stages, even if the run had none.
-    let staged = profile
-        .as_ref()
-        .and_then(|_| Picture::new(flow.compiler().threads(), &source).ok())
-        .filter(|(.., is_faulty)| !is_faulty);
-    let (picture, diagnostics, is_faulty) = staged.map_or_else(|| Picture::new(&flow.compiler(), &source), Ok)?;
+    let staged = profile.as_ref().and_then(|_| Picture::new(flow.compiler().threads(), &source).ok());
+    let staged = staged.filter(|(.., is_faulty)| !is_faulty);
+    let (mut picture, diagnostics, is_faulty) = staged.map_or_else(|| Picture::new(&flow.compiler(), &source), Ok)?;
     show(&diagnostics, MessageFormat::Human);
-    picture.warning(format).iter().for_each(|warning| tell(format_args!("warning: {warning}")));
     let text = picture.write(format, profile.as_deref())?;
+    picture.warning(format, &text).iter().for_each(|warning| tell(format_args!("warning: {warning}")));
     match output {
         Some(output) => dfc::tools::write_own(output, &text, |old| Picture::is_own(&String::from_utf8_lossy(old)))?,
         None => print(&text)?,

@@ -6,10 +6,8 @@ use serde_json::{Map, Value, json};
 pub fn explanation(explanation: &Explanation) -> Value {
     let repetitions: Map<String, Value> =
         explanation.repetitions.iter().map(|(node, count)| (node.clone(), json!(count))).collect();
-    let queues = explanation
-        .queues
-        .iter()
-        .map(|queue| json!({ "node": queue.node, "field": queue.field, "capacity": queue.capacity }));
+    let queues = explanation.queues.iter();
+    let queues = queues.map(|queue| json!({ "node": queue.node, "field": queue.field, "capacity": queue.capacity }));
     let clones = explanation.clones.iter().map(|clone| {
         json!({ "node": clone.node, "field": clone.field, "type": clone.ty, "reason": clone.reason, "line": clone.line })
     });
@@ -18,10 +16,8 @@ pub fn explanation(explanation: &Explanation) -> Value {
             latency.inputs.iter().map(|(entry, count)| (entry.clone(), json!(count))).collect();
         json!({ "node": latency.node, "inputs": inputs })
     });
-    let vectors = explanation
-        .vectors
-        .iter()
-        .map(|(node, why)| json!({ "node": node, "vectorises": why.is_none(), "reason": why }));
+    let vectors = explanation.vectors.iter();
+    let vectors = vectors.map(|(node, why)| json!({ "node": node, "vectorises": why.is_none(), "reason": why }));
     let stage = |stage: &StageInfo| {
         let nodes = stage.nodes.iter().map(|(node, reason)| json!({ "node": node, "reason": reason }));
         json!({ "kind": stage.kind.to_string(), "nodes": nodes.collect::<Value>() })

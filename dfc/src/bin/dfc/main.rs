@@ -83,23 +83,15 @@ fn beside(flow: &Path) -> Result<PathBuf, Error> {
     let mut namesakes = ["df", "flux"].into_iter().map(|extension| flow.with_extension(extension));
     let differs =
         |other: &PathBuf| other.canonicalize().is_ok_and(|other| flow.canonicalize().is_ok_and(|own| own != other));
-    match namesakes.find(differs) {
-        None => Ok(output),
-        Some(other) => Err(Error::Call(format!(
-            "{} and {} would both be built to {}: choose a file with -o",
-            flow.display(),
-            other.display(),
-            output.display()
-        ))),
-    }
+    let Some(other) = namesakes.find(differs) else { return Ok(output) };
+    let [flow, other, output] = [flow, &other, &output].map(Path::display);
+    Err(Error::Call(format!("{flow} and {other} would both be built to {output}: choose a file with -o")))
 }
 
 fn module_name(flow: &Path) -> String {
     let name = flow.file_stem().unwrap_or_default().to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "_");
-    [name.clone(), format!("r#{name}")]
-        .into_iter()
-        .find(|name| syn::parse_str::<syn::Ident>(name).is_ok())
-        .unwrap_or_else(|| "flow".to_owned())
+    let mut spellings = [name.clone(), format!("r#{name}")].into_iter();
+    spellings.find(|name| syn::parse_str::<syn::Ident>(name).is_ok()).unwrap_or_else(|| "flow".to_owned())
 }
 
 fn warned<T>(output: Output<T>, messages: MessageFormat) -> T {

@@ -65,10 +65,8 @@ fn dependency(Origin { git, path }: &Origin, member: &str) -> Result<String, Err
         let found = found.ok_or_else(|| {
             Error::Call(format!("{} is not a clone of dfc: it has no {member}/Cargo.toml", clone.display()))
         })?;
-        found
-            .into_os_string()
-            .into_string()
-            .map_err(|_| Error::Call(format!("Cargo cannot use {}, which is not UTF-8", clone.display())))
+        let text = found.into_os_string().into_string();
+        text.map_err(|_| Error::Call(format!("Cargo cannot use {}, which is not UTF-8", clone.display())))
     };
     let (key, value) = match (git, path) {
         (_, Some(clone)) => ("path", in_clone(clone)?),

@@ -1,14 +1,11 @@
 //! What the rest of the compiler knows of an executor.
 
-use std::rc::Rc;
-
-use proc_macro2::{Ident, TokenStream};
-
 use crate::analysis::Schedule;
 use crate::emit::emitter::Emitter;
 use crate::emit::state::Portable;
 use crate::ir::{Graph, Requirement, Uses};
 use crate::plan::Plan;
+use crate::prelude::*;
 
 /// A schedule, and a plan that follows it.
 pub struct Target {

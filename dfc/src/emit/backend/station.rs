@@ -1,17 +1,12 @@
 //! The two structs of a stage. One borrows the stage's slots for the run. A worker makes the other from it, whose methods
 //! are the stage's routines.
 
-use std::collections::{BTreeMap, HashSet};
-
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, format_ident, quote};
-
 use crate::diagnostic::list;
 use crate::emit::emitter::Emitter;
-use crate::ids::{RoutineId, VertexId};
 use crate::place::{Hop, Place, Stages};
 use crate::plan::{Argument, Crossing, Home, Lifespan, Slot, SlotId};
-use crate::rust::{docs, field_value, identifier};
+use crate::prelude::*;
+use crate::rust::field_value;
 
 pub struct Station<'a> {
     /// It writes the routines of this stage.
@@ -49,7 +44,7 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
     for (vertex, function) in emitter.graph.live_functions() {
         let Some(station) = stations.get_mut(&stages.of(vertex)) else { continue };
         let claimed = function.claimed().map(|(state, _)| state).filter(|_| is_alone);
-        station.borrowed.extend(function.states().map(|(state, _)| state).chain(claimed).map(SlotId::State));
+        station.borrowed.extend(function.state_ids().chain(claimed).map(SlotId::State));
         station.vertices.push(vertex);
     }
     for (&id, slot) in emitter.slots.rows.iter().filter(|(_, slot)| slot.home != Home::Routine) {
@@ -110,28 +105,20 @@ impl Station<'_> {
     }
 
     /// Both structs. `kind` says how the stage runs, and `out` is the type that its routines send to.
-    pub fn structs(
-        &self,
-        kind: &str,
-        out: &TokenStream,
-        more: &MoreFields,
-        more_for_worker: &MoreFields,
-    ) -> TokenStream {
+    pub fn structs(&self, kind: &str, out: &TokenStream, more: &MoreFields, for_worker: &MoreFields) -> TokenStream {
         let (emitter, name, number) = (self.emitter, self.name(), self.number);
-        let (app, shared, events) =
-            (emitter.app(), emitter.own_type("Shared"), emitter.own_type(&format!("Stage{number}Events")));
+        let (app, shared) = (emitter.app(), emitter.own_type("Shared"));
+        let events = emitter.own_type(&format!("Stage{number}Events"));
         let mut seen = HashSet::new();
         let nodes = self.vertices.iter().map(|&it| &emitter.graph[it].name).filter(|it| seen.insert(&it.text));
         let nodes = list(nodes.take(8).map(|name| format!("`{name}`")), "and");
         let docs = docs::line(&format!("Stage {number}, {kind}{}{nodes}.", if nodes.is_empty() { "" } else { ": " }));
-        let (borrowed, unlent) = (
-            emitter.references(self.borrowed.clone(), &quote!('flow)),
-            emitter.references(self.unlent(), &quote!('stage)),
-        );
+        let borrowed = emitter.references(self.borrowed.clone(), &quote!('flow));
+        let unlent = emitter.references(self.unlent(), &quote!('stage));
         let (own, types): (Vec<_>, Vec<_>) =
             self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.ty)).unzip();
-        let (meter, more, more_for_worker) =
-            (emitter.measured(quote!(meter: &'batch @Instruments,)), &more.declared, &more_for_worker.declared);
+        let meter = emitter.measured(quote!(meter: &'batch @Instruments,));
+        let (more, for_worker) = (&more.declared, &for_worker.declared);
         let (period, routines) = (matches!(self.place, Place::Feeder(_)).then(|| emitter.period()), emitter.routines());
         quote! {
             #docs
@@ -144,7 +131,7 @@ impl Station<'_> {
                 stop: @StopFlag<'stage>,
                 #(#unlent,)*
                 #(#own: #types,)*
-                #more_for_worker
+                #for_worker
             }
 
             #[allow(unused)]
@@ -161,16 +148,12 @@ impl Station<'_> {
     /// For a method of the stage: binds `@worker`, which sends to `@out`, runs `work`, and adds up what it has counted.
     pub fn with_worker(&self, more: &MoreFields, work: &TokenStream) -> TokenStream {
         let (emitter, more) = (self.emitter, &more.values);
-        let (events, meter) = (
-            emitter.own_type(&format!("Stage{}Events", self.number)),
-            emitter.measured(quote!(meter: self.@shared.meter,)),
-        );
+        let events = emitter.own_type(&format!("Stage{}Events", self.number));
+        let meter = emitter.measured(quote!(meter: self.@shared.meter,));
         let (own, initial): (Vec<_>, Vec<_>) =
             self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.initial)).unzip();
-        let (name, out) = (
-            |id| &emitter.slots[id].name,
-            field_value(&identifier("out"), emitter.graph.program.words.own_local("out".to_owned())),
-        );
+        let name = |id| &emitter.slots[id].name;
+        let out = field_value(&identifier("out"), emitter.graph.program.words.own_local("out".to_owned()));
         let (unlent, counts) = (self.unlent().map(name), self.own_of(Lifespan::Count).map(name));
         quote! {
             let mut @worker = #events {

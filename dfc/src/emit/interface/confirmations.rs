@@ -1,16 +1,12 @@
 //! Has rustc confirm what dfc cannot see, ahead of all other code. So its first error is about the flow.
 
-use std::collections::HashSet;
-
-use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
-
 use crate::emit::emitter::Emitter;
 use crate::emit::state::Portable;
-use crate::ir::{Field, Requirement};
+use crate::ir::{Field, Requirement, Ty};
 use crate::plan::{Cloned, Plan};
+use crate::prelude::*;
 use crate::rust::embedded;
-use crate::types::{Item, Ty, lifetimes};
+use crate::types::{Item, lifetimes};
 
 impl Emitter<'_> {
     pub fn confirmations(self, more: impl Iterator<Item = Requirement>, portable: &Portable<'_>) -> TokenStream {
@@ -33,26 +29,20 @@ impl Emitter<'_> {
 
     /// The clones that `plan` makes of types that dfc does not know.
     pub fn clones(self, plan: &Plan) -> impl Iterator<Item = Requirement> {
-        plan.clones.iter().filter(|it| !it.ty.always_clones(&|_| false)).map(
-            move |Cloned { field, ty, vertex, reason, span }| {
-                let why = format!(
-                    "`{}` needs its own copy of field `{field}`, because {}",
-                    self.graph[*vertex].name,
-                    reason.explain()
-                );
-                Requirement::of(ty, "Clone", *span, why).or(&format!("have the node take `{}`", ty.describe_borrowed()))
-            },
-        )
+        let doubtful = plan.clones.iter().filter(|it| !it.ty.always_clones(&|_| false));
+        doubtful.map(move |Cloned { field, ty, vertex, reason, span }| {
+            let (node, reason) = (&self.graph[*vertex].name, reason.explain());
+            let why = format!("`{node}` needs its own copy of field `{field}`, because {reason}");
+            Requirement::of(ty, "Clone", *span, why).or(&format!("have the node take `{}`", ty.describe_borrowed()))
+        })
     }
 
     /// A delay fills a queue, and the fields that ride along with it, before any event has come.
     fn defaults(self) -> impl Iterator<Item = Requirement> {
         self.checked.queues.all.iter().filter(|queue| queue.stream.delay > 0).flat_map(move |queue| {
+            let node = &self.graph[queue.vertex].name;
             let default = |field: &Field, ty: &Ty, cure: &str| {
-                let why = format!(
-                    "the `delay` of `{}` starts field `{}` with its default",
-                    self.graph[queue.vertex].name, field.name
-                );
+                let why = format!("the `delay` of `{node}` starts field `{}` with its default", field.name);
                 Requirement::of(ty, "Default", field.span, why).or(cure)
             };
             let own = queue.holds.iter().filter(|_| queue.stream.initial.is_none());

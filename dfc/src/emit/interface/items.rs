@@ -1,16 +1,12 @@
 //! The items that a user implements or builds: constants, structs, `Nodes` and `State`.
 
-use std::collections::BTreeMap;
-
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-
 use crate::analysis::Checked;
 use crate::emit::emitter::Emitter;
 use crate::emit::state::Portable;
 use crate::ir::{Condition, Division, Function, Program, Record, names};
 use crate::plan::SlotId;
-use crate::rust::{docs, embedded, identifier, number};
+use crate::prelude::*;
+use crate::rust::embedded;
 use crate::syntax::BlockTrait;
 use crate::syntax::ast::{self, Owner, TypeAlias};
 use crate::types::{Constant, Formula, Import, Leaf, Scope, lifetimes, wire};
@@ -91,8 +87,8 @@ pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Ow
     }
     for Condition { docs, owner, name, inputs, output, .. } in conditions.iter() {
         let what = if output.is_some() { "What guards get as `self->" } else { "The condition `" };
-        let (docs, method) =
-            (docs::attributes(docs, &format!("{what}{name}`.")), identifier(&names::method(&name.text)));
+        let docs = docs::attributes(docs, &format!("{what}{name}`."));
+        let method = identifier(&names::method(&name.text));
         let (locals, types) = (inputs.iter().map(|it| identifier(&it.name)), inputs.iter().map(|it| it.ty.erased()));
         let output = output.as_ref().map_or(quote!(bool), ToTokens::to_token_stream);
         all.entry(owner.clone()).or_default().push((docs, quote!(fn #method(&self #(, #locals: #types)*) -> #output)));
@@ -101,25 +97,23 @@ pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Ow
 }
 
 pub fn node_method(program: &Program, function: &Function) -> TokenStream {
-    let (parameters, signature, mut out) =
-        (function.parameters(program).collect::<Vec<_>>(), &function.signature, "out".to_owned());
+    let parameters = function.parameters(program).collect::<Vec<_>>();
+    let (signature, mut out) = (&function.signature, "out".to_owned());
     while parameters.iter().any(|(name, _)| *name == out) {
         out.push('_');
     }
     let parameters = parameters.into_iter().chain(function.splay_type().map(|ty| (out.as_str(), ty)));
     let (locals, types): (Vec<_>, Vec<_>) = parameters.map(|(name, ty)| (identifier(name), ty)).unzip();
     let (name, generics) = (identifier(&names::method(function.in_trait())), lifetimes::generics(&signature.lifetimes));
-    let (receiver, returned) =
-        (signature.receiver.as_deref().map(lifetimes::lifetime), function.returned(signature.error.as_ref()));
+    let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
+    let returned = function.returned(signature.error.as_ref());
     quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
 }
 
 fn constant(constant: &Constant, scope: &Scope) -> TokenStream {
     let ast::Constant { docs, name, ty: written, value } = &constant.written;
-    let docs = docs::attributes(
-        docs,
-        if written.is_some() { "A constant of the flow." } else { "A size that the flow names." },
-    );
+    let summary = if written.is_some() { "A constant of the flow." } else { "A size that the flow names." };
+    let docs = docs::attributes(docs, summary);
     let (word, ty) = (identifier(&name.text), constant.ty());
     let is_integer = constant.is_integer;
     let code = match constant.given.or(scope.untyped(&name.text)) {
@@ -160,16 +154,15 @@ pub fn import(import: &Import) -> TokenStream {
 }
 
 fn record(record: &Record, is_portable: bool) -> TokenStream {
-    let (docs, name) =
-        (docs::attributes(&record.docs, "A record that the flow declares."), identifier(&record.name.text));
+    let docs = docs::attributes(&record.docs, "A record that the flow declares.");
+    let name = identifier(&record.name.text);
 
     let mut derived = vec!["Clone".to_owned(), "Debug".to_owned()];
     let derives = record.derives.iter().filter(|path| {
         let name = path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
-        !derived.contains(&name) && {
-            derived.push(name);
-            true
-        }
+        let is_new = !derived.contains(&name);
+        derived.extend(is_new.then_some(name));
+        is_new
     });
     let fields = record.fields.iter().map(|(written, field)| {
         let docs = docs::attributes(written, &format!("The field `{}`.", field.name));

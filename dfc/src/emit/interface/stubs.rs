@@ -1,9 +1,5 @@
 //! An `impl Nodes` to paste beside the flow's module.
 
-use std::collections::HashSet;
-
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
@@ -12,7 +8,8 @@ use crate::analysis::Checked;
 use crate::emit::format;
 use crate::emit::marks::prelude_module;
 use crate::ir::{Function, Program, nodes_trait};
-use crate::rust::{absolute, identifier, spell_marks};
+use crate::prelude::*;
+use crate::rust::{absolute, spell_marks};
 use crate::types::{Import, Leaf};
 
 pub fn stubs(checked: &Checked, module: &syn::Path) -> String {
@@ -48,11 +45,8 @@ pub fn stubs(checked: &Checked, module: &syn::Path) -> String {
 /// One method of a trait, as an editor shows it.
 pub fn signature(program: &Program, function: &Function) -> String {
     let head = spell_marks(node_method(program, function), Ident::into_token_stream);
-    format::print(quote!(#head {}))
-        .trim_end()
-        .trim_end_matches("{}")
-        .trim_end()
-        .replace("::dfc_runtime::", "dfc_runtime::")
+    let text = format::print(quote!(#head {}));
+    text.trim_end().trim_end_matches("{}").trim_end().replace("::dfc_runtime::", "dfc_runtime::")
 }
 
 /// Writes out the names that only the flow's module has, so that the stubs import nothing that could clash.
@@ -66,7 +60,7 @@ impl VisitMut for Qualifier<'_> {
     /// A parameter named `Ok` would be a pattern.
     fn visit_pat_ident_mut(&mut self, parameter: &mut syn::PatIdent) {
         if parameter.ident.to_string().starts_with(char::is_uppercase) {
-            parameter.ident = quote::format_ident!("{}_", parameter.ident);
+            parameter.ident = format_ident!("{}_", parameter.ident);
         }
     }
 

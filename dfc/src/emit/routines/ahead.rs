@@ -1,12 +1,9 @@
 //! The loop of a filter that fires for many windows before the rest of its routine does.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::Context;
 use crate::emit::emitter::Emitter;
-use crate::ids::RoutineId;
 use crate::plan::{Ahead, SlotId};
+use crate::prelude::*;
 use crate::types::ty::room_for;
 
 impl Emitter<'_> {
@@ -17,8 +14,8 @@ impl Emitter<'_> {
 
     pub fn fire_ahead(self, routine: RoutineId, count: &TokenStream) -> Option<TokenStream> {
         let Ahead { queue, window, output, firings } = self.ahead(routine)?;
-        let (place, firings) =
-            (self.slot(SlotId::Queue(queue)), room_for([&self.plan.variables[output].ty], 1, firings));
+        let place = self.slot(SlotId::Queue(queue));
+        let firings = room_for([&self.plan.variables[output].ty], 1, firings);
         let window = self.bind_window(queue, window, quote!(@elements));
         let fire = self.leading_steps(&self.plan.routines[routine].body[1..2], Context::TOP);
         let output = &self.names.variables[output];

@@ -1,17 +1,12 @@
 //! The routine of a lone source under `--schedule blocks`: a loop over a block of events for each of its parts.
 
-use std::collections::BTreeMap;
-
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
 use super::context::Context;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ids::{VariableId, VertexId};
 use crate::plan::{BlockLoop, Blocks, SlotId, Step};
-use crate::rust::number;
+use crate::prelude::*;
 use crate::types::Ty;
 use crate::types::ty::room_for;
 
@@ -55,7 +50,7 @@ impl Emitter<'_> {
                 Some(items) => quote!(let #count = #items.len().min(#capacity); #mask #loops #items.clear();),
             });
             let kept = level.loops.iter().flat_map(|own| &own.keeps).copied();
-            for id in kept.chain(item).collect::<std::collections::BTreeSet<_>>() {
+            for id in kept.chain(item).collect::<BTreeSet<_>>() {
                 let (name, ty) = (self.lanes(id), &self.plan.variables[id].ty);
                 arrays.extend(if Some(id) == item {
                     quote!(let mut #name = @VArray::<#ty, #capacity>::new();)
@@ -104,8 +99,8 @@ impl Emitter<'_> {
             [Step::Fire(fire)] if own.sifts => {
                 *is_masked = true;
                 let fillers = own.keeps.iter().map(|&id| self.filler(own, id));
-                let (outcome, failure) =
-                    self.sift(fire, &quote!((false, #(#kept),*)), &quote!((true, #(#fillers),*)), context);
+                let values = [quote!((false, #(#kept),*)), quote!((true, #(#fillers),*))];
+                let [outcome, failure] = self.sift(fire, values, context);
                 let label = label.declaration();
                 return quote! {
                     for @lane in 0..#count { #loads (#has_left[@lane], #(#arrays[@lane]),*) = #outcome; }
@@ -146,11 +141,9 @@ impl Emitter<'_> {
     /// What a failed event leaves in an array. A check often gives back its input, and then both outcomes are one copy.
     fn filler(self, own: &BlockLoop, kept: VariableId) -> TokenStream {
         let variables = &self.plan.variables;
-        let alike = own
-            .loads
-            .iter()
-            .find(|&&id| variables[id].ty.key == variables[kept].ty.key && variables[id].ty.is_primitive())
-            .map(|&id| &self.names.variables[id]);
+        let is_alike =
+            |id: VariableId| variables[id].ty.key == variables[kept].ty.key && variables[id].ty.is_primitive();
+        let alike = own.loads.iter().find(|&&id| is_alike(id)).map(|&id| &self.names.variables[id]);
         alike.map_or(quote!(::core::default::Default::default()), |name| quote!(#name))
     }
 }

@@ -1,12 +1,9 @@
 //! The call of a node's function, with its states, its partition and its claims.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use crate::emit::emitter::{Claiming, Emitter};
-use crate::ids::{StateId, VertexId};
 use crate::ir::{Body, Claims, Function, Input, Taking};
 use crate::plan::{Argument, Fire, SlotId};
+use crate::prelude::*;
 
 impl Emitter<'_> {
     /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, or the shard.
@@ -62,14 +59,8 @@ impl Emitter<'_> {
     }
 
     /// The call that gives the keys that `vertex` claims.
-    pub fn call_keys(
-        self,
-        vertex: VertexId,
-        claims: &Claims,
-        nodes: &TokenStream,
-        arguments: &[Argument],
-    ) -> TokenStream {
-        let (wrapper, arguments) = (&claims.wrapper, self.shared_arguments(vertex, arguments, &claims.inputs));
+    pub fn call_keys(self, vertex: VertexId, claims: &Claims, nodes: &TokenStream, given: &[Argument]) -> TokenStream {
+        let (wrapper, arguments) = (&claims.wrapper, self.shared_arguments(vertex, given, &claims.inputs));
         quote!(#wrapper::keys(#nodes #(, #arguments)*))
     }
 

@@ -1,19 +1,17 @@
 //! A choice, as `if` and `else`.
 
-use std::collections::HashMap;
-
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::Context;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ids::VertexId;
 use crate::plan::{Arm, Tested};
-use crate::rust::{spell_marks, whole};
+use crate::prelude::*;
+use crate::rust::spell_marks;
 
 /// What a choice asks more than once, with the number of the local that keeps the answer.
 type Answers = HashMap<String, usize>;
+
+/// Gives the code that answers a question.
+type Ask<'a> = &'a mut dyn FnMut(TokenStream) -> TokenStream;
 
 /// Two tests ask the same if they differ only in where they are written.
 fn text_of(question: &TokenStream) -> String {
@@ -27,12 +25,9 @@ impl Emitter<'_> {
         let mut code = quote!(#(let mut #locals = @None;)*);
         for (line, arm) in arms.iter().enumerate() {
             let body = self.block(&arm.body, context);
-            let tests = self.tests(vertex, line, arm, &mut |question| match answers
-                .get(&text_of(&question))
-                .map(|&index| &locals[index])
-            {
-                Some(answer) => quote!(*#answer.get_or_insert_with(|| #question)),
-                None => question,
+            let tests = self.tests(vertex, line, arm, &mut |question| {
+                let answer = answers.get(&text_of(&question)).map(|&index| &locals[index]);
+                answer.map_or(question.clone(), |answer| quote!(*#answer.get_or_insert_with(|| #question)))
             });
             let otherwise = (line > 0).then(|| quote!(else));
             if !tests.is_empty() {
@@ -50,7 +45,7 @@ impl Emitter<'_> {
     }
 
     fn answers(self, vertex: VertexId, arms: &[Arm]) -> Answers {
-        let (mut asked, mut answers) = (std::collections::HashSet::new(), Answers::new());
+        let (mut asked, mut answers) = (HashSet::new(), Answers::new());
         for (line, arm) in arms.iter().enumerate() {
             self.tests(vertex, line, arm, &mut |question| {
                 let (text, number) = (text_of(&question), answers.len());
@@ -64,13 +59,7 @@ impl Emitter<'_> {
     }
 
     /// The tests of one line. Each call of a condition, and each test that calls none, goes through `ask`.
-    fn tests(
-        self,
-        vertex: VertexId,
-        line: usize,
-        arm: &Arm,
-        ask: &mut dyn FnMut(TokenStream) -> TokenStream,
-    ) -> Vec<TokenStream> {
+    fn tests(self, vertex: VertexId, line: usize, arm: &Arm, ask: Ask<'_>) -> Vec<TokenStream> {
         let written = self.checked.tests[&vertex].get(line).into_iter().flatten();
         let tests = written.zip(&arm.tests).map(|(test, operands)| {
             let calls = operands.iter().any(|operand| matches!(operand, Tested::Condition(..)));
@@ -95,14 +84,10 @@ impl Emitter<'_> {
             Tested::Condition(id, arguments) => {
                 let condition = &self.checked.conditions[*id];
 
-                let arguments = arguments
-                    .iter()
-                    .zip(&condition.inputs)
-                    .map(|(&argument, input)| self.argument(argument, &input.ty));
-                self.blamed(
-                    &condition.name.text,
-                    self.graph.program.call_method(&condition.owner, &condition.name.text, arguments),
-                )
+                let arguments = arguments.iter().zip(&condition.inputs);
+                let arguments = arguments.map(|(&argument, input)| self.argument(argument, &input.ty));
+                let call = self.graph.program.call_method(&condition.owner, &condition.name.text, arguments);
+                self.blamed(&condition.name.text, call)
             }
         }
     }

@@ -2,11 +2,8 @@
 
 use std::cell::Cell;
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
-use crate::ids::{VariableId, VertexId};
 use crate::plan::MergedField;
+use crate::prelude::*;
 use crate::types::lifetimes;
 
 /// Where a block stands, which decides how its event is left.

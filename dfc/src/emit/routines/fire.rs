@@ -1,16 +1,12 @@
 //! One firing of a node: the call, and what is done with each result.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-
 use super::context::{Context, End};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
-use crate::ids::{VariableId, VertexId};
-use crate::ir::{FAILURE, Function, Outcome};
+use crate::ir::{Function, Outcome};
 use crate::plan::{Failure, Fire, SlotId, Splay};
-use crate::rust::{identifier, tuple};
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
+use crate::rust::tuple;
 use crate::types::lifetimes;
 
 /// A firing, with what is needed to write it.
@@ -40,19 +36,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// For a node whose error nothing reads: its call as one of two values, and apart from that the code for a failure.
-    pub fn sift(
-        self,
-        fire: &'a Fire,
-        passed: &TokenStream,
-        failed: &TokenStream,
-        context: Context<'_>,
-    ) -> (TokenStream, TokenStream) {
-        let (Some(function), Some(failure)) = (self.graph.function(fire.vertex), &fire.failure) else {
-            unreachable!("it can fail")
-        };
+    pub fn sift(self, fire: &'a Fire, [passed, failed]: [TokenStream; 2], context: Context<'_>) -> [TokenStream; 2] {
+        let parts = (self.graph.function(fire.vertex), &fire.failure);
+        let (Some(function), Some(failure)) = parts else { unreachable!("it can fail") };
         let firing = Firing { emitter: self, fire, function };
         let (call, pattern) = (firing.call(None), firing.item());
-        (quote!(match #call { @Ok(#pattern) => #passed, @Err(_) => #failed }), firing.failure(failure, context).1)
+        [quote!(match #call { @Ok(#pattern) => #passed, @Err(_) => #failed }), firing.failure(failure, context).1]
     }
 
     /// The call alone, if all that the step does is to bind its result to `variable`.
@@ -90,8 +79,8 @@ impl Firing<'_> {
         let (ended, succeed, leaves) = (ended.into_iter(), self.succeed().into_iter(), context.with_end(End::Leaves));
         let ended = quote!(#(@Ok(@None) => { #ended })*);
         if failure.waits_for_drop {
-            let ((error, body), label, pattern) =
-                (self.failure(failure, leaves.labelled()), context.label("fired", false), self.item());
+            let (error, body) = self.failure(failure, leaves.labelled());
+            let (label, pattern) = (context.label("fired", false), self.item());
             let fired = label.used();
             return quote! {
                 let #pattern = #fired: {
@@ -156,8 +145,8 @@ impl Firing<'_> {
     fn buffered(self, splay: &Splay, context: Context<'_>, is_final: bool) -> TokenStream {
         let (buffer, label) = (self.slot(SlotId::Buffer), context.label("items", true));
         let (item, body) = (self.item(), self.emitter.block(&splay.body, context.under(&label)));
-        let (label, check, keep) =
-            (label.declaration(), self.emitter.break_if_halted(&splay.body), quote!(#buffer.keep(@items);));
+        let (label, check) = (label.declaration(), self.emitter.break_if_halted(&splay.body));
+        let keep = quote!(#buffer.keep(@items););
         let counter = self.emitter.graph.can_cut_splay(self.fire.vertex).then(|| self.slot(SlotId::CutOff));
         let watch = counter.as_ref().map(|_| quote!(let mut @delivery = @out.delivery();));
         let cut = counter.map(|counter| quote!(if @delivery.is_cut() { #counter += @delivery.dropped(); break; }));
@@ -165,11 +154,8 @@ impl Firing<'_> {
         let (push, call) = self.call_splay(&quote!(@element), &quote!(@items.collect(@element)), false);
         let start = quote!(let mut @items = #buffer.take(); #push #watch);
         if self.fire.failure.is_some() && self.function.splay.is_some_and(|splay| splay.is_eager) {
-            let finish = self.after_splay(
-                &quote!(@outcome),
-                None,
-                context.with_end(if is_final { End::Falls } else { End::Leaves }),
-            );
+            let on_failure = context.with_end(if is_final { End::Falls } else { End::Leaves });
+            let finish = self.after_splay(&quote!(@outcome), None, on_failure);
             let bind = watch.is_none().then(|| quote!(let @outcome = #call;));
             return quote!(#start #bind #deliver #finish);
         }
@@ -210,9 +196,8 @@ impl Firing<'_> {
     fn pattern(self) -> Option<TokenStream> {
         self.fire.outputs.iter().flatten().next()?;
         let Some(name) = self.function.output_struct() else {
-            return tuple(
-                self.fire.outputs.iter().map(|output| output.map_or(quote!(_), |id| self.emitter.binding(id))),
-            );
+            let outputs = self.fire.outputs.iter();
+            return tuple(outputs.map(|output| output.map_or(quote!(_), |id| self.emitter.binding(id))));
         };
         let fields = self.function.outputs.iter().zip(&self.fire.outputs).filter_map(|(output, variable)| {
             let (field, binding) = (identifier(&output.name), self.emitter.binding((*variable)?));
@@ -247,24 +232,19 @@ impl Firing<'_> {
         let cause = self.function.error.as_ref().map(|field| field.ty.cause(&error));
         let note = if self.function.is_source() {
             // After a lone source has failed the run ends at once, and its error says so.
-            let mut others = graph.entries_of(EntryKind::Source).chain(graph.entries_of(EntryKind::Door));
-            let fail = if others.any(|other| other != vertex && !graph.is_builtin(other)) {
-                quote!(fail_aloud)
-            } else {
-                quote!(fail)
-            };
-            let (source, count) = (
-                self.slot(SlotId::Source),
-                if self.emitter.misses_turns(vertex) { quote!(fail_among_others) } else { quote!(fail) },
-            );
+            let mut others = graph.sources_and_doors();
+            let has_others = others.any(|other| other != vertex && !graph.is_builtin(other));
+            let fail = if has_others { quote!(fail_aloud) } else { quote!(fail) };
+            let source = self.slot(SlotId::Source);
+            let count = if self.emitter.misses_turns(vertex) { quote!(fail_among_others) } else { quote!(fail) };
             Some(if self.is_handled() {
                 quote!(if #source.#count() { #faults.#fail(@Fault::source_kept_failing(#node, ::dfc_runtime::describe!(#error))); })
             } else {
                 quote!(#source.end(); #faults.#fail(@Fault::source_failed(#node, #cause));)
             })
         } else {
-            let (streak, end) =
-                ((!self.is_handled()).then(|| self.slot(SlotId::Streak)), self.emitter.end_lone_source());
+            let streak = (!self.is_handled()).then(|| self.slot(SlotId::Streak));
+            let end = self.emitter.end_lone_source();
             streak.map(|streak| quote!(#faults.unhandled(#node, &mut #streak, || #cause); #end))
         };
         let pattern = match failure.error {
@@ -278,7 +258,7 @@ impl Firing<'_> {
     }
 
     fn is_handled(self) -> bool {
-        self.emitter.graph[self.fire.vertex].exits[FAILURE].written.is_some()
+        self.emitter.graph.has_handler(self.fire.vertex)
     }
 
     fn end_source(self) -> TokenStream {

@@ -1,13 +1,9 @@
 //! Gathers, and the splay of a V array.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::Context;
 use crate::emit::emitter::Emitter;
-use crate::ids::{GatherId, VariableId};
-use crate::ir::Function;
-use crate::plan::{Argument, SlotId, Step, fixed_size};
+use crate::plan::{Argument, GatheredField, SlotId, Step, fixed_size};
+use crate::prelude::*;
 use crate::types::{Access, Ty};
 
 /// Where one input of a gather is collected.
@@ -23,7 +19,7 @@ struct Collection<'a> {
 impl<'a> Emitter<'a> {
     fn collections(self, id: GatherId) -> impl Iterator<Item = Collection<'a>> {
         let gather = &self.graph.gathers[id];
-        let inputs = self.graph.function(gather.node).into_iter().flat_map(Function::gathers).enumerate();
+        let inputs = self.graph.gathered_inputs(gather.node).enumerate();
         inputs.map(move |(index, (input, item))| {
             let [local, kept] = [SlotId::Collection, SlotId::Gathered]
                 .map(|slot| Some(slot(id, index)).filter(|&it| self.slots.has(it)).map(|it| self.slot(it)));
@@ -39,8 +35,8 @@ impl<'a> Emitter<'a> {
             _ if self.plan.variables[item].is_indirect => quote!(#name.iter()),
             _ => quote!(#name.iter().copied()),
         };
-        let (item, check, body) =
-            (self.binding(item), self.break_if_halted(body), self.block(body, context.under(&label)));
+        let (item, check) = (self.binding(item), self.break_if_halted(body));
+        let body = self.block(body, context.under(&label));
         let label = label.declaration();
         quote!(#label for #item in #items { #check #body })
     }
@@ -57,24 +53,17 @@ impl<'a> Emitter<'a> {
     pub fn collect(self, id: GatherId, values: &[Argument]) -> TokenStream {
         let pushes =
             self.collections(id).zip(values).map(|(Collection { place: name, item, is_fixed, .. }, &value)| {
-                let (method, value) =
-                    (if is_fixed { quote!(push_within_bound) } else { quote!(collect) }, self.argument(value, item));
+                let method = if is_fixed { quote!(push_within_bound) } else { quote!(collect) };
+                let value = self.argument(value, item);
                 quote!(#name.#method(#value);)
             });
         pushes.collect()
     }
 
-    pub fn gathered(
-        self,
-        id: GatherId,
-        fields: &[(VariableId, Option<VariableId>)],
-        body: &[Step],
-        context: Context<'_>,
-    ) -> TokenStream {
+    pub fn gathered(self, id: GatherId, fields: &[GatheredField], body: &[Step], context: Context<'_>) -> TokenStream {
         let (mut takes, mut keeps) = (TokenStream::new(), TokenStream::new());
-        for (Collection { place: name, item, is_fixed, allocation }, &(whole, slice)) in
-            self.collections(id).zip(fields)
-        {
+        let collections = self.collections(id).zip(fields);
+        for (Collection { place: name, item, is_fixed, allocation }, &(whole, slice)) in collections {
             let (binding, local) = (self.binding(whole), &self.names.variables[whole]);
             takes.extend(match (is_fixed, slice) {
                 (false, None) => quote!(let #binding = #name.take().into_vec();),
@@ -91,7 +80,7 @@ impl<'a> Emitter<'a> {
             label => quote!(#takes #label { #body } #keeps),
         };
         let splay = self.graph.gathers[id].splay;
-        if !self.graph.function(splay).is_some_and(Function::is_source) {
+        if !self.graph.is_source(splay) {
             return quote!({ #code });
         }
         // A source that says that it has ended has not fired, unless it pushed something first.

@@ -1,9 +1,9 @@
 //! Numbers what an instrumented build measures.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use crate::ir::Graph;
+use crate::prelude::*;
 
 /// The nodes and the edges that are measured, each with its number. The vertices that share a name count as one.
 pub struct Gauges<'a> {

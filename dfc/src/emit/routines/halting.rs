@@ -1,12 +1,9 @@
 //! How a fault ends a run, and how a `Stop` cuts off a loop or a splay.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::Context;
 use crate::emit::emitter::Emitter;
-use crate::ids::{RoutineId, VertexId};
 use crate::plan::{SlotId, Step};
+use crate::prelude::*;
 
 impl Emitter<'_> {
     /// What a routine reports its faults to.

@@ -1,7 +1,7 @@
 //! Finds where a fault can end the run in the middle of an event.
 
-use crate::ids::VertexId;
 use crate::ir::{Graph, Outcome};
+use crate::prelude::*;
 
 /// Where the run can end in the middle of an event. Each table is indexed by vertex.
 pub struct Halts {
@@ -21,11 +21,10 @@ impl Halts {
         for &vertex in graph.live() {
             let is_fatal =
                 graph.descriptor(vertex).is_some_and(|it| matches!(it.outcome, Outcome::MayEndRun | Outcome::EndsRun));
-            at[vertex.index()] = is_fatal
-                || graph.is_unhandled(vertex)
-                || graph.is_loop_head(vertex) && before_rate_join[vertex.index()];
+            let fails = is_fatal || graph.is_unhandled(vertex);
+            at[vertex.index()] = fails || graph.is_loop_head(vertex) && before_rate_join[vertex.index()];
         }
-        let after = graph.leading_to(graph.live().iter().copied().filter(|vertex| at[vertex.index()]));
+        let after = graph.leading_to(graph.vertices().filter(|vertex| at[vertex.index()]));
         Self { anywhere: at.contains(&true), at, after, before_rate_join }
     }
 

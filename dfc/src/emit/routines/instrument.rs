@@ -1,16 +1,12 @@
 //! What `--instrument` adds. Without it, none of these gives any code.
 
-use std::collections::HashMap;
-
-use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use proc_macro2::Literal;
 
 use super::gauges::Gauges;
 use crate::emit::emitter::Emitter;
-use crate::ids::{EdgeId, QueueId, VariableId, VertexId};
 use crate::ir::Caption;
 use crate::plan::SlotId;
-use crate::rust::number;
+use crate::prelude::*;
 
 fn in_order<K: Copy>(numbers: &HashMap<K, usize>) -> impl Iterator<Item = K> {
     let mut all: Vec<_> = numbers.iter().collect();
@@ -24,8 +20,8 @@ impl Emitter<'_> {
         let Gauges { flow, nodes, edges } = self.gauges.as_ref()?;
         let (nodes, edges) = (in_order(nodes), in_order(edges).map(|[from, to]| quote!((#from, #to))));
         let queues = self.checked.queues.all.iter_enumerated().map(|(id, queue)| {
-            let (node, field, capacity) =
-                (&*self.graph[queue.vertex].name.text, queue.field(), self.slots.capacity(id, queue));
+            let node = &*self.graph[queue.vertex].name.text;
+            let (field, capacity) = (queue.field(), self.slots.capacity(id, queue));
             quote!((#node, #field, #capacity))
         });
         Some(
@@ -46,7 +42,7 @@ impl Emitter<'_> {
     }
 
     fn node_number(self, vertex: VertexId) -> Option<Literal> {
-        Some(Literal::usize_unsuffixed(self.gauges.as_ref()?.nodes[&*self.graph[vertex].name.text]))
+        Some(number(self.gauges.as_ref()?.nodes[&*self.graph[vertex].name.text]))
     }
 
     pub fn timed(self, vertex: VertexId, call: TokenStream) -> TokenStream {
@@ -73,8 +69,7 @@ impl Emitter<'_> {
     }
 
     pub fn tap(self, edge: EdgeId, shown: &[VariableId]) -> Option<TokenStream> {
-        let number =
-            Literal::usize_unsuffixed(self.gauges.as_ref()?.edges[&self.graph.arrow(edge)?.map(|name| &*name.text)]);
+        let number = number(self.gauges.as_ref()?.edges[&self.graph.arrow(edge)?.map(|name| &*name.text)]);
         let fields = shown.iter().map(|&id| {
             let (name, variable) = (&*self.plan.variables[id].field, &self.names.variables[id]);
             quote!((#name, ::dfc_runtime::internal::Shown(&#variable).text()))

@@ -1,13 +1,9 @@
 //! Joins whose operands all come from one event.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::{Context, End};
 use crate::emit::emitter::Emitter;
-use crate::ids::{VariableId, VertexId};
-use crate::plan::{Argument, SlotId, Step};
-use crate::rust::or_unit;
+use crate::plan::{Argument, Operands, SlotId, Step};
+use crate::prelude::*;
 use crate::types::lifetimes;
 
 impl Emitter<'_> {
@@ -32,27 +28,20 @@ impl Emitter<'_> {
 
     pub fn wait(self, slot: SlotId, values: &[Argument]) -> TokenStream {
         let SlotId::Operand(join, _) = slot else { unreachable!("operands wait in slots") };
-        let values = or_unit(
-            values.iter().zip(&self.plan.slots[&slot]).map(|(&value, waiting)| self.argument(value, &waiting.ty)),
-        );
+        let values = values.iter().zip(&self.plan.slots[&slot]);
+        let values = or_unit(values.map(|(&value, waiting)| self.argument(value, &waiting.ty)));
         let (name, count) = (self.slot(slot), self.count(join, &quote!(wait)));
         quote!(*#name = @Some(#values); #count)
     }
 
-    pub fn meet(
-        self,
-        join: VertexId,
-        others: &[(SlotId, Vec<VariableId>)],
-        otherwise: &[Step],
-        context: Context<'_>,
-    ) -> TokenStream {
+    pub fn meet(self, join: VertexId, others: &[Operands], otherwise: &[Step], context: Context<'_>) -> TokenStream {
         let each = |item: &dyn Fn(VariableId) -> TokenStream| -> Vec<TokenStream> {
             others.iter().map(|(_, variables)| or_unit(variables.iter().map(|&variable| item(variable)))).collect()
         };
         let present = |patterns: &[TokenStream]| or_unit(patterns.iter().map(|pattern| quote!(@Some(#pattern))));
         let slots = || others.iter().map(|&(slot, _)| self.slot(slot));
-        let (bindings, taken) =
-            (each(&|variable| self.binding(variable)), or_unit(slots().map(|slot| quote!(#slot.take()))));
+        let bindings = each(&|variable| self.binding(variable));
+        let taken = or_unit(slots().map(|slot| quote!(#slot.take())));
         let (leave, fire) = (self.block(otherwise, context.with_end(End::Leaves)), self.count(join, &quote!(fire)));
         if otherwise.is_empty() {
             let (pattern, count) = (present(&bindings), self.count(join, &quote!(wait)));
@@ -60,7 +49,7 @@ impl Emitter<'_> {
         }
         let names = each(&|variable| quote::ToTokens::to_token_stream(&self.names.variables[variable]));
         let (pattern, places) = (present(&names), or_unit(slots().map(|slot| quote!(*#slot))));
-        let (bindings, names) = (or_unit(bindings.into_iter()), or_unit(names.into_iter()));
+        let (bindings, names) = (or_unit(bindings), or_unit(names));
         quote! {
             let #bindings = match #taken { #pattern => #names, @outcome => { #places = @outcome; #leave } };
             #fire
@@ -69,9 +58,7 @@ impl Emitter<'_> {
 
     /// Tells the join's counter, if it can drop anything.
     fn count(self, join: VertexId, method: &TokenStream) -> Option<TokenStream> {
-        Some(SlotId::Skipped(join))
-            .filter(|&id| self.slots.has(id))
-            .map(|id| self.slot(id))
-            .map(|counter| quote!(#counter.#method();))
+        let skipped = Some(SlotId::Skipped(join)).filter(|&id| self.slots.has(id));
+        skipped.map(|id| self.slot(id)).map(|counter| quote!(#counter.#method();))
     }
 }

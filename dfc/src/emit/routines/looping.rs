@@ -1,23 +1,19 @@
 //! Loops within an event.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::Context;
 use crate::analysis::Holder;
 use crate::emit::emitter::Emitter;
-use crate::ids::{LoopId, VariableId, VertexId};
 use crate::plan::{Argument, Block, SlotId, Step, work_type};
+use crate::prelude::*;
 use crate::types::lifetimes;
 
 impl Emitter<'_> {
     pub fn work_enums(self) -> TokenStream {
         let enums = self.graph.loops.iter_enumerated().map(|(id, found)| {
             let variants = found.resumes.iter().map(|resume| {
-                let (variant, types) = (
-                    &self.names.variants[resume],
-                    self.plan.put_aside[resume].iter().map(|kept| kept.ty.with_lifetime(&Holder::Loop(id).lifetime())),
-                );
+                let variant = &self.names.variants[resume];
+                let types =
+                    self.plan.put_aside[resume].iter().map(|kept| kept.ty.with_lifetime(&Holder::Loop(id).lifetime()));
                 quote!(#variant(#(#types),*))
             });
             let name = self.work_item_type(id);
@@ -44,10 +40,8 @@ impl Emitter<'_> {
     pub fn run_loop(self, id: LoopId, first: &[Step], resumed: &[(VertexId, Vec<VariableId>, Block)]) -> TokenStream {
         let (work, first) = (self.slot(SlotId::Work(id)), self.block(first, Context::TOP));
         let arms = resumed.iter().map(|(resume, variables, body)| {
-            (
-                self.variant(id, *resume, variables.iter().map(|&variable| self.binding(variable))),
-                self.block(body, Context::TOP),
-            )
+            let bindings = variables.iter().map(|&variable| self.binding(variable));
+            (self.variant(id, *resume, bindings), self.block(body, Context::TOP))
         });
         let (pattern, body) = match arms.collect::<Vec<_>>().as_slice() {
             [only] => only.clone(),
@@ -84,8 +78,8 @@ impl Emitter<'_> {
 
     pub fn put_aside(self, resume: VertexId, values: &[Argument]) -> TokenStream {
         let Some(id) = self.graph[resume].in_loop else { unreachable!("only a loop puts events aside") };
-        let (work, item) =
-            (self.slot(SlotId::Work(id)), self.variant(id, resume, values.iter().map(|&value| self.value(value))));
+        let work = self.slot(SlotId::Work(id));
+        let item = self.variant(id, resume, values.iter().map(|&value| self.value(value)));
         if self.graph.loops[id].has_worklist { quote!(#work.push(#item);) } else { quote!(*#work = @Some(#item);) }
     }
 

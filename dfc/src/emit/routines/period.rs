@@ -1,16 +1,11 @@
 //! The schedule as code: a period of the sources, the loops that fire queued nodes, and the end of the input.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
+use proc_macro2::Literal;
 
 use crate::analysis::{Period, Wake};
 use crate::emit::emitter::Emitter;
-use crate::ids::{RoutineId, VertexId};
-use crate::ir::FAILURE;
 use crate::plan::SlotId;
-use crate::rust::number;
+use crate::prelude::*;
 
 impl<'a> Emitter<'a> {
     /// Those of this place.
@@ -65,9 +60,8 @@ impl<'a> Emitter<'a> {
     /// Whether `source` misses its turns while it backs off after failures. Otherwise its thread waits.
     pub fn misses_turns(self, source: VertexId) -> bool {
         let is_users = |period: &&Period| !self.graph.is_builtin(period.sources[0].0);
-        self.graph[source].exits[FAILURE].written.is_some()
-            && self.periods().filter(is_users).nth(1).is_some()
-            && self.periods().any(|period| period.sources == [(source, 1)])
+        let has_others = self.graph.has_handler(source) && self.periods().filter(is_users).nth(1).is_some();
+        has_others && self.periods().any(|period| period.sources == [(source, 1)])
     }
 
     /// Whether the sources of `period` take their turn.
@@ -82,17 +76,12 @@ impl<'a> Emitter<'a> {
         let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
             (self.call(self.plan.entries[&first], Vec::new()), None)
         } else {
-            let (name, stores) =
-                (format_ident!("run_{}_period", self.slots.stem(first)), self.lent_to_periods([period]));
-            let (arguments, parameters, body) = (
-                stores.iter().map(|&store| self.slot(store)),
-                self.references(stores.clone(), &quote!()),
-                self.firings(period),
-            );
-            (
-                quote!(self.#name(#(#arguments),*)),
-                Some(quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body })),
-            )
+            let name = format_ident!("run_{}_period", self.slots.stem(first));
+            let stores = self.lent_to_periods([period]);
+            let arguments = stores.iter().map(|&store| self.slot(store));
+            let (parameters, body) = (self.references(stores.clone(), &quote!()), self.firings(period));
+            let method = quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body });
+            (quote!(self.#name(#(#arguments),*)), Some(method))
         };
         let must_end = self.sources_must_end();
         (quote!(if #must_end { return false; } if #is_live { #call; }), method)
@@ -102,11 +91,8 @@ impl<'a> Emitter<'a> {
         let sweep = self.sweep(period).map(|routine| self.call(routine, Vec::new())).map(|call| quote!(#call;));
         let is_lazy = period.sweep.as_ref().is_some_and(|sweep| sweep.is_lazy);
         let fire = |source: VertexId| {
-            let (call, rooms, name) = (
-                self.call(self.plan.entries[&source], Vec::new()),
-                self.rooms(source),
-                self.slot(SlotId::Source(source)),
-            );
+            let call = self.call(self.plan.entries[&source], Vec::new());
+            let (rooms, name) = (self.rooms(source), self.slot(SlotId::Source(source)));
             let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
             let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
             let settle = sweep.as_ref().filter(|_| !is_lazy);
@@ -126,10 +112,8 @@ impl<'a> Emitter<'a> {
             all => {
                 let counts = all.iter().map(|&(_, count)| number(count));
                 let arms = all.iter().enumerate().map(|(index, &(source, _))| {
-                    let (pattern, body) = (
-                        if index + 1 < all.len() { Some(Literal::usize_unsuffixed(index)) } else { None },
-                        fire(source),
-                    );
+                    let pattern = if index + 1 < all.len() { Some(number(index)) } else { None };
+                    let body = fire(source);
                     pattern.map_or(quote!(_ => { #body }), |index| quote!(#index => { #body }))
                 });
                 quote!(for @turn in @Turns::new([#(#counts),*]) { match @turn { #(#arms)* } })
@@ -142,10 +126,8 @@ impl<'a> Emitter<'a> {
     /// For each queue that `vertex` has to have room in: that room, and how much one firing needs.
     fn rooms(self, vertex: VertexId) -> Vec<(TokenStream, Literal)> {
         let rooms = self.schedule.rooms.get(&vertex).into_iter().flatten();
-        rooms
-            .map(|&(queue, needed)| (self.slot(SlotId::Queue(queue)), number(needed)))
-            .map(|(queue, needed)| (quote!(#queue.room()), needed))
-            .collect()
+        let places = rooms.map(|&(queue, needed)| (self.slot(SlotId::Queue(queue)), number(needed)));
+        places.map(|(queue, needed)| (quote!(#queue.room()), needed)).collect()
     }
 
     /// Fires a queued node for as long as it can, and says whether it did.
@@ -164,9 +146,8 @@ impl<'a> Emitter<'a> {
                 @fired > 0
             };
         }
-        let tests = inputs
-            .map(|queue| quote!(#queue.firings() > 0))
-            .chain(rooms.iter().map(|(room, needed)| quote!(#room >= #needed)));
+        let has_room = rooms.iter().map(|(room, needed)| quote!(#room >= #needed));
+        let tests = inputs.map(|queue| quote!(#queue.firings() > 0)).chain(has_room);
         quote! {
             let mut @fired = false;
             while #(#tests)&&* { #call; @fired = true; }
@@ -187,12 +168,12 @@ impl<'a> Emitter<'a> {
         let drains = self.schedule.periods.iter().filter_map(|period| {
             let sweep = period.sweep.as_ref().filter(|sweep| !sweep.links.is_empty())?;
             let (sources, nodes) = (period.sources.len(), self.schedule.rounds[sweep.round].len());
-            let [sources, all] = [sources, sources + nodes].map(Literal::usize_unsuffixed);
+            let [sources, all] = [sources, sources + nodes].map(number);
             let visits = sweep.links.iter().map(|&(queue, producer, consumer)| {
-                let (place, [producer, consumer]) =
-                    (self.place_in_flow(SlotId::Queue(queue)), [producer, consumer].map(Literal::usize_unsuffixed));
-                let (visit, stamps) =
-                    (quote!(ending.visit(&mut #place, #producer, #consumer)), self.stamps(queue).collect::<Vec<_>>());
+                let place = self.place_in_flow(SlotId::Queue(queue));
+                let [producer, consumer] = [producer, consumer].map(number);
+                let visit = quote!(ending.visit(&mut #place, #producer, #consumer));
+                let stamps = self.stamps(queue).collect::<Vec<_>>();
                 if stamps.is_empty() { quote!(#visit;) } else { quote!(if #visit { #(#stamps.clear();)* }) }
             });
             let sweep = self.call_all(&[self.sweep(period)?]);

@@ -1,13 +1,10 @@
 //! Queues: their types, and the code that fills them and takes from them.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-
 use crate::emit::emitter::Emitter;
-use crate::ids::{QueueId, VariableId};
 use crate::ir::Stream;
 use crate::plan::{Enqueue, Push, SlotId};
-use crate::rust::{embedded, number};
+use crate::prelude::*;
+use crate::rust::embedded;
 use crate::types::Formula;
 
 impl Emitter<'_> {
@@ -20,21 +17,15 @@ impl Emitter<'_> {
         let default = quote!(::core::default::Default::default());
         let delayed = self.checked.queues.all.iter_enumerated().filter(|(_, queue)| queue.stream.delay > 0);
         let fills = delayed.map(|(id, queue)| {
-            let (place, delay, stamps) =
-                (self.place_in_flow(SlotId::Queue(id)), number(queue.stream.delay), self.stamps(id));
+            let place = self.place_in_flow(SlotId::Queue(id));
+            let (delay, stamps) = (number(queue.stream.delay), self.stamps(id));
             let is_primitive = queue.holds.as_ref().is_some_and(|(_, element)| element.is_scalar());
             let value = match &queue.stream.initial {
                 Some(initial) => {
-                    let what = format!(
-                        "the `delay` of `{}` in `{}`: `use` each name in it",
-                        queue.field(),
-                        self.graph[queue.vertex].name
-                    );
-                    embedded(
-                        initial.span.start,
-                        &what,
-                        Formula::constant(&initial.syntax, is_primitive, &self.graph.program.scope),
-                    )
+                    let (field, node) = (queue.field(), &self.graph[queue.vertex].name);
+                    let what = format!("the `delay` of `{field}` in `{node}`: `use` each name in it");
+                    let code = Formula::constant(&initial.syntax, is_primitive, &self.graph.program.scope);
+                    embedded(initial.span.start, &what, code)
                 }
                 None => default.clone(),
             };
@@ -50,10 +41,8 @@ impl Emitter<'_> {
         let wake = enqueue.wake.map(|routine| self.call(routine, Vec::new())).map(|call| quote!(#call;));
         let mut code = TokenStream::new();
         for push in &enqueue.pushes {
-            let (name, count) = (
-                push.value.map(|value| self.names.variables[value.variable].to_token_stream()),
-                number(push.supply.count),
-            );
+            let name = push.value.map(|value| self.names.variables[value.variable].to_token_stream());
+            let count = number(push.supply.count);
             let count = match push.supply.count {
                 1 if push.supply.is_per_item => quote!(#name.len()),
                 _ if push.supply.is_per_item => quote!(#name.len() * #count),

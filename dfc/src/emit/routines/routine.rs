@@ -1,17 +1,12 @@
 //! A routine as a method.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::Context;
 use crate::analysis::Holder;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
-use crate::ids::{RoutineId, VariableId};
 use crate::ir::Graph;
 use crate::plan::{Arm, Role, Routine, SlotId, Step, Tested, Variable};
+use crate::prelude::*;
 use crate::types::lifetimes;
 
 impl Emitter<'_> {

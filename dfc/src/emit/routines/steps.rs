@@ -1,16 +1,12 @@
 //! The steps of a routine, and how its variables are passed.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use super::context::{Context, End, Label, OpenMerge};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ids::{RoutineId, VariableId, VertexId};
-use crate::ir::{Field, Function};
+use crate::ir::{Access, Field, Ty};
 use crate::plan::{Argument, Handover, MergedField, SlotId, Step};
+use crate::prelude::*;
 use crate::rust::tuple;
-use crate::types::{Access, Ty};
 
 impl Emitter<'_> {
     pub fn block(self, steps: &[Step], context: Context<'_>) -> TokenStream {
@@ -146,7 +142,7 @@ impl Emitter<'_> {
 
     /// Those of the `arguments` of `vertex` that are at `positions`, for a function that only reads them.
     pub fn shared_arguments(self, vertex: VertexId, arguments: &[Argument], positions: &[usize]) -> Vec<TokenStream> {
-        let inputs: Vec<&Field> = self.graph.function(vertex).into_iter().flat_map(Function::fields).collect();
+        let inputs: Vec<&Field> = self.graph.inputs(vertex).collect();
         let argument = |&index: &usize| {
             let ty = inputs[index].shared().ty;
             self.argument(Argument { access: ty.access(), is_kept: true, ..arguments[index] }, &ty)

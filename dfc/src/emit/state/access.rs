@@ -3,13 +3,10 @@
 //! Routines are methods of one struct of references. A slot that a field borrows from while another routine runs cannot
 //! be in that struct, so it is *lent*: it travels as a parameter.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use crate::emit::emitter::Emitter;
 use crate::ir::{Split, names};
 use crate::plan::{Home, Slot, SlotId};
-use crate::rust::{identifier, whole};
+use crate::prelude::*;
 
 impl<'a> Emitter<'a> {
     /// A slot, as a routine passes it or calls its methods.
@@ -80,13 +77,9 @@ impl<'a> Emitter<'a> {
 
     /// Whether the calling thread's routines reach each field of `State` by itself, because some are lent or kept in locals.
     pub fn takes_state_apart(self) -> bool {
+        let mut lent_states = self.plan.lent.iter().take_while(|id| matches!(id, SlotId::State(_)));
         self.vectors.local_states.as_ref().is_some_and(|states| !states.is_empty())
-            || self
-                .plan
-                .lent
-                .iter()
-                .take_while(|id| matches!(id, SlotId::State(_)))
-                .any(|&id| self.slots[id].home == Home::State)
+            || lent_states.any(|&id| self.slots[id].home == Home::State)
     }
 
     /// Whether the calling thread's routines have a reference to this one slot, rather than to the struct that holds it.

@@ -1,12 +1,7 @@
 //! Finds the types that are written as bytes, and so need serde.
 
-use std::collections::HashSet;
-
-use proc_macro2::TokenStream;
-use quote::quote;
-
-use crate::ir::{Field, Graph, Program};
-use crate::types::Ty;
+use crate::ir::{Field, Graph, Program, Ty};
+use crate::prelude::*;
 
 pub struct Portable<'a> {
     program: &'a Program,

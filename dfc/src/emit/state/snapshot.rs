@@ -1,19 +1,14 @@
 //! What the journal of a persisted job asks of the flow: its spools, a description of its input, and its saved slots.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use proc_macro2::Literal;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::emit::emitter::Emitter;
-use crate::ids::{StateId, VertexId};
-use crate::ir::{IsRequired, Snapshot, Spool};
+use crate::ir::{EntryKind, IsRequired, Snapshot, Spool, Ty};
 use crate::plan::SlotId;
-use crate::rust::{self, number};
+use crate::prelude::*;
 use crate::syntax;
-use crate::syntax::ast::EntryKind;
-use crate::types::{Adapter, Ty, wire};
+use crate::types::{Adapter, wire};
 
 impl Emitter<'_> {
     pub fn set_job(self) -> Option<TokenStream> {
@@ -40,8 +35,8 @@ impl Emitter<'_> {
     }
 
     pub fn persisted(self) -> Option<TokenStream> {
-        let (app, fingerprint) =
-            (self.app(), Literal::u128_unsuffixed(self.graph.persists().then(|| self.fingerprint())?));
+        let app = self.app();
+        let fingerprint = Literal::u128_unsuffixed(self.graph.persists().then(|| self.fingerprint())?);
         let spools = self.graph.persistence.spools.iter().map(|&Spool { replay, writer, reader, phase, partitions, .. }| {
     let [writer, reader, source] = [SlotId::State(writer), SlotId::State(reader), SlotId::Source(replay)].map(|id| self.place_in_flow(id));
     let (phase, partitions) = (number(phase), number(partitions));
@@ -84,32 +79,19 @@ impl Emitter<'_> {
 
     /// Stored blocks are known by it, so how it is made must not change.
     pub fn fingerprint(self) -> u128 {
-        let numbers = self
-            .graph
-            .program
-            .scope
-            .constants
-            .iter()
-            .filter_map(|it| Some((&it.written.name, it.number.or(it.given)?)));
+        let numbers = self.graph.program.scope.constants.iter();
+        let numbers = numbers.filter_map(|it| Some((&it.written.name, it.number.or(it.given)?)));
         let mut constants: Vec<String> = numbers.map(|(name, value)| format!("{name}={value}")).collect();
         constants.sort();
-        xxh3_128(
-            syntax::tokens(self.source)
-                .chain(constants.iter().map(String::as_str))
-                .collect::<Vec<_>>()
-                .join(" ")
-                .as_bytes(),
-        )
+        let words = syntax::tokens(self.source).chain(constants.iter().map(String::as_str));
+        xxh3_128(words.collect::<Vec<_>>().join(" ").as_bytes())
     }
 
     /// The slots that a commit saves, in the order of their names.
     fn saved(self) -> Vec<(StateId, IsRequired)> {
-        let mut saved: Vec<_> = self
-            .graph
-            .program
-            .used_states()
-            .filter_map(|(id, _)| Some((id, self.slots[SlotId::State(id)].snapshot?)))
-            .collect();
+        let states = self.graph.program.used_states();
+        let mut saved: Vec<_> =
+            states.filter_map(|(id, _)| Some((id, self.slots[SlotId::State(id)].snapshot?))).collect();
         saved.sort_by_key(|&(id, _)| &self.graph.program.states[id].name.text);
         saved
     }
@@ -119,7 +101,7 @@ impl Emitter<'_> {
         let (program, mut sources) = (&self.graph.program, BTreeMap::new());
         let functions = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
         for source in functions.filter(|source| !source.is_builtin()) {
-            sources.insert(&source.name.text, source.states().map(|(id, _)| id).collect::<Vec<_>>());
+            sources.insert(&source.name.text, source.state_ids().collect::<Vec<_>>());
         }
         let describe_state = |&id: &StateId| {
             let (place, ty) = (self.place_in_flow(SlotId::State(id)), program.states[id].value.as_ref());
@@ -144,16 +126,12 @@ impl Emitter<'_> {
     fn end_input(self) -> TokenStream {
         let is_users = |source: VertexId| !self.graph.is_builtin(source);
         let live = self.periods().filter(|period| is_users(period.sources[0].0)).map(|period| {
-            let is_sharded =
-                self.graph.function(period.sources[0].0).is_some_and(|function| function.sharded().is_some());
+            let is_sharded = self.graph.is_sharded(period.sources[0].0);
             let (is_here, is_live) = ((!is_sharded).then(|| quote!(is_home &&)), self.is_live(period));
             quote!(!(#is_here #is_live))
         });
-        let sources = self
-            .graph
-            .entries_of(EntryKind::Source)
-            .filter(|&source| is_users(source))
-            .map(|source| self.slot(SlotId::Source(source)));
+        let sources = self.graph.entries_of(EntryKind::Source).filter(|&source| is_users(source));
+        let sources = sources.map(|source| self.slot(SlotId::Source(source)));
         quote! {
             let has_ended = [#(#live),*].into_iter().all(|has_ended: bool| has_ended);
             #(#sources.end();)*

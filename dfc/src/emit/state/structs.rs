@@ -1,15 +1,9 @@
 //! The private structs that hold a flow's slots, and the counts that its `Report` reads from them.
 
-use std::collections::HashMap;
-
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
 use crate::emit::emitter::Emitter;
-use crate::ids::VertexId;
 use crate::ir::{Arrivals, FAILURE, Function};
 use crate::plan::{Home, Slot, SlotId};
-use crate::rust::{self, identifier};
+use crate::prelude::*;
 
 /// The homes that are private structs, each with its field of `Flow`.
 const STRUCTS: [(Home, &str); 3] = [(Home::Memory, "memory"), (Home::Windows, "windows"), (Home::Tables, "tables")];

@@ -1,15 +1,13 @@
 //! Finds the calls of aggregate functions in an expression, and gives each different one a part of the queue.
 
-use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprCall, Lit, parse_quote};
 
-use super::expressions::{Expressions, Sees};
-use super::model::{FUNCTIONS, Part, PartKind, is_builtin};
-use crate::diagnostic::{Diagnostic, count};
+use super::{Expressions, FUNCTIONS, Part, PartKind, Sees, is_builtin};
+use crate::diagnostic::count;
+use crate::prelude::*;
 use crate::resolve::Inferred;
-use crate::rust;
 use crate::syntax::ast::Expression;
 use crate::types::{Formula, Shape, Ty, bare_name, to_owned};
 
@@ -60,7 +58,7 @@ impl VisitMut for Replacer<'_, '_, '_> {
         }
         let text = call.to_token_stream().to_string();
         let known = self.expressions.calls.iter().position(|known| *known == text);
-        match known.or_else(|| self.add(call, &callee.path, builtin.map(|function| function.1), asked)) {
+        match known.or_else(|| self.add(call, builtin.map(|function| function.1), asked)) {
             Some(number) => *expression = syn::parse_str(&placeholder(number)).unwrap_or(Expr::PLACEHOLDER),
             None => self.is_whole = false,
         }
@@ -73,24 +71,13 @@ fn placeholder(number: usize) -> String {
 
 impl Replacer<'_, '_, '_> {
     /// The number of a new part. `parameters` is set for a built-in function.
-    fn add(
-        &mut self,
-        call: &ExprCall,
-        callee: &syn::Path,
-        parameters: Option<&[&str]>,
-        asked: Option<&Ty>,
-    ) -> Option<usize> {
+    fn add(&mut self, call: &ExprCall, parameters: Option<&[&str]>, asked: Option<&Ty>) -> Option<usize> {
+        let Expr::Path(syn::ExprPath { path: callee, .. }) = &*call.func else { return None };
         let name = callee.segments.last()?.ident.to_string();
         if let Some(parameters) = parameters.filter(|parameters| parameters.len() != call.args.len()) {
-            let message = format!("`{name}` takes {}", count(parameters.len(), "argument"));
-            return self.refuse(
-                call,
-                Diagnostic::error(message).help(format!(
-                    "write `{name}({})`{}",
-                    parameters.join(", "),
-                    if name == "count" { ", or `sum(test)`" } else { "" }
-                )),
-            );
+            let other = if name == "count" { ", or `sum(test)`" } else { "" };
+            let help = format!("write `{name}({})`{other}", parameters.join(", "));
+            return self.refuse(call, error!("`{name}` takes {}", count(parameters.len(), "argument")).help(help));
         }
         let given: Vec<&Expr> = call.args.iter().collect();
         let (kind, arguments) = match (name.as_str(), parameters.map(|_| given.as_slice())) {
@@ -142,7 +129,7 @@ impl Replacer<'_, '_, '_> {
         };
         let wide = match &inferred {
             Inferred::Known(ty) if ty.referent().key.ends_with("128") => {
-                return self.refuse(x, Diagnostic::error(format!("`sum` works in 64 bits, so it cannot take `{ty}`")));
+                return self.refuse(x, error!("`sum` works in 64 bits, so it cannot take `{ty}`"));
             }
             Inferred::Known(ty) => wide(ty).or_else(|| wide(asked?)),
             Inferred::Integer => asked.and_then(wide).filter(|&wide| wide != "f64").or(Some("i64")),
@@ -164,8 +151,7 @@ impl Replacer<'_, '_, '_> {
         let span = self.written.locate(x.span());
         self.expressions.resolver.require_derives(&ty, &["PartialEq", "PartialOrd"], "a minimum or a maximum", span);
         if ty.borrows {
-            return self
-                .refuse(x, Diagnostic::error(format!("`{ty}` is borrowed, but an aggregate owns what it holds")));
+            return self.refuse(x, error!("`{ty}` is borrowed, but an aggregate owns what it holds"));
         }
         let formula = to_owned(formula, &ty, true);
         Some((PartKind::Extreme { ty, is_max }, vec![formula]))
@@ -188,13 +174,13 @@ impl Replacer<'_, '_, '_> {
     fn setting(&mut self, value: &Expr, name: &str, most: f64) -> Option<Formula> {
         if literal(value).is_some_and(|value| !(0.0..=most).contains(&value)) {
             let range = if most.is_finite() { format!("from 0 to {most}") } else { "0 or more".to_owned() };
-            return self.refuse(value, Diagnostic::error(format!("`{name}` must be {range}")));
+            return self.refuse(value, error!("`{name}` must be {range}"));
         }
         let formula = self.float(value, if most.is_finite() { Sees::Fields } else { Sees::Values })?;
         if formula.operands.is_empty() {
             Some(formula)
         } else {
-            self.refuse(value, Diagnostic::error(format!("`{name}` must be the same for every event")))
+            self.refuse(value, error!("`{name}` must be the same for every event"))
         }
     }
 
@@ -216,18 +202,18 @@ impl Replacer<'_, '_, '_> {
         if may_be_number {
             Some((formula, inferred))
         } else {
-            self.refuse(x, Diagnostic::error(format!("this must be a number, but it is `{ty}`")))
+            self.refuse(x, error!("this must be a number, but it is `{ty}`"))
         }
     }
 
     fn refuse_untyped<T>(&mut self, x: &Expr) -> Option<T> {
-        let diagnostic = Diagnostic::error("dfc cannot tell the type of this");
+        let diagnostic = error!("dfc cannot tell the type of this");
         self.refuse(x, diagnostic.help("cast it with `as`, or give the value a type: `name: Type = ...`"))
     }
 
     fn refuse_unknown(&mut self, name: &str, call: &ExprCall) {
         let names = FUNCTIONS.map(|function| function.0);
-        let diagnostic = Diagnostic::error(format!("no aggregate function is named `{name}`"))
+        let diagnostic = error!("no aggregate function is named `{name}`")
             .note(format!("the built-in ones are {}", crate::diagnostic::list(names, "and")))
             .did_you_mean(self.expressions.resolver.problems.closest(name, names));
         self.refuse::<()>(&call.func, diagnostic);
@@ -235,7 +221,7 @@ impl Replacer<'_, '_, '_> {
     }
 
     fn refuse<T>(&mut self, at: &impl Spanned, diagnostic: Diagnostic) -> Option<T> {
-        self.expressions.refuse(diagnostic.at(self.written.locate(at.span())))
+        self.expressions.resolver.problems.refuse(diagnostic.at(self.written.locate(at.span())))
     }
 }
 

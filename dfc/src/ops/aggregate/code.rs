@@ -1,14 +1,12 @@
 //! An aggregate as Rust: the struct of its values, the queue of one key, and the functions that events pass through.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{format_ident, quote};
+use proc_macro2::Literal;
 
-use super::model::{Aggregate, Part, PartKind};
-use crate::ids::StateId;
-use crate::ir::{Code, Field, Function, Program, Uses};
+use super::{Aggregate, Part, PartKind};
+use crate::ir::{Code, Field, Function, Name, Program, Uses};
 use crate::ops::parameters::{Parameters, key_type};
-use crate::rust::{self, docs, embedded, identifier, number, or_unit};
-use crate::syntax::ast::Name;
+use crate::prelude::*;
+use crate::rust::embedded;
 use crate::types::wire;
 
 impl Code for Aggregate {
@@ -18,14 +16,14 @@ impl Code for Aggregate {
 
     fn items(&self, program: &Program, uses: &Uses) -> TokenStream {
         let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
-        let (parts, types) =
-            (self.parts.iter().map(|part| identifier(&part.name)), self.parts.iter().map(|part| self.part_type(part)));
+        let parts = self.parts.iter().map(|part| identifier(&part.name));
+        let types = self.parts.iter().map(|part| self.part_type(part));
         let (fields, formulas) = (self.value_names(), self.values.iter().map(|(_, formula)| formula.fill(&[])));
         let definition = self.values_struct(&program.functions[self.update].docs, uses.collected.contains(&self.state));
         let docs = docs::line(&format!("What `{}` keeps for one key.", self.name));
         let (is_saved, is_merged) = (uses.saved.contains(&self.state), uses.merged.contains(&self.state));
-        let (checks, serde) =
-            (is_saved.then(|| self.serde_checks()), (is_saved || is_merged).then(|| wire::derive(&[])));
+        let checks = is_saved.then(|| self.serde_checks());
+        let serde = (is_saved || is_merged).then(|| wire::derive(&[]));
         let (functions, combine) = (self.functions(program, uses), is_merged.then(|| self.combine()));
         quote! {
             #checks
@@ -119,11 +117,8 @@ impl Aggregate {
         let (key, probe) = (seen.only(self.key.iter().map(|part| &part.field)).declared(), seen.probe(&self.key, true));
         let keys = self.keys.map(|id| {
             let declared = Parameters::new(program, &self.inputs);
-            declared.define(
-                &program.functions[id],
-                None,
-                &or_unit(self.key_formulas.iter().map(|part| declared.fill(part))),
-            )
+            let parts = self.key_formulas.iter().map(|part| declared.fill(part));
+            declared.define(&program.functions[id], None, &or_unit(parts))
         });
         let partition = uses.split.contains(&self.state).then(|| {
             quote!(#[inline] fn partition(#key) -> usize { ::dfc_runtime::internal::partition::<<Self as @Summary>::Key>(#probe) })
@@ -180,18 +175,14 @@ impl Aggregate {
         let outputs = if function.error.is_some() { quote!(@Ok(#outputs)) } else { outputs };
         let table =
             if self.key.is_empty() { program.states[self.state].ty.clone() } else { quote!(impl @Queues<Self>) };
-        seen.define(
-            function,
-            Some(&table),
-            &quote!(@table.update(#probe, move |@queue| { #add #test #read (#outputs, #closes) })),
-        )
+        let body = quote!(@table.update(#probe, move |@queue| { #add #test #read (#outputs, #closes) }));
+        seen.define(function, Some(&table), &body)
     }
 
     /// `function` is `close`, which gets one key, or `drain`, which gets the table.
     fn final_exit(&self, program: &Program, function: &Function) -> TokenStream {
-        let parts = (0..self.key.len())
-            .map(number)
-            .map(|index| if self.key.len() == 1 { quote!(@key) } else { quote!(@key.#index) });
+        let parts = (0..self.key.len()).map(number);
+        let parts = parts.map(|index| if self.key.len() == 1 { quote!(@key) } else { quote!(@key.#index) });
         let outputs = or_unit(parts.chain(self.value_names().map(|name| quote!(@values.#name))));
         let closed = Parameters::new(program, function.fields());
         let (entries, table) = match closed.0.first() {

@@ -1,20 +1,14 @@
 //! Resolves each aggregate into its queue's parts and the built-in functions that events pass through.
 
-use std::collections::{HashMap, HashSet};
-
-use quote::quote;
 use syn::parse_quote;
 
-use super::expressions::Expressions;
-use super::model::{Aggregate, Part, final_exit};
-use super::takers::Takers;
-use crate::diagnostic::Diagnostic;
+use super::{Aggregate, Expressions, Part, Takers, final_exit};
 use crate::ir::{Arrivals, Caption, Descriptor, Field, Function, Input, Matching, Passes, RoutingKey, Trigger};
 use crate::ops::parameters::{detail, key_positions, key_type, plain_inputs};
+use crate::prelude::*;
 use crate::resolve::{KeyPart, Resolver, Roles, clashes};
-use crate::syntax::ast::{self, EntryKind, Name, Term, Wiring};
+use crate::syntax::ast::{self, EntryKind, Name, Term, Wiring, distinct};
 use crate::types::constants;
-use crate::{limits, rust};
 
 /// Makes the `A` of `final A` a node of its own, if it is an aggregate.
 pub fn name_final_exits(file: &mut ast::File) {
@@ -43,22 +37,15 @@ impl Resolver<'_> {
         written.keys.iter().chain(&written.values).for_each(|it| clashes::check_usable(&it.name, self.problems));
         let last = written.last.as_ref().map(|size| self.window(size)).transpose();
         let last = self.problems.ok(last)?;
-        let mut expressions = Expressions::new(self, written, takers, inputs.clone());
-        let (computed, key_formulas) = expressions.keys()?;
+        let mut expressions = Expressions::new(self, written, takers);
+        let key_formulas = expressions.keys(inputs.clone())?;
         let (values, until) = (expressions.values()?, expressions.until().ok()?);
-        let parts = expressions.parts;
-
-        let mut fields = inputs.clone();
-        fields.retain(|input| computed.iter().all(|key| key.name != input.name));
-        fields.extend(computed.iter().cloned());
-        let key = self.key_among(
-            written.keys.iter().map(|key| &key.name),
-            &fields.iter().collect::<Vec<_>>(),
-            &written.name,
-        )?;
+        let Expressions { parts, fields, .. } = expressions;
+        let names: Vec<Name> = written.keys.iter().map(|key| key.name.clone()).collect();
+        let key = self.key_among(&names, &fields.iter().collect::<Vec<_>>(), &written.name)?;
         self.require_of_key(&key, &["PartialEq", "Eq", "PartialOrd", "Ord", "Hash"]);
-        let (name, state, update) =
-            (written.name.clone(), self.program.states.next_idx(), self.program.functions.next_idx());
+        let (name, state) = (written.name.clone(), self.program.states.next_idx());
+        let update = self.program.functions.next_idx();
         let (keys, close, drain) = (None, None, None);
         let mut aggregate = Aggregate {
             name,
@@ -76,33 +63,25 @@ impl Resolver<'_> {
             close,
             drain,
         };
-        self.add_functions(&mut aggregate, computed, written, roles)?;
+        self.add_functions(&mut aggregate, written, roles)?;
         self.program.states.push(aggregate.table(&self.program));
         Some(aggregate)
     }
 
-    /// `computed` has the parts of the key that are expressions.
-    fn add_functions(
-        &mut self,
-        aggregate: &mut Aggregate,
-        computed: Vec<Field>,
-        written: &ast::Aggregate,
-        roles: &Roles<'_>,
-    ) -> Option<()> {
-        let (queue, name, table) =
-            (aggregate.queue_type(), &written.name, Input::State(aggregate.state, written.name.span));
+    fn add_functions(&mut self, aggregate: &mut Aggregate, written: &ast::Aggregate, roles: &Roles<'_>) -> Option<()> {
+        let computed = aggregate.fields[aggregate.fields.len() - aggregate.key_formulas.len()..].to_vec();
+        let (queue, name) = (aggregate.queue_type(), &written.name);
+        let table = Input::State(aggregate.state, written.name.span);
         let error = self.error(written.failure.as_ref(), roles.handled.get(&name.text).copied()).ok()?.or_else(|| {
-            let error = Field::new(
-                &Name { text: "error".into(), span: name.span },
-                self.own_type(&parse_quote!(::dfc_runtime::Overflow)),
-            );
+            let error =
+                Field::new(&Name::new("error", name.span), self.own_type(&parse_quote!(::dfc_runtime::Overflow)));
             aggregate.parts.iter().any(Part::can_overflow).then_some(error)
         });
         error.iter().for_each(|error| self.must_own(error, "an aggregate"));
         // An aggregate only reads its fields.
         let read = |fields: &[Field]| plain_inputs(fields.iter().map(Field::shared));
         if !computed.is_empty() {
-            let mut keys = Function::builtin(quote!(#queue::key), name, read(&aggregate.inputs), computed, None);
+            let mut keys = Function::builtin(quote!(#queue::key), name, read(&aggregate.inputs), computed);
             (keys.passes, keys.descriptor.label) = (Passes::All(name.span), Caption::Part("key"));
             aggregate.keys = Some(self.program.functions.push(keys));
         }
@@ -111,43 +90,30 @@ impl Resolver<'_> {
         if let Some(&(_, span)) = roles.entries.get(&*final_exit(name)) {
             let exit = Name { text: final_exit(name).into(), span };
             let at_end: Vec<Field> = aggregate.key.iter().map(KeyPart::owned_field).chain(outputs.clone()).collect();
-            let drain =
-                Function::builtin(quote!(#queue::drain), &exit, vec![table.clone()], at_end.clone(), None).splaying();
+            let drain = Function::builtin(quote!(#queue::drain), &exit, vec![table.clone()], at_end.clone()).splaying();
             aggregate.drain =
                 Some(self.program.functions.push(Function { trigger: Trigger::Entry(EntryKind::Final), ..drain }));
             if aggregate.until.is_some() {
                 let (key, values) = (key_type(&aggregate.key), aggregate.values_type());
                 let ty = self.own_type(&parse_quote!(::core::option::Option<(#key, #values)>));
                 outputs.push(Field::new(&Name { text: format!("closed by {name}").into(), span }, ty));
-                let mut close = Function::builtin(
-                    quote!(#queue::close),
-                    &exit,
-                    plain_inputs(outputs.last().cloned()),
-                    at_end,
-                    None,
-                );
+                let closed = plain_inputs(outputs.last().cloned());
+                let mut close = Function::builtin(quote!(#queue::close), &exit, closed, at_end);
                 close.descriptor.details.push("until".to_owned());
                 aggregate.close = Some(self.program.functions.push(close.splaying()));
             }
         }
         let key = || aggregate.key.iter().map(|part| &part.field.name);
-        let mut update = Function::builtin(
-            quote!(#queue::update),
-            name,
-            [read(&aggregate.fields), vec![table]].concat(),
-            outputs,
-            error,
-        );
+        let taken = [read(&aggregate.fields), vec![table]].concat();
+        let mut update = Function::builtin(quote!(#queue::update), name, taken, outputs).failing(error);
         (update.docs, update.passes) =
             (written.docs.clone(), written.rest.map_or(Passes::Only(key().cloned().collect()), Passes::All));
         let (inputs, function) = (key_positions(&update, &aggregate.key), Some(quote!(#queue::partition)));
+        let (by, last) = (detail("by", key().map(|name| &**name)), aggregate.last.map(|it| format!("last {it}")));
         update.descriptor = Descriptor {
             key: (!inputs.is_empty()).then_some(RoutingKey { inputs, function, fixed: None }),
             arrivals: if aggregate.is_windowed() { Arrivals::Windowed } else { Arrivals::InOrder },
-            details: detail("by", key().map(|name| &**name))
-                .into_iter()
-                .chain(aggregate.last.map(|it| format!("last {it}")))
-                .collect(),
+            details: by.into_iter().chain(last).collect(),
             declaration: Some(format!("struct {} {{ {} }}", aggregate.values_type(), values.join(", "))),
             ..Descriptor::default()
         };
@@ -155,43 +121,29 @@ impl Resolver<'_> {
         Some(())
     }
 
-    fn window(&self, size: &ast::Expression) -> Result<u64, Diagnostic> {
+    fn window(&self, size: &ast::Expression) -> Fallible<u64> {
         let entries = constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems)?;
         let message = || format!("a window has from 1 to the limit of {} entries", limits::WINDOW_ENTRIES);
-        (1..=limits::WINDOW_ENTRIES)
-            .contains(&entries)
-            .then_some(entries)
-            .ok_or_else(|| Diagnostic::error(message()).at(size.span))
+        let allowed = (1..=limits::WINDOW_ENTRIES).contains(&entries).then_some(entries);
+        allowed.ok_or_else(|| Diagnostic::error(message()).at(size.span))
     }
 }
 
-pub fn check_roles(name: &Name, roles: &Roles<'_>) -> Result<(), Diagnostic> {
+pub fn check_roles(name: &Name, roles: &Roles<'_>) -> Fallible<()> {
     if let Some(&(kind, span)) = roles.entries.get(&name.text) {
-        let diagnostic = Diagnostic::error(format!("`{name}` is an aggregate, so it cannot be `{}`", kind.keyword()));
-        return Err(diagnostic.at(span).help("start events at a node before it"));
+        let diagnostic = error!(span, "`{name}` is an aggregate, so it cannot be `{}`", kind.keyword());
+        return Err(diagnostic.help("start events at a node before it"));
     }
-    match roles
-        .is_ruled
-        .contains(&name.text)
-        .then(|| roles.ruled.iter().find(|ruled| ruled.text == name.text))
-        .flatten()
-    {
-        Some(ruled) => {
-            Err(Diagnostic::error(format!("`{name}` is an aggregate, so it cannot have a rule")).at(ruled.span))
-        }
+    let find_rule = || roles.ruled.iter().find(|ruled| ruled.text == name.text);
+    match roles.is_ruled.contains(&name.text).then(find_rule).flatten() {
+        Some(ruled) => Err(error!(ruled.span, "`{name}` is an aggregate, so it cannot have a rule")),
         None => Ok(()),
     }
 }
 
-fn check_names(written: &ast::Aggregate, inputs: &[Field]) -> Result<(), Diagnostic> {
+fn check_names(written: &ast::Aggregate, inputs: &[Field]) -> Fallible<()> {
     if let Some(input) = inputs.iter().find(|input| input.matching == Matching::Unnamed) {
-        return Err(Diagnostic::error("an input of an aggregate needs a name").at(input.span));
+        bail!(input.span, "an input of an aggregate needs a name");
     }
-    let mut seen = HashMap::new();
-    for name in written.keys.iter().chain(&written.values).map(|definition| &definition.name) {
-        if let Some(first) = seen.insert(&name.text, name.span) {
-            return Err(name.declared_twice(first));
-        }
-    }
-    Ok(())
+    distinct(written.keys.iter().chain(&written.values).map(|definition| &definition.name))
 }

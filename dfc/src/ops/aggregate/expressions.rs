@@ -1,19 +1,12 @@
 //! The expressions of one aggregate: its keys, its values and its `until`.
 
-use std::collections::HashMap;
-
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
 use syn::Expr;
 use syn::ext::IdentExt;
 
-use super::model::{Part, final_exit, is_builtin};
-use super::takers::Takers;
-use crate::diagnostic::Diagnostic;
+use super::{Part, Takers, final_exit, is_builtin};
 use crate::ir::Field;
-use crate::limits;
+use crate::prelude::*;
 use crate::resolve::{Inferred, Resolver};
-use crate::rust::whole;
 use crate::syntax::ast::{self, Definition, Expression};
 use crate::types::{Formula, Meaning, Operand, Shape, Ty, Usage, to_owned};
 
@@ -39,17 +32,14 @@ pub enum Sees {
 }
 
 impl<'a, 'r> Expressions<'a, 'r> {
-    pub fn new(
-        resolver: &'a mut Resolver<'r>,
-        written: &'a ast::Aggregate,
-        takers: &'a Takers<'a>,
-        fields: Vec<Field>,
-    ) -> Self {
-        Self { resolver, written, takers, fields, parts: Vec::new(), calls: Vec::new(), results: HashMap::new() }
+    pub fn new(resolver: &'a mut Resolver<'r>, written: &'a ast::Aggregate, takers: &'a Takers<'a>) -> Self {
+        let (fields, parts, calls, results) = Default::default();
+        Self { resolver, written, takers, fields, parts, calls, results }
     }
 
-    /// The parts of the key that are worked out.
-    pub fn keys(&mut self) -> Option<(Vec<Field>, Vec<Formula>)> {
+    /// The parts of the key that are worked out from `inputs`. They become the last of the fields.
+    pub fn keys(&mut self, inputs: Vec<Field>) -> Option<Vec<Formula>> {
+        self.fields = inputs;
         let (mut fields, mut formulas) = (Vec::new(), Vec::new());
         for (key, value) in self.written.keys.iter().filter_map(|key| Some((key, key.value.as_ref()?))) {
             let formula = self.formula(&value.syntax, value, Sees::Fields)?;
@@ -69,8 +59,8 @@ impl<'a, 'r> Expressions<'a, 'r> {
             fields.push(Field::new(&key.name, ty));
         }
         self.fields.retain(|input| fields.iter().all(|key| key.name != input.name));
-        self.fields.extend(fields.iter().cloned());
-        Some((fields, formulas))
+        self.fields.extend(fields);
+        Some(formulas)
     }
 
     pub fn values(&mut self) -> Option<Vec<(Field, Formula)>> {
@@ -86,11 +76,11 @@ impl<'a, 'r> Expressions<'a, 'r> {
             let formula = if is_owned { formula } else { to_owned(formula, &field.ty, false) };
             let code = whole(formula.fill(&[]));
             if code.to_string().len() > 4 * limits::RUST_BYTES {
-                let message = format!(
-                    "with the values that it names, this is longer than the limit of {} bytes",
-                    4 * limits::RUST_BYTES
-                );
-                return self.refuse(Diagnostic::error(message).at(value.span));
+                let limit = 4 * limits::RUST_BYTES;
+                return self.resolver.problems.refuse(error!(
+                    value.span,
+                    "with the values that it names, this is longer than the limit of {limit} bytes"
+                ));
             }
             self.results.insert(definition.name.to_string(), (code, Inferred::Known(field.ty.clone())));
             values.push((field, formula));
@@ -101,12 +91,8 @@ impl<'a, 'r> Expressions<'a, 'r> {
     pub fn until(&mut self) -> Result<Option<Formula>, ()> {
         let Some(until) = &self.written.until else { return Ok(None) };
         let (formula, inferred) = self.over_calls(&until.syntax, until, Sees::KeysAndValues, None).ok_or(())?;
-        match inferred.settled(self.resolver).filter(|ty| ty.key != "bool") {
-            Some(ty) => self
-                .refuse(Diagnostic::error(format!("`until` takes a `bool`, but this is `{ty}`")).at(until.span))
-                .ok_or(()),
-            None => Ok(Some(formula)),
-        }
+        let Some(ty) = inferred.settled(self.resolver).filter(|ty| ty.key != "bool") else { return Ok(Some(formula)) };
+        self.resolver.problems.refuse(error!(until.span, "`until` takes a `bool`, but this is `{ty}`")).ok_or(())
     }
 
     pub fn infer(&self, expression: &Expr, sees: Sees) -> Inferred {
@@ -128,28 +114,17 @@ impl<'a, 'r> Expressions<'a, 'r> {
         let lookup = |name: &Ident, usage| self.meaning(name, &usage, written, sees);
         let formula =
             numbers.and(Formula::new(expression, (written.span, &what), &self.resolver.program.scope, lookup));
-        formula.map_or_else(|diagnostic| self.refuse(diagnostic), Some)
+        self.resolver.problems.ok(formula)
     }
 
-    fn meaning(
-        &self,
-        word: &Ident,
-        usage: &Usage,
-        written: &Expression,
-        sees: Sees,
-    ) -> Result<Option<Meaning>, Diagnostic> {
+    fn meaning(&self, word: &Ident, usage: &Usage, written: &Expression, sees: Sees) -> Fallible<Option<Meaning>> {
         let (name, scope, aggregate) = (word.unraw().to_string(), &self.resolver.program.scope, &self.written.name);
         let error = |message: String| Diagnostic::error(message).at(written.locate(word.span()));
         let is_key = self.written.keys.iter().any(|key| *key.name.text == name);
         let result = self.results.get(&name).filter(|_| sees != Sees::Fields);
         let meaning = match (usage, result, self.field(&name)) {
             (Usage::Call(_) | Usage::Value, None, None)
-                if self
-                    .resolver
-                    .program
-                    .conditions
-                    .find(&written.owner, &name, &self.resolver.program.parts)
-                    .is_some() =>
+                if self.resolver.program.condition(&written.owner, &name).is_some() =>
             {
                 return Err(error(format!("an aggregate cannot ask the condition `{name}`"))
                     .help("call a function that the flow imports"));
@@ -210,19 +185,14 @@ impl<'a, 'r> Expressions<'a, 'r> {
             (Inferred::Known(ty), Some(asked), Some(written))
                 if ty.is_primitive() && ty.key != asked.key && !matches!(asked.shape, Shape::Named(..)) =>
             {
-                self.refuse(Diagnostic::error(format!("`{name}` is `{ty}`, not `{asked}`")).at(written.span))
+                self.resolver.problems.refuse(error!(written.span, "`{name}` is `{ty}`, not `{asked}`"))
             }
             (Inferred::Known(ty), _, None) if !matches!(ty.shape, Shape::Other) => Some(ty),
             (_, Some(asked), _) => Some(asked),
             (inferred, None, _) => inferred.settled(self.resolver).or_else(|| {
-                let diagnostic = Diagnostic::error(format!("dfc cannot tell the type of `{name}`")).at(name.span);
-                self.refuse(diagnostic.help(format!("write it: `{name}: Type = ...`")))
+                let diagnostic = error!(name.span, "dfc cannot tell the type of `{name}`");
+                self.resolver.problems.refuse(diagnostic.help(format!("write it: `{name}: Type = ...`")))
             }),
         }
-    }
-
-    pub fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
-        self.resolver.problems.push(diagnostic);
-        None
     }
 }

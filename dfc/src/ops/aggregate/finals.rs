@@ -1,31 +1,21 @@
 //! Holds an aggregate's final exit back until every `final` node that feeds the aggregate has fired.
 
-use std::collections::HashMap;
-
-use super::model::Aggregate;
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::VertexId;
-use crate::ir::{Graph, order};
-use crate::syntax::ast::EntryKind;
+use super::Aggregate;
+use crate::ir::{EntryKind, Graph, order};
+use crate::prelude::*;
 
 /// All other `final` nodes keep the order of the file.
 pub fn arrange(graph: &mut Graph, aggregates: &[Aggregate], problems: &mut Problems) {
     let [drains, updates] = [|it: &Aggregate| it.drain, |it: &Aggregate| Some(it.update)].map(|function| {
-        aggregates
-            .iter()
-            .enumerate()
-            .filter_map(|(number, it)| Some((function(it)?, number)))
-            .collect::<HashMap<_, _>>()
+        let all = aggregates.iter().enumerate();
+        all.filter_map(|(number, it)| Some((function(it)?, number))).collect::<HashMap<_, _>>()
     });
     let exit_of = |entry: VertexId| drains.get(&graph.function_id(entry)?).copied();
     let finals: Vec<VertexId> = graph.entries_of(EntryKind::Final).skip_while(|&it| exit_of(it).is_none()).collect();
     let fed_by = |entry: VertexId| -> Vec<usize> {
         let reached = graph.reached_from([entry], None);
-        let updates = graph
-            .live()
-            .iter()
-            .filter(|it| reached[it.index()])
-            .filter_map(|&it| updates.get(&graph.function_id(it)?).copied());
+        let fed = graph.live().iter().filter(|it| reached[it.index()]);
+        let updates = fed.filter_map(|&it| updates.get(&graph.function_id(it)?).copied());
         updates.filter(|&id| Some(id) != exit_of(entry)).collect()
     };
     let feeds: HashMap<VertexId, Vec<usize>> = finals.iter().map(|&entry| (entry, fed_by(entry))).collect();
@@ -50,8 +40,7 @@ pub fn arrange(graph: &mut Graph, aggregates: &[Aggregate], problems: &mut Probl
     }
     let mut stuck = waits.iter().filter_map(|&(_, exit)| exit).map(|exit| &graph[exit].name);
     if let Some(first) = stuck.next() {
-        let diagnostic =
-            Diagnostic::error(format!("`{first}` would fire before all its events have come")).at(first.span);
+        let diagnostic = error!(first.span, "`{first}` would fire before all its events have come");
         let diagnostic = stuck.fold(diagnostic, |it, other| it.label(other.span, "this waits too"));
         return problems.push(diagnostic.note("the final exits of some aggregates feed one another"));
     }

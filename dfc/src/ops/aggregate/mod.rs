@@ -9,12 +9,12 @@ mod model;
 mod takers;
 mod wiring;
 
-use self::model::{Aggregate, final_exit};
+use self::expressions::{Expressions, Sees};
+use self::model::{Aggregate, FUNCTIONS, Part, PartKind, final_exit, is_builtin};
 use self::takers::Takers;
-use crate::diagnostic::Problems;
 use crate::ir::{Graph, Node, NodeKind};
+use crate::prelude::*;
 use crate::resolve::{Op, Resolver, Roles, clashes};
-use crate::rust;
 use crate::syntax::ast;
 
 #[derive(Default)]

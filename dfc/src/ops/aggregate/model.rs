@@ -1,15 +1,10 @@
 //! An aggregate, with its names and types understood.
 
-use proc_macro2::Ident;
-use quote::quote;
-
-use crate::ids::{FunctionId, StateId};
-use crate::ir::{Division, Field, Merge, Program, Snapshot, Split, State, names};
+use crate::ir::{Division, Field, Merge, Name, Program, Snapshot, Split, State, Ty, names};
 use crate::ops::parameters::key_type;
+use crate::prelude::*;
 use crate::resolve::KeyPart;
-use crate::rust::identifier;
-use crate::syntax::ast::Name;
-use crate::types::{Formula, Ty};
+use crate::types::Formula;
 
 /// An event passes through the functions `keys`, `update` and `close`, and `drain` fires at the end.
 pub struct Aggregate {
@@ -87,32 +82,19 @@ impl Aggregate {
     /// The state that holds its queues.
     pub fn table(&self, program: &Program) -> State {
         let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
-        let extremes = self
-            .parts
-            .iter()
-            .filter_map(|part| if let PartKind::Extreme { ty, .. } = &part.kind { Some(ty) } else { None });
-        let contents: Vec<Field> = self
-            .key
-            .iter()
-            .map(KeyPart::owned_field)
-            .chain(extremes.map(|ty| Field::new(&self.name, ty.clone())))
-            .collect();
-        let table = |ty, initial| State {
-            snapshot: Snapshot::Methods,
-            ..State::table(self.name.clone(), ty, initial, "updates its queues in order")
-        };
+        let extremes = self.parts.iter().filter_map(Part::extreme);
+        let extremes = extremes.map(|ty| Field::new(&self.name, ty.clone()));
+        let contents: Vec<Field> = self.key.iter().map(KeyPart::owned_field).chain(extremes).collect();
+        let new_table = |ty, initial| State::table(self.name.clone(), ty, initial, "updates its queues in order");
+        let table = |ty, initial| State { snapshot: Snapshot::Methods, ..new_table(ty, initial) };
         if self.key.is_empty() {
             let has_quantile = self.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile));
-            let heap = has_quantile
-                .then_some("has a quantile")
-                .or((!self.has_windows_in_place()).then_some("has a long window"));
+            let of_window = (!self.has_windows_in_place()).then_some("has a long window");
+            let heap = has_quantile.then_some("has a quantile").or(of_window);
             return State { contents, heap, ..table(quote!(@Single<#queue>), quote!(@Single::new())) };
         }
-        let new = if matches!(&self.key[..], [only] if only.owned.is_integer()) {
-            quote!(of_integers())
-        } else {
-            quote!(new())
-        };
+        let is_integer = matches!(&self.key[..], [only] if only.owned.is_integer());
+        let new = if is_integer { quote!(of_integers()) } else { quote!(new()) };
         let split = Split {
             table: quote!(@Splittable<#queue>),
             initial: quote!(@Splittable::#new),
@@ -146,6 +128,10 @@ impl Aggregate {
 }
 
 impl Part {
+    fn extreme(&self) -> Option<&Ty> {
+        if let PartKind::Extreme { ty, .. } = &self.kind { Some(ty) } else { None }
+    }
+
     pub fn can_overflow(&self) -> bool {
         matches!(&self.kind, PartKind::Sum(ty) if ty.is_integer())
     }

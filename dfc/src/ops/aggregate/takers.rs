@@ -1,8 +1,8 @@
 //! Finds the type that an aggregate's successors give one of its outputs, for when its expression does not show it.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::rc::Rc;
+use std::collections::VecDeque;
 
+use crate::prelude::*;
 use crate::syntax::ast::{self, Chain, Role, Term, Wiring};
 
 pub struct Takers<'f> {

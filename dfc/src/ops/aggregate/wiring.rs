@@ -1,10 +1,8 @@
 //! Gives an aggregate a vertex that works out its key, and one that takes closed keys to its final exit.
 
-use std::collections::HashMap;
-
-use super::model::Aggregate;
-use crate::ids::{FunctionId, VertexId};
+use super::Aggregate;
 use crate::ir::{Graph, Kind, NEXT, order};
+use crate::prelude::*;
 
 pub fn insert(graph: &mut Graph, aggregates: &[Aggregate]) {
     let vertex_of: HashMap<FunctionId, VertexId> =

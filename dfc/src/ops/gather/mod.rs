@@ -1,18 +1,19 @@
 //! Wires each gather to its splay: events end in a collector, and the node follows the splay's own event.
 
-use std::collections::HashMap;
+use std::ops::Range;
 
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{AFTER, Field, Gather, Graph, Kind, NEXT, order, shortest_path};
+use crate::ir::{AFTER, Field, Gather, Graph, Kind, NEXT, Shape, order, shortest_path};
+use crate::prelude::*;
 use crate::resolve::Op;
-use crate::types::Shape;
 
 /// Each pass follows one more edge that goes back.
 const MOST_PASSES: usize = 16;
 
 /// The splays that are open on every path to a vertex, as the innermost of them.
 type Open = Option<VertexId>;
+
+/// For each vertex, the most items that one event there brings to a collector, if that has a bound.
+type Counts = HashMap<VertexId, Option<u64>>;
 
 pub struct Gathers;
 
@@ -27,7 +28,7 @@ impl Op for Gathers {
 }
 
 fn rewire(graph: &mut Graph, problems: &mut Problems) {
-    let nodes: Vec<VertexId> = graph.live().iter().copied().filter(|&vertex| is_gather(graph, vertex)).collect();
+    let nodes: Vec<VertexId> = graph.vertices().filter(|&vertex| is_gather(graph, vertex)).collect();
     if nodes.is_empty() {
         return;
     }
@@ -44,17 +45,14 @@ fn rewire(graph: &mut Graph, problems: &mut Problems) {
         }
         let Some(splay) = open[&node] else {
             let name = &graph[node].name;
-            problems.push(
-                Diagnostic::error(format!("`{name}` gathers, but no splay is open on every path to it"))
-                    .at(span)
-                    .note("a splay is open from its outputs until a gather, a `stream` input or a persisted shuffle"),
-            );
+            let note = "a splay is open from its outputs until a gather, a `stream` input or a persisted shuffle";
+            problems.push(error!(span, "`{name}` gathers, but no splay is open on every path to it").note(note));
             graph.net[node].kind = Kind::Unknown;
             continue;
         };
         let id = graph.gathers.next_idx();
-        let (collect, gathered) =
-            (graph.add_helper(node, Kind::Collect(id)), graph.add_helper(node, Kind::Gathered(id)));
+        let collect = graph.add_helper(node, Kind::Collect(id));
+        let gathered = graph.add_helper(node, Kind::Gathered(id));
         graph.net[collect].declared = Some(items);
         edges.iter().for_each(|&edge| graph.redirect(edge, collect));
         graph.add_edge(splay, AFTER, gathered, span);
@@ -103,10 +101,10 @@ fn find_bounds(graph: &mut Graph, problems: &mut Problems) {
         let Some(function) = graph.function(node) else { continue };
         let (name, splay_name) = (&graph[node].name, &graph[splay].name);
         let mut between = vec![collect];
-        let mut most: HashMap<VertexId, Option<u64>> = HashMap::from([(splay, None), (collect, Some(1))]);
+        let mut most: Counts = HashMap::from([(splay, None), (collect, Some(1))]);
         let mut next = 0;
         while let Some(&vertex) = between.get(next) {
-            let sources = graph.incoming(vertex).into_iter().map(|edge| graph.source(edge));
+            let sources = graph.predecessors(vertex);
             between.extend(sources.filter(|&source| source != collect && most.insert(source, None).is_none()));
             next += 1;
         }
@@ -116,9 +114,8 @@ fn find_bounds(graph: &mut Graph, problems: &mut Problems) {
         if let Some(&queued) = between.iter().find(|&&vertex| graph[vertex].is_queued) {
             let queued = &graph[queued].name;
             let message = format!("`{name}` cannot gather across `{queued}`, whose inputs wait in queues");
-            problems.push(
-                error(message).label(queued.span, format!("its events do not belong to one firing of `{splay_name}`")),
-            );
+            let label = format!("its events do not belong to one firing of `{splay_name}`");
+            problems.push(error(message).label(queued.span, label));
             continue;
         }
         let repeats = |edge: EdgeId| graph.source(edge) != splay || graph[edge].exit == NEXT;
@@ -156,8 +153,7 @@ fn find_bounds(graph: &mut Graph, problems: &mut Problems) {
                 (Some(bound), _) => format!("`{splay_name}` can bring {bound} items"),
                 (None, _) => format!("what `{splay_name}` brings has no bound"),
             };
-            let diagnostic =
-                Diagnostic::error(format!("`{}` may not fit in `{}`", input.name, input.ty)).label(input.span, problem);
+            let diagnostic = error!("`{}` may not fit in `{}`", input.name, input.ty).label(input.span, problem);
             problems.push(diagnostic.help("gather into a `Vec`, or splay a `VArray` that fits with a `stream` input"));
         }
         graph.gathers[id].bound = bound;
@@ -165,12 +161,7 @@ fn find_bounds(graph: &mut Graph, problems: &mut Problems) {
 }
 
 /// The most events that reach the collector for one that leaves `vertex` by `exits`, given that for later vertices.
-fn arrivals(
-    graph: &Graph,
-    vertex: VertexId,
-    exits: std::ops::Range<usize>,
-    most: &HashMap<VertexId, Option<u64>>,
-) -> Option<u64> {
+fn arrivals(graph: &Graph, vertex: VertexId, exits: Range<usize>, most: &Counts) -> Option<u64> {
     let mut total: u64 = 0;
     for exit in exits {
         let mut sum: u64 = 0;

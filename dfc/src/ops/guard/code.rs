@@ -1,19 +1,9 @@
 //! A node that takes guards is called through three functions: `keys`, on threads `claims`, and `fire`.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
-
-use index_vec::IndexVec;
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
-use super::declare::Guard;
-use super::uses::GuardUse;
-use crate::ids::{FunctionId, GuardId};
-use crate::ir::{Claims, Code, Field, Function, Input, Program, Taking, Uses};
+use super::{Guard, GuardUse};
+use crate::ir::{Claims, Code, Field, Function, Input, Name, Program, Taking, Uses};
 use crate::ops::parameters::{Parameters, key_type};
-use crate::rust::{docs, number, or_unit};
-use crate::syntax::ast::Name;
+use crate::prelude::*;
 use crate::types::{Operand, lifetimes};
 
 pub struct Wrapper {
@@ -42,12 +32,8 @@ impl Wrapper {
     pub fn descriptor(&self, function: &Function) -> Claims {
         let inputs = function.fields().enumerate().filter(|(_, field)| self.reads_early(field)).map(|(index, _)| index);
         let states = self.by_guard().into_iter().map(|(id, uses)| (self.guards[id].state, self.uses[uses[0]].taking));
-        Claims {
-            wrapper: self.name.clone(),
-            inputs: inputs.collect(),
-            keys_type: self.keys_type(),
-            states: states.collect(),
-        }
+        let wrapper = self.name.clone();
+        Claims { wrapper, inputs: inputs.collect(), keys_type: self.keys_type(), states: states.collect() }
     }
 
     /// Each guard with the numbers of its uses, writers first.
@@ -90,11 +76,8 @@ impl Wrapper {
             let (index, guard) = (number(index), &self.guards[it.guard]);
             let state = number(guard.state.index());
             let all = |mode: TokenStream| quote!(@claims.push(@Claim::whole(#state, @Mode::#mode)););
-            let (mode, some) = if it.taking == Taking::Write {
-                (quote!(Write), quote!(WriteSome))
-            } else {
-                (quote!(Read), quote!(ReadSome))
-            };
+            let mode = if it.taking == Taking::Write { "Write" } else { "Read" };
+            let [mode, some] = ["", "Some"].map(|suffix| format_ident!("{mode}{suffix}").into_token_stream());
             let key = if it.early_test().is_some() { quote!(@key) } else { quote!(&@keys.#index) };
             let around = guard.is_claimed_whole.then(|| all(some));
             let pushes = match it.taking {
@@ -136,21 +119,14 @@ impl Wrapper {
         });
         let arguments =
             inputs.iter().enumerate().map(|(index, it)| if is_held(index) { quote!(#it.lend()) } else { quote!(#it) });
-        let call = program.call_method(
-            function.owner(),
-            function.in_trait(),
-            arguments.chain(function.splay.map(|_| quote!(@out))),
-        );
+        let arguments = arguments.chain(function.splay.map(|_| quote!(@out)));
+        let call = program.call_method(function.owner(), function.in_trait(), arguments);
         let refusal = function.error.as_ref().filter(|_| signature.error.is_none()).map(|error| &error.ty.syntax);
         let call = if refusal.is_some() { quote!(@Ok(#call)) } else { call };
-        let given = inputs
-            .iter()
-            .zip(types)
-            .enumerate()
-            .filter(|&(index, _)| !is_held(index))
-            .map(|(_, (it, ty))| quote!(#it: #ty));
-        let (generics, receiver) =
-            (lifetimes::generics(&signature.lifetimes), signature.receiver.as_deref().map(lifetimes::lifetime));
+        let given = inputs.iter().zip(types).enumerate().filter(|&(index, _)| !is_held(index));
+        let given = given.map(|(_, (it, ty))| quote!(#it: #ty));
+        let generics = lifetimes::generics(&signature.lifetimes);
+        let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
         let (keys, splay) = (self.keys_type(), function.splay_type().into_iter());
         let returned = function.returned(signature.error.as_ref().or(refusal));
         quote! {
@@ -178,11 +154,8 @@ impl Wrapper {
         };
         for (earlier, &index) in uses.iter().enumerate() {
             let (it, local, position) = (&self.uses[index], held[index], number(index));
-            let key = if it.key_is_early {
-                quote!(@keys.#position)
-            } else {
-                or_unit(it.key.iter().map(|part| part.fill_with(code)))
-            };
+            let worked_out = || or_unit(it.key.iter().map(|part| part.fill_with(code)));
+            let key = if it.key_is_early { quote!(@keys.#position) } else { worked_out() };
             let key = match &it.condition {
                 Some(test) if !it.condition_is_early => only_if(&test.fill_with(code), &key),
                 Some(_) if !it.key_is_early => only_if(&quote!(@keys.#position.is_some()), &key),

@@ -1,18 +1,11 @@
 //! Resolves the declarations of guards, and puts them in the one order in which they are taken.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use index_vec::IndexVec;
 use petgraph::graph::{DiGraph, NodeIndex};
-use proc_macro2::TokenStream;
-use quote::quote;
 
-use crate::diagnostic::{Diagnostic, Span, list};
-use crate::ids::{GuardId, StateId};
+use crate::diagnostic::list;
 use crate::ir::{Division, Field, State};
-use crate::limits;
 use crate::ops::parameters::key_type;
+use crate::prelude::*;
 use crate::resolve::{KeyPart, Resolver, clashes};
 use crate::syntax::ast::{self, Docs, GuardKind, Name};
 use crate::types::Ty;
@@ -52,8 +45,8 @@ impl Guard {
 
     /// A generic type of the runtime, with the guard's key and value as its arguments.
     pub fn generic(&self, base: &TokenStream) -> TokenStream {
-        let (key, value) =
-            ((self.kind != GuardKind::Pool).then(|| key_type(&self.key)).into_iter(), &self.value.syntax);
+        let key = (self.kind != GuardKind::Pool).then(|| key_type(&self.key)).into_iter();
+        let value = &self.value.syntax;
         quote!(#base<#(#key,)* #value>)
     }
 
@@ -101,9 +94,7 @@ impl Declared {
         for share in shares {
             let first = outer_of.insert(&share.0.text, share);
             first.into_iter().for_each(|first| {
-                resolver.problems.push(
-                    Diagnostic::error(format!("`{}` is shared twice", share.0)).at(share.0.span).at(first.0.span),
-                );
+                resolver.problems.push(error!(share.0.span, "`{}` is shared twice", share.0).at(first.0.span));
             });
         }
         let (mut shared, mut seen): (HashMap<Rc<str>, Guard>, _) = (HashMap::new(), HashMap::new());
@@ -140,23 +131,18 @@ impl Declared {
         let chain = std::iter::successors(Some(outer), |name| {
             outer_of.get(&*name.text).filter(|_| !is_known(name)).map(|share| &share.1)
         });
-        let Some(real) =
-            chain.take(limits::NESTING + 1).last().filter(|last| is_known(last) || !outer_of.contains_key(&*last.text))
-        else {
-            resolver.problems.push(
-                Diagnostic::error(format!("`{inner}` is shared round a circle, and never with a guard of its own"))
-                    .at(outer.span),
-            );
-            return None;
+        let end = chain.take(limits::NESTING + 1).last();
+        let Some(real) = end.filter(|last| is_known(last) || !outer_of.contains_key(&*last.text)) else {
+            let diagnostic =
+                error!(outer.span, "`{inner}` is shared round a circle, and never with a guard of its own");
+            return resolver.problems.refuse(diagnostic);
         };
         let id = self.find(resolver, real)?;
         let real = &self.all[id];
         if !real.is_like(own) {
             let label = |it: Diagnostic, guard: &Guard| it.label(guard.name.span, format!("`{}`", guard.describe()));
-            let diagnostic = Diagnostic::error(format!("`{inner}` cannot be `{outer}`, because they differ"))
-                .at(inner.span.to(outer.span));
-            resolver.problems.push([own, real].into_iter().fold(diagnostic, label));
-            return None;
+            let diagnostic = error!(inner.span.to(outer.span), "`{inner}` cannot be `{outer}`, because they differ");
+            return resolver.problems.refuse([own, real].into_iter().fold(diagnostic, label));
         }
         Some(id)
     }
@@ -165,9 +151,7 @@ impl Declared {
         let found = self.by_name.get(&name.text).copied();
         if found.is_none() && !ast::is_damaged(&name.text, &resolver.damaged) {
             let suggestion = resolver.problems.closest(&name.text, self.by_name.keys().map(|name| &**name));
-            resolver
-                .problems
-                .push(Diagnostic::error(format!("no guard is named `{name}`")).at(name.span).did_you_mean(suggestion));
+            resolver.problems.push(error!(name.span, "no guard is named `{name}`").did_you_mean(suggestion));
         }
         found
     }
@@ -181,11 +165,8 @@ impl Declared {
         }
         let (guards, mut order) = (&mut self.all, DiGraph::<(), Span>::new());
         guards.iter().for_each(|_| _ = order.add_node(()));
-        order.extend_with_edges(
-            pairs
-                .iter()
-                .map(|&(earlier, later, span)| (NodeIndex::new(earlier.index()), NodeIndex::new(later.index()), span)),
-        );
+        let node = |guard: GuardId| NodeIndex::new(guard.index());
+        order.extend_with_edges(pairs.iter().map(|&(earlier, later, span)| (node(earlier), node(later), span)));
         for (rank, mut part) in petgraph::algo::kosaraju_scc(&order).into_iter().rev().enumerate() {
             part.sort();
             part.iter().for_each(|guard| guards[guard.index()].rank = rank);
@@ -196,7 +177,7 @@ impl Declared {
                 let label = |it: Diagnostic, &(earlier, later, span): &Precedence| {
                     it.label(span, format!("`{}` comes before `{}` here", guards[earlier].name, guards[later].name))
                 };
-                let diagnostic = inside.fold(Diagnostic::error(format!("the order of {names} has a cycle")), label);
+                let diagnostic = inside.fold(error!("the order of {names} has a cycle"), label);
                 resolver.problems.push(diagnostic.note("a guard comes after those that its key or its `if` names"));
             }
         }

@@ -4,19 +4,12 @@ mod code;
 mod declare;
 mod uses;
 
-use std::collections::HashSet;
-use std::rc::Rc;
-
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use self::code::Wrapper;
 use self::declare::{Declared, Guard};
 use self::uses::{GuardUse, refusal};
 use super::parameters::detail;
-use crate::diagnostic::{Problems, Span};
-use crate::ids::FunctionId;
 use crate::ir::{Function, Graph, Input, Taking};
+use crate::prelude::*;
 use crate::resolve::{Op, Resolver, Roles};
 use crate::syntax::ast;
 
@@ -53,10 +46,8 @@ impl Op for Guards {
             let ty = parameter_type(&self.declared.all[it.guard], it);
             function.inputs.insert(it.position + earlier, Input::Claimed(it.view.local().into(), ty));
         }
-        function
-            .descriptor
-            .details
-            .extend(detail("guard", uses.iter().map(|it| &*self.declared.all[it.guard].name.text)));
+        let names = uses.iter().map(|it| &*self.declared.all[it.guard].name.text);
+        function.descriptor.details.extend(detail("guard", names));
         self.uses.push((resolver.program.functions.next_idx(), node.name.span, uses));
         Some(())
     }

@@ -1,13 +1,11 @@
 //! Resolves the guards that one node takes.
 
-use std::rc::Rc;
-
 use syn::parse_quote;
 
-use super::declare::Declared;
-use crate::diagnostic::{Diagnostic, count};
-use crate::ids::GuardId;
+use super::Declared;
+use crate::diagnostic::count;
 use crate::ir::{Field, Function, Taking};
+use crate::prelude::*;
 use crate::resolve::{GuardExpressions, Resolver, clashes};
 use crate::syntax::ast::{self, GuardKind, Name};
 use crate::types::{Formula, Shape};
@@ -46,22 +44,16 @@ impl GuardUse {
     }
 
     pub fn can_refuse(uses: &[Self]) -> bool {
-        uses.iter()
-            .enumerate()
-            .any(|(index, it)| it.has_arrow || uses[..index].iter().any(|other| it.clashes_with(other)))
+        let mut numbered = uses.iter().enumerate();
+        numbered.any(|(index, it)| it.has_arrow || uses[..index].iter().any(|other| it.clashes_with(other)))
     }
 }
 
 impl Declared {
-    pub fn uses(
-        &mut self,
-        resolver: &mut Resolver<'_>,
-        node: &ast::Node,
-        function: &Function,
-    ) -> Option<Vec<GuardUse>> {
+    pub fn uses(&mut self, resolver: &mut Resolver<'_>, node: &ast::Node, method: &Function) -> Option<Vec<GuardUse>> {
         let ids: Vec<Option<GuardId>> = node.guards.iter().map(|written| self.find(resolver, &written.guard)).collect();
         let ids: Vec<GuardId> = ids.into_iter().collect::<Option<_>>()?;
-        let (views, fields) = (self.views(resolver, node, &ids)?, function.fields().cloned().collect::<Vec<_>>());
+        let (views, fields) = (self.views(resolver, node, &ids)?, method.fields().cloned().collect::<Vec<_>>());
         let mut uses: Vec<GuardUse> = Vec::new();
         for ((written, &guard), view) in node.guards.iter().zip(&ids).zip(&views) {
             let taking = resolver.problems.ok(self.taking(written, guard, &uses))?;
@@ -82,10 +74,8 @@ impl Declared {
             // A key must not be worked out if its `if` does not hold, unless that cannot be seen.
             let is_plain =
                 written.arguments.iter().all(|it| matches!(*it.syntax, syn::Expr::Path(_) | syn::Expr::Lit(_)));
-            let (condition_is_early, key_is_early) = (
-                by_condition.is_empty(),
-                by_key.is_empty() && (by_condition.is_empty() || is_plain || parts.is_empty()),
-            );
+            let condition_is_early = by_condition.is_empty();
+            let key_is_early = by_key.is_empty() && (by_condition.is_empty() || is_plain || parts.is_empty());
             self.precedences
                 .extend(by_key.into_iter().chain(by_condition).map(|earlier| (earlier, guard, written.span)));
             self.all[guard].is_claimed_whole |= !key_is_early;
@@ -133,15 +123,12 @@ impl Declared {
         Some(views)
     }
 
-    fn taking(&self, written: &ast::GuardUse, id: GuardId, earlier: &[GuardUse]) -> Result<Taking, Diagnostic> {
+    fn taking(&self, written: &ast::GuardUse, id: GuardId, earlier: &[GuardUse]) -> Fallible<Taking> {
         let (guard, name) = (&self.all[id], &written.guard);
         let error = |message: String| Diagnostic::error(message).at(written.span);
         if guard.kind != GuardKind::Pool && guard.key.len() != written.arguments.len() {
-            let message = format!(
-                "the key of `{name}` has {}, but {} here",
-                count(guard.key.len(), "part"),
-                written.arguments.len()
-            );
+            let (parts, given) = (count(guard.key.len(), "part"), written.arguments.len());
+            let message = format!("the key of `{name}` has {parts}, but {given} here");
             return Err(error(message).label(guard.name.span, "declared here"));
         }
         match (guard.kind, written.writes) {
@@ -169,7 +156,7 @@ impl Declared {
 pub fn refusal(resolver: &mut Resolver<'_>, node: &ast::Node, declared: Option<Field>) -> Field {
     let Some(declared) = declared else {
         let ty = resolver.own_type(&parse_quote!(::dfc_runtime::GuardError));
-        return Field::new(&Name { text: "error".into(), span: node.name.span }, ty);
+        return Field::new(&Name::new("error", node.name.span), ty);
     };
     let is_record = resolver.program.record(&declared.ty).is_some();
     let converts =

@@ -1,14 +1,9 @@
 //! The enum of a keyed join's operands, and the functions that offer them to its table.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
-
-use crate::ids::{FunctionId, StateId};
-use crate::ir::{Code, Field, Function, Program, Uses};
+use crate::ir::{Code, Field, Function, Name, Program, Uses};
 use crate::ops::parameters::Parameters;
+use crate::prelude::*;
 use crate::resolve::{KeyPart, lend};
-use crate::rust::{self, docs, identifier, number, or_unit};
-use crate::syntax::ast::Name;
 
 pub struct Matcher {
     pub node: Name,

@@ -3,24 +3,17 @@
 mod code;
 mod operands;
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use proc_macro2::Ident;
-use quote::{format_ident, quote};
 use syn::parse_quote;
 
 use self::code::Matcher;
 use self::operands::Side;
 use super::parameters::{detail, key_positions, key_type, plain_inputs};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{EdgeId, FunctionId, StateId, VertexId};
 use crate::ir::{
     Arrivals, Caption, Descriptor, Division, Exit, FAILURE, Field, Function, Graph, Input, Kind, NEXT, Node, NodeKind,
     Outcome, Passes, RoutingKey, Snapshot, State, Trigger, order,
 };
+use crate::prelude::*;
 use crate::resolve::{KeyPart, Op, Resolver, Roles, clashes};
-use crate::rust::number;
 use crate::syntax::ast::{self, Name};
 
 #[derive(Default)]
@@ -37,13 +30,12 @@ impl Op for KeyedJoins {
     fn extend_node(&mut self, resolver: &mut Resolver<'_>, node: &ast::Node, function: &mut Function) -> Option<()> {
         let Some(span) = node.join.filter(|_| !node.keys.is_empty()) else { return Some(()) };
         if let Some((input, _)) = function.streams().next() {
-            let diagnostic = Diagnostic::error("a keyed join cannot take a stream").at(input.span).at(span);
-            resolver.problems.push(diagnostic.help("regroup in a node before it"));
-            return None;
+            let diagnostic = error!(input.span, "a keyed join cannot take a stream").at(span);
+            return resolver.problems.refuse(diagnostic.help("regroup in a node before it"));
         }
-        let key = resolver.key_among(node.keys.iter(), &function.fields().collect::<Vec<_>>(), &node.name)?;
+        let key = resolver.key_among(&node.keys, &function.fields().collect::<Vec<_>>(), &node.name)?;
         resolver.require_of_key(&key, &["PartialEq", "Eq", "Hash"]);
-        let error = |ty| Field::new(&Name { text: "error".into(), span }, resolver.own_type(&ty));
+        let error = |ty| Field::new(&Name::new("error", span), resolver.own_type(&ty));
         let errors = [parse_quote!(::dfc_runtime::TableFull), parse_quote!(::dfc_runtime::Error)].map(error);
         function.descriptor.details.extend(detail("join by", key.iter().map(|part| &*part.field.name)));
         function.trigger = function.entry().map_or(Trigger::Event, Trigger::Entry);
@@ -54,11 +46,8 @@ impl Op for KeyedJoins {
     fn after_nodes(&mut self, resolver: &mut Resolver<'_>, _: &ast::File, _: &Roles<'_>) {
         let program = &resolver.program;
         let is_keyed = |node: &&Node| matches!(node.kind, NodeKind::Function(id) if self.0.contains_key(&program.functions[id].name.text));
-        clashes::check_distinct(
-            program.nodes.iter().filter(is_keyed).map(|node| &node.name),
-            code::limit_method,
-            resolver.problems,
-        );
+        let names = program.nodes.iter().filter(is_keyed).map(|node| &node.name);
+        clashes::check_distinct(names, code::limit_method, resolver.problems);
     }
 
     fn lower(&mut self, graph: &mut Graph, problems: &mut Problems) {
@@ -67,7 +56,7 @@ impl Op for KeyedJoins {
         // All are studied first, because a change makes the graph's order out of date.
         let studied = nodes.filter_map(|(vertex, function)| {
             let join = self.0.get(&function.name.text)?;
-            Some((vertex, join, operands::find(graph, vertex, function, &join.key, join.span)))
+            Some((vertex, join, operands::find(graph, vertex, &join.key, join.span)))
         });
         for (vertex, join, found) in studied.collect::<Vec<_>>() {
             match found {
@@ -96,10 +85,10 @@ impl KeyedJoin {
         for (operand, side) in sides.iter().enumerate() {
             let mut inputs = plain_inputs(key.clone().chain(side.fields.clone()));
             inputs.push(Input::State(state, self.span));
-            let (method, error) =
-                (format_ident!("offer_{}", operand + 1), self.errors[usize::from(is_handled)].clone());
-            let mut offer =
-                Function::builtin(quote!(#name::#method), &node, inputs, [&owned[..], &waiting].concat(), Some(error));
+            let method = format_ident!("offer_{}", operand + 1);
+            let error = self.errors[usize::from(is_handled)].clone();
+            let mut offer = Function::builtin(quote!(#name::#method), &node, inputs, [&owned[..], &waiting].concat())
+                .failing(Some(error));
             offer.passes = Passes::Only(lent.iter().map(|field| field.name.clone()).collect());
             offer.descriptor = Descriptor {
                 key: Some(RoutingKey { inputs: key_positions(&offer, &self.key), function: None, fixed: None }),
@@ -111,16 +100,12 @@ impl KeyedJoin {
             let edges: Vec<EdgeId> = side.edges.iter().map(|&edge| edges[edge]).collect();
             let offer = graph.insert_before(&edges, Kind::Node(offers[operand]));
             if is_handled {
-                dropped = self.add_handler(graph, [vertex, offer], &name, state);
+                dropped = self.add_handler(graph, [vertex, offer], &name);
             }
         }
         let (key, count) = (key_type(&self.key), number(sides.len()));
-        let table = State::table(
-            node.clone(),
-            quote!(@Matcher<#key, #name, #count>),
-            quote!(@Matcher::new()),
-            "matches its operands in order",
-        );
+        let ty = quote!(@Matcher<#key, #name, #count>);
+        let table = State::table(node.clone(), ty, quote!(@Matcher::new()), "matches its operands in order");
         graph.program.states.push(State {
             contents: waiting,
             scope: Division::ByKey { is_portable: true, split: None },
@@ -133,21 +118,15 @@ impl KeyedJoin {
     }
 
     /// A full table drops its oldest operand rather than the one that is offered, so the handler has to get that key.
-    fn add_handler(
-        &self,
-        graph: &mut Graph,
-        [join, offer]: [VertexId; 2],
-        name: &Ident,
-        state: StateId,
-    ) -> Option<FunctionId> {
+    fn add_handler(&self, graph: &mut Graph, [join, offer]: [VertexId; 2], name: &Ident) -> Option<FunctionId> {
         let Exit { edges, written } = &graph[join].exits[FAILURE];
         let (edges, written) = (edges.clone(), *written);
         graph.net[offer].exits[FAILURE].written = written;
         let span = graph[*edges.first()?].span;
         let outputs = self.key.iter().map(key_field).chain([self.errors[1].clone()]).collect();
-        let inputs = vec![Input::State(state, self.span)];
-        let mut function =
-            Function::builtin(quote!(#name::dropped), &graph[join].name, inputs, outputs, None).splaying();
+        // The table is added after all its functions.
+        let inputs = vec![Input::State(graph.program.states.next_idx(), self.span)];
+        let mut function = Function::builtin(quote!(#name::dropped), &graph[join].name, inputs, outputs).splaying();
         (function.descriptor.outcome, function.descriptor.label) = (Outcome::Failures, Caption::Hidden);
         let dropped = graph.add_call(join, function);
         graph.add_edge(offer, FAILURE, dropped, span);
@@ -158,8 +137,8 @@ impl KeyedJoin {
 
     /// Whether the node has a handler that needs only the key and the error, which are all that a full table can give.
     fn handler_fits(&self, graph: &Graph, vertex: VertexId) -> bool {
-        let (exit, given) =
-            (&graph[vertex].exits[FAILURE], || self.key.iter().map(|part| &part.field).chain([&self.errors[1]]));
+        let exit = &graph[vertex].exits[FAILURE];
+        let given = || self.key.iter().map(|part| &part.field).chain([&self.errors[1]]);
         let is_given = |input: &Field| given().any(|field| field.name == input.name && field.ty.feeds(&input.ty));
         let fits = |function: &Function| function.rest().is_none() && function.fields().all(is_given);
         let mut targets = exit.edges.iter().map(|&edge| graph.target(edge));

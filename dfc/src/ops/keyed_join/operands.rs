@@ -1,12 +1,8 @@
 //! Sorts the predecessors of a keyed join into its operands.
 
-use std::rc::Rc;
-
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{Field, Function, Graph, declaration_on, makers};
-use crate::limits;
+use crate::ir::{Field, Graph, declaration_on, makers};
 use crate::lower::join;
+use crate::prelude::*;
 use crate::resolve::KeyPart;
 
 /// Predecessors that exclude one another and bring the same fields.
@@ -17,13 +13,7 @@ pub struct Side {
 }
 
 /// The edges into the join at `vertex`, and its operands. `span` is that of the word `join`.
-pub fn find(
-    graph: &Graph,
-    vertex: VertexId,
-    function: &Function,
-    key: &[KeyPart],
-    span: Span,
-) -> Result<(Vec<EdgeId>, Vec<Side>), Diagnostic> {
+pub fn find(graph: &Graph, vertex: VertexId, key: &[KeyPart], span: Span) -> Fallible<(Vec<EdgeId>, Vec<Side>)> {
     let (name, edges) = (&graph[vertex].name, graph.incoming(vertex));
     if let Some(&edge) = edges.get(limits::JOIN_EDGES) {
         return Err(join::too_wide(graph, edge));
@@ -31,24 +21,20 @@ pub fn find(
     let relation = join::relate(graph, vertex, edges.clone(), None);
     let mut offers: Vec<Vec<Field>> = vec![Vec::new(); edges.len()];
     let mut names: Vec<Vec<Rc<str>>> = vec![Vec::new(); edges.len()];
-    for input in function.fields().filter(|input| key.iter().all(|part| part.field.name != input.name)) {
+    for input in graph.inputs(vertex).filter(|input| key.iter().all(|part| part.field.name != input.name)) {
         for (number, &edge) in edges.iter().enumerate() {
             let Some(given) = declaration_on(graph, edge, &input.name) else { continue };
             let waiting = if input.ty.is_reference() { given } else { input };
             if waiting.ty.borrows {
-                return Err(Diagnostic::error(format!(
-                    "`{}` is borrowed, so it cannot wait in a keyed join",
-                    input.name
-                ))
-                .at(given.span)
-                .label(input.span, "it waits here for the other operands of its key")
-                .help("give the field an owned type"));
+                return Err(error!(given.span, "`{}` is borrowed, so it cannot wait in a keyed join", input.name)
+                    .label(input.span, "it waits here for the other operands of its key")
+                    .help("give the field an owned type"));
             }
             offers[number].push(Field { ty: waiting.ty.clone(), span: given.span, ..input.shared() });
             names[number].push(input.name.clone());
         }
         if names.iter().all(|names| names.last() != Some(&input.name)) {
-            return Err(Diagnostic::error(format!("no field `{}` reaches `{name}`", input.name)).at(input.span));
+            bail!(input.span, "no field `{}` reaches `{name}`", input.name);
         }
     }
     let mut operands: Vec<Side> = Vec::new();
@@ -62,8 +48,7 @@ pub fn find(
         }
     }
     if operands.len() < 2 {
-        return Err(Diagnostic::error(format!("`{name}` has only one operand, so there is nothing to match"))
-            .at(span)
+        return Err(error!(span, "`{name}` has only one operand, so there is nothing to match")
             .note("predecessors that exclude one another and supply the same fields count as one"));
     }
     // The last operand provides a field that several pass on from one event.
@@ -86,7 +71,7 @@ pub fn find(
 
 fn offered_twice(graph: &Graph, field: &str, edges: [EdgeId; 2]) -> Diagnostic {
     let name = &graph[graph.target(edges[0])].name;
-    let diagnostic = Diagnostic::error(format!("two operands of `{name}` offer `{field}`"));
+    let diagnostic = error!("two operands of `{name}` offer `{field}`");
     let label = |it: Diagnostic, edge: EdgeId| {
         it.label(graph[edge].span, format!("it comes from `{}` here", graph[graph.source(edge)].name))
     };

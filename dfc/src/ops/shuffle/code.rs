@@ -1,14 +1,11 @@
 //! The functions of a shuffle: the one that gives an event's partition and, if it persists, those that write and read it.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::quote;
+use proc_macro2::Literal;
 
 use super::declare::{Bound, Partitioner, Shuffle};
-use crate::ids::FunctionId;
-use crate::ir::{Code, Function, Program, Uses};
+use crate::ir::{Code, Function, Name, Program, Uses};
 use crate::ops::parameters::Parameters;
-use crate::rust::{docs, number, or_unit};
-use crate::syntax::ast::Name;
+use crate::prelude::*;
 use crate::types::wire;
 
 pub struct ShuffleCode {
@@ -27,10 +24,8 @@ impl Code for ShuffleCode {
 
     fn items(&self, program: &Program, _: &Uses) -> TokenStream {
         let (name, docs) = (&self.name, docs::line(&format!("The shuffle of `{}`.", self.node)));
-        let key = Parameters::new(
-            program,
-            program.functions[self.function].fields().filter(|it| self.shuffle.reads(&it.name)),
-        );
+        let inputs = program.functions[self.function].fields();
+        let key = Parameters::new(program, inputs.filter(|it| self.shuffle.reads(&it.name)));
         let (declared, partition) = (key.declared(), self.partition(&key));
         let ends = self.ends.map(|ends| write_and_read(program, ends.map(|id| &program.functions[id]), &key));
         quote!(#docs struct #name; impl #name { #[inline] fn partition(#declared) -> usize { #partition } #ends })
@@ -66,10 +61,8 @@ fn write_and_read(program: &Program, [write, read]: [&Function; 2], key: &Parame
         wire::put(&quote!(@out), &value, field.ty.referent().adapter())
     });
     let (key, gets) = (key.locals(), read.outputs.iter().map(|field| wire::get_field(&quote!(@out), &field.ty)));
-    let (body, event) = (
-        quote!(@table.add(Self::partition(#(#key),*), |@out| { #(#puts)* }); @table.fault()),
-        or_unit(gets.map(|get| quote!(#get?))),
-    );
+    let body = quote!(@table.add(Self::partition(#(#key),*), |@out| { #(#puts)* }); @table.fault());
+    let event = or_unit(gets.map(|get| quote!(#get?)));
     let write = parameters.define(write, Some(&quote!(@Writer)), &body);
     let read = Parameters(Vec::new()).define(read, Some(&quote!(@Reader)), &quote!(@table.next(|@out| @Ok(#event))));
     quote!(#write #read)

@@ -1,17 +1,13 @@
 //! Resolves `shuffle` statements, which partition their nodes' states.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, HashMap};
 
-use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, UnOp};
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::ids::FunctionId;
 use crate::ir::{Division, Field, Matching, NodeKind, Program};
-use crate::limits;
+use crate::prelude::*;
 use crate::resolve::{Inferred, Resolver, Roles, has_float};
 use crate::syntax::ast::{self, EntryKind, Expression, Name};
 use crate::types::{Formula, Meaning, Operand, STRING, Shape, Ty, Usage, constants};
@@ -76,7 +72,7 @@ impl Resolver<'_> {
         None
     }
 
-    pub fn shuffle(&mut self, written: &ast::Shuffle, function: FunctionId) -> Result<Shuffle, Diagnostic> {
+    pub fn shuffle(&mut self, written: &ast::Shuffle, function: FunctionId) -> Fallible<Shuffle> {
         let fields: Vec<Field> = self.program.functions[function].fields().cloned().collect();
         let count =
             |size: &Expression| constants::evaluate(&size.syntax, size.span, &self.program.scope, self.problems);
@@ -87,48 +83,42 @@ impl Resolver<'_> {
                 let key = key.iter().map(|part| self.hashed(part, &fields, &written.node));
                 (Partitioner::Hash(key.collect::<Result<_, _>>()?), asked.unwrap_or(DEFAULT_PARTITIONS))
             }
-            (false, _) => {
-                let message = format!("`hash` takes from 1 to the limit of {} expressions", limits::KEY_PARTS);
-                return Err(Diagnostic::error(message).at(written.span));
-            }
+            (false, _) => bail!(written.span, "`hash` takes from 1 to the limit of {} expressions", limits::KEY_PARTS),
             (true, [key, list]) => {
                 let (mut key, ty) = self.shuffle_key(key, &fields, &written.node)?;
                 if ty.as_ref().is_some_and(|ty| ty.is_reference() && ty.referent().is_primitive()) {
-                    key = key.map(|code| quote::quote!(*#code));
+                    key = key.map(|code| quote!(*#code));
                 }
                 let bounds = self.bounds(list, ty.as_ref().map(Ty::referent))?;
                 let partitions = bounds.len() as u64 + 1;
                 if asked.is_some_and(|asked| asked != partitions) {
-                    let diagnostic = Diagnostic::error(format!("these bounds make {partitions} partitions"));
-                    return Err(diagnostic.at(at_count).help("leave out the `into`"));
+                    let diagnostic = error!(at_count, "these bounds make {partitions} partitions");
+                    return Err(diagnostic.help("leave out the `into`"));
                 }
                 (Partitioner::Range(key, bounds), partitions)
             }
             (true, _) => {
-                let diagnostic = Diagnostic::error("`range` takes a key and a list of bounds").at(written.span);
+                let diagnostic = error!(written.span, "`range` takes a key and a list of bounds");
                 return Err(diagnostic.help("write `range(key, [1000, 2000])`"));
             }
         };
         if !(1..=limits::PARTITIONS).contains(&partitions) {
-            let message = format!("a shuffle has from 1 to the limit of {} partitions", limits::PARTITIONS);
-            return Err(Diagnostic::error(message).at(at_count));
+            bail!(at_count, "a shuffle has from 1 to the limit of {} partitions", limits::PARTITIONS);
         }
         let stored = fields.iter().map(|field| {
             let is_read_in_place = !field.ty.is_reference() || field.ty.is_text_or_bytes();
-            Field {
-                ty: if is_read_in_place { field.ty.erased() } else { self.owned(&field.ty).erased() },
-                ..field.clone()
-            }
+            let ty = if is_read_in_place { field.ty.erased() } else { self.owned(&field.ty).erased() };
+            Field { ty, ..field.clone() }
         });
         let (persist, span) = (written.persist, written.span);
         Ok(Shuffle { partitioner, partitions, persist, stored: stored.collect(), span })
     }
 
-    fn hashed(&mut self, part: &Expression, fields: &[Field], node: &Name) -> Result<Formula, Diagnostic> {
+    fn hashed(&mut self, part: &Expression, fields: &[Field], node: &Name) -> Fallible<Formula> {
         let (formula, ty) = self.shuffle_key(part, fields, node)?;
         let Some(ty) = ty else { return Ok(formula) };
         if has_float(ty.referent()) {
-            let diagnostic = Diagnostic::error(format!("`{}` has no `Hash`", ty.referent())).at(part.span);
+            let diagnostic = error!(part.span, "`{}` has no `Hash`", ty.referent());
             return Err(diagnostic.help("hash its `to_bits()`, or shuffle by `range`"));
         }
         self.require_derives(ty.referent(), &["Hash"], "a shuffle", part.span);
@@ -136,12 +126,7 @@ impl Resolver<'_> {
     }
 
     /// An expression over the node's fields, and its type if that is known.
-    fn shuffle_key(
-        &mut self,
-        key: &Expression,
-        fields: &[Field],
-        node: &Name,
-    ) -> Result<(Formula, Option<Ty>), Diagnostic> {
+    fn shuffle_key(&mut self, key: &Expression, fields: &[Field], node: &Name) -> Fallible<(Formula, Option<Ty>)> {
         self.program.scope.mention(key.syntax.to_token_stream(), key.span);
         let field =
             |name: &str| fields.iter().find(|field| &*field.name == name && field.matching != Matching::Unnamed);
@@ -160,27 +145,24 @@ impl Resolver<'_> {
                     }
                     (Usage::Value | Usage::Call(_), None) if !scope.may_have(&name) => {
                         let suggestion = self.problems.closest(&name, fields.iter().map(|field| &*field.name));
-                        Err(Diagnostic::error(format!("`{name}` is not an input of `{node}`, nor imported"))
-                            .at(span)
-                            .did_you_mean(suggestion))
+                        Err(error!(span, "`{name}` is not an input of `{node}`, nor imported").did_you_mean(suggestion))
                     }
                     _ => Ok(None),
                 }
             },
         )?;
         if formula.operands.is_empty() {
-            let message = format!("this names no input of `{node}`, so all events would go to one partition");
-            return Err(Diagnostic::error(message).at(key.span));
+            bail!(key.span, "this names no input of `{node}`, so all events would go to one partition");
         }
         let ty = if let Inferred::Known(ty) = self.infer(&key.syntax, &type_of) { Some(ty) } else { None };
         Ok((formula, ty))
     }
 
     /// `key` is the type that they are compared with, if it is known.
-    fn bounds(&self, list: &Expression, key: Option<&Ty>) -> Result<Vec<Bound>, Diagnostic> {
+    fn bounds(&self, list: &Expression, key: Option<&Ty>) -> Fallible<Vec<Bound>> {
         let items = if let Expr::Array(array) = &*list.syntax { Some(&array.elems) } else { None };
         let Some(items) = items.filter(|items| !items.is_empty()) else {
-            return Err(Diagnostic::error("expected a list of bounds").at(list.span).help("write `[1000, 2000]`"));
+            return Err(error!(list.span, "expected a list of bounds").help("write `[1000, 2000]`"));
         };
         let mut bounds: Vec<Bound> = Vec::new();
         for item in items {
@@ -205,9 +187,8 @@ impl Resolver<'_> {
     }
 
     /// `is_negated` says whether the caller will change the sign of the result.
-    fn bound(&self, item: &Expr, is_negated: bool, piece: Span) -> Result<Bound, Diagnostic> {
-        let refusal =
-            || Diagnostic::error("a bound is a number, a character or a string").at(ast::locate(piece, item.span()));
+    fn bound(&self, item: &Expr, is_negated: bool, piece: Span) -> Fallible<Bound> {
+        let refusal = || error!(ast::locate(piece, item.span()), "a bound is a number, a character or a string");
         let float = |digits: &str| {
             digits.parse().ok().filter(|number: &f64| number.is_finite()).map(Bound::Float).ok_or_else(refusal)
         };
@@ -241,10 +222,8 @@ impl Resolver<'_> {
         let mut origins = HashMap::new();
         for (&node, shuffle) in shuffles {
             let NodeKind::Function(id) = nodes[node].kind else { continue };
-            for (state, _) in functions[id]
-                .states()
-                .filter(|(state, _)| *origins.entry(*state).or_insert(shuffle.span) == shuffle.span)
-            {
+            let is_first = |state: &StateId| *origins.entry(*state).or_insert(shuffle.span) == shuffle.span;
+            for state in functions[id].state_ids().filter(is_first) {
                 states[state].scope = Division::Fixed(shuffle.partitions);
             }
         }
@@ -252,17 +231,17 @@ impl Resolver<'_> {
             let NodeKind::Function(id) = node.kind else { continue };
             let entry = roles.entries.get(&node.name.text).map(|&(kind, _)| kind);
             let mut own = shuffles.get(&number).map(|shuffle| shuffle.partitions);
-            for (state, span, count) in
-                functions[id].states().filter_map(|(id, span)| Some((id, span, states[id].partitions()?)))
-            {
+            let own_states = functions[id].states();
+            for (state, span, count) in own_states.filter_map(|(id, span)| Some((id, span, states[id].partitions()?))) {
                 let (node, name) = (&node.name, &states[state].name);
                 own = own.or(matches!(entry, Some(EntryKind::Initial | EntryKind::Final)).then_some(count));
                 let diagnostic = match own {
                     Some(own) if own == count => continue,
-                    Some(own) => Diagnostic::error(format!("`{node}` has {own} partitions, but state `{name}` has {count}")),
+                    Some(own) => error!("`{node}` has {own} partitions, but state `{name}` has {count}"),
                     None if ast::is_damaged(&node.text, &self.damaged) => continue,
-                    None => Diagnostic::error(format!("state `{name}` is partitioned, but `{node}` is not shuffled"))
-                        .help("shuffle it in the same way, or make it `final` or `initial` to fire once for each partition"),
+                    None => error!("state `{name}` is partitioned, but `{node}` is not shuffled").help(
+                        "shuffle it in the same way, or make it `final` or `initial` to fire once for each partition",
+                    ),
                 };
                 self.problems.push(diagnostic.at(span).label(origins[&state], "partitioned here"));
             }

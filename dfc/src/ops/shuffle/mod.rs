@@ -4,15 +4,10 @@ mod code;
 mod declare;
 mod persist;
 
-use std::collections::BTreeMap;
-
-use quote::quote;
-
 use self::code::ShuffleCode;
 use self::declare::{Partitioner, Shuffle};
-use crate::diagnostic::Problems;
-use crate::ids::VertexId;
 use crate::ir::{Graph, Kind, RoutingKey};
+use crate::prelude::*;
 use crate::resolve::{Op, Resolver, Roles};
 use crate::syntax::ast;
 

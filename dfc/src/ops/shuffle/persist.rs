@@ -2,33 +2,22 @@
 //!
 //! A run then has phases. Phase 0 fires the user's sources, and each later one the replays of what has been written.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use proc_macro2::Ident;
-use quote::quote;
-
 use super::declare::Shuffle;
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::ids::{StateId, VertexId};
 use crate::ir::{
-    Caption, Division, Field, Function, Graph, Input, IsRequired, NEXT, Outcome, Snapshot, Spool, State, Taking,
-    Trigger, declaration_on, order,
+    Access, Caption, Division, EntryKind, Field, Function, Graph, Input, IsRequired, NEXT, Name, Outcome, Snapshot,
+    Spool, State, Taking, Trigger, declaration_on, order,
 };
-use crate::limits;
 use crate::ops::parameters::plain_inputs;
-use crate::syntax::ast::{EntryKind, Name};
-use crate::types::Access;
+use crate::prelude::*;
 
 /// `shuffles` has each shuffle that events reach, with its vertex and the name of its type.
 pub fn insert(graph: &mut Graph, shuffles: &[(VertexId, Ident, Shuffle)], problems: &mut Problems) {
     let persisted: Vec<_> = shuffles.iter().filter_map(|it| Some((it, it.2.persist?))).collect();
     if let Some(&(_, span)) = persisted.get(limits::PERSISTED) {
-        let message = format!("this is more than the limit of {} persisted shuffles", limits::PERSISTED);
-        return problems.push(Diagnostic::error(message).at(span));
+        return problems.push(error!(span, "this is more than the limit of {} persisted shuffles", limits::PERSISTED));
     }
-    let fit = persisted
-        .into_iter()
-        .filter(|&((node, _, shuffle), span)| problems.ok(check(graph, *node, shuffle, span)).is_some());
+    let fit = persisted.into_iter();
+    let fit = fit.filter(|&((node, _, shuffle), span)| problems.ok(check(graph, *node, shuffle, span)).is_some());
     // The edges are found first, because a change makes the graph's order out of date.
     let fit: Vec<_> = fit.map(|(it, span)| (it, span, graph.incoming(it.0))).collect();
     if fit.is_empty() {
@@ -44,9 +33,8 @@ pub fn insert(graph: &mut Graph, shuffles: &[(VertexId, Ident, Shuffle)], proble
     graph.persistence.saved = saved(graph, &phases, problems);
 }
 
-fn check(graph: &Graph, node: VertexId, shuffle: &Shuffle, span: Span) -> Result<(), Diagnostic> {
-    let refusal =
-        |why: &str| Diagnostic::error(format!("`{}` cannot be persisted, because {why}", graph[node].name)).at(span);
+fn check(graph: &Graph, node: VertexId, shuffle: &Shuffle, span: Span) -> Fallible<()> {
+    let refusal = |why: &str| error!(span, "`{}` cannot be persisted, because {why}", graph[node].name);
     let Some(function) = graph.function(node) else { return Ok(()) };
     if function.regroups() {
         return Err(refusal("it joins, gathers or takes a stream").help("persist a plain node before or after it"));
@@ -54,30 +42,24 @@ fn check(graph: &Graph, node: VertexId, shuffle: &Shuffle, span: Span) -> Result
     if let Some(door) = graph.entries_of(EntryKind::Door).next() {
         return Err(refusal("a rerun could not skip what comes through a door").at(graph[door].name.span));
     }
-    if let Some(entry) =
-        graph.entries_of(EntryKind::Final).find(|&entry| graph.reached_from([entry], None)[node.index()])
-    {
+    let mut finals = graph.entries_of(EntryKind::Final);
+    if let Some(entry) = finals.find(|&entry| graph.reached_from([entry], None)[node.index()]) {
         let diagnostic = refusal(&format!("`{}` feeds it after the input has ended", graph[entry].name));
         return Err(diagnostic.note("`final` nodes fire after all blocks have been read back"));
     }
-    let after = graph.reached_from(graph.outgoing(node).map(|edge| graph.target(edge)), None);
+    let after = graph.reached_from(graph.successors(node), None);
     if after[node.index()] {
         return Err(refusal("it is on a cycle, so its input would never end"));
     }
     let bypassed = graph.reached_from(graph.entries.iter().map(|entry| entry.1), Some(node));
-    let joins = |&&vertex: &&VertexId| {
-        after[vertex.index()]
-            && bypassed[vertex.index()]
-            && graph.function(vertex).is_some_and(|it| it.join().is_some())
-    };
+    let joins = |&&vertex: &&VertexId| after[vertex.index()] && bypassed[vertex.index()] && graph.is_join(vertex);
     if let Some(&join) = graph.live().iter().find(joins) {
         let diagnostic = refusal(&format!("it feeds only some inputs of the join at `{}`", graph[join].name));
         return Err(diagnostic.note("its events come later than the others, and in another order"));
     }
     for (field, stored) in function.fields().zip(&shuffle.stored) {
-        if let Some(part) =
-            graph.program.without_serde(&field.ty).or_else(|| (!stored.ty.feeds(&field.ty)).then(|| field.ty.clone()))
-        {
+        let unfit = || (!stored.ty.feeds(&field.ty)).then(|| field.ty.clone());
+        if let Some(part) = graph.program.without_serde(&field.ty).or_else(unfit) {
             return Err(refusal(&format!("`{part}` cannot be written to a disk and read back")).at(field.span));
         }
         let is_lent =
@@ -91,22 +73,20 @@ fn check(graph: &Graph, node: VertexId, shuffle: &Shuffle, span: Span) -> Result
 
 fn add_spool(graph: &mut Graph, node: VertexId, owner: &Ident, shuffle: &Shuffle, span: Span) -> Spool {
     let name = graph[node].name.clone();
-    let ends = [
-        ("writer", quote!(@Writer), Some("keeps the blocks of a persisted shuffle")),
-        ("reader", quote!(@Reader), None),
-    ];
+    let heap = Some("keeps the blocks of a persisted shuffle");
+    let ends = [("writer", quote!(@Writer), heap), ("reader", quote!(@Reader), None)];
     let [writer, reader] = ends.map(|(what, ty, heap)| {
         let name = Name { text: format!("{name} {what}").into(), span };
         let table = State::table(name, ty.clone(), quote!(#ty::new()), "takes its blocks in order");
         graph.program.states.push(State { scope: Division::PerProcess, heap, ..table })
     });
-    let fields = graph.function(node).into_iter().flat_map(Function::fields);
+    let fields = graph.inputs(node);
     let mut inputs = plain_inputs(fields.map(|field| Field { matching: field.matching, ..field.shared() }));
     inputs.push(Input::State(writer, span));
-    let mut write = Function::builtin(quote!(#owner::write), &name, inputs, Vec::new(), None);
+    let mut write = Function::builtin(quote!(#owner::write), &name, inputs, Vec::new());
     (write.descriptor.outcome, write.descriptor.label) = (Outcome::MayEndRun, Caption::Part("writer"));
     let inputs = vec![Input::State(reader, span), Input::Shard("shard".into(), name.span)];
-    let mut read = Function::builtin(quote!(#owner::read), &name, inputs, shuffle.stored.clone(), None);
+    let mut read = Function::builtin(quote!(#owner::read), &name, inputs, shuffle.stored.clone());
     (read.trigger, read.descriptor.label) = (Trigger::Entry(EntryKind::Source), Caption::Part("reader"));
     let [spill, replay] = [write, read].map(|function| graph.add_call(node, function));
     graph.add_edge(replay, NEXT, node, span);

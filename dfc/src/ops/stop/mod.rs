@@ -1,14 +1,9 @@
 //! Gives each arrow into the built-in `stop` a vertex of its own, which ends the run with the `error` that arrives.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
 use super::parameters::{Parameters, plain_inputs};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::ids::{EdgeId, FunctionId, VertexId};
-use crate::ir::{Code, FAILURE, Field, Function, Graph, Outcome, Program, Uses, declaration_on, makers, order};
+use crate::ir::{Code, FAILURE, Field, Function, Graph, Name, Outcome, Program, Uses, declaration_on, makers, order};
+use crate::prelude::*;
 use crate::resolve::Op;
-use crate::syntax::ast::Name;
 
 pub struct Stops;
 
@@ -30,9 +25,9 @@ impl Op for Stops {
         let is_whole = !problems.has_errors();
         for (edge, found) in studied {
             let Some((error, culprit)) = (if is_whole { problems.ok(found) } else { found.ok() }) else { continue };
-            let (name, stop) =
-                (graph.program.words.fresh_type(&culprit, "Stopper"), Name { text: "stop".into(), span: error.span });
-            let mut function = Function::builtin(quote!(#name::stop), &stop, plain_inputs([error]), Vec::new(), None);
+            let name = graph.program.words.fresh_type(&culprit, "Stopper");
+            let stop = Name { text: "stop".into(), span: error.span };
+            let mut function = Function::builtin(quote!(#name::stop), &stop, plain_inputs([error]), Vec::new());
             function.descriptor.outcome = Outcome::EndsRun;
             graph.code.push(Box::new(Handler { name, function: graph.program.functions.next_idx(), culprit }));
             let vertex = graph.add_call(named, function);
@@ -60,7 +55,7 @@ impl Code for Handler {
 }
 
 /// The error that `edge` brings, as the handler takes it, and the node that it is from.
-fn error_on(graph: &Graph, edge: EdgeId) -> Result<(Field, Name), Diagnostic> {
+fn error_on(graph: &Graph, edge: EdgeId) -> Fallible<(Field, Name)> {
     let (span, before) = (graph[edge].span, graph.source(edge));
     let Some(error) = declaration_on(graph, edge, "error") else {
         let help = if graph.is_handler(before) {
@@ -68,7 +63,7 @@ fn error_on(graph: &Graph, edge: EdgeId) -> Result<(Field, Name), Diagnostic> {
         } else {
             "use it as a handler, as in `handle error A -> stop;`. To end a run with no error, use a `Stop`".to_owned()
         };
-        return Err(Diagnostic::error("`stop` ends the run with an `error`, but none reaches it").at(span).help(help));
+        return Err(error!(span, "`stop` ends the run with an `error`, but none reaches it").help(help));
     };
     // An error that is moved can be downcast later. One that other nodes need too is kept as text.
     let taken =

@@ -1,19 +1,17 @@
 //! The key and the `if` of a guard's use. They are Rust, with the parts of C++ that OFlux programs have there.
 
-use proc_macro2::Ident;
-use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, UnOp, parse_quote};
 
-use crate::diagnostic::{Diagnostic, count};
-use crate::ids::ConditionId;
+use crate::diagnostic::count;
 use crate::ir::{Condition, Field, Matching, names};
+use crate::prelude::*;
 use crate::resolve::inference::Inferred;
 use crate::resolve::keys::{KeyPart, probe};
 use crate::resolve::resolver::Resolver;
-use crate::rust::{self, identifier};
 use crate::syntax::ast::{Expression, Name};
 use crate::types::{
     Access, Formula, Meaning, OPTION, Operand, STRING, Shape, Ty, Usage, bare_name, dotted_name, to_owned,
@@ -47,8 +45,8 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
     pub fn key_part(&mut self, written: &Expression, part @ KeyPart { field, owned }: &KeyPart) -> Option<Formula> {
         let (inferred, is_c) = (self.infer(&written.syntax), field.matching != Matching::ByName);
         let formula = self.translate(written, owned, false)?;
-        let (syntax, is_place) =
-            (&owned.syntax, matches!(*written.syntax, Expr::Field(_) | Expr::Index(_) | Expr::Path(_)));
+        let syntax = &owned.syntax;
+        let is_place = matches!(*written.syntax, Expr::Field(_) | Expr::Index(_) | Expr::Path(_));
         let is_whole = |ty: &Ty| ty.is_integer() || ty.key == "bool";
         match inferred {
             _ if part.is_nested() => Some(formula.map(|code| {
@@ -77,11 +75,9 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
                 Some(formula.map(|code| quote!(#code as #syntax)))
             }
             other => {
-                let message =
-                    format!("this key should be `{}`, but it is `{}`", field.ty, other.settled(self.resolver)?);
-                self.resolver
-                    .problems
-                    .push(Diagnostic::error(message).at(written.span).label(field.span, "declared here"));
+                let found = other.settled(self.resolver)?;
+                let diagnostic = error!(written.span, "this key should be `{}`, but it is `{found}`", field.ty);
+                self.resolver.problems.push(diagnostic.label(field.span, "declared here"));
                 None
             }
         }
@@ -93,34 +89,24 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
 
     fn translate(&mut self, written: &Expression, wanted: &Ty, is_condition: bool) -> Option<Formula> {
         self.resolver.program.scope.mention(written.syntax.to_token_stream(), written.span);
-        let numbers = self.resolver.check_numbers(&written.syntax, written, &|name| {
-            self.named(name).map(|field| Inferred::Known(field.ty.clone()))
-        });
+        let type_of = &|name: &str| self.named(name).map(|field| Inferred::Known(field.ty.clone()));
+        let numbers = self.resolver.check_numbers(&written.syntax, written, type_of);
         self.resolver.problems.ok(numbers)?;
         let mut expression = Expr::clone(&written.syntax);
-        let mut translator = Translator {
-            all: self,
-            written,
-            wanted: Some(wanted.clone()),
-            infers_conditions: is_condition,
-            fault: None,
-        };
+        let wanted = Some(wanted.clone());
+        let mut translator = Translator { all: self, written, wanted, infers_conditions: is_condition, fault: None };
         if is_condition {
             translator.truth(&mut expression);
         } else {
             translator.visit_expr_mut(&mut expression);
         }
         let fault = translator.fault;
-        let formula = Formula::new(
-            &expression,
-            (written.span, &self.what),
-            &self.resolver.program.scope,
-            |name: &Ident, usage| self.meaning(name, &usage, written),
-        );
+        let meaning = |name: &Ident, usage| self.meaning(name, &usage, written);
+        let formula = Formula::new(&expression, (written.span, &self.what), &self.resolver.program.scope, meaning);
         self.resolver.problems.ok(fault.map_or(formula, Err))
     }
 
-    fn meaning(&self, word: &Ident, usage: &Usage, written: &Expression) -> Result<Option<Meaning>, Diagnostic> {
+    fn meaning(&self, word: &Ident, usage: &Usage, written: &Expression) -> Fallible<Option<Meaning>> {
         let (name, scope) = (word.unraw().to_string(), &self.resolver.program.scope);
         let error = |message: String| Diagnostic::error(message).at(written.locate(word.span()));
         Ok(match (usage, self.named(&name)) {
@@ -129,13 +115,10 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
             (_, Some(field)) => Some(Meaning::Operand(Operand::Field(field.name.clone()))),
             _ if name == NODES => Some(Meaning::Operand(Operand::Nodes)),
             (Usage::Value, _) if !scope.may_have(&name) => {
-                let suggestion = self
-                    .resolver
-                    .problems
-                    .closest(&name, self.fields.iter().chain(self.views).map(|field| &*field.name));
-                return Err(
-                    error(format!("`{name}` is not a field or a guard that this node takes")).did_you_mean(suggestion)
-                );
+                let known = self.fields.iter().chain(self.views).map(|field| &*field.name);
+                let suggestion = self.resolver.problems.closest(&name, known);
+                let message = format!("`{name}` is not a field or a guard that this node takes");
+                return Err(error(message).did_you_mean(suggestion));
             }
             _ => None,
         })
@@ -179,10 +162,8 @@ impl VisitMut for Translator<'_, '_, '_> {
                 *expression = parse_quote!((((#expr) == 0) as #ty));
             }
             Expr::Path(_) if is_null(expression) && self.all.resolver.program.scope.imported("NULL").is_none() => {
-                self.refuse(
-                    expression,
-                    "only a guard can be null: a field that was a pointer is now a value".to_owned(),
-                );
+                let message = "only a guard can be null: a field that was a pointer is now a value".to_owned();
+                self.refuse(expression, message);
             }
             Expr::Try(arrow) => {
                 self.visit_expr_mut(&mut arrow.expr);
@@ -272,11 +253,9 @@ impl Translator<'_, '_, '_> {
         let (name, given, is_on_self) = callee(expression)?;
         let first = name.split('.').next()?;
         let (program, owner) = (&self.all.resolver.program, &self.written.owner);
-        let is_unknown = given.is_some()
-            && !name.contains('.')
-            && !program.scope.defined.contains_key(&name)
-            && !program.scope.has_glob();
-        let id = match program.conditions.find(owner, &name, &program.parts) {
+        let is_unknown = given.is_some() && !name.contains('.') && !program.scope.defined.contains_key(&name);
+        let is_unknown = is_unknown && !program.scope.has_glob();
+        let id = match program.condition(owner, &name) {
             _ if !is_on_self && self.all.named(first).is_some() => return None,
             Some(id) if !is_on_self || program.conditions[id].owner == *owner => id,
             _ if is_on_self => {
@@ -292,10 +271,8 @@ impl Translator<'_, '_, '_> {
         let by_name = || inputs.iter().map(|input| identifier(&input.name)).map(|name| parse_quote!(#name)).collect();
         let given: Vec<Expr> = given.unwrap_or_else(by_name);
         if given.len() != inputs.len() {
-            self.refuse(
-                expression,
-                format!("`{name}` takes {}, but gets {} here", count(inputs.len(), "argument"), given.len()),
-            );
+            let message = format!("`{name}` takes {}, but gets {} here", count(inputs.len(), "argument"), given.len());
+            self.refuse(expression, message);
         }
         let arguments: Vec<Expr> =
             given.into_iter().zip(&inputs).map(|(argument, input)| self.argument(argument, input)).collect();
@@ -344,25 +321,21 @@ impl Translator<'_, '_, '_> {
         let (span, mut inputs) = (self.written.locate(call.span()), Vec::<Field>::new());
         for (number, argument) in given.iter().enumerate() {
             let Some(ty) = self.all.infer(argument).settled(self.all.resolver) else {
-                self.refuse(
-                    argument,
-                    format!("dfc cannot tell the type of this, so `{name}` has to be declared as a `condition`"),
-                );
+                let message =
+                    format!("dfc cannot tell the type of this, so `{name}` has to be declared as a `condition`");
+                self.refuse(argument, message);
                 return None;
             };
-            let own = bare_name(argument)
-                .map(|name| name.unraw().to_string())
-                .filter(|own| inputs.iter().all(|input| *input.name != **own));
+            let own = bare_name(argument).map(|name| name.unraw().to_string());
+            let own = own.filter(|own| inputs.iter().all(|input| *input.name != **own));
             let field = Field::new(&Name { text: own.unwrap_or(format!("field_{}", number + 1)).into(), span }, ty);
             // Of the standard library's types, only an `Option` is passed by value.
             let is_standard = |part: &&Ty| part.path().starts_with("std::") && part.path() != OPTION;
-            let is_opaque = !field.ty.is_reference()
-                && self.all.resolver.program.record(&field.ty).is_none()
-                && self.all.resolver.program.parts_of([&field.ty]).iter().any(is_standard);
+            let is_opaque = !field.ty.is_reference() && self.all.resolver.program.record(&field.ty).is_none();
+            let is_opaque = is_opaque && self.all.resolver.program.parts_of([&field.ty]).iter().any(is_standard);
             inputs.push(if field.ty.is_copy && !is_opaque { field } else { field.shared() });
         }
-        let condition =
-            Condition { output, ..Condition::inferred(&self.written.owner, Name { text: name.into(), span }, inputs) };
+        let condition = Condition { output, ..Condition::inferred(&self.written.owner, Name::new(name, span), inputs) };
         if condition.output.is_none() {
             self.all.resolver.problems.push(condition.warning());
         }
@@ -382,19 +355,16 @@ fn is_null(expression: &Expr) -> bool {
 pub fn callee(expression: &Expr) -> Option<(String, Option<Vec<Expr>>, bool)> {
     let is_self =
         |base: &Expr| matches!(base, Expr::Try(arrow) if bare_name(&arrow.expr).is_some_and(|name| name == "self"));
+    let list = |arguments: &Punctuated<Expr, _>| Some(arguments.iter().cloned().collect());
     Some(match expression {
         Expr::Field(field) if is_self(&field.base) => {
             (field.member.to_token_stream().to_string().replace("r#", ""), None, true)
         }
-        Expr::MethodCall(call) if is_self(&call.receiver) => {
-            (call.method.unraw().to_string(), Some(call.args.iter().cloned().collect()), true)
+        Expr::MethodCall(call) if is_self(&call.receiver) => (call.method.unraw().to_string(), list(&call.args), true),
+        Expr::MethodCall(call) => {
+            (format!("{}.{}", dotted_name(&call.receiver)?, call.method.unraw()), list(&call.args), false)
         }
-        Expr::MethodCall(call) => (
-            format!("{}.{}", dotted_name(&call.receiver)?, call.method.unraw()),
-            Some(call.args.iter().cloned().collect()),
-            false,
-        ),
-        Expr::Call(call) => (dotted_name(&call.func)?, Some(call.args.iter().cloned().collect()), false),
+        Expr::Call(call) => (dotted_name(&call.func)?, list(&call.args), false),
         _ => (dotted_name(expression)?, None, false),
     })
 }

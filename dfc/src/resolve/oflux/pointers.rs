@@ -1,11 +1,11 @@
 //! A condition's pointer parameter takes a guard as an `Option`.
 
-use quote::quote;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, parse_quote};
 
 use super::expressions::callee;
+use crate::prelude::*;
 use crate::resolve::resolver::Resolver;
 use crate::syntax::ast;
 use crate::types::{Ty, bare_name};
@@ -23,13 +23,11 @@ impl VisitMut for Pointers<'_, '_> {
         visit_mut::visit_expr_mut(self, expression);
         let Some((name, Some(given), false)) = callee(expression) else { return };
         let program = &self.resolver.program;
-        let Some(id) = program.conditions.find(&self.node.owner, &name, &program.parts) else { return };
+        let Some(id) = program.condition(&self.node.owner, &name) else { return };
         for index in program.conditions[id].pointers.clone() {
             let is_it = |it: &&ast::GuardUse| {
-                given
-                    .get(index)
-                    .and_then(bare_name)
-                    .is_some_and(|name| name.unraw() == it.name.as_ref().unwrap_or(&it.guard).local())
+                let argument = given.get(index).and_then(bare_name);
+                argument.is_some_and(|name| name.unraw() == it.name.as_ref().unwrap_or(&it.guard).local())
             };
             let Some(value) = self.node.guards.iter().find(is_it).and_then(|it| (self.value_of)(&it.guard.text)) else {
                 continue;
@@ -37,9 +35,9 @@ impl VisitMut for Pointers<'_, '_> {
             let program = &self.resolver.program;
             let (value, is_void) = (&value.syntax, program.conditions[id].inputs[index].ty.key == "()");
             let inner = if is_void { quote!(()) } else { quote!(&#value) };
-            self.resolver.program.conditions[id].inputs[index].ty =
+            self.resolver.program.conditions.all[id].inputs[index].ty =
                 self.resolver.own_type(&parse_quote!(::core::option::Option<#inner>));
-            self.resolver.program.conditions[id].pointers.retain(|&pointer| pointer != index);
+            self.resolver.program.conditions.all[id].pointers.retain(|&pointer| pointer != index);
         }
     }
 }

@@ -1,12 +1,7 @@
 //! Copies a module's body for each of its instances.
 
-use std::collections::{BTreeMap, HashSet};
-use std::rc::Rc;
-
-use super::parts::{Expanded, append};
-use super::rename::{external_name, own_names, put_under};
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::limits;
+use super::{Expanded, append, own_names, put_under};
+use crate::prelude::*;
 use crate::syntax::ast::{Block, Instance, Name};
 
 struct Copier<'a> {
@@ -22,19 +17,11 @@ struct Copier<'a> {
     bytes: usize,
 }
 
-pub fn add(expanded: &mut Expanded, modules: &BTreeMap<&str, &Block>, problems: &Problems) -> Result<(), Diagnostic> {
+pub fn add(expanded: &mut Expanded, modules: &BTreeMap<&str, &Block>, problems: &Problems) -> Fallible<()> {
     let instances = std::mem::take(&mut expanded.file.instances);
     let outer_guards = expanded.file.guards.iter().map(|guard| guard.name.text.clone()).collect();
-    let mut copier = Copier {
-        expanded,
-        problems,
-        modules,
-        outer_guards,
-        copied: HashSet::new(),
-        open: Vec::new(),
-        count: 0,
-        bytes: 0,
-    };
+    let (copied, open) = Default::default();
+    let mut copier = Copier { expanded, problems, modules, outer_guards, copied, open, count: 0, bytes: 0 };
     instances.iter().try_for_each(|instance| copier.copy(instance))?;
     for part in copier.expanded.parts.traits.iter_mut().filter(|part| !part.is_plugin) {
         part.is_used = copier.copied.contains(&*part.name.text);
@@ -45,11 +32,8 @@ pub fn add(expanded: &mut Expanded, modules: &BTreeMap<&str, &Block>, problems: 
             while copier.expanded.parts.owners.contains_key(&prefix) {
                 prefix.push('_');
             }
-            copier.copy(&Instance {
-                module: name.clone(),
-                name: Name { text: prefix.as_str().into(), span: name.span },
-                shares: Vec::new(),
-            })?;
+            let own_name = Name { text: prefix.as_str().into(), span: name.span };
+            copier.copy(&Instance { module: name.clone(), name: own_name, shares: Vec::new() })?;
             copier.expanded.parts.unused.insert(prefix);
         }
     }
@@ -57,12 +41,10 @@ pub fn add(expanded: &mut Expanded, modules: &BTreeMap<&str, &Block>, problems: 
 }
 
 impl Copier<'_> {
-    fn copy(&mut self, Instance { module: wanted, name, shares }: &Instance) -> Result<(), Diagnostic> {
+    fn copy(&mut self, Instance { module: wanted, name, shares }: &Instance) -> Fallible<()> {
         let Some((&key, &module)) = self.modules.get_key_value(&*wanted.text) else {
             let suggestion = Problems::default().closest(&wanted.text, self.modules.keys().copied());
-            return Err(Diagnostic::error(format!("no module is named `{wanted}`"))
-                .at(wanted.span)
-                .did_you_mean(suggestion));
+            return Err(error!(wanted.span, "no module is named `{wanted}`").did_you_mean(suggestion));
         };
         self.check_room(module, name, wanted)?;
         // Each name in the copy grows by the name of the instance.
@@ -74,7 +56,7 @@ impl Copier<'_> {
             (body.conditions, body.externals) = Default::default();
         }
         let (own, externals): (_, HashSet<&str>) =
-            (own_names(&body), module.body.externals.iter().map(|it| &*external_name(it).text).collect());
+            (own_names(&body), module.body.externals.iter().map(|it| &*it.name().text).collect());
         put_under(&mut body, &name.text, &module.name.text, |first, is_guard| {
             own.contains(first) || !(externals.contains(first) || is_guard && self.outer_guards.contains(first))
         });
@@ -90,7 +72,7 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn check_room(&mut self, module: &Block, name: &Name, wanted: &Name) -> Result<(), Diagnostic> {
+    fn check_room(&mut self, module: &Block, name: &Name, wanted: &Name) -> Fallible<()> {
         (self.count, self.bytes) = (self.count + 1, self.bytes + module.bytes);
         let message = if let Some(first) = self.open.iter().position(|open| **open == *wanted.text) {
             format!("module `{wanted}` has an instance of itself: {} -> {wanted}", self.open[first..].join(" -> "))
@@ -101,10 +83,8 @@ impl Copier<'_> {
         } else if self.count > limits::INSTANCES {
             format!("this flow has more than the limit of {} instances", limits::INSTANCES)
         } else if self.bytes > limits::FILE_BYTES {
-            format!(
-                "with its instances written out, this flow is larger than the limit of {} MiB",
-                limits::FILE_BYTES >> 20
-            )
+            let limit = limits::FILE_BYTES >> 20;
+            format!("with its instances written out, this flow is larger than the limit of {limit} MiB")
         } else {
             return Ok(());
         };

@@ -1,13 +1,10 @@
 //! The Rust items of a block: its imports, constants and types, all of which end up in one generated module.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use syn::UseTree;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
-use crate::rust;
+use crate::prelude::*;
 use crate::syntax::ast::{
     Block, Definition, Expression, External, Failure, Field, File, Guard, Node, Role, TypeBounds, Wiring, WrittenType,
 };
@@ -44,7 +41,8 @@ struct Renamer(HashMap<String, String>);
 
 impl VisitMut for Renamer {
     fn visit_path_mut(&mut self, path: &mut syn::Path) {
-        if let Some(first) = path.segments.first_mut().filter(|_| path.leading_colon.is_none())
+        let start = path.segments.first_mut().filter(|_| path.leading_colon.is_none());
+        if let Some(first) = start
             && let Some(new) = self.0.get(&first.ident.unraw().to_string())
         {
             first.ident = syn::Ident::new(new, first.ident.span());
@@ -137,10 +135,8 @@ impl Renamer {
         for field in fields {
             self.ty(&mut field.ty);
             if let Role::Stream(stream) = &mut field.role {
-                [&mut stream.step, &mut stream.delay, &mut stream.initial]
-                    .into_iter()
-                    .flatten()
-                    .for_each(|it| self.expression(it));
+                let parts = [&mut stream.step, &mut stream.delay, &mut stream.initial];
+                parts.into_iter().flatten().for_each(|it| self.expression(it));
             }
         }
     }

@@ -7,12 +7,13 @@ mod plugins;
 mod rename;
 
 pub use parts::{BlockTrait, Expanded, Parts};
-pub use rename::{each_name, external_name};
+pub use rename::each_name;
 
-use std::collections::{BTreeMap, HashMap};
-
-use super::ast::{Block, File, Name};
-use crate::diagnostic::{Diagnostic, Problems};
+use self::parts::append;
+use self::rename::{own_names, put_under};
+use super::ast::{Block, File};
+use crate::prelude::*;
+use crate::syntax::ast::distinct;
 
 /// `None` if the instances cannot be made.
 pub fn expand(mut file: File, problems: &mut Problems) -> Option<Expanded> {
@@ -28,19 +29,12 @@ pub fn expand(mut file: File, problems: &mut Problems) -> Option<Expanded> {
         parts.owners.insert(plugin.name.to_string(), plugin.name.text.clone());
         parts.first_copies.insert(plugin.name.text.clone(), plugin.name.text.clone());
     }
-    let part = |block: &Block, is_plugin| BlockTrait {
-        docs: block.docs.clone(),
-        name: block.name.clone(),
-        is_plugin,
-        is_used: true,
-    };
-    parts.traits = modules
-        .iter()
-        .map(|module| part(module, false))
-        .chain(plugins.iter().map(|plugin| part(plugin, true)))
-        .collect();
+    let part =
+        |it: &Block, is_plugin| BlockTrait { docs: it.docs.clone(), name: it.name.clone(), is_plugin, is_used: true };
+    let of_modules = modules.iter().map(|module| part(module, false));
+    parts.traits = of_modules.chain(plugins.iter().map(|plugin| part(plugin, true))).collect();
     if let Some(name) = file.depends.iter().chain(modules.iter().flat_map(|module| &module.body.depends)).next() {
-        problems.push(Diagnostic::error("only a plugin can depend on another").at(name.span));
+        problems.push(error!(name.span, "only a plugin can depend on another"));
     }
     let foreign = plugins::add(&mut file, plugins, lacks_host, problems);
     let mut expanded = Expanded { file, parts };
@@ -54,16 +48,9 @@ pub fn expand(mut file: File, problems: &mut Problems) -> Option<Expanded> {
 }
 
 /// A dotted name must have one meaning.
-fn check_names(file: &File, modules: &[Block], plugins: &[Block]) -> Result<(), Diagnostic> {
+fn check_names(file: &File, modules: &[Block], plugins: &[Block]) -> Fallible<()> {
     let blocks = || modules.iter().chain(plugins);
     distinct(blocks().map(|block| &block.name))?;
     distinct(file.instances.iter().map(|instance| &instance.name).chain(plugins.iter().map(|plugin| &plugin.name)))?;
     blocks().try_for_each(|block| distinct(block.body.instances.iter().map(|instance| &instance.name)))
-}
-
-fn distinct<'n>(names: impl Iterator<Item = &'n Name>) -> Result<(), Diagnostic> {
-    let mut seen = HashMap::new();
-    names
-        .into_iter()
-        .try_for_each(|name| seen.insert(&name.text, name.span).map_or(Ok(()), |first| Err(name.declared_twice(first))))
 }

@@ -1,8 +1,6 @@
 //! A flow with its modules and plugins copied in, and what is remembered of them.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
-
+use crate::prelude::*;
 use crate::syntax::ast::{Docs, File, Name, Owner};
 
 pub struct Expanded {

@@ -1,12 +1,9 @@
 //! Adds each plugin to the flow, with its lines ahead of those of the flow and of the plugins that it depends on.
 
-use std::collections::{HashMap, HashSet};
-
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::parts::append;
-use super::rename::{each_name, external_name, own_names, put_under};
-use crate::diagnostic::{Diagnostic, Problems};
+use super::{append, each_name, own_names, put_under};
+use crate::prelude::*;
 use crate::syntax::ast::{Block, Chain, External, File, Name, Stage, Term, Wiring};
 
 /// Gives the name at the start of each line that a plugin has added to a name that is not its own.
@@ -43,12 +40,9 @@ pub fn check_lines(file: &File, foreign: &[Name], problems: &mut Problems) {
         ruled_names(&file.wiring).filter(|name| !added.contains(&name.span)).map(|name| &name.text).collect();
     let concrete: HashMap<_, _> =
         file.nodes.iter().filter(|node| !node.is_abstract).map(|node| (&node.name.text, node.name.span)).collect();
-    for (name, &declared) in
-        foreign.iter().filter(|name| seen.insert(&name.text)).filter_map(|name| Some((name, concrete.get(&name.text)?)))
-    {
-        let diagnostic = Diagnostic::error(format!("`{name}` has a function, so a plugin cannot give it a line"))
-            .at(name.span)
-            .at(declared);
+    let unseen = foreign.iter().filter(|name| seen.insert(&name.text));
+    for (name, &declared) in unseen.filter_map(|name| Some((name, concrete.get(&name.text)?))) {
+        let diagnostic = error!(name.span, "`{name}` has a function, so a plugin cannot give it a line").at(declared);
         problems.push(diagnostic.help("put an abstract node before it in the flow, for plugins to extend"));
     }
 }
@@ -61,17 +55,16 @@ fn order(plugins: &mut [Block], lacks_host: bool, problems: &mut Problems) -> Ve
     plugins.iter().for_each(|_| _ = before.add_node(()));
     for (index, Block { body, .. }) in plugins.iter_mut().enumerate() {
         for unknown in body.depends.iter().filter(|name| !lacks_host && !index_of.contains_key(&*name.text)) {
-            let diagnostic = Diagnostic::error(format!("the plugin `{unknown}` is not in the build")).at(unknown.span);
+            let diagnostic = error!(unknown.span, "the plugin `{unknown}` is not in the build");
             problems.push(diagnostic.help("include its file, or name that with `--plugin`"));
         }
         let own = own_names(body);
         let mut named: Vec<String> = body.depends.iter().map(ToString::to_string).collect();
         let mut note = |name: &Name| {
-            named.extend(
-                name.text.split_once('.').map(|(first, _)| first.to_owned()).filter(|first| !own.contains(&**first)),
-            );
+            let prefix = name.text.split_once('.').map(|(first, _)| first.to_owned());
+            named.extend(prefix.filter(|first| !own.contains(&**first)));
         };
-        body.externals.iter().map(external_name).for_each(&mut note);
+        body.externals.iter().map(External::name).for_each(&mut note);
         each_name(body, &mut |name, _| note(name));
         let others = named.iter().filter_map(|name| index_of.get(name)).filter(|&&other| other != index);
         before.extend_with_edges(others.map(|&other| (NodeIndex::new(index), NodeIndex::new(other))));
@@ -80,11 +73,7 @@ fn order(plugins: &mut [Block], lacks_host: bool, problems: &mut Problems) -> Ve
     for cycle in parts.iter_mut().filter(|part| part.len() > 1) {
         cycle.sort();
         let [one, other] = [0, 1].map(|at| &plugins[cycle[at].index()].name);
-        problems.push(
-            Diagnostic::error(format!("the plugins `{one}` and `{other}` depend on one another"))
-                .at(one.span)
-                .at(other.span),
-        );
+        problems.push(error!(one.span, "the plugins `{one}` and `{other}` depend on one another").at(other.span));
     }
     let (mut order, mut seen) = (Vec::new(), vec![false; plugins.len()]);
     for plugin in before.node_indices() {
@@ -120,25 +109,16 @@ fn reopen(file: &mut File, lines: &[Wiring]) -> Vec<Wiring> {
 /// With no flow to extend, what the plugins say they use has to stand in for it.
 fn declare_externals(file: &mut File) {
     let mut declared = own_names(&File { wiring: Vec::new(), ..file.clone() });
-    declared.extend(
-        file.conditions
-            .iter()
-            .filter(|condition| condition.owner.is_none())
-            .map(|condition| condition.name.text.clone()),
-    );
+    let conditions = file.conditions.iter().filter(|condition| condition.owner.is_none());
+    declared.extend(conditions.map(|condition| condition.name.text.clone()));
     let is_in_instance =
         |name: &str, declared: &HashSet<_>| name.match_indices('.').any(|(at, _)| declared.contains(&name[..at]));
     let mut externals = file.externals.clone();
     externals.sort_by_key(|external| !matches!(external, External::Instance(_)));
     for external in externals {
-        let name = &external_name(&external).text;
+        let name = &external.name().text;
         if !is_in_instance(name, &declared) && declared.insert(name.clone()) {
-            match external {
-                External::Node(node) => file.nodes.push(*node),
-                External::Condition(condition) => file.conditions.push(condition),
-                External::Guard(guard) => file.guards.push(guard),
-                External::Instance(instance) => file.instances.push(instance),
-            }
+            file.declare(external);
         }
     }
 }

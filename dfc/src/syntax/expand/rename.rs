@@ -1,9 +1,7 @@
 //! Puts the names of a block's body under a prefix.
 
-use std::collections::HashSet;
-use std::rc::Rc;
-
-use crate::syntax::ast::{Chain, External, File, Name, Role, Term, Wiring};
+use crate::prelude::*;
+use crate::syntax::ast::{Chain, File, Name, Role, Term, Wiring};
 
 /// The names that `body` declares or gives a rule, less those that it calls external.
 pub fn own_names(body: &File) -> HashSet<Rc<str>> {
@@ -11,22 +9,13 @@ pub fn own_names(body: &File) -> HashSet<Rc<str>> {
         body.wiring.iter().filter_map(|wiring| if let Wiring::Rule(name, ..) = wiring { Some(name) } else { None });
     let mut ruled: HashSet<Rc<str>> =
         ruled.filter(|name| !name.text.contains('.')).map(|name| name.text.clone()).collect();
-    body.externals.iter().for_each(|external| _ = ruled.remove(&external_name(external).text));
+    body.externals.iter().for_each(|external| _ = ruled.remove(&external.name().text));
     let declared = (body.nodes.iter().map(|node| &node.name))
         .chain(body.aggregates.iter().map(|aggregate| &aggregate.name))
         .chain(body.aliases.iter().map(|alias| &alias.name))
         .chain(body.guards.iter().map(|guard| &guard.name))
         .chain(body.instances.iter().map(|instance| &instance.name));
     declared.map(|name| name.text.clone()).chain(ruled).collect()
-}
-
-pub fn external_name(external: &External) -> &Name {
-    match external {
-        External::Node(node) => &node.name,
-        External::Condition(condition) => &condition.name,
-        External::Guard(guard) => &guard.name,
-        External::Instance(instance) => &instance.name,
-    }
 }
 
 /// `is_own` is asked about the first part of each name, and told whether that is a guard's. States are always its own.
@@ -41,11 +30,8 @@ pub fn put_under(body: &mut File, prefix: &str, owner: &Rc<str>, is_own: impl Fn
     });
     for node in &mut body.nodes {
         node.owner = Some(owner.clone());
-        node.inputs
-            .iter_mut()
-            .filter(|input| matches!(input.role, Role::State))
-            .flat_map(|input| &mut input.name)
-            .for_each(prefixed);
+        let states = node.inputs.iter_mut().filter(|input| matches!(input.role, Role::State));
+        states.flat_map(|input| &mut input.name).for_each(prefixed);
         let expressions =
             node.guards.iter_mut().flat_map(|guard| guard.arguments.iter_mut().chain(&mut guard.condition));
         expressions.for_each(|expression| expression.owner = Some(owner.clone()));
@@ -66,15 +52,10 @@ pub fn each_name(body: &mut File, visit: &mut impl FnMut(&mut Name, bool)) {
     }
     body.aggregates.iter_mut().for_each(|aggregate| visit(&mut aggregate.name, false));
     body.shuffles.iter_mut().for_each(|shuffle| visit(&mut shuffle.node, false));
-    body.aliases
-        .iter_mut()
-        .flat_map(|alias| [&mut alias.name, &mut alias.original])
-        .for_each(|name| visit(name, false));
-    body.guards
-        .iter_mut()
-        .map(|guard| &mut guard.name)
-        .chain(body.precedences.iter_mut().flatten())
-        .for_each(|name| visit(name, true));
+    let aliased = body.aliases.iter_mut().flat_map(|alias| [&mut alias.name, &mut alias.original]);
+    aliased.for_each(|name| visit(name, false));
+    let guards = body.guards.iter_mut().map(|guard| &mut guard.name);
+    guards.chain(body.precedences.iter_mut().flatten()).for_each(|name| visit(name, true));
     for instance in &mut body.instances {
         visit(&mut instance.name, false);
         instance.shares.iter_mut().for_each(|(_, outer)| visit(outer, true));

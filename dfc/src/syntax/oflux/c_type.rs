@@ -1,10 +1,10 @@
 //! The type of a type-first field, as the Rust type that it means on 64-bit Linux.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use syn::Token;
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
-use syn::{Ident, Token};
+
+use crate::prelude::*;
 
 /// An input can be a borrow, an output cannot.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,19 +20,14 @@ pub fn looks_like_c(text: &str) -> bool {
     let is_c_word = |word: &str| word != "char" && WORDS.contains(&word) || word == "void" || typedef(word).is_some();
     let is_c_string = text.split("std::string").skip(1).any(|rest| !rest.starts_with("::"));
     let is_qualified = ["const ", "struct "].iter().any(|start| text.starts_with(start));
-    is_qualified
-        || is_c_string
-        || text.ends_with(['*', '&'])
-        || text.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_c_word)
+    let has_marks = is_qualified || is_c_string || text.ends_with(['*', '&']);
+    has_marks || text.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_c_word)
 }
 
 pub fn parse(input: ParseStream<'_>, position: Position) -> syn::Result<syn::Type> {
     let mut is_const = qualifiers(input)?;
-    let base = if input.peek(Token![::]) || input.peek(Ident::peek_any) && !input.peek(Token![dyn]) {
-        named(input)?
-    } else {
-        Base::Other(input.parse::<syn::Type>()?.into_token_stream())
-    };
+    let is_named = input.peek(Token![::]) || input.peek(Ident::peek_any) && !input.peek(Token![dyn]);
+    let base = if is_named { named(input)? } else { Base::Other(input.parse::<syn::Type>()?.into_token_stream()) };
     is_const |= qualifiers(input)?;
     let (mut is_pointer, mut is_reference) = (false, false);
     while input.peek(Token![*]) || input.peek(Token![&]) {
@@ -146,7 +141,7 @@ fn argument(input: ParseStream<'_>) -> syn::Result<TokenStream> {
 }
 
 fn primitive(name: &str) -> Base {
-    Base::Other(quote::format_ident!("{name}").into_token_stream())
+    Base::Other(format_ident!("{name}").into_token_stream())
 }
 
 fn arithmetic(words: &[String]) -> Option<String> {

@@ -1,6 +1,8 @@
 //! The C++ in a guard's expression that Rust cannot even parse.
 
-use proc_macro2::{Group, Punct, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Group, Punct, Spacing, TokenTree};
+
+use crate::prelude::*;
 
 /// Turns each `a->b` into `a?.b`.
 pub fn without_arrows(tokens: TokenStream) -> TokenStream {

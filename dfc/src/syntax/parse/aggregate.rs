@@ -2,12 +2,8 @@
 
 use dfc_grammar::Rule;
 
-use super::declaration::List;
-use super::embedded;
-use super::reader::Reader;
-use super::tree::Tree;
-use crate::diagnostic::Diagnostic;
-use crate::limits;
+use super::{List, Reader, Tree, embedded};
+use crate::prelude::*;
 use crate::syntax::ast::{Aggregate, Definition, Docs, Expression};
 
 impl Reader<'_> {
@@ -18,19 +14,16 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn read_aggregate(&mut self, tree: &Tree<'_>) -> Result<Aggregate, Diagnostic> {
+    fn read_aggregate(&mut self, tree: &Tree<'_>) -> Fallible<Aggregate> {
         let (by, list) = (tree.find(Rule::by), tree.get(Rule::values));
         if let Some(second) = tree.all(Rule::until).nth(1) {
-            return Err(Diagnostic::error("an aggregate has one `until`")
-                .at(second.span())
-                .help("join them with `||`"));
+            return Err(error!(second.span(), "an aggregate has one `until`").help("join them with `||`"));
         }
         if let Some(value) = list.all(Rule::value).nth(limits::FIELDS) {
-            let message = format!("this list is longer than the limit of {} fields", limits::FIELDS);
-            return Err(Diagnostic::error(message).at(value.span()));
+            bail!(value.span(), "this list is longer than the limit of {} fields", limits::FIELDS);
         }
         if list.find(Rule::value).is_none() {
-            return Err(Diagnostic::error("an aggregate needs a value").at(list.span()).help("write `n = count()`"));
+            return Err(error!(list.span(), "an aggregate needs a value").help("write `n = count()`"));
         }
         let keys = by.iter().flat_map(|by| by.all(Rule::key));
         Ok(Aggregate {
@@ -46,16 +39,14 @@ impl Reader<'_> {
         })
     }
 
-    fn definition(&mut self, tree: &Tree<'_>) -> Result<Definition, Diagnostic> {
+    fn definition(&mut self, tree: &Tree<'_>) -> Fallible<Definition> {
         let value = tree.find(Rule::clause).or_else(|| tree.find(Rule::expression));
-        Ok(Definition {
-            name: tree.get(Rule::name).to_name(),
-            ty: tree.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose()?,
-            value: value.as_ref().map(embedded::expression).transpose()?,
-        })
+        let ty = tree.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose();
+        let written = value.as_ref().map(embedded::expression).transpose();
+        Ok(Definition { name: tree.get(Rule::name).to_name(), ty: ty?, value: written? })
     }
 }
 
-fn clause(tree: &Tree<'_>, rule: Rule) -> Result<Option<Expression>, Diagnostic> {
+fn clause(tree: &Tree<'_>, rule: Rule) -> Fallible<Option<Expression>> {
     tree.find(rule).map(|found| embedded::expression(&found.get(Rule::clause))).transpose()
 }

@@ -2,11 +2,8 @@
 
 use dfc_grammar::Rule;
 
-use super::cost;
-use super::reader::{Open, Reader};
-use super::tree::Tree;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
+use super::{Open, Reader, Tree, cost};
+use crate::prelude::*;
 use crate::syntax::ast::{Block, Docs, External, Instance};
 
 impl Reader<'_> {
@@ -21,8 +18,7 @@ impl Reader<'_> {
 
     pub fn begin(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
         if self.open.len() == limits::NESTING {
-            let message = format!("blocks are nested deeper than the limit of {}", limits::NESTING);
-            self.problems.push(Diagnostic::error(message).at(tree.span()));
+            self.problems.push(error!(tree.span(), "blocks are nested deeper than the limit of {}", limits::NESTING));
             return None;
         }
         let (name, is_plugin) = (tree.get(Rule::name).to_name(), tree.rule() == Rule::plugin);
@@ -32,11 +28,9 @@ impl Reader<'_> {
     }
 
     pub fn end(&mut self, end: Span, depth: usize) -> Option<()> {
-        let Some(Open { docs, name, is_plugin, outer, included, spent_before }) =
-            (self.open.len() > depth).then(|| self.open.pop()).flatten()
-        else {
-            self.problems.push(Diagnostic::error("this `end` has no `begin`").at(end));
-            return None;
+        let innermost = (self.open.len() > depth).then(|| self.open.pop()).flatten();
+        let Some(Open { docs, name, is_plugin, outer, included, spent_before }) = innermost else {
+            return self.problems.refuse(error!(end, "this `end` has no `begin`"));
         };
         let mut body = std::mem::replace(&mut self.file, outer);
         self.file.modules.append(&mut body.modules);
@@ -53,20 +47,17 @@ impl Reader<'_> {
     /// A block ends in the file that it begins in.
     pub fn end_open_blocks(&mut self, depth: usize, end: usize) {
         while let Some(Open { name, .. }) = self.open.get(depth..).and_then(<[Open]>::last) {
-            self.problems.push(Diagnostic::error(format!("`{name}` has no `end`")).at(name.span));
+            self.problems.push(error!(name.span, "`{name}` has no `end`"));
             self.end((end..end).into(), depth);
         }
     }
 
-    pub fn external(&mut self, tree: &Tree<'_>) -> Option<()> {
-        let inner = tree.children().next_back()?;
-        let external = match inner.rule() {
-            Rule::node => External::Node(self.node(&inner, Docs::new())?.into()),
-            Rule::condition => External::Condition(self.condition(&inner, Docs::new())?),
-            Rule::guard => External::Guard(self.guard(&inner, Docs::new())?),
-            _ => External::Instance(Self::instance(&inner)),
-        };
-        self.file.externals.push(external);
-        Some(())
+    pub fn declaration(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<External> {
+        Some(match tree.rule() {
+            Rule::node => External::Node(self.node(tree, docs)?.into()),
+            Rule::condition => External::Condition(self.condition(tree, docs)?),
+            Rule::guard => External::Guard(self.guard(tree, docs)?),
+            _ => External::Instance(Self::instance(tree)),
+        })
     }
 }

@@ -3,7 +3,7 @@
 use dfc_grammar::Rule;
 
 use super::tree::Tree;
-use crate::diagnostic::{Problems, Span};
+use crate::prelude::*;
 
 /// In pest's tree, and then in the flow's own.
 const TOKEN_BYTES: usize = 224;

@@ -4,13 +4,9 @@ use dfc_grammar::Rule;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 
-use super::reader::Reader;
-use super::tree::Tree;
-use super::{embedded, tree};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
-use crate::syntax::ast;
-use crate::syntax::ast::{Docs, Role, Spanned};
+use super::{Reader, Tree, embedded, tree};
+use crate::prelude::*;
+use crate::syntax::ast::{self, Docs, Role, Spanned};
 use crate::syntax::oflux::Position;
 
 /// Which list a field is in.
@@ -51,11 +47,8 @@ impl Reader<'_> {
     pub fn type_bounds(&mut self, tree: &Tree<'_>) -> Option<()> {
         let ty = self.problems.ok(self.types.rust_type(&tree.get(Rule::rust_type)))?;
         let list = tree.all(Rule::rust_type).last()?;
-        let bounds = embedded::parse_tree(
-            Punctuated::<syn::Path, syn::Token![+]>::parse_separated_nonempty,
-            &list,
-            "list of traits",
-        );
+        let parser = Punctuated::<syn::Path, syn::Token![+]>::parse_separated_nonempty;
+        let bounds = embedded::parse_tree(parser, &list, "list of traits");
         let bounds = Spanned { value: self.problems.ok(bounds)?.into_iter().collect(), span: list.span() };
         self.file.type_bounds.push(ast::TypeBounds { ty, bounds });
         Some(())
@@ -101,8 +94,7 @@ impl Reader<'_> {
         let splay = in_list(Rule::splay_keyword).or_else(|| tree.get(Rule::yields).find(Rule::splay_comment));
         let eager = in_list(Rule::eager_keyword);
         if let (None, Some(eager)) = (&splay, &eager) {
-            self.problems
-                .push(Diagnostic::error("only a splay can be `eager`").at(eager.span()).help("write `splay eager`"));
+            self.problems.push(error!(eager.span(), "only a splay can be `eager`").help("write `splay eager`"));
         }
         let guards = self.guard_uses(&tree.get(Rule::inputs));
         Some(ast::Node {
@@ -123,7 +115,7 @@ impl Reader<'_> {
         })
     }
 
-    pub fn failure(&mut self, declaration: &Tree<'_>) -> Result<Option<ast::Failure>, Diagnostic> {
+    pub fn failure(&mut self, declaration: &Tree<'_>) -> Fallible<Option<ast::Failure>> {
         let Some(failure) = declaration.find(Rule::failure) else { return Ok(None) };
         let ty = failure.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose()?;
         Ok(Some(ast::Failure { ty, span: failure.span() }))
@@ -135,10 +127,10 @@ impl Reader<'_> {
         for child in tree.children() {
             match child.rule() {
                 Rule::rest if list != List::NodeOutputs => {
-                    self.problems.push(Diagnostic::error("`..` belongs among a node's outputs").at(child.span()));
+                    self.problems.push(error!(child.span(), "`..` belongs among a node's outputs"));
                 }
                 Rule::guard_use if list != List::NodeInputs => {
-                    self.problems.push(Diagnostic::error("a guard belongs among a node's inputs").at(child.span()));
+                    self.problems.push(error!(child.span(), "a guard belongs among a node's inputs"));
                 }
                 Rule::c_field if child.text().trim() == "void" => {}
                 Rule::named_field | Rule::c_field => {
@@ -151,8 +143,8 @@ impl Reader<'_> {
             previous_end = child.span().end;
         }
         if fields.len() > limits::FIELDS {
-            let message = format!("this list is longer than the limit of {} fields", limits::FIELDS);
-            self.problems.push(Diagnostic::error(message).at(Span { end: tree.span().start, ..tree.span() }));
+            let start = Span { end: tree.span().start, ..tree.span() };
+            self.problems.push(error!(start, "this list is longer than the limit of {} fields", limits::FIELDS));
             return None;
         }
         fields.into_iter().collect()
@@ -168,34 +160,24 @@ impl Reader<'_> {
         } else {
             self.types.rust_type(&tree.get(Rule::rust_type))
         };
-        let (role, is_pointer) =
-            (self.role(tree, list), tree.find(Rule::c_type).is_some_and(|ty| ty.text().contains('*')));
-        Some(ast::Field {
-            docs,
-            name,
-            ty: self.problems.ok(ty)?,
-            role: role?,
-            is_type_first,
-            is_pointer,
-            span: tree.span(),
-        })
+        let role = self.role(tree, list);
+        let is_pointer = tree.find(Rule::c_type).is_some_and(|ty| ty.text().contains('*'));
+        let ty = self.problems.ok(ty)?;
+        Some(ast::Field { docs, name, ty, role: role?, is_type_first, is_pointer, span: tree.span() })
     }
 
     fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
         const ROLES: [&str; 3] = ["state", "stream", "gather"];
         let word = field.find(Rule::role);
         let (step, delay) = (field.find(Rule::step), field.find(Rule::delay));
-        if let Some(option) =
-            step.as_ref().or(delay.as_ref()).filter(|_| word.as_ref().is_none_or(|word| word.text() != "stream"))
-        {
-            self.problems.push(Diagnostic::error("only a `stream` input has a `step` or a `delay`").at(option.span()));
-            return None;
+        let first = step.as_ref().or(delay.as_ref());
+        if let Some(option) = first.filter(|_| word.as_ref().is_none_or(|word| word.text() != "stream")) {
+            return self.problems.refuse(error!(option.span(), "only a `stream` input has a `step` or a `delay`"));
         }
         let Some(word) = word else { return Some(Role::Plain) };
         match word.text() {
             role if ROLES.contains(&role) && list != List::NodeInputs => {
-                self.problems
-                    .push(Diagnostic::error(format!("`{role}` belongs among the inputs of a `node`")).at(word.span()));
+                self.problems.push(error!(word.span(), "`{role}` belongs among the inputs of a `node`"));
             }
             "state" => return Some(Role::State),
             "gather" => return Some(Role::Gather),
@@ -204,15 +186,13 @@ impl Reader<'_> {
                     let tree = option.as_ref().and_then(|option| option.find(rule));
                     self.problems.ok(tree.as_ref().map(embedded::expression).transpose())
                 };
-                let (step, initial, delay) =
-                    (part(&step, Rule::size)?, part(&delay, Rule::initial)?, part(&delay, Rule::size)?);
+                let (step, initial) = (part(&step, Rule::size)?, part(&delay, Rule::initial)?);
+                let delay = part(&delay, Rule::size)?;
                 return Some(Role::Stream(Box::new(ast::Stream { step, delay, initial })));
             }
-            "guard" => self.problems.push(
-                Diagnostic::error("a guard is used by its key")
-                    .at(field.span())
-                    .help("write `guard name(key) as value`"),
-            ),
+            "guard" => self
+                .problems
+                .push(error!(field.span(), "a guard is used by its key").help("write `guard name(key) as value`")),
             _ => self.unknown_word(&word, "a kind of field", &ROLES),
         }
         None
@@ -220,13 +200,12 @@ impl Reader<'_> {
 
     pub fn unknown_word(&mut self, word: &Tree<'_>, what: &str, known: &[&str]) {
         let suggestion = self.problems.closest(word.text(), known.iter().copied());
-        let diagnostic = Diagnostic::error(format!("`{}` is not {what}", word.text())).at(word.span());
-        self.problems.push(diagnostic.did_you_mean(suggestion));
+        self.problems.push(error!(word.span(), "`{}` is not {what}", word.text()).did_you_mean(suggestion));
     }
 }
 
 /// `x u32` and `line &str` parse as type-first fields, but nobody means them so.
-fn missing_colon(field: &Tree<'_>) -> Result<(), Diagnostic> {
+fn missing_colon(field: &Tree<'_>) -> Fallible<()> {
     let ty = field.get(Rule::c_type);
     let word = ty.text().trim_end_matches(['&', ' ']);
     let Some(name) = field.find(Rule::name) else { return Ok(()) };
@@ -234,8 +213,7 @@ fn missing_colon(field: &Tree<'_>) -> Result<(), Diagnostic> {
     let could_be_name = word.chars().all(|c| c.is_lowercase() || c == '_') && !word.ends_with("_t");
     if is_rust_type && could_be_name && !matches!(word, "int" | "char" | "long" | "float" | "double" | "unsigned") {
         let end = ty.span().start + word.len();
-        let diagnostic = Diagnostic::error(format!("expected `:` between `{word}` and its type"));
-        return Err(diagnostic.label((end..end).into(), "add `:` here"));
+        return Err(error!("expected `:` between `{word}` and its type").label((end..end).into(), "add `:` here"));
     }
     Ok(())
 }
@@ -246,9 +224,8 @@ fn derive_list(input: ParseStream<'_>) -> syn::Result<Vec<syn::Path>> {
         if !attribute.path().is_ident("derive") {
             return Err(syn::Error::new_spanned(attribute.path(), "a struct takes only `#[derive(...)]`"));
         }
-        paths.extend(attribute.parse_args_with(|list: ParseStream<'_>| {
-            list.parse_terminated(syn::Path::parse_mod_style, syn::Token![,])
-        })?);
+        let paths_in = |list: ParseStream<'_>| list.parse_terminated(syn::Path::parse_mod_style, syn::Token![,]);
+        paths.extend(attribute.parse_args_with(paths_in)?);
     }
     Ok(paths)
 }

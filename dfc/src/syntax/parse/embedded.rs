@@ -1,25 +1,21 @@
 //! Parses the Rust and C inside a flow with syn, so that a typo is reported in the flow file.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use proc_macro2::{Group, TokenStream, TokenTree};
+use proc_macro2::{Group, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Type};
 
 use super::tree::Tree;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::prelude::*;
 use crate::syntax::ast::{self, Expression, Spanned, WrittenType};
 use crate::syntax::oflux::{Position, c_type, without_arrows};
-use crate::{limits, rust};
 
 /// Large flows repeat a few types many times.
 #[derive(Default)]
 pub struct TypeCache(HashMap<String, Rc<syn::Type>>);
 
 impl TypeCache {
-    pub fn rust_type(&mut self, tree: &Tree<'_>) -> Result<WrittenType, Diagnostic> {
+    pub fn rust_type(&mut self, tree: &Tree<'_>) -> Fallible<WrittenType> {
         let span = tree.span();
         if let Some(known) = self.0.get(tree.text()) {
             return Ok(Spanned { value: known.clone(), span });
@@ -31,14 +27,13 @@ impl TypeCache {
 }
 
 /// The type of a type-first field, with the array lengths that follow its name.
-pub fn c_type(field: &Tree<'_>, position: Position) -> Result<WrittenType, Diagnostic> {
+pub fn c_type(field: &Tree<'_>, position: Position) -> Fallible<WrittenType> {
     let tree = field.get(dfc_grammar::Rule::c_type);
     let parser = |input: ParseStream<'_>| c_type::parse(input, position).and_then(checked_type);
     let mut ty = parse_tree(parser, &tree, "type")?;
     let lengths: Vec<Tree<'_>> = field.all(dfc_grammar::Rule::c_length).collect();
     if let Some(too_deep) = lengths.get(limits::NESTING) {
-        let message = format!("arrays are nested deeper than the limit of {}", limits::NESTING);
-        return Err(Diagnostic::error(message).at(too_deep.span()));
+        bail!(too_deep.span(), "arrays are nested deeper than the limit of {}", limits::NESTING);
     }
     for length in lengths.iter().rev() {
         let (text, span) = (length.text(), length.span());
@@ -49,13 +44,13 @@ pub fn c_type(field: &Tree<'_>, position: Position) -> Result<WrittenType, Diagn
     Ok(Spanned { value: Rc::new(ty), span: tree.span() })
 }
 
-pub fn expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
+pub fn expression(tree: &Tree<'_>) -> Fallible<Expression> {
     let syntax = parse_tree(plain_expression, tree, "expression")?;
     Ok(Expression { syntax: Rc::new(syntax), owner: None, span: tree.span() })
 }
 
 /// An expression in the use of a guard, where `a->b` becomes `a?.b` and `self` can be named.
-pub fn guard_expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
+pub fn guard_expression(tree: &Tree<'_>) -> Fallible<Expression> {
     let parser = |input: ParseStream<'_>| {
         let mut expression: Expr = with_keywords_as_names(without_arrows(input.parse()?))?;
         let mut misfits = Misfits { is_for_guard: true, ..Misfits::default() };
@@ -66,20 +61,19 @@ pub fn guard_expression(tree: &Tree<'_>) -> Result<Expression, Diagnostic> {
     Ok(Expression { syntax: Rc::new(syntax), owner: None, span: tree.span() })
 }
 
-pub fn parse_tree<P: Parser>(parser: P, tree: &Tree<'_>, what: &str) -> Result<P::Output, Diagnostic> {
+pub fn parse_tree<P: Parser>(parser: P, tree: &Tree<'_>, what: &str) -> Fallible<P::Output> {
     parse(parser, tree.text(), tree.span(), what, limits::RUST_BYTES)
 }
 
-pub fn parse<P: Parser>(parser: P, text: &str, span: Span, what: &str, limit: usize) -> Result<P::Output, Diagnostic> {
+pub fn parse<P: Parser>(parser: P, text: &str, span: Span, what: &str, limit: usize) -> Fallible<P::Output> {
     if text.len() > limit {
-        let message = format!("this {what} is longer than the limit of {limit} bytes");
-        return Err(Diagnostic::error(message).at((span.start..span.start).into()));
+        bail!((span.start..span.start).into(), "this {what} is longer than the limit of {limit} bytes");
     }
     parser.parse_str(text).map_err(|error| {
         // syn lists every token that it could have taken, which can fill a screen.
         let reason = error.to_string();
         let reason = if reason.contains("expected one of") { "unexpected token or end" } else { &reason };
-        Diagnostic::error(format!("this is not a valid {what}")).label(ast::locate(span, error.span()), reason)
+        error!("this is not a valid {what}").label(ast::locate(span, error.span()), reason)
     })
 }
 
@@ -127,7 +121,7 @@ struct Misfits {
 }
 
 impl Misfits {
-    fn refuse(&mut self, tokens: impl quote::ToTokens) {
+    fn refuse(&mut self, tokens: impl ToTokens) {
         self.first.get_or_insert_with(|| syn::Error::new_spanned(tokens, "a flow cannot use this"));
     }
 }

@@ -2,12 +2,8 @@
 
 use dfc_grammar::Rule;
 
-use super::declaration::List;
-use super::embedded;
-use super::reader::Reader;
-use super::tree::Tree;
-use crate::diagnostic::Diagnostic;
-use crate::limits;
+use super::{List, Reader, Tree, embedded};
+use crate::prelude::*;
 use crate::syntax::ast::{Docs, Guard, GuardKind, GuardUse};
 use crate::syntax::oflux::{Position, c_type};
 
@@ -22,11 +18,8 @@ impl Reader<'_> {
             self.unknown_word(&option, "an option of a guard", &IGNORED);
         }
         let (key, written) = (self.fields(&tree.get(Rule::inputs), List::PlainInputs), tree.get(Rule::c_type));
-        let value = if c_type::looks_like_c(written.text()) {
-            embedded::c_type(tree, Position::Output)
-        } else {
-            self.types.rust_type(&written)
-        };
+        let is_c = c_type::looks_like_c(written.text());
+        let value = if is_c { embedded::c_type(tree, Position::Output) } else { self.types.rust_type(&written) };
         Some(Guard { docs, kind, name: tree.get(Rule::path).to_name(), value: self.problems.ok(value)?, key: key? })
     }
 
@@ -35,8 +28,8 @@ impl Reader<'_> {
         for child in inputs.children() {
             match child.rule() {
                 Rule::guard_use if uses.len() == limits::GUARD_USES => {
-                    let message = format!("this node takes more than the limit of {} guards", limits::GUARD_USES);
-                    self.problems.push(Diagnostic::error(message).at(child.span()));
+                    let limit = limits::GUARD_USES;
+                    self.problems.push(error!(child.span(), "this node takes more than the limit of {limit} guards"));
                     return None;
                 }
                 Rule::guard_use => uses.push(self.guard_use(&child, position)),
@@ -61,14 +54,7 @@ impl Reader<'_> {
         let arguments = list.all(Rule::expression).map(|argument| embedded::guard_expression(&argument)).collect();
         let condition = tree.find(Rule::expression).as_ref().map(embedded::guard_expression).transpose();
         let (arguments, condition) = (self.problems.ok(arguments)?, self.problems.ok(condition)?);
-        Some(GuardUse {
-            guard: tree.get(Rule::path).to_name(),
-            writes,
-            arguments,
-            condition,
-            name,
-            position,
-            span: tree.span(),
-        })
+        let guard = tree.get(Rule::path).to_name();
+        Some(GuardUse { guard, writes, arguments, condition, name, position, span: tree.span() })
     }
 }

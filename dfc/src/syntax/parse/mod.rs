@@ -18,16 +18,16 @@ pub use tree::Tree;
 
 use dfc_grammar::Rule;
 
-use self::reader::{Reader, next_statement};
+use self::declaration::List;
+use self::reader::{Open, Reader, next_statement};
 use super::ast;
-use crate::diagnostic::{Problems, Source, Span, file_too_large};
-use crate::limits;
+use crate::diagnostic::file_too_large;
+use crate::prelude::*;
 
 /// `None` if the flow as a whole is refused.
 pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
     if source.span(0).range().len() > limits::FILE_BYTES {
-        problems.push(file_too_large());
-        return None;
+        return problems.refuse(file_too_large());
     }
     let (file, open, seen, nodes_included, types) = Default::default();
     let mut reader = Reader { source, text: "", file, open, seen, nodes_included, syntax_errors: 0, types, problems };

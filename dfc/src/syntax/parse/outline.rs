@@ -3,13 +3,12 @@
 use dfc_grammar::Rule;
 
 use super::tree;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
+use crate::prelude::*;
 
 /// Checks `text` from `start` on.
-pub fn check(text: &str, start: usize) -> Result<(), Diagnostic> {
+pub fn check(text: &str, start: usize) -> Fallible<()> {
     if let Some(at) = text[start..].find('\0').map(|at| start + at) {
-        let diagnostic = Diagnostic::error("this file is not UTF-8 text").label((at..at + 1).into(), "a zero byte");
+        let diagnostic = error!("this file is not UTF-8 text").label((at..at + 1).into(), "a zero byte");
         return Err(diagnostic.help("save the file as UTF-8"));
     }
     let mut open: Vec<&str> = Vec::new();
@@ -18,11 +17,10 @@ pub fn check(text: &str, start: usize) -> Result<(), Diagnostic> {
             (Rule::unclosed, rest) => {
                 let what = if rest.starts_with("/*") { "comment" } else { "string" };
                 let start = token.span().start;
-                return Err(Diagnostic::error(format!("this {what} is never closed")).at(Span::from(start..start + 1)));
+                bail!(Span::from(start..start + 1), "this {what} is never closed");
             }
             (Rule::opener, _) if open.len() == limits::NESTING => {
-                let message = format!("brackets are nested deeper than the limit of {}", limits::NESTING);
-                return Err(Diagnostic::error(message).at(token.span()));
+                bail!(token.span(), "brackets are nested deeper than the limit of {}", limits::NESTING);
             }
             (Rule::opener, bracket) => open.push(bracket),
             (_, ">") => drop(open.pop_if(|last| *last == "<")),

@@ -1,16 +1,11 @@
 //! Reads the statements of each file in turn.
 
-use std::collections::{HashMap, HashSet};
-
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
 
-use super::tree::Tree;
-use super::{cost, embedded, outline, syntax_error, tree};
-use crate::diagnostic::{Diagnostic, Problems, Source, Span};
-use crate::limits;
-use crate::syntax::ast;
-use crate::syntax::ast::{Docs, File, Name};
+use super::{Tree, cost, embedded, outline, syntax_error, tree};
+use crate::prelude::*;
+use crate::syntax::ast::{self, Docs, File, Name};
 
 pub struct Reader<'a> {
     pub source: &'a Source,
@@ -55,16 +50,13 @@ impl Reader<'_> {
                 }
             }
             if self.syntax_errors == limits::SYNTAX_ERRORS {
-                let message = format!("gave up after {} syntax errors", self.syntax_errors);
-                self.problems
-                    .push(Diagnostic::error(message).label((offset..offset).into(), "nothing after this was read"));
-                return None;
+                let diagnostic = error!("gave up after {} syntax errors", self.syntax_errors);
+                return self.problems.refuse(diagnostic.label((offset..offset).into(), "nothing after this was read"));
             }
         }
         if offset == 0 {
             let example = "a flow declares nodes and wires them: `node Hello () => (); initial Hello;`";
-            self.problems.push(Diagnostic::error("this file has no statements").help(example));
-            return None;
+            return self.problems.refuse(error!("this file has no statements").help(example));
         }
         self.end_open_blocks(depth, end);
         Some(())
@@ -72,15 +64,11 @@ impl Reader<'_> {
 
     pub fn include(&mut self, file: usize, span: Span) -> Option<()> {
         let (block, declared) = (self.open.last().map(|open| open.name.span), self.file.nodes.len());
-        if let Some((_, first)) =
-            self.nodes_included.get(&file).filter(|(first_block, _)| *first_block != block && block.is_some())
-        {
+        let included = self.nodes_included.get(&file);
+        if let Some((_, first)) = included.filter(|(first_block, _)| *first_block != block && block.is_some()) {
             let diagnostic = Diagnostic::warning("a file is read once, so this block does not get its nodes").at(span);
-            self.problems.push(
-                diagnostic
-                    .label(*first, "they are declared here")
-                    .help("make them a module, and give each block an instance"),
-            );
+            let diagnostic = diagnostic.label(*first, "they are declared here");
+            self.problems.push(diagnostic.help("make them a module, and give each block an instance"));
         }
         self.read(file)?;
         self.nodes_included.extend((self.file.nodes.len() > declared).then_some((file, (block, span))));
@@ -98,19 +86,10 @@ impl Reader<'_> {
             Rule::type_bounds => self.type_bounds(tree),
             Rule::record => self.record(tree, docs),
             Rule::aggregate => self.aggregate(tree, docs),
-            Rule::node => {
-                self.node(tree, docs).and_then(|node| self.own(&node.name).map(|()| self.file.nodes.push(node)))
+            Rule::node | Rule::condition | Rule::guard | Rule::instance => self.declare(tree, docs),
+            Rule::external => {
+                self.declaration(&tree.children().next_back()?, Docs::new()).map(|it| self.file.externals.push(it))
             }
-            Rule::condition => {
-                self.condition(tree, docs).and_then(|it| self.own(&it.name).map(|()| self.file.conditions.push(it)))
-            }
-            Rule::guard => {
-                self.guard(tree, docs).and_then(|guard| self.own(&guard.name).map(|()| self.file.guards.push(guard)))
-            }
-            Rule::instance => {
-                Some(Self::instance(tree)).and_then(|it| self.own(&it.name).map(|()| self.file.instances.push(it)))
-            }
-            Rule::external => self.external(tree),
             Rule::include => {
                 // Without the file, most of what could be said about the flow would be false.
                 let file = self.problems.ok(self.source.included(tree.get(Rule::include_path).span()))?;
@@ -144,14 +123,15 @@ impl Reader<'_> {
         }
     }
 
-    /// Checks the name of a declaration that is not `external`.
-    pub fn own(&mut self, name: &ast::Name) -> Option<()> {
-        let refusal = || {
-            Diagnostic::error("a declaration's name has no dots")
-                .at(name.span)
-                .help("to use another's, write `external` first")
-        };
-        self.problems.ok(if name.text.contains('.') { Err(refusal()) } else { Ok(()) })
+    /// A declaration that is not `external`.
+    fn declare(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let declaration = self.declaration(tree, docs)?;
+        if let Some(name) = Some(declaration.name()).filter(|name| name.text.contains('.')) {
+            let diagnostic = error!(name.span, "a declaration's name has no dots");
+            return self.problems.refuse(diagnostic.help("to use another's, write `external` first"));
+        }
+        self.file.declare(declaration);
+        Some(())
     }
 
     pub fn damage(&mut self, start: usize, end: usize) {

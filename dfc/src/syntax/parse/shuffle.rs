@@ -2,9 +2,7 @@
 
 use dfc_grammar::Rule;
 
-use super::embedded;
-use super::reader::Reader;
-use super::tree::Tree;
+use super::{Reader, Tree, embedded};
 use crate::syntax::ast::Shuffle;
 
 impl Reader<'_> {

@@ -5,7 +5,8 @@ use pest::Parser;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::tree;
-use crate::diagnostic::{Diagnostic, Problems, Span, list};
+use crate::diagnostic::list;
+use crate::prelude::*;
 
 pub const KEYWORDS: [&str; 23] = [
     "node",
@@ -47,16 +48,14 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
     let first_text = &text[first.range()];
 
     if at == start {
-        let diagnostic = Diagnostic::error(format!("expected a statement, found {found_text}")).at(found);
+        let diagnostic = error!(found, "expected a statement, found {found_text}");
         return (diagnostic, if first_text == ";" { found.end } else { end_of_statement(text, found.end) });
     }
     let previous_end = tree::scan(Rule::up_to_last_token, &text[..at], start).span().end;
     let is_keyword = KEYWORDS.contains(&first_text) || ["Node", "pool", "free", "static"].contains(&first_text);
-    if previous_end == first.end
-        && !is_keyword
-        && let Some(keyword) = problems.closest(first_text, KEYWORDS)
-    {
-        let diagnostic = Diagnostic::error(format!("no statement begins with `{first_text}`")).at(first);
+    let is_one_word = previous_end == first.end && !is_keyword;
+    if is_one_word && let Some(keyword) = problems.closest(first_text, KEYWORDS) {
+        let diagnostic = error!(first, "no statement begins with `{first_text}`");
         return (diagnostic.did_you_mean(Some(keyword)), end_of_statement(text, at));
     }
 
@@ -74,12 +73,12 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
     let on_later_line = at == text.len() || text[previous_end..at].contains('\n');
     let next_parses = at == text.len() || FlowParser::parse(Rule::statement, &text[at..]).is_ok();
     if expected.contains(&"`;`") && (on_later_line || next_parses) && !text[at..].starts_with([')', ']', ',']) {
-        let diagnostic = Diagnostic::error(format!("expected `;`, found {found_text}"));
+        let diagnostic = error!("expected `;`, found {found_text}");
         return (diagnostic.label((previous_end..previous_end).into(), "add `;` here"), at);
     }
 
     let expected = list(expected, "or");
-    let diagnostic = Diagnostic::error(format!("expected {expected}, found {found_text}"));
+    let diagnostic = error!("expected {expected}, found {found_text}");
     let diagnostic = if on_later_line {
         diagnostic.label((previous_end..previous_end).into(), format!("expected {expected}"))
     } else {

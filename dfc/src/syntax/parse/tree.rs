@@ -2,7 +2,7 @@ use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
 use pest::iterators::Pair;
 
-use crate::diagnostic::Span;
+use crate::prelude::*;
 use crate::syntax::ast::{Docs, Name};
 
 /// A node of pest's tree that knows where its statement begins in the file.

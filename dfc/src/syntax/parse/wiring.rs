@@ -3,10 +3,8 @@
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
 
-use super::reader::Reader;
-use super::tree::Tree;
-use super::{embedded, tree};
-use crate::diagnostic::Diagnostic;
+use super::{Reader, Tree, embedded, tree};
+use crate::prelude::*;
 use crate::syntax::ast::{Chain, EntryKind, Spanned, Stage, Term, Tests, Wiring};
 
 impl Reader<'_> {
@@ -82,13 +80,13 @@ fn chain(tree: &Tree<'_>) -> Chain {
 }
 
 /// In OFlux `handle error A -> B -> H` names a path of failing nodes, but it reads as a handler with a successor.
-fn single_stage(text: &str, handle: &Tree<'_>) -> Result<(), Diagnostic> {
+fn single_stage(text: &str, handle: &Tree<'_>) -> Fallible<()> {
     let chain = handle.get(Rule::chain);
     let stages: Vec<&str> = chain.all(Rule::stage).map(|stage| &text[stage.span().range()]).collect();
     let [first, .., last] = stages.as_slice() else { return Ok(()) };
     let failing = handle.all(Rule::path).map(|name| name.text()).collect::<Vec<_>>().join(", ");
     let (path, successors) = (stages[..stages.len() - 1].join(", "), stages.join(" -> "));
-    Err(Diagnostic::error("`handle error` takes one arrow")
+    Err(error!("`handle error` takes one arrow")
         .label(chain.span(), "this could mean two things")
         .help(format!("if `{last}` handles them all, write `handle error {failing}, {path} -> {last};`"))
         .help(format!("if `{first}` is the handler, write `handle error {failing} -> {first}; {successors};`")))

@@ -6,9 +6,8 @@ use std::ops::Range;
 use dfc_grammar::Rule;
 use unicode_width::UnicodeWidthStr;
 
-use super::align::Line;
 use super::tokens::Token;
-use super::{INDENT, WIDTH};
+use super::{INDENT, Line, WIDTH};
 
 /// A list of fields or values, from the token that opens it to the one that closes it.
 struct List {
@@ -66,16 +65,9 @@ fn has_space(previous: &Token<'_>, token: &Token<'_>) -> bool {
 fn can_break(tokens: &[Token<'_>], index: usize) -> bool {
     let is_after_name = tokens[index - 1].rule == Rule::comma
         && matches!(tokens[index].parent, Rule::handle | Rule::terminate | Rule::share);
-    is_after_name
-        || matches!(
-            tokens[index].rule,
-            Rule::arrow
-                | Rule::ampersand
-                | Rule::fat_arrow
-                | Rule::by_keyword
-                | Rule::last_keyword
-                | Rule::until_keyword
-        )
+    let rule = tokens[index].rule;
+    let starts_clause = matches!(rule, Rule::by_keyword | Rule::last_keyword | Rule::until_keyword);
+    is_after_name || starts_clause || matches!(rule, Rule::arrow | Rule::ampersand | Rule::fat_arrow)
 }
 
 /// Also gives the offsets of a node's inputs and of its `=>`.
@@ -94,7 +86,8 @@ fn write(tokens: &[Token<'_>], lists: &[List], indent: usize) -> (String, [usize
         if list.is_some_and(|list| list.tokens.start == index - 1) {
             list_indent = page.indent();
         }
-        let inner = if list.is_some() {
+        let is_in_list = list.is_some();
+        let inner = if is_in_list {
             list_indent + INDENT
         } else if follows_attribute {
             indent

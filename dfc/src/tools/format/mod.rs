@@ -11,9 +11,9 @@ use dfc_grammar::Rule;
 
 use self::align::{Line, align};
 use self::tokens::{Comment, Gap};
-use crate::diagnostic::{Diagnostic, Error, Problems, Source, file_too_large};
+use crate::diagnostic::{Error, file_too_large};
 use crate::driver::on_large_stack;
-use crate::limits;
+use crate::prelude::*;
 use crate::syntax::{parse, read_text};
 
 const WIDTH: usize = 120;
@@ -32,9 +32,7 @@ pub fn format(name: &str, text: &str) -> Result<String, Error> {
             if text.len() > limits::FILE_BYTES { Err(file_too_large()) } else { Ok(lay_out(&source, &mut problems)) };
         let formatted = problems.ok(formatted).unwrap_or_default();
         if !problems.has_errors() && !parse::tokens(&source).eq(parse::tokens(&Source::new(name, &formatted))) {
-            problems.push(Diagnostic::error(
-                "dfc would change this flow's meaning by formatting it, which is a fault of dfc",
-            ));
+            problems.push(error!("dfc would change this flow's meaning by formatting it, which is a fault of dfc"));
         }
         if problems.has_errors() { Err(problems.finish(&source).into()) } else { Ok(formatted) }
     })?;

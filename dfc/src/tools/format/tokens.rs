@@ -2,9 +2,8 @@
 
 use dfc_grammar::Rule;
 
-use crate::diagnostic::Source;
+use crate::prelude::*;
 use crate::syntax::{Tree, parse};
-use crate::{limits, rust};
 
 pub struct Token<'t> {
     pub text: String,
@@ -40,11 +39,8 @@ impl<'t> Gap<'t> {
             };
             let comment = Comment { text: &rest[..length], breaks_before: breaks };
             // In Markdown, spaces at the end of a line have a meaning.
-            comments.push(if comment.is_doc() {
-                comment
-            } else {
-                Comment { text: comment.text.trim_end(), ..comment }
-            });
+            let is_doc = comment.is_doc();
+            comments.push(if is_doc { comment } else { Comment { text: comment.text.trim_end(), ..comment } });
             text = &rest[length..];
         }
     }
@@ -75,12 +71,8 @@ pub fn of<'t>(statement: &Tree<'t>, text: &'t str) -> Vec<Token<'t>> {
             comments.append(&mut gap.comments);
             gap.comments = comments;
         }
-        tokens.push(Token {
-            text: tidy(&leaf).unwrap_or_else(|| leaf.text().to_owned()),
-            rule: leaf.rule(),
-            parent,
-            gap,
-        });
+        let text = tidy(&leaf).unwrap_or_else(|| leaf.text().to_owned());
+        tokens.push(Token { text, rule: leaf.rule(), parent, gap });
         end = leaf.span().end;
     }
     tokens
@@ -102,12 +94,11 @@ fn tidy(leaf: &Tree<'_>) -> Option<String> {
 }
 
 /// The printer panics on what syn takes without understanding it, and can split the operators in a macro.
-fn is_printable(syntax: &impl quote::ToTokens) -> bool {
+fn is_printable(syntax: &impl ToTokens) -> bool {
     let mut is_plain = !syntax.to_token_stream().to_string().contains(['{', '#']);
-    rust::each_word(syntax.to_token_stream(), &mut |word| {
-        is_plain &= !rust::is_keyword(&word)
-            || ["as", "crate", "dyn", "false", "mut", "static", "super", "true"].contains(&&*word);
-    });
+    let harmless = ["as", "crate", "dyn", "false", "mut", "static", "super", "true"];
+    let mut note = |word: String| is_plain &= !rust::is_keyword(&word) || harmless.contains(&&*word);
+    rust::each_word(syntax.to_token_stream(), &mut note);
     is_plain
         && !["! (", "! [", "builtin", "dyn *"].iter().any(|mark| syntax.to_token_stream().to_string().contains(mark))
 }

@@ -1,12 +1,9 @@
 //! The symbols that types and expressions name: constants, structs, conditions and guards.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
 use dfc_grammar::Rule;
 
 use super::{Index, Kind, segments, written};
-use crate::diagnostic::{Problems, Source, Span};
+use crate::prelude::*;
 use crate::syntax::{Parts, Tree, statements, words};
 
 /// The constants, structs and conditions of each name.
@@ -15,17 +12,14 @@ type Items<'s> = HashMap<&'s str, Vec<Span>>;
 impl Index {
     pub(super) fn scan_embedded(&mut self, source: &Source, parts: &Parts) {
         let mut items = Items::new();
-        for (&span, _) in
-            self.symbols.iter().filter(|(_, it)| matches!(it.kind, Kind::Constant | Kind::Record | Kind::Condition))
-        {
+        let symbols = self.symbols.iter();
+        for (&span, _) in symbols.filter(|(_, it)| matches!(it.kind, Kind::Constant | Kind::Record | Kind::Condition)) {
             items.entry(written(source, span)).or_default().push(span);
         }
         for statement in (0..source.file_count()).flat_map(|file| statements(source, file, &mut Problems::default())) {
             let (leaves, guards) = (statement.leaves(), self.guards_by_own_name(source, &statement));
-            let is_field = |(parent, leaf): &&(Rule, Tree<'_>)| {
-                leaf.rule() == Rule::name
-                    && matches!(parent, Rule::named_field | Rule::c_field | Rule::guard_use | Rule::key | Rule::value)
-            };
+            let parents = [Rule::named_field, Rule::c_field, Rule::guard_use, Rule::key, Rule::value];
+            let is_field = |(parent, leaf): &&(Rule, Tree<'_>)| leaf.rule() == Rule::name && parents.contains(parent);
             let fields: Vec<&str> =
                 leaves.iter().filter(is_field).map(|(_, leaf)| written(source, leaf.span())).collect();
             for (parent, leaf) in &leaves {
@@ -54,9 +48,8 @@ impl Index {
     /// A guard that is taken without `as` goes by its own name in its node's expressions.
     fn guards_by_own_name<'s>(&self, source: &'s Source, statement: &Tree<'_>) -> HashMap<&'s str, Span> {
         let uses = statement.find(Rule::inputs).into_iter().flat_map(|inputs| inputs.all(Rule::guard_use));
-        let names = uses
-            .filter(|it| it.find(Rule::as_keyword).is_none())
-            .filter_map(|it| segments(source, it.get(Rule::path).span()).next());
+        let names = uses.filter(|it| it.find(Rule::as_keyword).is_none());
+        let names = names.filter_map(|it| segments(source, it.get(Rule::path).span()).next());
         names.filter_map(|name| Some((written(source, name), *self.uses.get(&name)?))).collect()
     }
 
@@ -66,14 +59,11 @@ impl Index {
         let named = |place: Span| {
             items.get(written(source, place)).into_iter().flatten().map(|span| (*span, &self.symbols[span]))
         };
-        let is_shared = |symbol: &super::Symbol| {
-            symbol.block.is_none_or(|block| {
-                symbol.kind != Kind::Condition && self.symbols.get(&block).is_some_and(|it| it.kind == Kind::Module)
-            })
-        };
-        let own = named(places[0])
-            .find(|(_, symbol)| symbol.block == block)
-            .or_else(|| named(places[0]).find(|(_, symbol)| is_shared(symbol)));
+        let is_module = |block| self.symbols.get(&block).is_some_and(|it| it.kind == Kind::Module);
+        let is_shared =
+            |it: &super::Symbol| it.block.is_none_or(|block| it.kind != Kind::Condition && is_module(block));
+        let own = named(places[0]).find(|(_, symbol)| symbol.block == block);
+        let own = own.or_else(|| named(places[0]).find(|(_, symbol)| is_shared(symbol)));
         if let Some((symbol, _)) = own {
             self.uses.insert(places[0], symbol);
             return;
@@ -90,11 +80,8 @@ impl Index {
                 written(source, **span) == written(source, place) && matches!(it.kind, Kind::Instance | Kind::Plugin)
             };
             let mut candidates = self.symbols.iter().filter(fits);
-            let found = candidates
-                .clone()
-                .find(|(_, it)| it.block == inside)
-                .or_else(|| candidates.find(|(_, it)| it.block.is_none()))
-                .map(|found| *found.0);
+            let found = candidates.clone().find(|(_, it)| it.block == inside);
+            let found = found.or_else(|| candidates.find(|(_, it)| it.block.is_none())).map(|found| *found.0);
             self.uses.extend(found.map(|symbol| (place, symbol)));
             let module = parts.owner_at(&here, &source.text()[places[0].to(place).range()]);
             inside =

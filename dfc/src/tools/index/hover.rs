@@ -1,13 +1,10 @@
 //! What is shown for a symbol under the pointer.
 
-use std::collections::BTreeMap;
-
 use super::{Index, segments};
 use crate::analysis::{Checked, Schedule};
-use crate::diagnostic::{Source, Span};
 use crate::emit;
-use crate::ids::VertexId;
 use crate::ir::{Field, Graph, names};
+use crate::prelude::*;
 use crate::rust::type_text;
 use crate::types::Constant;
 
@@ -19,33 +16,24 @@ impl Index {
         let (program, mut copies) = (&graph.program, BTreeMap::<Span, Vec<VertexId>>::new());
         for (index, node) in program.nodes.iter().enumerate().filter(|(_, node)| !node.name.text.starts_with("final "))
         {
-            copies
-                .entry(segments(source, node.name.span).next().unwrap_or_default())
-                .or_default()
-                .push(VertexId::new(index));
+            let symbol = segments(source, node.name.span).next().unwrap_or_default();
+            copies.entry(symbol).or_default().push(VertexId::new(index));
         }
         for (symbol, vertices) in copies {
-            let (vertex, list) = (vertices[0], |fields: &mut dyn Iterator<Item = &Field>| {
-                fields.map(Field::describe).collect::<Vec<_>>().join(", ")
-            });
+            let (vertex, name) = (vertices[0], &graph[vertices[0]].name);
             let (code, docs) = match graph.function(vertex).map(|function| (function, &function.descriptor.declaration))
             {
                 Some((function, Some(declaration))) => (declaration.clone(), &function.docs[..]),
-                Some((door, _)) if door.is_bare_door() => (
-                    format!(
-                        "fn {}(&mut self, {})",
-                        names::door(&graph[vertex].name.text),
-                        list(&mut door.outputs.iter())
-                    ),
-                    &door.docs[..],
-                ),
+                Some((door, _)) if door.is_bare_door() => {
+                    let fields = door.outputs.iter().map(Field::describe).collect::<Vec<_>>().join(", ");
+                    (format!("fn {}(&mut self, {fields})", names::door(&name.text)), &door.docs[..])
+                }
                 Some((function, _)) => (emit::signature(program, function), &function.docs[..]),
-                None => (format!("// `{}` only routes, so it has no function.", graph[vertex].name.local()), &[][..]),
+                None => (format!("// `{}` only routes, so it has no function.", name.local()), &[][..]),
             };
-            let rates = vertices
-                .iter()
-                .take(MOST_RATES)
-                .filter_map(|&vertex| Some(format!("`{}` {}", graph[vertex].name, rate(graph, vertex, proof?))));
+            let describe =
+                |&vertex: &VertexId| Some(format!("`{}` {}", graph[vertex].name, rate(graph, vertex, proof?)));
+            let rates = vertices.iter().take(MOST_RATES).filter_map(describe);
             self.hovers.insert(symbol, markdown(&code, docs, rates));
         }
         let constants = program.scope.constants.iter().map(|it @ Constant { written, number, .. }| {
@@ -73,12 +61,8 @@ impl Index {
         });
         for (name, code, docs) in constants.chain(aliases).chain(records).chain(conditions).chain(guards).chain(states)
         {
-            let symbol = self
-                .uses
-                .range(name.span..)
-                .next()
-                .filter(|(place, _)| place.end <= name.span.end)
-                .map(|(_, &symbol)| symbol);
+            let symbol = self.uses.range(name.span..).next();
+            let symbol = symbol.filter(|(place, _)| place.end <= name.span.end).map(|(_, &symbol)| symbol);
 
             self.hovers.extend(symbol.map(|symbol| (symbol, markdown(&code, docs, std::iter::empty()))));
         }
@@ -103,9 +87,7 @@ fn rate(graph: &Graph, vertex: VertexId, (checked, schedule): (&Checked, &Schedu
 fn markdown(code: &str, docs: &[String], rates: impl Iterator<Item = String>) -> String {
     let fence = "`".repeat(3 + code.matches('`').count());
     let docs = docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n");
-    let parts = [format!("{fence}rust\n{code}\n{fence}")]
-        .into_iter()
-        .chain(rates)
-        .chain(Some(docs).filter(|docs| !docs.is_empty()));
+    let parts = [format!("{fence}rust\n{code}\n{fence}")].into_iter().chain(rates);
+    let parts = parts.chain(Some(docs).filter(|docs| !docs.is_empty()));
     parts.collect::<Vec<_>>().join("\n\n")
 }

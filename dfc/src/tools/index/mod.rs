@@ -4,10 +4,9 @@ mod embedded;
 mod hover;
 mod names;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-
-use crate::diagnostic::{Diagnostics, Error, Problems, Source, Span};
+use crate::diagnostic::{Diagnostics, Error};
 use crate::driver::{Compiler, Milestone, on_large_stack};
+use crate::prelude::*;
 
 /// Something that has a name. It is known by the place of that name in its declaration.
 pub struct Symbol {
@@ -51,8 +50,8 @@ impl Index {
     /// As much as can be known of a flow that may be half written.
     pub fn new(compiler: &Compiler, source: &Source) -> Result<(Self, Diagnostics), Error> {
         on_large_stack(|| {
-            let (mut index, mut problems, mut instances) =
-                (Self::default(), Problems::default(), names::Instances::new());
+            let (mut index, mut problems) = (Self::default(), Problems::default());
+            let mut instances = names::Instances::new();
             compiler.analyse(source, &mut problems, &mut |milestone| match milestone {
                 Milestone::Parsed(file) => instances = index.declare(source, file),
                 Milestone::Expanded(expanded) => {
@@ -61,9 +60,7 @@ impl Index {
                 }
                 Milestone::Resolved(_) => {}
                 Milestone::Wired(graph) => index.describe(source, graph, None),
-                Milestone::Scheduled(checked, schedule) => {
-                    index.describe(source, &checked.graph, Some((checked, schedule)));
-                }
+                Milestone::Scheduled(checked, rates) => index.describe(source, &checked.graph, Some((checked, rates))),
             })?;
             Ok((index, problems.finish(source)))
         })
@@ -95,11 +92,8 @@ impl Index {
                 Kind::Node | Kind::Guard | Kind::State => {
                     let sees_flow = !is_in_module || symbol.kind == Kind::Guard && symbol.block.is_none();
                     let relative = |name: &'_ String| {
-                        prefix
-                            .as_ref()
-                            .and_then(|prefix| name.strip_prefix(prefix))
-                            .map(str::len)
-                            .or(sees_flow.then_some(name.len()))
+                        let inside = prefix.as_ref().and_then(|prefix| name.strip_prefix(prefix));
+                        inside.map(str::len).or(sees_flow.then_some(name.len()))
                     };
                     symbol.whole_names.iter().filter_map(|name| Some(&name[name.len() - relative(name)?..])).collect()
                 }

@@ -1,13 +1,11 @@
 //! The symbols that statements declare and name.
 
-use std::collections::HashMap;
-
 use dfc_grammar::Rule;
 
 use super::{Index, Kind, segments, written};
-use crate::diagnostic::{Problems, Source, Span};
+use crate::prelude::*;
 use crate::syntax::ast::{self, External, File, Name, Role, Wiring};
-use crate::syntax::{Expanded, each_name, external_name, statements};
+use crate::syntax::{Expanded, each_name, statements};
 
 /// By the block that declares it and its own name: the place of each instance. A plugin counts as one of the flow.
 pub type Instances = HashMap<(Option<String>, String), Span>;
@@ -34,27 +32,16 @@ impl Index {
                 .chain(body.conditions.iter().map(|it| (Kind::Condition, &it.name)))
                 .chain(body.instances.iter().map(|it| (Kind::Instance, &it.name)));
             declared.for_each(|(kind, name)| self.add(kind, name.span).block = owner.map(|owner| owner.span));
-            instances.extend(
-                body.instances.iter().map(|it| ((owner.map(ToString::to_string), it.name.to_string()), it.name.span)),
-            );
-            let externals = body
-                .externals
-                .iter()
-                .filter_map(|it| if let External::Instance(instance) = it { Some(instance) } else { None });
-            self.uses.extend(
-                body.instances
-                    .iter()
-                    .chain(externals)
-                    .filter_map(|it| Some((it.module.span, *modules.get(&*it.module.text)?))),
-            );
-            self.uses.extend(
-                body.depends.iter().filter_map(|name| Some((name.span, *instances.get(&(None, name.to_string()))?))),
-            );
-            let fields = body
-                .nodes
-                .iter()
-                .flat_map(|node| node.inputs.iter().chain(&node.outputs))
-                .filter(|field| !matches!(field.role, Role::State));
+            let declared = body.instances.iter();
+            instances.extend(declared.map(|it| ((owner.map(ToString::to_string), it.name.to_string()), it.name.span)));
+            let externals =
+                body.externals.iter().filter_map(|it| if let External::Instance(it) = it { Some(it) } else { None });
+            let of_modules = body.instances.iter().chain(externals);
+            self.uses.extend(of_modules.filter_map(|it| Some((it.module.span, *modules.get(&*it.module.text)?))));
+            let plugins = body.depends.iter();
+            self.uses.extend(plugins.filter_map(|name| Some((name.span, *instances.get(&(None, name.to_string()))?))));
+            let fields = body.nodes.iter().flat_map(|node| node.inputs.iter().chain(&node.outputs));
+            let fields = fields.filter(|field| !matches!(field.role, Role::State));
             let values = body.aggregates.iter().flat_map(|it| it.keys.iter().chain(&it.values)).map(|it| &it.name);
             self.fields.extend(fields.filter_map(|field| field.name.as_ref()).chain(values).map(ToString::to_string));
         }
@@ -68,10 +55,8 @@ impl Index {
                 match statement.rule() {
                     Rule::module | Rule::plugin => {
                         open.push(self.blocks.len());
-                        self.blocks.push((
-                            Span { end: source.span(file).end + 1, ..statement.span() },
-                            statement.get(Rule::name).span(),
-                        ));
+                        let text = Span { end: source.span(file).end + 1, ..statement.span() };
+                        self.blocks.push((text, statement.get(Rule::name).span()));
                     }
                     Rule::block_end => {
                         open.pop().into_iter().for_each(|block| self.blocks[block].0.end = statement.span().end);
@@ -93,16 +78,12 @@ impl Index {
         self.prefixes
             .extend(parts.owners.iter().filter_map(|(prefix, owner)| Some((*blocks.get(owner)?, prefix.clone()))));
         let states = || {
-            file.nodes
-                .iter()
-                .flat_map(|node| &node.inputs)
-                .filter(|it| matches!(it.role, Role::State))
-                .flat_map(|it| &it.name)
+            let inputs = file.nodes.iter().flat_map(|node| &node.inputs);
+            inputs.filter(|it| matches!(it.role, Role::State)).flat_map(|it| &it.name)
         };
         let ruled = file.wiring.iter().filter_map(|it| if let Wiring::Rule(name, ..) = it { Some(name) } else { None });
-        let nodes = (file.nodes.iter().map(|it| &it.name))
-            .chain(file.aggregates.iter().map(|it| &it.name))
-            .chain(file.aliases.iter().map(|it| &it.name));
+        let nodes = (file.nodes.iter().map(|it| &it.name)).chain(file.aggregates.iter().map(|it| &it.name));
+        let nodes = nodes.chain(file.aliases.iter().map(|it| &it.name));
         let declared = (nodes.chain(ruled).map(|name| (Kind::Node, name)))
             .chain(file.guards.iter().map(|it| (Kind::Guard, &it.name)))
             .chain(states().map(|name| (Kind::State, name)));
@@ -127,7 +108,7 @@ impl Index {
                 External::Instance(_) => Kind::Instance,
                 External::Condition(_) => return None,
             };
-            Some((kind, external_name(external).clone()))
+            Some((kind, external.name().clone()))
         }));
         let instance = |whole: &str| {
             let (outer, local) =
@@ -137,16 +118,10 @@ impl Index {
         for (kind, name) in used {
             let outer = std::iter::successors(Some(&*name.text), |whole| Some(whole.rsplit_once('.')?.0));
             for (depth, (place, whole)) in segments(source, name.span).zip(outer).enumerate() {
-                let symbol = if depth == 0 && kind != Kind::Instance {
-                    known.get(&(kind as u8, whole)).copied()
-                } else {
-                    instance(whole)
-                };
-                self.uses.extend(
-                    symbol
-                        .filter(|&symbol| written(source, symbol) == written(source, place))
-                        .map(|symbol| (place, symbol)),
-                );
+                let is_own = depth == 0 && kind != Kind::Instance;
+                let symbol = if is_own { known.get(&(kind as u8, whole)).copied() } else { instance(whole) };
+                let matching = symbol.filter(|&symbol| written(source, symbol) == written(source, place));
+                self.uses.extend(matching.map(|symbol| (place, symbol)));
             }
         }
     }

@@ -1,14 +1,11 @@
 //! What could be written at the cursor. The statement there rarely parses, so its tokens decide.
 
-use std::collections::BTreeMap;
-
-use crate::tools::index::Kind;
 use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionParams, CompletionResponse, TextEdit};
 
-use super::convert::{Refusal, range};
-use super::workspace::Workspace;
-use crate::diagnostic::{Source, Span};
+use super::{Refusal, Workspace, range};
+use crate::prelude::*;
 use crate::syntax::parse;
+use crate::tools::index::Kind;
 
 const DECLARATIONS: [&str; 9] =
     ["node", "Node", "aggregate", "condition", "struct", "exclusive", "readwrite", "pool", "free"];
@@ -19,9 +16,8 @@ type Wanted = (&'static [Kind], bool, &'static [&'static str]);
 pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<Option<CompletionResponse>, Refusal> {
     let (flow, Some(offset)) = workspace.place(&params.text_document_position_params)? else { return Ok(None) };
     let start = flow.source.span(flow.source.file_at(offset)).start;
-    let before = flow.source.text()[start..offset].trim_end_matches(|c: char| {
-        c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace()
-    });
+    let is_typed = |c: char| c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace();
+    let before = flow.source.text()[start..offset].trim_end_matches(is_typed);
     let typed = Span { start: start + before.len(), end: offset };
     // In a comment, a mark at the cursor is no token.
     let marked = Source::new("", &format!("{before}§ */"));
@@ -29,19 +25,12 @@ pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<
     let Some(tokens) = tokens.strip_suffix(&["§", "*", "/"]) else { return Ok(Some(Vec::new().into())) };
 
     let (kinds, has_fields, keywords) = wanted(statement(tokens));
-    let symbols = flow
-        .index
-        .visible(&flow.source, offset)
-        .filter(|(_, kind)| kinds.contains(kind))
-        .map(|(name, kind)| (name, item_kind(kind)));
+    let symbols = flow.index.visible(&flow.source, offset).filter(|(_, kind)| kinds.contains(kind));
+    let symbols = symbols.map(|(name, kind)| (name, item_kind(kind)));
     let fields =
         flow.index.fields.iter().filter(|_| has_fields).map(|field| (field.clone(), CompletionItemKind::Field));
-    let items: BTreeMap<String, CompletionItemKind> = keywords
-        .iter()
-        .map(|&word| (word.to_owned(), CompletionItemKind::Keyword))
-        .chain(fields)
-        .chain(symbols)
-        .collect();
+    let words = keywords.iter().map(|&word| (word.to_owned(), CompletionItemKind::Keyword));
+    let items: BTreeMap<String, CompletionItemKind> = words.chain(fields).chain(symbols).collect();
     let range = range(&flow.source.locate(typed));
     let item = |(label, kind): (String, CompletionItemKind)| CompletionItem {
         text_edit: Some(TextEdit { range, new_text: label.clone() }.into()),

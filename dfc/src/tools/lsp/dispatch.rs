@@ -7,9 +7,7 @@ use gen_lsp_types::{
 };
 use serde_json::Value;
 
-use super::convert::{Refusal, parameters, path_of};
-use super::workspace::{Options, Workspace};
-use super::{completion, requests};
+use super::{Options, Refusal, Workspace, completion, parameters, path_of, requests};
 
 pub fn initialize(mut params: Value) -> Result<(Workspace, lsp::InitializeResult), Refusal> {
     // dfc uses none of the editor's capabilities, so one that it cannot read must not keep it from starting.

@@ -7,7 +7,6 @@ mod requests;
 mod transport;
 mod workspace;
 
-use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::RecvTimeoutError;
@@ -19,9 +18,10 @@ use gen_lsp_types::{
 };
 use serde_json::Value;
 
-use self::convert::Refusal;
-use self::workspace::Workspace;
+use self::convert::{Refusal, parameters, path_of, position, range, uri_of};
+use self::workspace::{Flow, Options, Workspace};
 use crate::diagnostic::Error;
+use crate::prelude::*;
 
 /// Diagnostics wait until the editor has been quiet for this long, since the next change would outdate them.
 const QUIET: Duration = Duration::from_millis(25);
@@ -79,9 +79,8 @@ impl Server {
                     // An editor that has the answer then has the diagnostics of the same text.
                     self.publish()?;
                     let response = self.answer(id.clone(), &method, params.unwrap_or_default());
-                    transport::send(
-                        &response.unwrap_or_else(|refusal| ResponseObject::from_error(id, refusal.into())),
-                    )?;
+                    let response = response.unwrap_or_else(|refusal| ResponseObject::from_error(id, refusal.into()));
+                    transport::send(&response)?;
                 }
             }
         }

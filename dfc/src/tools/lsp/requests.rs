@@ -1,18 +1,18 @@
 //! The answers about one file, or one name in it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use crate::tools::index::written;
 use dfc_grammar::{FlowParser, Rule};
-use gen_lsp_types::{self as lsp, DiagnosticSeverity, Range, TextDocumentPositionParams, TextEdit, Uri};
+use gen_lsp_types::{
+    self as lsp, DiagnosticSeverity, PrepareRenameResult, Range, TextDocumentPositionParams, TextEdit, Uri,
+};
 use pest::Parser;
 
-use super::convert::{Refusal, path_of, position, range};
-use super::workspace::{Flow, Workspace};
-use crate::diagnostic::{Diagnostics, Error, Location, Message, Span};
+use super::{Flow, Refusal, Workspace, path_of, position, range};
+use crate::diagnostic::{Diagnostics, Error, Location, Message};
+use crate::prelude::*;
 use crate::syntax::real_path;
+use crate::tools::index::written;
 
 pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic> {
     let path = real_path(&path_of(uri));
@@ -34,18 +34,16 @@ pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic>
     let convert = |Message { is_error, text, labels, notes, helps, .. }: Message| {
         let here = labels.iter().find(|label| real_path(Path::new(&label.location.file)) == path);
         // An error in an included file would otherwise go unseen until that is opened.
-        let place = here
-            .map(|label| range(&label.location))
-            .or_else(|| (is_root && (is_error || labels.is_empty())).then(Range::default))?;
+        let at_start = || (is_root && (is_error || labels.is_empty())).then(Range::default);
+        let place = here.map(|label| range(&label.location)).or_else(at_start)?;
         let related = labels.iter().filter(|label| here.is_none_or(|here| here.location != label.location));
         let related = related.map(|label| lsp::DiagnosticRelatedInformation {
             location: location(workspace, &label.location),
             message: if label.text.is_empty() { "here".to_owned() } else { label.text.clone() },
         });
         let more = here.map(|label| label.text.clone()).filter(|text| !text.is_empty()).into_iter();
-        let more = more
-            .chain(notes.iter().map(|note| format!("note: {note}")))
-            .chain(helps.iter().map(|help| format!("help: {help}")));
+        let more = more.chain(notes.iter().map(|note| format!("note: {note}")));
+        let more = more.chain(helps.iter().map(|help| format!("help: {help}")));
         Some(entry(place, is_error, [text].into_iter().chain(more).collect::<Vec<_>>().join("\n"), related.collect()))
     };
     messages.into_iter().filter_map(convert).collect()
@@ -55,25 +53,25 @@ fn location(workspace: &Workspace, place: &Location) -> lsp::Location {
     lsp::Location { uri: workspace.uri(&place.file), range: range(place) }
 }
 
+/// `None` if there is nothing to say.
+type Answer<T> = Result<Option<T>, Refusal>;
+
 /// The name under the cursor, and the place of its declaration.
 type Found = (Rc<Flow>, Span, Span);
 
-fn find(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> Result<Option<Found>, Refusal> {
+fn find(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> Answer<Found> {
     let (flow, offset) = workspace.place(at)?;
     Ok(offset.and_then(|offset| flow.index.at(offset)).map(|(place, symbol)| (flow, place, symbol)))
 }
 
-pub fn definition(
-    workspace: &mut Workspace,
-    params: &lsp::DefinitionParams,
-) -> Result<Option<lsp::DefinitionResponse>, Refusal> {
+pub fn definition(workspace: &mut Workspace, params: &lsp::DefinitionParams) -> Answer<lsp::DefinitionResponse> {
     let (flow, offset) = workspace.place(&params.text_document_position_params)?;
     let declared = offset
         .and_then(|offset| flow.index.at(offset).map(|found| found.1).or_else(|| flow.source.included_at(offset)));
     Ok(declared.map(|span| lsp::Definition::Location(location(workspace, &flow.source.locate(span))).into()))
 }
 
-pub fn hover(workspace: &mut Workspace, params: &lsp::HoverParams) -> Result<Option<lsp::Hover>, Refusal> {
+pub fn hover(workspace: &mut Workspace, params: &lsp::HoverParams) -> Answer<lsp::Hover> {
     Ok(find(workspace, &params.text_document_position_params)?.and_then(|(flow, place, symbol)| {
         let text =
             lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: flow.index.hovers.get(&symbol)?.clone() };
@@ -91,14 +89,9 @@ fn all_places(workspace: &mut Workspace, declared: &Location) -> Result<Vec<Plac
     workspace.forget_files();
     for root in workspace.roots(&path) {
         let flow = workspace.flow(&root)?;
-        let offset = flow
-            .name_of(&path)
-            .and_then(|name| flow.source.offset(&name, declared.start.line - 1, declared.start.utf16_column - 1));
-        let places = offset
-            .and_then(|offset| flow.index.at(offset))
-            .into_iter()
-            .flat_map(|(_, symbol)| flow.index.places_of(symbol))
-            .collect();
+        let offset = flow.offset(&path, declared.start.line - 1, declared.start.utf16_column - 1);
+        let places = offset.and_then(|offset| flow.index.at(offset)).into_iter();
+        let places = places.flat_map(|(_, symbol)| flow.index.places_of(symbol)).collect();
         all.push((root, flow, places));
     }
     Ok(all)
@@ -109,10 +102,7 @@ fn located(flow: &Flow, span: Span) -> Location {
     Location { file: real_path(Path::new(&place.file)).display().to_string(), ..place }
 }
 
-pub fn references(
-    workspace: &mut Workspace,
-    params: &lsp::ReferenceParams,
-) -> Result<Option<Vec<lsp::Location>>, Refusal> {
+pub fn references(workspace: &mut Workspace, params: &lsp::ReferenceParams) -> Answer<Vec<lsp::Location>> {
     let Some((flow, _, symbol)) = find(workspace, &params.text_document_position_params)? else { return Ok(None) };
     let declared = located(&flow, symbol);
     let flows = all_places(workspace, &declared)?;
@@ -125,10 +115,7 @@ pub fn references(
 const NOT_RENAMED: &str =
     "dfc renames nodes, states, guards, conditions, constants, types, modules, plugins and instances";
 
-pub fn prepare_rename(
-    workspace: &mut Workspace,
-    params: &lsp::PrepareRenameParams,
-) -> Result<Option<lsp::PrepareRenameResult>, Refusal> {
+pub fn prepare_rename(workspace: &mut Workspace, params: &lsp::PrepareRenameParams) -> Answer<PrepareRenameResult> {
     let (flow, place, _) = find_renamed(workspace, &params.text_document_position_params)?;
     Ok(Some(range(&flow.source.locate(place)).into()))
 }
@@ -137,7 +124,7 @@ fn find_renamed(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> R
     find(workspace, at)?.ok_or_else(|| Refusal::new(NOT_RENAMED))
 }
 
-pub fn rename(workspace: &mut Workspace, params: &lsp::RenameParams) -> Result<Option<lsp::WorkspaceEdit>, Refusal> {
+pub fn rename(workspace: &mut Workspace, params: &lsp::RenameParams) -> Answer<lsp::WorkspaceEdit> {
     let (flow, _, symbol) = find_renamed(workspace, &params.text_document_position_params)?;
     let name = params.new_name.trim();
     if !FlowParser::parse(Rule::name, name).is_ok_and(|pairs| pairs.as_str() == name) {

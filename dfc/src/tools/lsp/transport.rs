@@ -10,7 +10,7 @@ use gen_lsp_types::ErrorCodes;
 use gen_lsp_types::json_rpc::RequestObject;
 use serde::Serialize;
 
-use super::convert::Refusal;
+use super::Refusal;
 
 /// Reads the bodies of messages on another thread, so that the server can tell whether more are waiting.
 pub fn listen() -> Receiver<io::Result<Vec<u8>>> {

@@ -1,18 +1,17 @@
 //! The open files, and the flows that each is part of.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use crate::tools::index::Index;
-use crate::tools::search::linked_flows_in;
 use gen_lsp_types::{TextDocumentPositionParams, Uri};
 use serde::Deserialize;
 
-use super::convert::{path_of, uri_of};
-use crate::diagnostic::{Diagnostics, Error, Source};
+use super::{path_of, uri_of};
+use crate::diagnostic::{Diagnostics, Error};
 use crate::driver::Compiler;
+use crate::prelude::*;
 use crate::syntax::{Loader, real_path};
+use crate::tools::index::Index;
+use crate::tools::search::linked_flows_in;
 
 /// No more files of a workspace are read to find out what includes an open one.
 const MOST_FILES: usize = 2000;
@@ -66,8 +65,8 @@ pub struct Flow {
 impl Workspace {
     pub fn new(folders: Vec<PathBuf>, Options { include, threads, cluster }: &Options) -> Self {
         let (mut compiler, mut loader) = (Compiler::new(), Loader::new());
-        include
-            .iter()
+        let searched = include.iter();
+        searched
             .for_each(|folder| _ = loader.include(folders.first().map_or(folder.clone(), |root| root.join(folder))));
         threads.then(|| compiler.threads());
         cluster.then(|| compiler.cluster());
@@ -123,9 +122,8 @@ impl Workspace {
     fn spelling(&self, real: &Path) -> PathBuf {
         let in_folder = |folder: &PathBuf| Some(folder.join(real.strip_prefix(real_path(folder)).ok()?));
         let open = self.document_at(real).map(|document| document.path.clone());
-        open.or_else(|| self.folders.iter().find_map(in_folder))
-            .or_else(|| Some(self.files.as_ref()?.get(real)?.spelling.clone()))
-            .unwrap_or_else(|| real.to_owned())
+        let on_disk = || Some(self.files.as_ref()?.get(real)?.spelling.clone());
+        open.or_else(|| self.folders.iter().find_map(in_folder)).or_else(on_disk).unwrap_or_else(|| real.to_owned())
     }
 
     fn loader(&self) -> Loader {
@@ -187,14 +185,17 @@ impl Workspace {
     pub fn place(&mut self, at: &TextDocumentPositionParams) -> Result<(Rc<Flow>, Option<usize>), Error> {
         let path = real_path(&path_of(&at.text_document.uri));
         let flow = self.flow_of(&path)?;
-        let offset = flow
-            .name_of(&path)
-            .and_then(|name| flow.source.offset(&name, at.position.line as usize, at.position.character as usize));
+        let offset = flow.offset(&path, at.position.line as usize, at.position.character as usize);
         Ok((flow, offset))
     }
 }
 
 impl Flow {
+    /// The offset of a line and a column, both from 0, in the file at the real path `path`.
+    pub fn offset(&self, path: &Path, line: usize, column: usize) -> Option<usize> {
+        self.source.offset(&self.name_of(path)?, line, column)
+    }
+
     /// What its source calls the file at the real path `path`.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         self.source.paths().find(|own| real_path(own) == path).map(|own| own.display().to_string())

@@ -1,38 +1,21 @@
 //! An arrow for each way from one box to another. The vertices that the compiler has added only label it.
 
-use std::collections::{HashMap, HashSet};
-
-use super::boxes::{Proof, is_stop};
+use super::boxes::{BoxNumbers, Proof, is_stop};
 use super::{Arrow, ArrowKind, Node, Picture, Shape, short};
-use crate::diagnostic::{Source, Span};
-use crate::ids::{EdgeId, VertexId};
-use crate::ir::{AFTER, FAILURE, Function, Graph, Kind, NEXT};
+use crate::ir::{AFTER, FAILURE, Graph, Kind, NEXT};
+use crate::prelude::*;
 
 struct Tracer<'a> {
     source: &'a Source,
     graph: &'a Graph,
     proof: Option<Proof<'a>>,
-    numbers: &'a HashMap<VertexId, usize>,
+    numbers: &'a BoxNumbers,
 }
 
-pub fn add(
-    picture: &mut Picture,
-    source: &Source,
-    graph: &Graph,
-    proof: Option<Proof<'_>>,
-    numbers: &HashMap<VertexId, usize>,
-) {
+pub fn add(picture: &mut Picture, source: &Source, graph: &Graph, proof: Option<Proof<'_>>, numbers: &BoxNumbers) {
     let tracer = Tracer { source, graph, proof, numbers };
     for (&vertex, &number) in graph.order.iter().filter_map(|vertex| numbers.get_key_value(vertex)) {
-        let blank = Arrow {
-            ends: [number; 2],
-            kind: ArrowKind::Plain,
-            label: Vec::new(),
-            goes_back: false,
-            span: Span::default(),
-            is_faulty: false,
-            is_hot: false,
-        };
+        let blank = Arrow { ends: [number; 2], ..Arrow::default() };
         let (mut pending, mut seen) = (vec![(vertex, blank)], HashSet::new());
         while let Some((at, arrow)) = pending.pop() {
             for exit in (0..graph[at].exits.len()).filter(|&exit| tracer.is_drawn(at, exit)) {
@@ -41,10 +24,8 @@ pub fn add(
                 if is_choice && picture.boxes[number].shape == Shape::Route {
                     picture.boxes[number].shape = Shape::Choice;
                 }
-                if let Some(span) = graph[at].exits[exit]
-                    .written
-                    .filter(|_| edges.is_empty() && (is_choice || arrow.kind == ArrowKind::Failure))
-                {
+                let is_dropped = edges.is_empty() && (is_choice || arrow.kind == ArrowKind::Failure);
+                if let Some(span) = graph[at].exits[exit].written.filter(|_| is_dropped) {
                     end_in_stub(picture, number, "drop", Arrow { span, ..arrow.clone() });
                 }
                 for &edge in edges {
@@ -53,11 +34,8 @@ pub fn add(
                         _ if !seen.insert((target, arrow.kind, arrow.label.clone())) => {}
                         Some(&end) => {
                             let fields = tracer.fields(vertex, target).filter(|_| arrow.kind != ArrowKind::Failure);
-                            picture.arrows.push(Arrow {
-                                ends: [number, end],
-                                label: fields.into_iter().chain(arrow.label).collect(),
-                                ..arrow
-                            });
+                            let label = fields.into_iter().chain(arrow.label).collect();
+                            picture.arrows.push(Arrow { ends: [number, end], label, ..arrow });
                         }
                         None if is_stop(graph, target) => end_in_stub(picture, number, "stop", arrow),
                         None if graph[target].is_helper => pending.push((target, arrow)),
@@ -91,12 +69,8 @@ impl Tracer<'_> {
                 .push(lines.get(exit).map_or("[*]".to_owned(), |line| short(&self.source.text()[line.span.range()]))),
             (Kind::Unpack { .. }, _) => arrow.kind = ArrowKind::Splay,
             (_, Some(function)) if graph[vertex].is_helper => arrow.label.extend(function.descriptor.details.clone()),
-            (_, Some(_)) if exit == FAILURE => {
-                (arrow.kind, arrow.label) = (ArrowKind::Failure, vec!["error".to_owned()]);
-            }
-            (_, Some(function)) => {
-                arrow.kind = if function.splay.is_some() { ArrowKind::Splay } else { ArrowKind::Plain };
-            }
+            (_, Some(_)) if exit == FAILURE => (arrow.kind, arrow.label) = (ArrowKind::Failure, vec!["error".into()]),
+            (_, Some(_)) => arrow.kind = if graph.is_splay(vertex) { ArrowKind::Splay } else { ArrowKind::Plain },
             _ => {}
         }
         arrow
@@ -107,11 +81,10 @@ impl Tracer<'_> {
         let giver = self.graph.function(from)?;
         let given: Vec<&str> =
             giver.outputs.iter().map(|output| &*output.name).filter(|name| !name.contains(' ')).collect();
-        let taken = self.graph.function(to).into_iter().flat_map(Function::fields).map(|input| &*input.name);
+        let taken = self.graph.inputs(to).map(|input| &*input.name);
         let taken: Vec<&str> = taken.filter(|name| given.contains(name) || giver.passes_on(name)).collect();
-        Some(if taken.is_empty() { given } else { taken })
-            .filter(|names| !names.is_empty())
-            .map(|names| short(&names.join(", ")))
+        let shown = Some(if taken.is_empty() { given } else { taken });
+        shown.filter(|names| !names.is_empty()).map(|names| short(&names.join(", ")))
     }
 
     /// The vertex that an event on `edge` gets to next.
@@ -122,14 +95,10 @@ impl Tracer<'_> {
             arrow.span = graph[edge].span;
         }
         if let Some((checked, schedule)) = self.proof {
-            for id in checked
-                .queues
-                .of(target)
-                .filter(|&id| checked.queues[id].supplies.iter().any(|supply| supply.edge == edge))
-            {
-                let delay = Some(checked.queues[id].stream.delay)
-                    .filter(|&delay| delay > 0)
-                    .map(|delay| format!(", delay {delay}"));
+            let queues = checked.queues.of(target);
+            for id in queues.filter(|&id| checked.queues[id].supplies.iter().any(|supply| supply.edge == edge)) {
+                let delay = Some(checked.queues[id].stream.delay).filter(|&delay| delay > 0);
+                let delay = delay.map(|delay| format!(", delay {delay}"));
                 arrow.label.push(format!("queue of {}{}", schedule.capacities[id], delay.unwrap_or_default()));
             }
         }

@@ -1,32 +1,25 @@
 //! A box for each name of the flow, and a frame for each instance and plugin.
 
-use std::collections::HashMap;
-
 use super::{Frame, Node, Picture, Shape, printable, short};
 use crate::analysis::{Checked, Schedule};
-use crate::diagnostic::Source;
-use crate::ids::VertexId;
-use crate::ir::{FAILURE, Field, Function, Graph, Kind};
+use crate::ir::{Field, Function, Graph, Kind};
+use crate::prelude::*;
 
 /// What is known only of a flow whose fields and rates are right.
 pub type Proof<'a> = (&'a Checked, &'a Schedule);
 
-/// Gives the number of each vertex's box.
-pub fn add(
-    picture: &mut Picture,
-    source: &Source,
-    graph: &Graph,
-    proof: Option<Proof<'_>>,
-) -> HashMap<VertexId, usize> {
+/// The number of each vertex's box.
+pub type BoxNumbers = HashMap<VertexId, usize>;
+
+pub fn add(picture: &mut Picture, source: &Source, graph: &Graph, proof: Option<Proof<'_>>) -> BoxNumbers {
     let (parts, mut frames, mut numbers) = (&graph.program.parts, HashMap::new(), HashMap::new());
     let repetitions =
         proof.map(|(_, schedule)| &schedule.repetitions).filter(|all| all.iter().flatten().any(|&count| count > 1));
     let entries: HashMap<_, _> = graph.entries.iter().map(|&(kind, vertex)| (vertex, kind)).collect();
     // A module with no instance is drawn only if there is nothing else.
     let is_shown = |&&vertex: &&VertexId| {
-        !graph[vertex].is_helper
-            && !is_stop(graph, vertex)
-            && (graph.reached == 0 || !parts.is_unused(&graph[vertex].name.text))
+        let is_written = !graph[vertex].is_helper && !is_stop(graph, vertex);
+        is_written && (graph.reached == 0 || !parts.is_unused(&graph[vertex].name.text))
     };
     for &vertex in graph.order.iter().filter(is_shown) {
         let name = &graph[vertex].name;
@@ -43,12 +36,11 @@ pub fn add(
         }
         node.spans.extend(graph[vertex].declared.iter().flatten().map(|field| field.span));
         if let Some(kind) = entries.get(&vertex).filter(|_| !graph.is_builtin(vertex)) {
-            let is_sharded = graph.function(vertex).is_some_and(|function| function.sharded().is_some());
+            let is_sharded = graph.is_sharded(vertex);
             node.details.insert(0, format!("{}{}", if is_sharded { "sharded " } else { "" }, kind.keyword()));
         }
-        let count = repetitions
-            .and_then(|all| all[vertex.index()])
-            .filter(|&count| count > 0 && graph.function(vertex).is_some());
+        let count = repetitions.and_then(|all| all[vertex.index()]);
+        let count = count.filter(|&count| count > 0 && graph.function(vertex).is_some());
         node.details.extend(count.map(|count| format!("× {count}")));
         numbers.insert(vertex, picture.boxes.len());
         picture.boxes.push(node);
@@ -64,33 +56,22 @@ pub fn is_stop(graph: &Graph, vertex: VertexId) -> bool {
 }
 
 /// The innermost frame around `name`.
-fn frame<'n>(
-    picture: &mut Picture,
-    graph: &Graph,
-    frames: &mut HashMap<&'n str, usize>,
-    name: &'n str,
-) -> Option<usize> {
+fn frame<'n>(picture: &mut Picture, graph: &Graph, seen: &mut HashMap<&'n str, usize>, name: &'n str) -> Option<usize> {
     let (prefix, _) = name.rsplit_once('.')?;
     let owner = graph.program.parts.owners.get(prefix)?;
-    if !frames.contains_key(prefix) {
-        let (outer, local) = (frame(picture, graph, frames, prefix), prefix.rsplit('.').next()?);
-        frames.insert(prefix, picture.frames.len());
-        picture.frames.push(Frame {
-            title: if local == &**owner { local.to_owned() } else { format!("{local}: {owner}") },
-            outer,
-        });
+    if !seen.contains_key(prefix) {
+        let (outer, local) = (frame(picture, graph, seen, prefix), prefix.rsplit('.').next()?);
+        seen.insert(prefix, picture.frames.len());
+        let title = if local == &**owner { local.to_owned() } else { format!("{local}: {owner}") };
+        picture.frames.push(Frame { title, outer });
     }
-    Some(frames[prefix])
+    Some(seen[prefix])
 }
 
 fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, function: &Function) {
     let program = &graph.program;
-    let states: Vec<&str> = function
-        .states()
-        .map(|(id, _)| &program.states[id])
-        .filter(|it| !it.is_table())
-        .map(|it| it.name.local())
-        .collect();
+    let states = function.states().map(|(id, _)| &program.states[id]).filter(|it| !it.is_table());
+    let states: Vec<&str> = states.map(|it| it.name.local()).collect();
     node.details.extend((!states.is_empty()).then(|| short(&format!("state {}", states.join(", ")))));
     node.details.extend(function.descriptor.details.iter().map(|detail| short(detail)));
     node.shape = match function.entry() {
@@ -99,16 +80,14 @@ fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, f
         _ if function.splay.is_some() => Shape::Splay,
         _ => Shape::Plain,
     };
-    let is_unhandled =
-        function.signature.error.is_some() && !function.is_builtin() && graph[vertex].exits[FAILURE].written.is_none();
+    let is_unhandled = function.signature.error.is_some() && !function.is_builtin() && !graph.has_handler(vertex);
     let marks =
         [(function.join().is_some(), "join"), (function.detached.is_some(), "detached"), (is_unhandled, "can fail")];
     node.details.extend(marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned()));
 
     let fields = function.fields().chain(&function.outputs).chain(&function.error).map(|field| field.span);
-    node.spans.extend(
-        fields.chain(function.states().map(|(_, span)| span)).chain(function.detached).chain(function.sharded()),
-    );
+    let spans = fields.chain(function.states().map(|(_, span)| span));
+    node.spans.extend(spans.chain(function.detached).chain(function.sharded()));
     node.spans.extend(graph.fixed_partitions(vertex).map(|(_, span)| span));
     let describe = |fields: Vec<String>| format!("({})", fields.join(", "));
     let [inputs, outputs] = [function.fields().collect::<Vec<_>>(), function.outputs.iter().collect()].map(|fields| {

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Arrow, ArrowKind, Node, Picture, Shape};
 use crate::diagnostic::Error;
-use crate::limits;
+use crate::prelude::*;
 
 /// The font has one width, so a text's size follows from its length.
 pub const TITLE: Font = Font { width: 8.5, height: 20.0 };
@@ -47,8 +47,8 @@ pub struct Route {
 }
 
 pub fn lay_out(picture: &mut Picture) -> Result<Layout, Error> {
-    let ([most_boxes, most_arrows], boxes, arrows) =
-        (limits::DRAWN, picture.boxes.len() + picture.frames.len(), picture.arrows.len());
+    let [most_boxes, most_arrows] = limits::DRAWN;
+    let (boxes, arrows) = (picture.boxes.len() + picture.frames.len(), picture.arrows.len());
     if boxes > most_boxes || arrows > most_arrows {
         return Err(Error::call(format!(
             "this flow has {boxes} boxes and {arrows} arrows, and dfc lays out at most {most_boxes} and {most_arrows}: {ADVICE}"
@@ -57,11 +57,8 @@ pub fn lay_out(picture: &mut Picture) -> Result<Layout, Error> {
     super::shorten::shorten(picture);
     let (picture, boxes) = (&*picture, picture.boxes.len() + picture.frames.len());
     let (mut graph, id) = (GraphBuilder::new(), |index: usize| NodeId(u32::try_from(index).unwrap_or(u32::MAX)));
-    let part = |size, frame: Option<usize>| graphlay::Node {
-        size,
-        parent: frame.map(|frame| id(picture.boxes.len() + frame)),
-        ..graphlay::Node::default()
-    };
+    let parent = |frame: usize| id(picture.boxes.len() + frame);
+    let part = |size, frame: Option<usize>| graphlay::Node { size, parent: frame.map(parent), ..Default::default() };
     let mut boxes_with_room: Vec<_> = picture.boxes.iter().map(|node| part(box_size(node), node.frame)).collect();
     for arrow in picture.arrows.iter().filter(|arrow| arrow.ends[0] == arrow.ends[1]) {
         let room = &mut boxes_with_room[arrow.ends[0]].margin.cross_pos;
@@ -73,11 +70,8 @@ pub fn lay_out(picture: &mut Picture) -> Result<Layout, Error> {
     });
     let mut pieces = Vec::new();
     for arrow @ Arrow { ends: [from, to], label, goes_back, kind, .. } in &picture.arrows {
-        let edge = |from, to, goes_back| Edge {
-            reverse_for_ranking: goes_back,
-            weight: if *kind == ArrowKind::Failure { 1.0 } else { 3.0 },
-            ..Edge::new(from, to)
-        };
+        let weight = if *kind == ArrowKind::Failure { 1.0 } else { 3.0 };
+        let edge = |from, to, goes_back| Edge { reverse_for_ranking: goes_back, weight, ..Edge::new(from, to) };
         if label.is_empty() || from == to {
             pieces.push((None, vec![graph.add_edge(edge(id(*from), id(*to), *goes_back && from != to))]));
             continue;
@@ -87,10 +81,8 @@ pub fn lay_out(picture: &mut Picture) -> Result<Layout, Error> {
         let middle = graph.add_node(part(Size::new(width + 4.0, height), common_frame(picture, arrow)));
         let port = |side| Some(PortHint::Offset { side, t: 0.0 });
         let [entry, exit] = if *goes_back { [Side::Bottom, Side::Top] } else { [Side::Top, Side::Bottom] }.map(port);
-        let halves = [
-            Edge { target_port: entry, ..edge(id(*from), middle, *goes_back) },
-            Edge { source_port: exit, weight: 6.0, ..edge(middle, id(*to), *goes_back) },
-        ];
+        let lower = Edge { source_port: exit, weight: 6.0, ..edge(middle, id(*to), *goes_back) };
+        let halves = [Edge { target_port: entry, ..edge(id(*from), middle, *goes_back) }, lower];
         pieces.push((Some(middle), halves.map(|half| graph.add_edge(half)).into()));
     }
     let found = graphlay::layout(&graph.build(), &options(arrows))
@@ -130,8 +122,8 @@ fn common_frame(picture: &Picture, arrow: &Arrow) -> Option<usize> {
 }
 
 fn box_size(node: &Node) -> Size {
-    let (title, details) =
-        (if node.shape == Shape::Stub { &SMALL } else { &TITLE }.size([&node.title()]), SMALL.size(&node.details));
+    let title = if node.shape == Shape::Stub { &SMALL } else { &TITLE }.size([&node.title()]);
+    let details = SMALL.size(&node.details);
     let padding = if matches!(node.shape, Shape::Entry | Shape::Choice) { 40.0 } else { 24.0 };
     Size::new(title.width.max(details.width) + padding, title.height + details.height + 12.0)
 }

@@ -9,12 +9,10 @@ mod shorten;
 mod svg;
 mod text;
 
-use std::collections::BTreeSet;
-
-use crate::diagnostic::{Diagnostics, Error, Problems, Source, Span};
+use crate::diagnostic::{Diagnostics, Error};
 use crate::driver::{Compiler, Explanation, Milestone, StageInfo, on_large_stack};
 use crate::ir::Graph;
-use crate::limits;
+use crate::prelude::*;
 
 /// What `dfc graph` writes.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -72,7 +70,7 @@ enum Shape {
     Stub,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Arrow {
     ends: [usize; 2],
     kind: ArrowKind,
@@ -83,8 +81,9 @@ struct Arrow {
     is_hot: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 enum ArrowKind {
+    #[default]
     Plain,
     /// Any number of events for each firing.
     Splay,
@@ -117,9 +116,8 @@ impl Picture {
             })?;
             let Some(mut picture) = picture else { return Err(problems.finish(source).into()) };
             problems.errors().for_each(|(message, spans)| picture.mark(source, message, &spans));
-            if let Some(Explanation { stages, cluster, .. }) =
-                analysis.as_ref().map(|analysis| Explanation::new(source, analysis))
-            {
+            let explanation = analysis.as_ref().map(|analysis| Explanation::new(source, analysis));
+            if let Some(Explanation { stages, cluster, .. }) = explanation {
                 picture.colour_stages(if stages.is_empty() { cluster } else { stages });
             }
             Ok((picture, problems.finish(source), analysis.is_none()))
@@ -131,21 +129,21 @@ impl Picture {
     /// # Errors
     ///
     /// If the flow is too large to lay out, or the profile is not this flow's.
-    pub fn write(mut self, format: Format, profile: Option<&str>) -> Result<String, Error> {
+    pub fn write(&mut self, format: Format, profile: Option<&str>) -> Result<String, Error> {
         match (format, profile) {
-            (Format::Html, Some(profile)) => report::page(&mut self, profile::read(profile)?),
+            (Format::Html, Some(profile)) => report::page(self, profile::read(profile)?),
             (Format::Html, None) => Err(Error::call("a page shows a profile: name one with --profile")),
             (_, Some(_)) => Err(Error::call("a profile is shown on a page: write to a file that ends in .html")),
-            (Format::Svg, None) => svg::draw(&mut self),
-            (Format::Dot, None) => Ok(text::dot(&self)),
-            (Format::Mermaid, None) => Ok(text::mermaid(&self)),
+            (Format::Svg, None) => svg::draw(self),
+            (Format::Dot, None) => Ok(text::dot(self)),
+            (Format::Mermaid, None) => Ok(text::mermaid(self)),
         }
     }
 
-    /// Why a viewer may refuse the picture in `format`, if there is a reason.
+    /// Why a viewer may refuse `text`, which is this picture in `format`, if there is a reason.
     #[must_use]
-    pub fn warning(&self, format: Format) -> Option<String> {
-        (format == Format::Mermaid).then(|| text::mermaid_warning(self)).flatten()
+    pub fn warning(&self, format: Format, text: &str) -> Option<String> {
+        (format == Format::Mermaid).then(|| text::mermaid_warning(self, text)).flatten()
     }
 
     /// Whether `text` is a picture that dfc has written, in any format.
@@ -175,11 +173,9 @@ impl Picture {
     }
 
     fn colour_stages(&mut self, stages: Vec<StageInfo>) {
-        let numbered = stages
-            .iter()
-            .enumerate()
-            .flat_map(|(number, stage)| stage.nodes.iter().map(move |(name, _)| (&**name, number)));
-        let stage_of: std::collections::HashMap<&str, usize> = numbered.collect();
+        let numbered = stages.iter().enumerate();
+        let numbered = numbered.flat_map(|(number, stage)| stage.nodes.iter().map(move |(name, _)| (&**name, number)));
+        let stage_of: HashMap<&str, usize> = numbered.collect();
         for node in self.boxes.iter_mut().filter(|node| node.shape != Shape::Stub) {
             let Some(&number) = stage_of.get(&*node.name) else { continue };
             node.details.push(format!("stage {}, {}", number + 1, stages[number].kind));
@@ -193,14 +189,8 @@ impl Node {
     /// Its name without that of its frame.
     fn title(&self) -> String {
         let (prefix, name) = self.name.strip_prefix("final ").map_or(("", &*self.name), |name| ("final ", name));
-        format!(
-            "{prefix}{}",
-            if self.frame.is_some() && self.shape != Shape::Stub {
-                name.rsplit('.').next().unwrap_or(name)
-            } else {
-                name
-            }
-        )
+        let is_framed = self.frame.is_some() && self.shape != Shape::Stub;
+        format!("{prefix}{}", if is_framed { name.rsplit('.').next().unwrap_or(name) } else { name })
     }
 }
 

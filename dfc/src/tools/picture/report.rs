@@ -1,7 +1,6 @@
 //! One page that shows a profile: the picture with its hot path, the tables, and what limits the speed-up.
 #![expect(clippy::cast_precision_loss, reason = "the figures are rounded for reading")]
 
-use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use html_escape::encode_quoted_attribute as escape;
@@ -10,6 +9,7 @@ use super::profile::Profile;
 use super::{MARK, Picture, Shape, printable, svg};
 use crate::diagnostic::{Error, list};
 use crate::place::StageKind;
+use crate::prelude::*;
 
 pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error> {
     let boxes = picture.boxes.iter().enumerate().filter(|(_, node)| node.shape != Shape::Stub);
@@ -19,17 +19,15 @@ pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error
     let profile = &profile;
     if let Some(node) = profile.nodes.iter().find(|node| !numbers.contains_key(&node.name)) {
         let [node, flow] = [&node.name, &profile.flow].map(|text| printable(text));
-        return Err(Error::call(format!(
-            "the profile is of another flow: {flow} had a node `{node}`, and {} has none",
-            picture.name
-        )));
+        let message =
+            format!("the profile is of another flow: {flow} had a node `{node}`, and {} has none", picture.name);
+        return Err(Error::call(message));
     }
     let counted: BTreeSet<_> = profile.edges.iter().map(|edge| [edge.from.clone(), edge.to.clone()]).collect();
     if let Some([from, to]) = counted.symmetric_difference(&picture.edges).next() {
         let edge = printable(&format!("{from} -> {to}"));
-        return Err(Error::call(format!(
-            "the flow has changed since the profile was made: only one of them has `{edge}`"
-        )));
+        let message = format!("the flow has changed since the profile was made: only one of them has `{edge}`");
+        return Err(Error::call(message));
     }
     let total = profile.nodes.iter().map(|node| node.nanoseconds as f64).sum::<f64>();
     heat(picture, profile, &numbers, total);
@@ -42,14 +40,9 @@ pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error
     nodes.sort_by_key(|node| std::cmp::Reverse(node.nanoseconds));
     let rows = nodes.iter().map(|node| {
         let (time, each) = (node.nanoseconds as f64, node.nanoseconds as f64 / node.firings.max(1) as f64);
-        vec![
-            name(&node.name),
-            number(node.firings),
-            number(node.failures),
-            (time.to_string(), duration(time)),
-            (each.to_string(), duration(each)),
-            (time.to_string(), percent(time, total)),
-        ]
+        let share = (time.to_string(), percent(time, total));
+        let [time, each] = [time, each].map(|it| (it.to_string(), duration(it)));
+        vec![name(&node.name), number(node.firings), number(node.failures), time, each, share]
     });
     let nodes = table("Nodes", &["Node", "Firings", "Failures", "Time", "Each", "Share"], rows);
     let rows = profile.queues.iter().map(|queue| {
@@ -72,10 +65,8 @@ fn heat(picture: &mut Picture, profile: &Profile, numbers: &HashMap<String, usiz
     let slowest = profile.nodes.iter().max_by_key(|node| node.nanoseconds).filter(|node| node.nanoseconds > 0);
     picture.boxes.iter_mut().for_each(|node| node.fill = None);
     for node in &profile.nodes {
-        let (own, share) = (
-            &mut picture.boxes[numbers[&node.name]],
-            node.nanoseconds as f64 / slowest.map_or(1, |node| node.nanoseconds) as f64,
-        );
+        let own = &mut picture.boxes[numbers[&node.name]];
+        let share = node.nanoseconds as f64 / slowest.map_or(1, |node| node.nanoseconds) as f64;
         own.fill = Some(format!("hsl(25,95%,{:.0}%)", 100.0 - 32.0 * share));
         own.details.push(format!("{}, {}", duration(node.nanoseconds as f64), percent(node.nanoseconds as f64, total)));
     }
@@ -107,35 +98,22 @@ fn heat(picture: &mut Picture, profile: &Profile, numbers: &HashMap<String, usiz
 /// One thread at a time runs a feeder or an ordered stage, so no run is shorter than the slowest of those.
 fn limit(picture: &Picture, profile: &Profile, total: f64) -> String {
     let times: HashMap<&str, f64> = profile.nodes.iter().map(|node| (&*node.name, node.nanoseconds as f64)).collect();
-    let serial = picture
-        .stages
-        .iter()
-        .zip(1..)
-        .filter(|(stage, _)| matches!(stage.kind, StageKind::Feeder | StageKind::Ordered));
+    let serial = picture.stages.iter().zip(1..);
+    let serial = serial.filter(|(stage, _)| matches!(stage.kind, StageKind::Feeder | StageKind::Ordered));
     let timed = serial.map(|(stage, number)| {
         (stage.nodes.iter().filter_map(|(node, _)| times.get(&**node)).sum::<f64>(), stage, number)
     });
     let Some((time, stage, number)) =
         timed.max_by(|one, other| one.0.total_cmp(&other.0)).filter(|slowest| slowest.0 > 0.0)
     else {
-        return if picture.stages.is_empty() {
-            "It has no stages, since it cannot run on threads as it is."
-        } else {
-            "No ordered stage took any time."
-        }
-        .to_owned();
+        let no_stages = "It has no stages, since it cannot run on threads as it is.";
+        return if picture.stages.is_empty() { no_stages } else { "No ordered stage took any time." }.to_owned();
     };
-    let nodes = stage
-        .nodes
-        .iter()
-        .take(5)
-        .map(|(node, reason)| format!("{node} {}", reason.as_deref().unwrap_or("is in it").replace('`', "")));
-    format!(
-        "On threads, stage {number} limits the speed-up to {:.1} times. It has {} of the time, and one thread at a time runs it: {}.",
-        total / time,
-        percent(time, total),
-        list(nodes, "and")
-    )
+    let reasons = stage.nodes.iter().take(5).map(|(node, reason)| (node, reason.as_deref().unwrap_or("is in it")));
+    let nodes = reasons.map(|(node, reason)| format!("{node} {}", reason.replace('`', "")));
+    let (most, share, nodes) = (total / time, percent(time, total), list(nodes, "and"));
+    let cause = format!("It has {share} of the time, and one thread at a time runs it: {nodes}.");
+    format!("On threads, stage {number} limits the speed-up to {most:.1} times. {cause}")
 }
 
 /// What a cell is sorted by, and what it shows.
@@ -152,10 +130,8 @@ fn number(count: u64) -> Cell {
 }
 
 fn duration(nanoseconds: f64) -> String {
-    let (size, unit) = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")]
-        .into_iter()
-        .find(|&(size, _)| nanoseconds >= size)
-        .unwrap_or((1.0, "ns"));
+    let mut units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter();
+    let (size, unit) = units.find(|&(size, _)| nanoseconds >= size).unwrap_or((1.0, "ns"));
     format!("{:.1} {unit}", nanoseconds / size)
 }
 

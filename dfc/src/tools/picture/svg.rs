@@ -31,24 +31,15 @@ pub fn draw(picture: &mut Picture) -> Result<String, Error> {
     let (layout, mut body, mut titles) = (lay_out(picture)?, String::new(), String::new());
     for (frame, Placement { center, size, .. }) in picture.frames.iter().zip(&layout.frames) {
         let (x, y) = (center.x - size.width / 2.0, center.y - size.height / 2.0);
-        _ = write!(
-            body,
-            r#"<rect class="frame" x="{x:.1}" y="{y:.1}" width="{:.1}" height="{:.1}" rx="8"/>"#,
-            size.width, size.height
-        );
+        _ = write!(body, r#"<rect class="frame" {} rx="8"/>"#, rectangle(*center, *size));
         titles += &text("start", Point::new(x + 8.0, y + 15.0), &frame.title);
     }
     body.extend(picture.arrows.iter().zip(&layout.routes).map(|(arrow, route)| path(arrow, &route.points)));
     body += &titles;
-    for (arrow, Placement { center, size: Size { width, height }, .. }) in
-        picture.arrows.iter().zip(&layout.routes).filter_map(|(arrow, route)| Some((arrow, route.label.as_ref()?)))
-    {
-        let (x, y) = (center.x - width / 2.0, center.y - height / 2.0);
-        _ = write!(
-            body,
-            r##"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="3" fill="#fff"/>"##
-        );
-        body += &lines(&arrow.label, Point::new(center.x, y));
+    for (arrow, route) in picture.arrows.iter().zip(&layout.routes) {
+        let Some(Placement { center, size, .. }) = &route.label else { continue };
+        _ = write!(body, r##"<rect {} rx="3" fill="#fff"/>"##, rectangle(*center, *size));
+        body += &lines(&arrow.label, Point::new(center.x, center.y - size.height / 2.0));
     }
     let mut bounds = [layout.bounds.min.x, layout.bounds.min.y, layout.bounds.max.x, layout.bounds.max.y];
     body.extend(picture.boxes.iter().zip(&layout.boxes).map(|(node, placement)| draw_box(node, placement)));
@@ -88,9 +79,9 @@ fn draw_box(node: &Node, &Placement { center, size: Size { width, height }, .. }
     let style = format!(r#"class="box{}" fill="{fill}""#, if node.is_faulty { " faulty" } else { "" });
     let outline = if node.shape == Shape::Choice {
         let (side, half) = (width - 24.0, height / 2.0);
+        let middle = center.y;
         format!(
-            r#"<path {style} d="M{x:.1} {:.1}l12 -{half:.1}h{side:.1}l12 {half:.1}l-12 {half:.1}h-{side:.1}z"/>"#,
-            center.y
+            r#"<path {style} d="M{x:.1} {middle:.1}l12 -{half:.1}h{side:.1}l12 {half:.1}l-12 {half:.1}h-{side:.1}z"/>"#
         )
     } else {
         format!(r#"<rect {style} x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="{radius}"/>"#)
@@ -100,11 +91,8 @@ fn draw_box(node: &Node, &Placement { center, size: Size { width, height }, .. }
         _ => text("name", Point::new(center.x, y + 21.0), &node.title()),
     };
     let tooltip = if node.tooltip.is_empty() { &node.name } else { &node.tooltip };
-    format!(
-        "<g><title>{}</title>{outline}{title}{}</g>\n",
-        escape(tooltip),
-        lines(&node.details, Point::new(center.x, y + 6.0 + TITLE.height))
-    )
+    let details = lines(&node.details, Point::new(center.x, y + 6.0 + TITLE.height));
+    format!("<g><title>{}</title>{outline}{title}{details}</g>\n", escape(tooltip))
 }
 
 /// Its corners are rounded, and it stops short to leave room for its head.
@@ -122,12 +110,9 @@ fn path(arrow: &Arrow, points: &[Point]) -> String {
     }
     let is_wide = arrow.kind == ArrowKind::Splay || arrow.is_hot || arrow.is_faulty;
     _ = write!(steps, "L{}", towards(last, points[points.len() - 2], if is_wide { 11.0 } else { 8.0 }, 0.55));
-    let classes = [
-        (arrow.kind == ArrowKind::Splay, " splay"),
-        (arrow.kind == ArrowKind::Failure, " failure"),
-        (arrow.is_hot, " hot"),
-        (arrow.is_faulty, " faulty"),
-    ];
+    let splay = (arrow.kind == ArrowKind::Splay, " splay");
+    let failure = (arrow.kind == ArrowKind::Failure, " failure");
+    let classes = [splay, failure, (arrow.is_hot, " hot"), (arrow.is_faulty, " faulty")];
     let classes: String = classes.into_iter().filter(|class| class.0).map(|class| class.1).collect();
     let core =
         (arrow.kind == ArrowKind::Splay && !arrow.is_faulty).then(|| format!(r#"<path class="core" d="{steps}"/>"#));
@@ -136,14 +121,17 @@ fn path(arrow: &Arrow, points: &[Point]) -> String {
 
 /// Small lines, centred under `top`.
 fn lines(lines: &[String], top: Point) -> String {
-    lines
-        .iter()
-        .zip(1..)
-        .map(|(line, number)| text("", Point::new(top.x, top.y + f64::from(number) * SMALL.height - 3.5), line))
-        .collect()
+    let place = |number| Point::new(top.x, top.y + f64::from(number) * SMALL.height - 3.5);
+    lines.iter().zip(1..).map(|(line, number): (_, i32)| text("", place(number), line)).collect()
 }
 
 fn text(class: &str, Point { x, y }: Point, content: &str) -> String {
     let class = if class.is_empty() { String::new() } else { format!(r#" class="{class}""#) };
     format!(r#"<text{class} x="{x:.1}" y="{y:.1}">{}</text>"#, escape(content))
+}
+
+/// The attributes of a `rect`.
+fn rectangle(center: Point, Size { width, height }: Size) -> String {
+    let (x, y) = (center.x - width / 2.0, center.y - height / 2.0);
+    format!(r#"x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}""#)
 }

@@ -1,9 +1,9 @@
 //! The picture for tools that lay it out themselves: Graphviz and Mermaid.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::{ArrowKind, MARK, Node, Picture, Shape};
+use crate::prelude::*;
 
 /// Writes the boxes frame by frame. `frame` gives the lines that open and close one.
 fn nested(
@@ -13,17 +13,12 @@ fn nested(
     frame: &dyn Fn(usize, &str) -> [String; 2],
 ) {
     let mut inside: HashMap<Option<usize>, Vec<String>> = HashMap::new();
-    picture
-        .boxes
-        .iter()
-        .enumerate()
-        .for_each(|(number, own)| inside.entry(own.frame).or_default().push(node(number, own)));
+    let boxes = picture.boxes.iter().enumerate();
+    boxes.for_each(|(number, own)| inside.entry(own.frame).or_default().push(node(number, own)));
     for (number, own) in picture.frames.iter().enumerate().rev() {
         let ([open, close], lines) = (frame(number, &own.title), inside.remove(&Some(number)).unwrap_or_default());
-        inside
-            .entry(own.outer)
-            .or_default()
-            .extend([open].into_iter().chain(lines.into_iter().map(|line| format!("  {line}"))).chain([close]));
+        let inner = [open].into_iter().chain(lines.into_iter().map(|line| format!("  {line}")));
+        inside.entry(own.outer).or_default().extend(inner.chain([close]));
     }
     inside.remove(&None).into_iter().flatten().for_each(|line| _ = writeln!(out, "  {line}"));
 }
@@ -52,11 +47,8 @@ pub fn dot(picture: &Picture) -> String {
             Shape::Choice => ", shape=hexagon",
         };
         let fill = node.fill.as_ref().map(|fill| format!(", fillcolor=\"{fill}\"")).unwrap_or_default();
-        format!(
-            "n{number} [label={}{shape}{fill}{}];",
-            quoted(&lines(node)),
-            if node.is_faulty { ", color=red, penwidth=3" } else { "" }
-        )
+        let fault = if node.is_faulty { ", color=red, penwidth=3" } else { "" };
+        format!("n{number} [label={}{shape}{fill}{fault}];", quoted(&lines(node)))
     };
     nested(picture, &mut out, &node, &|number, title| {
         [format!("subgraph cluster_{number} {{ label={};", quoted(&[title.to_owned()])), "}".to_owned()]
@@ -79,10 +71,8 @@ pub fn mermaid(picture: &Picture) -> String {
         let escape = |c: char| {
             if c.is_ascii_punctuation() && ![',', '.'].contains(&c) { format!("#{};", u32::from(c)) } else { c.into() }
         };
-        format!(
-            "\"{}\"",
-            lines.iter().map(|line| line.chars().map(escape).collect()).collect::<Vec<String>>().join("<br>")
-        )
+        let escaped: Vec<String> = lines.iter().map(|line| line.chars().map(escape).collect()).collect();
+        format!("\"{}\"", escaped.join("<br>"))
     };
     let mut out = format!("flowchart TD\n  %% {MARK}\n");
     let node = |number, node: &Node| {
@@ -107,11 +97,8 @@ pub fn mermaid(picture: &Picture) -> String {
         _ = writeln!(out, "  n{} {line}{label} n{}", arrow.ends[0], arrow.ends[1]);
     }
     for (number, node) in picture.boxes.iter().enumerate() {
-        let style = if node.is_faulty {
-            Some("stroke:red,stroke-width:3px".to_owned())
-        } else {
-            node.fill.as_ref().map(|fill| format!("fill:{fill},color:#000"))
-        };
+        let fill = node.fill.as_ref().map(|fill| format!("fill:{fill},color:#000"));
+        let style = node.is_faulty.then(|| "stroke:red,stroke-width:3px".to_owned()).or(fill);
         style.iter().for_each(|style| _ = writeln!(out, "  style n{number} {style}"));
     }
     let faulty = picture.arrows.iter().enumerate().filter(|(_, arrow)| arrow.is_faulty);
@@ -120,8 +107,7 @@ pub fn mermaid(picture: &Picture) -> String {
 }
 
 /// Says which of Mermaid's default limits the diagram passes, if any. Only the page that shows a diagram can raise them.
-pub fn mermaid_warning(picture: &Picture) -> Option<String> {
-    let text = mermaid(picture);
+pub fn mermaid_warning(picture: &Picture, text: &str) -> Option<String> {
     // Mermaid takes comments out before it measures the text as a JavaScript string.
     let counted = text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("%%"));
     let characters = counted.map(|line| line.encode_utf16().count()).sum();

@@ -1,16 +1,14 @@
 //! How routines differ on a cluster. An event travels as the number of its crossing, and then its fields.
 
-use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use proc_macro2::Literal;
 
 use crate::emit::backend::executor::Target;
 use crate::emit::emitter::{Emitter, Host};
 use crate::emit::names::numbered_local;
-use crate::ids::{CrossingId, StateId, VertexId};
-use crate::ir::{Body, FAILURE, Function, Graph, NEXT};
+use crate::ir::{Body, Function, Graph, NEXT};
 use crate::place::{Place, Site, Sites};
 use crate::plan::{Argument, Crossing, Plan, SlotId};
-use crate::rust::{number, or_unit};
+use crate::prelude::*;
 use crate::types::wire;
 
 pub struct Cluster {
@@ -38,7 +36,7 @@ impl Cluster {
     pub fn combined(&self, graph: &Graph, crossing: &Crossing) -> Option<StateId> {
         let vertex = crossing.hop.ends(graph)[1].vertex();
         let (table, _) = graph.function(vertex).filter(|_| self.sites.partitions(graph, vertex))?.states().next()?;
-        let is_unseen = graph[vertex].exits[NEXT].edges.is_empty() && graph[vertex].exits[FAILURE].written.is_none();
+        let is_unseen = graph[vertex].exits[NEXT].edges.is_empty() && !graph.has_handler(vertex);
         (is_unseen && graph.program.states[table].merge.is_some()).then_some(table)
     }
 
@@ -77,13 +75,12 @@ impl Host for Cluster {
         });
         let (stage, [tag, combined_tag]) = (receiver(crossing), [false, true].map(|it| tag(emitter.plan, id, it)));
         let event = quote!(#stage, #partition, |@block| { @block.put(&#tag); #(#puts)* });
-        let (Some(_), Some(Function { body: Body::Builtin(update), name, .. })) =
-            (self.combined(graph, crossing), graph.function(taker))
-        else {
+        let parts = (self.combined(graph, crossing), graph.function(taker));
+        let (Some(_), Some(Function { body: Body::Builtin(update), name, .. })) = parts else {
             return quote!(self.out.send(#event););
         };
-        let (combiner, arguments) =
-            (combiner(id), emitter.shared_arguments(taker, &arguments, &Vec::from_iter(0..arguments.len())));
+        let combiner = combiner(id);
+        let arguments = emitter.shared_arguments(taker, &arguments, &(0..arguments.len()).collect::<Vec<_>>());
         let update = emitter.timed(taker, emitter.blamed(&name.text, quote!(#update(#(#arguments,)* self.#combiner))));
         quote! {
             _ = #update;
@@ -102,10 +99,8 @@ fn owner_of_key(emitter: Emitter<'_>, vertex: VertexId, arguments: &[Argument]) 
     let function = emitter.graph.function(vertex)?;
     let (inputs, positions) = (function.fields().collect::<Vec<_>>(), &function.descriptor.key.as_ref()?.inputs);
     // What feeds an input may hash in another way than the input's own type does.
-    let parts = positions
-        .iter()
-        .map(|&index| inputs[index].shared().ty)
-        .zip(emitter.shared_arguments(vertex, arguments, positions));
+    let parts = positions.iter().map(|&index| inputs[index].shared().ty);
+    let parts = parts.zip(emitter.shared_arguments(vertex, arguments, positions));
     let key = or_unit(parts.map(|(ty, argument)| quote!(::core::convert::identity::<#ty>(#argument))));
     Some(quote!(::dfc_runtime::partition_of(&#key, self.out.shard().count)))
 }

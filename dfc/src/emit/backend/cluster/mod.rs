@@ -5,8 +5,7 @@ mod stage;
 
 pub use host::Cluster;
 
-use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use proc_macro2::Literal;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::executor::{Backend, Target};
@@ -17,7 +16,7 @@ use crate::emit::state::Portable;
 use crate::ir::{Graph, Requirement, Uses};
 use crate::place::Place;
 use crate::plan::{Passenger, SlotId, Vectors};
-use crate::rust::number;
+use crate::prelude::*;
 
 impl Backend for Cluster {
     fn targets(&self) -> (Option<&Target>, &Target) {
@@ -34,20 +33,16 @@ impl Backend for Cluster {
         }
         for (vertex, function) in graph.live_functions() {
             let Some(table) = self.collected(graph, vertex) else { continue };
-            portable.add(
-                function.outputs.iter().map(|it| &it.ty),
-                &format!("`{}` gives its values to process 0", function.name),
-            );
+            let why = format!("`{}` gives its values to process 0", function.name);
+            portable.add(function.outputs.iter().map(|it| &it.ty), &why);
             uses.collected.insert(table);
         }
     }
 
     /// While a source blocks, a second thread runs the stages.
     fn requirements(&self, main: Emitter<'_>) -> Vec<Requirement> {
-        let in_stages = main
-            .graph
-            .live_functions()
-            .filter(|&(vertex, _)| matches!(self.sites.stages.of(vertex), Some(Place::Stage(_))));
+        let in_stages = main.graph.live_functions();
+        let in_stages = in_stages.filter(|&(vertex, _)| matches!(self.sites.stages.of(vertex), Some(Place::Stage(_))));
         let states = in_stages
             .flat_map(|(_, node)| node.all_states().map(move |id| (&node.name, &main.graph.program.states[id])));
         let contents = states
@@ -63,34 +58,18 @@ impl Backend for Cluster {
 
     fn code(&self, main: Emitter<'_>) -> TokenStream {
         let (Target { schedule, plan }, stages) = (&self.target, self.sites.stages.orders.len());
-        let emitter = Emitter {
-            schedule,
-            plan,
-            names: &Names::new(main.graph, main.slots, plan),
-            vectors: &Vectors::default(),
-            host: self,
-            ..main
-        };
+        let names = &Names::new(main.graph, main.slots, plan);
+        let emitter = Emitter { schedule, plan, names, vectors: &Vectors::default(), host: self, ..main };
         let stations = stations(emitter, &self.sites.stages, true);
         let [shared, bind_shared] =
             shared_struct(emitter, &stations, &quote!(self.stop.as_ref()), MoreFields::default());
         let build = format!("{} {}", main.fingerprint(), env!("CARGO_PKG_VERSION"));
         let (fingerprint, count) = (Literal::u128_unsuffixed(xxh3_128(build.as_bytes())), number(stages));
-        let (app, pools, delays, perform) =
-            (main.app(), main.check_pools(), main.fill_delays(), self.perform(emitter, &stations));
+        let (app, pools) = (main.app(), main.check_pools());
+        let (delays, perform) = (main.fill_delays(), self.perform(emitter, &stations));
         let at_home = (!pools.is_empty() || !delays.is_empty()).then(|| quote!(if link.is_home() { #pools #delays }));
         let open = main.graph.persists().then(|| quote!(::dfc_runtime::internal::open(self, link);));
-        let phases = open.as_ref().map(|_| {
-            quote! {
-                fn job(&self) -> @JobIdentity { self.journal.identity() }
-
-                fn resume(&mut self, link: &@Link) { ::dfc_runtime::internal::resume(self, link); }
-
-                fn next_phase(&mut self, link: &@Link) -> bool { ::dfc_runtime::internal::next_phase(self, link) }
-
-                fn close(&mut self) { ::dfc_runtime::internal::close(self); }
-            }
-        });
+        let phases = open.as_ref().map(|_| quote! { ::dfc_runtime::phases_on_a_cluster!(); });
         let run = quote!(::dfc_runtime::internal::run_cluster(self, layout, &stop, cluster));
         let run = main
             .measured(quote!(let outcome = #run; self.instruments.conclude(cluster.shard().index); outcome))

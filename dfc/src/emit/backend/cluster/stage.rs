@@ -1,19 +1,12 @@
 //! One stage on a cluster: its structs, and what the runtime calls.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
 use super::host::{Cluster, combiner, receiver, tag};
 use crate::emit::backend::station::{MoreFields, Station};
 use crate::emit::emitter::Emitter;
-use crate::ids::{CrossingId, RoutineId, VertexId};
-use crate::ir::{Arrivals, Function, State};
+use crate::ir::{Arrivals, EntryKind, Function, State};
 use crate::place::{Place, stage_after};
 use crate::plan::SlotId;
-use crate::rust::number;
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
 use crate::types::wire;
 
 impl Cluster {
@@ -35,11 +28,8 @@ impl Cluster {
             .collect();
         let release = (!releases.is_empty())
             .then(|| quote!(fn release(&mut self, @stage: usize, @out: @Sender<'_>) { #(#releases)* }));
-        let joins = station
-            .vertices
-            .iter()
-            .filter_map(|&it| emitter.graph.function(it))
-            .filter(|it| it.descriptor.arrivals == Arrivals::Operand(0));
+        let joins = station.vertices.iter().filter_map(|&it| emitter.graph.function(it));
+        let joins = joins.filter(|it| it.descriptor.arrivals == Arrivals::Operand(0));
         let tables: Vec<&Ident> =
             joins.flat_map(Function::all_states).map(|state| &emitter.slots[SlotId::State(state)].name).collect();
         let loads = (!tables.is_empty())
@@ -47,8 +37,8 @@ impl Cluster {
         let (first, last) = (emitter.first_routines().into_iter(), emitter.entry_routines(EntryKind::Final));
         let entries: BTreeSet<RoutineId> =
             first.chain(last).filter(|&id| emitter.plan.routines[id].place == Some(place)).collect();
-        let (app, name, entries) =
-            (emitter.app(), station.name(), entries.into_iter().map(|id| self.entry(station, id, &for_worker)));
+        let (app, name) = (emitter.app(), station.name());
+        let entries = entries.into_iter().map(|id| self.entry(station, id, &for_worker));
         let entries: TokenStream = entries.collect();
         let entries =
             (!entries.is_empty()).then(|| quote!(#[allow(unused)] impl<#app: Nodes> #name<'_, #app> { #entries }));
@@ -57,10 +47,8 @@ impl Cluster {
 
     /// Each crossing whose events this stage combines, with the table that they are for.
     fn combiners<'s>(&'s self, station: &'s Station<'_>) -> impl Iterator<Item = (CrossingId, &'s State)> {
-        let (graph, own) = (
-            station.emitter.graph,
-            self.target.plan.crossings.iter_enumerated().filter(|(_, it)| it.from == station.place),
-        );
+        let graph = station.emitter.graph;
+        let own = self.target.plan.crossings.iter_enumerated().filter(|(_, it)| it.from == station.place);
         own.filter_map(|(id, crossing)| Some((id, &graph.program.states[self.combined(graph, crossing)?])))
     }
 
@@ -80,19 +68,17 @@ impl Cluster {
         let (emitter, plan) = (station.emitter, station.emitter.plan);
         let arms = plan.crossings.iter_enumerated().filter(|(_, crossing)| crossing.to == station.place).map(
             |(id, crossing)| {
-                let (names, gets) = (
-                    emitter.passenger_names(crossing),
-                    crossing.fields.iter().map(|it| wire::get_field(&quote!(@block), &it.ty)),
-                );
+                let names = emitter.passenger_names(crossing);
+                let gets = crossing.fields.iter().map(|it| wire::get_field(&quote!(@block), &it.ty));
                 let arguments = crossing.fields.iter().zip(names.clone());
                 let arguments = arguments.map(|(it, name)| {
                     if it.ty.is_reference() && !it.ty.is_text_or_bytes() { quote!(&#name) } else { quote!(#name) }
                 });
-                let (call, [tag, combined_tag]) =
-                    (station.call(crossing.routine, arguments), [false, true].map(|it| tag(plan, id, it)));
+                let call = station.call(crossing.routine, arguments);
+                let [tag, combined_tag] = [false, true].map(|it| tag(plan, id, it));
                 let merge = self.combined(emitter.graph, crossing).map(|state| {
-                    let (table, name) =
-                        (station.slot(SlotId::State(state)), &*emitter.graph.program.states[state].name.text);
+                    let table = station.slot(SlotId::State(state));
+                    let name = &*emitter.graph.program.states[state].name.text;
                     quote!(#combined_tag => #table.merge(#name, @block.get()?)?,)
                 });
                 quote!(#tag => { #(let #names = #gets?;)* #call; } #merge)
@@ -115,28 +101,24 @@ impl Cluster {
     fn entry(&self, station: &Station<'_>, routine: RoutineId, for_worker: &MoreFields) -> TokenStream {
         let emitter = station.emitter;
         let given = self.given_slot(emitter, emitter.plan.routines[routine].vertex).map(|id| &emitter.slots[id]);
-        let (slot, ty, call) =
-            (given.iter().map(|it| &it.name), given.iter().map(|it| &it.ty), station.call(routine, []));
-        let (name, work) = (
-            &emitter.names.routines[routine],
-            station.with_worker(for_worker, &quote!(#(@worker.#slot = @given;)* #call;)),
-        );
+        let slot = given.iter().map(|it| &it.name);
+        let (ty, call) = (given.iter().map(|it| &it.ty), station.call(routine, []));
+        let name = &emitter.names.routines[routine];
+        let work = station.with_worker(for_worker, &quote!(#(@worker.#slot = @given;)* #call;));
         quote!(fn #name(&mut self, @out: @Sender<'_> #(, @given: #ty)*) { #work })
     }
 
     /// The body of `perform`, once `@shared` is bound.
     pub fn perform(&self, emitter: Emitter<'_>, stations: &[Station<'_>]) -> TokenStream {
-        let (locals, values) =
-            (stations.iter().map(Station::local), stations.iter().map(|it| it.value(&self.combiner_fields(it)[0])));
+        let locals = stations.iter().map(Station::local);
+        let values = stations.iter().map(|it| it.value(&self.combiner_fields(it)[0]));
         let at = |place| stations.iter().find(|station| station.place == place);
         let feeders = [0, 1]
             .map(|it| at(Place::Feeder(it)).map(Station::local).map_or(quote!(@None), |local| quote!(@Some(&#local))));
         let stages = stations.iter().filter(|it| matches!(it.place, Place::Stage(_))).map(Station::local);
         let fire = |routine: RoutineId| Some(self.fire(at(emitter.plan.routines[routine].place?)?, routine));
-        let (start, finish) = (
-            emitter.first_routines().into_iter().filter_map(fire),
-            emitter.entry_routines(EntryKind::Final).filter_map(fire),
-        );
+        let start = emitter.first_routines().into_iter().filter_map(fire);
+        let finish = emitter.entry_routines(EntryKind::Final).filter_map(fire);
         quote! {
             #(let #locals = @Exclusive::new(#values);)*
             let session = @Session::new(link, [#(#feeders),*], &[#(&#stages),*]);

@@ -1,33 +1,25 @@
 //! The struct whose methods are the calling thread's routines, and how `Flow` lends its parts to it.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use crate::emit::emitter::Emitter;
 use crate::plan::SlotId;
+use crate::prelude::*;
 
 impl Emitter<'_> {
     pub fn events(self) -> TokenStream {
-        let (app, events, lent, memory) =
-            (self.app(), self.own_type("Events"), self.own_type("Lent"), self.graph.program.words.own_type("Memory"));
-        let (meter, state) = (
-            self.measured(quote!(meter: &'flow @Instruments,)),
-            (!self.takes_state_apart()).then(|| quote!(state: &'flow mut State,)),
-        );
-        let (own, apart) = (
-            self.references(self.with_own_reference(), &quote!('flow)),
-            self.references(self.plan.lent.clone(), &quote!('flow)),
-        );
+        let (app, events, lent) = (self.app(), self.own_type("Events"), self.own_type("Lent"));
+        let memory = self.graph.program.words.own_type("Memory");
+        let meter = self.measured(quote!(meter: &'flow @Instruments,));
+        let state = (!self.takes_state_apart()).then(|| quote!(state: &'flow mut State,));
+        let own = self.references(self.with_own_reference(), &quote!('flow));
+        let apart = self.references(self.plan.lent.clone(), &quote!('flow));
         let apart = (!apart.is_empty()).then(|| {
             quote! {
                 /// What stays borrowed while other routines run.
                 struct #lent<'flow> { #(#apart),* }
             }
         });
-        let (period, blocks, routines) =
-            (self.period(), self.vectors.blocks.as_ref().map(|it| self.run_blocks(it)), self.routines());
+        let (period, blocks) = (self.period(), self.vectors.blocks.as_ref().map(|it| self.run_blocks(it)));
+        let routines = self.routines();
         quote! {
             /// The flow while events pass through it.
             struct #events<'flow, #app> {
@@ -47,12 +39,10 @@ impl Emitter<'_> {
     }
 
     pub fn split_method(self) -> TokenStream {
-        let (app, events, lent, split) =
-            (self.app(), self.own_type("Events"), self.own_type("Lent"), self.method("split"));
-        let (meter, state) = (
-            self.measured(quote!(meter: self.instruments.get(),)),
-            (!self.takes_state_apart()).then(|| quote!(state: &mut self.state,)),
-        );
+        let (app, events) = (self.app(), self.own_type("Events"));
+        let (lent, split) = (self.own_type("Lent"), self.method("split"));
+        let meter = self.measured(quote!(meter: self.instruments.get(),));
+        let state = (!self.takes_state_apart()).then(|| quote!(state: &mut self.state,));
         let (own, apart) = (self.borrows(self.with_own_reference()), self.borrows(self.plan.lent.clone()));
         let value = quote! {
             #events { nodes: &self.nodes, #meter stop: @StopFlag::of(self.stop.as_ref()), progress: &mut self.progress, memory: &mut self.memory, #state #(#own),* }

@@ -1,14 +1,9 @@
 //! `Flow`, and its public methods.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use crate::emit::backend::executor::Backend;
 use crate::emit::emitter::Emitter;
 use crate::plan::SlotId;
-use crate::rust::{identifier, number};
+use crate::prelude::*;
 use crate::syntax::ast::EntryKind;
 
 impl Emitter<'_> {
@@ -80,14 +75,11 @@ impl Emitter<'_> {
     }
 
     fn run_and_step(self) -> TokenStream {
-        let (start, (split, period), next_phase) =
-            (self.start(), self.call_period(), self.with_journal("next_phase").into_iter());
-        let at_end = if self.graph.entries_of(EntryKind::Door).next().is_some() {
-            quote!(if self.has_ended() || self.progress.is_incomplete() {
-                self.finish()?;
-            })
-        } else {
-            quote!(self.finish()?;)
+        let (start, (split, period)) = (self.start(), self.call_period());
+        let next_phase = self.with_journal("next_phase").into_iter();
+        let at_end = match self.graph.entries_of(EntryKind::Door).next() {
+            Some(_) => quote! { if self.has_ended() || self.progress.is_incomplete() { self.finish()?; } },
+            None => quote!(self.finish()?;),
         };
         quote! {
             /// Runs until every source has ended, then [finishes](Self::finish).

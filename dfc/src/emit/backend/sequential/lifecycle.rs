@@ -2,25 +2,23 @@
 //!
 //! Those of `run()` are public. An executor that also runs on the calling thread gets private ones of its own.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::quote;
+use proc_macro2::Literal;
 
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ids::{RoutineId, StateId, VertexId};
-use crate::ir::{Field, names};
+use crate::ir::{EntryKind, Field, names};
 use crate::plan::SlotId;
-use crate::rust::{Namer, docs, local_name, number};
-use crate::syntax::ast::EntryKind;
+use crate::prelude::*;
+use crate::rust::{Namer, local_name};
 
 impl<'a> Emitter<'a> {
     pub fn lifecycle(self, before_finish: &TokenStream) -> TokenStream {
-        let ([run_sources, finish], visibility) =
-            (["run_sources", "finish"].map(|name| self.method(name)), self.visibility());
+        let [run_sources, finish] = ["run_sources", "finish"].map(|name| self.method(name));
+        let visibility = self.visibility();
         let (split, period) = self.call_period();
         let all_periods = self.run_lone_source().unwrap_or_else(|| quote!(#split while #period {}));
-        let (start, last_firings, conclude) =
-            (self.start(), self.last_firings(), self.measured(quote!(self.instruments.conclude(0);)));
+        let (start, last_firings) = (self.start(), self.last_firings());
+        let conclude = self.measured(quote!(self.instruments.conclude(0);));
         let (starter, split) = (start.as_ref().map(|_| self.starter()), self.split_method());
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
@@ -60,8 +58,8 @@ impl<'a> Emitter<'a> {
 
     /// What `finish` does once: it empties the queues, runs the later phases of a persisted job, and fires the `final` nodes.
     fn last_firings(self) -> TokenStream {
-        let (drain, run_sources) =
-            (Some(self.drain()).filter(|drain| !drain.is_empty()).into_iter(), self.method("run_sources"));
+        let drain = Some(self.drain()).filter(|drain| !drain.is_empty()).into_iter();
+        let run_sources = self.method("run_sources");
         let finals = match self.call_all(&self.entry_routines(EntryKind::Final).collect::<Vec<_>>()) {
             Some(finals) => {
                 quote!(if self.progress.end_input(&mut self.stop) { #finals self.progress.end_final_nodes(self.stop.as_ref()); })
@@ -125,20 +123,15 @@ impl<'a> Emitter<'a> {
         };
         let (mut namer, words) = (Namer::default(), &self.graph.program.words);
         let is_taken = |name: &str| ["events", "lent"].contains(&name) || words.is_reserved(name);
-        fields
-            .into_iter()
-            .map(|field| (field, namer.fresh_beside(&local_name(&field.name, "field"), is_taken)))
-            .collect()
+        let all = fields.into_iter();
+        all.map(|field| (field, namer.fresh_beside(&local_name(&field.name, "field"), is_taken))).collect()
     }
 
     /// For each parameter of a door's routine, the index of the field that feeds it.
     pub fn door_arguments(self, door: VertexId) -> Vec<usize> {
         let (given, routine) = (self.door_fields(door), &self.plan.routines[self.plan.entries[&door]]);
-        routine
-            .parameters
-            .iter()
-            .filter_map(|&id| given.iter().position(|(field, _)| field.name == self.plan.variables[id].field))
-            .collect()
+        let index = |&id: &VariableId| given.iter().position(|(field, _)| field.name == self.plan.variables[id].field);
+        routine.parameters.iter().filter_map(index).collect()
     }
 
     fn door(self, door: VertexId) -> Option<TokenStream> {
@@ -147,10 +140,8 @@ impl<'a> Emitter<'a> {
         let used: Vec<&Ident> = self.door_arguments(door).into_iter().map(|index| locals[index]).collect();
         let (unused, name) = (locals.iter().filter(|local| !used.contains(local)), &*self.graph[door].name.text);
         let written = if function.has_method() { &[] } else { function.docs.as_slice() };
-        let docs = docs::attributes(
-            written,
-            &format!("Sends one event through `{name}`, and returns when nothing more can fire."),
-        );
+        let summary = format!("Sends one event through `{name}`, and returns when nothing more can fire.");
+        let docs = docs::attributes(written, &summary);
         let lent = self.lent_arguments(&self.plan.routines[id].stores);
         let (split, visibility) = (self.bind_events(&quote!(self), !lent.is_empty()), self.visibility());
         let arguments = used.iter().map(|local| quote!(#local)).chain(lent);
@@ -181,8 +172,8 @@ impl<'a> Emitter<'a> {
 
     /// Delays are filled here rather than in `new`, because `Default` is not `const`.
     fn starter(self) -> TokenStream {
-        let (delays, calls, pools, start) =
-            (self.fill_delays(), self.call_all(&self.first_routines()), self.check_pools(), self.method("start"));
+        let (delays, calls) = (self.fill_delays(), self.call_all(&self.first_routines()));
+        let (pools, start) = (self.check_pools(), self.method("start"));
         let [open, resume] = ["open", "resume"].map(|function| self.with_journal(function).map(|call| quote!(#call;)));
         let once = (!delays.is_empty() || calls.is_some() || open.is_some())
             .then(|| quote!(if self.progress.start() && self.progress.enter() { #open #delays #calls #resume self.progress.leave(); }));

@@ -1,14 +1,12 @@
 //! Finds the types that have to be `Send` or `Sync`, so that rustc's error names the node and the field.
 
+use super::Threads;
 use super::doors::waiting_type;
-use super::host::Threads;
-use crate::diagnostic::Span;
 use crate::emit::emitter::Emitter;
-use crate::ir::{Division, Gather, Requirement};
+use crate::ir::{Division, EntryKind, Gather, GuardKind, Requirement, Ty};
 use crate::place::Passage;
 use crate::plan::Variable;
-use crate::syntax::ast::{EntryKind, GuardKind};
-use crate::types::Ty;
+use crate::prelude::*;
 
 impl Threads {
     pub fn bounds(&self, main: Emitter<'_>) -> Vec<Requirement> {
@@ -23,37 +21,22 @@ impl Threads {
                 Passage::Value if !field.ty.is_reference() => &["Send"],
                 _ => &["Sync"],
             };
-            require(
-                bounds,
-                field.ty.referent(),
-                taker.span,
-                format!("field `{}` goes from `{giver}` to `{taker}` on another thread", field.field),
-            );
+            let why = format!("field `{}` goes from `{giver}` to `{taker}` on another thread", field.field);
+            require(bounds, field.ty.referent(), taker.span, why);
         }
         for Variable { field, ty, routine, .. } in plan.arenas.iter().map(|&(_, kept)| &plan.variables[kept]) {
             let node = &graph[plan.routines[*routine].vertex].name;
-            require(
-                &["Send", "Sync"],
-                ty,
-                node.span,
-                format!("field `{field}` is borrowed on another thread after `{node}`"),
-            );
+            let why = format!("field `{field}` is borrowed on another thread after `{node}`");
+            require(&["Send", "Sync"], ty, node.span, why);
         }
         for (vertex, function) in graph.live_functions().filter(|&(vertex, _)| self.stages.of(vertex).is_some()) {
             let node = &graph[vertex].name;
-            for (state, field) in function
-                .all_states()
-                .map(|id| &graph.program.states[id])
-                .flat_map(|it| it.contents.iter().map(move |field| (it, field)))
-            {
+            let states = function.all_states().map(|id| &graph.program.states[id]);
+            for (state, field) in states.flat_map(|it| it.contents.iter().map(move |field| (it, field))) {
                 let is_read_by_many =
                     matches!(state.scope, Division::Claimed(_, GuardKind::ReadWrite | GuardKind::Free));
-                require(
-                    if is_read_by_many { &["Send", "Sync"] } else { &["Send"] },
-                    &field.ty,
-                    field.span,
-                    format!("{} on any thread", state.describe_use(node, field)),
-                );
+                let why = format!("{} on any thread", state.describe_use(node, field));
+                require(if is_read_by_many { &["Send", "Sync"] } else { &["Send"] }, &field.ty, field.span, why);
             }
             let queues = main.checked.queues.of(vertex).map(|id| &main.checked.queues[id]);
             let queued = queues.flat_map(|it| {
@@ -66,10 +49,8 @@ impl Threads {
                 require(&["Send"], ty, input.span, format!("field `{}` waits for `{node}` on any thread", input.name));
             }
         }
-        for (door, (field, _)) in graph
-            .entries_of(EntryKind::Door)
-            .flat_map(|door| main.door_fields(door).into_iter().map(move |it| (door, it)))
-        {
+        let fields = |door| main.door_fields(door).into_iter().map(move |(field, _)| (door, field));
+        for (door, field) in graph.entries_of(EntryKind::Door).flat_map(fields) {
             let why = format!("field `{}` comes through `{}` from any thread", field.name, graph[door].name);
             require(&["Send"], &waiting_type(&field.ty), field.span, why);
         }

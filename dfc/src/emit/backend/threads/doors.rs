@@ -1,14 +1,8 @@
 //! The handle by which other threads send events through the doors.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
 use crate::emit::emitter::Emitter;
-use crate::ids::VertexId;
-use crate::ir::names;
-use crate::rust::{docs, identifier};
-use crate::syntax::ast::EntryKind;
-use crate::types::{Access, Ty};
+use crate::ir::{Access, EntryKind, Ty, names};
+use crate::prelude::*;
 
 /// Whether a field waits in the doorway as a box of what it points to.
 fn is_boxed(ty: &Ty) -> bool {
@@ -40,8 +34,8 @@ impl Emitter<'_> {
     /// For a method of `Flow`: fires the events that `method` of the doorway gives, on this thread.
     pub fn fire_waiting(self, method: &TokenStream) -> Option<TokenStream> {
         let arms = self.graph.entries_of(EntryKind::Door).map(|door| {
-            let ((pattern, values), method) =
-                (self.door_event(door), self.method(&names::door(&self.graph[door].name.text)));
+            let (pattern, values) = self.door_event(door);
+            let method = self.method(&names::door(&self.graph[door].name.text));
             quote!(#pattern => self.#method(#(#values),*))
         });
         self.door_enum().map(|_| quote!(for event in self.doorway.#method() { if self.has_ended() { break; } match *event { #(#arms),* } }))
@@ -73,17 +67,14 @@ impl Emitter<'_> {
 
     /// The variant of `event` for a door, and the handle's method.
     fn push_method(self, door: VertexId, event: &Ident) -> (TokenStream, TokenStream) {
-        let (fields, variant, name) =
-            (self.door_fields(door), &self.names.variants[&door], &self.graph[door].name.text);
+        let (fields, variant) = (self.door_fields(door), &self.names.variants[&door]);
+        let name = &self.graph[door].name.text;
         let (mut types, mut parameters, mut boxes) = (Vec::new(), Vec::new(), Vec::new());
         for (field, local) in &fields {
             let (ty, is_boxed) = (waiting_type(&field.ty), is_boxed(&field.ty));
             types.push(if is_boxed { quote!(@Box<#ty>) } else { quote!(#ty) });
-            parameters.push(if is_boxed {
-                quote!(#local: impl ::core::convert::Into<@Box<#ty>>)
-            } else {
-                quote!(#local: #ty)
-            });
+            let given = if is_boxed { quote!(impl ::core::convert::Into<@Box<#ty>>) } else { quote!(#ty) };
+            parameters.push(quote!(#local: #given));
             boxes.extend(is_boxed.then(|| quote!(let #local: @Box<#ty> = #local.into();)));
         }
         let owning = fields.iter().filter(|(field, _)| !field.ty.is_copy || field.ty.borrows).map(|(_, local)| local);

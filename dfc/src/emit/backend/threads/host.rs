@@ -1,15 +1,11 @@
 //! How routines differ on threads.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use crate::emit::backend::executor::Target;
 use crate::emit::emitter::{Claiming, Emitter, Host};
-use crate::ids::{CrossingId, StateId, VertexId};
-use crate::ir::{Function, Graph};
+use crate::ir::Graph;
 use crate::place::{Place, Stages};
 use crate::plan::{Argument, SlotId};
-use crate::rust::number;
+use crate::prelude::*;
 
 /// A batch takes a turn at each group of a shuffled node's partitions, so there are no more groups than this.
 const MOST_GROUPS: u64 = 16;
@@ -56,7 +52,7 @@ impl Host for Threads {
     }
 
     fn claiming(&self, emitter: Emitter<'_>, vertex: VertexId) -> Claiming {
-        match emitter.graph.function(vertex).is_some_and(Function::locks) {
+        match emitter.graph.locks(vertex) {
             _ if emitter.place.is_none() => Claiming::Alone,
             false => Claiming::Freely,
             true if self.stages.claims_ahead(emitter.graph, vertex) => Claiming::Ahead,

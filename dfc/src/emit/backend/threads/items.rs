@@ -2,18 +2,14 @@
 //!
 //! The enums are counted along the line of stages, from 0. The one after the last holds the jobs of detached nodes.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-
-use super::host::Threads;
-use super::line::Line;
+use super::{Line, Threads};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
-use crate::ids::{CrossingId, VertexId};
 use crate::ir::Graph;
 use crate::place::{Passage, Place, Unit, stage_after};
 use crate::plan::{Argument, Crossing, Passenger};
-use crate::rust::{field_value, identifier};
+use crate::prelude::*;
+use crate::rust::field_value;
 
 /// `value`, with the heap data that it may own counted towards the batch.
 fn weighed(field: &Passenger, value: TokenStream) -> TokenStream {
@@ -28,11 +24,9 @@ fn weighed(field: &Passenger, value: TokenStream) -> TokenStream {
 impl Threads {
     pub fn item_name(&self, emitter: Emitter<'_>, index: usize) -> Ident {
         let is_job = index == self.stages.orders.len();
-        emitter.graph.program.words.own_type(&if is_job {
-            "ForDetached".to_owned()
-        } else {
-            format!("ForStage{}", self.stages.feeders + index + 1)
-        })
+        let name =
+            if is_job { "ForDetached".to_owned() } else { format!("ForStage{}", self.stages.feeders + index + 1) };
+        emitter.graph.program.words.own_type(&name)
     }
 
     /// The node that `crossing` leads to, if its items carry a routing key: a partition, or the keys that the node claims.
@@ -55,33 +49,21 @@ impl Threads {
                 },
             )
         });
-        let key =
-            self.routed_to(graph, crossing).and_then(|vertex| {
-                let arguments = emitter.arguments_of_taker(crossing, values);
-                let Some(claims) =
-                    graph.descriptor(vertex)?.claims.as_ref().filter(|_| self.stages.claims_ahead(graph, vertex))
-                else {
-                    return emitter.call_partition(vertex, &arguments);
-                };
-                Some(emitter.blamed(
-                    &graph[vertex].name.text,
-                    emitter.call_keys(vertex, claims, &quote!(self.nodes), &arguments),
-                ))
-            });
-        let (item, key) = (self.item(emitter, stage_after(crossing.from), id, fields), key.into_iter());
+        let key = self.routed_to(graph, crossing).and_then(|vertex| {
+            let arguments = emitter.arguments_of_taker(crossing, values);
+            let claims = graph.descriptor(vertex)?.claims.as_ref().filter(|_| self.stages.claims_ahead(graph, vertex));
+            let Some(claims) = claims else { return emitter.call_partition(vertex, &arguments) };
+            let keys = emitter.call_keys(vertex, claims, &quote!(self.nodes), &arguments);
+            Some(emitter.blamed(&graph[vertex].name.text, keys))
+        });
+        let (item, key) = (self.item(emitter, stage_after(crossing.from), id, fields.collect()), key.into_iter());
         quote!(#(let @key = #key;)* self.out.send(|@batch| #item);)
     }
 
     /// An item of a crossing with these `values`, or a pattern for one. Its routing key is `@key`.
-    pub fn item(
-        &self,
-        emitter: Emitter<'_>,
-        index: usize,
-        id: CrossingId,
-        values: impl Iterator<Item = TokenStream>,
-    ) -> TokenStream {
-        let (name, variant, crossing) =
-            (self.item_name(emitter, index), &emitter.names.crossings[id], &emitter.plan.crossings[id]);
+    pub fn item(&self, emitter: Emitter<'_>, index: usize, id: CrossingId, values: Vec<TokenStream>) -> TokenStream {
+        let (name, variant) = (self.item_name(emitter, index), &emitter.names.crossings[id]);
+        let crossing = &emitter.plan.crossings[id];
         let key = self.routed_to(emitter.graph, crossing).map(|_| quote!(@key,));
         let fields = emitter.passenger_names(crossing).zip(values).map(|(name, value)| field_value(name, value));
         quote!(#name::#variant { #key #(#fields),* })
@@ -92,11 +74,8 @@ impl<'a> Line<'a> {
     /// The kinds of item in an enum.
     pub fn crossings_in(&self, index: usize) -> impl Iterator<Item = (CrossingId, &'a Crossing)> + use<'a> {
         let is_before = move |to| !matches!(to, Place::Stage(stage) if stage < index);
-        self.emitter
-            .plan
-            .crossings
-            .iter_enumerated()
-            .filter(move |(_, it)| stage_after(it.from) <= index && is_before(it.to))
+        let all = self.emitter.plan.crossings.iter_enumerated();
+        all.filter(move |(_, it)| stage_after(it.from) <= index && is_before(it.to))
     }
 
     /// An enum, with `lifetime` for what its items borrow, if they do.
@@ -131,8 +110,8 @@ impl<'a> Line<'a> {
                         (_, ty, _) => quote!(#ty),
                     }
                 });
-                let (variant, key, names) =
-                    (&emitter.names.crossings[id], key.into_iter(), emitter.passenger_names(crossing));
+                let (variant, key) = (&emitter.names.crossings[id], key.into_iter());
+                let names = emitter.passenger_names(crossing);
                 quote!(#variant { #(@key: #key,)* #(#names: #types),* })
             });
             let [head, family] = [quote!('batch), quote!('static)].map(|lifetime| self.item_type(index, &lifetime));
@@ -154,7 +133,7 @@ impl<'a> Line<'a> {
             Passage::Bytes if is_first => quote!(@copies.bytes(#name)),
             _ => quote!(#name),
         });
-        (self.threads.item(self.emitter, index, id, names.map(ToTokens::to_token_stream)), values.collect())
+        (self.threads.item(self.emitter, index, id, names.map(ToTokens::to_token_stream).collect()), values.collect())
     }
 
     /// The arm that sends an item on through `@out`, since it is for a later stage.
@@ -162,7 +141,7 @@ impl<'a> Line<'a> {
         let (pattern, values) = self.unpack(index, id);
         let values =
             self.emitter.plan.crossings[id].fields.iter().zip(values).map(|(field, value)| weighed(field, value));
-        let item = self.threads.item(self.emitter, index + 1, id, values);
+        let item = self.threads.item(self.emitter, index + 1, id, values.collect());
         quote!(#pattern => @out.send(|@batch| #item),)
     }
 }

@@ -1,14 +1,12 @@
 //! The stages of a flow on threads, and what their workers report to the runtime.
 
-use std::collections::BTreeSet;
-
-use super::host::Threads;
+use super::Threads;
 use crate::emit::backend::station::{Station, stations};
 use crate::emit::emitter::Emitter;
-use crate::ids::StateId;
 use crate::ir::{Arrivals, Graph};
 use crate::place::{Place, Stages};
 use crate::plan::{Lifespan, SlotId};
+use crate::prelude::*;
 
 pub struct Line<'a> {
     pub threads: &'a Threads,
@@ -33,10 +31,7 @@ pub struct JoinInput {
 impl<'a> Line<'a> {
     pub fn new(threads: &'a Threads, emitter: Emitter<'a>) -> Self {
         let stations = stations(emitter, &threads.stages, false);
-        let streaks = stations
-            .iter()
-            .flat_map(|station| station.own_of(Lifespan::Streak).map(|id| (station.place, id)))
-            .collect();
+        let streaks = stations.iter().flat_map(|it| it.own_of(Lifespan::Streak).map(|id| (it.place, id))).collect();
         Self { threads, emitter, stations, join_inputs: join_inputs(emitter.graph, &threads.stages), streaks }
     }
 }
@@ -47,16 +42,14 @@ fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
         graph.live_functions().filter(|(_, it)| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty());
     let follows_splay = graph.reached_from(splays.map(|(vertex, _)| vertex), None);
     let offers = graph.live_functions().filter_map(|(vertex, function)| {
-        let (Arrivals::Operand(operand), place) = (function.descriptor.arrivals, stages.of(vertex)?) else {
-            return None;
-        };
+        let Arrivals::Operand(operand) = function.descriptor.arrivals else { return None };
         let leads_here = graph.leading_to([vertex]);
         let entries = graph.entries.iter().filter(|entry| leads_here[entry.1.index()]);
         let feeders = entries
             .filter_map(|entry| if let Place::Feeder(it) = stages.of(entry.1)? { Some(it) } else { None })
             .collect();
         let (table, follows_splay) = (function.states().next()?.0, follows_splay[vertex.index()]);
-        Some(JoinInput { place, table, operand, feeders, rivals: BTreeSet::new(), follows_splay })
+        Some(JoinInput { place: stages.of(vertex)?, table, operand, feeders, rivals: BTreeSet::new(), follows_splay })
     });
     let mut inputs: Vec<JoinInput> = offers.collect();
     for index in 0..inputs.len() {

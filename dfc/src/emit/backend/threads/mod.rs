@@ -11,18 +11,15 @@ mod stage;
 
 pub use host::Threads;
 
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
-use self::line::Line;
+use self::host::partition_groups;
+use self::line::{JoinInput, Line};
 use super::executor::{Backend, Target};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::Names;
 use crate::emit::state::Portable;
 use crate::ir::{Function, Graph, Requirement, Uses};
-use crate::place::Order;
 use crate::plan::Vectors;
-use crate::rust::identifier;
+use crate::prelude::*;
 
 impl Backend for Threads {
     fn targets(&self) -> (Option<&Target>, &Target) {
@@ -30,14 +27,9 @@ impl Backend for Threads {
     }
 
     fn prepare(&self, graph: &Graph, uses: &mut Uses, _: &mut Portable<'_>) {
-        let keyed = self
-            .stages
-            .orders
-            .iter()
-            .filter_map(|order| if let &Order::Keyed(vertex) = order { graph.function(vertex) } else { None });
-        uses.split.extend(
-            keyed.flat_map(Function::all_states).filter(|&state| graph.program.states[state].split().is_some()),
-        );
+        let keyed = self.stages.all().into_iter().filter_map(|place| graph.function(self.stages.keyed(place)?));
+        let states = keyed.flat_map(Function::all_states);
+        uses.split.extend(states.filter(|&state| graph.program.states[state].split().is_some()));
         uses.claims = true;
     }
 
@@ -54,20 +46,14 @@ impl Backend for Threads {
     }
 
     fn code(&self, main: Emitter<'_>) -> TokenStream {
-        let (vectors, names) =
-            (&Vectors::default(), [&self.alone, &self.staged].map(|it| Names::new(main.graph, main.slots, &it.plan)));
-        let [alone, staged] = [(&self.alone, &names[0]), (&self.staged, &names[1])].map(|(target, names)| Emitter {
-            schedule: &target.schedule,
-            plan: &target.plan,
-            names,
-            vectors,
-            host: self,
-            ..main
-        });
+        let vectors = &Vectors::default();
+        let names = [&self.alone, &self.staged].map(|it| Names::new(main.graph, main.slots, &it.plan));
+        let [alone, staged] = [(&self.alone, &names[0]), (&self.staged, &names[1])]
+            .map(|(Target { schedule, plan }, names)| Emitter { schedule, plan, names, vectors, host: self, ..main });
         let line = Line::new(self, staged);
         let (app, lifecycle) = (main.app(), alone.lifecycle(&alone.fire_waiting(&quote!(close)).unwrap_or_default()));
-        let (doors, run, items, sizes, events) =
-            (main.door_handle(), line.run(alone), line.item_enums(), main.heap_sizes(), alone.events());
+        let (doors, run, items) = (main.door_handle(), line.run(alone), line.item_enums());
+        let (sizes, events) = (main.heap_sizes(), alone.events());
         let stages = line.stations.iter().map(|station| line.stage(station));
         quote! {
             ::dfc_runtime::require_threads!();

@@ -1,39 +1,27 @@
 //! `run_threads`, and the method that links the stages and starts the workers.
 
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-
-use super::host::partition_groups;
-use super::line::Line;
 use super::stage::claimed_states;
+use super::{Line, partition_groups};
 use crate::emit::backend::station::{MoreFields, Station, shared_struct};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
 use crate::place::Order;
 use crate::plan::SlotId;
-use crate::rust::number;
+use crate::prelude::*;
 use crate::syntax::ast::GuardKind;
 
 impl Line<'_> {
     /// `alone` writes the code for the calling thread.
     pub fn run(&self, alone: Emitter<'_>) -> TokenStream {
         let (app, shape, start, finish) = (alone.app(), self.shape(), alone.start(), alone.method("finish"));
-        let [was_pushed_to, begin, close, bell, listen] = [
-            quote!(
-                fn was_pushed_to(&self) -> bool {
-                    self.doorway.was_pushed_to()
-                }
-            ),
-            quote!(self.doorway.begin(self.stop.is_some());),
-            quote!(self.doorway.discard();),
-            quote!(if self.has_ended() { return false; } let doorway = self.doorway.bell();),
-            quote!(if doorway.has_rung() {
-                break;
-            }),
-        ]
-        .map(|code| alone.door_enum().map(|_| code));
-        let (waiting, (split, period), [shared, run_stages]) =
-            (alone.fire_waiting(&quote!(take)), alone.call_period(), self.run_stages());
+        let with_doors = |code: TokenStream| alone.door_enum().map(|_| code);
+        let was_pushed_to = with_doors(quote! { fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() } });
+        let begin = with_doors(quote!(self.doorway.begin(self.stop.is_some());));
+        let close = with_doors(quote!(self.doorway.discard();));
+        let bell = with_doors(quote!(if self.has_ended() { return false; } let doorway = self.doorway.bell();));
+        let listen = with_doors(quote! { if doorway.has_rung() { break; } });
+        let waiting = alone.fire_waiting(&quote!(take));
+        let ((split, period), [shared, run_stages]) = (alone.call_period(), self.run_stages());
         let next_phase = alone.with_journal("next_phase").into_iter();
         quote! {
             impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
@@ -100,17 +88,12 @@ impl Line<'_> {
             (quote!(#name::<#app>::claims), quote!(|item, out| #value.fire(item, out)))
         });
         // Each stage hands its batch to the next, so they are made from the last to the first.
-        let mut next = quote!(stage_end);
-        let links: TokenStream = line
-            .iter()
-            .enumerate()
-            .rev()
-            .map(|(index, station)| {
-                let (local, link) = (station.local(), self.link(index, station, &next));
-                next = quote!(#local);
-                quote!(let #local = #link;)
-            })
-            .collect();
+        let (mut next, mut links) = (quote!(stage_end), TokenStream::new());
+        for (index, station) in line.iter().enumerate().rev() {
+            let (local, link) = (station.local(), self.link(index, station, &next));
+            links.extend(quote!(let #local = #link;));
+            next = quote!(#local);
+        }
         let body = quote! {
             let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#streaks),*]);
             #moves
@@ -159,9 +142,8 @@ impl Line<'_> {
     /// to where all workers reach them.
     fn share_claimed(&self, shared: &mut MoreFields) -> (Vec<TokenStream>, TokenStream) {
         let (mut pools, mut moves) = (Vec::new(), TokenStream::new());
-        for (state, ty, kind) in
-            claimed_states(self.emitter.graph, self.stations.iter().flat_map(|it| it.vertices.clone()))
-        {
+        let vertices: Vec<VertexId> = self.stations.iter().flat_map(|it| it.vertices.clone()).collect();
+        for (state, ty, kind) in claimed_states(self.emitter.graph, &vertices) {
             let (id, local) = (SlotId::State(state), format_ident!("guard_{}", state.index() + 1));
             let place = self.emitter.place_in_flow(id);
             let value = if kind == GuardKind::Free { quote!(&#place) } else { quote!(#local.shared()) };

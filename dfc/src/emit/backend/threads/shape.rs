@@ -1,23 +1,16 @@
 //! The `Shape` that tells the runtime about the flow.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use proc_macro2::{Literal, TokenStream};
-use quote::{ToTokens, quote};
-
-use super::host::partition_groups;
-use super::line::{JoinInput, Line};
-use crate::ir::{Field, Function, NEXT};
+use super::{JoinInput, Line, partition_groups};
+use crate::ir::{EntryKind, Field, Function, NEXT, Ty};
 use crate::place::{Order, Place};
-use crate::rust::number;
-use crate::syntax::ast::EntryKind;
-use crate::types::{Ty, lifetimes};
+use crate::prelude::*;
+use crate::types::lifetimes;
 
 /// Fields of one type that are on a stack at once are seldom more, however many nodes give that type.
 const MOST_FIELDS_OF_A_TYPE: usize = 8;
 
 fn numbers(all: impl IntoIterator<Item = usize>) -> TokenStream {
-    let all = all.into_iter().map(Literal::usize_unsuffixed);
+    let all = all.into_iter().map(number);
     quote!(&[#(#all),*])
 }
 
@@ -36,22 +29,15 @@ impl Line<'_> {
             }
         });
         let hoarding = numbers((0..stages.orders.len()).filter(|&stage| self.hoards(stage)));
-        let has_guarded_jobs = self
-            .emitter
-            .plan
-            .crossings
-            .iter()
-            .any(|it| it.to == Place::Detached && self.threads.routed_to(graph, it).is_some());
+        let mut jobs = self.emitter.plan.crossings.iter().filter(|it| it.to == Place::Detached);
+        let has_guarded_jobs = jobs.any(|it| self.threads.routed_to(graph, it).is_some());
         let orders_jobs = has_guarded_jobs || graph.has_stop() && stages.detached_depth > 0;
         let join_inputs = self.join_inputs.iter().map(|JoinInput { feeders, rivals, follows_splay, .. }| {
             let [feeders, rivals] = [feeders, rivals].map(|all| numbers(all.iter().copied()));
             quote!(@JoinInput { feeders: #feeders, rivals: #rivals, follows_splay: #follows_splay })
         });
-        let unhandled = self
-            .streaks
-            .iter()
-            .filter_map(|&(_, id)| self.emitter.slots[id].owner)
-            .map(|it| &*graph[it.vertex()].name.text);
+        let unhandled = self.streaks.iter().filter_map(|&(_, id)| self.emitter.slots[id].owner);
+        let unhandled = unhandled.map(|it| &*graph[it.vertex()].name.text);
         let ((is_concurrent, doors), field_bytes) = (self.concurrency(), self.field_bytes());
         quote!(@Shape {
             feeders: #feeders, stages: &[#(#orders),*], hoarding: #hoarding, detached_depth: #depth, orders_jobs: #orders_jobs,
@@ -113,7 +99,7 @@ impl Line<'_> {
 
         let fields = counts.into_values().map(|(field, count)| {
             let ty = lifetimes::erase(&field.ty.syntax);
-            let times = (count > 1).then(|| Literal::usize_unsuffixed(count.min(MOST_FIELDS_OF_A_TYPE))).into_iter();
+            let times = (count > 1).then(|| number(count.min(MOST_FIELDS_OF_A_TYPE))).into_iter();
             quote!(#(#times *)* ::core::mem::size_of::<#ty>())
         });
         let items = (0..=self.threads.stages.orders.len()).map(|number| self.item_type(number, &quote!('_)));

@@ -1,21 +1,13 @@
 //! One stage on threads: its structs, and what the runtime calls.
 
-use std::collections::BTreeSet;
-
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-
-use super::host::partition_groups;
-use super::line::Line;
+use super::{Line, partition_groups};
 use crate::emit::backend::station::{MoreFields, Station};
 use crate::emit::emitter::Claiming;
 use crate::emit::names::numbered_local;
-use crate::ids::{CrossingId, StateId, VertexId};
-use crate::ir::{Division, Function, Graph};
+use crate::ir::{Division, EntryKind, Function, Graph, GuardKind};
 use crate::place::{Order, Passage, Place, stage_after};
 use crate::plan::SlotId;
-use crate::rust::{number, or_unit};
-use crate::syntax::ast::{EntryKind, GuardKind};
+use crate::prelude::*;
 
 impl Line<'_> {
     pub fn stage(&self, station: &Station<'_>) -> TokenStream {
@@ -33,8 +25,8 @@ impl Line<'_> {
             }
             Place::Detached => {
                 let last = self.threads.stages.orders.len();
-                let (job, arms, claims) =
-                    (self.threads.item_name(emitter, last), self.arms(station, last), self.routing(last, place));
+                let job = self.threads.item_name(emitter, last);
+                let (arms, claims) = (self.arms(station, last), self.routing(last, place));
                 let work = station
                     .with_worker(&more, &[quote!(match @item { #arms }), self.report(station)].into_iter().collect());
                 quote!(fn fire(&mut self, @item: #job, @out: @Inlet<'_, #sent>) { #work } fn claims(@item: &#job) -> @Option<@Vec<@Claim>> { #claims })
@@ -67,7 +59,7 @@ impl Line<'_> {
         for (name, ty) in self.arenas(station.place) {
             more.add(&name, &quote!(&'batch @Arena<#ty>), &quote!(&@arenas.#name));
         }
-        for (state, ty, _) in claimed_states(emitter.graph, station.vertices.iter().copied()) {
+        for (state, ty, _) in claimed_states(emitter.graph, &station.vertices) {
             let name = &emitter.slots[SlotId::State(state)].name;
             more.add(name, &quote!(&'stage #ty), &quote!(self.@shared.#name));
         }
@@ -87,8 +79,8 @@ impl Line<'_> {
             arenas.as_ref().map(|arenas| quote!(#[derive(Default)] struct #arenas { #(#names: @Arena<#types>),* }));
         let passing: Vec<CrossingId> =
             self.crossings_in(index).filter(|(_, it)| it.to != station.place).map(|(id, _)| id).collect();
-        let (variants, passes) =
-            (passing.iter().map(|&id| &emitter.names.crossings[id]), passing.iter().map(|&id| self.pass_on(index, id)));
+        let variants = passing.iter().map(|&id| &emitter.names.crossings[id]);
+        let passes = passing.iter().map(|&id| self.pass_on(index, id));
         let (own, any_item) = (self.threads.item_name(emitter, index), self.item_type(index, &quote!('_)));
         let (pass, otherwise) = (!passing.is_empty())
             .then(|| {
@@ -150,11 +142,8 @@ impl Line<'_> {
                 let call = station.call(crossing.routine, values);
                 let key = self.threads.routed_to(graph, crossing).and_then(|vertex| {
                     let is_claimed = self.threads.stages.claims_ahead(graph, vertex);
-                    let (id, value) = if is_claimed {
-                        (SlotId::Keys(vertex), quote!(@Some(@key)))
-                    } else {
-                        (SlotId::Partition(vertex), quote!(@key))
-                    };
+                    let id = if is_claimed { SlotId::Keys(vertex) } else { SlotId::Partition(vertex) };
+                    let value = if is_claimed { quote!(@Some(@key)) } else { quote!(@key) };
                     let name = &emitter.slots.rows.get(&id)?.name;
                     Some(quote!(@worker.#name = #value;))
                 });
@@ -171,10 +160,8 @@ impl Line<'_> {
             self.crossings_in(index).filter(|(_, crossing)| crossing.to == place).filter_map(|(id, crossing)| {
                 let (vertex, variant) = (self.threads.routed_to(graph, crossing)?, &self.emitter.names.crossings[id]);
                 let value = if is_keyed {
-                    let width = partition_groups(graph, vertex)
-                        .filter(|&(_, width)| width > 1)
-                        .map(|(_, width)| number(width))
-                        .into_iter();
+                    let width = partition_groups(graph, vertex).filter(|&(_, width)| width > 1);
+                    let width = width.map(|(_, width)| number(width)).into_iter();
                     quote!(*@key #(/ #width)*)
                 } else {
                     let wrapper = &graph.descriptor(vertex)?.claims.as_ref()?.wrapper;
@@ -189,17 +176,13 @@ impl Line<'_> {
     /// Binds `@done` to the number of periods that a feeder has run, or to `None` if it has ended.
     fn feed(&self, station: &Station<'_>) -> TokenStream {
         let (emitter, period) = (station.emitter, station.call_period());
-        let doors = emitter
-            .graph
-            .entries_of(EntryKind::Door)
-            .filter(|&door| self.threads.stages.of(door) == Some(station.place));
+        let doors = emitter.graph.entries_of(EntryKind::Door);
+        let doors = doors.filter(|&door| self.threads.stages.of(door) == Some(station.place));
         let arms: Vec<TokenStream> = doors
             .map(|door| {
                 let (pattern, values) = emitter.door_event(door);
-                let call = station.call(
-                    emitter.plan.entries[&door],
-                    emitter.door_arguments(door).into_iter().map(|index| values[index].clone()),
-                );
+                let arguments = emitter.door_arguments(door).into_iter().map(|index| values[index].clone());
+                let call = station.call(emitter.plan.entries[&door], arguments);
                 quote!(@Some(#pattern) => { #call; true })
             })
             .collect();
@@ -218,8 +201,8 @@ impl Line<'_> {
             });
         let leads = self.join_inputs.iter().enumerate().filter(|(_, input)| input.place == station.place).map(
             |(index, input)| {
-                let (index, table, operand) =
-                    (number(index), station.slot(SlotId::State(input.table)), number(input.operand));
+                let (index, table) = (number(index), station.slot(SlotId::State(input.table)));
+                let operand = number(input.operand);
                 quote!(self.@shared.@pipeline.note_lead(#index, #table.lead(#operand));)
             },
         );
@@ -232,12 +215,9 @@ fn box_arena(crossing: CrossingId, field: usize) -> TokenStream {
 }
 
 /// The states that `vertices` claim keys of, each with the type in which threads share it.
-pub fn claimed_states(
-    graph: &Graph,
-    vertices: impl Iterator<Item = VertexId>,
-) -> Vec<(StateId, &TokenStream, GuardKind)> {
+pub fn claimed_states<'g>(graph: &'g Graph, vertices: &[VertexId]) -> Vec<(StateId, &'g TokenStream, GuardKind)> {
     let states: BTreeSet<StateId> =
-        vertices.filter_map(|it| graph.function(it)).flat_map(Function::claimed).map(|it| it.0).collect();
+        vertices.iter().filter_map(|&it| graph.function(it)).flat_map(Function::claimed).map(|it| it.0).collect();
     let shared = |state: StateId| {
         if let Division::Claimed(ty, kind) = &graph.program.states[state].scope {
             Some((state, ty, *kind))
