@@ -77,7 +77,7 @@ impl<'a> Tracer<'a> {
                 self.needs.arriving(vertex).get(&name) == Some(&Need::Own) || graph.joins.contains_key(&vertex);
             for (edge, Carried { field, origin, .. }) in self.checked.suppliers(vertex, &name) {
                 let source = graph.source(edge);
-                // Only a value that is lent all the way from outside stays where it is.
+                // An owned value keeps its address only if no node on the way takes it by value.
                 let is_lent = field.ty.borrows || !is_taken && !field.ty.is_scalar();
                 match *origin {
                     Origin::Made(maker) if maker == source && field.ty.borrows => {

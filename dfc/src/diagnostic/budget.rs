@@ -29,7 +29,7 @@ impl Budget {
         None
     }
 
-    /// The same for generated code, which grows with each of those options.
+    /// Counts `bytes` of generated code, once more for each of the `extra_copies`.
     pub fn spend_on_code(&self, bytes: usize, span: Span) -> Option<()> {
         let bytes = bytes.saturating_mul(1 + self.extra_copies);
         self.spent_on_code.set(self.spent_on_code.get().saturating_add(bytes));

@@ -20,7 +20,7 @@ pub struct Position {
     pub line: usize,
     /// Its column, in characters.
     pub column: usize,
-    /// The same in units of UTF-16, as editors count.
+    /// Its column in units of UTF-16, as editors count.
     pub utf16_column: usize,
 }
 

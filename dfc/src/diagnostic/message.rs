@@ -7,17 +7,17 @@ use crate::limits;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Message {
-    /// Otherwise it is a warning.
+    /// True for an error, and false for a warning.
     pub is_error: bool,
     /// Its first line.
     pub text: String,
     /// The first is the place at fault. There is none if that is the whole flow.
     pub labels: Vec<Label>,
-    /// What else there is to know.
+    /// Further facts about the problem.
     pub notes: Vec<String>,
-    /// What could be done.
+    /// Ways to cure the problem.
     pub helps: Vec<String>,
-    /// All of it, as `Display` shows it.
+    /// The whole message, as `Display` shows it.
     pub rendered: String,
 }
 
@@ -27,12 +27,12 @@ pub struct Message {
 pub struct Label {
     /// Where it is.
     pub location: Location,
-    /// It may be empty.
+    /// The words beside the place. They may be empty.
     pub text: String,
 }
 
 impl Diagnostics {
-    /// Those that `Display` shows.
+    /// The errors and warnings that `Display` shows.
     pub fn messages(&self) -> impl Iterator<Item = Message> {
         self.shown().map(|diagnostic| {
             let footers = |kind| {

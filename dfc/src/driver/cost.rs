@@ -10,7 +10,7 @@ use crate::plan::{Plan, SlotId, Step};
 use crate::prelude::*;
 
 const KIB: usize = 1024;
-/// For a token of generated code, at the peak of printing it.
+/// The memory for one token of generated code, at the peak of printing it.
 const TOKEN_BYTES: usize = 500;
 const VERTEX_BYTES: usize = 4 * KIB;
 const EDGE_BYTES: usize = 3 * KIB;

@@ -32,7 +32,7 @@ pub struct Explanation {
     pub blocks: Vec<Vec<String>>,
     /// With threads, the stages in the order that events pass them.
     pub stages: Vec<StageInfo>,
-    /// The same for a cluster.
+    /// With a cluster, its stages in the order that events pass them.
     pub cluster: Vec<StageInfo>,
 }
 
@@ -42,7 +42,7 @@ pub struct Explanation {
 pub struct StageInfo {
     /// How it runs.
     pub kind: StageKind,
-    /// What it runs, and for each why it is not parallel.
+    /// The nodes of the stage, each with the reason that it is not parallel, if there is one.
     pub nodes: Vec<(String, Option<String>)>,
 }
 

@@ -16,9 +16,9 @@ pub struct Emitter<'a> {
     pub slots: &'a Slots,
     pub uses: &'a Uses,
     pub halts: &'a Halts,
-    /// Set in an instrumented build.
+    /// The numbers of the measured nodes and edges, in an instrumented build.
     pub gauges: &'a Option<Gauges<'a>>,
-    /// These differ from one target to the next.
+    /// The fields from here on differ from one target to the next.
     pub schedule: &'a Schedule,
     pub plan: &'a Plan,
     pub names: &'a Names,
@@ -28,7 +28,7 @@ pub struct Emitter<'a> {
     pub place: Option<Place>,
 }
 
-/// What an executor does in routines. The defaults are those of `run()`.
+/// The parts of routines that differ between executors. The defaults are those of `run()`.
 #[expect(unused_variables, reason = "the defaults ignore their arguments")]
 pub trait Host {
     /// What the names of its private types, and of its private methods of `Flow`, begin with.
@@ -41,7 +41,7 @@ pub trait Host {
         false
     }
 
-    /// What a sharded source gets.
+    /// The expression for the `Shard` that a sharded source gets.
     fn shard(&self) -> TokenStream {
         quote!(@Shard::WHOLE)
     }
@@ -85,7 +85,7 @@ pub enum Claiming {
     Freely,
     /// The runtime has claimed them before it started the firing.
     Ahead,
-    /// Its thread waits for them.
+    /// The firing's thread blocks until the keys are free.
     Waiting,
 }
 

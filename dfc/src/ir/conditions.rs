@@ -23,12 +23,12 @@ pub struct Condition {
     pub inputs: Vec<Field>,
     /// The inputs that were written as C pointers.
     pub pointers: Vec<usize>,
-    /// Set for `self->x`, which need not be a `bool`.
+    /// The type that the method returns, if it stands for `self->x`. Any other condition returns `bool`.
     pub output: Option<Ty>,
 }
 
 impl Condition {
-    /// One that is not declared.
+    /// A condition that the flow uses but does not declare.
     pub fn inferred(owner: &Owner, name: Name, inputs: Vec<Field>) -> Self {
         Self { docs: Docs::new(), owner: owner.clone(), name, inputs, pointers: Vec::new(), output: None }
     }

@@ -69,7 +69,7 @@ pub enum Outcome {
     Failures,
     /// It returns an `Option<Fault>`, and a fault ends the run.
     MayEndRun,
-    /// The same, and there is always a fault.
+    /// It always returns a fault, which ends the run.
     EndsRun,
 }
 

@@ -17,7 +17,7 @@ pub struct Field {
 pub enum Matching {
     ByName,
     ByNameOrPosition,
-    /// By its position or else its type. Its name is made up.
+    /// The field has no name in the flow, so it is found by its position or else by its type.
     Unnamed,
 }
 
@@ -37,11 +37,11 @@ pub enum Input {
 pub enum Feed {
     Plain,
     Stream(Stream),
-    /// With the type of what is collected.
+    /// It gets all the items of a splay, each of which has this type.
     Gather(Ty),
 }
 
-/// All counts are in elements.
+/// How a `stream` input takes elements from its queue. All counts are in elements.
 #[derive(Clone)]
 pub struct Stream {
     /// The arrays around the elements, outermost first.

@@ -70,13 +70,13 @@ impl Function {
         }
     }
 
-    /// The same, able to fail with `error` if that is set.
+    /// This built-in function, able to fail with `error` if that is set.
     pub fn failing(self, error: Option<Field>) -> Self {
         let signature = Signature::new(&self.inputs, &self.outputs, error.as_ref(), false).unwrap_or_default();
         Self { error, signature, ..self }
     }
 
-    /// The same as a splay.
+    /// This built-in function as an eager splay.
     pub fn splaying(self) -> Self {
         let signature = Signature::new(&self.inputs, &self.outputs, self.error.as_ref(), true).unwrap_or_default();
         Self { signature, splay: Some(ast::Splay { is_eager: true, span: self.name.span }), ..self }
@@ -175,7 +175,7 @@ impl Function {
         if let Body::Method(owner) = &self.body { owner } else { &None }
     }
 
-    /// What it is called in its trait.
+    /// The name of the node within its module or plugin, from which its method is named.
     pub fn in_trait(&self) -> &str {
         if self.owner().is_some() { self.name.local() } else { &self.name.text }
     }

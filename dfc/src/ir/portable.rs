@@ -34,7 +34,7 @@ impl Program {
         self.without_serde(ty).is_none() && self.parts_of([ty]).into_iter().all(|part| !self.is_foreign(part))
     }
 
-    /// The same for a state. No adapter reaches into a table or a guard.
+    /// A part of a state's type that serde cannot write. No adapter reaches into a table or a guard.
     pub fn without_serde_in(&self, state: StateId) -> Option<Ty> {
         let is_plain = self.states[state].value.is_some();
         let mut types = self.states[state].types();

@@ -64,7 +64,7 @@ impl Program {
         self.records.iter().find(|record| *record.name.text == ty.key)
     }
 
-    /// Each public type that is named after something in the flow, with that.
+    /// Each public type that is named after a node or a module, with the name that it comes from.
     pub fn named_types(&self) -> impl Iterator<Item = (String, &Name)> {
         let outputs = self.methods().filter_map(|function| Some((function.output_struct()?, &function.name)));
         let traits =
@@ -112,7 +112,7 @@ impl Requirement {
         Self { ty: ty.clone(), bound, bound_name: name.to_owned(), span, why, cure }
     }
 
-    /// The same with a second way out.
+    /// Adds a second cure to the error's text.
     pub fn or(self, cure: &str) -> Self {
         Self { cure: format!("{}, or {cure}", self.cure), ..self }
     }

@@ -12,7 +12,7 @@ pub struct Signature {
     /// The lifetime of `&self`, which is also that of each state that is lent.
     pub receiver: Option<String>,
     pub lends_state: bool,
-    /// One for each input field.
+    /// The type of each input field.
     pub fields: Vec<syn::Type>,
     pub outputs: Vec<syn::Type>,
     pub error: Option<syn::Type>,

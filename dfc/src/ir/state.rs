@@ -13,7 +13,7 @@ pub struct State {
     pub ty: TokenStream,
     /// The constant that the flow makes it from. With none, it is a field of `State`, which the user makes.
     pub initial: Option<TokenStream>,
-    /// Set if nodes get it as it is, as `state name: T`.
+    /// The type of the state, if nodes take it whole as `state name: T`.
     pub value: Option<Ty>,
     /// The values of the user's types that it holds.
     pub contents: Vec<Field>,
@@ -30,13 +30,13 @@ pub struct State {
 
 /// How a state can be divided among threads and processes.
 pub enum Division {
-    /// It cannot be.
+    /// The state cannot be divided.
     Whole,
     /// It exists once for each of this many partitions.
     Fixed(u64),
     /// It is a table whose keys are independent. It can be spread over processes if `is_portable`.
     ByKey { is_portable: bool, split: Option<Split> },
-    /// Each process has its own.
+    /// Each process has its own copy of the state.
     PerProcess,
     /// All threads use it at once, as this type, and each firing claims the keys that it needs.
     Claimed(TokenStream, GuardKind),
@@ -47,7 +47,7 @@ pub struct Split {
     /// What the flow keeps in place of the table, and its first value. It dereferences to the table.
     pub table: TokenStream,
     pub initial: TokenStream,
-    /// What its method `parts` gives, and one of those parts.
+    /// The type that the table's method `parts` returns, and the type of one of those parts.
     pub parts: TokenStream,
     pub part: TokenStream,
     /// One entry, as the processes of a cluster collect them.
@@ -64,7 +64,7 @@ pub struct Merge {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Snapshot {
     Serde,
-    /// By its own methods `save`, `describe` and `restore`.
+    /// The state has its own methods `save`, `describe` and `restore`.
     Methods,
     /// It cannot be saved, so all its users have to run in one phase.
     Impossible,

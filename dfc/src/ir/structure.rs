@@ -18,7 +18,7 @@ pub struct Join {
 
 pub struct Fork {
     pub vertex: VertexId,
-    /// Set if only one of its exits leads to the join.
+    /// The exit of the fork that leads to the join, if only one does.
     pub exit: Option<usize>,
     /// The vertices between the two.
     pub between: BTreeSet<VertexId>,
@@ -43,7 +43,7 @@ impl Join {
 }
 
 pub struct Loop {
-    /// In the graph's order, without the vertices that were added for it.
+    /// The vertices of the cycle in the graph's order, without the helpers that were added for the loop.
     pub members: Vec<VertexId>,
     pub enters: Vec<VertexId>,
     pub resumes: Vec<VertexId>,

@@ -9,7 +9,7 @@ use crate::types::Scope;
 pub struct Words {
     /// Every name that the flow imports, declares or mentions, and the public types that are named after its nodes.
     items: HashSet<String>,
-    /// Those that a variable for a field must not hide.
+    /// The names among `items` that a variable for a field must not hide.
     reserved: HashSet<String>,
     /// The stems of all names that a variable or an item of the flow can have.
     stems: HashSet<String>,

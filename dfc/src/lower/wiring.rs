@@ -19,7 +19,7 @@ pub struct Wired {
 /// All that the statements say about one name.
 #[derive(Default)]
 pub struct Wires {
-    /// What follows it. For a named piece, what follows its ends.
+    /// The successors of the name. For a named piece, they follow each of its ends.
     pub next: Option<Rc<Targets>>,
     pub handler: Option<Rc<Targets>>,
     pub lines: Vec<Line>,

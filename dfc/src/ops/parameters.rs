@@ -15,7 +15,7 @@ impl<'a> Parameters<'a> {
         Self(fields.into_iter().zip(locals).collect())
     }
 
-    /// Those of the fields that have these names, in the order of the names.
+    /// The parameters for the fields that have these names, in the order of the names.
     pub fn only<'n>(&self, names: impl IntoIterator<Item = &'n Field>) -> Self {
         Self(names.into_iter().map(|field| self.of(&field.name).clone()).collect())
     }

@@ -14,7 +14,7 @@ use crate::prelude::*;
 pub enum Site {
     /// Process 0.
     Home,
-    /// Each process, for the events that are there.
+    /// Every process, each for the events that are already there.
     Each,
     /// The process that owns the event's partition.
     Partition,
@@ -22,7 +22,7 @@ pub enum Site {
 
 pub struct Sites {
     pub stages: Stages,
-    /// For each stage.
+    /// The site of each stage.
     sites: Vec<Site>,
 }
 
@@ -34,7 +34,7 @@ enum Need {
     Shard,
     /// The flow says so.
     Shuffle,
-    /// It has a key, but can do without being partitioned.
+    /// The node has a routing key, but it can also run unpartitioned in process 0.
     Key,
 }
 
@@ -122,7 +122,7 @@ impl Sites {
     }
 }
 
-/// What follows from a node's own declaration.
+/// Where a node has to run, as far as its own declaration decides that.
 fn own_need(graph: &Graph, vertex: VertexId) -> Option<Need> {
     let function = graph.function(vertex)?;
     match function.states().next().map(|(state, _)| &graph.program.states[state].scope) {
@@ -214,7 +214,7 @@ fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], colocations: &[
         found.min_by_key(|unit| graph.position(unit.vertex()))
     };
     let units: HashSet<Unit> = group.units.iter().copied().collect();
-    // Each of these would pass events on with the key of the first.
+    // A successor within the group would get its events in the partition of the first node's key.
     let follower = || {
         let successors = group.units.iter().flat_map(|unit| graph.outgoing(unit.vertex()));
         let successors = successors.map(|edge| graph.target(edge));

@@ -16,9 +16,9 @@ pub struct Colocation {
 pub enum Bond {
     /// Joined sources, or the doors.
     Entries,
-    /// They keep the sequential order.
+    /// The units stay together, and keep the sequential order.
     Order,
-    /// They stay together, but may be parallel.
+    /// The units stay together, but their stage may be parallel.
     Together,
 }
 

@@ -14,7 +14,7 @@ pub enum Passage {
     Value,
     /// As a `&` to it.
     Lent,
-    /// What it points to is copied into the batch's text, its bytes, or a box.
+    /// The value behind the reference is copied into the batch's text, into its bytes, or into a box.
     Text,
     Bytes,
     Boxed,

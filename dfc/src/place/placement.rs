@@ -33,7 +33,7 @@ pub enum Order {
     Total,
     /// That of each partition of this node's state. No other node is in the stage.
     Keyed(VertexId),
-    /// That of each key of this node's guards. No other node is in the stage.
+    /// The order of the events for each key of this node's guards. No other node is in the stage.
     Guarded(VertexId),
 }
 
@@ -42,7 +42,7 @@ pub struct Stages {
     pub feeders: usize,
     /// The most detached nodes that one event passes.
     pub detached_depth: usize,
-    /// For each stage.
+    /// The order that each stage keeps.
     pub orders: Vec<Order>,
     pub places: Vec<Option<Place>>,
     /// For each unit, why it would not be parallel.
@@ -190,9 +190,9 @@ pub enum StageKind {
     Parallel,
     /// One event at a time, in the sequential order.
     Ordered,
-    /// Its partitions in parallel, each in the sequential order.
+    /// Its partitions run in parallel, each in the sequential order.
     Partitioned,
-    /// In parallel where the keys of its guards differ.
+    /// Its events run in parallel where the keys of their guards differ.
     Guarded,
     /// On threads that may block.
     Detached,

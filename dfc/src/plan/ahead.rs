@@ -16,7 +16,7 @@ const MOST_VALUES: u64 = 1024;
 pub struct Ahead {
     pub queue: QueueId,
     pub window: VariableId,
-    /// All that the later steps need.
+    /// The variable for the filter's output, which is all that the later steps need.
     pub output: VariableId,
     pub firings: u64,
 }

@@ -12,7 +12,7 @@ struct Firing<'a> {
     vertex: VertexId,
     function: &'a Function,
     arguments: Vec<Argument>,
-    /// With the copies that the node changes in place of their originals.
+    /// The fields after the call. Where the node changes a copy, that has replaced the original.
     event: Bindings,
 }
 
@@ -125,7 +125,7 @@ impl Planner<'_> {
         (outputs.collect(), event)
     }
 
-    /// What a result of type `result` borrows from.
+    /// The loans of an output or an error whose type in the signature is `result`.
     fn loans(&self, firing: &Firing<'_>, result: &syn::Type) -> Loans {
         let (signature, by) = (&firing.function.signature, firing.vertex);
         let mut loans = BTreeSet::new();

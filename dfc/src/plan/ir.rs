@@ -62,7 +62,7 @@ pub struct Waiting {
 pub enum Role {
     /// An entry, a merge or a queued node.
     Fires,
-    /// Its caller had grown long.
+    /// The rest of a routine that had grown too long.
     Continues,
     /// Calls the routine of a queued node for as long as that can fire.
     Wakes(RoutineId),
@@ -76,7 +76,7 @@ pub enum Role {
 pub struct Routine {
     pub vertex: VertexId,
     pub role: Role,
-    /// Set in a plan with cuts.
+    /// The stage that runs the routine, in a plan for threads or for a cluster.
     pub place: Option<Place>,
     pub parameters: Vec<VariableId>,
     /// The lent stores that it or its callees use, and the local ones that its callers have made.
@@ -196,9 +196,9 @@ pub type MergedField = Option<VariableId>;
 
 pub struct Fire {
     pub vertex: VertexId,
-    /// One for each input field.
+    /// The argument for each input field.
     pub arguments: Vec<Argument>,
-    /// One for each output, if anything uses it.
+    /// The variable for each output, or `None` if nothing uses that output.
     pub outputs: Vec<Option<VariableId>>,
     pub failure: Option<Failure>,
     pub splay: Option<Splay>,

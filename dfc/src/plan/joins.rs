@@ -100,7 +100,7 @@ impl Planner<'_> {
         for id in lenders.filter(|&id| id >= first_inner) {
             let lender = &mut self.plan.variables[id];
             if lender.is_copy_to_change && !lender.ty.borrows {
-                // Its name is in use from the fork on.
+                // The fork declares the copy, so no variable after the fork may have its name.
                 lender.born = 0;
                 let outermost = self.plan.declared_at_fork.entry(id).or_insert(join);
                 if first_inner < self.open_joins[outermost].first_inner {

@@ -160,6 +160,6 @@ impl Detour {
 #[derive(Clone, Copy)]
 pub struct Cuts<'a> {
     pub stages: &'a Stages,
-    /// Set for threads. On a cluster, every field crosses as bytes.
+    /// How each field crosses between threads. It is `None` on a cluster, where every field crosses as bytes.
     pub lendings: Option<&'a Lendings>,
 }

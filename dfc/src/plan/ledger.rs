@@ -21,7 +21,7 @@ pub type Loans = BTreeSet<Loan>;
 
 #[derive(Default)]
 pub struct Ledger {
-    /// For each variable.
+    /// What is known of each variable.
     pub entries: IndexVec<VariableId, Entry>,
     /// The variables that code around the current step will use after it.
     pub pending: Vec<VariableId>,
@@ -38,7 +38,7 @@ pub struct Ledger {
 }
 
 pub struct Entry {
-    /// Including the loans of what it borrows from.
+    /// The loans of the variable, which include those of whatever it borrows from.
     pub loans: Loans,
     pub repeats: usize,
     /// For a parameter that is only lent: why its caller kept it.

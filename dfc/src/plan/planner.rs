@@ -20,7 +20,7 @@ pub struct Planner<'a> {
     pub users: Users<'a>,
     pub problems: &'a mut Problems,
     pub schedule: &'a Schedule,
-    /// Set in a plan for threads or for a cluster.
+    /// The placement to follow, in a plan for threads or for a cluster.
     pub cuts: Option<Cuts<'a>>,
     /// What the borrowed items of each gather borrow from.
     pub gathered_loans: HashMap<GatherId, Loans>,
@@ -53,11 +53,11 @@ impl<'a> Planner<'a> {
 pub struct Calls {
     pub current: RoutineId,
     pub by_vertex: HashMap<VertexId, RoutineId>,
-    /// By position in the graph.
+    /// The routines that have yet to be planned, by the position of their vertex in the graph.
     pub unplanned: BTreeSet<(usize, RoutineId)>,
     /// The local stores, each with a routine that makes it.
     pub declared: HashSet<(RoutineId, SlotId)>,
-    /// For each routine.
+    /// The calls of each routine.
     pub sites: IndexVec<RoutineId, Vec<Site>>,
 }
 
@@ -71,7 +71,7 @@ pub struct Site {
 pub struct OpenJoin {
     /// Variables from this one on are made after the slots.
     pub first_inner: VariableId,
-    /// Stands for all the slots in the ledger, if anything waits in them.
+    /// One variable that has the loans of all the join's slots, if anything waits in them.
     pub borrower: Option<VariableId>,
     pub edges_left: usize,
 }

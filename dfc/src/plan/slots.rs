@@ -16,11 +16,11 @@ pub struct Slot {
     /// Its type and its constant first value. Those of a [`Home::Routine`] depend on the plan, and are empty.
     pub ty: TokenStream,
     pub initial: TokenStream,
-    /// What uses it. A state belongs to all its users, and has none.
+    /// The unit that uses the slot. A state can have many users, and so has no owner.
     pub owner: Option<Unit>,
     pub home: Home,
     pub span: Lifespan,
-    /// Set if a commit of a persisted job saves it.
+    /// Whether a commit of a persisted job has to save the slot, if it saves it at all.
     pub snapshot: Option<IsRequired>,
 }
 
@@ -32,7 +32,7 @@ pub enum Home {
     Tables,
     Memory,
     Windows,
-    /// Only workers have it.
+    /// Only the structs of workers have the slot.
     Worker,
     /// A local variable of the routine that needs it first.
     Routine,
@@ -45,9 +45,9 @@ pub enum Lifespan {
     Run,
     /// From one output of a splay to the next. An ordered stage borrows it, since those can come in several batches.
     Splay,
-    /// Each worker has its own, and throws it away.
+    /// Each worker has its own copy, and throws it away.
     Event,
-    /// Each worker has its own, and they are added up.
+    /// Each worker has its own counter, and the counters are added up.
     Count,
     /// A worker that does not see every event in order has its own, and the runtime puts them in order.
     Streak,
@@ -60,7 +60,7 @@ pub struct Slots {
     pub rows: BTreeMap<SlotId, Slot>,
     /// For each queue, the most that any executor's schedule needs, since they all share it.
     pub capacities: IndexVec<QueueId, u64>,
-    /// The same for elements that turn out to be large.
+    /// The capacity that each queue falls back to if rustc finds its elements large.
     least_capacities: IndexVec<QueueId, u64>,
     /// For each vertex, how the names of its slots and routines begin.
     stems: Vec<String>,

@@ -15,7 +15,7 @@ pub struct Vectors {
     pub wide: Option<RoutineId>,
     /// Set if that loop keeps the flow's counters in local variables, and those of these states that rustc finds plain.
     pub local_states: Option<Vec<StateId>>,
-    /// Set if that loop takes events in blocks.
+    /// The loops over a block, if the source's loop takes events in blocks.
     pub blocks: Option<Blocks>,
     pub ahead: HashMap<RoutineId, Ahead>,
     /// For each node that is in none of these loops, why it is not.

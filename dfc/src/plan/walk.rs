@@ -18,7 +18,7 @@ impl Planner<'_> {
         }
     }
 
-    /// The same, once the event is in the place of `vertex`.
+    /// The steps of `vertex` and of all that follows it, once the event has reached the stage of `vertex`.
     pub fn vertex_here(&mut self, vertex: VertexId, mut event: Bindings, block: &mut Block) {
         self.size += 1;
         self.fill_arenas(vertex, &mut event, block);

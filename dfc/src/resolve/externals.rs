@@ -51,7 +51,7 @@ impl Resolver<'_> {
         let Some((inputs, outputs)) = self.fields(&inputs).zip(self.fields(&written.outputs)) else {
             return Some(None);
         };
-        // It is then checked against the events that arrive.
+        // A router with no declared fields takes these. They are then checked against the events that arrive.
         if let NodeKind::Router(declared @ None) = &mut self.program.nodes[node].kind {
             *declared = Some(inputs);
             return Some(None);

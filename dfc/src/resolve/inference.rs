@@ -47,7 +47,7 @@ const SAME_TYPE: [&str; 21] = [
 ];
 
 impl Inferred {
-    /// With Rust's own choice for a number that nothing constrains.
+    /// The type, with Rust's default for a number that nothing constrains.
     pub fn settled(self, resolver: &Resolver<'_>) -> Option<Ty> {
         match self {
             Self::Known(ty) => Some(ty),

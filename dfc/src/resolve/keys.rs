@@ -47,7 +47,7 @@ impl Resolver<'_> {
         key.iter().for_each(|part| self.require_derives(&part.owned, traits, "a key", part.field.span));
     }
 
-    /// Each part comes with the place where it is named.
+    /// The key that has these parts. Each part comes with its name as the flow has written it.
     pub fn key<'n>(&mut self, parts: impl Iterator<Item = (&'n Name, Field)>) -> Option<Vec<KeyPart>> {
         let mut key: Vec<(Span, KeyPart)> = Vec::new();
         for (name, field) in parts {
@@ -84,7 +84,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// What `to_owned` gives for a reference, or else the type itself.
+    /// The type that `to_owned` gives for a reference, or else `ty` itself.
     pub fn owned(&self, ty: &Ty) -> Ty {
         let referent = ty.referent();
         let owner = OWNERS.iter().find(|it| it.0 == referent.key).map(|it| absolute(it.1));
@@ -96,7 +96,7 @@ impl Resolver<'_> {
         })
     }
 
-    /// The same for each reference in an `Option` or a tuple too.
+    /// The owned form of `ty`, in which each reference inside an `Option` or a tuple is owned too.
     fn owned_key(&self, ty: &Ty) -> Ty {
         let parts = || ty.referent().arguments().iter().map(|part| self.owned_key(part));
         match (&ty.referent().shape, parts()) {

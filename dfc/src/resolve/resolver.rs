@@ -32,7 +32,7 @@ pub trait Op {
         Some(())
     }
 
-    /// Its own nodes, which the wiring can name.
+    /// Declares nodes of the built-in's own, which the wiring can name.
     fn nodes(&mut self, resolver: &mut Resolver<'_>, file: &ast::File, roles: &Roles<'_>) -> Vec<Node> {
         Vec::new()
     }
@@ -42,7 +42,7 @@ pub trait Op {
     /// Adds its vertices and its code, once the wiring has been followed. It must leave the graph sorted.
     fn lower(&mut self, graph: &mut Graph, problems: &mut Problems) {}
 
-    /// The same, once each `stream` input has its vertices.
+    /// As `lower`, but called once each `stream` input has its vertices.
     fn lower_late(&mut self, graph: &mut Graph, problems: &mut Problems) {}
 
     /// Has a last look at the graph, once its joins and loops are known.

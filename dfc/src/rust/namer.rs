@@ -19,7 +19,7 @@ impl Namer {
         self.fresh_beside(wanted, |_| false)
     }
 
-    /// The same, and never a name that `is_taken`.
+    /// As [`Self::fresh`], but never a name that `is_taken`.
     pub fn fresh_beside(&mut self, wanted: &str, is_taken: impl Fn(&str) -> bool) -> Ident {
         let (mut name, separator) = (wanted.to_owned(), if wanted.starts_with(char::is_uppercase) { "" } else { "_" });
         while is_taken(&name) || !self.given.insert(name.clone()) {

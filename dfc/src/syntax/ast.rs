@@ -18,7 +18,7 @@ pub struct File {
     pub aliases: Vec<Alias>,
     pub conditions: Vec<Condition>,
     pub guards: Vec<Guard>,
-    /// Each is a chain of guards, earliest first.
+    /// The `precedence` statements. Each is a chain of guards, earliest first.
     pub precedences: Vec<Vec<Name>>,
     pub wiring: Vec<Wiring>,
     pub instances: Vec<Instance>,
@@ -26,7 +26,7 @@ pub struct File {
     pub depends: Vec<Name>,
     /// Each guard of an instance that is only another name, and the guard that it stands for.
     pub shares: Vec<(Name, Name)>,
-    /// Only a whole flow has these, wherever they were written.
+    /// The modules and plugins are all listed in the whole flow, wherever they were written.
     pub modules: Vec<Block>,
     pub plugins: Vec<Block>,
     /// The words of statements that did not parse. Nothing more is said about them, since it may be false.
@@ -87,9 +87,9 @@ pub enum GuardKind {
 #[derive(Clone)]
 pub struct GuardUse {
     pub guard: Name,
-    /// Set by `/read` or `/write`.
+    /// True for `/write`, and false for `/read`.
     pub writes: Option<bool>,
-    /// In these, `g->f` has become `g?.f`.
+    /// The parts of the key. In these and in the condition, `g->f` has become `g?.f`.
     pub arguments: Vec<Expression>,
     pub condition: Option<Expression>,
     pub name: Option<Name>,
@@ -198,7 +198,7 @@ pub struct Aggregate {
 pub struct Shuffle {
     pub node: Name,
     pub is_by_range: bool,
-    /// What is hashed; or a key, and then the list of bounds.
+    /// For `hash`, the expressions that are hashed. For `range`, a key and then the list of bounds.
     pub arguments: Vec<Expression>,
     pub partitions: Option<Expression>,
     pub persist: Option<Span>,

@@ -20,7 +20,7 @@ use crate::prelude::*;
 pub struct Loader {
     folders: Vec<PathBuf>,
     plugins: Vec<PathBuf>,
-    /// By real path: the text that an editor has in place of a file's.
+    /// The text that an editor has in place of a file's, by the file's real path.
     unsaved: HashMap<PathBuf, String>,
 }
 

@@ -19,7 +19,7 @@ pub struct Formula {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Operand {
     Field(Rc<str>),
-    /// With the field for each of its inputs.
+    /// A call of a condition, with the field for each of its inputs.
     Condition(ConditionId, Vec<Rc<str>>),
     /// The value that implements the nodes, for a guard's expression to call a condition on.
     Nodes,
@@ -28,7 +28,7 @@ pub enum Operand {
 /// How an expression uses a name that it does not bind itself.
 pub enum Usage {
     Value,
-    /// With its arguments, if each is a bare name.
+    /// The name is called. The arguments are listed if each is a bare name.
     Call(Option<Vec<Ident>>),
     /// Inside a macro, where it may be anything.
     Unparsed,
@@ -78,17 +78,17 @@ impl Formula {
         self.operands.iter().any(|operand| matches!(operand, Operand::Field(name) if &**name == field))
     }
 
-    /// The same as `!` of it.
+    /// The formula `!self`.
     pub fn negated(self) -> Self {
         self.map(|code| quote!(!#code))
     }
 
-    /// The same inside the code that `wrap` puts around it.
+    /// This formula inside the code that `wrap` puts around it.
     pub fn map(self, wrap: impl FnOnce(TokenStream) -> TokenStream) -> Self {
         Self { tokens: wrap(whole(self.tokens)), ..self }
     }
 
-    /// The same as one expression, with `code` for each operand.
+    /// This formula as one expression, with `code` for each operand.
     pub fn fill_with(&self, code: impl Fn(&Operand) -> TokenStream) -> TokenStream {
         whole(self.fill(&self.operands.iter().map(code).collect::<Vec<_>>()))
     }

@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 /// One place for a lifetime.
 pub struct LifetimeUse<'p> {
-    /// Without its tick. `None` if it is left out or `'_`.
+    /// The name of the lifetime without its tick. `None` if it is left out or `'_`.
     pub name: Option<&'p str>,
     pub is_behind_reference: bool,
 }

@@ -20,7 +20,7 @@ pub struct Scope {
     pub defined: BTreeMap<String, Definition>,
     /// Each word that begins a path in a type or an expression, with its first place.
     pub mentioned: BTreeMap<String, Span>,
-    /// By their full names.
+    /// The type aliases, by their full names.
     pub aliases: BTreeMap<String, TypeAlias>,
     /// What the flow says that a type can do, and what it dereferences to, by the type's key.
     pub abilities: HashMap<String, Can>,

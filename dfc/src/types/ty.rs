@@ -101,12 +101,12 @@ impl Ty {
         })
     }
 
-    /// The same without its written lifetimes.
+    /// This type without its written lifetimes.
     pub fn erased(&self) -> Self {
         self.with_lifetime("_")
     }
 
-    /// The same with `name` for each lifetime but `'static`.
+    /// This type with `name` for each lifetime but `'static`.
     pub fn with_lifetime(&self, name: &str) -> Self {
         let syntax = lifetimes::rewrite(&self.syntax, |place| (place.name != Some("static")).then(|| name.to_owned()));
         Self::new(Facts { syntax, ..Facts::clone(self) })
@@ -116,7 +116,7 @@ impl Ty {
         self.shape.arguments()
     }
 
-    /// What indexing it gives, if it is an array, a V array, a slice or a `Vec`.
+    /// The type of its items, if it is an array, a V array, a slice or a `Vec`.
     pub fn item(&self) -> Option<&Self> {
         let is_list = matches!(self.shape, Shape::Array(..) | Shape::VArray(..) | Shape::Slice(_));
         self.arguments().first().filter(|_| is_list || self.path() == VEC)

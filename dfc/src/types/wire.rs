@@ -16,7 +16,7 @@ pub enum Adapter {
     Bytes,
     /// Stands for a map's hasher, which is not written.
     Hasher,
-    /// With its length.
+    /// An array of items with this adapter, and its length.
     Array(Box<Adapter>, TokenStream),
     Slice(Box<Adapter>),
     Tuple(Vec<Adapter>),

@@ -14,7 +14,7 @@ pub struct Event {
 #[derive(Clone)]
 pub struct Carried {
     pub field: Field,
-    /// What the last declaration that matched it by position called it.
+    /// The name under which the last type-first declaration took this field by its position.
     pub alias: Option<Rc<str>>,
     pub origin: Origin,
 }
@@ -35,7 +35,7 @@ impl Event {
         Self::default().with(fields, origin)
     }
 
-    /// The same with `added`, each in place of its namesake.
+    /// This event with the `added` fields. Each replaces the field of the same name.
     pub fn with<'f>(mut self, added: impl IntoIterator<Item = &'f Field>, origin: Origin) -> Self {
         for field in added {
             let carried = Carried { field: field.clone(), alias: None, origin };
@@ -101,7 +101,7 @@ pub fn common<'i>(vertex: VertexId, events: &[&Event], asked: impl Fn(&str) -> O
         candidates.retain(|candidate| all.iter().all(|supplied| supplied.field.ty.feeds(&candidate.ty)));
         let fitting =
             candidates.into_iter().find(|candidate| asked.is_none_or(|asked| candidate.ty.feeds(&asked.ty)))?;
-        // What has only come back round a loop is no second value.
+        // A field that only comes back round a loop unchanged is still the same value.
         let is_one_value = all.iter().all(|other| {
             [carried.origin, Origin::Arrived(vertex)].contains(&other.origin) && other.field.ty.is_same(&fitting.ty)
         });

@@ -3,7 +3,7 @@
 use crate::ir::Field;
 use crate::prelude::*;
 
-/// What borrowed fields can wait in.
+/// A loop or a gather, in which borrowed fields can wait.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Holder {
     Loop(LoopId),
@@ -16,7 +16,7 @@ pub struct Holds {
     pub arriving: HashMap<(VertexId, Rc<str>), BTreeSet<Holder>>,
     /// The splays whose outputs are kept beyond their `push`.
     pub splays: HashSet<VertexId>,
-    /// Each holder that has borrowed fields, with one of them.
+    /// Each holder that keeps borrowed fields, with one of those fields.
     pub holders: BTreeMap<Holder, Field>,
 }
 

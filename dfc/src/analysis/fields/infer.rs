@@ -5,7 +5,7 @@ use super::{Fields, Renames, inlets, matching, mismatch};
 use crate::ir::{AFTER, Access, Field, Function, Graph, Kind, Matching, Passes, Shape};
 use crate::prelude::*;
 
-/// What one edge brings to a vertex, and the field of it for each input.
+/// The event that one edge brings to a vertex, and the name of the field that feeds each input.
 struct Arrival {
     edge: EdgeId,
     event: Rc<Event>,
@@ -94,7 +94,7 @@ impl Fields {
         }
         let bound = matching::bind(inputs, &event);
         let target = &graph[target];
-        // What the vertex before has been asked for is not reported again.
+        // The vertex before this helper has been checked against the same inputs, so its errors are not repeated.
         let repeats = target.is_helper && matches!(target.kind, Kind::Route | Kind::Choice(_))
             || graph[graph.source(edge)].is_helper
                 && graph.function(graph.source(edge)).is_some_and(|it| it.rest().is_some());

@@ -19,7 +19,7 @@ pub struct Queue {
     /// The input that it feeds, and the type of its elements. `None` if it only counts an inlet's arrivals.
     pub holds: Option<(Field, Ty)>,
     pub stream: Stream,
-    /// One for each edge of the inlet.
+    /// The elements that each edge of the inlet puts into the queue.
     pub supplies: Vec<Supply>,
     /// The plain fields that ride along with it, with the types that they wait in.
     pub stamps: Vec<Field>,

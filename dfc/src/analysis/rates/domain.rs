@@ -22,7 +22,7 @@ pub struct Task {
     pub vertex: VertexId,
     pub repetitions: u32,
     pub inputs: Vec<usize>,
-    /// In the order that one event does them.
+    /// The firings and pushes of the task, in the order that one event causes them.
     pub actions: Vec<Action>,
     pub cycle: Option<usize>,
     pub patience: Patience,
@@ -45,7 +45,7 @@ pub enum Action {
     Push(usize),
 }
 
-/// All counts are in elements.
+/// A queue between two tasks. All its counts are in elements.
 #[derive(Default)]
 pub struct Channel {
     pub queue: QueueId,
@@ -71,7 +71,7 @@ pub struct Channel {
 pub enum Mode {
     /// A node fires as soon as its operands are there. Queues are large enough for that.
     Eager,
-    /// It also waits for room, so that queues can be smaller.
+    /// A node also waits for room in its output queues, so that those can be smaller.
     Blocking,
     /// It waits for a sweep, which fires it as often as its operands and its room allow. A lazy sweep runs when a source
     /// has no room and at the end of a period. Otherwise one runs after each firing of a source.
@@ -99,7 +99,7 @@ impl Domain {
         self.tasks.iter().any(|task| task.inputs.len() > 1)
     }
 
-    /// What runs after a push to a channel.
+    /// The task or the cycle that runs after a push to a channel.
     pub fn wake(&self, channel: usize) -> Option<TaskWake> {
         let Channel { from, to, is_feedback, ends_edge, .. } = self.channels[channel];
         let is_within_cycle = self.tasks[to].cycle.is_some() && self.tasks[to].cycle == self.tasks[from].cycle;

@@ -21,7 +21,7 @@ pub enum Strategy {
 pub struct Schedule {
     /// For each vertex, its firings in a period, unless they depend on the data.
     pub repetitions: Vec<Option<u64>>,
-    /// For each queue.
+    /// The most elements that each queue holds.
     pub capacities: IndexVec<QueueId, u64>,
     /// What runs once an event on an edge is in its queues.
     pub wakes: HashMap<EdgeId, Wake>,
@@ -31,7 +31,7 @@ pub struct Schedule {
     pub batched: HashSet<VertexId>,
     /// Lists of queued nodes that are tried in turn until none can fire.
     pub rounds: Vec<Vec<VertexId>>,
-    /// In the order that they take turns.
+    /// The periods of the sources, in the order that they take turns.
     pub periods: Vec<Period>,
     /// What delays let fire at the start: before the initial nodes if one of them feeds it, else after them.
     pub first_wakes: [Vec<Wake>; 2],

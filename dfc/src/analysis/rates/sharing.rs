@@ -15,9 +15,9 @@ enum Common {
 /// Whose events those of a queued node meet.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sharing {
-    /// Only those of other queued nodes in its domain.
+    /// They meet only the events of other queued nodes in the same domain.
     WithinDomain,
-    /// Those of an entry, or of a queued node in another domain.
+    /// They meet the events of an entry, or of a queued node in another domain.
     OutsideDomain,
 }
 

@@ -19,7 +19,7 @@ pub trait Backend {
     /// What it runs on the calling thread, if anything, and what it runs in stages.
     fn targets(&self) -> (Option<&Target>, &Target);
 
-    /// Says what it does with the tables, and which types it writes as bytes.
+    /// Notes how the executor uses the tables, and which types it writes as bytes.
     fn prepare(&self, graph: &Graph, uses: &mut Uses, portable: &mut Portable<'_>);
 
     /// The traits that it needs of the user's types.
@@ -30,7 +30,7 @@ pub trait Backend {
         None
     }
 
-    /// What `Flow::finish` does first.
+    /// The statements that `Flow::finish` runs first.
     fn before_finish(&self, main: Emitter<'_>) -> Option<TokenStream> {
         None
     }

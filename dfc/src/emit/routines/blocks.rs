@@ -14,7 +14,7 @@ use crate::types::ty::room_for;
 struct Lanes {
     /// How many events the block has.
     count: TokenStream,
-    /// Which of them have failed. It is used once a loop has set it.
+    /// The array that marks the events that have failed. Later loops test it only if `is_masked`.
     has_left: TokenStream,
     is_masked: bool,
     /// How many events fit.

@@ -77,7 +77,7 @@ impl<'c> Context<'c> {
 }
 
 impl OpenMerge<'_> {
-    /// Those of a path's values that the merge makes a variable for.
+    /// The values of one path for which the merge makes new variables.
     pub fn made(&self, values: &[VariableId]) -> impl Iterator<Item = VariableId> {
         values.iter().zip(self.fields).filter(|(_, field)| field.is_some()).map(|(&value, _)| value)
     }

@@ -6,7 +6,7 @@ use crate::plan::{SlotId, Step};
 use crate::prelude::*;
 
 impl Emitter<'_> {
-    /// What a routine reports its faults to.
+    /// The value that a routine reports its faults to.
     pub fn faults(self) -> TokenStream {
         if self.place.is_some() { quote!(self.out) } else { quote!(self.progress) }
     }
@@ -78,7 +78,7 @@ impl Emitter<'_> {
         })
     }
 
-    /// What a loop does when a `Stop` cuts it off.
+    /// The statements that a loop runs when a `Stop` cuts it off.
     pub fn cut_loop(self, head: VertexId) -> TokenStream {
         let (counter, faults, end) = (self.slot(SlotId::CutOff(head)), self.faults(), self.end_lone_source());
         let halt = self.halts.before_rate_join[head.index()].then(|| quote!(#faults.fail(@Fault::interrupted()); #end));

@@ -8,7 +8,7 @@ use crate::plan::SlotId;
 use crate::prelude::*;
 
 impl<'a> Emitter<'a> {
-    /// Those of this place.
+    /// The periods whose sources fire in the stage that is being written.
     pub fn periods(self) -> impl Iterator<Item = &'a Period> {
         let place = move |period: &Period| self.plan.routines[self.plan.entries[&period.sources[0].0]].place;
         self.schedule.periods.iter().filter(move |period| place(period) == self.place)

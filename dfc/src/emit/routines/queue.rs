@@ -12,7 +12,7 @@ impl Emitter<'_> {
         (0..self.checked.queues[id].stamps.len()).map(move |index| self.slot(SlotId::Stamps(id, index)))
     }
 
-    /// For a method of `Flow`.
+    /// The statements, for a method of `Flow`, that put the delayed elements into their queues.
     pub fn fill_delays(self) -> TokenStream {
         let default = quote!(::core::default::Default::default());
         let delayed = self.checked.queues.all.iter_enumerated().filter(|(_, queue)| queue.stream.delay > 0);

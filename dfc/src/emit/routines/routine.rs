@@ -10,7 +10,7 @@ use crate::prelude::*;
 use crate::types::lifetimes;
 
 impl Emitter<'_> {
-    /// Those of this place, in the graph's order.
+    /// The routines of the stage that is being written, in the graph's order.
     pub fn routines(self) -> TokenStream {
         let all = &self.plan.routines;
         let mut order: Vec<RoutineId> = all.indices().filter(|&id| all[id].place == self.place).collect();

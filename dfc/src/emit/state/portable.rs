@@ -11,7 +11,7 @@ pub struct Portable<'a> {
 }
 
 impl<'a> Portable<'a> {
-    /// With all that a persisted job writes.
+    /// Starts with the types that a persisted job writes.
     pub fn new(graph: &'a Graph) -> Self {
         let program = &graph.program;
         let mut portable = Self { program, types: Vec::new(), keys: HashSet::new() };

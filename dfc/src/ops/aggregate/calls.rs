@@ -193,7 +193,7 @@ impl Replacer<'_, '_, '_> {
         let (referent, records) = (ty.referent(), &self.expressions.resolver.program.records);
         let may_be_number = match &referent.shape {
             Shape::Primitive => !["char", "()"].contains(&referent.key.as_str()),
-            // It may be an alias.
+            // A type of the user's may be an alias of a number.
             Shape::Named(path, _) => {
                 path != "str" && !path.starts_with("std::") && records.iter().all(|record| *record.name.text != *path)
             }

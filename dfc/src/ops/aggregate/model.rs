@@ -14,7 +14,7 @@ pub struct Aggregate {
     /// As its expressions see them: the declared inputs, then the parts of the key that are worked out.
     pub fields: Vec<Field>,
     pub key: Vec<KeyPart>,
-    /// One for each output of the function `keys`.
+    /// The formula for each output of the function `keys`.
     pub key_formulas: Vec<Formula>,
     pub last: Option<u64>,
     pub parts: Vec<Part>,
@@ -102,7 +102,7 @@ impl Aggregate {
             part: quote!(@Partition<#queue, @PARTITIONS>),
             entry: quote!((#key, #values)),
         };
-        // Its keys and its values have to get to process 0.
+        // On a cluster, the keys and the values of the table are sent to process 0 at the end.
         let is_portable =
             contents.iter().all(|field| program.without_serde(&field.ty).is_none() && !field.ty.needs_adapter())
                 && self.values.iter().all(|(value, _)| program.without_serde(&value.ty).is_none());

@@ -69,7 +69,7 @@ impl<'f> Takers<'f> {
     }
 
     fn link(&mut self, from: &[&'f ast::Name], to: &[&'f ast::Name]) {
-        // A few are enough to find a taker, and all could be quadratic.
+        // A few successors are enough to find a node that takes the field. Linking all could take quadratic time.
         let to: Rc<[&str]> = to.iter().take(64).map(|name| &*name.text).collect();
         for name in from {
             self.next.entry(&name.text).or_default().push(to.clone());

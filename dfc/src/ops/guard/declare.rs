@@ -17,7 +17,7 @@ pub struct Guard {
     pub key: Vec<KeyPart>,
     pub value: Ty,
     pub state: StateId,
-    /// Its place in the order.
+    /// The guard's position in the order in which guards are taken.
     pub rank: usize,
     /// Whether some node knows its key only once it holds other guards, and so has to claim all of it.
     pub is_claimed_whole: bool,
@@ -156,7 +156,7 @@ impl Declared {
         found
     }
 
-    /// Once the nodes have said which guards they take before which.
+    /// Puts the guards in order. The nodes must have been resolved, since their keys add precedences.
     pub fn rank(&mut self, resolver: &mut Resolver<'_>, precedences: &[Vec<Name>]) {
         let mut pairs = std::mem::take(&mut self.precedences);
         for pair in precedences.iter().flat_map(|chain| chain.windows(2)) {

@@ -13,11 +13,11 @@ use crate::types::{Formula, Shape};
 pub struct GuardUse {
     pub guard: GuardId,
     pub taking: Taking,
-    /// What expressions see: its name, and `Option<&T>`.
+    /// The guard as expressions see it: a field of type `Option<&T>`.
     pub view: Field,
     /// How many of the node's other inputs come before it.
     pub position: usize,
-    /// Each gives one owned part.
+    /// The formula for each part of the key, which gives that part as an owned value.
     pub key: Vec<Formula>,
     pub condition: Option<Formula>,
     /// Whether each can be worked out before any guard is held.
@@ -33,7 +33,7 @@ impl GuardUse {
         if self.key_is_early { &self.key } else { &[] }
     }
 
-    /// Its `if`, on the same terms.
+    /// The `if` of the use, if it can be worked out before any guard is held.
     pub fn early_test(&self) -> Option<&Formula> {
         self.condition.as_ref().filter(|_| self.condition_is_early)
     }

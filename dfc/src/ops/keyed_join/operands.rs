@@ -8,7 +8,7 @@ use crate::resolve::KeyPart;
 /// Predecessors that exclude one another and bring the same fields.
 pub struct Side {
     pub edges: Vec<usize>,
-    /// With the types that they wait in.
+    /// The fields of the operand, with the types in which they wait.
     pub fields: Vec<Field>,
 }
 

@@ -12,7 +12,7 @@ use crate::resolve::{Inferred, Resolver, Roles, has_float};
 use crate::syntax::ast::{self, EntryKind, Expression, Name};
 use crate::types::{Formula, Meaning, Operand, STRING, Shape, Ty, Usage, constants};
 
-/// What `hash` has without an `into`.
+/// How many partitions `hash` makes if the flow has no `into`.
 const DEFAULT_PARTITIONS: u64 = 16;
 
 pub struct Shuffle {

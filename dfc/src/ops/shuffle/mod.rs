@@ -11,7 +11,7 @@ use crate::prelude::*;
 use crate::resolve::{Op, Resolver, Roles};
 use crate::syntax::ast;
 
-/// By the number of their node.
+/// The shuffles of a flow, by the number of their node.
 #[derive(Default)]
 pub struct Shuffles(BTreeMap<usize, Shuffle>);
 

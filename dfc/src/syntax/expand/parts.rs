@@ -4,7 +4,7 @@ use crate::prelude::*;
 use crate::syntax::ast::{Docs, File, Name, Owner};
 
 pub struct Expanded {
-    /// It has no blocks and no instances. Its externals are still to be checked.
+    /// The flow has no modules, plugins or instances left. Its externals have yet to be checked.
     pub file: File,
     pub parts: Parts,
 }

@@ -5,13 +5,13 @@ use dfc_grammar::Rule;
 use super::tree::Tree;
 use crate::prelude::*;
 
-/// In pest's tree, and then in the flow's own.
+/// The memory for one token in pest's tree and then in dfc's syntax tree.
 const TOKEN_BYTES: usize = 224;
 /// For each line between the labels of a diagnostic, while that is rendered.
 const LINE_BYTES: usize = 128;
-/// What a token of Rust or C adds to that in syn's tree.
+/// The further memory for one token of Rust or C in syn's tree.
 const EMBEDDED_TOKEN_BYTES: usize = 300;
-/// What a token of an expression adds in generated code.
+/// The further memory for one token of an expression in generated code.
 const EXPRESSION_TOKEN_BYTES: usize = 500;
 
 /// Counts a file before pest sees it.

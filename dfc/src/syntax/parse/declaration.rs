@@ -14,7 +14,7 @@ use crate::syntax::oflux::Position;
 pub enum List {
     NodeInputs,
     NodeOutputs,
-    /// Of a condition or an aggregate.
+    /// The inputs of a condition or an aggregate, or the key of a guard.
     PlainInputs,
     RecordFields,
 }

@@ -167,7 +167,7 @@ pub struct Open {
     pub docs: Docs,
     pub name: Name,
     pub is_plugin: bool,
-    /// What it is written in.
+    /// The flow or the block that this block is written in.
     pub outer: File,
     /// The bytes of the files that are included in it.
     pub included: usize,

@@ -11,7 +11,7 @@ const MOST_PADDING: usize = 48;
 #[derive(Default)]
 pub struct Line {
     pub text: String,
-    /// What follows it on its line.
+    /// The comment that follows the text on its line.
     pub comment: String,
     pub is_comment: bool,
     /// For a node on one line: the offsets of its inputs and of its `=>`.

@@ -70,7 +70,7 @@ fn can_break(tokens: &[Token<'_>], index: usize) -> bool {
     is_after_name || starts_clause || matches!(rule, Rule::arrow | Rule::ampersand | Rule::fat_arrow)
 }
 
-/// Also gives the offsets of a node's inputs and of its `=>`.
+/// The text of a statement, and the offsets of a node's inputs and of its `=>` in that text.
 fn write(tokens: &[Token<'_>], lists: &[List], indent: usize) -> (String, [usize; 2]) {
     let open_list =
         |index: usize| lists.iter().find(|list| list.is_open && list.tokens.start < index && index <= list.tokens.end);

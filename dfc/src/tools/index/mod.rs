@@ -35,7 +35,7 @@ pub struct Index {
     pub symbols: BTreeMap<Span, Symbol>,
     /// Each place that names a symbol, the declaration included.
     pub uses: BTreeMap<Span, Span>,
-    /// In Markdown.
+    /// The Markdown that is shown for each symbol.
     pub hovers: HashMap<Span, String>,
     pub fields: Vec<String>,
     /// The words of the statements that do not parse, which may or may not be uses.

@@ -11,7 +11,7 @@ use crate::syntax::{Expanded, each_name, statements};
 pub type Instances = HashMap<(Option<String>, String), Span>;
 
 impl Index {
-    /// What has one name for all copies of its block.
+    /// Adds the symbols that all instances of a module share: constants, types, conditions and instances.
     pub(super) fn declare(&mut self, source: &Source, file: &File) -> Instances {
         self.find_blocks(source);
         let modules: HashMap<&str, Span> =

@@ -19,7 +19,7 @@ pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<
     let is_typed = |c: char| c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace();
     let before = flow.source.text()[start..offset].trim_end_matches(is_typed);
     let typed = Span { start: start + before.len(), end: offset };
-    // In a comment, a mark at the cursor is no token.
+    // If the cursor is in a comment, a mark that is put there does not come out as a token.
     let marked = Source::new("", &format!("{before}§ */"));
     let tokens: Vec<&str> = parse::tokens(&marked).collect();
     let Some(tokens) = tokens.strip_suffix(&["§", "*", "/"]) else { return Ok(Some(Vec::new().into())) };

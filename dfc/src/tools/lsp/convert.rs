@@ -13,7 +13,7 @@ use crate::diagnostic::{Error, Location};
 pub struct Refusal(pub ErrorCodes, pub String);
 
 impl Refusal {
-    /// For a valid request that cannot be carried out.
+    /// The refusal of a valid request that cannot be carried out.
     pub fn new(message: impl Into<String>) -> Self {
         Self(ErrorCodes::Custom(LspErrorCodes::RequestFailed.into()), message.into())
     }

@@ -174,7 +174,7 @@ fn check_rename(before: &Flow, after: &Flow, name: &str) -> Result<(), Refusal> 
         diagnostics.messages().filter(|message| message.is_error).map(|message| message.text).collect::<Vec<_>>()
     };
     let (old, new) = (errors(&before.diagnostics), errors(&after.diagnostics));
-    // One that has the name in it is the cause, and the others follow from it.
+    // An error that mentions the new name is the cause, and the other new errors follow from it.
     let cause = new.iter().filter(|error| !old.contains(error)).min_by_key(|error| !error.contains(name));
     if let Some(error) = cause.filter(|_| new.len() > old.len()) {
         return Err(Refusal::new(format!("with that name, {error}")));

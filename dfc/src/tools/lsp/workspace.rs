@@ -31,13 +31,13 @@ pub struct Workspace {
     /// As the editor spells them.
     folders: Vec<PathBuf>,
     compiler: Compiler,
-    /// With no text of the editor's.
+    /// A loader that has none of the editor's unsaved texts.
     loader: Loader,
     /// The last one was changed last. If a file is open under two paths, that is the text that counts.
     open: Vec<Document>,
     /// The flow files by their real paths. They are found again after a file is opened, closed or saved.
     files: Option<BTreeMap<PathBuf, FlowFile>>,
-    /// By its own file. It is emptied by every change.
+    /// The flows that have been analysed, by their main files. Every change empties this.
     flows: BTreeMap<PathBuf, Rc<Flow>>,
 }
 
@@ -166,7 +166,7 @@ impl Workspace {
         Ok(self.flows[root].clone())
     }
 
-    /// With `edited` in place of those files.
+    /// Analyses the flow in `root`, with the `edited` texts in place of those files.
     pub fn analyse(&self, root: &Path, edited: &[(PathBuf, String)]) -> Result<Flow, Error> {
         let mut loader = self.loader();
         edited.iter().for_each(|(path, text)| _ = loader.unsaved(path, text));
@@ -196,7 +196,7 @@ impl Flow {
         self.source.offset(&self.name_of(path)?, line, column)
     }
 
-    /// What its source calls the file at the real path `path`.
+    /// The name under which the flow's source has the file whose real path is `path`.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         self.source.paths().find(|own| real_path(own) == path).map(|own| own.display().to_string())
     }

@@ -76,7 +76,7 @@ impl Tracer<'_> {
         arrow
     }
 
-    /// What `from` gives that `to` takes, or else all that it gives.
+    /// The label of an arrow: the fields of `from` that `to` takes, or else all the outputs of `from`.
     fn fields(&self, from: VertexId, to: VertexId) -> Option<String> {
         let giver = self.graph.function(from)?;
         let given: Vec<&str> =

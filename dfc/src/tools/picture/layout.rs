@@ -36,7 +36,7 @@ impl Font {
 pub struct Layout {
     pub boxes: Vec<Placement>,
     pub frames: Vec<Placement>,
-    /// For each arrow.
+    /// The route of each arrow.
     pub routes: Vec<Route>,
     pub bounds: Rect,
 }

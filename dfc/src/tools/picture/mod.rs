@@ -36,7 +36,7 @@ pub struct Picture {
     /// The instances and plugins, each after the one that it is in.
     frames: Vec<Frame>,
     stages: Vec<StageInfo>,
-    /// What a profile of this flow counts.
+    /// The edges that a profile of this flow counts, by the names at their ends.
     edges: BTreeSet<[String; 2]>,
     /// Each error's first line.
     faults: Vec<String>,
@@ -44,7 +44,7 @@ pub struct Picture {
 
 #[derive(Default)]
 struct Node {
-    /// With the dots of its instance.
+    /// The whole name, which begins with the names of the instances that it is in.
     name: String,
     shape: Shape,
     /// The lines under its name.
@@ -194,7 +194,7 @@ impl Node {
     }
 }
 
-/// It is in one of the first two lines of every format.
+/// The words by which dfc knows its own pictures. Every format has them in one of its first two lines.
 const MARK: &str = "Drawn by dfc";
 
 /// No format has a way to write control characters, and those that turn text round would garble what follows.

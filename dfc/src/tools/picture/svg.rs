@@ -95,7 +95,7 @@ fn draw_box(node: &Node, &Placement { center, size: Size { width, height }, .. }
     format!("<g><title>{}</title>{outline}{title}{details}</g>\n", escape(tooltip))
 }
 
-/// Its corners are rounded, and it stops short to leave room for its head.
+/// An arrow as an SVG path. Its corners are rounded, and it stops short to leave room for its head.
 fn path(arrow: &Arrow, points: &[Point]) -> String {
     let towards = |from: Point, to: Point, most: f64, share: f64| {
         let length = (to.x - from.x).hypot(to.y - from.y).max(f64::EPSILON);

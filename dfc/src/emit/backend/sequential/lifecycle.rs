@@ -115,7 +115,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// What the caller of a door gives, each with the name of its parameter.
+    /// The fields that the caller of a door gives, each with the name of its parameter.
     pub fn door_fields(self, door: VertexId) -> Vec<(&'a Field, Ident)> {
         let fields: Vec<&Field> = match self.graph.function(door) {
             Some(function) if function.has_method() => function.fields().collect(),
@@ -189,7 +189,7 @@ impl<'a> Emitter<'a> {
         pools.collect()
     }
 
-    /// What fires at the start.
+    /// The routines that fire at the start of a run, in order.
     pub fn first_routines(self) -> Vec<RoutineId> {
         let [early, late] =
             self.schedule.first_wakes.each_ref().map(|wakes| wakes.iter().map(|wake| self.plan.wakes[wake]));

@@ -9,7 +9,7 @@ fn is_boxed(ty: &Ty) -> bool {
     ty.is_reference() && ty.borrows
 }
 
-/// What waits in the doorway for a field, without its box.
+/// The type in which a door's field waits in the queue, without the box around it.
 pub fn waiting_type(ty: &Ty) -> Ty {
     if is_boxed(ty) { ty.referent() } else { ty }.with_lifetime("static")
 }
