@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 use core::mem;
+use std::boxed::Box;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::vec::Vec;
@@ -146,6 +147,11 @@ impl Run {
 
     /// Starts a thread whose stack fits the flow's fields.
     pub(super) fn spawn<'s>(&self, scope: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
+        self.spawn_boxed(scope, Box::new(work));
+    }
+
+    /// It is not generic, so that rustc compiles the start of a thread once.
+    fn spawn_boxed<'s>(&self, scope: &'s Scope<'s, '_>, work: Box<dyn FnOnce() + Send + 's>) {
         sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), || {
             IS_IN_RUN.set(true);
             work();

@@ -36,6 +36,7 @@ pub trait Stage {
         Self: 'batch;
 
     /// Whether the item is for a later stage.
+    #[must_use]
     fn passes(_: &ItemIn<'_, Self>) -> bool {
         false
     }
@@ -49,11 +50,13 @@ pub trait Stage {
     }
 
     /// In a keyed stage, the partition of the item.
+    #[must_use]
     fn partition(_: &ItemIn<'_, Self>) -> usize {
         0
     }
 
     /// In a guarded stage, the keys that the item has to hold.
+    #[must_use]
     fn claims(_: &ItemIn<'_, Self>) -> Option<Vec<Claim>> {
         None
     }
