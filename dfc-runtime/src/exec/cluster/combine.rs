@@ -89,6 +89,7 @@ impl<Q: Combine + Serialize + Summary<Key: Serialize>> Combiner<Q> {
 
     /// Whether [`settle`](Self::settle) has to be called before the next event.
     #[inline]
+    #[must_use]
     pub fn is_due(&self) -> bool {
         self.due.is_some()
     }
