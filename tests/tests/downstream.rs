@@ -169,6 +169,16 @@ fn a_type_that_cannot_go_to_another_thread_is_named_with_its_node_and_field() {
         assert!(stderr.replace("std::rc::", "").replace("std::cell::", "").contains(message), "{message}\n{stderr}");
     }
     assert!(errors("").contains("it needs the `threads` feature of dfc-runtime"));
+
+    let flow = "node A (state n: u8) => (line: String); node B (line: &str) => (cell: std::cell::RefCell<&str>);
+        node C (cell: std::cell::RefCell<&str>, state seen: u8) => (); source A -> B -> C;";
+    let scratch = Scratch::new(TEMPORARY, "unsendable", "2024", "features = ['threads']");
+    scratch.write("src/lib.rs", &Compiler::new().threads().to_rust(&Source::new("flow.df", flow)).unwrap().value);
+    let stderr = scratch.cargo_fails("check");
+    assert!(
+        stderr.split("\nerror").nth(1).unwrap().contains("flow.df:2, `cell` reaches `C` on another thread"),
+        "{stderr}"
+    );
 }
 
 #[test]
@@ -293,6 +303,12 @@ fn what_only_rustc_can_see_is_reported_in_the_terms_of_the_flow() {
             "2, the aggregate `G`",
             "check its fields",
         ),
+        (
+            "aggregate G (x: Plain) by x => (n = count()); source A -> G;",
+            "2: this type is used for the key `x` of `G`",
+            "derive",
+        ),
+        ("type std::num::Wrapping: Copy; source A -> drop;", "2, `use` this type", "give its arguments"),
         ("type Plain: Copy; source A -> drop;", "2: the flow says `type Plain: Copy`", "implement the trait"),
         ("type Plain = u8; source A -> drop;", "2: the flow restates the type `Plain`", "write the type"),
     ];

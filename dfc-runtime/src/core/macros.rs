@@ -104,8 +104,9 @@ macro_rules! require {
             trait FitsTheFlow {}
             #[diagnostic::do_not_recommend]
             impl<DfcType: ?::core::marker::Sized + $($bound)*> FitsTheFlow for DfcType {}
-            const fn fits_the_flow<DfcType: ?::core::marker::Sized + FitsTheFlow>() {}
-            fits_the_flow::<$ty>();
+            // rustc checks the types of all items before any body, so this comes before every other error about the type.
+            struct Fitting<DfcType: ?::core::marker::Sized + FitsTheFlow>(::core::marker::PhantomData<DfcType>);
+            const _: Fitting<$ty> = Fitting(::core::marker::PhantomData);
         };
     };
 }

@@ -2,7 +2,7 @@
 
 use super::fields::{Carried, Checked, Holder, Holds, Origin};
 use super::needs::{Need, Needs};
-use crate::ir::{Field, Gather, Lending, NEXT, Signature};
+use crate::ir::{Field, Function, Gather, Kind, Lending, NEXT, Signature};
 use crate::prelude::*;
 
 struct Tracer<'a> {
@@ -12,6 +12,9 @@ struct Tracer<'a> {
     /// The signatures of the splays whose items have to last, by the place of their declaration.
     signatures: HashMap<Span, Signature>,
 }
+
+/// Fields, each with the vertex that it reaches.
+type Lenders = Vec<(VertexId, Rc<str>)>;
 
 /// Why a field does not last.
 type Obstacle = String;
@@ -83,6 +86,9 @@ impl<'a> Tracer<'a> {
                     Origin::Made(maker) if maker == source && field.ty.borrows => {
                         pending.extend(self.lenders(holder, edge, field)?);
                     }
+                    Origin::Changed(maker) if maker == source && field.ty.borrows && !field.ty.is_reference() => {
+                        pending.extend(self.stored_in(holder, source, &field.name)?);
+                    }
                     Origin::Made(maker) | Origin::Changed(maker) if maker == source => {
                         let (lender, maker) = (&field.name, &graph[source].name);
                         return Err(format!("it borrows from `{lender}`, which `{maker}` makes or changes each time"));
@@ -105,10 +111,17 @@ impl<'a> Tracer<'a> {
     }
 
     /// The input fields that `result` borrows from. The source of `edge` has made it.
-    fn lenders(&mut self, holder: Holder, edge: EdgeId, result: &Field) -> Result<Vec<(VertexId, Rc<str>)>, Obstacle> {
-        let Checked { graph, fields, .. } = self.checked;
+    fn lenders(&mut self, holder: Holder, edge: EdgeId, result: &Field) -> Result<Lenders, Obstacle> {
+        let graph = &self.checked.graph;
         let vertex = graph.source(edge);
         let (maker, is_start) = (&graph[vertex].name, self.starts(holder, vertex));
+        match graph[vertex].kind {
+            Kind::Gathered(id) if !result.ty.is_reference() => {
+                return Ok(vec![(graph.gathers[id].collect, result.name.clone())]);
+            }
+            Kind::Unpack { .. } if result.ty.is_scalar() => return Ok(vec![(vertex, result.name.clone())]),
+            _ => {}
+        }
         let function = graph.function(vertex).filter(|it| it.has_method() && (is_start || !graph[vertex].is_queued));
         let function = function.ok_or_else(|| format!("`{maker}` has `{}` for only one firing", result.name))?;
         let output = function.outputs.iter().position(|it| it.name == result.name).filter(|_| graph[edge].exit == NEXT);
@@ -123,18 +136,51 @@ impl<'a> Tracer<'a> {
         let Some(ty) = output.map(|index| &signature.outputs[index]).or(signature.error.as_ref()) else {
             return Ok(Vec::new());
         };
-        if signature.borrows_state(ty) && function.has_state() && !is_start {
-            return Err(format!("it borrows from the state of `{maker}`, which fires again in the meantime"));
+        self.lenders_of(holder, vertex, signature, ty)
+    }
+
+    /// The input fields that `vertex` can store in its input `name`, which it changes. That is one of them.
+    fn stored_in(&self, holder: Holder, vertex: VertexId, name: &Rc<str>) -> Result<Lenders, Obstacle> {
+        let Checked { graph, fields, .. } = self.checked;
+        let signature = graph.function(vertex).filter(|_| !graph[vertex].is_queued).map(|it| &it.signature);
+        let index = fields.taken(vertex).iter().position(|it| it == name);
+        match signature.zip(index).map(|(signature, index)| (signature, &signature.fields[index])) {
+            Some((signature, syn::Type::Reference(it))) => {
+                Ok([self.lenders_of(holder, vertex, signature, &it.elem)?, vec![(vertex, name.clone())]].concat())
+            }
+            _ => Err(format!("`{}` has `{name}` for only one firing", graph[vertex].name)),
+        }
+    }
+
+    /// The input fields of `vertex` that share a lifetime with `ty`, which is part of its `signature`.
+    fn lenders_of(
+        &self,
+        holder: Holder,
+        vertex: VertexId,
+        signature: &Signature,
+        ty: &syn::Type,
+    ) -> Result<Lenders, Obstacle> {
+        let (Checked { graph, fields, .. }, is_start) = (self.checked, self.starts(holder, vertex));
+        if signature.borrows_state(ty) && graph.function(vertex).is_some_and(Function::has_state) && !is_start {
+            return Err(format!(
+                "it borrows from the state of `{}`, which fires again in the meantime",
+                graph[vertex].name
+            ));
         }
         let mut lenders = Vec::new();
         for (index, name) in fields.taken(vertex).iter().enumerate() {
-            let Some(given) = fields.arriving(vertex).get(name).map(|it| &it.field.ty) else { continue };
-            match signature.lending(index, ty) {
-                Lending::Itself if given.borrows && !given.is_reference() && !is_start => {
+            let Some(Carried { field: Field { ty: given, .. }, origin, .. }) = fields.arriving(vertex).get(name) else {
+                continue;
+            };
+            match (signature.lending(index, ty), *origin) {
+                (Lending::Itself, _) if given.borrows && !given.is_reference() && !is_start => {
                     return Err(format!("it borrows from `{name}` itself, which is passed on by value"));
                 }
-                Lending::Contents if !given.borrows => {}
-                Lending::Nothing => {}
+                (Lending::Contents, _) if !given.borrows => {}
+                (Lending::Contents, Origin::Made(maker)) if let Kind::Gathered(id) = graph[maker].kind => {
+                    lenders.push((graph.gathers[id].collect, name.clone()));
+                }
+                (Lending::Nothing, _) => {}
                 _ => lenders.push((vertex, name.clone())),
             }
         }

@@ -227,7 +227,8 @@ impl Compiler {
     }
 
     fn check_defines(&self, scope: &Scope, problems: &Problems) -> Result<(), Error> {
-        let unknown = self.defines.keys().find(|name| !scope.constant(name).is_some_and(|it| it.is_number));
+        let unknown =
+            self.defines.keys().find(|name| !scope.constant(name).is_some_and(|it| rust::is_number(&it.type_name)));
         let Some(name) = unknown.filter(|_| !problems.has_errors()) else { return Ok(()) };
         if scope.constant(name).is_some() {
             return Err(Error::call(format!("cannot define `{name}`: it is not a number")));

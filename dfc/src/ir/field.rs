@@ -84,6 +84,6 @@ impl Field {
 pub fn known_lengths(field: &Field, lengths: Vec<Option<u64>>) -> Fallible<Vec<u64>> {
     lengths.into_iter().collect::<Option<_>>().ok_or_else(|| {
         error!(field.span, "the length of `{}` decides a rate, so dfc has to know it", field.name)
-            .help("use a number, or a `const` of this flow")
+            .help("use a number, or a `const` of this flow that is made of whole numbers and `+ - * / % <<`")
     })
 }

@@ -22,6 +22,8 @@ pub struct Program {
     pub words: Words,
     /// The traits that types of the user's must have. Only rustc can tell whether they do.
     pub requirements: Vec<Requirement>,
+    /// The types that `type X: ...;` statements are about.
+    pub stated_types: Vec<(Span, Ty)>,
 }
 
 pub struct Node {

@@ -80,6 +80,7 @@ impl Planner<'_> {
             for Field { name, ty, .. } in collected.map(|carried| &carried.field) {
                 let whole =
                     planner.variable(name, ty, if ty.referent().borrows { held.clone() } else { BTreeSet::new() });
+                planner.plan.variables[whole].is_collection = true;
                 let loan = Loan { lender: Lender::Variable(whole), is_exclusive: false, by: node };
                 let slice =
                     ty.is_reference().then(|| planner.variable(name, ty, planner.ledger.loans(whole) | &[loan].into()));

@@ -98,6 +98,8 @@ pub struct Variable {
     pub lasts: bool,
     /// Whether it is a copy that a node is given to change.
     pub is_copy_to_change: bool,
+    /// Whether it owns the items of a gather, though its type is that of a slice of them.
+    pub is_collection: bool,
     pub routine: RoutineId,
 }
 

@@ -107,7 +107,7 @@ impl Planner<'_> {
                     *outermost = join;
                 }
             } else {
-                ends_too_soon |= !lender.ty.is_reference();
+                ends_too_soon |= !lender.ty.is_reference() || lender.is_collection;
             }
         }
         ends_too_soon

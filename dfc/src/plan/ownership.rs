@@ -23,6 +23,7 @@ impl Planner<'_> {
             last_used: ledger.clock,
             lasts: false,
             is_copy_to_change: false,
+            is_collection: false,
             routine: self.calls.current,
         });
         id

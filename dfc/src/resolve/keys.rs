@@ -43,8 +43,10 @@ impl Resolver<'_> {
         self.key(parts.into_iter())
     }
 
-    pub fn require_of_key(&mut self, key: &[KeyPart], traits: &[&str]) {
-        key.iter().for_each(|part| self.require_derives(&part.owned, traits, "a key", part.field.span));
+    pub fn require_of_key(&mut self, owner: &Name, key: &[KeyPart], traits: &[&str]) {
+        for KeyPart { field, owned } in key {
+            self.require_derives(owned, traits, &format!("the key `{}` of `{owner}`", field.name), field.span);
+        }
     }
 
     /// The key that has these parts. Each part comes with its name as the flow has written it.

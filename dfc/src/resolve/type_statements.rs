@@ -39,7 +39,8 @@ impl Resolver<'_> {
         }
         scope.mention_type(&alias.ty);
         let first = scope.aliases.insert(scope.full_name(&identifier(&name.text).into()), alias.clone());
-        if let Some(first) = first.filter(|_| scope.imported(&name.text).is_some()) {
+        let text = |it: &TypeAlias| it.ty.value.to_token_stream().to_string();
+        if let Some(first) = first.filter(|first| scope.imported(&name.text).is_some() && text(first) != text(alias)) {
             self.problems.push(name.declared_twice(first.name.span));
         }
     }
@@ -72,6 +73,7 @@ impl Resolver<'_> {
     fn declare_bounds(&mut self, TypeBounds { ty: written, bounds }: &TypeBounds) -> Fallible<()> {
         self.program.scope.mention_type(written);
         let ty = TypeReader::new(&self.program.scope, self.problems, written.span).read(&written.value)?;
+        self.program.stated_types.push((written.span, ty.clone()));
         for path in &bounds.value {
             let (scope, last) = (&mut self.program.scope, &path.segments[path.segments.len() - 1]);
             let name = scope.full_name(path);

@@ -1,10 +1,12 @@
 //! Facts about Rust's own syntax, and helpers for writing it.
 
 pub mod docs;
+mod macros;
 mod namer;
 mod tokens;
 mod words;
 
+pub use macros::{replace_in_macro, replace_words};
 pub use namer::{Namer, camel_case, local_name};
 pub use tokens::{
     Mark, absolute, embedded, expand_marks, field_value, number, or_unit, regroup, spell_marks, tuple, whole,

@@ -43,7 +43,8 @@ impl Ty {
     fn dereferences(&self, wanted: &Self) -> Option<(usize, &Self)> {
         let is_shared = wanted.access() == Access::Shared;
         let chain = std::iter::successors(Some(self.referent()), |ty| {
-            ty.target.as_ref().filter(|_| is_shared || ty.can(Can::DEREF_MUT))
+            let target = ty.target.as_ref().or(ty.is_reference().then(|| ty.referent()));
+            target.filter(|_| is_shared || ty.can(Can::DEREF_MUT))
         });
         chain.enumerate().find(|(_, ty)| ty.fits(wanted.referent()) || ty.unsizes_to(wanted.referent()))
     }

@@ -23,10 +23,14 @@ pub fn declare(file: &ast::File, defines: &Defines, scope: &mut Scope, problems:
         let text = |ty: &WrittenType| ty.value.to_token_stream().to_string();
         let meaning = |name: &String| Some(text(&type_aliases.iter().find(|it| *it.name.text == **name)?.ty));
         let ty = std::iter::successors(constant.ty.as_ref().map(text), meaning).take(limits::NESTING).last();
-        let (is_number, is_float) = ty.map_or((true, false), |ty| (rust::is_number(&ty), ty.starts_with('f')));
-        let written = constant.clone();
-        let is_integer = is_number && !is_float;
-        scope.constants.push(Constant { written, is_number, is_integer, number: None, given });
+        let type_name = ty.unwrap_or("usize".to_owned());
+        if let Some(given) = given.filter(|&it| !fits(it.into(), &type_name)) {
+            problems.push(error!(
+                constant.name.span,
+                "`{}` is defined as {given}, which is no `{type_name}`", constant.name
+            ));
+        }
+        scope.constants.push(Constant { written: constant.clone(), type_name, number: None, given });
         index_of.insert(constant.name.to_string(), uses.add_node(()));
     }
     for (index, constant) in constants.iter().enumerate() {
@@ -45,7 +49,7 @@ pub fn declare(file: &ast::File, defines: &Defines, scope: &mut Scope, problems:
         let own = &mut scope.constants[first.index()];
         // Only rustc has to understand the value of a constant that has a type.
         let written = if constant.ty.is_some() { written.ok() } else { problems.ok(written) };
-        own.number = own.given.or(written).filter(|_| own.is_integer);
+        own.number = own.given.or(written).filter(|_| own.is_integer());
         scope.lost_items.extend((own.number.is_none() && constant.ty.is_none()).then(|| constant.name.to_string()));
     }
 }
@@ -56,19 +60,20 @@ pub fn whole_number(number: &syn::LitInt, is_negated: bool, piece: Span) -> Fall
     let value: u64 = number.base10_parse().map_err(|_| error("this number does not fit in 64 bits"))?;
     let signed = if is_negated { -i128::from(value) } else { i128::from(value) };
     let suffix = number.suffix();
-    let fits = match suffix {
-        "f32" | "f64" => return Err(error(&format!("expected a whole number, but `{suffix}` makes this a float"))),
-        "i8" => i8::try_from(signed).is_ok(),
-        "i16" => i16::try_from(signed).is_ok(),
-        "i32" => i32::try_from(signed).is_ok(),
-        "i64" | "isize" => i64::try_from(signed).is_ok(),
-        "u8" => u8::try_from(signed).is_ok(),
-        "u16" => u16::try_from(signed).is_ok(),
-        "u32" => u32::try_from(signed).is_ok(),
-        "u64" | "u128" | "usize" => signed >= 0,
+    if matches!(suffix, "f32" | "f64") {
+        return Err(error(&format!("expected a whole number, but `{suffix}` makes this a float")));
+    }
+    fits(signed, suffix).then_some(value).ok_or_else(|| error(&format!("{signed} does not fit in `{suffix}`")))
+}
+
+/// Whether `number` is in the range of the type `name`. It is, unless that is an integer.
+pub fn fits(number: i128, name: &str) -> bool {
+    let bits = name.get(1..).and_then(|bits| bits.parse().ok()).unwrap_or(64_u32).min(126);
+    match name.chars().next().filter(|_| rust::is_number(name)) {
+        Some('i') => (-1 << (bits - 1)..1 << (bits - 1)).contains(&number),
+        Some('u') => (0..1 << bits).contains(&number),
         _ => true,
-    };
-    fits.then_some(value).ok_or_else(|| error(&format!("{signed} does not fit in `{suffix}`")))
+    }
 }
 
 /// The value of an expression that was parsed from the text at `piece`.

@@ -1,13 +1,12 @@
 //! Finds what the names in a flow's Rust expression stand for.
 
-use proc_macro2::TokenTree;
 use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 
 use super::{OWNERS, Scope, Ty, VEC};
 use crate::prelude::*;
-use crate::rust::{embedded, regroup};
+use crate::rust::embedded;
 
 /// A Rust expression with a placeholder for each use of a field or a condition.
 #[derive(Clone)]
@@ -95,7 +94,7 @@ impl Formula {
 
     /// The expression with the code for each of its operands filled in.
     pub fn fill(&self, operands: &[TokenStream]) -> TokenStream {
-        replace_words(self.tokens.clone(), &mut |word| {
+        rust::replace_words(self.tokens.clone(), &mut |word| {
             operands.get(word.to_string().strip_prefix(PLACEHOLDER)?.parse::<usize>().ok()?).cloned()
         })
     }
@@ -212,34 +211,13 @@ impl<F: Lookup> VisitMut for Finder<'_, F> {
         self.visit_expr_mut(&mut field.expr);
     }
 
-    /// No placeholder can stand inside a string, so each name that a format string captures becomes a named argument.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let is_format = !["concat", "matches", "stringify", "vec"].iter().any(|name| call.path.is_ident(name));
-        let captured = if is_format { captures(&call.tokens) } else { Vec::new() };
-        self.is_untyped = true;
-        call.tokens = replace_words(call.tokens.clone(), &mut |word| self.replacement(word, Usage::Unparsed));
+        rust::replace_in_macro(call, |word, is_captured| {
+            self.is_untyped = !is_captured;
+            self.replacement(word, if is_captured { Usage::Value } else { Usage::Unparsed })
+        });
         self.is_untyped = false;
-        for name in captured {
-            let comma = (!call.tokens.to_string().ends_with(',')).then(|| quote!(,));
-            call.tokens.extend(self.replacement(&name, Usage::Value).map(|value| quote!(#comma #name = #value)));
-        }
     }
-}
-
-/// The names between braces in the first string among a macro's `tokens`, unless they are named arguments already.
-fn captures(tokens: &TokenStream) -> Vec<Ident> {
-    let strings = tokens.clone().into_iter().filter_map(|token| syn::parse2::<syn::LitStr>(token.into()).ok());
-    let Some(string) = strings.into_iter().next() else { return Vec::new() };
-    let (text, all) = (string.value().replace("{{", ""), tokens.to_string());
-    let mut names = BTreeSet::new();
-    for (inside, _) in text.split('{').skip(1).filter_map(|rest| rest.split_once('}')) {
-        let (name, format) = inside.split_once(':').unwrap_or((inside, ""));
-        let widths =
-            format.rsplit('$').skip(1).filter_map(|it| it.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
-        names.extend(widths.map(|it| it.trim_start_matches('0')).chain([name]));
-    }
-    names.retain(|name| rust::is_plain(name) && !all.contains(&format!(", {name} = ")));
-    names.into_iter().map(|name| Ident::new(name, string.span())).collect()
 }
 
 /// Makes a formula give a `ty` of its own, though it may name a place or give a reference.
@@ -265,28 +243,4 @@ pub fn bare_name(expression: &Expr) -> Option<&Ident> {
         Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
         _ => None,
     }
-}
-
-/// Replaces the words that stand alone: not a member, part of a path, a label before `:` or `=`, or a macro's name.
-fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Option<TokenStream>) -> TokenStream {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let punct = |index: Option<usize>| match tokens.get(index?)? {
-        TokenTree::Punct(punct) => Some(punct.as_char()),
-        _ => None,
-    };
-    let replaced = tokens.iter().enumerate().map(|(index, token)| match token {
-        TokenTree::Group(group) => regroup(group, replace_words(group.stream(), replace)),
-        TokenTree::Ident(word) => {
-            let before = [punct(index.checked_sub(2)), punct(index.checked_sub(1))];
-            let after = [punct(Some(index + 1)), punct(Some(index + 2))];
-            let is_part = before == [Some(':'); 2]
-                || before[1] == Some('.') && before[0] != Some('.')
-                || after[0] == Some(':')
-                || before[1] == Some(',') && after[0] == Some('=') && after[1] != Some('=')
-                || after[0] == Some('!') && after[1] != Some('=');
-            Some(word).filter(|_| !is_part).and_then(&mut *replace).unwrap_or_else(|| word.to_token_stream())
-        }
-        other => other.to_token_stream(),
-    });
-    replaced.collect()
 }

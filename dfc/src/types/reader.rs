@@ -2,6 +2,7 @@
 
 use syn::{Expr, GenericArgument, PathArguments, Type};
 
+use super::scope::Constant;
 use super::ty::{Facts, Shape, Ty};
 use super::{Can, OWNERS, REGION, Scope, VARRAY, VEC, constants, lifetimes};
 use crate::prelude::*;
@@ -231,12 +232,16 @@ impl<'a> TypeReader<'a> {
         {
             return self.length(inner);
         }
-        let mut is_foreign = false;
+        let (mut is_foreign, mut other_type) = (false, None);
         rust::each_word(expression.to_token_stream(), &mut |word| {
             is_foreign |= self.scope.size(&word).is_none() && !self.scope.lost_items.contains(&word);
+            other_type = other_type.or(self.scope.constant(&word).filter(|it| it.type_name != "usize"));
         });
         if is_foreign {
             return Ok(None);
+        }
+        if let Some(Constant { written, type_name, .. }) = other_type {
+            return Err(self.error(format!("a length is a `usize`, but `{}` is a `{type_name}`", written.name)));
         }
         constants::evaluate(expression, self.span, self.scope, self.problems).map(Some)
     }

@@ -45,8 +45,9 @@ pub enum Leaf {
 
 pub struct Constant {
     pub written: ast::Constant,
-    pub is_number: bool,
-    pub is_integer: bool,
+
+    /// The name of its type, with aliases written out.
+    pub type_name: String,
     /// Its value, if it is a whole number that dfc can work out.
     pub number: Option<u64>,
     /// The number that `-D` gives it.
@@ -149,6 +150,12 @@ impl Scope {
         self.constant(name)?.number
     }
 
+    /// The expression of a sound constant that cannot be part of a size.
+    pub fn unevaluated(&self, name: &Ident) -> Option<&ast::Expression> {
+        let name = Some(name.unraw().to_string()).filter(|name| !self.lost_items.contains(name))?;
+        self.constant(&name).filter(|it| it.number.or(it.given).is_none()).map(|it| &it.written.value)
+    }
+
     /// The value of a constant that has no written type, and so takes that of the integer beside it.
     pub fn untyped(&self, name: &str) -> Option<u64> {
         self.constant(name).filter(|it| it.written.ty.is_none())?.number
@@ -218,6 +225,10 @@ fn flatten(tree: &UseTree, mut path: Path, copy: &impl Fn(&[Ident]) -> Option<Pa
 }
 
 impl Constant {
+    pub fn is_integer(&self) -> bool {
+        rust::is_number(&self.type_name) && !self.type_name.starts_with('f')
+    }
+
     pub fn ty(&self) -> syn::Type {
         self.written.ty.as_ref().map_or_else(|| syn::parse_quote!(usize), |ty| syn::Type::clone(&ty.value))
     }

@@ -36,6 +36,9 @@ impl Ty {
         match &self.shape {
             _ if self.can(Can::BE_ERROR) => Adapter::Text,
             _ if ["[u8]", "std::vec::Vec<u8>"].contains(&&*self.key) => Adapter::Bytes,
+            Shape::Named(_, items) if self.can(Can::CONTAIN) && items.iter().any(|it| it.key == "[u8]") => {
+                Adapter::Bytes
+            }
             Shape::Array(_, length) if !is_plain || self.is_long_array() => {
                 let written =
                     if let syn::Type::Array(array) = &self.syntax { array.len.to_token_stream() } else { quote!(_) };

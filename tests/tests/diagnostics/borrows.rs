@@ -23,6 +23,13 @@ pinned! {
         node Count (word: &str, state seen: u32) => ();
         door In -> Words & Lines -> Count;
         handle error Words -> drop;",
+    slice_of_a_gather_waits_at_a_join: "
+        node Read (state n: u32) => (line: String);
+        node Split (line: &str) => splay (i: u32);
+        node Best (gather i: &[u32]) => (best: &u32);
+        node Size (line: &str) => (size: usize);
+        node join Show (best: &u32, size: usize) => ();
+        source Read -> (Split -> Best) & Size -> Show;",
     clones_that_are_easy_to_miss: "
         node In () => (a: String, b: String, c: String, d: String, n: u64);
         node Check (a: String, b: String, n: u64) => splay (..) !;

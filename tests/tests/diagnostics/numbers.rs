@@ -82,3 +82,13 @@ fn only_a_guard_takes_the_suffixes_of_c() {
     assert_eq!(check(PLACES[17], "1UL"), Ok(()));
     assert!(check(PLACES[0], "1UL").unwrap_err().contains("unknown suffix `UL`"));
 }
+
+#[test]
+fn a_typed_constant_is_a_bound_but_only_a_usize_is_a_length() {
+    let bound =
+        |key, value| check(&format!("const B: {key} = #; node A (x: {key}) => (); shuffle A by range(x, [B]);"), value);
+    assert_eq!([bound("i64", "-5"), bound("f32", "0.5"), bound("&'static str", "\"m\"")], [Ok(()), Ok(()), Ok(())]);
+    let length = |ty| check("const N: # = 4; node A (x: [u8; N]) => ();", ty);
+    assert_eq!(length("usize"), Ok(()));
+    assert!(length("u32").unwrap_err().contains("a length is a `usize`, but `N` is a `u32`"));
+}

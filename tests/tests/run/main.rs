@@ -12,6 +12,7 @@ mod held;
 mod joins;
 mod keyed_joins;
 mod loops;
+mod nested;
 mod parts;
 mod rates;
 mod regions;

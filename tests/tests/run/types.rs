@@ -115,4 +115,19 @@ fn a_typed_number_can_be_defined() {
     let rust = Compiler::new().define("A", 3).define("B", 2).to_rust(&source).unwrap().value;
     assert!(rust.contains("A: f32 = 3.0;") && rust.contains("B: u8 = 2;"), "{rust}");
     assert!(Compiler::new().define("C", 1).check(&source).unwrap_err().to_string().contains("it is not a number"));
+    assert!(Compiler::new().define("B", 256).check(&source).unwrap_err().to_string().contains("256, which is no `u8`"));
+}
+
+#[test]
+fn plugins_keep_their_items_apart_inside_macros_and_can_restate_one_alias() {
+    let plugin = |name| {
+        format!(
+            "plugin {name} begin external node abstract Route (x: u8) => ...;
+        use crate::{{Id, Level}}; type Id = u64; const LIMIT = 2;
+        Route : [format!(\"{{LIMIT}}\") == \"2\" && matches!(Level::of(x), Level::High)] = drop; end "
+        )
+    };
+    let flow = format!("node Read () => (x: u8); door Read -> Route; Route = drop; {}{}", plugin("P"), plugin("Q"));
+    let rust = dfc::to_rust(&flow).unwrap().replace(char::is_whitespace, "");
+    assert!(rust.contains("LIMIT=Q_LIMIT") && rust.contains("QLevel::of(x),QLevel::High"), "{rust}");
 }

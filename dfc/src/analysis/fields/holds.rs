@@ -35,3 +35,8 @@ impl Holder {
         }
     }
 }
+
+/// The lifetime of what has to outlast all of `holders`.
+pub fn lifetime_of(holders: &[Holder]) -> String {
+    holders.iter().map(|it| it.lifetime()).reduce(|one, other| format!("{one}_{other}")).unwrap_or("_".to_owned())
+}

@@ -16,7 +16,7 @@ mod warnings;
 
 pub use checked::Checked;
 pub use event::{Carried, Origin};
-pub use holds::{Holder, Holds};
+pub use holds::{Holder, Holds, lifetime_of};
 pub use queues::{Queue, Supply, too_large};
 
 use self::queues::Queues;

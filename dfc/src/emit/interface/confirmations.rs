@@ -6,7 +6,7 @@ use crate::ir::{Field, Requirement, Ty};
 use crate::plan::{Cloned, Plan};
 use crate::prelude::*;
 use crate::rust::embedded;
-use crate::types::{Item, lifetimes};
+use crate::types::Item;
 
 impl Emitter<'_> {
     pub fn confirmations(self, more: impl Iterator<Item = Requirement>, portable: &Portable<'_>) -> TokenStream {
@@ -23,7 +23,7 @@ impl Emitter<'_> {
                 let message = format!("{line}: {why}, but `{{Self}}` is not `{name}`");
                 quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure);)
             });
-        let (types, serde) = (self.types(), portable.checks());
+        let (types, serde) = (self.types(), portable.checks(self.source));
         quote!(#types #(#bounds)* #serde)
     }
 
@@ -60,19 +60,22 @@ impl Emitter<'_> {
         let records = program.records.iter().map(|it| (&it.name, it.fields.iter().map(|(_, field)| field).collect()));
         let conditions = program.conditions.iter().map(|it| (&it.name, it.inputs.iter().collect::<Vec<_>>()));
         let owners = functions.chain(states).chain(records).chain(conditions);
-        let mut fields: Vec<_> =
-            owners.flat_map(|(owner, fields)| fields.into_iter().map(move |field| (owner, field))).collect();
-        let is_record = |name: &str| program.scope.defined.get(name).is_some_and(|it| it.meaning == Item::Record);
-        fields.retain(|(_, field)| !field.name.contains(' ') && field.ty.has_unknown_name(&is_record));
-        fields.sort_by_key(|(_, field)| field.span);
-        fields.retain(|(_, field)| seen.insert(field.ty.to_token_stream().to_string()));
-        let aliases = fields.iter().enumerate().map(|(index, (owner, field))| {
+        let fields = owners.flat_map(|(owner, fields)| fields.into_iter().map(move |field| (owner, field)));
+        let fields = fields.filter(|(_, field)| !field.name.contains(' ')).map(|(owner, field): (_, &Field)| {
             let of = if owner.text == field.name { String::new() } else { format!(" of `{owner}`") };
-            let what = format!("`{}`{of}: `use` its type, and write `<'_>` if that borrows", field.name);
-            let ty = lifetimes::rewrite(&field.ty.syntax, |_| Some("static".to_owned()));
-            let alias = embedded(field.span.start, &what, format_ident!("Type{}", index + 1).into_token_stream());
+            (field.span, &field.ty, format!("`{}`{of}: `use` its type, and write `<'_>` if that borrows", field.name))
+        });
+        let stated =
+            program.stated_types.iter().map(|(span, ty)| (*span, ty, "`use` this type, and give its arguments".into()));
+        let is_record = |name: &str| program.scope.defined.get(name).is_some_and(|it| it.meaning == Item::Record);
+        let mut all: Vec<_> = fields.chain(stated).filter(|(_, ty, _)| ty.has_unknown_name(&is_record)).collect();
+        all.sort_by_key(|&(span, ..)| span);
+        all.retain(|(_, ty, _)| seen.insert(ty.to_token_stream().to_string()));
+        let aliases = all.iter().enumerate().map(|(index, (span, ty, what))| {
+            let alias = embedded(span.start, what, format_ident!("Type{}", index + 1).into_token_stream());
+            let ty = ty.with_lifetime("static");
             quote!(type #alias = #ty;)
         });
-        (!fields.is_empty()).then(|| quote!(const _: () = { #(#aliases)* };))
+        (!all.is_empty()).then(|| quote!(const _: () = { #(#aliases)* };))
     }
 }

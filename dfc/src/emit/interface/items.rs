@@ -115,7 +115,7 @@ fn constant(constant: &Constant, scope: &Scope) -> TokenStream {
     let summary = if written.is_some() { "A constant of the flow." } else { "A size that the flow names." };
     let docs = docs::attributes(docs, summary);
     let (word, ty) = (identifier(&name.text), constant.ty());
-    let is_integer = constant.is_integer;
+    let is_integer = constant.is_integer();
     let code = match constant.given.or(scope.untyped(&name.text)) {
         Some(value) if is_integer => number(value).into_token_stream(),
         Some(value) => format!("{value}.0").parse().unwrap_or_default(),

@@ -36,7 +36,7 @@ impl Emitter<'_> {
             let [count, has_left] = ["count", "has_left"].map(|what| numbered_local(what, depth));
             let capacity = match (room_for(types.values().copied(), 1, events), number(level.capacity / events)) {
                 _ if types.values().all(|ty| ty.is_primitive()) => number(level.capacity).into_token_stream(),
-                (events, items) => quote!({ #items * #events }),
+                (events, items) => quote!(#items * #events),
             };
             let mut lanes = Lanes { count, has_left, is_masked: false, capacity, item };
             let unpacks = depth + 1 < blocks.levels.len();
@@ -44,6 +44,8 @@ impl Emitter<'_> {
                 level.loops.iter().map(|own| self.block_loop(own, steps, unpacks, &mut lanes)).collect();
 
             let Lanes { count, has_left, is_masked, capacity, .. } = lanes;
+            let argument =
+                if rust::count_tokens(capacity.clone()) == 1 { capacity.clone() } else { quote!({ #capacity }) };
             let mask = is_masked.then(|| quote!(let mut #has_left = [false; #capacity];));
             body.extend(match item.map(|item| self.lanes(item)) {
                 None => quote!(let mut #count = 0; #mask #loops),
@@ -53,11 +55,11 @@ impl Emitter<'_> {
             for id in kept.chain(item).collect::<BTreeSet<_>>() {
                 let (name, ty) = (self.lanes(id), &self.plan.variables[id].ty);
                 arrays.extend(if Some(id) == item {
-                    quote!(let mut #name = @VArray::<#ty, #capacity>::new();)
+                    quote!(let mut #name = @VArray::<#ty, #argument>::new();)
                 } else if ty.is_primitive() {
-                    quote!(let mut #name = ::dfc_runtime::internal::primitive_lanes::<#ty, #capacity>();)
+                    quote!(let mut #name = ::dfc_runtime::internal::primitive_lanes::<#ty, #argument>();)
                 } else {
-                    quote!(let mut #name = ::dfc_runtime::lanes!(#ty, #capacity);)
+                    quote!(let mut #name = ::dfc_runtime::lanes!(#ty, #argument);)
                 });
             }
             if let Some(Step::Unpack { item: next, body, .. }) = steps.last() {

@@ -1,15 +1,22 @@
 //! Joins whose operands all come from one event.
 
 use super::context::{Context, End};
+use crate::analysis::{Holder, lifetime_of};
 use crate::emit::emitter::Emitter;
 use crate::plan::{Argument, Operands, SlotId, Step};
 use crate::prelude::*;
-use crate::types::lifetimes;
 
 impl Emitter<'_> {
-    pub fn operand_type(self, slot: SlotId) -> TokenStream {
-        let types = self.plan.slots[&slot].iter().map(|waiting| {
-            let ty = lifetimes::erase(&waiting.ty.syntax);
+    /// The holders of each field that waits in `slot`, if that is the operand of a join.
+    pub fn holders_of_operand(self, slot: SlotId) -> Vec<Vec<Holder>> {
+        let SlotId::Operand(join, _) = slot else { return Vec::new() };
+        self.plan.slots[&slot].iter().map(|it| self.checked.holds.of(join, &it.field).collect()).collect()
+    }
+
+    /// As a parameter, it names the lifetimes of its holders.
+    pub fn operand_type(self, slot: SlotId, is_parameter: bool) -> TokenStream {
+        let types = self.plan.slots[&slot].iter().zip(self.holders_of_operand(slot)).map(|(waiting, holders)| {
+            let ty = waiting.ty.with_lifetime(&lifetime_of(if is_parameter { &holders } else { &[] }));
             if waiting.is_indirect { quote!(&#ty) } else { quote!(#ty) }
         });
         let types = or_unit(types);
@@ -18,7 +25,7 @@ impl Emitter<'_> {
 
     pub fn fork(self, join: VertexId) -> TokenStream {
         let slots = self.plan.slots_of(join).map(|(&slot, _)| {
-            let (name, ty) = (self.slot(slot), self.operand_type(slot));
+            let (name, ty) = (self.slot(slot), self.operand_type(slot, false));
             quote!(let #name: &mut #ty = &mut @None;)
         });
         let copies = self.plan.declared_at_fork.iter().filter(|it| *it.1 == join).map(|(&copy, _)| self.binding(copy));

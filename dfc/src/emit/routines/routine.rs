@@ -1,7 +1,7 @@
 //! A routine as a method.
 
 use super::context::Context;
-use crate::analysis::Holder;
+use crate::analysis::{Holder, lifetime_of};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
 use crate::ir::Graph;
@@ -27,7 +27,7 @@ impl Emitter<'_> {
         if *is_indirect { quote!(&#outer #ty) } else { quote!(#ty) }
     }
 
-    /// The lifetimes of a routine, and its `where` clause. `held` has the holders of each parameter.
+    /// The lifetimes of a routine, and its `where` clause. `held` has the holders of each field that it is given.
     fn generics(self, routine: &Routine, held: &[Vec<Holder>]) -> Option<(TokenStream, TokenStream)> {
         let of_stores = routine.stores.iter().filter_map(|store| match *store {
             SlotId::Work(id) => Some(Holder::Loop(id)),
@@ -53,7 +53,8 @@ impl Emitter<'_> {
         };
         let holders =
             |&id: &VariableId| self.checked.holds.of(routine.vertex, &self.plan.variables[id].field).collect();
-        let held: Vec<Vec<Holder>> = given.iter().map(holders).collect();
+        let of_operands = routine.stores.iter().flat_map(|&store| self.holders_of_operand(store));
+        let held: Vec<Vec<Holder>> = given.iter().map(holders).chain(of_operands).collect();
         let (generics, bounds) = self.generics(routine, &held).unzip();
         let fields = given.iter().zip(&held).map(|(&id, holders)| {
             let (binding, ty) = (self.binding(id), self.parameter_type(id, holders));
@@ -87,9 +88,4 @@ fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
         _ => false,
     };
     steps.iter().any(|step| calls(step) || step.bodies().into_iter().any(|body| calls_nodes(graph, body)))
-}
-
-/// The lifetime of what has to outlast all of `holders`.
-fn lifetime_of(holders: &[Holder]) -> String {
-    holders.iter().map(|it| it.lifetime()).reduce(|one, other| format!("{one}_{other}")).unwrap_or("_".to_owned())
 }

@@ -45,7 +45,7 @@ impl<'a> Emitter<'a> {
     /// The type of a slot, as this emitter's routines see it.
     pub fn slot_type(self, id: SlotId) -> TokenStream {
         match (id, self.split(id)) {
-            (SlotId::Operand(..), _) => self.operand_type(id),
+            (SlotId::Operand(..), _) => self.operand_type(id, true),
             (SlotId::Work(id), _) => self.work_list_type(id),
             (SlotId::State(_), Some(split)) if self.host.is_keyed(self) => split.part.clone(),
             (SlotId::State(state), Some(split)) if self.host.splits(self, state) => split.parts.clone(),

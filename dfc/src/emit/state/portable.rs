@@ -5,8 +5,8 @@ use crate::prelude::*;
 
 pub struct Portable<'a> {
     program: &'a Program,
-    /// Each part of each type, and why it is written.
-    types: Vec<(Ty, String)>,
+    /// Each part of each type, with why it is written and where the flow says so.
+    types: Vec<(Ty, String, Span)>,
     keys: HashSet<String>,
 }
 
@@ -17,22 +17,23 @@ impl<'a> Portable<'a> {
         let mut portable = Self { program, types: Vec::new(), keys: HashSet::new() };
         for (spool, replay) in graph.persistence.spools.iter().filter_map(|it| Some((it, graph.function(it.replay)?))) {
             for Field { name, ty, .. } in &replay.outputs {
-                portable.add([ty], &format!("field `{name}` is written to a disk for `{}`", graph[spool.node].name));
+                let node = &graph[spool.node].name;
+                portable.add([ty], &format!("field `{name}` is written to a disk for `{node}`"), node.span);
             }
         }
         for &(id, is_required) in &graph.persistence.saved {
             let state = &program.states[id];
             if is_required || state.types().all(|ty| program.is_known_to_have_serde(ty)) {
-                portable.add(state.types(), &format!("`{}` is saved for a rerun", state.name));
+                portable.add(state.types(), &format!("`{}` is saved for a rerun", state.name), state.name.span);
             }
         }
         portable
     }
 
-    pub fn add<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>, why: &str) {
+    pub fn add<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>, why: &str, span: Span) {
         let types: Vec<&Ty> = types.into_iter().collect();
         let new = self.program.parts_of(types).into_iter().filter(|ty| self.keys.insert(ty.key.clone()));
-        self.types.extend(new.map(|ty| (ty.clone(), why.to_owned())));
+        self.types.extend(new.map(|ty| (ty.clone(), why.to_owned(), span)));
     }
 
     pub fn has(&self, record: &str) -> bool {
@@ -40,9 +41,10 @@ impl<'a> Portable<'a> {
     }
 
     /// Makes rustc name the node and the field when a type of the user's has no serde.
-    pub fn checks(&self) -> TokenStream {
-        let checks = self.types.iter().filter(|(ty, _)| self.program.is_foreign(ty)).map(|(ty, why)| {
-            let (ty, message) = (ty.erased(), format!("{why}, but `{{Self}}` lacks serde's traits"));
+    pub fn checks(&self, source: &Source) -> TokenStream {
+        let checks = self.types.iter().filter(|(ty, ..)| self.program.is_foreign(ty)).map(|(ty, why, span)| {
+            let line = source.file_and_line(span.start).replace('{', "{{").replace('}', "}}");
+            let (ty, message) = (ty.erased(), format!("{line}: {why}, but `{{Self}}` lacks serde's traits"));
             quote!(::dfc_runtime::require_serde!(#ty, #message);)
         });
         checks.collect()

@@ -149,7 +149,8 @@ impl Replacer<'_, '_, '_> {
         };
         let Some(ty) = ty.map(|ty| self.expressions.resolver.owned(&ty)) else { return self.refuse_untyped(x) };
         let span = self.written.locate(x.span());
-        self.expressions.resolver.require_derives(&ty, &["PartialEq", "PartialOrd"], "a minimum or a maximum", span);
+        let user = format!("the {} of `{}`", if is_max { "maximum" } else { "minimum" }, x.to_token_stream());
+        self.expressions.resolver.require_derives(&ty, &["PartialEq", "PartialOrd"], &user, span);
         if ty.borrows {
             return self.refuse(x, error!("`{ty}` is borrowed, but an aggregate owns what it holds"));
         }

@@ -38,7 +38,7 @@ impl Guard {
         let (names, fields): (Vec<Name>, Vec<Field>) =
             fields.map(|field| (Name { text: field.name.clone(), span: field.span }, field)).unzip();
         let key = resolver.key(names.iter().zip(fields))?;
-        resolver.require_of_key(&key, &["PartialEq", "Eq", "Hash"]);
+        resolver.require_of_key(&written.name, &key, &["PartialEq", "Eq", "Hash"]);
         let (docs, kind, state) = (written.docs.clone(), written.kind, resolver.program.states.next_idx());
         Some(Guard { docs, kind, name: name.clone(), key, value, state, rank: 0, is_claimed_whole: false })
     }

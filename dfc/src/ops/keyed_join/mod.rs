@@ -34,7 +34,7 @@ impl Op for KeyedJoins {
             return resolver.problems.refuse(diagnostic.help("regroup in a node before it"));
         }
         let key = resolver.key_among(&node.keys, &function.fields().collect::<Vec<_>>(), &node.name)?;
-        resolver.require_of_key(&key, &["PartialEq", "Eq", "Hash"]);
+        resolver.require_of_key(&node.name, &key, &["PartialEq", "Eq", "Hash"]);
         let error = |ty| Field::new(&Name::new("error", span), resolver.own_type(&ty));
         let errors = [parse_quote!(::dfc_runtime::TableFull), parse_quote!(::dfc_runtime::Error)].map(error);
         function.descriptor.details.extend(detail("join by", key.iter().map(|part| &*part.field.name)));

@@ -10,7 +10,7 @@ use crate::ir::{Division, Field, Matching, NodeKind, Program};
 use crate::prelude::*;
 use crate::resolve::{Inferred, Resolver, Roles, has_float};
 use crate::syntax::ast::{self, EntryKind, Expression, Name};
-use crate::types::{Formula, Meaning, Operand, STRING, Shape, Ty, Usage, constants};
+use crate::types::{Formula, Meaning, Operand, STRING, Shape, Ty, Usage, bare_name, constants};
 
 /// How many partitions `hash` makes if the flow has no `into`.
 const DEFAULT_PARTITIONS: u64 = 16;
@@ -121,7 +121,7 @@ impl Resolver<'_> {
             let diagnostic = error!(part.span, "`{}` has no `Hash`", ty.referent());
             return Err(diagnostic.help("hash its `to_bits()`, or shuffle by `range`"));
         }
-        self.require_derives(ty.referent(), &["Hash"], "a shuffle", part.span);
+        self.require_derives(ty.referent(), &["Hash"], &format!("the shuffle of `{node}`"), part.span);
         Ok(formula)
     }
 
@@ -209,6 +209,9 @@ impl Resolver<'_> {
                 Bound::Float(number) => Ok(Bound::Float(-number)),
                 _ => Err(refusal()),
             },
+            Expr::Path(_) if let Some(value) = bare_name(item).and_then(|it| self.program.scope.unevaluated(it)) => {
+                self.bound(&value.syntax, is_negated, value.span)
+            }
             Expr::Path(_) | Expr::Binary(_) | Expr::Paren(_) => {
                 Ok(Bound::Integer(constants::evaluate(item, piece, &self.program.scope, self.problems)?.into()))
             }
@@ -256,12 +259,7 @@ impl Bound {
             (Self::Text(_), _) if ["str", STRING].contains(&&*key.key) => true,
             (Self::Text(_), Shape::Named(_, items)) if items.first().is_some_and(|item| item.key == "str") => true,
             (_, Shape::Named(path, _)) => !path.starts_with("std::") && path != "str",
-            (Self::Integer(number), _) if key.is_integer() => {
-                let bits = key.key[1..].parse().unwrap_or(64_u32).min(126);
-                let is_signed = key.key.starts_with('i');
-                let end = 1_i128 << (bits - u32::from(is_signed));
-                (if is_signed { -end } else { 0 }..end).contains(number)
-            }
+            (Self::Integer(number), _) if key.is_integer() => constants::fits(*number, &key.key),
             (Self::Float(number), _) => key.key == "f64" || key.key == "f32" && number.abs() <= f32::MAX.into(),
             (Self::Character(_), _) => key.key == "char",
             _ => false,

@@ -47,6 +47,8 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
         let formula = self.translate(written, owned, false)?;
         let syntax = &owned.syntax;
         let is_place = matches!(*written.syntax, Expr::Field(_) | Expr::Index(_) | Expr::Path(_));
+        let wanted = field.ty.erased();
+        let coerced = |code| quote!(::core::convert::identity::<#wanted>(#code).to_owned());
         let is_whole = |ty: &Ty| ty.is_integer() || ty.key == "bool";
         match inferred {
             _ if part.is_nested() => Some(formula.map(|code| {
@@ -58,12 +60,18 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
             }
             Inferred::Integer if owned.is_integer() => Some(formula),
             Inferred::Unknown if is_c && owned.is_integer() => Some(formula.map(|code| quote!(#code as #syntax))),
+            Inferred::Unknown if field.ty.is_reference() && matches!(*written.syntax, Expr::Reference(_)) => {
+                Some(formula.map(coerced))
+            }
             Inferred::Unknown => Some(to_owned(formula, owned, is_place)),
             Inferred::Known(ty) if self.resolver.owned(&ty).key == owned.key && ty.is_reference() && owned.is_copy => {
                 Some(formula.map(|code| quote!(*#code)))
             }
             Inferred::Known(ty) if self.resolver.owned(&ty).key == owned.key => {
                 Some(to_owned(formula, owned, is_place || ty.is_reference()))
+            }
+            Inferred::Known(ty) if wanted.is_reference() && ty.feeds(&wanted) => {
+                Some(formula.map(|code| coerced(if ty.is_reference() { code } else { quote!(&#code) })))
             }
             // C converts one integer into another unasked.
             Inferred::Known(ty) if is_c && is_whole(ty.referent()) && owned.is_integer() => {
@@ -224,6 +232,7 @@ impl Translator<'_, '_, '_> {
                 self.visit_expr_mut(expression);
                 match inferred {
                     Some(ty) if ty.is_integer() => *expression = parse_quote!(((#expression) != 0)),
+                    Some(ty) if ty.key == "&bool" => *expression = parse_quote!((*#expression)),
                     Some(ty) if ty.key != "bool" => {
                         self.refuse(expression, format!("this must be a `bool`, but it is `{ty}`"));
                     }

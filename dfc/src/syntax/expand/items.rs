@@ -49,6 +49,11 @@ impl VisitMut for Renamer {
         }
         visit_mut::visit_path_mut(self, path);
     }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        let renamed = |word: &Ident| Some(Ident::new(self.0.get(&word.unraw().to_string())?, word.span()));
+        rust::replace_in_macro(call, |word, _| renamed(word).map(ToTokens::into_token_stream));
+    }
 }
 
 impl Renamer {

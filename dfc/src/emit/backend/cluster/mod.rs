@@ -27,14 +27,15 @@ impl Backend for Cluster {
         for crossing in &self.target.plan.crossings {
             let [giver, taker] = crossing.hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
             for Passenger { field, ty, .. } in &crossing.fields {
-                portable.add([ty], &format!("field `{field}` goes from `{giver}` to `{taker}` in another process"));
+                let why = format!("field `{field}` goes from `{giver}` to `{taker}` in another process");
+                portable.add([ty], &why, taker.span);
             }
             uses.merged.extend(self.combined(graph, crossing));
         }
         for (vertex, function) in graph.live_functions() {
             let Some(table) = self.collected(graph, vertex) else { continue };
             let why = format!("`{}` gives its values to process 0", function.name);
-            portable.add(function.outputs.iter().map(|it| &it.ty), &why);
+            portable.add(function.outputs.iter().map(|it| &it.ty), &why, function.name.span);
             uses.collected.insert(table);
         }
     }

@@ -121,7 +121,21 @@ impl<'a> Line<'a> {
                 impl @Cargo for #family { type Item<'batch> = #head; }
             }
         });
-        enums.collect()
+        self.covariance_checks().chain(enums).collect()
+    }
+
+    /// A later stage sees an item for a shorter time than the stage that made it.
+    fn covariance_checks(&self) -> impl Iterator<Item = TokenStream> {
+        let (graph, mut seen) = (self.emitter.graph, HashSet::new());
+        let fields = self.emitter.plan.crossings.iter().flat_map(|it| it.fields.iter().map(move |field| (it, field)));
+        fields.filter(move |(_, it)| it.ty.referent().borrows && seen.insert(&it.ty.key)).map(|(crossing, it)| {
+            let taker = &graph[crossing.hop.ends(graph)[1].vertex()].name;
+            let what =
+                format!("`{}` reaches `{taker}` on another thread: give it a covariant or an owned type", it.field);
+            let (long, short) = (it.ty.with_lifetime("static"), it.ty.with_lifetime(BATCH));
+            let field = rust::embedded(taker.span.start, &what, quote!(@element));
+            quote!(const _: () = { fn _shorten<'batch>(_: &'batch (), @element: #long) -> #short { #field } };)
+        })
     }
 
     /// The pattern for an item of a crossing in an enum, and its fields. What was copied is read from `@copies`.
