@@ -20,3 +20,17 @@ ids! {
     StateId,
     VariableId,
 }
+
+/// Lets `$owner` be indexed as its table `$field` is.
+macro_rules! index_as {
+    ($owner:ty, $field:ident: $($id:ty => $row:ty),+) => {$(
+        impl std::ops::Index<$id> for $owner {
+            type Output = $row;
+
+            fn index(&self, id: $id) -> &$row {
+                &self.$field[id]
+            }
+        }
+    )+};
+}
+pub(crate) use index_as;

@@ -4,6 +4,7 @@ pub use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 pub use std::rc::Rc;
 
 pub use index_vec::{IndexVec, index_vec};
+pub use itertools::Itertools;
 pub use proc_macro2::{Ident, TokenStream};
 pub use quote::{ToTokens, format_ident, quote};
 

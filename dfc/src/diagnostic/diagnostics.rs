@@ -1,7 +1,8 @@
 //! The diagnostics of one compilation, with the text that they point into.
 
-use std::collections::HashSet;
 use std::fmt;
+
+use itertools::Itertools;
 
 use super::{Diagnostic, Source, render};
 
@@ -25,8 +26,7 @@ impl Diagnostics {
 
     pub(crate) fn new(source: Source, mut list: Vec<Diagnostic>) -> Self {
         list.sort_by_key(|diagnostic| diagnostic.labels.first().map(|(span, _)| span.start));
-        let mut seen = HashSet::new();
-        list.retain(|diagnostic| seen.insert(diagnostic.clone()));
+        let list = list.into_iter().unique().collect_vec();
         Self { source: Box::new(source), list }
     }
 

@@ -1,4 +1,5 @@
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Snippet};
+use itertools::Itertools;
 
 use super::{Diagnostic, Footer, Severity, Source};
 
@@ -8,10 +9,7 @@ pub fn group<'d>(diagnostic: &'d Diagnostic, source: &'d Source) -> Group<'d> {
         Severity::Warning => Level::WARNING,
     };
     let group = Group::with_title(level.primary_title(&diagnostic.message));
-    let mut files: Vec<usize> = Vec::new();
-    for file in diagnostic.labels.iter().map(|(span, _)| source.file_at(span.start)) {
-        files.extend((!files.contains(&file)).then_some(file));
-    }
+    let files = diagnostic.labels.iter().map(|(span, _)| source.file_at(span.start)).unique().collect_vec();
     let group = if files.is_empty() {
         group.element(Origin::path(source.name(0)))
     } else {

@@ -110,15 +110,11 @@ fn all_fields(function: &Function) -> impl Iterator<Item = &Field> {
 
 /// How many states and queues an output could borrow from.
 fn lenders(Checked { graph, queues, .. }: &Checked) -> usize {
-    let mut stores = HashSet::new();
-    for &vertex in graph.live() {
-        let lends = |function: &&Function| function.outputs.iter().chain(&function.error).any(|field| field.ty.borrows);
-        if let Some(function) = graph.function(vertex).filter(lends) {
-            let states = function.states().map(|(state, _)| SlotId::State(state));
-            stores.extend(states.chain(queues.of(vertex).map(SlotId::Queue)));
-        }
-    }
-    stores.len()
+    let lends = |function: &Function| function.outputs.iter().chain(&function.error).any(|field| field.ty.borrows);
+    let stores = graph.live_functions().filter(|(_, function)| lends(function)).flat_map(|(vertex, function)| {
+        function.state_ids().map(SlotId::State).chain(queues.of(vertex).map(SlotId::Queue))
+    });
+    stores.unique().count()
 }
 
 /// Enlarges an estimate for the longest name in the flow.

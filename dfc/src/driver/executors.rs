@@ -67,8 +67,7 @@ impl Executors {
         let others = backends(threads.as_ref(), cluster.as_ref());
         let on_caller: Vec<&Plan> =
             [&plan].into_iter().chain(others.iter().filter_map(|it| Some(&it.targets().0?.plan))).collect();
-        let schedules: Vec<&Schedule> =
-            [&*schedule].into_iter().chain(others.iter().map(|it| &*it.targets().1.schedule)).collect();
+        let schedules = [&*schedule].into_iter().chain(others.iter().map(|it| &*it.targets().1.schedule)).collect_vec();
         let slots = Slots::new(&checked, &schedules, &on_caller);
         let sequential = Sequential { target: Target { schedule, plan }, vectors };
         Some(Analysis { checked, slots, sequential, threads, cluster })

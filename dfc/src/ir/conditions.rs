@@ -1,7 +1,5 @@
 //! The conditions of a flow, of its modules and of its plugins.
 
-use std::ops::Index;
-
 use super::field::Field;
 use crate::prelude::*;
 use crate::syntax::Parts;
@@ -61,10 +59,4 @@ impl Conditions {
     }
 }
 
-impl Index<ConditionId> for Conditions {
-    type Output = Condition;
-
-    fn index(&self, id: ConditionId) -> &Condition {
-        &self.all[id]
-    }
-}
+index_as!(Conditions, all: ConditionId => Condition);

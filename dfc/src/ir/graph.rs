@@ -1,7 +1,5 @@
 //! The flow as a graph: one vertex for each node, and one edge for each arrow.
 
-use std::ops::Index;
-
 use petgraph::Direction::Incoming;
 use petgraph::stable_graph::StableDiGraph;
 use petgraph::visit::EdgeRef;
@@ -216,9 +214,7 @@ impl Graph {
     pub fn incoming(&self, vertex: VertexId) -> Vec<EdgeId> {
         let carries = |source| self.is_reached(source) || !self.is_reached(vertex);
         let edges = self.net.edges_directed(vertex, Incoming).filter(|edge| carries(edge.source()));
-        let mut edges: Vec<EdgeId> = edges.map(|edge| edge.id()).collect();
-        edges.sort_by_key(|&edge| (self.position(self.source(edge)), edge));
-        edges
+        edges.map(|edge| edge.id()).sorted_by_key(|&edge| (self.position(self.source(edge)), edge)).collect()
     }
 
     pub fn position(&self, vertex: VertexId) -> usize {
@@ -267,27 +263,14 @@ impl Graph {
     }
 }
 
-impl Index<VertexId> for Graph {
-    type Output = Vertex;
-
-    fn index(&self, vertex: VertexId) -> &Vertex {
-        &self.net[vertex]
-    }
-}
-
-impl Index<EdgeId> for Graph {
-    type Output = Edge;
-
-    fn index(&self, edge: EdgeId) -> &Edge {
-        &self.net[edge]
-    }
-}
+index_as!(Graph, net: VertexId => Vertex, EdgeId => Edge);
 
 impl Vertex {
     pub fn new(name: &Name, kind: Kind, is_helper: bool) -> Self {
         Self { name: name.clone(), kind, exits: Vec::new(), declared: None, is_helper, is_queued: false, in_loop: None }
     }
 }
+
 /// The vertices that `roots` reach along `edges` and that have not been `seen`, each after its successors.
 pub fn postorder<E: Iterator<Item = EdgeId>>(
     graph: &Graph,

@@ -47,8 +47,7 @@ pub struct Record {
 impl Program {
     /// One function for each method. The instances of a module all have the same.
     pub fn methods(&self) -> impl Iterator<Item = &Function> {
-        let mut seen = HashSet::new();
-        self.functions.iter().filter(move |function| function.has_method() && seen.insert(function.name.span))
+        self.functions.iter().filter(|function| function.has_method()).unique_by(|function| function.name.span)
     }
 
     /// The states of the flow, without those of a module that has no instance.

@@ -36,8 +36,7 @@ impl Signature {
         let returned: Vec<&Field> = outputs.iter().filter(|_| !is_splay).chain(error).collect();
         let on_inputs = written(&fields);
         let on_returned = written(&returned);
-        let all_written =
-            [written(&outputs.iter().collect::<Vec<_>>()), on_inputs.clone(), on_returned.clone()].concat();
+        let all_written = [written(&outputs.iter().collect_vec()), on_inputs.clone(), on_returned.clone()].concat();
         let fresh = |start: char| {
             let names = (0..).map(|number| if number == 0 { start.to_string() } else { format!("{start}{number}") });
             names.take(all_written.len() + 1).find(|name| !all_written.contains(name)).unwrap_or_default()

@@ -21,8 +21,7 @@ pub fn classify(graph: &mut Graph, problems: &mut Problems) {
         return;
     }
     let dominators = dominators(graph);
-    let mut vertices: Vec<(VertexId, Vec<EdgeId>)> =
-        vertices.into_iter().map(|vertex| (vertex, graph.incoming(vertex))).collect();
+    let mut vertices = vertices.into_iter().map(|vertex| (vertex, graph.incoming(vertex))).collect_vec();
     vertices.retain(|(vertex, edges)| {
         let Some(&edge) = edges.get(limits::JOIN_EDGES) else { return true };
         problems.push(too_wide(graph, edge));
@@ -41,7 +40,7 @@ pub fn classify(graph: &mut Graph, problems: &mut Problems) {
                 if problems.budget.spend(LISTED_BYTES * listed.sum::<usize>(), graph[*vertex].name.span).is_none() {
                     return;
                 }
-                let waits = |graph: &Graph| edges.iter().map(|&edge| graph.may_fire(edge)).collect::<Vec<_>>();
+                let waits = |graph: &Graph| edges.iter().map(|&edge| graph.may_fire(edge)).collect_vec();
                 let before = waits(graph);
                 graph.joins.remove(vertex);
                 if (0..edges.len()).any(|one| (0..one).any(|other| !join.excludes(one, other))) {

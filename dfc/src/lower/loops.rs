@@ -88,8 +88,7 @@ impl Changes {
             }
         }
         let from_outside = |&vertex: &VertexId| {
-            let edges: Vec<EdgeId> =
-                graph.incoming(vertex).into_iter().filter(|&edge| !is_inside(graph.source(edge))).collect();
+            let edges = graph.incoming(vertex).into_iter().filter(|&edge| !is_inside(graph.source(edge))).collect_vec();
             Some(edges).filter(|edges| !edges.is_empty())
         };
         let edges = cycle.iter().flat_map(|&vertex| graph.onward(vertex));

@@ -268,7 +268,7 @@ impl Targets {
     /// `A & B`, for a message that offers both lists as one.
     fn and(&self, other: &Self, program: &Program) -> String {
         let nodes = self.names.iter().chain(&other.names).filter_map(|&(index, _)| program.nodes.get(index));
-        nodes.map(|node| &*node.name.text).collect::<Vec<_>>().join(" & ")
+        nodes.map(|node| &*node.name.text).join(" & ")
     }
 
     fn is_same(&self, other: &Self) -> bool {

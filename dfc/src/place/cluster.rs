@@ -87,7 +87,7 @@ fn spread(graph: &Graph, needs: &[(Need, bool)], colocations: &[Colocation], pro
     let mut places: Vec<Place> = Vec::new();
     for group in groups::find(graph, &live, &hops, colocations, &[], is_in_feeder) {
         let need = problems.ok(need_of(graph, &group, needs, colocations))?;
-        let place = sites.place(need, &group.inputs.iter().map(|&(before, _)| places[before]).collect::<Vec<_>>());
+        let place = sites.place(need, &group.inputs.iter().map(|&(before, _)| places[before]).collect_vec());
         group.units.iter().for_each(|unit| sites.stages.places[unit.index()] = Some(place));
         places.push(place);
     }

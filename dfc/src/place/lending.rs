@@ -258,8 +258,7 @@ impl Sweep<'_> {
         }
         let made = fields.leaving(vertex, exit).fields.iter();
         let made = made.filter(|it| it.origin == Origin::Made(vertex)).map(|it| &it.field);
-        let made: Vec<(&Field, Custody)> =
-            made.map(|field| (field, self.result(vertex, exit, field, &given))).collect();
+        let made = made.map(|field| (field, self.result(vertex, exit, field, &given))).collect_vec();
         for (field, custody) in made {
             let entry = || ((vertex, field.name.clone()), custody.life.clone());
             self.found.outputs.extend((exit == NEXT && field.ty.borrows).then(entry));

@@ -22,8 +22,7 @@ pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], dept
     let (levels, follows) = levels(graph, groups, most_stages);
     let reasons = reasons(graph, groups, &levels, colocations);
     let mut stages = Stages { detached_depth: depths.deepest(graph), reasons, ..Stages::empty(graph) };
-    let mut order: Vec<usize> = (0..groups.len()).filter(|&group| !follows[group]).collect();
-    order.sort_by_key(|&group| levels[group]);
+    let order = (0..groups.len()).filter(|&group| !follows[group]).sorted_by_key(|&group| levels[group]);
     let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
     let mut depth = 0;
     for number in order.into_iter().filter(|&number| !groups[number].is_detached) {

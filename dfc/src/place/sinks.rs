@@ -17,8 +17,7 @@ pub fn precedences(graph: &Graph, hops: &[Hop]) -> Vec<[Unit; 2]> {
     }
     let is_linked = |vertex: &VertexId| !predecessors[vertex.index()].is_empty();
     let linked = || graph.vertices().filter(is_linked);
-    let stateless: Vec<VertexId> =
-        linked().filter(|&vertex| graph.shared(vertex).any(|it| it == Shared::World)).collect();
+    let stateless = linked().filter(|&vertex| graph.shared(vertex).any(|it| it == Shared::World)).collect_vec();
     let Some(&first) = stateless.first() else { return Vec::new() };
 
     let leads_to_stateless = graph.flood(stateless, |vertex| predecessors[vertex.index()].iter().copied());

@@ -29,7 +29,7 @@ pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan, routine: &Routi
         return Err("it has several queues, or changes its input".to_owned());
     };
     let [Some(output)] = fire.outputs[..] else {
-        return Err("only a filter that gives one field does, and it gives none or several".to_owned());
+        return Err("it is not a filter with one output".to_owned());
     };
     [*window, output].iter().try_for_each(|&id| not_numeric(&plan.variables[id]).map_or(Ok(()), Err))?;
     let most = values(&plan.variables[output].ty).and_then(|values| MOST_VALUES.checked_div(values)).unwrap_or(0);

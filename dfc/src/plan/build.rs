@@ -9,10 +9,7 @@ pub fn plan(checked: &Checked, schedule: &Schedule, cuts: Option<Cuts<'_>>, prob
     let needs = Needs::new(checked);
     let mut layout = Layout::new(checked, &needs, cuts);
     let slots = joins::slots(checked, &needs, &mut layout);
-    let mut forks: HashMap<_, Vec<VertexId>> = HashMap::new();
-    for (&vertex, fork) in checked.graph.forks() {
-        forks.entry((fork.vertex, fork.exit)).or_default().push(vertex);
-    }
+    let forks = checked.graph.forks().map(|(&vertex, fork)| ((fork.vertex, fork.exit), vertex)).into_group_map();
     let mut planner = Planner {
         checked,
         graph: &checked.graph,

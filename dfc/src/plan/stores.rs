@@ -4,7 +4,7 @@ use petgraph::Direction::Incoming;
 
 use super::SlotId;
 use crate::analysis::Checked;
-use crate::ir::{Function, Graph, Kind};
+use crate::ir::{Graph, Kind};
 use crate::prelude::*;
 
 pub struct Users<'g> {
@@ -18,12 +18,9 @@ pub struct Users<'g> {
 impl<'g> Users<'g> {
     pub fn new(checked: &'g Checked) -> Self {
         let graph = &checked.graph;
-        let mut direct: HashMap<SlotId, Vec<VertexId>> = HashMap::new();
-        for &vertex in graph.live() {
-            for (state, _) in graph.function(vertex).into_iter().flat_map(Function::states) {
-                direct.entry(SlotId::State(state)).or_default().push(vertex);
-            }
-        }
+        let uses =
+            graph.live_functions().flat_map(|(vertex, it)| it.state_ids().map(move |id| (SlotId::State(id), vertex)));
+        let mut direct = uses.into_group_map();
         for (id, queue) in checked.queues.all.iter_enumerated() {
             let producers = queue.supplies.iter().map(|supply| graph.source(supply.edge));
             direct.insert(SlotId::Queue(id), producers.chain([queue.vertex]).collect());

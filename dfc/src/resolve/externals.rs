@@ -46,8 +46,7 @@ impl Resolver<'_> {
 
     fn external_node(&mut self, written: &ast::Node) -> Option<Difference> {
         let node = *self.program.node_by_name.get(&written.name.text)?;
-        let inputs: Vec<_> =
-            written.inputs.iter().filter(|input| !matches!(input.role, Role::State)).cloned().collect();
+        let inputs = written.inputs.iter().filter(|input| !matches!(input.role, Role::State)).cloned().collect_vec();
         let Some((inputs, outputs)) = self.fields(&inputs).zip(self.fields(&written.outputs)) else {
             return Some(None);
         };

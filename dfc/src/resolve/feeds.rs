@@ -27,7 +27,7 @@ impl Resolver<'_> {
             };
             Some(Input::Field(field, self.problems.ok(feed)?))
         });
-        inputs.collect::<Vec<_>>().into_iter().collect()
+        inputs.collect_vec().into_iter().collect()
     }
 
     fn stream(&mut self, field: &Field, written: &ast::Stream) -> Fallible<Stream> {

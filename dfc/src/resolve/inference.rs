@@ -235,7 +235,7 @@ impl Resolver<'_> {
 /// The primitive in `f64::from`.
 fn conversion(callee: &Expr) -> Option<&syn::Ident> {
     let Expr::Path(path) = callee else { return None };
-    match path.path.segments.iter().collect::<Vec<_>>()[..] {
+    match path.path.segments.iter().collect_vec()[..] {
         [ty, from] if from.ident == "from" && crate::rust::is_primitive(&ty.ident.to_string()) => Some(&ty.ident),
         _ => None,
     }

@@ -35,10 +35,7 @@ impl Resolver<'_> {
             }
         }
         nodes.extend(ops.iter_mut().flat_map(|op| op.nodes(self, file, roles)));
-        nodes.sort_by_key(|node| node.name.span);
-        for node in nodes {
-            self.add(node);
-        }
+        nodes.into_iter().sorted_by_key(|node| node.name.span).for_each(|node| self.add(node));
         for &name in &roles.ruled {
             if !self.program.node_by_name.contains_key(&name.text) {
                 self.add(Node { name: name.clone(), kind: NodeKind::Router(None) });
@@ -141,8 +138,7 @@ impl Resolver<'_> {
         }
         if !inputs.iter().any(|input| matches!(input, Input::Shard(..))) {
             let guards = node.guards.iter().map(|guard| guard.name.as_ref().unwrap_or(&guard.guard));
-            let taken: Vec<&str> =
-                node.inputs.iter().flat_map(|input| &input.name).chain(guards).map(Name::local).collect();
+            let taken = node.inputs.iter().flat_map(|input| &input.name).chain(guards).map(Name::local).collect_vec();
             let mut name = "shard".to_owned();
             while taken.contains(&&*name) {
                 name.push('_');

@@ -100,7 +100,7 @@ impl Loading<'_> {
         let written =
             scan.flat_map(pest::iterators::Pair::into_inner).filter(|pair| pair.as_rule() == Rule::include_path);
         let spans = written.map(|pair| Span::from(start + pair.as_span().start()..start + pair.as_span().end()));
-        for span in spans.collect::<Vec<_>>() {
+        for span in spans.collect_vec() {
             let included = match self.find(path, span) {
                 Ok(found) => {
                     let included = self.file(&found)?;
@@ -144,8 +144,7 @@ impl Loading<'_> {
 
     fn refuse_cycle(&self, included: usize, span: Span) -> Fallible<()> {
         let Some(first) = self.open.iter().position(|&open| open == included) else { return Ok(()) };
-        let names: Vec<&str> =
-            self.open[first..].iter().chain([&included]).map(|&file| self.source.name(file)).collect();
+        let names = self.open[first..].iter().chain([&included]).map(|&file| self.source.name(file)).collect_vec();
         Err(error!(span, "this file includes itself: {}", names.join(" -> ")))
     }
 }

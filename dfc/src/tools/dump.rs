@@ -47,7 +47,7 @@ pub fn dump(compiler: &Compiler, source: &Source) -> Result<String, Error> {
 }
 
 fn commas(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items.into_iter().map(|item| item.to_string()).join(", ")
 }
 
 fn syntax(file: &ast::File) -> Vec<String> {
@@ -83,7 +83,7 @@ fn exits(graph: &Graph, vertex: VertexId) -> String {
     let exits = exits.map(|(number, exit)| {
         format!("exit {number} -> {}", commas(exit.edges.iter().map(|&edge| name(graph, graph.target(edge)))))
     });
-    std::iter::once(<&str>::from(&graph[vertex].kind).to_owned()).chain(exits).collect::<Vec<_>>().join("; ")
+    std::iter::once(<&str>::from(&graph[vertex].kind).to_owned()).chain(exits).join("; ")
 }
 
 fn rates(checked: &Checked, schedule: &Schedule, vertex: VertexId) -> String {
@@ -116,7 +116,7 @@ fn steps(graph: &Graph, plan: &Plan, block: &[Step], depth: usize, lines: &mut V
             Step::Call { routine, .. } => format!(" routine {routine}"),
             Step::Send { crossing, .. } => {
                 let Crossing { routine, fields, .. } = &plan.crossings[*crossing];
-                format!(" to routine {routine} by {:?}", fields.iter().map(|it| it.passage).collect::<Vec<_>>())
+                format!(" to routine {routine} by {:?}", fields.iter().map(|it| it.passage).collect_vec())
             }
             _ => own.vertices.first().map(|&vertex| format!(" {}", name(graph, vertex))).unwrap_or_default(),
         };

@@ -35,7 +35,6 @@ pub enum Usage {
 
 pub enum Meaning {
     Operand(Operand),
-
     /// Code to put in its place.
     Code(TokenStream),
 }
@@ -89,7 +88,7 @@ impl Formula {
 
     /// This formula as one expression, with `code` for each operand.
     pub fn fill_with(&self, code: impl Fn(&Operand) -> TokenStream) -> TokenStream {
-        whole(self.fill(&self.operands.iter().map(code).collect::<Vec<_>>()))
+        whole(self.fill(&self.operands.iter().map(code).collect_vec()))
     }
 
     /// The expression with the code for each of its operands filled in.
@@ -105,7 +104,6 @@ struct Finder<'s, F> {
     lookup: F,
     /// The first that `lookup` has given.
     fault: Option<Diagnostic>,
-
     /// The names that closures and patterns around the current place bind.
     bound: Vec<Ident>,
     operands: Vec<Operand>,

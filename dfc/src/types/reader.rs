@@ -76,7 +76,7 @@ impl<'a> TypeReader<'a> {
             Type::Tuple(tuple) => {
                 let items =
                     tuple.elems.iter().map(|item| self.sized(self.any(item)?)).collect::<Result<Vec<_>, _>>()?;
-                let key = format!("({})", items.iter().map(|item| item.key.as_str()).collect::<Vec<_>>().join(", "));
+                let key = format!("({})", items.iter().map(|item| item.key.as_str()).join(", "));
                 (if items.is_empty() { Shape::Primitive } else { Shape::Tuple(items) }, key)
             }
             Type::Path(path) if path.qself.is_none() => self.path(&path.path)?,
@@ -220,8 +220,7 @@ impl<'a> TypeReader<'a> {
             let erased = lifetimes::erase(&syn::parse_quote!(dyn T #arguments)).to_token_stream().to_string();
             self.scope.full_name(path) + erased.trim_start_matches("dyn T")
         };
-        let mut keys: Vec<String> = traits.map(key).collect();
-        keys.sort();
+        let keys = traits.map(key).sorted().collect_vec();
         (Shape::Dynamic(keys.clone()), format!("dyn {}", keys.join(" + ")))
     }
 

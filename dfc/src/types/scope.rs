@@ -45,7 +45,6 @@ pub enum Leaf {
 
 pub struct Constant {
     pub written: ast::Constant,
-
     /// The name of its type, with aliases written out.
     pub type_name: String,
     /// Its value, if it is a whole number that dfc can work out.

@@ -94,7 +94,7 @@ fn special(adapter: Adapter) -> Option<Adapter> {
 }
 
 fn spell(adapter: &Adapter) -> TokenStream {
-    let all = |adapters: &[Adapter]| adapters.iter().map(spell).collect::<Vec<_>>();
+    let all = |adapters: &[Adapter]| adapters.iter().map(spell).collect_vec();
     match adapter {
         Adapter::Hasher => quote!(_),
         Adapter::Same => quote!(::dfc_runtime::internal::Same),

@@ -65,8 +65,9 @@ impl nested::Nodes for App {
 #[test]
 fn every_executor_gives_the_same() {
     for executor in 0..3 {
-        let (texts, (pages, count, parts)) = (vec!["abc,de\nfghi".to_owned(), "xyz".to_owned()], Default::default());
-        let mut flow = nested::Flow::new(App, nested::State { texts, pages, count, parts, sizes: Default::default() });
+        let (texts, (pages, count, parts, seen, sizes)) =
+            (vec!["abc,de\nfghi".to_owned(), "xyz".to_owned()], Default::default());
+        let mut flow = nested::Flow::new(App, nested::State { texts, pages, count, parts, seen, sizes });
         let cluster = dfc_runtime::Cluster::new(dfc_tests::free_ports(1).iter().map(u16::to_string), 0);
         match executor {
             0 => flow.run(),

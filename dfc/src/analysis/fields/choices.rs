@@ -163,8 +163,7 @@ impl Choice<'_> {
     fn infer(&mut self, name: &str, test: &Expression, own: Option<&Field>) -> ConditionId {
         let all = || self.event.fields.iter().map(|carried| &carried.field).collect();
         let fields: Vec<&Field> = own.map(|field| vec![field]).or_else(|| self.declared.clone()).unwrap_or_else(all);
-        let inputs: Vec<Field> =
-            fields.into_iter().map(|field| Field { ty: field.ty.shared(), ..field.clone() }).collect();
+        let inputs = fields.into_iter().map(|field| Field { ty: field.ty.shared(), ..field.clone() }).collect_vec();
         let condition = Condition::inferred(&test.owner, Name { text: name.into(), span: test.span }, inputs);
         let known = self.event.names().chain(self.conditions.iter().map(|condition| &*condition.name.text));
         self.problems.push(condition.warning().did_you_mean(self.problems.closest(name, known)));

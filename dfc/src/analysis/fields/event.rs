@@ -115,5 +115,5 @@ pub fn common<'i>(vertex: VertexId, events: &[&Event], asked: impl Fn(&str) -> O
 }
 
 pub fn describe<'f>(fields: impl IntoIterator<Item = &'f Field>) -> String {
-    format!("({})", fields.into_iter().map(Field::describe).collect::<Vec<_>>().join(", "))
+    format!("({})", fields.into_iter().map(Field::describe).join(", "))
 }

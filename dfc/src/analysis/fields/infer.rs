@@ -63,11 +63,10 @@ impl Fields {
         } else if edges.is_empty() || regroups && !graph.is_reached(vertex) {
             (Event { is_open: !graph.is_reached(vertex), ..declared() }, own_names())
         } else {
-            let mut arrivals: Vec<Arrival> =
-                edges.iter().map(|&edge| self.arrival(graph, edge, &inputs, problems)).collect();
+            let mut arrivals = edges.iter().map(|&edge| self.arrival(graph, edge, &inputs, problems)).collect_vec();
             let taken = self.agree_on_names(&inputs, &mut arrivals);
             let asked = |name: &str| taken.iter().position(|taken| &**taken == name).map(|index| inputs[index]);
-            (common(vertex, &arrivals.iter().map(|arrival| &*arrival.event).collect::<Vec<_>>(), asked), taken)
+            (common(vertex, &arrivals.iter().map(|arrival| &*arrival.event).collect_vec(), asked), taken)
         };
         let positional = inputs.iter().zip(&taken).filter(|(input, _)| input.matching == Matching::ByNameOrPosition);
         for (input, name) in positional.filter(|(input, name)| input.name != **name) {
@@ -161,7 +160,7 @@ impl Fields {
                     Shape::VArray(item, _) => Some(Field { ty: item.clone(), ..array.clone() }),
                     _ => None,
                 });
-                next.with(&item.collect::<Vec<_>>(), made)
+                next.with(&item.collect_vec(), made)
             }
             (&Kind::Gathered(id), _) => {
                 let inputs = graph.gathered_inputs(graph.gathers[id].node);
@@ -169,7 +168,7 @@ impl Fields {
                     Shape::Slice(_) => input.clone(),
                     _ => Field { ty: input.ty.referent().clone(), ..input.clone() },
                 });
-                kept.clone().with(&held.collect::<Vec<_>>(), made)
+                kept.clone().with(&held.collect_vec(), made)
             }
             (Kind::Unknown, _) => return vec![open().into()],
             _ => return vec![arriving.clone()],

@@ -7,14 +7,14 @@ use crate::prelude::*;
 
 /// The event that `vertex` fires with, and its inlets.
 pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Problems) -> (Event, Vec<Inlet>) {
-    let (name, inputs) = (&graph[vertex].name, &graph.inputs(vertex).collect::<Vec<_>>());
+    let (name, inputs) = (&graph[vertex].name, &graph.inputs(vertex).collect_vec());
     let on = |&edge: &EdgeId| fields.is_known(graph.source(edge)).then(|| &**fields.on(graph, edge));
     let groups = group(graph, vertex, &|edge| on(&edge).map(|event| offered(event, inputs)));
     let may_lack_operands = fields.after_damage[vertex.index()] && graph.is_join(vertex);
     let groups = if may_lack_operands { None } else { problems.ok(groups) };
     let is_queued = graph[vertex].is_queued;
     let events: Vec<Event> = (groups.iter().flatten())
-        .map(|edges| match edges.iter().filter_map(on).collect::<Vec<_>>() {
+        .map(|edges| match edges.iter().filter_map(on).collect_vec() {
             events if events.is_empty() => Event { is_open: true, ..Event::default() },
             // A queue checks each edge by itself, since it can take different groupings from each.
             events if is_queued => events[0].clone(),
@@ -22,8 +22,7 @@ pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Pr
         })
         .collect();
     let is_open = groups.is_none() || events.iter().any(|event| event.is_open);
-    let mut inlets: Vec<Inlet> =
-        groups.into_iter().flatten().map(|edges| Inlet { edges, provides: Vec::new() }).collect();
+    let mut inlets = groups.into_iter().flatten().map(|edges| Inlet { edges, provides: Vec::new() }).collect_vec();
 
     // The last to arrive provides what several pass on, so that it need not wait.
     let mut union = Event { is_open, ..Event::default() };
@@ -98,7 +97,7 @@ fn group(graph: &Graph, vertex: VertexId, offers: &dyn Fn(EdgeId) -> Option<Offe
         if let Some(other) = groups[..number].iter().find(excludes) {
             let name = &graph[vertex].name;
             let label = |it: Diagnostic, edge: usize| {
-                let supplied = offers[edge].iter().flatten().map(|name| &**name).collect::<Vec<_>>().join(", ");
+                let supplied = offers[edge].iter().flatten().map(|name| &**name).join(", ");
                 let text = format!("{} supplies ({supplied})", mismatch::giver(graph, join.edges[edge]));
                 it.label(graph[join.edges[edge]].span, text)
             };

@@ -1,6 +1,6 @@
 //! The queues of `stream` inputs and of joins, and what each edge puts into them.
 
-use std::ops::{Index, Range};
+use std::ops::Range;
 
 use super::{Fields, Inlet, mismatch};
 use crate::ir::{Feed, Field, Function, Graph, Shape, Stream, Ty, known_lengths};
@@ -61,13 +61,7 @@ impl Queues {
     }
 }
 
-impl Index<QueueId> for Queues {
-    type Output = Queue;
-
-    fn index(&self, id: QueueId) -> &Queue {
-        &self.all[id]
-    }
-}
+index_as!(Queues, all: QueueId => Queue);
 
 impl Queue {
     /// The name of its input.

@@ -55,8 +55,7 @@ impl Trial<'_> {
         self.steps = 0;
         while let Some(task) = pending.pop_front().filter(|_| unfired > 0 && self.steps <= limits::REPLAY_STEPS) {
             is_pending[task] = false;
-            let inputs: Vec<usize> =
-                tasks[task].inputs.iter().copied().filter(|&input| self.is_inside(input)).collect();
+            let inputs = tasks[task].inputs.iter().copied().filter(|&input| self.is_inside(input)).collect_vec();
             let possible = |&input: &usize| {
                 self.held[input].checked_sub(channels[input].window).map_or(0, |spare| spare / channels[input].step + 1)
             };

@@ -47,10 +47,7 @@ pub fn schedule(checked: &Checked, strategy: Strategy, is_cut: bool, problems: &
         return None;
     }
 
-    let mut first_wakes = HashMap::new();
-    for domain in &domains {
-        first_wakes.extend(schedule.add(checked, domain));
-    }
+    let first_wakes: HashMap<_, _> = domains.iter().flat_map(|domain| schedule.add(checked, domain)).collect();
     schedule.first_wakes = ready.map(|vertices| vertices.iter().map(|vertex| first_wakes[vertex]).collect());
     let turn: HashMap<VertexId, usize> = checked.graph.entries_of(EntryKind::Source).zip(0..).collect();
     schedule.periods.sort_by_key(|period| turn[&period.sources[0].0]);

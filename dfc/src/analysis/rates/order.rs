@@ -23,8 +23,7 @@ pub fn describe_order(graph: &Graph, schedule: &Schedule) -> String {
     nodes.retain(|&vertex| graph.is_declared_node(vertex));
     let is_fed_earlier =
         graph.reached_from(graph.entries.iter().filter(|entry| entry.0 != EntryKind::Final).map(|entry| entry.1), None);
-    nodes.sort_by_key(|vertex| !is_fed_earlier[vertex.index()]);
-    for vertex in nodes {
+    for vertex in nodes.into_iter().sorted_by_key(|vertex| !is_fed_earlier[vertex.index()]) {
         match domain_of.get(&vertex) {
             Some(&number) if shown.insert(number) => {
                 let domain = &schedule.domains[number];
@@ -64,9 +63,7 @@ fn describe_domain(graph: &Graph, domain: &Domain) -> String {
     };
     let mut items: Vec<usize> =
         trace.iter().map(|&(vertex, times)| number(repeated(times, &graph[vertex].name.text), &mut texts)).collect();
-    let join = |items: &[usize], texts: &[String]| {
-        items.iter().map(|&item| texts[item].as_str()).collect::<Vec<_>>().join(" ")
-    };
+    let join = |items: &[usize], texts: &[String]| items.iter().map(|&item| texts[item].as_str()).join(" ");
     let mut length = 1;
     while length <= LONGEST_RUN {
         let (mut folded, mut rest) = (Vec::new(), items.as_slice());

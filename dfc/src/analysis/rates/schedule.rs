@@ -69,7 +69,7 @@ impl Schedule {
 
     /// Takes over what was decided for one domain, and gives the wake that starts each of its nodes.
     pub fn add(&mut self, checked: &Checked, domain: &Domain) -> Vec<(VertexId, Wake)> {
-        let vertices = |tasks: &[usize]| tasks.iter().map(|&task| domain.tasks[task].vertex).collect::<Vec<_>>();
+        let vertices = |tasks: &[usize]| tasks.iter().map(|&task| domain.tasks[task].vertex).collect_vec();
         let first_cycle = self.rounds.len();
         self.rounds.extend(domain.cycles.iter().take_while(|cycle| cycle.len() > 1).map(|cycle| vertices(cycle)));
         let global = |wake: TaskWake| match wake {

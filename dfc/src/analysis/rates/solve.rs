@@ -13,8 +13,7 @@ use crate::prelude::*;
 pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Option<(Vec<Option<u64>>, Vec<Domain>)> {
     let graph = &checked.graph;
     let cycles = feedback_cycles(graph);
-    let feeds: Vec<Inflow> =
-        checked.queues.all.iter_enumerated().map(|(id, queue)| Inflow::new(clocks, id, queue)).collect();
+    let feeds = checked.queues.all.iter_enumerated().map(|(id, queue)| Inflow::new(clocks, id, queue)).collect_vec();
     let tied = tie(checked, clocks, &feeds, &cycles, problems);
     if problems.has_errors() {
         return None;
@@ -25,7 +24,7 @@ pub fn solve(checked: &Checked, clocks: &Clocks, problems: &mut Problems) -> Opt
         let Cause::Mixed(parts) = &clock.cause else { return None };
         let is_once =
             |part: &&Ticks| matches!(clocks.all[part.clock].cause, Cause::Entry(EntryKind::Initial | EntryKind::Final));
-        let [only] = parts.iter().filter(|part| !is_once(part)).collect::<Vec<_>>()[..] else { return None };
+        let [only] = parts.iter().filter(|part| !is_once(part)).collect_vec()[..] else { return None };
         Some(Ratio { from: only.clock, to: mixed, produce: only.times, consume: 1, queue: None })
     });
     let links: Vec<Ratio> = feeds.iter().filter(|feed| feed.is_regular).map(|feed| feed.link).chain(steady).collect();

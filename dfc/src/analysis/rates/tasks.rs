@@ -69,8 +69,7 @@ impl Builder<'_> {
                 (false, feed.link.to)
             }
         };
-        let mut members: Vec<(bool, ClockId)> =
-            feeds.iter().flat_map(|feed| [producer(feed), (true, feed.link.to)]).collect();
+        let mut members = feeds.iter().flat_map(|feed| [producer(feed), (true, feed.link.to)]).collect_vec();
         members.extend(feeds.is_empty().then_some((false, any)));
         members.sort_unstable();
         members.dedup();
@@ -85,15 +84,13 @@ impl Builder<'_> {
             let (repetitions, (inputs, actions)) = (self.solution[clock].1, Default::default());
             tasks.push(Task { vertex, repetitions, inputs, actions, cycle: None, patience: Patience::Unlimited });
         }
-        let mut cycles: Vec<Vec<usize>> = cycles.into_values().collect();
-        cycles.sort_by_key(|cycle| std::cmp::Reverse(cycle.len()));
+        let mut cycles = cycles.into_values().sorted_by_key(|cycle| std::cmp::Reverse(cycle.len())).collect_vec();
         for (number, cycle) in cycles.iter_mut().enumerate() {
             cycle.sort_by_key(|&task| tasks[task].vertex);
             cycle.iter().for_each(|&task| tasks[task].cycle = Some(number));
         }
 
-        let mut actions: Vec<Vec<(usize, Action)>> =
-            members.iter().map(|(_, clock)| fired.get(clock).cloned().unwrap_or_default()).collect();
+        let mut actions = members.iter().map(|(_, clock)| fired.get(clock).cloned().unwrap_or_default()).collect_vec();
         let mut channels = Vec::new();
         for feed in feeds {
             let (queue, from, to) = (&queues[feed.queue], number(producer(feed)), number((true, feed.link.to)));
@@ -120,9 +117,8 @@ impl Builder<'_> {
                 ..Channel::default()
             });
         }
-        for (task, mut actions) in tasks.iter_mut().zip(actions) {
-            actions.sort_by_key(|&(rank, _)| rank);
-            task.actions = actions.into_iter().map(|(_, action)| action).collect();
+        for (task, actions) in tasks.iter_mut().zip(actions) {
+            task.actions = actions.into_iter().sorted_by_key(|&(rank, _)| rank).map(|(_, action)| action).collect();
         }
         let roots = number((true, ClockId::new(0)));
         let task_of = (roots..tasks.len()).map(|task| (tasks[task].vertex, task)).collect();

@@ -109,8 +109,7 @@ impl Station<'_> {
         let (emitter, name, number) = (self.emitter, self.name(), self.number);
         let (app, shared) = (emitter.app(), emitter.own_type("Shared"));
         let events = emitter.own_type(&format!("Stage{number}Events"));
-        let mut seen = HashSet::new();
-        let nodes = self.vertices.iter().map(|&it| &emitter.graph[it].name).filter(|it| seen.insert(&it.text));
+        let nodes = self.vertices.iter().map(|&it| &emitter.graph[it].name).unique_by(|it| &it.text);
         let nodes = list(nodes.take(8).map(|name| format!("`{name}`")), "and");
         let docs = docs::line(&format!("Stage {number}, {kind}{}{nodes}.", if nodes.is_empty() { "" } else { ": " }));
         let borrowed = emitter.references(self.borrowed.clone(), &quote!('flow));

@@ -10,19 +10,18 @@ use crate::types::Item;
 
 impl Emitter<'_> {
     pub fn confirmations(self, more: impl Iterator<Item = Requirement>, portable: &Portable<'_>) -> TokenStream {
-        let (program, mut seen) = (&self.graph.program, HashSet::new());
+        let program = &self.graph.program;
         let all = program.requirements.iter().cloned().chain(self.clones(self.plan)).chain(self.defaults()).chain(more);
         let doubtful = all.filter(|it| !it.ty.referent().is_primitive());
-        let bounds =
-            doubtful.filter(|it| seen.insert((it.ty.key.clone(), it.ty.statics, it.bound_name.clone()))).map(|it| {
-                let Requirement { ty, bound, bound_name, span, why, cure } = it;
-                let ty = ty.erased();
-                // rustc reads braces in these texts as placeholders.
-                let texts = [self.source.file_and_line(span.start), why, bound_name, cure];
-                let [line, why, name, cure] = texts.map(|text| text.replace('{', "{{").replace('}', "}}"));
-                let message = format!("{line}: {why}, but `{{Self}}` is not `{name}`");
-                quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure);)
-            });
+        let bounds = doubtful.unique_by(|it| (it.ty.key.clone(), it.ty.statics, it.bound_name.clone())).map(|it| {
+            let Requirement { ty, bound, bound_name, span, why, cure } = it;
+            let ty = ty.erased();
+            // rustc reads braces in these texts as placeholders.
+            let texts = [self.source.file_and_line(span.start), why, bound_name, cure];
+            let [line, why, name, cure] = texts.map(|text| text.replace('{', "{{").replace('}', "}}"));
+            let message = format!("{line}: {why}, but `{{Self}}` is not `{name}`");
+            quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure);)
+        });
         let (types, serde) = (self.types(), portable.checks(self.source));
         quote!(#types #(#bounds)* #serde)
     }
@@ -47,18 +46,18 @@ impl Emitter<'_> {
             };
             let own = queue.holds.iter().filter(|_| queue.stream.initial.is_none());
             let own = own.map(|(input, element)| default(input, element, "give the value: `delay 1 = ...`"));
-            own.chain(queue.stamps.iter().map(|it| default(it, &it.ty, "carry it in an `Option`"))).collect::<Vec<_>>()
+            own.chain(queue.stamps.iter().map(|it| default(it, &it.ty, "carry it in an `Option`"))).collect_vec()
         })
     }
 
     /// Names each type once where no lifetime can be left out, on a line that says where the flow has it.
     fn types(self) -> Option<TokenStream> {
-        let (program, mut seen) = (&self.graph.program, HashSet::new());
+        let program = &self.graph.program;
         let functions =
             program.functions.iter().map(|it| (&it.name, it.fields().chain(&it.outputs).chain(&it.error).collect()));
         let states = program.states.iter().map(|it| (&it.name, it.contents.iter().collect()));
         let records = program.records.iter().map(|it| (&it.name, it.fields.iter().map(|(_, field)| field).collect()));
-        let conditions = program.conditions.iter().map(|it| (&it.name, it.inputs.iter().collect::<Vec<_>>()));
+        let conditions = program.conditions.iter().map(|it| (&it.name, it.inputs.iter().collect_vec()));
         let owners = functions.chain(states).chain(records).chain(conditions);
         let fields = owners.flat_map(|(owner, fields)| fields.into_iter().map(move |field| (owner, field)));
         let fields = fields.filter(|(_, field)| !field.name.contains(' ')).map(|(owner, field): (_, &Field)| {
@@ -68,9 +67,8 @@ impl Emitter<'_> {
         let stated =
             program.stated_types.iter().map(|(span, ty)| (*span, ty, "`use` this type, and give its arguments".into()));
         let is_record = |name: &str| program.scope.defined.get(name).is_some_and(|it| it.meaning == Item::Record);
-        let mut all: Vec<_> = fields.chain(stated).filter(|(_, ty, _)| ty.has_unknown_name(&is_record)).collect();
-        all.sort_by_key(|&(span, ..)| span);
-        all.retain(|(_, ty, _)| seen.insert(ty.to_token_stream().to_string()));
+        let all = fields.chain(stated).filter(|(_, ty, _)| ty.has_unknown_name(&is_record)).sorted_by_key(|it| it.0);
+        let all = all.unique_by(|(_, ty, _)| ty.to_token_stream().to_string()).collect_vec();
         let aliases = all.iter().enumerate().map(|(index, (span, ty, what))| {
             let alias = embedded(span.start, what, format_ident!("Type{}", index + 1).into_token_stream());
             let ty = ty.with_lifetime("static");

@@ -97,7 +97,7 @@ pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Ow
 }
 
 pub fn node_method(program: &Program, function: &Function) -> TokenStream {
-    let parameters = function.parameters(program).collect::<Vec<_>>();
+    let parameters = function.parameters(program).collect_vec();
     let (signature, mut out) = (&function.signature, "out".to_owned());
     while parameters.iter().any(|(name, _)| *name == out) {
         out.push('_');

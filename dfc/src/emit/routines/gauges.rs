@@ -23,11 +23,6 @@ impl<'a> Gauges<'a> {
     }
 }
 
-fn numbered<K: Eq + Hash>(keys: impl Iterator<Item = K>) -> HashMap<K, usize> {
-    let mut numbers = HashMap::new();
-    for key in keys {
-        let next = numbers.len();
-        numbers.entry(key).or_insert(next);
-    }
-    numbers
+fn numbered<K: Copy + Eq + Hash>(keys: impl Iterator<Item = K>) -> HashMap<K, usize> {
+    keys.unique().zip(0..).collect()
 }

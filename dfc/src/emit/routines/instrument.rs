@@ -9,9 +9,7 @@ use crate::plan::SlotId;
 use crate::prelude::*;
 
 fn in_order<K: Copy>(numbers: &HashMap<K, usize>) -> impl Iterator<Item = K> {
-    let mut all: Vec<_> = numbers.iter().collect();
-    all.sort_by_key(|&(_, number)| number);
-    all.into_iter().map(|(&key, _)| key)
+    numbers.iter().sorted_by_key(|&(_, number)| number).map(|(&key, _)| key)
 }
 
 impl Emitter<'_> {

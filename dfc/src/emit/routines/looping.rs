@@ -43,7 +43,7 @@ impl Emitter<'_> {
             let bindings = variables.iter().map(|&variable| self.binding(variable));
             (self.variant(id, *resume, bindings), self.block(body, Context::TOP))
         });
-        let (pattern, body) = match arms.collect::<Vec<_>>().as_slice() {
+        let (pattern, body) = match arms.collect_vec().as_slice() {
             [only] => only.clone(),
             all => {
                 let arms = all.iter().map(|(pattern, body)| quote!(#pattern => { #body }));

@@ -18,7 +18,7 @@ impl<'a> Emitter<'a> {
         let parameters = self.references(self.lent_to_periods(self.periods()), &quote!());
         let (turns, own): (Vec<TokenStream>, Vec<Option<TokenStream>>) =
             self.periods().map(|period| self.turn(period)).unzip();
-        let any_live = match self.periods().map(|period| self.is_live(period)).collect::<Vec<_>>().as_slice() {
+        let any_live = match self.periods().map(|period| self.is_live(period)).collect_vec().as_slice() {
             [] => quote!(false),
             [only] => only.clone(),
             all => quote!([#(#all),*].contains(&true)),
@@ -173,7 +173,7 @@ impl<'a> Emitter<'a> {
                 let place = self.place_in_flow(SlotId::Queue(queue));
                 let [producer, consumer] = [producer, consumer].map(number);
                 let visit = quote!(ending.visit(&mut #place, #producer, #consumer));
-                let stamps = self.stamps(queue).collect::<Vec<_>>();
+                let stamps = self.stamps(queue).collect_vec();
                 if stamps.is_empty() { quote!(#visit;) } else { quote!(if #visit { #(#stamps.clear();)* }) }
             });
             let sweep = self.call_all(&[self.sweep(period)?]);

@@ -13,9 +13,8 @@ impl Emitter<'_> {
     /// The routines of the stage that is being written, in the graph's order.
     pub fn routines(self) -> TokenStream {
         let all = &self.plan.routines;
-        let mut order: Vec<RoutineId> = all.indices().filter(|&id| all[id].place == self.place).collect();
-        order.sort_by_key(|&id| self.graph.position(all[id].vertex));
-        order.into_iter().map(|id| self.routine(id)).collect()
+        let own = all.indices().filter(|&id| all[id].place == self.place);
+        own.sorted_by_key(|&id| self.graph.position(all[id].vertex)).map(|id| self.routine(id)).collect()
     }
 
     /// The type of a parameter. It names its lifetime if it goes on to a later stage, or if one of `holders` keeps it.

@@ -13,7 +13,7 @@ impl Emitter<'_> {
         if let ([earlier @ .., Step::Fire(fire), Step::Arrive { vertex, values }], Some(merge)) =
             (steps, context.merges)
             && context.end == End::Gives(*vertex)
-            && let [only] = merge.made(values).collect::<Vec<_>>()[..]
+            && let [only] = merge.made(values).collect_vec()[..]
             && let Some(call) = self.as_value(fire, only)
         {
             let earlier = self.steps_before(earlier, &steps[earlier.len()], context);

@@ -81,19 +81,16 @@ impl Emitter<'_> {
     pub fn fingerprint(self) -> u128 {
         let numbers = self.graph.program.scope.constants.iter();
         let numbers = numbers.filter_map(|it| Some((&it.written.name, it.number.or(it.given)?)));
-        let mut constants: Vec<String> = numbers.map(|(name, value)| format!("{name}={value}")).collect();
-        constants.sort();
-        let words = syntax::tokens(self.source).chain(constants.iter().map(String::as_str));
-        xxh3_128(words.collect::<Vec<_>>().join(" ").as_bytes())
+        let constants = numbers.map(|(name, value)| format!("{name}={value}")).sorted().collect_vec();
+        let mut words = syntax::tokens(self.source).chain(constants.iter().map(String::as_str));
+        xxh3_128(words.join(" ").as_bytes())
     }
 
     /// The slots that a commit saves, in the order of their names.
     fn saved(self) -> Vec<(StateId, IsRequired)> {
         let states = self.graph.program.used_states();
-        let mut saved: Vec<_> =
-            states.filter_map(|(id, _)| Some((id, self.slots[SlotId::State(id)].snapshot?))).collect();
-        saved.sort_by_key(|&(id, _)| &self.graph.program.states[id].name.text);
-        saved
+        let saved = states.filter_map(|(id, _)| Some((id, self.slots[SlotId::State(id)].snapshot?)));
+        saved.sorted_by_key(|&(id, _)| &self.graph.program.states[id].name.text).collect()
     }
 
     /// Describes the states of each source, and then the other states that a commit would replace.
@@ -101,7 +98,7 @@ impl Emitter<'_> {
         let (program, mut sources) = (&self.graph.program, BTreeMap::new());
         let functions = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
         for source in functions.filter(|source| !source.is_builtin()) {
-            sources.insert(&source.name.text, source.state_ids().collect::<Vec<_>>());
+            sources.insert(&source.name.text, source.state_ids().collect_vec());
         }
         let describe_state = |&id: &StateId| {
             let (place, ty) = (self.place_in_flow(SlotId::State(id)), program.states[id].value.as_ref());

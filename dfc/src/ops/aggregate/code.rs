@@ -197,8 +197,8 @@ impl Aggregate {
     }
 
     fn combine(&self) -> TokenStream {
-        let sums: Vec<Ident> =
-            self.parts.iter().filter(|part| part.can_overflow()).map(|part| identifier(&part.name)).collect();
+        let sums =
+            self.parts.iter().filter(|part| part.can_overflow()).map(|part| identifier(&part.name)).collect_vec();
         let (queue, parts) = (self.queue_type(), self.parts.iter().map(|part| identifier(&part.name)));
         quote! {
             #[allow(unused_variables)]

@@ -42,7 +42,7 @@ impl Resolver<'_> {
         let (values, until) = (expressions.values()?, expressions.until().ok()?);
         let Expressions { parts, fields, .. } = expressions;
         let names: Vec<Name> = written.keys.iter().map(|key| key.name.clone()).collect();
-        let key = self.key_among(&names, &fields.iter().collect::<Vec<_>>(), &written.name)?;
+        let key = self.key_among(&names, &fields.iter().collect_vec(), &written.name)?;
         self.require_of_key(&written.name, &key, &["PartialEq", "Eq", "PartialOrd", "Ord", "Hash"]);
         let (name, state) = (written.name.clone(), self.program.states.next_idx());
         let update = self.program.functions.next_idx();

@@ -138,7 +138,6 @@ impl<'a, 'r> Expressions<'a, 'r> {
                 .help("a key and an argument see one event; a macro can name an earlier value"));
             }
             (Usage::Call(_), ..) => return Ok(None),
-
             (_, Some((code, _)), _) => Meaning::Code(code.clone()),
             (_, _, Some(field)) if sees == Sees::Fields || sees == Sees::KeysAndValues && is_key => {
                 Meaning::Operand(Operand::Field(field.name.clone()))

@@ -64,7 +64,7 @@ impl<'f> Takers<'f> {
         }
         for pair in chain.0.windows(2) {
             let ends: Vec<_> = pair[0].terms.iter().flat_map(Term::ends).collect();
-            self.link(&ends, &pair[1].terms.iter().flat_map(Term::heads).collect::<Vec<_>>());
+            self.link(&ends, &pair[1].terms.iter().flat_map(Term::heads).collect_vec());
         }
     }
 

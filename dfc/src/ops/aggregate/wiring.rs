@@ -22,7 +22,7 @@ pub fn insert(graph: &mut Graph, aggregates: &[Aggregate]) {
     }
     order::sort(graph);
     let computed = aggregates.iter().filter_map(|it| Some((it.keys?, *vertex_of.get(&it.update)?)));
-    for (keys, edges) in computed.map(|(keys, vertex)| (keys, graph.incoming(vertex))).collect::<Vec<_>>() {
+    for (keys, edges) in computed.map(|(keys, vertex)| (keys, graph.incoming(vertex))).collect_vec() {
         if !edges.is_empty() {
             graph.insert_before(&edges, Kind::Node(keys));
         }

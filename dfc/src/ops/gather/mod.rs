@@ -36,8 +36,7 @@ fn rewire(graph: &mut Graph, problems: &mut Problems) {
     let nodes: Vec<_> = nodes.into_iter().map(|node| (node, graph.incoming(node))).collect();
     for (node, edges) in nodes {
         let Some(function) = graph.function(node) else { continue };
-        let items: Vec<Field> =
-            function.gathers().map(|(input, item)| Field { ty: item.clone(), ..input.clone() }).collect();
+        let items = function.gathers().map(|(input, item)| Field { ty: item.clone(), ..input.clone() }).collect_vec();
         let span = items[0].span;
         if after_damage[node.index()] {
             graph.net[node].kind = Kind::Unknown;

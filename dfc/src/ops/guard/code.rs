@@ -105,9 +105,8 @@ impl Wrapper {
             let field = names.iter().position(|own| *own == &**name).map(|index| &inputs[index]);
             view.map_or(quote!(#field), |view| quote!(#view.seen()))
         };
-        let mut in_order: Vec<_> = guards.iter().zip(tables).collect();
-        in_order.sort_by_key(|&((&id, _), _)| self.guards[id].rank);
-        let takes = in_order.into_iter().map(|((_, uses), table)| self.take(uses, table, &held, &code));
+        let in_order = guards.iter().zip(tables).sorted_by_key(|&((&id, _), _)| self.guards[id].rank);
+        let takes = in_order.map(|((_, uses), table)| self.take(uses, table, &held, &code));
         let bounds = guards.iter().map(|(&id, uses)| {
             let ways: BTreeSet<Taking> = uses.iter().map(|&index| self.uses[index].taking).collect();
             let ways = ways.into_iter().map(|way| match way {

@@ -68,7 +68,7 @@ impl Guard {
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
-        let keys = |guard: &Self| guard.key.iter().map(|part| part.owned.key.clone()).collect::<Vec<_>>();
+        let keys = |guard: &Self| guard.key.iter().map(|part| part.owned.key.clone()).collect_vec();
         self.kind == other.kind && self.value.is_same(&other.value) && keys(self) == keys(other)
     }
 

@@ -53,7 +53,7 @@ impl Declared {
     pub fn uses(&mut self, resolver: &mut Resolver<'_>, node: &ast::Node, method: &Function) -> Option<Vec<GuardUse>> {
         let ids: Vec<Option<GuardId>> = node.guards.iter().map(|written| self.find(resolver, &written.guard)).collect();
         let ids: Vec<GuardId> = ids.into_iter().collect::<Option<_>>()?;
-        let (views, fields) = (self.views(resolver, node, &ids)?, method.fields().cloned().collect::<Vec<_>>());
+        let (views, fields) = (self.views(resolver, node, &ids)?, method.fields().cloned().collect_vec());
         let mut uses: Vec<GuardUse> = Vec::new();
         for ((written, &guard), view) in node.guards.iter().zip(&ids).zip(&views) {
             let taking = resolver.problems.ok(self.taking(written, guard, &uses))?;

@@ -33,7 +33,7 @@ impl Op for KeyedJoins {
             let diagnostic = error!(input.span, "a keyed join cannot take a stream").at(span);
             return resolver.problems.refuse(diagnostic.help("regroup in a node before it"));
         }
-        let key = resolver.key_among(&node.keys, &function.fields().collect::<Vec<_>>(), &node.name)?;
+        let key = resolver.key_among(&node.keys, &function.fields().collect_vec(), &node.name)?;
         resolver.require_of_key(&node.name, &key, &["PartialEq", "Eq", "Hash"]);
         let error = |ty| Field::new(&Name::new("error", span), resolver.own_type(&ty));
         let errors = [parse_quote!(::dfc_runtime::TableFull), parse_quote!(::dfc_runtime::Error)].map(error);
@@ -58,7 +58,7 @@ impl Op for KeyedJoins {
             let join = self.0.get(&function.name.text)?;
             Some((vertex, join, operands::find(graph, vertex, &join.key, join.span)))
         });
-        for (vertex, join, found) in studied.collect::<Vec<_>>() {
+        for (vertex, join, found) in studied.collect_vec() {
             match found {
                 Ok((edges, sides)) => join.add_offers(graph, vertex, &edges, sides),
                 Err(diagnostic) => {

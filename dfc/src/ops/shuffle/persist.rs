@@ -96,8 +96,7 @@ fn add_spool(graph: &mut Graph, node: VertexId, owner: &Ident, shuffle: &Shuffle
 
 /// Settles the phase of each spool, and gives those in which each vertex fires. `final` nodes count as the last.
 fn phases(graph: &mut Graph) -> Vec<BTreeSet<usize>> {
-    let reached: Vec<_> =
-        graph.persistence.spools.iter().map(|spool| graph.reached_from([spool.replay], None)).collect();
+    let reached = graph.persistence.spools.iter().map(|spool| graph.reached_from([spool.replay], None)).collect_vec();
     let spools = &mut graph.persistence.spools;
     for _ in 0..spools.len() {
         for later in 0..spools.len() {

@@ -119,7 +119,6 @@ impl<'a, 'r> GuardExpressions<'a, 'r> {
         let error = |message: String| Diagnostic::error(message).at(written.locate(word.span()));
         Ok(match (usage, self.named(&name)) {
             (Usage::Call(_), _) => None,
-
             (_, Some(field)) => Some(Meaning::Operand(Operand::Field(field.name.clone()))),
             _ if name == NODES => Some(Meaning::Operand(Operand::Nodes)),
             (Usage::Value, _) if !scope.may_have(&name) => {

@@ -84,9 +84,8 @@ fn order(plugins: &mut [Block], lacks_host: bool, problems: &mut Problems) -> Ve
 
 fn dependents_first(before: &DiGraph<(), ()>, plugin: NodeIndex, seen: &mut [bool], order: &mut Vec<usize>) {
     if !std::mem::replace(&mut seen[plugin.index()], true) {
-        let mut dependents: Vec<NodeIndex> = before.neighbors_directed(plugin, petgraph::Direction::Incoming).collect();
-        dependents.sort();
-        dependents.into_iter().for_each(|dependent| dependents_first(before, dependent, seen, order));
+        let dependents = before.neighbors_directed(plugin, petgraph::Direction::Incoming).sorted();
+        dependents.for_each(|dependent| dependents_first(before, dependent, seen, order));
         order.push(plugin.index());
     }
 }
@@ -113,9 +112,7 @@ fn declare_externals(file: &mut File) {
     declared.extend(conditions.map(|condition| condition.name.text.clone()));
     let is_in_instance =
         |name: &str, declared: &HashSet<_>| name.match_indices('.').any(|(at, _)| declared.contains(&name[..at]));
-    let mut externals = file.externals.clone();
-    externals.sort_by_key(|external| !matches!(external, External::Instance(_)));
-    for external in externals {
+    for external in file.externals.iter().cloned().sorted_by_key(|it| !matches!(it, External::Instance(_))) {
         let name = &external.name().text;
         if !is_in_instance(name, &declared) && declared.insert(name.clone()) {
             file.declare(external);

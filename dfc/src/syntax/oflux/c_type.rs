@@ -92,7 +92,7 @@ fn named(input: ParseStream<'_>) -> syn::Result<Base> {
 /// No user can give Rust's `std` a type of C++'s, so the common ones become their counterparts.
 fn container(path: &TokenStream) -> Option<TokenStream> {
     let syn::Path { segments, .. } = syn::parse2(path.clone()).ok()?;
-    let [std, last] = segments.iter().collect::<Vec<_>>()[..] else { return None };
+    let [std, last] = segments.iter().collect_vec()[..] else { return None };
     let syn::PathArguments::AngleBracketed(syn::AngleBracketedGenericArguments { args, .. }) = &last.arguments else {
         return None;
     };
@@ -145,8 +145,7 @@ fn primitive(name: &str) -> Base {
 }
 
 fn arithmetic(words: &[String]) -> Option<String> {
-    let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
-    words.sort_unstable();
+    let mut words = words.iter().map(String::as_str).sorted().collect_vec();
     let sign = words.pop_if(|word| matches!(*word, "signed" | "unsigned"));
     let bits = match words.as_slice() {
         ["float"] if sign.is_none() => return Some("f32".to_owned()),

@@ -8,30 +8,11 @@ use super::tree;
 use crate::diagnostic::list;
 use crate::prelude::*;
 
+#[rustfmt::skip]
 pub const KEYWORDS: [&str; 23] = [
-    "node",
-    "source",
-    "initial",
-    "final",
-    "door",
-    "handle",
-    "condition",
-    "const",
-    "struct",
-    "type",
-    "use",
-    "terminate",
-    "aggregate",
-    "shuffle",
-    "exclusive",
-    "readwrite",
-    "precedence",
-    "include",
-    "module",
-    "instance",
-    "plugin",
-    "external",
-    "depends",
+    "node", "source", "initial", "final", "door", "handle", "condition", "const", "struct", "type", "use", "terminate",
+    "aggregate", "shuffle", "exclusive", "readwrite", "precedence", "include", "module", "instance", "plugin",
+    "external", "depends",
 ];
 
 /// The diagnostic for the statement at `start`, and the offset at which to go on.
@@ -59,12 +40,7 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
         return (diagnostic.did_you_mean(Some(keyword)), end_of_statement(text, at));
     }
 
-    let mut expected: Vec<&str> = Vec::new();
-    for description in rules.iter().flat_map(|&rule| descriptions(rule)) {
-        if !expected.contains(description) {
-            expected.push(description);
-        }
-    }
+    let mut expected = rules.iter().flat_map(|&rule| descriptions(rule)).copied().unique().collect_vec();
     if previous_end == first.end && !is_keyword {
         expected = vec!["`->`", "`=`", "`:`", "`&=`"];
     } else if previous_end == first.end {

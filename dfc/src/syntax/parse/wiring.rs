@@ -84,7 +84,7 @@ fn single_stage(text: &str, handle: &Tree<'_>) -> Fallible<()> {
     let chain = handle.get(Rule::chain);
     let stages: Vec<&str> = chain.all(Rule::stage).map(|stage| &text[stage.span().range()]).collect();
     let [first, .., last] = stages.as_slice() else { return Ok(()) };
-    let failing = handle.all(Rule::path).map(|name| name.text()).collect::<Vec<_>>().join(", ");
+    let failing = handle.all(Rule::path).map(|name| name.text()).join(", ");
     let (path, successors) = (stages[..stages.len() - 1].join(", "), stages.join(" -> "));
     Err(error!("`handle error` takes one arrow")
         .label(chain.span(), "this could mean two things")

@@ -20,8 +20,7 @@ impl Index {
             let (leaves, guards) = (statement.leaves(), self.guards_by_own_name(source, &statement));
             let parents = [Rule::named_field, Rule::c_field, Rule::guard_use, Rule::key, Rule::value];
             let is_field = |(parent, leaf): &&(Rule, Tree<'_>)| leaf.rule() == Rule::name && parents.contains(parent);
-            let fields: Vec<&str> =
-                leaves.iter().filter(is_field).map(|(_, leaf)| written(source, leaf.span())).collect();
+            let fields = leaves.iter().filter(is_field).map(|(_, leaf)| written(source, leaf.span())).collect_vec();
             for (parent, leaf) in &leaves {
                 let is_value = match leaf.rule() {
                     Rule::expression | Rule::clause => true,

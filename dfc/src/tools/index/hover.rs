@@ -25,7 +25,7 @@ impl Index {
             {
                 Some((function, Some(declaration))) => (declaration.clone(), &function.docs[..]),
                 Some((door, _)) if door.is_bare_door() => {
-                    let fields = door.outputs.iter().map(Field::describe).collect::<Vec<_>>().join(", ");
+                    let fields = door.outputs.iter().map(Field::describe).join(", ");
                     (format!("fn {}(&mut self, {fields})", names::door(&name.text)), &door.docs[..])
                 }
                 Some((function, _)) => (emit::signature(program, function), &function.docs[..]),
@@ -45,12 +45,11 @@ impl Index {
             (&it.name, format!("type {};", &source.text()[it.name.span.to(it.ty.span).range()]), &it.docs[..])
         });
         let records = program.records.iter().map(|it| {
-            let fields: Vec<String> = it.fields.iter().map(|(_, field)| field.describe()).collect();
-            (&it.name, format!("struct {} {{ {} }}", it.name, fields.join(", ")), &it.docs[..])
+            let fields = it.fields.iter().map(|(_, field)| field.describe()).join(", ");
+            (&it.name, format!("struct {} {{ {fields} }}", it.name), &it.docs[..])
         });
         let conditions = proof.map_or(&program.conditions, |(checked, _)| &checked.conditions).iter().map(|it| {
-            let inputs =
-                it.inputs.iter().map(|input| format!(", {}: {}", input.name, input.ty)).collect::<Vec<_>>().concat();
+            let inputs = it.inputs.iter().map(|input| format!(", {}: {}", input.name, input.ty)).join("");
             (&it.name, format!("fn {}(&self{inputs}) -> bool", names::method(&it.name.text)), &it.docs[..])
         });
         let guards = program.states.iter().filter_map(|it| Some((&it.name, it.declaration.clone()?, &it.docs[..])));
@@ -63,7 +62,6 @@ impl Index {
         {
             let symbol = self.uses.range(name.span..).next();
             let symbol = symbol.filter(|(place, _)| place.end <= name.span.end).map(|(_, &symbol)| symbol);
-
             self.hovers.extend(symbol.map(|symbol| (symbol, markdown(&code, docs, std::iter::empty()))));
         }
     }
@@ -77,17 +75,16 @@ fn rate(graph: &Graph, vertex: VertexId, (checked, schedule): (&Checked, &Schedu
         Some(count) => format!("fires {count} times in a period"),
         None => "fires as often as the data says".to_owned(),
     };
-    let queues = checked.queues.of(vertex).map(|id| {
+    let mut queues = checked.queues.of(vertex).map(|id| {
         format!(" The queue of `{}` holds {} elements.", checked.queues[id].field(), schedule.capacities[id])
     });
-    format!("{firings}.{}", queues.collect::<Vec<_>>().concat())
+    format!("{firings}.{}", queues.join(""))
 }
 
 /// The fence is longer than any in `code`, so that stays text.
 fn markdown(code: &str, docs: &[String], rates: impl Iterator<Item = String>) -> String {
     let fence = "`".repeat(3 + code.matches('`').count());
-    let docs = docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n");
+    let docs = docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).join("\n");
     let parts = [format!("{fence}rust\n{code}\n{fence}")].into_iter().chain(rates);
-    let parts = parts.chain(Some(docs).filter(|docs| !docs.is_empty()));
-    parts.collect::<Vec<_>>().join("\n\n")
+    parts.chain(Some(docs).filter(|docs| !docs.is_empty())).join("\n\n")
 }

@@ -102,7 +102,7 @@ impl Index {
                     .into_iter()
                     .collect(),
             };
-            names.into_iter().map(|name| (name.to_owned(), symbol.kind)).collect::<Vec<_>>()
+            names.into_iter().map(|name| (name.to_owned(), symbol.kind)).collect_vec()
         })
     }
 

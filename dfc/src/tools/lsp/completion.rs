@@ -38,7 +38,7 @@ pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<
         kind: Some(kind),
         ..CompletionItem::default()
     };
-    Ok(Some(items.into_iter().map(item).collect::<Vec<_>>().into()))
+    Ok(Some(items.into_iter().map(item).collect_vec().into()))
 }
 
 /// The tokens since the last statement ended.

@@ -44,7 +44,7 @@ pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic>
         let more = here.map(|label| label.text.clone()).filter(|text| !text.is_empty()).into_iter();
         let more = more.chain(notes.iter().map(|note| format!("note: {note}")));
         let more = more.chain(helps.iter().map(|help| format!("help: {help}")));
-        Some(entry(place, is_error, [text].into_iter().chain(more).collect::<Vec<_>>().join("\n"), related.collect()))
+        Some(entry(place, is_error, [text].into_iter().chain(more).join("\n"), related.collect()))
     };
     messages.into_iter().filter_map(convert).collect()
 }
@@ -136,11 +136,8 @@ pub fn rename(workspace: &mut Workspace, params: &lsp::RenameParams) -> Answer<l
         check_rename(&flow, &workspace.analyse(&root, &renamed(&flow, &places, name))?, name)?;
         edits.extend(places.iter().map(|&span| located(&flow, span)));
     }
-    let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
-    for place in &edits {
-        let edit = TextEdit { range: range(place), new_text: name.to_owned() };
-        changes.entry(workspace.uri(&place.file)).or_default().push(edit);
-    }
+    let edit = |place| TextEdit { range: range(place), new_text: name.to_owned() };
+    let changes = edits.iter().map(|place| (workspace.uri(&place.file), edit(place))).into_group_map();
     Ok(Some(lsp::WorkspaceEdit { changes: Some(changes), ..lsp::WorkspaceEdit::default() }))
 }
 
@@ -171,7 +168,7 @@ fn check_uses_are_known(Flow { source, index, .. }: &Flow, old: &str) -> Result<
 /// The flow must mean the same afterwards: it has no new error, and each name still stands for what it did.
 fn check_rename(before: &Flow, after: &Flow, name: &str) -> Result<(), Refusal> {
     let errors = |diagnostics: &Diagnostics| {
-        diagnostics.messages().filter(|message| message.is_error).map(|message| message.text).collect::<Vec<_>>()
+        diagnostics.messages().filter(|message| message.is_error).map(|message| message.text).collect_vec()
     };
     let (old, new) = (errors(&before.diagnostics), errors(&after.diagnostics));
     // An error that mentions the new name is the cause, and the other new errors follow from it.
@@ -181,7 +178,7 @@ fn check_rename(before: &Flow, after: &Flow, name: &str) -> Result<(), Refusal> 
     }
     let shape = |flow: &Flow| {
         let numbers: BTreeMap<Span, usize> = flow.index.symbols.keys().copied().zip(0..).collect();
-        flow.index.uses.values().map(|symbol| numbers.get(symbol).copied()).collect::<Vec<_>>()
+        flow.index.uses.values().map(|symbol| numbers.get(symbol).copied()).collect_vec()
     };
     if old.is_empty() && shape(before) != shape(after) {
         return Err(Refusal::new(format!("`{name}` has a meaning in this flow already")));

@@ -79,8 +79,7 @@ impl Tracer<'_> {
     /// The label of an arrow: the fields of `from` that `to` takes, or else all the outputs of `from`.
     fn fields(&self, from: VertexId, to: VertexId) -> Option<String> {
         let giver = self.graph.function(from)?;
-        let given: Vec<&str> =
-            giver.outputs.iter().map(|output| &*output.name).filter(|name| !name.contains(' ')).collect();
+        let given = giver.outputs.iter().map(|output| &*output.name).filter(|name| !name.contains(' ')).collect_vec();
         let taken = self.graph.inputs(to).map(|input| &*input.name);
         let taken: Vec<&str> = taken.filter(|name| given.contains(name) || giver.passes_on(name)).collect();
         let shown = Some(if taken.is_empty() { given } else { taken });

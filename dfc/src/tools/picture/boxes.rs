@@ -90,11 +90,11 @@ fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, f
     node.spans.extend(spans.chain(function.detached).chain(function.sharded()));
     node.spans.extend(graph.fixed_partitions(vertex).map(|(_, span)| span));
     let describe = |fields: Vec<String>| format!("({})", fields.join(", "));
-    let [inputs, outputs] = [function.fields().collect::<Vec<_>>(), function.outputs.iter().collect()].map(|fields| {
+    let [inputs, outputs] = [function.fields().collect_vec(), function.outputs.iter().collect()].map(|fields| {
         describe(fields.into_iter().filter(|field| !field.name.contains(' ')).map(Field::describe).collect())
     });
     let place = format!("line {}", source.line(function.name.span.start));
     let lines =
         [format!("{} {inputs} => {outputs}", node.name), place].into_iter().chain(function.docs.iter().cloned());
-    node.tooltip = lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n");
+    node.tooltip = lines.map(|line| printable(&line)).join("\n");
 }

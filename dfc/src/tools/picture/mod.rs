@@ -202,7 +202,7 @@ fn printable(text: &str) -> String {
     let is_hidden = |c: char| {
         c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    text.split_whitespace().collect::<Vec<_>>().join(" ").replace(is_hidden, "\u{fffd}")
+    text.split_whitespace().join(" ").replace(is_hidden, "\u{fffd}")
 }
 
 /// A line of a label.

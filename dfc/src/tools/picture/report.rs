@@ -1,8 +1,6 @@
 //! One page that shows a profile: the picture with its hot path, the tables, and what limits the speed-up.
 #![expect(clippy::cast_precision_loss, reason = "the figures are rounded for reading")]
 
-use std::fmt::Write;
-
 use html_escape::encode_quoted_attribute as escape;
 
 use super::profile::Profile;
@@ -36,8 +34,7 @@ pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error
         format!("<p>No picture: {}</p>", escape(error.to_string().trim_start_matches("error: ")))
     });
 
-    let mut nodes: Vec<_> = profile.nodes.iter().collect();
-    nodes.sort_by_key(|node| std::cmp::Reverse(node.nanoseconds));
+    let nodes = profile.nodes.iter().sorted_by_key(|node| std::cmp::Reverse(node.nanoseconds)).collect_vec();
     let rows = nodes.iter().map(|node| {
         let (time, each) = (node.nanoseconds as f64, node.nanoseconds as f64 / node.firings.max(1) as f64);
         let share = (time.to_string(), percent(time, total));
@@ -140,13 +137,9 @@ fn percent(part: f64, whole: f64) -> String {
 }
 
 fn table(caption: &str, heads: &[&str], rows: impl Iterator<Item = Vec<Cell>>) -> String {
-    let mut body = String::new();
-    for row in rows {
-        body += "<tr>";
-        row.iter().for_each(|(key, text)| _ = write!(body, "<td data-key=\"{}\">{}</td>", escape(key), escape(text)));
-        body += "</tr>\n";
-    }
-    let heads = heads.iter().map(|head| format!("<th><button>{head}</button></th>")).collect::<Vec<_>>().concat();
+    let cell = |(key, text): &(String, String)| format!("<td data-key=\"{}\">{}</td>", escape(key), escape(text));
+    let body = rows.map(|row| format!("<tr>{}</tr>\n", row.iter().map(cell).join(""))).join("");
+    let heads = heads.iter().map(|head| format!("<th><button>{head}</button></th>")).join("");
     if body.is_empty() {
         body
     } else {

@@ -12,9 +12,8 @@ fn nested(
     node: &dyn Fn(usize, &Node) -> String,
     frame: &dyn Fn(usize, &str) -> [String; 2],
 ) {
-    let mut inside: HashMap<Option<usize>, Vec<String>> = HashMap::new();
     let boxes = picture.boxes.iter().enumerate();
-    boxes.for_each(|(number, own)| inside.entry(own.frame).or_default().push(node(number, own)));
+    let mut inside = boxes.map(|(number, own)| (own.frame, node(number, own))).into_group_map();
     for (number, own) in picture.frames.iter().enumerate().rev() {
         let ([open, close], lines) = (frame(number, &own.title), inside.remove(&Some(number)).unwrap_or_default());
         let inner = [open].into_iter().chain(lines.into_iter().map(|line| format!("  {line}")));
@@ -30,8 +29,8 @@ fn lines(node: &Node) -> Vec<String> {
 pub fn dot(picture: &Picture) -> String {
     // Graphviz reads entities in a label, and gives a backslash a meaning before many letters.
     let quoted = |lines: &[String]| {
-        let escaped = lines.iter().map(|line| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"));
-        format!("\"{}\"", escaped.collect::<Vec<_>>().join("\\n"))
+        let escape = |line: &String| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+        format!("\"{}\"", lines.iter().map(escape).join("\\n"))
     };
     let mut out = format!(
         "// {MARK}\ndigraph flow {{\n  node [fontname=monospace, shape=box, style=filled, fillcolor=white];\n  edge [fontname=monospace, fontsize=11];\n"

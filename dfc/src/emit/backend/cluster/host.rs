@@ -80,7 +80,7 @@ impl Host for Cluster {
             return quote!(self.out.send(#event););
         };
         let combiner = combiner(id);
-        let arguments = emitter.shared_arguments(taker, &arguments, &(0..arguments.len()).collect::<Vec<_>>());
+        let arguments = emitter.shared_arguments(taker, &arguments, &(0..arguments.len()).collect_vec());
         let update = emitter.timed(taker, emitter.blamed(&name.text, quote!(#update(#(#arguments,)* self.#combiner))));
         quote! {
             _ = #update;
@@ -97,7 +97,7 @@ impl Host for Cluster {
 /// A table with a key has one partition in each process.
 fn owner_of_key(emitter: Emitter<'_>, vertex: VertexId, arguments: &[Argument]) -> Option<TokenStream> {
     let function = emitter.graph.function(vertex)?;
-    let (inputs, positions) = (function.fields().collect::<Vec<_>>(), &function.descriptor.key.as_ref()?.inputs);
+    let (inputs, positions) = (function.fields().collect_vec(), &function.descriptor.key.as_ref()?.inputs);
     // What feeds an input may hash in another way than the input's own type does.
     let parts = positions.iter().map(|&index| inputs[index].shared().ty);
     let parts = parts.zip(emitter.shared_arguments(vertex, arguments, positions));

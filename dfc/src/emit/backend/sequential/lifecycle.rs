@@ -60,7 +60,7 @@ impl<'a> Emitter<'a> {
     fn last_firings(self) -> TokenStream {
         let drain = Some(self.drain()).filter(|drain| !drain.is_empty()).into_iter();
         let run_sources = self.method("run_sources");
-        let finals = match self.call_all(&self.entry_routines(EntryKind::Final).collect::<Vec<_>>()) {
+        let finals = match self.call_all(&self.entry_routines(EntryKind::Final).collect_vec()) {
             Some(finals) => {
                 quote!(if self.progress.end_input(&mut self.stop) { #finals self.progress.end_final_nodes(self.stop.as_ref()); })
             }

@@ -126,9 +126,9 @@ impl<'a> Line<'a> {
 
     /// A later stage sees an item for a shorter time than the stage that made it.
     fn covariance_checks(&self) -> impl Iterator<Item = TokenStream> {
-        let (graph, mut seen) = (self.emitter.graph, HashSet::new());
+        let graph = self.emitter.graph;
         let fields = self.emitter.plan.crossings.iter().flat_map(|it| it.fields.iter().map(move |field| (it, field)));
-        fields.filter(move |(_, it)| it.ty.referent().borrows && seen.insert(&it.ty.key)).map(|(crossing, it)| {
+        fields.filter(|(_, it)| it.ty.referent().borrows).unique_by(|(_, it)| &it.ty.key).map(|(crossing, it)| {
             let taker = &graph[crossing.hop.ends(graph)[1].vertex()].name;
             let what =
                 format!("`{}` reaches `{taker}` on another thread: give it a covariant or an owned type", it.field);

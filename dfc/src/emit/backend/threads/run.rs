@@ -125,8 +125,7 @@ impl Line<'_> {
                     };
                 let (name, places) = (station.name(), station.borrowed.iter().map(|&id| emitter.place_in_flow(id)));
                 let fields = station.borrowed.iter().map(|&id| &emitter.slots[id].name);
-                let parts: Vec<TokenStream> =
-                    (0..station.borrowed.len()).map(|index| numbered_local("parts", index)).collect();
+                let parts = (0..station.borrowed.len()).map(|index| numbered_local("parts", index)).collect_vec();
                 quote!({
                     #(let mut #parts = #places.#split;)*
                     let stages = [(); #count].map(|()| #name { @shared, #(#fields: #parts.next().expect("each has a part"),)* });

@@ -77,8 +77,7 @@ impl Line<'_> {
         let arenas = (!names.is_empty()).then(|| emitter.own_type(&format!("Stage{}Arenas", station.number)));
         let definition =
             arenas.as_ref().map(|arenas| quote!(#[derive(Default)] struct #arenas { #(#names: @Arena<#types>),* }));
-        let passing: Vec<CrossingId> =
-            self.crossings_in(index).filter(|(_, it)| it.to != station.place).map(|(id, _)| id).collect();
+        let passing = self.crossings_in(index).filter(|(_, it)| it.to != station.place).map(|(id, _)| id).collect_vec();
         let variants = passing.iter().map(|&id| &emitter.names.crossings[id]);
         let passes = passing.iter().map(|&id| self.pass_on(index, id));
         let (own, any_item) = (self.threads.item_name(emitter, index), self.item_type(index, &quote!('_)));
