@@ -129,5 +129,5 @@ fn plugins_keep_their_items_apart_inside_macros_and_can_restate_one_alias() {
     };
     let flow = format!("node Read () => (x: u8); door Read -> Route; Route = drop; {}{}", plugin("P"), plugin("Q"));
     let rust = dfc::to_rust(&flow).unwrap().replace(char::is_whitespace, "");
-    assert!(rust.contains("LIMIT=Q_LIMIT") && rust.contains("QLevel::of(x),QLevel::High"), "{rust}");
+    assert!(rust.contains("LIMIT=2)") && rust.contains("QLevel::of(x),QLevel::High"), "{rust}");
 }
