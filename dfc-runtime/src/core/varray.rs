@@ -24,18 +24,21 @@ impl<T, const N: usize> VArray<T, N> {
 
     /// An array with no items.
     #[must_use]
+    #[inline]
     pub const fn new() -> Self {
         Self(heapless::Vec::new())
     }
 
     /// The most items that it holds.
     #[must_use]
+    #[inline]
     pub const fn capacity(&self) -> usize {
         N
     }
 
     /// Whether `push` would fail.
     #[must_use]
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.0.is_full()
     }
@@ -55,6 +58,7 @@ impl<T, const N: usize> VArray<T, N> {
     /// # Errors
     ///
     /// If there are more than `N`.
+    #[inline]
     pub fn try_from_iter(items: impl IntoIterator<Item = T>) -> Result<Self, Full<T>> {
         let mut array = Self::new();
         items.into_iter().try_for_each(|item| array.push(item))?;
@@ -62,11 +66,13 @@ impl<T, const N: usize> VArray<T, N> {
     }
 
     /// Removes the last item.
+    #[inline]
     pub fn pop(&mut self) -> Option<T> {
         self.0.pop()
     }
 
     /// Keeps only the items for which `keep` is true, in their order.
+    #[inline]
     pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
         self.0.retain(keep);
     }
@@ -78,18 +84,21 @@ impl<T, const N: usize> VArray<T, N> {
     }
 
     /// Removes every item.
+    #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
     /// The items.
     #[must_use]
+    #[inline]
     pub fn as_slice(&self) -> &[T] {
         &self.0
     }
 
     /// Moves the items out, and leaves it empty.
     #[must_use]
+    #[inline]
     pub fn take(&mut self) -> Self {
         core::mem::take(self)
     }
