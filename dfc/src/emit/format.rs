@@ -64,7 +64,7 @@ fn adapt(tokens: TokenStream) -> TokenStream {
         match token {
             TokenTree::Ident(word) if starts_path && word == "self" => adapted.extend(quote!(super)),
             TokenTree::Ident(word) if starts_path && word == "super" => adapted.extend(quote!(super::super)),
-            TokenTree::Group(group) => adapted.extend(regroup(&group, adapt(group.stream()))),
+            TokenTree::Group(group) => adapted.extend(regroup(group, adapt)),
             TokenTree::Literal(literal) if literal.to_string().contains('\n') => match syn::Lit::new(literal) {
                 syn::Lit::Str(text) => text.value().to_tokens(&mut adapted),
                 syn::Lit::ByteStr(bytes) => proc_macro2::Literal::byte_string(&bytes.value()).to_tokens(&mut adapted),

@@ -62,14 +62,14 @@ fn tag_words(tokens: TokenStream, tag: &str, note: &mut impl FnMut(&Ident) -> us
     while let Some(token) = tokens.next() {
         // The printer knows some macros by their names.
         let is_macro = matches!(tokens.peek(), Some(TokenTree::Punct(next)) if next.as_char() == '!' && next.spacing() == Spacing::Alone);
-        match &token {
-            TokenTree::Group(group) => tagged.extend(regroup(group, tag_words(group.stream(), tag, note))),
+        match token {
+            TokenTree::Group(group) => tagged.extend(regroup(group, |inner| tag_words(inner, tag, note))),
             TokenTree::Ident(word)
                 if !is_macro && rust::is_plain(&word.to_string()) && !word.to_string().contains(tag) =>
             {
-                Ident::new(&format!("{word}{tag}{}{tag}", note(word)), word.span()).to_tokens(&mut tagged);
+                Ident::new(&format!("{word}{tag}{}{tag}", note(&word)), word.span()).to_tokens(&mut tagged);
             }
-            _ => token.to_tokens(&mut tagged),
+            other => tagged.extend([other]),
         }
     }
     tagged

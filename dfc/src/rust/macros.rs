@@ -42,7 +42,7 @@ pub fn replace_words(tokens: TokenStream, replace: &mut impl FnMut(&Ident) -> Op
         _ => None,
     };
     let replaced = tokens.iter().enumerate().map(|(index, token)| match token {
-        TokenTree::Group(group) => regroup(group, replace_words(group.stream(), replace)),
+        TokenTree::Group(group) => regroup(group.clone(), |inner| replace_words(inner, replace)).into_iter().collect(),
         TokenTree::Ident(word) => {
             let before = [punct(index.checked_sub(2)), punct(index.checked_sub(1))];
             let after = [punct(Some(index + 1)), punct(Some(index + 2))];

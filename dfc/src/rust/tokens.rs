@@ -41,7 +41,7 @@ pub fn expand_marks(tokens: TokenStream, replace: &mut impl FnMut(Mark) -> Token
                     }));
                 }
             },
-            TokenTree::Group(group) => expanded.extend(regroup(&group, expand_marks(group.stream(), replace))),
+            TokenTree::Group(group) => expanded.extend(regroup(group, |inner| expand_marks(inner, replace))),
             other => expanded.extend([other]),
         }
     }
@@ -92,7 +92,10 @@ pub fn field_value(name: &impl ToTokens, value: impl ToTokens) -> TokenStream {
     }
 }
 
-/// The same brackets around other tokens.
-pub fn regroup(group: &Group, tokens: TokenStream) -> TokenStream {
-    Group::new(group.delimiter(), tokens).into_token_stream()
+/// The same brackets around what `change` makes of their contents.
+pub fn regroup(group: Group, change: impl FnOnce(TokenStream) -> TokenStream) -> [TokenTree; 1] {
+    let (delimiter, tokens) = (group.delimiter(), group.stream());
+    // Tokens that the group still shared would be copied.
+    drop(group);
+    [Group::new(delimiter, change(tokens)).into()]
 }
