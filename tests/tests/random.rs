@@ -143,7 +143,7 @@ fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<V
         for (number, Variant { rust, is_plain, others }) in variants(&model).into_iter().enumerate() {
             let name = format!("flow_{seed}_{number}");
             scratch.write(&format!("src/generated_{name}.rs"), &rust);
-            scratch.write(&format!("src/{name}.rs"), &model.nodes(&format!("generated_{name}.rs")));
+            scratch.write(&format!("src/{name}.rs"), &model.nodes(&format!("generated_{name}.rs"), &rust));
             writeln!(modules, "mod {name};").unwrap();
             let others = others.map(|(view, runs)| format!(", {view}, |new: fn() -> {name}::Flow| {runs}"));
             writeln!(calls, "run!({name}{});", others.unwrap_or_default()).unwrap();

@@ -179,6 +179,10 @@ impl Sweep<'_> {
                 .collect();
             event.insert(name.clone(), self.merge(&all, is_owned));
         }
+        // What a loop has put aside lasts only as long as that loop.
+        if graph.predecessors(vertex).any(|before| matches!(graph[before].kind, Kind::Resume(_))) {
+            event.values_mut().for_each(|it| it.life = None);
+        }
         // A routine that is given a borrow and its lender cannot move the lender.
         if graph.incoming(vertex).len() > 1 {
             keep(&mut event, needed.keys(), false);

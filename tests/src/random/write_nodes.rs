@@ -5,14 +5,17 @@ use std::collections::BTreeSet;
 use super::model::{Field, Group, Input, Mode, Model, Role, Type, Vertex};
 
 impl Model {
-    /// A module body that includes the generated code from `file`. Its `flow` makes the flow, and its `push` feeds the doors.
+    /// A module body that includes `file`, whose text is `rust`. Its `flow` makes the flow, and its `push` feeds the doors.
     #[must_use]
-    pub fn nodes(&self, file: &str) -> String {
+    pub fn nodes(&self, file: &str, rust: &str) -> String {
         let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| vertex.has_method());
         let (module, instance, outer) =
             if self.is_module { ("M", "m_", "impl flow::Nodes for App {}") } else { ("", "", "") };
         let plugin = if self.has_plugin { "impl flow::PNodes for App {}" } else { "" };
-        let methods: Vec<String> = nodes.map(|(id, vertex)| method(module, id, vertex, self.is_order_blind)).collect();
+        // The items of a splay borrow for longer than one push if they wait in a loop or a gather.
+        let lends = |id| rust.contains(&format!("fn v{id}<'a>("));
+        let methods: Vec<String> =
+            nodes.map(|(id, vertex)| method(module, id, vertex, self.is_order_blind, lends(id))).collect();
         let mut states: BTreeSet<String> = BTreeSet::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
             states.extend(vertex.state.map(|state| format!("{instance}s{state}_: Token::new(0),")));
@@ -54,9 +57,9 @@ impl Model {
     }
 }
 
-fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool) -> String {
+fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool, lends: bool) -> String {
     let borrows = vertex.outputs.iter().any(|output| output.ty.is_borrowed());
-    let lifetime = if borrows && vertex.splay.is_none() { "'a" } else { "'_" };
+    let lifetime = if borrows && (vertex.splay.is_none() || lends) { "'a" } else { "'_" };
     let mut parameters: Vec<String> =
         vertex.inputs.iter().map(|input| format!("{}: {}", input.field.name, input.rust(lifetime))).collect();
     let mut seen: Vec<String> = vertex.inputs.iter().map(place).collect();
@@ -84,7 +87,7 @@ fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool) -> Str
     body.extend(changed.iter().map(|place| format!("{place} = mix({place}, hash);")));
 
     let (mut value, mut ty) =
-        outputs(&format!("flow::{module}V{id}Out"), vertex, if vertex.splay.is_some() { "'x" } else { "'a" });
+        outputs(&format!("flow::{module}V{id}Out"), vertex, if lifetime == "'a" { "'a" } else { "'x" });
     if vertex.splay.is_some() {
         parameters.push(format!("out: &mut impl for<'x> dfc_runtime::Splay<{ty}>"));
         body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));
