@@ -27,6 +27,9 @@ const REFUSALS: &[&str] = &[
     "exclude one another, but supply different fields",
 ];
 
+/// In these flows, the borrowed items of a splay wait in a loop. Few seeds give that.
+const RARE_SEEDS: [u64; 2] = [378, 627];
+
 const MANIFEST: &str =
     "features = ['cluster', 'instrument', 'persist']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']";
 
@@ -57,7 +60,7 @@ struct Variant {
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
-    check_seeds("random", 0..100, 60, |model| {
+    check_seeds("random", 0..98, 60, |model| {
         let schedules = [Schedule::Fast, Schedule::Small, Schedule::Blocks].into_iter();
         let mut all: Vec<(String, Schedule)> = Vec::new();
         for (rust, schedule) in schedules.filter_map(|it| Some((compile(Compiler::new().schedule(it), model)?, it))) {
@@ -127,7 +130,7 @@ fn check_seeds(name: &str, seeds: Range<u64>, least_percent: usize, variants: im
     let chosen = std::env::var("DFC_SEEDS")
         .ok()
         .and_then(|range| range.split_once("..").map(|(start, end)| start.parse().unwrap()..end.parse().unwrap()));
-    let seeds: Vec<u64> = chosen.unwrap_or(seeds).collect();
+    let seeds: Vec<u64> = chosen.map_or_else(|| seeds.chain(RARE_SEEDS).collect(), Iterator::collect);
     let accepted: usize = seeds.chunks(100).map(|seeds| run_and_compare(name, seeds, &variants)).sum();
     println!("{name}: {accepted} of {} flows were accepted", seeds.len());
     assert!(accepted * 100 >= seeds.len() * least_percent, "only {accepted} flows were accepted");
