@@ -50,8 +50,8 @@ pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Pr
     for (&input, feed) in inputs.iter().zip(feeds) {
         let given = union.get(&input.name).map(|carried| &carried.field);
         let stream = if let Feed::Stream(stream) = feed { Some(stream) } else { None };
-        let fault = mismatch::explain(&name.text, input, given, &union, problems);
-        if let Some(diagnostic) = fault.filter(|_| given.is_none() || !is_queued) {
+        let is_checked_here = given.is_none() || !is_queued;
+        if is_checked_here && let Some(diagnostic) = mismatch::explain(&name.text, input, given, &union, problems) {
             let gives = |it: Diagnostic, (inlet, event): (&Inlet, &Event)| {
                 it.note(format!("{} gives {}", mismatch::giver(graph, inlet.edges[0]), event.describe()))
             };
