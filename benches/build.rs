@@ -15,6 +15,7 @@ fn main() -> Result<(), dfc::Error> {
     for name in ["flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {
         dfc::Build::new().deny_warnings().cluster().compile(format!("src/flows/{name}.df"))?;
     }
+    dfc::Build::new().compile("../examples/orders/src/orders.df")?;
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
     ["bounded", "chain", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()

@@ -27,7 +27,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;
         }
     }
-    compile_safe_flows(&folder)
+    compile_safe_flows(&folder)?;
+    compile_flows_with_parts(&folder)
+}
+
+/// Each is built for every executor that takes it.
+fn compile_flows_with_parts(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    for entry in std::fs::read_dir("tests/parts/flows")? {
+        let (path, mut build) = (entry?.path(), dfc::Build::new());
+        let name = path.file_stem().ok_or("no name")?.display().to_string();
+        if name != "exit" {
+            build.threads();
+        }
+        if !["borrowing", "exit", "side", "tuned"].contains(&&*name) {
+            build.cluster();
+        }
+        build.deny_warnings().out_dir(folder).name(&format!("parts_{name}")).compile(path)?;
+    }
+    println!("cargo::rerun-if-changed=tests/parts/flows");
+    Ok(())
 }
 
 /// Each is built for every executor that takes it and, with `_alone` after its name, for `run` alone.

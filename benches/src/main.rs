@@ -6,11 +6,12 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 12] = [
+const WORKLOADS: [(&str, fn()); 13] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
     ("weblog", workloads::weblog::run),
+    ("orders", workloads::orders::run),
     ("resample", workloads::resample::run),
     ("heavy", workloads::heavy::run),
     ("waits", workloads::waits::run),

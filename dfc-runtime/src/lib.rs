@@ -37,7 +37,7 @@ pub use crate::core::error::Error;
 pub use crate::core::report::{Count, CountKind, Report};
 pub use crate::core::run_error::RunError;
 pub use crate::core::splay::{Splay, SplayFn, splay_fn};
-pub use crate::core::stop::Stop;
+pub use crate::core::stop::{Stop, StopFlag};
 pub use crate::core::varray::{Full, VArray};
 #[cfg(feature = "cluster")]
 pub use crate::exec::cluster::Cluster;
@@ -51,6 +51,8 @@ pub use crate::ops::aggregate::Values;
 pub use crate::ops::aggregate::Watch;
 pub use crate::ops::aggregate::{Aggregate, Overflow, Summary};
 #[cfg(feature = "alloc")]
+pub use crate::ops::exit::Outputs;
+#[cfg(feature = "alloc")]
 pub use crate::ops::guard::{GuardError, GuardMap};
 #[cfg(feature = "alloc")]
 pub use crate::ops::keyed::{Key, TableFull};
@@ -63,8 +65,9 @@ pub use crate::state::persist::Job;
 /// For generated code only. It changes with every version of the compiler.
 #[doc(hidden)]
 pub mod internal {
+    pub use ::core::cell::LazyCell;
     #[cfg(feature = "alloc")]
-    pub use alloc::{borrow::ToOwned, boxed::Box, string::String, vec::Vec};
+    pub use alloc::{borrow::ToOwned, boxed::Box, collections::VecDeque, string::String, vec::Vec};
 
     #[cfg(feature = "alloc")]
     pub use crate::core::buffer::Buffer;
@@ -77,7 +80,7 @@ pub mod internal {
     pub use crate::core::queue::{Fifo, Queue, Stamps, Window, rows};
     pub use crate::core::source::Source;
     pub use crate::core::splay::{Halting, Pushes};
-    pub use crate::core::stop::StopFlag;
+
     pub use crate::core::streak::Streak;
     #[cfg(feature = "alloc")]
     pub use crate::core::worklist::Worklist;

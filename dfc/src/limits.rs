@@ -63,3 +63,9 @@ pub const PERSISTED: usize = 64;
 
 /// Boxes and arrows in a picture that dfc lays out.
 pub const DRAWN: [usize; 2] = [600, 1200];
+
+/// Bytes in the body of a node. Like [`RUST_BYTES`], it bounds syn's recursion.
+pub const BODY_BYTES: usize = 2 * RUST_BYTES;
+
+/// Instances in one array.
+pub const ARRAY_INSTANCES: usize = 256;

@@ -57,8 +57,6 @@ mod closing {
     dfc_runtime::include_flow!("closing");
 }
 
-impl closing::Nodes for () {}
-
 #[test]
 fn with_until_memory_does_not_grow_with_the_keys() {
     let peak = |keys: u64| {

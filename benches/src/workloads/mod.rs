@@ -5,6 +5,7 @@ pub mod chain;
 pub mod cluster;
 pub mod heavy;
 pub mod keyed;
+pub mod orders;
 #[cfg(feature = "peers")]
 mod peers;
 pub mod resample;

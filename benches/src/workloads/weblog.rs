@@ -3,8 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 
+use dfc_runtime::{Shard, StopFlag};
+use dfc_std::io::Input;
 use rayon::prelude::*;
-use weblog::{App, Counter, Hit, Lines, ParseError, Totals, flow};
+use weblog::{Counter, Hit, ParseError, Totals, flow};
 
 use super::pool;
 use crate::race::race;
@@ -106,23 +108,21 @@ fn lines(mut log: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 #[inline(never)]
 fn by_hand(log: &'static [u8]) -> u64 {
-    let (mut lines, mut counts) = (Lines::new(log), Counts::default());
-    while let Some((_, line)) = lines.read().expect("memory can be read") {
-        counts.add(Hit::parse(line));
+    let (mut lines, mut counts) = (Input::new(log), Counts::default());
+    while let Some((line, _)) = lines.next_line(Shard::WHOLE, StopFlag::NONE).expect("memory can be read") { counts.add(Hit::parse(line.trim_ascii()));
     }
     counts.checksum()
 }
 
 #[inline(never)]
 fn with_dfc(log: &'static [u8], threads: Option<usize>) -> u64 {
-    let mut flow = flow::Flow::new(App(|_, _| {}), flow::State::new(Lines::new(log)));
+    let mut flow = flow::Flow::new((), flow::State::new(Input::new(log)));
     match threads {
         Some(threads) => flow.run_threads(threads),
         None => flow.run(),
     }
     .expect("memory can be read");
-    let flow::State { totals, segments, rejected, .. } = flow.into_state();
-    Counts { totals, segments, rejected }.checksum()
+    let flow::State { totals, segments, bad, .. } = flow.into_state(); Counts { totals, segments, rejected: bad.count }.checksum()
 }
 
 /// One part of the log for each thread, with counts of its own.

@@ -94,11 +94,11 @@ feature_check!(require_cluster, "cluster", "this flow was built for a cluster");
 feature_check!(require_persist, "persist", "this flow has a persisted shuffle");
 feature_check!(require_instrument, "instrument", "this flow was built with instruments");
 
-/// Stops the build with `message` and `cure` unless the type has the trait `bound`.
+/// Stops the build with `message` and `cure` unless the type has the trait `bound`. The type may name the flow's `generics`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! require {
-    ($ty:ty, [$($bound:tt)*], $message:literal, $cure:literal) => {
+    ($ty:ty, [$($bound:tt)*], $message:literal, $cure:literal $(, [$($generics:tt)*])?) => {
         const _: () = {
             #[diagnostic::on_unimplemented(message = $message, label = $cure)]
             trait FitsTheFlow {}
@@ -106,7 +106,7 @@ macro_rules! require {
             impl<DfcType: ?::core::marker::Sized + $($bound)*> FitsTheFlow for DfcType {}
             // rustc checks the types of all items before any body, so this comes before every other error about the type.
             struct Fitting<DfcType: ?::core::marker::Sized + FitsTheFlow>(::core::marker::PhantomData<DfcType>);
-            const _: Fitting<$ty> = Fitting(::core::marker::PhantomData);
+            fn _fits$(<$($generics)*>)?(_: Fitting<$ty>) {}
         };
     };
 }

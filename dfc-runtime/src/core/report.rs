@@ -7,7 +7,7 @@ const INLINE: usize = 16;
 
 /// What happened to the events that did not simply flow through: failures, drops and leftovers.
 ///
-/// Nodes are named as in the flow file. Without the `alloc` feature a report lists the first 16 counts that are not
+/// Nodes are named as in the flow file, and the name of an instance or an array stands for all its nodes. Without the `alloc` feature a report lists the first 16 counts that are not
 /// zero. Its totals are always whole, and `Flow::counts` has every count.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Report {
@@ -27,6 +27,7 @@ pub(crate) struct Course {
     pub is_resumed: bool,
 }
 
+#[cfg(any(feature = "cluster", feature = "persist"))]
 impl Course {
     pub fn known_name(self, name: &str) -> Option<&'static str> {
         self.names.split(',').find(|known| *known == name)
@@ -150,8 +151,10 @@ impl Report {
     #[track_caller]
     fn sum(&self, node: &str, kind: CountKind) -> u64 {
         // A count of 0 for a misspelt name would hide failures.
-        assert!(self.course.known_name(node).is_some(), "the flow has no node or choice named `{node}`");
-        self.counts().filter(|count| count.node == node && count.kind == kind).map(|count| count.count).sum()
+        let is_part =
+            |name: &str| name.strip_prefix(node).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+        assert!(self.course.names.split(',').any(is_part), "the flow has no node or choice named `{node}`");
+        self.counts().filter(|count| is_part(count.node) && count.kind == kind).map(|count| count.count).sum()
     }
 }
 

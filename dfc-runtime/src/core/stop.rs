@@ -198,9 +198,9 @@ impl fmt::Debug for Stop {
     }
 }
 
-/// What a running flow reads of its [`Stop`], if it has one.
-///
-/// It does not point to the handle, which is part of the flow: that would keep the flow's loop out of registers.
+/// What a running flow reads of its [`Stop`], if it has one. A source that lists it among its inputs can end its own wait.
+//
+// It does not point to the handle, which is part of the flow: that would keep the flow's loop out of registers.
 #[derive(Clone, Copy)]
 pub struct StopFlag<'s> {
     flag: Option<&'s AtomicBool>,
@@ -234,8 +234,10 @@ impl<'s> StopFlag<'s> {
         self.flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
+    /// Whether there is a `Stop` that could set it.
     #[inline]
-    pub(crate) fn exists(self) -> bool {
+    #[must_use]
+    pub fn exists(self) -> bool {
         self.flag.is_some()
     }
 }

@@ -2,6 +2,8 @@
 
 pub mod aggregate;
 #[cfg(feature = "alloc")]
+pub mod exit;
+#[cfg(feature = "alloc")]
 pub mod guard;
 #[cfg(feature = "alloc")]
 pub mod keyed;

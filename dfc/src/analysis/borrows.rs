@@ -9,8 +9,8 @@ struct Tracer<'a> {
     checked: &'a Checked,
     needs: Needs<'a>,
     holds: Holds,
-    /// The signatures of the splays whose items have to last, by the place of their declaration.
-    signatures: HashMap<Span, Signature>,
+    /// The splays whose items have to last, by the place of their declaration.
+    lengthened_at: HashSet<Span>,
 }
 
 /// Fields, each with the vertex that it reaches.
@@ -24,8 +24,12 @@ pub fn hold_borrows(mut checked: Checked, problems: &mut Problems) -> Option<Che
     if checked.graph.loops.is_empty() && checked.graph.gathers.is_empty() {
         return Some(checked);
     }
-    let mut tracer =
-        Tracer { checked: &checked, needs: Needs::new(&checked), holds: Holds::default(), signatures: HashMap::new() };
+    let mut tracer = Tracer {
+        checked: &checked,
+        needs: Needs::new(&checked),
+        holds: Holds::default(),
+        lengthened_at: HashSet::new(),
+    };
     for (holder, vertex, field) in tracer.waiting() {
         let place = if let Holder::Loop(_) = holder { "for the next round of a loop" } else { "in a gather" };
         tracer.holds.holders.insert(holder, field.clone());
@@ -36,11 +40,19 @@ pub fn hold_borrows(mut checked: Checked, problems: &mut Problems) -> Option<Che
             problems.push(cannot_wait(&field.name, field.span, place, why));
         }
     }
-    let Tracer { holds, signatures, .. } = tracer;
-    for function in checked.graph.program.functions.iter_mut().filter(|it| it.has_method()) {
-        signatures.get(&function.name.span).into_iter().for_each(|longer| function.signature = longer.clone());
+    let Tracer { holds, lengthened_at, .. } = tracer;
+    for function in checked.graph.program.functions.iter_mut().filter(|it| it.is_written()) {
+        if lengthened_at.contains(&function.declared_name().span) {
+            function.signature = lengthened(function).unwrap_or_else(|_| function.signature.clone());
+        }
     }
     (!problems.has_errors()).then_some(Checked { holds, ..checked })
+}
+
+/// The signature of a splay whose items last as long as what they borrow from.
+fn lengthened(function: &Function) -> Fallible<Signature> {
+    let signature = Signature::new(&function.inputs, &function.outputs, function.error.as_ref(), false)?;
+    Ok(Signature { is_lengthened: true, ..signature })
 }
 
 pub fn cannot_wait(field: &str, span: Span, place: &str, why: impl Into<String>) -> Diagnostic {
@@ -122,17 +134,18 @@ impl<'a> Tracer<'a> {
             Kind::Unpack { .. } if result.ty.is_scalar() => return Ok(vec![(vertex, result.name.clone())]),
             _ => {}
         }
-        let function = graph.function(vertex).filter(|it| it.has_method() && (is_start || !graph[vertex].is_queued));
+        let function = graph.function(vertex).filter(|it| it.is_written() && (is_start || !graph[vertex].is_queued));
         let function = function.ok_or_else(|| format!("`{maker}` has `{}` for only one firing", result.name))?;
         let output = function.outputs.iter().position(|it| it.name == result.name).filter(|_| graph[edge].exit == NEXT);
         if function.splay.is_some() && output.is_some() {
-            let longer = Signature::new(&function.inputs, &function.outputs, function.error.as_ref(), false);
-            let longer = longer
+            lengthened(function)
                 .map_err(|_| format!("`{}` needs a written lifetime, to say what it borrows from", result.name))?;
-            self.signatures.extend(function.signature.per_push.is_some().then_some((function.name.span, longer)));
+            self.lengthened_at.extend(function.signature.per_push.is_some().then_some(function.declared_name().span));
             self.holds.splays.insert(vertex);
         }
-        let signature = self.signatures.get(&function.name.span).unwrap_or(&function.signature);
+        let longer =
+            self.lengthened_at.contains(&function.declared_name().span).then(|| lengthened(function).ok()).flatten();
+        let signature = longer.as_ref().unwrap_or(&function.signature);
         let Some(ty) = output.map(|index| &signature.outputs[index]).or(signature.error.as_ref()) else {
             return Ok(Vec::new());
         };

@@ -38,7 +38,7 @@ impl Source {
     /// The start of the file that an `include` at `offset` reads.
     pub(crate) fn included_at(&self, offset: usize) -> Option<Span> {
         let is_there = |start: usize| start <= offset && !self.text[start..offset].contains([';', '\n']);
-        let (_, file) = self.includes.iter().find(|&(&start, _)| is_there(start))?;
+        let (_, file) = self.includes.iter().filter(|&(&start, _)| is_there(start)).max_by_key(|it| it.0)?;
         let start = self.span(*file.as_ref().ok()?).start;
         Some(Span { start, end: start })
     }

@@ -19,6 +19,7 @@ pub use message::{Label, Message};
 pub use problems::Problems;
 pub use report::{Diagnostic, Fallible};
 pub(crate) use report::{bail, error};
+pub(crate) use source::Library;
 pub use source::{Source, file_too_large};
 pub use span::Span;
 pub use wording::{count, list};

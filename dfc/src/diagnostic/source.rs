@@ -17,10 +17,12 @@ pub struct Source {
     pub(crate) files: Vec<SourceFile>,
     /// The files that nothing has to include: the flow's own, and the plugins.
     pub(crate) roots: Vec<usize>,
-    /// By where its path is written: the file of each `include`, or why there is none.
+    /// By where its name is written: the file of each `include` and each import, or why there is none.
     pub(crate) includes: HashMap<usize, Result<usize, Diagnostic>>,
     /// Where an included file or a plugin was looked for in vain.
     pub(crate) missing: BTreeSet<PathBuf>,
+    /// The files of Cargo's that say where the imported libraries are.
+    pub(crate) manifests: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -28,6 +30,19 @@ pub(crate) struct SourceFile {
     pub(crate) name: String,
     pub(crate) path: Option<PathBuf>,
     pub(crate) span: Span,
+    /// Set if it is a library, or is included by one.
+    pub(crate) library: Option<Library>,
+}
+
+/// Where an imported file belongs.
+#[derive(Clone, Debug)]
+pub(crate) struct Library {
+    /// The folder of its crate's sources.
+    pub(crate) folder: PathBuf,
+    /// The path by which the flow's Rust reaches that crate, such as `::dfc_std`.
+    pub(crate) root: String,
+    /// The path of the file within the crate, such as `io`.
+    pub(crate) module: String,
 }
 
 impl Source {
@@ -44,6 +59,11 @@ impl Source {
         self.files.iter().filter_map(|file| file.path.as_deref())
     }
 
+    /// The files that were read and are no part of a library.
+    pub(crate) fn own_paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter(|file| file.library.is_none()).filter_map(|file| file.path.as_deref())
+    }
+
     /// The paths at which a new file would change the flow.
     pub(crate) fn missing_paths(&self) -> impl Iterator<Item = &Path> {
         self.missing.iter().map(PathBuf::as_path)
@@ -54,7 +74,7 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         self.line_starts.extend(std::iter::once(start).chain(text.match_indices('\n').map(|(at, _)| start + at + 1)));
         let span = (start..start + text.len()).into();
-        self.files.push(SourceFile { name: name.to_owned(), path: path.map(Path::to_owned), span });
+        self.files.push(SourceFile { name: name.to_owned(), path: path.map(Path::to_owned), span, library: None });
         self.text.extend([&text, "\n"]);
         self.files.len() - 1
     }
@@ -94,7 +114,8 @@ impl Source {
 
     /// The file of the `include` whose path is at `path`.
     pub(crate) fn included(&self, path: Span) -> Result<usize, Diagnostic> {
-        let from_text = || Err(Diagnostic::error("a flow that is given as text cannot include a file").at(path));
+        let from_text =
+            || Err(Diagnostic::error("a flow that is given as text cannot include or import a file").at(path));
         self.includes.get(&path.start).cloned().unwrap_or_else(from_text)
     }
 

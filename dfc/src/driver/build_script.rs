@@ -120,9 +120,25 @@ impl Build {
         result
     }
 
+    /// The loader, with what Cargo tells a build script: its package, and the libraries that announce their folders.
+    fn in_this_package(&self) -> Loader {
+        let mut loader = self.loader.clone();
+        loader.package =
+            std::env::var_os("CARGO_MANIFEST_DIR").and_then(|folder| Path::new(&folder).canonicalize().ok());
+        for (variable, folder) in std::env::vars_os() {
+            let name = variable.to_str().and_then(|it| it.strip_prefix("DEP_")?.strip_suffix("_DFC_FLOWS"));
+            name.into_iter().for_each(|name| _ = loader.library(&name.to_lowercase(), &folder));
+        }
+        loader
+    }
+
     fn write(&self, flow: &Path) -> Result<(), Error> {
-        let source = self.loader.read(flow)?;
-        source.paths().skip(1).try_for_each(|path| watch(path).map(drop))?;
+        let source = self.in_this_package().read(flow)?;
+        source
+            .paths()
+            .skip(1)
+            .chain(source.manifests.iter().map(PathBuf::as_path))
+            .try_for_each(|path| watch(path).map(drop))?;
         watch_missing(source.missing_paths())?;
         let output = self.compiler.to_rust(&source)?;
         for line in output.warnings.to_string().lines() {

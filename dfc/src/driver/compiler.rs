@@ -9,7 +9,7 @@ use crate::prelude::*;
 use crate::resolve::{self, clashes};
 use crate::syntax::{Expanded, ast, expand, parse};
 use crate::types::Scope;
-use crate::types::constants::Defines;
+use crate::types::constants::{Defines, sizes};
 use crate::{emit, lower, ops};
 
 /// Compiles flows that are already in memory. It does no I/O.
@@ -131,7 +131,7 @@ impl Compiler {
         self.run(source, |flow, problems| {
             let code = flow.code(source);
             let fits = cost::of_code(&flow.checked.graph, &code, problems).is_some();
-            Ok(if fits { emit::file(source, &flow.checked.graph.program.words, code) } else { String::new() })
+            Ok(if fits { emit::file(source, &flow.checked.graph.program, code) } else { String::new() })
         })
     }
 
@@ -195,7 +195,11 @@ impl Compiler {
         let Some(file) = parse::parse(source, problems) else { return Ok(None) };
         watch(Milestone::Parsed(&file));
         // Each instance and each plugin has been copied in under its own name.
-        let Some(mut flow) = expand::expand(file, problems) else { return Ok(None) };
+        let Some(mut flow) =
+            expand::expand(file, source, |file, problems| sizes(file, &self.defines, problems), problems)
+        else {
+            return Ok(None);
+        };
         watch(Milestone::Expanded(&flow));
         // Every node has a signature that Rust accepts, and no two names clash.
         let mut ops = ops::all();

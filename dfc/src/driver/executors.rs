@@ -28,6 +28,12 @@ pub struct Executors {
 impl Executors {
     /// `schedule` is that of `run()`. `None` if some executor refuses the flow.
     pub fn plan(self, checked: Checked, schedule: Rc<Schedule>, problems: &mut Problems) -> Option<Analysis> {
+        let exit = checked.graph.code.iter().find_map(|code| code.replaces_run());
+        if let Some(name) = exit.filter(|_| self.has_threads || self.has_cluster) {
+            let diagnostic = error!(name.span, "a flow with an exit runs only on the thread that takes its events");
+            return problems
+                .refuse(diagnostic.help("for threads or a cluster, make it a node that sends to a channel"));
+        }
         // Every value is moved, borrowed or cloned in a way that rustc accepts.
         let plan = plan::plan(&checked, &schedule, None, problems)?;
         cost::of_plan(&checked.graph, &plan, problems)?;

@@ -15,17 +15,6 @@ pub struct Origins {
     comments: Vec<String>,
 }
 
-/// The module of the prelude item `name`.
-pub fn prelude_module(name: &Ident) -> Option<&'static str> {
-    match &*name.to_string() {
-        "Option" => Some("core::option"),
-        "Some" | "None" => Some("core::option::Option"),
-        "Result" => Some("core::result"),
-        "Ok" | "Err" => Some("core::result::Result"),
-        _ => None,
-    }
-}
-
 /// `items` without marks, after the imports that they need. Those win over whatever the enclosing module has.
 pub fn spell_out(source: &Source, words: &Words, items: TokenStream) -> (TokenStream, Origins) {
     let (mut imports, mut comments) = (BTreeMap::<&str, BTreeSet<Ident>>::new(), Vec::new());
@@ -36,7 +25,7 @@ pub fn spell_out(source: &Source, words: &Words, items: TokenStream) -> (TokenSt
             words.own_local(name.to_string()).into_token_stream()
         }
         Mark::Name(name) => {
-            let module = prelude_module(&name).unwrap_or("dfc_runtime::internal");
+            let module = rust::module_of(&name);
             if words.has_item(&name.to_string()) {
                 return absolute(&format!("{module}::{name}"));
             }

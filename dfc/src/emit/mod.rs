@@ -3,6 +3,7 @@
 mod backend;
 mod emitter;
 mod format;
+mod generics;
 mod interface;
 mod marks;
 mod names;

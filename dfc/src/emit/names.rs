@@ -39,7 +39,7 @@ impl Names {
 
 /// A variable shadows its namesake, as people write it, unless that is still used later.
 fn variables(graph: &Graph, slots: &Slots, plan: &Plan) -> IndexVec<VariableId, Ident> {
-    let parameters = slots.rows.iter().filter(|(id, _)| id.is_local() || plan.lent.contains(id));
+    let parameters = slots.rows.iter().filter(|(id, _)| id.is_local() || plan.lent.contains(id) || id.is_param(graph));
     let parameters: HashSet<String> = parameters.map(|(_, slot)| slot.name.unraw().to_string()).collect();
     let mut busy_until: HashMap<(RoutineId, String), usize> = HashMap::new();
     let names = plan.variables.iter().map(|variable| {

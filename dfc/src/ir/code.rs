@@ -15,6 +15,11 @@ pub trait Code {
     fn methods(&self, _table: &dyn Fn(StateId) -> Ident) -> TokenStream {
         TokenStream::new()
     }
+
+    /// Set if the caller drives the flow through those methods, so that it has no `run`.
+    fn replaces_run(&self) -> Option<&Name> {
+        None
+    }
 }
 
 /// What the executors of a build do with the states, so that a built-in writes only the code that is used.

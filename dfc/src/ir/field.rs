@@ -26,10 +26,30 @@ pub enum Matching {
 pub enum Input {
     Field(Field, Feed),
     State(StateId, Span),
+    Param(StateId, Span, Reading),
+    /// What the executor tells a source, with the name of its parameter.
+    Told(Rc<str>, Told),
     /// The share of the input that a source reads, with the name of its parameter and the word `sharded`.
     Shard(Rc<str>, Span),
     /// A parameter that the function's [`Claims`](super::Claims) supply, with its name and its type.
     Claimed(Rc<str>, TokenStream),
+}
+
+/// How a param is read, which depends on what writes it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reading {
+    /// Nothing writes it, so its readers have no state.
+    Fixed,
+    /// Only doors write it. Nothing may borrow from it.
+    Tuned,
+    InOrder,
+}
+
+#[derive(Clone, Copy)]
+pub enum Told {
+    /// The `Shard` of a source that is not sharded, which is the whole input.
+    WholeShard,
+    StopFlag,
 }
 
 /// How an input field gets its value.

@@ -1,6 +1,6 @@
 //! What one or more vertices call.
 
-use super::{Descriptor, Feed, Field, Input, Signature, Stream, Taking, names};
+use super::{Descriptor, Feed, Field, Input, Reading, Signature, Stream, Taking, names};
 use crate::prelude::*;
 use crate::syntax::ast::{self, Docs, EntryKind, Name, Owner};
 use crate::types::Ty;
@@ -21,6 +21,19 @@ pub struct Function {
     pub error: Option<Field>,
     pub signature: Signature,
     pub descriptor: Descriptor,
+    /// Set if it is an instance, or is in one that gave it types or new names.
+    pub template: Option<Rc<Template>>,
+}
+
+/// A node as it was declared. Its method or its body is written with these names and types.
+pub struct Template {
+    pub name: Name,
+    /// Each generic parameter with its argument.
+    pub generics: Vec<(syn::GenericParam, TokenStream)>,
+    /// One for each written input, states and params too.
+    pub inputs: Vec<Field>,
+    pub outputs: Vec<Field>,
+    pub error: Option<Field>,
 }
 
 /// Who writes a function.
@@ -28,6 +41,8 @@ pub struct Function {
 pub enum Body {
     /// The user, as a method of the trait of this module or plugin.
     Method(Owner),
+    /// The user, in the flow. The function is printed under this path.
+    Inline(ast::Body, TokenStream),
     /// Nobody: it is a door whose caller gives the outputs.
     Given,
     /// A built-in, under this path.
@@ -67,6 +82,7 @@ impl Function {
             splay: None,
             error: None,
             descriptor: Descriptor::default(),
+            template: None,
         }
     }
 
@@ -106,9 +122,20 @@ impl Function {
         self.join().is_some() || self.feeds().any(|(_, feed)| !matches!(feed, Feed::Plain))
     }
 
+    /// Its states, and its params that some node writes.
     pub fn states(&self) -> impl Iterator<Item = (StateId, Span)> {
+        self.inputs.iter().filter_map(|input| match *input {
+            Input::State(state, span) | Input::Param(state, span, Reading::Tuned | Reading::InOrder) => {
+                Some((state, span))
+            }
+            _ => None,
+        })
+    }
+
+    /// Its params that nothing writes.
+    pub fn params(&self) -> impl Iterator<Item = StateId> {
         let inputs = self.inputs.iter();
-        inputs.filter_map(|input| if let &Input::State(state, span) = input { Some((state, span)) } else { None })
+        inputs.filter_map(|input| if let &Input::Param(state, _, Reading::Fixed) = input { Some(state) } else { None })
     }
 
     pub fn state_ids(&self) -> impl Iterator<Item = StateId> {
@@ -171,19 +198,34 @@ impl Function {
         matches!(self.body, Body::Method(_))
     }
 
+    /// Whether the user or a library has written its code.
+    pub fn is_written(&self) -> bool {
+        matches!(self.body, Body::Method(_) | Body::Inline(..))
+    }
+
+    /// The name in its declaration, which all its instances share.
+    pub fn declared_name(&self) -> &Name {
+        self.template.as_ref().map_or(&self.name, |template| &template.name)
+    }
+
+    /// The parameters that its method or its body is generic in, each with its argument.
+    pub fn generics(&self) -> &[(syn::GenericParam, TokenStream)] {
+        self.template.as_ref().map_or(&[], |template| &template.generics)
+    }
+
     pub fn owner(&self) -> &Owner {
         if let Body::Method(owner) = &self.body { owner } else { &None }
     }
 
     /// The name of the node within its module or plugin, from which its method is named.
     pub fn in_trait(&self) -> &str {
-        if self.owner().is_some() { self.name.local() } else { &self.name.text }
+        if self.owner().is_some() { self.declared_name().local() } else { &self.declared_name().text }
     }
 
-    /// The name of the generated struct for several outputs.
+    /// The name of the generated struct for several outputs. A body and a generic method give a tuple instead.
     pub fn output_struct(&self) -> Option<String> {
         let owner = || self.owner().as_deref().map(rust::capitalised).unwrap_or_default();
-        (self.outputs.len() > 1 && self.has_method())
+        (self.outputs.len() > 1 && self.has_method() && self.generics().is_empty())
             .then(|| format!("{}{}Out", owner(), names::type_start(self.in_trait())))
     }
 }

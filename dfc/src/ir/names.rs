@@ -13,14 +13,9 @@ pub fn nodes_trait(owner: &Owner) -> String {
     format!("{}Nodes", owner.as_deref().map(rust::capitalised).unwrap_or_default())
 }
 
-/// The field of `State` for a state or a guard.
-pub fn state_field(name: &str) -> String {
-    name.replace('.', "_")
-}
-
 /// The start of the name of a type that is named after a node.
 pub fn type_start(name: &str) -> String {
-    if name.contains('.') { rust::capitalised(name) } else { name.to_owned() }
+    if name.contains(['.', '[', ':']) { rust::capitalised(name) } else { name.to_owned() }
 }
 
 /// The method of `Flow` for a door.

@@ -3,7 +3,7 @@
 use super::{Conditions, Field, Function, State, Words, names};
 use crate::prelude::*;
 use crate::syntax::Parts;
-use crate::syntax::ast::{Docs, Name, Owner};
+use crate::syntax::ast::{Attributes, Docs, Name, Owner, Parameter};
 use crate::types::{Scope, Ty};
 
 #[derive(Default)]
@@ -40,6 +40,8 @@ pub enum NodeKind {
 pub struct Record {
     pub docs: Docs,
     pub derives: Vec<syn::Path>,
+    /// Those of the struct, and then those of each field.
+    pub attributes: Vec<Attributes>,
     pub name: Name,
     pub fields: Vec<(Docs, Field)>,
 }
@@ -47,12 +49,35 @@ pub struct Record {
 impl Program {
     /// One function for each method. The instances of a module all have the same.
     pub fn methods(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|function| function.has_method()).unique_by(|function| function.name.span)
+        self.functions
+            .iter()
+            .filter(|function| function.has_method())
+            .unique_by(|function| function.declared_name().span)
     }
 
     /// The states of the flow, without those of a module that has no instance.
     pub fn used_states(&self) -> impl Iterator<Item = (StateId, &State)> {
         self.states.iter_enumerated().filter(|(_, state)| !self.parts.is_unused(&state.name.text))
+    }
+
+    /// The states and params that have a first value, by the method of `Flow` that reads them. One reads a whole array.
+    pub fn first_valued(&self) -> BTreeMap<String, Vec<(StateId, &State)>> {
+        let states = self.used_states().filter(|(_, state)| state.has_first_value());
+        let by_method = states.map(|it| (format!("state_{}", self.parts.state_place(&it.1.name.text).field), it));
+        by_method.into_group_map().into_iter().collect()
+    }
+
+    /// The generic parameters of the flow that `tokens` name.
+    pub fn generics_in(&self, tokens: &impl ToTokens) -> impl Iterator<Item = &Parameter> {
+        let generics = &self.parts.generics;
+        let names = if generics.is_empty() { BTreeSet::new() } else { rust::free_names(tokens.to_token_stream()) };
+        generics.iter().filter(move |it| {
+            names.contains(&*it.name.text) || names.contains(&format!("{}{}", it.name, rust::LASTING))
+        })
+    }
+
+    pub fn names_generics(&self, tokens: &impl ToTokens) -> bool {
+        self.generics_in(tokens).next().is_some()
     }
 
     /// The condition that `name` means where `owner` writes it.
@@ -74,13 +99,19 @@ impl Program {
     }
 
     /// A call of the method of a node or a condition. Two traits may have methods of one name.
-    pub fn call_method(&self, owner: &Owner, name: &str, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
+    pub fn call_method(
+        &self,
+        owner: &Owner,
+        name: &str,
+        generics: Option<&TokenStream>,
+        arguments: impl Iterator<Item = TokenStream>,
+    ) -> TokenStream {
         let method = identifier(&names::method(name));
         if self.parts.traits.is_empty() {
-            return quote!(@nodes.#method(#(#arguments),*));
+            return quote!(@nodes.#method #generics(#(#arguments),*));
         }
         let owner = identifier(&names::nodes_trait(owner));
-        quote!(#owner::#method(@nodes #(, #arguments)*))
+        quote!(#owner::#method #generics(@nodes #(, #arguments)*))
     }
 }
 
@@ -111,6 +142,14 @@ impl Requirement {
             _ => format!("derive or implement `{name}` for it"),
         };
         Self { ty: ty.clone(), bound, bound_name: name.to_owned(), span, why, cure }
+    }
+
+    /// Whether it is a trait that the primitive type is known to have.
+    pub fn is_certain(&self) -> bool {
+        let (ty, is_among) = (self.ty.referent(), |names: &str| names.split(' ').any(|name| name == self.bound_name));
+        ty.is_primitive()
+            && (is_among("Clone Copy Debug Default PartialEq PartialOrd Send Sync")
+                || !ty.is_float() && is_among("Eq Hash Ord"))
     }
 
     /// Adds a second cure to the error's text.

@@ -18,6 +18,8 @@ pub struct Signature {
     pub error: Option<syn::Type>,
     /// The lifetime that a splay's borrowed items have for one `push`.
     pub per_push: Option<String>,
+    /// Whether it is that of a splay whose borrowed items wait, and so last longer than that.
+    pub is_lengthened: bool,
 }
 
 /// How a result depends on one input field.
@@ -76,6 +78,7 @@ impl Signature {
             outputs,
             error: error.map(|field| fill(field, &elided)),
             per_push,
+            is_lengthened: false,
         })
     }
 

@@ -1,7 +1,10 @@
 //! A function's signature as Rust.
 
-use super::{Function, Input, Outcome, Program, State};
+use std::borrow::Cow;
+
+use super::{Body, Field, Function, Input, Outcome, Program, Reading, Signature, State, Told};
 use crate::prelude::*;
+use crate::syntax::ast::Parameter;
 use crate::types::lifetimes;
 
 impl Function {
@@ -10,13 +13,94 @@ impl Function {
         let mut field_types = self.signature.fields.iter();
         self.inputs.iter().map(move |input| match input {
             Input::Field(field, _) => (&*field.name, field_types.next().into_token_stream()),
-            Input::Shard(name, _) => (&**name, quote!(@Shard)),
+            Input::Shard(name, _) | Input::Told(name, Told::WholeShard) => (&**name, quote!(@Shard)),
+            Input::Told(name, Told::StopFlag) => (&**name, quote!(@StopFlag<'_>)),
             Input::Claimed(name, ty) => (&**name, ty.clone()),
-            &Input::State(state, _) => {
-                let (State { name, ty, .. }, lifetime) = (&program.states[state], self.state_lifetime());
-                (name.local(), quote!(&#lifetime mut #ty))
+            Input::State(state, _) | Input::Param(state, ..) => {
+                let State { name, ty, .. } = &program.states[*state];
+                (name.local(), self.reference(input, ty))
             }
         })
+    }
+
+    /// The reference by which it takes `store`, which is a state or a param of type `ty`. A result can borrow from a param
+    /// that nothing writes as it can from `&self`.
+    fn reference(&self, store: &Input, ty: &impl ToTokens) -> TokenStream {
+        let lifetime = match store {
+            Input::Param(.., Reading::Fixed) => self.signature.receiver.as_deref().map(lifetimes::lifetime),
+            Input::Param(.., Reading::Tuned) => None,
+            _ => self.state_lifetime(),
+        };
+        let mutable = matches!(store, Input::State(..)).then(|| quote!(mut));
+        quote!(&#lifetime #mutable #ty)
+    }
+
+    /// The function with the names and the types of its declaration, for writing its method or its body.
+    pub fn as_declared(&self) -> Cow<'_, Self> {
+        let Some(template) = &self.template else { return Cow::Borrowed(self) };
+        let (mut declared, mut written) = (self.clone(), template.inputs.iter());
+        let written = self
+            .inputs
+            .iter()
+            .map(|input| if let Input::Claimed(..) = input { None } else { written.next() })
+            .collect_vec();
+        for (input, written) in declared.inputs.iter_mut().zip(&written) {
+            if let (Input::Field(field, _), Some(written)) = (input, written) {
+                *field = Field::clone(written);
+            }
+        }
+        let error = template.error.as_ref().or(self.error.as_ref()).filter(|_| self.signature.error.is_some());
+        let is_per_push = self.splay.is_some() && !self.signature.is_lengthened;
+        declared.outputs = template.outputs.clone();
+        declared.signature =
+            Signature::new(&declared.inputs, &declared.outputs, error, is_per_push).unwrap_or(declared.signature);
+        for (index, written) in written.into_iter().enumerate() {
+            if let (store @ (Input::State(..) | Input::Param(..)), Some(written)) = (&self.inputs[index], written) {
+                declared.inputs[index] = Input::Claimed(written.local().into(), declared.reference(store, &written.ty));
+            }
+        }
+        Cow::Owned(declared)
+    }
+
+    /// The name and the type of each parameter of its method or its body, with `out` if it is a splay.
+    pub fn written_parameters(&self, program: &Program) -> (Vec<Ident>, Vec<TokenStream>) {
+        let (parameters, mut out) = (self.parameters(program).collect_vec(), "out".to_owned());
+        while parameters.iter().any(|(name, _)| *name == out) {
+            out.push('_');
+        }
+        let all = parameters.into_iter().chain(self.splay_type().map(|ty| (out.as_str(), ty)));
+        all.map(|(name, ty)| (identifier(name), ty)).unzip()
+    }
+
+    /// The generic parameters of its Rust function, each with its argument. `flow` has those of the flow.
+    ///
+    /// A body gets its numbers as constants, so that a length can be worked out from them, and the flow's parameters too.
+    pub fn rust_generics(&self, flow: &[Parameter]) -> Vec<(syn::GenericParam, TokenStream)> {
+        let Body::Inline(body, _) = &self.body else { return self.generics().to_vec() };
+        let of_flow = flow
+            .iter()
+            .filter(|_| body.library.is_none())
+            .map(|it| ((*it.syntax).clone(), rust::as_argument(&it.syntax)));
+        of_flow.chain(self.generics().iter().filter(|it| matches!(it.0, syn::GenericParam::Type(_))).cloned()).collect()
+    }
+
+    /// `<...>` for its Rust function, if that has any lifetimes or parameters.
+    pub fn declared_generics(&self, flow: &[Parameter]) -> Option<TokenStream> {
+        let lifetimes = self.signature.lifetimes.iter().map(|name| lifetimes::lifetime(name).into_token_stream());
+        let all =
+            lifetimes.chain(self.rust_generics(flow).into_iter().map(|it| it.0.into_token_stream())).collect_vec();
+        (!all.is_empty()).then(|| quote!(<#(#all),*>))
+    }
+
+    /// A call of its method or its body.
+    pub fn call(&self, program: &Program, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let generics = self.rust_generics(&program.parts.generics).into_iter();
+        let given = generics.filter(|it| !matches!(it.0, syn::GenericParam::Lifetime(_))).map(|it| it.1).collect_vec();
+        let given = (!given.is_empty()).then(|| quote!(::<#(#given),*>));
+        match &self.body {
+            Body::Inline(_, path) => quote!(#path #given(#(#arguments),*)),
+            _ => program.call_method(self.owner(), self.in_trait(), given.as_ref(), arguments),
+        }
     }
 
     /// The lifetime of its states, if a result borrows from them.

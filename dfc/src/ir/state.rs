@@ -11,10 +11,12 @@ pub struct State {
     pub docs: Docs,
     /// Its Rust type. With fixed partitions, it is the type of one of them.
     pub ty: TokenStream,
-    /// The constant that the flow makes it from. With none, it is a field of `State`, which the user makes.
+    /// The constant that the flow makes it from or, if it has a `value`, any expression. With none, it is a field of `State`, which the user makes.
     pub initial: Option<TokenStream>,
     /// The type of the state, if nodes take it whole as `state name: T`.
     pub value: Option<Ty>,
+    /// Whether it is a param that nothing writes.
+    pub is_param: bool,
     /// The values of the user's types that it holds.
     pub contents: Vec<Field>,
     pub scope: Division,
@@ -80,6 +82,7 @@ impl State {
             ty,
             initial: Some(initial),
             value: None,
+            is_param: false,
             contents: Vec::new(),
             scope: Division::Whole,
             merge: None,
@@ -101,6 +104,11 @@ impl State {
         self.initial.is_some()
     }
 
+    /// Whether it is a state or a param of a node's that the flow makes itself.
+    pub fn has_first_value(&self) -> bool {
+        self.initial.is_some() && self.value.is_some()
+    }
+
     pub fn partitions(&self) -> Option<u64> {
         if let Division::Fixed(count) = self.scope { Some(count) } else { None }
     }
@@ -112,7 +120,8 @@ impl State {
     /// A clause about how `node` uses `field`, which is among the contents.
     pub fn describe_use(&self, node: &Name, field: &Field) -> String {
         match self.scope {
-            _ if self.is_table() => format!("`{}` keeps field `{}`", self.name, field.name),
+            _ if self.is_param => format!("`{node}` reads param `{}`", self.name),
+            _ if self.is_table() && !self.has_first_value() => format!("`{}` keeps field `{}`", self.name, field.name),
             Division::Claimed(..) => format!("`{node}` takes guard `{}`", self.name),
             _ => format!("`{node}` uses state `{}`", self.name),
         }

@@ -48,7 +48,7 @@ impl Graph {
         self.function(vertex).is_some_and(|function| {
             let only_starts = function.entry().is_some() && !self[vertex].exits[NEXT].edges.is_empty();
             let gives = !function.outputs.is_empty() || function.rest().is_some() || function.splay.is_some();
-            function.has_method() && !gives && !only_starts
+            function.is_written() && !gives && !only_starts
         })
     }
 

@@ -7,7 +7,7 @@ mod loops;
 mod unpack;
 mod wiring;
 
-use crate::ir::{Graph, Program, order};
+use crate::ir::{EntryKind, Graph, Program, order};
 use crate::prelude::*;
 use crate::resolve::Ops;
 use crate::syntax::ast;
@@ -18,7 +18,15 @@ pub fn lower(program: Program, file: &mut ast::File, ops: &mut Ops, problems: &m
     let is_used = |vertex: VertexId| {
         program.nodes.get(vertex.index()).is_none_or(|node| !program.parts.is_unused(&node.name.text))
     };
-    let entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect();
+    let mut entries = wired.entries.iter().copied().filter(|entry| is_used(entry.1)).collect_vec();
+    // Such a node closes its instance, as one that flushes a file does, so all that could still reach the instance goes first.
+    entries.sort_by_key(|&(kind, vertex)| {
+        let is_inside = |name: &str| program.parts.instance_around(name) != name;
+        let is_end = wired.names[vertex.index()].next.as_ref().is_none_or(|next| next.names.is_empty());
+        kind == EntryKind::Final
+            && is_end
+            && program.nodes.get(vertex.index()).is_some_and(|it| is_inside(&it.name.text))
+    });
     let (stop, misspelt) = (wired.stop.map(VertexId::new), std::mem::take(&mut wired.misspelt));
     let net = assemble::assemble(&program, wired, problems)?;
     let mut graph = Graph { program, net, entries, stop, ..Graph::default() };

@@ -66,6 +66,7 @@ pub fn follow(program: &Program, statements: Vec<Wiring>, damaged: &HashSet<Stri
         reader.beside(&name, targets, terminated.contains(&*name.text));
     }
     reader.continue_pieces();
+    reader.open_outlets();
     reader.wired
 }
 
@@ -83,6 +84,7 @@ impl Reader<'_> {
             match term {
                 Term::Name(name) => drop(self.lookup(name)),
                 Term::Group(inner) => self.chain(inner),
+                Term::Ports(ends) => ends.iter().flatten().for_each(|name| _ = self.lookup(name)),
             }
         }
         for pair in chain.0.windows(2) {
@@ -178,6 +180,16 @@ impl Reader<'_> {
         }
     }
 
+    /// The `Out` of a module that is used as one node leads to what follows the instance.
+    fn open_outlets(&mut self) {
+        for (node, wires) in self.program.nodes.iter().zip(&mut self.wired.names) {
+            let is_outlet = matches!(node.kind, NodeKind::Router(_)) && self.program.parts.is_outlet(&node.name.text);
+            if let Some(targets) = wires.next.clone().filter(|_| is_outlet && wires.lines.is_empty()) {
+                wires.lines.push(Line { tests: None, span: targets.span, targets, ends: Vec::new() });
+            }
+        }
+    }
+
     /// Whether `index` had no successors before.
     fn set_next(&mut self, index: usize, targets: &Rc<Targets>) -> bool {
         let Some(first) = &self.wired.names[index].next else {
@@ -249,6 +261,9 @@ impl Reader<'_> {
         let is_damaged = is_damaged(&name.text, self.damaged);
         if &*name.text == "stop" && !is_damaged {
             self.wired.stop = Some(self.wired.names.len());
+        } else if self.program.parts.generic_nodes.contains(&name.text) {
+            let diagnostic = error!(name.span, "`{name}` is generic, so only its instances can be wired");
+            self.problems.push(diagnostic.help(format!("declare one, as in `node My{0} = {0}<...>;`", name.local())));
         } else if !is_damaged {
             let known = self.program.nodes.iter().map(|node| &*node.name.text).chain(["drop", "stop"]);
             let diagnostic = error!(name.span, "no node is named `{name}`");

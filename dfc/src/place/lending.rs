@@ -3,6 +3,7 @@
 //! A borrow can go on to a later stage only if its lender is in an *arena*, which keeps values until their batch is done.
 //! A value that is only read from some vertex on could go into one there. It does if a cut turns out to need that.
 
+use crate::syntax::ast::Parameter;
 use petgraph::unionfind::UnionFind;
 
 use super::{Hop, Obstacle, Passage, Place, Stages, Unit, detached, passengers};
@@ -359,6 +360,9 @@ impl Sweep<'_> {
         };
         let is_changed = ty.access() == Access::Mutable && need == Need::Own;
         match (ty.borrows && !can_last, ty.is_reference()) {
+            _ if self.graph.program.generics_in(ty).any(Parameter::may_borrow) => {
+                Err("has a generic parameter of the flow that is not `'static`")
+            }
             (true, true) if !is_changed && !referent.borrows && (self.can_clone)(referent) => Ok(copy),
             (is_fleeting, _) if is_fleeting || is_changed => Err("is borrowed from something that does not last"),
             (_, false) if needs_clone && !(self.can_clone)(ty) => Err("is still needed, and may have no clone"),

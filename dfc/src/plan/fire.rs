@@ -1,5 +1,6 @@
 //! Plans one firing: how each input is passed, and what each output borrows.
 
+use super::planner::variables_of;
 use super::{
     Argument, Bindings, Block, Failure, Fire, Lender, Loan, Loans, Planner, Reason, SlotId, Splay, Step, pick,
 };
@@ -43,7 +44,7 @@ impl Planner<'_> {
         let others = [(FAILURE, Reason::Handler), (NEXT, Reason::Rest), (AFTER, Reason::Gather)];
         let others = others.map(|(exit, reason)| (self.needs.passed(vertex, exit), reason));
         for (input, name) in graph.inputs(vertex).zip(self.checked.fields.taken(vertex)) {
-            let live: Vec<VariableId> = event.values().copied().collect();
+            let live = variables_of(&event);
             let (mut variable, access) = (event[name], input.ty.access());
             let is_given = access == Access::Value && !input.ty.is_copy;
             let reason = others.iter().find(|(needed, _)| is_given && needed.contains_key(name)).map(|it| it.1);
@@ -59,7 +60,7 @@ impl Planner<'_> {
             }
             arguments.push(Argument { variable, access, is_kept: true });
         }
-        let live: Vec<VariableId> = event.values().copied().collect();
+        let live = variables_of(&event);
         for state in graph.function(vertex).into_iter().flat_map(Function::state_ids) {
             self.use_store(SlotId::State(state), vertex, &live, block);
         }

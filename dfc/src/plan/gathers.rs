@@ -1,5 +1,6 @@
 //! Plans gathers, and the splay of a V array.
 
+use super::planner::variables_of;
 use super::{Argument, Bindings, Block, Lender, Loan, Loans, Planner, Reason, SlotId, Step, pick};
 use crate::analysis::{Holder, Need};
 use crate::ir::{AFTER, Access, Field, Gather, Graph, Kind, NEXT};
@@ -15,7 +16,7 @@ impl Planner<'_> {
     pub fn unpack(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
         let name = &self.checked.fields.taken(vertex)[0];
         let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|it| &it.field.ty) else { return };
-        let (array, live): (VariableId, Vec<VariableId>) = (event[name], event.values().copied().collect());
+        let (array, live): (VariableId, _) = (event[name], variables_of(&event));
         let later =
             [pick(event, &self.needs.passed(vertex, NEXT)), pick(event, &self.needs.passed(vertex, AFTER))].concat();
         let kept = later.contains(&array).then_some(Reason::Gather).or(self.must_keep(array, &live));
@@ -62,7 +63,7 @@ impl Planner<'_> {
 
     pub fn collect(&mut self, id: GatherId, event: &Bindings, block: &mut Block) {
         let Gather { node, collect, .. } = self.graph.gathers[id];
-        let live: Vec<VariableId> = event.values().copied().collect();
+        let live = variables_of(&event);
         let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
         let values = fields.map(|(field, name)| self.give(event[name], (node, field.span), &live, block)).collect();
         self.plan.routines[self.calls.current].stores.extend(collections(self.graph, id));

@@ -1,5 +1,6 @@
 //! Plans the joins whose operands all come from one event. Early operands wait in slots, which the fork makes.
 
+use super::planner::variables_of;
 use super::{Argument, Bindings, Block, Layout, Lender, Loan, Loans, OpenJoin, Planner, SlotId, Step, Waiting};
 use crate::analysis::{Checked, Need, Needs, cannot_wait};
 use crate::prelude::*;
@@ -115,7 +116,7 @@ impl Planner<'_> {
 
     fn wait(&mut self, slot: SlotId, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (join, span) = (self.graph.target(edge), self.graph[edge].span);
-        let live: Vec<VariableId> = event.values().copied().collect();
+        let live = variables_of(&event);
         let OpenJoin { first_inner, borrower, .. } = self.open_joins[&join];
         let is_here = self.calls.declared.contains(&(self.calls.current, slot));
         let mut values = Vec::new();

@@ -1,5 +1,6 @@
 //! Names each thing that a flow keeps besides the fields of an event.
 
+use crate::ir::Graph;
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,6 +35,11 @@ pub enum SlotId {
 }
 
 impl SlotId {
+    /// Whether it is a param that nothing writes. Routines share it, as they do the value that implements `Nodes`.
+    pub fn is_param(self, graph: &Graph) -> bool {
+        matches!(self, Self::State(state) if graph.program.states[state].is_param)
+    }
+
     pub fn is_local(self) -> bool {
         matches!(self, Self::Operand(..) | Self::Work(_) | Self::Collection(..))
     }

@@ -62,6 +62,7 @@ pub struct Slots {
     pub capacities: IndexVec<QueueId, u64>,
     /// The capacity that each queue falls back to if rustc finds its elements large.
     least_capacities: IndexVec<QueueId, u64>,
+    pub has_param_in_state: bool,
     /// For each vertex, how the names of its slots and routines begin.
     stems: Vec<String>,
 }
@@ -95,7 +96,9 @@ impl Slots {
             least_capacities[channel.queue] = (channel.capacity - channel.spare).max(least_capacities[channel.queue]);
         }
         let capacities = checked.queues.all.indices().map(capacity).collect();
-        let slots = Self { least_capacities, rows: BTreeMap::new(), capacities, stems: stems.collect() };
+        let has_param_in_state = graph.program.used_states().any(|(_, it)| it.is_param && !it.is_table());
+        let slots =
+            Self { has_param_in_state, least_capacities, rows: BTreeMap::new(), capacities, stems: stems.collect() };
         let mut table = Builder { graph, slots, namer: Namer::default() };
         table.states();
         for (id, queue) in checked.queues.all.iter_enumerated() {

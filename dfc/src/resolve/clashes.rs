@@ -1,6 +1,6 @@
 //! Refuses names that would clash in the generated code.
 
-use crate::ir::{Conditions, Function, NodeKind, Program, names};
+use crate::ir::{Conditions, Function, NodeKind, Program, State, names};
 use crate::prelude::*;
 use crate::syntax::ast::{EntryKind, Name, Owner};
 
@@ -14,13 +14,37 @@ pub fn check(program: &Program, problems: &mut Problems) {
     let doors = program.nodes.iter().filter(|node| is_door(&node.kind));
     check_distinct(doors.map(|node| &node.name), names::door, problems);
     check_instances(program, problems);
-    let fields = program.used_states().filter(|(_, state)| !state.is_table());
-    check_unique(fields.map(|(_, state)| (names::state_field(&state.name.text), &state.name)), "field", problems);
+    check_states(program, problems);
     check_unique(program.named_types(), "type", problems);
     let constants = program.scope.constants.iter().map(|constant| &constant.written.name);
     program.records.iter().map(|record| &record.name).chain(constants).for_each(|name| check_type_name(name, problems));
     GENERATED.into_iter().for_each(|name| check_free(program, name, None, problems));
     program.named_types().for_each(|(name, node)| check_free(program, &name, Some(node), problems));
+}
+
+/// The states of an array's instances share a field of `State`, or a method of `Flow` if they have a first value.
+fn check_states(program: &Program, problems: &mut Problems) {
+    let without_indexes = |name: &Name| name.text.split(['[', ']']).step_by(2).collect::<String>();
+    let states = program.used_states().map(|(_, state)| state).filter(|it| !it.is_table() || it.has_first_value());
+    let arrays = states.into_group_map_by(|state| (state.is_table(), without_indexes(&state.name)));
+    let arrays =
+        arrays.into_iter().sorted_by_key(|(key, all)| (all[0].name.span, key.clone())).map(|it| it.1).collect_vec();
+    for all in &arrays {
+        if let Some(other) = all.iter().find(|it| it.partitions() != all[0].partitions()) {
+            let diagnostic = error!(
+                other.name.span,
+                "`{}` and `{}` are in one array, but are not partitioned alike", all[0].name, other.name
+            );
+            problems.push(diagnostic.help("shuffle the whole array"));
+        }
+    }
+    let (read, fields): (Vec<&State>, Vec<&State>) = arrays.iter().map(|all| all[0]).partition(|it| it.is_table());
+    let field = |state: &State| program.parts.state_place(&state.name.text).field;
+    check_unique(fields.into_iter().map(|it| (field(it), &it.name)), "field", problems);
+    check_unique(read.iter().map(|it| (format!("state_{}", field(it)), &it.name)), "method", problems);
+    for state in read.into_iter().filter(|it| field(it) == "mut") {
+        problems.push(error!(state.name.span, "`Flow` has a method `state_mut` already").help("choose another name"));
+    }
 }
 
 pub fn check_type_name(name: &Name, problems: &mut Problems) {
@@ -67,7 +91,10 @@ fn check_free(program: &Program, name: &str, node: Option<&Name>, problems: &mut
 pub fn check_methods(program: &Program, conditions: &Conditions, problems: &mut Problems) {
     let mut by_trait: BTreeMap<&Owner, Vec<(String, &Name)>> = BTreeMap::new();
     for function in program.methods() {
-        by_trait.entry(function.owner()).or_default().push((names::method(function.in_trait()), &function.name));
+        by_trait
+            .entry(function.owner())
+            .or_default()
+            .push((names::method(function.in_trait()), function.declared_name()));
     }
     for condition in conditions.iter() {
         by_trait.entry(&condition.owner).or_default().push((names::method(&condition.name.text), &condition.name));
@@ -79,7 +106,8 @@ pub fn check_methods(program: &Program, conditions: &Conditions, problems: &mut 
 fn check_instances(program: &Program, problems: &mut Problems) {
     let mut first_copy = HashMap::new();
     for function in program.functions.iter().filter(|function| !function.is_builtin()) {
-        let first: &Function = first_copy.entry(function.name.span).or_insert(function);
+        let first: &Function =
+            first_copy.entry((function.declared_name().span, function.declared_name().local())).or_insert(function);
         if (first.is_source(), first.is_bare_door()) != (function.is_source(), function.is_bare_door()) {
             let (one, other) = (&first.name, &function.name);
             let diagnostic =

@@ -5,8 +5,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::{Resolver, clashes};
 use crate::ir::{Condition, Field, Matching, Record, Requirement, State};
 use crate::prelude::*;
-use crate::syntax::ast::{self, Name, WrittenType};
-use crate::types::{Access, OPTION, RESULT, Shape, Ty, TypeReader};
+use crate::syntax::ast::{self, Name, Role, WrittenType};
+use crate::types::{Access, Formula, OPTION, RESULT, Shape, Ty, TypeReader};
 
 const DERIVABLE: [&str; 7] = ["Copy", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 
@@ -31,7 +31,12 @@ impl Resolver<'_> {
             }
             let fields = record.fields.iter().map(|field| field.docs.clone()).zip(fields).collect();
             let (docs, derives, name) = (record.docs.clone(), record.derives.clone(), record.name.clone());
-            self.program.records.push(Record { docs, derives, name, fields });
+            let attributes = [&record.attributes]
+                .into_iter()
+                .chain(record.fields.iter().map(|it| &it.attributes))
+                .cloned()
+                .collect();
+            self.program.records.push(Record { docs, derives, attributes, name, fields });
         }
         self.refuse_endless_records();
     }
@@ -53,9 +58,19 @@ impl Resolver<'_> {
 
     /// One list of fields. `None` if a type is faulty.
     pub fn fields(&mut self, written: &[ast::Field]) -> Option<Vec<Field>> {
+        self.fields_of(written, false)
+    }
+
+    /// The same, of a node that `is_instance` or not. A state of an instance may have been given the name of a field, or of
+    /// another of its params.
+    pub fn fields_of(&mut self, written: &[ast::Field], is_instance: bool) -> Option<Vec<Field>> {
         let mut seen = HashMap::new();
-        for name in written.iter().filter_map(|field| field.name.as_ref()) {
-            if let Some(first) = seen.insert(name.local(), name.span) {
+        for (field, name) in written.iter().filter_map(|field| Some((field, field.name.as_ref()?))) {
+            let key = if is_instance { (&*name.text, field.is_store()) } else { (name.local(), false) };
+            let first = seen.insert(key, (name.span, &field.role));
+            if let Some((first, _)) =
+                first.filter(|(_, role)| !(is_instance && matches!((role, &field.role), (Role::Param, Role::Param))))
+            {
                 self.problems.push(name.declared_twice(first));
             }
             clashes::check_usable(name, self.problems);
@@ -67,7 +82,7 @@ impl Resolver<'_> {
                     Some(name) => (name.text.clone(), Matching::ByName),
                     None => {
                         let mut name = format!("field_{}", index + 1);
-                        while seen.contains_key(name.as_str()) {
+                        while seen.contains_key(&(name.as_str(), false)) {
                             name.push('_');
                         }
                         (name.into(), Matching::Unnamed)
@@ -98,23 +113,35 @@ impl Resolver<'_> {
         ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
     }
 
-    /// The state that `field` names. Nodes that use one name share it.
-    pub fn state(&mut self, field: &Field) -> StateId {
-        self.must_own(field, "a state");
+    /// The state or the param that `field` names, which may have a `first` value. Nodes that use one name share it.
+    pub fn state(&mut self, field: &Field, first: Option<&ast::Expression>) -> StateId {
         let states = &mut self.program.states;
         let id = *self.state_by_name.entry(field.name.clone()).or_insert_with(|| {
             let name = Name { text: field.name.clone(), span: field.span };
             let of_user = State::of_user(name, field.ty.syntax.to_token_stream(), vec![field.clone()]);
             states.push(State { value: Some(field.ty.clone()), ..of_user })
         });
-        let first = &states[id];
-        if let Some(ty) = first.value.as_ref().filter(|ty| !ty.is_same(&field.ty)) {
+        let known = &states[id];
+        if let Some(ty) = known.value.as_ref().filter(|ty| !ty.is_same(&field.ty)) {
             let diagnostic =
                 error!("state `{}` has two types", field.name).label(field.span, format!("`{}` here", field.ty));
-            let diagnostic = diagnostic.label(first.name.span, format!("`{ty}` here"));
+            let diagnostic = diagnostic.label(known.name.span, format!("`{ty}` here"));
             self.problems.push(diagnostic.note("nodes that use one name share one state"));
         }
+        first.into_iter().for_each(|first| self.first_value(id, field, first));
         id
+    }
+
+    fn first_value(&mut self, state: StateId, Field { name, ty, .. }: &Field, first: &ast::Expression) {
+        let text = |it: &ast::Expression| it.syntax.to_token_stream().to_string();
+        let earlier = self.first_values.entry(state).or_insert_with(|| first.clone());
+        if text(earlier) != text(first) {
+            self.problems.push(error!(first.span, "`{name}` has two different first values").at(earlier.span));
+        }
+        self.program.scope.mention(first.syntax.to_token_stream(), first.span);
+        let value = Formula::constant(&first.syntax, ty.is_integer(), &self.program.scope);
+        self.program.states[state].initial =
+            Some(rust::embedded(first.span.start, &format!("the first value of `{name}`"), value));
     }
 
     pub fn must_own(&mut self, field: &Field, holder: &str) {
@@ -122,6 +149,14 @@ impl Resolver<'_> {
             let help = match &field.ty.shape {
                 Shape::Reference { is_mutable: true, to, .. } if holder == "a state" => {
                     format!("write `{to}`; the node gets `&mut {to}`")
+                }
+                Shape::Reference { to, .. }
+                    if holder == "a param" && !matches!(to.shape, Shape::Slice(_)) && to.key != "str" =>
+                {
+                    format!("write `{to}`; the node gets `&{to}`")
+                }
+                _ if ["a state", "a param"].contains(&holder) => {
+                    "give it an owned type, the lifetime `'static`, or one that `flow<'a>;` declares".to_owned()
                 }
                 _ => "give it an owned type, or the lifetime `'static`".to_owned(),
             };

@@ -3,7 +3,7 @@
 use super::resolver::Resolver;
 use crate::ir::{Field, Matching, NodeKind};
 use crate::prelude::*;
-use crate::syntax::ast::{self, External, Name, Role};
+use crate::syntax::ast::{self, External, Name};
 
 /// Where the real declaration is, and how it differs.
 type Difference = Option<(Span, String)>;
@@ -46,7 +46,7 @@ impl Resolver<'_> {
 
     fn external_node(&mut self, written: &ast::Node) -> Option<Difference> {
         let node = *self.program.node_by_name.get(&written.name.text)?;
-        let inputs = written.inputs.iter().filter(|input| !matches!(input.role, Role::State)).cloned().collect_vec();
+        let inputs = written.inputs.iter().filter(|input| !input.is_store()).cloned().collect_vec();
         let Some((inputs, outputs)) = self.fields(&inputs).zip(self.fields(&written.outputs)) else {
             return Some(None);
         };
@@ -78,8 +78,8 @@ impl Resolver<'_> {
 
     fn external_instance(&self, written: &ast::Instance) -> Option<Difference> {
         let module = self.program.parts.owners.get(&*written.name.text)?;
-        let difference = || (written.module.span, format!("it is an instance of `{module}`"));
-        Some((*module != written.module.text).then(difference))
+        let difference = || (written.original.span, format!("it is an instance of `{module}`"));
+        Some((*module != written.original.text).then(difference))
     }
 }
 

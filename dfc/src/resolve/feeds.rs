@@ -1,26 +1,51 @@
 //! Resolves the inputs of a node: its states, and how each field is fed.
 
 use super::resolver::Resolver;
-use crate::ir::{Feed, Field, Input, Stream, known_lengths};
+use super::roles::Roles;
+use crate::ir::{Feed, Field, Input, Reading, Stream, Told, known_lengths};
 use crate::prelude::*;
-use crate::syntax::ast::{self, Role};
+use crate::syntax::ast::{self, EntryKind, Role};
 use crate::types::{Access, Shape, Ty, constants};
 
 impl Resolver<'_> {
+    /// Notes which nodes write which states. That decides how the params of those names are read.
+    pub fn note_writers(&mut self, nodes: &[ast::Node], roles: &Roles<'_>) {
+        for node in nodes {
+            let is_door = roles.entries.get(&node.name.text).is_some_and(|(kind, _)| *kind == EntryKind::Door);
+            for name in node.inputs.iter().filter(|it| matches!(it.role, Role::State)).flat_map(|it| &it.name) {
+                let reading = self.written.entry(name.text.clone()).or_insert(Reading::Tuned);
+                *reading = if is_door { *reading } else { Reading::InOrder };
+            }
+        }
+    }
+
     /// `fields` has one for each written input.
-    pub fn inputs(&mut self, node: &ast::Node, fields: Vec<Field>) -> Option<Vec<Input>> {
+    pub fn inputs(&mut self, node: &ast::Node, is_source: bool, fields: Vec<Field>) -> Option<Vec<Input>> {
         let inputs = || node.inputs.iter().zip(&fields);
         let gather = inputs().find(|(input, _)| matches!(input.role, Role::Gather));
         let stream = inputs().find(|(input, _)| matches!(input.role, Role::Stream(_)));
-        if let (Some((gather, _)), Some(other)) = (gather, stream.map(|(input, _)| input.span).or(node.join)) {
+        if let (Some((gather, _)), Some(other)) = (gather, stream.map(|(input, _)| input.span).or(node.modifiers.join))
+        {
             let diagnostic = error!(gather.span, "a node that gathers cannot also join or take a stream").at(other);
             return self.problems.refuse(diagnostic.help("gather in one node, and do the rest in its successor"));
         }
         let inputs = node.inputs.iter().zip(fields).map(|(input, field)| {
-            let shard = node.sharded.filter(|_| ["Shard", "dfc_runtime::Shard"].contains(&&*field.ty.key));
-            let feed = match (&input.role, shard) {
-                (Role::State, _) => return Some(Input::State(self.state(&field), field.span)),
-                (_, Some(span)) => return Some(Input::Shard(field.name, span)),
+            let told = field.ty.key.trim_start_matches("dfc_runtime::");
+            let feed = match (&input.role, node.modifiers.sharded) {
+                (Role::State, _) => {
+                    self.must_own(&field, "a state");
+                    return Some(Input::State(self.state(&field, input.first.as_ref()), field.span));
+                }
+                (Role::Param, _) => {
+                    self.must_own(&field, "a param");
+                    let reading = self.written.get(&field.name).copied().unwrap_or(Reading::Fixed);
+                    let state = self.state(&field, input.first.as_ref());
+                    self.program.states[state].is_param = reading == Reading::Fixed;
+                    return Some(Input::Param(state, field.span, reading));
+                }
+                (_, Some(span)) if told == "Shard" => return Some(Input::Shard(field.name, span)),
+                _ if is_source && told == "Shard" => return Some(Input::Told(field.name, Told::WholeShard)),
+                _ if is_source && told == "StopFlag" => return Some(Input::Told(field.name, Told::StopFlag)),
                 (Role::Plain, _) => Ok(Feed::Plain),
                 (Role::Stream(stream), _) => self.stream(&field, stream).map(Feed::Stream),
                 (Role::Gather, _) => gathered(&field).map(Feed::Gather),

@@ -10,6 +10,7 @@ mod nodes;
 mod oflux;
 mod resolver;
 mod roles;
+mod templates;
 mod type_statements;
 
 pub use inference::Inferred;
@@ -29,8 +30,9 @@ pub fn resolve(flow: &mut Expanded, defines: &Defines, ops: &mut Ops, problems: 
     let (file, parts) = (&mut flow.file, std::mem::take(&mut flow.parts));
     ops.iter_mut().for_each(|op| op.rename(file));
     let program = Program { scope: scope_of(file, defines, problems), parts, ..Program::default() };
-    let (types, state_by_name) = Default::default();
-    let mut resolver = Resolver { program, problems, damaged: file.damaged.clone(), types, state_by_name };
+    let (types, state_by_name, first_values, written) = Default::default();
+    let mut resolver =
+        Resolver { program, problems, damaged: file.damaged.clone(), types, state_by_name, first_values, written };
     resolver.type_statements(file);
     resolver.records(&file.records);
     resolver.conditions(&file.conditions);

@@ -10,21 +10,23 @@ type Entry = Option<(EntryKind, Span)>;
 
 impl Resolver<'_> {
     pub fn nodes(&mut self, file: &ast::File, roles: &Roles<'_>, ops: &mut Ops) {
+        self.note_writers(&file.nodes, roles);
         let mut aliases = self.aliases(file, roles);
         let with_aliases = |node: &'_ ast::Node| aliases.remove(&node.name.text).unwrap_or_default();
         let pairs = file.nodes.iter().map(with_aliases).zip(&file.nodes);
         let all_names: Vec<Vec<&Name>> = pairs.map(|(aliases, node)| [vec![&node.name], aliases].concat()).collect();
         // A handler in one instance of a module changes the method of all.
-        let handled = all_names
-            .iter()
-            .filter_map(|names| Some((names[0].span, *names.iter().find_map(|name| roles.handled.get(&name.text))?)));
+        let handled = file.nodes.iter().zip(&all_names);
+        let handled = handled.filter_map(|(node, names)| {
+            Some((node.declared_at(), *names.iter().find_map(|name| roles.handled.get(&name.text))?))
+        });
         let (handled, mut nodes): (HashMap<Span, Span>, _) = (handled.collect(), Vec::new());
         for (node, names) in file.nodes.iter().zip(all_names) {
             let kinds = if node.is_abstract || roles.is_ruled.contains(&node.name.text) {
                 self.router(node).map(|fields| vec![NodeKind::Router(Some(fields))])
             } else {
                 let entry = self.entry(&names, roles);
-                let function = self.function(node, entry, handled.get(&node.name.span).copied(), ops);
+                let function = self.function(node, entry, handled.get(&node.declared_at()).copied(), ops);
                 function.map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
             };
             match kinds {
@@ -90,11 +92,16 @@ impl Resolver<'_> {
 
     fn router(&mut self, node: &ast::Node) -> Option<Vec<Field>> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
-        let spans = roles.chain(node.join).chain(node.sharded).chain(node.splay.map(|splay| splay.span));
+        let spans = roles
+            .chain(node.modifiers.join)
+            .chain(node.modifiers.sharded)
+            .chain(node.modifiers.source)
+            .chain(node.body.as_ref().map(|it| it.block.span))
+            .chain(node.splay.map(|splay| splay.span));
         for span in spans.chain(node.failure.as_ref().map(|failure| failure.span)) {
             self.problems.push(error!(span, "`{}` only routes, so it has no function to use this", node.name));
         }
-        for span in node.guards.iter().map(|guard| guard.span).chain(node.detached) {
+        for span in node.guards.iter().map(|guard| guard.span).chain(node.modifiers.detached) {
             self.problems
                 .push(Diagnostic::warning(format!("`{}` only routes, so this has no effect", node.name)).at(span));
         }
@@ -102,20 +109,26 @@ impl Resolver<'_> {
     }
 
     fn function(&mut self, node: &ast::Node, entry: Entry, handled: Option<Span>, ops: &mut Ops) -> Option<FunctionId> {
-        let (fields, outputs) = (self.fields(&node.inputs), self.fields(&node.outputs));
+        let ast::Modifiers { join, detached, sharded, .. } = node.modifiers;
+        let (entry, template) = (self.check_written_use(node, entry, handled)?, self.template(node).ok()?);
+        let (fields, outputs) = (self.fields_of(&node.inputs, template.is_some()), self.fields(&node.outputs));
         let error = self.error(node.failure.as_ref(), handled);
         let (fields, outputs, error) = (fields?, outputs?, error.ok()?);
-        let mut inputs = self.inputs(node, fields)?;
-        if let Some(span) = node.sharded {
+        let mut inputs = self.inputs(node, matches!(entry, Some((EntryKind::Source, _))), fields)?;
+        if let Some(span) = sharded {
             self.add_shard(node, span, entry.map(|(kind, _)| kind), &mut inputs);
         }
         let is_bare_door = matches!(entry, Some((EntryKind::Door, _))) && inputs.is_empty() && node.guards.is_empty();
         let mut function = Function {
             docs: node.docs.clone(),
             name: node.name.clone(),
-            body: if is_bare_door { Body::Given } else { Body::Method(node.owner.clone()) },
-            trigger: entry.map_or(node.join.map_or(Trigger::Event, Trigger::Join), |(kind, _)| Trigger::Entry(kind)),
-            detached: node.detached,
+            body: match &node.body {
+                Some(body) => self.inline(body),
+                None if is_bare_door => Body::Given,
+                None => Body::Method(node.owner.clone()),
+            },
+            trigger: entry.map_or(join.map_or(Trigger::Event, Trigger::Join), |(kind, _)| Trigger::Entry(kind)),
+            detached,
             signature: self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?,
             inputs,
             outputs,
@@ -123,13 +136,43 @@ impl Resolver<'_> {
             splay: node.splay,
             error,
             descriptor: Descriptor::default(),
+            template,
         };
         ops.iter_mut().try_for_each(|op| op.extend_node(self, node, &mut function))?;
         if let Some((kind, span)) = entry {
-            self.check_entry(&function, node.join, kind, span);
+            self.check_entry(&function, join, kind, span);
         }
         Some(self.program.functions.push(function))
     }
+
+    /// A body gives what its use asks for, so one that is written for one use is refused in another. This gives the node's
+    /// entry, which is a source if it is declared so and nothing uses it.
+    #[expect(clippy::option_option, reason = "the outer one is that of every step that can report an error")]
+    fn check_written_use(&mut self, node: &ast::Node, entry: Entry, handled: Option<Span>) -> Option<Entry> {
+        let (name, parts) = (&node.name, &self.program.parts);
+        let is_imported = node.body.as_ref().is_some_and(|body| body.library.is_some());
+        let as_source = entry.filter(|(kind, _)| *kind == EntryKind::Source);
+        let diagnostic = match (node.modifiers.source, as_source, handled) {
+            (Some(span), None, _) if parts.lacks_host || parts.is_unused(&name.text) => {
+                return Some(Some((EntryKind::Source, span)));
+            }
+            (Some(_), None, _) if ast::is_damaged(&name.text, &self.damaged) => Diagnostic::already_reported(),
+            (Some(_), None, _) => {
+                let used = parts.instance_around(&name.text);
+                error!(name.span, "`{used}` is a source, but nothing starts it")
+                    .help(format!("write `source {used} -> ...;`"))
+            }
+            (None, Some((_, span)), _) if is_imported => {
+                error!(span, "`{name}` is not written to be a source").at(name.span)
+            }
+            (.., Some(span)) if is_imported && node.failure.is_none() => {
+                error!(span, "`{name}` cannot fail").at(name.span)
+            }
+            _ => return Some(entry),
+        };
+        self.problems.refuse(diagnostic)
+    }
+
     /// A sharded source that does not list its `Shard` gets it after its other inputs.
     fn add_shard(&mut self, node: &ast::Node, span: Span, entry: Option<EntryKind>, inputs: &mut Vec<Input>) {
         if entry != Some(EntryKind::Source) {
@@ -187,7 +230,7 @@ impl Resolver<'_> {
             self.problems.push(diagnostic.label(entry, format!("`{}` here", kind.keyword())));
         }
         let needs_function = function.splay.map(|splay| splay.span).or(function.error.as_ref().map(|error| error.span));
-        if let Some(span) = needs_function.filter(|_| !function.has_method()) {
+        if let Some(span) = needs_function.filter(|_| function.is_bare_door()) {
             let diagnostic =
                 error!(span, "door `{name}` has no inputs, so it has no function that could splay or fail");
             self.problems.push(diagnostic.label(entry, "the caller gives its outputs"));

@@ -1,7 +1,7 @@
 //! What is known while the declarations are being read, and the hooks by which a built-in takes part.
 
 use super::roles::Roles;
-use crate::ir::{Function, Graph, Node, Program};
+use crate::ir::{Function, Graph, Node, Program, Reading};
 use crate::prelude::*;
 use crate::syntax::ast;
 use crate::types::Ty;
@@ -13,6 +13,9 @@ pub struct Resolver<'a> {
     /// By address: the parser shares one syntax tree among equal spellings, and the file outlives this.
     pub types: HashMap<*const syn::Type, Ty>,
     pub state_by_name: HashMap<Rc<str>, StateId>,
+    pub first_values: HashMap<StateId, ast::Expression>,
+    /// For each name that some node takes as a `state`, how a param of that name is read.
+    pub written: HashMap<Rc<str>, Reading>,
 }
 
 pub type Ops = Vec<Box<dyn Op>>;

@@ -1,11 +1,15 @@
 //! Resolves `type X = ...;`, `type X: ...;` and the types of constants. rustc confirms what they say of imported types.
 
 use super::clashes::check_type_name;
+use super::keys::has_float;
 use super::resolver::Resolver;
+use super::templates::with_standard_traits;
+use crate::ir::Program;
 use crate::ir::{Requirement, standard_module};
 use crate::prelude::*;
 use crate::rust::{absolute, type_text};
 use crate::syntax::ast::{self, TypeAlias, TypeBounds};
+use crate::syntax::bounds_of;
 use crate::types::{Can, Item, TypeReader};
 
 impl Resolver<'_> {
@@ -26,9 +30,24 @@ impl Resolver<'_> {
             let declared = self.declare_bounds(statement);
             self.problems.ok(declared);
         }
+        self.flow_parameters();
         for (constant, ty) in file.constants.iter().filter_map(|it| Some((it, it.ty.as_ref()?))) {
             self.program.scope.mention(constant.value.syntax.to_token_stream(), constant.value.span);
             self.ty(ty);
+        }
+    }
+
+    /// Each is an item of the flow's Rust, about which its bounds say what they would after `type`.
+    fn flow_parameters(&mut self) {
+        let Program { parts, scope, .. } = &mut self.program;
+        for parameter in parts.generics.iter_mut().filter(|it| !it.name.text.starts_with('\'')) {
+            check_type_name(&parameter.name, self.problems);
+            scope.define(&parameter.name, Item::Parameter, self.problems);
+            scope.mention(parameter.syntax.to_token_stream(), parameter.name.span);
+            let abilities = bounds_of(parameter).into_iter().map(|path| ability(&scope.full_name(&path)));
+            let abilities = abilities.fold(Can::empty(), Can::union);
+            scope.abilities.insert(parameter.name.to_string(), abilities);
+            parameter.syntax = with_standard_traits(&parameter.syntax, scope).into();
         }
     }
 
@@ -70,20 +89,15 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn declare_bounds(&mut self, TypeBounds { ty: written, bounds }: &TypeBounds) -> Fallible<()> {
+    fn declare_bounds(&mut self, TypeBounds { ty: written, bounds, demanded_by }: &TypeBounds) -> Fallible<()> {
         self.program.scope.mention_type(written);
         let ty = TypeReader::new(&self.program.scope, self.problems, written.span).read(&written.value)?;
         self.program.stated_types.push((written.span, ty.clone()));
         for path in &bounds.value {
             let (scope, last) = (&mut self.program.scope, &path.segments[path.segments.len() - 1]);
             let name = scope.full_name(path);
-            let ability = match name.trim_start_matches("std::").rsplit("::").next() {
-                _ if name.contains("::") && !name.starts_with("std::") => Can::empty(),
-                Some("Copy") => Can::COPY,
-                Some("Clone") => Can::CLONE,
-                Some("DerefMut") => Can::DEREF_MUT,
-                _ => Can::empty(),
-            };
+            // A node that may clone its argument does not make that cheap enough for dfc to do.
+            let ability = ability(&name) & if demanded_by.is_some() { Can::COPY } else { Can::all() };
             *scope.abilities.entry(ty.key.clone()).or_default() |= ability;
             if let syn::PathArguments::AngleBracketed(list) = &last.arguments
                 && let Some(syn::GenericArgument::AssocType(target)) = list.args.first()
@@ -93,11 +107,46 @@ impl Resolver<'_> {
             }
             scope.mention(path.to_token_stream(), bounds.span);
             let module = standard_module(&name).map(|module| absolute(&format!("core::{module}"))).into_iter();
-            let bound_name = type_text(&syn::parse_quote!(#path));
-            let (bound, why) = (quote!(#(#module::)* #path), format!("the flow says `type {ty}: {bound_name}`"));
-            let (ty, cure) = (ty.clone(), "implement the trait, or take it out of the flow".to_owned());
+            let bound_name =
+                type_text(&if demanded_by.is_some() { syn::parse_quote!(#last) } else { syn::parse_quote!(#path) });
+            // Some traits, such as `Mul`, can be named only for a type that has a size.
+            let is_sized = demanded_by.as_ref().is_some_and(|it| it.1.is_sized());
+            let sized = is_sized.then(|| quote!(+ ::core::marker::Sized));
+            let (ty, bound) = (ty.clone(), quote!(#(#module::)* #path #sized));
+            let (why, cure) = match demanded_by {
+                Some((original, parameter)) => (
+                    format!("`{original}` needs `{}: {bound_name}`", parameter.name),
+                    "implement the trait, or give another type",
+                ),
+                None => (
+                    format!("the flow says `type {ty}: {bound_name}`"),
+                    "implement the trait, or take it out of the flow",
+                ),
+            };
+            let is_standard = !name.contains("::") && !scope.defined.contains_key(&name) || name.starts_with("std::");
+            let lacks = match &*last.ident.to_string() {
+                "Eq" | "Hash" | "Ord" => has_float(ty.referent()) && ty.referent().is_copy,
+                "Clone" => ty.never_clones(),
+                "Copy" => ty.never_clones() || ty.uses_heap(),
+                _ => false,
+            };
+            if demanded_by.is_some() && is_standard && lacks {
+                bail!(bounds.span, "{why}, but `{ty}` is not `{bound_name}`");
+            }
+            let cure = cure.to_owned();
             self.program.requirements.push(Requirement { ty, bound, bound_name, span: bounds.span, why, cure });
         }
         Ok(())
+    }
+}
+
+/// What a type can do if it has the trait with this full name.
+fn ability(name: &str) -> Can {
+    match name.trim_start_matches("std::").rsplit("::").next() {
+        _ if name.contains("::") && !name.starts_with("std::") => Can::empty(),
+        Some("Copy") => Can::COPY,
+        Some("Clone") => Can::CLONE,
+        Some("DerefMut") => Can::DEREF_MUT,
+        _ => Can::empty(),
     }
 }

@@ -99,3 +99,19 @@ pub fn regroup(group: Group, change: impl FnOnce(TokenStream) -> TokenStream) ->
     drop(group);
     [Group::new(delimiter, change(tokens)).into()]
 }
+
+/// The module of the prelude item `name`.
+pub fn prelude_module(name: &Ident) -> Option<&'static str> {
+    match &*name.to_string() {
+        "Option" => Some("core::option"),
+        "Some" | "None" => Some("core::option::Option"),
+        "Result" => Some("core::result"),
+        "Ok" | "Err" => Some("core::result::Result"),
+        _ => None,
+    }
+}
+
+/// The module of the item that `@name` stands for.
+pub fn module_of(name: &Ident) -> &'static str {
+    prelude_module(name).unwrap_or("dfc_runtime::internal")
+}

@@ -17,6 +17,9 @@ const PRIMITIVES: [&str; 16] = [
     "usize",
 ];
 
+/// The names of Rust's prelude that generated code has too, with the same meaning.
+pub const PRELUDE_NAMES: [&str; 9] = ["Box", "Err", "None", "Ok", "Option", "Result", "Some", "String", "Vec"];
+
 pub fn is_primitive(name: &str) -> bool {
     PRIMITIVES.contains(&name)
 }
@@ -45,20 +48,25 @@ pub fn identifier(name: &str) -> Ident {
     if is_keyword(name) { Ident::new_raw(name, Span::call_site()) } else { Ident::new(name, Span::call_site()) }
 }
 
-/// `name` in snake case, with `_` for each dot. Scripts without case are left alone, since heck would split them at
+/// The parts of a name that has dots, indexes or a library before it.
+fn parts(name: &str) -> impl Iterator<Item = &str> {
+    name.split(['.', '[', ']', ':']).filter(|part| !part.is_empty())
+}
+
+/// `name` in snake case, with `_` between its parts. Scripts without case are left alone, since heck would split them at
 /// their marks.
 pub fn snake_case(name: &str) -> String {
     let part = |part: &str| {
         if part.chars().any(char::is_uppercase) { heck::AsSnakeCase(part).to_string() } else { part.to_owned() }
     };
-    name.split('.').map(part).collect::<Vec<_>>().join("_")
+    parts(name).map(part).collect::<Vec<_>>().join("_")
 }
 
 /// Each part of a dotted name with its first letter in upper case, as the start of a type's name.
 pub fn capitalised(name: &str) -> String {
     let part =
         |part: &str| part.chars().take(1).flat_map(char::to_uppercase).chain(part.chars().skip(1)).collect::<String>();
-    name.split('.').map(part).collect()
+    parts(name).map(part).collect()
 }
 
 /// Calls `visit` for each identifier in `tokens`, without its `r#`.
@@ -89,7 +97,7 @@ pub fn type_text(ty: &syn::Type) -> String {
     let file = prettyplease::unparse(&syn::parse_quote!(type T = #ty;));
     let line = file.split_whitespace().collect::<Vec<_>>().join(" ");
     let text = line.trim_start_matches("type T = ").trim_end_matches(';');
-    text.replace("< ", "<").replace(", >", ">").replace("( ", "(").replace(", )", ")")
+    text.replace(super::LASTING, "").replace("< ", "<").replace(", >", ">").replace("( ", "(").replace(", )", ")")
 }
 
 /// Whether `word` is a name in every position, with no `r#`.

@@ -29,6 +29,12 @@ pub struct File {
     /// The modules and plugins are all listed in the whole flow, wherever they were written.
     pub modules: Vec<Block>,
     pub plugins: Vec<Block>,
+    /// What `import` lines bring in: each name, and the number of its file.
+    pub imported: Vec<(Name, usize)>,
+    /// The statements of each imported file, with its number. The whole flow lists them, each after those that it imports.
+    pub libraries: Vec<(usize, File)>,
+    /// The `flow<...>` statements.
+    pub generics: Vec<Spanned<Vec<Parameter>>>,
     /// The words of statements that did not parse. Nothing more is said about them, since it may be false.
     pub damaged: HashSet<String>,
     /// The constants, aliases and imports among those. Whatever uses one is taken to be faulty too, with no further message.
@@ -40,19 +46,84 @@ pub struct File {
 pub struct Block {
     pub docs: Docs,
     pub name: Name,
+    pub generics: Vec<Parameter>,
     pub body: File,
+    /// Whether a library declares it.
+    pub is_imported: bool,
+    /// Whether its parameters did not parse, so that nothing can be said of its instances.
+    pub is_faulty: bool,
     /// The length of its text.
     pub bytes: usize,
     /// About how much memory each copy of it takes.
     pub cost: usize,
 }
 
+/// `instance Module name ...;` or `node Name = Original ...;`.
 #[derive(Clone)]
 pub struct Instance {
-    pub module: Name,
+    /// The module or the node that it is a copy of.
+    pub original: Name,
     pub name: Name,
-    /// Each guard of the module, and the guard outside that it stands for.
-    pub shares: Vec<(Name, Name)>,
+    /// Whether the wiring uses it as one node.
+    pub is_node: bool,
+    pub modifiers: Modifiers,
+    /// How many copies there are, if it is an array.
+    pub length: Option<Expression>,
+    /// Whether each is a type or a number depends on its parameter.
+    pub arguments: Vec<Spanned<TokenStream>>,
+    pub bindings: Vec<Binding>,
+}
+
+/// `name = value`, after `where`.
+#[derive(Clone)]
+pub struct Binding {
+    /// With none, a field is renamed on both sides.
+    pub side: Option<Side>,
+    pub name: Name,
+    /// The value as a name, and as the name of a guard where the instance is, if it can be read so.
+    pub target: Option<(Name, Name)>,
+    /// The value as Rust, if it can be read so.
+    pub value: Option<Expression>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    In,
+    Out,
+}
+
+/// A generic parameter.
+#[derive(Clone)]
+pub struct Parameter {
+    /// That of a lifetime has its tick.
+    pub name: Name,
+    pub syntax: Rc<syn::GenericParam>,
+}
+
+/// What a generic parameter stands for in one instance.
+#[derive(Clone)]
+pub enum Argument {
+    Type(WrittenType),
+    Number(u64),
+}
+
+/// A node as it was declared, before an instance gave it types and new names.
+#[derive(Clone)]
+pub struct Origin {
+    pub node: Node,
+    /// The parameters of its module, and then its own.
+    pub arguments: Vec<(Parameter, Argument)>,
+}
+
+/// The words that can come before the name of a node, each with its place.
+#[derive(Clone, Copy, Default)]
+pub struct Modifiers {
+    pub join: Option<Span>,
+    pub detached: Option<Span>,
+    pub sharded: Option<Span>,
+    /// It says that the node can only be a source.
+    pub source: Option<Span>,
 }
 
 /// A declaration of a kind that can be `external`.
@@ -95,6 +166,8 @@ pub struct GuardUse {
     pub name: Option<Name>,
     /// How many of the node's other inputs come before it.
     pub position: usize,
+    /// The type of the guard's value as a generic module has written it.
+    pub generic_value: Option<WrittenType>,
     pub span: Span,
 }
 
@@ -139,12 +212,18 @@ pub struct TypeAlias {
 pub struct TypeBounds {
     pub ty: WrittenType,
     pub bounds: Spanned<Vec<syn::Path>>,
+    /// The generic node or module and its parameter, if the type is an argument that has to meet these bounds.
+    pub demanded_by: Option<(Name, Parameter)>,
 }
+
+pub type Attributes = Vec<Spanned<TokenStream>>;
 
 #[derive(Clone)]
 pub struct Record {
     pub docs: Docs,
     pub derives: Vec<syn::Path>,
+    /// Those other than `derive`.
+    pub attributes: Attributes,
     pub name: Name,
     pub fields: Vec<Field>,
 }
@@ -154,12 +233,13 @@ pub struct Node {
     pub docs: Docs,
     pub owner: Owner,
     pub is_abstract: bool,
-    pub join: Option<Span>,
+    /// Whether it is declared with `exit`.
+    pub is_exit: bool,
+    pub modifiers: Modifiers,
     /// The key of `join(key)`.
     pub keys: Vec<Name>,
-    pub detached: Option<Span>,
-    pub sharded: Option<Span>,
     pub name: Name,
+    pub generics: Vec<Parameter>,
     pub inputs: Vec<Field>,
     pub guards: Vec<GuardUse>,
     pub outputs: Vec<Field>,
@@ -167,6 +247,16 @@ pub struct Node {
     pub rest: Option<Span>,
     pub splay: Option<Splay>,
     pub failure: Option<Failure>,
+    pub body: Option<Body>,
+    pub origin: Option<Rc<Origin>>,
+}
+
+/// The Rust that a node runs.
+#[derive(Clone)]
+pub struct Body {
+    pub block: Spanned<Rc<syn::Block>>,
+    /// The `use` lines of its library, if it is in one.
+    pub library: Option<Rc<[syn::ItemUse]>>,
 }
 
 #[derive(Clone, Copy)]
@@ -230,10 +320,13 @@ pub struct Condition {
 #[derive(Clone)]
 pub struct Field {
     pub docs: Docs,
+    pub attributes: Attributes,
     pub role: Role,
     pub name: Option<Name>,
     /// Already Rust, even if it was written in C.
     pub ty: WrittenType,
+    /// The first value of a state or a param.
+    pub first: Option<Expression>,
     pub is_type_first: bool,
     /// Whether it was written as a C pointer.
     pub is_pointer: bool,
@@ -244,6 +337,7 @@ pub struct Field {
 pub enum Role {
     Plain,
     State,
+    Param,
     Stream(Box<Stream>),
     Gather,
 }
@@ -291,6 +385,8 @@ pub struct Stage {
 pub enum Term {
     Name(Name),
     Group(Chain),
+    /// Stands for a chain that is wired elsewhere: the names that it starts with, and those that it ends with.
+    Ports([Vec<Name>; 2]),
 }
 
 /// What stands between a choice's brackets. `None` is a star.
@@ -317,6 +413,127 @@ impl Name {
     /// The part after the last dot.
     pub fn local(&self) -> &str {
         self.text.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+impl Node {
+    /// A node that takes and gives nothing.
+    pub fn new(name: Name) -> Self {
+        let (docs, owner, modifiers, keys, generics, inputs, guards, outputs) = Default::default();
+        let (is_abstract, is_exit, rest, splay, failure, body, origin) = Default::default();
+        Self {
+            docs,
+            owner,
+            is_abstract,
+            is_exit,
+            modifiers,
+            keys,
+            name,
+            generics,
+            inputs,
+            guards,
+            outputs,
+            rest,
+            splay,
+            failure,
+            body,
+            origin,
+        }
+    }
+
+    /// The place of its name in its declaration. All instances of one declaration share a signature.
+    pub fn declared_at(&self) -> Span {
+        self.origin.as_ref().map_or(self.name.span, |origin| origin.node.name.span)
+    }
+
+    /// Its states and its params.
+    pub fn stores(&mut self) -> impl Iterator<Item = &mut Field> {
+        self.inputs.iter_mut().filter(|input| input.is_store())
+    }
+
+    /// The expressions in its uses of guards.
+    pub fn guard_expressions(&mut self) -> impl Iterator<Item = &mut Expression> {
+        self.guards.iter_mut().flat_map(|guard| guard.arguments.iter_mut().chain(&mut guard.condition))
+    }
+
+    /// Remembers the node as it is now, unless an earlier form is remembered.
+    pub fn keep_origin(&mut self) -> &mut Rc<Origin> {
+        let origin = self.origin.take().unwrap_or_else(|| Origin { node: self.clone(), arguments: Vec::new() }.into());
+        self.origin.insert(origin)
+    }
+}
+
+impl Field {
+    pub fn new(name: Name, ty: WrittenType) -> Self {
+        let (docs, attributes, first, is_type_first, is_pointer) = Default::default();
+        Self {
+            docs,
+            attributes,
+            role: Role::Plain,
+            span: name.span,
+            name: Some(name),
+            ty,
+            first,
+            is_type_first,
+            is_pointer,
+        }
+    }
+
+    /// Whether it is a state or a param, and so no part of an event.
+    pub fn is_store(&self) -> bool {
+        matches!(self.role, Role::State | Role::Param)
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.as_ref().is_some_and(|own| *own.text == *name)
+    }
+}
+
+impl Parameter {
+    /// Whether it is a lifetime, or a type that is not bound by `'static`.
+    pub fn may_borrow(&self) -> bool {
+        !matches!(*self.syntax, syn::GenericParam::Const(_)) && !self.has_bound("'static")
+    }
+
+    pub fn is_sized(&self) -> bool {
+        !self.has_bound("? Sized")
+    }
+
+    fn has_bound(&self, text: &str) -> bool {
+        matches!(&*self.syntax, syn::GenericParam::Type(it) if it.bounds.iter().any(|bound| bound.to_token_stream().to_string() == text))
+    }
+}
+
+impl Instance {
+    /// `node name = original;`
+    pub fn of_alias(Alias { name, original }: Alias) -> Self {
+        let (modifiers, length, arguments, bindings) = Default::default();
+        Self { original, name, is_node: true, modifiers, length, arguments, bindings }
+    }
+}
+
+impl Aggregate {
+    pub fn expressions(&mut self) -> impl Iterator<Item = &mut Expression> {
+        let values = self.keys.iter_mut().chain(&mut self.values).flat_map(|it| &mut it.value);
+        values.chain(&mut self.last).chain(&mut self.until)
+    }
+}
+
+impl Wiring {
+    /// The names before its `=` or its arrow, and its chain.
+    pub fn parts(&mut self) -> (&mut [Name], Option<&mut Chain>) {
+        match self {
+            Self::Chain(_, chain) => (&mut [], Some(chain)),
+            Self::Rule(name, _, chain) | Self::Beside(name, chain) => (std::slice::from_mut(name), Some(chain)),
+            Self::Handle(names, chain) => (names, Some(chain)),
+            Self::Terminate(names) => (names, None),
+        }
+    }
+
+    /// The tests of a line of a choice.
+    pub fn tests(&mut self) -> impl Iterator<Item = &mut Expression> {
+        let tests = if let Self::Rule(_, Some(tests), _) = self { Some(&mut tests.value) } else { None };
+        tests.into_iter().flatten().flatten()
     }
 }
 
@@ -370,6 +587,7 @@ impl Term {
         match self {
             Self::Name(name) => vec![name],
             Self::Group(chain) => chain.heads(),
+            Self::Ports([heads, _]) => heads.iter().collect(),
         }
     }
 
@@ -377,6 +595,7 @@ impl Term {
         match self {
             Self::Name(name) => vec![name],
             Self::Group(chain) => chain.ends(),
+            Self::Ports([_, ends]) => ends.iter().collect(),
         }
     }
 }
@@ -413,11 +632,16 @@ impl fmt::Display for Name {
 
 /// Whether `name`, or an instance that it is in, is among the words of a faulty statement.
 pub fn is_damaged(name: &str, damaged: &HashSet<String>) -> bool {
-    damaged.contains(name) || name.split('.').any(|part| damaged.contains(part))
+    damaged.contains(name) || name.split(['.', '[', ':']).any(|part| damaged.contains(part))
 }
 
 /// Refuses a name that comes twice.
 pub fn distinct<'n>(mut names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
     let mut seen = HashMap::new();
     names.find_map(|name| Some(name.declared_twice(seen.insert(&name.text, name.span)?))).map_or(Ok(()), Err)
+}
+
+/// The same for names that differ only in the instance before them.
+pub fn distinct_locals<'n>(names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
+    distinct(names.map(|name| Name::new(name.local(), name.span)).collect_vec().iter())
 }

@@ -1,5 +1,8 @@
 //! Finds and reads the files of a flow.
 
+use super::crates::{Dependency, dependency, package_of};
+use crate::diagnostic::Library;
+use pest::iterators::Pair;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -22,6 +25,10 @@ pub struct Loader {
     plugins: Vec<PathBuf>,
     /// The text that an editor has in place of a file's, by the file's real path.
     unsaved: HashMap<PathBuf, String>,
+    /// The folders of the crates that Cargo is not asked about, by their names.
+    libraries: HashMap<String, PathBuf>,
+    /// The folder of the package that the flow is built in, if that need not be the one that its file is in.
+    pub(crate) package: Option<PathBuf>,
 }
 
 struct Loading<'l> {
@@ -52,13 +59,19 @@ impl Loader {
         self
     }
 
+    /// Finds the flow files of the crate `name` in `folder`. Without this, an `import` asks Cargo where the crate is.
+    pub fn library(&mut self, name: &str, folder: impl AsRef<Path>) -> &mut Self {
+        self.libraries.insert(name.to_owned(), folder.as_ref().to_owned());
+        self
+    }
+
     /// Reads `text` in place of the file at `path`, which need not exist.
     pub fn unsaved(&mut self, path: impl AsRef<Path>, text: &str) -> &mut Self {
         self.unsaved.insert(real_path(path.as_ref()), text.to_owned());
         self
     }
 
-    /// Reads the flow at `path`. An `include` that cannot be followed is reported when the flow is compiled.
+    /// Reads the flow at `path`. An `include` or an `import` that cannot be followed is reported when the flow is compiled.
     ///
     /// # Errors
     ///
@@ -67,13 +80,13 @@ impl Loader {
         let path = path.as_ref();
         let mut loading =
             Loading { loader: self, source: Source::default(), by_real_path: HashMap::new(), open: Vec::new() };
-        let mut roots = vec![loading.file(path)?];
+        let mut roots = vec![loading.file(path, None)?];
         for plugin in &self.plugins {
             let names = ["", ".df", ".flux"].map(|extension| PathBuf::from(format!("{}{extension}", plugin.display())));
             let searched = names.iter().flat_map(|name| self.places(path, name));
             let found = loading.first_file(std::iter::once(plugin.clone()).chain(searched));
             let missing = || Error::call(format!("cannot find the plugin {}", plugin.display()));
-            roots.push(loading.file(&found.ok_or_else(missing)?)?);
+            roots.push(loading.file(&found.ok_or_else(missing)?, None)?);
         }
         Ok(Source { roots, ..loading.source })
     }
@@ -86,43 +99,120 @@ impl Loader {
 
 impl Loading<'_> {
     /// Reads a file and all that it includes, unless that has been done.
-    fn file(&mut self, path: &Path) -> Result<usize, Error> {
+    fn file(&mut self, path: &Path, library: Option<Library>) -> Result<usize, Error> {
         let real = real_path(path);
         if let Some(&known) = self.by_real_path.get(&real) {
             return Ok(known);
         }
         let text = self.loader.unsaved.get(&real).map_or_else(|| read_text(path), |text| Ok(text.clone()))?;
         let file = self.source.add(&path.display().to_string(), Some(path), &text);
+        self.source.files[file].library = library.clone();
         self.by_real_path.insert(real, file);
         self.open.push(file);
         let Span { start, end } = self.source.span(file);
-        let scan = FlowParser::parse(Rule::includes, &self.source.text[start..end]).into_iter().flatten();
-        let written =
-            scan.flat_map(pest::iterators::Pair::into_inner).filter(|pair| pair.as_rule() == Rule::include_path);
-        let spans = written.map(|pair| Span::from(start + pair.as_span().start()..start + pair.as_span().end()));
-        for span in spans.collect_vec() {
-            let included = match self.find(path, span) {
-                Ok(found) => {
-                    let included = self.file(&found)?;
-                    self.refuse_cycle(included, span).map(|()| included)
-                }
-                Err(diagnostic) => Err(diagnostic),
-            };
-            self.source.includes.insert(span.start, included);
+        let text = self.source.text[start..end].to_owned();
+        let scan = FlowParser::parse(Rule::includes, &text).into_iter().flatten().flat_map(Pair::into_inner);
+        let span_of = |pair: &Pair<'_, Rule>| Span::from(start + pair.as_span().start()..start + pair.as_span().end());
+        for pair in scan {
+            if pair.as_rule() == Rule::include_path {
+                let found = self.find(path, span_of(&pair)).map(|found| (found, library.clone()));
+                self.follow(found, span_of(&pair), "includes")?;
+            }
+            let word = |name: Pair<'_, Rule>| name.as_str().replace("r#", "");
+            let parts = |rule| pair.clone().into_inner().filter(move |part| part.as_rule() == rule);
+            for imported in parts(Rule::imported) {
+                let words = parts(Rule::name).chain(imported.clone().into_inner().next()).map(word).collect_vec();
+                let place = span_of(&imported.clone().into_inner().next().unwrap_or(imported));
+                let whole = parts(Rule::name).next().map_or(place, |first| span_of(&first).to(place));
+                let found = self.find_library(&words, library.as_ref(), whole).map(|(path, it)| (path, Some(it)));
+                self.follow(found, place, "imports")?;
+            }
         }
         self.open.pop();
         Ok(file)
     }
 
-    fn find(&mut self, includer: &Path, span: Span) -> Fallible<PathBuf> {
-        let name = self.source.text[span.range()].trim_matches('"').to_owned();
-        let (loader, error) = (self.loader, |message| Diagnostic::error(message).at(span));
+    /// Reads the file that is named at `span`, and notes it or why there is none. `verb` is what the statement does.
+    fn follow(&mut self, found: Fallible<(PathBuf, Option<Library>)>, span: Span, verb: &str) -> Result<(), Error> {
+        let outcome = match self.check_room(span).and(found) {
+            Ok((path, library)) => {
+                let file = self.file(&path, library)?;
+                self.refuse_cycle(file, span, verb).and_then(|()| self.refuse_two_uses(file, span, verb)).map(|()| file)
+            }
+            Err(diagnostic) => Err(diagnostic),
+        };
+        self.source.includes.insert(span.start, outcome);
+        Ok(())
+    }
+
+    fn check_room(&self, span: Span) -> Fallible<()> {
         if self.open.len() > limits::NESTING {
-            return Err(error(format!("files include one another deeper than the limit of {}", limits::NESTING)));
+            bail!(span, "files include one another deeper than the limit of {}", limits::NESTING);
         }
         if self.source.files.len() >= limits::FILES || self.source.text.len() > limits::FILE_BYTES {
             bail!(span, "a flow has at most {} files, with {} MiB in all", limits::FILES, limits::FILE_BYTES >> 20);
         }
+        Ok(())
+    }
+
+    fn refuse_two_uses(&self, file: usize, span: Span, verb: &str) -> Fallible<()> {
+        if verb == "imports" && self.source.files[file].library.is_none() {
+            bail!(span, "this file is included in the flow, so it cannot be imported too");
+        }
+        Ok(())
+    }
+
+    /// The file that `words` name: a crate, and then a path in it. `importer` is the library that names it, if it is one.
+    fn find_library(
+        &mut self,
+        words: &[String],
+        importer: Option<&Library>,
+        span: Span,
+    ) -> Fallible<(PathBuf, Library)> {
+        let (name, module) = (&words[0], &words[1..]);
+        let (folder, root) = self.find_crate(name, importer).map_err(|it| it.at(span))?;
+        let path = folder.join(module.join("/") + ".df");
+        if path.is_file() || self.loader.unsaved.contains_key(&real_path(&path)) {
+            return Ok((path, Library { folder, root, module: module.join("::") }));
+        }
+        let on_disk =
+            path.parent().and_then(|it| it.read_dir().ok()).into_iter().flatten().flatten().map(|it| it.path());
+        let beside = on_disk.chain(self.loader.unsaved.keys().filter(|it| it.parent() == path.parent()).cloned());
+        let names = beside.filter_map(|it| Some(it.file_name()?.to_str()?.strip_suffix(".df")?.to_owned()));
+        let names = list(names.sorted().dedup().map(|name| format!("`{name}`")), "and");
+        let note =
+            if names.is_empty() { format!("there is no file {}", path.display()) } else { format!("it has {names}") };
+        Err(error!(span, "the crate `{name}` has no library `{}`", module.join("::")).note(note))
+    }
+
+    /// The folder of a crate's sources, and the path by which the flow's Rust reaches the crate.
+    fn find_crate(&mut self, name: &str, importer: Option<&Library>) -> Fallible<(PathBuf, String)> {
+        let own_package = self.loader.package.clone().or_else(|| package_of(self.source.paths().next()?));
+        let direct =
+            format!("::{}", if rust::is_usable(name) { identifier(name).to_string() } else { name.to_owned() });
+        match (name, importer, self.loader.libraries.get(name), own_package) {
+            ("crate", Some(library), ..) => Ok((library.folder.clone(), library.root.clone())),
+            (_, _, Some(folder), _) => Ok((folder.clone(), direct)),
+            ("crate", .., Some(package)) => Ok((package.join("src"), name.to_owned())),
+            (.., None) => {
+                Err(error!("cannot find the crate `{name}`").note("this flow is not in a folder of a Cargo package"))
+            }
+            (.., Some(package)) => {
+                let user = importer.and_then(|it| package_of(&it.folder)).unwrap_or(package.clone());
+                let Dependency { folder, is_direct, manifests } = dependency(&package, &user, name)?;
+                self.source.manifests.extend(manifests);
+                // The flow's crate can reach a crate that it does not depend on only through the library that does.
+                Ok((
+                    folder,
+                    importer.filter(|_| !is_direct).map_or(direct.clone(), |it| format!("{}{direct}", it.root)),
+                ))
+            }
+        }
+    }
+
+    fn find(&mut self, includer: &Path, span: Span) -> Fallible<PathBuf> {
+        let name = self.source.text[span.range()].trim_matches('"').to_owned();
+        let (loader, error) = (self.loader, |message| Diagnostic::error(message).at(span));
         let places = || loader.places(includer, Path::new(&name));
         self.first_file(places()).ok_or_else(|| {
             error(format!("cannot find `{name}`"))
@@ -142,10 +232,10 @@ impl Loading<'_> {
         None
     }
 
-    fn refuse_cycle(&self, included: usize, span: Span) -> Fallible<()> {
+    fn refuse_cycle(&self, included: usize, span: Span, verb: &str) -> Fallible<()> {
         let Some(first) = self.open.iter().position(|&open| open == included) else { return Ok(()) };
         let names = self.open[first..].iter().chain([&included]).map(|&file| self.source.name(file)).collect_vec();
-        Err(error!(span, "this file includes itself: {}", names.join(" -> ")))
+        Err(error!(span, "this file {verb} itself: {}", names.join(" -> ")))
     }
 }
 

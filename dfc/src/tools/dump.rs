@@ -58,8 +58,11 @@ fn syntax(file: &ast::File) -> Vec<String> {
 
 fn declarations(program: &Program) -> Vec<String> {
     let functions = program.functions.iter().map(|function| {
-        let inputs =
-            function.fields().map(Field::describe).chain(function.states().map(|(id, _)| format!("state {id}")));
+        let inputs = function
+            .fields()
+            .map(Field::describe)
+            .chain(function.states().map(|(id, _)| format!("state {id}")))
+            .chain(function.params().map(|id| format!("param {id}")));
         let key = function.descriptor.key.as_ref();
         let key = key.map(|key| format!(", routed by inputs {:?}", key.inputs)).unwrap_or_default();
         let outputs = commas(function.outputs.iter().map(Field::describe));

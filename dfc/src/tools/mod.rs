@@ -6,11 +6,13 @@ mod index;
 mod lsp;
 mod picture;
 mod search;
+mod standard;
 
 pub use dump::dump;
 pub use format::{format, format_file};
 pub use lsp::serve;
 pub use picture::{Format, Picture};
 pub use search::flows_in;
+pub use standard::loader;
 
 pub use crate::driver::write_own;

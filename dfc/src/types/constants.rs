@@ -1,5 +1,6 @@
 //! Works out `const` declarations and the sizes that are made of them.
 
+use crate::syntax::Sizes;
 use petgraph::graph::{DiGraph, NodeIndex};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -11,6 +12,13 @@ use crate::syntax::ast::{self, WrittenType, locate};
 
 /// The numbers that `-D` gives to constants.
 pub type Defines = BTreeMap<String, u64>;
+
+/// Works out sizes from the constants of `file`, before anything else in it is resolved.
+pub fn sizes(file: &ast::File, defines: &Defines, problems: &mut Problems) -> Sizes {
+    let mut scope = Scope { lost_items: file.lost_items.clone(), ..Scope::default() };
+    declare(file, defines, &mut scope, problems);
+    Box::new(move |size, problems| evaluate(&size.syntax, size.span, &scope, problems))
+}
 
 /// Constants may come in any order, so each is evaluated after those that it names.
 pub fn declare(file: &ast::File, defines: &Defines, scope: &mut Scope, problems: &mut Problems) {

@@ -34,6 +34,11 @@ pub fn erase(ty: &Type) -> Type {
     rewrite(ty, |place| (place.name != Some("static")).then(|| "_".to_owned()))
 }
 
+/// Whether it is `'static` or a lifetime of the flow, both of which outlast every event.
+pub fn lasts(Lifetime { ident, .. }: &Lifetime) -> bool {
+    ident == "static" || ident.to_string().ends_with(rust::LASTING)
+}
+
 pub fn lifetime(name: &str) -> Lifetime {
     Lifetime::new(&format!("'{name}"), proc_macro2::Span::call_site())
 }
@@ -48,7 +53,9 @@ struct Rewriter<F> {
 impl<F: FnMut(LifetimeUse<'_>) -> Option<String>> Rewriter<F> {
     fn renamed(&mut self, written: Option<&Lifetime>) -> Option<String> {
         let name = written.map(|lifetime| syn::ext::IdentExt::unraw(&lifetime.ident).to_string());
-        let name = name.filter(|name| name != "_");
+        let name = name
+            .filter(|name| name != "_")
+            .map(|name| if name.ends_with(rust::LASTING) { "static".to_owned() } else { name });
         if name.as_ref().is_some_and(|name| self.bound.contains(name)) {
             return None;
         }

@@ -55,7 +55,7 @@ impl<'a> TypeReader<'a> {
             Type::Reference(reference) => {
                 let to = self.referent(&reference.elem)?;
                 let is_mutable = reference.mutability.is_some();
-                let is_static = reference.lifetime.as_ref().is_some_and(|lifetime| lifetime.ident == "static");
+                let is_static = reference.lifetime.as_ref().is_some_and(lifetimes::lasts);
                 let key = format!("{}{}", reference_prefix(reference), to.key);
                 (Shape::Reference { is_mutable, is_static, to }, key)
             }
@@ -115,7 +115,8 @@ impl<'a> TypeReader<'a> {
         let statics = places.iter().filter(|name| name.as_deref() == Some("static")).count();
         let abilities = self.abilities(syntax, &shape, &key);
         // The arguments of a type that the flow calls `Copy` may be mere markers.
-        let is_whole = matches!(shape, Shape::Reference { .. }) || self.scope.abilities.contains_key(&key);
+        let is_whole = matches!(shape, Shape::Reference { .. })
+            || self.scope.abilities.get(&key).is_some_and(|it| it.contains(Can::COPY));
         let is_copy = abilities.contains(Can::COPY) && (is_whole || shape.arguments().iter().all(|it| it.is_copy));
         let borrows = places.len() > statics;
         let target = self.target(&shape, &key, abilities)?;

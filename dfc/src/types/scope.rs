@@ -4,6 +4,7 @@ use proc_macro2::TokenTree;
 use syn::UseTree;
 use syn::ext::IdentExt;
 
+use super::abilities::BOX;
 use super::{Can, PRELUDE, STRING, VEC};
 use crate::prelude::*;
 use crate::syntax::ast::{self, Name, Spanned, TypeAlias, WrittenType};
@@ -65,6 +66,8 @@ pub enum Item {
     Constant(usize),
     Record,
     Alias,
+    /// A generic parameter of the flow.
+    Parameter,
 }
 
 impl Scope {
@@ -133,6 +136,17 @@ impl Scope {
         }
     }
 
+    /// Runs `work` while `names` have no meaning, since generic parameters hide them.
+    pub fn hiding<'n, T>(&mut self, names: impl Iterator<Item = &'n str>, work: impl FnOnce(&Self) -> T) -> T {
+        let hidden = names.map(|name| (self.defined.remove_entry(name), self.aliases.remove_entry(name))).collect_vec();
+        let result = work(self);
+        for (definition, alias) in hidden {
+            self.defined.extend(definition);
+            self.aliases.extend(alias);
+        }
+        result
+    }
+
     pub fn imported(&self, name: &str) -> Option<&Import> {
         match self.defined.get(name)?.meaning {
             Item::Import(index) => self.imports.get(index),
@@ -178,6 +192,7 @@ impl Scope {
             // Generated types name these through the runtime, since the user's crate may have no `std`.
             name if name == "dfc_runtime::internal::String" => STRING.to_owned(),
             name if name == "dfc_runtime::internal::Vec" => VEC.to_owned(),
+            name if name == "dfc_runtime::internal::Box" => BOX.to_owned(),
             name => name,
         }
     }

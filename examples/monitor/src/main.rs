@@ -15,27 +15,12 @@ use std::time::Duration;
 
 use console::Term;
 use dfc_runtime::Watch;
+use dfc_std::io::Input;
 use example_support::exit_code;
-use weblog::{Hit, Lines, NotALog, ParseError};
+use weblog::{BadLines, NotALog};
 
 const ROWS: usize = 15;
 const REFRESH: Duration = Duration::from_millis(200);
-
-struct App;
-
-impl flow::Nodes for App {
-    fn read<'a>(&'a self, lines: &'a mut Lines) -> io::Result<Option<&'a [u8]>> {
-        Ok(lines.read()?.map(|(_, line)| line))
-    }
-
-    fn parse<'a>(&'a self, line: &'a [u8]) -> Result<Hit<'a>, ParseError> {
-        Hit::parse(line)
-    }
-
-    fn reject(&self, error: ParseError, first_fault: &mut Option<ParseError>) {
-        first_fault.get_or_insert(error);
-    }
-}
 
 fn main() -> ExitCode {
     if std::env::args_os().len() > 1 {
@@ -46,7 +31,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Box<dyn Error>> {
-    let mut flow = flow::Flow::new(App, flow::State { lines: Lines::decoded(io::stdin())?, first_fault: None });
+    let mut flow = flow::Flow::new((), flow::State { read_input: Input::stdin(), bad: BadLines::default() });
     let (terminal, (running, ended)) = (Term::buffered_stdout(), mpsc::channel());
     let watch = terminal.is_term().then(|| flow.watch_paths());
     let painter = watch.map(|watch| thread::spawn(move || redraw(&terminal, &watch, &ended)));
@@ -54,12 +39,13 @@ fn run() -> Result<(), Box<dyn Error>> {
     drop(running);
     painter.map(thread::JoinHandle::join).transpose().map_err(|_| "drawing panicked")?.transpose()?;
 
-    let bad_lines = report?.failures("Parse");
-    if let Some(first) = flow.state().first_fault.filter(|_| flow.read_paths().is_empty()) {
+    report?;
+    let bad = &flow.state().bad;
+    if let Some(&(_, first)) = bad.named.first().filter(|_| flow.read_paths().is_empty()) {
         return Err(NotALog(first).into());
     }
     let lines = table::lines(flow.read_paths().to_vec(), ROWS);
-    Ok(writeln!(io::stdout(), "{}\nbad lines: {bad_lines}", lines.join("\n"))?)
+    Ok(writeln!(io::stdout(), "{}\nbad lines: {}", lines.join("\n"), bad.count)?)
 }
 
 /// Draws the table over itself until `ended` is closed, and then takes it away.

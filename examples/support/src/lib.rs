@@ -1,7 +1,5 @@
-//! What the examples share: a reader of lines, and how a program ends.
+//! What the examples share: how a program ends.
 
 mod exit;
-mod lines;
 
 pub use exit::exit_code;
-pub use lines::{LONGEST_LINE, Lines};

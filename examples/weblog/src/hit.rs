@@ -3,8 +3,11 @@ use std::fmt;
 use std::net::IpAddr;
 
 use dfc_runtime::HeapSize;
-use example_support::LONGEST_LINE;
+
 use memchr::{memchr, memchr2};
+
+/// No server writes a longer line.
+const LONGEST_LINE: usize = 1 << 20;
 
 /// One request, borrowed from its line.
 #[derive(Debug)]

@@ -9,10 +9,10 @@ pub struct Summary<'a>(pub &'a State);
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let State { totals, segments, rejected, .. } = self.0;
+        let State { totals, segments, bad, .. } = self.0;
         let segments = segments.ranked();
         writeln!(f, "good lines: {}", totals.statuses.values().sum::<u64>())?;
-        writeln!(f, "bad lines: {rejected}")?;
+        writeln!(f, "bad lines: {}", bad.count)?;
         writeln!(f, "bytes sent: {}", totals.bytes)?;
         writeln!(f, "distinct clients: {}", totals.clients.ranked().len())?;
         writeln!(f, "path segments: {}", segments.iter().map(|&(_, count)| count).sum::<u64>())?;

@@ -1,24 +1,17 @@
 //! `wordcount FILES` prints each word with its count, the most frequent first.
 
-mod files;
-
 mod flow {
     dfc_runtime::include_flow!("wordcount");
 }
 
-use std::collections::HashMap;
 use std::error::Error;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::str::Utf8Error;
 
 use clap::Parser;
-use dfc_runtime::{Cluster, Shard, Splay};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use unicode_segmentation::UnicodeSegmentation;
-
-use crate::files::Files;
+use dfc_runtime::Cluster;
+use dfc_std::io::Input;
 
 /// Counts the words of files.
 ///
@@ -41,37 +34,6 @@ struct Arguments {
     index: Option<usize>,
 }
 
-struct App;
-
-impl flow::Nodes for App {
-    fn read<'a>(&'a self, files: &'a mut Files, shard: Shard) -> io::Result<Option<&'a [u8]>> {
-        files.next_line(shard)
-    }
-
-    fn decode<'a>(&'a self, line: &'a [u8]) -> Result<&'a str, Utf8Error> {
-        str::from_utf8(line)
-    }
-
-    fn split(&self, text: &str, out: &mut impl for<'x> Splay<&'x str>) {
-        out.extend(text.unicode_words());
-    }
-
-    fn count(&self, word: &str, counts: &mut HashMap<String, u64>) {
-        match counts.get_mut(word) {
-            Some(count) => *count += 1,
-            None => _ = counts.insert(word.to_owned(), 1),
-        }
-    }
-
-    fn drain(&self, counts: &mut HashMap<String, u64>, out: &mut impl Splay<(String, u64)>) {
-        out.extend(counts.drain());
-    }
-
-    fn collect(&self, total: (String, u64), totals: &mut Vec<(String, u64)>) {
-        totals.push(total);
-    }
-}
-
 fn main() -> ExitCode {
     example_support::exit_code("wordcount", run(Arguments::parse()))
 }
@@ -81,12 +43,8 @@ fn run(Arguments { files, threads, hosts, index }: Arguments) -> Result<(), Box<
     // The processes deal the files out by their place in the list, so one with another list must not join.
     let job = format!("{:?}", files.iter().map(|file| file.file_name()).collect::<Vec<_>>());
     let cluster = index.map(|index| Cluster::new(hosts, index).secret(secret.as_encoded_bytes()).job(job));
-    let shard = cluster.as_ref().map_or(Shard::WHOLE, Cluster::shard);
-    // It draws only on a terminal.
-    let progress = ProgressBar::new(files::size(&files, shard)).with_finish(ProgressFinish::AndClear);
-    progress.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
-    let state = flow::State { files: Files::new(files, progress), counts: Default::default(), totals: Vec::new() };
-    let mut flow = flow::Flow::new(App, state);
+    let read_input = Input::files(files).limit(1 << 20).wrap_lines().show_progress();
+    let mut flow = flow::Flow::new((), flow::State { read_input, totals: Vec::new() });
     let report = match (cluster, threads) {
         (Some(cluster), _) => flow.run_cluster(&cluster),
         (None, Some(threads)) => flow.run_threads(threads),

@@ -51,7 +51,8 @@ fn a_long_line_is_counted_and_a_long_word_names_the_limit() {
 
     fs::write(&files[0], format!("one\r\ntwo {}", "x".repeat(2 << 20))).unwrap();
     for (succeeded, stdout, stderr) in in_every_way(&files) {
-        let names_the_limit = stderr.contains("text: line 2 has more than 1048576 bytes without a space");
+        let names_the_limit =
+            stderr.contains("text: line 2: it has more than the limit of 1048576 bytes without a space");
         assert!(!succeeded && stdout.is_empty() && names_the_limit, "{stderr}");
     }
 }

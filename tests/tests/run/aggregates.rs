@@ -122,8 +122,6 @@ mod fading {
     dfc_runtime::include_flow!("fading");
 }
 
-impl fading::Nodes for () {}
-
 #[test]
 fn a_moving_average_fades_to_zero_and_not_to_a_subnormal_number() {
     for start in [&[1.0][..], &[-1.0], &[0.0, 1.0], &[0.0, -1e-10], &[1e-10, 0.0, 3.0]] {

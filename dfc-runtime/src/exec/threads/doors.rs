@@ -27,8 +27,11 @@ const LOOK_AROUND: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Closed;
 
-/// The senders' side. The doors close when the last clone is dropped.
-pub struct Gate<T>(Arc<Shared<T>>);
+/// The senders' side. The doors close when the last clone that is not weak is dropped, and the sources have ended.
+pub struct Gate<T> {
+    shared: Arc<Shared<T>>,
+    is_weak: bool,
+}
 
 /// The flow's side. It has nothing until the first handle is made.
 pub struct Doorway<T>(Option<Arc<Shared<T>>>);
@@ -54,6 +57,7 @@ struct Queue<T> {
     taken_at: Option<Instant>,
     last_taken: usize,
     gates: usize,
+    has_weak_gate: bool,
     was_pushed_to: bool,
     is_closed: bool,
     /// Before the run nothing makes room, so only the count of events is limited.
@@ -90,6 +94,13 @@ impl<T> Shared<T> {
 }
 
 impl<T> Gate<T> {
+    /// A gate that does not keep the doors open.
+    #[must_use]
+    pub fn weak(&self) -> Self {
+        self.shared.lock().has_weak_gate = true;
+        Self { shared: self.shared.clone(), is_weak: true }
+    }
+
     /// Sends an event that owns `heap_bytes`, once there is room for it.
     ///
     /// # Errors
@@ -104,16 +115,16 @@ impl<T> Gate<T> {
             queue.senders_wait |= is_full;
             is_full && !queue.is_closed
         };
-        let mut queue = unpoisoned(self.0.taken.wait_while(self.0.lock(), must_wait));
+        let mut queue = unpoisoned(self.shared.taken.wait_while(self.shared.lock(), must_wait));
         if queue.is_closed {
             return Err(Closed);
         }
         let bytes = heap_bytes.saturating_add(size_of::<T>()).min(MOST_WAITING_BYTES / 4);
         queue.events.push_back((event, bytes));
         (queue.bytes, queue.was_pushed_to) = (queue.bytes + bytes, true);
-        self.0.has_events.store(true, Relaxed);
+        self.shared.has_events.store(true, Relaxed);
         if mem::take(&mut queue.flow_waits) {
-            self.0.pushed.notify_one();
+            self.shared.pushed.notify_one();
         }
         Ok(())
     }
@@ -121,17 +132,17 @@ impl<T> Gate<T> {
 
 impl<T> Clone for Gate<T> {
     fn clone(&self) -> Self {
-        self.0.lock().gates += 1;
-        Self(self.0.clone())
+        self.shared.lock().gates += usize::from(!self.is_weak);
+        Self { shared: self.shared.clone(), is_weak: self.is_weak }
     }
 }
 
 impl<T> Drop for Gate<T> {
     fn drop(&mut self) {
-        let mut queue = self.0.lock();
-        queue.gates -= 1;
+        let mut queue = self.shared.lock();
+        queue.gates -= usize::from(!self.is_weak);
         if queue.gates == 0 {
-            self.0.pushed.notify_one();
+            self.shared.pushed.notify_one();
         }
     }
 }
@@ -162,6 +173,7 @@ impl<T> Doorway<T> {
                 taken_at: None,
                 last_taken: 0,
                 gates: 0,
+                has_weak_gate: false,
                 was_pushed_to: false,
                 is_closed: false,
                 is_running: false,
@@ -177,7 +189,7 @@ impl<T> Doorway<T> {
             })
         });
         shared.lock().gates += 1;
-        Gate(shared.clone())
+        Gate { shared: shared.clone(), is_weak: false }
     }
 
     /// Whether there has been a handle.
@@ -235,7 +247,11 @@ impl<T> Doorway<T> {
         run.leave_if_panicked();
         let mut queue = shared.lock();
         queue.is_closed |= run.stop().is_stopped();
-        let has_ended = |queue: &Queue<T>| queue.events.is_empty() && (queue.is_closed || queue.gates == 0);
+        // A weak handle is served for as long as a source goes on, in this feeder or in another.
+        let has_sources = !waits || run.live_feeders.load(Relaxed) > 1;
+        queue.is_closed |= queue.has_weak_gate && queue.gates == 0 && !has_sources;
+        let is_wanted = |queue: &Queue<T>| queue.gates > 0 || queue.has_weak_gate;
+        let has_ended = |queue: &Queue<T>| queue.events.is_empty() && (queue.is_closed || !is_wanted(queue));
         if waits && queue.events.is_empty() && !has_ended(&queue) {
             queue.flow_waits = true;
             queue = unpoisoned(shared.pushed.wait_timeout(queue, run.pace.door_patience(LOOK_AROUND))).0;

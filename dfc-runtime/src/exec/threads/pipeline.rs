@@ -2,6 +2,7 @@
 
 use core::mem;
 use core::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 use std::vec::Vec;
 
@@ -71,6 +72,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// The calling thread fires no node, since its stack may be too small for that.
     pub fn work(&self, feed: Feed<'_, T>, carry: Carry<'_, T>, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) -> bool {
         let run @ Run { threads, shape, .. } = self.run;
+        run.live_feeders.store(shape.feeders, Relaxed);
         let serve = |lane, is_spare| self.ending_on_panic(|| self.serve(lane, feed, carry, is_spare));
         thread::scope(|scope| {
             self.ending_on_panic(|| {
@@ -201,6 +203,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
 
         let mut board = inbox.lock();
         board.feeders.end_turn(feeder, granted, done);
+        self.run.live_feeders.fetch_sub(done.is_none().into(), Relaxed);
         let lane = &mut board.lanes[0];
         (lane.is_ripe, lane.periods) = (!lane.batch.is_empty(), lane.periods + periods);
         if !lane.is_ripe {

@@ -74,6 +74,8 @@ pub struct Run {
     announcer: Mutex<Announcer>,
     /// How many threads are helping with large batches.
     pub(super) helpers: AtomicUsize,
+    /// How many feeders have not ended in this stretch on the workers.
+    pub(super) live_feeders: AtomicUsize,
 }
 
 /// Runs `flow` to its end.
@@ -116,9 +118,20 @@ pub fn run_threads<F: Threaded>(
 
 impl Run {
     pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
-        let (has_panicked, faults, announcer, helpers) = Default::default();
+        let (has_panicked, faults, announcer, helpers, live_feeders) = Default::default();
         let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
-        Self { threads, shape, pace, stop: stop.unwrap_or_default(), has_panicked, halt, faults, announcer, helpers }
+        Self {
+            threads,
+            shape,
+            pace,
+            stop: stop.unwrap_or_default(),
+            has_panicked,
+            halt,
+            faults,
+            announcer,
+            helpers,
+            live_feeders,
+        }
     }
 
     /// What the workers watch.

@@ -34,6 +34,7 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
             if let Some(error) = function.error.as_ref().filter(|_| {
                 function.signature.error.is_some() && exits[FAILURE].written.is_none() && !function.is_source()
             }) {
+                let name = graph.program.parts.instance_around(&name.text);
                 let help = format!(
                     "write `handle error {name} -> stop;` to end the run, `-> Handler;` to go on, or `-> drop;` to ignore its failures"
                 );
@@ -43,6 +44,14 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
         (Kind::Choice(lines), _) if exits[lines.len()].written.is_none() => {
             let help = format!("if that is meant, write `{name} : [*] = drop;`");
             warn(format!("`{name}` drops the events that match no line"), lines[lines.len() - 1].span, help);
+        }
+        (Kind::Route, _) if graph.drops(vertex, NEXT) && graph.program.parts.is_outlet(&name.text) => {
+            let instance = name.text.trim_end_matches(".Out");
+            warn(
+                format!("the outputs of `{instance}` go nowhere"),
+                name.span,
+                format!("if that is meant, write `terminate {instance};`"),
+            );
         }
         (Kind::Route, _) if graph.drops(vertex, NEXT) => {
             let help = format!("write `{name} = ...;`, or `terminate {name};` if its events end here");

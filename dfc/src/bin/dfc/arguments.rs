@@ -156,7 +156,7 @@ pub struct Flow {
 
 impl Flow {
     pub fn read(&self) -> Result<dfc::Source, dfc::Error> {
-        let mut loader = dfc::Loader::new();
+        let mut loader = dfc::tools::loader();
         self.folders.iter().for_each(|folder| _ = loader.include(folder));
         self.plugins.iter().for_each(|plugin| _ = loader.plugin(plugin));
         loader.read(&self.path)

@@ -8,7 +8,7 @@ use dfc::Error;
 use crate::arguments::Origin;
 
 /// Cargo refuses these, or the new crate has another use for them.
-const TAKEN: [&str; 13] = [
+const TAKEN: [&str; 14] = [
     "alloc",
     "build",
     "core",
@@ -17,6 +17,7 @@ const TAKEN: [&str; 13] = [
     "dfc_compiler",
     "dfc_grammar",
     "dfc_runtime",
+    "dfc_std",
     "examples",
     "incremental",
     "proc_macro",
@@ -39,8 +40,10 @@ pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
     let manifest = format!(
         "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
         # It builds on its own, even in the folder of a workspace. Remove this to make it a member.\n[workspace]\n\n\
-        [dependencies]\ndfc-runtime = {{ {} }}\n\n[build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n",
+        [dependencies]\ndfc-runtime = {{ {} }}\ndfc-std = {{ {} }}\n\n\
+        [build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n",
         dependency(origin, "dfc-runtime")?,
+        dependency(origin, "dfc-std")?,
         dependency(origin, "dfc")?,
     );
     let files = [

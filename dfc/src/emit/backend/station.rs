@@ -17,6 +17,7 @@ pub struct Station<'a> {
     /// The slots that the stage borrows from the flow, and those that each worker has its own of.
     pub borrowed: Vec<SlotId>,
     pub own: Vec<SlotId>,
+    pub params: BTreeSet<SlotId>,
     pub vertices: Vec<VertexId>,
 }
 
@@ -38,13 +39,25 @@ impl MoreFields {
 pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Vec<Station<'a>> {
     let station = |(place, number)| {
         let emitter = Emitter { place: Some(place), ..emitter };
-        (Some(place), Station { emitter, place, number, borrowed: Vec::new(), own: Vec::new(), vertices: Vec::new() })
+        (
+            Some(place),
+            Station {
+                emitter,
+                place,
+                number,
+                borrowed: Vec::new(),
+                own: Vec::new(),
+                params: BTreeSet::new(),
+                vertices: Vec::new(),
+            },
+        )
     };
     let mut stations: BTreeMap<Option<Place>, Station<'_>> = stages.all().into_iter().zip(1..).map(station).collect();
     for (vertex, function) in emitter.graph.live_functions() {
         let Some(station) = stations.get_mut(&stages.of(vertex)) else { continue };
         let claimed = function.claimed().map(|(state, _)| state).filter(|_| is_alone);
         station.borrowed.extend(function.state_ids().chain(claimed).map(SlotId::State));
+        station.params.extend(function.params().map(SlotId::State));
         station.vertices.push(vertex);
     }
     for (&id, slot) in emitter.slots.rows.iter().filter(|(_, slot)| slot.home != Home::Routine) {
@@ -74,6 +87,10 @@ pub fn shared_struct(
     for id in stations.iter().flat_map(|station| station.own_of(Lifespan::Count)) {
         let (Slot { name, ty, .. }, place) = (&emitter.slots[id], emitter.place_in_flow(id));
         more.add(name, &quote!(@Total<'flow, #ty>), &quote!(@Total::new(&mut #place)));
+    }
+    for &id in stations.iter().flat_map(|station| &station.params).sorted().dedup() {
+        let Slot { name, ty, .. } = &emitter.slots[id];
+        more.add(name, &quote!(&'flow #ty), &emitter.borrow(id));
     }
     if emitter.gauges.is_some() {
         more.add(&quote!(meter), &quote!(&'flow @Instruments), &quote!(self.instruments.get()));
@@ -113,7 +130,11 @@ impl Station<'_> {
         let nodes = list(nodes.take(8).map(|name| format!("`{name}`")), "and");
         let docs = docs::line(&format!("Stage {number}, {kind}{}{nodes}.", if nodes.is_empty() { "" } else { ": " }));
         let borrowed = emitter.references(self.borrowed.clone(), &quote!('flow));
-        let unlent = emitter.references(self.unlent(), &quote!('stage));
+        let unlent = [
+            emitter.references(self.params.clone(), &quote!('batch)),
+            emitter.references(self.unlent(), &quote!('stage)),
+        ]
+        .concat();
         let (own, types): (Vec<_>, Vec<_>) =
             self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.ty)).unzip();
         let meter = emitter.measured(quote!(meter: &'batch @Instruments,));
@@ -153,10 +174,12 @@ impl Station<'_> {
             self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.initial)).unzip();
         let name = |id| &emitter.slots[id].name;
         let out = field_value(&identifier("out"), emitter.graph.program.words.own_local("out".to_owned()));
+        let params = self.params.iter().copied().map(name);
         let (unlent, counts) = (self.unlent().map(name), self.own_of(Lifespan::Count).map(name));
         quote! {
             let mut @worker = #events {
-                nodes: self.@shared.nodes, #meter #out, stop: self.@shared.stop, #(#unlent: self.#unlent,)* #(#own: #initial,)* #more
+                nodes: self.@shared.nodes, #meter #out, stop: self.@shared.stop, #(#params: self.@shared.#params,)*
+                #(#unlent: self.#unlent,)* #(#own: #initial,)* #more
             };
             #work
             #(self.@shared.#counts.add(&@worker.#counts);)*

@@ -12,15 +12,17 @@ impl Emitter<'_> {
     pub fn confirmations(self, more: impl Iterator<Item = Requirement>, portable: &Portable<'_>) -> TokenStream {
         let program = &self.graph.program;
         let all = program.requirements.iter().cloned().chain(self.clones(self.plan)).chain(self.defaults()).chain(more);
-        let doubtful = all.filter(|it| !it.ty.referent().is_primitive());
+        let doubtful = all.filter(|it| !it.is_certain() && !program.names_generics(&it.bound));
         let bounds = doubtful.unique_by(|it| (it.ty.key.clone(), it.ty.statics, it.bound_name.clone())).map(|it| {
             let Requirement { ty, bound, bound_name, span, why, cure } = it;
-            let ty = ty.erased();
+            let ty = ty.with_lifetime("static");
             // rustc reads braces in these texts as placeholders.
             let texts = [self.source.file_and_line(span.start), why, bound_name, cure];
             let [line, why, name, cure] = texts.map(|text| text.replace('{', "{{").replace('}', "}}"));
             let message = format!("{line}: {why}, but `{{Self}}` is not `{name}`");
-            quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure);)
+            let generics = program.parts.generics.iter().map(|it| &it.syntax);
+            let generics = program.names_generics(&ty).then(|| quote!(, [#(#generics),*]));
+            quote!(::dfc_runtime::require!(#ty, [#bound], #message, #cure #generics);)
         });
         let (types, serde) = (self.types(), portable.checks(self.source));
         quote!(#types #(#bounds)* #serde)
@@ -67,7 +69,10 @@ impl Emitter<'_> {
         let stated =
             program.stated_types.iter().map(|(span, ty)| (*span, ty, "`use` this type, and give its arguments".into()));
         let is_record = |name: &str| program.scope.defined.get(name).is_some_and(|it| it.meaning == Item::Record);
-        let all = fields.chain(stated).filter(|(_, ty, _)| ty.has_unknown_name(&is_record)).sorted_by_key(|it| it.0);
+        let all = fields
+            .chain(stated)
+            .filter(|(_, ty, _)| ty.has_unknown_name(&is_record) && !program.names_generics(ty))
+            .sorted_by_key(|it| it.0);
         let all = all.unique_by(|(_, ty, _)| ty.to_token_stream().to_string()).collect_vec();
         let aliases = all.iter().enumerate().map(|(index, (span, ty, what))| {
             let alias = embedded(span.start, what, format_ident!("Type{}", index + 1).into_token_stream());

@@ -7,8 +7,8 @@ use crate::ir::{Condition, Division, Function, Program, Record, names};
 use crate::plan::SlotId;
 use crate::prelude::*;
 use crate::rust::embedded;
-use crate::syntax::BlockTrait;
 use crate::syntax::ast::{self, Owner, TypeAlias};
+use crate::syntax::{BlockTrait, StatePlace};
 use crate::types::{Constant, Formula, Import, Leaf, Scope, lifetimes, wire};
 
 impl Emitter<'_> {
@@ -36,16 +36,23 @@ impl Emitter<'_> {
             program.scope.aliases.values().filter(|it| program.scope.imported(&it.name.text).is_none()).map(alias);
         let records = program.records.iter().map(|it| record(it, portable.has(&it.name.text)));
         let output_structs = program.methods().filter_map(output_struct);
-        let states = program.used_states().filter(|(_, state)| !state.is_table()).map(|(id, state)| {
+        let states = program.used_states().filter(|(_, state)| !state.is_table());
+        let states = states.map(|(id, state)| (id, state, program.parts.state_place(&state.name.text)));
+        let states = states.unique_by(|it| it.2.field.clone()).map(|(id, state, StatePlace { field, indexes })| {
             let docs = docs::attributes(
                 &state.docs,
                 &match state.scope {
                     Division::Claimed(..) => format!("The guard `{}`.", state.name),
                     Division::Fixed(_) => format!("Each partition of `state {}`.", state.name),
+                    _ if state.is_param => format!("What nodes get as `param {}`.", state.name),
                     _ => format!("What nodes get as `state {}`.", state.name),
                 },
             );
-            let (name, ty) = (identifier(&names::state_field(&state.name.text)), &self.slots[SlotId::State(id)].ty);
+            let lengths = indexes.into_iter().rev().map(|(_, length)| number(length));
+            let (name, ty) = (
+                identifier(&field),
+                lengths.fold(self.slots[SlotId::State(id)].ty.clone(), |ty, length| quote!([#ty; #length])),
+            );
             quote!(#docs pub #name: #ty)
         });
         let mut methods = trait_methods(self.checked);
@@ -53,28 +60,30 @@ impl Emitter<'_> {
             methods.remove(owner).into_iter().flatten().map(|(docs, head)| quote!(#docs #head;)).collect()
         };
         let (own, mut traits, mut used) = (body(&None), TokenStream::new(), Vec::new());
-        for BlockTrait { docs, name, is_plugin, is_used } in &program.parts.traits {
+        for BlockTrait { docs, name, is_plugin, is_used, is_optional } in &program.parts.traits {
             let (owner, kind) = (Some(name.text.clone()), if *is_plugin { "plugin" } else { "module" });
             let docs = docs::attributes(docs, &format!("The functions of the {kind} `{name}`."));
             let (name, body) = (identifier(&names::nodes_trait(&owner)), body(&owner));
-            traits.extend(quote!(#docs pub trait #name { #body }));
-            used.extend(is_used.then_some(name));
+            traits.extend((!body.is_empty() || !is_optional).then(|| quote!(#docs pub trait #name { #body })));
+            used.extend((*is_used && !body.is_empty()).then_some(name));
         }
         let supertraits = (!used.is_empty()).then(|| quote!(: #(#used)+*));
+        let for_unit = (own.is_empty() && used.is_empty()).then(|| quote!(impl Nodes for () {}));
         quote! {
-                    #(#constants)*
-        #(#aliases)*
-                    #(#records)*
-                    #(#output_structs)*
+            #(#constants)*
+            #(#aliases)*
+            #(#records)*
+            #(#output_structs)*
 
-                    /// The functions of the flow's nodes and conditions.
-                    pub trait Nodes #supertraits { #own }
+            /// The functions of the flow's nodes and conditions.
+            pub trait Nodes #supertraits { #own }
 
-                    #traits
+            #for_unit
+            #traits
 
-                    /// Everything that the nodes change.
-                    pub struct State { #(#states),* }
-                }
+            /// Everything that the nodes change.
+            pub struct State { #(#states),* }
+        }
     }
 }
 
@@ -97,14 +106,9 @@ pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Ow
 }
 
 pub fn node_method(program: &Program, function: &Function) -> TokenStream {
-    let parameters = function.parameters(program).collect_vec();
-    let (signature, mut out) = (&function.signature, "out".to_owned());
-    while parameters.iter().any(|(name, _)| *name == out) {
-        out.push('_');
-    }
-    let parameters = parameters.into_iter().chain(function.splay_type().map(|ty| (out.as_str(), ty)));
-    let (locals, types): (Vec<_>, Vec<_>) = parameters.map(|(name, ty)| (identifier(name), ty)).unzip();
-    let (name, generics) = (identifier(&names::method(function.in_trait())), lifetimes::generics(&signature.lifetimes));
+    let function = function.as_declared();
+    let (signature, (locals, types)) = (&function.signature, function.written_parameters(program));
+    let (name, generics) = (identifier(&names::method(function.in_trait())), function.declared_generics(&[]));
     let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
     let returned = function.returned(signature.error.as_ref());
     quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
@@ -135,6 +139,7 @@ fn alias(TypeAlias { docs, name, generics, ty }: &TypeAlias) -> TokenStream {
 }
 
 fn output_struct(function: &Function) -> Option<TokenStream> {
+    let function = function.as_declared();
     let (name, generics) = (identifier(&function.output_struct()?), lifetimes::generics(&function.output_lifetimes()));
     let docs = docs::line(&format!("The outputs of `{}`.", function.in_trait()));
     let fields = function.outputs.iter().zip(&function.signature.outputs).map(|(output, ty)| {
@@ -164,12 +169,15 @@ fn record(record: &Record, is_portable: bool) -> TokenStream {
         derived.extend(is_new.then_some(name));
         is_new
     });
-    let fields = record.fields.iter().map(|(written, field)| {
+    let mut attributes =
+        record.attributes.iter().map(|all| all.iter().map(|it| it.value.clone()).collect::<TokenStream>());
+    let own = attributes.next();
+    let fields = record.fields.iter().zip(attributes).map(|((written, field), attributes)| {
         let docs = docs::attributes(written, &format!("The field `{}`.", field.name));
         let (name, ty) = (identifier(&field.name), &field.ty.syntax);
         let with = is_portable.then(|| wire::attribute(&field.ty));
-        quote!(#docs #with pub #name: #ty)
+        quote!(#docs #attributes #with pub #name: #ty)
     });
     let (derives, serde): (Vec<_>, _) = (derives.collect(), is_portable.then(|| wire::derive(&derived)));
-    quote!(#docs #[derive(Clone, Debug #(, #derives)*)] #serde pub struct #name { #(#fields),* })
+    quote!(#docs #[derive(Clone, Debug #(, #derives)*)] #serde #own pub struct #name { #(#fields),* })
 }

@@ -17,11 +17,13 @@ impl Emitter<'_> {
         let place = self.slot(SlotId::Queue(queue));
         let firings = room_for([&self.plan.variables[output].ty], 1, firings);
         let window = self.bind_window(queue, window, quote!(@elements));
-        let fire = self.leading_steps(&self.plan.routines[routine].body[1..2], Context::TOP);
+        let steps = &self.plan.routines[routine].body[1..2];
+        let (shared, fire) = (self.bind_shared(steps), self.leading_steps(steps, Context::TOP));
         let output = &self.names.variables[output];
         let rest = self.call(routine, vec![quote!(#output)]);
         Some(quote! {
-            let (@nodes, mut @ahead) = (self.nodes, @Ahead::<_, #firings>::new(#count));
+            #shared
+            let mut @ahead = @Ahead::<_, #firings>::new(#count);
             #[allow(unused_mut)]
             while let @Some(@outputs) = @ahead.fire(&mut #place, #[inline(always)] |@elements| { #window #fire #output }) {
                 for &#output in @outputs { #rest; }

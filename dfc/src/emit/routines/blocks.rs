@@ -66,14 +66,14 @@ impl Emitter<'_> {
                 (steps, item) = (body, Some(*next));
             }
         }
-        let goes_on = self.source_goes_on(routine.vertex);
+        let (goes_on, shared) = (self.source_goes_on(routine.vertex), self.bind_shared(&routine.body));
         let parameters = self.references(routine.stores.clone(), &quote!());
         quote! {
             /// Takes a block of events at a time through each part of the flow in turn.
             #[allow(unused_mut, unused_variables)]
             #[inline(always)]
             fn blocks(&mut self #(, #parameters)*) {
-                let @nodes = self.nodes;
+                #shared
                 #arrays
                 while #goes_on { #body }
             }

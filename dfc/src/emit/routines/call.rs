@@ -1,20 +1,24 @@
 //! The call of a node's function, with its states, its partition and its claims.
 
 use crate::emit::emitter::{Claiming, Emitter};
-use crate::ir::{Body, Claims, Function, Input, Taking};
+use crate::ir::{Body, Claims, Function, Input, Taking, Told};
 use crate::plan::{Argument, Fire, SlotId};
 use crate::prelude::*;
 
 impl Emitter<'_> {
-    /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, or the shard.
+    /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, the shard, or the `Stop`.
     pub fn before_call(self, Fire { vertex, arguments, .. }: &Fire) -> Option<TokenStream> {
         let partition = || {
             self.graph.partitions(*vertex)?;
             self.call_partition(*vertex, arguments).or_else(|| Some(self.slot(SlotId::Partition(*vertex))))
         };
         let shard = || self.graph.function(*vertex)?.sharded().map(|_| self.host.shard());
-        let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard)?;
-        Some(quote!(let @chosen = #value;))
+        let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard).into_iter();
+        let inputs = self.graph.function(*vertex).into_iter().flat_map(|function| &function.inputs);
+        let stop = inputs
+            .filter(|it| matches!(it, Input::Told(_, Told::StopFlag)))
+            .map(|_| quote!(let @stopping = self.stop;));
+        Some(quote!(#(let @chosen = #value;)* #(#stop)*))
     }
 
     /// `out` is what a splay pushes to.
@@ -27,7 +31,9 @@ impl Emitter<'_> {
         let mut given = fire.arguments.iter();
         let arguments = function.inputs.iter().filter_map(|input| match *input {
             Input::Field(ref field, _) => given.next().map(|&argument| self.argument(argument, &field.ty)),
-            Input::State(state, _) => Some(self.state_argument(*vertex, state)),
+            Input::State(state, _) | Input::Param(state, ..) => Some(self.state_argument(*vertex, state)),
+            Input::Told(_, Told::WholeShard) => Some(quote!(@Shard::WHOLE)),
+            Input::Told(_, Told::StopFlag) => Some(quote!(@stopping)),
             Input::Shard(..) => Some(quote!(@chosen)),
             Input::Claimed(..) => None,
         });
@@ -35,7 +41,7 @@ impl Emitter<'_> {
         let call = match (&function.body, &function.descriptor.claims) {
             (Body::Builtin(path), _) => quote!(#path(#(#arguments),*)),
             (_, Some(claims)) => self.call_wrapper(fire, claims, arguments),
-            _ => self.graph.program.call_method(function.owner(), function.in_trait(), arguments),
+            _ => function.call(&self.graph.program, arguments),
         };
         self.timed(*vertex, self.blamed(&self.graph[*vertex].name.text, call))
     }
@@ -46,7 +52,9 @@ impl Emitter<'_> {
             // A field of `State` is borrowed already.
             Some(_) if slot.to_string().starts_with('&') => quote!(#slot[@chosen]),
             Some(_) => quote!(&mut #slot[@chosen]),
-            None if self.host.choose_state(self, vertex).is_some() => quote!(@chosen),
+            None if !SlotId::State(state).is_param(self.graph) && self.host.choose_state(self, vertex).is_some() => {
+                quote!(@chosen)
+            }
             None => slot,
         }
     }

@@ -86,7 +86,7 @@ impl Emitter<'_> {
 
                 let arguments = arguments.iter().zip(&condition.inputs);
                 let arguments = arguments.map(|(&argument, input)| self.argument(argument, &input.ty));
-                let call = self.graph.program.call_method(&condition.owner, &condition.name.text, arguments);
+                let call = self.graph.program.call_method(&condition.owner, &condition.name.text, None, arguments);
                 self.blamed(&condition.name.text, call)
             }
         }

@@ -199,7 +199,8 @@ impl Firing<'_> {
             let outputs = self.fire.outputs.iter();
             return tuple(outputs.map(|output| output.map_or(quote!(_), |id| self.emitter.binding(id))));
         };
-        let fields = self.function.outputs.iter().zip(&self.fire.outputs).filter_map(|(output, variable)| {
+        let declared = self.function.template.as_ref().map_or(&self.function.outputs, |it| &it.outputs);
+        let fields = declared.iter().zip(&self.fire.outputs).filter_map(|(output, variable)| {
             let (field, binding) = (identifier(&output.name), self.emitter.binding((*variable)?));
             Some(if field == self.emitter.names.variables[(*variable)?] { binding } else { quote!(#field: #binding) })
         });

@@ -4,7 +4,7 @@ use super::context::Context;
 use crate::analysis::{Holder, lifetime_of};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
-use crate::ir::Graph;
+use crate::ir::{Function, Graph};
 use crate::plan::{Arm, Role, Routine, SlotId, Step, Tested, Variable};
 use crate::prelude::*;
 use crate::types::lifetimes;
@@ -44,6 +44,15 @@ impl Emitter<'_> {
         (!sets.is_empty()).then(|| (quote!(<#(#names #bounds),*>), quote!(where Self: #(#names)+*)))
     }
 
+    /// Copies the references to the nodes and to the params that `steps` use, since a splay's closure borrows `self`.
+    pub fn bind_shared(self, steps: &[Step]) -> TokenStream {
+        let nodes = calls_nodes(self.graph, steps).then(|| quote!(let @nodes = self.nodes;));
+        let mut params = BTreeSet::new();
+        note_params(self.graph, steps, &mut params);
+        let names = params.into_iter().map(|id| &self.slots[SlotId::State(id)].name);
+        quote!(#nodes #(let #names = self.#names;)*)
+    }
+
     fn routine(self, id: RoutineId) -> TokenStream {
         let (name, routine) = (&self.names.routines[id], &self.plan.routines[id]);
         let (given, steps) = match self.ahead(id) {
@@ -70,7 +79,7 @@ impl Emitter<'_> {
             Role::Fires | Role::Wakes(_) | Role::Receives(_) => Some(quote!(#[inline])),
             Role::Continues | Role::Round(..) => None,
         };
-        let nodes = calls_nodes(self.graph, steps).then(|| quote!(let @nodes = self.nodes;));
+        let nodes = self.bind_shared(steps);
         // A splay's closure must not borrow `self` for the instruments.
         let meter = self.measured(quote!(#[allow(unused_variables)] let @meter = self.meter;));
         let check =
@@ -82,9 +91,20 @@ impl Emitter<'_> {
 fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
     let asks = |arm: &Arm| arm.tests.iter().flatten().any(|operand| matches!(operand, Tested::Condition(..)));
     let calls = |step: &Step| match step {
-        Step::Fire(fire) => !graph.is_builtin(fire.vertex),
+        Step::Fire(fire) => {
+            graph.function(fire.vertex).is_some_and(|it| it.has_method() || it.descriptor.claims.is_some())
+        }
         Step::Choose { arms, .. } => arms.iter().any(asks),
         _ => false,
     };
     steps.iter().any(|step| calls(step) || step.bodies().into_iter().any(|body| calls_nodes(graph, body)))
+}
+
+fn note_params(graph: &Graph, steps: &[Step], params: &mut BTreeSet<StateId>) {
+    for step in steps {
+        if let Step::Fire(fire) = step {
+            params.extend(graph.function(fire.vertex).into_iter().flat_map(Function::params));
+        }
+        step.bodies().into_iter().for_each(|body| note_params(graph, body, params));
+    }
 }

@@ -42,11 +42,14 @@ impl<'a> Portable<'a> {
 
     /// Makes rustc name the node and the field when a type of the user's has no serde.
     pub fn checks(&self, source: &Source) -> TokenStream {
-        let checks = self.types.iter().filter(|(ty, ..)| self.program.is_foreign(ty)).map(|(ty, why, span)| {
-            let line = source.file_and_line(span.start).replace('{', "{{").replace('}', "}}");
-            let (ty, message) = (ty.erased(), format!("{line}: {why}, but `{{Self}}` lacks serde's traits"));
-            quote!(::dfc_runtime::require_serde!(#ty, #message);)
-        });
+        let checks =
+            self.types.iter().filter(|(ty, ..)| self.program.is_foreign(ty) && !self.program.names_generics(ty)).map(
+                |(ty, why, span)| {
+                    let line = source.file_and_line(span.start).replace('{', "{{").replace('}', "}}");
+                    let (ty, message) = (ty.erased(), format!("{line}: {why}, but `{{Self}}` lacks serde's traits"));
+                    quote!(::dfc_runtime::require_serde!(#ty, #message);)
+                },
+            );
         checks.collect()
     }
 }

@@ -98,7 +98,7 @@ impl Emitter<'_> {
         let (program, mut sources) = (&self.graph.program, BTreeMap::new());
         let functions = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
         for source in functions.filter(|source| !source.is_builtin()) {
-            sources.insert(&source.name.text, source.state_ids().collect_vec());
+            sources.insert(&source.name.text, source.state_ids().chain(source.params()).collect_vec());
         }
         let describe_state = |&id: &StateId| {
             let (place, ty) = (self.place_in_flow(SlotId::State(id)), program.states[id].value.as_ref());

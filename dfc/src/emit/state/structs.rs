@@ -23,7 +23,19 @@ impl Emitter<'_> {
             let fields = self.slots.at(home).map(|(id, Slot { name, ty, initial, .. })| {
                 let split = self.split(id).filter(|_| matches!(id, SlotId::State(id) if self.uses.split.contains(&id)));
                 let (ty, initial) = split.map_or((ty, initial), |split| (&split.table, &split.initial));
-                (quote!(#name: #ty), quote!(#name: #initial))
+                match if let SlotId::State(id) = id {
+                    Some(&self.graph.program.states[id]).filter(|it| it.has_first_value())
+                } else {
+                    None
+                } {
+                    // `Flow::new` is `const`, so a first value is made when the flow first lends its states.
+                    Some(state) => {
+                        let each = state.partitions().map(|_| quote!(::core::array::from_fn(|_| #initial)));
+                        let value = each.as_ref().unwrap_or(initial);
+                        (quote!(#name: @LazyCell<#ty>), quote!(#name: @LazyCell::new(|| #value)))
+                    }
+                    None => (quote!(#name: #ty), quote!(#name: #initial)),
+                }
             });
             let (fields, initial): (Vec<_>, Vec<_>) = fields.unzip();
             quote! {
@@ -35,6 +47,25 @@ impl Emitter<'_> {
             }
         });
         structs.collect()
+    }
+
+    /// The methods of `Flow` that read the states and params that have a first value.
+    pub fn first_value_methods(self) -> TokenStream {
+        let methods = self.graph.program.first_valued().into_iter().map(|(method, states)| {
+            let (method, name, ty) =
+                (identifier(&method), &states[0].1.name, &self.slots[SlotId::State(states[0].0)].ty);
+            let places = states.iter().map(|&(id, _)| self.place_in_flow(SlotId::State(id)));
+            if name.text.contains('[') {
+                let (docs, count) = (
+                    docs::line(&format!("The value of `{name}`, and those of the other instances in order.")),
+                    number(states.len()),
+                );
+                return quote!(#docs pub fn #method(&self) -> [&#ty; #count] { [#(&#places),*] });
+            }
+            let docs = docs::line(&format!("The value of `{name}`."));
+            quote!(#docs pub fn #method(&self) -> &#ty { #(&#places)* })
+        });
+        methods.collect()
     }
 
     /// Each line of the `Report`, as a method of `Flow` makes it. Stored jobs have the counts in this order.

@@ -22,7 +22,7 @@ pub fn name_final_exits(file: &mut ast::File) {
     while let Some(term) = terms.pop() {
         match term {
             Term::Name(name) if aggregates.contains(&name.text) => name.text = final_exit(name).into(),
-            Term::Name(_) => {}
+            Term::Name(_) | Term::Ports(_) => {}
             Term::Group(chain) => terms.extend(&mut chain.0[0].terms),
         }
     }

@@ -119,23 +119,26 @@ impl Wrapper {
         let arguments =
             inputs.iter().enumerate().map(|(index, it)| if is_held(index) { quote!(#it.lend()) } else { quote!(#it) });
         let arguments = arguments.chain(function.splay.map(|_| quote!(@out)));
-        let call = program.call_method(function.owner(), function.in_trait(), arguments);
+        let call = function.call(program, arguments);
         let refusal = function.error.as_ref().filter(|_| signature.error.is_none()).map(|error| &error.ty.syntax);
         let call = if refusal.is_some() { quote!(@Ok(#call)) } else { call };
         let given = inputs.iter().zip(types).enumerate().filter(|&(index, _)| !is_held(index));
         let given = given.map(|(_, (it, ty))| quote!(#it: #ty));
-        let generics = lifetimes::generics(&signature.lifetimes);
+        let (generics, unused) = (
+            lifetimes::generics(&signature.lifetimes),
+            (!function.has_method()).then(|| quote!(#[allow(unused_variables)])),
+        );
         let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
         let (keys, splay) = (self.keys_type(), function.splay_type().into_iter());
         let returned = function.returned(signature.error.as_ref().or(refusal));
         quote! {
-            #[inline]
-            fn fire #generics(@nodes: &#receiver impl Nodes, @keys: #keys #(, #tables: #bounds)* #(, #given)* #(, @out: #splay)*) #returned {
-                use ::dfc_runtime::internal::Held as _;
-                #(#takes)*
-                #call
-            }
-        }
+                   #[inline] #unused
+        fn fire #generics(@nodes: &#receiver impl Nodes, @keys: #keys #(, #tables: #bounds)* #(, #given)* #(, @out: #splay)*) #returned {
+                       use ::dfc_runtime::internal::Held as _;
+                       #(#takes)*
+                       #call
+                   }
+               }
     }
 
     /// Binds `held` for each of `uses`, which are those of one guard.

@@ -42,8 +42,11 @@ impl Op for Guards {
         if GuardUse::can_refuse(&uses) {
             function.error = Some(refusal(resolver, node, function.error.take()));
         }
-        for (earlier, it) in uses.iter().enumerate() {
-            let ty = parameter_type(&self.declared.all[it.guard], it);
+        for (earlier, (it, written)) in uses.iter().zip(&node.guards).enumerate() {
+            let ty = parameter_type(
+                written.generic_value.as_ref().map_or(&self.declared.all[it.guard].value.syntax, |it| &it.value),
+                it,
+            );
             function.inputs.insert(it.position + earlier, Input::Claimed(it.view.local().into(), ty));
         }
         let names = uses.iter().map(|it| &*self.declared.all[it.guard].name.text);
@@ -73,8 +76,7 @@ impl Op for Guards {
 }
 
 /// The type in which a node's method gets a guard.
-fn parameter_type(guard: &Guard, it: &GuardUse) -> TokenStream {
-    let value = &guard.value.syntax;
+fn parameter_type(value: &syn::Type, it: &GuardUse) -> TokenStream {
     let ty = match it.taking {
         Taking::Write => quote!(&mut @Option<#value>),
         Taking::Read | Taking::Look => quote!(@Option<&#value>),

@@ -28,7 +28,7 @@ struct KeyedJoin {
 
 impl Op for KeyedJoins {
     fn extend_node(&mut self, resolver: &mut Resolver<'_>, node: &ast::Node, function: &mut Function) -> Option<()> {
-        let Some(span) = node.join.filter(|_| !node.keys.is_empty()) else { return Some(()) };
+        let Some(span) = node.modifiers.join.filter(|_| !node.keys.is_empty()) else { return Some(()) };
         if let Some((input, _)) = function.streams().next() {
             let diagnostic = error!(input.span, "a keyed join cannot take a stream").at(span);
             return resolver.problems.refuse(diagnostic.help("regroup in a node before it"));
@@ -52,7 +52,7 @@ impl Op for KeyedJoins {
 
     fn lower(&mut self, graph: &mut Graph, problems: &mut Problems) {
         let is_whole = !problems.has_errors();
-        let nodes = graph.live_functions().filter(|(_, function)| function.entry().is_none() && function.has_method());
+        let nodes = graph.live_functions().filter(|(_, function)| function.entry().is_none() && function.is_written());
         // All are studied first, because a change makes the graph's order out of date.
         let studied = nodes.filter_map(|(vertex, function)| {
             let join = self.0.get(&function.name.text)?;

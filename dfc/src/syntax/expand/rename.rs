@@ -1,7 +1,7 @@
 //! Puts the names of a block's body under a prefix.
 
 use crate::prelude::*;
-use crate::syntax::ast::{Chain, File, Name, Role, Term, Wiring};
+use crate::syntax::ast::{Chain, File, Modifiers, Name, Term, Wiring};
 
 /// The names that `body` declares or gives a rule, less those that it calls external.
 pub fn own_names(body: &File) -> HashSet<Rc<str>> {
@@ -18,30 +18,43 @@ pub fn own_names(body: &File) -> HashSet<Rc<str>> {
     declared.map(|name| name.text.clone()).chain(ruled).collect()
 }
 
+pub fn is_declared(body: &File, name: &str) -> bool {
+    own_names(body).contains(name) || body.externals.iter().any(|it| *it.name().text == *name)
+}
+
+/// Moves the names and the fields of a library's copy to `span`, so that a message about them points at the instance.
+pub fn move_to(body: &mut File, span: Span) {
+    each_name(body, &mut |name, _| name.span = span);
+    for node in &mut body.nodes {
+        for field in node.inputs.iter_mut().chain(&mut node.outputs) {
+            field.span = span;
+            field.name.iter_mut().for_each(|name| name.span = span);
+        }
+        let Modifiers { join, detached, sharded, source } = &mut node.modifiers;
+        let words = [join, detached, sharded, source, &mut node.rest].into_iter().flatten();
+        let marks = node.splay.iter_mut().map(|it| &mut it.span).chain(node.failure.iter_mut().map(|it| &mut it.span));
+        words.chain(marks).for_each(|place| *place = span);
+    }
+    body.aggregates.iter_mut().flat_map(|it| &mut it.inputs).for_each(|field| field.span = span);
+}
+
 /// `is_own` is asked about the first part of each name, and told whether that is a guard's. States are always its own.
 pub fn put_under(body: &mut File, prefix: &str, owner: &Rc<str>, is_own: impl Fn(&str, bool) -> bool) {
     let prefixed = |name: &mut Name| name.text = format!("{prefix}.{name}").into();
     let declares_stop = own_names(body).contains("stop");
     each_name(body, &mut |name, is_guard| {
         let is_built_in = &*name.text == "drop" || &*name.text == "stop" && !declares_stop;
-        if is_own(name.text.split('.').next().unwrap_or_default(), is_guard) && !is_built_in {
+        if is_own(name.text.split(['.', '[']).next().unwrap_or_default(), is_guard) && !is_built_in {
             prefixed(name);
         }
     });
     for node in &mut body.nodes {
         node.owner = Some(owner.clone());
-        let states = node.inputs.iter_mut().filter(|input| matches!(input.role, Role::State));
-        states.flat_map(|input| &mut input.name).for_each(prefixed);
-        let expressions =
-            node.guards.iter_mut().flat_map(|guard| guard.arguments.iter_mut().chain(&mut guard.condition));
-        expressions.for_each(|expression| expression.owner = Some(owner.clone()));
+        node.stores().flat_map(|input| &mut input.name).for_each(prefixed);
+        node.guard_expressions().for_each(|expression| expression.owner = Some(owner.clone()));
     }
     body.conditions.iter_mut().for_each(|condition| condition.owner = Some(owner.clone()));
-    for wiring in &mut body.wiring {
-        if let Wiring::Rule(_, Some(tests), _) = wiring {
-            tests.value.iter_mut().flatten().for_each(|test| test.owner = Some(owner.clone()));
-        }
-    }
+    body.wiring.iter_mut().flat_map(Wiring::tests).for_each(|test| test.owner = Some(owner.clone()));
 }
 
 /// Every name of a node, a guard or an instance, with whether it is a guard's.
@@ -58,25 +71,21 @@ pub fn each_name(body: &mut File, visit: &mut impl FnMut(&mut Name, bool)) {
     guards.chain(body.precedences.iter_mut().flatten()).for_each(|name| visit(name, true));
     for instance in &mut body.instances {
         visit(&mut instance.name, false);
-        instance.shares.iter_mut().for_each(|(_, outer)| visit(outer, true));
+        instance.bindings.iter_mut().flat_map(|it| &mut it.target).for_each(|(_, guard)| visit(guard, true));
     }
     for wiring in &mut body.wiring {
-        let (names, chain) = match wiring {
-            Wiring::Chain(_, chain) => (&mut [][..], Some(chain)),
-            Wiring::Rule(name, _, chain) | Wiring::Beside(name, chain) => (std::slice::from_mut(name), Some(chain)),
-            Wiring::Handle(names, chain) => (&mut names[..], Some(chain)),
-            Wiring::Terminate(names) => (&mut names[..], None),
-        };
+        let (names, chain) = wiring.parts();
         names.iter_mut().for_each(|name| visit(name, false));
         chain.into_iter().for_each(|chain| in_chain(chain, visit));
     }
 }
 
-fn in_chain(chain: &mut Chain, visit: &mut impl FnMut(&mut Name, bool)) {
+pub fn in_chain(chain: &mut Chain, visit: &mut impl FnMut(&mut Name, bool)) {
     for term in chain.0.iter_mut().flat_map(|stage| &mut stage.terms) {
         match term {
             Term::Name(name) => visit(name, false),
             Term::Group(inner) => in_chain(inner, visit),
+            Term::Ports(ends) => ends.iter_mut().flatten().for_each(|name| visit(name, false)),
         }
     }
 }

@@ -4,16 +4,23 @@ use dfc_grammar::Rule;
 
 use super::{Open, Reader, Tree, cost};
 use crate::prelude::*;
-use crate::syntax::ast::{Block, Docs, External, Instance};
+use crate::syntax::ast::{Block, Docs, External};
 
 impl Reader<'_> {
-    pub fn instance(tree: &Tree<'_>) -> Instance {
-        let share = |share: Tree<'_>| {
-            let mut names = share.all(Rule::path).map(|name| name.to_name());
-            names.next().zip(names.next())
-        };
-        let shares = tree.all(Rule::share).filter_map(share).collect();
-        Instance { module: tree.get(Rule::name).to_name(), name: tree.get(Rule::path).to_name(), shares }
+    /// Reads each file that an `import` names, apart from the file that imports it. `None` if one cannot be read.
+    pub fn library(&mut self, tree: &Tree<'_>) -> Option<()> {
+        for imported in tree.all(Rule::imported) {
+            let file = self.problems.ok(self.source.included(imported.span()))?;
+            self.file.imported.push((imported.all(Rule::name).last()?.to_name(), file));
+            if !self.libraries.iter().any(|library| library.0 == file) {
+                let outer =
+                    (std::mem::take(&mut self.file), std::mem::take(&mut self.open), std::mem::take(&mut self.seen));
+                self.read(file)?;
+                self.libraries.push((file, std::mem::take(&mut self.file)));
+                (self.file, self.open, self.seen) = outer;
+            }
+        }
+        Some(())
     }
 
     pub fn begin(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
@@ -22,25 +29,38 @@ impl Reader<'_> {
             return None;
         }
         let (name, is_plugin) = (tree.get(Rule::name).to_name(), tree.rule() == Rule::plugin);
+        let generics = self.generics(tree);
+
         let (outer, spent_before) = (std::mem::take(&mut self.file), self.problems.budget.spent());
-        self.open.push(Open { docs, name, is_plugin, outer, included: 0, spent_before });
+        self.open.push(Open { docs, name, generics, is_plugin, outer, included: 0, spent_before });
         Some(())
     }
 
     pub fn end(&mut self, end: Span, depth: usize) -> Option<()> {
         let innermost = (self.open.len() > depth).then(|| self.open.pop()).flatten();
-        let Some(Open { docs, name, is_plugin, outer, included, spent_before }) = innermost else {
+        let Some(Open { docs, name, generics, is_plugin, outer, included, spent_before }) = innermost else {
             return self.problems.refuse(error!(end, "this `end` has no `begin`"));
         };
         let mut body = std::mem::replace(&mut self.file, outer);
         self.file.modules.append(&mut body.modules);
         self.file.plugins.append(&mut body.plugins);
+        self.file.imported.append(&mut body.imported);
         self.file.damaged.extend(body.damaged.drain());
         self.file.lost_items.extend(body.lost_items.drain());
         let blocks = if is_plugin { &mut self.file.plugins } else { &mut self.file.modules };
         let own_text = &self.text[name.span.start..end.end];
         let cost = self.problems.budget.spent() - spent_before + cost::of_text(own_text);
-        blocks.push(Block { docs, bytes: own_text.len() + included, cost, name, body });
+        let (is_faulty, generics) = (generics.is_none(), generics.unwrap_or_default());
+        blocks.push(Block {
+            docs,
+            bytes: own_text.len() + included,
+            cost,
+            name,
+            generics,
+            body,
+            is_imported: false,
+            is_faulty,
+        });
         Some(())
     }
 
@@ -57,7 +77,7 @@ impl Reader<'_> {
             Rule::node => External::Node(self.node(tree, docs)?.into()),
             Rule::condition => External::Condition(self.condition(tree, docs)?),
             Rule::guard => External::Guard(self.guard(tree, docs)?),
-            _ => External::Instance(Self::instance(tree)),
+            _ => External::Instance(self.instance(tree)?),
         })
     }
 }

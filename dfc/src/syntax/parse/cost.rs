@@ -36,10 +36,16 @@ pub fn of_statement(statement: &Tree<'_>, problems: &Problems) -> Option<()> {
     let (mut types, mut expressions) = (0, 0);
     for (rule, text) in statement.descendants() {
         match rule {
-            Rule::rust_type | Rule::c_type | Rule::c_length | Rule::import_tree | Rule::generics | Rule::attribute => {
+            Rule::rust_type
+            | Rule::c_type
+            | Rule::c_length
+            | Rule::import_tree
+            | Rule::generics
+            | Rule::attribute
+            | Rule::argument => {
                 types += tokens(text);
             }
-            Rule::expression | Rule::clause | Rule::size | Rule::initial | Rule::partitions => {
+            Rule::expression | Rule::clause | Rule::size | Rule::initial | Rule::partitions | Rule::body => {
                 expressions += tokens(text);
             }
             _ => {}

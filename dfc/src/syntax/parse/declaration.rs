@@ -9,6 +9,8 @@ use crate::prelude::*;
 use crate::syntax::ast::{self, Docs, Role, Spanned};
 use crate::syntax::oflux::Position;
 
+const MODIFIERS: [&str; 5] = ["abstract", "detached", "join", "sharded", "source"];
+
 /// Which list a field is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum List {
@@ -50,20 +52,60 @@ impl Reader<'_> {
         let parser = Punctuated::<syn::Path, syn::Token![+]>::parse_separated_nonempty;
         let bounds = embedded::parse_tree(parser, &list, "list of traits");
         let bounds = Spanned { value: self.problems.ok(bounds)?.into_iter().collect(), span: list.span() };
-        self.file.type_bounds.push(ast::TypeBounds { ty, bounds });
+        self.file.type_bounds.push(ast::TypeBounds { ty, bounds, demanded_by: None });
         Some(())
     }
 
     pub fn record(&mut self, tree: &Tree<'_>, mut docs: Docs) -> Option<()> {
-        let mut derives = Vec::new();
+        let (derives, attributes) = self.attributes(tree, &mut docs);
+        let fields = self.fields(tree, List::RecordFields)?;
+        self.file.records.push(ast::Record { docs, derives, attributes, name: tree.get(Rule::name).to_name(), fields });
+        Some(())
+    }
+
+    /// The derived traits and the other attributes of a struct or a field. The comments among them join `docs`.
+    fn attributes(&mut self, tree: &Tree<'_>, docs: &mut Docs) -> (Vec<syn::Path>, ast::Attributes) {
+        let (mut derives, mut others) = (Vec::new(), Vec::new());
         for attribute in tree.all(Rule::attribute) {
-            let paths = embedded::parse_tree(derive_list, &attribute, "attribute");
-            derives.extend(self.problems.ok(paths).unwrap_or_default());
+            let parser = |input: ParseStream<'_>| read_attribute(input, tree.rule() == Rule::record);
+            let (paths, other) =
+                self.problems.ok(embedded::parse_tree(parser, &attribute, "attribute")).unwrap_or_default();
+            derives.extend(paths);
+            others.extend(other.map(|value| Spanned { value, span: attribute.span() }));
             docs.extend(tree::leading(self.text, attribute.span().end).0);
         }
-        let fields = self.fields(tree, List::RecordFields)?;
-        self.file.records.push(ast::Record { docs, derives, name: tree.get(Rule::name).to_name(), fields });
+        (derives, others)
+    }
+
+    pub fn exit(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
+        let inputs = self.fields(&tree.get(Rule::inputs), List::PlainInputs)?;
+        self.file.nodes.push(ast::Node {
+            docs,
+            is_exit: true,
+            inputs,
+            ..ast::Node::new(tree.get(Rule::name).to_name())
+        });
         Some(())
+    }
+
+    /// The modifiers of a node or an instance, and whether `abstract` is among them.
+    pub fn modifiers(&mut self, tree: &Tree<'_>) -> (ast::Modifiers, bool) {
+        let (mut modifiers, mut is_abstract) = (ast::Modifiers::default(), false);
+        for word in tree.all(Rule::modifier) {
+            match word.text() {
+                "abstract" if tree.rule() == Rule::node => is_abstract = true,
+                "join" => modifiers.join = Some(word.span()),
+                "detached" => modifiers.detached = Some(word.span()),
+                "mutable" => {}
+                "sharded" => modifiers.sharded = Some(word.span()),
+                "source" => modifiers.source = Some(word.span()),
+                _ if tree.rule() == Rule::alias => {
+                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[1..])
+                }
+                _ => self.unknown_word(&word, "a modifier of a node", &MODIFIERS),
+            }
+        }
+        (modifiers, is_abstract)
     }
 
     pub fn condition(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Condition> {
@@ -72,19 +114,10 @@ impl Reader<'_> {
     }
 
     pub fn node(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<ast::Node> {
-        let mut is_abstract = tree.find(Rule::ellipsis).is_some();
-        let keyed = tree.find(Rule::keyed);
-        let (mut join, mut detached, mut sharded) = (keyed.as_ref().map(Tree::span), None, None);
-        for modifier in tree.all(Rule::modifier) {
-            match modifier.text() {
-                "abstract" => is_abstract = true,
-                "join" => join = Some(modifier.span()),
-                "detached" => detached = Some(modifier.span()),
-                "mutable" => {}
-                "sharded" => sharded = Some(modifier.span()),
-                _ => self.unknown_word(&modifier, "a modifier of a node", &["abstract", "detached", "join", "sharded"]),
-            }
-        }
+        let ((mut modifiers, is_abstract), keyed) = (self.modifiers(tree), tree.find(Rule::keyed));
+        modifiers.join = modifiers.join.or(keyed.as_ref().map(Tree::span));
+        let (generics, body) = (self.generics(tree), tree.find(Rule::body).as_ref().map(embedded::body).transpose());
+        let body = self.problems.ok(body);
         let list = tree.find(Rule::outputs);
         let inputs = self.fields(&tree.get(Rule::inputs), List::NodeInputs);
         let outputs = list.as_ref().map_or(Some(Vec::new()), |list| self.fields(list, List::NodeOutputs));
@@ -100,18 +133,20 @@ impl Reader<'_> {
         Some(ast::Node {
             docs,
             owner: None,
-            is_abstract,
-            join,
+            is_abstract: is_abstract || list.is_none(),
+            is_exit: false,
+            modifiers,
             keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
-            detached,
-            sharded,
             name: tree.get(Rule::path).to_name(),
+            generics: generics?,
             inputs: inputs?,
             guards: guards?,
             outputs: outputs?,
             rest: in_list(Rule::rest).map(|rest| rest.span()),
             splay: splay.map(|splay| ast::Splay { is_eager: eager.is_some(), span: splay.span() }),
             failure,
+            body: body?.map(|block| ast::Body { block, library: None }),
+            origin: None,
         })
     }
 
@@ -150,7 +185,11 @@ impl Reader<'_> {
         fields.into_iter().collect()
     }
 
-    fn field(&mut self, tree: &Tree<'_>, list: List, docs: Docs) -> Option<ast::Field> {
+    fn field(&mut self, tree: &Tree<'_>, list: List, mut docs: Docs) -> Option<ast::Field> {
+        if let Some(attribute) = tree.find(Rule::attribute).filter(|_| list != List::RecordFields) {
+            return self.problems.refuse(error!(attribute.span(), "only a struct and its fields take attributes"));
+        }
+        let attributes = self.attributes(tree, &mut docs).1;
         let name = tree.find(Rule::name).map(|name| name.to_name());
         let is_type_first = tree.rule() == Rule::c_field;
         let ty = if is_type_first {
@@ -163,11 +202,17 @@ impl Reader<'_> {
         let role = self.role(tree, list);
         let is_pointer = tree.find(Rule::c_type).is_some_and(|ty| ty.text().contains('*'));
         let ty = self.problems.ok(ty)?;
-        Some(ast::Field { docs, name, ty, role: role?, is_type_first, is_pointer, span: tree.span() })
+        let first = tree.find(Rule::first_value).map(|it| embedded::expression(&it.get(Rule::expression)));
+        let (first, span) = (self.problems.ok(first.transpose())?, tree.span());
+        let field = ast::Field { docs, attributes, name, ty, first, role: role?, is_type_first, is_pointer, span };
+        if let Some(first) = field.first.as_ref().filter(|_| !field.is_store()) {
+            return self.problems.refuse(error!(first.span, "only a `state` or a `param` has a first value"));
+        }
+        Some(field)
     }
 
     fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
-        const ROLES: [&str; 3] = ["state", "stream", "gather"];
+        const ROLES: [&str; 4] = ["state", "param", "stream", "gather"];
         let word = field.find(Rule::role);
         let (step, delay) = (field.find(Rule::step), field.find(Rule::delay));
         let first = step.as_ref().or(delay.as_ref());
@@ -180,6 +225,7 @@ impl Reader<'_> {
                 self.problems.push(error!(word.span(), "`{role}` belongs among the inputs of a `node`"));
             }
             "state" => return Some(Role::State),
+            "param" => return Some(Role::Param),
             "gather" => return Some(Role::Gather),
             "stream" => {
                 let mut part = |option: &Option<Tree<'_>>, rule| {
@@ -218,16 +264,17 @@ fn missing_colon(field: &Tree<'_>) -> Fallible<()> {
     Ok(())
 }
 
-fn derive_list(input: ParseStream<'_>) -> syn::Result<Vec<syn::Path>> {
-    let mut paths = Vec::new();
-    for attribute in input.call(syn::Attribute::parse_outer)? {
-        if !attribute.path().is_ident("derive") {
-            return Err(syn::Error::new_spanned(attribute.path(), "a struct takes only `#[derive(...)]`"));
-        }
-        let paths_in = |list: ParseStream<'_>| list.parse_terminated(syn::Path::parse_mod_style, syn::Token![,]);
-        paths.extend(attribute.parse_args_with(paths_in)?);
+/// The traits of a `derive`, or else the attribute as it is.
+fn read_attribute(input: ParseStream<'_>, can_derive: bool) -> syn::Result<(Vec<syn::Path>, Option<TokenStream>)> {
+    let attribute = input.call(syn::Attribute::parse_outer)?.pop().ok_or_else(|| input.error("expected `#[`"))?;
+    if attribute.path().is_ident("cfg") {
+        return Err(syn::Error::new_spanned(attribute.path(), "dfc has to know the fields, so it takes no `cfg`"));
     }
-    Ok(paths)
+    if !(can_derive && attribute.path().is_ident("derive")) {
+        return Ok((Vec::new(), Some(attribute.into_token_stream())));
+    }
+    let paths_in = |list: ParseStream<'_>| list.parse_terminated(syn::Path::parse_mod_style, syn::Token![,]);
+    Ok((attribute.parse_args_with(paths_in)?.into_iter().collect(), None))
 }
 
 /// Rust does not enforce bounds on the parameters of an alias.

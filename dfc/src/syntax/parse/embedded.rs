@@ -35,13 +35,44 @@ pub fn c_type(field: &Tree<'_>, position: Position) -> Fallible<WrittenType> {
     if let Some(too_deep) = lengths.get(limits::NESTING) {
         bail!(too_deep.span(), "arrays are nested deeper than the limit of {}", limits::NESTING);
     }
-    for length in lengths.iter().rev() {
-        let (text, span) = (length.text(), length.span());
-        let inside = Span::from(span.start + 1..span.end - 1);
-        let length = parse(plain_expression, &text[1..text.len() - 1], inside, "length", limits::RUST_BYTES)?;
+    for brackets in lengths.iter().rev() {
+        let length = length(brackets)?.syntax;
         ty = syn::parse_quote!([#ty; #length]);
     }
     Ok(Spanned { value: Rc::new(ty), span: tree.span() })
+}
+
+/// The expression between a pair of square brackets.
+pub fn length(brackets: &Tree<'_>) -> Fallible<Expression> {
+    let (text, span) = (brackets.text(), Span::from(brackets.span().start + 1..brackets.span().end - 1));
+    let syntax = parse(plain_expression, &text[1..text.len() - 1], span, "length", limits::RUST_BYTES)?;
+    Ok(Expression { syntax: Rc::new(syntax), owner: None, span })
+}
+
+/// A generic argument, for a parameter that is a type.
+pub fn type_argument(Spanned { value, span }: &Spanned<TokenStream>) -> Option<WrittenType> {
+    Some(Spanned { value: plain_type.parse2(value.clone()).ok()?.into(), span: *span })
+}
+
+/// A generic argument, for a parameter that is a constant. It may be in braces, as Rust would need it to be.
+pub fn number_argument(Spanned { value, span }: &Spanned<TokenStream>) -> Option<Expression> {
+    let tokens = match value.clone().into_iter().exactly_one() {
+        Ok(TokenTree::Group(group)) if group.delimiter() == proc_macro2::Delimiter::Brace => group.stream(),
+        _ => value.clone(),
+    };
+    Some(Expression { syntax: plain_expression.parse2(tokens).ok()?.into(), owner: None, span: *span })
+}
+
+pub fn body(tree: &Tree<'_>) -> Fallible<Spanned<Rc<syn::Block>>> {
+    let parser = |input: ParseStream<'_>| {
+        let (mut block, mut misfits): (syn::Block, _) = (input.parse()?, BodyMisfits::default());
+        misfits.visit_block_mut(&mut block);
+        misfits.first.map_or(Ok(block), Err)
+    };
+    Ok(Spanned {
+        value: parse(parser, tree.text(), tree.span(), "body", limits::BODY_BYTES)?.into(),
+        span: tree.span(),
+    })
 }
 
 pub fn expression(tree: &Tree<'_>) -> Fallible<Expression> {
@@ -182,5 +213,47 @@ impl VisitMut for Misfits {
 
     fn visit_type_mut(&mut self, ty: &mut Type) {
         if matches!(ty, Type::Verbatim(_)) { self.refuse(ty) } else { visit_mut::visit_type_mut(self, ty) }
+    }
+}
+
+/// Finds `self` in a body, and the unstable Rust that syn accepts but that cannot be printed.
+#[derive(Default)]
+struct BodyMisfits {
+    first: Option<syn::Error>,
+    /// How many items, such as an `impl`, are around the current place.
+    items: usize,
+}
+
+/// Defines a method of the visitor that refuses what syn has not understood.
+macro_rules! refuse_verbatim {
+    ($($method:ident: $kind:ident),*) => {$(
+        fn $method(&mut self, syntax: &mut syn::$kind) {
+            if let syn::$kind::Verbatim(tokens) = syntax && !tokens.is_empty() {
+                self.first.get_or_insert_with(|| syn::Error::new_spanned(tokens, "a flow cannot use this"));
+            }
+            visit_mut::$method(self, syntax);
+        }
+    )*};
+}
+
+impl VisitMut for BodyMisfits {
+    refuse_verbatim!(
+        visit_expr_mut: Expr, visit_type_mut: Type, visit_pat_mut: Pat, visit_item_mut: Item, visit_impl_item_mut: ImplItem,
+        visit_trait_item_mut: TraitItem, visit_foreign_item_mut: ForeignItem, visit_type_param_bound_mut: TypeParamBound
+    );
+
+    fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
+        let is_item = usize::from(matches!(statement, syn::Stmt::Item(_)));
+        self.items += is_item;
+        visit_mut::visit_stmt_mut(self, statement);
+        self.items -= is_item;
+    }
+
+    fn visit_expr_path_mut(&mut self, path: &mut syn::ExprPath) {
+        if path.path.is_ident("self") && self.items == 0 {
+            let message = "a body has no `self`: take what it needs as a `param`";
+            self.first.get_or_insert_with(|| syn::Error::new_spanned(&path, message));
+        }
+        visit_mut::visit_expr_path_mut(self, path);
     }
 }

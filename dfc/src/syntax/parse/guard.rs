@@ -55,6 +55,6 @@ impl Reader<'_> {
         let condition = tree.find(Rule::expression).as_ref().map(embedded::guard_expression).transpose();
         let (arguments, condition) = (self.problems.ok(arguments)?, self.problems.ok(condition)?);
         let guard = tree.get(Rule::path).to_name();
-        Some(GuardUse { guard, writes, arguments, condition, name, position, span: tree.span() })
+        Some(GuardUse { guard, writes, arguments, condition, name, position, generic_value: None, span: tree.span() })
     }
 }

@@ -5,6 +5,7 @@ mod blocks;
 mod cost;
 mod declaration;
 mod embedded;
+mod generics;
 mod guard;
 mod outline;
 mod reader;
@@ -13,6 +14,7 @@ mod syntax_error;
 mod tree;
 mod wiring;
 
+pub use embedded::{number_argument, type_argument};
 pub use syntax_error::KEYWORDS;
 pub use tree::Tree;
 
@@ -29,10 +31,11 @@ pub fn parse(source: &Source, problems: &mut Problems) -> Option<ast::File> {
     if source.span(0).range().len() > limits::FILE_BYTES {
         return problems.refuse(file_too_large());
     }
-    let (file, open, seen, nodes_included, types) = Default::default();
-    let mut reader = Reader { source, text: "", file, open, seen, nodes_included, syntax_errors: 0, types, problems };
+    let (file, open, seen, libraries, nodes_included, types) = Default::default();
+    let mut reader =
+        Reader { source, text: "", file, open, seen, libraries, nodes_included, syntax_errors: 0, types, problems };
     source.roots().iter().try_for_each(|&root| reader.read(root))?;
-    Some(reader.file)
+    Some(ast::File { libraries: reader.libraries, ..reader.file })
 }
 
 /// The statements of one file as they are written, without following its includes. Each that does not parse is reported.
@@ -56,7 +59,7 @@ pub fn statements<'s>(source: &'s Source, file: usize, problems: &mut Problems) 
 
 /// The names in a piece of Rust or C that are no member and no later part of a path, each with the members after it.
 pub fn words(source: &Source, piece: Span) -> impl Iterator<Item = Span> {
-    tree::scan(Rule::words, &source.text()[..piece.end], piece.start).all(Rule::path).map(|path| path.span())
+    tree::scan(Rule::words, &source.text()[..piece.end], piece.start).all(Rule::members).map(|path| path.span())
 }
 
 /// The tokens of all files, without layout and comments.

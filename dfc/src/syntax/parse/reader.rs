@@ -15,6 +15,7 @@ pub struct Reader<'a> {
     pub file: ast::File,
     pub open: Vec<Open>,
     pub seen: HashSet<usize>,
+    pub libraries: Vec<(usize, File)>,
     /// For each included file that declares nodes: the block that got them, and the `include`.
     pub nodes_included: HashMap<usize, (Option<Span>, Span)>,
     pub syntax_errors: usize,
@@ -79,6 +80,7 @@ impl Reader<'_> {
     pub fn statement(&mut self, tree: &Tree<'_>, docs: ast::Docs, depth: usize) -> Option<()> {
         cost::of_statement(tree, self.problems)?;
         let span = tree.span();
+        let names = |rule| tree.all(rule).map(|name| name.to_name()).collect_vec();
         let added = match tree.rule() {
             Rule::import => self.import(tree),
             Rule::constant => self.constant(tree, docs),
@@ -98,8 +100,16 @@ impl Reader<'_> {
             Rule::module | Rule::plugin => Some(self.begin(tree, docs)?),
             Rule::block_end => self.end(span, depth),
             Rule::shuffle => self.shuffle(tree),
-            Rule::alias | Rule::precedence | Rule::depends => {
-                self.names(tree);
+            Rule::alias => self.alias(tree),
+            Rule::exit => self.exit(tree, docs),
+            Rule::library => Some(self.library(tree)?),
+            Rule::flow => self.generics(tree).map(|value| self.file.generics.push(ast::Spanned { value, span })),
+            Rule::precedence => {
+                self.file.precedences.push(names(Rule::path));
+                Some(())
+            }
+            Rule::depends => {
+                self.file.depends.extend(names(Rule::name));
                 Some(())
             }
             _ => self.wiring(tree),
@@ -110,22 +120,13 @@ impl Reader<'_> {
         Some(())
     }
 
-    /// A statement that is only a list of names.
-    pub fn names(&mut self, tree: &Tree<'_>) {
-        let all = |rule| tree.all(rule).map(|name| name.to_name());
-        match tree.rule() {
-            Rule::precedence => self.file.precedences.push(all(Rule::path).collect()),
-            Rule::depends => self.file.depends.extend(all(Rule::name)),
-            _ => self
-                .file
-                .aliases
-                .extend(all(Rule::name).zip(all(Rule::path)).map(|(name, original)| ast::Alias { name, original })),
-        }
-    }
-
     /// A declaration that is not `external`.
     fn declare(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<()> {
         let declaration = self.declaration(tree, docs)?;
+        if let Some(name) = Some(declaration.name()).filter(|name| name.text.contains('[')) {
+            let diagnostic = error!(name.span, "only instances can form an array");
+            return self.problems.refuse(diagnostic.help("declare one node, and then write `node Many[8] = One;`"));
+        }
         if let Some(name) = Some(declaration.name()).filter(|name| name.text.contains('.')) {
             let diagnostic = error!(name.span, "a declaration's name has no dots");
             return self.problems.refuse(diagnostic.help("to use another's, write `external` first"));
@@ -166,6 +167,8 @@ pub fn next_statement<'t>(text: &'t str, start: usize, problems: &mut Problems) 
 pub struct Open {
     pub docs: Docs,
     pub name: Name,
+    /// `None` if they did not parse.
+    pub generics: Option<Vec<ast::Parameter>>,
     pub is_plugin: bool,
     /// The flow or the block that this block is written in.
     pub outer: File,

@@ -9,10 +9,10 @@ use crate::diagnostic::list;
 use crate::prelude::*;
 
 #[rustfmt::skip]
-pub const KEYWORDS: [&str; 23] = [
+pub const KEYWORDS: [&str; 26] = [
     "node", "source", "initial", "final", "door", "handle", "condition", "const", "struct", "type", "use", "terminate",
     "aggregate", "shuffle", "exclusive", "readwrite", "precedence", "include", "module", "instance", "plugin",
-    "external", "depends",
+    "external", "depends", "import", "exit", "flow",
 ];
 
 /// The diagnostic for the statement at `start`, and the offset at which to go on.
@@ -62,6 +62,9 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
     };
     let diagnostic = match &text[found.range()] {
         "<" => diagnostic.help("this `<` has no matching `>`"),
+        "::" if !["import", "use"].contains(&first_text) && !text[start..at].contains('(') => {
+            diagnostic.help("to wire a library's node, give it a name first, as in `node Read = io::Lines;`")
+        }
         "->" if expected.contains("`=>`") => diagnostic.help("a declaration uses `=>`; `->` wires nodes"),
         "=>" if expected.contains("`->`") => diagnostic.help("nodes are wired with `->`"),
         _ => diagnostic,
@@ -103,6 +106,9 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::module_keyword => &["`module`"],
         Rule::where_keyword => &["`where`"],
         Rule::less => &["`<`"],
+        Rule::greater => &["`>`"],
+        Rule::colons => &["`::`"],
+        Rule::argument => &["a type or a number"],
         Rule::include_path => &["a file's name in quotes"],
         Rule::node | Rule::node_keyword => &["a declaration"],
         Rule::bool_keyword => &["`bool`"],
@@ -125,7 +131,15 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::semicolon => &["`;`"],
         Rule::struct_keyword => &["`struct`"],
         Rule::outputs => &["`(`", "`splay`"],
-        Rule::name | Rule::path | Rule::share | Rule::key | Rule::value | Rule::stage | Rule::chain => &["a name"],
+        Rule::name
+        | Rule::path
+        | Rule::item
+        | Rule::imported
+        | Rule::binding
+        | Rule::key
+        | Rule::value
+        | Rule::stage
+        | Rule::chain => &["a name"],
         Rule::named_field | Rule::c_field | Rule::c_type => &["a field"],
         Rule::rust_type => &["a type"],
         Rule::expression | Rule::initial | Rule::clause => &["an expression"],

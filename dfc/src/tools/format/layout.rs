@@ -18,13 +18,21 @@ struct List {
 
 pub fn statement(tokens: &[Token<'_>], indent: usize, is_node: bool) -> Line {
     let mut lists = lists(tokens);
+    // A body is written as it is, so its length is no reason to break a list.
+    let head = &tokens[..tokens.iter().position(|token| token.rule == Rule::body).unwrap_or(tokens.len())];
     loop {
-        let (text, columns) = write(tokens, &lists, indent);
+        let text = write(head, &lists, indent).0;
         let length = |list: &List| tokens[list.tokens.clone()].iter().map(|token| token.text.width()).sum::<usize>();
         let closed = lists.iter_mut().filter(|list| !list.is_open && list.tokens.len() > 1);
         match closed.min_by_key(|list| Reverse(length(list))) {
             Some(longest) if text.lines().any(|line| line.width() > WIDTH) => longest.is_open = true,
-            _ => return Line { columns: Some(columns).filter(|_| is_node && !text.contains('\n')), ..Line::new(text) },
+            _ => {
+                let (whole, columns) = write(tokens, &lists, indent);
+                return Line {
+                    columns: Some(columns).filter(|_| is_node && !whole.contains('\n')),
+                    ..Line::new(whole)
+                };
+            }
         }
     }
 }
@@ -39,7 +47,10 @@ fn lists(tokens: &[Token<'_>]) -> Vec<List> {
     let list = |(first, last): (usize, usize)| {
         let inside = &tokens[first + 1..=last];
         let has_content = inside.len() > 1 || !inside[0].gap.comments.is_empty();
-        List { tokens: first..last, is_open: has_content && inside.iter().any(|token| token.gap.has_break()) }
+        List {
+            tokens: first..last,
+            is_open: has_content && inside.iter().any(|token| token.gap.has_break() || token.rule == Rule::attribute),
+        }
     };
     ranges.map(list).collect()
 }
@@ -52,21 +63,29 @@ fn has_space(previous: &Token<'_>, token: &Token<'_>) -> bool {
         | Rule::close_bracket
         | Rule::c_length
         | Rule::slash
+        | Rule::colons
+        | Rule::greater
         | Rule::generics => true,
+        Rule::less => token.parent == Rule::generic_arguments,
         Rule::colon => token.parent != Rule::line,
         Rule::open_paren => matches!(token.parent, Rule::arguments | Rule::keyed),
-        Rule::close_brace => previous.rule == Rule::open_brace,
+        Rule::close_brace => previous.rule == Rule::open_brace || token.parent == Rule::library,
         _ => false,
     };
-    !clings && !matches!(previous.rule, Rule::open_paren | Rule::open_bracket | Rule::slash)
+    let opens = matches!(
+        (previous.rule, previous.parent),
+        (Rule::less, Rule::generic_arguments) | (Rule::open_brace, Rule::library)
+    );
+    !clings && !opens && !matches!(previous.rule, Rule::open_paren | Rule::open_bracket | Rule::slash | Rule::colons)
 }
 
 /// Whether a line that is too long can end before token number `index`.
 fn can_break(tokens: &[Token<'_>], index: usize) -> bool {
     let is_after_name = tokens[index - 1].rule == Rule::comma
-        && matches!(tokens[index].parent, Rule::handle | Rule::terminate | Rule::share);
+        && matches!(tokens[index].parent, Rule::handle | Rule::terminate | Rule::binding);
     let rule = tokens[index].rule;
-    let starts_clause = matches!(rule, Rule::by_keyword | Rule::last_keyword | Rule::until_keyword);
+    let is_short_body = rule == Rule::body && !tokens[index].text.contains('\n');
+    let starts_clause = is_short_body || matches!(rule, Rule::by_keyword | Rule::last_keyword | Rule::until_keyword);
     is_after_name || starts_clause || matches!(rule, Rule::arrow | Rule::ampersand | Rule::fat_arrow)
 }
 
@@ -98,7 +117,7 @@ fn write(tokens: &[Token<'_>], lists: &[List], indent: usize) -> (String, [usize
         let is_too_long = || {
             let rest = (index + 1..tokens.len()).take_while(|&next| !can_break(tokens, next) && !must_break(next));
             let widths =
-                rest.map(|next| usize::from(has_space(&tokens[next - 1], &tokens[next])) + tokens[next].text.width());
+                rest.map(|next| usize::from(has_space(&tokens[next - 1], &tokens[next])) + tokens[next].width());
             page.text[page.line_start..].width() + 1 + token.text.width() + widths.sum::<usize>() > WIDTH
         };
         let mut breaks = must_break(index) || can_break(tokens, index) && (token.gap.has_break() || is_too_long());

@@ -1,6 +1,7 @@
 //! A statement as its tokens, each with the comments and the line breaks before it.
 
 use dfc_grammar::Rule;
+use unicode_width::UnicodeWidthStr;
 
 use crate::prelude::*;
 use crate::syntax::{Tree, parse};
@@ -24,6 +25,13 @@ pub struct Gap<'t> {
 pub struct Comment<'t> {
     pub text: &'t str,
     pub breaks_before: usize,
+}
+
+impl Token<'_> {
+    /// The width of its first line.
+    pub fn width(&self) -> usize {
+        self.text.lines().next().map_or(0, UnicodeWidthStr::width)
+    }
 }
 
 impl<'t> Gap<'t> {
@@ -84,7 +92,7 @@ fn tidy(leaf: &Tree<'_>) -> Option<String> {
         |text: &&str| text.len() <= limits::RUST_BYTES && !["\n", "//", "/*"].iter().any(|mark| text.contains(mark));
     let text = Some(leaf.text()).filter(is_simple).filter(|text| !text.chars().all(char::is_alphanumeric))?;
     let tidied = match leaf.rule() {
-        Rule::rust_type => rust::type_text(&syn::parse_str(text).ok().filter(is_printable)?),
+        Rule::rust_type | Rule::argument => rust::type_text(&syn::parse_str(text).ok().filter(is_printable)?),
         Rule::expression | Rule::clause | Rule::size | Rule::initial | Rule::partitions => {
             rust::expression_text(&syn::parse_str(text).ok().filter(is_printable)?)?
         }

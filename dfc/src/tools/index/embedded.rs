@@ -13,17 +13,22 @@ impl Index {
     pub(super) fn scan_embedded(&mut self, source: &Source, parts: &Parts) {
         let mut items = Items::new();
         let symbols = self.symbols.iter();
-        for (&span, _) in symbols.filter(|(_, it)| matches!(it.kind, Kind::Constant | Kind::Record | Kind::Condition)) {
+        for (&span, _) in symbols
+            .filter(|(_, it)| !it.is_imported && matches!(it.kind, Kind::Constant | Kind::Record | Kind::Condition))
+        {
             items.entry(written(source, span)).or_default().push(span);
         }
-        for statement in (0..source.file_count()).flat_map(|file| statements(source, file, &mut Problems::default())) {
+        let files = (0..source.file_count()).filter(|&file| source.files[file].library.is_none());
+        for statement in files.flat_map(|file| statements(source, file, &mut Problems::default())) {
             let (leaves, guards) = (statement.leaves(), self.guards_by_own_name(source, &statement));
             let parents = [Rule::named_field, Rule::c_field, Rule::guard_use, Rule::key, Rule::value];
             let is_field = |(parent, leaf): &&(Rule, Tree<'_>)| leaf.rule() == Rule::name && parents.contains(parent);
             let fields = leaves.iter().filter(is_field).map(|(_, leaf)| written(source, leaf.span())).collect_vec();
             for (parent, leaf) in &leaves {
                 let is_value = match leaf.rule() {
-                    Rule::expression | Rule::clause => true,
+                    Rule::expression | Rule::clause | Rule::body => true,
+                    Rule::argument | Rule::generics => false,
+                    Rule::path if *parent == Rule::binding => false,
                     Rule::rust_type | Rule::c_type | Rule::c_length | Rule::size | Rule::initial | Rule::partitions => {
                         false
                     }

@@ -34,7 +34,16 @@ impl Index {
             let describe =
                 |&vertex: &VertexId| Some(format!("`{}` {}", graph[vertex].name, rate(graph, vertex, proof?)));
             let rates = vertices.iter().take(MOST_RATES).filter_map(describe);
-            self.hovers.insert(symbol, markdown(&code, docs, rates));
+            let fields =
+                program.used_states().map(|(_, it)| it).filter(|it| !it.is_table() && it.name.span == name.span);
+            let fields = fields.filter_map(|it| {
+                Some(format!(
+                    "`State` has `{}: {}`.",
+                    program.parts.state_place(&it.name.text).field,
+                    it.value.as_ref()?
+                ))
+            });
+            self.hovers.insert(symbol, markdown(&code, docs, rates.chain(fields.unique())));
         }
         let constants = program.scope.constants.iter().map(|it @ Constant { written, number, .. }| {
             let value =
@@ -56,7 +65,10 @@ impl Index {
         let states = program.states.iter().filter_map(|it| {
             let one = it.value.as_ref()?;
             let ty = it.partitions().map_or(one.to_string(), |count| format!("[{one}; {count}]"));
-            Some((&it.name, format!("pub {}: {ty}", names::state_field(&it.name.text)), &[][..]))
+            let field = program.parts.state_place(&it.name.text).field;
+            let code =
+                if it.is_table() { format!("fn state_{field}(&self) -> &{ty}") } else { format!("pub {field}: {ty}") };
+            source.text()[it.name.span.range()].contains(it.name.local()).then_some((&it.name, code, &[][..]))
         });
         for (name, code, docs) in constants.chain(aliases).chain(records).chain(conditions).chain(guards).chain(states)
         {
@@ -82,7 +94,7 @@ fn rate(graph: &Graph, vertex: VertexId, (checked, schedule): (&Checked, &Schedu
 }
 
 /// The fence is longer than any in `code`, so that stays text.
-fn markdown(code: &str, docs: &[String], rates: impl Iterator<Item = String>) -> String {
+pub fn markdown(code: &str, docs: &[String], rates: impl Iterator<Item = String>) -> String {
     let fence = "`".repeat(3 + code.matches('`').count());
     let docs = docs.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).join("\n");
     let parts = [format!("{fence}rust\n{code}\n{fence}")].into_iter().chain(rates);

@@ -3,6 +3,7 @@
 mod embedded;
 mod hover;
 mod names;
+mod originals;
 
 use crate::diagnostic::{Diagnostics, Error};
 use crate::driver::{Compiler, Milestone, on_large_stack};
@@ -15,6 +16,8 @@ pub struct Symbol {
     pub block: Option<Span>,
     /// Its name as the flow as a whole knows it, once for each instance.
     pub whole_names: Vec<String>,
+    /// Whether a library declares it.
+    pub is_imported: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +41,8 @@ pub struct Index {
     /// The Markdown that is shown for each symbol.
     pub hovers: HashMap<Span, String>,
     pub fields: Vec<String>,
+    /// What the libraries declare, each as the flow writes it.
+    pub exported: Vec<(String, Kind)>,
     /// The words of the statements that do not parse, which may or may not be uses.
     pub damaged: HashSet<String>,
     /// The text of each module and plugin in the file where it begins, with the place of its name.
@@ -87,7 +92,8 @@ impl Index {
         let prefix = block.and_then(|block| self.prefixes.get(&block)).map(|prefix| format!("{prefix}."));
         let is_in_module =
             block.and_then(|block| self.symbols.get(&block)).is_some_and(|block| block.kind == Kind::Module);
-        self.symbols.iter().flat_map(move |(&span, symbol)| {
+        let own = self.symbols.iter().filter(|(_, symbol)| !symbol.is_imported);
+        own.flat_map(move |(&span, symbol)| {
             let names: Vec<&str> = match symbol.kind {
                 Kind::Node | Kind::Guard | Kind::State => {
                     let sees_flow = !is_in_module || symbol.kind == Kind::Guard && symbol.block.is_none();
@@ -109,7 +115,7 @@ impl Index {
     fn add(&mut self, kind: Kind, name: Span) -> &mut Symbol {
         let block = self.block_at(name.start).filter(|&block| block != name);
         self.uses.insert(name, name);
-        self.symbols.entry(name).or_insert(Symbol { kind, block, whole_names: Vec::new() })
+        self.symbols.entry(name).or_insert(Symbol { kind, block, whole_names: Vec::new(), is_imported: false })
     }
 }
 
@@ -120,8 +126,7 @@ pub fn written(source: &Source, span: Span) -> &str {
 /// The places of the parts of a dotted name, last first.
 fn segments(source: &Source, name: Span) -> impl Iterator<Item = Span> {
     source.text()[name.range()].rsplit('.').scan(name.end + 1, |next, part| {
-        let span = Span { start: *next - 1 - part.len(), end: *next - 1 };
-        *next = span.start;
-        Some(span)
+        *next -= 1 + part.len();
+        Some(Span::from(*next..*next + part.find('[').unwrap_or(part.len())))
     })
 }

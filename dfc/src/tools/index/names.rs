@@ -4,8 +4,8 @@ use dfc_grammar::Rule;
 
 use super::{Index, Kind, segments, written};
 use crate::prelude::*;
-use crate::syntax::ast::{self, External, File, Name, Role, Wiring};
-use crate::syntax::{Expanded, each_name, statements};
+use crate::syntax::ast::{self, External, File, Name, Wiring};
+use crate::syntax::{Expanded, Parts, each_name, statements};
 
 /// By the block that declares it and its own name: the place of each instance. A plugin counts as one of the flow.
 pub type Instances = HashMap<(Option<String>, String), Span>;
@@ -14,6 +14,7 @@ impl Index {
     /// Adds the symbols that all instances of a module share: constants, types, conditions and instances.
     pub(super) fn declare(&mut self, source: &Source, file: &File) -> Instances {
         self.find_blocks(source);
+        self.declare_originals(source, file);
         let modules: HashMap<&str, Span> =
             file.modules.iter().map(|module| (&*module.name.text, module.name.span)).collect();
         let mut instances = Instances::new();
@@ -30,18 +31,20 @@ impl Index {
                 .chain(body.records.iter().map(|it| (Kind::Record, &it.name)))
                 .chain(body.type_aliases.iter().map(|it| (Kind::Record, &it.name)))
                 .chain(body.conditions.iter().map(|it| (Kind::Condition, &it.name)))
-                .chain(body.instances.iter().map(|it| (Kind::Instance, &it.name)));
+                .chain(
+                    body.instances.iter().map(|it| (if it.is_node { Kind::Node } else { Kind::Instance }, &it.name)),
+                );
             declared.for_each(|(kind, name)| self.add(kind, name.span).block = owner.map(|owner| owner.span));
-            let declared = body.instances.iter();
-            instances.extend(declared.map(|it| ((owner.map(ToString::to_string), it.name.to_string()), it.name.span)));
+            let declared = body.instances.iter().map(|it| &it.name).chain(body.aliases.iter().map(|it| &it.name));
+            instances.extend(declared.map(|name| ((owner.map(ToString::to_string), name.to_string()), name.span)));
             let externals =
                 body.externals.iter().filter_map(|it| if let External::Instance(it) = it { Some(it) } else { None });
             let of_modules = body.instances.iter().chain(externals);
-            self.uses.extend(of_modules.filter_map(|it| Some((it.module.span, *modules.get(&*it.module.text)?))));
+            self.uses.extend(of_modules.filter_map(|it| Some((it.original.span, *modules.get(&*it.original.text)?))));
             let plugins = body.depends.iter();
             self.uses.extend(plugins.filter_map(|name| Some((name.span, *instances.get(&(None, name.to_string()))?))));
             let fields = body.nodes.iter().flat_map(|node| node.inputs.iter().chain(&node.outputs));
-            let fields = fields.filter(|field| !matches!(field.role, Role::State));
+            let fields = fields.filter(|field| !field.is_store());
             let values = body.aggregates.iter().flat_map(|it| it.keys.iter().chain(&it.values)).map(|it| &it.name);
             self.fields.extend(fields.filter_map(|field| field.name.as_ref()).chain(values).map(ToString::to_string));
         }
@@ -79,7 +82,11 @@ impl Index {
             .extend(parts.owners.iter().filter_map(|(prefix, owner)| Some((*blocks.get(owner)?, prefix.clone()))));
         let states = || {
             let inputs = file.nodes.iter().flat_map(|node| &node.inputs);
-            inputs.filter(|it| matches!(it.role, Role::State)).flat_map(|it| &it.name)
+            // The states of a library's instance are at the instance's name.
+            inputs
+                .filter(|it| it.is_store())
+                .flat_map(|it| &it.name)
+                .filter(|it| source.text()[it.span.range()].ends_with(it.local()))
         };
         let ruled = file.wiring.iter().filter_map(|it| if let Wiring::Rule(name, ..) = it { Some(name) } else { None });
         let nodes = (file.nodes.iter().map(|it| &it.name)).chain(file.aggregates.iter().map(|it| &it.name));
@@ -88,10 +95,23 @@ impl Index {
             .chain(file.guards.iter().map(|it| (Kind::Guard, &it.name)))
             .chain(states().map(|name| (Kind::State, name)));
         let mut known: HashMap<(u8, &str), Span> = HashMap::new();
+        for (whole, span) in parts
+            .node_instances
+            .iter()
+            .filter_map(|it| it.split('[').next())
+            .unique()
+            .filter_map(|it| Some((it, instance_named(parts, instances, it)?)))
+        {
+            self.add(Kind::Node, span).whole_names.push(whole.to_owned());
+        }
         for (kind, name) in declared {
             known.entry((kind as u8, &name.text)).or_insert_with(|| {
                 let own = segments(source, name.span).next().unwrap_or(name.span);
-                self.add(kind, own).whole_names.push(name.to_string());
+                let is_inside = parts.instance_around(&name.text) != &*name.text || name.text.ends_with(']');
+                let is_written = written(source, own) == name.local().split('[').next().unwrap_or_default();
+                if is_written || !is_inside {
+                    self.add(kind, own).whole_names.push(name.to_string());
+                }
                 own
             });
         }
@@ -110,19 +130,36 @@ impl Index {
             };
             Some((kind, external.name().clone()))
         }));
-        let instance = |whole: &str| {
-            let (outer, local) =
-                whole.rsplit_once('.').map_or((None, whole), |(outer, local)| (parts.owners.get(outer), local));
-            instances.get(&(outer.map(ToString::to_string), local.to_owned())).copied()
-        };
+
         for (kind, name) in used {
+            // The wiring of an instance has become that of the nodes in it, at the instance's name.
+            let last = segments(source, name.span).next().map(|it| written(source, it)).unwrap_or_default();
+            let ends = name.text.match_indices(['.', '[']).map(|it| it.0).chain([name.text.len()]);
+            let named = ends.map(|end| &name.text[..end]).filter(|it| it.rsplit('.').next() == Some(last)).last();
+            let is_instance = named.is_some_and(|it| it.len() < name.text.len());
+            let (kind, name) = if is_instance {
+                (Kind::Instance, Name::new(named.unwrap_or_default(), name.span))
+            } else {
+                (kind, name)
+            };
             let outer = std::iter::successors(Some(&*name.text), |whole| Some(whole.rsplit_once('.')?.0));
             for (depth, (place, whole)) in segments(source, name.span).zip(outer).enumerate() {
                 let is_own = depth == 0 && kind != Kind::Instance;
-                let symbol = if is_own { known.get(&(kind as u8, whole)).copied() } else { instance(whole) };
+                let symbol = if is_own {
+                    known.get(&(kind as u8, whole)).copied()
+                } else {
+                    instance_named(parts, instances, whole)
+                };
                 let matching = symbol.filter(|&symbol| written(source, symbol) == written(source, place));
                 self.uses.extend(matching.map(|symbol| (place, symbol)));
             }
         }
     }
+}
+
+/// The place of the instance that has this whole name, with or without an index.
+fn instance_named(parts: &Parts, instances: &Instances, whole: &str) -> Option<Span> {
+    let (outer, local) =
+        whole.rsplit_once('.').map_or((None, whole), |(outer, local)| (parts.owners.get(outer), local));
+    instances.get(&(outer.map(ToString::to_string), local.split('[').next()?.to_owned())).copied()
 }

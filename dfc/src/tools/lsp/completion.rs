@@ -7,8 +7,8 @@ use crate::prelude::*;
 use crate::syntax::parse;
 use crate::tools::index::Kind;
 
-const DECLARATIONS: [&str; 9] =
-    ["node", "Node", "aggregate", "condition", "struct", "exclusive", "readwrite", "pool", "free"];
+const DECLARATIONS: [&str; 10] =
+    ["exit", "node", "Node", "aggregate", "condition", "struct", "exclusive", "readwrite", "pool", "free"];
 
 /// The kinds of symbol, whether fields, and the keywords.
 type Wanted = (&'static [Kind], bool, &'static [&'static str]);
@@ -18,6 +18,7 @@ pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<
     let start = flow.source.span(flow.source.file_at(offset)).start;
     let is_typed = |c: char| c.is_alphanumeric() || ['_', '.'].contains(&c) || !c.is_ascii() && !c.is_whitespace();
     let before = flow.source.text()[start..offset].trim_end_matches(is_typed);
+    let before = before.strip_suffix("::").map_or(before, |library| library.trim_end_matches(is_typed));
     let typed = Span { start: start + before.len(), end: offset };
     // If the cursor is in a comment, a mark that is put there does not come out as a token.
     let marked = Source::new("", &format!("{before}§ */"));
@@ -25,7 +26,9 @@ pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<
     let Some(tokens) = tokens.strip_suffix(&["§", "*", "/"]) else { return Ok(Some(Vec::new().into())) };
 
     let (kinds, has_fields, keywords) = wanted(statement(tokens));
-    let symbols = flow.index.visible(&flow.source, offset).filter(|(_, kind)| kinds.contains(kind));
+    let takes_exports = kinds.contains(&Kind::Module) || kinds.contains(&Kind::Constant);
+    let exported = flow.index.exported.iter().filter(|_| takes_exports).cloned();
+    let symbols = flow.index.visible(&flow.source, offset).chain(exported).filter(|(_, kind)| kinds.contains(kind));
     let symbols = symbols.map(|(name, kind)| (name, item_kind(kind)));
     let fields =
         flow.index.fields.iter().filter(|_| has_fields).map(|field| (field.clone(), CompletionItemKind::Field));
@@ -46,12 +49,16 @@ fn statement<'t, 's>(tokens: &'t [&'s str]) -> &'t [&'s str] {
     let (mut start, mut brackets) = (0, 0_usize);
     for (index, token) in tokens.iter().enumerate() {
         let is_statement_end = match *token {
-            "[" | "]" => {
-                brackets = if *token == "[" { brackets + 1 } else { brackets.saturating_sub(1) };
+            "[" | "{" => {
+                brackets += 1;
                 false
             }
+            "]" | "}" => {
+                brackets = brackets.saturating_sub(1);
+                *token == "}" && brackets == 0 && tokens[start..index].iter().any(|it| ["struct", ">"].contains(it))
+            }
             ";" => brackets == 0,
-            "}" => tokens[start..index].contains(&"struct"),
+
             "begin" => matches!(tokens[start], "module" | "plugin" | "static"),
             "end" => index == start,
             "df" | "flux" => tokens[start] == "include",
@@ -81,22 +88,29 @@ fn wanted(tokens: &[&str]) -> Wanted {
         ["handle"] => (&[], false, &["error"]),
         ["type", ..] | ["const", _, ":"] => TYPES,
         ["const", ..] => (&[Kind::Constant], false, &[]),
-        ["use" | "include" | "module" | "plugin", ..] => (&[], false, &[]),
+        ["use" | "import" | "include" | "module" | "plugin" | "flow", ..] => (&[], false, &[]),
         ["shuffle", _, ..] if is_inside(["(", ")"]) => (VALUES, true, &[]),
         ["shuffle", .., last] if *last != "." && tokens.len() > 1 => {
             (&[Kind::Constant], false, &["by", "hash", "into", "persist", "range"])
         }
-        ["node", _, "="] => (&[Kind::Node], false, &[]),
-        ["node" | "Node"] => (&[], false, &["abstract", "detached", "join", "sharded"]),
+        ["node", _, "="] | ["node", _, _, "="] | ["node", _, "[", _, "]", "="] => {
+            (&[Kind::Node, Kind::Module], false, &[])
+        }
+        ["node", ..] if is_inside(["{", "}"]) => (VALUES, true, &[]),
+        ["node", ..] if tokens.contains(&"where") => {
+            (&[Kind::State, Kind::Guard, Kind::Constant], true, &["in", "out"])
+        }
+        ["node", ..] if !tokens.contains(&"(") && is_inside(["<", ">"]) => TYPES,
+        ["node" | "Node"] => (&[], false, &["abstract", "detached", "join", "sharded", "source"]),
         [first, ..] if DECLARATIONS.contains(first) => match item {
-            ["state"] => (&[Kind::State], false, &[]),
+            ["state" | "param"] => (&[Kind::State], false, &[]),
             ["guard"] => (&[Kind::Guard], false, &[]),
             _ if *first == "aggregate" && item.ends_with(&["="]) => {
                 (VALUES, true, &["converged", "count", "ewma", "max", "mean", "min", "quantile", "sum", "variance"])
             }
             _ if item.contains(&"if") => (VALUES, true, &[]),
             _ if item.contains(&":") && !item.contains(&")") || item.contains(&"!") => TYPES,
-            _ if is_inside(["(", ")"]) => (&[], true, &["gather", "guard", "state", "stream"]),
+            _ if is_inside(["(", ")"]) => (&[], true, &["gather", "guard", "param", "state", "stream"]),
             _ if *first == "aggregate" => (&[], true, &["by", "last", "until"]),
             _ => (&[], false, &["eager", "splay"]),
         },

@@ -1,5 +1,6 @@
 //! The answers about one file, or one name in it.
 
+use crate::tools::standard;
 use std::path::{Path, PathBuf};
 
 use dfc_grammar::{FlowParser, Rule};
@@ -68,7 +69,9 @@ pub fn definition(workspace: &mut Workspace, params: &lsp::DefinitionParams) -> 
     let (flow, offset) = workspace.place(&params.text_document_position_params)?;
     let declared = offset
         .and_then(|offset| flow.index.at(offset).map(|found| found.1).or_else(|| flow.source.included_at(offset)));
-    Ok(declared.map(|span| lsp::Definition::Location(location(workspace, &flow.source.locate(span))).into()))
+    let place = declared.map(|span| flow.source.locate(span));
+    place.iter().try_for_each(|place| standard::write_out(Path::new(&place.file)))?;
+    Ok(place.map(|place| lsp::Definition::Location(location(workspace, &place)).into()))
 }
 
 pub fn hover(workspace: &mut Workspace, params: &lsp::HoverParams) -> Answer<lsp::Hover> {
@@ -121,7 +124,11 @@ pub fn prepare_rename(workspace: &mut Workspace, params: &lsp::PrepareRenamePara
 }
 
 fn find_renamed(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> Result<Found, Refusal> {
-    find(workspace, at)?.ok_or_else(|| Refusal::new(NOT_RENAMED))
+    let found = find(workspace, at)?.ok_or_else(|| Refusal::new(NOT_RENAMED))?;
+    if found.0.source.files[found.0.source.file_at(found.2.start)].library.is_some() {
+        return Err(Refusal::new("a library declares this name"));
+    }
+    Ok(found)
 }
 
 pub fn rename(workspace: &mut Workspace, params: &lsp::RenameParams) -> Answer<lsp::WorkspaceEdit> {

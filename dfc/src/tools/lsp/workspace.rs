@@ -64,7 +64,7 @@ pub struct Flow {
 
 impl Workspace {
     pub fn new(folders: Vec<PathBuf>, Options { include, threads, cluster }: &Options) -> Self {
-        let (mut compiler, mut loader) = (Compiler::new(), Loader::new());
+        let (mut compiler, mut loader) = (Compiler::new(), crate::tools::standard::loader());
         let searched = include.iter();
         searched
             .for_each(|folder| _ = loader.include(folders.first().map_or(folder.clone(), |root| root.join(folder))));
@@ -97,7 +97,7 @@ impl Workspace {
     /// A file that is not open can change on disk with no word from the editor.
     pub fn forget_flows_on_disk(&mut self) {
         let open: BTreeSet<PathBuf> = self.open.iter().map(|document| real_path(&document.path)).collect();
-        self.flows.retain(|_, flow| flow.source.paths().all(|path| open.contains(&real_path(path))));
+        self.flows.retain(|_, flow| flow.source.own_paths().all(|path| open.contains(&real_path(path))));
     }
 
     pub fn open_uris(&self) -> impl Iterator<Item = Uri> {
@@ -142,7 +142,7 @@ impl Workspace {
         let (loader, mut files) = (self.loader(), BTreeMap::new());
         for spelling in open.chain(beside.chain(below).take(MOST_FILES)) {
             files.entry(real_path(&spelling)).or_insert_with(|| {
-                let includes = loader.read(&spelling).map(|source| source.paths().skip(1).map(real_path).collect());
+                let includes = loader.read(&spelling).map(|source| source.own_paths().skip(1).map(real_path).collect());
                 FlowFile { spelling, includes: includes.unwrap_or_default() }
             });
         }

@@ -70,9 +70,13 @@ fn frame<'n>(picture: &mut Picture, graph: &Graph, seen: &mut HashMap<&'n str, u
 
 fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, function: &Function) {
     let program = &graph.program;
-    let states = function.states().map(|(id, _)| &program.states[id]).filter(|it| !it.is_table());
+    let states = function.states().map(|(id, _)| &program.states[id]).filter(|it| it.value.is_some() || !it.is_table());
     let states: Vec<&str> = states.map(|it| it.name.local()).collect();
     node.details.extend((!states.is_empty()).then(|| short(&format!("state {}", states.join(", ")))));
+    let params = function.params().map(|id| program.states[id].name.local()).join(", ");
+    node.details.extend((!params.is_empty()).then(|| short(&format!("param {params}"))));
+    let is_instance = program.parts.node_instances.contains(&function.name.text);
+    node.details.splice(..0, is_instance.then(|| short(&instance_of(function))));
     node.details.extend(function.descriptor.details.iter().map(|detail| short(detail)));
     node.shape = match function.entry() {
         _ if function.is_builtin() => Shape::Aggregate,
@@ -97,4 +101,11 @@ fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, f
     let lines =
         [format!("{} {inputs} => {outputs}", node.name), place].into_iter().chain(function.docs.iter().cloned());
     node.tooltip = lines.map(|line| printable(&line)).join("\n");
+}
+
+/// What an instance is a copy of, as in `Fir<f32, 64>`.
+fn instance_of(function: &Function) -> String {
+    let arguments = function.generics().iter().map(|it| &it.1);
+    let listed = rust::type_text(&syn::parse_quote!(T<#(#arguments),*>));
+    format!("{}{}", function.declared_name().local(), if function.generics().is_empty() { "" } else { &listed[1..] })
 }

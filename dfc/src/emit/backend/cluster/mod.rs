@@ -50,7 +50,15 @@ impl Backend for Cluster {
             .flat_map(|(node, state)| state.contents.iter().map(move |field| (state.describe_use(node, field), field)));
         let bounds = contents
             .map(|(what, field)| Requirement::of(&field.ty, "Send", field.span, format!("{what} on another thread")));
-        main.clones(&self.target.plan).chain(bounds).collect()
+        let readers = main.graph.live_functions().filter(|_| !self.sites.stages.orders.is_empty());
+        let params =
+            readers.flat_map(|(_, node)| node.params().map(move |id| (&node.name, &main.graph.program.states[id])));
+        let shared = params.flat_map(|(node, param)| {
+            param.contents.iter().map(|it| {
+                Requirement::of(&it.ty, "Sync", it.span, format!("{} on any thread", param.describe_use(node, it)))
+            })
+        });
+        main.clones(&self.target.plan).chain(bounds).chain(shared).collect()
     }
 
     fn exchanges_counts(&self) -> bool {

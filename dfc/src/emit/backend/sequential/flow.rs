@@ -21,7 +21,7 @@ impl Emitter<'_> {
         let lifecycle = self.lifecycle(&others.iter().filter_map(|backend| backend.before_finish(self)).collect());
         let methods =
             self.graph.code.iter().map(|code| code.methods(&|state| self.slots[SlotId::State(state)].name.clone()));
-        let (set_job, handle) = (self.set_job(), self.instruments_method());
+        let (set_job, handle, readers) = (self.set_job(), self.instruments_method(), self.first_value_methods());
         quote! {
             /// The flow, with its nodes and its state.
             pub struct Flow<#app> {
@@ -45,6 +45,7 @@ impl Emitter<'_> {
                 #running
                 #lifecycle
                 #(#methods)*
+                #readers
                 #set_job
                 #handle
 
@@ -81,17 +82,23 @@ impl Emitter<'_> {
             Some(_) => quote! { if self.has_ended() || self.progress.is_incomplete() { self.finish()?; } },
             None => quote!(self.finish()?;),
         };
-        quote! {
-            /// Runs until every source has ended, then [finishes](Self::finish).
-            ///
-            /// # Errors
-            ///
-            /// If a failure had no handler, or the run did not get through its input.
-            pub fn run(&mut self) -> @Result<@Report, @RunError> {
-                #start
-                if self.progress.enter() { self.run_sources(); self.progress.leave(); }
-                self.finish()
+        let has_run = self.graph.code.iter().all(|code| code.replaces_run().is_none());
+        let run = has_run.then(|| {
+            quote! {
+                /// Runs until every source has ended, then [finishes](Self::finish).
+                ///
+                /// # Errors
+                ///
+                /// If a failure had no handler, or the run did not get through its input.
+                pub fn run(&mut self) -> @Result<@Report, @RunError> {
+                    #start
+                    if self.progress.enter() { self.run_sources(); self.progress.leave(); }
+                    self.finish()
+                }
             }
+        });
+        quote! {
+            #run
 
             /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
             ///

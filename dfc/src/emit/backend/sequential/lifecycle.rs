@@ -118,7 +118,7 @@ impl<'a> Emitter<'a> {
     /// The fields that the caller of a door gives, each with the name of its parameter.
     pub fn door_fields(self, door: VertexId) -> Vec<(&'a Field, Ident)> {
         let fields: Vec<&Field> = match self.graph.function(door) {
-            Some(function) if function.has_method() => function.fields().collect(),
+            Some(function) if function.is_written() => function.fields().collect(),
             function => function.into_iter().flat_map(|function| &function.outputs).collect(),
         };
         let (mut namer, words) = (Namer::default(), &self.graph.program.words);
@@ -139,7 +139,7 @@ impl<'a> Emitter<'a> {
         let (locals, types): (Vec<_>, Vec<_>) = given.iter().map(|(field, local)| (local, field.ty.erased())).unzip();
         let used: Vec<&Ident> = self.door_arguments(door).into_iter().map(|index| locals[index]).collect();
         let (unused, name) = (locals.iter().filter(|local| !used.contains(local)), &*self.graph[door].name.text);
-        let written = if function.has_method() { &[] } else { function.docs.as_slice() };
+        let written = if function.is_written() { &[] } else { function.docs.as_slice() };
         let summary = format!("Sends one event through `{name}`, and returns when nothing more can fire.");
         let docs = docs::attributes(written, &summary);
         let lent = self.lent_arguments(&self.plan.routines[id].stores);

@@ -31,12 +31,13 @@ impl Threads {
         }
         for (vertex, function) in graph.live_functions().filter(|&(vertex, _)| self.stages.of(vertex).is_some()) {
             let node = &graph[vertex].name;
-            let states = function.all_states().map(|id| &graph.program.states[id]);
+            let states = function.all_states().chain(function.params()).map(|id| &graph.program.states[id]);
             for (state, field) in states.flat_map(|it| it.contents.iter().map(move |field| (it, field))) {
                 let is_read_by_many =
                     matches!(state.scope, Division::Claimed(_, GuardKind::ReadWrite | GuardKind::Free));
                 let why = format!("{} on any thread", state.describe_use(node, field));
-                require(if is_read_by_many { &["Send", "Sync"] } else { &["Send"] }, &field.ty, field.span, why);
+                let bounds: &[&str] = if is_read_by_many { &["Send", "Sync"] } else { &["Send"] };
+                require(if state.is_param { &["Sync"] } else { bounds }, &field.ty, field.span, why);
             }
             let queues = main.checked.queues.of(vertex).map(|id| &main.checked.queues[id]);
             let queued = queues.flat_map(|it| {

@@ -47,12 +47,19 @@ impl Emitter<'_> {
             self.graph.entries_of(EntryKind::Door).map(|door| self.push_method(door, &event)).unzip();
         Some(quote! {
             /// Sends events through the flow's doors from any thread. `run_threads` ends once every clone is dropped.
-            #[derive(Clone)]
             pub struct #handle(@Gate<#event>);
+
+            impl ::core::clone::Clone for #handle { fn clone(&self) -> Self { Self(self.0.clone()) } }
 
             enum #event { #(#variants),* }
 
-            impl #handle { #(#methods)* }
+            impl #handle {
+                #(#methods)*
+
+                /// A handle that does not keep the run going: the run ends with its sources and the other handles.
+                #[must_use]
+                pub fn weak(&self) -> Self { Self(self.0.weak()) }
+            }
 
             impl<#app> Flow<#app> {
                 /// A handle to the doors, for use while `run_threads` is on.

@@ -123,7 +123,7 @@ impl Line<'_> {
                         Some((count, width)) => (quote!(#count), quote!(chunks_mut(#width))),
                         None => (quote!(@PARTITIONS), quote!(partitions().into_iter())),
                     };
-                let (name, places) = (station.name(), station.borrowed.iter().map(|&id| emitter.place_in_flow(id)));
+                let (name, places) = (station.name(), station.borrowed.iter().map(|&id| emitter.place_apart(id)));
                 let fields = station.borrowed.iter().map(|&id| &emitter.slots[id].name);
                 let parts = (0..station.borrowed.len()).map(|index| numbered_local("parts", index)).collect_vec();
                 quote!({
@@ -144,7 +144,7 @@ impl Line<'_> {
         let vertices: Vec<VertexId> = self.stations.iter().flat_map(|it| it.vertices.clone()).collect();
         for (state, ty, kind) in claimed_states(self.emitter.graph, &vertices) {
             let (id, local) = (SlotId::State(state), format_ident!("guard_{}", state.index() + 1));
-            let place = self.emitter.place_in_flow(id);
+            let place = self.emitter.place_apart(id);
             let value = if kind == GuardKind::Free { quote!(&#place) } else { quote!(#local.shared()) };
             shared.add(&self.emitter.slots[id].name, &quote!(&'flow #ty), &value);
             moves.extend((kind != GuardKind::Free).then(|| quote!(let #local = @Moved::new(&mut #place);)));

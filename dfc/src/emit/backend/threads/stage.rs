@@ -76,7 +76,11 @@ impl Line<'_> {
         let (names, types): (Vec<_>, Vec<_>) = self.arenas(station.place).into_iter().unzip();
         let arenas = (!names.is_empty()).then(|| emitter.own_type(&format!("Stage{}Arenas", station.number)));
         let definition =
-            arenas.as_ref().map(|arenas| quote!(#[derive(Default)] struct #arenas { #(#names: @Arena<#types>),* }));
+            arenas.as_ref().map(|arenas| quote! {
+                struct #arenas { #(#names: @Arena<#types>),* }
+
+                impl ::core::default::Default for #arenas { fn default() -> Self { Self { #(#names: @Arena::default()),* } } }
+            });
         let passing = self.crossings_in(index).filter(|(_, it)| it.to != station.place).map(|(id, _)| id).collect_vec();
         let variants = passing.iter().map(|&id| &emitter.names.crossings[id]);
         let passes = passing.iter().map(|&id| self.pass_on(index, id));

@@ -1,0 +1,189 @@
+use std::any::Any;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::bad_row::named;
+
+/// The buffer is written out once it has this much.
+const FULL_BYTES: usize = 1 << 16;
+/// The longest that a row waits in the buffer.
+const DELAY: Duration = Duration::from_millis(20);
+
+/// What a writer writes to, through a buffer.
+///
+/// A thread of its own flushes it 20 ms after a write, so rows leave while the flow waits for more input. It is also flushed
+/// when it is dropped, but only [`flush`](Write::flush) reports a failure. The library's writers call that at the end of the run.
+///
+/// ```
+/// let mut output = dfc_std::io::Output::new(Vec::<u8>::new());
+/// output.write_line("one")?;
+/// assert_eq!(output.into_inner::<Vec<u8>>()?, b"one\n");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct Output {
+    shared: Arc<Mutex<Buffered>>,
+    /// The thread that flushes, once anything has been written.
+    timer: Option<Thread>,
+}
+
+trait Writer: Write + Any + Send {}
+
+impl<W: Write + Any + Send> Writer for W {}
+
+struct Buffered {
+    writer: Box<dyn Writer>,
+    name: String,
+    buffer: Vec<u8>,
+    /// Whether anything has been added since the last flush.
+    is_dirty: bool,
+    /// After a failure nothing more is written, since the output would have a gap.
+    failure: Option<io::Error>,
+}
+
+impl Output {
+    /// A new file, or an empty one in place of the file at `path`.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be made. The error has its name.
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let output = Self::new(File::create(path).map_err(|error| named(&format!("cannot create {name}"), error))?);
+        lock(&output.shared).name = name;
+        Ok(output)
+    }
+
+    /// Standard output.
+    #[must_use]
+    pub fn stdout() -> Self {
+        Self::new(io::stdout())
+    }
+
+    /// Any writer.
+    pub fn new(writer: impl Write + Send + 'static) -> Self {
+        let (name, buffer, is_dirty, failure) = Default::default();
+        Self {
+            shared: Arc::new(Mutex::new(Buffered { writer: Box::new(writer), name, buffer, is_dirty, failure })),
+            timer: None,
+        }
+    }
+
+    /// Flushes, and gives back the writer of [`new`](Self::new).
+    ///
+    /// # Errors
+    ///
+    /// If a write has failed, or the writer is not a `W`.
+    pub fn into_inner<W: Any>(self) -> io::Result<W> {
+        let mut buffered = lock(&self.shared);
+        buffered.write_out(true)?;
+        let writer: Box<dyn Writer> = std::mem::replace(&mut buffered.writer, Box::new(io::sink()));
+        let writer: Box<dyn Any> = writer;
+        writer
+            .downcast()
+            .map(|it| *it)
+            .map_err(|_| io::Error::other(format!("the writer is not a `{}`", std::any::type_name::<W>())))
+    }
+
+    /// Writes `line` and a line feed.
+    ///
+    /// # Errors
+    ///
+    /// If this write or an earlier one has failed.
+    #[inline]
+    pub fn write_line(&mut self, line: &str) -> io::Result<()> {
+        self.append(|buffer| {
+            buffer.extend_from_slice(line.as_bytes());
+            buffer.push(b'\n');
+            Ok(())
+        })
+    }
+
+    /// Has `write` add to the buffer. If it fails, what it has added is taken back, so that no half of a row is written.
+    #[inline]
+    pub(crate) fn append(&mut self, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
+        let mut buffered = lock(&self.shared);
+        let length = buffered.buffer.len();
+        write(&mut buffered.buffer).inspect_err(|_| buffered.buffer.truncate(length))?;
+        if buffered.buffer.len() >= FULL_BYTES || buffered.failure.is_some() {
+            buffered.write_out(false)?;
+        }
+        let was_dirty = std::mem::replace(&mut buffered.is_dirty, true);
+        drop(buffered);
+        if was_dirty { Ok(()) } else { self.start_timer() }
+    }
+
+    #[cold]
+    fn start_timer(&mut self) -> io::Result<()> {
+        if self.timer.is_none() {
+            let shared = Arc::downgrade(&self.shared);
+            let thread = thread::Builder::new().name("dfc-output".to_owned()).spawn(move || flush_when_due(&shared))?;
+            self.timer = Some(thread.thread().clone());
+        }
+        self.timer.iter().for_each(Thread::unpark);
+        Ok(())
+    }
+}
+
+fn lock(shared: &Mutex<Buffered>) -> MutexGuard<'_, Buffered> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn flush_when_due(shared: &Weak<Mutex<Buffered>>) {
+    loop {
+        thread::park();
+        thread::sleep(DELAY);
+        let Some(shared) = shared.upgrade() else { return };
+        let mut buffered = lock(&shared);
+        // A failure is kept, and the next write gives it.
+        _ = buffered.is_dirty.then(|| buffered.write_out(true));
+    }
+}
+
+impl Buffered {
+    fn write_out(&mut self, flushes: bool) -> io::Result<()> {
+        if self.failure.is_none() {
+            let flush = |writer: &mut dyn Writer| if flushes { writer.flush() } else { Ok(()) };
+            self.failure = self.writer.write_all(&self.buffer).and_then(|()| flush(&mut *self.writer)).err();
+        }
+        self.buffer.clear();
+        self.is_dirty &= !flushes;
+        self.failure
+            .as_ref()
+            .map_or(Ok(()), |error| Err(named(&self.name, io::Error::new(error.kind(), error.to_string()))))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.append(|buffer| buffer.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) -> io::Result<()> {
+        self.append(|buffer| buffer.write_fmt(arguments))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        lock(&self.shared).write_out(true)
+    }
+}
+
+impl Drop for Output {
+    /// The writer is closed here, since the timer may hold the rest for a moment longer.
+    fn drop(&mut self) {
+        let mut buffered = lock(&self.shared);
+        _ = buffered.write_out(true);
+        buffered.writer = Box::new(io::sink());
+        self.timer.iter().for_each(Thread::unpark);
+    }
+}
+
+impl fmt::Debug for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Output").field("name", &lock(&self.shared).name).finish_non_exhaustive()
+    }
+}

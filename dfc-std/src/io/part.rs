@@ -1,0 +1,93 @@
+//! One file or stream of an input.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dfc_runtime::StopFlag;
+use indicatif::ProgressBar;
+
+use super::bad_row::named;
+use super::decode::{Decoded, Reader};
+use super::file::{Followed, Whole};
+use super::pump::{Pump, read_once};
+
+/// A part whose turn has not come.
+pub enum Part {
+    /// A file that is open already if the caller had to hear at once that it cannot be.
+    File {
+        path: PathBuf,
+        file: Option<File>,
+        is_followed: bool,
+    },
+    Stream {
+        reader: Reader,
+        may_wait: bool,
+    },
+}
+
+/// A part that is being read.
+pub struct Open {
+    reader: Reader,
+    /// Whether a read can wait for ever, so that a `Stop` has to be able to end it.
+    may_wait: bool,
+    pump: Option<Pump>,
+    /// A followed file waits only for as long as this lives.
+    _owner: Arc<()>,
+}
+
+pub fn open_file(path: &Path) -> io::Result<File> {
+    let file = File::open(path)
+        .and_then(|it| if it.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(it) });
+    file.map_err(|error| named(&format!("cannot open {}", path.display()), error))
+}
+
+impl Part {
+    /// What errors call it. That of a stream is empty.
+    pub fn name(&self) -> String {
+        if let Self::File { path, .. } = self { path.display().to_string() } else { String::new() }
+    }
+
+    /// Its length, if it has one.
+    pub fn length(&self) -> Option<u64> {
+        let Self::File { path, is_followed: false, .. } = self else { return None };
+        path.metadata().ok().filter(std::fs::Metadata::is_file).map(|it| it.len())
+    }
+
+    /// The file that takes its path when it is rotated, if it is followed.
+    pub fn successor(&self) -> Option<Self> {
+        let Self::File { path, is_followed: true, .. } = self else { return None };
+        Some(Self::File { path: path.clone(), file: None, is_followed: true })
+    }
+
+    pub fn open(self, progress: Option<&ProgressBar>) -> io::Result<Open> {
+        let owner = Arc::new(());
+        let (reader, may_wait): (Reader, _) = match self {
+            Self::Stream { reader, may_wait } => (reader, may_wait),
+            Self::File { path, file, is_followed } => {
+                let file = file.map_or_else(|| open_file(&path), Ok)?;
+                match file.metadata()? {
+                    it if !it.is_file() => (Box::new(file), true),
+                    _ if is_followed => (Box::new(Followed::new(file, path, Arc::downgrade(&owner))?), true),
+                    it => (Box::new(Whole::new(file, it.len())), false),
+                }
+            }
+        };
+        let reader = if let Some(bar) = progress { Box::new(bar.wrap_read(reader)) } else { reader };
+        Ok(Open { reader: Box::new(Decoded::new(reader)), may_wait, pump: None, _owner: owner })
+    }
+}
+
+impl Open {
+    /// As [`io::Read::read`], but `None` if `stop` has ended a wait.
+    pub fn read(&mut self, buffer: &mut [u8], stop: StopFlag<'_>) -> io::Result<Option<usize>> {
+        if self.may_wait && stop.exists() && self.pump.is_none() {
+            self.pump = Some(Pump::start(std::mem::replace(&mut self.reader, Box::new(io::empty())))?);
+        }
+        match &mut self.pump {
+            Some(pump) => pump.read(buffer, stop),
+            None => read_once(&mut self.reader, buffer).map(Some),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Prints the body of each node as a function of its own.
+
+use crate::ir::{Body, Code, Function, Graph, Name, Program, Uses};
+use crate::prelude::*;
+use crate::resolve::Op;
+use crate::rust::{absolute, embedded, spell_marks};
+use crate::syntax::ast;
+
+/// About how much memory the compiler needs to print one byte of a body.
+const BYTES_TO_PRINT: usize = 256;
+
+pub struct Bodies;
+
+struct Written {
+    node: Name,
+    function: FunctionId,
+    /// The type that has the function or, for a library's body, the module.
+    holder: Ident,
+    body: ast::Body,
+}
+
+impl Op for Bodies {
+    fn lower(&mut self, graph: &mut Graph, _: &mut Problems) {
+        let Program { functions, words, .. } = &mut graph.program;
+        for (id, function) in functions.iter_mut_enumerated() {
+            let Body::Inline(body, path) = &mut function.body else { continue };
+            let holder = words.fresh_type(&function.name, "Body");
+            *path = quote!(#holder::fire);
+            graph.code.push(Box::new(Written {
+                node: function.name.clone(),
+                function: id,
+                holder,
+                body: body.clone(),
+            }));
+        }
+    }
+}
+
+impl Code for Written {
+    fn cost(&self) -> (&Name, usize) {
+        (&self.node, (8 << 10) + BYTES_TO_PRINT * self.body.block.span.range().len())
+    }
+
+    fn items(&self, program: &Program, _: &Uses) -> TokenStream {
+        let (function, holder, block) =
+            (program.functions[self.function].as_declared(), &self.holder, &self.body.block);
+        let numbers = function.generics().iter().filter(|it| matches!(it.0, syn::GenericParam::Const(_)));
+        let (names, values): (Vec<_>, Vec<_>) =
+            numbers.map(|(name, value)| (rust::parameter_word(name), value)).unzip();
+        let head = rust::replace_words(head(&function, program), &mut |word| {
+            names.iter().position(|name| *name == word).map(|index| values[index].clone())
+        });
+        let (statements, what) = (&block.value.stmts, format!("the body of `{}`", self.node));
+        let statements = embedded(block.span.start, &what, quote!({ #(#statements)* }));
+        let code = quote!({ #(const #names: usize = #values;)* #statements });
+        let code = if names.is_empty() { statements } else { code };
+        let attributes = quote!(#[inline] #[allow(unused_braces, unused_mut, unused_variables)]);
+        let Some(imports) = &self.body.library else {
+            return quote!(struct #holder; impl #holder { #attributes #head #code });
+        };
+        // The module has none of the flow's names but those that the libraries have added. `self` is the flow's module here.
+        let head = spell_marks(head, |name| absolute(&format!("{}::{name}", rust::module_of(&name))));
+        let named = rust::free_names(quote!(#head #code));
+        let items =
+            program.parts.imported_items.iter().filter(|name| named.contains(&***name)).map(|name| identifier(name));
+        let imports = imports.iter();
+        quote!(mod #holder { #(use self::#items;)* #(#imports)* #attributes pub(super) #head #code })
+    }
+}
+
+fn head(function: &Function, program: &Program) -> TokenStream {
+    let (locals, types) = function.written_parameters(program);
+    let (generics, returned) =
+        (function.declared_generics(&program.parts.generics), function.returned(function.signature.error.as_ref()));
+    quote!(fn fire #generics(#(mut #locals: #types),*) #returned)
+}
