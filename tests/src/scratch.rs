@@ -51,6 +51,15 @@ impl Scratch {
         )
     }
 
+    /// The part of a manifest that gives a crate all of dfc-std, and serde.
+    #[must_use]
+    pub fn std_dependency() -> String {
+        format!(
+            "[dependencies.dfc-std]\npath = '{}'\nfeatures = ['csv', 'json']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']\n",
+            workspace().join("dfc-std").display()
+        )
+    }
+
     /// Writes a file of the crate.
     pub fn write(&self, path: &str, text: &str) {
         let path = self.root.join(path);

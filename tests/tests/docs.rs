@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 
-use dfc::{Compiler, Source};
+use dfc::{Compiler, Loader};
 use dfc_tests::{Scratch, workspace};
 
 fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
@@ -12,7 +12,8 @@ fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
 
 #[test]
 fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
-    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "manual", "2024", "features = ['cluster', 'persist']");
+    let manifest = format!("features = ['cluster', 'persist']\n{}", Scratch::std_dependency());
+    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "manual", "2024", &manifest);
     let entries =
         ["docs", "docs/internals"].into_iter().flat_map(|folder| fs::read_dir(workspace().join(folder)).unwrap());
     let pages = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
@@ -21,7 +22,13 @@ fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
         let stem = path.file_stem().unwrap().to_str().unwrap().to_lowercase();
         for (index, flow) in blocks(&fs::read_to_string(&path).unwrap(), "df").into_iter().enumerate() {
             let name = format!("{stem}_{index}");
-            let (mut compiler, source) = (Compiler::new(), Source::new(&name, flow));
+            let file = format!("{name}.df");
+            let source = Loader::new()
+                .library("dfc_std", workspace().join("dfc-std/src"))
+                .unsaved(&file, flow)
+                .read(&file)
+                .unwrap();
+            let mut compiler = Compiler::new();
             scratch.write(&format!("src/{name}.rs"), &compiler.deny_warnings().to_rust(&source).unwrap().value);
             if ["threads", "guards"].contains(&stem.as_str()) {
                 scratch.write(&format!("src/{name}.rs"), &compiler.threads().to_rust(&source).unwrap().value);

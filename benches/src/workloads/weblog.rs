@@ -109,7 +109,8 @@ fn lines(mut log: &[u8]) -> impl Iterator<Item = &[u8]> {
 #[inline(never)]
 fn by_hand(log: &'static [u8]) -> u64 {
     let (mut lines, mut counts) = (Input::new(log), Counts::default());
-    while let Some((line, _)) = lines.next_line(Shard::WHOLE, StopFlag::NONE).expect("memory can be read") { counts.add(Hit::parse(line.trim_ascii()));
+    while let Some((line, _)) = lines.next_line(Shard::WHOLE, StopFlag::NONE).expect("memory can be read") {
+        counts.add(Hit::parse(line.trim_ascii()));
     }
     counts.checksum()
 }
@@ -122,7 +123,8 @@ fn with_dfc(log: &'static [u8], threads: Option<usize>) -> u64 {
         None => flow.run(),
     }
     .expect("memory can be read");
-    let flow::State { totals, segments, bad, .. } = flow.into_state(); Counts { totals, segments, rejected: bad.count }.checksum()
+    let flow::State { totals, segments, bad, .. } = flow.into_state();
+    Counts { totals, segments, rejected: bad.count }.checksum()
 }
 
 /// One part of the log for each thread, with counts of its own.

@@ -26,7 +26,8 @@ pub fn check(program: &Program, problems: &mut Problems) {
 fn check_states(program: &Program, problems: &mut Problems) {
     let without_indexes = |name: &Name| name.text.split(['[', ']']).step_by(2).collect::<String>();
     let states = program.used_states().map(|(_, state)| state).filter(|it| !it.is_table() || it.has_first_value());
-    let arrays = states.into_group_map_by(|state| (state.is_table(), without_indexes(&state.name)));
+    let arrays =
+        states.into_group_map_by(|state| (state.is_table(), state.value.is_some(), without_indexes(&state.name)));
     let arrays =
         arrays.into_iter().sorted_by_key(|(key, all)| (all[0].name.span, key.clone())).map(|it| it.1).collect_vec();
     for all in &arrays {

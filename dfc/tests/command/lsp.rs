@@ -60,6 +60,7 @@ impl Editor {
         folder.write("größe.df", PART);
         let mut server = Command::new(env!("CARGO_BIN_EXE_dfc"))
             .arg("lsp")
+            .env("XDG_CACHE_HOME", folder.0.path().join(".cache"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -266,5 +267,28 @@ fn completion_knows_its_place_and_formatting_gives_the_style() {
     assert_eq!(editor.at("completion", ("flow.df", messy), "// no^", "").unwrap(), json!([]));
     let edits = editor.at("formatting", ("flow.df", messy), "^", "").unwrap();
     assert_eq!(apply(messy, &edits), "/* 😀 */\r\nnode Ä () => ();\r\ninitial Ä; // no^\r\n");
+    editor.stop();
+}
+
+#[test]
+fn an_instance_leads_to_its_original_also_in_a_library() {
+    let (mut editor, place) = (Editor::start(), ("flow.df", crate::parts::FLOW));
+    assert_eq!(editor.edit(place.0, place.1), [] as [Value; 0]);
+    let found = editor.at("definition", place, "= Sc^ale", "").unwrap();
+    assert_eq!(found["range"]["start"], position(place.1, "node ^Scale"));
+    let found = editor.at("definition", place, "io::It^ems", "").unwrap();
+    let path = url::Url::parse(found["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+    assert_eq!(found["range"]["start"], position(&std::fs::read_to_string(path).unwrap(), "source ^Items"));
+
+    for (marked, old) in [("node ^Scale", "Scale"), ("-> ^Band", "Band"), ("= ^Twice", "Twice")] {
+        let changes = &editor.at("rename", place, marked, "Other").unwrap()["changes"];
+        assert_eq!(apply(place.1, &changes[editor.uri(place.0)]), place.1.replace(old, "Other"));
+    }
+    editor.at("rename", place, "io::^Items", "Other").unwrap_err();
+
+    let typed = format!("{}node More = io::", place.1);
+    editor.edit(place.0, &typed);
+    let items = editor.at("completion", (place.0, &typed), "More = io::^", "").unwrap();
+    assert!(items.as_array().unwrap().iter().any(|item| item["label"] == "io::Lines"), "{items}");
     editor.stop();
 }

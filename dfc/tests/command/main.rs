@@ -7,6 +7,7 @@ mod graph;
 mod lsp;
 mod lsp_protocol;
 mod new;
+mod parts;
 
 use std::fs;
 use std::path::Path;

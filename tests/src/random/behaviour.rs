@@ -1,8 +1,8 @@
 //! What a random node does with what it sees. The interpreter and the compiled nodes both use this file.
 #![allow(dead_code, reason = "each of the two uses a part")]
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use dfc_runtime::{CountKind, Report, RunError};
 
@@ -146,14 +146,16 @@ impl Run {
     }
 }
 
+/// Methods have it as `self`, and bodies as a param.
+#[derive(Clone)]
 pub struct App {
     pub constant: Token,
-    pub log: Mutex<Vec<(usize, u64)>>,
+    pub log: Arc<Mutex<Vec<(usize, u64)>>>,
 }
 
 impl App {
     pub fn new() -> Self {
-        Self { constant: Token::new(CONSTANT), log: Mutex::default() }
+        Self { constant: Token::new(CONSTANT), log: Arc::default() }
     }
 
     pub fn see(&self, node: usize, seen: &[u64]) -> u64 {

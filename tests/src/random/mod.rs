@@ -7,6 +7,7 @@ mod behaviour;
 mod generate;
 mod interpret;
 mod model;
+mod style;
 mod write_flow;
 mod write_nodes;
 

@@ -1,16 +1,21 @@
 //! A model as a flow file.
 
+use super::style::Style;
+use super::write_nodes::body;
 use std::collections::BTreeSet;
 
 use super::model::{
     CLOSING, FAILURE, FINAL, Failure, Field, Group, Input, Intake, KEYS, Mode, Model, NEXT, Role, Splay, Type, Vertex,
 };
 
+const GENERICS: &str = "<const ID, E: From<u64>>";
+
 impl Model {
     /// The text of the flow file.
     #[must_use]
     pub fn flow(&self) -> String {
         let (mut lines, mut plugin, mut external) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut templates = String::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
             let targets = |exit: usize| match vertex.exits[exit].as_slice() {
                 [] => "drop".to_owned(),
@@ -26,7 +31,9 @@ impl Model {
                     plugin.extend(tested.next());
                     external.insert(format!("external node abstract V{id} () => ...;"));
                     external.extend(
-                        vertex.exits[0].iter().map(|&to| format!("external {}", declaration(to, &self.vertices[to]))),
+                        vertex.exits[0]
+                            .iter()
+                            .map(|&to| format!("external {};", declaration(to, &self.vertices[to], Style::Method))),
                     );
                     lines.push(format!("node abstract V{id} () => ...;"));
                 }
@@ -57,7 +64,9 @@ impl Model {
                 Role::Final => "final ",
                 _ => "",
             };
-            lines.push(format!("{} {keyword}V{id} -> {};", declaration(id, vertex), targets(NEXT)));
+            let (node, template) = self.node(id);
+            templates.push_str(&template);
+            lines.push(format!("{node} {keyword}V{id} -> {};", targets(NEXT)));
             if vertex.failure == Some(Failure::Handled) {
                 lines.push(format!("handle error V{id} -> {};", targets(FAILURE)));
             }
@@ -68,7 +77,33 @@ impl Model {
             );
         }
         let (before, after) = if self.is_module { ("module M begin\n", "\nend\ninstance M m;") } else { ("", "") };
-        format!("use crate::behaviour::{{Token, View}};\n{before}{}{after}", lines.join("\n"))
+        format!("use crate::behaviour::{{App, Token, View}};\n{templates}{before}{}{after}", lines.join("\n"))
+    }
+
+    /// The statement that declares a node, and the generic node or module that it needs.
+    fn node(&self, id: usize) -> (String, String) {
+        let (vertex, style) = (&self.vertices[id], self.style(id));
+        let head = declaration(id, vertex, style);
+        if style == Style::Method {
+            return (format!("{head};"), String::new());
+        }
+        let definition = format!("{head} {{ {} }}", body(id, vertex, self.is_order_blind, style));
+        if style == Style::Body {
+            return (definition, String::new());
+        }
+        let shared = (vertex.state.map(|state| format!("s{state}_")).into_iter())
+            .chain(matches!(vertex.role, Role::Source { .. }).then(|| format!("fired{id}")))
+            .map(|name| format!("{name} = {name}, "));
+        let inputs = vertex.inputs.iter().map(|input| format!("in own_{0} = {0}, ", input.field.name));
+        let outputs = vertex.outputs.iter().map(|output| format!("out own_{0} = {0}, ", output.name));
+        let bindings: String = shared.chain(inputs).chain(outputs).collect();
+        let length = if style == Style::Array { "[1]" } else { "" };
+        let template = if style == Style::Module {
+            format!("module G{id}{GENERICS} begin {definition} In = Inner -> Out; end\n")
+        } else {
+            format!("{definition}\n")
+        };
+        (format!("node V{id}{length} = G{id}<{id}, Token> where {bindings}app = app;"), template)
     }
 }
 
@@ -88,9 +123,14 @@ fn aggregate(id: usize, vertex: &Vertex, modulus: u64) -> String {
     )
 }
 
-fn declaration(id: usize, vertex: &Vertex) -> String {
+fn declaration(id: usize, vertex: &Vertex, style: Style) -> String {
+    let (name, own, error) = match style {
+        Style::Method | Style::Body => (format!("V{id}"), "", " ! Token"),
+        Style::Instance | Style::Array => (format!("G{id}{GENERICS}"), "own_", " ! E"),
+        Style::Module => ("Inner".to_owned(), "own_", " ! E"),
+    };
     let input = |(index, input): (usize, &Input)| {
-        let field = format!("{}: {}", input.field.name, input.rust("'_"));
+        let field = format!("{own}{}: {}", input.field.name, input.rust("'_"));
         match (input.stream, &vertex.intake) {
             (Some(stream), _) => format!("stream {field} step {} delay {}", stream.step, stream.delay),
             (_, Intake::Gather(_)) if index == 0 => format!("gather {field}"),
@@ -109,8 +149,9 @@ fn declaration(id: usize, vertex: &Vertex) -> String {
     if let Role::Source { .. } = vertex.role {
         inputs.push(format!("state fired{id}: u64"));
     }
+    inputs.extend((style != Style::Method).then(|| "param app: App".to_owned()));
     let mut outputs: Vec<String> =
-        vertex.outputs.iter().map(|output| format!("{}: {}", output.name, output.rust("'_"))).collect();
+        vertex.outputs.iter().map(|output| format!("{own}{}: {}", output.name, output.rust("'_"))).collect();
     outputs.extend(vertex.passes_rest.then(|| "..".to_owned()));
     let splay = match vertex.splay {
         None => "",
@@ -119,12 +160,12 @@ fn declaration(id: usize, vertex: &Vertex) -> String {
     };
     let join = match &vertex.intake {
         Intake::Join { inlets, .. } | Intake::Queues(inlets) if inlets.len() > 1 => "join ".to_owned(),
-        Intake::Matched(_) => format!("join({}) ", vertex.inputs[0].field.name),
+        Intake::Matched(_) => format!("join({own}{}) ", vertex.inputs[0].field.name),
         _ => String::new(),
     };
     let (detached, failure) =
-        (if vertex.is_detached { "detached " } else { "" }, if vertex.failure.is_some() { " ! Token" } else { "" });
-    format!("node {detached}{join}V{id} ({}) => {splay}({}){failure};", inputs.join(", "), outputs.join(", "))
+        (if vertex.is_detached { "detached " } else { "" }, if vertex.failure.is_some() { error } else { "" });
+    format!("node {detached}{join}{name} ({}) => {splay}({}){failure}", inputs.join(", "), outputs.join(", "))
 }
 
 impl Field {

@@ -1,5 +1,6 @@
 //! A model as an `impl Nodes`, and a function that runs it.
 
+use super::style::Style;
 use std::collections::BTreeSet;
 
 use super::model::{Field, Group, Input, Mode, Model, Role, Type, Vertex};
@@ -8,7 +9,11 @@ impl Model {
     /// A module body that includes `file`, whose text is `rust`. Its `flow` makes the flow, and its `push` feeds the doors.
     #[must_use]
     pub fn nodes(&self, file: &str, rust: &str) -> String {
-        let nodes = self.vertices.iter().enumerate().filter(|(_, vertex)| vertex.has_method());
+        let nodes = self
+            .vertices
+            .iter()
+            .enumerate()
+            .filter(|&(id, vertex)| vertex.has_method() && self.style(id) == Style::Method);
         let (module, instance, outer) =
             if self.is_module { ("M", "m_", "impl flow::Nodes for App {}") } else { ("", "", "") };
         let plugin = if self.has_plugin { "impl flow::PNodes for App {}" } else { "" };
@@ -20,6 +25,7 @@ impl Model {
         for (id, vertex) in self.vertices.iter().enumerate() {
             states.extend(vertex.state.map(|state| format!("{instance}s{state}_: Token::new(0),")));
             states.extend(matches!(vertex.role, Role::Source { .. }).then(|| format!("{instance}fired{id}: 0,")));
+            states.extend((self.style(id) != Style::Method).then(|| format!("{instance}app: app.clone(),")));
             states.extend(vertex.keyed.map(|_| format!("{instance}held{id}: Default::default(),")));
         }
         format!(
@@ -29,7 +35,7 @@ impl Model {
             {outer} {plugin}
             #[allow(unused)]
             impl flow::{module}Nodes for App {{ {} }}
-            pub fn flow() -> Flow {{ flow::Flow::new(App::new(), flow::State {{ {} }}) }}
+            pub fn flow() -> Flow {{ let app = App::new(); flow::Flow::new(app.clone(), flow::State {{ {} }}) }}
             #[allow(unused)]
             pub fn push(flow: &mut Flow) {{ let constant = Token::new(CONSTANT); {} }}",
             methods.join("\n"),
@@ -62,46 +68,72 @@ fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool, lends:
     let lifetime = if borrows && (vertex.splay.is_none() || lends) { "'a" } else { "'_" };
     let mut parameters: Vec<String> =
         vertex.inputs.iter().map(|input| format!("{}: {}", input.field.name, input.rust(lifetime))).collect();
+    if vertex.state.is_some() {
+        parameters.push(format!("state: &{} mut Token", if vertex.has_borrowed_input() { "" } else { lifetime }));
+    }
+    parameters
+        .extend(vertex.keyed.map(|it| format!("held: &mut {}", if it.is_guard { "Option<Token>" } else { "Token" })));
+    parameters.extend(matches!(vertex.role, Role::Source { .. }).then(|| format!("fired: &{lifetime} mut u64")));
+    let record = format!("flow::{module}V{id}Out");
+    let (value, mut ty) = outputs(Some(&record), vertex, if lifetime == "'a" { "'a" } else { "'x" });
+    if vertex.splay.is_some() {
+        parameters.push(format!("out: &mut impl for<'x> dfc_runtime::Splay<{ty}>"));
+        ty = "()".to_owned();
+    }
+    if let Role::Source { .. } = vertex.role {
+        ty = format!("Option<{ty}>");
+    }
+    if vertex.failure.is_some() {
+        ty = format!("Result<{ty}, Token>");
+    }
+    let (generics, body) =
+        (if lifetime == "'a" { "<'a>" } else { "" }, statements(&id.to_string(), vertex, is_order_blind, value));
+    format!("fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ let app = self; {body} }}", parameters.join(", "))
+}
+
+/// What a node does, for a flow file. It first gives each variable the name that it has in a method.
+pub fn body(id: usize, vertex: &Vertex, is_order_blind: bool, style: Style) -> String {
+    let inputs = vertex.inputs.iter().filter(|_| style != Style::Body);
+    let names: String = (inputs.map(|input| format!("let {0} = own_{0}; ", input.field.name)))
+        .chain(vertex.state.map(|state| format!("let state = s{state}_; ")))
+        .chain(vertex.keyed.map(|_| format!("let held = held{id}; ")))
+        .chain(matches!(vertex.role, Role::Source { .. }).then(|| format!("let fired = fired{id}; ")))
+        .collect();
+    let id = if style == Style::Body { id.to_string() } else { "ID".to_owned() };
+    let statements = statements(&id, vertex, is_order_blind, outputs(None, vertex, "'_").0);
+    format!("#[allow(unused)] {{ use crate::behaviour::*; {names}{statements} }}")
+}
+
+/// `value` is one set of outputs.
+fn statements(id: &str, vertex: &Vertex, is_order_blind: bool, mut value: String) -> String {
     let mut seen: Vec<String> = vertex.inputs.iter().map(place).collect();
     let mut changed: Vec<String> =
         vertex.inputs.iter().filter(|input| input.mode == Mode::Mutable).map(place).collect();
-    if vertex.state.is_some() {
-        parameters.push(format!("state: &{} mut Token", if vertex.has_borrowed_input() { "" } else { lifetime }));
-        seen.extend((!is_order_blind).then(|| "*state.0".to_owned()));
-        changed.push("*state.0".to_owned());
+    for kept in vertex.state.map(|_| "*state.0").into_iter().chain(vertex.keyed.map(|_| "*held.0")) {
+        seen.extend((!is_order_blind).then(|| kept.to_owned()));
+        changed.push(kept.to_owned());
     }
     let mut body = Vec::new();
-    if let Some(keyed) = vertex.keyed {
-        parameters.push(format!("held: &mut {}", if keyed.is_guard { "Option<Token>" } else { "Token" }));
-        body.extend(keyed.is_guard.then(|| "let held = held.get_or_insert_default();".to_owned()));
-        seen.extend((!is_order_blind).then(|| "*held.0".to_owned()));
-        changed.push("*held.0".to_owned());
-    }
+    body.extend(vertex.keyed.filter(|it| it.is_guard).map(|_| "let held = held.get_or_insert_default();".to_owned()));
     if let Role::Source { count, .. } = vertex.role {
-        parameters.push(format!("fired: &{lifetime} mut u64"));
         seen.push("*fired".to_owned());
         let end = if vertex.failure.is_some() { "Ok(None)" } else { "None" };
         body.push(format!("if *fired == {count} {{ return {end}; }} *fired += 1;"));
     }
-    body.push(format!("let hash = self.see({id}, &[{}]); let push = 0;", seen.join(", ")));
+    body.push(format!("let hash = app.see({id}, &[{}]); let push = 0;", seen.join(", ")));
     body.extend(changed.iter().map(|place| format!("{place} = mix({place}, hash);")));
-
-    let (mut value, mut ty) =
-        outputs(&format!("flow::{module}V{id}Out"), vertex, if lifetime == "'a" { "'a" } else { "'x" });
     if vertex.splay.is_some() {
-        parameters.push(format!("out: &mut impl for<'x> dfc_runtime::Splay<{ty}>"));
         body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));
-        (value, ty) = ("()".to_owned(), "()".to_owned());
+        value = "()".to_owned();
     }
     if let Role::Source { .. } = vertex.role {
-        (value, ty) = (format!("Some({value})"), format!("Option<{ty}>"));
+        value = format!("Some({value})");
     }
     if vertex.failure.is_some() {
-        body.push("if fails(hash) { return Err(Token::new(hash)); }".to_owned());
-        (value, ty) = (format!("Ok({value})"), format!("Result<{ty}, Token>"));
+        body.push("if fails(hash) { return Err(hash.into()); }".to_owned());
+        value = format!("Ok({value})");
     }
-    let generics = if lifetime == "'a" { "<'a>" } else { "" };
-    format!("fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ {} {value} }}", parameters.join(", "), body.join(" "))
+    format!("{} {value}", body.join(" "))
 }
 
 /// The number inside a parameter, or the digest of all that are.
@@ -114,14 +146,14 @@ fn place(input: &Input) -> String {
     }
 }
 
-/// The value and the type of one set of outputs.
-fn outputs(record: &str, vertex: &Vertex, lifetime: &str) -> (String, String) {
+/// The value and the type of one set of outputs. With no `record`, several are a tuple.
+fn outputs(record: Option<&str>, vertex: &Vertex, lifetime: &str) -> (String, String) {
     let lender = match vertex.lender().map(|input| input.field) {
         Some(Field { name, ty: Type::View, .. }) => format!("{name}.0"),
         Some(Field { name, group: Group::One, .. }) => format!("&*{name}"),
         Some(Field { name, .. }) => format!("&{name}[0]"),
         None if vertex.state.is_some() && !vertex.has_borrowed_input() => "&*state".to_owned(),
-        None => "&self.constant".to_owned(),
+        None => "&app.constant".to_owned(),
     };
     let values = vertex.outputs.iter().enumerate().map(|(index, &Field { name, ty, group })| {
         let number = format!("output(hash, push, {index}, {})", if group == Group::One { "0" } else { "item" });
@@ -143,6 +175,9 @@ fn outputs(record: &str, vertex: &Vertex, lifetime: &str) -> (String, String) {
         [] => ("()".to_owned(), "()".to_owned()),
         [only] => (values.collect(), only.rust(lifetime)),
         several => {
+            let Some(record) = record else {
+                return (format!("({})", values.collect::<Vec<_>>().join(", ")), String::new());
+            };
             let fields: Vec<String> =
                 several.iter().zip(values).map(|(output, value)| format!("{}: {value}", output.name)).collect();
             let generics = if several.iter().any(|output| output.ty.is_borrowed()) {

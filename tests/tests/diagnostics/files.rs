@@ -68,3 +68,26 @@ fn a_second_block_that_includes_the_same_nodes_is_told_that_it_gets_none() {
     let errors = errors("twice", &[("main.df", main), ("nodes.df", "node N () => ();")]);
     assert!(errors.contains("a file is read once, so this block does not get its nodes"), "{errors}");
 }
+
+#[test]
+fn a_faulty_import_gets_one_error() {
+    let errors = |name: &str, main: &str, library: &[(&str, &str)]| {
+        let folder = folder(name, &[library, &[("main.df", main)]].concat());
+        let source = Loader::new().library("kit", folder.join("kit")).read(folder.join("main.df"));
+        let error = source.and_then(|source| Compiler::new().check(&source)).unwrap_err().to_string();
+        assert_eq!(error.lines().filter(|line| line.starts_with("error")).count(), 1, "{error}");
+        error.replace(&folder.display().to_string(), ".").replace('\\', "/")
+    };
+    let nodes = [("kit/nodes.df", "node Print (x: u8) => () { println!(\"{x}\") }")];
+    let all = [
+        errors("no_file", "import kit::ndoes;\nnode A = ndoes::Print;\ndoor A;", &nodes),
+        errors("no_node", "import kit::nodes;\nnode A = nodes::Prnit;\ndoor A;", &nodes),
+        errors("no_source", "import kit::nodes;\nnode A = nodes::Print;\nsource A;", &nodes),
+        errors("circle", "import kit::a;", &[("kit/a.df", "import crate::b;"), ("kit/b.df", "import crate::a;")]),
+        errors("wired", "import kit::a;", &[("kit/a.df", "node A () => () {}\ninitial A;")]),
+        errors("glob", "import kit::a;", &[("kit/a.df", "use std::io::*;")]),
+    ];
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!("faulty_imports", all.join("\n\n"));
+    });
+}

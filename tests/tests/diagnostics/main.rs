@@ -19,6 +19,7 @@ mod declarations;
 mod fields;
 mod files;
 mod guards;
+mod instances;
 mod limits;
 mod mangled;
 mod merges;

@@ -19,7 +19,11 @@ struct Total {
     cents: u64,
 }
 
-fn price(row: &csv::ByteRecord, header: &csv::ByteRecord, prices: &HashMap<String, u32>) -> Result<(String, u64), Box<dyn Error>> {
+fn price(
+    row: &csv::ByteRecord,
+    header: &csv::ByteRecord,
+    prices: &HashMap<String, u32>,
+) -> Result<(String, u64), Box<dyn Error>> {
     if row.len() != header.len() {
         return Err(format!("it has {} cells, and the header has {}", row.len(), header.len()).into());
     }

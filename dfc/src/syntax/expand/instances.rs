@@ -35,6 +35,8 @@ struct Copier<'a> {
     ports: Ports,
     constants: HashSet<Rc<str>>,
     damaged: HashSet<String>,
+    /// The instances with a faulty `where`. No later message is about them.
+    unbound: Vec<String>,
     /// The guards of the flow itself, which a module can name as they are.
     outer_guards: HashSet<Rc<str>>,
     copied: HashSet<&'a str>,
@@ -59,7 +61,7 @@ pub fn add(
     let (outer_guards, constants) =
         (file.guards.iter().map(|it| it.name.text.clone()), file.constants.iter().map(|it| it.name.text.clone()));
     let (outer_guards, constants, damaged) = (outer_guards.collect(), constants.collect(), file.damaged.clone());
-    let (originals, templates, ports, copied, open, count, bytes) = Default::default();
+    let (originals, unbound, templates, ports, copied, open, count, bytes) = Default::default();
     let mut copier = Copier {
         parts,
         problems,
@@ -71,6 +73,7 @@ pub fn add(
         ports,
         constants,
         damaged,
+        unbound,
         outer_guards,
         copied,
         open,
@@ -102,6 +105,7 @@ pub fn add(
     copier.ports.rewrite(file, sizes, copier.problems)?;
     copier.ports.remove_idle_entries(file);
     copier.remove_templates(file);
+    file.damaged.extend(copier.unbound);
     copier.parts.arrays = copier.ports.arrays.into_iter().map(|(name, array)| (name, array.length)).collect();
     Ok(())
 }
@@ -185,7 +189,15 @@ impl<'a> Copier<'a> {
         self.open.pop();
         self.templates.insert(key);
         apply_modifiers(instance, name, &mut copy)?;
-        Copy { instance, name, file: &mut copy, constants: &self.constants }.bind()?;
+        if let Err(fault) = (Copy { instance, name, file: &mut copy, constants: &self.constants }).bind() {
+            let follows = instance.bindings.iter().any(|it| is_damaged(&it.name.text, &self.damaged));
+            self.problems.push(if follows && self.problems.has_errors() {
+                Diagnostic::already_reported()
+            } else {
+                fault
+            });
+            self.unbound.push(instance.name.local().to_owned());
+        }
         Ok(copy)
     }
 

@@ -46,6 +46,10 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
     } else if previous_end == first.end {
         expected.retain(|description| !["`=`", "`:`", "`&=`"].contains(description));
     }
+    // A first value is rare, and only some fields can have one.
+    if expected.contains(&"`,`") {
+        expected.retain(|description| *description != "`=`");
+    }
     let on_later_line = at == text.len() || text[previous_end..at].contains('\n');
     let next_parses = at == text.len() || FlowParser::parse(Rule::statement, &text[at..]).is_ok();
     if expected.contains(&"`;`") && (on_later_line || next_parses) && !text[at..].starts_with([')', ']', ',']) {

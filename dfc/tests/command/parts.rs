@@ -1,0 +1,46 @@
+//! What the tools make of bodies, instances and imports, outside any crate.
+
+use crate::Folder;
+
+pub const FLOW: &str = "import dfc_std::io;
+
+node Scale<T: Copy + std::ops::Mul<Output = T>> (x: T, param gain: T) => (x: T) { x * *gain }
+node Twice<T: Clone> (x: T) => (pair: [T; 2]);
+
+node Read = io::Items<f32> where item = x;
+node Band[2] = Scale<f32>;
+node Both = Twice<f32>;
+node Show (pair: [f32; 2], state shown: u64 = 0) => () { *shown += pair.len() as u64 }
+
+source Read -> Band -> Both -> Show;
+";
+
+#[test]
+fn explain_and_pictures_name_each_instance_and_stubs_leave_bodies_out() {
+    let folder = Folder::with_flow(FLOW);
+    for call in ["explain flow.df", "graph flow.df --format dot"] {
+        let (text, warnings) = folder.dfc(call, 0);
+        assert!(["Read", "Band[0]", "Band[1]", "Both"].iter().all(|name| text.contains(name)), "{text}");
+        assert_eq!(warnings, "");
+    }
+    let stubs = folder.dfc("stubs flow.df", 0).0;
+    assert!(
+        stubs.contains("fn twice<T: Clone>(&self, x: T) -> [T; 2]") && stubs.matches("fn ").count() == 1,
+        "{stubs}"
+    );
+}
+
+#[test]
+fn the_formatter_lays_out_all_but_the_inside_of_a_body() {
+    let messy = "import  dfc_std :: { io,csv } ;flow < 'a , R : Read > ;
+node  A < T:Copy , const  N > ( x:T , param  p:u8=1+2 )=>( x:T ){  x  }
+node  B [ 2 ]=A < u8,3 > where in  x=y,p=4 ; exit  E(x:u8);B[0]->E;";
+    let tidy = "import dfc_std::{io, csv};
+flow<'a, R: Read>;
+node A<T: Copy, const N> (x: T, param p: u8 = 1 + 2) => (x: T) { x }
+node B[2] = A<u8, 3> where in x = y, p = 4;
+exit E (x: u8);
+B[0] -> E;
+";
+    assert_eq!(dfc::tools::format("", messy).unwrap(), tidy);
+}
