@@ -52,25 +52,45 @@ impl Ends for RowEnds {
 }
 
 /// Gives each cell of `row` to `add`, without its quotes.
+pub fn split(row: &str, separator: u8, mut add: impl FnMut(&str)) -> Result<(), &'static str> {
+    let mut rest = Some(row);
+    while let Some(text) = rest {
+        let (cell, others) = first_cell(text, separator)?;
+        add(&cell);
+        rest = others;
+    }
+    Ok(())
+}
+
+/// The first cell of `text` without its quotes, and the other cells if there are any.
 #[inline]
-pub fn split(mut row: &str, separator: u8, mut add: impl FnMut(&str)) -> Result<(), &'static str> {
-    loop {
-        let rest = if let Some(quoted) = row.strip_prefix('"') {
-            let (cell, rest) = unquote(quoted)?;
-            add(&cell);
-            rest
-        } else {
-            // Cells are too short for a vector search to pay.
-            let (cell, rest) = row.split_at(row.bytes().position(|byte| byte == separator).unwrap_or(row.len()));
-            add(cell);
-            rest
-        };
-        match rest.bytes().next() {
-            None => return Ok(()),
-            Some(byte) if byte == separator => row = &rest[1..],
-            Some(_) => return Err("text follows a closing quote; a quote inside a cell is written twice"),
+pub fn first_cell(text: &str, separator: u8) -> Result<(Cow<'_, str>, Option<&str>), &'static str> {
+    let (cell, rest) = if let Some(quoted) = text.strip_prefix('"') {
+        unquote(quoted)?
+    } else {
+        let (cell, rest) = text.split_at(position(text.as_bytes(), separator));
+        (cell.into(), rest)
+    };
+    match rest.bytes().next() {
+        None => Ok((cell, None)),
+        Some(byte) if byte == separator => Ok((cell, Some(&rest[1..]))),
+        Some(_) => Err("text follows a closing quote; a quote inside a cell is written twice"),
+    }
+}
+
+/// Where the first `wanted` is, or else the length. Cells are too short for a vector search to pay, so it reads words.
+#[inline]
+fn position(bytes: &[u8], wanted: u8) -> usize {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let (words, rest) = bytes.as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        let others = u64::from_le_bytes(*word) ^ (ONES * u64::from(wanted));
+        let found = others.wrapping_sub(ONES) & !others & (ONES << 7);
+        if found != 0 {
+            return 8 * index + found.trailing_zeros() as usize / 8;
         }
     }
+    8 * words.len() + rest.iter().position(|&byte| byte == wanted).unwrap_or(rest.len())
 }
 
 /// The cell at the start of `text`, which follows an opening quote, and what comes after the closing one.

@@ -1,6 +1,5 @@
 //! Decides whether a header fits the type of the rows, so that one that does not is one error rather than one for each row.
 
-use csv::StringRecord;
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 
@@ -13,9 +12,9 @@ const MISFITS: [&str; 3] = ["missing field `", "unknown field `", "duplicate fie
 const MOST_SHOWN: usize = 50;
 
 /// Whether the header has none of the fields of `T`, as when the separator is another.
-pub fn is_unrelated<T: DeserializeOwned>(header: &StringRecord) -> bool {
+pub fn is_unrelated<T: DeserializeOwned>(header: &[String]) -> bool {
     let fields = fields_of::<T>();
-    !fields.is_empty() && !header.iter().any(|name| fields.contains(&name))
+    !fields.is_empty() && !header.iter().any(|name| fields.contains(&name.as_str()))
 }
 
 /// Whether `row` has failed because of the header. Only serde knows which fields may be left out, and it says so only for a row.
@@ -24,13 +23,13 @@ pub fn is_to_blame(row: &BadRow) -> bool {
 }
 
 /// The error for the header in line `number`.
-pub fn misfit<T: DeserializeOwned>(number: u64, header: &StringRecord, separator: u8, cause: &str) -> BadRow {
+pub fn misfit<T: DeserializeOwned>(number: u64, header: &[String], separator: u8, cause: &str) -> BadRow {
     let list = |names: Vec<&str>| {
         let shown =
             names.iter().take(MOST_SHOWN).map(|name| format!("{:?}", name.chars().take(200).collect::<String>()));
         shown.chain((names.len() > MOST_SHOWN).then(|| "...".to_owned())).collect::<Vec<_>>().join(", ")
     };
-    let (columns, fields) = (list(header.iter().collect()), list(fields_of::<T>().to_vec()));
+    let (columns, fields) = (list(header.iter().map(String::as_str).collect()), list(fields_of::<T>().to_vec()));
     let fields = if fields.is_empty() { fields } else { format!(", and the struct has [{fields}]") };
     let hint =
         if header.len() == 1 { format!(". Is the separator {:?}?", char::from(separator)) } else { String::new() };

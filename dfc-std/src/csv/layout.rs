@@ -1,23 +1,17 @@
-use std::cell::RefCell;
+use std::borrow::Cow;
 
-use csv::{DeserializeErrorKind, StringRecord};
 use serde::de::DeserializeOwned;
+use serde::de::value::Error;
 
-use super::cells::split;
-use super::dialect::needs_escape;
+use super::decoder::Decoder;
 use crate::io::BadRow;
-
-thread_local! {
-    /// The cells of the row that this thread decodes. Keeping them saves three allocations for each row.
-    static CELLS: RefCell<StringRecord> = RefCell::default();
-}
 
 /// What it takes to decode a row of one file.
 #[derive(Clone)]
 pub struct Layout {
     pub(super) separator: u8,
     pub(super) escapes_formulas: bool,
-    pub(super) header: Option<StringRecord>,
+    pub(super) header: Option<Vec<String>>,
     /// How many cells a row has.
     pub(super) width: usize,
     /// Whether the file's lines end with CR or CRLF. Those inside a cell then become LF, as if the whole file had that.
@@ -35,45 +29,60 @@ impl Layout {
         if !self.is_utf8 {
             return Err(BadRow::not_utf8(number));
         }
-        CELLS.with_borrow_mut(|cells| {
-            self.split(text, cells).map_err(|why| BadRow::new(number, why))?;
-            if cells.len() != self.width {
-                return Err(self.ragged(number, cells.len()));
+        let text = self.with_line_feeds(text);
+        let mut decoder = self.decoder(&text);
+        let row = T::deserialize(&mut decoder);
+        // A tuple may leave the last cells, but they have to be there.
+        while row.is_ok() && decoder.rest.is_some() && decoder.cell().is_ok() {}
+        match row {
+            Ok(row) if decoder.taken == self.width && decoder.rest.is_none() => Ok(row),
+            row => {
+                Err(BadRow::new(number, self.explain(&text, row.err(), decoder.is_in_cell.then_some(decoder.taken))))
             }
-            cells.deserialize(self.header.as_ref()).map_err(|error| BadRow::new(number, self.explain(&error, cells)))
-        })
+        }
     }
 
-    pub(super) fn split(&self, text: &str, cells: &mut StringRecord) -> Result<(), &'static str> {
-        cells.clear();
-        let repaired = (self.has_cr && memchr::memchr(b'\r', text.as_bytes()).is_some())
-            .then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
-        split(repaired.as_deref().unwrap_or(text), self.separator, |cell| {
-            cells.push_field(
-                cell.strip_prefix('\'').filter(|_| self.escapes_formulas && needs_escape(cell)).unwrap_or(cell),
-            );
-        })
+    pub(super) fn cells(&self, text: &str) -> Result<Vec<String>, String> {
+        let text = self.with_line_feeds(text);
+        let mut decoder = self.decoder(&text);
+        let cells = std::iter::from_fn(|| decoder.rest.map(|_| decoder.cell().map(Cow::into_owned)));
+        cells.collect::<Result<_, _>>().map_err(|error| error.to_string())
     }
 
+    #[inline]
+    fn with_line_feeds<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if self.has_cr && text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n").into()
+        } else {
+            text.into()
+        }
+    }
+
+    #[inline]
+    fn decoder<'r>(&'r self, text: &'r str) -> Decoder<'r> {
+        let (&Self { separator, escapes_formulas, .. }, header) = (self, self.header.as_deref());
+        Decoder { rest: Some(text), taken: 0, is_in_cell: false, header, separator, escapes_formulas }
+    }
+
+    /// A fault in the shape of the row comes before serde's `error`, which may be about the `column` with that number.
     #[cold]
-    fn ragged(&self, number: u64, width: usize) -> BadRow {
-        let (plural, first) =
-            (if width == 1 { "" } else { "s" }, if self.header.is_some() { "header" } else { "first row" });
-        BadRow::new(number, format!("the row has {width} cell{plural}, but the {first} has {}", self.width))
-    }
-
-    #[cold]
-    fn explain(&self, error: &csv::Error, cells: &StringRecord) -> String {
-        let csv::ErrorKind::Deserialize { err: error, .. } = error.kind() else { return error.to_string() };
-        let index = error.field().and_then(|index| usize::try_from(index).ok());
-        let Some((index, cell)) = index.and_then(|index| Some((index, cells.get(index)?))) else {
-            return error.kind().to_string();
+    fn explain(&self, text: &str, error: Option<Error>, column: Option<usize>) -> String {
+        let cells = match self.cells(text) {
+            Ok(cells) => cells,
+            Err(why) => return why,
         };
-        let column =
-            self.header.as_ref().map_or_else(|| (index + 1).to_string(), |header| format!("{:?}", &header[index]));
-        match error.kind() {
-            DeserializeErrorKind::UnexpectedEndOfRow => "the row has too few cells".to_owned(),
-            cause => format!("column {column} has {:?}: {cause}", cell.chars().take(60).collect::<String>()),
+        match (error.filter(|_| cells.len() == self.width), column) {
+            (None, _) => {
+                let plural = if cells.len() == 1 { "" } else { "s" };
+                let first = if self.header.is_some() { "header" } else { "first row" };
+                format!("the row has {} cell{plural}, but the {first} has {}", cells.len(), self.width)
+            }
+            (Some(error), None) => error.to_string(),
+            (Some(error), Some(column)) => {
+                let name =
+                    self.header.as_ref().map_or_else(|| column.to_string(), |names| format!("{:?}", names[column - 1]));
+                format!("column {name} has {:?}: {error}", cells[column - 1].chars().take(60).collect::<String>())
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 use std::io;
 use std::sync::Arc;
 
-use csv::StringRecord;
 use dfc_runtime::{Shard, StopFlag};
 use serde::de::DeserializeOwned;
 
@@ -68,9 +67,9 @@ impl Reader {
     ) -> Result<Arc<Layout>, BadRow> {
         let (Dialect { has_header, escapes_formulas, .. }, has_cr, part) = (dialect, input.follows_cr(), input.part());
         let mut layout = Layout { separator, escapes_formulas, header: None, width: 0, has_cr, is_utf8: true };
-        let (mut cells, (text, is_utf8)) = (StringRecord::new(), input.text(row));
-        layout.split(text, &mut cells).map_err(|why| BadRow::new(row.number, why))?;
-        cells.trim();
+        let (text, is_utf8) = input.text(row);
+        let cells = layout.cells(text).map_err(|why| BadRow::new(row.number, why))?;
+        let cells: Vec<String> = cells.iter().map(|name| name.trim().to_owned()).collect();
         if has_header && !is_utf8 {
             return Err(BadRow::not_utf8(row.number));
         } else if has_header && header::is_unrelated::<T>(&cells) {

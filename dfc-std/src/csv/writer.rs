@@ -65,7 +65,7 @@ fn add_row(row: &[u8], separator: u8, escapes_formulas: bool, buffer: &mut Vec<u
     }
     let mut cells = csv::StringRecord::new();
     let add = |cell: &str| {
-        cells.push_field(&if has_formula && needs_escape(cell) { format!("'{cell}").into() } else { Cow::from(cell) })
+        cells.push_field(&if has_formula && needs_escape(cell) { format!("'{cell}").into() } else { Cow::from(cell) });
     };
     split(text, separator, add).map_err(io::Error::other)?;
     let style = if has_formula { QuoteStyle::Necessary } else { QuoteStyle::Always };

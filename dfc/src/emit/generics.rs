@@ -92,7 +92,7 @@ impl Adder<'_> {
                     self.marked.insert(it.ident.to_string());
                 }
                 Item::Struct(it) => {
-                    types.push((it.ident.to_string(), it.fields.iter().map(|it| it.ty.to_token_stream()).collect()))
+                    types.push((it.ident.to_string(), it.fields.iter().map(|it| it.ty.to_token_stream()).collect()));
                 }
                 Item::Enum(it) => types.push((
                     it.ident.to_string(),

@@ -43,7 +43,7 @@ impl Planner<'_> {
     pub fn fill_arenas(&mut self, vertex: VertexId, event: &mut Bindings, block: &mut Block) {
         let Some((lendings, place)) = self.lendings().zip(self.place()) else { return };
         for name in self.needs.arriving(vertex).keys().filter(|name| lendings.goes_into_arena(vertex, name)) {
-            let live = variables_of(&event);
+            let live = variables_of(event);
             let value = self.give(event[name], (vertex, self.graph[vertex].name.span), &live, block);
             let to = self.variable(name, &self.needs.type_at(vertex, name), BTreeSet::new());
             self.make_indirect(to, None);

@@ -44,7 +44,7 @@ impl Planner<'_> {
         let others = [(FAILURE, Reason::Handler), (NEXT, Reason::Rest), (AFTER, Reason::Gather)];
         let others = others.map(|(exit, reason)| (self.needs.passed(vertex, exit), reason));
         for (input, name) in graph.inputs(vertex).zip(self.checked.fields.taken(vertex)) {
-            let live = variables_of(&event);
+            let live = variables_of(event);
             let (mut variable, access) = (event[name], input.ty.access());
             let is_given = access == Access::Value && !input.ty.is_copy;
             let reason = others.iter().find(|(needed, _)| is_given && needed.contains_key(name)).map(|it| it.1);
@@ -60,7 +60,7 @@ impl Planner<'_> {
             }
             arguments.push(Argument { variable, access, is_kept: true });
         }
-        let live = variables_of(&event);
+        let live = variables_of(event);
         for state in graph.function(vertex).into_iter().flat_map(Function::state_ids) {
             self.use_store(SlotId::State(state), vertex, &live, block);
         }

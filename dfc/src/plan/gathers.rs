@@ -16,7 +16,7 @@ impl Planner<'_> {
     pub fn unpack(&mut self, vertex: VertexId, event: &Bindings, block: &mut Block) {
         let name = &self.checked.fields.taken(vertex)[0];
         let Some(item) = self.checked.fields.leaving(vertex, NEXT).get(name).map(|it| &it.field.ty) else { return };
-        let (array, live): (VariableId, _) = (event[name], variables_of(&event));
+        let (array, live): (VariableId, _) = (event[name], variables_of(event));
         let later =
             [pick(event, &self.needs.passed(vertex, NEXT)), pick(event, &self.needs.passed(vertex, AFTER))].concat();
         let kept = later.contains(&array).then_some(Reason::Gather).or(self.must_keep(array, &live));
@@ -63,7 +63,7 @@ impl Planner<'_> {
 
     pub fn collect(&mut self, id: GatherId, event: &Bindings, block: &mut Block) {
         let Gather { node, collect, .. } = self.graph.gathers[id];
-        let live = variables_of(&event);
+        let live = variables_of(event);
         let fields = self.graph[collect].declared.iter().flatten().zip(self.checked.fields.taken(collect));
         let values = fields.map(|(field, name)| self.give(event[name], (node, field.span), &live, block)).collect();
         self.plan.routines[self.calls.current].stores.extend(collections(self.graph, id));

@@ -116,7 +116,7 @@ impl Planner<'_> {
 
     fn wait(&mut self, slot: SlotId, edge: EdgeId, event: &Bindings, block: &mut Block) {
         let (join, span) = (self.graph.target(edge), self.graph[edge].span);
-        let live = variables_of(&event);
+        let live = variables_of(event);
         let OpenJoin { first_inner, borrower, .. } = self.open_joins[&join];
         let is_here = self.calls.declared.contains(&(self.calls.current, slot));
         let mut values = Vec::new();

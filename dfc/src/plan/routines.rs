@@ -93,7 +93,7 @@ impl Planner<'_> {
     }
 
     pub fn call(&mut self, vertex: VertexId, event: &Bindings, span: Span, block: &mut Block) {
-        let live = variables_of(&event);
+        let live = variables_of(event);
         self.prepare_call(vertex, &live, block);
         let mut arguments = Vec::new();
         for (name, &variable) in event {
@@ -128,7 +128,7 @@ impl Planner<'_> {
 
     /// Whether a routine can start at `vertex` at no cost. A call keeps its arguments borrowed until it returns.
     pub fn can_continue_elsewhere(&mut self, vertex: VertexId, event: &Bindings) -> bool {
-        let live = variables_of(&event);
+        let live = variables_of(event);
         let is_free = |(name, &variable): (&Rc<str>, &VariableId)| {
             let needs_more = self.takes_over(vertex, name);
             self.ledger.borrower(Lender::Variable(variable), &live, !needs_more).is_none()

@@ -364,7 +364,7 @@ fn apply_modifiers(Instance { modifiers, .. }: &Instance, name: &Name, copy: &mu
 fn unhandled(body: &File, templates: &HashSet<Rc<str>>) -> Vec<Rc<str>> {
     let mut wired = HashSet::new();
     each_name(&mut File { wiring: body.wiring.clone(), ..File::default() }, &mut |name, _| {
-        _ = wired.insert(name.text.clone())
+        _ = wired.insert(name.text.clone());
     });
     let handled = body.wiring.iter().flat_map(|it| if let Wiring::Handle(names, _) = it { &names[..] } else { &[] });
     let handled: HashSet<&Rc<str>> = handled.map(|name| &name.text).collect();

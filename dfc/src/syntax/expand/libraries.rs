@@ -133,7 +133,7 @@ fn write_out(
         imported_names(&import.value.tree, &mut Vec::new(), &mut |name, path| match (name, path.first()) {
             (None, _) => fault = Some("a library names each item that it uses, with no `*`"),
             (_, Some(first)) if first == "self" || first == "super" => {
-                fault = Some("a library's paths begin with `crate`")
+                fault = Some("a library's paths begin with `crate`");
             }
             (Some(name), first) => {
                 let root = first.is_some_and(|first| first != "crate").then(|| quote!(::));

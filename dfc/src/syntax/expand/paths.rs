@@ -51,7 +51,7 @@ impl Paths {
                 Wiring::Terminate(_) => continue,
             };
             names.iter().for_each(|name| {
-                paths.unchanged.entry(text(name)).or_default().extend(chain.heads().into_iter().map(text))
+                paths.unchanged.entry(text(name)).or_default().extend(chain.heads().into_iter().map(text));
             });
             if let Wiring::Rule(name, tests, _) = wiring {
                 ends.entry(text(name)).or_default().extend(chain.ends().into_iter().map(text));

@@ -111,7 +111,7 @@ impl Substitution {
                 External::Instance(_) => {}
             }
         }
-        body.wiring.iter_mut().flat_map(|wiring| wiring.tests()).for_each(|test| self.expression(test));
+        body.wiring.iter_mut().flat_map(super::super::ast::Wiring::tests).for_each(|test| self.expression(test));
     }
 
     pub fn node(&self, node: &mut Node) {

@@ -100,7 +100,7 @@ impl Reader<'_> {
                 "sharded" => modifiers.sharded = Some(word.span()),
                 "source" => modifiers.source = Some(word.span()),
                 _ if tree.rule() == Rule::alias => {
-                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[1..])
+                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[1..]);
                 }
                 _ => self.unknown_word(&word, "a modifier of a node", &MODIFIERS),
             }
