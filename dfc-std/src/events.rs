@@ -1,4 +1,4 @@
-//! What the nodes of `events.df` keep.
+//! What the nodes of `events.df` use.
 
-/// The keys that `events::Dedupe<T>` has passed on. Its hash is seeded anew in each process.
-pub type Seen<T> = foldhash::HashSet<<T as ToOwned>::Owned>;
+#[doc(hidden)]
+pub use foldhash::fast::RandomState;

@@ -15,6 +15,11 @@ const SCALES: &str = "
 
     const HEAVY: u64 = 3;
 
+    node Apply<T: Copy, F: Fn(T) -> T> (x: T, param change: F) => (x: T) {
+        enum Weight { HEAVY = HEAVY as isize }
+        (0..Weight::HEAVY as u64).fold(x, |x, _| change(x))
+    }
+
     module Heavy<T: Weigh + Clone + PartialEq> begin
         node Fresh = filters::Changes<T, 1>;
         node Scale (x: &T, state total: u64 = 0) => (weight: u64, ..) { *total += x.weight(); x.weight() }
@@ -38,10 +43,12 @@ const FLOW: &str = r#"import smooth::{filters, scales};
     node B = Show<String> where x = word, label = 'b';
     node C = Show<u64> where x = weight, label = 'c';
     node D = Show<u64> where x = length, label = 'd';
-    node Limit (param own: Weigh = Weigh(scales::HEAVY)) => () { print!("{}", own.0) }
+    node Limit (param own: Weigh = Weigh(scales::HEAVY)) => (x: u64) { own.0 }
+    node Raise = scales::Apply<u64, fn(u64) -> u64> where change = |x| x + 10;
+    node E = Show<u64> where label = 'e';
 
     source Next -> (Numbers -> A) & (Words -> B) & (BigNumbers -> C) & (LongWords -> D);
-    final Limit;"#;
+    final Limit -> Raise -> E;"#;
 
 const MAIN: &str = r#"
     /// It has the name of a trait that the library uses.
@@ -52,7 +59,7 @@ const MAIN: &str = r#"
     fn main() {
         let mut flow = flow::Flow::new((), flow::State { numbers: vec![1, 4, 4, 9, 1].into_iter() });
         flow.run().unwrap();
-        print!(" {} {}", flow.state_big_numbers_total(), flow.state_long_words_total());
+        print!("{} {}", flow.state_big_numbers_total(), flow.state_long_words_total());
     }"#;
 
 #[test]
@@ -67,11 +74,11 @@ fn a_node_and_a_module_of_another_crate_are_each_used_at_two_types() {
     scratch.write("build.rs", r#"fn main() -> Result<(), dfc::Error> { dfc::Build::new().compile("src/flow.df") }"#);
     scratch.write("src/flow.df", FLOW);
     scratch.write("src/main.rs", MAIN);
-    assert_eq!(scratch.cargo("run").0, "a1 bx a4 bxxxx c4 d4 a9 c9 a1 bx 3 15 6");
+    assert_eq!(scratch.cargo("run").0, "a1 bx a4 bxxxx c4 d4 a9 c9 a1 bx e33 15 6");
     assert!(!scratch.cargo("build").1.contains("Compiling"));
 
     scratch.write("smooth/src/scales.df", &SCALES.replace("= 3", "= 5"));
-    assert_eq!(scratch.cargo("run").0, "a1 bx a4 bxxxx a9 c9 a1 bx 5 15 6");
+    assert_eq!(scratch.cargo("run").0, "a1 bx a4 bxxxx a9 c9 a1 bx e55 15 6");
 
     let unweighed = "node Door () => (x: crate::Weightless); node Odd = scales::Heavy<crate::Weightless>; door Door -> Odd -> drop;";
     scratch.write("src/flow.df", &format!("{unweighed}\n{FLOW}"));

@@ -178,7 +178,7 @@ macro_rules! on_failure_method {
 macro_rules! require_serde {
     ($ty:ty, $message:literal) => {
         const _: () = {
-            #[diagnostic::on_unimplemented(message = $message, label = "derive `serde::Serialize` and `serde::Deserialize` for it")]
+            #[diagnostic::on_unimplemented(message = $message, label = "derive `serde::Serialize` and `serde::Deserialize` for it, or keep it where it is neither sent nor saved")]
             trait Portable<'b> {}
             #[diagnostic::do_not_recommend]
             impl<'b, T: $crate::internal::serde::Serialize + $crate::internal::serde::Deserialize<'b>> Portable<'b> for T {}

@@ -51,17 +51,6 @@ impl Ends for RowEnds {
     }
 }
 
-/// Gives each cell of `row` to `add`, without its quotes.
-pub fn split(row: &str, separator: u8, mut add: impl FnMut(&str)) -> Result<(), &'static str> {
-    let mut rest = Some(row);
-    while let Some(text) = rest {
-        let (cell, others) = first_cell(text, separator)?;
-        add(&cell);
-        rest = others;
-    }
-    Ok(())
-}
-
 /// The first cell of `text` without its quotes, and the other cells if there are any.
 #[inline]
 pub fn first_cell(text: &str, separator: u8) -> Result<(Cow<'_, str>, Option<&str>), &'static str> {

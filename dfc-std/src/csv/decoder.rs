@@ -20,6 +20,7 @@ pub struct Decoder<'r> {
     pub header: Option<&'r [String]>,
     pub separator: u8,
     pub escapes_formulas: bool,
+    pub is_padded: bool,
 }
 
 impl<'r> Decoder<'r> {
@@ -27,7 +28,8 @@ impl<'r> Decoder<'r> {
     pub fn cell(&mut self) -> Result<Cow<'r, str>, Error> {
         let text = self.rest.ok_or_else(|| Error::custom("the row has too few cells"))?;
         let (cell, rest) = first_cell(text, self.separator).map_err(Error::custom)?;
-        (self.rest, self.taken) = (rest, self.taken + 1);
+        self.rest = if self.is_padded { rest.map(|it| it.trim_start_matches(' ')) } else { rest };
+        self.taken += 1;
         let is_escaped = cell.starts_with('\'') && self.escapes_formulas && needs_escape(&cell);
         Ok(if is_escaped { cell[1..].to_owned().into() } else { cell })
     }

@@ -8,6 +8,7 @@ use crate::io::BadRow;
 
 /// What it takes to decode a row of one file.
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Layout {
     pub(super) separator: u8,
     pub(super) escapes_formulas: bool,
@@ -16,6 +17,8 @@ pub struct Layout {
     pub(super) width: usize,
     /// Whether the file's lines end with CR or CRLF. Those inside a cell then become LF, as if the whole file had that.
     pub(super) has_cr: bool,
+    /// Whether a space follows each separator of the header. Those of the rows are then no part of the cells.
+    pub(super) is_padded: bool,
     /// It is false in the copy that goes with a row whose text was repaired.
     pub(super) is_utf8: bool,
 }
@@ -60,8 +63,8 @@ impl Layout {
 
     #[inline]
     fn decoder<'r>(&'r self, text: &'r str) -> Decoder<'r> {
-        let (&Self { separator, escapes_formulas, .. }, header) = (self, self.header.as_deref());
-        Decoder { rest: Some(text), taken: 0, is_in_cell: false, header, separator, escapes_formulas }
+        let (&Self { separator, escapes_formulas, is_padded, .. }, header) = (self, self.header.as_deref());
+        Decoder { rest: Some(text), taken: 0, is_in_cell: false, header, separator, escapes_formulas, is_padded }
     }
 
     /// A fault in the shape of the row comes before serde's `error`, which may be about the `column` with that number.

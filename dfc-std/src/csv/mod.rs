@@ -1,11 +1,12 @@
-//! CSV as RFC 4180 has it, for the nodes of `csv.df`. The crate `csv` writes the rows.
+//! CSV as RFC 4180 has it, for the nodes of `csv.df`.
 //!
-//! They are read here, since a source gives the text of each row and leaves the decoding to any thread. Decoding that text
-//! in place is also faster than copying it into the cells of that crate.
+//! The crate `csv` does not fit here. A source has to give the text of each row and leave the decoding to any thread, and
+//! that crate's writer moves cells under other names if serde skips a field.
 
 mod cells;
 mod decoder;
 mod dialect;
+mod encoder;
 mod header;
 mod layout;
 mod reader;

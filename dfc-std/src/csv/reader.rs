@@ -66,8 +66,10 @@ impl Reader {
         separator: u8,
     ) -> Result<Arc<Layout>, BadRow> {
         let (Dialect { has_header, escapes_formulas, .. }, has_cr, part) = (dialect, input.follows_cr(), input.part());
-        let mut layout = Layout { separator, escapes_formulas, header: None, width: 0, has_cr, is_utf8: true };
+        let mut layout =
+            Layout { separator, escapes_formulas, header: None, width: 0, has_cr, is_padded: false, is_utf8: true };
         let (text, is_utf8) = input.text(row);
+        layout.is_padded = has_header && text.split(dialect.separator).skip(1).all(|name| name.starts_with(' '));
         let cells = layout.cells(text).map_err(|why| BadRow::new(row.number, why))?;
         let cells: Vec<String> = cells.iter().map(|name| name.trim().to_owned()).collect();
         if has_header && !is_utf8 {

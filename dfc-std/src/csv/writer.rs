@@ -1,76 +1,48 @@
-use std::borrow::Cow;
-use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io;
 
-use csv::{QuoteStyle, WriterBuilder};
 use serde::Serialize;
 
-use super::cells::{RowEnds, split};
-use super::dialect::{Dialect, is_blank, needs_escape};
-use crate::io::{Ends, Output};
+use super::dialect::Dialect;
+use super::encoder::Encoder;
+use crate::io::Output;
 
-/// Turns rows into text. It is made at the first row, when the dialect is known.
+/// Writes rows, and makes sure that all have the columns of the first.
 #[derive(Default)]
-pub struct Writer(Option<csv::Writer<Text>>);
-
-/// The text of one row, and before the first that of the header. `csv::Writer` lends it only through a shared reference.
-#[derive(Default)]
-struct Text(RefCell<Vec<u8>>);
-
-impl Write for Text {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.get_mut().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+pub struct Writer {
+    row: Encoder,
+    /// The names and the number of the first row's cells.
+    first: Option<(String, usize)>,
 }
 
 impl Writer {
     /// # Errors
     ///
-    /// If `row` is not a flat list of cells as long as the first, or the write fails.
+    /// If `row` is not a flat list of cells like the first, or the write fails.
     pub fn write<T: ?Sized + Serialize>(&mut self, row: &T, dialect: Dialect, output: &mut Output) -> io::Result<()> {
-        let separator = dialect.separator()?;
-        let new =
-            || WriterBuilder::new().delimiter(separator).has_headers(dialect.has_header).from_writer(Text::default());
-        let writer = self.0.get_or_insert_with(new);
-        writer.serialize(row)?;
-        writer.flush()?;
-        let mut text = writer.get_ref().0.borrow_mut();
-        let written = output.append(|buffer| {
-            let mut rest = &text[..];
-            while let Some(length) = RowEnds::new(separator).find(rest, 0) {
-                add_row(&rest[..length], separator, dialect.escapes_formulas, buffer)?;
-                rest = &rest[length + 1..];
-            }
+        let (separator, is_first) = (dialect.separator()?, self.first.is_none());
+        (self.row.separator, self.row.escapes_formulas) = (dialect.separator, dialect.escapes_formulas);
+        self.row.names.clear();
+        self.row.values.clear();
+        row.serialize(&mut self.row).map_err(io::Error::other)?;
+        let Encoder { names, values, .. } = &self.row;
+        let has_header = dialect.has_header && names.cells > 0;
+        if has_header && names.cells != values.cells {
+            return Err(io::Error::other("a field of the row is a list or a struct, which cannot be one cell"));
+        }
+        let (columns, width) = self.first.get_or_insert_with(|| (names.text.clone(), values.cells));
+        if *columns != names.text {
+            let [own, first] = [&names.text, &*columns].map(|it| it.trim_end_matches(dialect.separator));
+            return Err(io::Error::other(format!("the row has the columns [{own}], but the first had [{first}]")));
+        } else if *width != values.cells {
+            return Err(io::Error::other(format!("the row has {} cells, but the first had {width}", values.cells)));
+        }
+        output.append(|buffer| {
+            (is_first && has_header)
+                .then_some(names)
+                .into_iter()
+                .chain([values])
+                .for_each(|it| it.write(separator, buffer));
             Ok(())
-        });
-        text.clear();
-        written
+        })
     }
-}
-
-/// Writes the row again if it has a formula, or if a reader would take it for a blank line.
-fn add_row(row: &[u8], separator: u8, escapes_formulas: bool, buffer: &mut Vec<u8>) -> io::Result<()> {
-    let (text, mut has_formula) = (str::from_utf8(row).map_err(io::Error::other)?, false);
-    if escapes_formulas {
-        split(text, separator, |cell| has_formula |= needs_escape(cell)).map_err(io::Error::other)?;
-    }
-    if !has_formula && !is_blank(row, separator) {
-        buffer.extend_from_slice(row);
-        buffer.push(b'\n');
-        return Ok(());
-    }
-    let mut cells = csv::StringRecord::new();
-    let add = |cell: &str| {
-        cells.push_field(&if has_formula && needs_escape(cell) { format!("'{cell}").into() } else { Cow::from(cell) });
-    };
-    split(text, separator, add).map_err(io::Error::other)?;
-    let style = if has_formula { QuoteStyle::Necessary } else { QuoteStyle::Always };
-    let mut writer =
-        WriterBuilder::new().delimiter(separator).quote_style(style).buffer_capacity(256).from_writer(buffer);
-    writer.write_record(&cells)?;
-    writer.flush()
 }

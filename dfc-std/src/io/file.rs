@@ -1,7 +1,7 @@
 //! Reads a regular file: to its end, or on and on until it is rotated.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Weak;
 use std::time::Duration;
@@ -10,6 +10,9 @@ use same_file::Handle;
 
 /// How often a followed file is looked at for more.
 pub const POLL: Duration = Duration::from_millis(20);
+
+/// How many of the last bytes that were read of a followed file show that it is still the same text.
+const TAIL_BYTES: usize = 256;
 
 /// A file that must not end before the length that it had when it was opened.
 pub struct Whole {
@@ -40,20 +43,28 @@ impl Read for Whole {
 pub struct Followed {
     file: Handle,
     path: PathBuf,
-    read: u64,
+    tail: Vec<u8>,
     /// It is gone once nobody wants what is read, which is how a thread that waits here learns to end.
     owner: Weak<()>,
 }
 
 impl Followed {
     pub fn new(file: File, path: PathBuf, owner: Weak<()>) -> io::Result<Self> {
-        Ok(Self { file: Handle::from_file(file)?, path, read: 0, owner })
+        Ok(Self { file: Handle::from_file(file)?, path, tail: Vec::new(), owner })
     }
 
     /// A program goes on writing to the old file until it has opened the new one, so that counts once it has something in it.
-    fn is_rotated(&self) -> io::Result<bool> {
-        let is_successor = |new: Handle| new != self.file && new.as_file().metadata().is_ok_and(|it| it.len() > 0);
-        Ok(self.file.as_file().metadata()?.len() < self.read || Handle::from_path(&self.path).is_ok_and(is_successor))
+    fn is_replaced(&self) -> bool {
+        Handle::from_path(&self.path)
+            .is_ok_and(|new| new != self.file && new.as_file().metadata().is_ok_and(|it| it.len() > 0))
+    }
+
+    /// Its length does not show that, since it may have grown again.
+    fn was_cut(&self) -> io::Result<bool> {
+        let (mut file, mut now) = (self.file.as_file(), Vec::new());
+        file.seek(SeekFrom::Current(-i64::try_from(self.tail.len()).map_err(io::Error::other)?))?;
+        file.take(self.tail.len() as u64).read_to_end(&mut now)?;
+        Ok(now != self.tail)
     }
 }
 
@@ -61,13 +72,17 @@ impl Read for Followed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut has_ended = buffer.is_empty();
         loop {
+            if self.was_cut()? {
+                return Ok(0);
+            }
             // After a rotation, one more read takes what was written just before it.
             let count = self.file.as_file_mut().read(buffer)?;
             if count > 0 || has_ended {
-                self.read += count as u64;
+                self.tail.extend_from_slice(&buffer[count.saturating_sub(TAIL_BYTES)..count]);
+                self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
                 return Ok(count);
             }
-            has_ended = self.is_rotated()? || self.owner.strong_count() == 0;
+            has_ended = self.is_replaced() || self.owner.strong_count() == 0;
             if !has_ended {
                 std::thread::sleep(POLL);
             }

@@ -1,3 +1,4 @@
+use super::claim::Claim;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
@@ -24,6 +25,8 @@ pub struct Input {
     /// The parts whose turn has not come, each with its place in the list, by which shards deal them out.
     parts: VecDeque<(usize, Part)>,
     open: Option<Open>,
+    /// It is given up at the end of the input.
+    claim: Option<Claim>,
     /// The name of the part that is being read, and how many parts have been begun.
     name: String,
     begun: u64,
@@ -40,8 +43,10 @@ impl Input {
 
     fn of(parts: impl IntoIterator<Item = Part>) -> Self {
         let (open, name, begun, repaired, shows_progress, progress) = Default::default();
-        let (parts, rows) = (parts.into_iter().enumerate().collect(), Rows::new(Self::DEFAULT_LIMIT));
-        Self { parts, open, name, begun, rows, repaired, shows_progress, progress }
+        let parts: VecDeque<_> = parts.into_iter().enumerate().collect();
+        let (claim, rows) =
+            (Some(Claim::new(parts.iter().filter_map(|(_, part)| part.path()))), Rows::new(Self::DEFAULT_LIMIT));
+        Self { parts, open, claim, name, begun, rows, repaired, shows_progress, progress }
     }
 
     /// One file.
@@ -187,6 +192,7 @@ impl Input {
         }
         let Some((place, part)) = self.parts.pop_front() else {
             self.progress.take().inspect(ProgressBar::finish_and_clear);
+            self.claim = None;
             return Ok(false);
         };
         self.parts.extend(part.successor().map(|next| (place, next)));

@@ -1,6 +1,7 @@
 //! Where the readers of this crate read from, and where its writers write to.
 
 mod bad_row;
+mod claim;
 mod decode;
 mod file;
 mod input;
@@ -12,5 +13,7 @@ mod rows;
 pub use bad_row::BadRow;
 pub use input::Input;
 pub use output::Output;
-#[cfg_attr(not(feature = "csv"), allow(unused_imports))]
-pub(crate) use rows::{BYTE_ORDER_MARK, Ends, LineEnds, Row};
+#[cfg(feature = "json")]
+pub(crate) use rows::LineEnds;
+#[cfg(feature = "csv")]
+pub(crate) use rows::{BYTE_ORDER_MARK, Ends, Row};

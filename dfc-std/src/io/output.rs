@@ -1,3 +1,4 @@
+use super::claim::is_claimed;
 use std::any::Any;
 use std::fmt;
 use std::fs::File;
@@ -50,10 +51,12 @@ impl Output {
     ///
     /// # Errors
     ///
-    /// If it cannot be made. The error has its name.
+    /// If it cannot be made, or an [`Input`](super::Input) has yet to read it. The error has its name.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let name = path.as_ref().display().to_string();
-        let output = Self::new(File::create(path).map_err(|error| named(&format!("cannot create {name}"), error))?);
+        let file =
+            if is_claimed(path.as_ref()) { Err(io::Error::other("it is also an input")) } else { File::create(path) };
+        let output = Self::new(file.map_err(|error| named(&format!("cannot create {name}"), error))?);
         lock(&output.shared).name = name;
         Ok(output)
     }

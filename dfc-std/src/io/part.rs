@@ -15,10 +15,10 @@ use super::pump::{Pump, read_once};
 
 /// A part whose turn has not come.
 pub enum Part {
-    /// A file that is open already if the caller had to hear at once that it cannot be.
+    /// A file. It is open already, with its length then, if the caller had to hear at once that it cannot be opened.
     File {
         path: PathBuf,
-        file: Option<File>,
+        file: Option<(File, u64)>,
         is_followed: bool,
     },
     Stream {
@@ -37,16 +37,22 @@ pub struct Open {
     _owner: Arc<()>,
 }
 
-pub fn open_file(path: &Path) -> io::Result<File> {
-    let file = File::open(path)
-        .and_then(|it| if it.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(it) });
+pub fn open_file(path: &Path) -> io::Result<(File, u64)> {
+    let file = File::open(path).and_then(|file| match file.metadata()? {
+        it if it.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        it => Ok((file, it.len())),
+    });
     file.map_err(|error| named(&format!("cannot open {}", path.display()), error))
 }
 
 impl Part {
+    pub fn path(&self) -> Option<&Path> {
+        if let Self::File { path, .. } = self { Some(path) } else { None }
+    }
+
     /// What errors call it. That of a stream is empty.
     pub fn name(&self) -> String {
-        if let Self::File { path, .. } = self { path.display().to_string() } else { String::new() }
+        self.path().map(|path| path.display().to_string()).unwrap_or_default()
     }
 
     /// Its length, if it has one.
@@ -66,11 +72,11 @@ impl Part {
         let (reader, may_wait): (Reader, _) = match self {
             Self::Stream { reader, may_wait } => (reader, may_wait),
             Self::File { path, file, is_followed } => {
-                let file = file.map_or_else(|| open_file(&path), Ok)?;
+                let (file, length) = file.map_or_else(|| open_file(&path), Ok)?;
                 match file.metadata()? {
                     it if !it.is_file() => (Box::new(file), true),
                     _ if is_followed => (Box::new(Followed::new(file, path, Arc::downgrade(&owner))?), true),
-                    it => (Box::new(Whole::new(file, it.len())), false),
+                    _ => (Box::new(Whole::new(file, length)), false),
                 }
             }
         };

@@ -103,7 +103,6 @@ impl Rows {
     }
 
     /// Whether the last row has ended with a CR or a CRLF.
-
     pub fn follows_cr(&self) -> bool {
         self.leftover == Leftover::LineFeed
     }

@@ -83,7 +83,7 @@ impl FlowGenerics {
 
 impl Adder<'_> {
     fn find_needs(&mut self, items: &[Item]) {
-        let (all, mut types) = (Subset::from_iter(0..self.generics.parameters.len()), Vec::new());
+        let (all, mut types) = ((0..self.generics.parameters.len()).collect::<Subset>(), Vec::new());
         for item in items {
             match item {
                 Item::Trait(it) => _ = self.needs.insert(it.ident.to_string(), all.clone()),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Fire, Plan, Step, Survey};
 use crate::analysis::Schedule;
-use crate::ir::{Graph, Shape, Shared};
+use crate::ir::{Graph, Input, Shape, Shared, Told};
 use crate::prelude::*;
 
 /// Larger blocks were hardly faster.
@@ -49,9 +49,12 @@ impl Blocks {
     }
 }
 
-/// `None` if there would be only one loop.
+/// `None` if there would be only one loop, or if the source takes a `StopFlag`, which shows that it can wait.
 pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> {
     let source = schedule.lone_source()?;
+    if graph.function(source)?.inputs.iter().any(|it| matches!(it, Input::Told(_, Told::StopFlag))) {
+        return None;
+    }
     let routine = plan.entries[&source];
     let is_reached = graph.reached_from([source], None);
     let reached = graph.vertices().filter(|vertex| is_reached[vertex.index()]).collect();

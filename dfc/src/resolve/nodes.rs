@@ -110,6 +110,7 @@ impl Resolver<'_> {
 
     fn function(&mut self, node: &ast::Node, entry: Entry, handled: Option<Span>, ops: &mut Ops) -> Option<FunctionId> {
         let ast::Modifiers { join, detached, sharded, .. } = node.modifiers;
+        self.check_variables(node);
         let (entry, template) = (self.check_written_use(node, entry, handled)?, self.template(node).ok()?);
         let (fields, outputs) = (self.fields_of(&node.inputs, template.is_some()), self.fields(&node.outputs));
         let error = self.error(node.failure.as_ref(), handled);
@@ -147,7 +148,6 @@ impl Resolver<'_> {
 
     /// A body gives what its use asks for, so one that is written for one use is refused in another. This gives the node's
     /// entry, which is a source if it is declared so and nothing uses it.
-    #[expect(clippy::option_option, reason = "the outer one is that of every step that can report an error")]
     fn check_written_use(&mut self, node: &ast::Node, entry: Entry, handled: Option<Span>) -> Option<Entry> {
         let (name, parts) = (&node.name, &self.program.parts);
         let is_imported = node.body.as_ref().is_some_and(|body| body.library.is_some());

@@ -5,7 +5,7 @@ use syn::{GenericParam, TypeParamBound};
 use super::resolver::Resolver;
 use crate::ir::{Body, Field, Template, standard_module};
 use crate::prelude::*;
-use crate::syntax::ast::{self, Argument, Name, Origin, WrittenType};
+use crate::syntax::ast::{self, Argument, Name, Origin, Parameter, WrittenType};
 use crate::types::{Scope, TypeReader, lifetimes};
 
 impl Resolver<'_> {
@@ -18,6 +18,17 @@ impl Resolver<'_> {
             .filter(|_| body.library.is_none())
             .for_each(|name| _ = self.program.scope.mentioned.entry(name).or_insert(body.block.span));
         Body::Inline(body.clone(), TokenStream::new())
+    }
+
+    /// The variable `out` of a splay's body would hide an input of that name.
+    pub fn check_variables(&mut self, node: &ast::Node) {
+        let declared = node.origin.as_ref().map_or(node, |origin| &origin.node);
+        let guards = declared.guards.iter().map(|it| it.name.as_ref().unwrap_or(&it.guard));
+        let names = declared.inputs.iter().flat_map(|it| &it.name).chain(guards);
+        for name in names.filter(|name| name.local() == "out" && node.body.is_some() && node.splay.is_some()) {
+            self.problems
+                .push(error!(name.span, "in the body of a splay, `out` takes the outputs").help("choose another name"));
+        }
     }
 
     /// An error has been reported if a type is faulty.
@@ -43,6 +54,7 @@ impl Resolver<'_> {
         let (problems, parameters) = (&*self.problems, arguments.iter().map(|it| &*it.0.name.text));
         let template = self.program.scope.hiding(parameters, |scope| {
             let read = |name: &Name, ty: &WrittenType| {
+                check_members(ty, arguments)?;
                 Ok(Field::new(name, TypeReader::new(scope, problems, ty.span).read(&ty.value)?))
             };
             let fields = |all: &[ast::Field]| -> Fallible<Vec<Field>> {
@@ -52,9 +64,10 @@ impl Resolver<'_> {
                     .map(|(index, it)| read(&it.name.clone().unwrap_or_else(|| unnamed(index, it)), &it.ty))
                     .collect()
             };
-            let error = declared.failure.iter().flat_map(|it| &it.ty).map(|ty| read(&Name::new("error", ty.span), ty));
+            let mut error =
+                declared.failure.iter().flat_map(|it| &it.ty).map(|ty| read(&Name::new("error", ty.span), ty));
             let (inputs, outputs, error) =
-                (fields(&declared.inputs)?, fields(&declared.outputs)?, error.last().transpose()?);
+                (fields(&declared.inputs)?, fields(&declared.outputs)?, error.next_back().transpose()?);
             let template = Template { name: declared.name.clone(), generics, inputs, outputs, error };
             ast::distinct_locals(declared.inputs.iter().flat_map(|it| &it.name))?;
             if declared.body.is_none() {
@@ -79,6 +92,30 @@ pub fn with_standard_traits(parameter: &GenericParam, scope: &Scope) -> GenericP
         }
     }
     parameter
+}
+
+/// dfc writes the argument in place of `T`, and Rust cannot tell which trait `u32::Err` is from.
+fn check_members(ty: &WrittenType, arguments: &[(Parameter, Argument)]) -> Fallible<()> {
+    struct Members(Vec<(Ident, Ident)>);
+
+    impl syn::visit_mut::VisitMut for Members {
+        fn visit_path_mut(&mut self, path: &mut syn::Path) {
+            self.0.extend(
+                path.segments.iter().map(|it| it.ident.clone()).next_tuple().filter(|_| path.leading_colon.is_none()),
+            );
+            syn::visit_mut::visit_path_mut(self, path);
+        }
+    }
+
+    let mut members = Members(Vec::new());
+    if !arguments.is_empty() {
+        syn::visit_mut::VisitMut::visit_type_mut(&mut members, &mut (*ty.value).clone());
+    }
+    let is_generic = |name: &Ident| arguments.iter().any(|it| name == &*it.0.name.text);
+    members.0.iter().find(|(owner, _)| is_generic(owner)).map_or(Ok(()), |(owner, member)| {
+        let help = format!("give it a parameter of its own, as in `<U, {owner}: Trait<{member} = U>>`");
+        Err(error!(ty.span, "dfc cannot work out which type `{owner}::{member}` is").help(help))
+    })
 }
 
 /// A method is generic in its numbers, and Rust cannot work out a length from those.

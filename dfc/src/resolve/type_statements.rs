@@ -107,8 +107,8 @@ impl Resolver<'_> {
             }
             scope.mention(path.to_token_stream(), bounds.span);
             let module = standard_module(&name).map(|module| absolute(&format!("core::{module}"))).into_iter();
-            let bound_name =
-                type_text(&if demanded_by.is_some() { syn::parse_quote!(#last) } else { syn::parse_quote!(#path) });
+            let named = if demanded_by.is_some() { last.to_token_stream() } else { path.to_token_stream() };
+            let bound_name = type_text(&syn::parse_quote!(dyn #named)).trim_start_matches("dyn ").to_owned();
             // Some traits, such as `Mul`, can be named only for a type that has a size.
             let is_sized = demanded_by.as_ref().is_some_and(|it| it.1.is_sized());
             let sized = is_sized.then(|| quote!(+ ::core::marker::Sized));

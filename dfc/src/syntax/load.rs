@@ -99,14 +99,14 @@ impl Loader {
 
 impl Loading<'_> {
     /// Reads a file and all that it includes, unless that has been done.
-    fn file(&mut self, path: &Path, library: Option<Library>) -> Result<usize, Error> {
+    fn file(&mut self, path: &Path, library: Option<&Library>) -> Result<usize, Error> {
         let real = real_path(path);
         if let Some(&known) = self.by_real_path.get(&real) {
             return Ok(known);
         }
         let text = self.loader.unsaved.get(&real).map_or_else(|| read_text(path), |text| Ok(text.clone()))?;
         let file = self.source.add(&path.display().to_string(), Some(path), &text);
-        self.source.files[file].library = library.clone();
+        self.source.files[file].library = library.cloned();
         self.by_real_path.insert(real, file);
         self.open.push(file);
         let Span { start, end } = self.source.span(file);
@@ -115,7 +115,7 @@ impl Loading<'_> {
         let span_of = |pair: &Pair<'_, Rule>| Span::from(start + pair.as_span().start()..start + pair.as_span().end());
         for pair in scan {
             if pair.as_rule() == Rule::include_path {
-                let found = self.find(path, span_of(&pair)).map(|found| (found, library.clone()));
+                let found = self.find(path, span_of(&pair)).map(|found| (found, library.cloned()));
                 self.follow(found, span_of(&pair), "includes")?;
             }
             let word = |name: Pair<'_, Rule>| name.as_str().replace("r#", "");
@@ -124,7 +124,7 @@ impl Loading<'_> {
                 let words = parts(Rule::name).chain(imported.clone().into_inner().next()).map(word).collect_vec();
                 let place = span_of(&imported.clone().into_inner().next().unwrap_or(imported));
                 let whole = parts(Rule::name).next().map_or(place, |first| span_of(&first).to(place));
-                let found = self.find_library(&words, library.as_ref(), whole).map(|(path, it)| (path, Some(it)));
+                let found = self.find_library(&words, library, whole).map(|(path, it)| (path, Some(it)));
                 self.follow(found, place, "imports")?;
             }
         }
@@ -136,7 +136,7 @@ impl Loading<'_> {
     fn follow(&mut self, found: Fallible<(PathBuf, Option<Library>)>, span: Span, verb: &str) -> Result<(), Error> {
         let outcome = match self.check_room(span).and(found) {
             Ok((path, library)) => {
-                let file = self.file(&path, library)?;
+                let file = self.file(&path, library.as_ref())?;
                 self.refuse_cycle(file, span, verb).and_then(|()| self.refuse_two_uses(file, span, verb)).map(|()| file)
             }
             Err(diagnostic) => Err(diagnostic),

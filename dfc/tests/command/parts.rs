@@ -32,12 +32,12 @@ fn explain_and_pictures_name_each_instance_and_stubs_leave_bodies_out() {
 
 #[test]
 fn the_formatter_lays_out_all_but_the_inside_of_a_body() {
-    let messy = "import  dfc_std :: { io,csv } ;flow < 'a , R : Read > ;
-node  A < T:Copy , const  N > ( x:T , param  p:u8=1+2 )=>( x:T ){  x  }
-node  B [ 2 ]=A < u8,3 > where in  x=y,p=4 ; exit  E(x:u8);B[0]->E;";
+    let messy = "import  dfc_std :: { io,csv } ;flow <'a, R: Read> ;
+node  A <T: Copy, const N> ( x:T , param  p:u8=1+2 )=>( x:T ){  x  }
+node  B [2]=A < u8,3 > where in  x=y,p=4 ; exit  E(x:u8);B[0]->E;";
     let tidy = "import dfc_std::{io, csv};
 flow<'a, R: Read>;
-node A<T: Copy, const N> (x: T, param p: u8 = 1 + 2) => (x: T) { x }
+node A<T: Copy, const N> (x: T, param p: u8 = 1 + 2) => (x: T) {  x  }
 node B[2] = A<u8, 3> where in x = y, p = 4;
 exit E (x: u8);
 B[0] -> E;

@@ -35,6 +35,11 @@ pinned! {
     a_first_value_for_a_field: "node A (n: u8 = 1) => ();\ndoor A;",
     a_body_that_is_not_rust: "node A (n: u8) => () { let = n; }\ndoor A;",
     a_body_past_the_limit: format!("node A () => () {{ {} }}\ninitial A;", "let _ = 1;\n".repeat(1000)),
+    an_associated_type_of_a_parameter: "node G<T: std::str::FromStr> (s: &str) => () ! T::Err;\nnode A = G<u32>;\ndoor A;",
+    a_where_clause_with_bounds: "node G<T> (x: T) => (x: T) where T: Copy { x }",
+    an_input_named_out: "node A (out: u8) => splay (x: u8) { out.push(1) }\ndoor A -> drop;",
+    a_shuffled_module: "module M begin node Use (x: u8, state n: u8) => (); In = Use; end\nnode A = M;\nnode Give () => (x: u8);
+        door Give -> A;\nshuffle A by hash(x);",
     two_exits: format!("{EXIT}\nexit Other (x: u8);\nnode Give () => (x: u8);\ndoor Give -> Other;"),
     an_exit_that_borrows: "node Next (state n: String) => (x: &str);\nexit Taken (x: &str);\nsource Next -> Taken;",
     an_aggregate_over_a_generic_of_the_flow: "flow<T>;\naggregate A (x: T) => (n = count());\nnode Give () => (x: T);\ndoor Give -> A;",

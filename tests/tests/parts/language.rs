@@ -21,7 +21,7 @@ fn bodies_use_params_guards_and_first_values() {
         assert_eq!(outcome.unwrap().failures("Name"), 150);
         assert_eq!((flow.state_vowel_count(), flow.state_last()), (&610, &('e', 2)));
         let bodies::State { sold, sales, counts, .. } = flow.into_state();
-        assert_eq!((sold.get(&3), sales.len(), &counts[..4]), (Some(&4500), 450, &[12, 13, 14, 16][..]));
+        assert_eq!((sold.get(3), sales.len(), &counts[..4]), (Some(&4500), 450, &[12, 13, 14, 16][..]));
         assert_eq!(serde_json::to_string(&sales[2]).unwrap(), r#"{"id":3,"NAME":"rye"}"#);
     }
 }
@@ -74,7 +74,7 @@ fn arrays_nest_and_a_field_is_renamed_along_its_path_through_a_module() {
 
 struct Trims;
 
-impl<'a, R: std::io::BufRead + Send, T: Clone + Send + Sync + 'static> borrowing::Nodes<'a, R, T> for Trims {
+impl<R: std::io::BufRead + Send, T: Clone + Send + Sync + 'static> borrowing::Nodes<'_, R, T> for Trims {
     fn trim<'w>(&'w self, line: &'w str) -> &'w str {
         line.trim()
     }
@@ -113,4 +113,21 @@ fn an_exit_runs_the_flow_only_as_far_as_it_is_read() {
     };
     assert_eq!(of("a b a"), ["a", "b", "end"].map(|word| Ok(word.to_owned())));
     assert_eq!(of("a  b"), [Ok("a".to_owned()), Err("Measure")]);
+}
+
+flow!(resumed, "parts_resumed");
+
+/// Each run fails at its very end, and so leaves its commit.
+#[test]
+fn a_job_resumes_only_with_the_same_params_and_an_input_that_it_knows() {
+    let folder = tempfile::tempdir().unwrap();
+    let sum = |text: &'static str, factor: u32, name: Option<&str>| {
+        let read_input = dfc_std::io::Input::new(text.as_bytes());
+        let mut flow = resumed::Flow::new((), resumed::State { read_input, factor, sum: [0] });
+        let job = dfc_runtime::Job::new(folder.path(), "job");
+        flow.set_job(name.into_iter().fold(job, dfc_runtime::Job::input));
+        (flow.run().unwrap_err().report().is_resumed(), flow.state().sum[0])
+    };
+    assert_eq!([sum("1\n2", 2, None), sum("5", 2, None)], [(false, 6), (false, 10)]);
+    assert_eq!([2, 2, 10].map(|factor| sum("1\n2", factor, Some("a"))), [(false, 6), (true, 6), (false, 30)]);
 }

@@ -53,6 +53,8 @@ fn a_followed_file_survives_rotation_and_a_stop_ends_the_wait() {
             assert_eq!([next(), next()], ["2 two", "1 a new file"]);
             fs::write(&path, "cut\n").unwrap();
             assert_eq!(next(), "1 cut");
+            File::options().write(true).open(&path).unwrap().write_all(b"cut and longer\n").unwrap();
+            assert_eq!(next(), "1 cut and longer");
             stop.stop();
         });
     }

@@ -86,6 +86,7 @@ fn a_table_gives_the_same_on_every_executor_however_it_was_saved() {
 fn blank_rows_other_separators_and_other_columns_make_no_difference() {
     for (text, separator) in [
         ("\n \nname,count,note\n\n,,\ntea,2,\n,,\n\n", ','),
+        ("count, name\n2, tea\n", ','),
         ("\u{feff}\"name\";\"count\"\n\"tea\";\"2\"", ';'),
         (" count \tid\tname\t\n2\t7\ttea\t\n\t\t\t\n", '\t'),
     ] {
@@ -200,4 +201,45 @@ fn json_lines_give_the_same_on_every_executor_however_they_were_saved() {
             assert_eq!(outcome!(flow, result), expected, "{name}");
         }
     }
+}
+
+fn written<T: serde::Serialize>(rows: impl IntoIterator<Item = T>) -> std::io::Result<String> {
+    let (mut writer, mut output) = (dfc_std::csv::Writer::default(), Output::new(Vec::<u8>::new()));
+    let dialect = dfc_std::csv::Dialect { separator: ',', has_header: true, escapes_formulas: true };
+    rows.into_iter().try_for_each(|row| writer.write(&row, dialect, &mut output))?;
+    Ok(String::from_utf8(output.into_inner()?).unwrap())
+}
+
+#[test]
+fn each_cell_is_written_under_its_own_name() {
+    #[derive(serde::Serialize)]
+    struct Sparse {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        a: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        b: Option<&'static str>,
+    }
+    let rows = [(Some(-1.0), None), (None, Some("\u{feff}x")), (None, None)].map(|(a, b)| Sparse { a, b });
+    assert_eq!(written(rows).unwrap(), "a,b\n-1.0,\n,\"\u{feff}x\"\n\"\",\n");
+    let maps = |names: [&str; 2]| written(names.map(|name| serde_json::json!({ name: 1 })));
+    assert_eq!(maps(["a", "a"]).unwrap(), "a\n1\n1\n");
+    assert_eq!(maps(["a", "b"]).unwrap_err().to_string(), "the row has the columns [b], but the first had [a]");
+    assert!(written([serde_json::json!({ "a": [1, 2] })]).unwrap_err().to_string().contains("cannot be one cell"));
+    assert!(written([vec![1], vec![1, 2]]).unwrap_err().to_string().contains("2 cells"));
+}
+
+#[test]
+fn an_output_replaces_a_file_only_once_that_has_been_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("table.csv");
+    std::fs::write(&path, TABLE).unwrap();
+    let (mut flow, shrunk) = (new_table(Input::files([&path]), ','), Input::open(&path).unwrap());
+    assert!(
+        Output::create(folder.path().join("./table.csv")).unwrap_err().to_string().ends_with("it is also an input")
+    );
+    flow.run().unwrap();
+    assert_eq!(flow.state().rows.len(), 3);
+    std::fs::write(&path, "").unwrap();
+    assert!(read_csv(shrunk, ',').unwrap_err().contains("shorter"));
+    Output::create(&path).unwrap();
 }

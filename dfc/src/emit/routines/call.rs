@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 impl Emitter<'_> {
     /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, the shard, or the `Stop`.
-    pub fn before_call(self, Fire { vertex, arguments, .. }: &Fire) -> Option<TokenStream> {
+    pub fn before_call(self, Fire { vertex, arguments, .. }: &Fire) -> TokenStream {
         let partition = || {
             self.graph.partitions(*vertex)?;
             self.call_partition(*vertex, arguments).or_else(|| Some(self.slot(SlotId::Partition(*vertex))))
@@ -18,7 +18,7 @@ impl Emitter<'_> {
         let stop = inputs
             .filter(|it| matches!(it, Input::Told(_, Told::StopFlag)))
             .map(|_| quote!(let @stopping = self.stop;));
-        Some(quote!(#(let @chosen = #value;)* #(#stop)*))
+        quote!(#(let @chosen = #value;)* #(#stop)*)
     }
 
     /// `out` is what a splay pushes to.

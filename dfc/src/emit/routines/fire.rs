@@ -49,7 +49,7 @@ impl<'a> Emitter<'a> {
         let function = self.graph.function(fire.vertex).filter(|function| !function.is_source())?;
         let is_plain = fire.failure.is_none() && fire.splay.is_none() && fire.outputs == [Some(variable)];
         let firing = Firing { emitter: self, fire, function };
-        is_plain.then(|| self.before_call(fire).into_iter().chain([firing.call(None)]).collect())
+        is_plain.then(|| [self.before_call(fire), firing.call(None)].into_iter().collect())
     }
 }
 

@@ -93,12 +93,12 @@ impl Emitter<'_> {
         saved.sorted_by_key(|&(id, _)| &self.graph.program.states[id].name.text).collect()
     }
 
-    /// Describes the states of each source, and then the other states that a commit would replace.
+    /// Describes the states of each source, each param, and then the other states that a commit would replace.
     fn describe_input(self) -> TokenStream {
         let (program, mut sources) = (&self.graph.program, BTreeMap::new());
         let functions = self.graph.entries_of(EntryKind::Source).filter_map(|source| self.graph.function(source));
         for source in functions.filter(|source| !source.is_builtin()) {
-            sources.insert(&source.name.text, source.state_ids().chain(source.params()).collect_vec());
+            sources.insert(&source.name.text, source.state_ids().collect_vec());
         }
         let describe_state = |&id: &StateId| {
             let (place, ty) = (self.place_in_flow(SlotId::State(id)), program.states[id].value.as_ref());
@@ -110,7 +110,10 @@ impl Emitter<'_> {
                 None => quote!((&&&&::dfc_runtime::internal::Input(&#place)).describe(out)),
             }
         };
-        let of_sources = sources.values().map(|states| {
+        // A param that can be described says nothing of a source's input, so each stands alone.
+        let params = self.graph.live_functions().flat_map(|(_, function)| function.params()).unique();
+        let params = params.sorted_by_key(|&id| &program.states[id].name.text).map(|id| vec![id]).collect_vec();
+        let of_sources = sources.values().chain(&params).map(|states| {
             let states = states.iter().map(describe_state);
             quote!(out.source(|out| [#(#states),*].contains(&true));)
         });

@@ -52,6 +52,15 @@ impl Resolver<'_> {
         let (program, error) = (&self.program, |message: String| Diagnostic::error(message).at(name.span));
         let fault = match program.node_by_name.get(&name.text).map(|&node| (node, &program.nodes[node].kind)) {
             None if self.damaged.contains(&*name.text) || program.parts.lacks_host => return None,
+            None if program.parts.node_instances.contains(&name.text) => {
+                let inner = program.nodes.iter().filter(|it| {
+                    matches!(it.kind, NodeKind::Function(_)) && it.name.text.starts_with(&format!("{name}."))
+                });
+                error(format!("`{name}` is a module, so it cannot be shuffled as a whole")).help(format!(
+                    "shuffle one of its nodes: {}",
+                    crate::diagnostic::list(inner.map(|it| format!("`{}`", it.name)), "or")
+                ))
+            }
             None => error(format!("no node is named `{name}`"))
                 .did_you_mean(self.problems.closest(&name.text, program.nodes.iter().map(|node| &*node.name.text))),
             Some((_, NodeKind::Router(_))) => error(format!("`{name}` only routes, so it cannot be shuffled")),

@@ -116,7 +116,7 @@ pub fn demands(
     let demands = arguments.iter().filter_map(|(parameter, argument)| {
         let Argument::Type(ty) = argument else { return None };
         let mut bounds = bounds_of(parameter);
-        bounds.iter_mut().for_each(|path| substitution.syntax(path, false));
+        bounds.iter_mut().for_each(|path| substitution.bound(path));
         let demanded_by = Some((instance.original.clone(), parameter.clone()));
         Some(TypeBounds { ty: ty.clone(), bounds: Spanned { value: bounds, span: ty.span }, demanded_by })
     });

@@ -354,7 +354,8 @@ fn apply_modifiers(Instance { modifiers, .. }: &Instance, name: &Name, copy: &mu
     let mut sources = copy.nodes.iter_mut().filter(|node| node.modifiers.source.is_some()).peekable();
     let has_source = sources.peek().is_some();
     if let Some(span) = join.or(detached).or(source).or(sharded.filter(|_| !has_source)) {
-        bail!(span, "`{name}` is a module with no node that this could be about");
+        let diagnostic = error!(span, "`{name}` is a module, and this word is about one node");
+        return Err(diagnostic.help("write it inside the module, or on a node before or after it"));
     }
     sources.for_each(|node| node.modifiers.sharded = sharded.or(node.modifiers.sharded));
     Ok(())

@@ -142,9 +142,14 @@ fn write_out(
         });
         fault.map_or(Ok(()), |fault| Err(Diagnostic::error(fault).at(import.span)))?;
     }
-    own.items.iter().for_each(|(old, new)| substitution.add(old, new, Kind::Item));
+    own.items.iter().for_each(|(old, new)| substitution.add(old, new, Kind::Own));
     substitute(library, &substitution);
-    let imports: Rc<[syn::ItemUse]> = imports.into_iter().map(|import| import.value).collect();
+    let items = own
+        .items
+        .iter()
+        .map(|(old, new)| (identifier(old), new))
+        .map(|(old, new)| syn::parse_quote!(use self::#new as #old;));
+    let imports: Rc<[syn::ItemUse]> = imports.into_iter().map(|import| import.value).chain(items).collect();
     each_body(library, |body| {
         body.nodes.iter_mut().flat_map(|node| &mut node.body).for_each(|body| body.library = Some(imports.clone()));
     });

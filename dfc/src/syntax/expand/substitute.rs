@@ -28,6 +28,8 @@ pub struct Replacement {
 pub enum Kind {
     /// A constant, a type or a field.
     Item,
+    /// A library's own constant or type. A body has it in scope under its old name.
+    Own,
     /// It is replaced only before `::`.
     Module,
     /// What a `use` line names. A body has that line in scope, and a name in lower case may be that of a field instead.
@@ -78,7 +80,7 @@ impl Substitution {
         body.type_aliases.iter_mut().for_each(|alias| self.shared(&mut alias.ty.value));
         for TypeBounds { ty, bounds, .. } in &mut body.type_bounds {
             self.shared(&mut ty.value);
-            bounds.value.iter_mut().for_each(|path| self.syntax(path, false));
+            bounds.value.iter_mut().for_each(|path| self.bound(path));
         }
         for record in &mut body.records {
             self.fields(&mut record.fields);
@@ -126,6 +128,13 @@ impl Substitution {
             Captures(self, true).visit_block_mut(block);
             self.syntax(block, true);
         }
+    }
+
+    /// `Fn(T)` parses as a bound, but not as a path.
+    pub fn bound(&self, path: &mut syn::Path) {
+        let mut bound: syn::TraitBound = syn::parse_quote!(#path);
+        self.syntax(&mut bound, false);
+        *path = bound.path;
     }
 
     pub fn parameters(&self, parameters: &mut [Parameter]) {
@@ -240,7 +249,7 @@ impl Replacement {
             Kind::Item => true,
             Kind::Module => next == ':',
             Kind::Import => !is_body && (name.starts_with(char::is_uppercase) || ":(".contains(next)),
-            Kind::Argument => !is_body,
+            Kind::Own | Kind::Argument => !is_body,
         }
     }
 }

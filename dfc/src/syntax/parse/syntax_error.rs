@@ -65,6 +65,9 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
         diagnostic.at(found)
     };
     let diagnostic = match &text[found.range()] {
+        "where" if first_text == "node" => {
+            diagnostic.help("write each bound with its parameter, as in `node Name<T: Copy>`")
+        }
         "<" => diagnostic.help("this `<` has no matching `>`"),
         "::" if !["import", "use"].contains(&first_text) && !text[start..at].contains('(') => {
             diagnostic.help("to wire a library's node, give it a name first, as in `node Read = io::Lines;`")

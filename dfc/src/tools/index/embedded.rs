@@ -27,11 +27,16 @@ impl Index {
             for (parent, leaf) in &leaves {
                 let is_value = match leaf.rule() {
                     Rule::expression | Rule::clause | Rule::body => true,
-                    Rule::argument | Rule::generics => false,
+
                     Rule::path if *parent == Rule::binding => false,
-                    Rule::rust_type | Rule::c_type | Rule::c_length | Rule::size | Rule::initial | Rule::partitions => {
-                        false
-                    }
+                    Rule::argument
+                    | Rule::generics
+                    | Rule::rust_type
+                    | Rule::c_type
+                    | Rule::c_length
+                    | Rule::size
+                    | Rule::initial
+                    | Rule::partitions => false,
                     Rule::path if *parent == Rule::condition && statement.rule() == Rule::external => false,
                     _ => continue,
                 };

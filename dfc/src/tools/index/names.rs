@@ -135,7 +135,7 @@ impl Index {
             // The wiring of an instance has become that of the nodes in it, at the instance's name.
             let last = segments(source, name.span).next().map(|it| written(source, it)).unwrap_or_default();
             let ends = name.text.match_indices(['.', '[']).map(|it| it.0).chain([name.text.len()]);
-            let named = ends.map(|end| &name.text[..end]).filter(|it| it.rsplit('.').next() == Some(last)).next_back();
+            let named = ends.map(|end| &name.text[..end]).rfind(|it| it.rsplit('.').next() == Some(last));
             let is_instance = named.is_some_and(|it| it.len() < name.text.len());
             let (kind, name) = if is_instance {
                 (Kind::Instance, Name::new(named.unwrap_or_default(), name.span))
