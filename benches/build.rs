@@ -16,6 +16,7 @@ fn main() -> Result<(), dfc::Error> {
         dfc::Build::new().deny_warnings().cluster().compile(format!("src/flows/{name}.df"))?;
     }
     dfc::Build::new().compile("../examples/orders/src/orders.df")?;
+    dfc::Build::new().threads().compile("../examples/stations/src/stations.df")?;
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
     ["bounded", "chain", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()

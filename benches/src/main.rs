@@ -6,11 +6,12 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 13] = [
+const WORKLOADS: [(&str, fn()); 14] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
     ("weblog", workloads::weblog::run),
+    ("stations", workloads::stations::run),
     ("orders", workloads::orders::run),
     ("resample", workloads::resample::run),
     ("heavy", workloads::heavy::run),

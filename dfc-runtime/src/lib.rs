@@ -32,6 +32,7 @@ mod ops;
 mod region;
 mod state;
 
+pub use crate::core::divisible::Divisible;
 #[cfg(feature = "alloc")]
 pub use crate::core::error::Error;
 pub use crate::core::report::{Count, CountKind, Report};
@@ -98,7 +99,7 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::ops::guard::internal::*;
     #[cfg(feature = "alloc")]
-    pub use crate::ops::keyed::{Lead, Matcher, PARTITIONS, partition};
+    pub use crate::ops::keyed::{Lead, Matcher, PARTITIONS, Text, partition};
     pub use crate::ops::shuffle::partition_in;
     #[cfg(feature = "persist")]
     pub use crate::state::persist::internal::*;

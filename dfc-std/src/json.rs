@@ -6,7 +6,7 @@ use dfc_runtime::{Shard, StopFlag};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::io::{BadRow, Input, LineEnds, Output};
+use crate::io::{BadRow, Input, Output};
 
 /// The number and the text of the next line that is not blank, and whether that was UTF-8.
 #[doc(hidden)]
@@ -16,7 +16,7 @@ pub fn next_row<'i>(
     shard: Shard,
     stop: StopFlag<'_>,
 ) -> io::Result<Option<(u64, &'i str, bool)>> {
-    while let Some(row) = input.next_row(&mut LineEnds, shard, stop)? {
+    while let Some(row) = input.line(shard, stop)? {
         if !input.bytes(&row).iter().all(u8::is_ascii_whitespace) {
             let (text, is_utf8) = input.text(&row);
             return Ok(Some((row.number, text, is_utf8)));

@@ -11,6 +11,7 @@ mod peers;
 pub mod resample;
 pub mod server;
 pub mod splay;
+pub mod stations;
 pub mod waits;
 pub mod weblog;
 pub mod window;

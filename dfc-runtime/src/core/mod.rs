@@ -5,6 +5,7 @@ pub mod announcer;
 pub mod buffer;
 pub mod cause;
 pub mod cut_off;
+pub mod divisible;
 #[cfg(feature = "alloc")]
 pub mod error;
 pub mod fault;

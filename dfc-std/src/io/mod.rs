@@ -5,6 +5,7 @@ mod claim;
 mod decode;
 mod file;
 mod input;
+mod line_feeds;
 mod output;
 mod part;
 mod pump;
@@ -13,7 +14,9 @@ mod rows;
 pub use bad_row::BadRow;
 pub use input::Input;
 pub use output::Output;
-#[cfg(feature = "json")]
-pub(crate) use rows::LineEnds;
+
 #[cfg(feature = "csv")]
-pub(crate) use rows::{BYTE_ORDER_MARK, Ends, Row};
+pub(crate) use {
+    line_feeds::BYTE_ORDER_MARK,
+    rows::{Ends, Row},
+};

@@ -148,6 +148,10 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
         };
         nodes.entry(place).or_default().push(shown);
     }
+    if let Some(pieces) = &stages.pieces {
+        let part = (format!("{}'s pieces", graph[pieces.source].name), Some("are taken in order".to_owned()));
+        nodes.insert(Some(Place::Feeder(0)), vec![part]);
+    }
     let describe = |place| StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place)).unwrap_or_default() };
     stages.all().into_iter().map(describe).collect()
 }

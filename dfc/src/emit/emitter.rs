@@ -56,6 +56,11 @@ pub trait Host {
         false
     }
 
+    /// Whether a worker has a table of its own in place of this one.
+    fn combines(&self, emitter: Emitter<'_>, state: StateId) -> bool {
+        false
+    }
+
     /// Whether the stage gets one partition of its states at a time.
     fn is_keyed(&self, emitter: Emitter<'_>) -> bool {
         false

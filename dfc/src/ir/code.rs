@@ -29,6 +29,8 @@ pub struct Uses {
     pub claims: bool,
     /// The tables that threads split.
     pub split: BTreeSet<StateId>,
+    /// Those of them that each worker keeps its own of.
+    pub local: BTreeSet<StateId>,
     /// The tables that are combined before they are sent.
     pub merged: BTreeSet<StateId>,
     /// The tables whose entries are collected from all processes.

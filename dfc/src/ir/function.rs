@@ -13,6 +13,8 @@ pub struct Function {
     pub trigger: Trigger,
     /// The word `detached`.
     pub detached: Option<Span>,
+    /// Whether it is a source that can fire on pieces of its state.
+    pub is_divisible: bool,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Field>,
     pub passes: Passes,
@@ -75,6 +77,7 @@ impl Function {
             body: Body::Builtin(path),
             trigger: Trigger::Event,
             detached: None,
+            is_divisible: false,
             signature: Signature::new(&inputs, &outputs, None, false).unwrap_or_default(),
             inputs,
             outputs,

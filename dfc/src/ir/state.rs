@@ -52,6 +52,8 @@ pub struct Split {
     /// The type that the table's method `parts` returns, and the type of one of those parts.
     pub parts: TokenStream,
     pub part: TokenStream,
+    /// The type of the value for one key, if each worker can keep a table of its own and merge it at any time.
+    pub combined: Option<TokenStream>,
     /// One entry, as the processes of a cluster collect them.
     pub entry: TokenStream,
 }

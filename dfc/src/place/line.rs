@@ -2,7 +2,7 @@
 
 use super::colocations::{Bond, Colocation};
 use super::groups::Group;
-use super::{Depths, Hop, Order, Place, Stages, Unit};
+use super::{Depths, Hop, Order, Pieces, Place, Stages, Unit};
 use crate::ir::{Division, Graph, Kind, NEXT, Shared};
 use crate::prelude::*;
 
@@ -17,11 +17,18 @@ fn most_stages(groups: &[Group]) -> usize {
     (MOST_STAGE_HOPS / hops.max(1)).clamp(16, 256).next_multiple_of(2)
 }
 
-pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], depths: &Depths) -> Stages {
+pub fn arrange(
+    graph: &Graph,
+    groups: &[Group],
+    colocations: &[Colocation],
+    depths: &Depths,
+    pieces: Option<&Pieces>,
+) -> Stages {
     let most_stages = most_stages(groups);
-    let (levels, follows) = levels(graph, groups, most_stages);
+    let (levels, follows) = levels(graph, groups, most_stages, pieces);
     let reasons = reasons(graph, groups, &levels, colocations);
     let mut stages = Stages { detached_depth: depths.deepest(graph), reasons, ..Stages::empty(graph) };
+    (stages.pieces, stages.feeders) = (pieces.cloned(), usize::from(pieces.is_some()));
     let order = (0..groups.len()).filter(|&group| !follows[group]).sorted_by_key(|&group| levels[group]);
     let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
     let mut depth = 0;
@@ -38,7 +45,7 @@ pub fn arrange(graph: &Graph, groups: &[Group], colocations: &[Colocation], dept
         // A splay occupies its stage until its last job has been handed out, so the jobs' results need another.
         let own_depth = group.units.iter().map(|unit| depths.most(unit.vertex())).max().unwrap_or(0);
         let is_other_lane = std::mem::replace(&mut depth, own_depth) != own_depth && group.is_ordered;
-        let keyed = keyed(graph, group).filter(|_| stages.orders.len() < most_stages);
+        let keyed = keyed(graph, group).filter(|_| group.is_ordered && stages.orders.len() < most_stages);
         let follows_keyed = matches!(stages.orders.last(), Some(Order::Keyed(_) | Order::Guarded(_)));
         let is_crowded = wants_stage && is_taken && stages.orders.len() < FEW_STAGES
             || is_other_lane && stages.orders.len() < most_stages;
@@ -78,6 +85,8 @@ fn keyed(graph: &Graph, group: &Group) -> Option<Order> {
 
 fn note_splays(graph: &Graph, stages: &mut Stages) {
     let splays = graph.live().iter().filter(|&&vertex| graph.function(vertex).is_some_and(|it| it.splay.is_some()));
+    // One piece gives many events, as one firing of a splay does.
+    let splays = splays.chain(stages.pieces.as_ref().map(|it| &it.source));
     let mut pending: Vec<_> = splays.flat_map(|&splay| graph[splay].exits[NEXT].edges.iter().copied()).collect();
     while let Some(edge) = pending.pop() {
         let next = graph.target(edge);
@@ -104,7 +113,7 @@ fn note_shared_feeders(stages: &mut Stages, colocations: &[Colocation]) {
 /// Each group's level, and whether it does no work and so just stays in the latest stage that feeds it.
 ///
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The `last` takes all the rest.
-fn levels(graph: &Graph, groups: &[Group], last: usize) -> (Vec<usize>, Vec<bool>) {
+fn levels(graph: &Graph, groups: &[Group], last: usize, pieces: Option<&Pieces>) -> (Vec<usize>, Vec<bool>) {
     let (mut levels, mut follows): (Vec<usize>, Vec<bool>) = Default::default();
     for group in groups {
         // The outputs of one splay, and the branches of one fan-out, have to be separate items to spread over workers.
@@ -121,7 +130,13 @@ fn levels(graph: &Graph, groups: &[Group], last: usize) -> (Vec<usize>, Vec<bool
         let only_routes = group.units.iter().all(|unit| matches!(graph[unit.vertex()].kind, Kind::Route));
         // `stop` stays with the node that failed, so that no later event gets past that.
         let is_stop = matches!(group.units[..], [unit] if graph.ends_run(unit.vertex()));
-        let stays = only_routes && least > 0 && !lends_from_splay(graph, group) || is_stop && !group.inputs.is_empty();
+        let is_update = matches!((&group.units[..], pieces), ([unit], Some(it)) if it.is_update(graph, unit.vertex()));
+        let latest =
+            group.inputs.iter().map(|&(before, _)| levels[before]).max().filter(|level| is_update && level % 2 == 1);
+        let least = latest.unwrap_or(least);
+        let stays = only_routes && least > 0 && !lends_from_splay(graph, group)
+            || is_stop && !group.inputs.is_empty()
+            || latest.is_some();
         follows.push(stays);
         levels.push(match least {
             _ if group.has_entry => 0,

@@ -8,6 +8,7 @@ mod groups;
 mod lending;
 mod line;
 mod passages;
+mod pieces;
 mod placement;
 mod sinks;
 mod threads;
@@ -15,7 +16,7 @@ mod threads;
 pub use cluster::{Site, Sites, on_cluster};
 pub use lending::Lendings;
 pub use passages::{Passage, passengers};
-pub use placement::{Hop, Order, Place, StageKind, Stages, Unit, stage_after};
+pub use placement::{Hop, Order, Pieces, Place, StageKind, Stages, Unit, stage_after};
 pub use threads::on_threads;
 
 use self::depth::Depths;

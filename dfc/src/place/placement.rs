@@ -49,6 +49,16 @@ pub struct Stages {
     pub reasons: Vec<Option<String>>,
     /// The vertices that a splay leads to within their stage.
     pub after_splays: HashSet<VertexId>,
+    pub pieces: Option<Pieces>,
+}
+
+/// A source that is in the first stage of the line. The feeder only takes pieces off its state.
+#[derive(Clone)]
+pub struct Pieces {
+    pub source: VertexId,
+    pub state: StateId,
+    /// The nodes whose table each worker has its own of.
+    pub tables: BTreeMap<VertexId, StateId>,
 }
 
 impl Stages {
@@ -124,7 +134,8 @@ impl Stages {
 
     /// The places that hold anything, in the order that events pass them. Each has its position, from 1, as its number.
     pub fn all(&self) -> Vec<Place> {
-        self.places.iter().flatten().copied().collect::<BTreeSet<Place>>().into_iter().collect()
+        let divider = self.pieces.as_ref().map(|_| Place::Feeder(0));
+        self.places.iter().flatten().copied().chain(divider).collect::<BTreeSet<Place>>().into_iter().collect()
     }
 }
 

@@ -44,3 +44,23 @@ B[0] -> E;
 ";
     assert_eq!(dfc::tools::format("", messy).unwrap(), tidy);
 }
+
+#[test]
+fn all_workers_fire_a_divisible_source_unless_the_flow_needs_it_in_a_feeder() {
+    let flow = "import dfc_std::io; node Read = io::TextLines;
+        node Parse (line: &str) => (x: i32, word: Word<'_>) ! E; handle error Parse -> stop;
+        aggregate Sums (x: i32) by x => (total = sum(x)); source Read -> Parse -> Next;";
+    for (more, kinds) in [
+        ("Next = Sums;", "feeder parallel"),
+        ("Next = Sums; handle error Read -> stop;", "feeder parallel"),
+        ("Next = Sums; handle error Read -> drop;", "feeder parallel partitioned"),
+        ("Next = Sums; handle error Sums -> drop;", "feeder parallel partitioned"),
+        ("Next = Sums & Use; node Use (line: &str) => ();", "feeder parallel ordered"),
+        ("Next = Sums & Use; node Use (word: Word<'_>) => ();", "feeder parallel partitioned ordered"),
+    ] {
+        let text = Folder::with_flow(format!("{flow}{more}")).dfc("explain --threads --json flow.df", 0).0;
+        let stages = serde_json::from_str::<serde_json::Value>(&text).unwrap()["stages"].take();
+        let found: Vec<_> = stages.as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect();
+        assert_eq!(found.join(" "), kinds, "{more}");
+    }
+}

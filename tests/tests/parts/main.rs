@@ -27,5 +27,6 @@ macro_rules! on_each_executor {
 
 mod language;
 mod live;
+mod pieces;
 mod rows;
 mod text;

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::link::Link;
 use super::lock;
 use super::stage::Sender;
-use crate::ops::aggregate::internal::{Keyed, Queues};
+use crate::ops::aggregate::internal::{Combine, Keyed, Queues};
 use crate::state::wire::{Encoder, Peers, Trouble};
 use crate::{Key, Summary, partition_of};
 
@@ -24,17 +24,6 @@ const ALLOWANCE: u64 = u64::MAX >> 8;
 
 /// Events are held back only between two turns of the sources. If one firing gives more than this, they are sent anyway.
 const MOST_HELD_BYTES: usize = 16 << 20;
-
-/// The values of one key of an aggregate whose events can be combined.
-pub trait Combine: Summary {
-    /// The largest of its sums, or 0.
-    fn largest_sum(&self) -> u64;
-    /// Whether the sums of `later` can be added without an overflow.
-    fn has_room_for(&self, later: &Self) -> bool;
-
-    /// Adds the events of `later`, whose sums must fit.
-    fn absorb(&mut self, later: &Self);
-}
 
 /// Where one place combines the events for one aggregate.
 pub struct Combiner<Q: Summary> {

@@ -33,7 +33,7 @@ pub use options::Cluster;
 use crate::core::poison::lock;
 
 pub mod internal {
-    pub use super::combine::{Combine, Combiner};
+    pub use super::combine::Combiner;
     pub use super::link::{Layout, Link};
     pub use super::pace::JoinLoad;
     pub use super::run::{Clustered, Task, run_cluster};

@@ -28,6 +28,8 @@ const MOST_QUEUED: usize = 96;
 /// The most periods in a batch, and the most items that a stage gives before they are carried on.
 const MOST_PERIODS: u64 = 2048;
 const MOST_ITEMS: usize = 16_384;
+/// The most periods in a piece. What they give should go on in one part, since a second would hold up the next piece.
+const MOST_IN_PIECE: u64 = MOST_ITEMS as u64 * 3 / 4;
 /// How many items go on together until their cost is known.
 const FIRST_ITEMS: usize = 16;
 /// The most items for a stage that keeps all their outputs until it can put them in order. It cannot stop halfway, so this
@@ -190,7 +192,8 @@ impl Pace {
     /// A batch that outgrows its bytes is carried on in parts and holds up the next, so it is aimed below that.
     pub fn carried(&self, periods: u64, effort: Effort, bytes: usize) {
         let fitting = self.fitting(periods, effort, self.batch_time).min(scaled(periods, MOST_BYTES * 3 / 4, bytes));
-        self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, MOST_PERIODS), Relaxed);
+        let most = if self.shape.has_pieces { MOST_IN_PIECE } else { MOST_PERIODS };
+        self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, most), Relaxed);
     }
 
     /// Sizes what goes into `stage` together by the last `items` that did, so that a splay stays close to a slow node.
@@ -287,7 +290,10 @@ impl Pace {
             }
             let each = nanoseconds(block.elapsed()) / count;
             let has_grown = self.alone.is_some_and(|alone| count > 1 && each > COSTLY.max(4 * alone));
-            if !self.is_alone() && each > CHEAP && (has_grown || started.elapsed() > self.stretch) {
+            if !self.is_alone()
+                && (each > CHEAP || self.shape.has_pieces)
+                && (has_grown || started.elapsed() > self.stretch)
+            {
                 (self.alone, self.stretch) = (Some(each), LONGEST_STRETCH.min(self.stretch * 8));
                 self.work.iter().chain([&self.periods]).for_each(|count| count.store(0, Relaxed));
                 self.started = Instant::now();

@@ -155,7 +155,8 @@ impl Run {
             .map(|(_, fault)| fault)
             .chain(self.halt.fault())
             .for_each(|fault| flow.progress().fail(fault));
-        goes_on
+        // The failure of a source in pieces halts the workers, though not the flow.
+        goes_on && !(self.shape.has_pieces && self.halt.fault().is_some())
     }
 
     /// Starts a thread whose stack fits the flow's fields.
@@ -179,6 +180,14 @@ impl Run {
             Some(_) => {}
             None => faults.push((ticket, fault)),
         }
+    }
+
+    /// Notes that so many merges of the aggregate `node` have been left out, and gives that number.
+    pub fn note_overflows(&self, node: &'static str, count: u64) -> u64 {
+        if count > 0 {
+            self.note(u64::MAX, self.first_failure(node, crate::cause!(crate::Overflow)));
+        }
+        count
     }
 
     pub(super) fn announce(&self, fault: &Fault, outlook: &str) {

@@ -23,6 +23,8 @@ pub struct Shape {
     pub is_concurrent: bool,
     /// What its doors need.
     pub doors: DoorUse,
+    /// Whether the feeder hands over many periods as one item, so that even the cheapest are worth it.
+    pub has_pieces: bool,
 }
 
 /// What the doors of a flow need of a run.

@@ -10,6 +10,7 @@ use super::internal::{Batch, Claim, DoorUse, Exclusive, Inlet, Lock, Mode, Order
 const EVENTS: u32 = 5;
 
 const SHAPE: Shape = Shape {
+    has_pieces: false,
     feeders: 1,
     stages: &[],
     hoarding: &[],

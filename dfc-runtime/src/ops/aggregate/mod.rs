@@ -1,5 +1,7 @@
 //! Aggregates: the functions, the window that slides them, and where each key's queue is kept.
 
+#[cfg(feature = "threads")]
+mod combined;
 mod converged;
 #[cfg(feature = "alloc")]
 mod few;
@@ -94,6 +96,8 @@ impl fmt::Display for Overflow {
 impl core::error::Error for Overflow {}
 
 pub mod internal {
+    #[cfg(feature = "threads")]
+    pub use super::combined::{Combine, Combined, Local};
     pub use super::converged::Converged;
     #[cfg(feature = "alloc")]
     pub use super::converged::KeyedConverged;

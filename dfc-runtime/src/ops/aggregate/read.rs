@@ -191,7 +191,23 @@ pub trait Entries<Q: Summary> {
 
 impl<Q: Summary, const PARTS: usize> Entries<Q> for Keyed<Q, PARTS> {
     fn entries(&mut self) -> Vec<(Q::Key, Q::Values)> {
-        self.read().to_vec()
+        let Some(spell) = self.0[0].0.read(crate::ops::keyed::Table::speller) else { return self.read().to_vec() };
+        // Short keys are sorted in place, and only then go to the heap. So their users read that from start to end.
+        let (mut shorts, mut longs) = (Vec::new(), Vec::new());
+        for Partition(part) in &self.0 {
+            part.read(|table| {
+                shorts.extend(table.short_entries().map(|(key, queue)| (key.padded(), queue.values())));
+                table.for_each_long(|key, queue| longs.push((key, queue.values())));
+            });
+        }
+        shorts.sort_unstable_by_key(|entry| entry.0);
+        let mut all: Vec<_> = shorts.into_iter().map(|(key, values)| (spell(key.to_vec()), values)).collect();
+        if !longs.is_empty() {
+            all.append(&mut longs);
+            // This sort finds the run that is in order already.
+            all.sort_by(|one, other| one.0.cmp(&other.0));
+        }
+        all
     }
 }
 

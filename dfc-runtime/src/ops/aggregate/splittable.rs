@@ -4,7 +4,7 @@ use core::ops::{Deref, DerefMut};
 
 use super::Summary;
 use super::store::Keyed;
-use crate::ops::keyed::{Integer, PARTITIONS};
+use crate::ops::keyed::{Integer, PARTITIONS, Spelled};
 
 /// One table for `run()`, as in a build without threads, until `run_threads` moves its entries into partitions.
 ///
@@ -29,6 +29,15 @@ impl<Q: Summary> Splittable<Q> {
         Q::Key: Integer,
     {
         Self { whole: Keyed::of_integers(), parts: Keyed::of_integers(), is_split: false }
+    }
+
+    /// The same for keys that are text or bytes.
+    #[must_use]
+    pub const fn of_texts() -> Self
+    where
+        Q::Key: Spelled,
+    {
+        Self { whole: Keyed::of_texts(), parts: Keyed::of_texts(), is_split: false }
     }
 
     /// The partitions, with all the entries.

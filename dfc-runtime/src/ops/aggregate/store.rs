@@ -6,7 +6,7 @@ use core::mem;
 
 use super::Summary;
 use super::watched::Watched;
-use crate::ops::keyed::{Integer, Key, PARTITIONS, Table, partition};
+use crate::ops::keyed::{Integer, Key, PARTITIONS, Spelled, Table, partition};
 
 /// All the queues, in one part or, for threads, in `PARTITIONS`.
 pub struct Keyed<Q: Summary, const PARTS: usize = 1>(pub(super) [Partition<Q, PARTS>; PARTS]);
@@ -43,14 +43,25 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
         all
     }
 
+    /// The same for keys that are text or bytes, which are held in place while they are short.
+    #[must_use]
+    pub const fn of_texts() -> Self
+    where
+        Q::Key: Spelled,
+    {
+        let mut all = Self::new();
+        let mut number = 0;
+        while number < PARTS {
+            all.0[number].0.own.spell_keys();
+            number += 1;
+        }
+        all
+    }
+
     /// `key` must be new.
     #[cfg(any(feature = "serde", feature = "threads"))]
     pub(super) fn insert(&mut self, key: Q::Key, queue: Q) {
-        let part = match self.0[0].0.read(|table| table.number(&key)) {
-            _ if PARTS == 1 => 0,
-            Some(number) => partition::<u64>(number),
-            None => partition::<Q::Key>(&key),
-        };
+        let part = if PARTS == 1 { 0 } else { self.0[0].0.read(|table| table.partition(&key)) };
         self.0[part].0.change(|table| table.insert(key, queue));
     }
 
@@ -116,7 +127,7 @@ fn update_missing<Q: Summary, R>(
         let mut new = None;
         let (result, closes) = change(table.get_mut(key, parts).unwrap_or_else(|| new.insert(Q::default())));
         match (new, closes) {
-            (Some(queue), false) => table.insert(key.to_key(), queue),
+            (Some(queue), false) => table.add(key, queue),
             (None, true) => table.remove(key, parts),
             _ => {}
         }

@@ -45,7 +45,7 @@ impl<S> Watched<S> {
     }
 
     /// Whether another handle to the queues exists.
-    #[cfg(feature = "cluster")]
+    #[cfg(feature = "threads")]
     pub fn is_shared(&self) -> bool {
         self.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1)
     }

@@ -14,11 +14,18 @@ pub struct Hashed<K, V> {
 }
 
 #[derive(Clone, Copy)]
-struct Seed(u64, &'static SharedSeed);
+pub struct Seed(u64, &'static SharedSeed);
 
 impl Seed {
+    /// For a table with no entries.
+    pub const FIXED: Self = Self(0, SharedSeed::global_fixed());
+
+    pub fn random() -> Self {
+        Self(RandomState::default().hash_one(0), SharedSeed::global_random())
+    }
+
     #[inline(always)]
-    fn hash(self, key: impl Hash) -> u64 {
+    pub fn hash(self, key: impl Hash) -> u64 {
         let mut hasher = FoldHasher::with_seed(self.0, self.1);
         key.hash(&mut hasher);
         hasher.finish()
@@ -27,7 +34,7 @@ impl Seed {
 
 impl<K, V> Hashed<K, V> {
     pub const fn new() -> Self {
-        Self { entries: HashTable::new(), seed: Seed(0, SharedSeed::global_fixed()) }
+        Self { entries: HashTable::new(), seed: Seed::FIXED }
     }
 
     pub fn len(&self) -> usize {
@@ -58,7 +65,7 @@ impl<K: Hash, V> Hashed<K, V> {
     /// `key` must be new.
     pub fn insert(&mut self, key: K, value: V) -> &mut V {
         if self.entries.capacity() == 0 {
-            self.seed = Seed(RandomState::default().hash_one(0), SharedSeed::global_random());
+            self.seed = Seed::random();
         }
         let seed = self.seed;
         &mut self.entries.insert_unique(seed.hash(&key), (key, value), |(key, _)| seed.hash(key)).into_mut().1

@@ -1,6 +1,10 @@
 use alloc::borrow::ToOwned;
+use alloc::string::String;
+use alloc::vec::Vec;
 use core::borrow::Borrow;
 use core::hash::{BuildHasher, Hash};
+
+use super::short::Short;
 
 /// The parts of a keyed aggregate on threads.
 pub const PARTITIONS: usize = 16;
@@ -22,6 +26,13 @@ pub trait Key<K>: Copy + Hash + sealed::Sealed {
     fn number(self) -> Option<u64> {
         None
     }
+
+    /// Set if this is a [`Text`] that a table can hold in place.
+    #[doc(hidden)]
+    #[inline]
+    fn short(self) -> Option<Short> {
+        None
+    }
 }
 
 mod sealed {
@@ -37,15 +48,61 @@ pub trait Integer: Copy + TryFrom<u64> + TryInto<u64> {
     }
 }
 
+/// A key that is nothing but its bytes, and is ordered by them.
+pub trait Spelled: AsRef<[u8]> {
+    /// The key that has given these bytes.
+    fn from_bytes(bytes: Vec<u8>) -> Self;
+}
+
+impl Spelled for Vec<u8> {
+    fn from_bytes(bytes: Vec<u8>) -> Self {
+        bytes
+    }
+}
+
+impl Spelled for String {
+    fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self::from_utf8(bytes).unwrap_or_else(|_| unreachable!("they are those of a `String`"))
+    }
+}
+
+/// What a [`Spelled`] key has to be looked up by. A plain reference does not show that it is to bytes.
+#[derive(Clone, Copy, Hash)]
+pub struct Text<P>(pub P);
+
+impl<P> sealed::Sealed for Text<P> {}
+
+impl<K: Spelled, P: Key<K> + AsRef<[u8]>> Key<K> for Text<P> {
+    #[inline]
+    fn is(self, key: &K) -> bool {
+        self.0.is(key)
+    }
+
+    fn to_key(self) -> K {
+        self.0.to_key()
+    }
+
+    #[inline(always)]
+    fn short(self) -> Option<Short> {
+        Short::new(self.0.as_ref())
+    }
+}
+
 /// The partition of a key, the same in every run. Only the parallelism depends on how evenly keys spread.
 #[inline]
 #[expect(clippy::cast_possible_truncation, reason = "only the low bits are kept")]
 pub fn partition<K>(key: impl Key<K>) -> usize {
-    let spread = match key.number() {
-        Some(number) => number.wrapping_add(offset(number / PARTITIONS as u64)),
-        None => foldhash::fast::FixedState::default().hash_one(key) >> 32,
+    let spread = match (key.number(), key.short()) {
+        (Some(number), _) => number.wrapping_add(offset(number / PARTITIONS as u64)),
+        (_, Some(short)) => return partition_of_short(short),
+        _ => foldhash::fast::FixedState::default().hash_one(key) >> 32,
     };
     spread as usize % PARTITIONS
+}
+
+#[inline]
+pub fn partition_of_short(key: Short) -> usize {
+    (foldhash::fast::FixedState::default().hash_one(key) >> 32) as usize % PARTITIONS
 }
 
 /// Each run of `PARTITIONS` numbers is rotated by this, so that multiples of a power of two spread too.

@@ -5,9 +5,14 @@
 mod hashed;
 mod key;
 mod matcher;
+mod short;
 mod table;
 
 pub use hashed::Hashed;
-pub use key::{Integer, Key, PARTITIONS, partition};
+#[cfg(feature = "threads")]
+pub use key::partition_of_short;
+pub use key::{Integer, Key, PARTITIONS, Spelled, Text, partition};
 pub use matcher::{Lead, Matcher, TableFull};
+#[cfg(feature = "threads")]
+pub use short::Short;
 pub use table::Table;

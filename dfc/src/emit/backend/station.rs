@@ -17,6 +17,8 @@ pub struct Station<'a> {
     /// The slots that the stage borrows from the flow, and those that each worker has its own of.
     pub borrowed: Vec<SlotId>,
     pub own: Vec<SlotId>,
+    /// Those that are made anew for each batch, as fields of `@made`.
+    pub made: Vec<SlotId>,
     pub params: BTreeSet<SlotId>,
     pub vertices: Vec<VertexId>,
 }
@@ -47,6 +49,7 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
                 number,
                 borrowed: Vec::new(),
                 own: Vec::new(),
+                made: Vec::new(),
                 params: BTreeSet::new(),
                 vertices: Vec::new(),
             },
@@ -70,9 +73,14 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
         };
         if is_borrowed { station.borrowed.push(id) } else { station.own.push(id) }
     }
+    // The feeder has the whole input, and each worker a piece of it.
+    let whole = stages.pieces.iter().flat_map(|it| [SlotId::State(it.state), SlotId::Source(it.source)]).collect_vec();
+    let tables = stages.pieces.iter().flat_map(|it| it.tables.values()).map(|&id| SlotId::State(id)).collect_vec();
     for station in stations.values_mut() {
         station.borrowed.sort();
         station.borrowed.dedup();
+        station.made.extend(station.borrowed.extract_if(.., |id| whole.contains(id) || tables.contains(id)));
+        station.borrowed.extend(whole.iter().filter(|_| station.place == Place::Feeder(0)));
     }
     stations.into_values().collect()
 }
@@ -118,7 +126,7 @@ impl Station<'_> {
     }
 
     fn unlent(&self) -> impl Iterator<Item = SlotId> {
-        self.borrowed.iter().copied().filter(|id| !self.emitter.plan.lent.contains(id))
+        self.borrowed.iter().chain(&self.made).copied().filter(|id| !self.emitter.plan.lent.contains(id))
     }
 
     /// Both structs. `kind` says how the stage runs, and `out` is the type that its routines send to.
@@ -175,11 +183,12 @@ impl Station<'_> {
         let name = |id| &emitter.slots[id].name;
         let out = field_value(&identifier("out"), emitter.graph.program.words.own_local("out".to_owned()));
         let params = self.params.iter().copied().map(name);
-        let (unlent, counts) = (self.unlent().map(name), self.own_of(Lifespan::Count).map(name));
+        let unlent = self.unlent().map(|id| field_value(name(id), self.reference(id)));
+        let counts = self.own_of(Lifespan::Count).map(name);
         quote! {
             let mut @worker = #events {
                 nodes: self.@shared.nodes, #meter #out, stop: self.@shared.stop, #(#params: self.@shared.#params,)*
-                #(#unlent: self.#unlent,)* #(#own: #initial,)* #more
+                #(#unlent,)* #(#own: #initial,)* #more
             };
             #work
             #(self.@shared.#counts.add(&@worker.#counts);)*
@@ -189,7 +198,12 @@ impl Station<'_> {
     /// A slot that the stage borrows, once `@worker` has been made.
     pub fn slot(&self, id: SlotId) -> TokenStream {
         let name = &self.emitter.slots[id].name;
-        if self.emitter.plan.lent.contains(&id) { quote!(self.#name) } else { quote!(@worker.#name) }
+        if self.emitter.plan.lent.contains(&id) { self.reference(id) } else { quote!(@worker.#name) }
+    }
+
+    fn reference(&self, id: SlotId) -> TokenStream {
+        let name = &self.emitter.slots[id].name;
+        if self.made.contains(&id) { quote!((&mut @made.#name)) } else { quote!(self.#name) }
     }
 
     pub fn call(&self, routine: RoutineId, fields: impl IntoIterator<Item = TokenStream>) -> TokenStream {

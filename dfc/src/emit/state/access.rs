@@ -82,6 +82,9 @@ impl<'a> Emitter<'a> {
         match (id, self.split(id)) {
             (SlotId::Operand(..), _) => self.operand_type(id, true),
             (SlotId::Work(id), _) => self.work_list_type(id),
+            (SlotId::State(state), Some(Split { combined, .. })) if self.host.combines(self, state) => {
+                quote!(@Local<'batch, #combined>)
+            }
             (SlotId::State(_), Some(split)) if self.host.is_keyed(self) => split.part.clone(),
             (SlotId::State(state), Some(split)) if self.host.splits(self, state) => split.parts.clone(),
             (SlotId::State(state), _) if self.host.is_keyed(self) && !id.is_param(self.graph) => {

@@ -105,7 +105,7 @@ impl Replacer<'_, '_, '_> {
         let Expressions { resolver, parts, calls, results, .. } = &mut *self.expressions;
         let ty = match &kind {
             PartKind::Count => resolver.own_type(&parse_quote!(u64)),
-            PartKind::Sum(ty) | PartKind::Extreme { ty, .. } => ty.clone(),
+            PartKind::Sum { ty, .. } | PartKind::Extreme { ty, .. } => ty.clone(),
             PartKind::Converged => resolver.own_type(&parse_quote!(bool)),
             PartKind::Own(path) => resolver.own_type(&parse_quote!(<#path as ::dfc_runtime::Aggregate>::Output)),
             _ => resolver.own_type(&parse_quote!(f64)),
@@ -138,7 +138,8 @@ impl Replacer<'_, '_, '_> {
         };
         let Some(wide) = wide.map(|wide| format_ident!("{wide}")) else { return self.refuse_untyped(x) };
         let ty = self.expressions.resolver.own_type(&parse_quote!(#wide));
-        Some((PartKind::Sum(ty.clone()), vec![widened(formula, &inferred, &ty)]))
+        let is_narrow = matches!(&inferred, Inferred::Known(ty) if ["i8", "i16", "i32"].contains(&&*ty.referent().key));
+        Some((PartKind::Sum { ty: ty.clone(), is_narrow }, vec![widened(formula, &inferred, &ty)]))
     }
 
     fn extreme(&mut self, x: &Expr, is_max: bool, asked: Option<&Ty>) -> Option<(PartKind, Vec<Formula>)> {

@@ -24,7 +24,8 @@ impl Code for Aggregate {
         let (is_saved, is_merged) = (uses.saved.contains(&self.state), uses.merged.contains(&self.state));
         let checks = is_saved.then(|| self.serde_checks());
         let serde = (is_saved || is_merged).then(|| wire::derive(&[]));
-        let (functions, combine) = (self.functions(program, uses), is_merged.then(|| self.combine()));
+        let (functions, combine) =
+            (self.functions(program, uses), (is_merged || uses.local.contains(&self.state)).then(|| self.combine()));
         quote! {
             #checks
             #definition
@@ -94,8 +95,8 @@ impl Aggregate {
             PartKind::Quantile => return quote!(@Quantile #(<#size>)*),
             PartKind::Converged if self.key.is_empty() => return quote!(@Converged),
             PartKind::Converged => return quote!(@KeyedConverged),
-            PartKind::Sum(ty) if self.last.is_some() && ty.is_integer() => quote!(@WideSum<#ty>),
-            PartKind::Sum(ty) => quote!(@Sum<#ty>),
+            PartKind::Sum { ty, .. } if self.last.is_some() && ty.is_integer() => quote!(@WideSum<#ty>),
+            PartKind::Sum { ty, .. } => quote!(@Sum<#ty>),
             PartKind::Extreme { ty, is_max: true } => quote!(@Max<#ty>),
             PartKind::Extreme { ty, is_max: false } => quote!(@Min<#ty>),
             PartKind::Mean => quote!(@Mean),
@@ -112,9 +113,14 @@ impl Aggregate {
         }
     }
 
+    fn probe(&self, seen: &Parameters<'_>) -> TokenStream {
+        let probe = seen.probe(&self.key, true);
+        if self.has_text_key() { quote!(@Text(#probe)) } else { probe }
+    }
+
     fn functions(&self, program: &Program, uses: &Uses) -> TokenStream {
         let seen = Parameters::new(program, &self.fields);
-        let (key, probe) = (seen.only(self.key.iter().map(|part| &part.field)).declared(), seen.probe(&self.key, true));
+        let (key, probe) = (seen.only(self.key.iter().map(|part| &part.field)).declared(), self.probe(&seen));
         let keys = self.keys.map(|id| {
             let declared = Parameters::new(program, &self.inputs);
             let parts = self.key_formulas.iter().map(|part| declared.fill(part));
@@ -154,7 +160,7 @@ impl Aggregate {
     }
 
     fn update(&self, program: &Program, seen: &Parameters<'_>) -> TokenStream {
-        let (function, all, probe) = (&program.functions[self.update], seen.locals(), seen.probe(&self.key, true));
+        let (function, all, probe) = (&program.functions[self.update], seen.locals(), self.probe(seen));
         let add = if self.parts.iter().any(Part::can_overflow) {
             quote!(if let @Err(@failure) = @queue.add(#(#all),*) { return (@Err(@failure.into()), false); })
         } else {
@@ -199,12 +205,14 @@ impl Aggregate {
     fn combine(&self) -> TokenStream {
         let sums =
             self.parts.iter().filter(|part| part.can_overflow()).map(|part| identifier(&part.name)).collect_vec();
+        let is_unsigned = |part: &&Part| matches!(&part.kind, PartKind::Sum { ty, .. } if ty.key == "u64");
+        let unsigned = self.parts.iter().filter(is_unsigned).map(|part| identifier(&part.name));
         let (queue, parts) = (self.queue_type(), self.parts.iter().map(|part| identifier(&part.name)));
         quote! {
             #[allow(unused_variables)]
             impl @Combine for #queue {
                 #[inline]
-                fn largest_sum(&self) -> u64 { 0_u64 #(.max(self.#sums.value()))* }
+                fn largest_sum(&self) -> u64 { 0_u64 #(.max(self.#unsigned.value()))* }
 
                 fn has_room_for(&self, @later: &Self) -> bool { true #(&& self.#sums.check(@later.#sums.value()).is_ok())* }
 

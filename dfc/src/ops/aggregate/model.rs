@@ -37,7 +37,11 @@ pub struct Part {
 
 pub enum PartKind {
     Count,
-    Sum(Ty),
+    Sum {
+        ty: Ty,
+        /// Whether its entries have at most 32 bits, so that it takes billions of them to overflow.
+        is_narrow: bool,
+    },
     Extreme {
         ty: Ty,
         is_max: bool,
@@ -79,6 +83,11 @@ impl Aggregate {
         self.key.is_empty() && self.last.is_some_and(|entries| entries > 1) && !only_counts
     }
 
+    /// Whether its key is one `String` or `Vec<u8>`.
+    pub fn has_text_key(&self) -> bool {
+        matches!(&self.key[..], [only] if only.owned.key == crate::types::STRING || only.owned.key.trim_start_matches("std::vec::") == "Vec<u8>")
+    }
+
     /// The state that holds its queues.
     pub fn table(&self, program: &Program) -> State {
         let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
@@ -94,12 +103,17 @@ impl Aggregate {
             return State { contents, heap, ..table(quote!(@Single<#queue>), quote!(@Single::new())) };
         }
         let is_integer = matches!(&self.key[..], [only] if only.owned.is_integer());
-        let new = if is_integer { quote!(of_integers()) } else { quote!(new()) };
+        let new = match (is_integer, self.has_text_key()) {
+            (true, _) => quote!(of_integers()),
+            (_, true) => quote!(of_texts()),
+            _ => quote!(new()),
+        };
         let split = Split {
             table: quote!(@Splittable<#queue>),
             initial: quote!(@Splittable::#new),
             parts: quote!(@Keyed<#queue, @PARTITIONS>),
             part: quote!(@Partition<#queue, @PARTITIONS>),
+            combined: self.commutes(true).then(|| quote!(#queue)),
             entry: quote!((#key, #values)),
         };
         // On a cluster, the keys and the values of the table are sent to process 0 at the end.
@@ -109,17 +123,19 @@ impl Aggregate {
         State {
             contents,
             scope: Division::ByKey { is_portable, split: Some(split) },
-            merge: self.commutes().then(|| Merge { value: quote!(#queue) }),
+            merge: self.commutes(false).then(|| Merge { value: quote!(#queue) }),
             heap: Some("keeps a queue for each key"),
             ..table(quote!(@Keyed<#queue>), quote!(@Keyed::#new))
         }
     }
 
     /// Whether queues that have seen different events merge into what one queue would hold, whatever their order.
-    pub fn commutes(&self) -> bool {
+    ///
+    /// A signed sum can overflow in one order and not in another. `has_signed_sums` allows those for which that is remote.
+    fn commutes(&self, has_signed_sums: bool) -> bool {
         let commutes = |part: &Part| match &part.kind {
             PartKind::Count => true,
-            PartKind::Sum(ty) => ty.key == "u64",
+            PartKind::Sum { ty, is_narrow } => ty.key == "u64" || has_signed_sums && *is_narrow,
             PartKind::Extreme { ty, .. } => ty.is_integer(),
             _ => false,
         };
@@ -133,7 +149,7 @@ impl Part {
     }
 
     pub fn can_overflow(&self) -> bool {
-        matches!(&self.kind, PartKind::Sum(ty) if ty.is_integer())
+        matches!(&self.kind, PartKind::Sum { ty, .. } if ty.is_integer())
     }
 }
 

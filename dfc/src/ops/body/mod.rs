@@ -9,6 +9,9 @@ use crate::syntax::ast;
 /// About how much memory the compiler needs to print one byte of a body.
 const BYTES_TO_PRINT: usize = 256;
 
+/// A body up to this long is always inlined. Each executor calls it, and rustc would inline it only if one did.
+const SHORT_BYTES: usize = 160;
+
 pub struct Bodies;
 
 struct Written {
@@ -54,7 +57,8 @@ impl Code for Written {
         let statements = embedded(block.span.start, &what, quote!({ #(#statements)* }));
         let code = quote!({ #(const #names: usize = #values;)* #statements });
         let code = if names.is_empty() { statements } else { code };
-        let attributes = quote!(#[inline] #[allow(unused_braces, unused_mut, unused_variables)]);
+        let always = (block.span.range().len() <= SHORT_BYTES).then(|| quote!((always)));
+        let attributes = quote!(#[inline #always] #[allow(unused_braces, unused_mut, unused_variables)]);
         let Some(imports) = &self.body.library else {
             return quote!(struct #holder; impl #holder { #attributes #head #code });
         };

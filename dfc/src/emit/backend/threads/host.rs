@@ -41,6 +41,10 @@ impl Host for Threads {
         emitter.uses.split.contains(&state)
     }
 
+    fn combines(&self, emitter: Emitter<'_>, state: StateId) -> bool {
+        emitter.place.is_some() && emitter.uses.local.contains(&state)
+    }
+
     fn is_keyed(&self, emitter: Emitter<'_>) -> bool {
         emitter.place.is_some_and(|place| self.stages.keyed(place).is_some())
     }

@@ -114,9 +114,10 @@ impl<'a> Line<'a> {
                 let names = emitter.passenger_names(crossing);
                 quote!(#variant { #(@key: #key,)* #(#names: #types),* })
             });
+            let piece = self.piece_variant(index);
             let [head, family] = [quote!('batch), quote!('static)].map(|lifetime| self.item_type(index, &lifetime));
             quote! {
-                enum #head { #(#variants),* }
+                enum #head { #piece #(#variants),* }
 
                 impl @Cargo for #family { type Item<'batch> = #head; }
             }

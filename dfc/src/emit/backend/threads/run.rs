@@ -74,7 +74,7 @@ impl Line<'_> {
         if let Some(event) = emitter.door_enum() {
             more.add(&quote!(@doorway), &quote!(&'flow @Doorway<#event>), &quote!(&self.doorway));
         }
-        let (pools, moves) = self.share_claimed(&mut more);
+        let ((pools, moves), [combine, merge]) = (self.share_claimed(&mut more), self.combine_tables(&mut more));
         let [shared, bind_shared] = shared_struct(emitter, &self.stations, &quote!(@Some(run.stop())), more);
         let leads = self.join_inputs.iter().map(|input| {
             let (table, operand) = (emitter.place_in_flow(SlotId::State(input.table)), number(input.operand));
@@ -94,18 +94,28 @@ impl Line<'_> {
             links.extend(quote!(let #local = #link;));
             next = quote!(#local);
         }
-        let body = quote! {
-            let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#streaks),*]);
-            #moves
+        let call = quote! {
+            @pipeline.work(
+                &|feeder, periods, out| match feeder { #(#feeder_numbers => #feeders.get().feed(periods, out),)* _ => @None },
+                &|ticket, batch| #next.carry(ticket, batch),
+                &#fire,
+            )
+        };
+        let start = quote! {
             #bind_shared
             let stage_end = @pipeline.end_of_line(#claims);
             #links
             #(let #feeders = @Exclusive::new(#feeder_values);)*
-            let outcome = @pipeline.work(
-                &|feeder, periods, out| match feeder { #(#feeder_numbers => #feeders.get().feed(periods, out),)* _ => @None },
-                &|ticket, batch| #next.carry(ticket, batch),
-                &#fire,
-            );
+            let outcome = #call;
+        };
+        // The stages borrow the workers' tables until they are dropped.
+        let work = if merge.is_empty() { start } else { quote!(let outcome = { #start outcome };) };
+        let body = quote! {
+            let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#streaks),*]);
+            #moves
+            #combine
+            #work
+            #merge
             #(#streaks = @pipeline.streak(#streak_numbers);)*
             outcome
         };

@@ -39,10 +39,11 @@ impl Line<'_> {
         let unhandled = self.streaks.iter().filter_map(|&(_, id)| self.emitter.slots[id].owner);
         let unhandled = unhandled.map(|it| &*graph[it.vertex()].name.text);
         let ((is_concurrent, doors), field_bytes) = (self.concurrency(), self.field_bytes());
+        let has_pieces = stages.pieces.is_some();
         quote!(@Shape {
             feeders: #feeders, stages: &[#(#orders),*], hoarding: #hoarding, detached_depth: #depth, orders_jobs: #orders_jobs,
             join_inputs: &[#(#join_inputs),*], unhandled: &[#(#unhandled),*], field_bytes: #field_bytes,
-            is_concurrent: #is_concurrent, doors: #doors
+            is_concurrent: #is_concurrent, doors: #doors, has_pieces: #has_pieces
         })
     }
 

@@ -11,6 +11,9 @@ use crate::prelude::*;
 
 impl Line<'_> {
     pub fn stage(&self, station: &Station<'_>) -> TokenStream {
+        if let Some(pieces) = self.threads.stages.pieces.as_ref().filter(|_| station.place == Place::Feeder(0)) {
+            return self.divider(station, pieces);
+        }
         let (emitter, place, more) = (station.emitter, station.place, self.worker_fields(station));
         let (app, name, sent) = (emitter.app(), station.name(), self.item_type(stage_after(place), &quote!('batch)));
         let out =
@@ -105,8 +108,13 @@ impl Line<'_> {
             Order::Free | Order::Total => None,
         };
         let (arms, report, arenas) = (self.arms(station, index), self.report(station), or_unit(arenas));
-        let work = quote!(for @item in @items { if @worker.out.is_halted() { break; } match @item { #arms #otherwise } } #report);
-        let work = station.with_worker(more, &work);
+        let work = match self.threads.stages.pieces.as_ref().filter(|_| index == 0) {
+            Some(pieces) => self.fire_pieces(station, pieces),
+            None => {
+                quote!(for @item in @items { if @worker.out.is_halted() { break; } match @item { #arms #otherwise } })
+            }
+        };
+        let (made, work) = (self.made(station), station.with_worker(more, &quote!(#work #report)));
         quote! {
             #definition
 
@@ -121,7 +129,7 @@ impl Line<'_> {
                     @items: impl ::core::iter::IntoIterator<Item = #item>,
                     (@copies, @arenas): (&'batch @Copies, &'batch #arenas),
                     @out: @Outlet<'_, #out>,
-                ) where Self: 'batch { #work }
+                ) where Self: 'batch { #made #work }
 
                 #routing
                 #pass

@@ -1,11 +1,12 @@
 //! Cuts the bytes of one part into rows, which are lent from the buffer that they were read into.
 
+mod pieces;
+
 use std::io;
 use std::ops::Range;
 
 use super::BadRow;
-
-pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use super::line_feeds::{BYTE_ORDER_MARK, LineFeeds};
 
 /// The least that one read asks for.
 const READ_BYTES: usize = 1 << 16;
@@ -59,23 +60,54 @@ pub struct Rows {
     /// The line that `unread` starts on.
     number: u64,
     leftover: Leftover,
+    /// The ends of the next lines, once [`Self::look_ahead`] has found them.
+    line_feeds: LineFeeds,
+    /// How long the lines of the last piece were on average.
+    line_bytes: usize,
     pub limit: usize,
     pub wraps: bool,
 }
 
 impl Rows {
     pub fn new(limit: usize) -> Self {
-        Self { buffer: Vec::new(), unread: 0..0, number: 1, leftover: Leftover::Nothing, limit, wraps: false }
+        Self {
+            buffer: Vec::new(),
+            unread: 0..0,
+            number: 1,
+            leftover: Leftover::Nothing,
+            line_feeds: LineFeeds::new(),
+            line_bytes: 1,
+            limit,
+            wraps: false,
+        }
     }
 
     /// Forgets the part that was being read.
     pub fn restart(&mut self) {
         (self.unread, self.number, self.leftover) = (0..0, 1, Leftover::Nothing);
+        self.line_feeds.forget();
+    }
+
+    /// The next line, if its end has been found already.
+    #[inline]
+    pub fn known_line(&mut self) -> Option<Row> {
+        let (end, next) = self.line_feeds.next()?;
+        self.number += 1;
+        Some(Row { number: self.number - 1, range: std::mem::replace(&mut self.unread.start, next)..end })
+    }
+
+    /// Finds the ends of the next lines, as far as none of those can be too long.
+    pub fn look_ahead(&mut self) {
+        let has_returns = self.follows_cr();
+        self.skip_leftover();
+        let unread = &self.buffer[self.unread.clone()];
+        self.line_feeds.search(&unread[..unread.len().min(self.limit)], self.unread.start, has_returns);
     }
 
     /// The next row, if the buffer has all of it. `searched` counts the bytes of it that `ends` has seen.
     #[inline]
     pub fn next(&mut self, ends: &mut impl Ends, searched: &mut usize) -> Result<Option<Row>, BadRow> {
+        self.line_feeds.forget();
         if self.leftover != Leftover::Nothing {
             self.skip_leftover();
         }
@@ -107,15 +139,19 @@ impl Rows {
         self.leftover == Leftover::LineFeed
     }
 
-    /// Adds what `read` puts into the free end of the buffer, and gives its result.
-    pub fn fill(&mut self, read: impl FnOnce(&mut [u8]) -> io::Result<Option<usize>>) -> io::Result<Option<usize>> {
+    /// Adds what `read` puts into room for so many `bytes` or more, and gives its result.
+    pub fn fill(
+        &mut self,
+        bytes: usize,
+        read: impl FnOnce(&mut [u8]) -> io::Result<Option<usize>>,
+    ) -> io::Result<Option<usize>> {
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
         }
-        let end = self.unread.end;
-        self.buffer.resize(self.buffer.len().max(end + READ_BYTES), 0);
-        read(&mut self.buffer[end..end + READ_BYTES]).inspect(|count| self.unread.end += count.unwrap_or(0))
+        let room = self.unread.end..self.unread.end + bytes.max(READ_BYTES);
+        self.buffer.resize(self.buffer.len().max(room.end), 0);
+        read(&mut self.buffer[room]).inspect(|count| self.unread.end += count.unwrap_or(0))
     }
 
     /// Files that were joined with `cat` can have a byte order mark before any line.

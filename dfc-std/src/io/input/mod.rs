@@ -1,4 +1,8 @@
+#![expect(clippy::inline_always, reason = "taking a line is the head of the user's loop")]
+
 use super::claim::Claim;
+mod pieces;
+
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
@@ -33,6 +37,8 @@ pub struct Input {
     rows: Rows,
     /// The text of a row that is not UTF-8.
     repaired: String,
+    /// What a piece gives once it has given its lines.
+    failure: Option<io::Error>,
     shows_progress: bool,
     progress: Option<ProgressBar>,
 }
@@ -42,11 +48,14 @@ impl Input {
     pub const DEFAULT_LIMIT: usize = 16 << 20;
 
     fn of(parts: impl IntoIterator<Item = Part>) -> Self {
-        let (open, name, begun, repaired, shows_progress, progress) = Default::default();
         let parts: VecDeque<_> = parts.into_iter().enumerate().collect();
-        let (claim, rows) =
-            (Some(Claim::new(parts.iter().filter_map(|(_, part)| part.path()))), Rows::new(Self::DEFAULT_LIMIT));
-        Self { parts, open, claim, name, begun, rows, repaired, shows_progress, progress }
+        let claim = Some(Claim::new(parts.iter().filter_map(|(_, part)| part.path())));
+        Self { parts, claim, ..Self::of_rows(Rows::new(Self::DEFAULT_LIMIT), String::new()) }
+    }
+
+    fn of_rows(rows: Rows, name: String) -> Self {
+        let (parts, open, claim, begun, repaired, failure, shows_progress, progress) = Default::default();
+        Self { parts, open, claim, name, begun, rows, repaired, failure, shows_progress, progress }
     }
 
     /// One file.
@@ -117,9 +126,9 @@ impl Input {
     /// # Errors
     ///
     /// If a file cannot be read, or a line is too long. The next call goes on with the next file or line.
-    #[inline]
+    #[inline(always)]
     pub fn next_line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<(&[u8], u64)>> {
-        Ok(self.next_row(&mut LineEnds, shard, stop)?.map(|row| (self.bytes(&row), row.number)))
+        Ok(self.line(shard, stop)?.map(|row| (self.bytes(&row), row.number)))
     }
 
     /// The same as text.
@@ -129,9 +138,19 @@ impl Input {
     /// Also if the line is not UTF-8.
     #[inline]
     pub fn next_text_line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<(&str, u64)>> {
-        let Some(row) = self.next_row(&mut LineEnds, shard, stop)? else { return Ok(None) };
+        let Some(row) = self.line(shard, stop)? else { return Ok(None) };
         let text = str::from_utf8(self.bytes(&row)).map_err(|_| self.fault(BadRow::not_utf8(row.number)))?;
         Ok(Some((text, row.number)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {
+        self.rows.known_line().map_or_else(|| self.search_line(shard, stop), |row| Ok(Some(row)))
+    }
+
+    #[cold]
+    fn search_line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {
+        self.next_row(&mut LineEnds, shard, stop).inspect(|_| self.rows.look_ahead())
     }
 
     #[inline]
@@ -160,28 +179,35 @@ impl Input {
     ) -> io::Result<Option<Row>> {
         loop {
             let Some(open) = &mut self.open else {
-                if self.open_next(shard)? {
+                // Only a piece has anything left at this point.
+                if let Some(row) = self.rows.last(ends).map_err(|row| self.fault(row))? {
+                    return Ok(Some(row));
+                }
+                if self.failure.take().map_or_else(|| self.open_next(shard), Err)? {
                     continue;
                 }
                 return Ok(None);
             };
-            let row = match self.rows.fill(|buffer| open.read(buffer, stop)) {
+            let row = match self.rows.fill(0, |buffer| open.read(buffer, stop)) {
                 Ok(None) => return Ok(None),
                 Ok(Some(0)) => {
                     (self.open, searched) = (None, 0);
                     self.rows.last(ends)
                 }
                 Ok(Some(_)) => self.rows.next(ends, &mut searched),
-                Err(error) => {
-                    self.open = None;
-                    self.rows.restart();
-                    return Err(self.fault(error));
-                }
+                Err(error) => return Err(self.close(error)),
             };
             if let Some(row) = row.map_err(|row| self.fault(row))? {
                 return Ok(Some(row));
             }
         }
+    }
+
+    /// Leaves a part that cannot be read.
+    fn close(&mut self, error: io::Error) -> io::Error {
+        self.open = None;
+        self.rows.restart();
+        self.fault(error)
     }
 
     /// Says whether a part was left.

@@ -1,0 +1,102 @@
+//! The stations example on a file in the page cache, beside a group-by that is written by hand with rayon.
+//!
+//! `STATIONS="lines,names,shortest,longest,skew"` times another file. With a skew above 1, some names are far more frequent.
+
+#[expect(dead_code, reason = "its `main` is not called")]
+#[path = "../../../examples/stations/src/main.rs"]
+mod example;
+
+use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use dfc_std::io::{Input, Output};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::pool;
+use crate::race::race;
+
+const LINES: usize = 20_000_000;
+
+pub fn run() {
+    let number = |word: &str| word.parse().expect("STATIONS has whole numbers");
+    let chosen = std::env::var("STATIONS")
+        .map(|it| it.split(',').map(number).collect::<Vec<_>>().try_into().expect("five of them"));
+    for [lines, names, shortest, longest, skew] in
+        chosen.map_or(vec![[LINES, 413, 4, 20, 1], [LINES, 1_000_000, 4, 20, 1]], |it| vec![it])
+    {
+        let file = tempfile::NamedTempFile::new().expect("a temporary file");
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut name = || (0..rng.usize(shortest..=longest)).map(|_| rng.alphabetic()).collect();
+        let names: Vec<String> = std::iter::repeat_with(&mut name).take(names).collect();
+        let mut writer = BufWriter::new(file.as_file());
+        for _ in 0..lines {
+            let name = &names[(0..skew).fold(names.len() - 1, |most, _| rng.usize(..=most))];
+            writeln!(writer, "{name};{:.1}", f64::from(rng.i32(-999..=999)) / 10.0).expect("the disk has room");
+        }
+        writer.flush().expect("the disk has room");
+        let (path, one, two) = (file.path(), pool(1), pool(2));
+        race(
+            &format!("stations, {} names", names.len()),
+            lines,
+            &[
+                ("rayon, 2 threads", &|| two.install(|| with_rayon(path))),
+                ("rayon, 1 thread", &|| one.install(|| with_rayon(path))),
+                ("dfc, 2 threads", &|| with_dfc(path, Some(2))),
+                ("dfc", &|| with_dfc(path, None)),
+            ],
+        );
+    }
+}
+
+fn checksum(output: &[u8]) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(output)
+}
+
+fn with_dfc(path: &Path, threads: Option<usize>) -> u64 {
+    let (read_input, write_output) = (Input::open(path).expect("it is there"), Output::new(Vec::<u8>::new()));
+    let mut flow = example::Flow::new((), example::State { read_input, write_output });
+    match threads {
+        Some(threads) => flow.run_threads(threads),
+        None => flow.run(),
+    }
+    .expect("each line is sound");
+    checksum(&flow.into_state().write_output.into_inner::<Vec<u8>>().expect("it is a `Vec`"))
+}
+
+/// The least, the greatest, the sum and the count.
+type Stats = (i32, i32, i64, u64);
+
+fn add<'t>(table: &mut FxHashMap<&'t [u8], Stats>, name: &'t [u8], more: Stats) {
+    let stats = table.entry(name).or_insert((i32::MAX, i32::MIN, 0, 0));
+    *stats = (stats.0.min(more.0), stats.1.max(more.1), stats.2 + more.2, stats.3 + more.3);
+}
+
+/// It maps the file, and gives each thread one part of it and a table of its own.
+fn with_rayon(path: &Path) -> u64 {
+    // SAFETY: nothing changes the file while it is mapped.
+    let text = unsafe { memmap2::Mmap::map(&File::open(path).expect("it is there")) }.expect("it can be mapped");
+    let parts = rayon::current_num_threads();
+    let start = |part: usize| memchr::memrchr(b'\n', &text[..text.len() * part / parts]).map_or(0, |end| end + 1);
+    let tables = (0..parts).into_par_iter().map(|part| {
+        let (text, mut table, mut at) = (&text[start(part)..start(part + 1)], FxHashMap::default(), 0);
+        for end in memchr::memchr_iter(b'\n', text) {
+            let (name, tenths) = example::parse(&text[at..end]).expect("each line is sound");
+            add(&mut table, name, (tenths, tenths, tenths.into(), 1));
+            at = end + 1;
+        }
+        table
+    });
+    let table = tables.reduce_with(|mut all, part| {
+        part.into_iter().for_each(|(name, stats)| add(&mut all, name, stats));
+        all
+    });
+    let (mut rows, mut output) = (table.into_iter().flatten().collect::<Vec<_>>(), Vec::new());
+    rows.par_sort_unstable_by_key(|row| row.0);
+    for (name, (low, high, total, n)) in rows {
+        writeln!(output, "{};{low};{high};{total};{n}", String::from_utf8_lossy(name)).expect("a Vec takes any write");
+    }
+    checksum(&output)
+}
