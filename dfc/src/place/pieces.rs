@@ -5,11 +5,17 @@ use super::{Pieces, Unit};
 use crate::analysis::Schedule;
 use crate::ir::{Caption, FAILURE, Graph, NEXT};
 use crate::prelude::*;
+use crate::syntax::ast::Parameter;
 
 /// It takes a lone source whose failure ends its input. The wait between failures in a row has no meaning in pieces.
 pub fn find(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Option<Pieces> {
     let source = schedule.lone_source().filter(|_| graph.sources_and_doors().count() == 1)?;
     let state = graph.function(source).filter(|it| it.is_divisible)?.state_ids().next()?;
+    // A piece is an item of a batch, and those borrow from nothing else.
+    graph.program.states[state]
+        .value
+        .as_ref()
+        .filter(|ty| !graph.program.generics_in(ty).any(Parameter::may_borrow))?;
     let vertices = || graph.live_functions().filter(|(vertex, _)| steady[vertex.index()]);
     let is_private = |state: StateId| vertices().filter(|(_, it)| it.state_ids().contains(&state)).count() == 1;
     let handlers = graph[source].exits.get(FAILURE).into_iter().flat_map(|exit| &exit.edges);

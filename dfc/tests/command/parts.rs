@@ -63,4 +63,8 @@ fn all_workers_fire_a_divisible_source_unless_the_flow_needs_it_in_a_feeder() {
         let found: Vec<_> = stages.as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect();
         assert_eq!(found.join(" "), kinds, "{more}");
     }
+    let borrowing = "flow<'a>; node divisible Next (state rest: Rest<'a>) => (x: u8); source Next -> drop;";
+    for (flow, has_pieces) in [(borrowing.to_owned(), false), (borrowing.replace("Rest<'a>", "Rest"), true)] {
+        assert_eq!(Folder::with_flow(flow).dfc("explain --threads flow.df", 0).0.contains("Next's pieces"), has_pieces);
+    }
 }

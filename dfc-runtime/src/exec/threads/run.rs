@@ -182,10 +182,11 @@ impl Run {
         }
     }
 
-    /// Notes that so many merges of the aggregate `node` have been left out, and gives that number.
+    /// Ends the run if a merge of the aggregate `node` has been left out, since any number of events went with it. It gives
+    /// the `count` of those merges back.
     pub fn note_overflows(&self, node: &'static str, count: u64) -> u64 {
         if count > 0 {
-            self.note(u64::MAX, self.first_failure(node, crate::cause!(crate::Overflow)));
+            self.halt(Position::entering(0), Fault::fatal(node, crate::cause!(crate::Overflow)));
         }
         count
     }

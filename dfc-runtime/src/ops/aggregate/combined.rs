@@ -1,7 +1,8 @@
 //! A table for each worker, for an aggregate whose result cannot depend on the order of its events.
 //!
-//! A worker keeps the first keys that it sees, which are all of them if there are few, and most of the frequent ones if there
-//! are many. Entries for any other key go to the shared partitions in blocks. So memory does not multiply by the workers.
+//! A worker keeps all its keys while they are few. If they turn out to be many, it gives them to the shared partitions, and
+//! then keeps only the next few, which include most of the frequent ones. Entries for any other key go to the partitions in
+//! blocks. So memory does not multiply by the workers.
 
 #![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
 
@@ -15,8 +16,11 @@ use super::store::{Keyed, Partition, Queues};
 use crate::core::poison::{lock, unpoisoned};
 use crate::ops::keyed::{Key, PARTITIONS, Short, Table, partition, partition_of_short};
 
-/// The most keys that a worker keeps. Their slots fit in the second-level cache.
-const MOST_OWN_KEYS: usize = 8192;
+/// With more keys than this, a worker's table is no faster than the partitions.
+const MANY_KEYS: usize = 1 << 17;
+
+/// How many it keeps from then on. Their slots fit in the second-level cache.
+const FREQUENT_KEYS: usize = 8192;
 
 /// How many entries go to a partition under one lock.
 const BLOCK: usize = 128;
@@ -46,6 +50,7 @@ pub struct Combined<Q: Summary> {
 struct Own<Q: Summary> {
     table: Table<Q::Key, Q>,
 
+    has_many_keys: bool,
     /// What waits for each partition.
     shorts: [Vec<(Short, Q)>; PARTITIONS],
     others: [Vec<(Q::Key, Q)>; PARTITIONS],
@@ -79,10 +84,15 @@ impl<Q: Combine> Combined<Q> {
     }
 
     fn new_own(&self) -> Own<Q> {
-        Own { table: lock(&self.empty).alike(), shorts: Default::default(), others: Default::default() }
+        Own {
+            table: lock(&self.empty).alike(),
+            has_many_keys: false,
+            shorts: Default::default(),
+            others: Default::default(),
+        }
     }
 
-    fn merge(&self, Own { mut table, mut shorts, mut others }: Own<Q>) {
+    fn merge(&self, Own { mut table, mut shorts, mut others, .. }: Own<Q>) {
         table.shorts().take_all().for_each(|entry| shorts[partition_of_short(entry.0)].push(entry));
         table.take_all().into_iter().for_each(|entry| others[table.partition(&entry.0)].push(entry));
         for part in 0..PARTITIONS {
@@ -126,8 +136,11 @@ impl<Q: Combine> Combined<Q> {
 impl<Q: Combine> Local<'_, Q> {
     #[inline(never)]
     fn update_missing<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        let (Own { table, shorts, others }, mut queue) = (&mut self.own, Q::default());
-        let (is_full, short) = (table.len() >= MOST_OWN_KEYS, key.short());
+        if self.own.table.len() >= MANY_KEYS {
+            self.shared.merge(mem::replace(&mut self.own, Own { has_many_keys: true, ..self.shared.new_own() }));
+        }
+        let (Own { table, shorts, others, has_many_keys }, mut queue) = (&mut self.own, Q::default());
+        let (is_full, short) = (*has_many_keys && table.len() >= FREQUENT_KEYS, key.short());
         if is_full && short.is_none() && key.number().is_none() {
             // To wait for a block, such a key would have to be copied to the heap.
             return lock(&self.shared.parts[partition(key)]).update(key, change);
@@ -167,5 +180,75 @@ impl<Q: Combine> Drop for Local<'_, Q> {
     fn drop(&mut self) {
         let own = mem::replace(&mut self.own, self.shared.new_own());
         if self.shared.is_watched { self.shared.merge(own) } else { lock(&self.shared.idle).push(own) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::hash::Hash;
+    use core::marker::PhantomData;
+    use std::format;
+    use std::string::String;
+    use std::vec::Vec;
+
+    use super::{Combine, Combined, Keyed, Local, MANY_KEYS, PARTITIONS, Queues, Summary};
+    use crate::ops::aggregate::internal::Entries;
+    use crate::ops::keyed::Text;
+
+    #[derive(Default)]
+    struct Count<K>(u64, PhantomData<K>);
+
+    impl<K: Clone + Default + Hash + Ord> Summary for Count<K> {
+        type Key = K;
+        type Values = u64;
+
+        fn values(&self) -> u64 {
+            self.0
+        }
+    }
+
+    impl<K: Clone + Default + Hash + Ord> Combine for Count<K> {
+        fn largest_sum(&self) -> u64 {
+            0
+        }
+
+        fn has_room_for(&self, _: &Self) -> bool {
+            true
+        }
+
+        fn absorb(&mut self, later: &Self) {
+            self.0 += later.0;
+        }
+    }
+
+    fn count<K>(queue: &mut Count<K>) -> ((), bool) {
+        queue.0 += 1;
+        ((), false)
+    }
+
+    /// One worker sees each key, and the other every tenth.
+    fn check<K: Clone + Default + Hash + Ord>(
+        mut table: Keyed<Count<K>, PARTITIONS>,
+        key: impl Fn(usize) -> K,
+        add: impl Fn(&mut Local<'_, Count<K>>, &K),
+    ) {
+        let mut expected: Vec<_> = (0..MANY_KEYS * 5 / 4).map(|it| (key(it), 1 + u64::from(it % 10 == 0))).collect();
+        let shared = Combined::new(&mut table);
+        let mut workers = [shared.local(), shared.local()];
+        for (key, count) in &expected {
+            workers.iter_mut().zip(0..*count).for_each(|(worker, _)| add(worker, key));
+        }
+        assert!(workers.iter().all(|worker| worker.own.table.len() < MANY_KEYS / 4));
+        drop(workers);
+        assert_eq!(shared.finish(&mut table), 0);
+        expected.sort();
+        assert!(table.entries() == expected);
+    }
+
+    #[test]
+    fn many_keys_go_to_the_partitions_and_none_is_lost() {
+        check(Keyed::of_integers(), |it| it * it, |worker, &key| worker.update(key, count));
+        let text = |it: usize| -> String { format!("{it:0width$}", width = it % 36) };
+        check(Keyed::of_texts(), text, |worker, key| worker.update(Text(key), count));
     }
 }

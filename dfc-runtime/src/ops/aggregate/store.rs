@@ -83,6 +83,17 @@ impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
     #[inline(always)]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
         let Some(queue) = self.0.own.get_mut(key, PARTS) else {
+            #[cfg(feature = "std")]
+            let change = if self.0.handle().is_some() {
+                let mut handle = self.0.handle().take();
+                let away = AwayHandle { handle: &mut handle, home: self.0.handle() };
+                match update_watched(away.handle, key, PARTS, change) {
+                    Ok(result) => return result,
+                    Err(change) => change,
+                }
+            } else {
+                change
+            };
             let mut table = mem::replace(&mut self.0, Watched::new(Table::new()));
             let away = Away { table: &mut table, home: &mut self.0 };
             let result = update_missing(away.table, key, PARTS, change);
@@ -123,14 +134,58 @@ fn update_missing<Q: Summary, R>(
     parts: usize,
     change: impl FnOnce(&mut Q) -> (R, bool),
 ) -> R {
-    table.change(|table| {
-        let mut new = None;
-        let (result, closes) = change(table.get_mut(key, parts).unwrap_or_else(|| new.insert(Q::default())));
-        match (new, closes) {
-            (Some(queue), false) => table.add(key, queue),
-            (None, true) => table.remove(key, parts),
-            _ => {}
+    table.change(|table| update_any(table, key, parts, change))
+}
+
+#[cfg(feature = "std")]
+type Handle<T> = Option<std::sync::Arc<std::sync::Mutex<T>>>;
+
+/// The same for the handle of a watched table, which is far less to move for each update.
+#[cfg(feature = "std")]
+struct AwayHandle<'f, T> {
+    handle: &'f mut Handle<T>,
+    home: &'f mut Handle<T>,
+}
+
+#[cfg(feature = "std")]
+impl<T> Drop for AwayHandle<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        mem::forget(mem::replace(self.home, self.handle.take()));
+    }
+}
+
+/// It gives `change` back if the last watcher has gone.
+#[cfg(feature = "std")]
+#[cold]
+#[inline(never)]
+fn update_watched<Q: Summary, R, C: FnOnce(&mut Q) -> (R, bool)>(
+    handle: &Handle<Table<Q::Key, Q>>,
+    key: impl Key<Q::Key>,
+    parts: usize,
+    change: C,
+) -> Result<R, C> {
+    match handle {
+        Some(table) if std::sync::Arc::strong_count(table) > 1 => {
+            Ok(update_any(&mut crate::core::poison::lock(table), key, parts, change))
         }
-        result
-    })
+        _ => Err(change),
+    }
+}
+
+#[inline]
+fn update_any<Q: Summary, R>(
+    table: &mut Table<Q::Key, Q>,
+    key: impl Key<Q::Key>,
+    parts: usize,
+    change: impl FnOnce(&mut Q) -> (R, bool),
+) -> R {
+    let mut new = None;
+    let (result, closes) = change(table.get_mut(key, parts).unwrap_or_else(|| new.insert(Q::default())));
+    match (new, closes) {
+        (Some(queue), false) => table.add(key, queue),
+        (None, true) => table.remove(key, parts),
+        _ => {}
+    }
+    result
 }

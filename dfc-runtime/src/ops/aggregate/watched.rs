@@ -50,6 +50,13 @@ impl<S> Watched<S> {
         self.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1)
     }
 
+    /// A handle to the same queues, if they have been shared. It is small enough to be moved for each update.
+    #[cfg(feature = "std")]
+    #[inline]
+    pub fn handle(&mut self) -> &mut Option<Arc<Mutex<S>>> {
+        &mut self.shared
+    }
+
     /// Another handle to the same queues. `empty` makes the placeholder that each handle has of its own.
     #[cfg(feature = "std")]
     pub fn share(&mut self, empty: impl Fn() -> S) -> Self {
