@@ -160,7 +160,7 @@ impl<T> Drop for AwayHandle<'_, T> {
 #[cold]
 #[inline(never)]
 fn update_watched<Q: Summary, R, C: FnOnce(&mut Q) -> (R, bool)>(
-    handle: &Handle<Table<Q::Key, Q>>,
+    handle: &mut Handle<Table<Q::Key, Q>>,
     key: impl Key<Q::Key>,
     parts: usize,
     change: C,
