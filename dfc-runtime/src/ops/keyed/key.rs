@@ -66,7 +66,7 @@ impl Spelled for String {
     }
 }
 
-/// What a [`Spelled`] key has to be looked up by. A plain reference does not show that it is to bytes.
+/// What a `Spelled` key has to be looked up by. A plain reference does not show that it is to bytes.
 #[derive(Clone, Copy, Hash)]
 pub struct Text<P>(pub P);
 
