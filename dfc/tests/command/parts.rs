@@ -48,7 +48,7 @@ B[0] -> E;
 #[test]
 fn all_workers_fire_a_divisible_source_unless_the_flow_needs_it_in_a_feeder() {
     let flow = "import dfc_std::io; node Read = io::TextLines;
-        node Parse (line: &str) => (x: i32, word: Word<'_>) ! E; handle error Parse -> stop;
+        node Parse (line: &str) => (x: i32, word: Word<'_>, ..) ! E; handle error Parse -> stop;
         aggregate Sums (x: i32) by x => (total = sum(x)); source Read -> Parse -> Next;";
     for (more, kinds) in [
         ("Next = Sums;", "feeder parallel"),
