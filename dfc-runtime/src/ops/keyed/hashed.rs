@@ -1,35 +1,15 @@
-use core::hash::{BuildHasher, Hash, Hasher};
+use core::hash::Hash;
 
-use foldhash::SharedSeed;
-use foldhash::fast::{FoldHasher, RandomState};
 use hashbrown::HashTable;
 use hashbrown::hash_table::OccupiedEntry;
 
 use super::Key;
+use super::seed::Seed;
 
 /// A hash map with a `const` constructor and a random seed, which it draws when it first gets an entry.
 pub struct Hashed<K, V> {
     entries: HashTable<(K, V)>,
     seed: Seed,
-}
-
-#[derive(Clone, Copy)]
-pub struct Seed(u64, &'static SharedSeed);
-
-impl Seed {
-    /// For a table with no entries.
-    pub const FIXED: Self = Self(0, SharedSeed::global_fixed());
-
-    pub fn random() -> Self {
-        Self(RandomState::default().hash_one(0), SharedSeed::global_random())
-    }
-
-    #[inline(always)]
-    pub fn hash(self, key: impl Hash) -> u64 {
-        let mut hasher = FoldHasher::with_seed(self.0, self.1);
-        key.hash(&mut hasher);
-        hasher.finish()
-    }
 }
 
 impl<K, V> Hashed<K, V> {

@@ -5,6 +5,7 @@
 mod hashed;
 mod key;
 mod matcher;
+mod seed;
 mod short;
 mod table;
 

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::hash::{Hash, Hasher};
 
-use super::hashed::Seed;
+use super::seed::Seed;
 
 const MOST_BYTES: usize = 31;
 
