@@ -7,7 +7,8 @@ const INLINE: usize = 16;
 
 /// What happened to the events that did not simply flow through: failures, drops and leftovers.
 ///
-/// Nodes are named as in the flow file, and the name of an instance or an array stands for all its nodes. Without the `alloc` feature a report lists the first 16 counts that are not
+/// Nodes are named as in the flow file, and the name of an instance or an array stands for all its nodes.
+/// Without the `alloc` feature a report lists the first 16 counts that are not
 /// zero. Its totals are always whole, and `Flow::counts` has every count.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Report {

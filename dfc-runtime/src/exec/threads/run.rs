@@ -155,8 +155,8 @@ impl Run {
             .map(|(_, fault)| fault)
             .chain(self.halt.fault())
             .for_each(|fault| flow.progress().fail(fault));
-        // The failure of a source in pieces halts the workers, though not the flow.
-        goes_on && !(self.shape.has_pieces && self.halt.fault().is_some())
+        // Not every fault that halts the workers finishes the flow: the failure of a source in pieces does not.
+        goes_on && self.halt.fault().is_none()
     }
 
     /// Starts a thread whose stack fits the flow's fields.

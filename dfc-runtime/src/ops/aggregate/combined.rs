@@ -49,7 +49,7 @@ pub struct Combined<Q: Summary> {
 /// What one worker has not given to the partitions.
 struct Own<Q: Summary> {
     table: Table<Q::Key, Q>,
-
+    /// Whether it has reached [`MANY_KEYS`] once.
     has_many_keys: bool,
     /// What waits for each partition.
     shorts: [Vec<(Short, Q)>; PARTITIONS],

@@ -83,20 +83,21 @@ impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
     #[inline(always)]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
         let Some(queue) = self.0.own.get_mut(key, PARTS) else {
+            // A watched table misses with each event, and its handle is far less to move.
             #[cfg(feature = "std")]
             let change = if self.0.handle().is_some() {
                 let mut handle = self.0.handle().take();
-                let away = AwayHandle { handle: &mut handle, home: self.0.handle() };
-                match update_watched(away.handle, key, PARTS, change) {
+                let away = Away { value: &mut handle, home: self.0.handle() };
+                match update_watched(away.value, key, PARTS, change) {
                     Ok(result) => return result,
                     Err(change) => change,
                 }
             } else {
                 change
             };
-            let mut table = mem::replace(&mut self.0, Watched::new(Table::new()));
-            let away = Away { table: &mut table, home: &mut self.0 };
-            let result = update_missing(away.table, key, PARTS, change);
+            let mut table = mem::take(&mut self.0);
+            let away = Away { value: &mut table, home: &mut self.0 };
+            let result = update_missing(away.value, key, PARTS, change);
             drop(away);
             // It is the empty stand-in again.
             mem::forget(table);
@@ -110,19 +111,25 @@ impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
     }
 }
 
-/// A table that has been moved out of the flow for one call. If the call got a pointer into the flow, the caller's loop
+/// A table or its handle, moved out of the flow for one call. If the call got a pointer into the flow, the caller's loop
 /// could keep no part of the flow in a register.
-struct Away<'f, K, Q> {
-    table: &'f mut Watched<Table<K, Q>>,
-    home: &'f mut Watched<Table<K, Q>>,
+struct Away<'f, T: Default> {
+    value: &'f mut T,
+    home: &'f mut T,
 }
 
-impl<K, Q> Drop for Away<'_, K, Q> {
+impl<T: Default> Drop for Away<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         // `mem::swap` would go word by word, and LLVM keeps nothing in registers across a loop with so many accesses.
-        let table = mem::replace(self.table, Watched::new(Table::new()));
-        mem::forget(mem::replace(self.home, table));
+        mem::forget(mem::replace(self.home, mem::take(self.value)));
+    }
+}
+
+impl<K, Q> Default for Watched<Table<K, Q>> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::new(Table::new())
     }
 }
 
@@ -139,21 +146,6 @@ fn update_missing<Q: Summary, R>(
 
 #[cfg(feature = "std")]
 type Handle<T> = Option<std::sync::Arc<std::sync::Mutex<T>>>;
-
-/// The same for the handle of a watched table, which is far less to move for each update.
-#[cfg(feature = "std")]
-struct AwayHandle<'f, T> {
-    handle: &'f mut Handle<T>,
-    home: &'f mut Handle<T>,
-}
-
-#[cfg(feature = "std")]
-impl<T> Drop for AwayHandle<'_, T> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        mem::forget(mem::replace(self.home, self.handle.take()));
-    }
-}
 
 /// It gives `change` back if the last watcher has gone.
 #[cfg(feature = "std")]

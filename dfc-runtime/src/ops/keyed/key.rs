@@ -66,7 +66,7 @@ impl Spelled for String {
     }
 }
 
-/// What a `Spelled` key has to be looked up by. A plain reference does not show that it is to bytes.
+/// Wraps the reference by which a text key is looked up. Without it, a table could not tell that the key is bytes.
 #[derive(Clone, Copy, Hash)]
 pub struct Text<P>(pub P);
 

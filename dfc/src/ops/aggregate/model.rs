@@ -4,7 +4,7 @@ use crate::ir::{Division, Field, Merge, Name, Program, Snapshot, Split, State, T
 use crate::ops::parameters::key_type;
 use crate::prelude::*;
 use crate::resolve::KeyPart;
-use crate::types::Formula;
+use crate::types::{Formula, STRING};
 
 /// An event passes through the functions `keys`, `update` and `close`, and `drain` fires at the end.
 pub struct Aggregate {
@@ -85,7 +85,7 @@ impl Aggregate {
 
     /// Whether its key is one `String` or `Vec<u8>`.
     pub fn has_text_key(&self) -> bool {
-        matches!(&self.key[..], [only] if only.owned.key == crate::types::STRING || only.owned.key.trim_start_matches("std::vec::") == "Vec<u8>")
+        matches!(&self.key[..], [only] if [STRING, "std::vec::Vec<u8>"].contains(&&*only.owned.key))
     }
 
     /// The state that holds its queues.
