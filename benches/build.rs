@@ -9,7 +9,7 @@ fn main() -> Result<(), dfc::Error> {
             .compile(format!("src/flows/{name}.df"))?;
     }
     dfc::Build::new().threads().name("chain_threads").compile("src/flows/chain.df")?;
-    for name in ["heavy", "heavy_splay", "serial", "waits"] {
+    for name in ["heavy", "heavy_splay", "one_splay", "serial", "two_sources", "waits"] {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
     }
     for name in ["flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {
@@ -17,6 +17,7 @@ fn main() -> Result<(), dfc::Error> {
     }
     dfc::Build::new().compile("../examples/orders/src/orders.df")?;
     dfc::Build::new().threads().compile("../examples/stations/src/stations.df")?;
+    dfc::Build::new().threads().compile("../examples/wordcount/src/wordcount.df")?;
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
     ["bounded", "chain", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()

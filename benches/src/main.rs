@@ -6,12 +6,14 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 14] = [
+const WORKLOADS: [(&str, fn()); 16] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
     ("weblog", workloads::weblog::run),
     ("stations", workloads::stations::run),
+    ("wordcount", workloads::wordcount::run),
+    ("cheap", workloads::cheap::run),
     ("orders", workloads::orders::run),
     ("resample", workloads::resample::run),
     ("heavy", workloads::heavy::run),

@@ -13,15 +13,17 @@ pub type Contender<'a, T = u64> = (&'static str, &'a dyn Fn() -> T);
 
 /// Prints each contender's best time for one of `inputs`, and its ratio to the first contender's.
 pub fn race(title: &str, inputs: usize, contenders: &[Contender<'_>]) {
-    let timed = |run: &dyn Fn() -> u64| {
-        let start = Instant::now();
-        (black_box(run)(), start.elapsed())
-    };
     let timed: Vec<_> = contenders.iter().map(|&(name, run)| (name, move || timed(run))).collect();
     race_self_timed(title, inputs, &timed.iter().map(|(name, run)| (*name, run as _)).collect::<Vec<_>>());
 }
 
-/// The same for contenders that also say how long their work took.
+/// What `run` gives, and how long it took.
+pub fn timed(run: &dyn Fn() -> u64) -> (u64, Duration) {
+    let start = Instant::now();
+    (black_box(run)(), start.elapsed())
+}
+
+/// The same as [`race`] for contenders that also say how long their work took.
 pub fn race_self_timed(title: &str, inputs: usize, contenders: &[Contender<'_, (u64, Duration)>]) {
     let expected = contenders[0].1().0;
     let mut best = vec![Duration::MAX; contenders.len()];

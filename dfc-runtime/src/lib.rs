@@ -79,7 +79,7 @@ pub mod internal {
     pub use crate::core::period::{Ending, Join, Turns};
     pub use crate::core::progress::Progress;
     pub use crate::core::queue::{Fifo, Queue, Stamps, Window, rows};
-    pub use crate::core::source::Source;
+    pub use crate::core::source::{Source, first};
     pub use crate::core::splay::{Halting, Pushes};
 
     pub use crate::core::streak::Streak;
@@ -99,7 +99,7 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::ops::guard::internal::*;
     #[cfg(feature = "alloc")]
-    pub use crate::ops::keyed::{Lead, Matcher, PARTITIONS, Text, partition};
+    pub use crate::ops::keyed::{AsInteger, AsPrimitives, AsShortText, Form, Lead, Matcher, OnHeap, PARTITIONS, Text};
     pub use crate::ops::shuffle::partition_in;
     #[cfg(feature = "persist")]
     pub use crate::state::persist::internal::*;

@@ -6,23 +6,29 @@ use dfc_runtime::{Shard, StopFlag};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::io::{BadRow, Input, Output};
+use crate::io::{BadRow, Format, Input, Output};
 
-/// The number and the text of the next line that is not blank, and whether that was UTF-8.
+/// Each line that is not blank is a row.
+#[derive(Clone, Copy)]
+struct JsonLines;
+
+impl Format for JsonLines {
+    #[inline]
+    fn is_blank(self, row: &[u8]) -> bool {
+        row.iter().all(u8::is_ascii_whitespace)
+    }
+}
+
+/// The number and the text of each row that is at hand, and whether that was UTF-8.
 #[doc(hidden)]
 #[inline]
-pub fn next_row<'i>(
+pub fn rows<'i>(
     input: &'i mut Input,
     shard: Shard,
     stop: StopFlag<'_>,
-) -> io::Result<Option<(u64, &'i str, bool)>> {
-    while let Some(row) = input.line(shard, stop)? {
-        if !input.bytes(&row).iter().all(u8::is_ascii_whitespace) {
-            let (text, is_utf8) = input.text(&row);
-            return Ok(Some((row.number, text, is_utf8)));
-        }
-    }
-    Ok(None)
+) -> impl Iterator<Item = io::Result<(u64, &'i str, bool)>> + use<'i> {
+    let mut block = input.block(JsonLines, shard, stop);
+    std::iter::from_fn(move || block.next_repaired())
 }
 
 #[doc(hidden)]

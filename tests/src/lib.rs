@@ -10,4 +10,4 @@ mod scratch;
 pub use large::large_graph;
 pub use ports::free_ports;
 pub use probes::{Counted, Guard, Joined, Log, Opaque, Tracked, Unwritable, ns};
-pub use scratch::{Scratch, workspace};
+pub use scratch::{Scratch, source_with_std, workspace};

@@ -11,6 +11,13 @@ pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// `text` as the file `flow.df`, which may import from dfc-std.
+#[must_use]
+pub fn source_with_std(text: &str) -> dfc::Source {
+    let mut loader = dfc::Loader::new();
+    loader.library("dfc_std", workspace().join("dfc-std/src")).unsaved("flow.df", text).read("flow.df").unwrap()
+}
+
 /// A crate outside the workspace. All share one target folder, so that dependencies are built once.
 pub struct Scratch {
     root: PathBuf,

@@ -46,6 +46,21 @@ fn snapshots_with_threads() {
 }
 
 #[test]
+fn snapshot_of_a_source_in_pieces() {
+    let explain = |path: &str| {
+        let source = dfc_tests::source_with_std(&fs::read_to_string(workspace().join(path)).unwrap());
+        let explanation = Compiler::new().threads().explain(&source).unwrap().value.to_string();
+        (source, format!("\n{path}\n{}", &explanation[explanation.find("stage 1").unwrap()..]))
+    };
+    let (source, stages) = explain("examples/stations/src/stations.df");
+    let others = ["blocks", "csv", "pairs"].map(|name| explain(&format!("tests/tests/parts/flows/{name}.df")).1);
+    let text = Compiler::new().threads().to_rust(&source).unwrap().value + &stages + &others.concat();
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "generated" }, {
+        insta::assert_snapshot!("pieces", text);
+    });
+}
+
+#[test]
 fn another_executor_changes_nothing_in_run() {
     for name in ["chain", "bank", "keyed", "hot", "guards", "held"] {
         let source = Source::read(workspace().join(format!("tests/flows/{name}.df"))).unwrap();

@@ -30,8 +30,7 @@ const REFUSALS: &[&str] = &[
 /// In these flows, the borrowed items of a splay wait in a loop. Few seeds give that.
 const RARE_SEEDS: [u64; 2] = [378, 627];
 
-const MANIFEST: &str =
-    "features = ['cluster', 'instrument', 'persist']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']";
+const FEATURES: &str = "features = ['cluster', 'instrument', 'persist']\n";
 
 /// Prints what `run()` does. Each other run must agree with it as far as `$view` shows, and none may leak.
 const MACRO: &str = r"#![deny(warnings)] mod behaviour; use behaviour::*;
@@ -87,7 +86,7 @@ fn threads_give_the_sequential_result() {
             let is_exact = has_one_feeder && !model.has_detached_node() && !model.has_door();
             let pushes = if model.has_door() { format!("let doors = flow.doors(); {} drop(doors);", model.pushes("doors")) } else { String::new() };
             let runs = format!(
-                "[1, 2, 3, 8].map(dfc_runtime::Threads::new).into_iter().flat_map(|it| [it, it.batch(1), it.batch(5)]).map(move |threads| {{
+                "[1, 2, 3, 8].map(dfc_runtime::Threads::new).into_iter().flat_map(|it| [it, it.batch(1), it.batch(7)]).map(move |threads| {{
                     let mut flow = new(); {pushes} Run::new(flow.run_threads(threads), flow.nodes())
                 }})"
             );
@@ -138,7 +137,8 @@ fn check_seeds(name: &str, seeds: Range<u64>, least_percent: usize, variants: im
 
 /// Says how many of the flows were accepted.
 fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<Variant>) -> usize {
-    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), name, "2024", MANIFEST);
+    let scratch =
+        Scratch::new(env!("CARGO_TARGET_TMPDIR"), name, "2024", &(FEATURES.to_owned() + &Scratch::std_dependency()));
     let (mut modules, mut calls, mut runs, mut accepted) = (String::new(), String::new(), Vec::new(), 0);
     for &seed in seeds {
         let model = Model::random(seed);
@@ -166,7 +166,7 @@ fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<V
 }
 
 fn source(model: &Model) -> Source {
-    Source::new("flow.df", &model.flow())
+    dfc_tests::source_with_std(&model.flow())
 }
 
 fn compile(compiler: &Compiler, model: &Model) -> Option<String> {

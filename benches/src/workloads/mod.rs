@@ -2,6 +2,7 @@
 
 pub mod bounded;
 pub mod chain;
+pub mod cheap;
 pub mod cluster;
 pub mod heavy;
 pub mod keyed;
@@ -15,6 +16,7 @@ pub mod stations;
 pub mod waits;
 pub mod weblog;
 pub mod window;
+pub mod wordcount;
 
 pub type Numbers = std::iter::Copied<std::slice::Iter<'static, u64>>;
 
@@ -26,6 +28,16 @@ fn numbers(count: usize) -> &'static [u64] {
 
 fn pool(threads: usize) -> rayon::ThreadPool {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start")
+}
+
+/// One part of `text` for each of rayon's threads, in whole lines.
+fn parts(text: &[u8]) -> impl rayon::iter::ParallelIterator<Item = &[u8]> {
+    use rayon::prelude::*;
+    let count = rayon::current_num_threads();
+    let start = move |part: usize| memchr::memrchr(b'\n', &text[..text.len() * part / count]).map_or(0, |end| end + 1);
+    (0..count)
+        .into_par_iter()
+        .map(move |part| &text[start(part)..if part + 1 == count { text.len() } else { start(part + 1) }])
 }
 
 /// Two threads take turns at batches of `input`, and this one folds their results in order.

@@ -8,7 +8,7 @@ use dfc_std::io::Input;
 use rayon::prelude::*;
 use weblog::{Counter, Hit, ParseError, Totals, flow};
 
-use super::pool;
+use super::{parts, pool};
 use crate::race::race;
 
 const LINES: usize = 1_000_000;
@@ -109,9 +109,9 @@ fn lines(mut log: &[u8]) -> impl Iterator<Item = &[u8]> {
 #[inline(never)]
 fn by_hand(log: &'static [u8]) -> u64 {
     let (mut lines, mut counts) = (Input::new(log), Counts::default());
-    while let Some((line, _)) = lines.next_line(Shard::WHOLE, StopFlag::NONE).expect("memory can be read") {
-        counts.add(Hit::parse(line.trim_ascii()));
-    }
+    let mut add =
+        |line: std::io::Result<(&[u8], u64)>| counts.add(Hit::parse(line.expect("memory can be read").0.trim_ascii()));
+    while lines.lines(Shard::WHOLE, StopFlag::NONE).map(&mut add).count() > 0 {}
     counts.checksum()
 }
 
@@ -129,12 +129,9 @@ fn with_dfc(log: &'static [u8], threads: Option<usize>) -> u64 {
 
 /// One part of the log for each thread, with counts of its own.
 fn with_rayon(log: &[u8]) -> u64 {
-    let parts = rayon::current_num_threads();
-    let start = |part: usize| memchr::memrchr(b'\n', &log[..log.len() * part / parts]).map_or(0, |end| end + 1);
-    let checksums = (0..parts).into_par_iter().map(|part| {
+    let checksums = parts(log).map(|part| {
         let mut counts = Counts::default();
-        let end = if part + 1 == parts { log.len() } else { start(part + 1) };
-        lines(&log[start(part)..end]).for_each(|line| counts.add(Hit::parse(line)));
+        lines(part).for_each(|line| counts.add(Hit::parse(line)));
         counts.checksum()
     });
     checksums.reduce(|| 0, u64::wrapping_add)

@@ -2,8 +2,8 @@ use crate::StopFlag;
 
 /// The state of a `divisible` source, whose input all workers can go through at once.
 ///
-/// One worker at a time takes a piece. The source then fires with that piece as its state until it gives `None`. Those
-/// firings must give what the same firings on the whole would have given.
+/// One worker at a time takes a piece. The source's body is then called once, with that piece as its state. Its block must
+/// give all that the piece has, as the whole would have given it. It may be empty.
 ///
 /// ```
 /// struct Numbers(std::ops::Range<u64>);
@@ -17,7 +17,7 @@ use crate::StopFlag;
 /// }
 /// ```
 pub trait Divisible: Sized {
-    /// Takes the input for about so many `firings` off the front, and says for how many it is. `None` ends the source.
+    /// Takes the input for about so many `firings` off the front, and says for about how many it is. `None` ends the source.
     ///
     /// It waits only if it has nothing to give, and then no longer than until `stop` is set. A failure goes into a piece,
     /// for the source to give. The source may also fire on the whole between two calls.

@@ -2,52 +2,27 @@
 
 use std::borrow::Cow;
 
-use crate::io::{BYTE_ORDER_MARK, Ends};
+use crate::io::{BYTE_ORDER_MARK, Scan};
 
-/// Finds the end of one row.
-pub struct RowEnds {
-    separator: u8,
-    is_in_quotes: bool,
-    /// The position after the last closing quote. A quote there is the second of a pair.
-    after_quotes: Option<usize>,
-}
-
-impl RowEnds {
-    #[inline]
-    pub fn new(separator: u8) -> Self {
-        Self { separator, is_in_quotes: false, after_quotes: None }
-    }
-}
-
-impl Ends for RowEnds {
-    #[inline]
-    fn find(&mut self, bytes: &[u8], mut searched: usize) -> Option<usize> {
-        loop {
-            if self.is_in_quotes {
-                searched += memchr::memchr(b'"', &bytes[searched..])? + 1;
-                (self.is_in_quotes, self.after_quotes) = (false, Some(searched));
-            }
-            let found = searched + memchr::memchr3(b'\n', b'\r', b'"', &bytes[searched..])?;
-            if bytes[found] != b'"' {
-                return Some(found);
-            }
-            let before = &bytes[..found];
-            self.is_in_quotes = before.last().is_none_or(|&it| it == self.separator)
-                || self.after_quotes == Some(found)
-                || before == BYTE_ORDER_MARK;
-            searched = found + 1;
+/// The position of the LF or the CR that ends the row at the start of `bytes`.
+#[inline]
+pub fn row_end(bytes: &[u8], separator: u8, scan: &mut Scan) -> Option<usize> {
+    let mut searched = scan.searched;
+    loop {
+        if scan.is_in_quotes {
+            searched += memchr::memchr(b'"', &bytes[searched..])? + 1;
+            (scan.is_in_quotes, scan.after_quotes) = (false, Some(searched));
         }
-    }
-
-    #[inline]
-    fn inner_breaks(&self, row: &[u8]) -> u64 {
-        let Some(end) = self.after_quotes else { return 0 };
-        let breaks = memchr::memchr2_iter(b'\n', b'\r', &row[..end.min(row.len())]);
-        breaks.filter(|&at| !row[at..].starts_with(b"\r\n")).count() as u64
-    }
-
-    fn unfinished(&self) -> Option<&'static str> {
-        self.is_in_quotes.then_some("a quote is never closed")
+        let found = searched + memchr::memchr3(b'\n', b'\r', b'"', &bytes[searched..])?;
+        if bytes[found] != b'"' {
+            return Some(found);
+        }
+        // A quote just after a closing one is the second of a pair.
+        let before = &bytes[..found];
+        scan.is_in_quotes = before.last().is_none_or(|&it| it == separator)
+            || scan.after_quotes == Some(found)
+            || before == BYTE_ORDER_MARK;
+        searched = found + 1;
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Layout {
     pub(super) is_padded: bool,
     /// It is false in the copy that goes with a row whose text was repaired.
     pub(super) is_utf8: bool,
+    /// The line of the header.
+    pub(super) number: u64,
 }
 
 impl Layout {

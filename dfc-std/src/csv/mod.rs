@@ -13,4 +13,4 @@ mod reader;
 mod writer;
 
 #[doc(hidden)]
-pub use {dialect::Dialect, layout::Layout, reader::Reader, writer::Writer};
+pub use {dialect::Dialect, layout::Layout, reader::rows, writer::Writer};

@@ -1,97 +1,124 @@
 use std::io;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use dfc_runtime::{Shard, StopFlag};
 use serde::de::DeserializeOwned;
 
-use super::cells::RowEnds;
+use super::cells::row_end;
 use super::dialect::{Dialect, is_blank};
 use super::header;
 use super::layout::Layout;
-use crate::io::{BadRow, Input, Row};
+use crate::io::{BadRow, Cursor, Format, Input, Lines, Row, Scan};
 
-/// What a source knows of the file that it is reading.
-#[derive(Default)]
-pub struct Reader {
-    /// The layout, with the input's number for the file that it is that of.
-    layout: Option<(u64, Arc<Layout>)>,
-    /// The line of the header, until a row has shown that it fits.
-    unproven: Option<u64>,
+/// The number and the text of each row that is at hand and not blank, and how to decode that.
+///
+/// An input that cannot be read and a header that does not fit `T` are errors.
+#[inline]
+pub fn rows<'i, T: DeserializeOwned>(
+    input: &'i mut Input,
+    dialect: Dialect,
+    shard: Shard,
+    stop: StopFlag<'_>,
+) -> impl Iterator<Item = io::Result<(u64, &'i str, Arc<Layout>)>> + use<'i, T> {
+    let csv = |separator| Csv::<T> { dialect, separator, row: PhantomData };
+    let mut block = dialect.separator().map(|it| input.block(csv(it), shard, stop)).map_err(Some);
+    let (mut own, mut is_first) = (None, true);
+    std::iter::from_fn(move || {
+        let block = match &mut block {
+            Ok(block) => block,
+            Err(error) => return error.take().map(Err),
+        };
+        Some(block.next_repaired()?.map(|(number, text, is_utf8)| {
+            let mut shared =
+                || layout_of(block.rows.cursor()).unwrap_or_else(|| unreachable!("the first row has left one"));
+            // All workers would fight over the count of one `Arc`, so a block with more rows has its own.
+            let layout = match std::mem::take(&mut is_first) {
+                true => shared(),
+                false => Arc::clone(own.get_or_insert_with(|| Arc::new(Layout::clone(&shared())))),
+            };
+            (number, text, if is_utf8 { layout } else { Arc::new(Layout { is_utf8, header: None, ..*layout }) })
+        }))
+    })
 }
 
-impl Reader {
-    /// The number and the text of the next row that is not blank, and how to decode that.
-    ///
-    /// # Errors
-    ///
-    /// If the input cannot be read, or a header does not fit `T`.
+fn layout_of(cursor: &Cursor) -> Option<Arc<Layout>> {
+    cursor.heading.clone()?.downcast().ok()
+}
+
+/// Rows of `T`.
+struct Csv<T> {
+    dialect: Dialect,
+    separator: u8,
+    row: PhantomData<fn() -> T>,
+}
+
+impl<T> Clone for Csv<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Csv<T> {}
+
+impl<T: DeserializeOwned> Format for Csv<T> {
+    const IS_PLAIN: bool = false;
+
     #[inline]
-    pub fn next_row<'i, T: DeserializeOwned>(
-        &mut self,
-        input: &'i mut Input,
-        dialect: Dialect,
-        shard: Shard,
-        stop: StopFlag<'_>,
-    ) -> io::Result<Option<(u64, &'i str, Arc<Layout>)>> {
-        let separator = dialect.separator()?;
-        while let Some(row) = input.next_row(&mut RowEnds::new(separator), shard, stop)? {
-            if is_blank(input.bytes(&row), separator) {
-                continue;
-            }
-            let layout = match &self.layout {
-                Some((part, layout)) if *part == input.part() => layout.clone(),
-                _ if dialect.has_header => {
-                    self.begin_file::<T>(input, &row, dialect, separator).map_err(|it| input.fault(it))?;
-                    continue;
-                }
-                _ => self.begin_file::<T>(input, &row, dialect, separator).map_err(|it| input.fault(it))?,
-            };
-            if self.unproven.is_some() {
-                self.prove::<T>(&layout, input.text(&row).0).map_err(|it| input.fault(it))?;
-            }
-            let (text, is_utf8) = input.text(&row);
-            let layout = if is_utf8 { layout } else { Arc::new(Layout { is_utf8, header: None, ..*layout }) };
-            return Ok(Some((row.number, text, layout)));
-        }
-        Ok(None)
+    fn find(self, bytes: &[u8], scan: &mut Scan) -> Option<usize> {
+        row_end(bytes, self.separator, scan)
     }
 
-    /// Takes the layout of a file from its first row.
-    #[cold]
-    fn begin_file<T: DeserializeOwned>(
-        &mut self,
-        input: &mut Input,
-        row: &Row,
-        dialect: Dialect,
-        separator: u8,
-    ) -> Result<Arc<Layout>, BadRow> {
-        let (Dialect { has_header, escapes_formulas, .. }, has_cr, part) = (dialect, input.follows_cr(), input.part());
-        let mut layout =
-            Layout { separator, escapes_formulas, header: None, width: 0, has_cr, is_padded: false, is_utf8: true };
-        let (text, is_utf8) = input.text(row);
-        layout.is_padded = has_header && text.split(dialect.separator).skip(1).all(|name| name.starts_with(' '));
-        let cells = layout.cells(text).map_err(|why| BadRow::new(row.number, why))?;
-        let cells: Vec<String> = cells.iter().map(|name| name.trim().to_owned()).collect();
-        if has_header && !is_utf8 {
-            return Err(BadRow::not_utf8(row.number));
-        } else if has_header && header::is_unrelated::<T>(&cells) {
-            return Err(header::misfit::<T>(row.number, &cells, separator, "no name is in both"));
+    fn whole_rows(self, bytes: &[u8]) -> usize {
+        let mut length = 0;
+        // The lines before the next quote are rows.
+        while let Some(quote) = memchr::memchr(b'"', &bytes[length..]) {
+            length += Lines.whole_rows(&bytes[length..][..quote]);
+            let Some(end) = self.find(&bytes[length..], &mut Scan::default()) else { return length };
+            length += end + 1;
         }
-        (layout.width, layout.header, self.unproven) =
-            (cells.len(), has_header.then_some(cells), has_header.then_some(row.number));
-        Ok(self.layout.insert((part, layout.into())).1.clone())
+        length + Lines.whole_rows(&bytes[length..])
     }
 
-    /// Decodes a row here too, to see whether the header fits.
+    #[inline]
+    fn is_blank(self, row: &[u8]) -> bool {
+        is_blank(row, self.separator)
+    }
+
+    /// Rows are decoded here too, until one has shown that the header fits.
     #[cold]
-    fn prove<T: DeserializeOwned>(&mut self, layout: &Layout, text: &str) -> Result<(), BadRow> {
-        match (layout.decode::<T>(0, text), self.unproven, &layout.header) {
-            (Ok(_), ..) => self.unproven = None,
-            (Err(row), Some(number), Some(names)) if header::is_to_blame(&row) => {
-                return Err(header::misfit::<T>(number, names, layout.separator, row.reason()));
+    fn begin(self, cursor: &mut Cursor, row: &Row, bytes: &[u8]) -> Result<bool, BadRow> {
+        let Some(layout) = layout_of(cursor) else {
+            cursor.heading = Some(Arc::new(self.layout(row.number, bytes, cursor.follows_cr())?));
+            cursor.is_settled = !self.dialect.has_header;
+            return Ok(cursor.is_settled);
+        };
+        match (layout.decode::<T>(0, &String::from_utf8_lossy(bytes)), &layout.header) {
+            (Ok(_), _) => cursor.is_settled = true,
+            (Err(row), Some(names)) if header::is_to_blame(&row) => {
+                return Err(header::misfit::<T>(layout.number, names, self.separator, row.reason()));
             }
             _ => {}
         }
-        Ok(())
+        Ok(true)
+    }
+}
+
+impl<T: DeserializeOwned> Csv<T> {
+    /// Takes the layout of a file from its first row.
+    fn layout(self, number: u64, bytes: &[u8], has_cr: bool) -> Result<Layout, BadRow> {
+        let Self { dialect: Dialect { has_header, escapes_formulas, .. }, separator, .. } = self;
+        let text = String::from_utf8_lossy(bytes);
+        let is_padded = has_header && text.split(self.dialect.separator).skip(1).all(|name| name.starts_with(' '));
+        let layout =
+            Layout { separator, escapes_formulas, header: None, width: 0, has_cr, is_padded, is_utf8: true, number };
+        let cells = layout.cells(&text).map_err(|why| BadRow::new(number, why))?;
+        let cells: Vec<String> = cells.iter().map(|name| name.trim().to_owned()).collect();
+        if has_header && str::from_utf8(bytes).is_err() {
+            return Err(BadRow::not_utf8(number));
+        } else if has_header && header::is_unrelated::<T>(&cells) {
+            return Err(header::misfit::<T>(number, &cells, separator, "no name is in both"));
+        }
+        Ok(Layout { width: cells.len(), header: has_header.then_some(cells), ..layout })
     }
 }

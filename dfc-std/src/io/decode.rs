@@ -51,3 +51,8 @@ fn decode(reader: Reader, may_be_compressed: bool) -> io::Result<Reader> {
         _ => Box::new(reader),
     })
 }
+
+/// Whether text that starts with these bytes is certainly read as it is.
+pub fn is_plain([first, second]: [u8; 2]) -> bool {
+    !matches!(first, 0 | 0x1f | 0xfe | 0xff) && second != 0
+}

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use same_file::Handle;
@@ -14,29 +14,61 @@ pub const POLL: Duration = Duration::from_millis(20);
 /// How many of the last bytes that were read of a followed file show that it is still the same text.
 const TAIL_BYTES: usize = 256;
 
+/// A file of up to this length is only read from start to end. Some that the kernel makes up allow nothing else.
+const SMALL_BYTES: u64 = 1 << 16;
+
 /// A file that must not end before the length that it had when it was opened.
 pub struct Whole {
-    file: File,
-    left: u64,
-    read: u64,
+    file: Arc<File>,
+    position: u64,
+    length: u64,
+}
+
+/// Some bytes of a file, which any thread can read.
+pub struct Stretch {
+    /// The file from their start on.
+    pub rest: Whole,
+    pub length: usize,
 }
 
 impl Whole {
     pub fn new(file: File, length: u64) -> Self {
-        Self { file, left: length, read: 0 }
+        Self { file: file.into(), position: 0, length }
+    }
+
+    /// Its first two bytes, if it can be read in stretches.
+    pub fn peek(&self) -> Option<[u8; 2]> {
+        let mut start = [0; 2];
+        (self.length > SMALL_BYTES && read_at(&self.file, &mut start, 0).is_ok_and(|count| count == 2)).then_some(start)
+    }
+
+    /// Leaves the next `length` bytes for another thread to read, if there are so many. [`Self::peek`] must have succeeded.
+    pub fn skip(&mut self, length: usize) -> Option<Stretch> {
+        let end = Some(self.position + length as u64).filter(|&end| end <= self.length)?;
+        let position = std::mem::replace(&mut self.position, end);
+        Some(Stretch { rest: Self { file: self.file.clone(), position, ..*self }, length })
     }
 }
 
 impl Read for Whole {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        (self.left, self.read) = (self.left.saturating_sub(count as u64), self.read + count as u64);
+        let is_small = self.length <= SMALL_BYTES;
+        let count = if is_small { self.file.read(buffer) } else { read_at(&self.file, buffer, self.position) }?;
+        self.position += count as u64;
         // The files of /sys claim a length that they do not have, but that claim never changes.
-        if count == 0 && !buffer.is_empty() && self.left > 0 && self.file.metadata()?.len() != self.read + self.left {
+        if count == 0 && !buffer.is_empty() && self.position < self.length && self.file.metadata()?.len() != self.length
+        {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file became shorter while it was read"));
         }
         Ok(count)
     }
+}
+
+fn read_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, buffer, position);
+    #[cfg(not(windows))]
+    std::os::unix::fs::FileExt::read_at(file, buffer, position)
 }
 
 /// A file that ends only once another has taken its path, or it has been cut short.

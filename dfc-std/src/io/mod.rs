@@ -1,22 +1,32 @@
 //! Where the readers of this crate read from, and where its writers write to.
 
+#![expect(clippy::inline_always, reason = "taking a row is the head of the user's loop")]
+
 mod bad_row;
+mod block;
 mod claim;
+mod cursor;
 mod decode;
 mod file;
+mod format;
 mod input;
 mod line_feeds;
 mod output;
 mod part;
+mod piece;
 mod pump;
 mod rows;
+mod utf8;
 
 pub use bad_row::BadRow;
 pub use input::Input;
 pub use output::Output;
 
+#[cfg(any(feature = "csv", feature = "json"))]
+pub(crate) use format::Format;
 #[cfg(feature = "csv")]
 pub(crate) use {
+    cursor::{Cursor, Row},
+    format::{Lines, Scan},
     line_feeds::BYTE_ORDER_MARK,
-    rows::{Ends, Row},
 };

@@ -9,8 +9,8 @@ use dfc_runtime::StopFlag;
 use indicatif::ProgressBar;
 
 use super::bad_row::named;
-use super::decode::{Decoded, Reader};
-use super::file::{Followed, Whole};
+use super::decode::{Decoded, Reader, is_plain};
+use super::file::{Followed, Stretch, Whole};
 use super::pump::{Pump, read_once};
 
 /// A part whose turn has not come.
@@ -28,13 +28,17 @@ pub enum Part {
 }
 
 /// A part that is being read.
-pub struct Open {
-    reader: Reader,
-    /// Whether a read can wait for ever, so that a `Stop` has to be able to end it.
-    may_wait: bool,
-    pump: Option<Pump>,
-    /// A followed file waits only for as long as this lives.
-    _owner: Arc<()>,
+pub enum Open {
+    /// A large file that is read as it is.
+    Plain(Whole, Option<ProgressBar>),
+    Decoded {
+        reader: Reader,
+        /// Whether a read can wait for ever, so that a `Stop` has to be able to end it.
+        may_wait: bool,
+        /// A followed file waits only for as long as this lives.
+        _owner: Arc<()>,
+        pump: Option<Pump>,
+    },
 }
 
 pub fn open_file(path: &Path) -> io::Result<(File, u64)> {
@@ -76,24 +80,42 @@ impl Part {
                 match file.metadata()? {
                     it if !it.is_file() => (Box::new(file), true),
                     _ if is_followed => (Box::new(Followed::new(file, path, Arc::downgrade(&owner))?), true),
-                    _ => (Box::new(Whole::new(file, length)), false),
+                    _ => match Whole::new(file, length) {
+                        file if file.peek().is_some_and(is_plain) => return Ok(Open::Plain(file, progress.cloned())),
+                        file => (Box::new(file), false),
+                    },
                 }
             }
         };
         let reader = if let Some(bar) = progress { Box::new(bar.wrap_read(reader)) } else { reader };
-        Ok(Open { reader: Box::new(Decoded::new(reader)), may_wait, pump: None, _owner: owner })
+        Ok(Open::Decoded { reader: Box::new(Decoded::new(reader)), may_wait, pump: None, _owner: owner })
     }
 }
 
 impl Open {
     /// As [`io::Read::read`], but `None` if `stop` has ended a wait.
     pub fn read(&mut self, buffer: &mut [u8], stop: StopFlag<'_>) -> io::Result<Option<usize>> {
-        if self.may_wait && stop.exists() && self.pump.is_none() {
-            self.pump = Some(Pump::start(std::mem::replace(&mut self.reader, Box::new(io::empty())))?);
-        }
-        match &mut self.pump {
+        let (reader, pump) = match self {
+            Self::Plain(file, progress) => {
+                let count = read_once(file, buffer)?;
+                progress.iter().for_each(|bar| bar.inc(count as u64));
+                return Ok(Some(count));
+            }
+            Self::Decoded { reader, may_wait: true, pump: pump @ None, .. } if stop.exists() => {
+                *pump = Some(Pump::start(std::mem::replace(reader, Box::new(io::empty())))?);
+                (reader, pump)
+            }
+            Self::Decoded { reader, pump, .. } => (reader, pump),
+        };
+        match pump {
             Some(pump) => pump.read(buffer, stop),
-            None => read_once(&mut self.reader, buffer).map(Some),
+            None => read_once(reader, buffer).map(Some),
         }
+    }
+
+    /// As [`Whole::skip`], if the part allows that.
+    pub fn skip(&mut self, length: usize) -> Option<Stretch> {
+        let Self::Plain(file, progress) = self else { return None };
+        file.skip(length).inspect(|_| progress.iter().for_each(|bar| bar.inc(length as u64)))
     }
 }

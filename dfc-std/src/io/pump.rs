@@ -51,7 +51,7 @@ impl Pump {
 }
 
 /// One read, which a signal does not interrupt.
-pub fn read_once(reader: &mut Reader, buffer: &mut [u8]) -> io::Result<usize> {
+pub fn read_once(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     loop {
         match reader.read(buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -13,8 +13,7 @@ pub struct Function {
     pub trigger: Trigger,
     /// The word `detached`.
     pub detached: Option<Span>,
-    /// Whether it is a source that can fire on pieces of its state.
-    pub is_divisible: bool,
+    pub yields: Yield,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Field>,
     pub passes: Passes,
@@ -51,6 +50,17 @@ pub enum Body {
     Builtin(TokenStream),
 }
 
+/// How much one call of a function gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Yield {
+    /// The outcome of one firing.
+    Firings,
+    /// An iterator over the outcomes of all the firings that a source has at hand.
+    Blocks,
+    /// The same, and it can be called on pieces of its state, each of which is one block.
+    Pieces,
+}
+
 /// What makes a function fire.
 #[derive(Clone, Copy)]
 pub enum Trigger {
@@ -77,7 +87,7 @@ impl Function {
             body: Body::Builtin(path),
             trigger: Trigger::Event,
             detached: None,
-            is_divisible: false,
+            yields: Yield::Firings,
             signature: Signature::new(&inputs, &outputs, None, false).unwrap_or_default(),
             inputs,
             outputs,

@@ -21,6 +21,9 @@ pub struct State {
     pub contents: Vec<Field>,
     pub scope: Division,
     pub merge: Option<Merge>,
+    pub combined: Option<Combining>,
+    /// Whether it has a method `set_deferring`, by which it lets updates wait while nothing but the sources runs.
+    pub defers: bool,
     pub snapshot: Snapshot,
     /// Why it needs a heap, as in "keeps a queue for each key".
     pub heap: Option<&'static str>,
@@ -52,8 +55,7 @@ pub struct Split {
     /// The type that the table's method `parts` returns, and the type of one of those parts.
     pub parts: TokenStream,
     pub part: TokenStream,
-    /// The type of the value for one key, if each worker can keep a table of its own and merge it at any time.
-    pub combined: Option<TokenStream>,
+
     /// One entry, as the processes of a cluster collect them.
     pub entry: TokenStream,
 }
@@ -61,6 +63,14 @@ pub struct Split {
 /// Says that updates can be made to empty copies of a table and merged later, in any order.
 pub struct Merge {
     /// The type of the value for one key, which implements the runtime's `Combine`.
+    pub value: TokenStream,
+}
+
+/// The types by which each worker keeps a table of its own, and merges it at any time. Both are generic in `value`.
+pub struct Combining {
+    /// What holds the table while the workers run, and what its method `local` gives each of them.
+    pub shared: TokenStream,
+    pub local: TokenStream,
     pub value: TokenStream,
 }
 
@@ -88,6 +98,8 @@ impl State {
             contents: Vec::new(),
             scope: Division::Whole,
             merge: None,
+            combined: None,
+            defers: false,
             snapshot: Snapshot::Needless,
             heap: None,
             why_ordered: why_ordered.to_owned(),

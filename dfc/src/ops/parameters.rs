@@ -3,7 +3,7 @@
 use crate::ir::{Body, Feed, Field, Function, Input, Program};
 use crate::prelude::*;
 use crate::resolve::{KeyPart, probe};
-use crate::types::{Formula, Operand, lifetimes};
+use crate::types::{Formula, Operand, STRING, lifetimes};
 
 /// The parameter for each field that a function's body can name.
 pub struct Parameters<'a>(pub Vec<(&'a Field, Ident)>);
@@ -46,10 +46,11 @@ impl<'a> Parameters<'a> {
 
     /// What `key` is looked up by. `is_lent` says whether the parameters for owned fields are references.
     pub fn probe(&self, key: &[KeyPart], is_lent: bool) -> TokenStream {
-        or_unit(key.iter().map(|KeyPart { field, .. }| {
+        let probe = or_unit(key.iter().map(|KeyPart { field, .. }| {
             let ty = if is_lent { field.ty.shared() } else { field.ty.clone() };
             probe(&ty, &self.of(&field.name).1.to_token_stream())
-        }))
+        }));
+        if is_text(key) { quote!(@Text(#probe)) } else { probe }
     }
 
     /// The definition of `function`, whose input fields these are. `body` gets its state, of type `table`, as `@table`,
@@ -87,4 +88,19 @@ pub fn key_positions(function: &Function, key: &[KeyPart]) -> Vec<usize> {
 pub fn detail<'n>(what: &str, names: impl Iterator<Item = &'n str>) -> Option<String> {
     let names: Vec<&str> = names.collect();
     (!names.is_empty()).then(|| format!("{what} {}", names.join(", ")))
+}
+
+/// The runtime's `Form` by which a table holds `key`.
+pub fn key_form(key: &[KeyPart]) -> TokenStream {
+    match key {
+        [only] if only.owned.is_integer() => quote!(@AsInteger),
+        _ if is_text(key) => quote!(@AsShortText),
+        _ if key.iter().all(|part| part.owned.is_primitive()) => quote!(@AsPrimitives),
+        _ => quote!(@OnHeap),
+    }
+}
+
+/// Whether `key` is one `String` or `Vec<u8>`.
+fn is_text(key: &[KeyPart]) -> bool {
+    matches!(key, [only] if [STRING, "std::vec::Vec<u8>"].contains(&&*only.owned.key))
 }

@@ -287,7 +287,9 @@ impl Sweep<'_> {
         let Some(ty) = ty.filter(|_| field.ty.borrows) else { return result };
         let is_fleeting = signature.per_push.is_some() && lifetimes::of(ty).contains(&signature.per_push)
             || field.ty.access() == Access::Mutable
-            || signature.borrows_state(ty) && self.graph.has_state(vertex);
+            || signature.borrows_state(ty)
+                && self.graph.has_state(vertex)
+                && self.stages.pieces.is_none_or(|it| it.source != vertex);
         result.life = (!is_fleeting && self.is_in_stage(Unit::Vertex(vertex))).then(BTreeSet::new);
         for (index, name) in taken.iter().enumerate() {
             let Some(custody) = given.get(name) else { continue };

@@ -1,8 +1,9 @@
 //! Puts the groups in a line of stages, as few as give each its parallelism.
 
 use super::colocations::{Bond, Colocation};
+use super::freedoms::Freedoms;
 use super::groups::Group;
-use super::{Depths, Hop, Order, Pieces, Place, Stages, Unit};
+use super::{Depths, Hop, Order, Place, Stages, Unit};
 use crate::ir::{Division, Graph, Kind, NEXT, Shared};
 use crate::prelude::*;
 
@@ -22,13 +23,14 @@ pub fn arrange(
     groups: &[Group],
     colocations: &[Colocation],
     depths: &Depths,
-    pieces: Option<&Pieces>,
+    freedoms: &Freedoms,
 ) -> Stages {
     let most_stages = most_stages(groups);
-    let (levels, follows) = levels(graph, groups, most_stages, pieces);
+    let (levels, follows) = levels(graph, groups, most_stages, freedoms);
     let reasons = reasons(graph, groups, &levels, colocations);
     let mut stages = Stages { detached_depth: depths.deepest(graph), reasons, ..Stages::empty(graph) };
-    (stages.pieces, stages.feeders) = (pieces.cloned(), usize::from(pieces.is_some()));
+    (stages.pieces, stages.local_tables) = (freedoms.pieces, freedoms.tables.clone());
+    stages.feeders = stages.pieces.iter().len();
     let order = (0..groups.len()).filter(|&group| !follows[group]).sorted_by_key(|&group| levels[group]);
     let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
     let mut depth = 0;
@@ -63,6 +65,9 @@ pub fn arrange(
         group.units.iter().for_each(|unit| stages.places[unit.index()] = Some(places[number]));
     }
     note_shared_feeders(&mut stages, colocations);
+    for (source, why) in &freedoms.obstacles {
+        stages.reasons[Unit::Vertex(*source).index()] = Some(format!("is a source, and not in pieces since {why}"));
+    }
     note_splays(graph, &mut stages);
     stages
 }
@@ -113,7 +118,7 @@ fn note_shared_feeders(stages: &mut Stages, colocations: &[Colocation]) {
 /// Each group's level, and whether it does no work and so just stays in the latest stage that feeds it.
 ///
 /// Feeders are at level 0, parallel groups at odd levels and ordered ones at even levels. The `last` takes all the rest.
-fn levels(graph: &Graph, groups: &[Group], last: usize, pieces: Option<&Pieces>) -> (Vec<usize>, Vec<bool>) {
+fn levels(graph: &Graph, groups: &[Group], last: usize, freedoms: &Freedoms) -> (Vec<usize>, Vec<bool>) {
     let (mut levels, mut follows): (Vec<usize>, Vec<bool>) = Default::default();
     for group in groups {
         // The outputs of one splay, and the branches of one fan-out, have to be separate items to spread over workers.
@@ -130,7 +135,7 @@ fn levels(graph: &Graph, groups: &[Group], last: usize, pieces: Option<&Pieces>)
         let only_routes = group.units.iter().all(|unit| matches!(graph[unit.vertex()].kind, Kind::Route));
         // `stop` stays with the node that failed, so that no later event gets past that.
         let is_stop = matches!(group.units[..], [unit] if graph.ends_run(unit.vertex()));
-        let is_update = matches!((&group.units[..], pieces), ([unit], Some(it)) if it.is_update(graph, unit.vertex()));
+        let is_update = matches!(group.units[..], [unit] if freedoms.is_update(graph, unit.vertex()));
         let latest =
             group.inputs.iter().map(|&(before, _)| levels[before]).max().filter(|level| is_update && level % 2 == 1);
         let least = latest.unwrap_or(least);

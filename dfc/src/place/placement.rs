@@ -50,15 +50,15 @@ pub struct Stages {
     /// The vertices that a splay leads to within their stage.
     pub after_splays: HashSet<VertexId>,
     pub pieces: Option<Pieces>,
+    /// The nodes whose table each worker has its own of.
+    pub local_tables: BTreeMap<VertexId, StateId>,
 }
 
 /// A source that is in the first stage of the line. The feeder only takes pieces off its state.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Pieces {
     pub source: VertexId,
     pub state: StateId,
-    /// The nodes whose table each worker has its own of.
-    pub tables: BTreeMap<VertexId, StateId>,
 }
 
 impl Stages {

@@ -2,8 +2,10 @@
 //!
 //! Only what sources and doors reach has a place. The start and the end of a run are sequential.
 
+use super::freedoms::Freedoms;
+use super::placement::Pieces;
 use super::{
-    Depths, Lendings, Place, StageKind, Stages, colocations, detached, groups, hops, line, pieces, sinks, steady,
+    Depths, Lendings, Place, StageKind, Stages, colocations, detached, groups, hops, line, sinks, steady,
     take_back_cuts,
 };
 use crate::analysis::{Checked, Needs, Schedule};
@@ -28,36 +30,32 @@ pub fn on_threads(
     let precedences = sinks::precedences(graph, &hops);
     let is_entry = |vertex| graph.function(vertex).is_some_and(|function| function.entry().is_some());
     let can_clone = |ty: &Ty| ty.always_clones(&|key| cloned.contains(key));
-    // In pieces, a field that borrows from the input cannot leave the first stage. If one has to, the source is better off
-    // in a feeder, whose batch keeps a copy for all stages to borrow from.
-    if let Some(pieces) = pieces::find(graph, schedule, &steady).filter(|_| !problems.has_errors()) {
-        let kept = colocations.iter().filter(|it| !pieces.frees(it)).cloned().collect_vec();
-        let groups = groups::find(graph, &steady, &hops, &kept, &precedences, |_| false);
-        let stages = line::arrange(graph, &groups, &kept, &depths, Some(&pieces));
-        let mut refusals = Problems::default();
-        let lendings = Lendings::new(&needs, &stages, &can_clone, &mut refusals);
-        let is_parallel =
-            |vertex: &VertexId| stages.of(*vertex).is_some_and(|it| stages.kind(it) == StageKind::Parallel);
-        let fits = stages.of(pieces.source) == Some(Place::Stage(0))
-            && pieces.tables.keys().chain([&pieces.source]).all(is_parallel);
-        if fits && !refusals.has_errors() && take_back_cuts(graph, &stages, &lendings.obstacles).is_empty() {
-            return Some((stages, lendings));
-        }
-    }
+    let mut freedoms = Freedoms::find(graph, schedule, &steady);
     // Whether a borrow lasts depends on where its lender runs. So the cuts are checked again after some are taken back.
     // That joins two groups each time, and most flows need no second round.
     while !problems.has_errors() {
-        let groups = groups::find(graph, &steady, &hops, &colocations, &precedences, is_entry);
-        let stages = line::arrange(graph, &groups, &colocations, &depths, None);
-        detached::check_successors(graph, &stages, problems);
+        let kept = colocations.iter().filter(|it| !freedoms.frees(it)).cloned().collect_vec();
+        let is_fed = |vertex| freedoms.pieces.is_none() && is_entry(vertex);
+        let groups = groups::find(graph, &steady, &hops, &kept, &precedences, is_fed);
+        let stages = line::arrange(graph, &groups, &kept, &depths, &freedoms);
+        let is_parallel = |vertex| stages.of(vertex).is_some_and(|it| stages.kind(it) == StageKind::Parallel);
         let mut refusals = Problems::default();
         let lendings = Lendings::new(&needs, &stages, &can_clone, &mut refusals);
         let more = take_back_cuts(graph, &stages, &lendings.obstacles);
-        if more.is_empty() {
-            problems.append(refusals);
-            return (!problems.has_errors()).then_some((stages, lendings));
+        // The nodes after a piece keep no value for later stages to borrow, as those after a feeder do.
+        let fits = |source| stages.of(source) == Some(Place::Stage(0)) && is_parallel(source) && more.is_empty();
+        if let Some(Pieces { source, .. }) = freedoms.pieces.take_if(|it| refusals.has_errors() || !fits(it.source)) {
+            freedoms.obstacles.push((source, "a field or an order ties it to a later stage"));
+        } else if !freedoms.tables.keys().all(|&vertex| is_parallel(vertex)) {
+            freedoms.tables.retain(|&vertex, _| is_parallel(vertex));
+        } else {
+            detached::check_successors(graph, &stages, problems);
+            if more.is_empty() {
+                problems.append(refusals);
+                return (!problems.has_errors()).then_some((stages, lendings));
+            }
+            colocations.extend(more);
         }
-        colocations.extend(more);
     }
     None
 }

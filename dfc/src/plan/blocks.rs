@@ -51,7 +51,7 @@ impl Blocks {
 
 /// `None` if there would be only one loop, or if the source takes a `StopFlag`, which shows that it can wait.
 pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> {
-    let source = schedule.lone_source()?;
+    let source = schedule.lone_source().filter(|source| !plan.in_blocks.contains(source))?;
     if graph.function(source)?.inputs.iter().any(|it| matches!(it, Input::Told(_, Told::StopFlag))) {
         return None;
     }

@@ -22,6 +22,7 @@ impl Planner<'_> {
         let Some(function) = self.graph.function(vertex) else { return };
         let arguments = self.arguments(vertex, &mut event, block);
         let firing = Firing { vertex, function, arguments, event };
+        self.consider_blocks(vertex, function);
         if function.splay.is_some() {
             let loans = function.signature.outputs.iter().flat_map(|ty| self.loans(&firing, ty)).collect();
             self.open_gathers(vertex, &firing.event, &loans, block);

@@ -20,6 +20,8 @@ pub struct Plan {
     /// What each `Resume` vertex keeps of its event.
     pub put_aside: HashMap<VertexId, Vec<Waiting>>,
     pub entries: HashMap<VertexId, RoutineId>,
+    /// The sources whose routine goes through a block of firings.
+    pub in_blocks: HashSet<VertexId>,
     pub wakes: HashMap<Wake, RoutineId>,
     /// Each thing that needs a heap, and why.
     pub heap_uses: Vec<(Span, String)>,

@@ -21,6 +21,7 @@ mod queues;
 mod routines;
 mod slot_id;
 mod slots;
+mod sources;
 mod stores;
 mod survey;
 mod vectors;

@@ -1,7 +1,7 @@
 //! Resolves nodes and their aliases into functions and routers.
 
 use super::{Ops, Resolver, Roles};
-use crate::ir::{Body, Descriptor, Field, Function, Input, Node, NodeKind, Passes, Signature, Trigger};
+use crate::ir::{Body, Descriptor, Field, Function, Input, Node, NodeKind, Passes, Signature, Trigger, Yield};
 use crate::prelude::*;
 use crate::syntax::ast::{self, EntryKind, Name, Role};
 
@@ -95,6 +95,7 @@ impl Resolver<'_> {
         let spans = roles
             .chain(node.modifiers.join)
             .chain(node.modifiers.sharded)
+            .chain(node.modifiers.block)
             .chain(node.modifiers.divisible)
             .chain(node.modifiers.source)
             .chain(node.body.as_ref().map(|it| it.block.span))
@@ -131,7 +132,11 @@ impl Resolver<'_> {
             },
             trigger: entry.map_or(join.map_or(Trigger::Event, Trigger::Join), |(kind, _)| Trigger::Entry(kind)),
             detached,
-            is_divisible: node.modifiers.divisible.is_some(),
+            yields: match node.modifiers {
+                ast::Modifiers { divisible: Some(_), .. } => Yield::Pieces,
+                ast::Modifiers { block: Some(_), .. } => Yield::Blocks,
+                _ => Yield::Firings,
+            },
             signature: self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?,
             inputs,
             outputs,
@@ -142,7 +147,11 @@ impl Resolver<'_> {
             template,
         };
         ops.iter_mut().try_for_each(|op| op.extend_node(self, node, &mut function))?;
-        node.modifiers.divisible.into_iter().for_each(|span| self.check_divisible(&function, span));
+        node.modifiers
+            .divisible
+            .or(node.modifiers.block)
+            .into_iter()
+            .for_each(|span| self.check_blocks(&function, span));
         if let Some((kind, span)) = entry {
             self.check_entry(&function, join, kind, span);
         }
@@ -176,13 +185,19 @@ impl Resolver<'_> {
         self.problems.refuse(diagnostic)
     }
 
-    fn check_divisible(&mut self, function: &Function, span: Span) {
+    fn check_blocks(&mut self, function: &Function, span: Span) {
         let state = function.state_ids().exactly_one().ok().and_then(|id| self.program.states[id].value.clone());
-        let is_fit = function.is_source() && function.splay.is_none() && function.descriptor.claims.is_none();
-        let Some(ty) = state.filter(|_| is_fit) else {
-            let diagnostic = error!(span, "`{}` cannot be divisible", function.name);
-            return self.problems.push(diagnostic.note("that takes a source with one state, no guard and no splay"));
+        let is_plain = function.splay.is_none() && function.descriptor.claims.is_none();
+        let Some(ty) = state.filter(|_| function.is_source() && matches!(function.body, Body::Inline(..)) && is_plain)
+        else {
+            let diagnostic = error!(span, "`{}` cannot give blocks", function.name);
+            return self
+                .problems
+                .push(diagnostic.note("that takes a source with a body, one state, no guard and no splay"));
         };
+        if function.yields != Yield::Pieces {
+            return;
+        }
         let (bound, bound_name) = (quote!(::dfc_runtime::Divisible), "Divisible".to_owned());
         let (why, cure) = (format!("`{}` is divisible", function.name), "implement the trait for its state".to_owned());
         self.program.requirements.push(crate::ir::Requirement { ty, bound, bound_name, span, why, cure });

@@ -122,6 +122,7 @@ pub struct Modifiers {
     pub join: Option<Span>,
     pub detached: Option<Span>,
     pub sharded: Option<Span>,
+    pub block: Option<Span>,
     pub divisible: Option<Span>,
     /// It says that the node can only be a source.
     pub source: Option<Span>,

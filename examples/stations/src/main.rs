@@ -1,4 +1,4 @@
-//! `stations < FILE` reads lines such as `Oslo;-12.3`, and prints each name with its least, greatest, sum and count in tenths.
+//! `stations FILE` reads lines such as `Oslo;-12.3`, and prints each name with its least, greatest, sum and count in tenths.
 
 use dfc_std::io::{Input, Output};
 
@@ -16,6 +16,7 @@ pub(crate) fn parse(line: &[u8]) -> Option<(&[u8], i32)> {
 }
 
 fn main() -> Result<(), dfc_runtime::Error> {
-    Flow::new((), State { read_input: Input::stdin(), write_output: Output::stdout() }).run_threads(0)?;
+    let read_input = Input::open(std::env::args_os().nth(1).ok_or("usage: stations FILE")?)?;
+    Flow::new((), State { read_input, write_output: Output::stdout() }).run_threads(0)?;
     Ok(())
 }

@@ -1,12 +1,11 @@
 //! Runs the program as a user would.
 
-use std::io::{Seek, Write};
 use std::process::{Command, Output};
 
 fn run(text: &str) -> Output {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(text.as_bytes()).and_then(|()| file.rewind()).unwrap();
-    Command::new(env!("CARGO_BIN_EXE_stations")).stdin(file).output().unwrap()
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    Command::new(env!("CARGO_BIN_EXE_stations")).arg(file.path()).output().unwrap()
 }
 
 #[test]

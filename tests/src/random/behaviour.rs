@@ -1,7 +1,8 @@
 //! What a random node does with what it sees. The interpreter and the compiled nodes both use this file.
 #![allow(dead_code, reason = "each of the two uses a part")]
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::io::{Cursor, Read};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use dfc_runtime::{CountKind, Report, RunError};
@@ -86,6 +87,28 @@ impl Drop for Token {
 /// A borrowed value that is not a reference.
 #[derive(Clone)]
 pub struct View<'a>(pub &'a Token);
+
+/// The kinds of file that dfc-std reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rows {
+    Lines,
+    Json,
+    Csv,
+}
+
+/// Rows with the numbers from 1 to `count`. From call to call, one read gives all of them, 1 or 7.
+pub fn input(rows: Rows, count: u64) -> dfc_std::io::Input {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let row = |number: u64| match rows {
+        Rows::Lines => format!("{number}\n"),
+        Rows::Json => format!("{number}\r\n{}", " \r\n".repeat(items(number))),
+        Rows::Csv => format!("{number},\"{}\"\n", "\n0,\"\"".repeat(items(number))),
+    };
+    let rows: Vec<String> = (1..=count).map(row).collect();
+    let reads = rows.chunks([usize::MAX, 1, 7, usize::MAX][CALLS.fetch_add(1, Ordering::Relaxed) % 4]).rev();
+    let empty: Box<dyn Read + Send> = Box::new(std::io::empty());
+    dfc_std::io::Input::new(reads.fold(empty, |later, read| Box::new(Cursor::new(read.concat()).chain(later))))
+}
 
 fn counts(outcome: &Result<Report, RunError>) -> [u64; 4] {
     let report = outcome.as_ref().unwrap_or_else(|error| error.report());

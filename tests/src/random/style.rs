@@ -1,7 +1,7 @@
 //! The ways to write a node. None changes what the flow does, so the interpreter knows nothing of them.
 
-use super::behaviour::mix;
-use super::model::{Intake, Model};
+use super::behaviour::{Rows, mix};
+use super::model::{Intake, Model, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -13,6 +13,8 @@ pub enum Style {
     Array,
     /// The same inside a generic module.
     Module,
+    /// For a source: a body that fires for each row of one of dfc-std's readers.
+    Reader(Rows),
 }
 
 impl Model {
@@ -24,9 +26,16 @@ impl Model {
         };
         let is_simple =
             vertex.is_plain_node() && takes_each(id) && vertex.exits.iter().flatten().all(|&to| takes_each(to));
+        let is_reader = matches!(vertex.role, Role::Source { share: None, .. })
+            && vertex.failure.is_none()
+            && !vertex.outputs.is_empty()
+            && !self.persists();
+        // A row that may fail to decode has no fixed rate.
+        let rows = [Rows::Lines, Rows::Json, Rows::Csv][if self.has_queues() { 0 } else { self.vertices.len() % 3 }];
         // A plugin repeats the declarations of the nodes that it names.
         match mix(self.vertices.len() as u64, id as u64) % 8 {
             _ if self.has_plugin || !vertex.has_method() => Style::Method,
+            0 | 2 | 4..=6 if is_reader => Style::Reader(rows),
             0 if is_simple => Style::Array,
             1 if is_simple && !vertex.outputs.is_empty() => Style::Module,
             0..=2 if vertex.keyed.is_none() => Style::Instance,

@@ -1,5 +1,6 @@
 //! A model as a flow file.
 
+use super::behaviour::Rows;
 use super::style::Style;
 use super::write_nodes::body;
 use std::collections::BTreeSet;
@@ -64,6 +65,7 @@ impl Model {
                 Role::Final => "final ",
                 _ => "",
             };
+            let keyword = reader(id, self.style(id)).unwrap_or(keyword.to_owned());
             let (node, template) = self.node(id);
             templates.push_str(&template);
             lines.push(format!("{node} {keyword}V{id} -> {};", targets(NEXT)));
@@ -77,7 +79,9 @@ impl Model {
             );
         }
         let (before, after) = if self.is_module { ("module M begin\n", "\nend\ninstance M m;") } else { ("", "") };
-        format!("use crate::behaviour::{{App, Token, View}};\n{templates}{before}{}{after}", lines.join("\n"))
+        let has_reader = (0..self.vertices.len()).any(|id| matches!(self.style(id), Style::Reader(_)));
+        let import = if has_reader { "import dfc_std::{csv, io, json};\n" } else { "" };
+        format!("{import}use crate::behaviour::{{App, Token, View}};\n{templates}{before}{}{after}", lines.join("\n"))
     }
 
     /// The statement that declares a node, and the generic node or module that it needs.
@@ -88,7 +92,7 @@ impl Model {
             return (format!("{head};"), String::new());
         }
         let definition = format!("{head} {{ {} }}", body(id, vertex, self.is_order_blind, style));
-        if style == Style::Body {
+        if let Style::Body | Style::Reader(_) = style {
             return (definition, String::new());
         }
         let shared = (vertex.state.map(|state| format!("s{state}_")).into_iter())
@@ -105,6 +109,19 @@ impl Model {
         };
         (format!("node V{id}{length} = G{id}<{id}, Token> where {bindings}app = app;"), template)
     }
+}
+
+/// For a source in that style: its reader, and the start of the statement that wires that to it.
+fn reader(id: usize, style: Style) -> Option<String> {
+    let Style::Reader(rows) = style else { return None };
+    let (reader, input, number) = match rows {
+        Rows::Lines => ("io::TextLines", "line: &str", "line.parse().unwrap()"),
+        Rows::Json => ("json::Read<u64>", "row: u64", "row"),
+        Rows::Csv => ("csv::Read<(u64, String)> where has_header = false", "row: &(u64, String)", "row.0"),
+    };
+    Some(format!(
+        "node R{id} = {reader}; node N{id} ({input}) => (fired{id}: u64) {{ {number} }} source R{id} -> N{id} -> "
+    ))
 }
 
 fn key(vertex: &Vertex, input: usize) -> String {
@@ -125,7 +142,7 @@ fn aggregate(id: usize, vertex: &Vertex, modulus: u64) -> String {
 
 fn declaration(id: usize, vertex: &Vertex, style: Style) -> String {
     let (name, own, error) = match style {
-        Style::Method | Style::Body => (format!("V{id}"), "", " ! Token"),
+        Style::Method | Style::Body | Style::Reader(_) => (format!("V{id}"), "", " ! Token"),
         Style::Instance | Style::Array => (format!("G{id}{GENERICS}"), "own_", " ! E"),
         Style::Module => ("Inner".to_owned(), "own_", " ! E"),
     };
@@ -146,13 +163,14 @@ fn declaration(id: usize, vertex: &Vertex, style: Style) -> String {
             format!("state held{id}: Token")
         }
     }));
+    let is_reader = matches!(style, Style::Reader(_));
     if let Role::Source { .. } = vertex.role {
-        inputs.push(format!("state fired{id}: u64"));
+        inputs.push(format!("{}fired{id}: u64", if is_reader { "" } else { "state " }));
     }
     inputs.extend((style != Style::Method).then(|| "param app: App".to_owned()));
     let mut outputs: Vec<String> =
         vertex.outputs.iter().map(|output| format!("{own}{}: {}", output.name, output.rust("'_"))).collect();
-    outputs.extend(vertex.passes_rest.then(|| "..".to_owned()));
+    outputs.extend((vertex.passes_rest && !is_reader).then(|| "..".to_owned()));
     let splay = match vertex.splay {
         None => "",
         Some(Splay::Whole) => "splay ",

@@ -24,7 +24,13 @@ impl Model {
         let mut states: BTreeSet<String> = BTreeSet::new();
         for (id, vertex) in self.vertices.iter().enumerate() {
             states.extend(vertex.state.map(|state| format!("{instance}s{state}_: Token::new(0),")));
-            states.extend(matches!(vertex.role, Role::Source { .. }).then(|| format!("{instance}fired{id}: 0,")));
+            states.extend(match (vertex.role, self.style(id)) {
+                (Role::Source { count, .. }, Style::Reader(rows)) => {
+                    Some(format!("{instance}r{id}_input: input(Rows::{rows:?}, {count}),"))
+                }
+                (Role::Source { .. }, _) => Some(format!("{instance}fired{id}: 0,")),
+                _ => None,
+            });
             states.extend((self.style(id) != Style::Method).then(|| format!("{instance}app: app.clone(),")));
             states.extend(vertex.keyed.map(|_| format!("{instance}held{id}: Default::default(),")));
         }
@@ -86,26 +92,29 @@ fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool, lends:
     if vertex.failure.is_some() {
         ty = format!("Result<{ty}, Token>");
     }
-    let (generics, body) =
-        (if lifetime == "'a" { "<'a>" } else { "" }, statements(&id.to_string(), vertex, is_order_blind, value));
+    let (generics, body) = (
+        if lifetime == "'a" { "<'a>" } else { "" },
+        statements(&id.to_string(), vertex, is_order_blind, Style::Method, value),
+    );
     format!("fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ let app = self; {body} }}", parameters.join(", "))
 }
 
 /// What a node does, for a flow file. It first gives each variable the name that it has in a method.
 pub fn body(id: usize, vertex: &Vertex, is_order_blind: bool, style: Style) -> String {
-    let inputs = vertex.inputs.iter().filter(|_| style != Style::Body);
+    let is_generic = !matches!(style, Style::Body | Style::Reader(_));
+    let inputs = vertex.inputs.iter().filter(|_| is_generic);
     let names: String = (inputs.map(|input| format!("let {0} = own_{0}; ", input.field.name)))
         .chain(vertex.state.map(|state| format!("let state = s{state}_; ")))
         .chain(vertex.keyed.map(|_| format!("let held = held{id}; ")))
         .chain(matches!(vertex.role, Role::Source { .. }).then(|| format!("let fired = fired{id}; ")))
         .collect();
-    let id = if style == Style::Body { id.to_string() } else { "ID".to_owned() };
-    let statements = statements(&id, vertex, is_order_blind, outputs(None, vertex, "'_").0);
+    let id = if is_generic { "ID".to_owned() } else { id.to_string() };
+    let statements = statements(&id, vertex, is_order_blind, style, outputs(None, vertex, "'_").0);
     format!("#[allow(unused)] {{ use crate::behaviour::*; {names}{statements} }}")
 }
 
 /// `value` is one set of outputs.
-fn statements(id: &str, vertex: &Vertex, is_order_blind: bool, mut value: String) -> String {
+fn statements(id: &str, vertex: &Vertex, is_order_blind: bool, style: Style, mut value: String) -> String {
     let mut seen: Vec<String> = vertex.inputs.iter().map(place).collect();
     let mut changed: Vec<String> =
         vertex.inputs.iter().filter(|input| input.mode == Mode::Mutable).map(place).collect();
@@ -115,7 +124,10 @@ fn statements(id: &str, vertex: &Vertex, is_order_blind: bool, mut value: String
     }
     let mut body = Vec::new();
     body.extend(vertex.keyed.filter(|it| it.is_guard).map(|_| "let held = held.get_or_insert_default();".to_owned()));
-    if let Role::Source { count, .. } = vertex.role {
+    let is_reader = matches!(style, Style::Reader(_));
+    if is_reader {
+        seen.push("fired".to_owned());
+    } else if let Role::Source { count, .. } = vertex.role {
         seen.push("*fired".to_owned());
         let end = if vertex.failure.is_some() { "Ok(None)" } else { "None" };
         body.push(format!("if *fired == {count} {{ return {end}; }} *fired += 1;"));
@@ -126,7 +138,7 @@ fn statements(id: &str, vertex: &Vertex, is_order_blind: bool, mut value: String
         body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));
         value = "()".to_owned();
     }
-    if let Role::Source { .. } = vertex.role {
+    if let (Role::Source { .. }, false) = (vertex.role, is_reader) {
         value = format!("Some({value})");
     }
     if vertex.failure.is_some() {

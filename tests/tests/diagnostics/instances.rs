@@ -40,6 +40,7 @@ pinned! {
     an_input_named_out: "node A (out: u8) => splay (x: u8) { out.push(1) }\ndoor A -> drop;",
     a_shuffled_module: "module M begin node Use (x: u8, state n: u8) => (); In = Use; end\nnode A = M;\nnode Give () => (x: u8);
         door Give -> A;\nshuffle A by hash(x);",
+    a_block_source_with_no_body: "node block A (state a: u8) => (x: u8);\nsource A -> drop;",
     a_divisible_source_with_two_states: "node divisible A (state a: u8, state b: u8) => (x: u8);\nsource A -> drop;",
     two_exits: format!("{EXIT}\nexit Other (x: u8);\nnode Give () => (x: u8);\ndoor Give -> Other;"),
     an_exit_that_borrows: "node Next (state n: String) => (x: &str);\nexit Taken (x: &str);\nsource Next -> Taken;",

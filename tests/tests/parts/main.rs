@@ -25,6 +25,7 @@ macro_rules! on_each_executor {
     };
 }
 
+mod blocks;
 mod language;
 mod live;
 mod pieces;

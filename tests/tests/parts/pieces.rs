@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{Cursor, Write};
 
-use dfc_runtime::{RunError, Threads};
-use dfc_std::io::Input;
+use dfc_runtime::{Divisible, RunError, Shard, StopFlag, Threads};
+use dfc_std::io::{Input, Output};
 
 flow!(pieces, "parts_pieces");
 flow!(halves, "parts_halves");
+flow!(table, "parts_csv");
 
 /// Pieces of 1 line, of 7 and of the default size, on 1, 2, 3 and 8 workers.
-fn all_threads() -> impl Iterator<Item = Threads> {
+pub fn all_threads() -> impl Iterator<Item = Threads> {
     [1, 2, 3, 8].map(Threads::new).into_iter().flat_map(|it| [it, it.batch(1), it.batch(7)])
 }
 
-fn of(text: impl Into<Vec<u8>>) -> Input {
+pub fn of(text: impl Into<Vec<u8>>) -> Input {
     Input::new(Cursor::new(text.into()))
 }
 
@@ -140,4 +141,76 @@ fn a_watch_sees_each_line_of_a_pipe_before_the_next_one_comes() {
     drop(writer);
     run.join().unwrap().unwrap();
     assert_eq!(watch.read().get(1).unwrap().total, 57);
+}
+
+/// Its quoted cells hold what would pass for rows, and a few are longer than a piece.
+fn random_table(rng: &mut fastrand::Rng, rows: u32, ending: &str) -> (Vec<(u64, table::Row)>, String) {
+    const PARTS: [&str; 7] = ["a,1,b\n", "\n", "\"", ",", "\"x\",2,\"y\"\n", "é", "text"];
+    let (mut file, mut number) = (format!("\u{feff}name,count,note{ending}"), 2);
+    let row = |count| {
+        let length = if rng.u16(..2000) == 0 { 20_000 } else { rng.usize(..6) };
+        let text: String = ["n"].into_iter().chain((0..length).map(|_| PARTS[rng.usize(..PARTS.len())])).collect();
+        // A quote that does not begin a cell is text.
+        let (note, blanks) = (["5\" disk", "x"][rng.usize(..2)], usize::from(rng.u8(..30) == 0));
+        let line = format!("\"{}\",{count},{note}\n{}", text.replace('"', "\"\""), "\n".repeat(blanks));
+        file.push_str(&line.replace('\n', ending));
+        let next = number + line.matches('\n').count() as u64;
+        (std::mem::replace(&mut number, next), table::Row { name: text, count, note: Some(note.to_owned()) })
+    };
+    ((0..rows).map(row).collect(), file)
+}
+
+#[test]
+fn no_piece_cuts_a_quoted_line_break() {
+    let (mut rng, file) = (fastrand::Rng::with_seed(4), tempfile::NamedTempFile::new().unwrap());
+    let large = [2, 3, 8].map(|workers| Threads::new(workers).batch(2500)).to_vec();
+    for (rows, ending, all) in
+        [(300, "\r\n", all_threads().collect()), (6000, "\n", large.clone()), (6000, "\r", large)]
+    {
+        let (expected, text) = random_table(&mut rng, rows, ending);
+        std::fs::write(&file, text).unwrap();
+        for threads in all {
+            let (read_input, write_output) = (Input::files([&file, &file]), Output::new(std::io::sink()));
+            let state = table::State { read_input, write_output, separator: ',', rows: Vec::new(), bad: Vec::new() };
+            let mut flow = table::Flow::new((), state);
+            flow.run_threads(threads).unwrap();
+            let table::State { rows, bad, .. } = flow.into_state();
+            assert!(bad.is_empty() && rows.iter().eq(expected.iter().chain(&expected)), "{ending:?} on {threads:?}");
+        }
+    }
+}
+
+/// Pieces of any size take turns with firings on the whole, as they do when a run leaves the workers for a while.
+#[test]
+fn an_input_goes_on_where_its_pieces_end() {
+    let (mut rng, file) = (fastrand::Rng::with_seed(5), tempfile::NamedTempFile::new().unwrap());
+    let (lines, text) = random_file(&mut rng, 30_000, 1000);
+    std::fs::write(&file, text).unwrap();
+    for _ in 0..4 {
+        let (mut input, mut found, mut goes_on) = (Input::files([&file, &file]), Vec::new(), true);
+        let mut take = |input: &mut Input, most| {
+            let lines = input.text_lines(Shard::WHOLE, StopFlag::NONE).take(most).map(Result::unwrap);
+            lines.map(|(line, number)| found.push((line.to_owned(), number))).count() > 0
+        };
+        while goes_on {
+            goes_on = if rng.u8(..4) == 0 {
+                take(&mut input, rng.usize(1..500))
+            } else {
+                input.take_piece(1 << rng.u8(..13), StopFlag::NONE).map(|mut it| take(&mut it.0, usize::MAX)).is_some()
+            };
+        }
+        let expected = lines.iter().cloned().zip(1..);
+        assert!(found.into_iter().eq(expected.clone().chain(expected)));
+    }
+}
+
+#[test]
+fn a_file_that_shrinks_under_its_pieces_is_an_error() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "12345\n".repeat(200_000)).unwrap();
+    let read_input = Input::open(&file).unwrap();
+    file.as_file().set_len(600_000).unwrap();
+    let error =
+        halves::Flow::new((), halves::State { read_input }).run_threads(Threads::new(3).batch(9000)).unwrap_err();
+    assert!(error.is_incomplete() && error.to_string().contains("became shorter"), "{error}");
 }

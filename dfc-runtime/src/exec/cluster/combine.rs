@@ -12,9 +12,9 @@ use serde::Serialize;
 use super::link::Link;
 use super::lock;
 use super::stage::Sender;
-use crate::ops::aggregate::internal::{Combine, Keyed, Queues};
+use crate::ops::aggregate::internal::{Combine, Defer, Keyed, Queues};
 use crate::state::wire::{Encoder, Peers, Trouble};
-use crate::{Key, Summary, partition_of};
+use crate::{Key, partition_of};
 
 /// A combiner is emptied when it has this many keys.
 const MOST_KEYS: usize = 1 << 18;
@@ -26,7 +26,7 @@ const ALLOWANCE: u64 = u64::MAX >> 8;
 const MOST_HELD_BYTES: usize = 16 << 20;
 
 /// Where one place combines the events for one aggregate.
-pub struct Combiner<Q: Summary> {
+pub struct Combiner<Q: Defer> {
     table: Keyed<Q>,
     allowance: u64,
     due: Option<Due>,
@@ -68,7 +68,7 @@ impl Link {
     }
 }
 
-impl<Q: Combine + Serialize + Summary<Key: Serialize>> Combiner<Q> {
+impl<Q: Combine + Serialize + Defer<Key: Serialize>> Combiner<Q> {
     /// One that uses `table`, which is empty.
     #[must_use]
     pub fn new(table: Keyed<Q>, link: &Link) -> Self {
@@ -105,7 +105,7 @@ impl<Q: Combine + Serialize + Summary<Key: Serialize>> Combiner<Q> {
     }
 }
 
-impl<Q: Combine> Combiner<Q> {
+impl<Q: Combine + Defer> Combiner<Q> {
     #[cold]
     #[inline(never)]
     fn insert(&mut self, key: Q::Key, event: Q) {
@@ -117,7 +117,7 @@ impl<Q: Combine> Combiner<Q> {
     }
 }
 
-impl<Q: Combine> Queues<Q> for Combiner<Q> {
+impl<Q: Combine + Defer> Queues<Q> for Combiner<Q> {
     #[inline(always)]
     #[expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
@@ -127,7 +127,7 @@ impl<Q: Combine> Queues<Q> for Combiner<Q> {
         match self.allowance.checked_sub(event.largest_sum() | 1) {
             Some(left) => {
                 self.allowance = left;
-                match self.table.unwatched().get_mut(key, 1) {
+                match self.table.unwatched().get_mut(key) {
                     Some(values) => values.absorb(&event),
                     None => self.insert(key.to_key(), event),
                 }
@@ -156,7 +156,7 @@ impl Sender<'_> {
     }
 }
 
-impl<Q: Combine> Keyed<Q> {
+impl<Q: Combine + Defer> Keyed<Q> {
     /// Adds an entry that a combiner has sent to the aggregate `name`.
     ///
     /// # Errors

@@ -4,6 +4,7 @@
 //! position is the number of periods that `run()` would have needed to get as far: a shard's period counts once for each
 //! shard that has not ended. While a join is crowded, no feeder may get more than a lap ahead of the slowest.
 
+use crate::ops::keyed::{Form, Matcher};
 use serde::{Deserialize, Serialize};
 
 /// The feeder of the sources in process 0, and the feeder of the sharded sources.
@@ -55,7 +56,7 @@ pub struct Pace {
 impl JoinLoad {
     /// That of `table`.
     #[must_use]
-    pub fn of<K: Clone + core::hash::Hash, T, const N: usize>(table: &crate::ops::keyed::Matcher<K, T, N>) -> Self {
+    pub fn of<K: Clone + Eq + core::hash::Hash, F: Form<K>, T, const N: usize>(table: &Matcher<K, F, T, N>) -> Self {
         Self { waiting: table.left(), limit: table.lead(0).limit }
     }
 

@@ -149,6 +149,17 @@ impl<T> Batch<T> {
         self.len >= limit || self.weight() >= MOST_BYTES
     }
 
+    /// How many more items that own nothing it takes before it is full.
+    pub(super) fn room(&self, limit: usize) -> usize {
+        limit.saturating_sub(self.len).min(MOST_BYTES.saturating_sub(self.weight()) / size_of::<T>().max(1))
+    }
+
+    /// Adds items that own nothing.
+    pub(super) fn extend(&mut self, items: impl ExactSizeIterator<Item = T>) {
+        self.len += items.len();
+        self.current.items.extend(items);
+    }
+
     #[inline]
     pub(super) fn is_halted(&self) -> bool {
         self.notes.halt.is_some()

@@ -9,6 +9,7 @@ use super::batch::Batch;
 use super::feeders::{Feeders, State};
 use super::halt::Position;
 use super::job_queue::JobCounts;
+use super::rings::{RingEntry, RingExit, ring};
 use super::run::Run;
 use super::streaks::{Ledger, Streaks};
 use super::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
@@ -29,11 +30,14 @@ pub(super) struct Inbox<T> {
     changed: Vec<Condvar>,
     /// The calling thread waits on this to start more threads, and for the end.
     pub supervisor: Condvar,
+    /// For each feeder.
+    pub rings: Vec<RingEntry<T>>,
 }
 
 pub(super) struct Board<T> {
     pub lanes: Vec<Lane<T>>,
     pub feeders: Feeders,
+    pub rings: Vec<RingExit<T>>,
     /// The jobs that are firing, other than those with guards and those that wait for room.
     pub firing: usize,
     /// Whether the workers are to make way for one thread.
@@ -111,6 +115,25 @@ impl<T> Board<T> {
         (!self.is_pausing || self.lanes[0].let_in > 0) && !self.has_backlog(run)
     }
 
+    /// Moves the items in the ring of `feeder` to the batch.
+    pub fn empty_ring(&mut self, feeder: usize) {
+        let lane = &mut self.lanes[0];
+        self.rings[feeder].empty_into((!lane.is_closed).then_some(&mut lane.batch));
+    }
+
+    /// Takes the items of the feeders that are late, and says when to look at the rings again.
+    pub fn look_at_rings(&mut self, entries: &[RingEntry<T>]) -> Option<Duration> {
+        let waits = entries.iter().enumerate().filter_map(|(feeder, entry)| {
+            let (is_late, wait) = self.rings[feeder].look(entry)?;
+            if is_late && !self.rings[feeder].is_empty() {
+                self.empty_ring(feeder);
+                self.lanes[0].is_ripe = !self.lanes[0].batch.is_empty();
+            }
+            Some(wait)
+        });
+        waits.min()
+    }
+
     /// Whether no thread has anything left to do.
     pub fn is_done(&self) -> bool {
         self.lanes.iter().all(|lane| lane.is_idle() && lane.jobs.is_empty())
@@ -125,8 +148,9 @@ impl<T> Inbox<T> {
         let lanes: Vec<_> =
             (0..=run.shape.detached_depth).map(|lane| Lane::new(run, lane, mem::take(&mut streaks))).collect();
         let changed = lanes.iter().map(|_| Condvar::new()).collect();
-        let board = Board { lanes, feeders, firing: 0, is_pausing: false, has_ended: false };
-        Self { board: Mutex::new(board), changed, supervisor: Condvar::new() }
+        let (entries, rings) = (0..run.shape.feeders).map(|_| ring()).unzip();
+        let board = Board { lanes, feeders, rings, firing: 0, is_pausing: false, has_ended: false };
+        Self { board: Mutex::new(board), changed, supervisor: Condvar::new(), rings: entries }
     }
 
     #[inline]

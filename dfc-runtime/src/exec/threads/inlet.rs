@@ -2,10 +2,14 @@
 
 use std::time::Instant;
 
+use rtrb::Producer;
+
 use super::batch::{Batch, Copies};
 use super::board::{Carry, Inbox, Locked};
 use super::halt::Position;
+use super::rings::RingEntry;
 use super::run::Run;
+use super::sync::MutexGuard;
 use crate::core::cause::Cause;
 use crate::core::fault::Fault;
 use crate::core::streak::{Streak, Verdict};
@@ -16,12 +20,17 @@ pub struct Inlet<'s, T> {
     inbox: &'s Inbox<T>,
     lane: usize,
     sender: Sender<'s, T>,
+    /// A feeder's ring, and how many more items may go into it.
+    ring: Option<(MutexGuard<'s, Producer<T>>, &'s RingEntry<T>)>,
+    room: usize,
+    /// The items of a block, which go on together, and how many fill a batch.
+    held: Option<(Batch<T>, usize)>,
 }
 
 /// Who sends, which decides what becomes of a full batch.
 pub(super) enum Sender<'s, T> {
-    /// It carries the batch itself.
-    Feeder(Carry<'s, T>),
+    /// The feeder with this number, which carries the batch itself.
+    Feeder(usize, Carry<'s, T>),
     /// It waits for room, except with its first item, for which there was room when it began.
     Job { has_sent: bool },
     /// A carrier may be waiting for its guards, so it cannot wait for a carrier.
@@ -30,13 +39,57 @@ pub(super) enum Sender<'s, T> {
 
 impl<'s, T> Inlet<'s, T> {
     pub(super) fn new(run: &'s Run, inbox: &'s Inbox<T>, lane: usize, sender: Sender<'s, T>) -> Self {
-        Self { run, inbox, lane, sender }
+        let entry = if let Sender::Feeder(feeder, _) = sender { Some(&inbox.rings[feeder]) } else { None };
+        Self { run, inbox, lane, sender, ring: entry.map(|it| (it.producer.get(), it)), room: 0, held: None }
     }
 
     /// Adds an item.
     #[inline]
     pub fn send(&mut self, item: impl FnOnce(&mut Copies) -> T) {
-        self.add(|batch| batch.push(item));
+        let Some((held, limit)) = &mut self.held else { return self.add(|batch| batch.push(item)) };
+        held.push(item);
+        if held.is_full(*limit) {
+            self.release();
+            self.hold();
+        }
+    }
+
+    /// The same for an item that owns nothing and needs no copies.
+    #[inline]
+    pub fn send_plain(&mut self, item: T) {
+        let (Some((producer, entry)), 1..) = (&mut self.ring, self.room) else { return self.send_and_open(item) };
+        // The ring has had this much room since it was last emptied.
+        _ = producer.push(item);
+        self.room -= 1;
+        if entry.is_shut() {
+            self.add_nothing();
+        }
+    }
+
+    #[inline(never)]
+    fn send_and_open(&mut self, item: T) {
+        let (&Sender::Feeder(feeder, _), None) = (&self.sender, &self.held) else { return self.send(|_| item) };
+        let mut board = self.add_and_lock(|batch| batch.push(|_| item));
+        let lane = &board.lanes[0];
+        self.room = lane.batch.room(lane.limit).min(board.rings[feeder].open(&self.inbox.rings[feeder]));
+    }
+
+    /// Empties the ring, and wakes a worker for its items.
+    #[cold]
+    fn add_nothing(&mut self) {
+        self.add(|_| {});
+    }
+
+    /// Keeps the next items until [`release`](Self::release). Nothing may block between the first of them and that call.
+    pub fn hold(&mut self) {
+        self.held = Some((Batch::with_capacity(0), self.run.pace.most_entering(0)));
+    }
+
+    /// Sends the items that have been held.
+    pub fn release(&mut self) {
+        if let Some((held, _)) = self.held.take().filter(|(held, _)| !held.is_empty()) {
+            self.add(|batch| batch.append(held));
+        }
     }
 
     /// Whether the run has ended, so that nothing more may fire.
@@ -52,6 +105,7 @@ impl<'s, T> Inlet<'s, T> {
         match streak.fail() {
             Verdict::First => {
                 let fault = self.run.first_failure(node, cause());
+                self.release();
                 self.add(|batch| batch.fault(fault));
             }
             Verdict::Another => {}
@@ -62,7 +116,8 @@ impl<'s, T> Inlet<'s, T> {
     /// Notes a fault that makes the run incomplete. The items that have been sent still go on.
     #[cold]
     pub fn fail(&mut self, fault: Fault) {
-        if fault.kind.halts() { self.run.halt(self.close(), fault) } else { self.run.note(0, fault) }
+        let run = self.run;
+        if fault.kind.halts() { run.halt(self.close(), fault) } else { run.note(0, fault) }
     }
 
     /// The same for the fault of a source, where other entries may keep the run going for long.
@@ -75,11 +130,16 @@ impl<'s, T> Inlet<'s, T> {
     /// Notes what the detached node with this number, which has no handler, has done. Its order is that of finishing.
     pub fn add_streak(&mut self, node: usize, streak: Streak) {
         let too_many = self.inbox.lock().lanes[0].ledger.settled().extend([(node, streak)]);
-        too_many.into_iter().for_each(|node| self.run.halt_for_streak(self.close(), node));
+        let run = self.run;
+        too_many.into_iter().for_each(|node| run.halt_for_streak(self.close(), node));
     }
 
     /// Takes no more items into the lane, and gives the position just after those that it has.
-    fn close(&self) -> Position {
+    fn close(&mut self) -> Position {
+        self.release();
+        if self.ring.is_some() {
+            self.add_nothing();
+        }
         let lane = &mut self.inbox.lock().lanes[self.lane];
         lane.is_closed = true;
         Position::before(self.lane, lane.tickets + 1)
@@ -87,26 +147,35 @@ impl<'s, T> Inlet<'s, T> {
 
     #[inline]
     fn add(&mut self, add: impl FnOnce(&mut Batch<T>)) {
+        drop(self.add_and_lock(add));
+    }
+
+    /// It adds the items in the ring first, and gives the board while it is still locked.
+    #[inline]
+    fn add_and_lock(&mut self, add: impl FnOnce(&mut Batch<T>)) -> Locked<'s, T> {
         let mut board = self.inbox.lock();
         let lane = &board.lanes[self.lane];
         if lane.batch.is_empty() || lane.is_full() {
             board = self.make_room(board);
         }
+        match &mut self.sender {
+            &mut Sender::Feeder(feeder, _) if !board.rings[feeder].is_empty() => board.empty_ring(feeder),
+            Sender::Job { has_sent } => *has_sent = true,
+            Sender::Feeder(..) | Sender::JobWithGuards => {}
+        }
+        self.room = 0;
         let lane = &mut board.lanes[self.lane];
         if !lane.is_closed {
             add(&mut lane.batch);
         }
-        drop(board);
-        if let Sender::Job { has_sent } = &mut self.sender {
-            *has_sent = true;
-        }
+        board
     }
 
     #[cold]
-    fn make_room<'g>(&'g self, mut board: Locked<'g, T>) -> Locked<'g, T> {
+    fn make_room(&self, mut board: Locked<'s, T>) -> Locked<'s, T> {
         let Self { run, inbox, lane, .. } = *self;
         match self.sender {
-            Sender::Feeder(carry) => {
+            Sender::Feeder(_, carry) => {
                 // A source that splays has to wait here for the detached nodes, since its turn may never end.
                 while (board.lanes[0].is_full() || board.has_backlog(run)) && !run.has_panicked() {
                     let carries = board.lanes[0].is_full() && board.lanes[0].can_carry(run);

@@ -24,6 +24,7 @@ mod outlet;
 mod pace;
 mod partitions;
 mod pipeline;
+mod rings;
 mod run;
 mod shape;
 mod share;
@@ -81,6 +82,6 @@ pub mod internal {
     pub use super::pipeline::Pipeline;
     pub use super::run::{Run, Threaded, run_threads};
     pub use super::shape::{DoorUse, JoinInput, Order, Shape};
-    pub use super::stage::{Arena, Cargo, Stage};
+    pub use super::stage::{Arena, Cargo, Stage, Unique};
     pub use super::ticket::Ticket;
 }

@@ -1,5 +1,6 @@
 //! What the code of a stage sends its items and its faults to.
 
+use crate::StopFlag;
 use core::time::Duration;
 use std::time::Instant;
 
@@ -30,6 +31,11 @@ pub struct Outlet<'s, T> {
     pub(super) position: Position,
     batch: &'s mut Batch<T>,
     limit: usize,
+    /// How many more plain items certainly fit.
+    room: usize,
+    /// Whether the batch ends with a fault that ends the run, and the flag that any such fault elsewhere sets.
+    has_failed: bool,
+    stop: StopFlag<'s>,
     /// Carries a full batch on, so that a long splay does not pile up.
     flush: Option<Deliver<'s, T>>,
 }
@@ -37,7 +43,8 @@ pub struct Outlet<'s, T> {
 impl<'s, T> Outlet<'s, T> {
     /// One that keeps all that it is sent in `batch`.
     pub(super) fn new(run: &'s Run, position: Position, batch: &'s mut Batch<T>) -> Self {
-        Self { run, position, batch, limit: usize::MAX, flush: None }
+        let (has_failed, stop) = (batch.is_halted(), StopFlag::of(Some(run.stop())));
+        Self { run, position, batch, limit: usize::MAX, room: 0, has_failed, stop, flush: None }
     }
 
     /// One that gives its batch to `flush` whenever that is full.
@@ -52,7 +59,8 @@ impl<'s, T> Outlet<'s, T> {
     /// Adds an item.
     #[inline]
     pub fn send(&mut self, item: impl FnOnce(&mut Copies) -> T) {
-        if self.batch.is_halted() {
+        self.room = 0;
+        if self.has_failed {
             return;
         }
         if self.batch.is_full(self.limit)
@@ -62,6 +70,20 @@ impl<'s, T> Outlet<'s, T> {
             self.limit = self.most_items();
         }
         self.batch.push(item);
+    }
+
+    /// The same for an item that owns nothing and needs no copies.
+    #[inline]
+    pub fn send_plain(&mut self, item: T) {
+        let Some(room) = self.room.checked_sub(1) else { return self.send_and_measure(item) };
+        self.room = room;
+        self.batch.push(|_| item);
+    }
+
+    #[inline(never)]
+    fn send_and_measure(&mut self, item: T) {
+        self.send(|_| item);
+        self.room = if self.has_failed { 0 } else { self.batch.room(self.limit) };
     }
 
     /// Called in each round of a loop. If the loop is taking long, the earlier events go on without it: one of them may
@@ -94,7 +116,7 @@ impl<'s, T> Outlet<'s, T> {
     #[inline]
     #[must_use]
     pub fn is_halted(&self) -> bool {
-        self.batch.is_halted() || self.run.drops(self.position)
+        self.has_failed || self.stop.is_set() && self.run.drops(self.position)
     }
 
     /// Notes a failure with no handler.
@@ -114,6 +136,7 @@ impl<'s, T> Outlet<'s, T> {
     #[cold]
     pub fn fail(&mut self, fault: Fault) {
         self.batch.notes.halt.get_or_insert(fault);
+        (self.has_failed, self.room) = (true, 0);
     }
 
     /// Notes what the node with this number, which has no handler, has done for the items so far.

@@ -25,11 +25,12 @@ const RESULTS_TIME: Duration = Duration::from_millis(250);
 /// Quick jobs queue up beyond the threads, for this long and up to this many, so that each needs no waking of its own.
 const QUEUE_TIME: Duration = Duration::from_millis(20);
 const MOST_QUEUED: usize = 96;
-/// The most periods in a batch, and the most items that a stage gives before they are carried on.
-const MOST_PERIODS: u64 = 2048;
+/// The most items that a stage gives before they are carried on.
 const MOST_ITEMS: usize = 16_384;
-/// The most periods in a piece. What they give should go on in one part, since a second would hold up the next piece.
-const MOST_IN_PIECE: u64 = MOST_ITEMS as u64 * 3 / 4;
+/// The most periods in a batch. What they give should go on in one part, since a second would hold up the next batch.
+const MOST_PERIODS: u64 = MOST_ITEMS as u64 * 3 / 4;
+/// The same where a node may turn slow just before a `Stop`, or a batch may wait for guards.
+const STOPPABLE_PERIODS: u64 = 2048;
 /// How many items go on together until their cost is known.
 const FIRST_ITEMS: usize = 16;
 /// The most items for a stage that keeps all their outputs until it can put them in order. It cannot stop halfway, so this
@@ -192,7 +193,7 @@ impl Pace {
     /// A batch that outgrows its bytes is carried on in parts and holds up the next, so it is aimed below that.
     pub fn carried(&self, periods: u64, effort: Effort, bytes: usize) {
         let fitting = self.fitting(periods, effort, self.batch_time).min(scaled(periods, MOST_BYTES * 3 / 4, bytes));
-        let most = if self.shape.has_pieces { MOST_IN_PIECE } else { MOST_PERIODS };
+        let most = if self.has_stop && !self.shape.has_pieces { STOPPABLE_PERIODS } else { MOST_PERIODS };
         self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, most), Relaxed);
     }
 
@@ -248,7 +249,7 @@ impl Pace {
 
     /// Lets the next batch reach further past a busy key.
     pub fn widen(&self) {
-        self.batch_periods.store(MOST_PERIODS.min(self.batch_periods.load(Relaxed) * 2), Relaxed);
+        self.batch_periods.store(STOPPABLE_PERIODS.min(self.batch_periods.load(Relaxed) * 2), Relaxed);
     }
 
     /// Whether a stage's items are worth sharing out. Until it has been timed, they may be.
@@ -269,7 +270,10 @@ impl Pace {
             .zip(self.shape.stages.iter().chain(&[Order::Total]))
             .filter(|(_, order)| **order == Order::Total);
         let is_serial = ordered.map(|(work, _)| work.load(Relaxed)).any(|work| work > total / 4 * 3);
+        // Nothing is handed over within a piece, so one thread cannot be faster at that.
+        let is_divided = self.shape.has_pieces && (elapsed < FAIR_TRY || self.work[0].load(Relaxed) > total / 2);
         self.may_run_alone()
+            && !is_divided
             && match self.alone {
                 None => elapsed > FIRST_TRY && (total / periods < COSTLY || is_serial && elapsed > FAIR_TRY),
                 Some(alone) => {

@@ -12,15 +12,13 @@ use super::guards::Locks;
 use super::inlet::{Inlet, Sender};
 use super::job_queue::{Job, JobQueue};
 use super::pace::Effort;
+use super::rings::LINGER;
 use super::run::Run;
 use super::streaks::Streaks;
 use super::sync::{thread, unpoisoned};
 use super::turns::Turns;
 use crate::core::streak::Streak;
 use crate::ops::keyed::Lead;
-
-/// How long events wait for their batch to fill before an idle worker takes them.
-const LINGER: Duration = Duration::from_micros(500);
 
 /// How often the calling thread looks for a source that keeps a failed run from ending.
 const LOOK_AROUND: Duration = Duration::from_millis(250);
@@ -171,6 +169,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         let mut board = inbox.lock();
         while !board.has_ended {
             run.leave_if_panicked();
+            let next_look = (lane == 0).then(|| board.look_at_rings(&inbox.rings)).flatten();
             let own = &mut board.lanes[lane];
             if is_spare && own.spares > own.let_in {
                 own.spares -= 1;
@@ -190,18 +189,24 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
                 inbox.wake_lanes(&board);
                 inbox.supervisor.notify_one();
             } else {
-                board = inbox.sleep(board, lane, has_items.then(|| LINGER.saturating_sub(age)));
+                board = inbox.sleep(
+                    board,
+                    lane,
+                    has_items.then(|| LINGER.saturating_sub(age)).into_iter().chain(next_look).min(),
+                );
             }
         }
     }
 
     fn take_turn(&self, (feeder, granted): (usize, u64), feed: Feed<'_, T>, carry: Carry<'_, T>) -> Locked<'_, T> {
         let (run, inbox, started) = (self.run, &self.inbox, Instant::now());
-        let done = feed(feeder, granted, Inlet::new(run, inbox, 0, Sender::Feeder(carry)));
+        let done = feed(feeder, granted, Inlet::new(run, inbox, 0, Sender::Feeder(feeder, carry)));
         let periods = done.unwrap_or(granted);
         run.pace.fed(periods, started.elapsed());
 
         let mut board = inbox.lock();
+        board.empty_ring(feeder);
+        board.rings[feeder].close();
         board.feeders.end_turn(feeder, granted, done);
         self.run.live_feeders.fetch_sub(done.is_none().into(), Relaxed);
         let lane = &mut board.lanes[0];

@@ -17,6 +17,7 @@ use crate::core::announcer::{Announcer, RUN_GOES_ON};
 use crate::core::cause::Cause;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::progress::Progress;
+use crate::ops::aggregate::internal::deferring;
 use crate::{Report, RunError, Stop};
 
 /// What becomes of a run that has failed while some thread is still in a node.
@@ -34,6 +35,9 @@ pub trait Threaded {
 
     /// Runs at most `count` periods on this thread, and says whether there are more.
     fn run_periods(&mut self, count: u64) -> bool;
+
+    /// Lets the entries of aggregates wait for a block to fill, or adds those that do.
+    fn set_deferring(&mut self, _is_on: bool) {}
 
     /// Runs on the workers until `run` says to stop, and says whether there is more.
     fn run_stages(&mut self, run: &Run) -> bool;
@@ -98,8 +102,8 @@ pub fn run_threads<F: Threaded>(
             goes_on = run.pace.is_alone() || run.on_workers(flow);
             if goes_on && !flow.progress().is_finished() {
                 let needs_feeder = |flow: &F| shape.doors == DoorUse::BesideSources && flow.was_pushed_to();
-                goes_on = run.pace.run_alone(|count| !needs_feeder(flow) && flow.run_periods(count))
-                    || run.pace.wait_for_doors();
+                let alone = |flow: &mut F| run.pace.run_alone(|count| !needs_feeder(flow) && flow.run_periods(count));
+                goes_on = deferring(flow, F::set_deferring, alone) || run.pace.wait_for_doors();
             }
             goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
         }

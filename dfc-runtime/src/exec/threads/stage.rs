@@ -2,6 +2,8 @@
 
 use std::vec::Vec;
 
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+
 use super::batch::Copies;
 use super::guards::Claim;
 use super::outlet::Outlet;
@@ -76,5 +78,15 @@ impl<T> Arena<T> {
     #[inline]
     pub fn keep(&self, value: T) -> &T {
         &self.0[self.0.push(value)]
+    }
+}
+
+/// A value in an [`Arena`] that is lent once, and mutably.
+pub type Unique<T> = SpinMutex<T>;
+
+impl<T> Arena<Unique<T>> {
+    /// Keeps `value`, for the caller alone.
+    pub fn keep_mut(&self, value: T) -> &mut T {
+        SpinMutexGuard::leak(self.keep(SpinMutex::new(value)).lock())
     }
 }

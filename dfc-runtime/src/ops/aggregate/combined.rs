@@ -7,248 +7,199 @@
 #![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
 
 use core::mem;
+use std::boxed::Box;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::vec::Vec;
 
-use super::Summary;
+use super::Overflow;
+use super::deferred::{Defer, Packed, TableOf, Waiting, add_first, apart};
+use super::merging::{Combine, Overflows};
 use super::store::{Keyed, Partition, Queues};
 use crate::core::poison::{lock, unpoisoned};
-use crate::ops::keyed::{Key, PARTITIONS, Short, Table, partition, partition_of_short};
+use crate::ops::keyed::{BLOCK, Form, Key, PARTITIONS, Table};
 
 /// With more keys than this, a worker's table is no faster than the partitions.
 const MANY_KEYS: usize = 1 << 17;
 
 /// How many it keeps from then on. Their slots fit in the second-level cache.
-const FREQUENT_KEYS: usize = 8192;
+const FREQUENT_KEYS: usize = 2048;
 
-/// How many entries go to a partition under one lock.
-const BLOCK: usize = 128;
+/// If a block has had few of those keys, so many blocks go straight to the partitions before it looks again.
+const BLOCKS_TO_BYPASS: u32 = 32;
 
-/// The values of one key of an aggregate whose events can be combined.
-pub trait Combine: Summary {
-    /// The largest of its unsigned sums, or 0.
-    fn largest_sum(&self) -> u64;
-    /// Whether the sums of `later` can be added without an overflow.
-    fn has_room_for(&self, later: &Self) -> bool;
-
-    /// Adds the events of `later`, whose sums must fit.
-    fn absorb(&mut self, later: &Self);
-}
+/// So many entries can queue for a partition that is busy, as it is while it grows. Then the worker waits for it.
+const MOST_QUEUED: usize = 8 * BLOCK;
 
 /// The partitions of one aggregate while workers run, and the workers' tables while they are between two batches.
-pub struct Combined<Q: Summary> {
+pub struct Combined<Q: Defer> {
     parts: [Mutex<Partition<Q, PARTITIONS>>; PARTITIONS],
     idle: Mutex<Vec<Own<Q>>>,
-    /// It makes an empty table for these keys.
-    empty: Mutex<Table<Q::Key, Q>>,
     is_watched: bool,
-    overflows: AtomicU64,
+    overflows: Overflows,
 }
 
 /// What one worker has not given to the partitions.
-struct Own<Q: Summary> {
-    table: Table<Q::Key, Q>,
-    /// Whether it has reached [`MANY_KEYS`] once.
-    has_many_keys: bool,
-    /// What waits for each partition.
-    shorts: [Vec<(Short, Q)>; PARTITIONS],
-    others: [Vec<(Q::Key, Q)>; PARTITIONS],
+struct Own<Q: Defer> {
+    table: TableOf<Q>,
+    waiting: Option<Box<Waiting<Q>>>,
+    /// The entries for each partition. There are none until the table has reached [`MANY_KEYS`] once.
+    outgoing: Vec<Vec<(Packed<Q>, Q::Entry)>>,
+    /// How many more blocks bypass the table.
+    bypassing: u32,
 }
 
 /// A worker's table, for one batch.
-pub struct Local<'c, Q: Combine> {
+pub struct Local<'c, Q: Combine + Defer> {
     own: Own<Q>,
     shared: &'c Combined<Q>,
 }
 
-impl<Q: Combine> Combined<Q> {
+impl<Q: Defer> Own<Q> {
+    fn new() -> Self {
+        Self { table: Table::new(), waiting: None, outgoing: Vec::new(), bypassing: 0 }
+    }
+
+    fn deferring(self) -> Self {
+        Self { waiting: Waiting::new(&self.table), ..self }
+    }
+}
+
+impl<Q: Combine + Defer> Combined<Q> {
     /// Takes the entries of `table` until [`finish`](Self::finish).
     pub fn new(table: &mut Keyed<Q, PARTITIONS>) -> Self {
-        let (empty, is_watched) = (table.0[0].0.read(Table::alike).into(), table.0[0].0.is_shared());
-        let (idle, overflows) = Default::default();
-        Self { parts: mem::replace(table, Keyed::new()).0.map(Mutex::new), idle, empty, is_watched, overflows }
+        let (is_watched, (idle, overflows)) = (table.0[0].table.is_shared(), Default::default());
+        Self { parts: mem::replace(table, Keyed::new()).0.map(Mutex::new), idle, is_watched, overflows }
     }
 
     /// A table for the calling worker.
     pub fn local(&self) -> Local<'_, Q> {
         let own = lock(&self.idle).pop();
-        Local { own: own.unwrap_or_else(|| self.new_own()), shared: self }
+        Local { own: own.unwrap_or_else(|| Own::new().deferring()), shared: self }
     }
 
     /// Merges the workers' tables into `table`, and says how many merges have been left out since a sum would overflow.
     pub fn finish(self, table: &mut Keyed<Q, PARTITIONS>) -> u64 {
         mem::take(&mut *lock(&self.idle)).into_iter().for_each(|own| self.merge(own));
         table.0 = self.parts.map(|part| unpoisoned(part.into_inner()));
-        self.overflows.into_inner()
+        self.overflows.count()
     }
 
-    fn new_own(&self) -> Own<Q> {
-        Own {
-            table: lock(&self.empty).alike(),
-            has_many_keys: false,
-            shorts: Default::default(),
-            others: Default::default(),
+    /// Adds the entries that wait for a worker's table, as [`Waiting::flush`] does.
+    fn flush(&self, Own { table, waiting, outgoing, bypassing }: &mut Own<Q>, addend: u64) {
+        let (keeps_all, mut sent) = (outgoing.is_empty(), 0);
+        let mut send = |key, entry: &Q::Entry| {
+            let part = Q::Form::partition_of_packed(key);
+            let queue = &mut outgoing[part];
+            queue.push((key, *entry));
+            if queue.len().is_multiple_of(BLOCK) {
+                self.deliver(part, queue, queue.len() >= MOST_QUEUED);
+            }
+        };
+        if let (Some(waiting), 1..) = (&mut *waiting, *bypassing) {
+            waiting.give_away(&mut send);
+            *bypassing -= 1;
+        }
+        Waiting::flush(waiting, table, addend, |table, key, entry| {
+            if keeps_all || table.len() < FREQUENT_KEYS {
+                return add_first(table, key, entry);
+            }
+            sent += 1;
+            send(key, entry);
+        });
+        if sent > BLOCK / 8 * 7 {
+            *bypassing = BLOCKS_TO_BYPASS;
         }
     }
 
-    fn merge(&self, Own { mut table, mut shorts, mut others, .. }: Own<Q>) {
-        table.shorts().take_all().for_each(|entry| shorts[partition_of_short(entry.0)].push(entry));
-        table.take_all().into_iter().for_each(|entry| others[table.partition(&entry.0)].push(entry));
-        for part in 0..PARTITIONS {
-            self.add_shorts(part, &mut shorts[part]);
-            self.add_others(part, &mut others[part]);
-        }
-    }
-
-    #[inline(always)]
-    fn absorb(&self, queue: &mut Q, later: &Q) {
-        if queue.has_room_for(later) { queue.absorb(later) } else { _ = self.overflows.fetch_add(1, Relaxed) }
-    }
-
-    fn add_shorts(&self, part: usize, entries: &mut Vec<(Short, Q)>) {
-        lock(&self.parts[part]).0.change(|table| {
-            let table = table.shorts();
-            table.draw_seed();
-            let hashes: Vec<usize> = entries.iter().map(|entry| table.hash(entry.0)).collect();
-            table.prefetch(&hashes);
-            for ((key, later), hash) in entries.drain(..).zip(hashes) {
-                match table.get_hashed(key, hash) {
-                    Some(queue) => self.absorb(queue, &later),
-                    None => table.insert(key, later),
-                }
-            }
-        });
-    }
-
-    fn add_others(&self, part: usize, entries: &mut Vec<(Q::Key, Q)>) {
-        lock(&self.parts[part]).0.change(|table| {
-            for (key, later) in entries.drain(..) {
-                match table.get_own_mut(&key) {
-                    Some(queue) => self.absorb(queue, &later),
-                    None => table.insert(key, later),
-                }
-            }
-        });
-    }
-}
-
-impl<Q: Combine> Local<'_, Q> {
+    /// Empties `queue` into a partition, unless that is busy and the worker need not wait.
     #[inline(never)]
-    fn update_missing<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        if self.own.table.len() >= MANY_KEYS {
-            self.shared.merge(mem::replace(&mut self.own, Own { has_many_keys: true, ..self.shared.new_own() }));
-        }
-        let (Own { table, shorts, others, has_many_keys }, mut queue) = (&mut self.own, Q::default());
-        let (is_full, short) = (*has_many_keys && table.len() >= FREQUENT_KEYS, key.short());
-        if is_full && short.is_none() && key.number().is_none() {
-            // To wait for a block, such a key would have to be copied to the heap.
-            return lock(&self.shared.parts[partition(key)]).update(key, change);
-        }
-        let (result, _) = change(&mut queue);
-        if !is_full {
-            table.add(key, queue);
-        } else if let Some(short) = short {
-            let part = partition_of_short(short);
-            shorts[part].push((short, queue));
-            if shorts[part].len() == BLOCK {
-                self.shared.add_shorts(part, &mut shorts[part]);
-            }
-        } else {
-            let part = partition(key);
-            others[part].push((key.to_key(), queue));
-            if others[part].len() == BLOCK {
-                self.shared.add_others(part, &mut others[part]);
+    fn deliver(&self, part: usize, queue: &mut Vec<(Packed<Q>, Q::Entry)>, must_wait: bool) {
+        let part = &self.parts[part];
+        let Some(mut part) = part.try_lock().ok().or_else(|| must_wait.then(|| lock(part))) else { return };
+        let enter = |queue: &mut Q, entry: &Q::Entry| self.overflows.note(queue.enter(*entry));
+        part.table.change(|table| queue.chunks(BLOCK).for_each(|block| table.update_block(block, enter, add_first)));
+        queue.clear();
+    }
+
+    fn merge(&self, mut own: Own<Q>) {
+        self.flush(&mut own, 0);
+        own.outgoing.iter_mut().enumerate().for_each(|(part, queue)| self.deliver(part, queue, true));
+        let mut packed: [Vec<(Packed<Q>, Q)>; PARTITIONS] = Default::default();
+        own.table.take_packed().for_each(|entry| packed[Q::Form::partition_of_packed(entry.0)].push(entry));
+        let absorb = |queue: &mut Q, later: &Q| self.overflows.absorb(queue, later);
+        for (part, entries) in self.parts.iter().zip(&packed) {
+            for block in entries.chunks(BLOCK) {
+                lock(part).table.change(|table| {
+                    table.update_block(block, absorb, |table, key, later| {
+                        table.insert_packed(key, Q::default()).absorb(later)
+                    });
+                });
             }
         }
-        result
+        for (key, later) in own.table.take_all() {
+            lock(&self.parts[Q::Form::partition_of_own(&key)]).table.change(|table| match table.get_own_mut(&key) {
+                Some(queue) => absorb(queue, &later),
+                None => table.insert(key, later),
+            });
+        }
     }
 }
 
-/// No queue of such an aggregate closes, and the first entry of a queue cannot overflow.
-impl<Q: Combine> Queues<Q> for Local<'_, Q> {
-    #[inline(always)]
+/// No queue of such an aggregate closes.
+impl<Q: Combine + Defer> Queues<Q> for Local<'_, Q> {
+    #[inline(never)]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        match self.own.table.get_mut(key, 1) {
-            Some(queue) => change(queue).0,
-            None => self.update_missing(key, change),
+        if self.own.table.len() >= MANY_KEYS {
+            let outgoing = std::vec![Vec::new(); PARTITIONS];
+            self.shared.merge(mem::replace(&mut self.own, Own { outgoing, ..Own::new().deferring() }));
         }
+        let Own { table, outgoing, .. } = &mut self.own;
+        if let Some(queue) = table.get_mut(key) {
+            change(queue).0
+        } else if outgoing.is_empty() || table.len() < FREQUENT_KEYS {
+            change(table.add(key, Q::default())).0
+        } else {
+            lock(&self.shared.parts[Q::Form::partition(key)]).update(key, change)
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, key: impl Key<Q::Key>, entry: Q::Entry) -> Result<(), Overflow> {
+        let (packed, Own { table, waiting, .. }) = (Q::Form::pack(key), &mut self.own);
+        if let (Some(packed), Some(waiting)) = (packed.filter(|&it| !table.is_dense(it)), waiting) {
+            if waiting.push(packed, entry) {
+                return Ok(());
+            }
+        } else if let Some(queue) = table.get_as(packed, key) {
+            return queue.enter(entry);
+        }
+        self.enter_slowly(key, apart(entry))
     }
 }
 
-impl<Q: Combine> Drop for Local<'_, Q> {
+impl<Q: Combine + Defer> Local<'_, Q> {
+    #[cfg(test)]
+    pub(super) fn keys(&self) -> usize {
+        self.own.table.len()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_slowly(&mut self, key: impl Key<Q::Key>, entry: Q::Entry) -> Result<(), Overflow> {
+        let (packed, addend) = (Q::Form::pack(key), Q::largest_addend(&entry));
+        self.shared.flush(&mut self.own, addend);
+        // It would otherwise take the lock of a partition for itself.
+        let is_full = !self.own.outgoing.is_empty() && self.own.table.len() >= FREQUENT_KEYS;
+        if is_full && packed.zip(self.own.waiting.as_mut()).is_some_and(|(key, waiting)| waiting.push(key, entry)) {
+            return Ok(());
+        }
+        self.update(key, |queue| (queue.enter(entry), false))
+    }
+}
+
+impl<Q: Combine + Defer> Drop for Local<'_, Q> {
     fn drop(&mut self) {
-        let own = mem::replace(&mut self.own, self.shared.new_own());
+        let own = mem::replace(&mut self.own, Own::new());
         if self.shared.is_watched { self.shared.merge(own) } else { lock(&self.shared.idle).push(own) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use core::hash::Hash;
-    use core::marker::PhantomData;
-    use std::format;
-    use std::string::String;
-    use std::vec::Vec;
-
-    use super::{Combine, Combined, Keyed, Local, MANY_KEYS, PARTITIONS, Queues, Summary};
-    use crate::ops::aggregate::internal::Entries;
-    use crate::ops::keyed::Text;
-
-    #[derive(Default)]
-    struct Count<K>(u64, PhantomData<K>);
-
-    impl<K: Clone + Default + Hash + Ord> Summary for Count<K> {
-        type Key = K;
-        type Values = u64;
-
-        fn values(&self) -> u64 {
-            self.0
-        }
-    }
-
-    impl<K: Clone + Default + Hash + Ord> Combine for Count<K> {
-        fn largest_sum(&self) -> u64 {
-            0
-        }
-
-        fn has_room_for(&self, _: &Self) -> bool {
-            true
-        }
-
-        fn absorb(&mut self, later: &Self) {
-            self.0 += later.0;
-        }
-    }
-
-    fn count<K>(queue: &mut Count<K>) -> ((), bool) {
-        queue.0 += 1;
-        ((), false)
-    }
-
-    /// One worker sees each key, and the other every tenth.
-    fn check<K: Clone + Default + Hash + Ord>(
-        mut table: Keyed<Count<K>, PARTITIONS>,
-        key: impl Fn(usize) -> K,
-        add: impl Fn(&mut Local<'_, Count<K>>, &K),
-    ) {
-        let mut expected: Vec<_> = (0..MANY_KEYS * 5 / 4).map(|it| (key(it), 1 + u64::from(it % 10 == 0))).collect();
-        let shared = Combined::new(&mut table);
-        let mut workers = [shared.local(), shared.local()];
-        for (key, count) in &expected {
-            workers.iter_mut().zip(0..*count).for_each(|(worker, _)| add(worker, key));
-        }
-        assert!(workers.iter().all(|worker| worker.own.table.len() < MANY_KEYS / 4));
-        drop(workers);
-        assert_eq!(shared.finish(&mut table), 0);
-        expected.sort();
-        assert!(table.entries() == expected);
-    }
-
-    #[test]
-    fn many_keys_go_to_the_partitions_and_none_is_lost() {
-        check(Keyed::of_integers(), |it| it * it, |worker, &key| worker.update(key, count));
-        let text = |it: usize| -> String { format!("{it:0width$}", width = it % 36) };
-        check(Keyed::of_texts(), text, |worker, key| worker.update(Text(key), count));
     }
 }

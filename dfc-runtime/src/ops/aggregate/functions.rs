@@ -51,6 +51,13 @@ pub struct WideSum<T>(i128, PhantomData<T>);
 macro_rules! integer_sums {
     ($($integer:ty)*) => {$(
         impl Sum<$integer> {
+            /// How far `x` is from zero.
+            #[inline]
+            #[must_use]
+            pub fn magnitude(x: $integer) -> u64 {
+                x.abs_diff(0)
+            }
+
             /// Says whether `x` can be added.
             ///
             /// # Errors

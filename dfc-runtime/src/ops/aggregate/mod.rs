@@ -4,17 +4,25 @@
 mod combined;
 mod converged;
 #[cfg(feature = "alloc")]
+mod deferred;
+#[cfg(feature = "alloc")]
 mod few;
 mod functions;
+#[cfg(feature = "threads")]
+mod merging;
 #[cfg(feature = "alloc")]
 mod quantile;
 #[cfg(feature = "alloc")]
 mod read;
+#[cfg(feature = "alloc")]
+mod rows;
 mod single;
 #[cfg(feature = "threads")]
 mod splittable;
 #[cfg(feature = "alloc")]
 mod store;
+#[cfg(all(test, feature = "threads"))]
+mod tests;
 #[cfg(feature = "serde")]
 mod transfer;
 mod watched;
@@ -96,11 +104,11 @@ impl fmt::Display for Overflow {
 impl core::error::Error for Overflow {}
 
 pub mod internal {
-    #[cfg(feature = "threads")]
-    pub use super::combined::{Combine, Combined, Local};
     pub use super::converged::Converged;
     #[cfg(feature = "alloc")]
     pub use super::converged::KeyedConverged;
+    #[cfg(feature = "alloc")]
+    pub use super::deferred::{ByKey, Defer, deferring};
     pub use super::functions::{Ewma, Max, Mean, Min, Sum, Tally, Variance, WideSum};
     #[cfg(feature = "alloc")]
     pub use super::quantile::Quantile;
@@ -115,4 +123,9 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use super::window::Last;
     pub use super::window::LastInPlace;
+    #[cfg(feature = "threads")]
+    pub use super::{
+        combined::{Combined, Local},
+        merging::{Combine, CombinedSingle, LocalSingle},
+    };
 }

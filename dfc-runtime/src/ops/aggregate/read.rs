@@ -6,14 +6,14 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::Summary;
+use super::deferred::ByKey;
+use super::rows::Rows;
 #[cfg(feature = "std")]
 use super::single::Single;
 #[cfg(feature = "threads")]
 use super::splittable::Splittable;
-use super::store::{Keyed, Partition};
-use crate::ops::keyed::Key;
-#[cfg(feature = "std")]
-use crate::ops::keyed::Table;
+use super::store::Keyed;
+use crate::ops::keyed::{Key, Table};
 
 /// The current values of an aggregate, from `Flow::read_name` or [`Watch::read`].
 ///
@@ -29,7 +29,7 @@ pub struct Watch<Q: Summary>(Arc<dyn Readable<Q> + Send + Sync>);
 trait Readable<Q: Summary> {
     fn get(&self, key: &Q::Key) -> Option<Q::Values>;
     fn len(&self) -> usize;
-    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)>;
+    fn sorted(&self) -> Vec<(Q::Key, Q::Values)>;
 }
 
 impl<Q: Summary> Values<'_, Q> {
@@ -41,9 +41,7 @@ impl<Q: Summary> Values<'_, Q> {
     /// Every key and its values, in key order.
     #[must_use]
     pub fn to_vec(&self) -> Vec<(Q::Key, Q::Values)> {
-        let mut all = self.0.unsorted();
-        all.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-        all
+        self.0.sorted()
     }
 
     /// How many keys there are.
@@ -81,11 +79,17 @@ impl<Q: Summary<Key: fmt::Debug, Values: fmt::Debug>> fmt::Debug for Values<'_, 
     }
 }
 
-impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+impl<Q: ByKey, const PARTS: usize> Keyed<Q, PARTS> {
     /// The values.
     #[must_use]
     pub fn read(&self) -> Values<'_, Q> {
         Values(self)
+    }
+
+    fn rows(&self) -> Rows<Q> {
+        let mut rows = Rows::new();
+        self.0.iter().for_each(|part| part.table.read(|table| rows.add(table)));
+        rows
     }
 
     /// Moves the queues to where other threads can read them.
@@ -100,12 +104,14 @@ impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
 
     #[cfg(feature = "std")]
     fn share(&mut self) -> Self {
-        Self(self.0.each_mut().map(|part| Partition(part.0.share(Table::new))))
+        let mut other = Self::new();
+        other.0.iter_mut().zip(&mut self.0).for_each(|(other, own)| other.table = own.table.share(Table::new));
+        other
     }
 }
 
 #[cfg(feature = "threads")]
-impl<Q: Summary> Splittable<Q> {
+impl<Q: ByKey> Splittable<Q> {
     /// The values.
     #[must_use]
     pub fn read(&self) -> Values<'_, Q> {
@@ -124,21 +130,22 @@ impl<Q: Summary> Splittable<Q> {
 
 /// A watcher cannot know whether the table has been split, so it looks at both sides under the lock of the whole.
 #[cfg(feature = "threads")]
-impl<Q: Summary> Readable<Q> for Splittable<Q> {
+impl<Q: ByKey> Readable<Q> for Splittable<Q> {
     fn get(&self, key: &Q::Key) -> Option<Q::Values> {
-        self.whole.0[0].0.read(|whole| whole.get(key).map(Q::values).or_else(|| self.parts.get(key)))
+        self.whole.0[0].table.read(|whole| whole.get(key).map(Q::values).or_else(|| self.parts.get(key)))
     }
 
     fn len(&self) -> usize {
-        self.whole.0[0].0.read(|whole| whole.len() + self.parts.len())
+        self.whole.0[0].table.read(|whole| whole.len() + self.parts.len())
     }
 
-    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)> {
-        self.whole.0[0].0.read(|whole| {
-            let mut all = self.parts.unsorted();
-            whole.for_each(|key, queue| all.push((key, queue.values())));
-            all
-        })
+    fn sorted(&self) -> Vec<(Q::Key, Q::Values)> {
+        let mut rows = Rows::<Q>::new();
+        self.whole.0[0].table.read(|whole| {
+            rows.add(whole);
+            self.parts.0.iter().for_each(|part| part.table.read(|table| rows.add(table)));
+        });
+        rows.sorted().collect()
     }
 }
 
@@ -150,21 +157,17 @@ impl<Q: Summary<Key = ()> + Send + Sync + 'static> Single<Q> {
     }
 }
 
-impl<Q: Summary, const PARTS: usize> Readable<Q> for Keyed<Q, PARTS> {
+impl<Q: ByKey, const PARTS: usize> Readable<Q> for Keyed<Q, PARTS> {
     fn get(&self, key: &Q::Key) -> Option<Q::Values> {
-        self.0.iter().find_map(|Partition(part)| part.read(|table| table.get(key).map(Q::values)))
+        self.0.iter().find_map(|part| part.table.read(|table| table.get(key).map(Q::values)))
     }
 
     fn len(&self) -> usize {
-        self.0.iter().map(|part| part.0.read(crate::ops::keyed::Table::len)).sum()
+        self.0.iter().map(|part| part.table.read(Table::len)).sum()
     }
 
-    fn unsorted(&self) -> Vec<(Q::Key, Q::Values)> {
-        let mut all = Vec::with_capacity(self.len());
-        self.0
-            .iter()
-            .for_each(|part| part.0.read(|table| table.for_each(|key, queue| all.push((key, queue.values())))));
-        all
+    fn sorted(&self) -> Vec<(Q::Key, Q::Values)> {
+        self.rows().sorted().collect()
     }
 }
 
@@ -178,7 +181,7 @@ impl<Q: Summary<Key = ()>> Readable<Q> for Single<Q> {
         self.0.read(|slot| slot.iter().len())
     }
 
-    fn unsorted(&self) -> Vec<((), Q::Values)> {
+    fn sorted(&self) -> Vec<((), Q::Values)> {
         self.get().into_iter().map(|values| ((), values)).collect()
     }
 }
@@ -186,34 +189,18 @@ impl<Q: Summary<Key = ()>> Readable<Q> for Single<Q> {
 /// What the final exit of an aggregate with a key gives.
 pub trait Entries<Q: Summary> {
     /// Every key and its values, in key order.
-    fn entries(&mut self) -> Vec<(Q::Key, Q::Values)>;
+    fn entries(&mut self) -> impl Iterator<Item = (Q::Key, Q::Values)>;
 }
 
-impl<Q: Summary, const PARTS: usize> Entries<Q> for Keyed<Q, PARTS> {
-    fn entries(&mut self) -> Vec<(Q::Key, Q::Values)> {
-        let Some(spell) = self.0[0].0.read(crate::ops::keyed::Table::speller) else { return self.read().to_vec() };
-        // Short keys are sorted in place, and only then go to the heap. So their users read that from start to end.
-        let (mut shorts, mut longs) = (Vec::new(), Vec::new());
-        for Partition(part) in &self.0 {
-            part.read(|table| {
-                shorts.extend(table.short_entries().map(|(key, queue)| (key.padded(), queue.values())));
-                table.for_each_long(|key, queue| longs.push((key, queue.values())));
-            });
-        }
-        shorts.sort_unstable_by_key(|entry| entry.0);
-        let mut all: Vec<_> = shorts.into_iter().map(|(key, values)| (spell(key.to_vec()), values)).collect();
-        if !longs.is_empty() {
-            all.append(&mut longs);
-            // This sort finds the run that is in order already.
-            all.sort_by(|one, other| one.0.cmp(&other.0));
-        }
-        all
+impl<Q: ByKey, const PARTS: usize> Entries<Q> for Keyed<Q, PARTS> {
+    fn entries(&mut self) -> impl Iterator<Item = (Q::Key, Q::Values)> {
+        self.rows().sorted()
     }
 }
 
 /// Those of a whole cluster.
 impl<Q: Summary> Entries<Q> for Vec<(Q::Key, Q::Values)> {
-    fn entries(&mut self) -> Self {
-        core::mem::take(self)
+    fn entries(&mut self) -> impl Iterator<Item = (Q::Key, Q::Values)> {
+        core::mem::take(self).into_iter()
     }
 }

@@ -2,112 +2,201 @@
 
 #![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
 
+use alloc::boxed::Box;
 use core::mem;
 
-use super::Summary;
+use super::Overflow;
+use super::deferred::{ByKey, Defer, TableOf, Waiting, add_first, apart};
 use super::watched::Watched;
-use crate::ops::keyed::{Integer, Key, PARTITIONS, Spelled, Table, partition};
+use crate::ops::keyed::{Form, Key, PARTITIONS, Table};
 
 /// All the queues, in one part or, for threads, in `PARTITIONS`.
-pub struct Keyed<Q: Summary, const PARTS: usize = 1>(pub(super) [Partition<Q, PARTS>; PARTS]);
+pub struct Keyed<Q: ByKey, const PARTS: usize = 1>(pub(super) [Partition<Q, PARTS>; PARTS]);
 
 /// The queues of some keys.
-pub struct Partition<Q: Summary, const PARTS: usize>(pub(super) Watched<Table<Q::Key, Q>>);
-
-/// What an aggregate's events update.
-pub trait Queues<Q: Summary> {
-    /// Calls `change` on the queue of `key`, which is made if it is new. `change` also says whether the queue closes.
-    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R;
+pub struct Partition<Q: ByKey, const PARTS: usize> {
+    pub(super) table: Watched<TableOf<Q, PARTS>>,
+    /// It is set only within [`deferring`](super::deferred::deferring), and never for a table that is watched.
+    waiting: Option<Box<Waiting<Q>>>,
+    /// Whether entries are to wait as soon as that pays.
+    is_to_defer: bool,
 }
 
-impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+/// What an aggregate's events update.
+pub trait Queues<Q: ByKey> {
+    /// Calls `change` on the queue of `key`, which is made if it is new. `change` also says whether the queue closes.
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R;
+
+    /// Adds `entry` to the queue of `key`, perhaps later. A table that is updated in this way is updated in no other.
+    ///
+    /// # Errors
+    ///
+    /// As [`Defer::enter`].
+    #[inline(always)]
+    fn enter(&mut self, key: impl Key<Q::Key>, entry: Q::Entry) -> Result<(), Overflow>
+    where
+        Q: Defer,
+    {
+        self.update(key, move |queue| (queue.enter(entry), false))
+    }
+}
+
+impl<Q: ByKey, const PARTS: usize> Keyed<Q, PARTS> {
     /// No key yet.
     #[must_use]
     pub const fn new() -> Self {
         const { assert!(PARTS == 1 || PARTS == PARTITIONS) };
-        Self([const { Partition(Watched::new(Table::new())) }; PARTS])
-    }
-
-    /// The same for integer keys, which are indexes while they are small.
-    #[must_use]
-    pub const fn of_integers() -> Self
-    where
-        Q::Key: Integer,
-    {
-        let mut all = Self::new();
+        let mut all = [const { Partition::new() }; PARTS];
         let mut number = 0;
         while number < PARTS {
-            all.0[number].0.own.number_keys(if PARTS > 1 { Some(number) } else { None });
+            all[number].table.own.partition = number;
             number += 1;
         }
-        all
-    }
-
-    /// The same for keys that are text or bytes, which are held in place while they are short.
-    #[must_use]
-    pub const fn of_texts() -> Self
-    where
-        Q::Key: Spelled,
-    {
-        let mut all = Self::new();
-        let mut number = 0;
-        while number < PARTS {
-            all.0[number].0.own.spell_keys();
-            number += 1;
-        }
-        all
+        Self(all)
     }
 
     /// `key` must be new.
     #[cfg(any(feature = "serde", feature = "threads"))]
     pub(super) fn insert(&mut self, key: Q::Key, queue: Q) {
-        let part = if PARTS == 1 { 0 } else { self.0[0].0.read(|table| table.partition(&key)) };
-        self.0[part].0.change(|table| table.insert(key, queue));
+        let part = if PARTS == 1 { 0 } else { Q::Form::partition_of_own(&key) };
+        self.0[part].table.change(|table| table.insert(key, queue));
     }
 
     /// The parts, for one worker each.
     pub fn partitions(&mut self) -> [&mut Partition<Q, PARTS>; PARTS] {
         self.0.each_mut()
     }
-}
 
-impl<Q: Summary, const PARTS: usize> Queues<Q> for Keyed<Q, PARTS> {
+    /// Lets entries wait, or adds those that do and lets no more.
+    pub fn set_deferring(&mut self, is_on: bool)
+    where
+        Q: Defer,
+    {
+        for part in &mut self.0 {
+            part.flush(0);
+            (part.waiting, part.is_to_defer) = (None, is_on && !part.table.is_shared());
+            // The queues come back from where a watcher that has gone had them.
+            part.table.change(|_| {});
+            part.flush(0);
+        }
+    }
+
     #[inline(always)]
-    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        self.0[if PARTS > 1 { partition(key) } else { 0 }].update(key, change)
+    fn part(&mut self, key: impl Key<Q::Key>) -> &mut Partition<Q, PARTS> {
+        &mut self.0[if PARTS > 1 { Q::Form::partition(key) } else { 0 }]
     }
 }
 
-impl<Q: Summary, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
-    /// The queues of a watched table are elsewhere, so it misses here. That is why a hit needs no test for a watcher.
+impl<Q: ByKey, const PARTS: usize> Queues<Q> for Keyed<Q, PARTS> {
     #[inline(always)]
     fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
-        let Some(queue) = self.0.own.get_mut(key, PARTS) else {
-            // A watched table misses with each event, and its handle is far less to move.
-            #[cfg(feature = "std")]
-            let change = if self.0.handle().is_some() {
-                let mut handle = self.0.handle().take();
-                let away = Away { value: &mut handle, home: self.0.handle() };
-                match update_watched(away.value, key, PARTS, change) {
-                    Ok(result) => return result,
-                    Err(change) => change,
-                }
-            } else {
-                change
-            };
-            let mut table = mem::take(&mut self.0);
-            let away = Away { value: &mut table, home: &mut self.0 };
-            let result = update_missing(away.value, key, PARTS, change);
-            drop(away);
-            // It is the empty stand-in again.
-            mem::forget(table);
-            return result;
-        };
+        self.part(key).update(key, change)
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, key: impl Key<Q::Key>, entry: Q::Entry) -> Result<(), Overflow>
+    where
+        Q: Defer,
+    {
+        self.part(key).enter(key, entry)
+    }
+}
+
+/// The queues of a watched table are elsewhere, so each key misses here. That is why a hit needs no test for a watcher.
+impl<Q: ByKey, const PARTS: usize> Queues<Q> for Partition<Q, PARTS> {
+    #[inline(always)]
+    fn update<R>(&mut self, key: impl Key<Q::Key>, change: impl FnOnce(&mut Q) -> (R, bool)) -> R {
+        let Some(queue) = self.table.own.get_mut(key) else { return self.update_slowly(key, |_| {}, change) };
         let (result, closes) = change(queue);
         if closes {
-            self.0.own.remove(key, PARTS);
+            self.table.own.remove(key);
         }
         result
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, key: impl Key<Q::Key>, entry: Q::Entry) -> Result<(), Overflow>
+    where
+        Q: Defer,
+    {
+        let packed = Q::Form::pack(key);
+        if let (Some(packed), Some(waiting)) = (packed.filter(|&it| !self.table.own.is_dense(it)), &mut self.waiting) {
+            if waiting.push(packed, entry) {
+                return Ok(());
+            }
+        } else if let Some(queue) = self.table.own.get_as(packed, key) {
+            return queue.enter(entry);
+        }
+        let entry = apart(entry);
+        self.update_slowly(
+            key,
+            move |part| part.flush(Q::largest_addend(&entry)),
+            move |queue| (queue.enter(entry), false),
+        )
+    }
+}
+
+impl<Q: ByKey, const PARTS: usize> Partition<Q, PARTS> {
+    const fn new() -> Self {
+        Self { table: Watched::new(Table::new()), waiting: None, is_to_defer: false }
+    }
+
+    fn flush(&mut self, addend: u64)
+    where
+        Q: Defer,
+    {
+        if self.is_to_defer && self.table.own.gains_by_blocks() {
+            (self.waiting, self.is_to_defer) = (Waiting::new(&self.table.own), false);
+        }
+        Waiting::flush(&mut self.waiting, &mut self.table.own, addend, add_first);
+    }
+
+    /// As [`Queues::update`], after `prepare` and out of line.
+    #[inline(always)]
+    fn update_slowly<R>(
+        &mut self,
+        key: impl Key<Q::Key>,
+        prepare: impl FnOnce(&mut Self),
+        change: impl FnOnce(&mut Q) -> (R, bool),
+    ) -> R {
+        // A watched table comes here with each event, and its handle is far less to move.
+        #[cfg(feature = "std")]
+        let change = if self.table.handle().is_some() {
+            let mut handle = self.table.handle().take();
+            let away = Away { value: &mut handle, home: self.table.handle() };
+            match update_watched(away.value, key, change) {
+                Ok(result) => return result,
+                Err(change) => change,
+            }
+        } else {
+            change
+        };
+        let mut part = mem::take(self);
+        let away = Away { value: &mut part, home: self };
+        let result = away.value.update_away(key, prepare, change);
+        drop(away);
+        // It is the empty stand-in again.
+        mem::forget(part);
+        result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn update_away<R>(
+        &mut self,
+        key: impl Key<Q::Key>,
+        prepare: impl FnOnce(&mut Self),
+        change: impl FnOnce(&mut Q) -> (R, bool),
+    ) -> R {
+        prepare(self);
+        self.table.change(|table| update_any(table, key, change))
+    }
+}
+
+impl<Q: ByKey, const PARTS: usize> Default for Partition<Q, PARTS> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::new()
     }
 }
 
@@ -126,24 +215,6 @@ impl<T: Default> Drop for Away<'_, T> {
     }
 }
 
-impl<K, Q> Default for Watched<Table<K, Q>> {
-    #[inline(always)]
-    fn default() -> Self {
-        Self::new(Table::new())
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn update_missing<Q: Summary, R>(
-    table: &mut Watched<Table<Q::Key, Q>>,
-    key: impl Key<Q::Key>,
-    parts: usize,
-    change: impl FnOnce(&mut Q) -> (R, bool),
-) -> R {
-    table.change(|table| update_any(table, key, parts, change))
-}
-
 #[cfg(feature = "std")]
 type Handle<T> = Option<std::sync::Arc<std::sync::Mutex<T>>>;
 
@@ -151,32 +222,30 @@ type Handle<T> = Option<std::sync::Arc<std::sync::Mutex<T>>>;
 #[cfg(feature = "std")]
 #[cold]
 #[inline(never)]
-fn update_watched<Q: Summary, R, C: FnOnce(&mut Q) -> (R, bool)>(
-    handle: &mut Handle<Table<Q::Key, Q>>,
+fn update_watched<Q: ByKey, R, C: FnOnce(&mut Q) -> (R, bool), const PARTS: usize>(
+    handle: &mut Handle<TableOf<Q, PARTS>>,
     key: impl Key<Q::Key>,
-    parts: usize,
     change: C,
 ) -> Result<R, C> {
     match handle {
         Some(table) if std::sync::Arc::strong_count(table) > 1 => {
-            Ok(update_any(&mut crate::core::poison::lock(table), key, parts, change))
+            Ok(update_any(&mut crate::core::poison::lock(table), key, change))
         }
         _ => Err(change),
     }
 }
 
 #[inline]
-fn update_any<Q: Summary, R>(
-    table: &mut Table<Q::Key, Q>,
+fn update_any<Q: ByKey, R, const PARTS: usize>(
+    table: &mut TableOf<Q, PARTS>,
     key: impl Key<Q::Key>,
-    parts: usize,
     change: impl FnOnce(&mut Q) -> (R, bool),
 ) -> R {
     let mut new = None;
-    let (result, closes) = change(table.get_mut(key, parts).unwrap_or_else(|| new.insert(Q::default())));
+    let (result, closes) = change(table.get_mut(key).unwrap_or_else(|| new.insert(Q::default())));
     match (new, closes) {
-        (Some(queue), false) => table.add(key, queue),
-        (None, true) => table.remove(key, parts),
+        (Some(queue), false) => _ = table.add(key, queue),
+        (None, true) => table.remove(key),
         _ => {}
     }
     result

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Summary;
+use super::deferred::ByKey;
 use super::single::Single;
 #[cfg(feature = "threads")]
 use super::splittable::Splittable;
@@ -32,11 +33,13 @@ impl<Q: Summary + Serialize + DeserializeOwned> Single<Q> {
 }
 
 #[expect(clippy::missing_errors_doc, reason = "it fails if the bytes are not what `save` wrote")]
-impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned, const PARTS: usize> Keyed<Q, PARTS> {
+impl<Q: ByKey<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned, const PARTS: usize> Keyed<Q, PARTS> {
     /// Writes every queue. What is written does not depend on the number of parts.
     pub fn save(&self, out: &mut Encoder) {
         out.put(&self.read().len());
-        self.0.iter().for_each(|part| part.0.read(|table| table.for_each(|key, queue| out.put(&(key, queue)))));
+        self.0
+            .iter()
+            .for_each(|part| part.table.read(|table| table.iter().for_each(|(key, queue)| out.put(&(key, queue)))));
     }
 
     /// Adds every queue to the input of a run.
@@ -44,14 +47,16 @@ impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwne
     pub fn describe(&self, out: &mut crate::internal::Description) {
         let mut queues = Vec::new();
         for part in &self.0 {
-            part.0.read(|table| table.for_each(|key, queue| queues.push(out.part(|out| out.put(&(key, queue))))));
+            part.table.read(|table| {
+                table.iter().for_each(|(key, queue)| queues.push(out.part(|out| out.put(&(key, queue)))))
+            });
         }
         out.put_unordered(queues);
     }
 
     /// Replaces every queue.
     pub fn restore(&mut self, saved: &mut Decoder<'_>) -> Result<(), Trouble> {
-        self.0.iter_mut().for_each(|part| part.0.change(crate::ops::keyed::Table::clear));
+        self.0.iter_mut().for_each(|part| drop(part.table.change(crate::ops::keyed::Table::take_all)));
         for _ in 0..saved.get::<usize>()? {
             let (key, queue) = saved.get()?;
             self.insert(key, queue);
@@ -61,26 +66,26 @@ impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwne
 }
 
 #[cfg(feature = "cluster")]
-impl<Q: Summary, const PARTS: usize> Keyed<Q, PARTS> {
+impl<Q: ByKey, const PARTS: usize> Keyed<Q, PARTS> {
     /// Whether a `Watch` can read the queues while the flow runs.
     #[must_use]
     pub fn is_watched(&self) -> bool {
-        self.0[0].0.is_shared()
+        self.0[0].table.is_shared()
     }
 }
 
-impl<Q: Summary> Keyed<Q> {
+impl<Q: ByKey> Keyed<Q> {
     /// The table of an aggregate that nobody can watch.
     #[cfg(feature = "cluster")]
     #[inline]
-    pub(crate) fn unwatched(&mut self) -> &mut crate::ops::keyed::Table<Q::Key, Q> {
-        &mut self.0[0].0.own
+    pub(crate) fn unwatched(&mut self) -> &mut super::deferred::TableOf<Q> {
+        &mut self.0[0].table.own
     }
 
     /// Calls `change` on the queue of `key`, which is made if it is new.
     #[cfg(feature = "cluster")]
     pub(crate) fn change<R>(&mut self, key: Q::Key, change: impl FnOnce(&mut Q) -> R) -> R {
-        self.0[0].0.change(|table| {
+        self.0[0].table.change(|table| {
             if let Some(queue) = table.get_own_mut(&key) {
                 return change(queue);
             }
@@ -93,13 +98,13 @@ impl<Q: Summary> Keyed<Q> {
 
     /// Takes out every queue.
     pub fn take_all(&mut self) -> Vec<(Q::Key, Q)> {
-        self.0[0].0.change(crate::ops::keyed::Table::take_all)
+        self.0[0].table.change(crate::ops::keyed::Table::take_all)
     }
 }
 
 #[cfg(feature = "threads")]
 #[expect(clippy::missing_errors_doc, reason = "it fails if the bytes are not what `save` wrote")]
-impl<Q: Summary<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned> Splittable<Q> {
+impl<Q: ByKey<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned> Splittable<Q> {
     /// As [`Keyed::save`].
     pub fn save(&self, out: &mut Encoder) {
         if self.is_split { self.parts.save(out) } else { self.whole.save(out) }

@@ -45,9 +45,13 @@ impl<S> Watched<S> {
     }
 
     /// Whether another handle to the queues exists.
-    #[cfg(feature = "threads")]
+    #[cfg(feature = "alloc")]
+    #[cfg_attr(not(feature = "std"), expect(clippy::unused_self, reason = "there are no handles"))]
     pub fn is_shared(&self) -> bool {
-        self.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1)
+        #[cfg(feature = "std")]
+        return self.shared.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1);
+        #[cfg(not(feature = "std"))]
+        false
     }
 
     /// A handle to the same queues, if they have been shared. It is small enough to be moved for each update.

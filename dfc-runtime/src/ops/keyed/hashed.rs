@@ -1,7 +1,6 @@
 use core::hash::Hash;
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::OccupiedEntry;
 
 use super::Key;
 use super::seed::Seed;
@@ -54,24 +53,6 @@ impl<K: Hash, V> Hashed<K, V> {
     pub fn remove(&mut self, key: impl Key<K>) -> Option<V> {
         let entry = self.entries.find_entry(self.seed.hash(key), |(own, _)| key.is(own)).ok()?;
         Some(entry.remove().0.1)
-    }
-
-    /// The hash by which [`Self::find_hashed`] finds `key` for as long as the table has entries.
-    pub fn hash_of(&self, key: &K) -> u64 {
-        self.seed.hash(key)
-    }
-
-    /// The entry with this hash whose value is `wanted`.
-    pub fn find_hashed(&mut self, hash: u64, wanted: impl Fn(&V) -> bool) -> Option<OccupiedEntry<'_, (K, V)>> {
-        self.entries.find_entry(hash, |(_, value)| wanted(value)).ok()
-    }
-
-    /// Gives memory back once most entries have gone.
-    pub fn shrink(&mut self) {
-        let seed = self.seed;
-        if self.entries.len() < self.entries.capacity() / 4 {
-            self.entries.shrink_to_fit(|(key, _)| seed.hash(key));
-        }
     }
 }
 

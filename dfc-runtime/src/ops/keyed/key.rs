@@ -1,13 +1,9 @@
 use alloc::borrow::ToOwned;
-use alloc::string::String;
-use alloc::vec::Vec;
+
 use core::borrow::Borrow;
-use core::hash::{BuildHasher, Hash};
+use core::hash::Hash;
 
 use super::short::Short;
-
-/// The parts of a keyed aggregate on threads.
-pub const PARTITIONS: usize = 16;
 
 /// What a key of type `K` is looked up by: an integer, a reference such as `&str` for `String`, or a tuple or an
 /// `Option` of these.
@@ -19,13 +15,6 @@ pub trait Key<K>: Copy + Hash + sealed::Sealed {
 
     #[doc(hidden)]
     fn to_key(self) -> K;
-
-    /// Equal to [`Integer::number`] of the key, if this is an integer.
-    #[doc(hidden)]
-    #[inline]
-    fn number(self) -> Option<u64> {
-        None
-    }
 
     /// Set if this is a [`Text`] that a table can hold in place.
     #[doc(hidden)]
@@ -39,40 +28,13 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// A key that can be the index of its own entry.
-pub trait Integer: Copy + TryFrom<u64> + TryInto<u64> {
-    /// `None` if it is negative or too large.
-    #[inline]
-    fn number(self) -> Option<u64> {
-        self.try_into().ok()
-    }
-}
-
-/// A key that is nothing but its bytes, and is ordered by them.
-pub trait Spelled: AsRef<[u8]> {
-    /// The key that has given these bytes.
-    fn from_bytes(bytes: Vec<u8>) -> Self;
-}
-
-impl Spelled for Vec<u8> {
-    fn from_bytes(bytes: Vec<u8>) -> Self {
-        bytes
-    }
-}
-
-impl Spelled for String {
-    fn from_bytes(bytes: Vec<u8>) -> Self {
-        Self::from_utf8(bytes).unwrap_or_else(|_| unreachable!("they are those of a `String`"))
-    }
-}
-
 /// Wraps the reference by which a text key is looked up. Without it, a table could not tell that the key is bytes.
 #[derive(Clone, Copy, Hash)]
 pub struct Text<P>(pub P);
 
 impl<P> sealed::Sealed for Text<P> {}
 
-impl<K: Spelled, P: Key<K> + AsRef<[u8]>> Key<K> for Text<P> {
+impl<K, P: Key<K> + AsRef<[u8]>> Key<K> for Text<P> {
     #[inline]
     fn is(self, key: &K) -> bool {
         self.0.is(key)
@@ -88,29 +50,6 @@ impl<K: Spelled, P: Key<K> + AsRef<[u8]>> Key<K> for Text<P> {
     }
 }
 
-/// The partition of a key, the same in every run. Only the parallelism depends on how evenly keys spread.
-#[inline]
-#[expect(clippy::cast_possible_truncation, reason = "only the low bits are kept")]
-pub fn partition<K>(key: impl Key<K>) -> usize {
-    let spread = match (key.number(), key.short()) {
-        (Some(number), _) => number.wrapping_add(offset(number / PARTITIONS as u64)),
-        (_, Some(short)) => return partition_of_short(short),
-        _ => foldhash::fast::FixedState::default().hash_one(key) >> 32,
-    };
-    spread as usize % PARTITIONS
-}
-
-#[inline]
-pub fn partition_of_short(key: Short) -> usize {
-    (foldhash::fast::FixedState::default().hash_one(key) >> 32) as usize % PARTITIONS
-}
-
-/// Each run of `PARTITIONS` numbers is rotated by this, so that multiples of a power of two spread too.
-#[inline]
-pub fn offset(run: u64) -> u64 {
-    run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60
-}
-
 impl<B: ?Sized> sealed::Sealed for &B {}
 
 impl<B: ToOwned<Owned = K> + Hash + Eq + ?Sized, K: Borrow<B>> Key<K> for &B {
@@ -119,6 +58,7 @@ impl<B: ToOwned<Owned = K> + Hash + Eq + ?Sized, K: Borrow<B>> Key<K> for &B {
         self == key.borrow()
     }
 
+    #[inline]
     fn to_key(self) -> K {
         self.to_owned()
     }
@@ -128,7 +68,7 @@ macro_rules! integers {
     ($($integer:ty)*) => {$(
         impl sealed::Sealed for $integer {}
 
-        impl Integer for $integer {}
+
 
         impl Key<Self> for $integer {
             #[inline]
@@ -141,10 +81,7 @@ macro_rules! integers {
                 self
             }
 
-            #[inline]
-            fn number(self) -> Option<u64> {
-                Integer::number(self)
-            }
+
         }
     )*};
 }
@@ -161,6 +98,7 @@ macro_rules! tuples {
                 $(self.$index.is(&key.$index))&&*
             }
 
+            #[inline]
             fn to_key(self) -> ($($key,)*) {
                 ($(self.$index.to_key(),)*)
             }

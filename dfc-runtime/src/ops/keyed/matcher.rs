@@ -4,8 +4,7 @@ use core::cmp::Reverse;
 use core::hash::Hash;
 use core::{array, fmt};
 
-use super::Key;
-use super::hashed::Hashed;
+use super::{Form, Key, Table};
 
 /// How many operands can wait in a keyed join, unless the program sets another limit.
 const DEFAULT_LIMIT: usize = 1_000_000;
@@ -19,8 +18,8 @@ pub struct TableFull {
 }
 
 /// The operands of a keyed join with `N` inputs, first in first out for each key.
-pub struct Matcher<K, T, const N: usize> {
-    lines: Hashed<K, [Line<T>; N]>,
+pub struct Matcher<K, F: Form<K>, T, const N: usize> {
+    lines: Table<K, [Line<T>; N], F>,
     waiting: usize,
     limit: usize,
     /// How many operands have come, in all and by input.
@@ -28,10 +27,10 @@ pub struct Matcher<K, T, const N: usize> {
     offered: [u64; N],
     /// For each input, how many of its operands had come up to the newest one that has been matched.
     matched_up_to: [u64; N],
-    /// The arrival number and the key's hash of operands that were waiting at the last scan, oldest last.
+    /// The arrival number and the key of operands that were waiting at the last scan, oldest last.
     ///
     /// It is filled only once the table is full, so a join that stays below its limit does not pay for an order by age.
-    by_age: Vec<(u64, u64)>,
+    by_age: Vec<(u64, K)>,
     dropped: Option<K>,
 }
 
@@ -59,12 +58,12 @@ struct Waiting<T> {
     number: u64,
 }
 
-impl<K: Clone + Hash, T, const N: usize> Matcher<K, T, N> {
+impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// An empty table with the default limit.
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            lines: Hashed::new(),
+            lines: Table::new(),
             waiting: 0,
             limit: DEFAULT_LIMIT,
             arrivals: 0,
@@ -101,7 +100,7 @@ impl<K: Clone + Hash, T, const N: usize> Matcher<K, T, N> {
     pub fn offer(&mut self, key: impl Key<K>, input: usize, operand: T) -> Result<[Option<T>; N], TableFull> {
         let lines = match self.lines.get_mut(key) {
             Some(lines) => lines,
-            None => self.lines.insert(key.to_key(), array::from_fn(|_| Line { first: None, rest: VecDeque::new() })),
+            None => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: VecDeque::new() })),
         };
         self.arrivals += 1;
         self.offered[input] += 1;
@@ -135,16 +134,18 @@ impl<K: Clone + Hash, T, const N: usize> Matcher<K, T, N> {
     #[cold]
     fn drop_oldest(&mut self) {
         loop {
-            let Some((arrival, hash)) = self.by_age.pop() else {
+            let Some((arrival, key)) = self.by_age.pop() else {
                 self.scan();
                 continue;
             };
-            let is_oldest = |line: &Line<T>| line.first.as_ref().is_some_and(|first| first.arrival == arrival);
-            let Some(mut entry) = self.lines.find_hashed(hash, |lines| lines.iter().any(is_oldest)) else { continue };
-            let (key, lines) = entry.get_mut();
-            drop(lines.iter_mut().find(|line| is_oldest(line)).and_then(Line::pop));
-            let is_empty = lines.iter().all(|line| line.first.is_none());
-            self.dropped = Some(if is_empty { entry.remove().0.0 } else { key.clone() });
+            let is_oldest = |line: &&mut Line<T>| line.first.as_ref().is_some_and(|first| first.arrival == arrival);
+            let Some(lines) = self.lines.get_own_mut(&key) else { continue };
+            let Some(line) = lines.iter_mut().find(is_oldest) else { continue };
+            drop(line.pop());
+            if lines.iter().all(|line| line.first.is_none()) {
+                self.lines.remove_own(&key);
+            }
+            self.dropped = Some(key);
             self.waiting -= 1;
             return;
         }
@@ -152,9 +153,8 @@ impl<K: Clone + Hash, T, const N: usize> Matcher<K, T, N> {
 
     fn scan(&mut self) {
         for (key, lines) in self.lines.iter() {
-            let (hash, all) =
-                (self.lines.hash_of(key), lines.iter().flat_map(|line| line.first.iter().chain(&line.rest)));
-            self.by_age.extend(all.map(|waiting| (waiting.arrival, hash)));
+            let all = lines.iter().flat_map(|line| line.first.iter().chain(&line.rest));
+            self.by_age.extend(all.map(|waiting| (waiting.arrival, key.clone())));
         }
         self.by_age.sort_unstable_by_key(|&(arrival, _)| Reverse(arrival));
     }
@@ -186,13 +186,14 @@ impl core::error::Error for TableFull {}
 mod tests {
     use alloc::vec::Vec;
 
+    use super::super::AsInteger;
     use super::Matcher;
 
     #[test]
     fn a_full_table_behaves_like_a_list_that_loses_its_oldest_operand() {
         for seed in 0..50 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (mut matcher, mut list, limit) = (Matcher::<u8, u32, 2>::new(), Vec::new(), rng.usize(..12));
+            let (mut matcher, mut list, limit) = (Matcher::<u8, AsInteger, u32, 2>::new(), Vec::new(), rng.usize(..12));
             matcher.set_limit(limit);
             for operand in 0..500 {
                 let (key, input) = (rng.u8(..10), rng.usize(..2));

@@ -2,18 +2,18 @@
 
 #![expect(clippy::inline_always, reason = "a lookup is the body of the user's loop")]
 
+mod form;
 mod hashed;
 mod key;
 mod matcher;
 mod seed;
 mod short;
+mod slots;
 mod table;
 
+pub use form::{AsInteger, AsPrimitives, AsShortText, Form, OnHeap, PARTITIONS};
 pub use hashed::Hashed;
-#[cfg(feature = "threads")]
-pub use key::partition_of_short;
-pub use key::{Integer, Key, PARTITIONS, Spelled, Text, partition};
+pub use key::{Key, Text};
 pub use matcher::{Lead, Matcher, TableFull};
-#[cfg(feature = "threads")]
-pub use short::Short;
+pub use slots::BLOCK;
 pub use table::Table;

@@ -1,261 +1,266 @@
 use alloc::vec::Vec;
 use core::hash::Hash;
 
+use super::form::offset;
 use super::hashed::Hashed;
-use super::key::offset;
-use super::short::{Short, Shorts};
-use super::{Integer, Key, PARTITIONS, Spelled};
+use super::slots::Slots;
+use super::{Form, Key};
 
 /// The dense part has at most this many slots for each key, beyond the first few.
 const SLOTS_PER_KEY: usize = 8;
 const FREE_SLOTS: usize = 64;
 
-/// A map in which small integer keys are indexes, short texts are held in place, and all others are hashed.
+/// The entries of a table with more bytes than this, in all its partitions, are seldom in the nearest caches.
+const CACHED_BYTES: usize = 1 << 22;
+
+/// A map in which small integer keys are indexes, packed keys are held in place, and all others are in a plain hash map.
 ///
-/// The dense part grows only as the number of keys does, so one large key costs nothing.
-pub struct Table<K, V> {
-    /// A key whose index is within this is never in `hashed`.
+/// The dense part grows only as the number of keys does, so one large key costs nothing. The table has one of `PARTS` partitions.
+pub struct Table<K, V, F: Form<K>, const PARTS: usize = 1> {
+    /// A key whose index is within this is never in `slots`.
     dense: Vec<Option<V>>,
     dense_len: usize,
+    slots: Slots<F::Packed, V, F::Alignment>,
     hashed: Hashed<K, V>,
-    numbering: Option<Numbering<K>>,
-    /// With a `spelling`, a key that is short enough is never in `hashed`.
-    shorts: Shorts<V>,
-    spelling: Option<Spelling<K>>,
+    pub partition: usize,
 }
 
-/// How keys and their bytes correspond.
-struct Spelling<K> {
-    bytes: fn(&K) -> &[u8],
-    key: fn(Vec<u8>) -> K,
-}
-
-/// How integer keys and indexes correspond.
-struct Numbering<K> {
-    number: fn(&K) -> Option<u64>,
-    key: fn(u64) -> Option<K>,
-    /// Set if the table holds only this partition.
-    partition: Option<usize>,
-}
-
-impl<K, V> Table<K, V> {
+impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     pub const fn new() -> Self {
-        Self {
-            dense: Vec::new(),
-            dense_len: 0,
-            hashed: Hashed::new(),
-            numbering: None,
-            shorts: Shorts::new(),
-            spelling: None,
-        }
-    }
-
-    /// Lets small keys be indexes. `partition` is set if the table holds only that one.
-    pub const fn number_keys(&mut self, partition: Option<usize>)
-    where
-        K: Integer,
-    {
-        let (number, key) = (|key: &K| key.number(), |number| K::try_from(number).ok());
-        self.numbering = Some(Numbering { number, key, partition });
-    }
-
-    /// Holds short keys in place. Every lookup then has to be by a `Text`.
-    pub const fn spell_keys(&mut self)
-    where
-        K: Spelled,
-    {
-        self.spelling = Some(Spelling { bytes: K::as_ref, key: K::from_bytes });
+        Self { dense: Vec::new(), dense_len: 0, slots: Slots::new(), hashed: Hashed::new(), partition: 0 }
     }
 
     pub fn len(&self) -> usize {
-        self.dense_len + self.hashed.len() + self.shorts.len()
+        self.dense_len + self.slots.len() + self.hashed.len()
     }
 
-    /// What makes a key from its bytes, if short keys are held in place.
-    pub fn speller(&self) -> Option<fn(Vec<u8>) -> K> {
-        self.spelling.as_ref().map(|it| it.key)
-    }
-
-    pub fn short(&self, key: &K) -> Option<Short> {
-        Short::new((self.spelling.as_ref()?.bytes)(key))
-    }
-
-    fn spelled(&self, key: Short) -> Option<K> {
-        self.speller().map(|spell| spell(key.padded().to_vec()))
-    }
-}
-
-impl<K: Hash + Eq + Clone, V> Table<K, V> {
-    /// `parts` is how many partitions there are. An integer key must be given by value.
     #[inline(always)]
-    pub fn get_mut(&mut self, key: impl Key<K>, parts: usize) -> Option<&mut V> {
-        if let Some(short) = key.short()
-            && self.spelling.is_some()
-        {
-            return self.shorts.get_mut(short);
-        }
-        match slot(&mut self.dense, key, parts) {
-            Some(slot) => slot.as_mut(),
-            None => self.hashed.get_mut(key),
-        }
+    fn index(key: F::Packed) -> Option<usize> {
+        usize::try_from(F::number(key)? / PARTS as u64).ok()
     }
 
-    /// `key` may be of another partition.
-    pub fn get(&self, key: &K) -> Option<&V> {
-        if let Some(short) = self.short(key) {
-            return self.shorts.get(short);
-        }
-        let is_here =
-            |numbering: &Numbering<K>| numbering.index(key).filter(|&at| numbering.key_at(at).as_ref() == Some(key));
-        let slot = self.numbering.as_ref().and_then(is_here).and_then(|index| self.dense.get(index));
-        slot.map_or_else(|| self.hashed.get(key), Option::as_ref)
+    fn key_at(partition: usize, index: usize) -> Option<F::Packed> {
+        let (index, parts) = (index as u64, PARTS as u64);
+        F::numbered(index * parts + (partition as u64).wrapping_sub(offset(index)) % parts)
     }
 
-    /// As [`get_mut`](Self::get_mut), for a key of this partition as the table keeps it.
-    #[cfg(feature = "threads")]
-    pub fn get_own_mut(&mut self, key: &K) -> Option<&mut V> {
-        if let Some(short) = self.short(key) {
-            return self.shorts.get_mut(short);
-        }
-        match self.index(key).and_then(|index| self.dense.get_mut(index)) {
+    /// Whether [`update_block`](Self::update_block) is faster than a lookup for each key. The processor overlaps the lookups
+    /// of one word by itself, unless they go all the way to memory.
+    pub fn gains_by_blocks(&self) -> bool {
+        size_of::<F::Packed>() > size_of::<u64>() || self.is_large()
+    }
+
+    fn is_large(&self) -> bool {
+        self.slots.bytes() > CACHED_BYTES / PARTS
+    }
+
+    /// Whether `key` is an index.
+    #[inline(always)]
+    pub fn is_dense(&self, key: F::Packed) -> bool {
+        Self::index(key).is_some_and(|index| index < self.dense.len())
+    }
+
+    /// The entries whose keys are packed, in an order that differs from run to run.
+    pub fn packed(&self) -> impl Iterator<Item = (F::Packed, &V)> {
+        let dense = self.dense.iter().enumerate();
+        let dense = dense.filter_map(|(index, slot)| Some((Self::key_at(self.partition, index)?, slot.as_ref()?)));
+        dense.chain(self.slots.iter())
+    }
+
+    /// All the others.
+    pub fn unpacked(&self) -> impl Iterator<Item = &(K, V)> {
+        self.hashed.iter()
+    }
+
+    /// Takes out the entries whose keys are packed.
+    #[cfg(any(feature = "serde", feature = "threads"))]
+    pub fn take_packed(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS> {
+        let (partition, dense) = (self.partition, core::mem::take(&mut self.dense).into_iter().enumerate());
+        self.dense_len = 0;
+        dense
+            .filter_map(move |(index, slot)| Some((Self::key_at(partition, index)?, slot?)))
+            .chain(self.slots.take_all())
+    }
+
+    #[cfg(any(feature = "serde", feature = "threads"))]
+    pub fn take_all(&mut self) -> Vec<(K, V)> {
+        let packed = self.take_packed().map(|(key, value)| (F::key(F::sortable(key)), value));
+        packed.chain(self.hashed.extract(|_| true)).collect()
+    }
+
+    #[inline(always)]
+    pub fn get_packed(&mut self, key: F::Packed) -> Option<&mut V> {
+        match Self::index(key).and_then(|index| self.dense.get_mut(index)) {
             Some(slot) => slot.as_mut(),
-            None => self.hashed.get_mut(key),
+            None => self.slots.get_mut(key),
         }
     }
 
     /// `key` must be new.
-    pub fn add(&mut self, key: impl Key<K>, value: V) {
-        match key.short().filter(|_| self.spelling.is_some()) {
-            Some(short) => self.shorts.insert(short, value),
-            None => self.insert(key.to_key(), value),
-        }
-    }
-
-    /// The same for a key as the table keeps it.
-    pub fn insert(&mut self, key: K, value: V) {
-        if let Some(short) = self.short(&key) {
-            return self.shorts.insert(short, value);
-        }
+    pub fn insert_packed(&mut self, key: F::Packed, value: V) -> &mut V {
         let room = FREE_SLOTS + SLOTS_PER_KEY * self.len();
         let fits = |&index: &usize| index < self.dense.len() || index < room && (index + 1).next_power_of_two() <= room;
-        let Some(index) = self.index(&key).filter(fits) else {
-            self.hashed.insert(key, value);
-            return;
-        };
+        let Some(index) = Self::index(key).filter(fits) else { return self.slots.insert(key, value) };
         if index >= self.dense.len() {
             self.grow((index + 1).next_power_of_two());
         }
-        self.dense[index] = Some(value);
         self.dense_len += 1;
-    }
-
-    pub fn remove(&mut self, key: impl Key<K>, parts: usize) {
-        if let Some(short) = key.short()
-            && self.spelling.is_some()
-        {
-            return self.shorts.remove(short);
-        }
-        match slot(&mut self.dense, key, parts) {
-            Some(slot) => self.dense_len -= usize::from(slot.take().is_some()),
-            None => drop(self.hashed.remove(key)),
-        }
-    }
-
-    /// In an order that differs from run to run.
-    pub fn for_each(&self, mut visit: impl FnMut(K, &V)) {
-        self.short_entries()
-            .filter_map(|(key, value)| Some((self.spelled(*key)?, value)))
-            .for_each(|(key, value)| visit(key, value));
-        self.for_each_long(visit);
-    }
-
-    pub fn short_entries(&self) -> impl Iterator<Item = &(Short, V)> {
-        self.shorts.iter()
-    }
-
-    /// The entries that are not among the [`short_entries`](Self::short_entries).
-    pub fn for_each_long(&self, mut visit: impl FnMut(K, &V)) {
-        for (index, value) in self.dense.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.as_ref()?))) {
-            self.numbering.iter().filter_map(|numbering| numbering.key_at(index)).for_each(|key| visit(key, value));
-        }
-        self.hashed.iter().for_each(|(key, value)| visit(key.clone(), value));
-    }
-
-    fn index(&self, key: &K) -> Option<usize> {
-        self.numbering.as_ref()?.index(key)
+        self.dense[index].insert(value)
     }
 
     fn grow(&mut self, slots: usize) {
         self.dense.resize_with(slots, || None);
-        let index = |key: &K| self.numbering.as_ref()?.index(key).filter(|&index| index < slots);
-        for (key, value) in self.hashed.extract(|key| index(key).is_some()) {
-            self.dense[index(&key).unwrap_or_default()] = Some(value);
-            self.dense_len += 1;
-        }
-        self.hashed.shrink();
-    }
-}
-
-#[inline]
-fn slot<K, V>(dense: &mut [V], key: impl Key<K>, parts: usize) -> Option<&mut V> {
-    dense.get_mut(usize::try_from(key.number()? / parts as u64).ok()?)
-}
-
-#[cfg(any(feature = "serde", feature = "threads"))]
-impl<K, V> Table<K, V> {
-    /// The partition of a key as the table keeps it.
-    pub fn partition(&self, key: &K) -> usize
-    where
-        K: Hash + Eq + Clone,
-    {
-        match (self.numbering.as_ref().and_then(|it| (it.number)(key)), self.short(key)) {
-            (Some(number), _) => super::partition::<u64>(number),
-            (_, Some(short)) => super::key::partition_of_short(short),
-            _ => super::partition::<K>(key),
+        for (key, value) in self.slots.take_all() {
+            match Self::index(key).and_then(|index| self.dense.get_mut(index)) {
+                Some(slot) => (*slot, self.dense_len) = (Some(value), self.dense_len + 1),
+                None => _ = self.slots.insert(key, value),
+            }
         }
     }
 
-    /// An empty table for all the keys of this one's kind.
-    #[cfg(feature = "threads")]
-    pub fn alike(&self) -> Self {
-        let numbering = self.numbering.as_ref().map(|it| Numbering { partition: None, ..*it });
-        Self { numbering, spelling: self.spelling.as_ref().map(|it| Spelling { ..*it }), ..Self::new() }
+    /// Calls `update` for each of up to [`BLOCK`](super::BLOCK) entries in turn, with the value of its key. If there is none, it calls `missing`.
+    ///
+    /// All the keys are hashed first, so that their cache misses overlap.
+    #[inline(always)]
+    pub fn update_block<E>(
+        &mut self,
+        entries: &[(F::Packed, E)],
+        mut update: impl FnMut(&mut V, &E),
+        mut missing: impl FnMut(&mut Self, F::Packed, &E),
+    ) {
+        let hashes = self.slots.prepare(entries, self.is_large());
+        for (&hash, (key, entry)) in hashes.iter().zip(entries) {
+            match self.slots.get_hashed(key, hash) {
+                Some(value) => update(value, entry),
+                None => match self.get_elsewhere(*key) {
+                    Some(value) => update(value, entry),
+                    None => missing(self, *key, entry),
+                },
+            }
+        }
     }
 
-    #[cfg(feature = "threads")]
-    pub fn shorts(&mut self) -> &mut Shorts<V> {
-        &mut self.shorts
-    }
-
-    pub fn take_all(&mut self) -> Vec<(K, V)> {
-        let shorts = self.shorts.take_all().filter_map(|(key, value)| Some((self.spelled(key)?, value)));
-        let mut all: Vec<(K, V)> = shorts.collect();
-        let numbering = self.numbering.as_ref();
-        let dense = self
-            .dense
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(index, slot)| slot.take().and_then(|value| Some((numbering?.key_at(index)?, value))));
-        self.dense_len = 0;
-        all.extend(dense.chain(self.hashed.extract(|_| true)));
-        all
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn clear(&mut self) {
-        self.take_all();
+    #[inline(never)]
+    fn get_elsewhere(&mut self, key: F::Packed) -> Option<&mut V> {
+        self.get_packed(key)
     }
 }
 
-impl<K> Numbering<K> {
-    fn index(&self, key: &K) -> Option<usize> {
-        let parts = self.partition.map_or(1, |_| PARTITIONS as u64);
-        usize::try_from((self.number)(key)? / parts).ok()
+impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
+    #[inline(always)]
+    pub fn get_mut(&mut self, key: impl Key<K>) -> Option<&mut V> {
+        self.get_as(F::pack(key), key)
     }
 
-    fn key_at(&self, index: usize) -> Option<K> {
-        let (index, parts) = (index as u64, PARTITIONS as u64);
-        let number = |partition: usize| index * parts + (partition as u64).wrapping_sub(offset(index)) % parts;
-        (self.key)(self.partition.map_or(index, number))
+    /// The same for a key that has been `packed` already, if it can be.
+    #[inline(always)]
+    pub fn get_as(&mut self, packed: Option<F::Packed>, key: impl Key<K>) -> Option<&mut V> {
+        match packed {
+            Some(packed) => self.get_packed(packed),
+            None => self.hashed.get_mut(key),
+        }
+    }
+
+    /// The same for an owned key.
+    pub fn get_own_mut(&mut self, key: &K) -> Option<&mut V> {
+        self.get_as(F::pack_own(key), key)
+    }
+
+    /// `key` may be of another partition.
+    pub fn get(&self, key: &K) -> Option<&V> {
+        let Some(key) = F::pack_own(key) else { return self.hashed.get(key) };
+        let index = Self::index(key).filter(|&index| Self::key_at(self.partition, index) == Some(key));
+        index.and_then(|index| self.dense.get(index)).map_or_else(|| self.slots.get(key), Option::as_ref)
+    }
+
+    /// `key` must be new.
+    pub fn add(&mut self, key: impl Key<K>, value: V) -> &mut V {
+        match F::pack(key) {
+            Some(packed) => self.insert_packed(packed, value),
+            None => self.hashed.insert(key.to_key(), value),
+        }
+    }
+
+    /// The same for an owned key.
+    #[cfg(any(feature = "serde", feature = "threads"))]
+    pub fn insert(&mut self, key: K, value: V) {
+        match F::pack_own(&key) {
+            Some(packed) => self.insert_packed(packed, value),
+            None => self.hashed.insert(key, value),
+        };
+    }
+
+    pub fn remove(&mut self, key: impl Key<K>) {
+        self.remove_as(F::pack(key), key);
+    }
+
+    /// The same for an owned key.
+    pub fn remove_own(&mut self, key: &K) {
+        self.remove_as(F::pack_own(key), key);
+    }
+
+    fn remove_as(&mut self, packed: Option<F::Packed>, key: impl Key<K>) {
+        let Some(key) = packed else { return drop(self.hashed.remove(key)) };
+        match Self::index(key).and_then(|index| self.dense.get_mut(index)) {
+            Some(slot) => self.dense_len -= usize::from(slot.take().is_some()),
+            None => self.slots.remove(key),
+        }
+    }
+
+    /// In an order that differs from run to run.
+    pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+        let packed = self.packed().map(|(key, value)| (F::key(F::sortable(key)), value));
+        packed.chain(self.unpacked().map(|(key, value)| (key.clone(), value)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::collections::BTreeMap;
+    use alloc::vec::Vec;
+    use core::fmt::Debug;
+    use core::hash::Hash;
+
+    use super::super::short::MOST_BYTES;
+    use super::super::{AsInteger, AsShortText, BLOCK, Form};
+    use super::Table;
+
+    fn check<K: Clone + Debug + Hash + Ord, F: Form<K>>(random_key: impl Fn(&mut fastrand::Rng) -> K) {
+        let mut rng = fastrand::Rng::with_seed(17);
+        let (mut table, mut plain) = (Table::<K, u32, F>::new(), BTreeMap::new());
+        for step in 0..30_000_u32 {
+            let key = random_key(&mut rng);
+            assert_eq!(table.get(&key), plain.get(&key));
+            if step % 300 == 0 {
+                let keys = (0..BLOCK).filter_map(|_| F::pack_own(&random_key(&mut rng)));
+                let block: Vec<_> = keys.map(|key| (key, 1)).collect();
+                table.update_block(&block, |sum, more| *sum += more, |table, key, _| _ = table.insert_packed(key, 1));
+                block.iter().for_each(|&(key, _)| *plain.entry(F::key(F::sortable(key))).or_default() += 1);
+            } else if rng.u8(..3) == 0 {
+                table.remove_own(&key);
+                plain.remove(&key);
+            } else if plain.insert(key.clone(), step).is_some() {
+                *table.get_own_mut(&key).unwrap() = step;
+            } else if let Some(packed) = F::pack_own(&key) {
+                table.insert_packed(packed, step);
+            } else {
+                table.add(&key, step);
+            }
+            assert_eq!(table.len(), plain.len());
+        }
+        assert!(table.iter().map(|(key, value)| (key, *value)).collect::<BTreeMap<_, _>>() == plain);
+        let sorted: BTreeMap<_, _> = table.packed().map(|(key, value)| (F::sortable(key), value)).collect();
+        assert!(sorted.into_keys().map(F::key).is_sorted());
+    }
+
+    #[test]
+    fn it_agrees_with_a_plain_map() {
+        check::<i64, AsInteger>(|rng| rng.i64(-100..3000) << rng.u8(..8));
+        // Most texts differ from another in one byte, or only in how many zeros they end with.
+        check::<Vec<u8>, AsShortText>(|rng| {
+            let mut text = alloc::vec![0; rng.usize(..MOST_BYTES + 3)];
+            text.get_mut(rng.usize(..MOST_BYTES)).into_iter().for_each(|byte| *byte = rng.u8(..16) << 4);
+            text
+        });
     }
 }

@@ -1,6 +1,3 @@
-#![expect(clippy::inline_always, reason = "taking a line is the head of the user's loop")]
-
-use super::claim::Claim;
 mod pieces;
 
 use std::collections::VecDeque;
@@ -9,10 +6,18 @@ use std::{fmt, io};
 
 use dfc_runtime::{Shard, StopFlag};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use typed_arena::Arena;
 
-use super::bad_row::{BadRow, named};
+use self::pieces::Division;
+use super::block::Block;
+use super::claim::Claim;
+use super::cursor::{Cursor, Limit, Row};
+use super::format::{Format, Lines};
 use super::part::{Open, Part, open_file};
-use super::rows::{Ends, LineEnds, Row, Rows};
+use super::rows::Rows;
+
+/// How much one read asks for.
+const READ_BYTES: usize = 1 << 16;
 
 /// What a reader reads: a file, several files, or a stream.
 ///
@@ -22,23 +27,20 @@ use super::rows::{Ends, LineEnds, Row, Rows};
 /// use dfc_runtime::{Shard, StopFlag};
 ///
 /// let mut input = dfc_std::io::Input::new("one\r\ntwo".as_bytes());
-/// assert_eq!(input.next_text_line(Shard::WHOLE, StopFlag::NONE)?, Some(("one", 1)));
+/// assert_eq!(input.text_lines(Shard::WHOLE, StopFlag::NONE).next().transpose()?, Some(("one", 1)));
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct Input {
     /// The parts whose turn has not come, each with its place in the list, by which shards deal them out.
     parts: VecDeque<(usize, Part)>,
     open: Option<Open>,
+    has_begun: bool,
     /// It is given up at the end of the input.
     claim: Option<Claim>,
-    /// The name of the part that is being read, and how many parts have been begun.
-    name: String,
-    begun: u64,
+    buffer: Vec<u8>,
     rows: Rows,
-    /// The text of a row that is not UTF-8.
-    repaired: String,
-    /// What a piece gives once it has given its lines.
-    failure: Option<io::Error>,
+    repaired: Arena<u8>,
+    division: Option<Division>,
     shows_progress: bool,
     progress: Option<ProgressBar>,
 }
@@ -48,14 +50,16 @@ impl Input {
     pub const DEFAULT_LIMIT: usize = 16 << 20;
 
     fn of(parts: impl IntoIterator<Item = Part>) -> Self {
-        let parts: VecDeque<_> = parts.into_iter().enumerate().collect();
-        let claim = Some(Claim::new(parts.iter().filter_map(|(_, part)| part.path())));
-        Self { parts, claim, ..Self::of_rows(Rows::new(Self::DEFAULT_LIMIT), String::new()) }
+        let mut input = Self::empty();
+        input.parts = parts.into_iter().enumerate().collect();
+        input.claim = Some(Claim::new(input.parts.iter().filter_map(|(_, part)| part.path())));
+        input
     }
 
-    fn of_rows(rows: Rows, name: String) -> Self {
-        let (parts, open, claim, begun, repaired, failure, shows_progress, progress) = Default::default();
-        Self { parts, open, claim, name, begun, rows, repaired, failure, shows_progress, progress }
+    fn empty() -> Self {
+        let (parts, open, has_begun, claim, buffer, repaired, division, shows_progress, progress) = Default::default();
+        let rows = Rows::new(Cursor::new(Limit { bytes: Self::DEFAULT_LIMIT, wraps: false }));
+        Self { parts, open, has_begun, claim, buffer, rows, repaired, division, shows_progress, progress }
     }
 
     /// One file.
@@ -104,115 +108,112 @@ impl Input {
     /// Sets the most bytes in a line or a row. A longer one is a failure of the source.
     #[must_use]
     pub fn limit(mut self, bytes: usize) -> Self {
-        self.rows.limit = bytes;
+        self.rows.cursor().limit.bytes = bytes;
         self
     }
 
-    /// Gives a line that is longer than the limit in pieces, each of which ends before a space or a tab.
+    /// Gives a line that is longer than the limit in parts, each of which ends before a space or a tab.
     #[must_use]
     pub fn wrap_lines(mut self) -> Self {
-        self.rows.wraps = true;
+        self.rows.cursor().limit.wraps = true;
         self
     }
 
     /// Shows on standard error how much has been read, if that is a terminal.
     #[must_use]
-    pub fn show_progress(self) -> Self {
-        Self { shows_progress: true, ..self }
+    pub fn show_progress(mut self) -> Self {
+        self.shows_progress = true;
+        self
     }
 
-    /// The next line of the files that `shard` owns, and its number. `None` at the end, or if `stop` has ended a wait.
+    /// Waits for a line of the files that `shard` owns, and gives it and all that have been read with it, each with its
+    /// number. It gives none at the end, or if `stop` has ended the wait. The lines that are not taken stay for the next call.
     ///
-    /// # Errors
-    ///
-    /// If a file cannot be read, or a line is too long. The next call goes on with the next file or line.
+    /// A file that cannot be read and a line that is too long are errors, after which it goes on with the next file or line.
     #[inline(always)]
-    pub fn next_line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<(&[u8], u64)>> {
-        Ok(self.line(shard, stop)?.map(|row| (self.bytes(&row), row.number)))
-    }
-
-    /// The same as text.
-    ///
-    /// # Errors
-    ///
-    /// Also if the line is not UTF-8.
-    #[inline]
-    pub fn next_text_line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<(&str, u64)>> {
-        let Some(row) = self.line(shard, stop)? else { return Ok(None) };
-        let text = str::from_utf8(self.bytes(&row)).map_err(|_| self.fault(BadRow::not_utf8(row.number)))?;
-        Ok(Some((text, row.number)))
-    }
-
-    #[inline(always)]
-    pub(crate) fn line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {
-        self.rows.known_line().map_or_else(|| self.search_line(shard, stop), |row| Ok(Some(row)))
-    }
-
-    #[cold]
-    fn search_line(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {
-        self.next_row(&mut LineEnds, shard, stop).inspect(|_| self.rows.look_ahead())
-    }
-
-    #[inline]
-    pub(crate) fn next_row(
-        &mut self,
-        ends: &mut impl Ends,
+    pub fn lines<'i>(
+        &'i mut self,
         shard: Shard,
         stop: StopFlag<'_>,
-    ) -> io::Result<Option<Row>> {
-        let mut searched = 0;
-        match self.rows.next(ends, &mut searched) {
-            Ok(Some(row)) => Ok(Some(row)),
-            Ok(None) => self.read_row(ends, searched, shard, stop),
-            Err(row) => Err(self.fault(row)),
+    ) -> impl Iterator<Item = io::Result<(&'i [u8], u64)>> + use<'i> {
+        let mut block = self.block(Lines, shard, stop);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || block.next_bytes(),
+        )
+    }
+
+    /// The same as text. A line that is not UTF-8 is an error too.
+    #[inline(always)]
+    pub fn text_lines<'i>(
+        &'i mut self,
+        shard: Shard,
+        stop: StopFlag<'_>,
+    ) -> impl Iterator<Item = io::Result<(&'i str, u64)>> + use<'i> {
+        let mut block = self.block(Lines, shard, stop);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || block.next_text(),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn block<F: Format>(&mut self, format: F, shard: Shard, stop: StopFlag<'_>) -> Block<'_, F> {
+        let known = self.rows.known(&mut self.rows.window(), &self.buffer, format);
+        let first =
+            known.or_else(|| self.wait_for_row(format, shard, stop).map_err(|it| self.rows.failure = Some(it)).ok()?);
+        Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired)
+    }
+
+    fn wait_for_row(&mut self, format: impl Format, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {
+        if self.division.is_some() {
+            self.settle(format)?;
         }
-    }
-
-    /// Reads until the buffer has a whole row.
-    #[cold]
-    fn read_row(
-        &mut self,
-        ends: &mut impl Ends,
-        mut searched: usize,
-        shard: Shard,
-        stop: StopFlag<'_>,
-    ) -> io::Result<Option<Row>> {
         loop {
-            let Some(open) = &mut self.open else {
-                // Only a piece has anything left at this point.
-                if let Some(row) = self.rows.last(ends).map_err(|row| self.fault(row))? {
-                    return Ok(Some(row));
-                }
-                if self.failure.take().map_or_else(|| self.open_next(shard), Err)? {
-                    continue;
-                }
-                return Ok(None);
-            };
-            let row = match self.rows.fill(0, |buffer| open.read(buffer, stop)) {
-                Ok(None) => return Ok(None),
-                Ok(Some(0)) => {
-                    (self.open, searched) = (None, 0);
-                    self.rows.last(ends)
-                }
-                Ok(Some(_)) => self.rows.next(ends, &mut searched),
-                Err(error) => return Err(self.close(error)),
-            };
-            if let Some(row) = row.map_err(|row| self.fault(row))? {
-                return Ok(Some(row));
+            let row = self.rows.search(&self.buffer, format).transpose()?;
+            if row.is_some() || !self.read_more(shard, stop)? {
+                return Ok(row);
             }
         }
     }
 
-    /// Leaves a part that cannot be read.
+    /// Reads once, or opens the next part. It says `false` at the end, or if `stop` has ended a wait.
+    fn read_more(&mut self, shard: Shard, stop: StopFlag<'_>) -> io::Result<bool> {
+        self.repaired = Arena::new();
+        let Some(open) = &mut self.open else { return self.open_next(shard) };
+        let unread = &mut self.rows.cursor().unread;
+        if unread.start > 0 {
+            self.buffer.copy_within(unread.clone(), 0);
+            *unread = 0..unread.len();
+        }
+        let room = unread.end..unread.end + READ_BYTES;
+        self.buffer.resize(self.buffer.len().max(room.end), 0);
+        let count = open.read(&mut self.buffer[room], stop);
+        Ok(self.note_read(count)?.inspect(|count| self.rows.cursor().unread.end += count).is_some())
+    }
+
+    /// Leaves the part if `count` says that it has ended, or cannot be read.
+    fn note_read(&mut self, count: io::Result<Option<usize>>) -> io::Result<Option<usize>> {
+        if let Ok(Some(0)) = count {
+            (self.open, self.rows.cursor().is_at_end) = (None, true);
+        }
+        count.map_err(|error| self.close(error))
+    }
+
     fn close(&mut self, error: io::Error) -> io::Error {
         self.open = None;
-        self.rows.restart();
-        self.fault(error)
+        self.restart();
+        self.rows.fault(error)
+    }
+
+    fn restart(&mut self) {
+        let cursor = self.rows.cursor();
+        *cursor = Cursor::new(cursor.limit);
     }
 
     /// Says whether a part was left.
     fn open_next(&mut self, shard: Shard) -> io::Result<bool> {
-        if self.begun == 0 {
+        if !std::mem::replace(&mut self.has_begun, true) {
             self.parts.retain(|(place, _)| shard.owns(*place));
             self.progress = self.shows_progress.then(|| bar(self.parts.iter().map(|it| it.1.length()).sum()));
         }
@@ -222,45 +223,10 @@ impl Input {
             return Ok(false);
         };
         self.parts.extend(part.successor().map(|next| (place, next)));
-        (self.name, self.begun) = (part.name(), self.begun + 1);
-        self.rows.restart();
+        self.rows.name = part.name();
+        self.restart();
         self.open = Some(part.open(self.progress.as_ref())?);
         Ok(true)
-    }
-
-    #[inline]
-    pub(crate) fn bytes(&self, row: &Row) -> &[u8] {
-        &self.rows.buffer[row.range.clone()]
-    }
-
-    /// `error` with the name of the file that is being read.
-    #[cold]
-    pub(crate) fn fault(&self, error: impl Into<io::Error>) -> io::Error {
-        named(&self.name, error.into())
-    }
-}
-
-#[cfg_attr(not(feature = "csv"), allow(dead_code))]
-impl Input {
-    /// A row with U+FFFD for each byte that is not UTF-8, and whether it had none.
-    #[inline]
-    pub(crate) fn text(&mut self, row: &Row) -> (&str, bool) {
-        let bytes = &self.rows.buffer[row.range.clone()];
-        if let Ok(text) = str::from_utf8(bytes) {
-            return (text, true);
-        }
-        self.repaired = String::from_utf8_lossy(bytes).into_owned();
-        (&self.repaired, false)
-    }
-
-    /// A number that changes with each file.
-    #[inline]
-    pub(crate) fn part(&self) -> u64 {
-        self.begun
-    }
-
-    pub(crate) fn follows_cr(&self) -> bool {
-        self.rows.follows_cr()
     }
 }
 
@@ -273,7 +239,7 @@ fn bar(length: Option<u64>) -> ProgressBar {
 impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Input")
-            .field("reading", &self.name)
+            .field("reading", &self.rows.name)
             .field("parts_left", &self.parts.len())
             .finish_non_exhaustive()
     }

@@ -1,48 +1,129 @@
 //! Divides an input among workers.
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use dfc_runtime::{Divisible, Shard, StopFlag};
 
-use super::Input;
-use crate::io::rows::Rows;
+use super::{Input, READ_BYTES};
+use crate::io::format::{Format, Scan};
+use crate::io::piece::{Bytes, Carry, HEADROOM, PIECE_BYTES, Piece, Pool, receive};
 
-/// A piece has whole lines. So this suits a source that takes one line in each firing, and no other.
+/// How an input takes part in a division.
+pub enum Division {
+    /// It has given pieces, the last of which will send it the cursor. Its own buffer has the bytes that come after those.
+    Divided(Receiver<Carry>, Arc<Pool>),
+    /// It is a piece that has not had its turn.
+    Unsettled(Piece),
+    /// It is a piece that has, and gives its buffer back when it is dropped.
+    Settled(Arc<Pool>),
+}
+
+/// A piece knows nothing of rows until it is read. So this suits any source that takes one block of it.
 impl Divisible for Input {
     fn take_piece(&mut self, firings: u64, stop: StopFlag<'_>) -> Option<(Self, u64)> {
-        Some(match self.read_lines(self.rows.piece_bytes(firings), stop) {
-            Ok(lines) => lines.map(|(rows, count)| (Self::of_rows(rows, self.name.clone()), count))?,
-            Err(error) => (Self { failure: Some(error), ..Self::of_rows(Rows::new(0), String::new()) }, 1),
-        })
+        let (after, next) = sync_channel(1);
+        let (before, pool) = self.divide();
+        let wanted = usize::try_from(firings).unwrap_or(usize::MAX);
+        let taken = self.take_bytes(wanted, &pool, stop).unwrap_or_else(|error| Some((Bytes::Failed(error), 1)));
+        let Some((bytes, lines)) = taken else {
+            self.division = Some(Division::Divided(before, pool));
+            return None;
+        };
+        self.division = Some(Division::Divided(next, pool.clone()));
+        let mut piece = Self::empty();
+        piece.rows.name.clone_from(&self.rows.name);
+        piece.division = Some(Division::Unsettled(Piece { bytes, before, after, pool }));
+        Some((piece, lines as u64))
     }
 }
 
 impl Input {
-    /// Reads until the buffer has a whole line, and takes about so many `bytes` of lines.
-    fn read_lines(&mut self, bytes: usize, stop: StopFlag<'_>) -> io::Result<Option<(Rows, u64)>> {
-        let mut searched = 0;
+    /// What the next piece gets its cursor from, and the pool.
+    fn divide(&mut self) -> (Receiver<Carry>, Arc<Pool>) {
+        if let Some(Division::Divided(receiver, pool)) = self.division.take() {
+            return (receiver, pool);
+        }
+        let ((sender, receiver), mut cursor) = (sync_channel(1), self.rows.cursor().clone());
+        (cursor.unread, cursor.scan, cursor.is_at_end) = (0..0, Scan::default(), false);
+        _ = sender.send((Vec::new(), cursor));
+        (receiver, Arc::default())
+    }
+
+    /// The bytes of about so many `lines`, and about how many lines they are.
+    ///
+    /// Few lines are counted out, since each may be a lot of work. Many are only measured out, and left for a worker to read.
+    fn take_bytes(&mut self, lines: usize, pool: &Pool, stop: StopFlag<'_>) -> io::Result<Option<(Bytes, usize)>> {
+        let line_bytes = pool.line_bytes.load(Relaxed).max(1);
+        let wanted = lines.saturating_mul(line_bytes).min(PIECE_BYTES);
         loop {
-            if let Some(lines) = self.rows.take_lines(bytes, &mut searched) {
-                return Ok(Some(lines));
+            let cursor = self.rows.cursor();
+            if !cursor.unread.is_empty() {
+                let unread = &self.buffer[cursor.unread.clone()];
+                let ends = memchr::memchr2_iter(b'\n', b'\r', unread).filter(|&at| !unread[at..].starts_with(b"\r\n"));
+                let (count, end) = (1..=lines).zip(ends).last().unwrap_or_default();
+                let length = if count < lines { unread.len() } else { end + 1 };
+                let mut buffer = pool.buffer(length);
+                buffer[HEADROOM..][..length].copy_from_slice(&unread[..length]);
+                cursor.unread.start += length;
+                pool.line_bytes.store(length / count.max(1), Relaxed);
+                return Ok(Some((Bytes::Read(buffer, length), count)));
             }
-            if self.rows.unread_bytes() > self.rows.limit {
-                return self.rows.take_start().map(|rows| Some((rows, 1))).map_err(|row| self.fault(row));
+            if std::mem::take(&mut cursor.is_at_end) {
+                return Ok(Some((Bytes::End, 1)));
             }
-            let Some(open) = &mut self.open else {
-                if self.open_next(Shard::WHOLE)? {
+            let Some(open) = self.open.as_mut().filter(|_| wanted >= READ_BYTES / 4) else {
+                if self.read_more(Shard::WHOLE, stop)? {
                     continue;
                 }
                 return Ok(None);
             };
-            match self.rows.fill(bytes, |buffer| open.read(buffer, stop)) {
-                Ok(None) => return Ok(None),
-                Ok(Some(0)) => {
-                    self.open = None;
-                    return Ok(Some((self.rows.take_rest(), 1)));
-                }
-                Ok(Some(_)) => {}
-                Err(error) => return Err(self.close(error)),
+            if let Some(stretch) = open.skip(wanted) {
+                return Ok(Some((Bytes::InFile(stretch), wanted / line_bytes)));
             }
+            let mut buffer = pool.buffer(wanted);
+            let count = open.read(&mut buffer[HEADROOM..][..wanted], stop);
+            match self.note_read(count)? {
+                None => return Ok(None),
+                Some(0) => {}
+                Some(length) => return Ok(Some((Bytes::Read(buffer, length), length / line_bytes))),
+            }
+        }
+    }
+
+    /// Gets the cursor, so that rows can be taken: a piece at its turn, and a whole from the last of its pieces.
+    #[cold]
+    pub(super) fn settle(&mut self, format: impl Format) -> io::Result<()> {
+        let carry = match self.division.take() {
+            Some(Division::Unsettled(piece)) => {
+                self.division = Some(Division::Settled(piece.pool.clone()));
+                // A failure that the piece was made with has the name of its part already.
+                let is_named = matches!(piece.bytes, Bytes::Failed(_));
+                piece.settle(format).map_err(|error| if is_named { error } else { self.rows.fault(error) })?
+            }
+            Some(Division::Divided(receiver, _)) => {
+                let (earlier, mut cursor) = receive(&receiver).map_err(|error| self.close(error))?;
+                let own = self.rows.cursor();
+                let buffer = [&earlier[cursor.unread.clone()], &self.buffer[own.unread.clone()]].concat();
+                (cursor.unread, cursor.is_at_end) = (0..buffer.len(), own.is_at_end);
+                (buffer, cursor)
+            }
+            settled => {
+                self.division = settled;
+                return Ok(());
+            }
+        };
+        (self.buffer, *self.rows.cursor()) = carry;
+        Ok(())
+    }
+}
+
+impl Drop for Input {
+    fn drop(&mut self) {
+        if let Some(Division::Settled(pool)) = &self.division {
+            pool.give_back(std::mem::take(&mut self.buffer));
         }
     }
 }

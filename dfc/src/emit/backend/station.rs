@@ -3,6 +3,7 @@
 
 use crate::diagnostic::list;
 use crate::emit::emitter::Emitter;
+use crate::emit::names::numbered_local;
 use crate::place::{Hop, Place, Stages};
 use crate::plan::{Argument, Crossing, Home, Lifespan, Slot, SlotId};
 use crate::prelude::*;
@@ -17,8 +18,8 @@ pub struct Station<'a> {
     /// The slots that the stage borrows from the flow, and those that each worker has its own of.
     pub borrowed: Vec<SlotId>,
     pub own: Vec<SlotId>,
-    /// Those that are made anew for each batch, as fields of `@made`.
-    pub made: Vec<SlotId>,
+    /// The tables that each worker has its own of. They are variables beside it.
+    pub local: Vec<SlotId>,
     pub params: BTreeSet<SlotId>,
     pub vertices: Vec<VertexId>,
 }
@@ -49,7 +50,7 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
                 number,
                 borrowed: Vec::new(),
                 own: Vec::new(),
-                made: Vec::new(),
+                local: Vec::new(),
                 params: BTreeSet::new(),
                 vertices: Vec::new(),
             },
@@ -73,16 +74,25 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
         };
         if is_borrowed { station.borrowed.push(id) } else { station.own.push(id) }
     }
-    // The feeder has the whole input, and each worker a piece of it.
+    // The feeder has the whole input, and each item of the first stage is a piece of it.
     let whole = stages.pieces.iter().flat_map(|it| [SlotId::State(it.state), SlotId::Source(it.source)]).collect_vec();
-    let tables = stages.pieces.iter().flat_map(|it| it.tables.values()).map(|&id| SlotId::State(id)).collect_vec();
+    let tables: HashSet<SlotId> = stages.local_tables.values().map(|&id| SlotId::State(id)).collect();
     for station in stations.values_mut() {
         station.borrowed.sort();
         station.borrowed.dedup();
-        station.made.extend(station.borrowed.extract_if(.., |id| whole.contains(id) || tables.contains(id)));
+        station.local.extend(station.borrowed.extract_if(.., |id| tables.contains(id)));
+        station.own.extend(
+            station.borrowed.extract_if(.., |id| whole.contains(id)).filter(|it| matches!(it, SlotId::Source(_))),
+        );
         station.borrowed.extend(whole.iter().filter(|_| station.place == Place::Feeder(0)));
     }
     stations.into_values().collect()
+}
+
+/// The variable for a worker's own table.
+pub fn local_table(id: SlotId) -> TokenStream {
+    let SlotId::State(state) = id else { unreachable!("a table is a state") };
+    numbered_local("local", state.index())
 }
 
 /// The struct of what all stages share, and the statement that binds it as `@shared` in a method of `Flow`.
@@ -126,7 +136,7 @@ impl Station<'_> {
     }
 
     fn unlent(&self) -> impl Iterator<Item = SlotId> {
-        self.borrowed.iter().chain(&self.made).copied().filter(|id| !self.emitter.plan.lent.contains(id))
+        self.borrowed.iter().chain(&self.local).copied().filter(|id| !self.emitter.plan.lent.contains(id))
     }
 
     /// Both structs. `kind` says how the stage runs, and `out` is the type that its routines send to.
@@ -185,7 +195,9 @@ impl Station<'_> {
         let params = self.params.iter().copied().map(name);
         let unlent = self.unlent().map(|id| field_value(name(id), self.reference(id)));
         let counts = self.own_of(Lifespan::Count).map(name);
+        let (tables, shared): (Vec<_>, Vec<_>) = self.local.iter().map(|&id| (local_table(id), name(id))).unzip();
         quote! {
+            #(let mut #tables = self.@shared.#shared.local();)*
             let mut @worker = #events {
                 nodes: self.@shared.nodes, #meter #out, stop: self.@shared.stop, #(#params: self.@shared.#params,)*
                 #(#unlent,)* #(#own: #initial,)* #more
@@ -203,7 +215,12 @@ impl Station<'_> {
 
     fn reference(&self, id: SlotId) -> TokenStream {
         let name = &self.emitter.slots[id].name;
-        if self.made.contains(&id) { quote!((&mut @made.#name)) } else { quote!(self.#name) }
+        if self.local.contains(&id) {
+            let table = local_table(id);
+            quote!((&mut #table))
+        } else {
+            quote!(self.#name)
+        }
     }
 
     pub fn call(&self, routine: RoutineId, fields: impl IntoIterator<Item = TokenStream>) -> TokenStream {
@@ -212,10 +229,13 @@ impl Station<'_> {
         quote!(@worker.#callee(#(#arguments),*))
     }
 
-    /// The call that gives each source of a feeder a turn.
+    /// The call that gives each source of a feeder a turn. That is a block of at most `@periods`, if the source gives blocks.
     pub fn call_period(&self) -> TokenStream {
         let lent = self.emitter.lent_to_periods(self.emitter.periods()).into_iter().map(|id| self.slot(id));
-        quote!(@worker.period(#(#lent),*))
+        match self.emitter.block_source() {
+            Some(_) => quote!(@worker.periods(@periods #(, #lent)*)),
+            None => quote!(@worker.period(#(#lent),*)),
+        }
     }
 }
 

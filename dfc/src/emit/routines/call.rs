@@ -1,7 +1,7 @@
 //! The call of a node's function, with its states, its partition and its claims.
 
 use crate::emit::emitter::{Claiming, Emitter};
-use crate::ir::{Body, Claims, Function, Input, Taking, Told};
+use crate::ir::{Body, Claims, Function, Input, Taking, Told, Yield};
 use crate::plan::{Argument, Fire, SlotId};
 use crate::prelude::*;
 
@@ -21,8 +21,22 @@ impl Emitter<'_> {
         quote!(#(let @chosen = #value;)* #(#stop)*)
     }
 
-    /// `out` is what a splay pushes to.
-    pub fn call_function(
+    /// One firing. `out` is what a splay pushes to.
+    pub fn call_function(self, fire: &Fire, function: &Function, out: Option<TokenStream>) -> TokenStream {
+        let call = self.call_body(fire, function, out);
+        let transpose = function.signature.error.as_ref().map(|_| quote!(.transpose()));
+        let call = match function.yields {
+            Yield::Firings => call,
+            _ if self.plan.in_blocks.contains(&fire.vertex) => {
+                return self.timed(fire.vertex, quote!(@Some(@firing) #transpose));
+            }
+            _ => quote!(::dfc_runtime::internal::first(#call) #transpose),
+        };
+        self.timed(fire.vertex, self.blamed(&self.graph[fire.vertex].name.text, call))
+    }
+
+    /// The call itself, which gives an iterator if the function yields blocks.
+    pub fn call_body(
         self,
         fire @ Fire { vertex, .. }: &Fire,
         function: &Function,
@@ -38,12 +52,11 @@ impl Emitter<'_> {
             Input::Claimed(..) => None,
         });
         let arguments = arguments.chain(out);
-        let call = match (&function.body, &function.descriptor.claims) {
+        match (&function.body, &function.descriptor.claims) {
             (Body::Builtin(path), _) => quote!(#path(#(#arguments),*)),
             (_, Some(claims)) => self.call_wrapper(fire, claims, arguments),
             _ => function.call(&self.graph.program, arguments),
-        };
-        self.timed(*vertex, self.blamed(&self.graph[*vertex].name.text, call))
+        }
     }
 
     fn state_argument(self, vertex: VertexId, state: StateId) -> TokenStream {

@@ -22,7 +22,7 @@ impl<'a> Emitter<'a> {
     pub fn fire(self, fire: &'a Fire, context: Context<'_>, is_final: bool) -> TokenStream {
         let Some(function) = self.graph.function(fire.vertex) else { unreachable!("only nodes fire") };
         let firing = Firing { emitter: self, fire, function };
-        let before = self.before_call(fire);
+        let before = (!self.plan.in_blocks.contains(&fire.vertex)).then(|| self.before_call(fire));
         let code = match &fire.splay {
             None if matches!(function.descriptor.outcome, Outcome::MayEndRun | Outcome::EndsRun) => {
                 let (call, faults, end) = (firing.call(None), self.faults(), self.end_lone_source());

@@ -44,10 +44,14 @@ impl Emitter<'_> {
     }
 
     pub fn timed(self, vertex: VertexId, call: TokenStream) -> TokenStream {
-        let Some(node) = self.node_number(vertex) else { return call };
         let is_firing =
             !self.graph[vertex].is_helper || self.graph.descriptor(vertex).is_some_and(|it| it.label == Caption::Node);
-        let firings = number(is_firing);
+        self.timed_as(vertex, is_firing, call)
+    }
+
+    /// The same for a call that counts as a firing only if it `is_firing`.
+    pub fn timed_as(self, vertex: VertexId, is_firing: bool, call: TokenStream) -> TokenStream {
+        let (Some(node), firings) = (self.node_number(vertex), number(is_firing)) else { return call };
         quote!(@meter.time(#node, #firings).during(#call))
     }
 

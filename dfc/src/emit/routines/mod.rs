@@ -16,6 +16,7 @@ mod looping;
 mod period;
 mod queue;
 mod routine;
+mod source;
 mod steps;
 
 pub use gauges::Gauges;

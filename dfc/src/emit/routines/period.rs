@@ -27,6 +27,7 @@ impl<'a> Emitter<'a> {
             let due = self.periods().map(|it| self.is_due(it));
             quote!(@Source::pause_unless(#(#due)||*);)
         });
+        let blocks = self.block_source().map(|source| self.block_turn(source, &parameters));
         quote! {
             /// Gives each source a turn, and says whether any is left.
             #[inline]
@@ -37,6 +38,7 @@ impl<'a> Emitter<'a> {
             }
 
             #(#own)*
+            #blocks
         }
     }
 
@@ -74,7 +76,7 @@ impl<'a> Emitter<'a> {
     fn turn(self, period: &'a Period) -> (TokenStream, Option<TokenStream>) {
         let (is_live, first) = (self.is_due(period), period.sources[0].0);
         let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
-            (self.call(self.plan.entries[&first], Vec::new()), None)
+            (self.fire_once(first), None)
         } else {
             let name = format_ident!("run_{}_period", self.slots.stem(first));
             let stores = self.lent_to_periods([period]);

@@ -5,6 +5,7 @@ use crate::analysis::{Holder, lifetime_of};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
 use crate::ir::{Function, Graph};
+use crate::place::Place;
 use crate::plan::{Arm, Role, Routine, SlotId, Step, Tested, Variable};
 use crate::prelude::*;
 use crate::types::lifetimes;
@@ -68,8 +69,16 @@ impl Emitter<'_> {
             let (binding, ty) = (self.binding(id), self.parameter_type(id, holders));
             quote!(#binding: #ty)
         });
-        let parameters = fields.chain(self.references(routine.stores.clone(), &quote!()));
+        let takes_block = self.takes_block(routine);
+        // What a piece lends lasts as long as its batch.
+        let piece =
+            self.graph.function(routine.vertex).filter(|_| takes_block && matches!(self.place, Some(Place::Stage(_))));
+        let piece = piece.and_then(|it| it.state_ids().next()).map(SlotId::State);
+        let store = |&id| self.references([id], &if piece == Some(id) { quote!('batch) } else { quote!() });
+        let most = takes_block.then(|| quote!(@most: u64));
+        let parameters = most.into_iter().chain(fields).chain(routine.stores.iter().flat_map(store));
         let (body, returned) = match &routine.role {
+            _ if takes_block => (self.block_loop_of_source(routine), Some(quote!(-> u64))),
             Role::Fires | Role::Continues | Role::Receives(_) => (self.block(steps, Context::TOP), None),
             Role::Wakes(fire) => (self.wake(routine.vertex, *fire), Some(quote!(-> bool))),
             Role::Round(_, members) => (self.round(members), None),

@@ -4,7 +4,7 @@
 //! be in that struct, so it is *lent*: it travels as a parameter.
 
 use crate::emit::emitter::Emitter;
-use crate::ir::Split;
+use crate::ir::{Combining, Split};
 use crate::plan::{Home, Slot, SlotId};
 use crate::prelude::*;
 use crate::syntax::StatePlace;
@@ -82,8 +82,9 @@ impl<'a> Emitter<'a> {
         match (id, self.split(id)) {
             (SlotId::Operand(..), _) => self.operand_type(id, true),
             (SlotId::Work(id), _) => self.work_list_type(id),
-            (SlotId::State(state), Some(Split { combined, .. })) if self.host.combines(self, state) => {
-                quote!(@Local<'batch, #combined>)
+            (SlotId::State(state), _) if self.host.combines(self, state) => {
+                let combined = self.graph.program.states[state].combined.iter();
+                combined.map(|Combining { local, value, .. }| quote!(#local<'batch, #value>)).collect()
             }
             (SlotId::State(_), Some(split)) if self.host.is_keyed(self) => split.part.clone(),
             (SlotId::State(state), Some(split)) if self.host.splits(self, state) => split.parts.clone(),

@@ -4,7 +4,7 @@ use proc_macro2::Literal;
 
 use super::{Aggregate, Part, PartKind};
 use crate::ir::{Code, Field, Function, Name, Program, Uses};
-use crate::ops::parameters::{Parameters, key_type};
+use crate::ops::parameters::{Parameters, key_form, key_type};
 use crate::prelude::*;
 use crate::rust::embedded;
 use crate::types::wire;
@@ -23,31 +23,32 @@ impl Code for Aggregate {
         let docs = docs::line(&format!("What `{}` keeps for one key.", self.name));
         let (is_saved, is_merged) = (uses.saved.contains(&self.state), uses.merged.contains(&self.state));
         let checks = is_saved.then(|| self.serde_checks());
+        let by_key = (!self.key.is_empty()).then(|| self.by_key());
         let serde = (is_saved || is_merged).then(|| wire::derive(&[]));
         let (functions, combine) =
             (self.functions(program, uses), (is_merged || uses.local.contains(&self.state)).then(|| self.combine()));
         quote! {
-            #checks
-            #definition
+                    #checks
+                    #definition
 
-            #docs
-            #[derive(Default)]
-            #serde
-            pub struct #queue { #(#parts: #types),* }
+                    #docs
+                    #[derive(Default)]
+                    #serde
+                    pub struct #queue { #(#parts: #types),* }
 
-            impl @Summary for #queue {
-                type Key = #key;
-                type Values = #values;
+                    impl @Summary for #queue {
+                        type Key = #key;
+                        type Values = #values;
 
-                #[inline]
-                fn values(&self) -> #values { #values { #(#fields: #formulas),* } }
-            }
+                        #[inline]
+                        fn values(&self) -> #values { #values { #(#fields: #formulas),* } }
+                    }
 
-            #[allow(unused_variables)]
-            impl #queue { #functions }
+                    #[allow(unused_variables)]
+                    impl #queue { #functions }
 
-            #combine
-        }
+                    #by_key
+        #combine }
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
@@ -88,7 +89,7 @@ impl Aggregate {
         quote!(#(::dfc_runtime::require_serde!(#own, #message);)*)
     }
 
-    fn part_type(&self, part: &Part) -> TokenStream {
+    pub(super) fn part_type(&self, part: &Part) -> TokenStream {
         let size: Vec<Literal> = self.last.map(number).into_iter().collect();
         let function = match &part.kind {
             PartKind::Count => return quote!(@Tally #(<#size>)*),
@@ -113,58 +114,40 @@ impl Aggregate {
         }
     }
 
-    fn probe(&self, seen: &Parameters<'_>) -> TokenStream {
-        let probe = seen.probe(&self.key, true);
-        if self.has_text_key() { quote!(@Text(#probe)) } else { probe }
-    }
-
     fn functions(&self, program: &Program, uses: &Uses) -> TokenStream {
         let seen = Parameters::new(program, &self.fields);
-        let (key, probe) = (seen.only(self.key.iter().map(|part| &part.field)).declared(), self.probe(&seen));
+        let (key, probe) = (seen.only(self.key.iter().map(|part| &part.field)).declared(), seen.probe(&self.key, true));
         let keys = self.keys.map(|id| {
             let declared = Parameters::new(program, &self.inputs);
             let parts = self.key_formulas.iter().map(|part| declared.fill(part));
             declared.define(&program.functions[id], None, &or_unit(parts))
         });
+        let form = key_form(&self.key);
         let partition = uses.split.contains(&self.state).then(|| {
-            quote!(#[inline] fn partition(#key) -> usize { ::dfc_runtime::internal::partition::<<Self as @Summary>::Key>(#probe) })
+            quote!(#[inline] fn partition(#key) -> usize { <#form as @Form<<Self as @Summary>::Key>>::partition(#probe) })
         });
         let until = self.until.iter().map(|test| seen.fill(test));
-        let (update, add) = (self.update(program, &seen), self.add(&seen));
+        let (update, add) = (self.update(program, &seen), (!self.defers()).then(|| self.add(&seen)));
         let exits =
             [self.close, self.drain].into_iter().flatten().map(|id| self.final_exit(program, &program.functions[id]));
         quote!(#keys #partition #update #add #(#[inline] fn closes(&self, #key) -> bool { #until })* #(#exits)*)
     }
 
-    /// Every sum is checked before anything changes, so that a failed event leaves no trace.
     fn add(&self, seen: &Parameters<'_>) -> TokenStream {
-        let (sums, others): (Vec<&Part>, Vec<&Part>) = self.parts.iter().partition(|part| part.can_overflow());
-        let input = |part: &Part| or_unit(part.arguments.iter().map(|argument| seen.fill(argument)));
-        let (names, inputs): (Vec<_>, Vec<_>) = sums.iter().map(|part| (identifier(&part.name), input(part))).unzip();
-        let addends: Vec<Ident> = (1..=sums.len()).map(|number| format_ident!("addend_{number}")).collect();
-        let others = others.into_iter().map(|part| {
-            let (name, input) = (identifier(&part.name), input(part));
-            if let PartKind::Count = part.kind { quote!(self.#name.add();) } else { quote!(self.#name.add(&#input);) }
-        });
-        let (returned, ok) = (!sums.is_empty()).then(|| (quote!(-> @Result<(), @Overflow>), quote!(@Ok(())))).unzip();
-        let declared = seen.declared();
-        quote! {
-            #[inline]
-            fn add(&mut self, #declared) #returned {
-                #(let @#addends = #inputs; self.#names.check(@#addends)?;)*
-                #(self.#names.add(&@#addends);)*
-                #(#others)*
-                #ok
-            }
-        }
+        let (declared, statements) = (seen.declared(), self.additions(&|part| part.input(seen)));
+        let can_fail = self.parts.iter().any(Part::can_overflow);
+        let (returned, ok) = can_fail.then(|| (quote!(-> @Result<(), @Overflow>), quote!(@Ok(())))).unzip();
+        quote!(#[inline] fn add(&mut self, #declared) #returned { #statements #ok })
     }
 
     fn update(&self, program: &Program, seen: &Parameters<'_>) -> TokenStream {
-        let (function, all, probe) = (&program.functions[self.update], seen.locals(), self.probe(seen));
-        let add = if self.parts.iter().any(Part::can_overflow) {
-            quote!(if let @Err(@failure) = @queue.add(#(#all),*) { return (@Err(@failure.into()), false); })
-        } else {
-            quote!(@queue.add(#(#all),*);)
+        let (function, all, probe) = (&program.functions[self.update], seen.locals(), seen.probe(&self.key, true));
+        let (entry, can_fail) = (self.entry(seen), self.parts.iter().any(Part::can_overflow));
+        let call = if self.defers() { quote!(@Defer::enter(@queue, #entry)) } else { quote!(@queue.add(#(#all),*)) };
+        let add = match (can_fail, self.defers()) {
+            (true, _) => quote!(if let @Err(@failure) = #call { return (@Err(@failure.into()), false); }),
+            (false, true) => quote!(let _ = #call;),
+            (false, false) => quote!(#call;),
         };
         let key = seen.only(self.key.iter().map(|part| &part.field));
         let (key, values) = (key.locals(), self.value_names().map(|name| quote!(@values.#name)));
@@ -181,7 +164,13 @@ impl Aggregate {
         let outputs = if function.error.is_some() { quote!(@Ok(#outputs)) } else { outputs };
         let table =
             if self.key.is_empty() { program.states[self.state].ty.clone() } else { quote!(impl @Queues<Self>) };
-        let body = quote!(@table.update(#probe, move |@queue| { #add #test #read (#outputs, #closes) }));
+        let enter = quote!(@table.enter(#probe, #entry));
+        let body = match (self.defers() && function.outputs.is_empty(), can_fail) {
+            (true, true) => quote!(#enter.map_err(::core::convert::Into::into)),
+            (true, false) if function.error.is_some() => quote!(let _ = #enter; @Ok(())),
+            (true, false) => quote!(let _ = #enter;),
+            (false, _) => quote!(@table.update(#probe, move |@queue| { #add #test #read (#outputs, #closes) })),
+        };
         seen.define(function, Some(&table), &body)
     }
 
@@ -200,25 +189,5 @@ impl Aggregate {
             None => (quote!(@table.entries()), Some(quote!(impl @Entries<Self>))),
         };
         closed.define(function, table.as_ref(), &quote!(for (@key, @values) in #entries { @out.push(#outputs); }))
-    }
-
-    fn combine(&self) -> TokenStream {
-        let sums =
-            self.parts.iter().filter(|part| part.can_overflow()).map(|part| identifier(&part.name)).collect_vec();
-        let is_unsigned = |part: &&Part| matches!(&part.kind, PartKind::Sum { ty, .. } if ty.key == "u64");
-        let unsigned = self.parts.iter().filter(is_unsigned).map(|part| identifier(&part.name));
-        let (queue, parts) = (self.queue_type(), self.parts.iter().map(|part| identifier(&part.name)));
-        quote! {
-            #[allow(unused_variables)]
-            impl @Combine for #queue {
-                #[inline]
-                fn largest_sum(&self) -> u64 { 0_u64 #(.max(self.#unsigned.value()))* }
-
-                fn has_room_for(&self, @later: &Self) -> bool { true #(&& self.#sums.check(@later.#sums.value()).is_ok())* }
-
-                #[inline]
-                fn absorb(&mut self, @later: &Self) { #(self.#parts.merge(&@later.#parts);)* }
-            }
-        }
     }
 }

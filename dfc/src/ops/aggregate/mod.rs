@@ -7,6 +7,7 @@ mod expressions;
 mod finals;
 mod model;
 mod takers;
+mod traits;
 mod wiring;
 
 use self::expressions::{Expressions, Sees};

@@ -1,10 +1,10 @@
 //! An aggregate, with its names and types understood.
 
-use crate::ir::{Division, Field, Merge, Name, Program, Snapshot, Split, State, Ty, names};
+use crate::ir::{Combining, Division, Field, Merge, Name, Program, Snapshot, Split, State, Ty, names};
 use crate::ops::parameters::key_type;
 use crate::prelude::*;
 use crate::resolve::KeyPart;
-use crate::types::{Formula, STRING};
+use crate::types::Formula;
 
 /// An event passes through the functions `keys`, `update` and `close`, and `drain` fires at the end.
 pub struct Aggregate {
@@ -83,9 +83,14 @@ impl Aggregate {
         self.key.is_empty() && self.last.is_some_and(|entries| entries > 1) && !only_counts
     }
 
-    /// Whether its key is one `String` or `Vec<u8>`.
-    pub fn has_text_key(&self) -> bool {
-        matches!(&self.key[..], [only] if [STRING, "std::vec::Vec<u8>"].contains(&&*only.owned.key))
+    /// Whether it has a `by`, and all that an event brings to it is a few numbers, which can wait for a block to fill.
+    pub fn defers(&self) -> bool {
+        let takes_numbers = |part: &Part| match &part.kind {
+            PartKind::Count | PartKind::Sum { .. } | PartKind::Mean | PartKind::Variance | PartKind::Ewma => true,
+            PartKind::Extreme { ty, .. } => ty.is_primitive(),
+            PartKind::Quantile | PartKind::Converged | PartKind::Own(_) => false,
+        };
+        !self.key.is_empty() && self.last.is_none() && self.until.is_none() && self.parts.iter().all(takes_numbers)
     }
 
     /// The state that holds its queues.
@@ -96,24 +101,21 @@ impl Aggregate {
         let contents: Vec<Field> = self.key.iter().map(KeyPart::owned_field).chain(extremes).collect();
         let new_table = |ty, initial| State::table(self.name.clone(), ty, initial, "updates its queues in order");
         let table = |ty, initial| State { snapshot: Snapshot::Methods, ..new_table(ty, initial) };
+        let combined = |shared, local| self.commutes(true).then(|| Combining { shared, local, value: quote!(#queue) });
         if self.key.is_empty() {
             let has_quantile = self.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile));
             let of_window = (!self.has_windows_in_place()).then_some("has a long window");
             let heap = has_quantile.then_some("has a quantile").or(of_window);
-            return State { contents, heap, ..table(quote!(@Single<#queue>), quote!(@Single::new())) };
+            let combined = combined(quote!(@CombinedSingle), quote!(@LocalSingle));
+            return State { contents, combined, heap, ..table(quote!(@Single<#queue>), quote!(@Single::new())) };
         }
-        let is_integer = matches!(&self.key[..], [only] if only.owned.is_integer());
-        let new = match (is_integer, self.has_text_key()) {
-            (true, _) => quote!(of_integers()),
-            (_, true) => quote!(of_texts()),
-            _ => quote!(new()),
-        };
+
         let split = Split {
             table: quote!(@Splittable<#queue>),
-            initial: quote!(@Splittable::#new),
+            initial: quote!(@Splittable::new()),
             parts: quote!(@Keyed<#queue, @PARTITIONS>),
             part: quote!(@Partition<#queue, @PARTITIONS>),
-            combined: self.commutes(true).then(|| quote!(#queue)),
+
             entry: quote!((#key, #values)),
         };
         // On a cluster, the keys and the values of the table are sent to process 0 at the end.
@@ -124,8 +126,10 @@ impl Aggregate {
             contents,
             scope: Division::ByKey { is_portable, split: Some(split) },
             merge: self.commutes(false).then(|| Merge { value: quote!(#queue) }),
+            combined: combined(quote!(@Combined), quote!(@Local)),
+            defers: self.defers(),
             heap: Some("keeps a queue for each key"),
-            ..table(quote!(@Keyed<#queue>), quote!(@Keyed::#new))
+            ..table(quote!(@Keyed<#queue>), quote!(@Keyed::new()))
         }
     }
 

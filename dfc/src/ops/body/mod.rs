@@ -1,10 +1,13 @@
 //! Prints the body of each node as a function of its own.
 
-use crate::ir::{Body, Code, Function, Graph, Name, Program, Uses};
+use proc_macro2::TokenTree;
+
+use crate::ir::{Body, Code, Function, Graph, Name, Program, Uses, Yield};
 use crate::prelude::*;
 use crate::resolve::Op;
 use crate::rust::{absolute, embedded, spell_marks};
 use crate::syntax::ast;
+use crate::types::lifetimes;
 
 /// About how much memory the compiler needs to print one byte of a body.
 const BYTES_TO_PRINT: usize = 256;
@@ -74,7 +77,32 @@ impl Code for Written {
 
 fn head(function: &Function, program: &Program) -> TokenStream {
     let (locals, types) = function.written_parameters(program);
+    if function.yields != Yield::Firings {
+        return block_head(function, program, &locals, types);
+    }
     let (generics, returned) =
         (function.declared_generics(&program.parts.generics), function.returned(function.signature.error.as_ref()));
     quote!(fn fire #generics(#(mut #locals: #types),*) #returned)
+}
+
+/// The iterator may borrow from the state and the params. Editions before 2024 need that to be spelled out.
+fn block_head(function: &Function, program: &Program, locals: &[Ident], types: Vec<TokenStream>) -> TokenStream {
+    let signature = &function.signature;
+    let own = signature.receiver.clone().unwrap_or_else(|| "block".to_owned());
+    let lifetime = lifetimes::lifetime(&own);
+    let types = types.into_iter().map(|ty| match &ty.clone().into_iter().collect_vec()[..] {
+        [TokenTree::Punct(and), next, rest @ ..] if and.as_char() == '&' && next.to_string() != "'" => {
+            quote!(&#lifetime #next #(#rest)*)
+        }
+        _ => ty,
+    });
+    let lifetimes =
+        signature.lifetimes.iter().chain([&own]).unique().map(|name| lifetimes::lifetime(name)).collect_vec();
+    let generics = function.rust_generics(&program.parts.generics).into_iter().map(|it| it.0).collect_vec();
+    let (captured, item) = (generics.iter().map(rust::as_argument), function.output_type(&str::to_owned));
+    let item = signature.error.as_ref().map_or(item.clone(), |error| quote!(@Result<#item, #error>));
+    quote! {
+        fn fire<#(#lifetimes,)* #(#generics),*>(#(mut #locals: #types),*)
+            -> impl ::core::iter::Iterator<Item = #item> + use<#(#lifetimes,)* #(#captured),*>
+    }
 }

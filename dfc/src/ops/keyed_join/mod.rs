@@ -3,6 +3,7 @@
 mod code;
 mod operands;
 
+use crate::ops::parameters::key_form;
 use syn::parse_quote;
 
 use self::code::Matcher;
@@ -104,7 +105,8 @@ impl KeyedJoin {
             }
         }
         let (key, count) = (key_type(&self.key), number(sides.len()));
-        let ty = quote!(@Matcher<#key, #name, #count>);
+        let form = key_form(&self.key);
+        let ty = quote!(@Matcher<#key, #form, #name, #count>);
         let table = State::table(node.clone(), ty, quote!(@Matcher::new()), "matches its operands in order");
         graph.program.states.push(State {
             contents: waiting,

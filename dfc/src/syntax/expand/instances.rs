@@ -341,20 +341,23 @@ impl<'a> Copier<'a> {
 
 /// The words before the name of an instance go to its node. Of a module, `sharded` goes to the sources.
 fn apply_modifiers(Instance { modifiers, .. }: &Instance, name: &Name, copy: &mut File) -> Fallible<()> {
-    let Modifiers { join, detached, sharded, divisible, source } = *modifiers;
+    let Modifiers { join, detached, sharded, block, divisible, source } = *modifiers;
+    if let Some(span) = block.or(divisible) {
+        bail!(span, "this word says what a body gives, so it belongs on the node that has the body");
+    }
     if let Some(Node { modifiers: own, .. }) = copy.nodes.iter_mut().find(|node| node.name.text == name.text) {
         *own = Modifiers {
             join: join.or(own.join),
             detached: detached.or(own.detached),
             sharded: sharded.or(own.sharded),
-            divisible: divisible.or(own.divisible),
             source: source.or(own.source),
+            ..*own
         };
         return Ok(());
     }
     let mut sources = copy.nodes.iter_mut().filter(|node| node.modifiers.source.is_some()).peekable();
     let has_source = sources.peek().is_some();
-    if let Some(span) = join.or(detached).or(divisible).or(source).or(sharded.filter(|_| !has_source)) {
+    if let Some(span) = join.or(detached).or(source).or(sharded.filter(|_| !has_source)) {
         let diagnostic = error!(span, "`{name}` is a module, and this word is about one node");
         return Err(diagnostic.help("write it inside the module, or on a node before or after it"));
     }

@@ -30,8 +30,8 @@ pub fn move_to(body: &mut File, span: Span) {
             field.span = span;
             field.name.iter_mut().for_each(|name| name.span = span);
         }
-        let Modifiers { join, detached, sharded, divisible, source } = &mut node.modifiers;
-        let words = [join, detached, sharded, divisible, source, &mut node.rest].into_iter().flatten();
+        let Modifiers { join, detached, sharded, block, divisible, source } = &mut node.modifiers;
+        let words = [join, detached, sharded, block, divisible, source, &mut node.rest].into_iter().flatten();
         let marks = node.splay.iter_mut().map(|it| &mut it.span).chain(node.failure.iter_mut().map(|it| &mut it.span));
         words.chain(marks).for_each(|place| *place = span);
     }

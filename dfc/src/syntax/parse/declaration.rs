@@ -9,7 +9,7 @@ use crate::prelude::*;
 use crate::syntax::ast::{self, Docs, Role, Spanned};
 use crate::syntax::oflux::Position;
 
-const MODIFIERS: [&str; 6] = ["abstract", "detached", "divisible", "join", "sharded", "source"];
+const MODIFIERS: [&str; 7] = ["abstract", "block", "divisible", "detached", "join", "sharded", "source"];
 
 /// Which list a field is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,12 +96,13 @@ impl Reader<'_> {
                 "abstract" if tree.rule() == Rule::node => is_abstract = true,
                 "join" => modifiers.join = Some(word.span()),
                 "detached" => modifiers.detached = Some(word.span()),
+                "block" => modifiers.block = Some(word.span()),
                 "divisible" => modifiers.divisible = Some(word.span()),
                 "mutable" => {}
                 "sharded" => modifiers.sharded = Some(word.span()),
                 "source" => modifiers.source = Some(word.span()),
                 _ if tree.rule() == Rule::alias => {
-                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[1..]);
+                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[3..]);
                 }
                 _ => self.unknown_word(&word, "a modifier of a node", &MODIFIERS),
             }

@@ -101,7 +101,7 @@ fn wanted(tokens: &[&str]) -> Wanted {
             (&[Kind::State, Kind::Guard, Kind::Constant], true, &["in", "out"])
         }
         ["node", ..] if !tokens.contains(&"(") && is_inside(["<", ">"]) => TYPES,
-        ["node" | "Node"] => (&[], false, &["abstract", "detached", "divisible", "join", "sharded", "source"]),
+        ["node" | "Node"] => (&[], false, &["abstract", "block", "detached", "divisible", "join", "sharded", "source"]),
         [first, ..] if DECLARATIONS.contains(first) => match item {
             ["state" | "param"] => (&[Kind::State], false, &[]),
             ["guard"] => (&[Kind::Guard], false, &[]),

@@ -84,6 +84,11 @@ impl Emitter<'_> {
         };
         let has_run = self.graph.code.iter().all(|code| code.replaces_run().is_none());
         let run = has_run.then(|| {
+            let set_deferring = self.set_deferring();
+            let run_sources = match set_deferring {
+                Some(_) => quote!(::dfc_runtime::internal::deferring(self, Self::set_deferring, Self::run_sources)),
+                None => quote!(self.run_sources()),
+            };
             quote! {
                 /// Runs until every source has ended, then [finishes](Self::finish).
                 ///
@@ -92,9 +97,11 @@ impl Emitter<'_> {
                 /// If a failure had no handler, or the run did not get through its input.
                 pub fn run(&mut self) -> @Result<@Report, @RunError> {
                     #start
-                    if self.progress.enter() { self.run_sources(); self.progress.leave(); }
+                    if self.progress.enter() { #run_sources; self.progress.leave(); }
                     self.finish()
                 }
+
+                #set_deferring
             }
         });
         quote! {

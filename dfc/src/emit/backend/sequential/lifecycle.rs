@@ -45,6 +45,17 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// The method that tells the tables whether updates may wait, if any table can let them.
+    ///
+    /// A commit would miss the updates that wait.
+    pub fn set_deferring(self) -> Option<TokenStream> {
+        let states = self.graph.program.states.iter_enumerated().filter(|(_, state)| state.defers);
+        let slots = states.map(|(id, _)| SlotId::State(id)).filter(|&id| self.slots.has(id) && !self.graph.persists());
+        let tables = slots.map(|id| self.place_in_flow(id)).collect_vec();
+        (!tables.is_empty())
+            .then(|| quote!(fn set_deferring(&mut self, is_on: bool) { #(#tables.set_deferring(is_on);)* }))
+    }
+
     fn visibility(self) -> Option<TokenStream> {
         self.host.prefix().is_empty().then(|| quote!(pub))
     }
@@ -54,6 +65,12 @@ impl<'a> Emitter<'a> {
         let lent = self.lent_to_periods(self.periods());
         let arguments = self.lent_arguments(&lent);
         (self.bind_events(&quote!(self), !lent.is_empty()), quote!(events.period(#(#arguments),*)))
+    }
+
+    /// The call that runs a block of at most `@most` periods, if the source fires in blocks.
+    pub fn call_block(self) -> Option<TokenStream> {
+        let arguments = self.lent_arguments(&self.lent_to_periods(self.periods()));
+        self.block_source().map(|_| quote!(events.periods(@most #(, #arguments)*)))
     }
 
     /// What `finish` does once: it empties the queues, runs the later phases of a persisted job, and fires the `final` nodes.
@@ -83,7 +100,8 @@ impl<'a> Emitter<'a> {
         let all = match self.vectors.blocks {
             Some(_) => quote!(events.blocks(#(#lent),*);),
             None => {
-                quote!(while events.memory.#source.is_live() && !events.stop.is_set() { events.#fire(#(#lent),*); })
+                let arguments = self.block_source().map(|_| quote!(u64::MAX)).into_iter().chain(lent.clone());
+                quote!(while events.memory.#source.is_live() && !events.stop.is_set() { events.#fire(#(#arguments),*); })
             }
         };
         let split =

@@ -57,7 +57,13 @@ impl Threads {
             Some(emitter.blamed(&graph[vertex].name.text, keys))
         });
         let (item, key) = (self.item(emitter, stage_after(crossing.from), id, fields.collect()), key.into_iter());
-        quote!(#(let @key = #key;)* self.out.send(|@batch| #item);)
+        let is_plain = |it: &Passenger| it.passage == Passage::Value && it.ty.is_copy;
+        let send = if crossing.fields.iter().all(is_plain) && crossing.to != Place::Detached {
+            quote!(send_plain(#item))
+        } else {
+            quote!(send(|@batch| #item))
+        };
+        quote!(#(let @key = #key;)* self.out.#send;)
     }
 
     /// An item of a crossing with these `values`, or a pattern for one. Its routing key is `@key`.

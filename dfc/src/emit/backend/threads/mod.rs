@@ -31,8 +31,8 @@ impl Backend for Threads {
         let keyed = self.stages.all().into_iter().filter_map(|place| graph.function(self.stages.keyed(place)?));
         let states = keyed.flat_map(Function::all_states);
         uses.split.extend(states.filter(|&state| graph.program.states[state].split().is_some()));
-        uses.local.extend(self.stages.pieces.iter().flat_map(|it| it.tables.values()));
-        uses.split.extend(&uses.local);
+        uses.local.extend(self.stages.local_tables.values());
+        uses.split.extend(uses.local.iter().filter(|&&state| graph.program.states[state].split().is_some()));
         uses.claims = true;
     }
 

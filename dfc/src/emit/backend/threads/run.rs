@@ -22,6 +22,14 @@ impl Line<'_> {
         let listen = with_doors(quote! { if doorway.has_rung() { break; } });
         let waiting = alone.fire_waiting(&quote!(take));
         let ((split, period), [shared, run_stages]) = (alone.call_period(), self.run_stages());
+        let periods = match alone.call_block().filter(|_| listen.is_none()) {
+            Some(block) => quote! {
+                let mut @most = count;
+                while @most > 0 { let @Some(@fired) = #block else { return false }; @most -= @fired; }
+            },
+            None => quote!(for _ in 0..count { if !#period { return false; } #listen }),
+        };
+        let set_deferring = alone.set_deferring();
         let next_phase = alone.with_journal("next_phase").into_iter();
         quote! {
             impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
@@ -45,9 +53,11 @@ impl Line<'_> {
                     #waiting
                     #bell
                     #split
-                    for _ in 0..count { if !#period { return false; } #listen }
+                    #periods
                     true
                 }
+
+                #set_deferring
 
                 fn run_stages(&mut self, run: &@Run) -> bool { #run_stages }
 

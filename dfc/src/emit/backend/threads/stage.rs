@@ -53,7 +53,11 @@ impl Line<'_> {
                 let referent = field.ty.referent();
                 (box_arena(id, index), quote!(@Box<#referent>))
             });
-        values.chain(boxes).collect()
+        let pieces = self.threads.stages.pieces.iter().filter(|_| place == Place::Stage(0)).map(|it| {
+            let ty = &self.emitter.slots[SlotId::State(it.state)].ty;
+            (quote!(@pieces), quote!(@Unique<#ty>))
+        });
+        values.chain(boxes).chain(pieces).collect()
     }
 
     /// What a worker has besides slots: the arenas, and the states that it claims keys of.
@@ -108,13 +112,9 @@ impl Line<'_> {
             Order::Free | Order::Total => None,
         };
         let (arms, report, arenas) = (self.arms(station, index), self.report(station), or_unit(arenas));
-        let work = match self.threads.stages.pieces.as_ref().filter(|_| index == 0) {
-            Some(pieces) => self.fire_pieces(station, pieces),
-            None => {
-                quote!(for @item in @items { if @worker.out.is_halted() { break; } match @item { #arms #otherwise } })
-            }
-        };
-        let (made, work) = (self.made(station), station.with_worker(more, &quote!(#work #report)));
+        let piece = self.threads.stages.pieces.as_ref().filter(|_| index == 0).map(|it| self.fire_piece(station, it));
+        let work = quote!(for @item in @items { if @worker.out.is_halted() { break; } match @item { #piece #arms #otherwise } });
+        let work = station.with_worker(more, &quote!(#work #report));
         quote! {
             #definition
 
@@ -129,7 +129,7 @@ impl Line<'_> {
                     @items: impl ::core::iter::IntoIterator<Item = #item>,
                     (@copies, @arenas): (&'batch @Copies, &'batch #arenas),
                     @out: @Outlet<'_, #out>,
-                ) where Self: 'batch { #made #work }
+                ) where Self: 'batch { #work }
 
                 #routing
                 #pass
@@ -197,6 +197,13 @@ impl Line<'_> {
                 quote!(@Some(#pattern) => { #call; true })
             })
             .collect();
+        if emitter.block_source().is_some() {
+            // A block never waits, so its items can go on together unless another node here might.
+            let is_alone = station.vertices.iter().filter(|&&it| !emitter.graph.is_builtin(it)).count() == 1;
+            let (hold, release) =
+                is_alone.then(|| (quote!(@worker.out.hold();), quote!(@worker.out.release();))).unzip();
+            return quote!(#hold let @done = #period; #release);
+        }
         if arms.is_empty() {
             return quote!(let @done = (0..@periods).all(|_| #period).then_some(@periods););
         }

@@ -1,9 +1,10 @@
-//! The stations example on a file in the page cache, beside a group-by that is written by hand with rayon.
+//! The stations example on a file in the page cache, beside rayon by hand, Renoir, `DuckDB` and Polars.
 //!
 //! `STATIONS="lines,names,shortest,longest,skew"` times another file. With a skew above 1, some names are far more frequent.
 
+mod engines;
 #[expect(dead_code, reason = "its `main` is not called")]
-#[path = "../../../examples/stations/src/main.rs"]
+#[path = "../../../../examples/stations/src/main.rs"]
 mod example;
 
 use std::fs::File;
@@ -15,8 +16,8 @@ use dfc_std::io::{Input, Output};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::pool;
-use crate::race::race;
+use super::{parts, pool};
+use crate::race::{Contender, race_self_timed, timed};
 
 const LINES: usize = 20_000_000;
 
@@ -38,16 +39,21 @@ pub fn run() {
         }
         writer.flush().expect("the disk has room");
         let (path, one, two) = (file.path(), pool(1), pool(2));
-        race(
-            &format!("stations, {} names", names.len()),
-            lines,
-            &[
-                ("rayon, 2 threads", &|| two.install(|| with_rayon(path))),
-                ("rayon, 1 thread", &|| one.install(|| with_rayon(path))),
-                ("dfc, 2 threads", &|| with_dfc(path, Some(2))),
-                ("dfc", &|| with_dfc(path, None)),
-            ],
-        );
+        let own: [Contender<'_>; _] = [
+            ("rayon, 2 threads", &|| two.install(|| with_rayon(path))),
+            ("rayon, 1 thread", &|| one.install(|| with_rayon(path))),
+            ("dfc, 2 threads", &|| with_dfc(Input::open(path).expect("it is there"), Some(2))),
+            ("dfc", &|| with_dfc(Input::open(path).expect("it is there"), None)),
+            ("dfc, 2 threads, from a pipe", &|| through_pipe(path)),
+            #[cfg(feature = "peers")]
+            ("Renoir, 2 threads", &|| with_renoir(path)),
+        ];
+        let own = own.map(|(name, run)| (name, move || timed(run)));
+        let engines: Vec<_> =
+            engines::installed().map(|(name, module)| (name, move || engines::run(module, path))).collect();
+        let all =
+            own.iter().map(|(name, run)| (*name, run as _)).chain(engines.iter().map(|(name, run)| (*name, run as _)));
+        race_self_timed(&format!("stations, {} names", names.len()), lines, &all.collect::<Vec<_>>());
     }
 }
 
@@ -55,8 +61,15 @@ fn checksum(output: &[u8]) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(output)
 }
 
-fn with_dfc(path: &Path, threads: Option<usize>) -> u64 {
-    let (read_input, write_output) = (Input::open(path).expect("it is there"), Output::new(Vec::<u8>::new()));
+/// The thread that fills the pipe shares the two cores.
+fn through_pipe(path: &Path) -> u64 {
+    let ((reader, mut writer), mut file) = (std::io::pipe().expect("a pipe"), File::open(path).expect("it is there"));
+    std::thread::spawn(move || std::io::copy(&mut file, &mut writer));
+    with_dfc(Input::new(reader), Some(2))
+}
+
+pub fn with_dfc(read_input: Input, threads: Option<usize>) -> u64 {
+    let write_output = Output::new(Vec::<u8>::new());
     let mut flow = example::Flow::new((), example::State { read_input, write_output });
     match threads {
         Some(threads) => flow.run_threads(threads),
@@ -69,8 +82,13 @@ fn with_dfc(path: &Path, threads: Option<usize>) -> u64 {
 /// The least, the greatest, the sum and the count.
 type Stats = (i32, i32, i64, u64);
 
+const NOTHING: Stats = (i32::MAX, i32::MIN, 0, 0);
+
 fn add<'t>(table: &mut FxHashMap<&'t [u8], Stats>, name: &'t [u8], more: Stats) {
-    let stats = table.entry(name).or_insert((i32::MAX, i32::MIN, 0, 0));
+    merge(table.entry(name).or_insert(NOTHING), more);
+}
+
+fn merge(stats: &mut Stats, more: Stats) {
     *stats = (stats.0.min(more.0), stats.1.max(more.1), stats.2 + more.2, stats.3 + more.3);
 }
 
@@ -78,10 +96,8 @@ fn add<'t>(table: &mut FxHashMap<&'t [u8], Stats>, name: &'t [u8], more: Stats) 
 fn with_rayon(path: &Path) -> u64 {
     // SAFETY: nothing changes the file while it is mapped.
     let text = unsafe { memmap2::Mmap::map(&File::open(path).expect("it is there")) }.expect("it can be mapped");
-    let parts = rayon::current_num_threads();
-    let start = |part: usize| memchr::memrchr(b'\n', &text[..text.len() * part / parts]).map_or(0, |end| end + 1);
-    let tables = (0..parts).into_par_iter().map(|part| {
-        let (text, mut table, mut at) = (&text[start(part)..start(part + 1)], FxHashMap::default(), 0);
+    let tables = parts(&text).map(|text| {
+        let (mut table, mut at) = (FxHashMap::default(), 0);
         for end in memchr::memchr_iter(b'\n', text) {
             let (name, tenths) = example::parse(&text[at..end]).expect("each line is sound");
             add(&mut table, name, (tenths, tenths, tenths.into(), 1));
@@ -93,7 +109,24 @@ fn with_rayon(path: &Path) -> u64 {
         part.into_iter().for_each(|(name, stats)| add(&mut all, name, stats));
         all
     });
-    let (mut rows, mut output) = (table.into_iter().flatten().collect::<Vec<_>>(), Vec::new());
+    print_sorted(table.into_iter().flatten().collect())
+}
+
+#[cfg(feature = "peers")]
+fn with_renoir(path: &Path) -> u64 {
+    let context = renoir::StreamContext::new(renoir::RuntimeConfig::local(2).expect("two threads are allowed"));
+    let parsed = context.stream_file(path).map(|line| {
+        let (name, tenths) = example::parse(line.trim_end().as_bytes()).expect("each line is sound");
+        (name.len(), tenths, line)
+    });
+    let add = |stats: &mut Stats, (_, tenths, _)| merge(stats, (tenths, tenths, i64::from(tenths), 1));
+    let rows = parsed.group_by_fold(|(length, _, line)| line[..*length].to_owned(), NOTHING, add, merge).collect_vec();
+    context.execute_blocking();
+    print_sorted(rows.get().expect("it has run").iter().map(|(name, stats)| (name.as_bytes(), *stats)).collect())
+}
+
+fn print_sorted(mut rows: Vec<(&[u8], Stats)>) -> u64 {
+    let mut output = Vec::new();
     rows.par_sort_unstable_by_key(|row| row.0);
     for (name, (low, high, total, n)) in rows {
         writeln!(output, "{};{low};{high};{total};{n}", String::from_utf8_lossy(name)).expect("a Vec takes any write");

@@ -1,0 +1,98 @@
+//! A seeded hash map for packed keys, which can fetch the entries for a block of keys ahead of time.
+
+use core::hash::Hash;
+
+use hashbrown::HashTable;
+
+use super::seed::Seed;
+
+/// The most keys that are hashed and fetched together.
+pub const BLOCK: usize = 128;
+
+/// It has the alignment of `A`.
+struct Slot<K, V, A>(K, V, [A; 0]);
+
+pub struct Slots<K, V, A> {
+    entries: HashTable<Slot<K, V, A>>,
+    seed: Seed,
+}
+
+impl<K: Copy + Eq + Hash, V, A> Slots<K, V, A> {
+    pub const fn new() -> Self {
+        Self { entries: HashTable::new(), seed: Seed::FIXED }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.entries.allocation_size()
+    }
+
+    /// In an order that differs from run to run.
+    pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+        self.entries.iter().map(|Slot(key, value, _)| (*key, value))
+    }
+
+    pub fn take_all(&mut self) -> impl Iterator<Item = (K, V)> + use<K, V, A> {
+        core::mem::take(&mut self.entries).into_iter().map(|Slot(key, value, _)| (key, value))
+    }
+
+    pub fn get(&self, key: K) -> Option<&V> {
+        Some(&self.entries.find(self.seed.hash(key), |slot| slot.0 == key)?.1)
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
+        Some(&mut self.entries.find_mut(self.seed.hash(key), |slot| slot.0 == key)?.1)
+    }
+
+    /// The hash of each of up to [`BLOCK`] keys. If it `prefetches`, their entries are on their way into the cache then.
+    #[inline(always)]
+    pub fn prepare<E>(&self, entries: &[(K, E)], prefetches: bool) -> [u64; BLOCK] {
+        let mut hashes = [0; BLOCK];
+        hashes.iter_mut().zip(entries).for_each(|(hash, (key, _))| *hash = self.seed.hash(key));
+        if prefetches {
+            for &hash in &hashes[..entries.len()] {
+                // This reads only the table's tags, which are far smaller than its entries.
+                self.entries.find(hash, |_| true).inspect(|&slot| prefetch(core::ptr::from_ref(slot).cast()));
+            }
+        }
+        hashes
+    }
+
+    /// It may miss `key` if the table has been empty since it gave `hash`.
+    #[inline(always)]
+    pub fn get_hashed(&mut self, key: &K, hash: u64) -> Option<&mut V> {
+        Some(&mut self.entries.find_mut(hash, |slot| slot.0 == *key)?.1)
+    }
+
+    /// `key` must be new.
+    pub fn insert(&mut self, key: K, value: V) -> &mut V {
+        if self.entries.capacity() == 0 {
+            self.seed = Seed::random();
+        }
+        let seed = self.seed;
+        &mut self.entries.insert_unique(seed.hash(key), Slot(key, value, []), |slot| seed.hash(slot.0)).into_mut().1
+    }
+
+    pub fn remove(&mut self, key: K) {
+        drop(
+            self.entries
+                .find_entry(self.seed.hash(key), |slot| slot.0 == key)
+                .map(hashbrown::hash_table::OccupiedEntry::remove),
+        );
+    }
+}
+
+#[inline(always)]
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "docs/performance.md has the gain, under \"Keys\""))]
+fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, which is only a hint and faults at no address.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    _ = address;
+}
