@@ -18,7 +18,7 @@ fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
         ["docs", "docs/internals"].into_iter().flat_map(|folder| fs::read_dir(workspace().join(folder)).unwrap());
     let pages = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
     let mut library = String::new();
-    for path in pages.chain([workspace().join("README.md")]) {
+    for path in pages {
         let stem = path.file_stem().unwrap().to_str().unwrap().to_lowercase();
         for (index, flow) in blocks(&fs::read_to_string(&path).unwrap(), "df").into_iter().enumerate() {
             let name = format!("{stem}_{index}");
@@ -40,9 +40,16 @@ fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
             writeln!(library, "mod {name}; mod {name}_stubs {{ {stubs} }}").unwrap();
         }
     }
-    assert!(library.contains("mod readme_0;") && library.contains("mod oflux_1;"));
+    assert!(library.contains("mod threads_0;") && library.contains("mod oflux_1;"));
     scratch.write("src/lib.rs", &library);
     scratch.cargo("check");
+}
+
+#[test]
+fn the_flow_of_the_readme_is_that_of_its_example() {
+    let [readme, flow] =
+        ["README.md", "examples/stations/src/stations.df"].map(|it| fs::read_to_string(workspace().join(it)).unwrap());
+    assert_eq!(blocks(&readme, "df"), [flow]);
 }
 
 #[test]

@@ -32,6 +32,13 @@ impl Source {
         self.live
     }
 
+    /// Whether it is live, and does not wait between its failures.
+    #[inline]
+    #[must_use]
+    pub fn is_at_speed(&self) -> bool {
+        self.live && self.failures_in_a_row < FAILURES_WITHOUT_WAITING
+    }
+
     /// It fires no more.
     #[inline]
     pub fn end(&mut self) {
@@ -97,7 +104,6 @@ impl Source {
 }
 
 /// A few bad records in a row are no sign of an outage.
-#[cfg(feature = "std")]
 const FAILURES_WITHOUT_WAITING: u16 = 32;
 
 /// The wait grows with the square of the failures, up to 45 ms. So a hundred bad records cost only 15 ms, all the waits

@@ -8,6 +8,7 @@ use crate::ir::{Caption, FAILURE, Graph, NEXT, Yield};
 use crate::prelude::*;
 use crate::syntax::ast::Parameter;
 
+#[derive(Clone)]
 pub struct Freedoms {
     pub pieces: Option<Pieces>,
     pub tables: BTreeMap<VertexId, StateId>,

@@ -65,9 +65,7 @@ pub fn arrange(
         group.units.iter().for_each(|unit| stages.places[unit.index()] = Some(places[number]));
     }
     note_shared_feeders(&mut stages, colocations);
-    for (source, why) in &freedoms.obstacles {
-        stages.reasons[Unit::Vertex(*source).index()] = Some(format!("is a source, and not in pieces since {why}"));
-    }
+    freedoms.obstacles.iter().for_each(|&(source, why)| stages.note_whole(source, why));
     note_splays(graph, &mut stages);
     stages
 }
@@ -125,7 +123,10 @@ fn levels(graph: &Graph, groups: &[Group], last: usize, freedoms: &Freedoms) -> 
         let spreads = |hop: Hop| {
             let Hop::Edge(edge) = hop else { return false };
             let (source, exit) = (graph.source(edge), graph[edge].exit);
-            let is_free = |&&edge: &&_| graph.shared(graph.target(edge)).all(|shared| shared == Shared::FirstError);
+            let is_free = |&&edge: &&_| {
+                let target = graph.target(edge);
+                graph.shared(target).all(|shared| shared == Shared::FirstError) && !freedoms.is_update(graph, target)
+            };
             graph.is_splay(source) && exit == NEXT || graph[source].exits[exit].edges.iter().filter(is_free).count() > 1
         };
         let after =

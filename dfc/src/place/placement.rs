@@ -82,6 +82,15 @@ impl Stages {
         }
     }
 
+    pub fn is_parallel(&self, vertex: VertexId) -> bool {
+        self.of(vertex).is_some_and(|place| self.kind(place) == StageKind::Parallel)
+    }
+
+    /// Notes `why` a divisible source is not in pieces.
+    pub fn note_whole(&mut self, source: VertexId, why: &str) {
+        self.reasons[Unit::Vertex(source).index()] = Some(format!("is a source, and not in pieces since {why}"));
+    }
+
     pub fn of(&self, vertex: VertexId) -> Option<Place> {
         self.place(Unit::Vertex(vertex))
     }

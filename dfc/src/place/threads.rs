@@ -3,10 +3,8 @@
 //! Only what sources and doors reach has a place. The start and the end of a run are sequential.
 
 use super::freedoms::Freedoms;
-use super::placement::Pieces;
 use super::{
-    Depths, Lendings, Place, StageKind, Stages, colocations, detached, groups, hops, line, sinks, steady,
-    take_back_cuts,
+    Depths, Lendings, Place, Stages, colocations, detached, groups, hops, line, sinks, steady, take_back_cuts,
 };
 use crate::analysis::{Checked, Needs, Schedule};
 use crate::ir::{EntryKind, Graph, Ty};
@@ -30,34 +28,45 @@ pub fn on_threads(
     let precedences = sinks::precedences(graph, &hops);
     let is_entry = |vertex| graph.function(vertex).is_some_and(|function| function.entry().is_some());
     let can_clone = |ty: &Ty| ty.always_clones(&|key| cloned.contains(key));
-    let mut freedoms = Freedoms::find(graph, schedule, &steady);
     // Whether a borrow lasts depends on where its lender runs. So the cuts are checked again after some are taken back.
     // That joins two groups each time, and most flows need no second round.
-    while !problems.has_errors() {
-        let kept = colocations.iter().filter(|it| !freedoms.frees(it)).cloned().collect_vec();
-        let is_fed = |vertex| freedoms.pieces.is_none() && is_entry(vertex);
-        let groups = groups::find(graph, &steady, &hops, &kept, &precedences, is_fed);
-        let stages = line::arrange(graph, &groups, &kept, &depths, &freedoms);
-        let is_parallel = |vertex| stages.of(vertex).is_some_and(|it| stages.kind(it) == StageKind::Parallel);
-        let mut refusals = Problems::default();
-        let lendings = Lendings::new(&needs, &stages, &can_clone, &mut refusals);
-        let more = take_back_cuts(graph, &stages, &lendings.obstacles);
-        // The nodes after a piece keep no value for later stages to borrow, as those after a feeder do.
-        let fits = |source| stages.of(source) == Some(Place::Stage(0)) && is_parallel(source) && more.is_empty();
-        if let Some(Pieces { source, .. }) = freedoms.pieces.take_if(|it| refusals.has_errors() || !fits(it.source)) {
-            freedoms.obstacles.push((source, "a field or an order ties it to a later stage"));
-        } else if !freedoms.tables.keys().all(|&vertex| is_parallel(vertex)) {
-            freedoms.tables.retain(|&vertex, _| is_parallel(vertex));
-        } else {
-            detached::check_successors(graph, &stages, problems);
-            if more.is_empty() {
-                problems.append(refusals);
-                return (!problems.has_errors()).then_some((stages, lendings));
+    let settle = |mut freedoms: Freedoms| {
+        let mut colocations = colocations.clone();
+        loop {
+            let kept = colocations.iter().filter(|it| !freedoms.frees(it)).cloned().collect_vec();
+            let is_fed = |vertex| freedoms.pieces.is_none() && is_entry(vertex);
+            let groups = groups::find(graph, &steady, &hops, &kept, &precedences, is_fed);
+            let stages = line::arrange(graph, &groups, &kept, &depths, &freedoms);
+            if !freedoms.tables.keys().all(|&vertex| stages.is_parallel(vertex)) {
+                freedoms.tables.retain(|&vertex, _| stages.is_parallel(vertex));
+                continue;
+            }
+            let mut refusals = Problems::default();
+            detached::check_successors(graph, &stages, &mut refusals);
+            let is_refused = refusals.has_errors();
+            let lendings = Lendings::new(&needs, &stages, &can_clone, &mut refusals);
+            let more = take_back_cuts(graph, &stages, &lendings.obstacles);
+            if more.is_empty() || is_refused {
+                return (stages, lendings, refusals);
             }
             colocations.extend(more);
         }
+    };
+    let freedoms = Some(Freedoms::find(graph, schedule, &steady)).filter(|_| !problems.has_errors())?;
+    let divided = freedoms.pieces.map(|it| (it.source, settle(freedoms.clone())));
+    let (mut stages, lendings, refusals) = settle(Freedoms { pieces: None, ..freedoms });
+    if let Some((source, (divided, lendings, refusals))) = divided {
+        // The nodes after a piece keep no value for later stages to borrow, so more of them may have to stay together.
+        let is_lost = |vertex| !divided.is_parallel(vertex) && (vertex == source || stages.is_parallel(vertex));
+        let lost = graph.live_functions().find(|&(vertex, it)| it.is_written() && is_lost(vertex));
+        if lost.is_none() && !refusals.has_errors() && divided.of(source) == Some(Place::Stage(0)) {
+            return Some((divided, lendings));
+        }
+        let node = lost.map_or(&graph[source].name, |(_, function)| &function.name);
+        stages.note_whole(source, &format!("`{node}` would then have to run in order"));
     }
-    None
+    problems.append(refusals);
+    (!problems.has_errors()).then_some((stages, lendings))
 }
 
 fn check_size(graph: &Graph) -> Fallible<()> {

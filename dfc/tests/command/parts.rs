@@ -50,20 +50,28 @@ fn all_workers_fire_a_divisible_source_unless_the_flow_needs_it_in_a_feeder() {
     let flow = "import dfc_std::io; node Read = io::TextLines;
         node Parse (line: &str) => (x: i32, word: Word<'_>, ..) ! E; handle error Parse -> stop;
         aggregate Sums (x: i32) by x => (total = sum(x)); source Read -> Parse -> Next;";
-    for (more, kinds) in [
-        ("Next = Sums;", "feeder parallel"),
-        ("Next = Sums; handle error Read -> stop;", "feeder parallel"),
-        ("Next = Sums; handle error Read -> drop;", "feeder parallel partitioned"),
-        ("Next = Sums; handle error Sums -> drop;", "feeder parallel partitioned"),
-        ("Next = Sums & Use; node Use (line: &str) => ();", "feeder parallel ordered"),
-        ("Next = Sums & Use; node Use (word: Word<'_>) => ();", "feeder parallel partitioned ordered"),
+    for (more, kinds, obstacle) in [
+        ("Next = Sums;", "feeder parallel", None),
+        ("Next = Sums; handle error Read -> stop;", "feeder parallel", None),
+        ("Next = Sums; handle error Read -> drop;", "feeder parallel", Some("it has a handler")),
+        ("Next = Sums; handle error Sums -> drop;", "feeder parallel partitioned", None),
+        ("Next = Sums & Use; node Use (line: &str) => ();", "feeder parallel ordered", None),
+        ("Next = Sums & Use; node Use (word: Word<'_>) => ();", "feeder parallel ordered", None),
+        (
+            "Next = Sums & (Own -> View -> Use); node Own (x: i32) => (own: Own); node View (own: &Own) => (view: View<'_>);
+            node Use (view: View<'_>) => ();",
+            "feeder parallel ordered",
+            Some("`View` would then have to run in order"),
+        ),
     ] {
         let text = Folder::with_flow(format!("{flow}{more}")).dfc("explain --threads --json flow.df", 0).0;
         let stages = serde_json::from_str::<serde_json::Value>(&text).unwrap()["stages"].take();
         let found: Vec<_> = stages.as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect();
         assert_eq!(found.join(" "), kinds, "{more}");
+assert!(text.contains(obstacle.unwrap_or("Read's pieces")), "{text}");
     }
-    let borrowing = "flow<'a>; node divisible Next (state rest: Rest<'a>) => (x: u8); source Next -> drop;";
+    let borrowing =
+        "flow<'a>; node divisible Next (state rest: Rest<'a>) => (x: u8) { rest.all() } source Next -> drop;";
     for (flow, has_pieces) in [(borrowing.to_owned(), false), (borrowing.replace("Rest<'a>", "Rest"), true)] {
         assert_eq!(Folder::with_flow(flow).dfc("explain --threads flow.df", 0).0.contains("Next's pieces"), has_pieces);
     }

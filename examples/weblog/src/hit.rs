@@ -2,8 +2,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
 
-use dfc_runtime::HeapSize;
-
 use memchr::{memchr, memchr2};
 
 /// No server writes a longer line.
@@ -20,13 +18,6 @@ pub struct Hit<'a> {
     pub status: u16,
     /// The size of the answer's body.
     pub bytes: u64,
-}
-
-/// Without this, dfc would have to assume that a hit is large, and would put few in a batch.
-impl HeapSize for Hit<'_> {
-    fn heap_size(&self) -> usize {
-        self.target.heap_size()
-    }
 }
 
 /// Why a line is not a hit.

@@ -3,7 +3,6 @@
 mod bad_lines;
 mod hit;
 mod summary;
-mod totals;
 
 /// The code that dfc generates from `weblog.df`.
 pub mod flow {
@@ -14,12 +13,17 @@ pub use bad_lines::BadLines;
 use dfc_std::io::Input;
 pub use hit::{Hit, NotALog, ParseError};
 pub use summary::Summary;
-pub use totals::{Counter, Totals};
 
-impl flow::State {
-    /// The state for reading `input`, with nothing counted yet.
+impl flow::Flow<()> {
+    /// The flow for reading `input`, with nothing counted yet.
     #[must_use]
-    pub fn new(input: Input) -> Self {
-        Self { read_input: input, totals: Totals::default(), segments: Counter::default(), bad: BadLines::default() }
+    pub fn reading(input: Input) -> Self {
+        Self::new((), flow::State { read_input: input, bad: BadLines::default() })
+    }
+
+    /// The bytes that were sent.
+    #[must_use]
+    pub fn bytes(&self) -> u128 {
+        self.read_statuses().to_vec().iter().map(|(_, it)| (u128::from(it.high) << 32) + u128::from(it.low)).sum()
     }
 }

@@ -44,16 +44,16 @@ fn parse(mut arguments: impl Iterator<Item = OsString>) -> Option<Options> {
 
 fn run(Options { file, threads }: Options) -> Result<(), Box<dyn Error>> {
     let input = file.filter(|file| file.as_os_str() != "-").map_or_else(|| Ok(Input::stdin()), Input::open)?;
-    let mut flow = flow::Flow::new((), flow::State::new(input));
+    let mut flow = flow::Flow::reading(input);
     match threads {
         Some(threads) => flow.run_threads(threads)?,
         None => flow.run()?,
     };
-    let state = flow.into_state();
-    if let Some(&(_, first)) = state.bad.named.first().filter(|_| state.totals.statuses.is_empty()) {
+    let state = flow.state();
+    if let Some(&(_, first)) = state.bad.named.first().filter(|_| flow.read_statuses().is_empty()) {
         return Err(NotALog(first).into());
     }
     // The summary is still wanted if nobody reads standard error.
     _ = io::stderr().write_all(state.bad.to_string().as_bytes());
-    Ok(io::stdout().write_all(Summary(&state).to_string().as_bytes())?)
+    Ok(io::stdout().write_all(Summary(&flow).to_string().as_bytes())?)
 }

@@ -15,7 +15,7 @@ use crate::core::cause::Cause;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::streak::{Streak, Verdict};
 use crate::exec::threads::blame::cancel;
-use crate::state::wire::{Decoder, Encoder, Peers, Trouble};
+use crate::state::wire::{Encoder, Peers, Trouble};
 
 impl<'s> Sender<'s> {
     /// For code that already has the stages to itself.
@@ -84,20 +84,22 @@ impl<'s> Sender<'s> {
         }
     }
 
-    /// The tag of a block's next event. Later stages get a turn first, so that a slow stage does not hold up its own outputs.
+    /// Whether the stage may fire for its next event. Later stages get a turn first, so that a slow stage does not hold up
+    /// its own outputs.
     ///
     /// # Errors
     ///
-    /// If the block is not as it was written, or the job has failed.
-    #[inline]
-    pub fn next_tag(self, block: &mut Decoder<'_>) -> Result<Option<u32>, Trouble> {
+    /// If the job has failed.
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "it is in the loop over events, and nearly always two loads")]
+    pub fn goes_on(&self) -> Result<bool, Trouble> {
         if self.hub.take_news() {
             self.stages.run_packets(self.first_later)?;
             if self.hub.is_aborted() {
-                return Ok(None);
+                return Ok(false);
             }
         }
-        (!block.0.is_empty() && !self.is_halted()).then(|| block.get()).transpose()
+        Ok(!self.is_halted())
     }
 
     /// Whether a fault has ended the work of this place. Other stages still run the events that were sent before it.

@@ -1,5 +1,6 @@
 //! What the code of a feeder or a detached node sends its items and its faults to.
 
+use core::mem;
 use std::time::Instant;
 
 use rtrb::Producer;
@@ -82,13 +83,18 @@ impl<'s, T> Inlet<'s, T> {
 
     /// Keeps the next items until [`release`](Self::release). Nothing may block between the first of them and that call.
     pub fn hold(&mut self) {
-        self.held = Some((Batch::with_capacity(0), self.run.pace.most_entering(0)));
+        let (mut batch, lane) = (Batch::with_capacity(0), &mut self.inbox.lock().lanes[0]);
+        // An empty batch has the room that the last one needed.
+        if lane.batch.is_empty() {
+            mem::swap(&mut batch, &mut lane.batch);
+        }
+        self.held = Some((batch, lane.limit));
     }
 
     /// Sends the items that have been held.
     pub fn release(&mut self) {
         if let Some((held, _)) = self.held.take().filter(|(held, _)| !held.is_empty()) {
-            self.add(|batch| batch.append(held));
+            self.add(|batch| if batch.is_empty() { *batch = held } else { batch.append(held) });
         }
     }
 

@@ -97,6 +97,13 @@ impl<'b> Decoder<'b> {
         self.get_as::<Same, T>()
     }
 
+    /// Whether it has given all its values.
+    #[inline]
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Gives `read` what [`Encoder::optional`] wrote, if that is anything. If `read` fails, nothing else does.
     pub fn optional(&mut self, read: impl FnOnce(&mut Self) -> Result<(), Trouble>) -> Result<(), Trouble> {
         Some(self.get::<&[u8]>()?).filter(|bytes| !bytes.is_empty()).map(|bytes| read(&mut Self(bytes)));

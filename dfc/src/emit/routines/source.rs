@@ -27,11 +27,13 @@ impl Emitter<'_> {
         let (before, call) = (self.before_call(fire), watched(self.call_body(fire, function, None)));
         let next = watched(quote!(::core::iter::Iterator::next(&mut @block)));
         let (event, label) = (self.block(body, Context::TOP.under(&label)), label.declaration());
+        // The events of a block may be held until its end, so it ends before the source waits.
+        let goes_on = if self.graph.has_handler(*vertex) { quote!(is_at_speed) } else { quote!(is_live) };
         let (must_leave, end) = match self.place {
             // All that has been read still goes through the flow after a `Stop`.
             Some(Place::Stage(_)) => (self.is_halted(), None),
             _ => (
-                quote!(@fired == @most || !#source.is_live() || self.stop.is_set()),
+                quote!(@fired == @most || !#source.#goes_on() || self.stop.is_set()),
                 Some(quote!(if @fired == 0 { #source.end(); })),
             ),
         };

@@ -1,13 +1,16 @@
 //! The weblog example on a million lines in memory. `WEBLOG=FILE` repeats a real log instead of making one up.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+mod totals;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::Write;
 
 use dfc_runtime::{Shard, StopFlag};
 use dfc_std::io::Input;
 use rayon::prelude::*;
-use weblog::{Counter, Hit, ParseError, Totals, flow};
+use weblog::{Hit, ParseError, flow};
 
+use self::totals::{Counter, Totals};
 use super::{parts, pool};
 use crate::race::race;
 
@@ -31,18 +34,22 @@ impl Counts {
         }
     }
 
-    /// Linear in every count, so that the checksums of parts add up to that of the whole.
     fn checksum(&self) -> u64 {
-        fn weigh(sum: u64, (key, count): (impl Hash, u64)) -> u64 {
-            let mut hasher = DefaultHasher::new();
-            key.hash(&mut hasher);
-            sum.wrapping_add(hasher.finish().wrapping_mul(count))
-        }
         let Totals { statuses, bytes, clients } = &self.totals;
-        let sum = statuses.iter().map(|(&status, &count)| (status, count)).fold(0, weigh);
-        let others = [("bytes", u64::try_from(*bytes).expect("under 16 EB")), ("rejected", self.rejected)];
-        clients.ranked().into_iter().chain(self.segments.ranked()).chain(others).fold(sum, weigh)
+        let statuses = weigh(statuses.iter().map(|(&status, &count)| (status, count)));
+        checksum([statuses, weigh(clients.iter()), weigh(self.segments.iter())], *bytes, self.rejected)
     }
+}
+
+/// Linear in every count, so that the checksums of parts add up to that of the whole.
+fn weigh<K: Hash>(counts: impl IntoIterator<Item = (K, u64)>) -> u64 {
+    let hash = |key| BuildHasherDefault::<DefaultHasher>::default().hash_one(key);
+    counts.into_iter().map(|(key, count)| hash(key).wrapping_mul(count)).fold(0, u64::wrapping_add)
+}
+
+fn checksum(tables: [u64; 3], bytes: u128, rejected: u64) -> u64 {
+    let others = weigh([("bytes", u64::try_from(bytes).expect("under 16 EB")), ("rejected", rejected)]);
+    tables.into_iter().fold(others, u64::wrapping_add)
 }
 
 pub fn run() {
@@ -117,14 +124,18 @@ fn by_hand(log: &'static [u8]) -> u64 {
 
 #[inline(never)]
 fn with_dfc(log: &'static [u8], threads: Option<usize>) -> u64 {
-    let mut flow = flow::Flow::new((), flow::State::new(Input::new(log)));
+    let mut flow = flow::Flow::reading(Input::new(log));
     match threads {
         Some(threads) => flow.run_threads(threads),
         None => flow.run(),
     }
     .expect("memory can be read");
-    let flow::State { totals, segments, bad, .. } = flow.into_state();
-    Counts { totals, segments, rejected: bad.count }.checksum()
+    let tables = [
+        weigh(flow.read_statuses().to_vec().into_iter().map(|(status, it)| (status, it.n))),
+        weigh(flow.read_clients().to_vec().into_iter().map(|(client, it)| (client, it.n))),
+        weigh(flow.read_segments().to_vec().into_iter().map(|(segment, it)| (segment, it.n))),
+    ];
+    checksum(tables, flow.bytes(), flow.state().bad.count)
 }
 
 /// One part of the log for each thread, with counts of its own.

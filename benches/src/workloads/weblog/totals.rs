@@ -1,8 +1,10 @@
+//! What the peers count with.
+
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::Hit;
+use weblog::Hit;
 
 /// Sums over the good lines.
 #[derive(Default)]
@@ -37,11 +39,8 @@ impl Counter {
         }
     }
 
-    /// Each word with its count, most frequent first.
-    #[must_use]
-    pub fn ranked(&self) -> Vec<(&str, u64)> {
-        let mut words: Vec<(&str, u64)> = self.0.iter().map(|(word, &count)| (&**word, count)).collect();
-        words.sort_unstable_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
-        words
+    /// Each word with its count.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.iter().map(|(word, &count)| (&**word, count))
     }
 }
