@@ -39,7 +39,7 @@ fn compile_flows_with_parts(folder: &Path) -> Result<(), Box<dyn std::error::Err
         if name != "exit" {
             build.threads();
         }
-        if !["blocks", "borrowing", "exit", "side", "tuned"].contains(&&*name) {
+        if !["blocks", "borrowing", "exit", "side", "sparse", "tuned"].contains(&&*name) {
             build.cluster();
         }
         build.deny_warnings().out_dir(folder).name(&format!("parts_{name}")).compile(path)?;

@@ -79,7 +79,7 @@ pub mod internal {
     pub use crate::core::period::{Ending, Join, Turns};
     pub use crate::core::progress::Progress;
     pub use crate::core::queue::{Fifo, Queue, Stamps, Window, rows};
-    pub use crate::core::source::{Source, first};
+    pub use crate::core::source::Source;
     pub use crate::core::splay::{Halting, Pushes};
 
     pub use crate::core::streak::Streak;

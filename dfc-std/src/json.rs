@@ -26,9 +26,9 @@ pub fn rows<'i>(
     input: &'i mut Input,
     shard: Shard,
     stop: StopFlag<'_>,
-) -> impl Iterator<Item = io::Result<(u64, &'i str, bool)>> + use<'i> {
-    let mut block = input.block(JsonLines, shard, stop);
-    std::iter::from_fn(move || block.next_repaired())
+) -> Option<impl Iterator<Item = io::Result<(u64, &'i str, bool)>> + use<'i>> {
+    let mut block = input.block(JsonLines, shard, stop)?;
+    Some(std::iter::from_fn(move || block.next_repaired()))
 }
 
 #[doc(hidden)]

@@ -3,7 +3,7 @@ use crate::StopFlag;
 /// The state of a `divisible` source, whose input all workers can go through at once.
 ///
 /// One worker at a time takes a piece. The source's body is then called once, with that piece as its state. Its block must
-/// give all that the piece has, as the whole would have given it. It may be empty.
+/// give all that the piece has, as the whole would have given it. It may be empty, or `None`.
 ///
 /// ```
 /// struct Numbers(std::ops::Range<u64>);

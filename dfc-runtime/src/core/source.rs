@@ -113,9 +113,3 @@ const FAILURES_WITHOUT_WAITING: u16 = 32;
 fn back_off(failures: u16) -> Duration {
     Duration::from_nanos(45 * u64::from(failures).pow(2))
 }
-
-/// One firing of a source that gives blocks. The rest of the block stays in its state.
-#[inline]
-pub fn first<T>(mut block: impl Iterator<Item = T>) -> Option<T> {
-    block.next()
-}

@@ -20,11 +20,11 @@ pub fn rows<'i, T: DeserializeOwned>(
     dialect: Dialect,
     shard: Shard,
     stop: StopFlag<'_>,
-) -> impl Iterator<Item = io::Result<(u64, &'i str, Arc<Layout>)>> + use<'i, T> {
+) -> Option<impl Iterator<Item = io::Result<(u64, &'i str, Arc<Layout>)>> + use<'i, T>> {
     let csv = |separator| Csv::<T> { dialect, separator, row: PhantomData };
-    let mut block = dialect.separator().map(|it| input.block(csv(it), shard, stop)).map_err(Some);
+    let mut block = dialect.separator().map(|it| input.block(csv(it), shard, stop)).map_err(Some).transpose()?;
     let (mut own, mut is_first) = (None, true);
-    std::iter::from_fn(move || {
+    Some(std::iter::from_fn(move || {
         let block = match &mut block {
             Ok(block) => block,
             Err(error) => return error.take().map(Err),
@@ -33,13 +33,14 @@ pub fn rows<'i, T: DeserializeOwned>(
             let mut shared =
                 || layout_of(block.rows.cursor()).unwrap_or_else(|| unreachable!("the first row has left one"));
             // All workers would fight over the count of one `Arc`, so a block with more rows has its own.
-            let layout = match std::mem::take(&mut is_first) {
-                true => shared(),
-                false => Arc::clone(own.get_or_insert_with(|| Arc::new(Layout::clone(&shared())))),
+            let layout = if std::mem::take(&mut is_first) {
+                shared()
+            } else {
+                Arc::clone(own.get_or_insert_with(|| Arc::new(Layout::clone(&shared()))))
             };
             (number, text, if is_utf8 { layout } else { Arc::new(Layout { is_utf8, header: None, ..*layout }) })
         }))
-    })
+    }))
 }
 
 fn layout_of(cursor: &Cursor) -> Option<Arc<Layout>> {

@@ -76,7 +76,7 @@ impl Cursor {
                 self.leftover = Leftover::after(unread[length]);
                 Ok(Some(self.take(buffer, length, 1)))
             }
-            _ if unread.len() > self.limit.bytes => self.too_long(buffer).map(Some),
+            _ if unread.len() > self.limit.bytes => self.too_long(buffer, format).map(Some),
             _ if self.is_at_end && !unread.is_empty() => {
                 let (unfinished, row) = (self.scan.unfinished(), self.take(buffer, unread.len(), 0));
                 unfinished.map_or(Ok(()), |why| Err(BadRow::new(row.number, why))).map(|()| Some(row))
@@ -135,9 +135,13 @@ impl Cursor {
 
     /// The first part of the row, if that can be wrapped.
     #[cold]
-    fn too_long(&mut self, buffer: &[u8]) -> Result<Row, BadRow> {
+    fn too_long(&mut self, buffer: &[u8], format: impl Format) -> Result<Row, BadRow> {
         let (number, Limit { bytes: limit, wraps }) = (self.number, self.limit);
-        let space = memchr::memrchr2(b' ', b'\t', &buffer[self.unread.start..][..=limit]);
+        let start = &buffer[self.unread.start..][..=limit];
+        // The message must not depend on how much more has been read.
+        self.scan = Scan::default();
+        format.find(start, &mut self.scan);
+        let space = memchr::memrchr2(b' ', b'\t', start);
         if let Some(length) = space.filter(|_| wraps) {
             let part = self.take(buffer, length, 1);
             self.number = number;

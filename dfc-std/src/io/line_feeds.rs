@@ -35,7 +35,8 @@ pub struct Window {
 
 impl LineFeeds {
     pub fn new() -> Self {
-        Self { starts: Box::new([0; ROOM + GROUP]), window: Window::default() }
+        let starts = vec![0; ROOM + GROUP].try_into().unwrap_or_else(|_| unreachable!("it has that length"));
+        Self { starts, window: Window::default() }
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Resolves nodes and their aliases into functions and routers.
 
 use super::{Ops, Resolver, Roles};
+use crate::diagnostic::list;
 use crate::ir::{Body, Descriptor, Field, Function, Input, Node, NodeKind, Passes, Signature, Trigger, Yield};
 use crate::prelude::*;
 use crate::syntax::ast::{self, EntryKind, Name, Role};
@@ -190,10 +191,14 @@ impl Resolver<'_> {
         let is_plain = function.splay.is_none() && function.descriptor.claims.is_none();
         let Some(ty) = state.filter(|_| function.is_source() && matches!(function.body, Body::Inline(..)) && is_plain)
         else {
-            let diagnostic = error!(span, "`{}` cannot give blocks", function.name);
-            return self
-                .problems
-                .push(diagnostic.note("that takes a source with a body, one state, no guard and no splay"));
+            let mut diagnostic = error!(span, "`{}` cannot give blocks", function.name)
+                .note("only a source with a body, one state, no guard and no splay can");
+            if function.state_ids().count() > 1 {
+                let names = list(function.state_ids().map(|id| format!("`{}`", self.program.states[id].name)), "and");
+                diagnostic =
+                    diagnostic.note(format!("its states are {names}; a param is one too if any node writes it"));
+            }
+            return self.problems.push(diagnostic);
         };
         if function.yields != Yield::Pieces {
             return;

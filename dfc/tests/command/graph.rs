@@ -33,7 +33,7 @@ fn a_picture_shows_splays_failures_choices_rates_queues_modules_and_stages() {
         (
             "examples/weblog/src/weblog.df",
             "--threads",
-            &["error", "segment", "state totals", "stage 2, parallel", "stage 3, ordered"],
+            &["error", "segment", "state bad", "stage 2, parallel", "stage 3, ordered"],
         ),
         ("examples/resample/src/resample.df", "", &["× 147", "× 40", "queue of 210, delay 31"]),
         ("tests/flows/modules.df", "", &["left: Twice", "first: Filter", "[IsOdd]", "[*]", "drop"]),
@@ -51,7 +51,7 @@ fn a_picture_shows_splays_failures_choices_rates_queues_modules_and_stages() {
     let weblog = of_example("examples/weblog/src/weblog.df", "");
     assert_eq!(
         ["arrow splay", "arrow failure", "arrow"].map(|class| weblog.matches(&format!("class=\"{class}\"")).count()),
-        [1, 1, 3]
+        [1, 1, 4]
     );
     assert_eq!(
         weblog.replace("flow.df", "weblog.df"),

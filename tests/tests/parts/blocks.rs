@@ -1,11 +1,12 @@
 //! Sources that give blocks: one of the user's own, and two that share a flow.
 
-use dfc_runtime::{Divisible, Stop, StopFlag};
+use dfc_runtime::{Divisible, Shard, Stop, StopFlag, Threads};
 
 use crate::pieces::{all_threads, of};
 
 flow!(own, "parts_blocks");
 flow!(pairs, "parts_pairs");
+flow!(sparse, "parts_sparse");
 
 struct Word<'t>(&'t str);
 
@@ -15,15 +16,16 @@ struct Numbers {
 }
 
 impl Numbers {
-    fn texts(&mut self) -> impl Iterator<Item = &str> {
-        self.all[self.taken..].iter().inspect(|_| self.taken += 1).map(String::as_str)
+    fn texts(&mut self) -> Option<impl Iterator<Item = &str>> {
+        let rest = Some(&self.all[self.taken..]).filter(|rest| !rest.is_empty())?;
+        Some(rest.iter().inspect(|_| self.taken += 1).map(String::as_str))
     }
 }
 
 impl Divisible for Numbers {
     fn take_piece(&mut self, firings: u64, _: StopFlag<'_>) -> Option<(Self, u64)> {
-        let all: Vec<String> = self.texts().take(firings.try_into().unwrap()).map(str::to_owned).collect();
-        (!all.is_empty()).then_some((Self { all, taken: 0 }, firings))
+        let all: Vec<String> = self.texts()?.take(firings.try_into().unwrap()).map(str::to_owned).collect();
+        Some((Self { all, taken: 0 }, firings))
     }
 }
 
@@ -77,5 +79,33 @@ fn two_readers_meet_by_short_and_long_keys() {
         let mut found = flow.state_pairs().clone();
         found.sort_unstable();
         assert!(expected == found, "{threads:?}");
+    }
+}
+
+#[test]
+fn an_empty_block_does_not_end_its_source() {
+    let text = format!("{}found\n", "a line to skip\n".repeat(9000)).repeat(3);
+    for threads in [None, Some(Threads::new(2).batch(500))] {
+        let mut numbers = Vec::new();
+        let state = sparse::State { alone: of(text.clone()), other: 0..2, numbers: &mut numbers };
+        let mut flow = sparse::Flow::new((), state);
+        match threads {
+            Some(threads) => flow.run_threads(threads),
+            None => flow.run(),
+        }
+        .unwrap();
+        assert_eq!(**flow.state().numbers, [9001, 18_002, 27_003], "{threads:?}");
+    }
+}
+
+#[test]
+fn a_piece_has_few_lines_if_few_are_wanted_whatever_came_before() {
+    let long = format!("{}\n{}", "x".repeat(100_000), "a\n".repeat(40_000));
+    for mut input in [of(long), of("word ".repeat(9000)).limit(10).wrap_lines()] {
+        let mut most = 0;
+        while let Some((mut piece, _)) = input.take_piece(4, StopFlag::NONE) {
+            most = most.max(piece.lines(Shard::WHOLE, StopFlag::NONE).map_or(0, Iterator::count));
+        }
+        assert!((4..=6).contains(&most), "{most}");
     }
 }

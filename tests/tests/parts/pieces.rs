@@ -189,7 +189,8 @@ fn an_input_goes_on_where_its_pieces_end() {
     for _ in 0..4 {
         let (mut input, mut found, mut goes_on) = (Input::files([&file, &file]), Vec::new(), true);
         let mut take = |input: &mut Input, most| {
-            let lines = input.text_lines(Shard::WHOLE, StopFlag::NONE).take(most).map(Result::unwrap);
+            let lines =
+                input.text_lines(Shard::WHOLE, StopFlag::NONE).into_iter().flatten().take(most).map(Result::unwrap);
             lines.map(|(line, number)| found.push((line.to_owned(), number))).count() > 0
         };
         while goes_on {

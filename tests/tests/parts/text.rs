@@ -82,10 +82,11 @@ fn seeded_lines_match_a_plain_split() {
         let (mut input, plain) =
             (Input::new(Trickle::new(text.clone().into())).limit(3), text.replace("\r\n", "\n").replace('\r', "\n"));
         for (line, number) in plain.lines().zip(1..) {
-            let read = input.text_lines(Shard::WHOLE, StopFlag::NONE).next().transpose().ok();
+            let read =
+                input.text_lines(Shard::WHOLE, StopFlag::NONE).and_then(|mut block| block.next()).transpose().ok();
             assert_eq!(read, (line.len() <= 3).then_some(Some((line, number))), "{text:?}");
         }
-        assert_eq!(input.lines(Shard::WHOLE, StopFlag::NONE).count(), 0, "{text:?}");
+        assert!(input.lines(Shard::WHOLE, StopFlag::NONE).is_none(), "{text:?}");
     }
 }
 

@@ -118,7 +118,9 @@ fn by_hand(log: &'static [u8]) -> u64 {
     let (mut lines, mut counts) = (Input::new(log), Counts::default());
     let mut add =
         |line: std::io::Result<(&[u8], u64)>| counts.add(Hit::parse(line.expect("memory can be read").0.trim_ascii()));
-    while lines.lines(Shard::WHOLE, StopFlag::NONE).map(&mut add).count() > 0 {}
+    while let Some(block) = lines.lines(Shard::WHOLE, StopFlag::NONE) {
+        block.for_each(&mut add);
+    }
     counts.checksum()
 }
 

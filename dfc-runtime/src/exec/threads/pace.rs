@@ -194,7 +194,10 @@ impl Pace {
     pub fn carried(&self, periods: u64, effort: Effort, bytes: usize) {
         let fitting = self.fitting(periods, effort, self.batch_time).min(scaled(periods, MOST_BYTES * 3 / 4, bytes));
         let most = if self.has_stop && !self.shape.has_pieces { STOPPABLE_PERIODS } else { MOST_PERIODS };
-        self.batch_periods.store(fitting.min(self.batch_periods.load(Relaxed) * 4).clamp(1, most), Relaxed);
+        // A piece with fewer firings than were asked for, such as a part of a long line, says nothing of what they cost.
+        let last = self.batch_periods.load(Relaxed);
+        let grown = if self.shape.has_pieces { last.max(4 * periods) } else { 4 * last };
+        self.batch_periods.store(fitting.min(grown).clamp(1, most), Relaxed);
     }
 
     /// Sizes what goes into `stage` together by the last `items` that did, so that a splay stays close to a slow node.

@@ -131,7 +131,7 @@ impl<Q: Combine + Defer> Combined<Q> {
             for block in entries.chunks(BLOCK) {
                 lock(part).table.change(|table| {
                     table.update_block(block, absorb, |table, key, later| {
-                        table.insert_packed(key, Q::default()).absorb(later)
+                        table.insert_packed(key, Q::default()).absorb(later);
                     });
                 });
             }

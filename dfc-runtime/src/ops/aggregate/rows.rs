@@ -29,7 +29,7 @@ impl<Q: ByKey> Rows<Q> {
     }
 
     pub fn sorted(mut self) -> impl Iterator<Item = (Q::Key, Q::Values)> {
-        self.packed.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        self.packed.sort_unstable_by_key(|row| row.0);
         self.others.sort_unstable_by(|one, other| one.0.cmp(&other.0));
         let mut packed = self.packed.into_iter().map(|(key, values)| (Q::Form::key(key), values)).peekable();
         let mut others = self.others.into_iter().peekable();

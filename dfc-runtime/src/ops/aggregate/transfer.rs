@@ -48,7 +48,7 @@ impl<Q: ByKey<Key: Serialize + DeserializeOwned> + Serialize + DeserializeOwned,
         let mut queues = Vec::new();
         for part in &self.0 {
             part.table.read(|table| {
-                table.iter().for_each(|(key, queue)| queues.push(out.part(|out| out.put(&(key, queue)))))
+                table.iter().for_each(|(key, queue)| queues.push(out.part(|out| out.put(&(key, queue)))));
             });
         }
         out.put_unordered(queues);

@@ -33,6 +33,7 @@ pub trait Form<K>: 'static {
 
     /// Set if the key can be the index of its own entry.
     #[inline]
+    #[must_use]
     fn number(_: Self::Packed) -> Option<u64> {
         None
     }

@@ -27,7 +27,8 @@ const READ_BYTES: usize = 1 << 16;
 /// use dfc_runtime::{Shard, StopFlag};
 ///
 /// let mut input = dfc_std::io::Input::new("one\r\ntwo".as_bytes());
-/// assert_eq!(input.text_lines(Shard::WHOLE, StopFlag::NONE).next().transpose()?, Some(("one", 1)));
+/// let mut block = input.text_lines(Shard::WHOLE, StopFlag::NONE).unwrap();
+/// assert_eq!(block.next().transpose()?, Some(("one", 1)));
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct Input {
@@ -127,7 +128,7 @@ impl Input {
     }
 
     /// Waits for a line of the files that `shard` owns, and gives it and all that have been read with it, each with its
-    /// number. It gives none at the end, or if `stop` has ended the wait. The lines that are not taken stay for the next call.
+    /// number. It gives `None` at the end, or if `stop` has ended the wait. The lines that are not taken stay for the next call.
     ///
     /// A file that cannot be read and a line that is too long are errors, after which it goes on with the next file or line.
     #[inline(always)]
@@ -135,12 +136,12 @@ impl Input {
         &'i mut self,
         shard: Shard,
         stop: StopFlag<'_>,
-    ) -> impl Iterator<Item = io::Result<(&'i [u8], u64)>> + use<'i> {
-        let mut block = self.block(Lines, shard, stop);
-        std::iter::from_fn(
+    ) -> Option<impl Iterator<Item = io::Result<(&'i [u8], u64)>> + use<'i>> {
+        let mut block = self.block(Lines, shard, stop)?;
+        Some(std::iter::from_fn(
             #[inline(always)]
             move || block.next_bytes(),
-        )
+        ))
     }
 
     /// The same as text. A line that is not UTF-8 is an error too.
@@ -149,20 +150,23 @@ impl Input {
         &'i mut self,
         shard: Shard,
         stop: StopFlag<'_>,
-    ) -> impl Iterator<Item = io::Result<(&'i str, u64)>> + use<'i> {
-        let mut block = self.block(Lines, shard, stop);
-        std::iter::from_fn(
+    ) -> Option<impl Iterator<Item = io::Result<(&'i str, u64)>> + use<'i>> {
+        let mut block = self.block(Lines, shard, stop)?;
+        Some(std::iter::from_fn(
             #[inline(always)]
             move || block.next_text(),
-        )
+        ))
     }
 
     #[inline(always)]
-    pub(crate) fn block<F: Format>(&mut self, format: F, shard: Shard, stop: StopFlag<'_>) -> Block<'_, F> {
+    pub(crate) fn block<F: Format>(&mut self, format: F, shard: Shard, stop: StopFlag<'_>) -> Option<Block<'_, F>> {
         let known = self.rows.known(&mut self.rows.window(), &self.buffer, format);
         let first =
             known.or_else(|| self.wait_for_row(format, shard, stop).map_err(|it| self.rows.failure = Some(it)).ok()?);
-        Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired)
+        if first.is_none() && self.rows.failure.is_none() {
+            return None;
+        }
+        Some(Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired))
     }
 
     fn wait_for_row(&mut self, format: impl Format, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {

@@ -8,8 +8,12 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use dfc_runtime::{Divisible, Shard, StopFlag};
 
 use super::{Input, READ_BYTES};
+use crate::io::cursor::Limit;
 use crate::io::format::{Format, Scan};
 use crate::io::piece::{Bytes, Carry, HEADROOM, PIECE_BYTES, Piece, Pool, receive};
+
+/// Fewer lines than this are always counted. Each is a lot of work, and they may be far shorter than those before.
+const FEW_LINES: usize = 16;
 
 /// How an input takes part in a division.
 pub enum Division {
@@ -56,12 +60,15 @@ impl Input {
     ///
     /// Few lines are counted out, since each may be a lot of work. Many are only measured out, and left for a worker to read.
     fn take_bytes(&mut self, lines: usize, pool: &Pool, stop: StopFlag<'_>) -> io::Result<Option<(Bytes, usize)>> {
-        let line_bytes = pool.line_bytes.load(Relaxed).max(1);
+        let Limit { bytes, wraps } = self.rows.cursor().limit;
+        let longest = if wraps { bytes.max(1) } else { usize::MAX };
+        let line_bytes = pool.line_bytes.load(Relaxed).clamp(1, longest);
         let wanted = lines.saturating_mul(line_bytes).min(PIECE_BYTES);
         loop {
             let cursor = self.rows.cursor();
             if !cursor.unread.is_empty() {
-                let unread = &self.buffer[cursor.unread.clone()];
+                let unread =
+                    &self.buffer[cursor.unread.clone()][..cursor.unread.len().min(lines.saturating_mul(longest))];
                 let ends = memchr::memchr2_iter(b'\n', b'\r', unread).filter(|&at| !unread[at..].starts_with(b"\r\n"));
                 let (count, end) = (1..=lines).zip(ends).last().unwrap_or_default();
                 let length = if count < lines { unread.len() } else { end + 1 };
@@ -69,12 +76,12 @@ impl Input {
                 buffer[HEADROOM..][..length].copy_from_slice(&unread[..length]);
                 cursor.unread.start += length;
                 pool.line_bytes.store(length / count.max(1), Relaxed);
-                return Ok(Some((Bytes::Read(buffer, length), count)));
+                return Ok(Some((Bytes::Read(buffer, length), count.max(length / longest))));
             }
             if std::mem::take(&mut cursor.is_at_end) {
                 return Ok(Some((Bytes::End, 1)));
             }
-            let Some(open) = self.open.as_mut().filter(|_| wanted >= READ_BYTES / 4) else {
+            let Some(open) = self.open.as_mut().filter(|_| lines >= FEW_LINES && wanted >= READ_BYTES / 4) else {
                 if self.read_more(Shard::WHOLE, stop)? {
                     continue;
                 }

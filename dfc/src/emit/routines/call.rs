@@ -30,12 +30,17 @@ impl Emitter<'_> {
             _ if self.plan.in_blocks.contains(&fire.vertex) => {
                 return self.timed(fire.vertex, quote!(@Some(@firing) #transpose));
             }
-            _ => quote!(::dfc_runtime::internal::first(#call) #transpose),
+            // The rest of the block stays in the state.
+            _ => quote!((loop {
+                let @Some(mut @block) = #call else { break @None };
+                let @firing = ::core::iter::Iterator::next(&mut @block);
+                if @firing.is_some() || self.stop.is_set() { break @firing; }
+            }) #transpose),
         };
         self.timed(fire.vertex, self.blamed(&self.graph[fire.vertex].name.text, call))
     }
 
-    /// The call itself, which gives an iterator if the function yields blocks.
+    /// The call itself, which gives an optional iterator if the function yields blocks.
     pub fn call_body(
         self,
         fire @ Fire { vertex, .. }: &Fire,

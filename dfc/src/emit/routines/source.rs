@@ -17,7 +17,7 @@ impl Emitter<'_> {
         self.periods().map(|period| period.sources[0].0).find(|source| self.plan.in_blocks.contains(source))
     }
 
-    /// Its body. A block that is empty ends the source, unless it is a piece.
+    /// Its body. An empty block counts as one firing, so that the executor sees work being done.
     pub fn block_loop_of_source(self, Routine { vertex, body, .. }: &Routine) -> TokenStream {
         let fire = body.iter().find_map(|step| if let Step::Fire(fire) = step { Some(fire) } else { None });
         let (Some(fire), Some(function)) = (fire, self.graph.function(*vertex)) else { unreachable!("a source fires") };
@@ -32,21 +32,19 @@ impl Emitter<'_> {
         let (must_leave, end) = match self.place {
             // All that has been read still goes through the flow after a `Stop`.
             Some(Place::Stage(_)) => (self.is_halted(), None),
-            _ => (
-                quote!(@fired == @most || !#source.#goes_on() || self.stop.is_set()),
-                Some(quote!(if @fired == 0 { #source.end(); })),
-            ),
+            _ => (quote!(@fired == @most || !#source.#goes_on() || self.stop.is_set()), Some(quote!(#source.end();))),
         };
         quote! {
             #before
-            let (mut @block, mut @fired) = (#call, 0);
+            let @Some(mut @block) = #call else { #end return 0 };
+            let mut @fired: u64 = 0;
             while let @Some(@firing) = #next {
                 #label { #event }
                 @fired += 1;
                 if #must_leave { break; }
             }
-            #end
-            @fired
+            @fired.max(1)
+
         }
     }
 

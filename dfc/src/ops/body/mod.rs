@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenTree;
 
-use crate::ir::{Body, Code, Function, Graph, Name, Program, Uses, Yield};
+use crate::ir::{Body, Code, Function, Graph, Input, Name, Program, Told, Uses, Yield};
 use crate::prelude::*;
 use crate::resolve::Op;
 use crate::rust::{absolute, embedded, spell_marks};
@@ -14,6 +14,8 @@ const BYTES_TO_PRINT: usize = 256;
 
 /// A body up to this long is always inlined. Each executor calls it, and rustc would inline it only if one did.
 const SHORT_BYTES: usize = 160;
+
+const STOP_LIFETIME: &str = "stop_flag";
 
 pub struct Bodies;
 
@@ -85,7 +87,7 @@ fn head(function: &Function, program: &Program) -> TokenStream {
     quote!(fn fire #generics(#(mut #locals: #types),*) #returned)
 }
 
-/// The iterator may borrow from the state and the params. Editions before 2024 need that to be spelled out.
+/// The iterator may borrow from the state, the params and the stop flag. Editions before 2024 need that to be spelled out.
 fn block_head(function: &Function, program: &Program, locals: &[Ident], types: Vec<TokenStream>) -> TokenStream {
     let signature = &function.signature;
     let own = signature.receiver.clone().unwrap_or_else(|| "block".to_owned());
@@ -94,15 +96,16 @@ fn block_head(function: &Function, program: &Program, locals: &[Ident], types: V
         [TokenTree::Punct(and), next, rest @ ..] if and.as_char() == '&' && next.to_string() != "'" => {
             quote!(&#lifetime #next #(#rest)*)
         }
-        _ => ty,
+        _ => rust::rename_lifetimes(ty, &|name| (name == "_").then(|| STOP_LIFETIME.to_owned())),
     });
-    let lifetimes =
-        signature.lifetimes.iter().chain([&own]).unique().map(|name| lifetimes::lifetime(name)).collect_vec();
+    let stop = function.inputs.iter().any(|it| matches!(it, Input::Told(_, Told::StopFlag))).then_some(STOP_LIFETIME);
+    let lifetimes = signature.lifetimes.iter().chain([&own]).map(String::as_str).chain(stop);
+    let lifetimes = lifetimes.unique().map(lifetimes::lifetime).collect_vec();
     let generics = function.rust_generics(&program.parts.generics).into_iter().map(|it| it.0).collect_vec();
     let (captured, item) = (generics.iter().map(rust::as_argument), function.output_type(&str::to_owned));
     let item = signature.error.as_ref().map_or(item.clone(), |error| quote!(@Result<#item, #error>));
     quote! {
         fn fire<#(#lifetimes,)* #(#generics),*>(#(mut #locals: #types),*)
-            -> impl ::core::iter::Iterator<Item = #item> + use<#(#lifetimes,)* #(#captured),*>
+            -> @Option<impl ::core::iter::Iterator<Item = #item> + use<#(#lifetimes,)* #(#captured),*>>
     }
 }

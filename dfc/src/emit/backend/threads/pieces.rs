@@ -11,13 +11,12 @@ use crate::prelude::*;
 impl Line<'_> {
     /// The variant of the items that go into the first stage.
     pub fn piece_variant(&self, index: usize) -> Option<TokenStream> {
-        let ty =
-            &self.emitter.slots[SlotId::State(self.threads.stages.pieces.as_ref().filter(|_| index == 0)?.state)].ty;
+        let ty = &self.emitter.slots[SlotId::State(self.threads.stages.pieces.filter(|_| index == 0)?.state)].ty;
         Some(quote!(Piece(#ty),))
     }
 
     /// The whole feeder, which fires no node.
-    pub fn divider(&self, station: &Station<'_>, &Pieces { source, state }: &Pieces) -> TokenStream {
+    pub fn divider(&self, station: &Station<'_>, Pieces { source, state }: Pieces) -> TokenStream {
         let (emitter, name, items) = (station.emitter, station.name(), self.threads.item_name(station.emitter, 0));
         let [whole, life] = [SlotId::State(state), SlotId::Source(source)].map(|id| &emitter.slots[id].name);
         let (app, shared, fields) =
@@ -43,7 +42,7 @@ impl Line<'_> {
     }
 
     /// The arm of the first stage that fires on a piece, which is kept for later stages to borrow from.
-    pub fn fire_piece(&self, station: &Station<'_>, &Pieces { source, state }: &Pieces) -> TokenStream {
+    pub fn fire_piece(&self, station: &Station<'_>, Pieces { source, state }: Pieces) -> TokenStream {
         let (emitter, routine) = (station.emitter, station.emitter.plan.entries[&source]);
         let lent = emitter.plan.routines[routine].stores.iter().map(|&id| {
             if id == SlotId::State(state) { quote!(@worker.@pieces.keep_mut(@piece)) } else { station.slot(id) }

@@ -95,7 +95,7 @@ impl Line<'_> {
         let (feeder_values, feeders): (Vec<_>, Vec<_>) = feeders.iter().map(|it| (it.value(none), it.local())).unzip();
         let (claims, fire) = detached.first().map_or((quote!(|_| @None), quote!(|_, _| {})), |station| {
             let (name, app, value) = (station.name(), emitter.app(), station.value(none));
-            (quote!(#name::<#app>::claims), quote!(|item, out| #value.fire(item, out)))
+            (quote!(#name::<'_, #app>::claims), quote!(|item, out| #value.fire(item, out)))
         });
         // Each stage hands its batch to the next, so they are made from the last to the first.
         let (mut next, mut links) = (quote!(stage_end), TokenStream::new());

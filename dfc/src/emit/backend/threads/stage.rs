@@ -11,7 +11,7 @@ use crate::prelude::*;
 
 impl Line<'_> {
     pub fn stage(&self, station: &Station<'_>) -> TokenStream {
-        if let Some(pieces) = self.threads.stages.pieces.as_ref().filter(|_| station.place == Place::Feeder(0)) {
+        if let Some(pieces) = self.threads.stages.pieces.filter(|_| station.place == Place::Feeder(0)) {
             return self.divider(station, pieces);
         }
         let (emitter, place, more) = (station.emitter, station.place, self.worker_fields(station));
@@ -112,7 +112,7 @@ impl Line<'_> {
             Order::Free | Order::Total => None,
         };
         let (arms, report, arenas) = (self.arms(station, index), self.report(station), or_unit(arenas));
-        let piece = self.threads.stages.pieces.as_ref().filter(|_| index == 0).map(|it| self.fire_piece(station, it));
+        let piece = self.threads.stages.pieces.filter(|_| index == 0).map(|it| self.fire_piece(station, it));
         let work = quote!(for @item in @items { if @worker.out.is_halted() { break; } match @item { #piece #arms #otherwise } });
         let work = station.with_worker(more, &quote!(#work #report));
         quote! {
