@@ -9,9 +9,6 @@ use crate::plan::SlotId;
 use crate::prelude::*;
 use crate::types::wire;
 
-/// A longer tuple has no `Default`.
-const MOST_NUMBERS: usize = 12;
-
 impl Cluster {
     pub fn stage(&self, station: &Station<'_>) -> TokenStream {
         let (emitter, place, [more, for_worker]) = (station.emitter, station.place, self.combiner_fields(station));
@@ -87,42 +84,13 @@ impl Cluster {
                 quote!(#tag => { #(let #names = #gets?;)* #call; } #merge)
             },
         );
-        let work = self.receive_numbers(station).unwrap_or_else(|| {
-            quote! {
-                while @out.goes_on()? && !@block.is_empty() {
-                    match @block.get::<u32>()? { #(#arms)* @tag => ::dfc_runtime::internal::unknown_tag(@tag)?, }
-                }
+        let work = quote! {
+            while @out.goes_on()? && !@block.is_empty() {
+                match @block.get::<u32>()? { #(#arms)* @tag => ::dfc_runtime::internal::unknown_tag(@tag)?, }
             }
-        });
+        };
         let work = station.with_worker(for_worker, &work);
         quote!(fn receive(&mut self, @block: &mut @Decoder<'_>, @out: @Sender<'_>) -> @Result<(), @Trouble> { #work @Ok(()) })
-    }
-
-    /// The loop for a stage whose events are all of one kind, and only a few numbers. It decodes some before it fires for them,
-    /// since the branches on the lengths of numbers would keep the cache misses of the firings from overlapping.
-    fn receive_numbers(&self, station: &Station<'_>) -> Option<TokenStream> {
-        let (emitter, plan) = (station.emitter, station.emitter.plan);
-        let (id, crossing) =
-            plan.crossings.iter_enumerated().filter(|(_, it)| it.to == station.place).exactly_one().ok()?;
-        let is_numbers = crossing.fields.len() <= MOST_NUMBERS && crossing.fields.iter().all(|it| it.ty.is_primitive());
-        if !is_numbers || self.combined(emitter.graph, crossing).is_some() {
-            return None;
-        }
-        let (names, types) = (emitter.passenger_names(crossing).collect_vec(), crossing.fields.iter().map(|it| &it.ty));
-        let gets = crossing.fields.iter().map(|it| wire::get_field(&quote!(@block), &it.ty));
-        let (tag, call) =
-            (tag(plan, id, false), station.call(crossing.routine, names.iter().map(|name| quote!(#name))));
-        Some(quote! {
-            let mut @decoded: [(#(#types,)*); 64] = [::core::default::Default::default(); 64];
-            'events: while !@block.is_empty() {
-                let mut @count = 0;
-                while @count < @decoded.len() && !@block.is_empty() {
-                    match @block.get::<u32>()? { #tag => @decoded[@count] = (#(#gets?,)*), @tag => ::dfc_runtime::internal::unknown_tag(@tag)?, }
-                    @count += 1;
-                }
-                for &(#(#names,)*) in &@decoded[..@count] { if !@out.goes_on()? { break 'events; } #call; }
-            }
-        })
     }
 
     /// The slot that the caller of a routine of the start or the end fills: with a partition, or with all entries.
