@@ -20,13 +20,20 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 const LONGEST_NAME: usize = 255;
 const SHORTENED_NAME: usize = 64;
 
-/// A folder that only this process uses.
 /// A file that is open for reading and writing, and the path by which messages name it.
 pub type BlockFile = (PathBuf, File);
 
+/// A folder that only this process uses.
 pub struct Folder {
     path: PathBuf,
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for Folder {
+    /// Closing the file is not enough: a child process that another thread is starting has a copy of it for a moment.
+    fn drop(&mut self) {
+        _ = self.lock.unlock();
+    }
 }
 
 impl Folder {
@@ -37,7 +44,7 @@ impl Folder {
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => Err(format!("another run is using {}", path.display())),
             Err(TryLockError::Error(error)) => Err(cannot("lock", &path, &error)),
-            Ok(()) => Ok(Self { path, _lock: lock }),
+            Ok(()) => Ok(Self { path, lock }),
         }
     }
 
@@ -162,4 +169,20 @@ fn sync_folder(path: &Path) -> io::Result<()> {
 
 pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Trouble {
     format!("cannot {verb} {}: {error}", path.display())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Folder, Job};
+
+    #[test]
+    fn a_copy_of_the_lock_file_does_not_keep_the_folder_locked() {
+        let parent = tempfile::tempdir().unwrap();
+        let job = Job::new(parent.path(), "test");
+        let folder = Folder::open(&job, 0).unwrap();
+        let _inherited = folder.lock.try_clone().unwrap();
+        assert!(Folder::open(&job, 0).is_err());
+        drop(folder);
+        assert!(Folder::open(&job, 0).is_ok());
+    }
 }
