@@ -29,7 +29,7 @@ pub struct Uses {
     pub claims: bool,
     /// The tables that threads split.
     pub split: BTreeSet<StateId>,
-    /// Those of them that each worker keeps its own of.
+    /// The tables of which each worker has its own copy.
     pub local: BTreeSet<StateId>,
     /// The tables that are combined before they are sent.
     pub merged: BTreeSet<StateId>,

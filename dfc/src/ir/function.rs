@@ -1,6 +1,6 @@
 //! What one or more vertices call.
 
-use super::{Descriptor, Feed, Field, Input, Reading, Signature, Stream, Taking, names};
+use super::{Descriptor, Feed, Field, Input, Reading, Signature, Stream, Taking, Told, names};
 use crate::prelude::*;
 use crate::syntax::ast::{self, Docs, EntryKind, Name, Owner};
 use crate::types::Ty;
@@ -157,6 +157,11 @@ impl Function {
 
     pub fn has_state(&self) -> bool {
         self.states().next().is_some()
+    }
+
+    /// Whether it has a `StopFlag` among its inputs.
+    pub fn takes_stop_flag(&self) -> bool {
+        self.inputs.iter().any(|it| matches!(it, Input::Told(_, Told::StopFlag)))
     }
 
     /// The states that it claims keys of.

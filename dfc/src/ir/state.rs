@@ -55,7 +55,6 @@ pub struct Split {
     /// The type that the table's method `parts` returns, and the type of one of those parts.
     pub parts: TokenStream,
     pub part: TokenStream,
-
     /// One entry, as the processes of a cluster collect them.
     pub entry: TokenStream,
 }

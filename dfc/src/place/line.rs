@@ -30,7 +30,7 @@ pub fn arrange(
     let reasons = reasons(graph, groups, &levels, colocations);
     let mut stages = Stages { detached_depth: depths.deepest(graph), reasons, ..Stages::empty(graph) };
     (stages.pieces, stages.local_tables) = (freedoms.pieces, freedoms.tables.clone());
-    stages.feeders = stages.pieces.iter().len();
+    stages.feeders = usize::from(stages.pieces.is_some());
     let order = (0..groups.len()).filter(|&group| !follows[group]).sorted_by_key(|&group| levels[group]);
     let (mut places, mut level, mut is_taken) = (vec![Place::Detached; groups.len()], 0, false);
     let mut depth = 0;

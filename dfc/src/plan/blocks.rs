@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Fire, Plan, Step, Survey};
 use crate::analysis::Schedule;
-use crate::ir::{Graph, Input, Shape, Shared, Told};
+use crate::ir::{Graph, Shape, Shared};
 use crate::prelude::*;
 
 /// Larger blocks were hardly faster.
@@ -52,7 +52,7 @@ impl Blocks {
 /// `None` if there would be only one loop, or if the source takes a `StopFlag`, which shows that it can wait.
 pub fn split(graph: &Graph, schedule: &Schedule, plan: &Plan) -> Option<Blocks> {
     let source = schedule.lone_source().filter(|source| !plan.in_blocks.contains(source))?;
-    if graph.function(source)?.inputs.iter().any(|it| matches!(it, Input::Told(_, Told::StopFlag))) {
+    if graph.function(source)?.takes_stop_flag() {
         return None;
     }
     let routine = plan.entries[&source];

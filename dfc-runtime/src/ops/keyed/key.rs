@@ -1,5 +1,4 @@
 use alloc::borrow::ToOwned;
-
 use core::borrow::Borrow;
 use core::hash::Hash;
 
@@ -68,8 +67,6 @@ macro_rules! integers {
     ($($integer:ty)*) => {$(
         impl sealed::Sealed for $integer {}
 
-
-
         impl Key<Self> for $integer {
             #[inline]
             fn is(self, key: &Self) -> bool {
@@ -80,8 +77,6 @@ macro_rules! integers {
             fn to_key(self) -> Self {
                 self
             }
-
-
         }
     )*};
 }

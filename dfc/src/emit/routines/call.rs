@@ -14,11 +14,9 @@ impl Emitter<'_> {
         };
         let shard = || self.graph.function(*vertex)?.sharded().map(|_| self.host.shard());
         let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard).into_iter();
-        let inputs = self.graph.function(*vertex).into_iter().flat_map(|function| &function.inputs);
-        let stop = inputs
-            .filter(|it| matches!(it, Input::Told(_, Told::StopFlag)))
-            .map(|_| quote!(let @stopping = self.stop;));
-        quote!(#(let @chosen = #value;)* #(#stop)*)
+        let takes_stop_flag = self.graph.function(*vertex).is_some_and(Function::takes_stop_flag);
+        let stop = takes_stop_flag.then(|| quote!(let @stopping = self.stop;));
+        quote!(#(let @chosen = #value;)* #stop)
     }
 
     /// One firing. `out` is what a splay pushes to.

@@ -7,7 +7,7 @@ use crate::plan::{Role, Routine, SlotId, Step};
 use crate::prelude::*;
 
 impl Emitter<'_> {
-    /// Whether `routine` is such a one. It then takes the most firings first, and says how many there were.
+    /// Whether `routine` loops over a block. Its first parameter then limits the firings, and it returns their number.
     pub fn takes_block(self, routine: &Routine) -> bool {
         matches!(routine.role, Role::Fires) && self.plan.in_blocks.contains(&routine.vertex)
     }
@@ -17,7 +17,7 @@ impl Emitter<'_> {
         self.periods().map(|period| period.sources[0].0).find(|source| self.plan.in_blocks.contains(source))
     }
 
-    /// Its body. An empty block counts as one firing, so that the executor sees work being done.
+    /// The body of that routine. An empty block counts as one firing, so that the executor sees work being done.
     pub fn block_loop_of_source(self, Routine { vertex, body, .. }: &Routine) -> TokenStream {
         let fire = body.iter().find_map(|step| if let Step::Fire(fire) = step { Some(fire) } else { None });
         let (Some(fire), Some(function)) = (fire, self.graph.function(*vertex)) else { unreachable!("a source fires") };
@@ -44,7 +44,6 @@ impl Emitter<'_> {
                 if #must_leave { break; }
             }
             @fired.max(1)
-
         }
     }
 

@@ -28,27 +28,28 @@ impl Code for Aggregate {
         let (functions, combine) =
             (self.functions(program, uses), (is_merged || uses.local.contains(&self.state)).then(|| self.combine()));
         quote! {
-                    #checks
-                    #definition
+            #checks
+            #definition
 
-                    #docs
-                    #[derive(Default)]
-                    #serde
-                    pub struct #queue { #(#parts: #types),* }
+            #docs
+            #[derive(Default)]
+            #serde
+            pub struct #queue { #(#parts: #types),* }
 
-                    impl @Summary for #queue {
-                        type Key = #key;
-                        type Values = #values;
+            impl @Summary for #queue {
+                type Key = #key;
+                type Values = #values;
 
-                        #[inline]
-                        fn values(&self) -> #values { #values { #(#fields: #formulas),* } }
-                    }
+                #[inline]
+                fn values(&self) -> #values { #values { #(#fields: #formulas),* } }
+            }
 
-                    #[allow(unused_variables)]
-                    impl #queue { #functions }
+            #[allow(unused_variables)]
+            impl #queue { #functions }
 
-                    #by_key
-        #combine }
+            #by_key
+            #combine
+        }
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {

@@ -115,7 +115,6 @@ impl Aggregate {
             initial: quote!(@Splittable::new()),
             parts: quote!(@Keyed<#queue, @PARTITIONS>),
             part: quote!(@Partition<#queue, @PARTITIONS>),
-
             entry: quote!((#key, #values)),
         };
         // On a cluster, the keys and the values of the table are sent to process 0 at the end.

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenTree;
 
-use crate::ir::{Body, Code, Function, Graph, Input, Name, Program, Told, Uses, Yield};
+use crate::ir::{Body, Code, Function, Graph, Name, Program, Uses, Yield};
 use crate::prelude::*;
 use crate::resolve::Op;
 use crate::rust::{absolute, embedded, spell_marks};
@@ -98,7 +98,7 @@ fn block_head(function: &Function, program: &Program, locals: &[Ident], types: V
         }
         _ => rust::rename_lifetimes(ty, &|name| (name == "_").then(|| STOP_LIFETIME.to_owned())),
     });
-    let stop = function.inputs.iter().any(|it| matches!(it, Input::Told(_, Told::StopFlag))).then_some(STOP_LIFETIME);
+    let stop = function.takes_stop_flag().then_some(STOP_LIFETIME);
     let lifetimes = signature.lifetimes.iter().chain([&own]).map(String::as_str).chain(stop);
     let lifetimes = lifetimes.unique().map(lifetimes::lifetime).collect_vec();
     let generics = function.rust_generics(&program.parts.generics).into_iter().map(|it| it.0).collect_vec();

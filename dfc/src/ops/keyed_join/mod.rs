@@ -3,7 +3,6 @@
 mod code;
 mod operands;
 
-use crate::ops::parameters::key_form;
 use syn::parse_quote;
 
 use self::code::Matcher;
@@ -13,6 +12,7 @@ use crate::ir::{
     Arrivals, Caption, Descriptor, Division, Exit, FAILURE, Field, Function, Graph, Input, Kind, NEXT, Node, NodeKind,
     Outcome, Passes, RoutingKey, Snapshot, State, Trigger, order,
 };
+use crate::ops::parameters::key_form;
 use crate::prelude::*;
 use crate::resolve::{KeyPart, Op, Resolver, Roles, clashes};
 use crate::syntax::ast::{self, Name};

@@ -30,9 +30,9 @@ impl Backend for Threads {
     fn prepare(&self, graph: &Graph, uses: &mut Uses, _: &mut Portable<'_>) {
         let keyed = self.stages.all().into_iter().filter_map(|place| graph.function(self.stages.keyed(place)?));
         let states = keyed.flat_map(Function::all_states);
-        uses.split.extend(states.filter(|&state| graph.program.states[state].split().is_some()));
         uses.local.extend(self.stages.local_tables.values());
-        uses.split.extend(uses.local.iter().filter(|&&state| graph.program.states[state].split().is_some()));
+        let states = states.chain(uses.local.iter().copied());
+        uses.split.extend(states.filter(|&state| graph.program.states[state].split().is_some()));
         uses.claims = true;
     }
 
