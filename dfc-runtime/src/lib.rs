@@ -9,7 +9,7 @@
 //! |---|---|
 //! | none | everything that needs only `core` |
 //! | `alloc` | [`Error`], buffers, worklists, keyed tables, guards, regions on the heap, and the first error in a [`RunError`] |
-//! | `std` (default) | `alloc`, [`Watch`], and a [`Stop`] that is shared and wakes sources |
+//! | `std` (default) | `alloc`, [`Watch`], handles to the doors, blocks, and a [`Stop`] that is shared and wakes sources |
 //! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
 //! | `instrument` | `std`, and what an instrumented build needs: `Instruments` |
 //! | `serde` | `std`, and serde's traits for [`VArray`], [`Region`] and [`GuardMap`] |
@@ -43,7 +43,9 @@ pub use crate::core::varray::{Full, VArray};
 #[cfg(feature = "cluster")]
 pub use crate::exec::cluster::Cluster;
 #[cfg(feature = "threads")]
-pub use crate::exec::threads::{Closed, HeapSize, Threads};
+pub use crate::exec::threads::Threads;
+#[cfg(feature = "std")]
+pub use crate::{core::heap_size::HeapSize, exec::doors::Closed};
 #[cfg(feature = "instrument")]
 pub use crate::instrument::{Instruments, NoSuchEdge};
 #[cfg(feature = "alloc")]
@@ -78,7 +80,13 @@ pub mod internal {
     pub use crate::core::macros::{Is, is_this_version};
     pub use crate::core::period::{Ending, Join, Turns};
     pub use crate::core::progress::Progress;
-    pub use crate::core::queue::{Fifo, Queue, Stamps, Window, rows};
+    pub use crate::core::queue::{Backlog, Fifo, Queue, Window, rows, window_at};
+pub use crate::core::lane::{HAS_LANES, Lane};
+pub use crate::core::stamps::{Rider, Rides, Stamps, Tags, WindowIndex, bounded};
+pub use crate::exec::vectors::passes::{Rows, Supply, fill, fire_each};
+pub use crate::exec::vectors::stride::{Stride, block_length};
+#[cfg(feature = "std")]
+pub use crate::{core::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost}, exec::doors::{Doorway, Gate}};
     pub use crate::core::source::Source;
     pub use crate::core::splay::{Halting, Pushes};
 

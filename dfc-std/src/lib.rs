@@ -10,15 +10,20 @@
 //! ```
 //!
 //! The items here are what those nodes keep in a flow's `State`, such as an [`io::Input`] and an [`io::Output`].
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
 
 #[cfg(feature = "csv")]
 pub mod csv;
+#[cfg(feature = "dsp")]
+pub mod dsp;
 #[cfg(feature = "events")]
 pub mod events;
 #[cfg(feature = "io")]
 pub mod io;
 #[cfg(feature = "json")]
 pub mod json;
+#[cfg(feature = "wav")]
+pub mod wav;
 
 /// The flow files reach serde's traits here, since the crate that imports them need not depend on serde.
 #[cfg(any(feature = "csv", feature = "json"))]
@@ -27,9 +32,11 @@ pub use serde;
 
 /// The name and the text of each flow file, for the `dfc` command.
 #[doc(hidden)]
-pub const FLOWS: [(&str, &str); 4] = [
+pub const FLOWS: [(&str, &str); 6] = [
     ("csv.df", include_str!("csv.df")),
+    ("dsp.df", include_str!("dsp.df")),
     ("events.df", include_str!("events.df")),
     ("io.df", include_str!("io.df")),
     ("json.df", include_str!("json.df")),
+    ("wav.df", include_str!("wav.df")),
 ];

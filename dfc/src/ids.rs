@@ -14,10 +14,12 @@ ids! {
     FunctionId,
     GatherId,
     GuardId,
+    LaneId,
     LoopId,
     QueueId,
     RoutineId,
     StateId,
+    ValueId,
     VariableId,
 }
 

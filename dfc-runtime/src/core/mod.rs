@@ -9,6 +9,9 @@ pub mod divisible;
 #[cfg(feature = "alloc")]
 pub mod error;
 pub mod fault;
+#[cfg(feature = "std")]
+pub mod heap_size;
+pub mod lane;
 pub mod macros;
 pub mod period;
 #[cfg(feature = "std")]
@@ -19,6 +22,7 @@ pub mod report;
 pub mod run_error;
 pub mod source;
 pub mod splay;
+pub mod stamps;
 pub mod stop;
 pub mod streak;
 #[cfg(any(feature = "cluster", feature = "persist"))]

@@ -16,7 +16,10 @@ pub struct Progress {
     started: bool,
     phase: Phase,
     faults: Option<Boxed<Faults>>,
-    course: Course,
+    /// The flow's nodes and choices. It is `None` at first, so that a new flow can be all zeros, and take no room in a program's file.
+    names: Option<&'static str>,
+    is_stopped: bool,
+    is_resumed: bool,
     /// What earlier runs and other processes add to each of the flow's own counts.
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub(crate) offsets: alloc::vec::Vec<u64>,
@@ -46,17 +49,23 @@ type Boxed<T> = alloc::boxed::Box<T>;
 type Boxed<T> = T;
 
 impl Progress {
-    /// A run that has not started. `names` are those of the flow's nodes and choices, with commas between them.
+    /// A run that has not started. 
     #[must_use]
-    pub const fn new(names: &'static str) -> Self {
+    pub const fn new() -> Self {
         Self {
             started: false,
             phase: Phase::Open,
             faults: None,
-            course: Course { names, is_stopped: false, is_resumed: false },
+            names: None, is_stopped: false, is_resumed: false,
             #[cfg(any(feature = "cluster", feature = "persist"))]
             offsets: alloc::vec::Vec::new(),
         }
+    }
+
+    /// Tells it the `names` of the flow's nodes and choices, with commas between them.
+    pub fn of(&mut self, names: &'static str) -> &mut Self {
+        self.names = Some(names);
+        self
     }
 
     /// Whether `initial` nodes fire now: true only once.
@@ -235,18 +244,18 @@ impl Progress {
 
     /// Notes that a `Stop` has ended the input.
     pub fn note_stopped(&mut self) {
-        self.course.is_stopped = true;
+        self.is_stopped = true;
     }
 
     /// Whether [`Self::note_stopped`] has been called.
     #[must_use]
     pub fn is_stopped(&self) -> bool {
-        self.course.is_stopped
+        self.is_stopped
     }
 
     /// Notes that the run goes on from an earlier run's commit.
     pub fn note_resumed(&mut self) {
-        self.course.is_resumed = true;
+        self.is_resumed = true;
     }
 
     /// Notes that a `Stop` has left the run without a result, so that `final` nodes do not fire.
@@ -265,9 +274,10 @@ impl Progress {
         #[cfg(any(feature = "cluster", feature = "persist"))]
         let counts =
             if self.offsets.is_empty() { counts } else { &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>() };
-        let Some(fault) = self.fault() else { return Ok(Report::new(counts, self.course)) };
-        let is_stopped = self.course.is_stopped || fault.kind == FaultKind::Interrupted;
-        let report = Report::new(counts, Course { is_stopped, ..self.course });
+        let course = Course { names: self.names.unwrap_or_default(), is_stopped: self.is_stopped, is_resumed: self.is_resumed };
+let Some(fault) = self.fault() else { return Ok(Report::new(counts, course)) };
+        let is_stopped = self.is_stopped || fault.kind == FaultKind::Interrupted;
+        let report = Report::new(counts, Course { is_stopped, ..course });
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);
         // A keyed join can have both kinds.
         let failures = counts.iter().filter(is_failure).filter(|count| count.node == fault.node);
@@ -291,7 +301,7 @@ impl Progress {
 
     /// The flow's own spelling of `name`, which lasts.
     pub(crate) fn known_name(&self, name: &str) -> Option<&'static str> {
-        self.course.known_name(name)
+        self.names?.split(',').find(|known| *known == name)
     }
 
     /// Notes that the disk or the cluster has failed.

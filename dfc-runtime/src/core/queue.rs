@@ -3,8 +3,10 @@
 
 use heapless::{Deque, Vec};
 
-const OVERFLOW: &str = "dfc sized a queue too small";
-const UNDERFLOW: &str = "dfc fired a node before its operands were there";
+use super::lane::Lane;
+
+pub(super) const OVERFLOW: &str = "dfc sized a queue too small";
+pub(super) const UNDERFLOW: &str = "dfc fired a node before its operands were there";
 
 /// What a schedule needs to know of a queue.
 pub trait Queue {
@@ -24,7 +26,8 @@ pub trait Queue {
 /// Lends out `SIZE` elements at a time as one slice, and moves on by `STEP`.
 pub struct Window<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> {
     elements: Vec<T, CAPACITY>,
-    /// The elements before this have been consumed. They stay until their room is needed.
+    /// The elements before this have been consumed. They stay until their room is needed. If the step is longer than the
+    /// window, some of them may have yet to arrive.
     head: usize,
     abandoned: u64,
 }
@@ -73,13 +76,14 @@ impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Window<T, C
 
     #[cold]
     fn compact(&mut self) {
-        self.elements.drain(..self.head);
-        self.head = 0;
+        let consumed = self.head.min(self.elements.len());
+        self.elements.drain(..consumed);
+        self.head -= consumed;
     }
 
     #[inline]
     fn len(&self) -> usize {
-        self.elements.len() - self.head
+        if STEP > SIZE { self.elements.len().saturating_sub(self.head) } else { self.elements.len() - self.head }
     }
 }
 
@@ -104,6 +108,13 @@ impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Queue for W
         self.elements.clear();
         had_any
     }
+}
+
+/// The `SIZE` elements from `start` on.
+#[inline(always)]
+#[expect(clippy::inline_always, reason = "only what is inlined into a vector loop is compiled for its width")]
+pub fn window_at<T, const SIZE: usize>(elements: &[T], start: usize) -> &[T; SIZE] {
+    elements[start..start + SIZE].first_chunk().expect(UNDERFLOW)
 }
 
 /// Views a window as `ROWS` arrays.
@@ -170,55 +181,56 @@ impl<T, const CAPACITY: usize, const SIZE: usize> Queue for Fifo<T, CAPACITY, SI
     }
 }
 
-/// A plain field beside a stream: each event's value, with how many of that event's elements are still queued.
-pub struct Stamps<T, const CAPACITY: usize>(Deque<(T, usize), CAPACITY>);
 
-impl<T, const CAPACITY: usize> Stamps<T, CAPACITY> {
-    /// No stamps.
-    #[must_use]
-    pub const fn new() -> Self {
-        Self(Deque::new())
+/// A queue of samples, which holds what one block leaves over for the next.
+pub trait Backlog<T> {
+    /// How often its node could fire if `added` elements came.
+    fn firings_with(&self, added: usize) -> usize;
+
+    /// How many more elements the next firing needs. It is negative if there are some to spare.
+    fn lacking(&self) -> isize;
+
+    /// Puts the elements that it holds in front of those of `lane`, and keeps what `firings` leave of them all.
+    fn exchange(&mut self, lane: &mut Lane<T>, firings: usize);
+}
+
+impl<T: Copy, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Backlog<T> for Window<T, CAPACITY, SIZE, STEP> {
+    fn firings_with(&self, added: usize) -> usize {
+        (self.elements.len() + added + STEP).saturating_sub(self.head + SIZE) / STEP
     }
 
-    /// Notes that an event with this value has added `elements` to the stream.
-    #[inline]
-    pub fn push(&mut self, value: T, elements: usize) {
-        assert!(elements == 0 || self.0.push_back((value, elements)).is_ok(), "{OVERFLOW}");
+    fn lacking(&self) -> isize {
+        (self.head + SIZE).wrapping_sub(self.elements.len()).cast_signed()
     }
 
-    /// The value for a window that is the only one to start in its event, and moves past `step` elements.
-    #[inline]
-    pub fn take(&mut self, step: usize) -> T {
-        let (value, elements) = self.0.pop_front().expect(UNDERFLOW);
-        self.skip(step - elements);
-        value
-    }
-
-    /// A clone of the value for the next window, and moves past `step` elements.
-    #[inline]
-    pub fn share(&mut self, step: usize) -> T
-    where
-        T: Clone,
-    {
-        let value = self.0.front().expect(UNDERFLOW).0.clone();
-        self.skip(step);
-        value
-    }
-
-    /// Goes with [`Queue::abandon`] of the stream.
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    #[inline]
-    fn skip(&mut self, mut count: usize) {
-        while count > 0 {
-            let (_, elements) = self.0.front_mut().expect(UNDERFLOW);
-            let skipped = count.min(*elements);
-            (*elements, count) = (*elements - skipped, count - skipped);
-            if *elements == 0 {
-                self.0.pop_front();
-            }
+    fn exchange(&mut self, lane: &mut Lane<T>, firings: usize) {
+        let (held, skipped) = (self.elements.get(self.head..).unwrap_or_default(), self.head.saturating_sub(self.elements.len()));
+        // A long window fills over many blocks, and is not copied for each of them.
+        if firings == 0 && skipped == 0 {
+            return self.copy_from(lane.elements());
         }
+        let (all, consumed) = (lane.follow([held, &[]], skipped), skipped + firings * STEP);
+        self.elements.clear();
+        self.head = consumed.saturating_sub(all.len());
+        self.copy_from(all.get(consumed..).unwrap_or_default());
+    }
+}
+
+impl<T: Copy, const CAPACITY: usize, const SIZE: usize> Backlog<T> for Fifo<T, CAPACITY, SIZE> {
+    fn firings_with(&self, added: usize) -> usize {
+        (self.elements.len() + added) / SIZE
+    }
+
+    fn lacking(&self) -> isize {
+        SIZE.wrapping_sub(self.elements.len()).cast_signed()
+    }
+
+    fn exchange(&mut self, lane: &mut Lane<T>, firings: usize) {
+        if firings == 0 {
+            return self.copy_from(lane.elements());
+        }
+        let all = lane.follow(self.elements.as_slices().into(), 0);
+        self.elements.clear();
+        self.copy_from(&all[firings * SIZE..]);
     }
 }

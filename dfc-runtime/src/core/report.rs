@@ -28,12 +28,7 @@ pub(crate) struct Course {
     pub is_resumed: bool,
 }
 
-#[cfg(any(feature = "cluster", feature = "persist"))]
-impl Course {
-    pub fn known_name(self, name: &str) -> Option<&'static str> {
-        self.names.split(',').find(|known| *known == name)
-    }
-}
+
 
 /// One line of a [`Report`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

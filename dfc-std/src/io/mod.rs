@@ -7,6 +7,7 @@ mod block;
 mod claim;
 mod cursor;
 mod decode;
+mod encoding;
 mod file;
 mod format;
 mod input;
@@ -19,8 +20,12 @@ mod rows;
 mod utf8;
 
 pub use bad_row::BadRow;
+pub use encoding::{Encoding, Raw};
 pub use input::Input;
 pub use output::Output;
+
+#[cfg(feature = "wav")]
+pub(crate) use input::Progress;
 
 #[cfg(any(feature = "csv", feature = "json"))]
 pub(crate) use format::Format;

@@ -2,7 +2,7 @@ use super::claim::is_claimed;
 use std::any::Any;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, Thread};
@@ -44,6 +44,10 @@ struct Buffered {
     is_dirty: bool,
     /// After a failure nothing more is written, since the output would have a gap.
     failure: Option<io::Error>,
+    /// What each flush writes over the first bytes, where it can. A header thus keeps saying how much follows.
+    head: Vec<u8>,
+    /// Whether `writer` is a regular file or a vector, and was empty.
+    can_rewrite: bool,
 }
 
 impl Output {
@@ -56,8 +60,11 @@ impl Output {
         let name = path.as_ref().display().to_string();
         let file =
             if is_claimed(path.as_ref()) { Err(io::Error::other("it is also an input")) } else { File::create(path) };
-        let output = Self::new(file.map_err(|error| named(&format!("cannot create {name}"), error))?);
-        lock(&output.shared).name = name;
+        let file = file.map_err(|error| named(&format!("cannot create {name}"), error))?;
+        let (can_rewrite, output) = (file.metadata()?.is_file(), Self::new(file));
+        let mut buffered = lock(&output.shared);
+        (buffered.name, buffered.can_rewrite) = (name, can_rewrite);
+        drop(buffered);
         Ok(output)
     }
 
@@ -69,9 +76,10 @@ impl Output {
 
     /// Any writer.
     pub fn new(writer: impl Write + Send + 'static) -> Self {
-        let (name, buffer, is_dirty, failure) = Default::default();
+        let (name, buffer, is_dirty, failure, head) = Default::default();
+let can_rewrite = (&writer as &dyn Any).downcast_ref().is_some_and(Vec::<u8>::is_empty);
         Self {
-            shared: Arc::new(Mutex::new(Buffered { writer: Box::new(writer), name, buffer, is_dirty, failure })),
+            shared: Arc::new(Mutex::new(Buffered { writer: Box::new(writer), name, buffer, is_dirty, failure, head, can_rewrite })),
             timer: None,
         }
     }
@@ -109,9 +117,15 @@ impl Output {
     /// Has `write` add to the buffer. If it fails, what it has added is taken back, so that no half of a row is written.
     #[inline]
     pub(crate) fn append(&mut self, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
+        self.append_under_head(|buffer, _, _| write(buffer))
+    }
+
+    /// The same, where `write` also gets the head, and is told whether a flush can write that.
+    #[inline]
+    pub(crate) fn append_under_head(&mut self, write: impl FnOnce(&mut Vec<u8>, &mut Vec<u8>, bool) -> io::Result<()>) -> io::Result<()> {
         let mut buffered = lock(&self.shared);
-        let length = buffered.buffer.len();
-        write(&mut buffered.buffer).inspect_err(|_| buffered.buffer.truncate(length))?;
+        let (length, Buffered { buffer, head, can_rewrite, .. }) = (buffered.buffer.len(), &mut *buffered);
+        write(buffer, head, *can_rewrite).inspect_err(|_| buffer.truncate(length))?;
         if buffered.buffer.len() >= FULL_BYTES || buffered.failure.is_some() {
             buffered.write_out(false)?;
         }
@@ -148,10 +162,22 @@ fn flush_when_due(shared: &Weak<Mutex<Buffered>>) {
 }
 
 impl Buffered {
+    fn flush(&mut self) -> io::Result<()> {
+        let writer: &mut dyn Any = &mut *self.writer;
+        if let Some(file) = writer.downcast_mut::<File>().filter(|_| self.can_rewrite && !self.head.is_empty()) {
+            file.rewind()?;
+            file.write_all(&self.head)?;
+            file.seek(SeekFrom::End(0))?;
+        }
+        if let Some(all) = writer.downcast_mut::<Vec<u8>>().filter(|_| self.can_rewrite) {
+            all[..self.head.len()].copy_from_slice(&self.head);
+        }
+        self.writer.flush()
+    }
+
     fn write_out(&mut self, flushes: bool) -> io::Result<()> {
         if self.failure.is_none() {
-            let flush = |writer: &mut dyn Writer| if flushes { writer.flush() } else { Ok(()) };
-            self.failure = self.writer.write_all(&self.buffer).and_then(|()| flush(&mut *self.writer)).err();
+            self.failure = self.writer.write_all(&self.buffer).and_then(|()| if flushes { self.flush() } else { Ok(()) }).err();
         }
         self.buffer.clear();
         self.is_dirty &= !flushes;

@@ -71,8 +71,8 @@ impl Part {
         Some(Self::File { path: path.clone(), file: None, is_followed: true })
     }
 
-    pub fn open(self, progress: Option<&ProgressBar>) -> io::Result<Open> {
-        let owner = Arc::new(());
+    pub fn open(self, progress: Option<&ProgressBar>, is_text: bool) -> io::Result<Open> {
+        let (owner, is_gzip) = (Arc::new(()), self.path().and_then(Path::extension).is_some_and(|it| it == "gz"));
         let (reader, may_wait): (Reader, _) = match self {
             Self::Stream { reader, may_wait } => (reader, may_wait),
             Self::File { path, file, is_followed } => {
@@ -88,7 +88,12 @@ impl Part {
             }
         };
         let reader = if let Some(bar) = progress { Box::new(bar.wrap_read(reader)) } else { reader };
-        Ok(Open::Decoded { reader: Box::new(Decoded::new(reader)), may_wait, pump: None, _owner: owner })
+        let reader: Reader = match (is_text, is_gzip) {
+            (true, _) => Box::new(Decoded::new(reader)),
+            (false, true) => Box::new(flate2::read::MultiGzDecoder::new(reader)),
+            (false, false) => reader,
+        };
+Ok(Open::Decoded { reader, may_wait, pump: None, _owner: owner })
     }
 }
 

@@ -211,6 +211,8 @@ impl Compiler {
         self.check_defines(&program.scope, problems)?;
         if self.executors.has_threads || self.executors.has_cluster {
             clashes::check_for_workers(&program, problems);
+        } else if self.executors.tunes(&program) {
+            clashes::check_for_handles(&program, problems);
         }
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.

@@ -2,10 +2,13 @@
 
 use super::cost;
 use crate::analysis::{self, Checked, Schedule, Strategy};
-use crate::emit::{self, Backend, Cluster, Sequential, Target, Threads};
+use crate::emit::{self, Backend, Cluster, Relay, Sequential, Target, Threads};
+use crate::ir::Program;
 use crate::place;
+use crate::plan::signal::{self, Signals};
 use crate::plan::{self, Cuts, Plan, Slots};
 use crate::prelude::*;
+use crate::syntax::ast::EntryKind;
 
 /// All that the passes have found out about a flow.
 pub struct Analysis {
@@ -34,8 +37,10 @@ impl Executors {
             return problems
                 .refuse(diagnostic.help("for threads or a cluster, make it a node that sends to a channel"));
         }
+        // No node on a signal path can see that it is a block ahead of the next.
+        let (signals, schedule) = self.signals(&checked, schedule);
         // Every value is moved, borrowed or cloned in a way that rustc accepts.
-        let plan = plan::plan(&checked, &schedule, None, problems)?;
+        let plan = plan::plan(&checked, &schedule, None, signals.clone(), problems)?;
         cost::of_plan(&checked.graph, &plan, problems)?;
         if self.has_no_heap {
             plan::refuse_heap(&checked.graph, &plan, problems);
@@ -43,7 +48,8 @@ impl Executors {
         // No node that runs a block ahead of another shares anything with it.
         let vectors = plan::vectorise(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
         // Where a successor may run later, no node can wait for room, so each fires as soon as it can.
-        let needs_eager = (self.has_threads || self.has_cluster) && !checked.queues.all.is_empty();
+        let needs_eager =
+            (self.has_threads || self.has_cluster) && !checked.queues.all.is_empty() && signals.paths.is_empty();
         let eager = if needs_eager {
             analysis::schedule(&checked, self.strategy, true, problems)?.into()
         } else {
@@ -52,12 +58,14 @@ impl Executors {
         // The warnings of these plans would repeat those of the first.
         let target = |cuts: Option<Cuts<'_>>, problems: &mut Problems| {
             let mut found = Problems::default();
-            let plan = plan::plan(&checked, &eager, cuts, &mut found);
+            let signals = if cuts.is_none() { signals.clone() } else { Rc::default() };
+            let plan = plan::plan(&checked, &eager, cuts, signals, &mut found);
             problems.append(found);
             Some(Target { schedule: eager.clone(), plan: plan? })
         };
         let (mut threads, mut cluster) = (None, None);
-        if self.has_threads {
+        let relays = self.has_threads && signals.suit_a_relay(&checked, &schedule);
+        if self.has_threads && !relays {
             // Each field that changes stages is moved, is copied, or lasts as long as its batch.
             let cloned = plan.clones.iter().map(|clone| &*clone.ty.key).collect();
             let (stages, lendings) = place::on_threads(&checked, &eager, &cloned, problems)?;
@@ -73,10 +81,31 @@ impl Executors {
         let others = backends(threads.as_ref(), cluster.as_ref());
         let on_caller: Vec<&Plan> =
             [&plan].into_iter().chain(others.iter().filter_map(|it| Some(&it.targets().0?.plan))).collect();
-        let schedules = [&*schedule].into_iter().chain(others.iter().map(|it| &*it.targets().1.schedule)).collect_vec();
+        let schedules = [&*schedule]
+            .into_iter()
+            .chain(others.iter().filter_map(|it| Some(&*it.targets().1?.schedule)))
+            .collect_vec();
         let slots = Slots::new(&checked, &schedules, &on_caller);
-        let sequential = Sequential { target: Target { schedule, plan }, vectors };
+        let has_handles = checked.graph.entries_of(EntryKind::Door).next().is_some()
+            && (self.has_threads || self.tunes(&checked.graph.program));
+        let sequential = Sequential { target: Target { schedule, plan }, vectors, has_handles, relays };
         Some(Analysis { checked, slots, sequential, threads, cluster })
+    }
+
+    /// Whether a door writes a param, so that the flow has handles to its doors even without threads.
+    pub fn tunes(self, program: &Program) -> bool {
+        !self.has_no_heap && program.functions.iter().any(|function| function.tuned_params().next().is_some())
+    }
+
+    /// The signal paths, and the schedule that `run()` has with them.
+    fn signals(self, checked: &Checked, schedule: Rc<Schedule>) -> (Rc<Signals>, Rc<Schedule>) {
+        let roots = if self.has_no_heap { Vec::new() } else { signal::roots(checked, self.strategy) };
+        let eager =
+            (!roots.is_empty()).then(|| analysis::schedule(checked, self.strategy, true, &mut Problems::default()));
+        let Some(eager) = eager.flatten() else { return (Rc::default(), schedule) };
+        let signals = signal::find(checked, &eager, &roots);
+        let schedule = if signals.paths.is_empty() { schedule } else { eager.into() };
+        (signals.into(), schedule)
     }
 }
 
@@ -87,7 +116,8 @@ fn backends<'a>(threads: Option<&'a Threads>, cluster: Option<&'a Cluster>) -> V
 impl Analysis {
     /// The items of the generated module.
     pub fn code(&self, source: &Source) -> TokenStream {
-        let others = &backends(self.threads.as_ref(), self.cluster.as_ref());
-        emit::emit(source, &self.checked, &self.slots, &self.sequential, others)
+        let mut others = backends(self.threads.as_ref(), self.cluster.as_ref());
+        others.extend(self.sequential.relays.then_some(&Relay as &dyn Backend));
+        emit::emit(source, &self.checked, &self.slots, &self.sequential, &others)
     }
 }

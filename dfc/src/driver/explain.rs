@@ -1,5 +1,6 @@
 //! What the compiler proved about a flow, as plain data.
 
+use crate::plan::signal::{Signal, Signals, Work};
 use std::fmt;
 
 use super::executors::Analysis;
@@ -28,7 +29,7 @@ pub struct Explanation {
     pub clones: Vec<CloneInfo>,
     /// Each node, and why it is in no loop that is shaped for vector instructions. That is `None` if it is in one.
     pub vectors: Vec<(String, Option<String>)>,
-    /// With `Schedule::Blocks`, the nodes of each loop over a block. It is empty if the flow cannot be split.
+    /// The nodes of each loop over a block, on a signal path or with `Schedule::Blocks`.
     pub blocks: Vec<Vec<String>>,
     /// With threads, the stages in the order that events pass them.
     pub stages: Vec<StageInfo>,
@@ -87,7 +88,7 @@ pub struct CloneInfo {
 impl Explanation {
     pub(crate) fn new(source: &Source, Analysis { checked, slots, sequential, threads, cluster }: &Analysis) -> Self {
         let name = |vertex: VertexId| checked.graph[vertex].name.to_string();
-        let Sequential { target: Target { schedule, plan }, vectors } = sequential;
+        let Sequential { target: Target { schedule, plan }, vectors, relays, .. } = sequential;
         let graph = &checked.graph;
         let known: HashSet<_> = plan.clones.iter().map(|clone| (clone.vertex, &clone.field)).collect();
         let added = threads.iter().flat_map(|threads| &threads.staged.plan.clones);
@@ -109,6 +110,8 @@ impl Explanation {
             |(it, &capacity): (&Queue, _)| QueueInfo { node: name(it.vertex), field: it.field().into(), capacity };
         let in_loop = |all: Vec<VertexId>| all.into_iter().filter(|&it| !graph[it].is_helper).map(name).collect();
         let threads = threads.as_ref().map(|it| describe_stages(graph, &it.stages, |place| it.stages.kind(place)));
+        let threads = threads.or_else(|| relays.then(|| describe_relay(graph, &plan.signals)));
+        let passes = plan.signals.paths.iter().flat_map(Signal::work).map(Work::vertices).filter(|all| !all.is_empty());
         let cluster = cluster.as_ref().map(|it| describe_stages(graph, &it.sites.stages, |place| it.sites.kind(place)));
         Self {
             order: analysis::describe_order(graph, schedule),
@@ -117,7 +120,7 @@ impl Explanation {
             queues: queues.map(queue).collect(),
             latencies: analysis::inputs_before_output(graph, schedule).into_iter().map(latency).collect(),
             clones: clones.collect(),
-            blocks: vectors.blocks.iter().flat_map(Blocks::loops).map(in_loop).collect(),
+            blocks: vectors.blocks.iter().flat_map(Blocks::loops).chain(passes).map(in_loop).collect(),
             stages: threads.unwrap_or_default(),
             cluster: cluster.unwrap_or_default(),
         }
@@ -154,6 +157,32 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
     }
     let describe = |place| StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place)).unwrap_or_default() };
     stages.all().into_iter().map(describe).collect()
+}
+
+/// A relay has no stages, but its passes keep or lack an order as stages do.
+fn describe_relay(graph: &Graph, signals: &Signals) -> Vec<StageInfo> {
+    let stage = |kind, vertices: Vec<VertexId>, why: Option<&str>| {
+        let nodes = vertices.into_iter().filter(|&it| graph.is_declared_node(it));
+        StageInfo { kind, nodes: nodes.map(|it| (graph[it].name.to_string(), why.map(str::to_owned))).collect() }
+    };
+    let Some(path) = signals.of_lone_source().filter(|path| path.can_relay(graph)) else {
+        return vec![stage(StageKind::Feeder, graph.live().to_vec(), Some("takes its blocks on the calling thread"))];
+    };
+    let passes = path.passes.iter().map(|pass| match pass.is_ordered {
+        true => stage(StageKind::Ordered, pass.vertices(), Some("takes each block in its turn")),
+        false => stage(StageKind::Parallel, pass.vertices(), None),
+    });
+    let (is_reached, last) =
+        (graph.reached_from([path.root], None), path.ending.iter().flat_map(Work::vertices).collect_vec());
+    let is_last =
+        |it: &VertexId| last.contains(it) || is_reached[it.index()] && *it != path.root && !path.members.contains(it);
+    let rest = stage(
+        StageKind::Ordered,
+        graph.vertices().filter(is_last).collect(),
+        Some("comes after the passes of a block"),
+    );
+    let feeder = stage(StageKind::Feeder, graph.sources_and_doors().collect(), None);
+    [feeder].into_iter().chain(passes).chain([rest]).filter(|stage| !stage.nodes.is_empty()).collect()
 }
 
 impl fmt::Display for Explanation {

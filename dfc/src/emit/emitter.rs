@@ -41,6 +41,11 @@ pub trait Host {
         false
     }
 
+    /// Whether the workers of `run_threads` carry blocks through these routines.
+    fn relays(&self) -> bool {
+        false
+    }
+
     /// The expression for the `Shard` that a sharded source gets.
     fn shard(&self) -> TokenStream {
         quote!(@Shard::WHOLE)

@@ -10,13 +10,13 @@ mod names;
 mod routines;
 mod state;
 
-pub use backend::{Backend, Cluster, Sequential, Target, Threads};
+pub use backend::{Backend, Cluster, Relay, Sequential, Target, Threads};
 pub use format::{HEADER, file};
 pub use interface::{signature, stubs};
 
 use self::emitter::Emitter;
 use self::names::Names;
-use self::routines::{Gauges, Halts};
+use self::routines::{Gauges, Halts, Path};
 use self::state::Portable;
 use crate::analysis::Checked;
 use crate::ir::{Taking, Uses};
@@ -34,7 +34,12 @@ pub fn emit(
     let (graph, target) = (&checked.graph, &sequential.target);
     let pools = graph.live_functions().flat_map(|(_, it)| it.claimed());
     let pools = pools.filter(|it| it.1 == Taking::Item).map(|it| it.0).collect();
-    let mut uses = Uses { saved: graph.persistence.saved.iter().map(|it| it.0).collect(), pools, ..Uses::default() };
+    let mut uses = Uses {
+        saved: graph.persistence.saved.iter().map(|it| it.0).collect(),
+        pools,
+        handles: sequential.has_handles,
+        ..Uses::default()
+    };
     let mut portable = Portable::new(graph);
     others.iter().for_each(|backend| backend.prepare(graph, &mut uses, &mut portable));
     let (Target { schedule, plan }, vectors, uses) = (target, &sequential.vectors, &uses);
@@ -47,9 +52,11 @@ pub fn emit(
     let (preamble, confirmations) = (main.preamble(), main.confirmations(requirements, &portable));
     let interface = main.interface(&portable);
     let builtins = graph.code.iter().map(|code| code.items(&graph.program, uses));
-    let (flow, structs, events) = (main.flow(others), main.structs(), main.events());
+    let (flow, structs, events) = (main.flow(), main.structs(), main.events());
+    let (handle, sizes) = (main.door_handle(), (uses.sizes || uses.handles).then(|| main.heap_sizes()));
+    let lanes = main.paths().map(Path::lanes_struct);
     let (work, persisted) = (main.work_enums(), main.persisted());
     let counted = (graph.persists() || others.iter().any(|backend| backend.exchanges_counts())).then(|| main.counted());
     let others = others.iter().map(|backend| backend.code(main));
-    quote!(#preamble #confirmations #interface #(#builtins)* #flow #structs #events #work #counted #persisted #(#others)*)
+    quote!(#preamble #confirmations #interface #(#builtins)* #flow #handle #sizes #structs #(#lanes)* #events #work #counted #persisted #(#others)*)
 }

@@ -25,6 +25,7 @@ impl Names {
                 Role::Continues => format!("go_on_to_{stem}"),
                 Role::Wakes(_) => format!("wake_{stem}"),
                 Role::Round(id, _) => format!("round_{}", id + 1),
+                Role::Leaves(_) => format!("leave_path_for_{stem}"),
                 Role::Receives(_) => format!("receive_at_{stem}"),
             })
         });

@@ -27,6 +27,10 @@ pub trait Code {
 pub struct Uses {
     /// Whether firings claim their keys.
     pub claims: bool,
+    /// Whether values are weighed, to bound what waits in bytes.
+    pub sizes: bool,
+    /// Whether other threads can send events through the doors.
+    pub handles: bool,
     /// The tables that threads split.
     pub split: BTreeSet<StateId>,
     /// The tables of which each worker has its own copy.

@@ -59,6 +59,10 @@ pub enum Feed {
     Stream(Stream),
     /// It gets all the items of a splay, each of which has this type.
     Gather(Ty),
+    /// It gets a field, of this type, from each event whose elements the firing takes from a stream.
+    Tags(Ty),
+    /// It gets the number of the firing, and nothing from an event.
+    Index,
 }
 
 /// How a `stream` input takes elements from its queue. All counts are in elements.
@@ -70,6 +74,13 @@ pub struct Stream {
     pub step: u64,
     pub delay: u64,
     pub initial: Option<ast::Expression>,
+}
+
+impl Stream {
+    /// How many elements lie between one window and the next.
+    pub fn gap(&self) -> u64 {
+        self.step.saturating_sub(self.window)
+    }
 }
 
 impl Input {

@@ -59,6 +59,8 @@ pub enum Yield {
     Blocks,
     /// The same, and it can be called on pieces of its state, each of which is one block.
     Pieces,
+    /// The outputs of many firings. It takes each input as a slice, and writes to the slice `out`.
+    Slices,
 }
 
 /// What makes a function fire.
@@ -130,6 +132,11 @@ impl Function {
         self.feeds().filter_map(|(field, feed)| if let Feed::Gather(item) = feed { Some((field, item)) } else { None })
     }
 
+    /// Whether it has an `index`, or a `gather` beside a stream.
+    pub fn asks_about_windows(&self) -> bool {
+        self.feeds().any(|(_, feed)| matches!(feed, Feed::Tags(_) | Feed::Index))
+    }
+
     /// Whether it joins, gathers or takes a stream, and so does not fire once for each event.
     pub fn regroups(&self) -> bool {
         self.join().is_some() || self.feeds().any(|(_, feed)| !matches!(feed, Feed::Plain))
@@ -149,6 +156,12 @@ impl Function {
     pub fn params(&self) -> impl Iterator<Item = StateId> {
         let inputs = self.inputs.iter();
         inputs.filter_map(|input| if let &Input::Param(state, _, Reading::Fixed) = input { Some(state) } else { None })
+    }
+
+    /// Its params that only doors write.
+    pub fn tuned_params(&self) -> impl Iterator<Item = StateId> {
+        let inputs = self.inputs.iter();
+        inputs.filter_map(|input| if let &Input::Param(state, _, Reading::Tuned) = input { Some(state) } else { None })
     }
 
     pub fn state_ids(&self) -> impl Iterator<Item = StateId> {
@@ -202,6 +215,11 @@ impl Function {
 
     pub fn is_source(&self) -> bool {
         self.entry() == Some(EntryKind::Source)
+    }
+
+    /// Whether it is a source whose body gives an iterator.
+    pub fn gives_blocks(&self) -> bool {
+        matches!(self.yields, Yield::Blocks | Yield::Pieces)
     }
 
     pub fn is_bare_door(&self) -> bool {

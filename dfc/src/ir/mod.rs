@@ -34,6 +34,7 @@ pub use names::nodes_trait;
 pub use paths::{describe_names, describe_path, shortest_path};
 pub use program::{Node, NodeKind, Program, Record, Requirement, standard_module};
 pub use signature::{Lending, Signature};
+pub use spelling::slice_item;
 pub use state::{Combining, Division, Merge, Snapshot, Split, State};
 pub use structure::{Fork, Gather, IsRequired, Join, Loop, Spool};
 pub use vertices::Shared;

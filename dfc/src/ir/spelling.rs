@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::field::Feed;
 use super::{Body, Field, Function, Input, Outcome, Program, Reading, Signature, State, Told};
 use crate::prelude::*;
 use crate::syntax::ast::Parameter;
-use crate::types::lifetimes;
+use crate::types::{Shape, Ty, lifetimes};
 
 impl Function {
     /// The name and the type of each input.
@@ -92,6 +93,11 @@ impl Function {
         (!all.is_empty()).then(|| quote!(<#(#all),*>))
     }
 
+    /// For each field of a function that takes slices, whether one firing takes several items of its slice.
+    pub fn takes_windows(&self) -> Vec<bool> {
+        self.as_declared().feeds().map(|(field, feed)| !slice_item(field, feed).is_same(field.ty.referent())).collect()
+    }
+
     /// A call of its method or its body.
     pub fn call(&self, program: &Program, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
         let generics = self.rust_generics(&program.parts.generics).into_iter();
@@ -146,5 +152,13 @@ impl Function {
     pub fn output_lifetimes(&self) -> Vec<String> {
         let names: BTreeSet<String> = self.signature.outputs.iter().flat_map(lifetimes::of).flatten().collect();
         names.into_iter().filter(|name| name != "static").collect()
+    }
+}
+
+/// The items of the slice as which a `block` node takes a field. Windows overlap, so those of a stream are one slice.
+pub fn slice_item<'f>(field: &'f Field, feed: &Feed) -> &'f Ty {
+    match (&field.ty.referent().shape, feed) {
+        (Shape::Array(item, _), Feed::Stream(_)) => item,
+        _ => field.ty.referent(),
     }
 }

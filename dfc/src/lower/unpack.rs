@@ -11,7 +11,12 @@ pub fn insert(graph: &mut Graph) {
         let edges = graph.incoming(vertex);
         let array = match streams.as_slice() {
             [] => continue,
-            [(input, stream)] if function.join().is_none() && stream.step == stream.window && stream.delay == 0 => {
+            [(input, stream)]
+                if function.join().is_none()
+                    && !function.asks_about_windows()
+                    && stream.step == stream.window
+                    && stream.delay == 0 =>
+            {
                 let arrays: Option<Vec<&Ty>> =
                     edges.iter().map(|&edge| Some(&declaration_on(graph, edge, &input.name)?.ty)).collect();
                 arrays.and_then(|arrays| match &arrays.first()?.shape {

@@ -3,6 +3,7 @@
 use super::blocks::is_pure;
 use super::{Plan, Routine, SlotId, Step, Survey, Variable};
 use crate::analysis::{Checked, Schedule};
+use crate::ir::Yield;
 use crate::prelude::*;
 use crate::types::Ty;
 
@@ -36,6 +37,7 @@ pub fn find(checked: &Checked, schedule: &Schedule, plan: &Plan, routine: &Routi
     let firings = schedule.repetitions[routine.vertex.index()].unwrap_or(0).min(most);
     let conditions = [
         (checked.queues[*queue].is_window() && stamps.is_empty(), "it takes something other than one window"),
+        (graph.function(fire.vertex).is_some_and(|it| it.yields == Yield::Firings), "it has a block form"),
         (is_pure(graph, step), "it has a state, can fail, splays or is a sink"),
         (most >= FEWEST_FIRINGS, "its output is not a few numbers"),
         (firings >= FEWEST_FIRINGS, "it fires fewer than 16 times in a period"),

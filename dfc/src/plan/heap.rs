@@ -2,11 +2,21 @@
 
 use super::Plan;
 use super::slots::{LONGEST_FIXED_SLICE, fixed_size};
-use crate::ir::{Graph, Shape, State};
+use crate::analysis::{Checked, StampKind};
+use crate::ir::{Field, Graph, Shape, State};
 use crate::prelude::*;
 use crate::types::ERROR;
 
-pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
+pub fn uses(Checked { graph, queues, .. }: &Checked, plan: &Plan) -> Vec<(Span, String)> {
+    let tags = queues.all.iter().flat_map(|queue| {
+        let is_tags =
+            |input: &&Field| queue.stamps.iter().any(|it| it.kind == StampKind::Tags && it.field.name == input.name);
+        let inputs = graph
+            .inputs(queue.vertex)
+            .filter(is_tags)
+            .filter(|input| fixed_size(Some(queue.most_tags()), &input.ty).is_none());
+        inputs.map(|input| (input.span, format!("`{}` is gathered into a `Vec`", input.name))).collect_vec()
+    });
     let errors = graph.program.functions.iter().filter_map(|function| {
         let error = function.error.as_ref().filter(|error| error.ty.key == ERROR)?;
         Some((error.span, format!("`{}` fails with `dfc_runtime::Error`, which is boxed", function.name)))
@@ -16,7 +26,7 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     });
     let gathers = graph.gathers.iter().flat_map(|gather| {
         let inputs = graph.gathered_inputs(gather.node);
-        let unbounded = inputs.filter(move |(input, _)| fixed_size(gather, input).is_none());
+        let unbounded = inputs.filter(move |(input, _)| fixed_size(gather.bound, &input.ty).is_none());
         unbounded.map(|(input, _)| match input.ty.referent().shape {
             Shape::Slice(_) => {
                 (input.span, format!("`{}` has no bound of up to {LONGEST_FIXED_SLICE} items", input.name))
@@ -30,7 +40,7 @@ pub fn uses(graph: &Graph, plan: &Plan) -> Vec<(Span, String)> {
     });
     let states = graph.program.used_states().map(|(_, state)| state);
     let tables = states.filter_map(|State { name, heap, .. }| Some((name.span, format!("`{name}` {}", (*heap)?))));
-    errors.chain(tables).chain(buffers).chain(gathers).chain(worklists).collect()
+    errors.chain(tables).chain(buffers).chain(gathers).chain(tags).chain(worklists).collect()
 }
 
 /// Reports each use of the heap, by generated code or by a type that is known to have one.

@@ -1,6 +1,7 @@
 //! The flow as structured code: routines of steps over variables. Every move, borrow and clone is decided.
 
 use super::SlotId;
+use super::signal::Signals;
 use crate::analysis::{Supply, Wake};
 use crate::place::{Hop, Passage, Place};
 use crate::prelude::*;
@@ -30,6 +31,9 @@ pub struct Plan {
     pub arenas: Vec<(Place, VariableId)>,
     /// The copies that an operand borrows from while it waits, each with the join whose fork declares it.
     pub declared_at_fork: BTreeMap<VariableId, VertexId>,
+    pub signals: Rc<Signals>,
+    /// The routine for each edge by which events leave a signal path.
+    pub leavers: HashMap<EdgeId, RoutineId>,
 }
 
 /// One kind of item in a batch.
@@ -72,6 +76,8 @@ pub enum Role {
     Round(usize, Vec<RoutineId>),
     /// Takes up an item of this crossing.
     Receives(CrossingId),
+    /// Takes up an event that leaves a signal path by this edge.
+    Leaves(EdgeId),
 }
 
 /// One generated function.
@@ -153,6 +159,8 @@ pub enum Step {
     Send { crossing: CrossingId, values: Vec<Argument> },
     /// Moves a value into an arena, and binds `to` to a reference to it.
     Store { arena: usize, value: Argument, to: VariableId },
+    /// Takes a chunk down the signal path with this number, and leaves. Without lanes, the event goes on as usual.
+    Carry { path: usize, values: Vec<VariableId> },
     /// Keeps the event for a later round of its loop.
     PutAside { resume: VertexId, values: Vec<Argument> },
 }

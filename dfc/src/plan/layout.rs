@@ -19,7 +19,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(checked: &Checked, needs: &Needs<'_>, cuts: Option<Cuts<'_>>) -> Self {
+    /// The vertices that are `entered` from other code get routines too.
+    pub fn new(checked: &Checked, needs: &Needs<'_>, cuts: Option<Cuts<'_>>, entered: &HashSet<VertexId>) -> Self {
         let graph = &checked.graph;
         let [is_routine, is_inline_merge, is_pinned] = [false; 3].map(|at_first| graph.per_vertex(at_first));
         let mut layout = Self { is_routine, is_inline_merge, is_pinned, merges_of_fork: graph.per_vertex(Vec::new()) };
@@ -27,7 +28,7 @@ impl Layout {
             let edges = graph.incoming(vertex);
             let is_in_loop_head =
                 edges.iter().any(|&edge| matches!(graph[graph.source(edge)].kind, Kind::Enter(_) | Kind::Resume(_)));
-            if graph[vertex].is_queued || is_in_loop_head {
+            if graph[vertex].is_queued || is_in_loop_head || entered.contains(&vertex) {
                 layout.is_routine[vertex.index()] = true;
                 continue;
             }

@@ -16,9 +16,11 @@ mod layout;
 mod ledger;
 mod loops;
 mod ownership;
+mod paths;
 mod planner;
 mod queues;
 mod routines;
+pub mod signal;
 mod slot_id;
 mod slots;
 mod sources;
@@ -37,7 +39,7 @@ pub use ir::{
 };
 pub use layout::Cuts;
 pub use slot_id::SlotId;
-pub use slots::{Home, Lifespan, Slot, Slots, fixed_size, work_type};
+pub use slots::{Home, Lifespan, Slot, Slots, fixed_size, lanes_type, work_type};
 pub use survey::Survey;
 pub use vectors::{Vectors, vectorise};
 

@@ -17,6 +17,7 @@ impl Planner<'_> {
             self.plan.entries.insert(vertex, routine);
         }
         self.add_wakes();
+        self.add_paths();
         while let Some((_, routine)) = self.calls.unplanned.pop_first() {
             self.routine(routine);
         }
@@ -43,7 +44,7 @@ impl Planner<'_> {
         }
     }
 
-    fn add_routine(&mut self, vertex: VertexId, role: Role, callees: &[RoutineId]) -> RoutineId {
+    pub fn add_routine(&mut self, vertex: VertexId, role: Role, callees: &[RoutineId]) -> RoutineId {
         let (id, (parameters, stores, body)) = (self.plan.routines.next_idx(), Default::default());
         let place = self.cuts.as_ref().and_then(|cuts| cuts.stages.place(Unit::before(self.graph, vertex)));
         self.plan.routines.push(Routine { vertex, role, place, parameters, stores, body });
@@ -57,6 +58,12 @@ impl Planner<'_> {
     /// Gives each routine the stores that its callees need and that are not in the struct of the flow's parts.
     fn hand_stores_down(&mut self) {
         let (Plan { routines, lent, .. }, declared) = (&mut self.plan, &self.calls.declared);
+        // A queue and its stamps have one home.
+        for (id, queue) in self.checked.queues.all.iter_enumerated() {
+            if lent.contains(&SlotId::Queue(id)) {
+                lent.extend(SlotId::of_queue(id, queue));
+            }
+        }
         let mut pending: Vec<(RoutineId, SlotId)> = Vec::new();
         for (id, routine) in routines.iter_mut_enumerated() {
             let used = std::mem::take(&mut routine.stores);
@@ -169,6 +176,8 @@ impl Planner<'_> {
         let (mut event, mut body) = (Bindings::new(), Block::new());
         if let Role::Receives(crossing) = self.plan.routines[routine].role {
             event = self.receive(crossing, &mut body);
+        } else if let Role::Leaves(edge) = self.plan.routines[routine].role {
+            event = self.leave_path(edge, &mut body);
         } else if let Some(door) = self.graph.function(vertex).filter(|function| function.is_bare_door()) {
             let needed = self.needs.leaving(vertex, NEXT);
             for output in door.outputs.iter().filter(|output| needed.contains_key(&output.name)) {

@@ -1,5 +1,6 @@
 //! Names each thing that a flow keeps besides the fields of an event.
 
+use crate::analysis::Queue;
 use crate::ir::Graph;
 use crate::prelude::*;
 
@@ -11,6 +12,8 @@ pub enum SlotId {
     Queue(QueueId),
     /// One of the plain fields that ride along with a queue.
     Stamps(QueueId, usize),
+    /// The lanes of the signal path that starts here.
+    Lanes(VertexId),
     /// Where one inlet of a join waits for the others, within one event.
     Operand(VertexId, usize),
     /// What a loop has put aside, and the allocation that it keeps for that between events.
@@ -35,6 +38,11 @@ pub enum SlotId {
 }
 
 impl SlotId {
+    /// The slots of a queue and its stamps.
+    pub fn of_queue(id: QueueId, queue: &Queue) -> impl Iterator<Item = Self> + use<> {
+        std::iter::once(Self::Queue(id)).chain((0..queue.stamps.len()).map(move |index| Self::Stamps(id, index)))
+    }
+
     /// Whether it is a param that nothing writes. Routines share it, as they do the value that implements `Nodes`.
     pub fn is_param(self, graph: &Graph) -> bool {
         matches!(self, Self::State(state) if graph.program.states[state].is_param)

@@ -4,11 +4,12 @@
 use syn::ext::IdentExt;
 
 use super::{Plan, SlotId};
-use crate::analysis::{Checked, Holder, Queue, Schedule};
-use crate::ir::{Claims, Field, Gather, Graph, IsRequired, Shape, Split, State};
+use crate::analysis::{Checked, Holder, Queue, Schedule, Stamp, StampKind};
+use crate::ir::{Claims, Field, Graph, IsRequired, Shape, Split, State};
 use crate::place::Unit;
 use crate::prelude::*;
 use crate::rust::{Namer, camel_case, local_name};
+use crate::types::Ty;
 use crate::types::ty::room_for;
 
 pub struct Slot {
@@ -105,6 +106,12 @@ impl Slots {
             table.queue(id, queue, plans.iter().any(|plan| plan.lent.contains(&SlotId::Queue(id))));
         }
         table.structures(checked);
+        for path in &plans[0].signals.paths {
+            let ty = made(&lanes_type(graph, &table.slots, path.root).into_token_stream(), None);
+            table.add(SlotId::Lanes(path.root), Unit::Vertex(path.root), "lanes", ty, Home::Memory, Lifespan::Event);
+            // No stage has a use for them.
+            table.slots.rows.entry(SlotId::Lanes(path.root)).and_modify(|slot| slot.owner = None);
+        }
         let buffers: HashSet<VertexId> = plans.iter().flat_map(|plan| &plan.buffers).copied().collect();
         graph.live().iter().for_each(|&vertex| table.vertex(vertex, buffers.contains(&vertex)));
         table.slots
@@ -177,10 +184,14 @@ impl Builder<'_> {
         // The oldest event may be partly consumed, and a delay has an entry of its own.
         let smallest = queue.supplies.iter().map(|supply| supply.count).min().unwrap_or(1);
         let capacity = number(self.slots.capacities[id].div_ceil(smallest) + 2);
-        for (index, Field { name, ty, .. }) in queue.stamps.iter().enumerate() {
+        for (index, Stamp { field: Field { name, ty, .. }, kind }) in queue.stamps.iter().enumerate() {
             let what = format!("{}_stamps", local_name(name, "field"));
-            let ty = made(&quote!(@Stamps), Some(quote!(#ty, #capacity)));
-            self.add(SlotId::Stamps(id, index), owner, &what, ty, Home::Memory, Lifespan::Run);
+            let ty = match kind {
+                StampKind::First => made(&quote!(@Stamps), Some(quote!(#ty, #capacity))),
+                StampKind::Tags => made(&quote!(@Tags), Some(quote!(#ty, #capacity))),
+                StampKind::Index => made(&quote!(@WindowIndex), None),
+            };
+            self.add(SlotId::Stamps(id, index), owner, &what, ty, home, Lifespan::Run);
         }
     }
 
@@ -189,16 +200,18 @@ impl Builder<'_> {
         for (id, gather) in graph.gathers.iter_enumerated() {
             let owner = Unit::Vertex(gather.collect);
             for (index, (input, item)) in graph.gathered_inputs(gather.node).enumerate() {
-                let collection =
-                    |lifetime: &str| match (item.with_lifetime(lifetime), fixed_size(gather, input).map(number)) {
-                        (item, Some(size)) => made(&quote!(@VArray), Some(quote!(#item, #size))),
-                        (item, None) => made(&quote!(@Buffer), Some(quote!(#item))),
-                    };
+                let collection = |lifetime: &str| match (
+                    item.with_lifetime(lifetime),
+                    fixed_size(gather.bound, &input.ty).map(number),
+                ) {
+                    (item, Some(size)) => made(&quote!(@VArray), Some(quote!(#item, #size))),
+                    (item, None) => made(&quote!(@Buffer), Some(quote!(#item))),
+                };
                 if item.borrows {
                     let ty = collection(&Holder::Gather(id).lifetime());
                     self.add(SlotId::Collection(id, index), owner, "collection", ty, Home::Routine, Lifespan::Event);
                 }
-                if !item.borrows || fixed_size(gather, input).is_none() {
+                if !item.borrows || fixed_size(gather.bound, &input.ty).is_none() {
                     let slot = SlotId::Gathered(id, index);
                     self.add(slot, owner, "gathered", collection("static"), Home::Memory, Lifespan::Splay);
                 }
@@ -273,14 +286,19 @@ pub fn work_type(graph: &Graph, id: LoopId) -> Ident {
     graph.program.words.own_type(&name)
 }
 
+/// The struct of the lanes of the signal path that starts at `root`.
+pub fn lanes_type(graph: &Graph, slots: &Slots, root: VertexId) -> Ident {
+    graph.program.words.own_type(&format!("{}Lanes", camel_case(slots.stem(root))))
+}
+
 /// A slice with a larger bound is gathered on the heap, to keep it off the stack.
 pub const LONGEST_FIXED_SLICE: u64 = 4096;
 
-/// The size of the V array that a gather collects `input` in, unless it collects it in a `Vec`.
-pub fn fixed_size(gather: &Gather, input: &Field) -> Option<u64> {
-    match input.ty.referent().shape {
+/// The size of the V array that up to `bound` items are gathered in for an `input`, unless they are gathered in a `Vec`.
+pub fn fixed_size(bound: Option<u64>, input: &Ty) -> Option<u64> {
+    match input.referent().shape {
         Shape::VArray(_, size) => size,
-        Shape::Slice(_) => gather.bound.filter(|&bound| bound <= LONGEST_FIXED_SLICE),
+        Shape::Slice(_) => bound.filter(|&bound| bound <= LONGEST_FIXED_SLICE),
         _ => None,
     }
 }

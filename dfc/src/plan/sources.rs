@@ -1,13 +1,13 @@
 //! Decides whether the routine of a source goes through a whole block, or fires once.
 
 use super::{Cuts, Planner, SlotId};
-use crate::ir::{Function, Yield};
+use crate::ir::Function;
 use crate::prelude::*;
 
 impl Planner<'_> {
     /// The iterator of a block borrows the source's state until the last event, as a splay does.
     pub fn consider_blocks(&mut self, source: VertexId, function: &Function) {
-        let Some(state) = function.state_ids().next().filter(|_| function.yields != Yield::Firings) else { return };
+        let Some(state) = function.state_ids().next().filter(|_| function.gives_blocks()) else { return };
         let (graph, state) = (self.graph, SlotId::State(state));
         let is_in_pieces = self.cuts.and_then(|it| it.stages.pieces.as_ref()).is_some_and(|it| it.source == source);
         let is_shared = graph.successors(source).any(|next| self.users.from(next, state).is_some());

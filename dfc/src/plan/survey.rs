@@ -78,7 +78,7 @@ impl Survey {
         self.reaches_outside = true;
         match step {
             Step::Call { arguments, .. } => self.used.extend(arguments.iter().map(|given| given.variable)),
-            Step::Tap(_, shown) => self.used.extend(shown),
+            Step::Tap(_, shown) | Step::Carry { values: shown, .. } => self.used.extend(shown),
             Step::Enqueue(enqueue) => {
                 self.pass(enqueue.pushes.iter().flat_map(|push| push.value.iter().chain(&push.stamps)));
             }

@@ -3,7 +3,7 @@
 use super::ahead::{self, Ahead, not_numeric};
 use super::{Blocks, Plan, Role, SlotId, Survey, blocks};
 use crate::analysis::{Checked, Schedule, Strategy};
-use crate::ir::{EntryKind, Function, Graph, Outcome, Shape};
+use crate::ir::{EntryKind, Function, Graph, Outcome, Shape, Yield};
 use crate::prelude::*;
 
 /// More would not fit in registers.
@@ -27,6 +27,14 @@ pub fn vectorise(checked: &Checked, schedule: &Schedule, plan: &Plan, strategy: 
     if graph.is_instrumented {
         let obstacle = |&vertex| (vertex, "an instrumented build times each firing".to_owned());
         return Vectors { obstacles: graph.live().iter().map(obstacle).collect(), ..Vectors::default() };
+    }
+    if !plan.signals.paths.is_empty() {
+        let on_paths: HashSet<VertexId> =
+            plan.signals.paths.iter().flat_map(|path| path.members.iter().chain([&path.root])).copied().collect();
+        let why =
+            |vertex| plan.signals.obstacles.get(&vertex).cloned().unwrap_or_else(|| "no block comes to it".to_owned());
+        let others = graph.vertices().filter(|vertex| !on_paths.contains(vertex));
+        return Vectors { obstacles: others.map(|vertex| (vertex, why(vertex))).collect(), ..Vectors::default() };
     }
     // A block would take the events after a fatal failure through the nodes before it, and the earlier ones not far enough.
     let blocks =
@@ -57,6 +65,14 @@ pub fn vectorise(checked: &Checked, schedule: &Schedule, plan: &Plan, strategy: 
             }
             Err(why) => _ = vectors.obstacles.insert(routine.vertex, why),
         }
+    }
+    for (vertex, _) in graph.live_functions().filter(|(_, function)| function.yields == Yield::Slices) {
+        let why = plan
+            .signals
+            .obstacles
+            .get(&vertex)
+            .map_or("no block is at hand, so it fires for one event at a time", String::as_str);
+        vectors.obstacles.insert(vertex, why.to_owned());
     }
     vectors
 }

@@ -29,6 +29,9 @@ impl Planner<'_> {
     /// Sends an event down each edge of one exit.
     pub fn exit(&mut self, vertex: VertexId, exit: usize, event: &Bindings, block: &mut Block) {
         let Some(Exit { edges, .. }) = self.graph[vertex].exits.get(exit) else { return };
+        if exit == NEXT {
+            self.carry(vertex, event, block);
+        }
         self.fork(vertex, Some(exit), block);
         for (index, &edge) in edges.iter().enumerate() {
             let later = &edges[index + 1..];

@@ -73,6 +73,11 @@ pub fn check_for_workers(program: &Program, problems: &mut Problems) {
     let is_number = |last: char| last == '_' || last.is_ascii_digit();
     let is_local = |name: &str| LOCALS_FOR_WORKERS.split_whitespace().any(|it| it == name.trim_end_matches(is_number));
     check_constants(program, is_local, problems);
+    check_for_handles(program, problems);
+}
+
+/// The same for a flow that has handles to its doors.
+pub fn check_for_handles(program: &Program, problems: &mut Problems) {
     if program.functions.iter().any(|function| function.entry() == Some(EntryKind::Door)) {
         check_free(program, names::DOORS, None, problems);
     }

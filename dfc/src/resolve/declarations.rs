@@ -122,7 +122,7 @@ impl Resolver<'_> {
             states.push(State { value: Some(field.ty.clone()), ..of_user })
         });
         let known = &states[id];
-        if let Some(ty) = known.value.as_ref().filter(|ty| !ty.is_same(&field.ty)) {
+        if let Some(ty) = known.value.as_ref().filter(|ty| !ty.may_be(&field.ty)) {
             let diagnostic =
                 error!("state `{}` has two types", field.name).label(field.span, format!("`{}` here", field.ty));
             let diagnostic = diagnostic.label(known.name.span, format!("`{ty}` here"));

@@ -22,11 +22,13 @@ impl Resolver<'_> {
     /// `fields` has one for each written input.
     pub fn inputs(&mut self, node: &ast::Node, is_source: bool, fields: Vec<Field>) -> Option<Vec<Input>> {
         let inputs = || node.inputs.iter().zip(&fields);
-        let gather = inputs().find(|(input, _)| matches!(input.role, Role::Gather));
-        let stream = inputs().find(|(input, _)| matches!(input.role, Role::Stream(_)));
-        if let (Some((gather, _)), Some(other)) = (gather, stream.map(|(input, _)| input.span).or(node.modifiers.join))
+        let find =
+            |is_wanted: fn(&Role) -> bool| inputs().find(|(input, _)| is_wanted(&input.role)).map(|it| it.0.span);
+        let has_stream = find(|role| matches!(role, Role::Stream(_))).is_some();
+        if let (Some(gather), Some(join), false) =
+            (find(|role| matches!(role, Role::Gather)), node.modifiers.join, has_stream)
         {
-            let diagnostic = error!(gather.span, "a node that gathers cannot also join or take a stream").at(other);
+            let diagnostic = error!(gather, "a node that gathers from a splay cannot also join").at(join);
             return self.problems.refuse(diagnostic.help("gather in one node, and do the rest in its successor"));
         }
         let inputs = node.inputs.iter().zip(fields).map(|(input, field)| {
@@ -48,7 +50,8 @@ impl Resolver<'_> {
                 _ if is_source && told == "StopFlag" => return Some(Input::Told(field.name, Told::StopFlag)),
                 (Role::Plain, _) => Ok(Feed::Plain),
                 (Role::Stream(stream), _) => self.stream(&field, stream).map(Feed::Stream),
-                (Role::Gather, _) => gathered(&field).map(Feed::Gather),
+                (Role::Gather, _) => gathered(&field).map(if has_stream { Feed::Tags } else { Feed::Gather }),
+                (Role::Index, _) => index(&field, has_stream),
             };
             Some(Input::Field(field, self.problems.ok(feed)?))
         });
@@ -74,11 +77,8 @@ impl Resolver<'_> {
         if window == 0 || step == 0 {
             return Err(error(format!("`{name}` consumes no elements, so its node would fire for ever")));
         }
-        if step > window {
-            return Err(error(format!("the step of `{name}` is longer than its window"))
-                .help("to skip elements, take a window as long as the step and use its start"));
-        }
-        if window.max(delay) > limits::QUEUE_ELEMENTS {
+
+        if window.max(step).max(delay) > limits::QUEUE_ELEMENTS {
             bail!(field.span, "the queue of `{name}` is larger than the limit of {} elements", limits::QUEUE_ELEMENTS);
         }
         if let Some(initial) = &written.initial {
@@ -93,4 +93,15 @@ fn gathered(field: &Field) -> Fallible<Ty> {
     let item = field.ty.referent().item().filter(|_| !has_fixed_length && field.ty.access() != Access::Mutable);
     let refusal = || error!(field.span, "`{}` cannot hold what is gathered", field.ty);
     item.cloned().ok_or_else(|| refusal().help("write `Vec<T>`, `&[T]` or `VArray<T, N>`"))
+}
+
+fn index(Field { name, ty, span, .. }: &Field, has_stream: bool) -> Fallible<Feed> {
+    if !has_stream {
+        return Err(error!(*span, "`{name}` numbers windows, but its node has no `stream` input")
+            .help("to number events, count them in a `state`"));
+    }
+    if ty.key != "u64" {
+        bail!(*span, "an `index` is a `u64`");
+    }
+    Ok(Feed::Index)
 }

@@ -1,5 +1,6 @@
 //! A syntax tree to a `Program`: what each name and type means, and the signature of each node.
 
+mod block_forms;
 pub mod clashes;
 mod declarations;
 mod externals;

@@ -1,7 +1,6 @@
 //! Resolves nodes and their aliases into functions and routers.
 
 use super::{Ops, Resolver, Roles};
-use crate::diagnostic::list;
 use crate::ir::{Body, Descriptor, Field, Function, Input, Node, NodeKind, Passes, Signature, Trigger, Yield};
 use crate::prelude::*;
 use crate::syntax::ast::{self, EntryKind, Name, Role};
@@ -135,7 +134,8 @@ impl Resolver<'_> {
             detached,
             yields: match node.modifiers {
                 ast::Modifiers { divisible: Some(_), .. } => Yield::Pieces,
-                ast::Modifiers { block: Some(_), .. } => Yield::Blocks,
+                ast::Modifiers { block: Some(_), .. } if entry.is_some() => Yield::Blocks,
+                ast::Modifiers { block: Some(_), .. } => Yield::Slices,
                 _ => Yield::Firings,
             },
             signature: self.problems.ok(Signature::new(&inputs, &outputs, error.as_ref(), node.splay.is_some()))?,
@@ -184,28 +184,6 @@ impl Resolver<'_> {
             _ => return Some(entry),
         };
         self.problems.refuse(diagnostic)
-    }
-
-    fn check_blocks(&mut self, function: &Function, span: Span) {
-        let state = function.state_ids().exactly_one().ok().and_then(|id| self.program.states[id].value.clone());
-        let is_plain = function.splay.is_none() && function.descriptor.claims.is_none();
-        let Some(ty) = state.filter(|_| function.is_source() && matches!(function.body, Body::Inline(..)) && is_plain)
-        else {
-            let mut diagnostic = error!(span, "`{}` cannot give blocks", function.name)
-                .note("only a source with a body, one state, no guard and no splay can");
-            if function.state_ids().count() > 1 {
-                let names = list(function.state_ids().map(|id| format!("`{}`", self.program.states[id].name)), "and");
-                diagnostic =
-                    diagnostic.note(format!("its states are {names}; a param is one too if any node writes it"));
-            }
-            return self.problems.push(diagnostic);
-        };
-        if function.yields != Yield::Pieces {
-            return;
-        }
-        let (bound, bound_name) = (quote!(::dfc_runtime::Divisible), "Divisible".to_owned());
-        let (why, cure) = (format!("`{}` is divisible", function.name), "implement the trait for its state".to_owned());
-        self.program.requirements.push(crate::ir::Requirement { ty, bound, bound_name, span, why, cure });
     }
 
     /// A sharded source that does not list its `Shard` gets it after its other inputs.

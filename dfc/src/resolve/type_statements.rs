@@ -99,6 +99,15 @@ impl Resolver<'_> {
             // A node that may clone its argument does not make that cheap enough for dfc to do.
             let ability = ability(&name) & if demanded_by.is_some() { Can::COPY } else { Can::all() };
             *scope.abilities.entry(ty.key.clone()).or_default() |= ability;
+            // A library's names have been written out from the root.
+            let is_of_library = matches!(&*written.value, syn::Type::Path(it) if it.path.leading_colon.is_some());
+            if let Some((_, word)) = ty
+                .path()
+                .rsplit_once("::")
+                .filter(|_| is_of_library && demanded_by.is_none() && ability.contains(Can::COPY))
+            {
+                scope.library_types.insert(word.to_owned(), ty.path().to_owned());
+            }
             if let syn::PathArguments::AngleBracketed(list) = &last.arguments
                 && let Some(syn::GenericArgument::AssocType(target)) = list.args.first()
                 && ["Deref", "DerefMut"].contains(&name.trim_start_matches("std::ops::"))

@@ -342,6 +342,8 @@ pub enum Role {
     Param,
     Stream(Box<Stream>),
     Gather,
+    /// The number of the window of a `stream` input.
+    Index,
 }
 
 /// What may follow the type of a `stream` input.

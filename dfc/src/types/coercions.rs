@@ -10,6 +10,17 @@ impl Ty {
         self.key == other.key && self.statics == other.statics
     }
 
+    /// Whether it is `other`, or only rustc can tell, because one of them is an associated type or an array of those.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let is_associated = |ty: &Self| matches!(&ty.syntax, syn::Type::Path(path) if path.qself.is_some());
+        match (&self.shape, &other.shape) {
+            (Shape::Array(item, length @ Some(_)), Shape::Array(theirs, their_length)) => {
+                length == their_length && item.may_be(theirs)
+            }
+            _ => self.is_same(other) || is_associated(self) || is_associated(other),
+        }
+    }
+
     /// Whether it is `wanted`, or differs only in lifetimes that last longer.
     pub fn fits(&self, wanted: &Self) -> bool {
         self.key == wanted.key && self.statics >= wanted.statics

@@ -165,7 +165,7 @@ impl<'a> TypeReader<'a> {
     }
 
     fn path(&self, path: &syn::Path) -> Fallible<(Shape, String)> {
-        let name = self.scope.full_name(path);
+        let name = self.scope.as_stated(self.scope.full_name(path));
         if self.scope.lost_items.contains(&name) {
             return Err(Diagnostic::already_reported());
         }

@@ -14,6 +14,8 @@ const SEGMENT_BYTES: usize = 900;
 
 #[derive(Default)]
 pub struct Scope {
+    /// The whole paths of the types that libraries call `Copy`, by their last words.
+    pub library_types: HashMap<String, String>,
     /// One path for each imported name, glob or `as _`, in the order of the file.
     pub imports: Vec<Import>,
     pub constants: Vec<Constant>,
@@ -71,6 +73,12 @@ pub enum Item {
 }
 
 impl Scope {
+    /// A library may have such a type from another crate, which the flow can name too. So dfc takes two paths that end alike
+    /// for one type, and leaves it to rustc to refuse a field that goes from one to the other if they are not.
+    pub fn as_stated(&self, path: String) -> String {
+        path.rsplit_once("::").and_then(|(_, last)| self.library_types.get(last)).cloned().unwrap_or(path)
+    }
+
     pub fn import(&mut self, item: &Spanned<syn::ItemUse>, problems: &mut Problems) {
         let mut leaves = Vec::new();
         // Each name in a group gets its own copy of the path before the group.

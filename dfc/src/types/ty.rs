@@ -208,6 +208,15 @@ impl Ty {
         !is_known || self.arguments().iter().any(|inner| inner.has_unknown_name(is_record))
     }
 
+    /// What a `&`, a `Vec` or a `Box` points to.
+    pub fn contents(&self) -> Option<&Self> {
+        match self.access() {
+            Access::Shared => Some(self.referent()),
+            Access::Mutable => None,
+            Access::Value => self.target.as_ref(),
+        }
+    }
+
     /// What a reference points to, or else the type itself.
     pub fn referent(&self) -> &Self {
         if let Shape::Reference { to, .. } = &self.shape { to } else { self }

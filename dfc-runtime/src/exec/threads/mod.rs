@@ -14,7 +14,6 @@ mod exclusive;
 mod feeders;
 mod guards;
 mod halt;
-mod heap_size;
 mod inlet;
 mod job_queue;
 mod jobs;
@@ -24,6 +23,7 @@ mod outlet;
 mod pace;
 mod partitions;
 mod pipeline;
+mod relay;
 mod rings;
 mod run;
 mod shape;
@@ -36,8 +36,6 @@ mod tests;
 mod ticket;
 mod turns;
 
-pub use doors::Closed;
-pub use heap_size::HeapSize;
 pub use options::Threads;
 
 /// Under test, shuttle stands in for the standard library and tries many interleavings.
@@ -73,13 +71,12 @@ pub mod sync {
 pub mod internal {
     pub use super::batch::{Batch, Copied, Copies};
     pub use super::blame::Blame;
-    pub use super::doors::{Doorway, Gate};
     pub use super::exclusive::{Exclusive, Total};
     pub use super::guards::{Claim, Lock, Mode, Moved, SharedEntries, SharedMap, SharedPool};
-    pub use super::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost};
     pub use super::inlet::Inlet;
     pub use super::outlet::{Outlet, Rounds};
     pub use super::pipeline::Pipeline;
+    pub use super::relay::{Baton, InTurn, Relay, Relayed, run_relay};
     pub use super::run::{Run, Threaded, run_threads};
     pub use super::shape::{DoorUse, JoinInput, Order, Shape};
     pub use super::stage::{Arena, Cargo, Stage, Unique};

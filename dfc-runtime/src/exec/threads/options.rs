@@ -21,7 +21,7 @@ pub struct Threads {
     pub(super) workers: usize,
     pub(super) detached: usize,
     pub(super) batch: Option<usize>,
-    stack: Option<usize>,
+    pub(super) stack: Option<usize>,
 }
 
 impl Threads {

@@ -1,6 +1,6 @@
 //! One call of `run_threads`: stretches on the workers and stretches on the calling thread, whichever is faster.
 
-use core::cell::Cell;
+
 use core::mem;
 use std::boxed::Box;
 use std::sync::Mutex;
@@ -17,16 +17,14 @@ use crate::core::announcer::{Announcer, RUN_GOES_ON};
 use crate::core::cause::Cause;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::progress::Progress;
+use crate::exec::doors::IS_IN_RUN;
 use crate::ops::aggregate::internal::deferring;
 use crate::{Report, RunError, Stop};
 
 /// What becomes of a run that has failed while some thread is still in a node.
 const WAITS_FOR_NODES: &str = "the run ends once every node has returned; `Stop::on_stop` can wake a source that waits";
 
-std::thread_local! {
-    /// Whether this thread fires nodes. If one of those pushes through a door, waiting for room could wait for itself.
-    pub(super) static IS_IN_RUN: Cell<bool> = const { Cell::new(false) };
-}
+
 
 /// What `run_threads` needs of a generated flow.
 pub trait Threaded {

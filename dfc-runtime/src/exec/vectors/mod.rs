@@ -3,4 +3,6 @@
 pub mod ahead;
 pub mod lanes;
 pub mod local;
+pub mod passes;
+pub mod stride;
 pub mod wide;

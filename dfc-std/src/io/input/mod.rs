@@ -1,4 +1,5 @@
 mod pieces;
+mod samples;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,11 @@ use dfc_runtime::{Shard, StopFlag};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use typed_arena::Arena;
 
+#[cfg(feature = "wav")]
+pub use self::samples::Progress;
+
 use self::pieces::Division;
+use self::samples::Converted;
 use super::block::Block;
 use super::claim::Claim;
 use super::cursor::{Cursor, Limit, Row};
@@ -44,6 +49,11 @@ pub struct Input {
     division: Option<Division>,
     shows_progress: bool,
     progress: Option<ProgressBar>,
+    /// Whether the first bytes of a file say how to decode it. Those of samples do not.
+    is_text: bool,
+    converted: Converted,
+    #[cfg(feature = "wav")]
+    pub(crate) wave: crate::wav::Place,
 }
 
 impl Input {
@@ -60,7 +70,9 @@ impl Input {
     fn empty() -> Self {
         let (parts, open, has_begun, claim, buffer, repaired, division, shows_progress, progress) = Default::default();
         let rows = Rows::new(Cursor::new(Limit { bytes: Self::DEFAULT_LIMIT, wraps: false }));
-        Self { parts, open, has_begun, claim, buffer, rows, repaired, division, shows_progress, progress }
+        Self { parts, open, has_begun, claim, buffer, rows, repaired, division, shows_progress, progress, is_text: true, converted: Converted::default(),
+#[cfg(feature = "wav")]
+wave: crate::wav::Place::default() }
     }
 
     /// One file.
@@ -229,7 +241,7 @@ impl Input {
         self.parts.extend(part.successor().map(|next| (place, next)));
         self.rows.name = part.name();
         self.restart();
-        self.open = Some(part.open(self.progress.as_ref())?);
+        self.open = Some(part.open(self.progress.as_ref(), self.is_text)?);
         Ok(true)
     }
 }

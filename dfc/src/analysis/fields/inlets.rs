@@ -8,6 +8,9 @@ use crate::prelude::*;
 /// The event that `vertex` fires with, and its inlets.
 pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Problems) -> (Event, Vec<Inlet>) {
     let (name, inputs) = (&graph[vertex].name, &graph.inputs(vertex).collect_vec());
+    // An index hides a field of its name.
+    let counted = graph.function(vertex).into_iter().flat_map(Function::feeds).filter(|it| matches!(it.1, Feed::Index));
+    let counted: Vec<&Rc<str>> = counted.map(|(input, _)| &input.name).collect();
     let on = |&edge: &EdgeId| fields.is_known(graph.source(edge)).then(|| &**fields.on(graph, edge));
     let groups = group(graph, vertex, &|edge| on(&edge).map(|event| offered(event, inputs)));
     let may_lack_operands = fields.after_damage[vertex.index()] && graph.is_join(vertex);
@@ -27,7 +30,7 @@ pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Pr
     // The last to arrive provides what several pass on, so that it need not wait.
     let mut union = Event { is_open, ..Event::default() };
     for (number, event) in events.iter().enumerate() {
-        for carried in &event.fields {
+        for carried in event.fields.iter().filter(|it| !counted.contains(&&it.field.name)) {
             let field = &carried.field;
             let namesakes =
                 || events.iter().enumerate().filter_map(|(number, event)| Some((number, event.get(&field.name)?)));
@@ -50,7 +53,7 @@ pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Pr
     for (&input, feed) in inputs.iter().zip(feeds) {
         let given = union.get(&input.name).map(|carried| &carried.field);
         let stream = if let Feed::Stream(stream) = feed { Some(stream) } else { None };
-        let is_checked_here = given.is_none() || !is_queued;
+        let is_checked_here = (given.is_none() || !is_queued) && !matches!(feed, Feed::Index);
         if is_checked_here && let Some(diagnostic) = mismatch::explain(&name.text, input, given, &union, problems) {
             let gives = |it: Diagnostic, (inlet, event): (&Inlet, &Event)| {
                 it.note(format!("{} gives {}", mismatch::giver(graph, inlet.edges[0]), event.describe()))
@@ -60,9 +63,9 @@ pub fn infer(graph: &Graph, fields: &Fields, vertex: VertexId, problems: &mut Pr
             problems.push(inlets.iter().zip(&events).fold(diagnostic, gives));
         }
         if is_queued {
-            let is_whole = stream.is_none_or(|stream| stream.lengths.is_empty());
+            let is_whole = stream.map_or(matches!(feed, Feed::Plain), |stream| stream.lengths.is_empty());
             let element = given.filter(|_| is_whole).and_then(|given| queues::element(given, input, stream));
-            let ty = element.map_or(&input.ty, |(element, ..)| element).clone();
+            let ty = element.map_or(&input.ty, |it| it.ty).clone();
             let field = Field { ty, ..input.clone() };
             arriving.fields.push(Carried { field, alias: None, origin: Origin::Arrived(vertex) });
         }

@@ -17,7 +17,7 @@ mod warnings;
 pub use checked::Checked;
 pub use event::{Carried, Origin};
 pub use holds::{Holder, Holds, lifetime_of};
-pub use queues::{Queue, Supply, too_large};
+pub use queues::{Queue, Stamp, StampKind, Supply, too_large};
 
 use self::queues::Queues;
 use self::table::{Fields, Inlet, Renames};

@@ -99,7 +99,9 @@ impl Builder<'_> {
             let is_on_cycle = tasks[to].cycle.is_some() && tasks[to].cycle == tasks[from].cycle;
             tasks[to].inputs.push(channels.len());
             actions[from].push((ranks[&edge], Action::Push(channels.len())));
-            let Stream { window, step, delay, .. } = queue.stream;
+            // A gap between windows counts as the front of the later one, and the first window's comes as a delay.
+            let (Stream { window, step, delay, .. }, gap) = (&queue.stream, queue.stream.gap());
+            let (window, step, delay) = (window + gap, *step, delay + gap);
             let produce = if feed.is_regular { feed.link.produce } else { step };
             let is_feedback = is_on_cycle && beside().all(|id| queues[id].stream.delay > 0);
             let (queue, is_straight, ends_edge) = (feed.queue, feed.is_straight, beside().last() == Some(feed.queue));

@@ -14,26 +14,16 @@ pub struct Target {
 }
 
 /// An executor that a build has besides `run()`. It adds code of its own, and changes none of the others'.
-#[expect(unused_variables, reason = "the defaults ignore their arguments")]
+
 pub trait Backend {
-    /// What it runs on the calling thread, if anything, and what it runs in stages.
-    fn targets(&self) -> (Option<&Target>, &Target);
+    /// What it runs on the calling thread and what it runs in stages, if it has code of its own for those.
+    fn targets(&self) -> (Option<&Target>, Option<&Target>);
 
     /// Notes how the executor uses the tables, and which types it writes as bytes.
     fn prepare(&self, graph: &Graph, uses: &mut Uses, portable: &mut Portable<'_>);
 
     /// The traits that it needs of the user's types.
     fn requirements(&self, main: Emitter<'_>) -> Vec<Requirement>;
-
-    /// A field that it adds to `Flow`, with its type, which has a `const fn new`.
-    fn field(&self, main: Emitter<'_>) -> Option<(Ident, TokenStream)> {
-        None
-    }
-
-    /// The statements that `Flow::finish` runs first.
-    fn before_finish(&self, main: Emitter<'_>) -> Option<TokenStream> {
-        None
-    }
 
     fn exchanges_counts(&self) -> bool {
         false

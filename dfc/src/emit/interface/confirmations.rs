@@ -1,5 +1,6 @@
 //! Has rustc confirm what dfc cannot see, ahead of all other code. So its first error is about the flow.
 
+use crate::analysis::StampKind;
 use crate::emit::emitter::Emitter;
 use crate::emit::state::Portable;
 use crate::ir::{Field, Requirement, Ty};
@@ -48,7 +49,8 @@ impl Emitter<'_> {
             };
             let own = queue.holds.iter().filter(|_| queue.stream.initial.is_none());
             let own = own.map(|(input, element)| default(input, element, "give the value: `delay 1 = ...`"));
-            own.chain(queue.stamps.iter().map(|it| default(it, &it.ty, "carry it in an `Option`"))).collect_vec()
+            let stamps = queue.stamps.iter().filter(|it| it.kind == StampKind::First).map(|it| &it.field);
+            own.chain(stamps.map(|it| default(it, &it.ty, "carry it in an `Option`"))).collect_vec()
         })
     }
 

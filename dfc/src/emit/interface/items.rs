@@ -5,6 +5,7 @@ use crate::emit::emitter::Emitter;
 use crate::emit::state::Portable;
 use crate::ir::{Condition, Division, Function, Program, Record, names};
 use crate::plan::SlotId;
+use crate::plan::signal::Signal;
 use crate::prelude::*;
 use crate::rust::embedded;
 use crate::syntax::ast::{self, Owner, TypeAlias};
@@ -18,6 +19,14 @@ impl Emitter<'_> {
         let has_builtins = !self.graph.code.is_empty();
         let traits = [
             (!self.checked.queues.all.is_empty()).then(|| quote!(Queue)),
+            self.checked.queues.all.iter().any(|it| it.supplied_stamps().next().is_some()).then(|| quote!(Rides)),
+            self.plan
+                .signals
+                .paths
+                .iter()
+                .flat_map(Signal::work)
+                .any(|it| it.queues().next().is_some())
+                .then(|| quote!(Backlog)),
             has_builtins.then(|| quote!(Aggregate)),
             (has_builtins && alloc.is_some()).then(|| quote!(ToOwned)),
             self.measured(quote!(ShownByDebug)),

@@ -1,9 +1,10 @@
 //! The call of a node's function, with its states, its partition and its claims.
 
 use crate::emit::emitter::{Claiming, Emitter};
-use crate::ir::{Body, Claims, Function, Input, Taking, Told, Yield};
+use crate::ir::{Access, Body, Claims, Field, Function, Input, Taking, Told, Yield};
 use crate::plan::{Argument, Fire, SlotId};
 use crate::prelude::*;
+use crate::types::Ty;
 
 impl Emitter<'_> {
     /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, the shard, or the `Stop`.
@@ -25,6 +26,11 @@ impl Emitter<'_> {
         let transpose = function.signature.error.as_ref().map(|_| quote!(.transpose()));
         let call = match function.yields {
             Yield::Firings => call,
+            Yield::Slices if function.outputs.is_empty() => call,
+            Yield::Slices => {
+                let blank = blank(&function.outputs[0].ty);
+                quote!({ let mut @out = [#blank]; #call; @out[0] })
+            }
             _ if self.plan.in_blocks.contains(&fire.vertex) => {
                 return self.timed(fire.vertex, quote!(@Some(@firing) #transpose));
             }
@@ -45,21 +51,39 @@ impl Emitter<'_> {
         function: &Function,
         out: Option<TokenStream>,
     ) -> TokenStream {
-        let mut given = fire.arguments.iter();
-        let arguments = function.inputs.iter().filter_map(|input| match *input {
-            Input::Field(ref field, _) => given.next().map(|&argument| self.argument(argument, &field.ty)),
-            Input::State(state, _) | Input::Param(state, ..) => Some(self.state_argument(*vertex, state)),
-            Input::Told(_, Told::WholeShard) => Some(quote!(@Shard::WHOLE)),
-            Input::Told(_, Told::StopFlag) => Some(quote!(@stopping)),
-            Input::Shard(..) => Some(quote!(@chosen)),
-            Input::Claimed(..) => None,
-        });
-        let arguments = arguments.chain(out);
+        let given = fire.arguments.iter().zip(function.fields());
+        let (fields, out) = if function.yields == Yield::Slices {
+            let slice = |((&argument, field), is_window): ((&Argument, &Field), bool)| {
+                let whole = self.argument(Argument { access: Access::Shared, ..argument }, &field.ty);
+                if is_window { whole } else { quote!(::core::slice::from_ref(#whole)) }
+            };
+            (
+                given.zip(function.takes_windows()).map(slice).collect(),
+                function.outputs.first().map(|_| quote!(&mut @out)),
+            )
+        } else {
+            (given.map(|(&argument, field)| self.argument(argument, &field.ty)).collect(), out)
+        };
+        let arguments = self.all_arguments(*vertex, fields).chain(out);
         match (&function.body, &function.descriptor.claims) {
             (Body::Builtin(path), _) => quote!(#path(#(#arguments),*)),
             (_, Some(claims)) => self.call_wrapper(fire, claims, arguments),
             _ => function.call(&self.graph.program, arguments),
         }
+    }
+
+    /// The argument for each input of `vertex`, given those for its `fields`.
+    pub fn all_arguments(self, vertex: VertexId, fields: Vec<TokenStream>) -> impl Iterator<Item = TokenStream> {
+        let (inputs, mut fields) =
+            (self.graph.function(vertex).into_iter().flat_map(|it| &it.inputs), fields.into_iter());
+        inputs.filter_map(move |input| match *input {
+            Input::Field(..) => fields.next(),
+            Input::State(state, _) | Input::Param(state, ..) => Some(self.state_argument(vertex, state)),
+            Input::Told(_, Told::WholeShard) => Some(quote!(@Shard::WHOLE)),
+            Input::Told(_, Told::StopFlag) => Some(quote!(@stopping)),
+            Input::Shard(..) => Some(quote!(@chosen)),
+            Input::Claimed(..) => None,
+        })
     }
 
     fn state_argument(self, vertex: VertexId, state: StateId) -> TokenStream {
@@ -111,4 +135,10 @@ impl Emitter<'_> {
             }),
         }
     }
+}
+
+/// A default for an output, which an array has only up to a length of 32.
+fn blank(ty: &Ty) -> TokenStream {
+    let lengths = ty.flattened().1.into_iter().flatten().map(number).rev();
+    lengths.fold(quote!(::core::default::Default::default()), |inner, length| quote!([#inner; #length]))
 }

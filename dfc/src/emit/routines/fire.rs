@@ -4,6 +4,7 @@ use super::context::{Context, End};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
 use crate::ir::{Function, Outcome};
+use crate::plan::Step;
 use crate::plan::{Failure, Fire, SlotId, Splay};
 use crate::prelude::*;
 use crate::rust::tuple;
@@ -42,6 +43,19 @@ impl<'a> Emitter<'a> {
         let firing = Firing { emitter: self, fire, function };
         let (call, pattern) = (firing.call(None), firing.item());
         [quote!(match #call { @Ok(#pattern) => #passed, @Err(_) => #failed }), firing.failure(failure, context).1]
+    }
+
+    /// The pattern for the error of `vertex`, and the code for its failure, for use outside its routine.
+    pub fn failure_of(self, vertex: VertexId) -> Option<(TokenStream, TokenStream)> {
+        fn find(steps: &[Step], vertex: VertexId) -> Option<&Fire> {
+            steps.iter().find_map(|step| match step {
+                Step::Fire(fire) if fire.vertex == vertex => Some(fire),
+                _ => step.bodies().into_iter().find_map(|body| find(body, vertex)),
+            })
+        }
+        let fire = self.plan.routines.iter().find_map(|routine| find(&routine.body, vertex))?;
+        let firing = Firing { emitter: self, fire, function: self.graph.function(vertex)? };
+        Some(firing.failure(fire.failure.as_ref()?, Context::TOP))
     }
 
     /// The call alone, if all that the step does is to bind its result to `variable`.
@@ -194,19 +208,8 @@ impl Firing<'_> {
 
     /// Binds the outputs that are used, if any is.
     fn pattern(self) -> Option<TokenStream> {
-        self.fire.outputs.iter().flatten().next()?;
-        let Some(name) = self.function.output_struct() else {
-            let outputs = self.fire.outputs.iter();
-            return tuple(outputs.map(|output| output.map_or(quote!(_), |id| self.emitter.binding(id))));
-        };
-        let declared = self.function.template.as_ref().map_or(&self.function.outputs, |it| &it.outputs);
-        let fields = declared.iter().zip(&self.fire.outputs).filter_map(|(output, variable)| {
-            let (field, binding) = (identifier(&output.name), self.emitter.binding((*variable)?));
-            Some(if field == self.emitter.names.variables[(*variable)?] { binding } else { quote!(#field: #binding) })
-        });
-        let rest = self.fire.outputs.contains(&None).then(|| quote!(..));
-        let (name, fields) = (identifier(&name), fields.chain(rest));
-        Some(quote!(#name { #(#fields),* }))
+        let bindings = self.fire.outputs.iter().map(|output| output.map(|id| self.emitter.binding(id)));
+        outputs_pattern(self.function, &bindings.collect_vec())
     }
 
     /// What a splay's closure calls a lifetime of its signature. An elided one would last only for one push.
@@ -274,4 +277,21 @@ impl Firing<'_> {
             .then(|| self.slot(if is_source { SlotId::Source } else { SlotId::Streak }))?;
         Some(quote!(#slot.succeed()))
     }
+}
+
+/// The pattern for what `function` gives, with these bindings for its outputs. `None` if it has none.
+pub fn outputs_pattern(function: &Function, bindings: &[Option<TokenStream>]) -> Option<TokenStream> {
+    bindings.iter().flatten().next()?;
+    let Some(name) = function.output_struct() else {
+        return tuple(bindings.iter().map(|binding| binding.clone().unwrap_or(quote!(_))));
+    };
+    let declared = function.template.as_ref().map_or(&function.outputs, |it| &it.outputs);
+    let fields = declared.iter().zip(bindings).filter_map(|(output, binding)| {
+        let (field, binding) = (identifier(&output.name), binding.as_ref()?);
+        let is_namesake = field == binding.to_string().trim_start_matches("mut ");
+        Some(if is_namesake { binding.clone() } else { quote!(#field: #binding) })
+    });
+    let rest = bindings.iter().any(Option::is_none).then(|| quote!(..));
+    let (name, fields) = (identifier(&name), fields.chain(rest));
+    Some(quote!(#name { #(#fields),* }))
 }

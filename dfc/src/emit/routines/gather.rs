@@ -24,7 +24,7 @@ impl<'a> Emitter<'a> {
             let [local, kept] = [SlotId::Collection, SlotId::Gathered]
                 .map(|slot| Some(slot(id, index)).filter(|&it| self.slots.has(it)).map(|it| self.slot(it)));
             let place = local.or(kept.clone()).unwrap_or_default();
-            Collection { place, item, is_fixed: fixed_size(gather, input).is_some(), allocation: kept }
+            Collection { place, item, is_fixed: fixed_size(gather.bound, &input.ty).is_some(), allocation: kept }
         })
     }
 

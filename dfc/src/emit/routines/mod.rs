@@ -13,6 +13,7 @@ mod halts;
 mod instrument;
 mod join;
 mod looping;
+mod path;
 mod period;
 mod queue;
 mod routine;
@@ -21,3 +22,4 @@ mod steps;
 
 pub use gauges::Gauges;
 pub use halts::Halts;
+pub use path::Path;

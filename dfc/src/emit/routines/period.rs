@@ -175,7 +175,8 @@ impl<'a> Emitter<'a> {
                 let place = self.place_in_flow(SlotId::Queue(queue));
                 let [producer, consumer] = [producer, consumer].map(number);
                 let visit = quote!(ending.visit(&mut #place, #producer, #consumer));
-                let stamps = self.stamps(queue).collect_vec();
+                let stamps = self.checked.queues[queue].supplied_stamps();
+                let stamps = stamps.map(|(index, _)| self.place_in_flow(SlotId::Stamps(queue, index))).collect_vec();
                 if stamps.is_empty() { quote!(#visit;) } else { quote!(if #visit { #(#stamps.clear();)* }) }
             });
             let sweep = self.call_all(&[self.sweep(period)?]);

@@ -1,15 +1,16 @@
 //! Queues: their types, and the code that fills them and takes from them.
 
+use crate::analysis::StampKind;
 use crate::emit::emitter::Emitter;
-use crate::ir::Stream;
-use crate::plan::{Enqueue, Push, SlotId};
+use crate::plan::{Enqueue, Push, SlotId, fixed_size};
 use crate::prelude::*;
 use crate::rust::embedded;
-use crate::types::Formula;
+use crate::types::{Formula, Ty};
 
 impl Emitter<'_> {
-    pub fn stamps(self, id: QueueId) -> impl Iterator<Item = TokenStream> {
-        (0..self.checked.queues[id].stamps.len()).map(move |index| self.slot(SlotId::Stamps(id, index)))
+    /// The slots of the stamps that events supply.
+    fn stamps(self, id: QueueId) -> impl Iterator<Item = TokenStream> {
+        self.checked.queues[id].supplied_stamps().map(move |(index, _)| self.slot(SlotId::Stamps(id, index)))
     }
 
     /// The statements, for a method of `Flow`, that put the delayed elements into their queues.
@@ -18,7 +19,15 @@ impl Emitter<'_> {
         let delayed = self.checked.queues.all.iter_enumerated().filter(|(_, queue)| queue.stream.delay > 0);
         let fills = delayed.map(|(id, queue)| {
             let place = self.place_in_flow(SlotId::Queue(id));
-            let (delay, stamps) = (number(queue.stream.delay), self.stamps(id));
+            let delay = number(queue.stream.delay);
+            let stamps = queue.supplied_stamps().map(|(index, stamp)| {
+                let place = self.place_in_flow(SlotId::Stamps(id, index));
+                if stamp.kind == StampKind::Tags {
+                    quote!(#place.delay(#delay))
+                } else {
+                    quote!(#place.push(#default, #delay))
+                }
+            });
             let is_primitive = queue.holds.as_ref().is_some_and(|(_, element)| element.is_scalar());
             let value = match &queue.stream.initial {
                 Some(initial) => {
@@ -31,7 +40,7 @@ impl Emitter<'_> {
             };
             quote! {
                 for _ in 0..#delay { #place.push(#value); }
-                #(#stamps.push(#default, #delay);)*
+                #(#stamps;)*
             }
         });
         fills.collect()
@@ -54,7 +63,12 @@ impl Emitter<'_> {
             let note = self.note_room(push.queue);
             if push.supply.is_per_item {
                 let each = self.push(push, Some(&quote!(@element)), &quote!(@element));
-                return quote!(#code for @element in #value { #each #note #wake });
+                let items = if push.supply.is_copied_out {
+                    quote!(&@element in #name.iter())
+                } else {
+                    quote!(@element in #value)
+                };
+                return quote!(#code for #items { #each #note #wake });
             }
             code.extend([self.push(push, name.as_ref(), &value)].into_iter().chain(note));
         }
@@ -80,17 +94,12 @@ impl Emitter<'_> {
     /// Gives `elements` the shape that the node takes.
     pub fn bind_window(self, id: QueueId, variable: VariableId, elements: TokenStream) -> TokenStream {
         let (binding, ty) = (self.binding(variable), &self.plan.variables[variable].ty);
-        let Stream { lengths, window, .. } = &self.checked.queues[id].stream;
-        let mut rows = *window;
-        let view = lengths[1..].iter().rev().fold(elements, |inner, &columns| {
-            rows /= columns;
-            let (rows, columns) = (number(rows), number(columns));
-            quote!(::dfc_runtime::internal::rows::<_, #rows, #columns>(#inner))
-        });
+        let lengths = &self.checked.queues[id].stream.lengths;
+        let view = shaped(elements, lengths);
         match (ty.is_reference(), ty.is_copy) {
             (true, _) => quote!(let #binding = #view;),
             (false, true) => quote!(let #binding = *#view;),
-            (false, false) => quote!(let #binding = #view.clone();),
+            (false, false) => quote!(let #binding = ::core::clone::Clone::clone(#view);),
         }
     }
 
@@ -98,7 +107,7 @@ impl Emitter<'_> {
         let (queue, place) = (&self.checked.queues[id], self.slot(SlotId::Queue(id)));
         let Some(variable) = value else { return quote!(#place.pop();) };
         let (binding, ty) = (self.binding(variable), &self.plan.variables[variable].ty);
-        let Stream { lengths, step, .. } = &queue.stream;
+        let lengths = &queue.stream.lengths;
         let taken = if queue.is_window() {
             self.bind_window(id, variable, quote!(#place.window()))
         } else {
@@ -107,8 +116,46 @@ impl Emitter<'_> {
             let annotation = lengths.first().map(|_| &ty.syntax).map(|ty| quote!(: #ty));
             quote!(let #binding #annotation = #built;)
         };
-        let (method, step) = (if queue.shares_stamps() { quote!(share) } else { quote!(take) }, number(*step));
-        let (bindings, names) = (stamps.iter().map(|&stamp| self.binding(stamp)), self.stamps(id));
-        quote!(#taken #(let #bindings = #names.#method(#step);)*)
+        let stamps = stamps.iter().enumerate().map(|(index, &stamp)| {
+            let (binding, ty) = (self.binding(stamp), &self.plan.variables[stamp].ty);
+            self.bind_stamp((id, index), &self.slot(SlotId::Stamps(id, index)), &binding, ty)
+        });
+        quote!(#taken #(#stamps)*)
     }
+
+    /// Binds an input of type `ty` to what a stamp of a queue, which is at `place`, says of the next window.
+    pub fn bind_stamp(
+        self,
+        (id, index): (QueueId, usize),
+        place: &TokenStream,
+        binding: &TokenStream,
+        ty: &Ty,
+    ) -> TokenStream {
+        let queue = &self.checked.queues[id];
+        let [step, consumed] = [queue.stream.step, queue.stream.step - queue.stream.gap()].map(number);
+        match queue.stamps[index].kind {
+            StampKind::Index => quote!(let #binding = #place.take();),
+            StampKind::First if queue.shares_stamps() => quote!(let #binding = #place.share(#step);),
+            StampKind::First => quote!(let #binding = #place.take(#step);),
+            StampKind::Tags => {
+                let all = match fixed_size(Some(queue.most_tags()), ty).map(number) {
+                    Some(size) => quote!(::dfc_runtime::internal::bounded::<_, #size>(#place.gather(#consumed, #step))),
+                    None => quote!(::core::iter::Iterator::collect::<@Vec<_>>(#place.gather(#consumed, #step))),
+                };
+                let (borrow, ty) = (ty.is_reference().then(|| quote!(&)), ty.erased());
+                quote!(let #binding: #ty = #borrow #all;)
+            }
+        }
+    }
+}
+
+/// A reference to nested arrays of these `lengths`, made from `elements`, which is a reference to one array of all their elements.
+pub fn shaped(elements: TokenStream, lengths: &[u64]) -> TokenStream {
+    let Some((_, inner)) = lengths.split_first() else { return quote!(&#elements[0]) };
+    let mut rows: u64 = lengths.iter().product();
+    inner.iter().rev().fold(elements, |flat, &columns| {
+        rows /= columns;
+        let (rows, columns) = (number(rows), number(columns));
+        quote!(::dfc_runtime::internal::rows::<_, #rows, #columns>(#flat))
+    })
 }

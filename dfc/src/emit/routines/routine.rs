@@ -79,13 +79,15 @@ impl Emitter<'_> {
         let parameters = most.into_iter().chain(fields).chain(routine.stores.iter().flat_map(store));
         let (body, returned) = match &routine.role {
             _ if takes_block => (self.block_loop_of_source(routine), Some(quote!(-> u64))),
-            Role::Fires | Role::Continues | Role::Receives(_) => (self.block(steps, Context::TOP), None),
+            Role::Fires | Role::Continues | Role::Receives(_) | Role::Leaves(_) => {
+                (self.block(steps, Context::TOP), None)
+            }
             Role::Wakes(fire) => (self.wake(routine.vertex, *fire), Some(quote!(-> bool))),
             Role::Round(_, members) => (self.round(members), None),
         };
         let inline = match routine.role {
             _ if self.vectors.wide == Some(id) => Some(quote!(#[inline(always)])),
-            Role::Fires | Role::Wakes(_) | Role::Receives(_) => Some(quote!(#[inline])),
+            Role::Fires | Role::Wakes(_) | Role::Receives(_) | Role::Leaves(_) => Some(quote!(#[inline])),
             Role::Continues | Role::Round(..) => None,
         };
         let nodes = self.bind_shared(steps);

@@ -94,6 +94,7 @@ impl Emitter<'_> {
                 let (arena, from, to) = (numbered_local("arena", *arena), self.value(*value), self.binding(*to));
                 quote!(let #to = self.#arena.keep(#from); self.out.lend(::core::mem::size_of_val(#to) + ::dfc_runtime::heap_size!(#to));)
             }
+            Step::Carry { path, values } => self.path(&self.plan.signals.paths[*path]).carry_chunk(values, context),
             Step::Tap(edge, shown) => self.tap(*edge, shown).unwrap_or_default(),
             Step::Dropped(vertex) => {
                 let counter = self.slot(SlotId::Dropped(*vertex));

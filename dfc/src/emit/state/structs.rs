@@ -112,7 +112,7 @@ impl Emitter<'_> {
         let app = self.app();
         quote! {
             impl<#app: Nodes> @Counted for Flow<#app> {
-                fn progress(&mut self) -> &mut @Progress { &mut self.progress }
+                fn progress(&mut self) -> &mut @Progress { self.progress.of(Self::NAMES) }
 
                 fn own_counts(&self) -> @Vec<@Count> { self.counts().into() }
             }

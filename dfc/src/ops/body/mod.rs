@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenTree;
 
-use crate::ir::{Body, Code, Function, Graph, Name, Program, Uses, Yield};
+use crate::ir::{Body, Code, Field, Function, Graph, Name, Program, Uses, Yield, slice_item};
 use crate::prelude::*;
 use crate::resolve::Op;
 use crate::rust::{absolute, embedded, spell_marks};
@@ -79,11 +79,14 @@ impl Code for Written {
 
 fn head(function: &Function, program: &Program) -> TokenStream {
     let (locals, types) = function.written_parameters(program);
-    if function.yields != Yield::Firings {
-        return block_head(function, program, &locals, types);
-    }
+    let (locals, types) = match function.yields {
+        Yield::Firings => (locals, types),
+        Yield::Slices => slice_parameters(function, locals, types),
+        Yield::Blocks | Yield::Pieces => return block_head(function, program, &locals, types),
+    };
     let (generics, returned) =
         (function.declared_generics(&program.parts.generics), function.returned(function.signature.error.as_ref()));
+    let returned = returned.filter(|_| function.yields == Yield::Firings || function.error.is_some());
     quote!(fn fire #generics(#(mut #locals: #types),*) #returned)
 }
 
@@ -108,4 +111,22 @@ fn block_head(function: &Function, program: &Program, locals: &[Ident], types: V
         fn fire<#(#lifetimes,)* #(#generics),*>(#(mut #locals: #types),*)
             -> @Option<impl ::core::iter::Iterator<Item = #item> + use<#(#lifetimes,)* #(#captured),*>>
     }
+}
+
+/// Each field is a slice of what one firing takes, and so is `out` of what one gives.
+fn slice_parameters(
+    function: &Function,
+    mut locals: Vec<Ident>,
+    mut types: Vec<TokenStream>,
+) -> (Vec<Ident>, Vec<TokenStream>) {
+    let fields = function.inputs.iter().zip(&mut types).filter_map(|(input, ty)| Some((input.field()?, ty)));
+    for ((field, feed), ty) in fields {
+        let item = slice_item(field, feed);
+        *ty = quote!(&[#item]);
+    }
+    for Field { ty, .. } in &function.outputs {
+        locals.push(identifier("out"));
+        types.push(quote!(&mut [#ty]));
+    }
+    (locals, types)
 }

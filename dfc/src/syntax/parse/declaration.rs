@@ -214,7 +214,7 @@ impl Reader<'_> {
     }
 
     fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
-        const ROLES: [&str; 4] = ["state", "param", "stream", "gather"];
+        const ROLES: [&str; 5] = ["state", "param", "stream", "gather", "index"];
         let word = field.find(Rule::role);
         let (step, delay) = (field.find(Rule::step), field.find(Rule::delay));
         let first = step.as_ref().or(delay.as_ref());
@@ -229,6 +229,7 @@ impl Reader<'_> {
             "state" => return Some(Role::State),
             "param" => return Some(Role::Param),
             "gather" => return Some(Role::Gather),
+            "index" => return Some(Role::Index),
             "stream" => {
                 let mut part = |option: &Option<Tree<'_>>, rule| {
                     let tree = option.as_ref().and_then(|option| option.find(rule));

@@ -110,7 +110,7 @@ fn wanted(tokens: &[&str]) -> Wanted {
             }
             _ if item.contains(&"if") => (VALUES, true, &[]),
             _ if item.contains(&":") && !item.contains(&")") || item.contains(&"!") => TYPES,
-            _ if is_inside(["(", ")"]) => (&[], true, &["gather", "guard", "param", "state", "stream"]),
+            _ if is_inside(["(", ")"]) => (&[], true, &["gather", "guard", "index", "param", "state", "stream"]),
             _ if *first == "aggregate" => (&[], true, &["by", "last", "until"]),
             _ => (&[], false, &["eager", "splay"]),
         },

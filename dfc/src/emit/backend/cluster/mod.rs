@@ -19,8 +19,8 @@ use crate::plan::{Passenger, SlotId, Vectors};
 use crate::prelude::*;
 
 impl Backend for Cluster {
-    fn targets(&self) -> (Option<&Target>, &Target) {
-        (None, &self.target)
+    fn targets(&self) -> (Option<&Target>, Option<&Target>) {
+        (None, Some(&self.target))
     }
 
     fn prepare(&self, graph: &Graph, uses: &mut Uses, portable: &mut Portable<'_>) {

@@ -1,6 +1,7 @@
 //! The struct whose methods are the calling thread's routines, and how `Flow` lends its parts to it.
 
 use crate::emit::emitter::Emitter;
+use crate::emit::routines::Path;
 use crate::plan::SlotId;
 use crate::prelude::*;
 
@@ -19,7 +20,7 @@ impl Emitter<'_> {
             }
         });
         let (period, blocks) = (self.period(), self.vectors.blocks.as_ref().map(|it| self.run_blocks(it)));
-        let routines = self.routines();
+        let (routines, paths) = (self.routines(), self.paths().map(Path::methods));
         quote! {
             /// The flow while events pass through it.
             struct #events<'flow, #app> {
@@ -34,7 +35,7 @@ impl Emitter<'_> {
 
             #apart
 
-            impl<#app: Nodes> #events<'_, #app> { #period #blocks #routines }
+            impl<#app: Nodes> #events<'_, #app> { #period #blocks #(#paths)* #routines }
         }
     }
 

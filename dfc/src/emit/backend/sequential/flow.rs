@@ -1,78 +1,79 @@
 //! `Flow`, and its public methods.
 
-use crate::emit::backend::executor::Backend;
 use crate::emit::emitter::Emitter;
 use crate::plan::SlotId;
 use crate::prelude::*;
 use crate::syntax::ast::EntryKind;
 
 impl Emitter<'_> {
-    pub fn flow(self, others: &[&dyn Backend]) -> TokenStream {
+    pub fn flow(self) -> TokenStream {
         let (app, counts) = (self.app(), self.counts());
         let homes = self.homes().map(|(field, ty, _)| (field, quote!(#ty)));
         let journal = self.graph.persists().then(|| (identifier("journal"), quote!(@Journal)));
-        let added = others.iter().filter_map(|backend| backend.field(self));
+        let added = self.door_enum().map(|event| (identifier("doorway"), quote!(@Doorway::<#event>)));
         let (fields, types): (Vec<_>, Vec<_>) = homes.chain(added).chain(journal).unzip();
         let instruments: Vec<TokenStream> = self.first_instruments().into_iter().collect();
         let instruments_type = instruments.iter().map(|_| quote!(@InstrumentSlot));
         let names: BTreeSet<&str> = self.graph.net.node_weights().map(|vertex| &*vertex.name.text).collect();
         let (names, length) = (Vec::from_iter(names).join(","), number(counts.len()));
         let running = self.run_and_step();
-        let lifecycle = self.lifecycle(&others.iter().filter_map(|backend| backend.before_finish(self)).collect());
+        let lifecycle = self.lifecycle();
         let methods =
             self.graph.code.iter().map(|code| code.methods(&|state| self.slots[SlotId::State(state)].name.clone()));
         let (set_job, handle, readers) = (self.set_job(), self.instruments_method(), self.first_value_methods());
         quote! {
-            /// The flow, with its nodes and its state.
-            pub struct Flow<#app> {
-                nodes: #app,
-                state: State,
-                #(#fields: #types,)*
-                #(instruments: #instruments_type,)*
-                progress: @Progress,
-                stop: @Option<@Stop>,
-            }
+                    /// The flow, with its nodes and its state.
+                    pub struct Flow<#app> {
+                        nodes: #app,
+                        state: State,
+                        #(#fields: #types,)*
+                        #(instruments: #instruments_type,)*
+                        progress: @Progress,
+                        stop: @Option<@Stop>,
+                    }
 
-            impl<#app: Nodes> Flow<#app> {
-                /// The size of the flow in bytes, with its nodes, its state and all its queues.
-                pub const MEMORY: usize = ::core::mem::size_of::<Self>();
+                    impl<#app: Nodes> Flow<#app> {
+                        /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                        pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
-                /// A flow in which nothing has fired yet.
-                pub const fn new(nodes: #app, state: State) -> Self {
-                    Self { nodes, state, #(#fields: #types::new(),)* #(instruments: #instruments,)* progress: @Progress::new(#names), stop: @None }
+                        const NAMES: &'static str = #names;
+
+        /// A flow in which nothing has fired yet.
+                        pub const fn new(nodes: #app, state: State) -> Self {
+                            Self { nodes, state, #(#fields: #types::new(),)* #(instruments: #instruments,)* progress: @Progress::new(), stop: @None }
+                        }
+
+                        #running
+                        #lifecycle
+                        #(#methods)*
+                        #readers
+                        #set_job
+                        #handle
+
+                        /// Lets `stop` end the run.
+                        pub fn set_stop(&mut self, stop: @Stop) { self.stop = @Some(stop); }
+
+                        ::dfc_runtime::on_failure_method!(@listener);
+
+                        /// Whether the flow takes no more events: it has finished, or a failure, a panic or an abort has ended its run.
+                        pub fn has_ended(&self) -> bool { self.progress.is_finished() || self.stop.as_ref().is_some_and(@Stop::is_aborted) }
+
+                        /// Every count of the `Report` so far, zeros included.
+                        pub fn counts(&self) -> [@Count; #length] { [#(#counts),*] }
+
+                        /// The value that implements the nodes.
+                        pub fn nodes(&self) -> &#app { &self.nodes }
+
+                        /// The state, between steps or after the run.
+                        pub fn state(&self) -> &State { &self.state }
+
+                        /// The state, to change between steps.
+                        pub fn state_mut(&mut self) -> &mut State { &mut self.state }
+
+                        /// Drops the flow and keeps its state.
+                        pub fn into_state(self) -> State { self.state }
+                    }
                 }
-
-                #running
-                #lifecycle
-                #(#methods)*
-                #readers
-                #set_job
-                #handle
-
-                /// Lets `stop` end the run.
-                pub fn set_stop(&mut self, stop: @Stop) { self.stop = @Some(stop); }
-
-                ::dfc_runtime::on_failure_method!(@listener);
-
-                /// Whether the flow takes no more events: it has finished, or a failure, a panic or an abort has ended its run.
-                pub fn has_ended(&self) -> bool { self.progress.is_finished() || self.stop.as_ref().is_some_and(@Stop::is_aborted) }
-
-                /// Every count of the `Report` so far, zeros included.
-                pub fn counts(&self) -> [@Count; #length] { [#(#counts),*] }
-
-                /// The value that implements the nodes.
-                pub fn nodes(&self) -> &#app { &self.nodes }
-
-                /// The state, between steps or after the run.
-                pub fn state(&self) -> &State { &self.state }
-
-                /// The state, to change between steps.
-                pub fn state_mut(&mut self) -> &mut State { &mut self.state }
-
-                /// Drops the flow and keeps its state.
-                pub fn into_state(self) -> State { self.state }
-            }
-        }
     }
 
     fn run_and_step(self) -> TokenStream {
@@ -82,12 +83,20 @@ impl Emitter<'_> {
             Some(_) => quote! { if self.has_ended() || self.progress.is_incomplete() { self.finish()?; } },
             None => quote!(self.finish()?;),
         };
+        let waiting = self.fire_waiting(&quote!(take)).into_iter();
         let has_run = self.graph.code.iter().all(|code| code.replaces_run().is_none());
         let run = has_run.then(|| {
             let set_deferring = self.set_deferring();
             let run_sources = match set_deferring {
                 Some(_) => quote!(::dfc_runtime::internal::deferring(self, Self::set_deferring, Self::run_sources)),
                 None => quote!(self.run_sources()),
+            };
+            let alone = quote!(if self.progress.enter() { #run_sources; self.progress.leave(); });
+            let with_doors = self.run_with_doors();
+            let sources = if with_doors.is_some() {
+                quote!(if self.doorway.is_open() { self.run_with_doors(); } else #alone)
+            } else {
+                alone
             };
             quote! {
                 /// Runs until every source has ended, then [finishes](Self::finish).
@@ -97,9 +106,12 @@ impl Emitter<'_> {
                 /// If a failure had no handler, or the run did not get through its input.
                 pub fn run(&mut self) -> @Result<@Report, @RunError> {
                     #start
-                    if self.progress.enter() { #run_sources; self.progress.leave(); }
+                    #sources
                     self.finish()
                 }
+
+                #with_doors
+
 
                 #set_deferring
             }
@@ -114,6 +126,7 @@ impl Emitter<'_> {
             /// At the end, as [`run`](Self::run).
             pub fn step(&mut self) -> @Result<bool, @RunError> {
                 #start
+                #(if self.doorway.has_events() { #waiting })*
                 if self.progress.enter() {
                     #split
                     let goes_on = #period #(|| #next_phase)*;

@@ -2,6 +2,7 @@
 //!
 //! Those of `run()` are public. An executor that also runs on the calling thread gets private ones of its own.
 
+use crate::emit::routines::Path;
 use proc_macro2::Literal;
 
 use crate::emit::emitter::Emitter;
@@ -12,37 +13,43 @@ use crate::prelude::*;
 use crate::rust::{Namer, local_name};
 
 impl<'a> Emitter<'a> {
-    pub fn lifecycle(self, before_finish: &TokenStream) -> TokenStream {
+    pub fn lifecycle(self) -> TokenStream {
+        let before_finish = self.fire_waiting(&quote!(close));
         let [run_sources, finish] = ["run_sources", "finish"].map(|name| self.method(name));
         let visibility = self.visibility();
         let (split, period) = self.call_period();
         let all_periods = self.run_lone_source().unwrap_or_else(|| quote!(#split while #period {}));
+        let blocks = self.lone_path().map(|path| {
+            let (split, next) = (self.bind_events(&quote!(self), !path.stores().is_empty()), path.call_next());
+            quote!(if ::dfc_runtime::internal::HAS_LANES { #split while #next.is_some() {} return; })
+        });
         let (start, last_firings) = (self.start(), self.last_firings());
         let conclude = self.measured(quote!(self.instruments.conclude(0);));
         let (starter, split) = (start.as_ref().map(|_| self.starter()), self.split_method());
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
-            /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
-            #[inline(never)]
-            fn #run_sources(&mut self) { #all_periods }
+                    /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
+                    #[inline(never)]
+                    fn #run_sources(&mut self) { #blocks #all_periods }
 
-            /// Ends the input and fires the `final` nodes, unless that has been done.
-            ///
-            /// # Errors
-            ///
-            /// As [`run`](Self::run).
-            #visibility fn #finish(&mut self) -> @Result<@Report, @RunError> {
-                #start
-                #before_finish
-                #last_firings
-                #conclude
-                self.progress.outcome(&self.counts())
-            }
+                    /// Ends the input and fires the `final` nodes, unless that has been done.
+                    ///
+                    /// # Errors
+                    ///
+                    /// As [`run`](Self::run).
+                    #visibility fn #finish(&mut self) -> @Result<@Report, @RunError> {
+                        #start
+                        #before_finish
+                        #last_firings
+                        #conclude
+                        let counts = self.counts();
+        self.progress.of(Self::NAMES).outcome(&counts)
+                    }
 
-            #starter
-            #(#doors)*
-            #split
-        }
+                    #starter
+                    #(#doors)*
+                    #split
+                }
     }
 
     /// The method that tells the tables whether updates may wait, if any table can let them.
@@ -65,6 +72,17 @@ impl<'a> Emitter<'a> {
         let lent = self.lent_to_periods(self.periods());
         let arguments = self.lent_arguments(&lent);
         (self.bind_events(&quote!(self), !lent.is_empty()), quote!(events.period(#(#arguments),*)))
+    }
+
+    /// The same for a turn of about a block, which says whether there are more.
+    pub fn call_short_turn(self) -> (TokenStream, TokenStream) {
+        const MOST_FIRINGS: u64 = 4096;
+        let ((split, period), most) = (self.call_period(), number(MOST_FIRINGS));
+        match (self.lone_path().map(Path::call_next), self.call_block()) {
+            (Some(next), _) => (split, quote!(#next.is_some())),
+            (_, Some(block)) => (split, quote!({ let @most = #most; #block.is_some() })),
+            _ => (split, period),
+        }
     }
 
     /// The call that runs a block of at most `@most` periods, if the source fires in blocks.

@@ -1,5 +1,6 @@
 //! `run()`: everything on the calling thread. Every build has it.
 
+mod doors;
 mod events;
 mod flow;
 mod lifecycle;
@@ -11,6 +12,18 @@ use crate::plan::Vectors;
 pub struct Sequential {
     pub target: Target,
     pub vectors: Vectors,
+    /// Whether other threads can send events through its doors.
+    pub has_handles: bool,
+    /// Whether `run_threads` uses its routines too.
+    pub relays: bool,
 }
 
-impl Host for Sequential {}
+impl Host for Sequential {
+    fn blames(&self) -> bool {
+        self.relays
+    }
+
+    fn relays(&self) -> bool {
+        self.relays
+    }
+}

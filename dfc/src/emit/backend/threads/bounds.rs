@@ -1,9 +1,8 @@
 //! Finds the types that have to be `Send` or `Sync`, so that rustc's error names the node and the field.
 
 use super::Threads;
-use super::doors::waiting_type;
 use crate::emit::emitter::Emitter;
-use crate::ir::{Division, EntryKind, Gather, GuardKind, Requirement, Ty};
+use crate::ir::{Division, Gather, GuardKind, Requirement, Ty};
 use crate::place::Passage;
 use crate::plan::Variable;
 use crate::prelude::*;
@@ -41,7 +40,10 @@ impl Threads {
             }
             let queues = main.checked.queues.of(vertex).map(|id| &main.checked.queues[id]);
             let queued = queues.flat_map(|it| {
-                it.holds.iter().map(|(input, ty)| (input, ty)).chain(it.stamps.iter().map(|stamp| (stamp, &stamp.ty)))
+                it.holds
+                    .iter()
+                    .map(|(input, ty)| (input, ty))
+                    .chain(it.stamps.iter().map(|stamp| (&stamp.field, &stamp.field.ty)))
             });
             let is_shared = |it: &Gather| {
                 it.node == vertex && self.stages.of(it.collect).is_some_and(|place| self.stages.is_exclusive(place))
@@ -50,11 +52,7 @@ impl Threads {
                 require(&["Send"], ty, input.span, format!("field `{}` waits for `{node}` on any thread", input.name));
             }
         }
-        let fields = |door| main.door_fields(door).into_iter().map(move |(field, _)| (door, field));
-        for (door, field) in graph.entries_of(EntryKind::Door).flat_map(fields) {
-            let why = format!("field `{}` comes through `{}` from any thread", field.name, graph[door].name);
-            require(&["Send"], &waiting_type(&field.ty), field.span, why);
-        }
+        all.extend(main.door_bounds());
         all
     }
 }

@@ -1,7 +1,7 @@
 //! `run_threads`: a struct for each stage, the items that go between them, and routines for the calling thread.
 
 mod bounds;
-mod doors;
+
 mod host;
 mod items;
 mod line;
@@ -23,8 +23,8 @@ use crate::plan::Vectors;
 use crate::prelude::*;
 
 impl Backend for Threads {
-    fn targets(&self) -> (Option<&Target>, &Target) {
-        (Some(&self.alone), &self.staged)
+    fn targets(&self) -> (Option<&Target>, Option<&Target>) {
+        (Some(&self.alone), Some(&self.staged))
     }
 
     fn prepare(&self, graph: &Graph, uses: &mut Uses, _: &mut Portable<'_>) {
@@ -33,19 +33,11 @@ impl Backend for Threads {
         uses.local.extend(self.stages.local_tables.values());
         let states = states.chain(uses.local.iter().copied());
         uses.split.extend(states.filter(|&state| graph.program.states[state].split().is_some()));
-        uses.claims = true;
+        (uses.claims, uses.sizes) = (true, true);
     }
 
     fn requirements(&self, main: Emitter<'_>) -> Vec<Requirement> {
         main.clones(&self.alone.plan).chain(main.clones(&self.staged.plan)).chain(self.bounds(main)).collect()
-    }
-
-    fn field(&self, main: Emitter<'_>) -> Option<(Ident, TokenStream)> {
-        main.door_enum().map(|event| (identifier("doorway"), quote!(@Doorway::<#event>)))
-    }
-
-    fn before_finish(&self, main: Emitter<'_>) -> Option<TokenStream> {
-        main.fire_waiting(&quote!(close))
     }
 
     fn code(&self, main: Emitter<'_>) -> TokenStream {
@@ -54,16 +46,16 @@ impl Backend for Threads {
         let [alone, staged] = [(&self.alone, &names[0]), (&self.staged, &names[1])]
             .map(|(Target { schedule, plan }, names)| Emitter { schedule, plan, names, vectors, host: self, ..main });
         let line = Line::new(self, staged);
-        let (app, lifecycle) = (main.app(), alone.lifecycle(&alone.fire_waiting(&quote!(close)).unwrap_or_default()));
-        let (doors, run, items) = (main.door_handle(), line.run(alone), line.item_enums());
-        let (sizes, events) = (main.heap_sizes(), alone.events());
+        let (app, lifecycle) = (main.app(), alone.lifecycle());
+        let (run, items) = (line.run(alone), line.item_enums());
+        let events = alone.events();
         let stages = line.stations.iter().map(|station| line.stage(station));
         quote! {
             ::dfc_runtime::require_threads!();
-            #doors
+
             #run
             #items
-            #sizes
+
             #(#stages)*
 
             /// The start and the end of `run_threads`, and the stretches for which workers are not worth their cost.

@@ -29,21 +29,12 @@ impl Line<'_> {
             },
             None => quote!(for _ in 0..count { if !#period { return false; } #listen }),
         };
+        let method =
+            alone.run_threads(&quote!(let shape = #shape;), &quote!(run_threads(self, shape, stop, threads.into())));
         let set_deferring = alone.set_deferring();
         let next_phase = alone.with_journal("next_phase").into_iter();
         quote! {
-            impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
-                /// As [`run`](Self::run), on this many threads, or with 0 on one for each core.
-                ///
-                /// # Errors
-                ///
-                /// As [`run`](Self::run), or if a node panics.
-                pub fn run_threads(&mut self, threads: impl ::core::convert::Into<@Threads>) -> @Result<@Report, @RunError> {
-                    let shape = #shape;
-                    let stop = self.stop.clone();
-                    ::dfc_runtime::internal::run_threads(self, shape, stop, threads.into())
-                }
-            }
+            #method
 
             #[allow(unused)]
             impl<#app: Nodes + ::core::marker::Sync> @Threaded for Flow<#app> {

@@ -1,7 +1,7 @@
 //! The handle by which other threads send events through the doors.
 
 use crate::emit::emitter::Emitter;
-use crate::ir::{Access, EntryKind, Ty, names};
+use crate::ir::{Access, EntryKind, Requirement, Ty, names};
 use crate::prelude::*;
 
 /// Whether a field waits in the doorway as a box of what it points to.
@@ -15,9 +15,9 @@ pub fn waiting_type(ty: &Ty) -> Ty {
 }
 
 impl Emitter<'_> {
-    /// The enum of the events that wait in the doorway, if the flow has doors.
+    /// The enum of the events that wait in the doorway, if the flow has handles to its doors.
     pub fn door_enum(self) -> Option<Ident> {
-        self.graph.entries_of(EntryKind::Door).next().map(|_| self.graph.program.words.own_type("DoorEvent"))
+        self.uses.handles.then(|| self.graph.program.words.own_type("DoorEvent"))
     }
 
     /// The pattern for an event of `door`, and what is passed for each of its fields.
@@ -33,12 +33,48 @@ impl Emitter<'_> {
 
     /// For a method of `Flow`: fires the events that `method` of the doorway gives, on this thread.
     pub fn fire_waiting(self, method: &TokenStream) -> Option<TokenStream> {
+        self.fire_events(&quote!(self.doorway.#method()))
+    }
+
+    /// The same for any `events` from the doorway.
+    pub fn fire_events(self, events: &TokenStream) -> Option<TokenStream> {
         let arms = self.graph.entries_of(EntryKind::Door).map(|door| {
             let (pattern, values) = self.door_event(door);
             let method = self.method(&names::door(&self.graph[door].name.text));
             quote!(#pattern => self.#method(#(#values),*))
         });
-        self.door_enum().map(|_| quote!(for event in self.doorway.#method() { if self.has_ended() { break; } match *event { #(#arms),* } }))
+        self.door_enum()
+            .map(|_| quote!(for event in #events { if self.has_ended() { break; } match *event { #(#arms),* } }))
+    }
+
+    /// The method that `run` calls in place of the loop of the sources, once there is a handle.
+    pub fn run_with_doors(self) -> Option<TokenStream> {
+        let (waiting, (split, turn)) = (self.fire_waiting(&quote!(take))?, self.call_short_turn());
+        Some(quote! {
+            fn run_with_doors(&mut self) {
+                let (@bell, mut @goes_on) = (self.doorway.bell(), true);
+                while @goes_on {
+                    #waiting
+                    if !self.progress.enter() { return; }
+                    #split
+                    loop {
+                        @goes_on = #turn;
+                        if !@goes_on || @bell.has_rung() { break; }
+                    }
+                    self.progress.leave();
+                }
+            }
+        })
+    }
+
+    /// The requirements for sending events from other threads.
+    pub fn door_bounds(self) -> impl Iterator<Item = Requirement> {
+        self.graph.entries_of(EntryKind::Door).flat_map(move |door| {
+            self.door_fields(door).into_iter().map(move |(field, _)| {
+                let why = format!("field `{}` comes through `{}` from any thread", field.name, self.graph[door].name);
+                Requirement::of(&waiting_type(&field.ty), "Send", field.span, why)
+            })
+        })
     }
 
     pub fn door_handle(self) -> Option<TokenStream> {
@@ -46,30 +82,32 @@ impl Emitter<'_> {
         let (variants, methods): (Vec<_>, Vec<_>) =
             self.graph.entries_of(EntryKind::Door).map(|door| self.push_method(door, &event)).unzip();
         Some(quote! {
-            /// Sends events through the flow's doors from any thread. `run_threads` ends once every clone is dropped.
-            pub struct #handle(@Gate<#event>);
+                    ::dfc_runtime::require_handles!();
 
-            impl ::core::clone::Clone for #handle { fn clone(&self) -> Self { Self(self.0.clone()) } }
+        /// Sends events through the flow's doors from any thread. `run_threads` ends once every clone is dropped.
+                    pub struct #handle(@Gate<#event>);
 
-            enum #event { #(#variants),* }
+                    impl ::core::clone::Clone for #handle { fn clone(&self) -> Self { Self(self.0.clone()) } }
 
-            impl #handle {
-                #(#methods)*
+                    enum #event { #(#variants),* }
 
-                /// A handle that does not keep the run going: the run ends with its sources and the other handles.
-                #[must_use]
-                pub fn weak(&self) -> Self { Self(self.0.weak()) }
-            }
+                    impl #handle {
+                        #(#methods)*
 
-            impl<#app> Flow<#app> {
-                /// A handle to the doors, for use while `run_threads` is on.
-                pub fn doors(&mut self) -> #handle {
-                    let gate = self.doorway.gate();
-                    if self.progress.is_finished() { self.doorway.discard(); }
-                    #handle(gate)
-                }
-            }
-        })
+                        /// A handle that does not keep the run going: the run ends with its sources and the other handles.
+                        #[must_use]
+                        pub fn weak(&self) -> Self { Self(self.0.weak()) }
+                    }
+
+                    impl<#app> Flow<#app> {
+                        /// A handle to the doors, for use while the flow runs.
+                        pub fn doors(&mut self) -> #handle {
+                            let gate = self.doorway.gate();
+                            if self.progress.is_finished() { self.doorway.discard(); }
+                            #handle(gate)
+                        }
+                    }
+                })
     }
 
     /// The variant of `event` for a door, and the handle's method.

@@ -1,0 +1,160 @@
+//! Filters with an infinite impulse response, as second-order sections.
+
+use core::f64::consts::TAU;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x2};
+
+use super::design::check_frequency;
+use super::widest;
+
+/// In silence, a filter's memory decays until it is subnormal, and arithmetic on it is then many times slower. So after this
+/// many samples, whatever is far too quiet to matter becomes zero.
+const FLUSH_SAMPLES: usize = 64;
+const QUIET: f64 = 1e-30;
+
+/// One second-order filter: `y[n] = b[0] x[n] + b[1] x[n-1] + b[2] x[n-2] - a[0] y[n-1] - a[1] y[n-2]`.
+///
+/// It works in `f64`, since `f32` cannot place a pole at a low frequency. The designs with a `q` are those of Robert
+/// Bristow-Johnson's Audio EQ Cookbook. A `q` of 0.707 gives the flattest pass band.
+///
+/// Each design panics unless its frequency is between 0 and 0.5.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Section {
+    /// The weights of the inputs.
+    pub b: [f64; 3],
+    /// The weights of the earlier outputs.
+    pub a: [f64; 2],
+}
+
+impl Section {
+    /// Passes what is below `frequency`.
+    #[must_use]
+    pub fn low_pass(frequency: f64, q: f64) -> Self {
+        Self::with_poles(frequency, q, |cosine, _| [0.5, 1.0, 0.5].map(|it| it * (1.0 - cosine)))
+    }
+
+    /// Passes what is above `frequency`.
+    #[must_use]
+    pub fn high_pass(frequency: f64, q: f64) -> Self {
+        Self::with_poles(frequency, q, |cosine, _| [0.5, -1.0, 0.5].map(|it| it * (1.0 + cosine)))
+    }
+
+    /// Passes what is near `frequency`, where its gain is 1.
+    #[must_use]
+    pub fn band_pass(frequency: f64, q: f64) -> Self {
+        Self::with_poles(frequency, q, |_, width| [width, 0.0, -width])
+    }
+
+    /// Removes what is near `frequency`.
+    #[must_use]
+    pub fn notch(frequency: f64, q: f64) -> Self {
+        Self::with_poles(frequency, q, |cosine, _| [1.0, -2.0 * cosine, 1.0])
+    }
+
+    /// Changes what is near `frequency` by `decibels`, and passes the rest.
+    #[must_use]
+    pub fn peak(frequency: f64, q: f64, decibels: f64) -> Self {
+        let gain = libm::exp10(decibels / 20.0);
+        Self::with_poles(frequency, q * libm::sqrt(gain), |cosine, width| [1.0 + width * gain, -2.0 * cosine, 1.0 - width * gain])
+    }
+
+    /// A first-order low-pass filter whose time constant is this many `samples`, as FM radio has for de-emphasis.
+    #[must_use]
+    pub fn smoothing(samples: f64) -> Self {
+        let decay = libm::exp(-1.0 / samples);
+        Self { b: [1.0 - decay, 0.0, 0.0], a: [-decay, 0.0] }
+    }
+
+    /// `zeros` gives `b` before it is scaled, from the cosine of the frequency and the width of the resonance.
+    fn with_poles(frequency: f64, q: f64, zeros: impl FnOnce(f64, f64) -> [f64; 3]) -> Self {
+        check_frequency(frequency);
+        assert!(q > 0.0, "a filter's q is above 0, not {q}");
+        let (sine, cosine) = libm::sincos(TAU * frequency);
+        let width = sine / (2.0 * q);
+        let scaled = |weight: f64| weight / (1.0 + width);
+        Self { b: zeros(cosine, width).map(scaled), a: [-2.0 * cosine, 1.0 - width].map(scaled) }
+    }
+}
+
+/// The state of a `dsp::Biquad`.
+#[derive(Clone, Debug)]
+pub struct Cascade<const SECTIONS: usize> {
+    /// The last two inputs, and the last two outputs of each section. The latest is first.
+    pub(super) inputs: [f64; 2],
+    pub(super) outputs: [[f64; 2]; SECTIONS],
+    since_flush: usize,
+}
+
+impl<const SECTIONS: usize> Cascade<SECTIONS> {
+    /// The state after silence.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self { inputs: [0.0; 2], outputs: [[0.0; 2]; SECTIONS], since_flush: 0 }
+    }
+
+    /// Takes each sample through all the sections.
+    ///
+    /// # Panics
+    ///
+    /// If `x` is shorter than `out`.
+    #[inline]
+    pub fn filter(&mut self, x: &[f32], sections: &[Section; SECTIONS], out: &mut [f32]) {
+        self.filter_at(widest(), x, sections, out);
+    }
+
+    #[inline]
+    pub(super) fn filter_at(&mut self, level: Level, x: &[f32], sections: &[Section; SECTIONS], out: &mut [f32]) {
+        dispatch!(level, simd => {
+            // Copies can stay in registers.
+            let (mut state, sections, mut done) = (self.clone(), *sections, 0);
+            while done < out.len() {
+                let count = (out.len() - done).min(FLUSH_SAMPLES - state.since_flush);
+                for (out, &x) in out[done..][..count].iter_mut().zip(&x[done..][..count]) {
+                    *out = state.next(simd, x, &sections);
+                }
+                (done, state.since_flush) = (done + count, (state.since_flush + count) % FLUSH_SAMPLES);
+                if state.since_flush == 0 {
+                    state.flush();
+                }
+            }
+            *self = state;
+        });
+    }
+
+    /// The last output comes last in each sum, so that the next has to wait for one operation only.
+    #[inline(always)]
+    #[expect(clippy::cast_possible_truncation, reason = "samples are `f32`")]
+    fn next(&mut self, simd: impl Simd, x: f32, sections: &[Section; SECTIONS]) -> f32 {
+        let (mut sample, mut earlier) = (f64::from(x), self.inputs);
+        self.inputs = [sample, earlier[0]];
+        for (Section { b, a }, outputs) in sections.iter().zip(&mut self.outputs) {
+            let sum = fused(simd, b[1], earlier[0], b[2] * earlier[1]);
+            let sum = fused(simd, b[0], sample, fused(simd, -a[1], outputs[1], sum));
+            (sample, earlier) = (fused(simd, -a[0], outputs[0], sum), *outputs);
+            *outputs = [sample, earlier[0]];
+        }
+        sample as f32
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) {
+        for outputs in &mut self.outputs {
+            if outputs[0].abs() < QUIET && outputs[1].abs() < QUIET {
+                *outputs = [0.0; 2];
+            }
+        }
+    }
+}
+
+impl<const SECTIONS: usize> Default for Cascade<SECTIONS> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// It is one operation where the processor has FMA, and otherwise two, rather than a slow call.
+#[inline(always)]
+fn fused<S: Simd>(simd: S, weight: f64, value: f64, sum: f64) -> f64 {
+    f64x2::splat(simd, weight).mul_add(value, sum)[0]
+}

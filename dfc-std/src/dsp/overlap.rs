@@ -1,0 +1,15 @@
+//! Puts overlapping frames together again.
+
+use super::Complex32;
+
+/// Adds each frame of `x` to `sums`, and moves the first `STEP` of those to `out`.
+#[inline]
+pub fn overlap_add<const N: usize, const STEP: usize>(x: &[Complex32], sums: &mut [Complex32; N], out: &mut [[Complex32; STEP]]) {
+    const { assert!(STEP <= N, "the `STEP` of `dsp::OverlapAdd` is at most its `N`") };
+    for (frame, out) in x.as_chunks::<N>().0.iter().zip(out) {
+        sums.iter_mut().zip(frame).for_each(|(sum, sample)| *sum += sample);
+        out.copy_from_slice(&sums[..STEP]);
+        sums.copy_within(STEP.., 0);
+        sums[N - STEP..].fill(Complex32::ZERO);
+    }
+}
