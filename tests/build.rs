@@ -28,6 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
     }
     compile_safe_flows(&folder)?;
+    compile_signal_flows(&folder)?;
     compile_flows_with_parts(&folder)
 }
 
@@ -62,5 +63,20 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
             dfc::write_generated(folder.join(format!("safe_{name}{suffix}.rs")), &compiler.to_rust(&source)?.value)?;
         }
     }
+    Ok(())
+}
+
+/// Each is built for threads and, with `_small` after its name, with the schedule that takes no blocks. One runs on a cluster too.
+fn compile_signal_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    for entry in std::fs::read_dir("tests/signals/flows")? {
+        let (path, mut build) = (entry?.path(), dfc::Build::new());
+        let name = format!("signal_{}", path.file_stem().ok_or("no name")?.display());
+        if name == "signal_windows" {
+            build.cluster();
+        }
+        build.threads().deny_warnings().out_dir(folder).name(&name).compile(&path)?;
+        dfc::Build::new().schedule(Schedule::Small).out_dir(folder).name(&format!("{name}_small")).compile(path)?;
+    }
+    println!("cargo::rerun-if-changed=tests/signals/flows");
     Ok(())
 }

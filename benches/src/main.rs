@@ -6,7 +6,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 16] = [
+const WORKLOADS: [(&str, fn()); 18] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
@@ -16,7 +16,9 @@ const WORKLOADS: [(&str, fn()); 16] = [
     ("cheap", workloads::cheap::run),
     ("orders", workloads::orders::run),
     ("resample", workloads::resample::run),
-    ("heavy", workloads::heavy::run),
+    ("signals", workloads::signals::run),
+("kernels", workloads::signals::kernels::run),
+("heavy", workloads::heavy::run),
     ("waits", workloads::waits::run),
     ("keyed", workloads::keyed::run),
     ("cluster", workloads::cluster::run),

@@ -44,8 +44,6 @@ pub use crate::core::varray::{Full, VArray};
 pub use crate::exec::cluster::Cluster;
 #[cfg(feature = "threads")]
 pub use crate::exec::threads::Threads;
-#[cfg(feature = "std")]
-pub use crate::{core::heap_size::HeapSize, exec::doors::Closed};
 #[cfg(feature = "instrument")]
 pub use crate::instrument::{Instruments, NoSuchEdge};
 #[cfg(feature = "alloc")]
@@ -64,6 +62,8 @@ pub use crate::ops::shuffle::{Shard, partition_of};
 pub use crate::region::{Handle, Region, RegionError};
 #[cfg(feature = "persist")]
 pub use crate::state::persist::Job;
+#[cfg(feature = "std")]
+pub use crate::{core::heap_size::HeapSize, exec::doors::Closed};
 
 /// For generated code only. It changes with every version of the compiler.
 #[doc(hidden)]
@@ -77,18 +77,21 @@ pub mod internal {
     pub use crate::core::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
     pub use crate::core::cut_off::CutOff;
     pub use crate::core::fault::Fault;
+    pub use crate::core::lane::{HAS_LANES, Lane};
     pub use crate::core::macros::{Is, is_this_version};
     pub use crate::core::period::{Ending, Join, Turns};
     pub use crate::core::progress::Progress;
     pub use crate::core::queue::{Backlog, Fifo, Queue, Window, rows, window_at};
-pub use crate::core::lane::{HAS_LANES, Lane};
-pub use crate::core::stamps::{Rider, Rides, Stamps, Tags, WindowIndex, bounded};
-pub use crate::exec::vectors::passes::{Rows, Supply, fill, fire_each};
-pub use crate::exec::vectors::stride::{Stride, block_length};
-#[cfg(feature = "std")]
-pub use crate::{core::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost}, exec::doors::{Doorway, Gate}};
     pub use crate::core::source::Source;
     pub use crate::core::splay::{Halting, Pushes};
+    pub use crate::core::stamps::{Rider, Rides, Stamps, Tags, WindowIndex, bounded};
+    pub use crate::exec::vectors::passes::{Rows, Supply, fill, fire_each};
+    pub use crate::exec::vectors::stride::{Stride, block_length};
+    #[cfg(feature = "std")]
+    pub use crate::{
+        core::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost},
+        exec::doors::{Doorway, Gate},
+    };
 
     pub use crate::core::streak::Streak;
     #[cfg(feature = "alloc")]

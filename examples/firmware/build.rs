@@ -1,5 +1,7 @@
-//! Compiles the flow.
+//! Compiles the flow, and tells the linker of the memory.
 
 fn main() -> Result<(), dfc::Error> {
-    dfc::Build::new().schedule(dfc::Schedule::Small).no_alloc().compile("src/knock.df")
+    println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::rustc-link-arg=-Tlink.x");
+    dfc::Build::new().no_alloc().compile("src/knock.df")
 }

@@ -62,7 +62,7 @@ impl Scratch {
     #[must_use]
     pub fn std_dependency() -> String {
         format!(
-            "[dependencies.dfc-std]\npath = '{}'\nfeatures = ['csv', 'json']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']\n",
+            "[dependencies.dfc-std]\npath = '{}'\ndefault-features = false\nfeatures = ['csv', 'dsp', 'events', 'json', 'wav']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']\n",
             workspace().join("dfc-std").display()
         )
     }

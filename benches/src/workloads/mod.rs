@@ -11,6 +11,7 @@ pub mod orders;
 mod peers;
 pub mod resample;
 pub mod server;
+pub mod signals;
 pub mod splay;
 pub mod stations;
 pub mod waits;

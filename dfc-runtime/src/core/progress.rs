@@ -49,14 +49,16 @@ type Boxed<T> = alloc::boxed::Box<T>;
 type Boxed<T> = T;
 
 impl Progress {
-    /// A run that has not started. 
+    /// A run that has not started.
     #[must_use]
     pub const fn new() -> Self {
         Self {
             started: false,
             phase: Phase::Open,
             faults: None,
-            names: None, is_stopped: false, is_resumed: false,
+            names: None,
+            is_stopped: false,
+            is_resumed: false,
             #[cfg(any(feature = "cluster", feature = "persist"))]
             offsets: alloc::vec::Vec::new(),
         }
@@ -274,8 +276,9 @@ impl Progress {
         #[cfg(any(feature = "cluster", feature = "persist"))]
         let counts =
             if self.offsets.is_empty() { counts } else { &self.whole_counts(counts).collect::<alloc::vec::Vec<_>>() };
-        let course = Course { names: self.names.unwrap_or_default(), is_stopped: self.is_stopped, is_resumed: self.is_resumed };
-let Some(fault) = self.fault() else { return Ok(Report::new(counts, course)) };
+        let course =
+            Course { names: self.names.unwrap_or_default(), is_stopped: self.is_stopped, is_resumed: self.is_resumed };
+        let Some(fault) = self.fault() else { return Ok(Report::new(counts, course)) };
         let is_stopped = self.is_stopped || fault.kind == FaultKind::Interrupted;
         let report = Report::new(counts, Course { is_stopped, ..course });
         let is_failure = |count: &&Count| matches!(count.kind, CountKind::Handled | CountKind::Unhandled);

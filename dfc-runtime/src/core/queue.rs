@@ -181,7 +181,6 @@ impl<T, const CAPACITY: usize, const SIZE: usize> Queue for Fifo<T, CAPACITY, SI
     }
 }
 
-
 /// A queue of samples, which holds what one block leaves over for the next.
 pub trait Backlog<T> {
     /// How often its node could fire if `added` elements came.
@@ -194,7 +193,9 @@ pub trait Backlog<T> {
     fn exchange(&mut self, lane: &mut Lane<T>, firings: usize);
 }
 
-impl<T: Copy, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Backlog<T> for Window<T, CAPACITY, SIZE, STEP> {
+impl<T: Copy, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Backlog<T>
+    for Window<T, CAPACITY, SIZE, STEP>
+{
     fn firings_with(&self, added: usize) -> usize {
         (self.elements.len() + added + STEP).saturating_sub(self.head + SIZE) / STEP
     }
@@ -204,7 +205,8 @@ impl<T: Copy, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Backl
     }
 
     fn exchange(&mut self, lane: &mut Lane<T>, firings: usize) {
-        let (held, skipped) = (self.elements.get(self.head..).unwrap_or_default(), self.head.saturating_sub(self.elements.len()));
+        let (held, skipped) =
+            (self.elements.get(self.head..).unwrap_or_default(), self.head.saturating_sub(self.elements.len()));
         // A long window fills over many blocks, and is not copied for each of them.
         if firings == 0 && skipped == 0 {
             return self.copy_from(lane.elements());

@@ -28,8 +28,6 @@ pub(crate) struct Course {
     pub is_resumed: bool,
 }
 
-
-
 /// One line of a [`Report`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count {

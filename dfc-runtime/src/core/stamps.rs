@@ -144,7 +144,7 @@ impl WindowIndex {
 }
 
 /// Hands a block's values of one field to their [`Stamps`] or [`Tags`], no sooner than the windows need them, since those
-/// have room for few. 
+/// have room for few.
 pub struct Rider<'b, T: Copy, R: Rides<T>> {
     kept: &'b mut R,
     values: core::slice::Iter<'b, T>,
@@ -175,5 +175,3 @@ impl<'b, T: Copy, R: Rides<T>> Rider<'b, T, R> {
         self.values.for_each(|&value| self.kept.push(value, self.per_event));
     }
 }
-
-

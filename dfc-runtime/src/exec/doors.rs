@@ -24,7 +24,6 @@ const MOST_WAITING_BYTES: usize = 16 << 20;
 const STOPPABLE_WAIT: Duration = Duration::from_millis(100);
 const FEWEST_EVENTS: usize = 16;
 
-
 /// The error of pushing through a door after the run has ended or has seen a `Stop`. The event was not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Closed;
@@ -233,12 +232,17 @@ impl<T> Doorway<T> {
         self.0.as_ref().map(|shared| shared.take(&mut shared.lock(), usize::MAX)).unwrap_or_default()
     }
 
-
     /// Up to `most` events, if there are any now or within `patience`. `None` says that there will be no more.
     ///
     /// A weak handle is served for as long as the flow `has_sources`.
     #[cfg(feature = "threads")]
-    pub(super) fn next(&self, most: usize, patience: Option<Duration>, stop: &crate::Stop, has_sources: bool) -> Option<Vec<Box<T>>> {
+    pub(super) fn next(
+        &self,
+        most: usize,
+        patience: Option<Duration>,
+        stop: &crate::Stop,
+        has_sources: bool,
+    ) -> Option<Vec<Box<T>>> {
         let shared = self.0.as_ref()?;
         let mut queue = shared.lock();
         queue.is_closed |= stop.is_stopped() || queue.has_weak_gate && queue.gates == 0 && !has_sources;

@@ -16,7 +16,14 @@ const ROWS: usize = 8;
 pub fn filter<S: Simd, const PARTS: usize>(simd: S, x: &[f32], taps: &[f32], out: &mut [f32]) {
     if out.len() < SPAN || simd.level().is_fallback() {
         for (start, out) in out.iter_mut().enumerate() {
-            *out = sums::<S, _, PARTS, 1>(simd, &x[start..], taps, 1, #[inline(always)] |x| f32x4::splat(simd, x[0]))[0][0];
+            *out = sums::<S, _, PARTS, 1>(
+                simd,
+                &x[start..],
+                taps,
+                1,
+                #[inline(always)]
+                |x| f32x4::splat(simd, x[0]),
+            )[0][0];
         }
     } else if out.len() < ROWS * SPAN {
         tiles::<S, PARTS, 1>(simd, x, taps, out);
@@ -32,7 +39,14 @@ fn tiles<S: Simd, const PARTS: usize, const ROWS: usize>(simd: S, x: &[f32], tap
     for tile in 0..out.len().div_ceil(ROWS * SPAN) {
         for column in 0..SPAN / width {
             let start = last.min(tile * ROWS * SPAN) + column * width;
-            let sums = sums::<S, _, PARTS, ROWS>(simd, &x[start..], taps, width, #[inline(always)] |x| S::f32s::from_slice(simd, x));
+            let sums = sums::<S, _, PARTS, ROWS>(
+                simd,
+                &x[start..],
+                taps,
+                width,
+                #[inline(always)]
+                |x| S::f32s::from_slice(simd, x),
+            );
             let out = &mut out[start..][..(ROWS - 1) * SPAN + width];
             for (row, sum) in sums.iter().enumerate() {
                 sum.store_slice(&mut out[row * SPAN..][..width]);
@@ -43,7 +57,13 @@ fn tiles<S: Simd, const PARTS: usize, const ROWS: usize>(simd: S, x: &[f32], tap
 
 /// The outputs at the start of `x`, and at each `SPAN` after that. `load` makes a vector of `width` floats.
 #[inline(always)]
-fn sums<S: Simd, V: SimdFloat<S, Element = f32>, const PARTS: usize, const ROWS: usize>(simd: S, x: &[f32], taps: &[f32], width: usize, load: impl Fn(&[f32]) -> V) -> [V; ROWS] {
+fn sums<S: Simd, V: SimdFloat<S, Element = f32>, const PARTS: usize, const ROWS: usize>(
+    simd: S,
+    x: &[f32],
+    taps: &[f32],
+    width: usize,
+    load: impl Fn(&[f32]) -> V,
+) -> [V; ROWS] {
     let (apart, mut sums, mut done) = (SPAN / PARTS, [V::splat(simd, 0.0); ROWS], 0);
     macro_rules! add {
         ($group:literal, $oldest:expr) => {{
@@ -73,14 +93,26 @@ fn sums<S: Simd, V: SimdFloat<S, Element = f32>, const PARTS: usize, const ROWS:
 }
 
 #[inline(always)]
-fn add_group<S: Simd, V: SimdFloat<S, Element = f32>, const ROWS: usize, const GROUP: usize>(sums: &mut [V; ROWS], x: &[f32], taps: [V; GROUP], width: usize, load: &impl Fn(&[f32]) -> V) {
+fn add_group<S: Simd, V: SimdFloat<S, Element = f32>, const ROWS: usize, const GROUP: usize>(
+    sums: &mut [V; ROWS],
+    x: &[f32],
+    taps: [V; GROUP],
+    width: usize,
+    load: &impl Fn(&[f32]) -> V,
+) {
     let x = &x[..(ROWS + GROUP - 2) * SPAN + width];
-    for position in 0..ROWS + GROUP - 1 {
-        let samples = load(&x[position * SPAN..][..width]);
-        for (index, &tap) in taps.iter().enumerate() {
-            if let Some(sum) = sums.get_mut(position.wrapping_sub(index)) {
-                *sum = samples.mul_add(tap, *sum);
+    // rustc would keep this as a loop, with the sums in memory.
+    macro_rules! unrolled {
+        ($($position:literal)*) => {$(
+            if $position < ROWS + GROUP - 1 {
+                let samples = load(&x[$position * SPAN..][..width]);
+                for (index, &tap) in taps.iter().enumerate() {
+                    if let Some(sum) = sums.get_mut(usize::wrapping_sub($position, index)) {
+                        *sum = samples.mul_add(tap, *sum);
+                    }
+                }
             }
-        }
+        )*};
     }
+    unrolled!(0 1 2 3 4 5 6 7 8 9 10);
 }

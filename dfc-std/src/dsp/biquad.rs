@@ -1,6 +1,7 @@
 //! Filters with an infinite impulse response, as second-order sections.
 
 use core::f64::consts::TAU;
+use core::hint::black_box;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x2};
@@ -56,7 +57,9 @@ impl Section {
     #[must_use]
     pub fn peak(frequency: f64, q: f64, decibels: f64) -> Self {
         let gain = libm::exp10(decibels / 20.0);
-        Self::with_poles(frequency, q * libm::sqrt(gain), |cosine, width| [1.0 + width * gain, -2.0 * cosine, 1.0 - width * gain])
+        Self::with_poles(frequency, q * libm::sqrt(gain), |cosine, width| {
+            [1.0 + width * gain, -2.0 * cosine, 1.0 - width * gain]
+        })
     }
 
     /// A first-order low-pass filter whose time constant is this many `samples`, as FM radio has for de-emphasis.
@@ -118,7 +121,7 @@ impl<const SECTIONS: usize> Cascade<SECTIONS> {
                     state.flush();
                 }
             }
-            *self = state;
+            self.since_flush = state.since_flush; self.inputs = state.inputs; for (kept, outputs) in self.outputs.iter_mut().zip(state.outputs) { *kept = black_box(outputs); }
         });
     }
 
@@ -137,11 +140,12 @@ impl<const SECTIONS: usize> Cascade<SECTIONS> {
         sample as f32
     }
 
+    /// Without `black_box` here and where the state is stored, rustc keeps all sections in one vector, and each waits for the last.
     #[inline(always)]
     fn flush(&mut self) {
         for outputs in &mut self.outputs {
             if outputs[0].abs() < QUIET && outputs[1].abs() < QUIET {
-                *outputs = [0.0; 2];
+                *outputs = black_box([0.0; 2]);
             }
         }
     }
@@ -155,6 +159,6 @@ impl<const SECTIONS: usize> Default for Cascade<SECTIONS> {
 
 /// It is one operation where the processor has FMA, and otherwise two, rather than a slow call.
 #[inline(always)]
-fn fused<S: Simd>(simd: S, weight: f64, value: f64, sum: f64) -> f64 {
+fn fused(simd: impl Simd, weight: f64, value: f64, sum: f64) -> f64 {
     f64x2::splat(simd, weight).mul_add(value, sum)[0]
 }

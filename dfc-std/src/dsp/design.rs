@@ -1,6 +1,10 @@
 //! Windows, and the taps of filters that are made with them.
 
-#![expect(clippy::cast_precision_loss, clippy::cast_possible_truncation, reason = "lengths are small, and taps are rounded")]
+#![expect(
+    clippy::cast_precision_loss,
+    clippy::cast_possible_truncation,
+    reason = "lengths are small, and taps are rounded"
+)]
 
 use core::array::from_fn;
 use core::f64::consts::{PI, TAU};
@@ -61,7 +65,8 @@ impl Window {
         let middle = (TAPS as f64 - 1.0) / 2.0;
         let tap = move |index: usize| {
             let distance = index as f64 - middle;
-            let sinc = if distance == 0.0 { 2.0 * cutoff } else { libm::sin(TAU * cutoff * distance) / (PI * distance) };
+            let sinc =
+                if distance == 0.0 { 2.0 * cutoff } else { libm::sin(TAU * cutoff * distance) / (PI * distance) };
             // Two taps would both be at the ends, where a window can be 0.
             sinc * if TAPS > 2 { self.at(distance / middle) } else { 1.0 }
         };
@@ -119,7 +124,10 @@ pub const fn q15<const TAPS: usize>(taps: [f32; TAPS]) -> [i16; TAPS] {
 
 #[track_caller]
 pub(super) fn check_frequency(frequency: f64) {
-    assert!((0.0..=0.5).contains(&frequency), "a frequency is a fraction of the sample rate, from 0 to 0.5, not {frequency}");
+    assert!(
+        (0.0..=0.5).contains(&frequency),
+        "a frequency is a fraction of the sample rate, from 0 to 0.5, not {frequency}"
+    );
 }
 
 /// The modified Bessel function of order zero, by its power series.

@@ -5,7 +5,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::{Complex32, across, along, q15, widest};
 
-/// What a filter can take: `f32`, [`Complex32`], a stereo frame `[f32; 2]`, or `i16` as a Q15 fraction.
+/// What a filter can take: `f32`, [`Complex32`], a frame `[f32; 1]` or `[f32; 2]`, or `i16` as a Q15 fraction.
 pub trait Sample: Kernels<Self::Tap> + Copy + Default {
     /// The type of a filter's taps. It is `i16`, as a Q15 fraction, for `i16`, and otherwise `f32`.
     type Tap: Copy + Default;
@@ -51,7 +51,7 @@ macro_rules! float_samples {
     )*};
 }
 
-float_samples!(f32: 1, Complex32: 2, [f32; 2]: 2);
+float_samples!(f32: 1, Complex32: 2, [f32; 1]: 1, [f32; 2]: 2);
 
 impl Sample for i16 {
     type Tap = i16;
@@ -104,13 +104,24 @@ pub fn fir<T: Sample, const TAPS: usize, const STEP: usize>(x: &[T], taps: &[T::
 ///
 /// If `x` is too short for `out`.
 #[inline]
-pub fn resample<T: Sample, const UP: usize, const DOWN: usize, const TAPS: usize, const WIDTH: usize>(x: &[T], taps: &[T::Tap; TAPS], out: &mut [[T; UP]]) {
+pub fn resample<T: Sample, const UP: usize, const DOWN: usize, const TAPS: usize, const WIDTH: usize>(
+    x: &[T],
+    taps: &[T::Tap; TAPS],
+    out: &mut [[T; UP]],
+) {
     const { assert!(WIDTH == TAPS.div_ceil(UP)) };
     dispatch!(widest(), simd => phases(simd, x, taps, [UP, DOWN], &mut [T::default(); WIDTH], out.as_flattened_mut()));
 }
 
 #[inline(always)]
-pub(super) fn phases<T: Sample>(simd: impl Simd, x: &[T], taps: &[T::Tap], [up, down]: [usize; 2], weights: &mut [T], out: &mut [T]) {
+pub(super) fn phases<T: Sample>(
+    simd: impl Simd,
+    x: &[T],
+    taps: &[T::Tap],
+    [up, down]: [usize; 2],
+    weights: &mut [T],
+    out: &mut [T],
+) {
     for output in 0..up.min(out.len()) {
         phase(simd, &x[output * down / up..], taps, [output * down % up, up, down], weights, &mut out[output..]);
     }
@@ -118,7 +129,14 @@ pub(super) fn phases<T: Sample>(simd: impl Simd, x: &[T], taps: &[T::Tap], [up, 
 
 /// Writes each `up`th output, all of which use the same taps: each `up`th from `first` on. `weights` is room for those.
 #[inline(always)]
-pub(super) fn phase<T: Sample>(simd: impl Simd, x: &[T], taps: &[T::Tap], [first, up, down]: [usize; 3], weights: &mut [T], out: &mut [T]) {
+pub(super) fn phase<T: Sample>(
+    simd: impl Simd,
+    x: &[T],
+    taps: &[T::Tap],
+    [first, up, down]: [usize; 3],
+    weights: &mut [T],
+    out: &mut [T],
+) {
     for (index, weight) in weights.iter_mut().rev().enumerate() {
         *weight = T::spread(taps.get(first + index * up).copied().unwrap_or_default());
     }

@@ -4,7 +4,11 @@ use super::Complex32;
 
 /// Adds each frame of `x` to `sums`, and moves the first `STEP` of those to `out`.
 #[inline]
-pub fn overlap_add<const N: usize, const STEP: usize>(x: &[Complex32], sums: &mut [Complex32; N], out: &mut [[Complex32; STEP]]) {
+pub fn overlap_add<const N: usize, const STEP: usize>(
+    x: &[Complex32],
+    sums: &mut [Complex32; N],
+    out: &mut [[Complex32; STEP]],
+) {
     const { assert!(STEP <= N, "the `STEP` of `dsp::OverlapAdd` is at most its `N`") };
     for (frame, out) in x.as_chunks::<N>().0.iter().zip(out) {
         sums.iter_mut().zip(frame).for_each(|(sum, sample)| *sum += sample);

@@ -38,7 +38,17 @@ impl Oscillator {
     #[must_use]
     pub const fn new() -> Self {
         let (anchor, turn) = (Complex64::ZERO, Complex64::ZERO);
-        Self { tuning: None, phase: 0, step: 0, position: 0, tables: 0, anchor, turn, cosines: [0.0; TABLE], sines: [0.0; TABLE] }
+        Self {
+            tuning: None,
+            phase: 0,
+            step: 0,
+            position: 0,
+            tables: 0,
+            anchor,
+            turn,
+            cosines: [0.0; TABLE],
+            sines: [0.0; TABLE],
+        }
     }
 
     /// Multiplies each sample by the phase, which then grows by `turns` of a circle.
@@ -56,32 +66,35 @@ impl Oscillator {
         if self.tuning != Some(turns.to_bits()) {
             self.tune(turns);
         }
-        let mut done = 0;
-        while done < out.len() {
-            let count = (out.len() - done).min(TABLE - self.position);
-            let (x, out) = (&x[done..][..count], &mut out[done..][..count]);
-            let (cosines, sines) = (&self.cosines[self.position..][..count], &self.sines[self.position..][..count]);
-            let anchor = Complex32::new(self.anchor.re as f32, self.anchor.im as f32);
-            dispatch!(level, _ => rotate(x, anchor, cosines, sines, out));
-            (done, self.position) = (done + count, self.position + count);
-            if self.position == TABLE {
-                self.start_table();
+        dispatch!(level, _ => {
+            let (mut done, mut anchor) = (0, self.anchor);
+            while done < out.len() {
+                let count = (out.len() - done).min(TABLE - self.position);
+                let (cosines, sines) = (&self.cosines[self.position..][..count], &self.sines[self.position..][..count]);
+                rotate(&x[done..][..count], Complex32::new(anchor.re as f32, anchor.im as f32), cosines, sines, &mut out[done..][..count]);
+                (done, self.position) = (done + count, self.position + count);
+                if self.position == TABLE {
+                    anchor = self.start_table(anchor);
+                }
             }
-        }
+            self.anchor = anchor;
+        });
     }
 
-    #[inline]
-    fn start_table(&mut self) {
+    /// Gives the anchor that follows `anchor`.
+    #[inline(always)]
+    fn start_table(&mut self, anchor: Complex64) -> Complex64 {
         self.phase = self.phase.wrapping_add(self.step.wrapping_mul(self.position as u64));
-        self.anchor = if self.tables.is_multiple_of(ANCHORS) { phasor(self.phase) } else { self.anchor * self.turn };
         (self.position, self.tables) = (0, self.tables + 1);
+        if self.tables % ANCHORS == 1 { phasor(self.phase) } else { anchor * self.turn }
     }
 
     #[cold]
     fn tune(&mut self, turns: f64) {
         self.tables = 0;
-        self.start_table();
-        (self.tuning, self.step) = (Some(turns.to_bits()), (((turns - libm::round(turns)) * CIRCLE) as i64).cast_unsigned());
+        self.anchor = self.start_table(self.anchor);
+        (self.tuning, self.step) =
+            (Some(turns.to_bits()), (((turns - libm::round(turns)) * CIRCLE) as i64).cast_unsigned());
         let (one_step, mut next) = (phasor(self.step), Complex64::ONE);
         for (cosine, sine) in self.cosines.iter_mut().zip(&mut self.sines) {
             (*cosine, *sine, next) = (next.re as f32, next.im as f32, next * one_step);

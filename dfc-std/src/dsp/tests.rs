@@ -41,14 +41,21 @@ fn cuts(rng: &mut Rng, count: usize) -> Vec<Range<usize>> {
 }
 
 /// Has `kernel` write `count` outputs, whole and in parts, at each level. It checks that all agree as promised, and gives the results.
-fn at_every_level<T: bytemuck::Pod>(rng: &mut Rng, count: usize, kernel: impl Fn(Level, &[Range<usize>], &mut [T])) -> [Vec<T>; 2] {
+fn at_every_level<T: bytemuck::Pod>(
+    rng: &mut Rng,
+    count: usize,
+    kernel: impl Fn(Level, &[Range<usize>], &mut [T]),
+) -> [Vec<T>; 2] {
     let mut results: [Vec<T>; 2] = Default::default();
     for (level, has_fma) in levels() {
         let known = &mut results[usize::from(has_fma)];
         for parts in [core::iter::once(0..count).collect(), cuts(rng, count)] {
             let mut out = vec![T::zeroed(); count];
             kernel(level, &parts, &mut out);
-            assert!(known.is_empty() || bytemuck::cast_slice::<T, u8>(known) == bytemuck::cast_slice::<T, u8>(&out), "{level:?} {parts:?}");
+            assert!(
+                known.is_empty() || bytemuck::cast_slice::<T, u8>(known) == bytemuck::cast_slice::<T, u8>(&out),
+                "{level:?} {parts:?}"
+            );
             *known = out;
         }
     }
@@ -79,23 +86,35 @@ fn filter<T: Sample>(simd: impl Simd, x: &[T], taps: &[T::Tap], [up, down]: [usi
 }
 
 /// `check` gets each output and its exact value.
-fn check_filters<T: Sample + bytemuck::Pod>(sample: impl Fn(&mut Rng) -> T, tap: impl Fn(&mut Rng, usize) -> T::Tap, exact: impl Fn(T, T::Tap) -> Complex64, check: impl Fn(T, Complex64) -> bool) {
+fn check_filters<T: Sample + bytemuck::Pod>(
+    sample: impl Fn(&mut Rng) -> T,
+    tap: impl Fn(&mut Rng, usize) -> T::Tap,
+    exact: impl Fn(T, T::Tap) -> Complex64,
+    check: impl Fn(T, Complex64) -> bool,
+) {
     for seed in 0..36 {
         let rng = &mut Rng::with_seed(seed);
         let (up, down) = [(1, 1), (1, rng.usize(2..12)), (rng.usize(2..6), rng.usize(1..8))][seed as usize % 3];
         let length = rng.choice([1..4, 4..20, 20..70, 64..140]).map(|range| rng.usize(range)).unwrap();
-        let (firings, history) = (if up == 1 && down == 1 { rng.usize(130..170) } else { rng.usize(5..14) }, (length - 1) / up);
+        let (firings, history) =
+            (if up == 1 && down == 1 { rng.usize(130..170) } else { rng.usize(5..14) }, (length - 1) / up);
         let taps: Vec<T::Tap> = repeat_with(|| tap(rng, length)).take(length).collect();
         let x: Vec<T> = repeat_with(|| sample(rng)).take(history + firings * down).collect();
         let results = at_every_level(rng, firings * up, |level, parts, out: &mut [T]| {
             for part in parts.iter().map(|part| part.start / up..part.end / up).filter(|part| !part.is_empty()) {
-                let (x, out) = (&x[part.start * down..history + (part.end - 1) * down + if up == 1 { 1 } else { down }], &mut out[part.start * up..part.end * up]);
+                let (x, out) = (
+                    &x[part.start * down..history + (part.end - 1) * down + if up == 1 { 1 } else { down }],
+                    &mut out[part.start * up..part.end * up],
+                );
                 dispatch!(level, simd => filter(simd, x, &taps, [up, down], out));
             }
         });
         for (index, &given) in results.iter().flat_map(|it| it.iter().enumerate()) {
             let places = (0..length).map(|k| (history * up + index * down).wrapping_sub(k));
-            let terms = places.zip(&taps).filter(|(place, _)| place % up == 0).filter_map(|(place, &tap)| Some(exact(*x.get(place / up)?, tap)));
+            let terms = places
+                .zip(&taps)
+                .filter(|(place, _)| place % up == 0)
+                .filter_map(|(place, &tap)| Some(exact(*x.get(place / up)?, tap)));
             assert!(check(given, terms.sum()), "output {index} of {length} taps by {up}/{down}");
         }
     }
@@ -110,13 +129,19 @@ fn real_filters_follow_their_definition() {
 #[test]
 fn complex_filters_follow_their_definition() {
     let exact = |x, tap: f32| wide(x) * f64::from(tap);
-    check_filters(|rng| complex_noise(rng, 1)[0], |rng, _| noise(rng), exact, |given, exact| (wide(given) - exact).norm() < 2e-5);
+    check_filters(
+        |rng| complex_noise(rng, 1)[0],
+        |rng, _| noise(rng),
+        exact,
+        |given, exact| (wide(given) - exact).norm() < 2e-5,
+    );
 }
 
 #[test]
 fn q15_filters_round_and_saturate() {
     let sample = |rng: &mut Rng| [i16::MIN, i16::MAX, rng.i16(..)][rng.usize(..3)];
-    let tap = |rng: &mut Rng, length: usize| if length.is_multiple_of(2) { sample(rng) } else { rng.i16(..) / length as i16 };
+    let tap =
+        |rng: &mut Rng, length: usize| if length.is_multiple_of(2) { sample(rng) } else { rng.i16(..) / length as i16 };
     let exact = |x: i16, tap: i16| Complex64::from(f64::from(x) * f64::from(tap) / 32768.0);
     check_filters(sample, tap, exact, |given, exact| given == (exact.re + 0.5).floor() as i16);
 }
@@ -125,7 +150,8 @@ fn q15_filters_round_and_saturate() {
 fn a_shift_keeps_its_phase_for_long_and_through_a_change_of_frequency() {
     for (seed, count) in [(0, 140_000), (1, 900), (2, 900), (3, 900)] {
         let rng = &mut Rng::with_seed(seed);
-        let (x, change, turns) = (complex_noise(rng, count), rng.usize(..count / 2), [rng.f64() - 0.5, 4.0 * rng.f64() - 2.0]);
+        let (x, change, turns) =
+            (complex_noise(rng, count), rng.usize(..count / 2), [rng.f64() - 0.5, 4.0 * rng.f64() - 2.0]);
         let results = at_every_level(rng, count, |level, parts, out| {
             let mut oscillator = Oscillator::new();
             for Range { start, end } in parts.iter().cloned() {
@@ -146,7 +172,10 @@ fn a_shift_keeps_its_phase_for_long_and_through_a_change_of_frequency() {
 fn angles_are_right_in_every_direction() {
     let rng = &mut Rng::with_seed(1);
     let mut x = complex_noise(rng, 20_000);
-    x[..8].copy_from_slice(&[(0, 0), (-1, -1), (1, 1), (1, 1), (-1, 1), (0, 1), (1, 0), (0, 0)].map(|(re, im)| Complex32::new(re as f32, im as f32)));
+    x[..8].copy_from_slice(
+        &[(0, 0), (-1, -1), (1, 1), (1, 1), (-1, 1), (0, 1), (1, 0), (0, 0)]
+            .map(|(re, im)| Complex32::new(re as f32, im as f32)),
+    );
     let results = at_every_level(rng, x.len() - 1, |level, parts, out| {
         parts.iter().for_each(|part| demodulate_at(level, &x[part.start..=part.end], &mut out[part.clone()]));
     });
@@ -168,12 +197,22 @@ fn a_cascade_follows_its_difference_equations() {
             let mut cascade = Cascade::new();
             parts.iter().for_each(|part| cascade.filter_at(level, &x[part.clone()], &sections, &mut out[part.clone()]));
         });
-        let exact = sections.iter().fold(Vec::from_iter([0.0; 2].iter().chain(&x).map(|&it| f64::from(it))), |x, Section { b, a }| {
-            let mut y = vec![0.0; 2];
-            (2..x.len()).for_each(|n| y.push(b[0] * x[n] + b[1] * x[n - 1] + b[2] * x[n - 2] - a[0] * y[n - 1] - a[1] * y[n - 2]));
-            y
-        });
-        assert!(results.iter().flat_map(|it| it.iter().zip(&exact[2..])).all(|(&given, exact)| (f64::from(given) - exact).abs() < 1e-6));
+        let exact = sections.iter().fold(
+            Vec::from_iter([0.0; 2].iter().chain(&x).map(|&it| f64::from(it))),
+            |x, Section { b, a }| {
+                let mut y = vec![0.0; 2];
+                (2..x.len()).for_each(|n| {
+                    y.push(b[0] * x[n] + b[1] * x[n - 1] + b[2] * x[n - 2] - a[0] * y[n - 1] - a[1] * y[n - 2])
+                });
+                y
+            },
+        );
+        assert!(
+            results
+                .iter()
+                .flat_map(|it| it.iter().zip(&exact[2..]))
+                .all(|(&given, exact)| (f64::from(given) - exact).abs() < 1e-6)
+        );
     }
 }
 
@@ -191,12 +230,19 @@ fn silence_after_a_signal_leaves_no_subnormal_number() {
 }
 
 fn response(weights: impl IntoIterator<Item = f64>, frequency: f64) -> f64 {
-    weights.into_iter().zip(0..).map(|(weight, k)| weight * Complex64::cis(-TAU * frequency * f64::from(k))).sum::<Complex64>().norm()
+    weights
+        .into_iter()
+        .zip(0..)
+        .map(|(weight, k)| weight * Complex64::cis(-TAU * frequency * f64::from(k)))
+        .sum::<Complex64>()
+        .norm()
 }
 
 #[test]
 fn windows_damp_as_much_as_they_say() {
-    for (window, decibels) in [(Window::Hann, 43.0), (Window::Hamming, 52.0), (Window::Blackman, 73.0), (Window::Kaiser(9.0), 89.0)] {
+    for (window, decibels) in
+        [(Window::Hann, 43.0), (Window::Hamming, 52.0), (Window::Blackman, 73.0), (Window::Kaiser(9.0), 89.0)]
+    {
         let gain = |frequency| response(window.low_pass::<129>(0.1).map(f64::from), frequency);
         assert!((gain(0.0) - 1.0).abs() < 1e-6 && (gain(0.1) - 0.5).abs() < 0.01);
         assert!((125..500).all(|step| 20.0 * gain(f64::from(step) / 1000.0).log10() < -decibels), "{window:?}");
@@ -216,7 +262,10 @@ fn sections_have_the_gains_that_they_say() {
         (Section::notch(0.1, 2.0), [1.0, 0.0, 1.0]),
         (Section::peak(0.1, 2.0, 20.0), [1.0, 10.0, 1.0]),
     ] {
-        assert!([0.0, 0.1, 0.5].into_iter().zip(expected).all(|(at, it)| (gain(section, at) - it).abs() < 1e-9), "{section:?}");
+        assert!(
+            [0.0, 0.1, 0.5].into_iter().zip(expected).all(|(at, it)| (gain(section, at) - it).abs() < 1e-9),
+            "{section:?}"
+        );
     }
     assert!((gain(Section::smoothing(100.0), 1.0 / (TAU * 100.0)).powi(2) - 0.5).abs() < 1e-3);
 }

@@ -71,7 +71,7 @@ impl Encoding {
     pub(crate) fn decode(self, bytes: &[u8], silence: f32, out: &mut Vec<f32>) {
         fn each<const N: usize>(bytes: &[u8], out: &mut Vec<f32>, number: impl Fn([u8; N]) -> f32) {
             let numbers = bytes.as_chunks().0;
-out.resize(numbers.len(), 0.0);
+            out.resize(numbers.len(), 0.0);
             dispatch!(Level::new(), _ => for (out, &bytes) in out.iter_mut().zip(numbers) { *out = number(bytes); });
         }
         let (scaled, scale) = (|bytes| i32::from_le_bytes(bytes) as f32 / 2_147_483_648.0, 1.0 / silence);
@@ -91,7 +91,15 @@ impl FromStr for Encoding {
     type Err = io::Error;
 
     fn from_str(name: &str) -> io::Result<Self> {
-        let all = [("u8", Self::U8), ("s8", Self::I8), ("s16", Self::I16), ("s24", Self::I24), ("s32", Self::I32), ("f32", Self::F32), ("f64", Self::F64)];
+        let all = [
+            ("u8", Self::U8),
+            ("s8", Self::I8),
+            ("s16", Self::I16),
+            ("s24", Self::I24),
+            ("s32", Self::I32),
+            ("f32", Self::F32),
+            ("f64", Self::F64),
+        ];
         let found = all.into_iter().find(|(known, _)| *known == name.strip_prefix('c').unwrap_or(name));
         let unknown = || format!("`{name}` is not an encoding of samples, such as cu8, cs16 or cf32");
         found.map(|it| it.1).ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, unknown()))

@@ -77,9 +77,17 @@ impl Output {
     /// Any writer.
     pub fn new(writer: impl Write + Send + 'static) -> Self {
         let (name, buffer, is_dirty, failure, head) = Default::default();
-let can_rewrite = (&writer as &dyn Any).downcast_ref().is_some_and(Vec::<u8>::is_empty);
+        let can_rewrite = (&writer as &dyn Any).downcast_ref().is_some_and(Vec::<u8>::is_empty);
         Self {
-            shared: Arc::new(Mutex::new(Buffered { writer: Box::new(writer), name, buffer, is_dirty, failure, head, can_rewrite })),
+            shared: Arc::new(Mutex::new(Buffered {
+                writer: Box::new(writer),
+                name,
+                buffer,
+                is_dirty,
+                failure,
+                head,
+                can_rewrite,
+            })),
             timer: None,
         }
     }
@@ -122,7 +130,10 @@ let can_rewrite = (&writer as &dyn Any).downcast_ref().is_some_and(Vec::<u8>::is
 
     /// The same, where `write` also gets the head, and is told whether a flush can write that.
     #[inline]
-    pub(crate) fn append_under_head(&mut self, write: impl FnOnce(&mut Vec<u8>, &mut Vec<u8>, bool) -> io::Result<()>) -> io::Result<()> {
+    pub(crate) fn append_under_head(
+        &mut self,
+        write: impl FnOnce(&mut Vec<u8>, &mut Vec<u8>, bool) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut buffered = lock(&self.shared);
         let (length, Buffered { buffer, head, can_rewrite, .. }) = (buffered.buffer.len(), &mut *buffered);
         write(buffer, head, *can_rewrite).inspect_err(|_| buffer.truncate(length))?;
@@ -177,7 +188,8 @@ impl Buffered {
 
     fn write_out(&mut self, flushes: bool) -> io::Result<()> {
         if self.failure.is_none() {
-            self.failure = self.writer.write_all(&self.buffer).and_then(|()| if flushes { self.flush() } else { Ok(()) }).err();
+            self.failure =
+                self.writer.write_all(&self.buffer).and_then(|()| if flushes { self.flush() } else { Ok(()) }).err();
         }
         self.buffer.clear();
         self.is_dirty &= !flushes;

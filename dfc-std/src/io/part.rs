@@ -93,7 +93,7 @@ impl Part {
             (false, true) => Box::new(flate2::read::MultiGzDecoder::new(reader)),
             (false, false) => reader,
         };
-Ok(Open::Decoded { reader, may_wait, pump: None, _owner: owner })
+        Ok(Open::Decoded { reader, may_wait, pump: None, _owner: owner })
     }
 }
 

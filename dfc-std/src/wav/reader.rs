@@ -51,13 +51,22 @@ impl Header {
     /// If the file cannot be read, or is not a WAV file of integers or floats.
     pub fn read(input: &mut Input) -> io::Result<Self> {
         advance(input, None, Shard::WHOLE, StopFlag::NONE)?;
-        if let Place::Samples(header, _) = input.wave { Ok(header) } else { Err(io::Error::other("no file is left to read")) }
+        if let Place::Samples(header, _) = input.wave {
+            Ok(header)
+        } else {
+            Err(io::Error::other("no file is left to read"))
+        }
     }
 }
 
 /// As [`Input::samples`], for WAV files that have so many `channels`.
 #[inline]
-pub fn read<'i>(input: &'i mut Input, channels: u16, shard: Shard, stop: StopFlag<'_>) -> Option<impl Iterator<Item = io::Result<f32>> + use<'i>> {
+pub fn read<'i>(
+    input: &'i mut Input,
+    channels: u16,
+    shard: Shard,
+    stop: StopFlag<'_>,
+) -> Option<impl Iterator<Item = io::Result<f32>> + use<'i>> {
     let has_some = if input.has_converted() { Ok(true) } else { advance(input, Some(channels), shard, stop) };
     input.block_of_samples(has_some)
 }
@@ -73,7 +82,9 @@ fn advance(input: &mut Input, channels: Option<u16>, shard: Shard, stop: StopFla
             Some(next) => next,
             None => match input.read_bytes(shard, stop)? {
                 Progress::Read => place,
-                Progress::EndOfFile => check_end(place, input.unread().len()).map(|()| Place::Start).map_err(|why| input.refuse_file(why))?,
+                Progress::EndOfFile => check_end(place, input.unread().len())
+                    .map(|()| Place::Start)
+                    .map_err(|why| input.refuse_file(why))?,
                 Progress::End => {
                     input.wave = place;
                     return Ok(false);
@@ -91,7 +102,9 @@ fn step(input: &mut Input, place: Place, channels: u16) -> Result<Option<Place>,
         Place::Start if bytes.len() < 12 => return Ok(None),
         Place::Start if bytes.starts_with(b"RIFF") && &bytes[8..12] == b"WAVE" => (12, Place::Chunk(None, 0)),
         Place::Start => return Err("it does not begin as a WAV file does".to_owned()),
-        Place::Chunk(format, skipped @ 1..) => (at_most(skipped), Place::Chunk(format, skipped - at_most(skipped) as u64)),
+        Place::Chunk(format, skipped @ 1..) => {
+            (at_most(skipped), Place::Chunk(format, skipped - at_most(skipped) as u64))
+        }
         Place::Chunk(format, _) => {
             let Some((&[name @ .., _, _, _, _], body)) = bytes.split_first_chunk::<8>() else { return Ok(None) };
             let size = u32::from_le_bytes([bytes[4], bytes[5], bytes[6], bytes[7]]);
@@ -109,18 +122,29 @@ fn step(input: &mut Input, place: Place, channels: u16) -> Result<Option<Place>,
             }
         }
         Place::Samples(Header { format, .. }, _) if format.channels != channels => {
-            return Err(format!("the number of its channels is {}, but the param `channels` of its reader is {channels}", format.channels));
+            return Err(format!(
+                "the number of its channels is {}, but the param `channels` of its reader is {channels}",
+                format.channels
+            ));
         }
-        Place::Samples(header, done) if header.frames == Some(done) => return Ok(Some(Place::Rest(done, Rest::default()))),
+        Place::Samples(header, done) if header.frames == Some(done) => {
+            return Ok(Some(Place::Rest(done, Rest::default())));
+        }
         Place::Samples(header @ Header { format, frames }, done) => {
-            let count = at_most(frames.map_or(u64::MAX, |all| (all - done) * format.frame_bytes() as u64)) / format.frame_bytes();
+            let count = at_most(frames.map_or(u64::MAX, |all| (all - done) * format.frame_bytes() as u64))
+                / format.frame_bytes();
             input.convert(count * format.frame_bytes(), format.encoding, 128.0);
             return Ok((count > 0).then_some(Place::Samples(header, done + count as u64)));
         }
         Place::Rest(frames, mut rest) => {
             let known = at_most(9_u64.saturating_sub(rest.length));
-            rest.start.iter_mut().skip(usize::try_from(rest.length).unwrap_or(usize::MAX)).zip(&bytes[..known]).for_each(|(kept, byte)| *kept = *byte);
-            (rest.length, rest.has_data) = (rest.length + bytes.len() as u64, rest.has_data || bytes.iter().any(|&byte| byte != 0));
+            rest.start
+                .iter_mut()
+                .skip(usize::try_from(rest.length).unwrap_or(usize::MAX))
+                .zip(&bytes[..known])
+                .for_each(|(kept, byte)| *kept = *byte);
+            (rest.length, rest.has_data) =
+                (rest.length + bytes.len() as u64, rest.has_data || bytes.iter().any(|&byte| byte != 0));
             (bytes.len(), Place::Rest(frames, rest))
         }
     };
@@ -129,7 +153,9 @@ fn step(input: &mut Input, place: Place, channels: u16) -> Result<Option<Place>,
 }
 
 fn format_of(chunk: &[u8]) -> Result<Format, String> {
-    let number = |at: usize| chunk.get(at..).and_then(<[u8]>::first_chunk).map(|&it| u16::from_le_bytes(it)).ok_or("its format is cut short");
+    let number = |at: usize| {
+        chunk.get(at..).and_then(<[u8]>::first_chunk).map(|&it| u16::from_le_bytes(it)).ok_or("its format is cut short")
+    };
     let (tag, channels, frame_bytes, bits) = (number(0)?, number(2)?, number(12)?, number(14)?);
     // Fewer bits fill their bytes from the top, so they can be read as if they were more.
     let encoding = match (if tag == EXTENSIBLE { number(24)? } else { tag }, bits.div_ceil(8)) {
@@ -139,7 +165,9 @@ fn format_of(chunk: &[u8]) -> Result<Format, String> {
         (PCM, 4) => Encoding::I32,
         (FLOAT, 4) => Encoding::F32,
         (FLOAT, 8) => Encoding::F64,
-        (tag, _) => return Err(format!("its samples, of {bits} bits in format {tag}, are not plain integers or floats")),
+        (tag, _) => {
+            return Err(format!("its samples, of {bits} bits in format {tag}, are not plain integers or floats"));
+        }
     };
     let format = Format { rate: u32::from(number(4)?) | u32::from(number(6)?) << 16, channels, encoding };
     if channels == 0 || format.frame_bytes() != usize::from(frame_bytes) {
@@ -152,10 +180,14 @@ fn format_of(chunk: &[u8]) -> Result<Format, String> {
 fn check_end(place: Place, unread: usize) -> Result<(), String> {
     match place {
         Place::Start | Place::Chunk(..) => Err("it ends before the samples of a WAV file begin".to_owned()),
-        Place::Samples(Header { frames: Some(frames), .. }, done) => Err(format!("the header gives a length of {frames} frames, but the file ends after {done}")),
+        Place::Samples(Header { frames: Some(frames), .. }, done) => {
+            Err(format!("the header gives a length of {frames} frames, but the file ends after {done}"))
+        }
         // One byte is the padding after an odd length.
         Place::Samples(..) if unread > 1 => Err("it ends within a frame".to_owned()),
-        Place::Rest(frames, rest) if rest.is_sound(frames == 0) => Err(format!("the header gives a length of {frames} frames, but more sound follows")),
+        Place::Rest(frames, rest) if rest.is_sound(frames == 0) => {
+            Err(format!("the header gives a length of {frames} frames, but more sound follows"))
+        }
         _ => Ok(()),
     }
 }

@@ -21,9 +21,14 @@ const HEADER_BYTES: u32 = 44;
 pub fn write(output: &mut Output, format: Format, samples: &[f32]) -> io::Result<()> {
     output.append_under_head(|buffer, head, has_length| {
         start(buffer, head, format)?;
-        let size = data_size(head).checked_add((samples.len() * format.encoding.bytes()).try_into().unwrap_or(u32::MAX));
+        let size =
+            data_size(head).checked_add((samples.len() * format.encoding.bytes()).try_into().unwrap_or(u32::MAX));
         match size.filter(|size| size.checked_add(HEADER_BYTES).is_some()) {
-            None if has_length => return Err(io::Error::other("the output would pass 4 GiB, which is the most that a WAV file can hold")),
+            None if has_length => {
+                return Err(io::Error::other(
+                    "the output would pass 4 GiB, which is the most that a WAV file can hold",
+                ));
+            }
             size => set_sizes(head, size.unwrap_or_default(), 0),
         }
         encode(format.encoding, samples, buffer);
@@ -56,7 +61,8 @@ pub fn finish(output: &mut Output, format: Format) -> io::Result<()> {
 #[inline]
 fn start(buffer: &mut Vec<u8>, head: &mut Vec<u8>, format: Format) -> io::Result<()> {
     if head.is_empty() {
-        *head = header(format).ok_or_else(|| io::Error::other(format!("a WAV file cannot have the format {format:?}")))?;
+        *head =
+            header(format).ok_or_else(|| io::Error::other(format!("a WAV file cannot have the format {format:?}")))?;
         buffer.extend_from_slice(head);
         set_sizes(head, 0, 0);
     }

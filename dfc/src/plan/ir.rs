@@ -184,6 +184,14 @@ impl Step {
     }
 }
 
+/// The step among `steps`, at any depth, that fires `vertex`.
+pub fn firing_of(steps: &[Step], vertex: VertexId) -> Option<&Fire> {
+    steps.iter().find_map(|step| match step {
+        Step::Fire(fire) if fire.vertex == vertex => Some(fire),
+        _ => step.bodies().into_iter().find_map(|body| firing_of(body, vertex)),
+    })
+}
+
 /// One event going into the queues of a node.
 pub struct Enqueue {
     pub pushes: Vec<Push>,

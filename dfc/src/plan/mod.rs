@@ -35,7 +35,7 @@ pub use build::plan;
 pub use heap::refuse_heap;
 pub use ir::{
     Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, GatheredField, Handover, MergedField, Operands,
-    Passenger, Plan, Push, Role, Routine, Splay, Step, Tested, Variable,
+    Passenger, Plan, Push, Role, Routine, Splay, Step, Tested, Variable, firing_of,
 };
 pub use layout::Cuts;
 pub use slot_id::SlotId;

@@ -8,7 +8,12 @@ use crate::prelude::*;
 /// The vertices that the code of a path goes on to, with an event or with a failure.
 pub fn entered(graph: &Graph, signals: &Signals) -> HashSet<VertexId> {
     let of_path = |path: &Signal| {
-        let failing = path.ending.iter().flat_map(Work::vertices).chain([path.root]).filter(|&it| graph.can_fail(it));
+        let failing = path
+            .ending
+            .iter()
+            .flat_map(Work::vertices)
+            .chain(path.is_of_lone_source.then_some(path.root))
+            .filter(|&it| graph.can_fail(it));
         let handlers = failing.flat_map(|vertex| graph.targets(vertex, FAILURE));
         path.exits().map(|edge| graph.target(edge)).chain(handlers).collect_vec()
     };
@@ -57,6 +62,7 @@ impl Planner<'_> {
             .map(|it| event[&it.0.name])
             .collect_vec();
         values.iter().for_each(|&variable| self.note_use(variable));
+        self.plan.lent.extend(self.ledger.stores_in_use(&values));
         block.push(Step::Carry { path, values });
     }
 }

@@ -14,7 +14,8 @@ impl Planner<'_> {
         // An instrumented build times each firing, with its wait.
         if is_in_pieces || self.has_every_turn(source) && !is_shared && !graph.is_instrumented {
             self.plan.in_blocks.insert(source);
-            self.plan.lent.extend(is_in_pieces.then_some(state));
+            // The ledger forgets what is held at the end of a merge, but the loop goes on after that.
+            self.plan.lent.extend((is_in_pieces || !self.layout.merges(source).is_empty()).then_some(state));
             self.ledger.held.extend([state]);
         }
     }

@@ -104,7 +104,7 @@ fn a_header_that_does_not_fit_the_samples_is_named() {
         (with_sizes(1036, 1000), "a length of 500 frames, but more sound follows"),
         (with_sizes(9036, 9000), "a length of 4500 frames, but the file ends after 2205"),
         (wave(&format(PCM, 4, 24), &[], &integers(24, 4), &[]), "frames of 4 bytes are not 1 samples of 24 bits"),
-        (b"ID3 and a song".to_vec(), "as a WAV file"),
+        (b"ID3 and a song".to_vec(), "does not begin as a WAV file does"),
     ] {
         let message = resample(&file).expect_err(cause);
         assert!(message.contains(cause) && message.lines().count() == 1, "{message}");

@@ -61,9 +61,9 @@ fn receiver(count: usize, peers: Option<&Peers>) {
     let (samples, channel_taps, audio_taps) = (station(count), dsp::low_pass(0.045), dsp::low_pass(0.0625));
     let flow = |threads: usize| {
         timed(count / 50, |out| {
-            let mut flow = fm::Flow::new((), fm::State { samples: samples.iter(), channel_taps, audio_taps, out });
+            let mut flow = fm::Flow::new((), fm::State { samples: samples.iter(), channel_taps, audio_taps, kept: out });
             if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
-            flow.into_state().out
+            flow.into_state().kept
         })
     };
     let floats: &[f32] = bytemuck::cast_slice(samples);
@@ -75,9 +75,9 @@ fn receiver(count: usize, peers: Option<&Peers>) {
     let from_file = |index: usize, encoding, threads: usize| {
         timed(count / 50, |out| {
             let read_input = Input::open(&files[index]).expect("it opens");
-            let mut flow = fm_file::Flow::new((), fm_file::State { read_input, encoding, channel_taps, audio_taps, out });
+            let mut flow = fm_file::Flow::new((), fm_file::State { read_input, encoding, channel_taps, audio_taps, kept: out });
             if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
-            flow.into_state().out
+            flow.into_state().kept
         })
     };
     let own: [Contender<'_, _>; 6] = [
@@ -97,9 +97,9 @@ fn bank(count: usize, peers: Option<&Peers>) {
     let band_taps = [0, 1, 2, 3, 4, 5, 6, 7].map(f64::from).map(|band| dsp::band_pass(band / 18.0, (band + 1.0) / 18.0));
     let flow = |threads: usize| {
         timed(count, |out| {
-            let mut flow = bands::Flow::new((), bands::State { samples: samples.iter(), band_taps, out });
+            let mut flow = bands::Flow::new((), bands::State { samples: samples.iter(), band_taps, kept: out });
             if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
-            flow.into_state().out
+            flow.into_state().kept
         })
     };
     let plain = |mut out: Vec<f32>| {

@@ -19,7 +19,8 @@ impl<T> Doorway<T> {
     pub fn feed(&self, run: &Run, periods: u64, mut fire: impl FnMut(Option<T>) -> bool) -> Option<u64> {
         let mut has_sources = fire(None);
         run.leave_if_panicked();
-        let (most, patience) = (periods.try_into().unwrap_or(usize::MAX), (!has_sources).then(|| run.pace.door_patience(LOOK_AROUND)));
+        let (most, patience) =
+            (periods.try_into().unwrap_or(usize::MAX), (!has_sources).then(|| run.pace.door_patience(LOOK_AROUND)));
         let events = self.next(most, patience, run.stop(), has_sources || run.live_feeders.load(Relaxed) > 1);
         let events = events.or(has_sources.then(Vec::new))?;
         let mut done = u64::from(has_sources).max(events.len() as u64);
@@ -33,7 +34,6 @@ impl<T> Doorway<T> {
         }
         Some(done)
     }
-
 
     /// The events that come soon, once the sources have ended. `None` says that there will be no more.
     #[must_use]

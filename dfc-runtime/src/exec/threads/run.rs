@@ -1,6 +1,5 @@
 //! One call of `run_threads`: stretches on the workers and stretches on the calling thread, whichever is faster.
 
-
 use core::mem;
 use std::boxed::Box;
 use std::sync::Mutex;
@@ -23,8 +22,6 @@ use crate::{Report, RunError, Stop};
 
 /// What becomes of a run that has failed while some thread is still in a node.
 const WAITS_FOR_NODES: &str = "the run ends once every node has returned; `Stop::on_stop` can wake a source that waits";
-
-
 
 /// What `run_threads` needs of a generated flow.
 pub trait Threaded {

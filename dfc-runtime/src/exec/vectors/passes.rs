@@ -28,7 +28,9 @@ pub trait Written {
     fn split(&mut self) -> (&mut Self::First, Self::Others<'_>);
 
     /// Writes the event at `index`.
-    fn put<'l>(first: &mut Self::First, others: &mut Self::Others<'l>, index: usize, item: Self::Item) where Self: 'l;
+    fn put<'l>(first: &mut Self::First, others: &mut Self::Others<'l>, index: usize, item: Self::Item)
+    where
+        Self: 'l;
 }
 
 impl Written for () {
@@ -47,7 +49,11 @@ impl Written for () {
     }
 
     #[inline(always)]
-    fn put<'l>((): &mut (), (): &mut (), _: usize, (): ()) where Self: 'l {}
+    fn put<'l>((): &mut (), (): &mut (), _: usize, (): ())
+    where
+        Self: 'l,
+    {
+    }
 }
 
 impl<T: Copy, const WIDTH: usize, More: Written> Written for (Rows<'_, T, WIDTH>, More) {
@@ -74,7 +80,10 @@ impl<T: Copy, const WIDTH: usize, More: Written> Written for (Rows<'_, T, WIDTH>
     }
 
     #[inline(always)]
-    fn put<'l>(first: &mut Self::First, others: &mut Self::Others<'l>, index: usize, (own, more): Self::Item) where Self: 'l {
+    fn put<'l>(first: &mut Self::First, others: &mut Self::Others<'l>, index: usize, (own, more): Self::Item)
+    where
+        Self: 'l,
+    {
         first[index] = own;
         More::put(others.0, &mut others.1, index, more);
     }
@@ -88,11 +97,15 @@ pub fn fire_each<W: Written>(count: usize, mut lanes: W, mut fire: impl FnMut(us
         lanes.grow(count, fire(0));
     }
     let (first, mut others) = lanes.split();
-    apart(first, #[inline(always)] move |first| {
-        for index in start..count {
-            W::put(first, &mut others, index, fire(index));
-        }
-    });
+    apart(
+        first,
+        #[inline(always)]
+        move |first| {
+            for index in start..count {
+                W::put(first, &mut others, index, fire(index));
+            }
+        },
+    );
 }
 
 /// What came of asking a source for a block.
@@ -107,27 +120,35 @@ pub enum Supply<E> {
 
 /// Writes up to `most` of `items`, which is at least 1, and gives their number. They have `Ended` if there were fewer.
 #[inline]
-pub fn fill<W: Written, E>(most: usize, mut lanes: W, mut items: impl Iterator<Item = Result<W::Item, E>>) -> (usize, Supply<E>) {
+pub fn fill<W: Written, E>(
+    most: usize,
+    mut lanes: W,
+    mut items: impl Iterator<Item = Result<W::Item, E>>,
+) -> (usize, Supply<E>) {
     let start = usize::from(!lanes.try_resize(most));
     if start > 0 {
         match items.next() {
             Some(Ok(first)) => lanes.grow(most, first),
             other => {
- lanes.try_resize(0);
- return (0, end_of(other));
-}
+                lanes.try_resize(0);
+                return (0, end_of(other));
+            }
         }
     }
     let mut outcome = (most, Supply::GoesOn);
     let ((first, mut others), result) = (lanes.split(), &mut outcome);
-    apart(first, #[inline(always)] move |first| {
-        for index in start..most {
-            match items.next() {
-                Some(Ok(item)) => W::put(first, &mut others, index, item),
-                other => return *result = (index, end_of(other)),
+    apart(
+        first,
+        #[inline(always)]
+        move |first| {
+            for index in start..most {
+                match items.next() {
+                    Some(Ok(item)) => W::put(first, &mut others, index, item),
+                    other => return *result = (index, end_of(other)),
+                }
             }
-        }
-    });
+        },
+    );
     lanes.try_resize(outcome.0);
     outcome
 }

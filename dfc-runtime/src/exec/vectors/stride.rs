@@ -3,10 +3,10 @@
 #[cfg(feature = "std")]
 use std::time::{Duration, Instant};
 
-/// Longer blocks were no faster.
-const MOST_EVENTS: usize = 4096;
+/// A pass over this many complex samples reads and writes within a core's first-level cache.
+const MOST_EVENTS: usize = 2048;
 /// All the lanes of a block fit in a core's second-level cache.
-const MOST_BYTES: usize = 512 << 10;
+const MOST_BYTES: usize = 256 << 10;
 
 /// The most events in a block. Each event puts some numbers of `elements` of some sizes into its lanes.
 #[must_use]

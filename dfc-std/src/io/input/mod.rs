@@ -70,9 +70,22 @@ impl Input {
     fn empty() -> Self {
         let (parts, open, has_begun, claim, buffer, repaired, division, shows_progress, progress) = Default::default();
         let rows = Rows::new(Cursor::new(Limit { bytes: Self::DEFAULT_LIMIT, wraps: false }));
-        Self { parts, open, has_begun, claim, buffer, rows, repaired, division, shows_progress, progress, is_text: true, converted: Converted::default(),
-#[cfg(feature = "wav")]
-wave: crate::wav::Place::default() }
+        Self {
+            parts,
+            open,
+            has_begun,
+            claim,
+            buffer,
+            rows,
+            repaired,
+            division,
+            shows_progress,
+            progress,
+            is_text: true,
+            converted: Converted::default(),
+            #[cfg(feature = "wav")]
+            wave: crate::wav::Place::default(),
+        }
     }
 
     /// One file.

@@ -31,12 +31,21 @@ impl Input {
     /// Samples can begin with any bytes, so only a file whose name ends in `.gz` is taken to be compressed. A file that ends
     /// within a sample is an error, after which it goes on with the next file.
     #[inline]
-    pub fn samples<'i, T: Raw>(&'i mut self, encoding: Encoding, shard: Shard, stop: StopFlag<'_>) -> Option<impl Iterator<Item = io::Result<T>> + use<'i, T>> {
+    pub fn samples<'i, T: Raw>(
+        &'i mut self,
+        encoding: Encoding,
+        shard: Shard,
+        stop: StopFlag<'_>,
+    ) -> Option<impl Iterator<Item = io::Result<T>> + use<'i, T>> {
         const { assert!(size_of::<T>() > 0, "a sample has some bytes") };
-        let is_converted = encoding != Encoding::Native && !(encoding == Encoding::F32 && T::IS_FLOAT && cfg!(target_endian = "little"));
+        let is_converted = encoding != Encoding::Native
+            && !(encoding == Encoding::F32 && T::IS_FLOAT && cfg!(target_endian = "little"));
         let size = if is_converted { size_of::<T>() / size_of::<f32>() * encoding.bytes() } else { size_of::<T>() };
         let outcome = if is_converted && !T::IS_FLOAT {
-            Err(io::Error::other(format!("samples can be converted only to `f32`s, not to `{}`", std::any::type_name::<T>())))
+            Err(io::Error::other(format!(
+                "samples can be converted only to `f32`s, not to `{}`",
+                std::any::type_name::<T>()
+            )))
         } else if self.has_converted() {
             Ok(true)
         } else {
@@ -127,7 +136,9 @@ impl<T: Raw> Iterator for Samples<'_, T> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let Some((sample, rest)) = self.rest.split_at_checked(size_of::<T>()) else { return self.failure.take().map(Err) };
+        let Some((sample, rest)) = self.rest.split_at_checked(size_of::<T>()) else {
+            return self.failure.take().map(Err);
+        };
         self.rest = rest;
         Some(Ok(bytemuck::pod_read_unaligned(sample)))
     }

@@ -4,8 +4,7 @@ use super::context::{Context, End};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
 use crate::ir::{Function, Outcome};
-use crate::plan::Step;
-use crate::plan::{Failure, Fire, SlotId, Splay};
+use crate::plan::{Failure, Fire, SlotId, Splay, firing_of};
 use crate::prelude::*;
 use crate::rust::tuple;
 use crate::types::lifetimes;
@@ -47,13 +46,7 @@ impl<'a> Emitter<'a> {
 
     /// The pattern for the error of `vertex`, and the code for its failure, for use outside its routine.
     pub fn failure_of(self, vertex: VertexId) -> Option<(TokenStream, TokenStream)> {
-        fn find(steps: &[Step], vertex: VertexId) -> Option<&Fire> {
-            steps.iter().find_map(|step| match step {
-                Step::Fire(fire) if fire.vertex == vertex => Some(fire),
-                _ => step.bodies().into_iter().find_map(|body| find(body, vertex)),
-            })
-        }
-        let fire = self.plan.routines.iter().find_map(|routine| find(&routine.body, vertex))?;
+        let fire = self.plan.routines.iter().find_map(|routine| firing_of(&routine.body, vertex))?;
         let firing = Firing { emitter: self, fire, function: self.graph.function(vertex)? };
         Some(firing.failure(fire.failure.as_ref()?, Context::TOP))
     }

@@ -3,7 +3,7 @@
 use super::context::Context;
 use crate::emit::emitter::Emitter;
 use crate::place::Place;
-use crate::plan::{Role, Routine, SlotId, Step};
+use crate::plan::{Role, Routine, SlotId, firing_of};
 use crate::prelude::*;
 
 impl Emitter<'_> {
@@ -19,7 +19,7 @@ impl Emitter<'_> {
 
     /// The body of that routine. An empty block counts as one firing, so that the executor sees work being done.
     pub fn block_loop_of_source(self, Routine { vertex, body, .. }: &Routine) -> TokenStream {
-        let fire = body.iter().find_map(|step| if let Step::Fire(fire) = step { Some(fire) } else { None });
+        let fire = firing_of(body, *vertex);
         let (Some(fire), Some(function)) = (fire, self.graph.function(*vertex)) else { unreachable!("a source fires") };
         let (name, source, label) =
             (&*function.name.text, self.slot(SlotId::Source(*vertex)), Context::TOP.label("event", false));

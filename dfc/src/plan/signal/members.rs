@@ -43,6 +43,16 @@ pub fn find(checked: &Checked, schedule: &Schedule, root: VertexId) -> Result<Me
     if let Some(other) = finder.sharer(root) {
         return Err(format!("`{}` shares a state with `{}`", graph[root].name, graph[other].name));
     }
+    let forks = graph.forks().map(|(&join, fork)| (fork.vertex, join));
+    let mut spans = forks.chain(graph.gathers.iter().map(|gather| (gather.splay, gather.collect)));
+    if let Some((_, end)) =
+        spans.find(|(start, end)| finder.is_reached[end.index()] && !finder.is_reached[start.index()])
+    {
+        return Err(format!("`{}` is inside the join or the gather of `{}`", graph[root].name, graph[end].name));
+    }
+    if graph.predecessors(root).any(|it| finder.is_reached[it.index()]) {
+        return Err(format!("`{}` is on a cycle", graph[root].name));
+    }
     loop {
         let members = finder.members(&reached);
         let rest = graph.reached_from(members.exits(graph).map(|edge| graph.target(edge)), None);
@@ -72,7 +82,8 @@ fn check_worth(graph: &Graph, members: &Members, rest: &[VertexId]) -> Result<()
     if members.all.iter().any(has_block_form) {
         return Ok(());
     }
-    if !members.all.iter().any(|&vertex| graph[vertex].is_queued) {
+    let is_entry = graph.function(members.root).is_some_and(|it| it.entry().is_some());
+    if !(is_entry && members.all.iter().any(|&vertex| graph[vertex].is_queued)) {
         let first = members
             .exits(graph)
             .find_map(|edge| Some((&graph[graph.target(edge)].name, members.obstacles.get(&graph.target(edge))?)));

@@ -1,6 +1,6 @@
 //! Finds the signal paths: the parts of a flow that can take a whole block of samples through one node before the next.
 //!
-//! A path starts at a source or a door that has a block at hand. Its members fire at fixed rates on `Copy` values and share
+//! A path starts at a source that has a block at hand, or at a node that gives a chunk. Its members fire at fixed rates on `Copy` values and share
 //! nothing, so no node can see the new order. Events that leave it go on one at a time, through the ordinary routines.
 
 mod ir;
@@ -16,8 +16,9 @@ use crate::ir::{NEXT, Yield};
 use crate::prelude::*;
 use crate::syntax::ast::EntryKind;
 
-/// Each path repeats the calls of its members, so a flow with more entries gets no more paths.
+/// Each path repeats the calls of its members, and each root takes a search of the graph.
 const MOST_PATHS: usize = 8;
+const MOST_ROOTS: usize = 64;
 
 #[derive(Default)]
 pub struct Signals {
@@ -54,7 +55,7 @@ impl Signals {
     }
 }
 
-/// The entries that may start a path. With none, the flow needs no other schedule than its own.
+/// The vertices that may start a path. With none, the flow needs no other schedule than its own.
 pub fn roots(checked: &Checked, strategy: Strategy) -> Vec<(VertexId, Intake)> {
     let graph = &checked.graph;
     let has_block_node = graph.live_functions().any(|(_, function)| function.yields == Yield::Slices);
@@ -68,13 +69,19 @@ pub fn roots(checked: &Checked, strategy: Strategy) -> Vec<(VertexId, Intake)> {
     let needs = Needs::new(checked);
     let intake =
         |root| Some((root, roots::intake(checked, &needs.leaving(root, NEXT), root, strategy, has_block_node)?));
-    graph.sources_and_doors().filter_map(intake).take(MOST_PATHS).collect()
+    let inner = graph.vertices().filter(|&it| {
+        has_block_node && graph[it].in_loop.is_none() && graph.function(it).is_some_and(|it| it.entry().is_none())
+    });
+    graph.sources_and_doors().chain(inner).filter_map(intake).take(MOST_ROOTS).collect()
 }
 
 /// `schedule` must fire each node as soon as it can. Then each queue has room for whatever a block leaves in it.
 pub fn find(checked: &Checked, schedule: &Schedule, roots: &[(VertexId, Intake)]) -> Signals {
     let (needs, mut signals) = (Needs::new(checked), Signals::default());
     for &(root, intake) in roots {
+        if signals.paths.len() == MOST_PATHS || signals.paths.iter().any(|path| path.members.contains(&root)) {
+            continue;
+        }
         let members = members::find(checked, schedule, root);
         match members.and_then(|members| Ok((passes::lay_out(checked, &needs, &members, intake)?, members))) {
             Ok((path, members)) => {
@@ -84,7 +91,7 @@ pub fn find(checked: &Checked, schedule: &Schedule, roots: &[(VertexId, Intake)]
             Err(why) => {
                 let is_reached = checked.graph.reached_from([root], None);
                 let reached = checked.graph.vertices().filter(|vertex| is_reached[vertex.index()]);
-                signals.obstacles.extend(reached.map(|vertex| (vertex, why.clone())));
+                reached.for_each(|vertex| _ = signals.obstacles.entry(vertex).or_insert_with(|| why.clone()));
             }
         }
     }

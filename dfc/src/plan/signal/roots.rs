@@ -1,4 +1,4 @@
-//! Decides whether a source or a door has a block at hand.
+//! Decides whether a node has a block at hand.
 
 use super::{Intake, is_sample};
 use crate::analysis::{Checked, Needed, Strategy};

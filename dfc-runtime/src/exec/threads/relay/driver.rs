@@ -54,7 +54,12 @@ pub trait Relayed {
 /// # Errors
 ///
 /// As `Flow::run`, or if a node panics.
-pub fn run_relay(flow: &mut dyn Relayed, field_bytes: usize, stop: Option<Stop>, threads: Threads) -> Result<Report, RunError> {
+pub fn run_relay(
+    flow: &mut dyn Relayed,
+    field_bytes: usize,
+    stop: Option<Stop>,
+    threads: Threads,
+) -> Result<Report, RunError> {
     let (stop, was_in_run) = (stop.unwrap_or_default(), IS_IN_RUN.replace(true));
     let trigger_stop = || drop(catch(|| stop.stop()));
     let outcome = catch(|| {
@@ -79,17 +84,21 @@ fn carry_all(flow: &mut dyn Relayed, threads: Threads, stack_bytes: usize, stop:
     let mut stretch = if threads.batch.is_some() { Duration::ZERO } else { FIRST_STRETCH };
     while let Some((rate, block_time)) = run_alone(flow, stretch) {
         // A worker that waits for its turn keeps its core, so more workers than cores would only be in the way.
-        let workers = || if threads.batch.is_some() { threads.workers } else { threads.workers.min(Threads::new(0).workers) };
+        let workers =
+            || if threads.batch.is_some() { threads.workers } else { threads.workers.min(Threads::new(0).workers) };
         let is_promising = threads.batch.is_some() || threads.workers > 1 && block_time > CHEAP_BLOCK;
         let mut has_paid = false;
         if is_promising {
-            let (threads, (tickets, carried, is_closed, panic, sleepers)) = (Threads { workers: workers(), ..threads }, Default::default());
+            let (threads, (tickets, carried, is_closed, panic, sleepers)) =
+                (Threads { workers: workers(), ..threads }, Default::default());
             let (trial, starting) = (Mutex::new(Trial::new(rate)), (threads.workers - 1).into());
-            let relay = Relay { threads, stack_bytes, stop, trial, tickets, carried, starting, is_closed, panic, sleepers };
+            let relay =
+                Relay { threads, stack_bytes, stop, trial, tickets, carried, starting, is_closed, panic, sleepers };
             let started = Instant::now();
             flow.relay(&relay);
             relay.panic.into_inner().map_or(Ok(()), Err)?;
-            has_paid = per_second(relay.carried.into_inner(), started.elapsed()) > unpoisoned(relay.trial.into_inner()).to_beat;
+            has_paid = per_second(relay.carried.into_inner(), started.elapsed())
+                > unpoisoned(relay.trial.into_inner()).to_beat;
         }
         stretch = if has_paid { stretch.min(FIRST_STRETCH) } else { LONGEST_STRETCH.min(8 * stretch) };
     }
@@ -99,13 +108,13 @@ fn carry_all(flow: &mut dyn Relayed, threads: Threads, stack_bytes: usize, stop:
 /// Carries blocks on this thread for about `stretch`. It gives the rate in events a second and the time of a block, or
 /// `None` at the end.
 fn run_alone(flow: &mut dyn Relayed, stretch: Duration) -> Option<(f64, Duration)> {
-    let (started, mut count) = (Instant::now(), u32::from(!stretch.is_zero()));
+    let (started, mut count) = (Instant::now(), 1);
     let (mut lap, mut events, mut rate) = (started, 0, 0.0);
     loop {
         let before = Instant::now();
         events += flow.run_blocks(count)?;
         let now = Instant::now();
-        let block_time = (now - before) / count.max(1);
+        let block_time = (now - before) / count;
         // The first blocks are slow, since their lanes have to grow. So only the last lap counts.
         if now - lap >= LAP_TIME {
             (rate, lap, events) = (per_second(events, now - lap), now, 0);

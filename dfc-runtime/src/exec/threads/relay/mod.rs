@@ -107,7 +107,10 @@ impl Relay<'_> {
             }
             let mut trial = unpoisoned(self.trial.lock());
             guarded(&mut || {
-                if self.starting.load(Relaxed) == 0 && self.threads.batch.is_none() && !trial.pays(self.carried.load(Relaxed)) {
+                if self.starting.load(Relaxed) == 0
+                    && self.threads.batch.is_none()
+                    && !trial.pays(self.carried.load(Relaxed))
+                {
                     self.close();
                 }
             });

@@ -14,7 +14,7 @@ impl<'a> Path<'a> {
     pub fn carry_chunk(self, variables: &[VariableId], context: Context<'_>) -> TokenStream {
         let (names, lanes) = (variables.iter().map(|&id| &self.emitter.names.variables[id]), self.lanes_type());
         let values = self.given().into_iter().map(variable);
-        let (carry, leave) = (self.call_with_stores("carry", &quote!(@lanes)), context.leave());
+        let (carry, leave) = (self.call_carry(), context.leave());
         let put = self.put_chunk(&quote!(#lanes::MOST), &quote!(#carry;));
         let work = self.with_lanes(&quote!(#(let #values = &#names;)* #put #carry;));
         quote!(if ::dfc_runtime::internal::HAS_LANES { #work #leave })
@@ -80,11 +80,8 @@ impl<'a> Path<'a> {
         let (emitter, root, lanes) = (self.emitter, self.signal.root, self.lanes_type());
         let (source, home) = (emitter.slot(SlotId::Source(root)), emitter.slot(SlotId::Lanes(root)));
         let block = if self.takes_firings() {
-            let (shared, fill, carry) = (
-                self.bind_shared(),
-                self.call_fill(&quote!(self.stop), &quote!()),
-                self.call_with_stores("carry", &quote!(@lanes)),
-            );
+            let (shared, fill, carry) =
+                (self.bind_shared(), self.call_fill(&quote!(self.stop), &quote!()), self.call_carry());
             let block = self.with_lanes(&quote! {
                 let (@most, mut @stride) = (@lanes.stride.events(), @lanes.stride);
                 let @supply = #fill;

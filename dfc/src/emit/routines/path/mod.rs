@@ -66,7 +66,7 @@ impl<'a> Path<'a> {
         });
         let calls = self.signal.passes.iter().enumerate().map(|(index, pass)| self.call_pass(index, pass));
         let (carry, finish, shared) = (self.name("carry"), self.name("finish"), self.bind_shared());
-        let [all, last] = [self.stores(), &self.ending_stores()].map(|it| emitter.references(it.clone(), &quote!()));
+        let [all, last] = [self.carrying_stores(), self.ending_stores()].map(|it| emitter.references(it, &quote!()));
         let (call_finish, ending) =
             (self.call_finish(&quote!(self)), self.signal.ending.iter().map(|work| self.work(work)));
         let own = self.signal.is_of_lone_source.then(|| self.source_methods());
@@ -95,9 +95,24 @@ impl<'a> Path<'a> {
         self.signal.can_relay(self.emitter.graph)
     }
 
-    /// All that is lent to the path, which is all that is lent to the routine of its root.
+    /// All that is lent to the routine of its root, which must be an entry.
     pub fn stores(self) -> &'a BTreeSet<SlotId> {
         &self.emitter.plan.routines[self.emitter.plan.entries[&self.signal.root]].stores
+    }
+
+    /// What its members and the routines after them use.
+    fn carrying_stores(self) -> BTreeSet<SlotId> {
+        let tuned = self
+            .functions(self.signal.work().flat_map(Work::vertices))
+            .flat_map(Function::tuned_params)
+            .map(SlotId::State);
+        self.signal
+            .passes
+            .iter()
+            .flat_map(|pass| pass.stores.clone())
+            .chain(tuned)
+            .chain(self.ending_stores())
+            .collect()
     }
 
     fn ending_stores(self) -> BTreeSet<SlotId> {
@@ -148,6 +163,11 @@ impl<'a> Path<'a> {
     fn call_finish(self, events: &TokenStream) -> TokenStream {
         let (finish, stores) = (self.name("finish"), self.ending_stores().into_iter().map(|id| self.store_name(id)));
         quote!(#events.#finish(@lanes #(, #stores)*);)
+    }
+
+    fn call_carry(self) -> TokenStream {
+        let (carry, stores) = (self.name("carry"), self.carrying_stores().into_iter().map(|id| self.store_name(id)));
+        quote!(self.#carry(@lanes #(, #stores)*))
     }
 
     /// A call of a method that takes `first`, and then all the stores.

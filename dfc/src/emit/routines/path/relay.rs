@@ -7,7 +7,9 @@ use crate::plan::signal::Pass;
 use crate::prelude::*;
 
 /// A chunk of up to this many blocks goes to one worker whole. That worker keeps its turns through a longer one.
-const BLOCKS_IN_A_CHUNK: usize = 16;
+const BLOCKS_IN_A_CHUNK: usize = 32;
+/// A worker's blocks are this many times those of `run()`, so that fewer turns are handed on.
+const LONGER_BLOCKS: usize = 4;
 
 impl Path<'_> {
     /// The call of the method that runs one stretch on the workers, with `lent` bound. It ends once `has_rung` says so.
@@ -41,9 +43,10 @@ impl Path<'_> {
         }
         let fired = self.signal.passes.iter().flat_map(Pass::vertices).chain([root]).collect_vec();
         let tuned = names(&self.params(&fired).into_iter().filter(|id| !id.is_param(emitter.graph)).collect());
-        let (home, blocks) = (emitter.slot(SlotId::Lanes(root)), number(BLOCKS_IN_A_CHUNK));
+        let (home, [strides, blocks]) =
+            (emitter.slot(SlotId::Lanes(root)), [LONGER_BLOCKS, BLOCKS_IN_A_CHUNK].map(number));
         let (usual, overflow) = if self.takes_firings() {
-            (quote!(#home.stride.events()), quote!())
+            (quote!(#strides * #home.stride.events()), quote!())
         } else {
             (quote!(#blocks * #lanes::MOST), quote!(&|@lanes| @carry(@lanes, @baton.keeping()),))
         };

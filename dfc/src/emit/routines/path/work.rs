@@ -50,6 +50,7 @@ impl Path<'_> {
             Work::Loop { pace, loads, firings, keeps } => {
                 let ([before, loads, after], count) = (self.loads(loads), count(pace));
                 let (firings, [rows, item]) = (firings.iter().map(|it| self.firing(it)), self.written(keeps));
+                let item = Some(item).filter(|_| !keeps.is_empty());
                 // The closure owns what it reads, so that rustc knows that no write changes it. Riders are needed afterwards.
                 quote! {
                     let @count = #count;

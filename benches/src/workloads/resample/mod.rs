@@ -1,8 +1,9 @@
-//! A minute of mono sound from 44.1 to 48 kHz, through the four filters of the resample example.
+//! A minute of mono sound from 44.1 to 48 kHz, through four filters of a user's own.
 #![expect(clippy::inline_always, reason = "each contender is tried with the kernel inlined and out of line")]
 
-use resample::filter::{Stage, Stages};
+mod stages;
 
+use self::stages::{Stage, Stages};
 use crate::race::race;
 
 pub type Samples = std::iter::Copied<std::slice::Iter<'static, f32>>;

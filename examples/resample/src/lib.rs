@@ -1,3 +1,0 @@
-//! The filters of the resampler, which the benchmarks use too.
-
-pub mod filter;
