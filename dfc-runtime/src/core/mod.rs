@@ -11,6 +11,8 @@ pub mod error;
 pub mod fault;
 #[cfg(feature = "std")]
 pub mod heap_size;
+#[cfg(not(feature = "alloc"))]
+pub mod in_place;
 pub mod lane;
 pub mod macros;
 pub mod period;

@@ -46,7 +46,7 @@ struct Faults {
 #[cfg(feature = "alloc")]
 type Boxed<T> = alloc::boxed::Box<T>;
 #[cfg(not(feature = "alloc"))]
-type Boxed<T> = T;
+use super::in_place::InPlace as Boxed;
 
 impl Progress {
     /// A run that has not started.
@@ -216,7 +216,7 @@ impl Progress {
     #[inline(always)]
     fn update(&mut self, faults: Option<Boxed<Faults>>, halts: bool) {
         // There is nothing to drop, and a call to find that out would take a pointer too.
-        #[allow(clippy::forget_non_drop, reason = "it has a destructor only where there is a heap")]
+
         mem::forget(mem::replace(&mut self.faults, faults));
         if halts && self.phase != Phase::Finished {
             self.phase = Phase::Halted;

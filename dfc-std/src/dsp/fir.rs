@@ -21,6 +21,16 @@ pub trait Kernels<Tap>: Sized {
 
     /// Filters `x` if there is a better way than [`products`](Self::products), and says whether there was.
     fn filter(simd: impl Simd, x: &[Self], taps: &[Tap], step: usize, out: &mut [Self]) -> bool;
+
+    /// The same on a processor that has no vectors.
+    fn filter_without_vectors<const TAPS: usize>(
+        _x: &[Self],
+        _taps: &[Tap; TAPS],
+        _step: usize,
+        _out: &mut [Self],
+    ) -> bool {
+        false
+    }
 }
 
 macro_rules! float_samples {
@@ -68,13 +78,21 @@ impl Kernels<i16> for i16 {
         q15::products(x, weights, step, out, stride);
     }
 
-    /// Without vectors, turning the taps round first would only cost time.
     #[inline(always)]
-    fn filter(simd: impl Simd, x: &[Self], taps: &[i16], step: usize, out: &mut [Self]) -> bool {
-        if simd.level().is_fallback() {
-            q15::filter(x, taps, step, out);
-        }
-        simd.level().is_fallback()
+    fn filter(_: impl Simd, _: &[Self], _: &[i16], _: usize, _: &mut [Self]) -> bool {
+        false
+    }
+
+    /// Turning the taps round first would only cost time.
+    #[inline(always)]
+    fn filter_without_vectors<const TAPS: usize>(
+        x: &[Self],
+        taps: &[i16; TAPS],
+        step: usize,
+        out: &mut [Self],
+    ) -> bool {
+        q15::filter(x, taps, step, out);
+        true
     }
 }
 
@@ -92,7 +110,7 @@ impl Kernels<i16> for i16 {
 #[inline]
 pub fn fir<T: Sample, const TAPS: usize, const STEP: usize>(x: &[T], taps: &[T::Tap; TAPS], out: &mut [T]) {
     dispatch!(widest(), simd => {
-        if !T::filter(simd, x, taps, STEP, out) {
+        if !(simd.level().is_fallback() && T::filter_without_vectors(x, taps, STEP, out) || T::filter(simd, x, taps, STEP, out)) {
             phase(simd, x, taps, [0, 1, STEP], &mut [T::default(); TAPS], out);
         }
     });

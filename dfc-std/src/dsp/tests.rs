@@ -2,6 +2,7 @@
 
 #![expect(clippy::cast_precision_loss, clippy::cast_possible_truncation, reason = "small numbers")]
 
+use core::array::from_fn;
 use core::f64::consts::{PI, TAU};
 use core::iter::repeat_with;
 use core::ops::Range;
@@ -12,6 +13,7 @@ use num_complex::Complex64;
 
 use super::demodulate::demodulate_at;
 use super::fir::{phase, phases};
+use super::q15::one_output;
 use super::{Cascade, Complex32, Oscillator, Sample, Section, Window};
 
 /// Each level that this processor has, and whether it has FMA.
@@ -144,6 +146,19 @@ fn q15_filters_round_and_saturate() {
         |rng: &mut Rng, length: usize| if length.is_multiple_of(2) { sample(rng) } else { rng.i16(..) / length as i16 };
     let exact = |x: i16, tap: i16| Complex64::from(f64::from(x) * f64::from(tap) / 32768.0);
     check_filters(sample, tap, exact, |given, exact| given == (exact.re + 0.5).floor() as i16);
+}
+
+#[test]
+fn q15_filters_without_vectors_give_the_same() {
+    fn check<const TAPS: usize>(rng: &mut Rng) {
+        let [x, taps]: [[i16; TAPS]; 2] =
+            from_fn(|_| from_fn(|_| [i16::MIN, i16::MAX, rng.i16(..), rng.i16(-99..99)][rng.usize(..4)]));
+        let mut out = [0];
+        super::fir::<i16, TAPS, 1>(&x, &taps, &mut out);
+        assert_eq!([one_output::<TAPS, true>(&x, &taps), one_output::<TAPS, false>(&x, &taps)], [out[0]; 2]);
+    }
+    let rng = &mut Rng::with_seed(1);
+    (0..3000).for_each(|_| [check::<1>, check::<4>, check::<7>].into_iter().for_each(|check| check(rng)));
 }
 
 #[test]

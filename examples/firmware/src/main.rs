@@ -19,32 +19,34 @@ mod knock {
 
 /// `Flow::new` is `const`, so the queues are never on the stack. With a `State` of zeros, they take no room in flash either.
 static FLOW: Mutex<RefCell<Flow<()>>> =
-    Mutex::new(RefCell::new(Flow::new((), State { lower_taps: [0; 32], knocks: 0 })));
+    Mutex::new(RefCell::new(Flow::new((), State { lower_taps: [0; 64], knocks: 0 })));
 static BY_HAND: Mutex<RefCell<by_hand::Detector>> = Mutex::new(RefCell::new(by_hand::Detector::new()));
 
-const _: () = assert!(Flow::<()>::MEMORY <= 512, "the flow has outgrown its share of the memory");
+const _: () = assert!(Flow::<()>::MEMORY <= 768, "the flow has outgrown its share of the memory");
 
-const SAMPLES: u32 = 16_384;
+type Buffer = [i16; 32];
+
+const SAMPLES: usize = 16_384;
 
 fn square(x: i16) -> u64 {
     u32::from(x.unsigned_abs()).pow(2).into()
 }
 
-/// What the handler of an ADC's interrupt would call. It gives the number of knocks so far.
+/// What the handler of an ADC's interrupt would call with each buffer that DMA has filled. It gives the number of knocks so far.
 #[inline(never)]
-fn with_flow(section: &CriticalSection, x: i16) -> u32 {
+fn with_flow(section: &CriticalSection, x: &Buffer) -> u32 {
     let mut flow = FLOW.borrow(section).borrow_mut();
-    flow.push_sample(x);
+    flow.push_samples(x);
     flow.state().knocks
 }
 
 #[inline(never)]
-fn with_hand_loop(section: &CriticalSection, x: i16) -> u32 {
+fn with_hand_loop(section: &CriticalSection, x: &Buffer) -> u32 {
     BY_HAND.borrow(section).borrow_mut().push(x)
 }
 
 /// A hum, a loud whistle that the filter removes, and three knocks.
-fn sample(index: u32) -> i16 {
+fn sample(index: usize) -> i16 {
     let level = if index % 4096 < 64 && index > 4000 { 9000 } else { 200 };
     let whistle = if index % 4096 > 2000 && index % 4096 < 2300 { 5000 } else { 0 };
     (if index & 32 == 0 { level } else { -level }) + if index & 1 == 0 { whistle } else { -whistle }
@@ -52,9 +54,10 @@ fn sample(index: u32) -> i16 {
 
 /// Gives the knocks, and the ticks of the clock that all the samples took.
 #[inline(never)]
-fn measure(push: fn(&CriticalSection, i16) -> u32) -> (u32, u32) {
+fn measure(push: fn(&CriticalSection, &Buffer) -> u32) -> (u32, u32) {
     let (start, push) = (SYST::get_current(), core::hint::black_box(push));
-    let knocks = interrupt::free(|section| (0..SAMPLES).fold(0, |_, index| push(section, sample(index))));
+    let buffers = (0..SAMPLES).step_by(32).map(|start| core::array::from_fn(|index| sample(start + index)));
+    let knocks = interrupt::free(|section| buffers.fold(0, |_, buffer| push(section, &buffer)));
     (knocks, start.wrapping_sub(SYST::get_current()) & 0xff_ffff)
 }
 
@@ -70,7 +73,7 @@ fn main() -> ! {
         BY_HAND.borrow(section).borrow_mut().taps = taps;
     });
 
-    let [(_, overhead), flow, by_hand] = [|_: &_, _| 0, with_flow, with_hand_loop].map(measure);
+    let [(_, overhead), flow, by_hand] = [|_: &_, _: &_| 0, with_flow, with_hand_loop].map(measure);
     hprintln!("{} {} {}", SAMPLES, flow.1 - overhead, by_hand.1 - overhead);
     assert_eq!((flow.0, by_hand.0), (3, 3));
     debug::exit(debug::EXIT_SUCCESS);

@@ -91,7 +91,8 @@ fn resample<T: Plain, const UP: usize, const DOWN: usize, const TAPS: usize, con
 
 #[expect(clippy::cast_possible_truncation, reason = "the plain loop works in `f32`")]
 fn biquad<const SECTIONS: usize>(title: &str, x: &[f32]) {
-    let (sections, mut cascade, mut memory) = ([Section::low_pass(0.05, 0.7); SECTIONS], Cascade::new(), [[1.0; 2]; SECTIONS]);
+    let (sections, mut cascade, mut memory) =
+        ([Section::low_pass(0.05, 0.7); SECTIONS], Cascade::new(), [[1.0; 2]; SECTIONS]);
     let [mut own, mut plain] = [(); 2].map(|()| vec![0.0; BLOCK]);
     cascade.filter(&[1.0; BLOCK], &sections, &mut own);
     compare(title, BLOCK, &mut || cascade.filter(black_box(x), black_box(&sections), black_box(&mut own)), &mut || {

@@ -25,7 +25,12 @@ mod bands {
 const SAMPLES: usize = 12_000_000;
 
 /// The loudness of the output, to three digits. The contenders round differently, and some cut its ends off.
-#[expect(clippy::cast_precision_loss, clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is rounded")]
+#[expect(
+    clippy::cast_precision_loss,
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "it is rounded"
+)]
 fn checksum(out: &[f32]) -> u64 {
     let power = out.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>() / out.len() as f64;
     (power.sqrt() * 500.0).round() as u64
@@ -61,21 +66,24 @@ fn receiver(count: usize, peers: Option<&Peers>) {
     let (samples, channel_taps, audio_taps) = (station(count), dsp::low_pass(0.045), dsp::low_pass(0.0625));
     let flow = |threads: usize| {
         timed(count / 50, |out| {
-            let mut flow = fm::Flow::new((), fm::State { samples: samples.iter(), channel_taps, audio_taps, kept: out });
+            let mut flow =
+                fm::Flow::new((), fm::State { samples: samples.iter(), channel_taps, audio_taps, kept: out });
             if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
             flow.into_state().kept
         })
     };
     let floats: &[f32] = bytemuck::cast_slice(samples);
-    let files = [bytemuck::cast_slice(samples).to_vec(), floats.iter().map(|x| (x * 127.0 + 128.0) as u8).collect()].map(|bytes| {
-        let file = tempfile::NamedTempFile::new().expect("a file is made");
-        std::fs::write(&file, bytes).expect("it is written");
-        file
-    });
+    let files = [bytemuck::cast_slice(samples).to_vec(), floats.iter().map(|x| (x * 127.0 + 128.0) as u8).collect()]
+        .map(|bytes| {
+            let file = tempfile::NamedTempFile::new().expect("a file is made");
+            std::fs::write(&file, bytes).expect("it is written");
+            file
+        });
     let from_file = |index: usize, encoding, threads: usize| {
         timed(count / 50, |out| {
             let read_input = Input::open(&files[index]).expect("it opens");
-            let mut flow = fm_file::Flow::new((), fm_file::State { read_input, encoding, channel_taps, audio_taps, kept: out });
+            let mut flow =
+                fm_file::Flow::new((), fm_file::State { read_input, encoding, channel_taps, audio_taps, kept: out });
             if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
             flow.into_state().kept
         })
@@ -88,13 +96,19 @@ fn receiver(count: usize, peers: Option<&Peers>) {
         ("dfc, from a cu8 file, 2 threads", &|| from_file(1, Encoding::U8, 2)),
         ("plain loop", &|| timed(count / 50, |out| receive(samples, &channel_taps, &audio_taps, out))),
     ];
-    race(&format!("FM, {count} samples"), count, &own, peers.map(|it| (it, "fm", floats, [channel_taps, audio_taps].concat())));
+    race(
+        &format!("FM, {count} samples"),
+        count,
+        &own,
+        peers.map(|it| (it, "fm", floats, [channel_taps, audio_taps].concat())),
+    );
 }
 
 fn bank(count: usize, peers: Option<&Peers>) {
     let mut rng = fastrand::Rng::with_seed(1);
     let samples: &[f32] = std::iter::repeat_with(|| rng.f32() - 0.5).take(count).collect::<Vec<_>>().leak();
-    let band_taps = [0, 1, 2, 3, 4, 5, 6, 7].map(f64::from).map(|band| dsp::band_pass(band / 18.0, (band + 1.0) / 18.0));
+    let band_taps =
+        [0, 1, 2, 3, 4, 5, 6, 7].map(f64::from).map(|band| dsp::band_pass(band / 18.0, (band + 1.0) / 18.0));
     let flow = |threads: usize| {
         timed(count, |out| {
             let mut flow = bands::Flow::new((), bands::State { samples: samples.iter(), band_taps, kept: out });
@@ -103,16 +117,28 @@ fn bank(count: usize, peers: Option<&Peers>) {
         })
     };
     let plain = |mut out: Vec<f32>| {
-        out.extend([&[0.0; 63][..], samples].concat().windows(64).map(|x| band_taps.iter().map(|taps| dot(x, taps)).sum::<f32>()));
+        out.extend(
+            [&[0.0; 63][..], samples]
+                .concat()
+                .windows(64)
+                .map(|x| band_taps.iter().map(|taps| dot(x, taps)).sum::<f32>()),
+        );
         out
     };
-    let own: [Contender<'_, _>; 3] = [("dfc", &|| flow(0)), ("dfc, 2 threads", &|| flow(2)), ("plain loop", &|| timed(count, plain))];
+    let own: [Contender<'_, _>; 3] =
+        [("dfc", &|| flow(0)), ("dfc, 2 threads", &|| flow(2)), ("plain loop", &|| timed(count, plain))];
     race(&format!("8 bands, {count} samples"), count, &own, peers.map(|it| (it, "bands", samples, band_taps.concat())));
 }
 
 /// The peers get the name of the workload, its samples and its taps.
-fn race(title: &str, count: usize, own: &[Contender<'_, (u64, Duration)>], peers: Option<(&Peers, &str, &[f32], Vec<f32>)>) {
-    let theirs = peers.map(|(peers, workload, samples, taps)| peers.prepare(workload, samples, &taps)).unwrap_or_default();
+fn race(
+    title: &str,
+    count: usize,
+    own: &[Contender<'_, (u64, Duration)>],
+    peers: Option<(&Peers, &str, &[f32], Vec<f32>)>,
+) {
+    let theirs =
+        peers.map(|(peers, workload, samples, taps)| peers.prepare(workload, samples, &taps)).unwrap_or_default();
     let theirs = theirs.iter().map(|(name, run)| (*name, &**run as _));
     race_self_timed(title, count, &own.iter().copied().chain(theirs).collect::<Vec<_>>());
 }
@@ -125,7 +151,8 @@ fn dot<T: Copy + std::ops::Mul<f32, Output = T> + std::iter::Sum>(x: &[T], taps:
 #[expect(clippy::cast_possible_truncation, reason = "samples are `f32`")]
 fn receive(samples: &[Complex32], channel_taps: &[f32; 65], audio_taps: &[f32; 65], mut out: Vec<f32>) -> Vec<f32> {
     let (mut shifted, mut angles) = (vec![Complex32::ZERO; 64], vec![0.0; 64]);
-    let (mut phase, turn, mut last, mut level) = (Complex32::ONE, Complex32::cis((-0.1 * TAU) as f32), Complex32::ZERO, 0.0);
+    let (mut phase, turn, mut last, mut level) =
+        (Complex32::ONE, Complex32::cis((-0.1 * TAU) as f32), Complex32::ZERO, 0.0);
     let decay = (-1.0_f32 / 3.6).exp();
     for block in samples.chunks(4000) {
         shifted.extend(block.iter().map(|x| {

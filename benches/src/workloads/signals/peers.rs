@@ -17,10 +17,19 @@ impl Peers {
     /// Those that are there.
     pub fn find() -> Option<Self> {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("radios");
-        let (program, python) = (folder.join("target/release/radios"), PathBuf::from(std::env::var_os("GNURADIO_PYTHON").unwrap_or("python3".into())));
-        let has_gnuradio = Command::new(&python).args(["-c", "import gnuradio"]).output().is_ok_and(|it| it.status.success());
-        let rust = [("FutureSDR", "futuresdr"), ("rustradio", "rustradio")].map(|(name, word)| program.exists().then(|| (name, [program.clone(), word.into()])));
-        let all: Vec<_> = rust.into_iter().chain([has_gnuradio.then(|| ("GNU Radio", [python, folder.join("gnu_radio.py")]))]).flatten().collect();
+        let (program, python) = (
+            folder.join("target/release/radios"),
+            PathBuf::from(std::env::var_os("GNURADIO_PYTHON").unwrap_or("python3".into())),
+        );
+        let has_gnuradio =
+            Command::new(&python).args(["-c", "import gnuradio"]).output().is_ok_and(|it| it.status.success());
+        let rust = [("FutureSDR", "futuresdr"), ("rustradio", "rustradio")]
+            .map(|(name, word)| program.exists().then(|| (name, [program.clone(), word.into()])));
+        let all: Vec<_> = rust
+            .into_iter()
+            .chain([has_gnuradio.then(|| ("GNU Radio", [python, folder.join("gnu_radio.py")]))])
+            .flatten()
+            .collect();
         if all.len() < 3 {
             println!("\nSome radio frameworks are left out: see benches/radios/README.md");
         }
@@ -37,10 +46,21 @@ impl Peers {
             let (folder, workload) = (folder.clone(), workload.to_owned());
             let run = move || {
                 // On one core, its threads do not spend time on handing data to another.
-                let output = Command::new("taskset").args(["-c", "0"]).args([&program, &first]).arg(&workload).arg(folder.path()).output().expect("it starts");
+                let output = Command::new("taskset")
+                    .args(["-c", "0"])
+                    .args([&program, &first])
+                    .arg(&workload)
+                    .arg(folder.path())
+                    .output()
+                    .expect("it starts");
                 assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
-                let seconds = String::from_utf8_lossy(&output.stdout).lines().last().and_then(|it| it.parse().ok()).expect("it prints its time");
-                let out: Vec<f32> = bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join("out")).expect("it has written"));
+                let seconds = String::from_utf8_lossy(&output.stdout)
+                    .lines()
+                    .last()
+                    .and_then(|it| it.parse().ok())
+                    .expect("it prints its time");
+                let out: Vec<f32> =
+                    bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join("out")).expect("it has written"));
                 (checksum(&out), Duration::from_secs_f64(seconds))
             };
             (name, Box::new(run))
