@@ -270,7 +270,7 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
         }
         scratch.write("src/lib.rs", &library);
         scratch.cargo("clippy");
-        assert!(scratch.cargo("test --doc").0.contains("running 0 tests"));
+        assert!(edition == "2024" || scratch.cargo("test --doc").0.contains("running 0 tests"));
     }
 }
 

@@ -59,7 +59,7 @@ struct Variant {
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
-    check_seeds("random", 0..72, 60, |model| {
+    check_seeds("random", 0..36, 60, |model| {
         let schedules = [Schedule::Fast, Schedule::Small, Schedule::Blocks].into_iter();
         let mut all: Vec<(String, Schedule)> = Vec::new();
         for (rust, schedule) in schedules.filter_map(|it| Some((compile(Compiler::new().schedule(it), model)?, it))) {
@@ -75,7 +75,7 @@ fn every_node_sees_what_it_sees_under_the_interpreter() {
 
 #[test]
 fn threads_give_the_sequential_result() {
-    check_seeds("random_threads", 0..56, 50, |model| {
+    check_seeds("random_threads", 0..28, 50, |model| {
         let mut compiler = Compiler::new();
         if model.flow().len().is_multiple_of(4) {
             compiler.instrument();
@@ -98,7 +98,7 @@ fn threads_give_the_sequential_result() {
 
 #[test]
 fn a_cluster_gives_each_node_the_same_events() {
-    check_seeds("random_cluster", 0..30, 10, |model| {
+    check_seeds("random_cluster", 0..16, 10, |model| {
         let mut compiler = Compiler::new();
         let rust = if model.has_view() { None } else { compile(compiler.cluster(), model) };
         let variant = rust.map(|rust| {

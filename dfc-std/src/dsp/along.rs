@@ -33,7 +33,8 @@ pub fn products<S: Simd, const PARTS: usize>(
                 low + high
             },
         ),
-        4.. => in_lanes::<S, f32x4<S>, PARTS>(
+        // rustc takes several outputs at a time through a short filter, if they lie side by side.
+        length @ 4.. if length >= 12 || stride > PARTS => in_lanes::<S, f32x4<S>, PARTS>(
             simd,
             x,
             weights,

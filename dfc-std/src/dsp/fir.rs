@@ -6,6 +6,7 @@ use fearless_simd::{Simd, dispatch};
 use super::{Complex32, across, along, q15, widest};
 
 /// What a filter can take: `f32`, [`Complex32`], a frame `[f32; 1]` or `[f32; 2]`, or `i16` as a Q15 fraction.
+#[diagnostic::on_unimplemented(note = "a filter takes `f32`, `Complex32`, `[f32; 1]`, `[f32; 2]` or `i16`")]
 pub trait Sample: Kernels<Self::Tap> + Copy + Default {
     /// The type of a filter's taps. It is `i16`, as a Q15 fraction, for `i16`, and otherwise `f32`.
     type Tap: Copy + Default;

@@ -45,19 +45,25 @@ fn halves(pair: [i16; 2]) -> [i16; 2] {
 pub fn products(x: &[i16], weights: &[i16], step: usize, out: &mut [i16], stride: usize) {
     // With a gain below 2, as nearly all filters have, no sum needs more than 32 bits.
     let is_narrow = weights.iter().map(|weight| u64::from(weight.unsigned_abs())).sum::<u64>() < 1 << 16;
-    for output in 0..out.len().div_ceil(stride) {
-        let window = &x[output * step..][..weights.len()];
-        let (mut narrow, mut wide) = (0, 0);
-        if is_narrow {
-            for (&x, &weight) in window.iter().zip(weights) {
-                narrow += product(x, weight);
+    let count = out.len().div_ceil(stride);
+    let Some(last) = count.checked_sub(1) else { return };
+    let x = &x[..last * step + weights.len()];
+    if is_narrow {
+        for output in 0..count {
+            let mut sum = 1 << 14;
+            for (&x, &weight) in x[output * step..][..weights.len()].iter().zip(weights) {
+                sum += product(x, weight);
             }
-        } else {
-            for (&x, &weight) in window.iter().zip(weights) {
-                wide += i64::from(product(x, weight));
-            }
+            out[output * stride] = saturated(sum >> 15);
         }
-        out[output * stride] = rounded(i64::from(narrow) + wide, weights.len());
+    } else {
+        for output in 0..count {
+            let mut sum = 0;
+            for (&x, &weight) in x[output * step..][..weights.len()].iter().zip(weights) {
+                sum += i64::from(product(x, weight));
+            }
+            out[output * stride] = rounded(sum, weights.len());
+        }
     }
 }
 
@@ -72,5 +78,11 @@ fn product(x: i16, tap: i16) -> i32 {
 fn rounded(sum: i64, products: usize) -> i16 {
     let whole = (sum + (1 << 14)) >> 15;
     let narrow = if products < 1 << 16 { whole as i32 } else { whole.clamp(i32::MIN.into(), i32::MAX.into()) as i32 };
-    narrow.clamp(i16::MIN.into(), i16::MAX.into()) as i16
+    saturated(narrow)
+}
+
+#[inline(always)]
+#[expect(clippy::cast_possible_truncation, reason = "it is clamped")]
+fn saturated(sample: i32) -> i16 {
+    sample.clamp(i16::MIN.into(), i16::MAX.into()) as i16
 }

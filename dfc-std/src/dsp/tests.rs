@@ -142,8 +142,9 @@ fn complex_filters_follow_their_definition() {
 #[test]
 fn q15_filters_round_and_saturate() {
     let sample = |rng: &mut Rng| [i16::MIN, i16::MAX, rng.i16(..)][rng.usize(..3)];
-    let tap =
-        |rng: &mut Rng, length: usize| if length.is_multiple_of(2) { sample(rng) } else { rng.i16(..) / length as i16 };
+    let tap = |rng: &mut Rng, length: usize| {
+        if length.is_multiple_of(2) { sample(rng) } else { rng.i16(..) / i16::try_from(length).unwrap() }
+    };
     let exact = |x: i16, tap: i16| Complex64::from(f64::from(x) * f64::from(tap) / 32768.0);
     check_filters(sample, tap, exact, |given, exact| given == (exact.re + 0.5).floor() as i16);
 }
@@ -213,11 +214,11 @@ fn a_cascade_follows_its_difference_equations() {
             parts.iter().for_each(|part| cascade.filter_at(level, &x[part.clone()], &sections, &mut out[part.clone()]));
         });
         let exact = sections.iter().fold(
-            Vec::from_iter([0.0; 2].iter().chain(&x).map(|&it| f64::from(it))),
+            [0.0; 2].iter().chain(&x).map(|&it| f64::from(it)).collect::<Vec<_>>(),
             |x, Section { b, a }| {
                 let mut y = vec![0.0; 2];
                 (2..x.len()).for_each(|n| {
-                    y.push(b[0] * x[n] + b[1] * x[n - 1] + b[2] * x[n - 2] - a[0] * y[n - 1] - a[1] * y[n - 2])
+                    y.push(b[0] * x[n] + b[1] * x[n - 1] + b[2] * x[n - 2] - a[0] * y[n - 1] - a[1] * y[n - 2]);
                 });
                 y
             },

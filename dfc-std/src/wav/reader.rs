@@ -3,12 +3,13 @@
 use std::io;
 
 use dfc_runtime::{Shard, StopFlag};
+use memchr::memmem;
 
 use super::{FLOAT, Format, PCM};
 use crate::io::{Encoding, Input, Progress};
 
 const EXTENSIBLE: u16 = 0xfffe;
-/// The lengths that programs write when they cannot know it, as into a pipe: ffmpeg's, SoX's and arecord's.
+/// The lengths that programs write when they cannot know it, as into a pipe: those of `ffmpeg`, `sox` and `arecord`.
 const UNKNOWN_LENGTHS: [u32; 4] = [u32::MAX, 0x7fff_f000, 0x7fff_ffff, 0x8000_0000];
 /// A longer chunk is no format, and more zeros after the samples are not padding.
 const MOST_BYTES: usize = 1 << 16;
@@ -41,6 +42,8 @@ pub struct Rest {
     start: [u8; 9],
     length: u64,
     has_data: bool,
+    /// Whether another WAV file follows, as after `cat`.
+    has_file: bool,
 }
 
 impl Header {
@@ -96,6 +99,10 @@ fn advance(input: &mut Input, channels: Option<u16>, shard: Shard, stop: StopFla
 
 /// Takes some of the unread bytes, and gives the place after them. `None` if it needs more.
 fn step(input: &mut Input, place: Place, channels: u16) -> Result<Option<Place>, String> {
+    let first_rate = match place {
+        Place::Samples(header, _) => *input.wave_rate.get_or_insert(header.format.rate),
+        _ => 0,
+    };
     let bytes = input.unread();
     let at_most = |count: u64| usize::try_from(count).map_or(bytes.len(), |count| count.min(bytes.len()));
     let (count, next) = match place {
@@ -127,6 +134,9 @@ fn step(input: &mut Input, place: Place, channels: u16) -> Result<Option<Place>,
                 format.channels
             ));
         }
+        Place::Samples(Header { format, .. }, _) if format.rate != first_rate => {
+            return Err(format!("its rate is {} Hz, but that of an earlier file is {first_rate} Hz", format.rate));
+        }
         Place::Samples(header, done) if header.frames == Some(done) => {
             return Ok(Some(Place::Rest(done, Rest::default())));
         }
@@ -145,6 +155,7 @@ fn step(input: &mut Input, place: Place, channels: u16) -> Result<Option<Place>,
                 .for_each(|(kept, byte)| *kept = *byte);
             (rest.length, rest.has_data) =
                 (rest.length + bytes.len() as u64, rest.has_data || bytes.iter().any(|&byte| byte != 0));
+            rest.has_file |= memmem::find_iter(bytes, "RIFF").any(|at| bytes.get(at + 8..at + 12) == Some(b"WAVE"));
             (bytes.len(), Place::Rest(frames, rest))
         }
     };
@@ -199,6 +210,7 @@ impl Rest {
         let size = u64::from(u32::from_le_bytes([start[4], start[5], start[6], start[7]]));
         let is_chunk = start[..4].iter().all(|byte| (b' '..=b'~').contains(byte)) && size + 8 <= self.length;
         let is_padding = !is_first && !self.has_data && self.length < MOST_BYTES as u64;
-        !(self.length < 8 || is_chunk || is_padding || start.starts_with(b"ID3") || start.starts_with(b"TAG"))
+        let is_tag = start.starts_with(b"ID3") || start.starts_with(b"TAG");
+        self.has_file || start.starts_with(b"RIFF") || !(self.length < 8 || is_chunk || is_padding || is_tag)
     }
 }

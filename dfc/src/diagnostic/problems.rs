@@ -21,6 +21,18 @@ impl Problems {
         }
     }
 
+    /// How many there are so far.
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Makes `span` the place at fault of all but the first `count`, unless they already point there.
+    pub fn blame_after(&mut self, count: usize, span: Span, text: &str) {
+        for diagnostic in self.list[count..].iter_mut().filter(|it| it.labels.iter().all(|label| label.0 != span)) {
+            diagnostic.labels.insert(0, (span, text.to_owned()));
+        }
+    }
+
     /// For work whose findings are thrown away. It has what is left of the budget.
     pub fn scratch(&self) -> Self {
         Self { budget: self.budget.clone(), ..Self::default() }

@@ -168,9 +168,9 @@ fn describe_relay(graph: &Graph, signals: &Signals) -> Vec<StageInfo> {
     let Some(path) = signals.of_lone_source().filter(|path| path.can_relay(graph)) else {
         return vec![stage(StageKind::Feeder, graph.live().to_vec(), Some("takes its blocks on the calling thread"))];
     };
-    let passes = path.passes.iter().map(|pass| match pass.is_ordered {
-        true => stage(StageKind::Ordered, pass.vertices(), Some("takes each block in its turn")),
-        false => stage(StageKind::Parallel, pass.vertices(), None),
+    let passes = path.passes.iter().map(|pass| {
+        let kind = if pass.is_ordered { StageKind::Ordered } else { StageKind::Parallel };
+        stage(kind, pass.vertices(), pass.is_ordered.then_some("takes each block in its turn"))
     });
     let (is_reached, last) =
         (graph.reached_from([path.root], None), path.ending.iter().flat_map(Work::vertices).collect_vec());

@@ -2,7 +2,7 @@
 
 use super::{Cloned, Lender, Loan, Planner, Reason, SlotId};
 use crate::analysis::cannot_wait;
-use crate::ir::{Field, Function, Graph};
+use crate::ir::{Field, Function, Graph, Yield};
 use crate::prelude::*;
 
 impl Planner<'_> {
@@ -68,6 +68,10 @@ pub fn check_clones(graph: &Graph, clones: &[Cloned], problems: &mut Problems) {
         let diagnostic = Diagnostic::warning(format!("`{field}` is cloned for `{}`", graph[*vertex].name))
             .label(*span, reason.explain());
         match reason {
+            // A block form has no borrowed fields.
+            Reason::Rest if graph.function(*vertex).is_some_and(|it| it.yields == Yield::Slices) => {
+                problems.push(diagnostic);
+            }
             Reason::Handler | Reason::Rest | Reason::Condition => {
                 problems.push(diagnostic.help(format!("take `{borrowed}` instead")));
             }

@@ -67,12 +67,11 @@ pub fn vectorise(checked: &Checked, schedule: &Schedule, plan: &Plan, strategy: 
         }
     }
     for (vertex, _) in graph.live_functions().filter(|(_, function)| function.yields == Yield::Slices) {
-        let why = plan
-            .signals
-            .obstacles
-            .get(&vertex)
-            .map_or("no block is at hand, so it fires for one event at a time", String::as_str);
-        vectors.obstacles.insert(vertex, why.to_owned());
+        vectors.obstacles.insert(vertex, "no block is at hand, so it fires for one event at a time".to_owned());
+    }
+    // Where a block was at hand, what kept it from going on matters most.
+    for (vertex, why) in &plan.signals.obstacles {
+        vectors.obstacles.entry(*vertex).and_modify(|it| it.clone_from(why));
     }
     vectors
 }

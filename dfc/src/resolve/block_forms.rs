@@ -43,12 +43,21 @@ impl Resolver<'_> {
         };
         let all_stream = function.streams().count() == function.feeds().count();
         let has_out = function.as_declared().parameters(&self.program).any(|(name, _)| name == "out");
+        let odd = function
+            .fields()
+            .find(|it| is_odd(&it.ty))
+            .map(|it| format!("`{}` cannot be an item of a slice", it.describe()));
+        let owned =
+            function.outputs.iter().find(|it| it.ty.uses_heap()).map(|it| format!("`{}` is not `Copy`", it.describe()));
+        let asks = function.streams().next().is_some() && !all_stream;
         let faults = [
             (!matches!(function.body, Body::Inline(..)), "it has no body"),
             (function.splay.is_some() || function.descriptor.claims.is_some(), "it splays or takes a guard"),
             (function.fields().next().is_none(), "it takes no field"),
-            (!all_stream && !function.feeds().all(is_plain), "its fields are neither all plain nor all streams"),
-            (function.fields().any(|it| is_odd(&it.ty)), "a field cannot be an item of a slice, or is changed"),
+            (asks, "it has a field, an `index` or a `gather` beside a stream"),
+            (!all_stream && !function.feeds().all(is_plain), "it gathers"),
+            (odd.is_some(), odd.as_deref().unwrap_or_default()),
+            (owned.is_some(), owned.as_deref().unwrap_or_default()),
             (function.outputs.len() > 1, "it has several outputs"),
             (function.outputs.iter().any(|it| it.ty.is_reference() || it.ty.borrows), "its output is borrowed"),
             (
@@ -60,7 +69,7 @@ impl Resolver<'_> {
                 "it has outputs and can fail",
             ),
             (function.rest().is_some() && function.regroups(), "it passes fields on from a queue or a join"),
-            (has_out, "one of its inputs would hide `out`"),
+            (has_out && !function.outputs.is_empty(), "one of its inputs would hide `out`"),
         ];
         if let Some((_, why)) = faults.into_iter().find(|it| it.0) {
             return self.problems.push(error!(span, "`{name}` cannot take blocks, because {why}"));

@@ -26,7 +26,11 @@ impl Resolver<'_> {
                 self.router(node).map(|fields| vec![NodeKind::Router(Some(fields))])
             } else {
                 let entry = self.entry(&names, roles);
+                let count = self.problems.count();
                 let function = self.function(node, entry, handled.get(&node.declared_at()).copied(), ops);
+                if node.origin.is_some() && node.body.as_ref().is_some_and(|body| body.library.is_some()) {
+                    self.problems.blame_after(count, node.name.span, "in this instance");
+                }
                 function.map(|id| names.iter().map(|_| NodeKind::Function(id)).collect())
             };
             match kinds {

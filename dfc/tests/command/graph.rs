@@ -35,7 +35,7 @@ fn a_picture_shows_splays_failures_choices_rates_queues_modules_and_stages() {
             "--threads",
             &["error", "segment", "state bad", "stage 2, parallel", "stage 3, ordered"],
         ),
-        ("examples/resample/src/resample.df", "", &["× 147", "× 40", "queue of 210, delay 31"]),
+        ("benches/src/flows/resample.df", "", &["× 147", "× 40", "queue of 210, delay 31"]),
         ("tests/flows/modules.df", "", &["left: Twice", "first: Filter", "[IsOdd]", "[*]", "drop"]),
         (
             "tests/flows/persisted.df",

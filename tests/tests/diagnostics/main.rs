@@ -27,6 +27,7 @@ mod numbers;
 mod parts;
 mod rates;
 mod shuffles;
+mod signals;
 mod syntax;
 mod threads;
 mod wiring;

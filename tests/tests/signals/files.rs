@@ -102,6 +102,25 @@ fn a_faulty_file_or_format_is_an_error_that_names_the_cause() {
 }
 
 #[test]
+fn files_are_joined_only_by_the_input_and_only_at_one_rate() {
+    let folder = tempfile::tempdir().unwrap();
+    let [slow, fast] = [8000, 44_100].map(|rate| {
+        let path = folder.path().join(format!("{rate}.wav"));
+        let output = written(Format::new(rate, 1), &[0.5; 10], Output::create(&path).unwrap()).unwrap();
+        drop(output);
+        path
+    });
+    assert_eq!(samples_of(Input::files([&slow, &slow]), 1).unwrap().len(), 20);
+    let error = samples_of(Input::files([&slow, &fast]), 1).unwrap_err().to_string();
+    assert!(error.contains("44100 Hz, but that of an earlier file is 8000 Hz"), "{error}");
+    let file = std::fs::read(slow).unwrap();
+    for between in [&b""[..], b"LIST\x04\0\0\0INFO"] {
+        let error = samples_of(Input::new(io::Cursor::new([&file, between, &file].concat())), 1).unwrap_err();
+        assert!(error.to_string().contains("more sound follows"), "{error}");
+    }
+}
+
+#[test]
 fn raw_samples_can_begin_with_any_bytes() {
     let read = |bytes: &[u8], encoding| {
         agreed(in_every_way!(raw { read_input: trickle(bytes), encoding, kept: Vec::new() }, |flow, outcome| (

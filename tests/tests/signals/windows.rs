@@ -34,15 +34,18 @@ fn each_window_knows_its_place_and_its_tags() {
         let starts = (-2..elements - 6).step_by(5).zip(0..);
         assert_eq!(
             sliding,
-            Vec::from_iter(starts.map(|(k, n)| (n, event(k), tags(k, k + 5), k.max(0) + 1000 * (k + 6))))
+            starts.map(|(k, n)| (n, event(k), tags(k, k + 5), k.max(0) + 1000 * (k + 6))).collect::<Vec<_>>()
         );
         let starts = (0..elements - 1).step_by(11).zip(0..);
-        assert_eq!(sparse, Vec::from_iter(starts.map(|(k, n)| (n, event(k), tags(k - 9, k + 2), k + 1000 * (k + 1)))));
+        assert_eq!(
+            sparse,
+            starts.map(|(k, n)| (n, event(k), tags(k - 9, k + 2), k + 1000 * (k + 1))).collect::<Vec<_>>()
+        );
         let each = |k: i64| {
             let total = k * (k + 1) + (k..k + 10).sum::<i64>();
             [(total % 10, event(k)), (total / 10 % 10, event(k)), (k + 1, 0)]
         };
-        assert_eq!(digits, Vec::from_iter((0..elements - 9).step_by(2).flat_map(each)));
+        assert_eq!(digits, (0..elements - 9).step_by(2).flat_map(each).collect::<Vec<_>>());
         assert_eq!(total, (0..elements).step_by(10).fold(0, |total, k| total * 3 % 1_000_003 + k));
     }
 }

@@ -14,6 +14,7 @@ use super::job_queue::{Job, JobQueue};
 use super::pace::Effort;
 use super::rings::LINGER;
 use super::run::Run;
+use super::shape::DoorUse;
 use super::streaks::Streaks;
 use super::sync::{thread, unpoisoned};
 use super::turns::Turns;
@@ -22,6 +23,9 @@ use crate::ops::keyed::Lead;
 
 /// How often the calling thread looks for a source that keeps a failed run from ending.
 const LOOK_AROUND: Duration = Duration::from_millis(250);
+
+/// A pause that takes longer is called off, since a source may have blocked in its last turn and the doors get none.
+const PAUSE_PATIENCE: Duration = Duration::from_millis(50);
 
 /// Gives a feeder a turn of some periods. It says how many it ran, or `None` if it has ended.
 type Feed<'f, T> = &'f (dyn Fn(usize, u64, Inlet<'_, T>) -> Option<u64> + Sync);
@@ -166,9 +170,12 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
 
     fn serve(&self, lane: usize, feed: Feed<'_, T>, carry: Carry<'_, T>, is_spare: bool) {
         let (run, inbox) = (self.run, &self.inbox);
-        let mut board = inbox.lock();
+        let (mut board, mut paused_at) = (inbox.lock(), None);
         while !board.has_ended {
             run.leave_if_panicked();
+            let doors_wait = board.is_pausing && run.shape.doors == DoorUse::BesideSources;
+            paused_at = doors_wait.then(|| paused_at.unwrap_or_else(Instant::now));
+            board.is_pausing &= paused_at.take_if(|it| it.elapsed() >= PAUSE_PATIENCE).is_none();
             let next_look = (lane == 0).then(|| board.look_at_rings(&inbox.rings)).flatten();
             let own = &mut board.lanes[lane];
             if is_spare && own.spares > own.let_in {
@@ -189,11 +196,9 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
                 inbox.wake_lanes(&board);
                 inbox.supervisor.notify_one();
             } else {
-                board = inbox.sleep(
-                    board,
-                    lane,
-                    has_items.then(|| LINGER.saturating_sub(age)).into_iter().chain(next_look).min(),
-                );
+                let waits =
+                    [has_items.then(|| LINGER.saturating_sub(age)), next_look, doors_wait.then_some(PAUSE_PATIENCE)];
+                board = inbox.sleep(board, lane, waits.into_iter().flatten().min());
             }
         }
     }

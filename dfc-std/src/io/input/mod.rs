@@ -54,6 +54,9 @@ pub struct Input {
     converted: Converted,
     #[cfg(feature = "wav")]
     pub(crate) wave: crate::wav::Place,
+    /// The rate of the first WAV file.
+    #[cfg(feature = "wav")]
+    pub(crate) wave_rate: Option<u32>,
 }
 
 impl Input {
@@ -85,6 +88,8 @@ impl Input {
             converted: Converted::default(),
             #[cfg(feature = "wav")]
             wave: crate::wav::Place::default(),
+            #[cfg(feature = "wav")]
+            wave_rate: None,
         }
     }
 

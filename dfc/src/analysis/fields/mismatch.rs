@@ -2,7 +2,7 @@
 
 use super::event::{self, Event};
 use super::{Fields, matching};
-use crate::ir::{Access, FAILURE, Field, Graph, Kind, Matching, Shape};
+use crate::ir::{Access, FAILURE, Field, Graph, Kind, Matching, Shape, Yield};
 use crate::prelude::*;
 
 /// How far upstream to look for where a field was lost.
@@ -114,6 +114,9 @@ fn where_lost(graph: &Graph, fields: &Fields, mut vertex: VertexId, name: &str) 
         let mut edges = graph.incoming(vertex);
         edges.retain(|&edge| fields.is_known(graph.source(edge)));
         let offers = edges.iter().any(|&edge| fields.on(graph, edge).find(name).is_some());
+        if offers && graph.function(vertex).is_some_and(|it| it.yields == Yield::Slices && it.regroups()) {
+            return Some(format!("`{name}` is lost at `{here}`: let a node beside that take it, and `join` the two"));
+        }
         if offers && (graph[vertex].is_queued || matches!(graph[vertex].kind, Kind::Unpack { .. })) {
             return Some(format!(
                 "`..` does not cross a stream or a queue: list `{name}` among the inputs of `{here}`"

@@ -123,6 +123,13 @@ fn out_of_step(graph: &Graph, clocks: &Clocks, queue: &Queue, leaders: [ClockId;
         let note = format!("`{one}` and `{other}` have no fixed ratio: only sources can be fired in step");
         return (diagnostic.note(note)).help("bring both operands in by one entry, or keep one in a `state`");
     }
+    if leaders.iter().all(|&leader| matches!(clocks.all[leader].cause, Cause::Queued)) {
+        return diagnostic
+            .note("each branch would take the whole of a chunk before the next, and a chunk can be of any length")
+            .help(
+                "take it apart before the branches part, in a node such as `node Each (stream x: T) => (x: T) { x }`",
+            );
+    }
     diagnostic.help("keep one token for each event: `gather` after a splay, give a `VArray` that may be empty, or have a handler recover")
         .help("or match the operands by a key: `node join(id)`")
 }

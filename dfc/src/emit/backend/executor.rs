@@ -14,7 +14,6 @@ pub struct Target {
 }
 
 /// An executor that a build has besides `run()`. It adds code of its own, and changes none of the others'.
-
 pub trait Backend {
     /// What it runs on the calling thread and what it runs in stages, if it has code of its own for those.
     fn targets(&self) -> (Option<&Target>, Option<&Target>);

@@ -71,7 +71,7 @@ impl Members {
         let edges = [&self.root]
             .into_iter()
             .chain(&self.all)
-            .flat_map(|&vertex| graph[vertex].exits.get(NEXT))
+            .filter_map(|&vertex| graph[vertex].exits.get(NEXT))
             .flat_map(|it| &it.edges);
         edges.copied().filter(|&edge| !self.heads.contains_key(&graph.target(edge)))
     }
@@ -140,13 +140,17 @@ impl Finder<'_> {
     #[expect(clippy::cast_precision_loss, reason = "a rate only sizes the blocks")]
     fn admit(&self, members: &mut Members, vertex: VertexId) -> Result<(), String> {
         let Checked { graph, queues, .. } = self.checked;
-        let edges = self.inlet_edges(vertex).ok_or("events of several branches merge there")?;
+        let edges = self.inlet_edges(vertex)?;
         let outsider = edges
             .iter()
             .map(|&edge| (graph.source(edge), graph[edge].exit))
             .find(|(it, exit)| !members.heads.contains_key(it) || *exit != NEXT);
         if let Some((before, _)) = outsider {
-            return Err(format!("it follows `{}`, which takes no blocks", graph[before].name));
+            return Err(match members.obstacles.get(&before) {
+                Some(why) if graph[before].name.text == graph[vertex].name.text => why.clone(),
+                None if !members.heads.contains_key(&before) => "it is on a cycle".to_owned(),
+                _ => format!("it follows `{}`, which takes no blocks", graph[before].name),
+            });
         }
         self.barred.get(&vertex).cloned().or_else(|| self.obstacle(vertex)).map_or(Ok(()), Err)?;
         let supply = queues.supplied_by(graph, edges[0]).next();
@@ -175,14 +179,18 @@ impl Finder<'_> {
     }
 
     /// The edge of each inlet that the root's events take, if each has exactly one. Other entries fire between two blocks.
-    fn inlet_edges(&self, vertex: VertexId) -> Option<Vec<EdgeId>> {
+    fn inlet_edges(&self, vertex: VertexId) -> Result<Vec<EdgeId>, &'static str> {
         let carries = |&edge: &EdgeId| {
             let source = self.graph.source(edge);
             self.is_reached[source.index()] && (source != self.root || self.graph[edge].exit == NEXT)
         };
         let inlets = self.checked.fields.inlets(vertex).iter().map(|inlet| inlet.edges.clone()).collect_vec();
         let inlets = if inlets.is_empty() { vec![self.graph.incoming(vertex)] } else { inlets };
-        inlets.into_iter().map(|edges| edges.into_iter().filter(carries).exactly_one().ok()).collect()
+        let only = |edges: Vec<EdgeId>| match edges.into_iter().filter(carries).at_most_one() {
+            Ok(edge) => edge.ok_or("it joins the events of another source or door"),
+            Err(_) => Err("events of several branches merge there"),
+        };
+        inlets.into_iter().map(only).collect()
     }
 
     fn sharer(&self, vertex: VertexId) -> Option<VertexId> {
@@ -281,15 +289,14 @@ impl Finder<'_> {
             let (head, target) = (members.heads[&graph.source(edge)], graph.target(edge));
             let other = *paces.entry(parts.find(target.index())).or_insert(head);
             let later = [head, other].into_iter().max_by_key(|&it| graph.position(it))?;
-            (head != other).then(|| {
-                (
-                    later,
-                    format!(
-                        "its events have to keep their order with those of another stream, at or after `{}`",
-                        name(target)
-                    ),
-                )
-            })
+            let mut part = rest.iter().filter(|it| parts.equiv(it.index(), target.index()));
+            let why = || match part.find_map(|&it| Some((name(it), name(self.sharer(it)?)))) {
+                Some((one, other)) => {
+                    format!("`{one}` and `{other}` need its stream and another in order: give each a state of its own")
+                }
+                None => format!("its stream merges with another, at or after `{}`", name(target)),
+            };
+            (head != other).then(why).map(|why| (later, why))
         })
     }
 }

@@ -1,12 +1,11 @@
 //! Alternates between the calling thread and the workers, and stays with whichever is faster. No result depends on it.
 
 use core::time::Duration;
-use std::sync::Mutex;
 use std::time::Instant;
 
-use super::Relay;
+use super::stretch::Relay;
+use super::trial::{LAP_TIME, per_second};
 use crate::core::fault::Fault;
-use crate::core::poison::unpoisoned;
 use crate::core::progress::Progress;
 use crate::exec::doors::IS_IN_RUN;
 use crate::exec::threads::blame::catch;
@@ -18,11 +17,6 @@ const FIRST_STRETCH: Duration = Duration::from_millis(2);
 const LONGEST_STRETCH: Duration = Duration::from_secs(2);
 /// Handing on the turns of a block takes about this long, so quicker blocks stay on one thread.
 const CHEAP_BLOCK: Duration = Duration::from_nanos(1500);
-/// The workers' speed is measured over at least this much time and this many blocks.
-const LAP_TIME: Duration = Duration::from_micros(400);
-const LAP_BLOCKS: u32 = 4;
-/// How much faster they have to be.
-const LEAST_GAIN: f64 = 1.05;
 
 /// What [`run_relay`] needs of a generated flow.
 pub trait Relayed {
@@ -60,11 +54,11 @@ pub fn run_relay(
     stop: Option<Stop>,
     threads: Threads,
 ) -> Result<Report, RunError> {
-    let (stop, was_in_run) = (stop.unwrap_or_default(), IS_IN_RUN.replace(true));
+    let (has_stop, stop, was_in_run) = (stop.is_some(), stop.unwrap_or_default(), IS_IN_RUN.replace(true));
     let trigger_stop = || drop(catch(|| stop.stop()));
     let outcome = catch(|| {
         flow.begin();
-        carry_all(flow, threads, threads.stack_bytes(field_bytes), &stop)?;
+        carry_all(flow, threads, threads.stack_bytes(field_bytes), (&stop, has_stop))?;
         flow.serve_doors(&stop);
         if flow.progress().is_halted() {
             trigger_stop();
@@ -79,8 +73,8 @@ pub fn run_relay(
     })
 }
 
-/// The error is a panic on a worker.
-fn carry_all(flow: &mut dyn Relayed, threads: Threads, stack_bytes: usize, stop: &Stop) -> Result<(), Fault> {
+/// `stop` comes with whether the user has it. The error is a panic on a worker.
+fn carry_all(flow: &mut dyn Relayed, threads: Threads, stack_bytes: usize, stop: (&Stop, bool)) -> Result<(), Fault> {
     let mut stretch = if threads.batch.is_some() { Duration::ZERO } else { FIRST_STRETCH };
     while let Some((rate, block_time)) = run_alone(flow, stretch) {
         // A worker that waits for its turn keeps its core, so more workers than cores would only be in the way.
@@ -89,16 +83,9 @@ fn carry_all(flow: &mut dyn Relayed, threads: Threads, stack_bytes: usize, stop:
         let is_promising = threads.batch.is_some() || threads.workers > 1 && block_time > CHEAP_BLOCK;
         let mut has_paid = false;
         if is_promising {
-            let (threads, (tickets, carried, is_closed, panic, sleepers)) =
-                (Threads { workers: workers(), ..threads }, Default::default());
-            let (trial, starting) = (Mutex::new(Trial::new(rate)), (threads.workers - 1).into());
-            let relay =
-                Relay { threads, stack_bytes, stop, trial, tickets, carried, starting, is_closed, panic, sleepers };
-            let started = Instant::now();
+            let relay = Relay::new(Threads { workers: workers(), ..threads }, stack_bytes, stop, rate);
             flow.relay(&relay);
-            relay.panic.into_inner().map_or(Ok(()), Err)?;
-            has_paid = per_second(relay.carried.into_inner(), started.elapsed())
-                > unpoisoned(relay.trial.into_inner()).to_beat;
+            has_paid = relay.end()?;
         }
         stretch = if has_paid { stretch.min(FIRST_STRETCH) } else { LONGEST_STRETCH.min(8 * stretch) };
     }
@@ -124,42 +111,5 @@ fn run_alone(flow: &mut dyn Relayed, stretch: Duration) -> Option<(f64, Duration
         }
         let fitting = LAP_TIME.as_nanos() / 2 / block_time.as_nanos().max(1);
         count = u32::try_from(fitting).unwrap_or(u32::MAX).clamp(1, 2 * count);
-    }
-}
-
-#[expect(clippy::cast_precision_loss, reason = "it is an estimate")]
-fn per_second(events: u64, time: Duration) -> f64 {
-    events as f64 / time.as_secs_f64()
-}
-
-/// Compares the speed of the workers with that of one thread.
-pub(super) struct Trial {
-    to_beat: f64,
-    /// When the lap began, and how many events had been carried by then.
-    lap: Option<(Instant, u64)>,
-    blocks: u32,
-    /// Each lap that is won makes up for one that is lost, since a thread can be held up by chance.
-    credit: u32,
-}
-
-impl Trial {
-    fn new(rate: f64) -> Self {
-        Self { to_beat: rate * LEAST_GAIN, lap: None, blocks: 0, credit: 2 }
-    }
-
-    /// Notes a block of the calling thread's, after which all workers have `carried` so many events.
-    pub(super) fn pays(&mut self, carried: u64) -> bool {
-        const MOST_CREDIT: u32 = 8;
-        self.blocks += 1;
-        if self.blocks.is_multiple_of(LAP_BLOCKS) {
-            let now = Instant::now();
-            let (began, before) = *self.lap.get_or_insert((now, carried));
-            if now - began >= LAP_TIME {
-                let is_won = per_second(carried - before, now - began) > self.to_beat;
-                self.credit = if is_won { MOST_CREDIT.min(self.credit + 1) } else { self.credit.saturating_sub(1) };
-                (self.lap, self.blocks) = (Some((now, carried)), 0);
-            }
-        }
-        self.credit > 0
     }
 }

@@ -8,8 +8,6 @@ use crate::prelude::*;
 
 /// A chunk of up to this many blocks goes to one worker whole. That worker keeps its turns through a longer one.
 const BLOCKS_IN_A_CHUNK: usize = 32;
-/// A worker's blocks are this many times those of `run()`, so that fewer turns are handed on.
-const LONGER_BLOCKS: usize = 4;
 
 impl Path<'_> {
     /// The call of the method that runs one stretch on the workers, with `lent` bound. It ends once `has_rung` says so.
@@ -43,12 +41,11 @@ impl Path<'_> {
         }
         let fired = self.signal.passes.iter().flat_map(Pass::vertices).chain([root]).collect_vec();
         let tuned = names(&self.params(&fired).into_iter().filter(|id| !id.is_param(emitter.graph)).collect());
-        let (home, [strides, blocks]) =
-            (emitter.slot(SlotId::Lanes(root)), [LONGER_BLOCKS, BLOCKS_IN_A_CHUNK].map(number));
-        let (usual, overflow) = if self.takes_firings() {
-            (quote!(#strides * #home.stride.events()), quote!())
+        let (home, blocks) = (emitter.slot(SlotId::Lanes(root)), number(BLOCKS_IN_A_CHUNK));
+        let (most, overflow) = if self.takes_firings() {
+            (quote!(stride(#home.stride.events())), quote!())
         } else {
-            (quote!(#blocks * #lanes::MOST), quote!(&|@lanes| @carry(@lanes, @baton.keeping()),))
+            (quote!(block_length(#blocks * #lanes::MOST)), quote!(&|@lanes| @carry(@lanes, @baton.keeping()),))
         };
         let (own, fill) = (names(&self.root_stores()), self.call_fill(&quote!(@relay.stop()), &overflow));
         let (name, app, shared) = (self.name("relay"), emitter.app(), self.bind_shared());
@@ -63,7 +60,7 @@ impl Path<'_> {
                 let (@supply, @has_fired, ..) = {
                     #shared
                     #(let #tuned = &*#tuned;)*
-                    let @most = @relay.block_length(#usual);
+                    let @most = @relay.#most;
                     let @source = @InTurn::new((@Supply::GoesOn, false, #(&mut *#own,)*));
                     #turns
                     let @carry = |@lanes: &mut #lanes, @baton: @Baton<'_>| { #calls };
