@@ -19,7 +19,7 @@ fn main() -> Result<(), dfc::Error> {
     dfc::Build::new().threads().compile("../examples/stations/src/stations.df")?;
     dfc::Build::new().threads().compile("../examples/wordcount/src/wordcount.df")?;
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
-    ["bounded", "chain", "keyed", "keyed_text", "resample", "splay", "window"]
+    ["bounded", "chain", "fm_door", "keyed", "keyed_text", "resample", "splay", "window"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))
 }

@@ -7,7 +7,8 @@ use futuresdr::prelude::*;
 use crate::{Outcome, decay};
 
 fn graph() -> Flowgraph {
-    futuresdr::runtime::config::set("buffer_size", std::env::var("BUF").map_or(1_u64 << 18, |it| it.parse().unwrap()));
+    // Of the sizes from 16 KiB to 4 MiB, this is the fastest for both workloads.
+    futuresdr::runtime::config::set("buffer_size", 128_u64 << 10);
     Flowgraph::new()
 }
 

@@ -18,6 +18,9 @@ mod fm {
 mod fm_file {
     dfc_runtime::include_flow!("fm_file");
 }
+mod fm_door {
+    dfc_runtime::include_flow!("fm_door");
+}
 mod bands {
     dfc_runtime::include_flow!("bands");
 }
@@ -64,11 +67,24 @@ fn station(count: usize) -> &'static [Complex32] {
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the samples are from -1 to 1")]
 fn receiver(count: usize, peers: Option<&Peers>) {
     let (samples, channel_taps, audio_taps) = (station(count), dsp::low_pass(0.045), dsp::low_pass(0.0625));
-    let flow = |threads: usize| {
-        timed(count / 50, |out| {
+    let turns = -0.1;
+    let flow = |drive: &dyn Fn(&mut fm::Flow<()>)| {
+        timed(count / 50, |kept| {
             let mut flow =
-                fm::Flow::new((), fm::State { samples: samples.iter(), channel_taps, audio_taps, kept: out });
-            if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
+                fm::Flow::new((), fm::State { samples: samples.iter(), turns, channel_taps, audio_taps, kept });
+            drive(&mut flow);
+            flow.into_state().kept
+        })
+    };
+    let run = |flow: &mut fm::Flow<()>| drop(flow.run().expect("nothing fails"));
+    let with_handle = |flow: &mut fm::Flow<()>| {
+        let _knob = flow.doors().weak();
+        run(flow);
+    };
+    let pushed = |length: usize| {
+        timed(count / 50, |kept| {
+            let mut flow = fm_door::Flow::new((), fm_door::State { turns, channel_taps, audio_taps, kept });
+            samples.chunks(length).for_each(|chunk| flow.push_chunk(chunk));
             flow.into_state().kept
         })
     };
@@ -82,15 +98,21 @@ fn receiver(count: usize, peers: Option<&Peers>) {
     let from_file = |index: usize, encoding, threads: usize| {
         timed(count / 50, |out| {
             let read_input = Input::open(&files[index]).expect("it opens");
-            let mut flow =
-                fm_file::Flow::new((), fm_file::State { read_input, encoding, channel_taps, audio_taps, kept: out });
+            let mut flow = fm_file::Flow::new(
+                (),
+                fm_file::State { read_input, encoding, turns, channel_taps, audio_taps, kept: out },
+            );
             if threads == 0 { flow.run() } else { flow.run_threads(threads) }.expect("nothing fails");
             flow.into_state().kept
         })
     };
-    let own: [Contender<'_, _>; 6] = [
-        ("dfc", &|| flow(0)),
-        ("dfc, 2 threads", &|| flow(2)),
+    let own: [Contender<'_, _>; 10] = [
+        ("dfc", &|| flow(&run)),
+        ("dfc, 2 threads", &|| flow(&|flow| drop(flow.run_threads(2).expect("nothing fails")))),
+        ("dfc, with an idle door handle", &|| flow(&with_handle)),
+        ("dfc, pushed 8,192 at a time", &|| pushed(8192)),
+        ("dfc, pushed 256 at a time", &|| pushed(256)),
+        ("dfc, step() for each sample", &|| flow(&|flow| while flow.step().expect("nothing fails") {})),
         ("dfc, from a cf32 file", &|| from_file(0, Encoding::Native, 0)),
         ("dfc, from a cu8 file", &|| from_file(1, Encoding::U8, 0)),
         ("dfc, from a cu8 file, 2 threads", &|| from_file(1, Encoding::U8, 2)),
