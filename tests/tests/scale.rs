@@ -104,12 +104,17 @@ fn a_large_multirate_graph_is_scheduled_and_its_code_does_not_grow_with_its_peri
     for schedule in [Schedule::Fast, Schedule::Small] {
         let mut compiler = Compiler::new();
         let [short, long] = [1, 3].map(|stretch| Source::new("large.df", &large_graph(stretch, true)));
-        let explanation = compiler.schedule(schedule).explain(&short).unwrap().value;
-        let firings: u64 = explanation.repetitions.iter().filter_map(|(_, count)| *count).sum();
-        assert!(explanation.repetitions.len() == 700 && explanation.queues.len() > 3000 && firings > 35_000);
-        let [short, long] = [short, long].map(|source| compiler.to_rust(&source).unwrap().value.len());
+        let [short, long] =
+            [short, long].map(|source| compiler.schedule(schedule).to_rust(&source).unwrap().value.len());
         assert!(long < short + short / 20, "{short} bytes, then {long}");
     }
+}
+
+#[test]
+fn a_large_multirate_graph_is_explained_and_its_deadlock_is_found() {
+    let explanation = Compiler::new().explain(&Source::new("large.df", &large_graph(1, true))).unwrap().value;
+    let firings: u64 = explanation.repetitions.iter().filter_map(|(_, count)| *count).sum();
+    assert!(explanation.repetitions.len() == 700 && explanation.queues.len() > 3000 && firings > 35_000);
     assert!(dfc::to_rust(&large_graph(1, false)).unwrap_err().to_string().contains("this cycle starves"));
 }
 

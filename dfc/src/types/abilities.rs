@@ -49,7 +49,7 @@ pub const OWNERS: [(&str, &str); 4] = [
 
 /// Modules of the standard library, names in them, and what those types can do. A name that ends in `*` is a prefix, and
 /// the first row that matches counts.
-const STANDARD: [(&str, &str, &str); 24] = [
+pub const STANDARD: [(&str, &str, &str); 24] = [
     ("string", "String", "CLONE | DEREF_MUT | ALLOCATE | BE_DATA | SERIALIZE"),
     ("vec", "Vec", "CLONE | DEREF_MUT | ALLOCATE | BE_DATA | SERIALIZE | CONTAIN"),
     ("boxed", "Box", "CLONE | POINT | DEREF_MUT | ALLOCATE | SERIALIZE | CONTAIN"),
@@ -91,6 +91,3 @@ impl Can {
         row.and_then(|row| bitflags::parser::from_str(row.2).ok()).unwrap_or_default()
     }
 }
-
-#[cfg(test)]
-mod tests;

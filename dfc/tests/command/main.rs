@@ -1,5 +1,6 @@
 //! The `dfc` command, run in an empty folder.
 
+mod abilities;
 mod compile;
 mod dump;
 mod format;

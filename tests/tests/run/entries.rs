@@ -86,11 +86,14 @@ fn a_source_with_no_handler_stops_at_its_first_failure_and_final_nodes_do_not_fi
 }
 
 #[test]
-fn a_source_with_a_handler_stops_only_after_a_thousand_failures_in_a_row() {
-    let mut flow = flow([], failures(999).chain([Ok(10)]).chain(failures(999)));
-    assert_eq!(flow.run().unwrap().failures("Lenient"), 1998);
+fn a_success_gives_a_source_with_a_handler_a_thousand_failures_anew() {
+    let mut flow = flow([], failures(999).chain([Ok(10)]).chain(failures(40)));
+    assert_eq!(flow.run().unwrap().failures("Lenient"), 1039);
+}
 
-    let mut flow = self::flow([], failures(1000).chain([Ok(10)]));
+#[test]
+fn a_source_with_a_handler_stops_after_a_thousand_failures_in_a_row() {
+    let mut flow = flow([], failures(1000).chain([Ok(10)]));
     let error = flow.run().unwrap_err();
     assert_eq!(error.to_string(), "source Lenient stopped after 1000 failures in a row, last with: failure 999");
     assert_eq!(flow.nodes().log.take(), "0");

@@ -8,6 +8,7 @@ const LANES: usize = 8;
 const BETA: f64 = 9.0;
 
 /// The stages from 44.1 to 48 kHz, for frames of `CHANNELS` samples. `CHANNELS` must divide 8.
+#[expect(clippy::struct_field_names, reason = "a name cannot begin with a digit")]
 pub struct Stages<const CHANNELS: usize> {
     /// To 88.2 kHz. It keeps 20 kHz and removes 24.1 kHz, which leaves the later stages plenty of room.
     pub to_88: Stage<CHANNELS, 2, 1, 64>,

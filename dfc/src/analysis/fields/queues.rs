@@ -239,9 +239,9 @@ impl Builder<'_> {
                     .help("give the field an owned type"));
             }
             let Some(Elements { ty: element, lengths, is_per_item, is_copied_out }) = fitting else {
-                let diagnostic = mismatch::wrong_type(&taker.text, input, given);
-                return Err(follows(diagnostic)
-                    .note("a stream takes arrays apart, and slices and `Vec`s whose items are known to be `Copy`"));
+                let diagnostic = follows(mismatch::wrong_type(&taker.text, input, given));
+                let note = "a stream takes arrays apart, and slices and `Vec`s whose items are known to be `Copy`";
+                return Err(if stream.is_some() { diagnostic.note(note) } else { diagnostic });
             };
             let lengths = known_lengths(given, lengths)?;
             let count = lengths.iter().fold(1, |count: u64, &length| count.saturating_mul(length));
