@@ -1,5 +1,6 @@
 //! Filters with an infinite impulse response, as second-order sections.
 
+use core::array::from_fn;
 use core::f64::consts::TAU;
 use core::hint::black_box;
 
@@ -13,6 +14,8 @@ use super::widest;
 /// many samples, whatever is far too quiet to matter becomes zero.
 const FLUSH_SAMPLES: usize = 64;
 const QUIET: f64 = 1e-30;
+/// The states of more sections than this would not fit in registers. A longer cascade runs in groups.
+const TOGETHER: usize = 4;
 
 /// One second-order filter: `y[n] = b[0] x[n] + b[1] x[n-1] + b[2] x[n-2] - a[0] y[n-1] - a[1] y[n-2]`.
 ///
@@ -107,37 +110,50 @@ impl<const SECTIONS: usize> Cascade<SECTIONS> {
     }
 
     #[inline]
+    #[expect(clippy::cast_possible_truncation, reason = "samples are `f32`")]
     pub(super) fn filter_at(&mut self, level: Level, x: &[f32], sections: &[Section; SECTIONS], out: &mut [f32]) {
         dispatch!(level, simd => {
             // Copies can stay in registers.
             let (mut state, sections, mut done) = (self.clone(), *sections, 0);
             while done < out.len() {
                 let count = (out.len() - done).min(FLUSH_SAMPLES - state.since_flush);
-                for (out, &x) in out[done..][..count].iter_mut().zip(&x[done..][..count]) {
-                    *out = state.next(simd, x, &sections);
+                let (x, out) = (&x[done..][..count], &mut out[done..][..count]);
+                if SECTIONS <= TOGETHER {
+                    for (out, &x) in out.iter_mut().zip(x) {
+                        *out = next(simd, x.into(), &mut state.inputs, &sections, &mut state.outputs) as f32;
+                    }
+                } else {
+                    state.in_groups(simd, x, &sections, out);
                 }
                 (done, state.since_flush) = (done + count, (state.since_flush + count) % FLUSH_SAMPLES);
                 if state.since_flush == 0 {
                     state.flush();
                 }
             }
-            self.since_flush = state.since_flush; self.inputs = state.inputs; for (kept, outputs) in self.outputs.iter_mut().zip(state.outputs) { *kept = black_box(outputs); }
+            (self.since_flush, self.inputs) = (state.since_flush, state.inputs);
+            for (kept, outputs) in self.outputs.iter_mut().zip(state.outputs) {
+                *kept = black_box(outputs);
+            }
         });
     }
 
-    /// The last output comes last in each sum, so that the next has to wait for one operation only.
+    /// Takes up to `FLUSH_SAMPLES` samples through a few sections at a time.
     #[inline(always)]
     #[expect(clippy::cast_possible_truncation, reason = "samples are `f32`")]
-    fn next(&mut self, simd: impl Simd, x: f32, sections: &[Section; SECTIONS]) -> f32 {
-        let (mut sample, mut earlier) = (f64::from(x), self.inputs);
-        self.inputs = [sample, earlier[0]];
-        for (Section { b, a }, outputs) in sections.iter().zip(&mut self.outputs) {
-            let sum = fused(simd, b[1], earlier[0], b[2] * earlier[1]);
-            let sum = fused(simd, b[0], sample, fused(simd, -a[1], outputs[1], sum));
-            (sample, earlier) = (fused(simd, -a[0], outputs[0], sum), *outputs);
-            *outputs = [sample, earlier[0]];
+    fn in_groups(&mut self, simd: impl Simd, x: &[f32], sections: &[Section; SECTIONS], out: &mut [f32]) {
+        let mut room = [0.0; FLUSH_SAMPLES];
+        let (samples, mut earlier) = (&mut room[..x.len()], self.inputs);
+        samples.iter_mut().zip(x).for_each(|(sample, &x)| *sample = x.into());
+        samples[x.len().saturating_sub(2)..].iter().for_each(|&sample| self.inputs = [sample, self.inputs[0]]);
+        for (sections, outputs) in sections.chunks(TOGETHER).zip(self.outputs.chunks_mut(TOGETHER)) {
+            earlier = match sections.len() {
+                1 => group::<1>(simd, samples, earlier, sections, outputs),
+                2 => group::<2>(simd, samples, earlier, sections, outputs),
+                3 => group::<3>(simd, samples, earlier, sections, outputs),
+                _ => group::<TOGETHER>(simd, samples, earlier, sections, outputs),
+            };
         }
-        sample as f32
+        out.iter_mut().zip(samples).for_each(|(out, sample)| *out = *sample as f32);
     }
 
     /// Without `black_box` here and where the state is stored, rustc keeps all sections in one vector, and each waits for the last.
@@ -155,6 +171,44 @@ impl<const SECTIONS: usize> Default for Cascade<SECTIONS> {
     fn default() -> Self {
         Self::new()
     }
+}
+
+/// Filters `samples` in place through `N` sections. It gives the last two outputs from before, which the next group starts with.
+#[inline(always)]
+fn group<const N: usize>(
+    simd: impl Simd,
+    samples: &mut [f64],
+    mut inputs: [f64; 2],
+    sections: &[Section],
+    outputs: &mut [[f64; 2]],
+) -> [f64; 2] {
+    let (sections, mut own): ([_; N], [_; N]) = (from_fn(|index| sections[index]), from_fn(|index| outputs[index]));
+    let before = own[N - 1];
+    for sample in samples {
+        *sample = next(simd, *sample, &mut inputs, &sections, &mut own);
+    }
+    outputs.iter_mut().zip(own).for_each(|(kept, own)| *kept = black_box(own));
+    before
+}
+
+/// The last output comes last in each sum, so that the next has to wait for one operation only.
+#[inline(always)]
+fn next<const N: usize>(
+    simd: impl Simd,
+    mut sample: f64,
+    inputs: &mut [f64; 2],
+    sections: &[Section; N],
+    outputs: &mut [[f64; 2]; N],
+) -> f64 {
+    let mut earlier = *inputs;
+    *inputs = [sample, earlier[0]];
+    for (Section { b, a }, outputs) in sections.iter().zip(outputs) {
+        let sum = fused(simd, b[1], earlier[0], b[2] * earlier[1]);
+        let sum = fused(simd, b[0], sample, fused(simd, -a[1], outputs[1], sum));
+        (sample, earlier) = (fused(simd, -a[0], outputs[0], sum), *outputs);
+        *outputs = [sample, earlier[0]];
+    }
+    sample
 }
 
 /// It is one operation where the processor has FMA, and otherwise two, rather than a slow call.

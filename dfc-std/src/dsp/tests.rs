@@ -204,10 +204,15 @@ fn angles_are_right_in_every_direction() {
 
 #[test]
 fn a_cascade_follows_its_difference_equations() {
-    for seed in 0..8 {
+    [check_cascade::<3>, check_cascade::<5>, check_cascade::<6>, check_cascade::<11>].iter().for_each(|check| check());
+}
+
+fn check_cascade<const SECTIONS: usize>() {
+    for seed in 0..4 {
         let rng = &mut Rng::with_seed(seed);
         let designs = [Section::low_pass, Section::high_pass, |frequency, q| Section::peak(frequency, q, 6.0)];
-        let sections = designs.map(|design| design(0.4 * rng.f64().powi(4) + 1e-4, 0.5 + 2.0 * rng.f64()));
+        let sections: [Section; SECTIONS] =
+            std::array::from_fn(|index| designs[index % 3](0.4 * rng.f64().powi(4) + 1e-4, 0.5 + 2.0 * rng.f64()));
         let x: Vec<f32> = repeat_with(|| noise(rng)).take(700).collect();
         let results = at_every_level(rng, x.len(), |level, parts, out| {
             let mut cascade = Cascade::new();
