@@ -29,6 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     compile_safe_flows(&folder)?;
     compile_signal_flows(&folder)?;
+    compile_timed_flows(&folder)?;
     compile_flows_with_parts(&folder)
 }
 
@@ -78,5 +79,21 @@ fn compile_signal_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>>
         dfc::Build::new().schedule(Schedule::Small).out_dir(folder).name(&format!("{name}_small")).compile(path)?;
     }
     println!("cargo::rerun-if-changed=tests/signals/flows");
+    Ok(())
+}
+
+/// Those whose tests need them are built for threads, for a cluster, or with instruments.
+fn compile_timed_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    for entry in std::fs::read_dir("tests/time/flows")? {
+        let (path, mut build) = (entry?.path(), dfc::Build::new());
+        let name = path.file_stem().ok_or("no name")?.display().to_string();
+        match &*name {
+            "revenue" | "sharded" | "ticking" | "waiting" => build.threads().cluster(),
+            "quiet" => build.instrument(),
+            _ => &mut build,
+        };
+        build.deny_warnings().out_dir(folder).name(&format!("time_{name}")).compile(path)?;
+    }
+    println!("cargo::rerun-if-changed=tests/time/flows");
     Ok(())
 }

@@ -3,12 +3,13 @@
 //! Bring a flow in with [`include_flow!`]. Its nodes push through [`Splay`] and may fail with [`Error`]. A run ends
 //! with a [`Report`] or a [`RunError`], early if a [`Stop`] asks for it. [`VArray`] and [`Region`] carry a
 //! variable amount of data as one token. An aggregate is read through [`Values`] or a [`Watch`], and [`Aggregate`] adds
-//! a function to it. A guard keeps its entries in a [`GuardMap`].
+//! a function to it. A guard keeps its entries in a [`GuardMap`]. Timers go by a [`Clock`], and an event that
+//! misses its window fails with [`Late`].
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | none | everything that needs only `core` |
-//! | `alloc` | [`Error`], buffers, worklists, keyed tables, guards, regions on the heap, and the first error in a [`RunError`] |
+//! | `alloc` | [`Error`], buffers, worklists, keyed tables, windows, batches, guards, regions on the heap, and the first error in a [`RunError`] |
 //! | `std` (default) | `alloc`, [`Watch`], handles to the doors, blocks, and a [`Stop`] that is shared and wakes sources |
 //! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
 //! | `instrument` | `std`, and what an instrumented build needs: `Instruments` |
@@ -32,6 +33,7 @@ mod ops;
 mod region;
 mod state;
 
+pub use crate::core::clock::Clock;
 pub use crate::core::divisible::Divisible;
 #[cfg(feature = "alloc")]
 pub use crate::core::error::Error;
@@ -58,6 +60,8 @@ pub use crate::ops::guard::{GuardError, GuardMap};
 #[cfg(feature = "alloc")]
 pub use crate::ops::keyed::{Key, TableFull};
 pub use crate::ops::shuffle::{Shard, partition_of};
+#[cfg(feature = "alloc")]
+pub use crate::ops::time::{Late, OverLimit};
 #[cfg(target_has_atomic = "ptr")]
 pub use crate::region::{Handle, Region, RegionError};
 #[cfg(feature = "persist")]
@@ -96,6 +100,10 @@ pub mod internal {
     pub use crate::core::streak::Streak;
     #[cfg(feature = "alloc")]
     pub use crate::core::worklist::Worklist;
+    pub use crate::core::{
+        alarm::{Alarm, ring},
+        stop::Rivals,
+    };
     #[cfg(feature = "cluster")]
     pub use crate::exec::cluster::internal::*;
     #[cfg(feature = "threads")]
@@ -112,6 +120,17 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use crate::ops::keyed::{AsInteger, AsPrimitives, AsShortText, Form, Lead, Matcher, OnHeap, PARTITIONS, Text};
     pub use crate::ops::shuffle::partition_in;
+    pub use crate::ops::timer::Timer;
+    #[cfg(feature = "alloc")]
+    pub use crate::ops::{
+        batch::{Batched, Collected},
+        time::{
+            Basis, Follows, Linked, Links, Origin, Signal, Time, TimeType, Timed, each, ending, fault, tag, time_of,
+            when,
+        },
+        timed_join::{Meeting, Operands},
+        window::{LiveKeys, OverTime, Panes, Recent, RecentCount, owned_input},
+    };
     #[cfg(feature = "persist")]
     pub use crate::state::persist::internal::*;
     #[cfg(feature = "persist")]

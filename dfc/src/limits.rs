@@ -69,3 +69,12 @@ pub const BODY_BYTES: usize = 2 * RUST_BYTES;
 
 /// Instances in one array.
 pub const ARRAY_INSTANCES: usize = 256;
+
+/// Days in a duration. Two such lengths in nanoseconds still fit in 63 bits.
+pub const DURATION_DAYS: u64 = 36_500;
+
+/// Windows that hold one event. Each of them gives an output for that event.
+pub const OVERLAPPING_WINDOWS: u64 = 1_000_000;
+
+/// The `N` of `top N` and of `upto N`.
+pub const ITEMS_TOGETHER: u64 = 16_000_000;

@@ -6,6 +6,7 @@ mod ports;
 mod probes;
 pub mod random;
 mod scratch;
+pub mod timed;
 
 pub use large::large_graph;
 pub use ports::free_ports;

@@ -2,6 +2,7 @@
 //!
 //! `DFC_SEEDS=1000..3000 cargo test -p dfc-tests --test random` tries other seeds.
 
+use dfc_tests::timed;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -116,6 +117,54 @@ fn a_cluster_gives_each_node_the_same_events() {
     });
 }
 
+#[test]
+fn timed_nodes_give_what_their_plain_definitions_do() {
+    chosen_seeds().unwrap_or(0..24).collect::<Vec<_>>().chunks(100).for_each(run_timed);
+}
+
+/// Every second flow with event time runs on threads too, and every sixth on a cluster.
+fn run_timed(seeds: &[u64]) {
+    let scratch = Scratch::new(
+        env!("CARGO_TARGET_TMPDIR"),
+        "random_time",
+        "2024",
+        &(FEATURES.to_owned() + &Scratch::std_dependency()),
+    );
+    let (mut modules, mut calls, mut runs) = (String::new(), String::new(), Vec::new());
+    for &seed in seeds {
+        let (model, mut compiler, mut ways) = (timed::Model::random(seed), Compiler::new(), vec!["run()".to_owned()]);
+        if model.has_event_time() && seed / 8 % 2 == seed % 2 {
+            compiler.threads();
+            ways.extend(
+                ["1", "3", "Threads::new(2).batch(1)", "Threads::new(4).batch(7)"]
+                    .map(|it| format!("run_threads({it})")),
+            );
+        }
+        if model.has_event_time() && seed.is_multiple_of(6) {
+            compiler.cluster();
+            ways.push(format!("run_cluster(&Cluster::new({:?}, 0))", dfc_tests::free_ports(1)));
+        }
+        scratch
+            .write(&format!("src/{seed}.rs"), &compiler.to_rust(&Source::new("flow.df", &model.flow())).unwrap().value);
+        writeln!(modules, "mod flow_{seed} {{ {} }}", model.module(&format!("{seed}.rs"))).unwrap();
+        for way in ways {
+            writeln!(calls, "let mut flow = flow_{seed}::new(); flow.{way}.unwrap(); show(flow.into_state().logs);")
+                .unwrap();
+            runs.push((seed, way));
+        }
+    }
+    let head = "#![deny(warnings)] #[allow(unused_imports)] use dfc_runtime::{Cluster, Threads};";
+    scratch.write("src/main.rs", &format!("{head} {}\n{modules}fn main() {{ {calls} }}", timed::Model::SUPPORT));
+    let stdout = scratch.cargo("run").0;
+    assert_eq!(stdout.lines().count(), runs.len());
+    for (line, (seed, way)) in stdout.lines().zip(runs) {
+        let model = timed::Model::random(seed);
+        let expected = model.interpret();
+        let differs = line.split("\", ").zip(expected.split("\", ")).enumerate().find(|(_, (one, other))| one != other);
+        assert!(line == expected, "seed {seed}, {way}: {differs:?}\n{}", model.flow());
+    }
+}
+
 /// Where the order may vary and the nodes would see that, a run only has to end and drop every value.
 fn view(model: &Model, is_exact: bool) -> String {
     match (is_exact, model.is_order_blind) {
@@ -125,11 +174,13 @@ fn view(model: &Model, is_exact: bool) -> String {
     }
 }
 
+fn chosen_seeds() -> Option<Range<u64>> {
+    let range = std::env::var("DFC_SEEDS").ok()?;
+    range.split_once("..").map(|(start, end)| start.parse().unwrap()..end.parse().unwrap())
+}
+
 fn check_seeds(name: &str, seeds: Range<u64>, least_percent: usize, variants: impl Fn(&Model) -> Vec<Variant>) {
-    let chosen = std::env::var("DFC_SEEDS")
-        .ok()
-        .and_then(|range| range.split_once("..").map(|(start, end)| start.parse().unwrap()..end.parse().unwrap()));
-    let seeds: Vec<u64> = chosen.map_or_else(|| seeds.chain(RARE_SEEDS).collect(), Iterator::collect);
+    let seeds: Vec<u64> = chosen_seeds().map_or_else(|| seeds.chain(RARE_SEEDS).collect(), Iterator::collect);
     let accepted: usize = seeds.chunks(100).map(|seeds| run_and_compare(name, seeds, &variants)).sum();
     println!("{name}: {accepted} of {} flows were accepted", seeds.len());
     assert!(accepted * 100 >= seeds.len() * least_percent, "only {accepted} flows were accepted");

@@ -94,6 +94,7 @@ feature_check!(
     "std",
     "a door of this flow writes a param, so the flow has `doors()`. To do without that, read the param as a `state`"
 );
+feature_check!(require_system_time, "std", "this flow gives the times of its clock as `SystemTime`");
 feature_check!(require_threads, "threads", "this flow was built for threads");
 feature_check!(require_cluster, "cluster", "this flow was built for a cluster");
 feature_check!(require_persist, "persist", "this flow has a persisted shuffle");

@@ -1,9 +1,11 @@
 //! What every flow can use: queues, splays, sources, faults, stopping and the report.
 
+pub mod alarm;
 pub mod announcer;
 #[cfg(feature = "alloc")]
 pub mod buffer;
 pub mod cause;
+pub mod clock;
 pub mod cut_off;
 pub mod divisible;
 #[cfg(feature = "alloc")]
@@ -30,5 +32,6 @@ pub mod streak;
 #[cfg(any(feature = "cluster", feature = "persist"))]
 pub mod tally;
 pub mod varray;
+mod word;
 #[cfg(feature = "alloc")]
 pub mod worklist;

@@ -8,6 +8,8 @@ pub(crate) const FAILURES_IN_A_ROW: u16 = 1000;
 pub struct Source {
     live: bool,
     failures_in_a_row: u16,
+    /// Whether its last turn gave no event. Only a source that gives way keeps this up to date.
+    gave_way: bool,
     /// When it may fire again, if it is waiting while other sources go on.
     #[cfg(feature = "std")]
     retry_at: Option<Instant>,
@@ -20,6 +22,7 @@ impl Source {
         Self {
             live: true,
             failures_in_a_row: 0,
+            gave_way: false,
             #[cfg(feature = "std")]
             retry_at: None,
         }
@@ -43,6 +46,32 @@ impl Source {
     #[inline]
     pub fn end(&mut self) {
         self.live = false;
+    }
+
+    /// It fires no more, because it has failed.
+    #[inline]
+    pub fn give_up(&mut self) {
+        (self.live, self.failures_in_a_row) = (false, FAILURES_IN_A_ROW);
+    }
+
+    /// Whether it has ended because of its failures.
+    #[inline]
+    #[must_use]
+    pub fn has_given_up(&self) -> bool {
+        self.failures_in_a_row >= FAILURES_IN_A_ROW
+    }
+
+    /// Notes whether its turn has given no event.
+    #[inline]
+    pub fn set_gave_way(&mut self, gave_way: bool) {
+        self.gave_way = gave_way;
+    }
+
+    /// Whether it is live, and has not given way in its last turn.
+    #[inline]
+    #[must_use]
+    pub fn is_busy(&self) -> bool {
+        self.live && !self.gave_way
     }
 
     /// Notes a firing that did not fail.

@@ -1,5 +1,6 @@
 use core::fmt;
 use core::sync::atomic::{AtomicBool, Ordering};
+use core::time::Duration;
 #[cfg(feature = "std")]
 use std::{
     boxed::Box,
@@ -7,6 +8,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, atomic::AtomicU32},
     vec::Vec,
 };
+
+use super::alarm::Alarm;
 
 /// Ends a run early: sources stop, events under way finish, and `final` nodes fire.
 ///
@@ -206,7 +209,28 @@ pub struct StopFlag<'s> {
     flag: Option<&'s AtomicBool>,
     #[cfg(feature = "std")]
     shared: Option<&'s Shared>,
+    /// Set for a source that has to give way. It may wait for so many milliseconds, but not past the alarm.
+    #[cfg(feature = "std")]
+    patience: Option<u32>,
+    #[cfg(feature = "std")]
+    alarm: Option<&'s Alarm>,
 }
+
+/// What else is waiting for a source's thread, besides the alarm.
+#[derive(Clone, Copy)]
+pub enum Rivals {
+    /// Nothing.
+    None,
+    /// Sources that have had nothing to give, or doors.
+    Idle,
+    /// Sources that have input.
+    Busy,
+}
+
+/// How long a source may wait if only a `Stop` could need its thread, and if an idle rival could.
+const STOP_POLL_MILLISECONDS: u32 = 20;
+#[cfg(feature = "std")]
+const RIVAL_POLL_MILLISECONDS: u32 = 5;
 
 impl<'s> StopFlag<'s> {
     /// For work that no `Stop` may cut short.
@@ -214,6 +238,10 @@ impl<'s> StopFlag<'s> {
         flag: None,
         #[cfg(feature = "std")]
         shared: None,
+        #[cfg(feature = "std")]
+        patience: None,
+        #[cfg(feature = "std")]
+        alarm: None,
     };
 
     /// The flag of `stop`.
@@ -224,7 +252,50 @@ impl<'s> StopFlag<'s> {
             flag: stop.map(Stop::flag),
             #[cfg(feature = "std")]
             shared: stop.and_then(|stop| stop.shared().map(|shared| &**shared)),
+            #[cfg(feature = "std")]
+            patience: None,
+            #[cfg(feature = "std")]
+            alarm: None,
         }
+    }
+
+    /// How long the source may wait for input. If none has come by then, it gives way: a `block` source gives an empty
+    /// block, and a splay gives `Some(())` with no push. Timers and other sources then get their turn.
+    #[must_use]
+    pub fn patience(self) -> Duration {
+        let most = if self.exists() { STOP_POLL_MILLISECONDS } else { u32::MAX };
+        #[cfg(feature = "std")]
+        let most = most.min(self.patience.unwrap_or(most));
+        let most = Duration::from_millis(most.into());
+        #[cfg(feature = "std")]
+        let most = self.alarm.map_or(most, |alarm| alarm.patience(most));
+        most
+    }
+
+    /// Whether a timer or another source needs this source's thread, so that it must not wait past its [`patience`](Self::patience).
+    #[must_use]
+    pub fn must_give_way(self) -> bool {
+        #[cfg(feature = "std")]
+        return self.patience.is_some();
+        #[cfg(not(feature = "std"))]
+        true
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    #[cfg_attr(not(feature = "std"), expect(unused_variables, reason = "no source can sleep"))]
+    pub fn giving_way(self, alarm: Option<&'s Alarm>, rivals: Rivals) -> Self {
+        #[cfg(feature = "std")]
+        let patience = Some(match rivals {
+            Rivals::None => u32::MAX,
+            Rivals::Idle => RIVAL_POLL_MILLISECONDS,
+            Rivals::Busy => 0,
+        });
+        #[cfg(feature = "std")]
+        return Self { patience, alarm, ..self };
+        #[cfg(not(feature = "std"))]
+        self
     }
 
     /// Whether sources must stop.

@@ -1,5 +1,6 @@
 //! The profile and the trace as JSON, and the environment variables that ask for them.
 
+use crate::ops::time::Reading;
 use core::sync::atomic::Ordering::Relaxed;
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -40,11 +41,20 @@ impl Instruments {
         let queues = outline.queues.iter().zip(&shared.rooms).map(|((node, field, capacity), room)| {
             json!({ "node": node, "field": field, "capacity": capacity, "peak": capacity - room.load(Relaxed) })
         });
-        let [nodes, edges, queues] =
-            [nodes.collect::<Vec<_>>(), edges.collect(), queues.collect()].map(serde_json::Value::from);
+        let all = lock(&shared.watermarks);
+        let watermarks = all.iter().flat_map(|(node, readings)| readings.iter().map(move |it| (node, it)));
+        let watermarks = watermarks.map(|(node, Reading { origin, watermark, late })| {
+            let (source, shard) = (origin.map(|it| it.0), origin.filter(|it| it.1.count > 1).map(|it| it.1.index));
+            let watermark = watermark.map(|it| it.clamp(i64::MIN.into(), u64::MAX.into()));
+            json!({ "node": node, "source": source, "shard": shard, "watermark": watermark, "late": late })
+        });
+        let [nodes, edges, queues, watermarks] =
+            [nodes.collect::<Vec<_>>(), edges.collect(), queues.collect(), watermarks.collect()]
+                .map(serde_json::Value::from);
+        drop(all);
         writeln!(
             output,
-            "{PROFILE}1,\"flow\":{},\n\"nodes\":{nodes},\n\"edges\":{edges},\n\"queues\":{queues}}}",
+            "{PROFILE}1,\"flow\":{},\n\"nodes\":{nodes},\n\"edges\":{edges},\n\"queues\":{queues},\n\"watermarks\":{watermarks}}}",
             json!(outline.flow)
         )?;
         output.flush()

@@ -4,6 +4,8 @@ mod files;
 mod taps;
 mod timing;
 
+use crate::ops::time::{Keeper, Reading, Timed};
+use alloc::collections::BTreeMap;
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::boxed::Box;
 use std::io::{self, Write};
@@ -45,6 +47,8 @@ struct Shared {
     edges: Vec<EdgeCounts>,
     /// For each queue, the least room that it has had.
     rooms: Vec<AtomicUsize>,
+    /// The watermarks of each node that has some, by its name.
+    watermarks: Mutex<BTreeMap<&'static str, Vec<Reading>>>,
     is_tracing: AtomicBool,
     trace: Mutex<Trace>,
     tap_output: Mutex<Box<dyn Write + Send>>,
@@ -119,6 +123,7 @@ impl Instruments {
             nodes: outline.nodes.iter().map(|_| NodeCounts::default()).collect(),
             edges: outline.edges.iter().map(|_| EdgeCounts::default()).collect(),
             rooms: outline.queues.iter().map(|&(.., capacity)| capacity.into()).collect(),
+            watermarks: Mutex::default(),
             is_tracing: false.into(),
             trace: Mutex::default(),
             tap_output: Mutex::new(Box::new(io::stderr())),
@@ -134,6 +139,14 @@ impl Instruments {
     #[inline]
     pub fn failed(&self, node: usize) {
         self.0.nodes[node].failures.fetch_add(1, Relaxed);
+    }
+
+    #[doc(hidden)]
+    pub fn note_watermarks<K: Keeper>(&self, table: &mut Timed<K>) {
+        let mut all = crate::core::poison::lock(&self.0.watermarks);
+        let own = all.entry(Timed::<K>::LINKS.name).or_default();
+        own.clear();
+        own.extend(table.readings());
     }
 
     #[doc(hidden)]

@@ -2,9 +2,18 @@
 
 pub mod aggregate;
 #[cfg(feature = "alloc")]
+pub mod batch;
+#[cfg(feature = "alloc")]
 pub mod exit;
 #[cfg(feature = "alloc")]
 pub mod guard;
 #[cfg(feature = "alloc")]
 pub mod keyed;
 pub mod shuffle;
+#[cfg(feature = "alloc")]
+pub mod time;
+#[cfg(feature = "alloc")]
+pub mod timed_join;
+pub mod timer;
+#[cfg(feature = "alloc")]
+pub mod window;

@@ -98,7 +98,7 @@ impl Part {
 }
 
 impl Open {
-    /// As [`io::Read::read`], but `None` if `stop` has ended a wait.
+    /// As [`io::Read::read`], but `None` if `stop` has ended a wait, or the source has to give way.
     pub fn read(&mut self, buffer: &mut [u8], stop: StopFlag<'_>) -> io::Result<Option<usize>> {
         let (reader, pump) = match self {
             Self::Plain(file, progress) => {
@@ -106,7 +106,9 @@ impl Open {
                 progress.iter().for_each(|bar| bar.inc(count as u64));
                 return Ok(Some(count));
             }
-            Self::Decoded { reader, may_wait: true, pump: pump @ None, .. } if stop.exists() => {
+            Self::Decoded { reader, may_wait: true, pump: pump @ None, .. }
+                if stop.exists() || stop.must_give_way() =>
+            {
                 *pump = Some(Pump::start(std::mem::replace(reader, Box::new(io::empty())))?);
                 (reader, pump)
             }

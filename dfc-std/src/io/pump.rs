@@ -6,7 +6,6 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use dfc_runtime::StopFlag;
 
 use super::decode::Reader;
-use super::file::POLL;
 
 const CHUNK_BYTES: usize = 1 << 16;
 const CHUNKS_AHEAD: usize = 4;
@@ -33,13 +32,13 @@ impl Pump {
         Ok(Self { chunks, chunk: Cursor::default() })
     }
 
-    /// As [`Read::read`], but `None` if `stop` is set before anything comes.
+    /// As [`Read::read`], but `None` if `stop` is set or the source has to give way before anything comes.
     pub fn read(&mut self, buffer: &mut [u8], stop: StopFlag<'_>) -> io::Result<Option<usize>> {
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            match self.chunks.recv_timeout(POLL) {
+            match self.chunks.recv_timeout(stop.patience()) {
                 Ok(Ok(bytes)) if bytes.is_empty() => return Ok(Some(0)),
                 Ok(chunk) => self.chunk = Cursor::new(chunk?),
-                Err(RecvTimeoutError::Timeout) if stop.is_set() => return Ok(None),
+                Err(RecvTimeoutError::Timeout) if stop.is_set() || stop.must_give_way() => return Ok(None),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(io::Error::other("the thread that reads has panicked"));

@@ -71,7 +71,7 @@ pub fn read<'i>(
     stop: StopFlag<'_>,
 ) -> Option<impl Iterator<Item = io::Result<f32>> + use<'i>> {
     let has_some = if input.has_converted() { Ok(true) } else { advance(input, Some(channels), shard, stop) };
-    input.block_of_samples(has_some)
+    input.block_of_samples(has_some, stop)
 }
 
 /// Reads on until samples are at hand or, with no `channels`, until they are next. It says `false` at the end.

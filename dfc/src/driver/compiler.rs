@@ -225,7 +225,8 @@ impl Compiler {
             // What waits in a loop or a gather borrows only from what outlasts that. Nothing changes the graph from here on.
             let checked = analysis::hold_borrows(checked, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
-            let schedule = analysis::schedule(&checked, self.executors.strategy, checked.graph.persists(), problems)?;
+            let is_cut = checked.graph.persists() || checked.graph.timing.is_active();
+            let schedule = analysis::schedule(&checked, self.executors.strategy, is_cut, problems)?;
             watch(Milestone::Scheduled(&checked, &schedule));
             self.executors.plan(checked, Rc::new(schedule), problems)
         };

@@ -3,7 +3,7 @@
 use super::cost;
 use crate::analysis::{self, Checked, Schedule, Strategy};
 use crate::emit::{self, Backend, Cluster, Relay, Sequential, Target, Threads};
-use crate::ir::Program;
+use crate::ir::{Graph, Program};
 use crate::place;
 use crate::plan::signal::{self, Signals};
 use crate::plan::{self, Cuts, Plan, Slots};
@@ -36,6 +36,9 @@ impl Executors {
             let diagnostic = error!(name.span, "a flow with an exit runs only on the thread that takes its events");
             return problems
                 .refuse(diagnostic.help("for threads or a cluster, make it a node that sends to a channel"));
+        }
+        if !self.has_no_heap && (!self.has_threads || self.has_cluster) {
+            warn_of_blocking(&checked.graph, &schedule, problems);
         }
         // No node on a signal path can see that it is a block ahead of the next.
         let (signals, schedule) = self.signals(&checked, schedule);
@@ -119,5 +122,24 @@ impl Analysis {
         let mut others = backends(self.threads.as_ref(), self.cluster.as_ref());
         others.extend(self.sequential.relays.then_some(&Relay as &dyn Backend));
         emit::emit(source, &self.checked, &self.slots, &self.sequential, &others)
+    }
+}
+
+/// On threads each source has a thread of its own, and without a heap there is no way to wait.
+fn warn_of_blocking(graph: &Graph, schedule: &Schedule, problems: &mut Problems) {
+    let Some(ring) = graph.timing.ring else { return };
+    let sources = graph.entries_of(EntryKind::Source);
+    for source in sources.filter(|&it| !schedule.can_give_way(graph, it) && !graph.has_input_at_hand(it)) {
+        let name = &graph[source].name;
+        let diagnostic =
+            Diagnostic::warning(format!("while `{name}` waits for input, no timer can fire")).at(name.span);
+        let is_joined =
+            schedule.periods.iter().any(|it| it.sources.len() > 1 && it.sources.iter().any(|it| it.0 == source));
+        let help = if is_joined {
+            "joined sources cannot give way, so run the flow on threads"
+        } else {
+            "make it a splay that takes `stop: StopFlag` and waits no longer than `stop.patience()`, or use threads"
+        };
+        problems.push(diagnostic.label(graph[ring].name.span, "this goes by the clock").help(help));
     }
 }

@@ -25,6 +25,8 @@ pub struct Explanation {
     pub queues: Vec<QueueInfo>,
     /// For each last node that fires at a fixed rate, the input that it needs.
     pub latencies: Vec<Latency>,
+    /// Each timer, window, batch and join with a time, with its clauses and the sources of its watermark.
+    pub times: Vec<(String, String)>,
     /// Every clone in the generated code.
     pub clones: Vec<CloneInfo>,
     /// Each node, and why it is in no loop that is shaped for vector instructions. That is `None` if it is in one.
@@ -119,12 +121,20 @@ impl Explanation {
             repetitions: nodes.map(|&vertex| (name(vertex), schedule.repetitions[vertex.index()])).collect(),
             queues: queues.map(queue).collect(),
             latencies: analysis::inputs_before_output(graph, schedule).into_iter().map(latency).collect(),
+            times: describe_times(graph),
             clones: clones.collect(),
             blocks: vectors.blocks.iter().flat_map(Blocks::loops).chain(passes).map(in_loop).collect(),
             stages: threads.unwrap_or_default(),
             cluster: cluster.unwrap_or_default(),
         }
     }
+}
+
+fn describe_times(graph: &Graph) -> Vec<(String, String)> {
+    let timers = graph.timing.timers.iter().filter_map(|&it| Some((it, &graph.descriptor(it)?.details)));
+    let tables = graph.timing.tables.iter().map(|table| (table.node, &table.description));
+    let all = timers.chain(tables).filter(|(_, clauses)| !clauses.is_empty());
+    all.map(|(vertex, clauses)| (graph[vertex].name.to_string(), clauses.join(" "))).collect()
 }
 
 fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> StageKind) -> Vec<StageInfo> {
@@ -204,6 +214,9 @@ impl fmt::Display for Explanation {
             };
             let rows = self.latencies.iter().map(|latency| (latency.node.clone(), inputs(latency)));
             section(f, "inputs before the first output", rows)?;
+        }
+        if !self.times.is_empty() {
+            section(f, "time", self.times.clone())?;
         }
         let clones = self.clones.iter().map(|CloneInfo { node, field, ty, reason, line }| {
             (format!("{node}.{field}"), format!("{ty}, line {line}: {reason}"))

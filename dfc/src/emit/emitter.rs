@@ -36,6 +36,11 @@ pub trait Host {
         ""
     }
 
+    /// Whether a source that gives way must not wait at all, because the executor waits when all have.
+    fn polls_sources(&self) -> bool {
+        false
+    }
+
     /// Whether a panic has to be traced to its node.
     fn blames(&self) -> bool {
         false

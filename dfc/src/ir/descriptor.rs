@@ -8,6 +8,12 @@ pub struct Descriptor {
     pub claims: Option<Claims>,
     pub arrivals: Arrivals,
     pub outcome: Outcome,
+    /// Whether it does too little to be worth a stage, and so runs where its predecessor does.
+    pub stays: bool,
+    /// Whether the `Report` has what is left in its table.
+    pub counts_left: bool,
+    /// The origins of its table's events, by their numbers there, if one can run ahead of another.
+    pub leads: Vec<VertexId>,
     pub label: Caption,
     /// Short lines for the node's box in a picture.
     pub details: Vec<String>,
@@ -58,6 +64,8 @@ pub enum Arrivals {
     Windowed,
     /// Each waits in the function's table as the operand with this number, until the other operands arrive.
     Operand(usize),
+    /// Each is judged against the earlier ones of its source, so those must keep their order.
+    ByTime,
 }
 
 /// What comes of a firing.
@@ -67,6 +75,8 @@ pub enum Outcome {
     Outputs,
     /// Its outputs are failures on their way to a handler.
     Failures,
+    /// Its outputs tell timers and tables of the time, or of the end of a source. They are no events of the flow.
+    Signals,
     /// It returns an `Option<Fault>`, and a fault ends the run.
     MayEndRun,
     /// It always returns a fault, which ends the run.

@@ -26,6 +26,13 @@ impl Graph {
         self.net[to].exits[exit].written = self[from].exits[exit].written;
     }
 
+    /// Removes the edges of an exit.
+    pub fn clear_exit(&mut self, vertex: VertexId, exit: usize) {
+        for edge in std::mem::take(&mut self.net[vertex].exits[exit]).edges {
+            self.net.remove_edge(edge);
+        }
+    }
+
     /// Makes `edge` lead to `target`, at the same place in its exit.
     pub fn redirect(&mut self, edge: EdgeId, target: VertexId) {
         let source = self.source(edge);

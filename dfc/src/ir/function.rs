@@ -210,7 +210,7 @@ impl Function {
 
     /// Whether the field `name` goes on from the event that reaches it.
     pub fn passes_on(&self, name: &str) -> bool {
-        !matches!(&self.passes, Passes::Only(names) if names.iter().all(|kept| &**kept != name))
+        name == names::TAG || !matches!(&self.passes, Passes::Only(names) if names.iter().all(|kept| &**kept != name))
     }
 
     pub fn is_source(&self) -> bool {

@@ -4,7 +4,9 @@ use petgraph::Direction::Incoming;
 use petgraph::stable_graph::StableDiGraph;
 use petgraph::visit::EdgeRef;
 
+use super::descriptor::Outcome;
 use super::structure::{Fork, Gather, Join, Loop, Persistence};
+use super::timing::Timing;
 use super::{Code, Field, Function, Program};
 use crate::prelude::*;
 use crate::syntax::ast::{EntryKind, Name, Tests};
@@ -34,6 +36,7 @@ pub struct Graph {
     pub joins: BTreeMap<VertexId, Join>,
     pub loops: IndexVec<LoopId, Loop>,
     pub persistence: Persistence,
+    pub timing: Timing,
     /// The vertex that the wiring has made for the name `stop`, if the flow does not declare that.
     pub stop: Option<VertexId>,
     /// The vertices that a faulty statement names, or that a misspelt name probably means.
@@ -130,7 +133,8 @@ impl Graph {
         let goes_round = !source.is_helper && (!target.is_helper || matches!(target.kind, Kind::Resume(_)));
         let is_written =
             !matches!(target.kind, Kind::Gathered(_)) && (source.name.text != target.name.text || goes_round);
-        is_written.then_some([&source.name, &target.name])
+        let is_signal = self.function(self.source(edge)).is_some_and(|it| it.descriptor.outcome == Outcome::Signals);
+        (is_written && !is_signal).then_some([&source.name, &target.name])
     }
 
     /// The ends of each such edge that events can take.
@@ -232,6 +236,12 @@ impl Graph {
 
     pub fn vertices(&self) -> impl DoubleEndedIterator<Item = VertexId> + Clone {
         self.live().iter().copied()
+    }
+
+    /// The entries that fire between the start and the end of a run. The end of a lone source is the end of the run.
+    pub fn steady_entries(&self) -> impl Iterator<Item = VertexId> {
+        let endings = self.timing.endings.values().copied().filter(|_| self.sources_and_doors().nth(1).is_some());
+        self.sources_and_doors().chain(self.timing.ring).chain(endings)
     }
 
     pub fn sources_and_doors(&self) -> impl Iterator<Item = VertexId> {

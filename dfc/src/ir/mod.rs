@@ -18,6 +18,7 @@ mod signature;
 mod spelling;
 mod state;
 mod structure;
+mod timing;
 mod vertices;
 mod words;
 
@@ -37,5 +38,6 @@ pub use signature::{Lending, Signature};
 pub use spelling::slice_item;
 pub use state::{Combining, Division, Merge, Snapshot, Split, State};
 pub use structure::{Fork, Gather, IsRequired, Join, Loop, Spool};
+pub use timing::{Basis, Promise, TimedTable};
 pub use vertices::Shared;
 pub use words::Words;

@@ -25,3 +25,6 @@ pub fn door(name: &str) -> String {
 
 /// The handle to a flow's doors, which only a flow for threads has.
 pub const DOORS: &str = "Doors";
+
+/// The field that says which source an event comes from. Every node passes it on, and no flow can name it.
+pub const TAG: &str = "source tag";

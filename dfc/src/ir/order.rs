@@ -8,7 +8,8 @@ use crate::syntax::ast::EntryKind;
 
 pub fn sort(graph: &mut Graph) {
     let mut seen = graph.per_vertex(false);
-    let kinds = [EntryKind::Initial, EntryKind::Source, EntryKind::Door, EntryKind::Final];
+    let kinds =
+        [EntryKind::Initial, EntryKind::Source, EntryKind::Door, EntryKind::Alarm, EntryKind::Ending, EntryKind::Final];
     let entries: Vec<VertexId> = kinds.iter().flat_map(|&kind| graph.entries_of(kind)).collect();
     let mut order = reverse_postorder(graph, entries.into_iter().rev(), &mut seen);
     graph.reached = order.len();

@@ -4,7 +4,7 @@ use super::{Conditions, Field, Function, State, Words, names};
 use crate::prelude::*;
 use crate::syntax::Parts;
 use crate::syntax::ast::{Attributes, Docs, Name, Owner, Parameter};
-use crate::types::{Scope, Ty};
+use crate::types::{Scope, Ty, TypeReader};
 
 #[derive(Default)]
 pub struct Program {
@@ -47,6 +47,13 @@ pub struct Record {
 }
 
 impl Program {
+    /// A type that dfc writes itself. It is made of types that have been read, so it has no fault.
+    pub fn own_type(&self, syntax: &syn::Type) -> Ty {
+        let problems = &Problems::default();
+        let ty = TypeReader::new(&self.scope, problems, Span::default()).read(syntax);
+        ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
+    }
+
     /// One function for each method. The instances of a module all have the same.
     pub fn methods(&self) -> impl Iterator<Item = &Function> {
         self.functions

@@ -124,6 +124,13 @@ impl Graph {
         self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry().is_none())
     }
 
+    /// Whether it is a source whose states are all plain data, so that it has nothing to wait for.
+    pub fn has_input_at_hand(&self, vertex: VertexId) -> bool {
+        let states = self.function(vertex).into_iter().flat_map(Function::state_ids).map(|id| &self.program.states[id]);
+        let mut types = states.map(|state| state.value.as_ref()).peekable();
+        types.peek().is_some() && types.all(|ty| ty.is_some_and(Ty::is_plain_data))
+    }
+
     pub fn is_source(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(Function::is_source)
     }

@@ -1,14 +1,19 @@
 //! The built-in constructs, one in each folder. docs/internals/built-ins.md says how to add one.
 
 mod aggregate;
+mod batch;
 mod body;
 mod exit;
+mod finals;
 mod gather;
 mod guard;
 mod keyed_join;
 mod parameters;
 mod shuffle;
 mod stop;
+mod time;
+mod timer;
+mod window;
 
 use crate::resolve::Ops;
 
@@ -18,10 +23,15 @@ pub fn all() -> Ops {
         Box::new(body::Bodies),
         Box::<exit::Exits>::default(),
         Box::<guard::Guards>::default(),
+        Box::<timer::Timers>::default(),
+        Box::<batch::Batches>::default(),
         Box::<aggregate::Aggregates>::default(),
+        Box::<window::Windows>::default(),
         Box::<keyed_join::KeyedJoins>::default(),
+        Box::new(finals::Finals),
         Box::new(stop::Stops),
         Box::<shuffle::Shuffles>::default(),
         Box::new(gather::Gathers),
+        Box::new(time::Links),
     ]
 }

@@ -53,8 +53,8 @@ impl<'a> Parameters<'a> {
         if is_text(key) { quote!(@Text(#probe)) } else { probe }
     }
 
-    /// The definition of `function`, whose input fields these are. `body` gets its state, of type `table`, as `@table`,
-    /// and pushes to `@out`.
+    /// The definition of `function`, whose input fields these are. `body` gets its state, of type `table`, as `@table`
+    /// and the flow's alarm as `@alarm`, and pushes to `@out`.
     pub fn define(&self, function: &Function, table: Option<&TokenStream>, body: &TokenStream) -> TokenStream {
         let parts = (&function.body, &function.signature);
         let (Body::Builtin(path), signature) = parts else { unreachable!("it is a built-in") };
@@ -63,7 +63,8 @@ impl<'a> Parameters<'a> {
         let (lifetime, returned) = (function.state_lifetime(), function.returned(signature.error.as_ref()));
         let table = table.map(|table| quote!(@table: &#lifetime mut #table));
         let out = function.splay_type().map(|ty| quote!(@out: #ty));
-        let others = [table, function.sharded().map(|_| quote!(_: @Shard)), out];
+        let alarm = function.params().next().map(|_| quote!(@alarm: &@Alarm));
+        let others = [table, alarm, function.sharded().map(|_| quote!(_: @Shard)), out];
         let all = fields.chain(others.into_iter().flatten());
         quote!(#[inline] fn #name #generics(#(#all),*) #returned { #body })
     }

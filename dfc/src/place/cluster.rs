@@ -6,7 +6,7 @@ use super::colocations::{self, Bond, Colocation};
 use super::groups::{self, Group};
 use super::{Hop, Order, Place, StageKind, Stages, Unit, hops_of, take_back_cuts, unwritable};
 use crate::analysis::{Checked, Needs};
-use crate::ir::{Division, EntryKind, Function, Graph, Outcome, Shared};
+use crate::ir::{Arrivals, Division, EntryKind, Function, Graph, Outcome, Shared};
 use crate::prelude::*;
 
 /// In which process something runs.
@@ -67,6 +67,7 @@ pub fn on_cluster(checked: &Checked, problems: &mut Problems) -> Option<Sites> {
     let (graph, needs) = (&checked.graph, needs(&checked.graph));
     problems.ok(check(graph, &needs))?;
     let (mut colocations, obstacles) = (colocations(graph), unwritable(checked, &Needs::new(checked)));
+    colocations.extend(problems.ok(in_order_of_time(graph, &needs))?);
     // A node that stays with its neighbour in process 0 can move another cut, so the cuts are then checked again.
     loop {
         let sites = spread(graph, &needs, &colocations, problems)?;
@@ -200,11 +201,39 @@ fn colocations(graph: &Graph) -> Vec<Colocation> {
         Colocation::new([gather.splay, gather.collect, gather.gathered], Bond::Together, why)
     });
     let is_sharded = |&vertex: &VertexId| graph.is_sharded(vertex);
-    let (sharded, mut at_home): (Vec<_>, Vec<_>) = graph.entries_of(EntryKind::Source).partition(is_sharded);
+    let (mut sharded, mut at_home): (Vec<_>, Vec<_>) = graph.entries_of(EntryKind::Source).partition(is_sharded);
     // A queue is only as large as the sequential order needs, so all that leads to it runs in that order.
     at_home.extend(graph.live().iter().filter(|&&vertex| graph[vertex].is_queued));
+    at_home.extend(graph.timing.ring);
+    for (source, &ending) in &graph.timing.endings {
+        if is_sharded(source) { sharded.push(ending) } else { at_home.push(ending) }
+    }
     let feeders = [sharded, at_home].map(|vertices| Colocation::new(vertices, Bond::Entries, String::new()));
     sharers.chain(colocations::loops_and_joins(graph)).chain(gathers).chain(feeders).collect()
+}
+
+/// The events of one source keep their order only if they change process once, and all go to one stage. So a node that
+/// judges them by time stays with each earlier node that they would be sent to.
+fn in_order_of_time(graph: &Graph, needs: &[(Need, bool)]) -> Fallible<Vec<Colocation>> {
+    let timed = graph.live_functions().filter(|(_, it)| it.descriptor.arrivals == Arrivals::ByTime).collect_vec();
+    let entries =
+        |sharded| graph.entries.iter().map(|entry| entry.1).filter(move |&it| graph.is_sharded(it) == sharded);
+    let [from_all, from_home] = [true, false].map(|sharded| graph.reached_from(entries(sharded), None));
+    let colocate = |(vertex, Function { name, .. }): (VertexId, &Function)| {
+        let is_before = graph.leading_to([vertex]);
+        let before = graph.vertices().filter(|it| is_before[it.index()]).map(|it| (it, needs[it.index()].0));
+        if let Some((shuffled, _)) = before.clone().find(|&(_, need)| need == Need::Shuffle) {
+            return Err(error!(name.span, "on a cluster, `{name}` cannot go by the time of its events")
+                .label(origin_span(graph, shuffled), "they come from all processes, in no fixed order")
+                .help(format!("put `{name}` before the shuffled node, or leave the shuffle out")));
+        }
+        let is_sent = |&(it, need): &(VertexId, Need)| {
+            need == Need::Key || from_all[it.index()] && (need == Need::Home || from_home[it.index()])
+        };
+        let why = format!("keeps the order of its events for the watermark of `{name}`");
+        Ok(Colocation::new(before.filter(is_sent).map(|it| it.0).chain([vertex]), Bond::Together, why))
+    };
+    timed.into_iter().map(colocate).collect()
 }
 
 fn need_of(graph: &Graph, group: &Group, needs: &[(Need, bool)], colocations: &[Colocation]) -> Fallible<Need> {

@@ -31,13 +31,16 @@ impl Colocation {
 /// The most telling reasons come first.
 pub fn of_flow(graph: &Graph, schedule: &Schedule, steady: &[bool]) -> Vec<Colocation> {
     let sources = schedule.periods.iter().map(|period| {
-        Colocation::new(period.sources.iter().map(|&(source, _)| source), Bond::Entries, "is a source".to_owned())
+        let sources = period.sources.iter().map(|&(source, _)| source);
+        let endings = sources.clone().filter_map(|source| graph.timing.endings.get(&source).copied());
+        Colocation::new(sources.chain(endings), Bond::Entries, "is a source".to_owned())
     });
     let doors = Colocation::new(graph.entries_of(EntryKind::Door), Bond::Entries, "is a door".to_owned());
     let locks = |&&vertex: &&VertexId| graph.locks(vertex) && !graph.is_detached(vertex);
     let why = "takes each key of its guards in order";
     let guarded = graph.live().iter().filter(locks).map(|&it| Colocation::new([it], Bond::Order, why.to_owned()));
-    let all = sources.chain([doors]).chain(sharers(graph)).chain(loops_and_joins(graph));
+    let alarm = Colocation::new(graph.timing.ring, Bond::Entries, "waits for the next deadline".to_owned());
+    let all = sources.chain([doors, alarm]).chain(sharers(graph)).chain(loops_and_joins(graph)).chain(followers(graph));
     let mut colocations: Vec<Colocation> = all.chain(gathers(graph)).chain(guarded).collect();
     colocations.iter_mut().for_each(|colocation| colocation.units.retain(|unit| steady[unit.vertex().index()]));
     colocations
@@ -89,5 +92,13 @@ fn gathers(graph: &Graph) -> impl Iterator<Item = Colocation> {
         let vertices =
             [gather.collect, gather.gathered].into_iter().chain((can_leave_items || borrows).then_some(gather.splay));
         Colocation::new(vertices, Bond::Together, format!("is part of the gather at `{}`", graph[gather.node].name))
+    })
+}
+
+/// The vertices that stay with their predecessors.
+fn followers(graph: &Graph) -> impl Iterator<Item = Colocation> {
+    graph.live_functions().filter(|(_, function)| function.descriptor.stays).map(|(vertex, _)| {
+        let why = "takes apart what has closed".to_owned();
+        Colocation::new(graph.predecessors(vertex).chain([vertex]), Bond::Together, why)
     })
 }

@@ -10,7 +10,7 @@ pub struct Depths(Vec<Option<(usize, usize)>>);
 impl Depths {
     pub fn new(graph: &Graph) -> Self {
         let mut depths = graph.per_vertex(None);
-        for entry in graph.sources_and_doors() {
+        for entry in graph.steady_entries() {
             depths[entry.index()] = Some((0, 0));
         }
         // Each pass is in the graph's order, so only a cycle needs another.

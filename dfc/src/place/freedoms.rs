@@ -36,6 +36,7 @@ impl Freedoms {
                 () if graph.sources_and_doors().nth(1).is_some() => {
                     "the flow has another source, a door or a later phase"
                 }
+                () if graph.timing.ring.is_some() => "something in the flow goes by the clock",
                 () if schedule.lone_source().is_none() => "it fills a queue",
                 () if has_jobs => "the flow has a detached node",
                 // The wait between failures in a row has no meaning in pieces.

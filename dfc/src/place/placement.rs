@@ -192,7 +192,7 @@ pub fn hops_of(graph: &Graph, vertex: VertexId) -> impl Iterator<Item = Hop> {
 
 /// For each vertex, whether a source or a door reaches it other than through `avoided`.
 pub fn steady(graph: &Graph, avoided: Option<VertexId>) -> Vec<bool> {
-    graph.reached_from(graph.sources_and_doors(), avoided)
+    graph.reached_from(graph.steady_entries(), avoided)
 }
 
 /// The index of the first stage of the line that comes after `place`.

@@ -37,10 +37,14 @@ pub fn vectorise(checked: &Checked, schedule: &Schedule, plan: &Plan, strategy: 
         return Vectors { obstacles: others.map(|vertex| (vertex, why(vertex))).collect(), ..Vectors::default() };
     }
     // A block would take the events after a fatal failure through the nodes before it, and the earlier ones not far enough.
-    let blocks =
-        (strategy == Strategy::Blocks && !graph.has_stop()).then(|| blocks::split(graph, schedule, plan)).flatten();
+    let blocks = (strategy == Strategy::Blocks
+        && !graph.has_stop()
+        && graph.timing.tables.is_empty()
+        && graph.timing.ring.is_none())
+    .then(|| blocks::split(graph, schedule, plan))
+    .flatten();
     let mut vectors = Vectors { blocks, obstacles: outside_the_loop(graph, schedule), ..Vectors::default() };
-    if let Some(source) = schedule.lone_source() {
+    if let Some(source) = schedule.lone_source().filter(|_| graph.timing.ring.is_none()) {
         let survey = Survey::of(graph, &plan.routines[plan.entries[&source]].body);
         match obstacle(graph, plan, &survey).filter(|_| vectors.blocks.is_none()) {
             Some(why) => vectors.obstacles.extend(survey.vertices.iter().map(|&vertex| (vertex, why.clone()))),
@@ -84,6 +88,7 @@ fn outside_the_loop(graph: &Graph, schedule: &Schedule) -> HashMap<VertexId, Str
         () if !after_sources[vertex.index()] => "no source feeds it",
         () if after_queues[vertex.index()] => "it follows a queue, and fires for one event at a time",
         () if graph.entries_of(EntryKind::Source).nth(1).is_some() => "the flow has several sources, which take turns",
+        () if graph.timing.ring.is_some() => "the flow looks at its clock between events",
         () if schedule.lone_source().is_none() => "its source fills a queue",
         () => "it runs in a function of its own, after a merge, in a loop, or after about 40 nodes",
     };

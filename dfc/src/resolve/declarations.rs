@@ -106,11 +106,8 @@ impl Resolver<'_> {
         Some(ty)
     }
 
-    /// A type that dfc writes itself. It is made of types that have been read, so it has no fault.
     pub fn own_type(&self, syntax: &syn::Type) -> Ty {
-        let problems = &Problems::default();
-        let ty = TypeReader::new(&self.program.scope, problems, Span::default()).read(syntax);
-        ty.unwrap_or_else(|_| self.own_type(&syn::parse_quote!(())))
+        self.program.own_type(syntax)
     }
 
     /// The state or the param that `field` names, which may have a `first` value. Nodes that use one name share it.

@@ -48,7 +48,7 @@ impl Resolver<'_> {
                 (_, Some(span)) if told == "Shard" => return Some(Input::Shard(field.name, span)),
                 _ if is_source && told == "Shard" => return Some(Input::Told(field.name, Told::WholeShard)),
                 _ if is_source && told == "StopFlag" => return Some(Input::Told(field.name, Told::StopFlag)),
-                (Role::Plain, _) => Ok(Feed::Plain),
+                (Role::Plain | Role::Keep | Role::Batch(_), _) => Ok(Feed::Plain),
                 (Role::Stream(stream), _) => self.stream(&field, stream).map(Feed::Stream),
                 (Role::Gather, _) => gathered(&field).map(if has_stream { Feed::Tags } else { Feed::Gather }),
                 (Role::Index, _) => index(&field, has_stream),

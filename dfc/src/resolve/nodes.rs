@@ -102,6 +102,7 @@ impl Resolver<'_> {
             .chain(node.modifiers.block)
             .chain(node.modifiers.divisible)
             .chain(node.modifiers.source)
+            .chain(node.at.as_ref().map(|at| &at.time).or(node.within.as_ref()).map(|it| it.span))
             .chain(node.body.as_ref().map(|it| it.block.span))
             .chain(node.splay.map(|splay| splay.span));
         for span in spans.chain(node.failure.as_ref().map(|failure| failure.span)) {

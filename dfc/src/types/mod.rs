@@ -4,6 +4,7 @@ mod abilities;
 mod aliases;
 mod coercions;
 pub mod constants;
+pub mod durations;
 mod formula;
 pub mod lifetimes;
 mod reader;

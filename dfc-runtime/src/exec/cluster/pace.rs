@@ -4,7 +4,7 @@
 //! position is the number of periods that `run()` would have needed to get as far: a shard's period counts once for each
 //! shard that has not ended. While a join is crowded, no feeder may get more than a lap ahead of the slowest.
 
-use crate::ops::keyed::{Form, Matcher};
+use crate::ops::keyed::Lead;
 use serde::{Deserialize, Serialize};
 
 /// The feeder of the sources in process 0, and the feeder of the sharded sources.
@@ -54,10 +54,10 @@ pub struct Pace {
 }
 
 impl JoinLoad {
-    /// That of `table`.
+    /// That of a table that holds so many operands or events, and has this `lead`.
     #[must_use]
-    pub fn of<K: Clone + Eq + core::hash::Hash, F: Form<K>, T, const N: usize>(table: &Matcher<K, F, T, N>) -> Self {
-        Self { waiting: table.left(), limit: table.lead(0).limit }
+    pub fn of(waiting: u64, lead: Lead) -> Self {
+        Self { waiting, limit: lead.limit }
     }
 
     fn slack(self) -> u64 {

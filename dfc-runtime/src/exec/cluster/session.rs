@@ -24,6 +24,8 @@ const MOST_PERIODS: u64 = 1 << 14;
 /// How long packets wait for the sources' turn to end, before the stand-in runs them.
 const GRACE: Duration = Duration::from_millis(4);
 
+/// How long a process sleeps when its sources have nothing, and when it only has timers to serve.
+const IDLE: Duration = Duration::from_millis(5);
 /// The stand-in runs nodes that were written for the stack of a main thread. Only what is used takes memory.
 const STAND_IN_STACK_BYTES: usize = 32 << 20;
 
@@ -87,12 +89,15 @@ impl<'s> Session<'s> {
         let (stages, hub) = (&self.stages, &*self.stages.link.hub);
         let (mut periods, mut is_waiting) = (1, false);
         while !lock(&stages.pace).has_ended() && !hub.stop.is_stopped() {
-            let (started, mut has_fired) = (Instant::now(), false);
+            let (started, mut has_fired, mut is_idle) = (Instant::now(), false, None);
             for feeder in 0..FEEDERS {
                 let allowed = lock(&stages.pace).periods_left(feeder).min(periods);
                 if allowed > 0 {
                     let own = self.feeders[feeder].filter(|_| feeder > 0 || stages.link.is_home());
                     let goes_on = own.is_some_and(|own| own.lock().feed(allowed, Sender::for_sources(stages)));
+                    if goes_on {
+                        is_idle = Some(is_idle != Some(false) && own.is_some_and(|own| own.lock().is_idle()));
+                    }
                     let frees_others = lock(&stages.pace).advance(feeder, allowed, goes_on);
                     frees_others.then(|| hub.want_barrier());
                     (has_fired, is_waiting) = (true, false);
@@ -100,6 +105,10 @@ impl<'s> Session<'s> {
             }
             let fitting = u128::from(periods) * TURN.as_nanos() / started.elapsed().as_nanos().max(1);
             periods = u64::try_from(fitting).unwrap_or(u64::MAX).clamp(1, MOST_PERIODS.min(2 * periods));
+            let patience = self.attend().unwrap_or(IDLE);
+            if is_idle == Some(true) {
+                hub.wait_at_most(patience, |status| status.has_packets(0) || status.is_barrier_wanted());
+            }
             turns.taken.fetch_add(1, Relaxed);
 
             let _baton = lock(&stages.baton);
@@ -132,11 +141,24 @@ impl<'s> Session<'s> {
         hub.health()?;
         self.release_feeders(Sender::within_stages(stages, 0));
         loop {
-            stages.run_until(0, |status| status.is_barrier_wanted() || have_all_ended(status))?;
+            let is_ready = |status: &Status| status.is_barrier_wanted() || have_all_ended(status);
+            while !is_ready(&hub.status())
+                && let Some(patience) = self.attend()
+            {
+                hub.wait_at_most(patience, |status| is_ready(status) || status.has_packets(0));
+                stages.run_packets(0)?;
+            }
+            stages.run_until(0, is_ready)?;
             if self.barrier(true)? {
                 return Ok(());
             }
         }
+    }
+
+    /// Fires what the alarm has due, and says how long it can be left alone. `None` if this process has no alarm to serve.
+    fn attend(&self) -> Option<Duration> {
+        let (link, sender) = (self.stages.link, Sender::for_sources(&self.stages));
+        self.feeders[0].filter(|_| link.is_home() && !link.hub.stop.is_stopped())?.lock().attend(IDLE, sender)
     }
 
     fn barrier(&self, is_done: bool) -> Result<bool, Trouble> {

@@ -6,6 +6,7 @@ use super::outbox::SharedBlock;
 use super::pace::Pace;
 use crate::Shard;
 use core::sync::atomic::AtomicBool;
+use core::time::Duration;
 use std::sync::Mutex;
 use std::vec::Vec;
 
@@ -28,6 +29,16 @@ pub trait ClusterStage {
     /// Runs this many periods of a feeder, and says whether it has more.
     fn feed(&mut self, _: u64, _: Sender<'_>) -> bool {
         false
+    }
+
+    /// Whether each source of a feeder has ended, or has given way in its last turn.
+    fn is_idle(&self) -> bool {
+        false
+    }
+
+    /// Fires what the flow's alarm has due, if this feeder has it, and says how long of `most` may pass until the next call.
+    fn attend(&mut self, _most: Duration, _: Sender<'_>) -> Option<Duration> {
+        None
     }
 
     /// Sends what it has combined for the stage with this index.

@@ -34,6 +34,7 @@ mod streaks;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod timers;
 mod turns;
 
 pub use options::Threads;

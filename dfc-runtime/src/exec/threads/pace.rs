@@ -1,5 +1,6 @@
 //! Measures the work, to size batches and to decide whether handing them over pays at all. No result depends on it.
 
+use crate::core::clock::nanoseconds;
 use core::time::Duration;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
@@ -132,7 +133,12 @@ impl Pace {
 
     /// How long an idle door may keep the workers from making way for one thread.
     pub fn door_patience(&self, most: Duration) -> Duration {
-        if self.shape.is_concurrent { most } else { (self.started.elapsed() / 4).clamp(FIRST_TRY, most) }
+        if self.shape.is_concurrent { most } else { self.short_wait(most) }
+    }
+
+    /// A wait that adds little to the time that the workers have run for.
+    pub fn short_wait(&self, most: Duration) -> Duration {
+        (self.started.elapsed() / 4).clamp(FIRST_TRY, most)
     }
 
     /// Once one thread has done what it can: says whether the workers have to take over for the sake of the doors.
@@ -318,8 +324,4 @@ fn at_most(count: u64, most: usize) -> usize {
 /// How many would use up `budget`, if `count` have used `used`.
 fn scaled(count: u64, budget: usize, used: usize) -> u64 {
     (count * budget as u64).checked_div(used as u64).unwrap_or(u64::MAX)
-}
-
-pub fn nanoseconds(time: Duration) -> u64 {
-    time.as_nanos().try_into().unwrap_or(u64::MAX)
 }

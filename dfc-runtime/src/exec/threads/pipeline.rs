@@ -75,6 +75,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     pub fn work(&self, feed: Feed<'_, T>, carry: Carry<'_, T>, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) -> bool {
         let run @ Run { threads, shape, .. } = self.run;
         run.live_feeders.store(shape.feeders, Relaxed);
+        run.is_attending.store(false, Relaxed);
         let serve = |lane, is_spare| self.ending_on_panic(|| self.serve(lane, feed, carry, is_spare));
         thread::scope(|scope| {
             self.ending_on_panic(|| {

@@ -75,6 +75,8 @@ pub struct Run {
     pub(super) helpers: AtomicUsize,
     /// How many feeders have not ended in this stretch on the workers.
     pub(super) live_feeders: AtomicUsize,
+    /// Whether a feeder has nothing left but the alarm, and so no longer counts among those.
+    pub(super) is_attending: AtomicBool,
 }
 
 /// Runs `flow` to its end.
@@ -117,7 +119,7 @@ pub fn run_threads<F: Threaded>(
 
 impl Run {
     pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
-        let (has_panicked, faults, announcer, helpers, live_feeders) = Default::default();
+        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending) = Default::default();
         let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
         Self {
             threads,
@@ -130,6 +132,7 @@ impl Run {
             announcer,
             helpers,
             live_feeders,
+            is_attending,
         }
     }
 

@@ -13,9 +13,9 @@ use super::batch::Batch;
 use super::blame::cancel;
 use super::exclusive::Exclusive;
 use super::outlet::Deliver;
-use super::pace::nanoseconds;
 use super::run::Run;
 use super::sync::thread;
+use crate::core::clock::nanoseconds;
 
 /// How many chunks for each worker may be begun and not yet delivered. Their results wait in memory.
 const CHUNKS_AHEAD: usize = 3;

@@ -116,6 +116,13 @@ impl<T: Into<i128> + TryFrom<i128>> WideSum<T> {
     pub(super) fn check(&self, x: T) -> Result<(), Overflow> {
         T::try_from(self.0 + x.into()).map(drop).map_err(|_| Overflow)
     }
+
+    /// Whether the sum is in the range of its type.
+    #[inline]
+    #[must_use]
+    pub fn fits(&self) -> bool {
+        T::try_from(self.0).is_ok()
+    }
 }
 
 impl<T: Copy + Debug + Default + Into<i128> + TryFrom<i128>> Aggregate for WideSum<T> {

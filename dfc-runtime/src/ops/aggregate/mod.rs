@@ -23,6 +23,8 @@ mod splittable;
 mod store;
 #[cfg(all(test, feature = "threads"))]
 mod tests;
+#[cfg(feature = "alloc")]
+mod top;
 #[cfg(feature = "serde")]
 mod transfer;
 mod watched;
@@ -36,6 +38,8 @@ use core::hash::Hash;
 pub use read::Values;
 #[cfg(feature = "std")]
 pub use read::Watch;
+#[cfg(feature = "alloc")]
+pub(crate) use {read::Readable, top::Top, watched::Watched};
 
 /// A function of your own for an `aggregate`. Write its type's name like a call: `longest = Longest(route)`.
 ///
@@ -111,7 +115,7 @@ pub mod internal {
     pub use super::deferred::{ByKey, Defer, deferring};
     pub use super::functions::{Ewma, Max, Mean, Min, Sum, Tally, Variance, WideSum};
     #[cfg(feature = "alloc")]
-    pub use super::quantile::Quantile;
+    pub use super::quantile::{MergedQuantile, Quantile, RecentQuantile};
     #[cfg(feature = "alloc")]
     pub use super::read::Entries;
     pub use super::single::Single;
@@ -119,6 +123,8 @@ pub mod internal {
     pub use super::splittable::Splittable;
     #[cfg(feature = "alloc")]
     pub use super::store::{Keyed, Partition, Queues};
+    #[cfg(feature = "alloc")]
+    pub use super::top::{rank, top};
     pub use super::widen::widen;
     #[cfg(feature = "alloc")]
     pub use super::window::Last;

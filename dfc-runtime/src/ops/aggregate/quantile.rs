@@ -67,11 +67,7 @@ impl<const N: usize> Quantile<N> {
             Form::Listed { entries, at } => (*at, entries.contains(&NAN)),
             Form::Counted(sketch) => (sketch.at, sketch.counts.contains_key(&NAN)),
         };
-        if has_nan {
-            return f64::NAN;
-        }
-        let size = f64::from_bits(at.unsigned_abs());
-        if at < 0 { -size } else { size }
+        if has_nan { f64::NAN } else { value_of(at) }
     }
 }
 
@@ -100,6 +96,74 @@ impl<'de, const N: usize> serde::Deserialize<'de> for Quantile<N> {
         };
         Ok(Self(Form::Listed { entries, at: sketch.at }))
     }
+}
+
+/// The quantile of the entries that have not expired.
+pub struct RecentQuantile {
+    sketch: Sketch<{ usize::MAX }>,
+    q: f64,
+}
+
+impl Default for RecentQuantile {
+    fn default() -> Self {
+        Self { sketch: Sketch::of(&[], 0), q: 0.0 }
+    }
+}
+
+impl RecentQuantile {
+    /// Takes in an entry.
+    pub fn add(&mut self, &(x, q): &(f64, f64)) {
+        self.q = q;
+        self.sketch.add(bucket(x), q);
+    }
+
+    /// Lets the oldest entry go. Another must be left.
+    pub fn evict(&mut self) {
+        self.sketch.remove_oldest();
+        self.sketch.move_to(rank(self.q, self.sketch.total));
+    }
+
+    /// As [`Quantile::value`].
+    #[must_use]
+    pub fn value(&self) -> f64 {
+        if self.sketch.counts.contains_key(&NAN) { f64::NAN } else { value_of(self.sketch.at) }
+    }
+}
+
+/// The quantile of a pane, or of several that have been merged. It is read by a scan of its buckets.
+#[derive(Default)]
+pub struct MergedQuantile {
+    counts: BTreeMap<Bucket, u64>,
+    q: f64,
+}
+
+impl super::Aggregate for MergedQuantile {
+    type Input = (f64, f64);
+    type Output = f64;
+
+    fn add(&mut self, &(x, q): &(f64, f64)) {
+        *self.counts.entry(bucket(x)).or_default() += 1;
+        self.q = q;
+    }
+
+    fn merge(&mut self, later: &Self) {
+        later.counts.iter().for_each(|(&bucket, count)| *self.counts.entry(bucket).or_default() += count);
+        self.q = self.q.max(later.q);
+    }
+
+    fn value(&self) -> f64 {
+        let (rank, mut seen) = (rank(self.q, self.counts.values().sum()), 0);
+        let found = self.counts.iter().find(|&(_, count)| {
+            seen += count;
+            seen >= rank
+        });
+        found.filter(|_| !self.counts.contains_key(&NAN)).map_or(f64::NAN, |(&at, _)| value_of(at))
+    }
+}
+
+fn value_of(bucket: Bucket) -> f64 {
+    let size = f64::from_bits(bucket.unsigned_abs());
+    if bucket < 0 { -size } else { size }
 }
 
 /// The quantile `q` of a short list.

@@ -18,15 +18,15 @@ use crate::ops::keyed::{Key, Table};
 /// The current values of an aggregate, from `Flow::read_name` or [`Watch::read`].
 ///
 /// Each key's values are all from one moment. While the flow runs, those of different keys may not be.
-pub struct Values<'a, Q: Summary>(&'a dyn Readable<Q>);
+pub struct Values<'a, Q: Summary>(pub(crate) &'a dyn Readable<Q>);
 
 /// A handle from `Flow::watch_name`, by which any thread reads an aggregate while the flow runs, and after it.
 ///
 /// While there is a handle, each update takes a lock.
 #[cfg(feature = "std")]
-pub struct Watch<Q: Summary>(Arc<dyn Readable<Q> + Send + Sync>);
+pub struct Watch<Q: Summary>(pub(crate) Arc<dyn Readable<Q> + Send + Sync>);
 
-trait Readable<Q: Summary> {
+pub(crate) trait Readable<Q: Summary> {
     fn get(&self, key: &Q::Key) -> Option<Q::Values>;
     fn len(&self) -> usize;
     fn sorted(&self) -> Vec<(Q::Key, Q::Values)>;

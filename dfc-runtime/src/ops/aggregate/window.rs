@@ -82,4 +82,10 @@ where
     pub fn check(&self, x: T) -> Result<(), Overflow> {
         self.since(self.next + 1).check(x)
     }
+
+    /// Whether the sum of the window is in the range of its type.
+    #[inline]
+    pub fn fits(&self) -> bool {
+        self.since(self.next).fits()
+    }
 }

@@ -25,6 +25,15 @@ pub trait Form<K>: 'static {
     /// The same for an owned key.
     fn pack_own(key: &K) -> Option<Self::Packed>;
 
+    /// What an owned key is looked up by.
+    #[inline]
+    fn probe(key: &K) -> impl Key<K>
+    where
+        K: Clone + Eq + Hash,
+    {
+        key
+    }
+
     /// The first half of unpacking.
     fn sortable(key: Self::Packed) -> Self::Sortable;
 
@@ -172,6 +181,14 @@ impl<K: Spelled> Form<K> for AsShortText {
     #[inline]
     fn pack_own(key: &K) -> Option<Short> {
         Short::new(key.as_ref())
+    }
+
+    #[inline]
+    fn probe(key: &K) -> impl Key<K>
+    where
+        K: Clone + Eq + Hash,
+    {
+        super::key::Text(key)
     }
 
     #[inline]

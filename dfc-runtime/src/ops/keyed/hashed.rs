@@ -20,6 +20,10 @@ impl<K, V> Hashed<K, V> {
         self.entries.len()
     }
 
+    pub fn room(&self) -> usize {
+        self.entries.num_buckets()
+    }
+
     /// In an order that differs from run to run.
     pub fn iter(&self) -> impl Iterator<Item = &(K, V)> {
         self.entries.iter()

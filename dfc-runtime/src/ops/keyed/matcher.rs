@@ -29,7 +29,7 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
     matched_up_to: [u64; N],
     /// The arrival number and the key of operands that were waiting at the last scan, oldest last.
     ///
-    /// It is filled only once the table is full, so a join that stays below its limit does not pay for an order by age.
+    /// It is filled only once the oldest is asked for, so a join whose operands are matched does not pay for an order by age.
     by_age: Vec<(u64, K)>,
     dropped: Option<K>,
 }
@@ -85,6 +85,12 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         self.waiting as u64
     }
 
+    /// The same, under the name that every table has for what it holds.
+    #[must_use]
+    pub fn held(&self) -> u64 {
+        self.left()
+    }
+
     /// How far input number `input` has run ahead.
     #[must_use]
     pub fn lead(&self, input: usize) -> Lead {
@@ -98,60 +104,112 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     ///
     /// If the operand has to wait, and the oldest one has been dropped to make room.
     pub fn offer(&mut self, key: impl Key<K>, input: usize, operand: T) -> Result<[Option<T>; N], TableFull> {
-        let lines = match self.lines.get_mut(key) {
-            Some(lines) => lines,
-            None => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: VecDeque::new() })),
+        if let Some(operands) = self.meet(key, Some((input, operand)), |_, _| None) {
+            return Ok(operands);
+        }
+        if self.is_over_limit() {
+            self.dropped = self.take_oldest().map(|(key, _)| key);
+            return Err(self.full());
+        }
+        Ok([const { None }; N])
+    }
+
+    pub(crate) fn full(&self) -> TableFull {
+        TableFull { limit: self.limit }
+    }
+
+    #[inline]
+    pub(crate) fn is_over_limit(&self) -> bool {
+        self.waiting > self.limit
+    }
+
+    /// Adds an operand with the number of its input, if one is given. Then it gives a set of `key`, if that has a whole one.
+    ///
+    /// `share` gives a copy of an operand that stays, and `None` for one that is taken.
+    #[inline(always)]
+    pub(crate) fn meet(
+        &mut self,
+        key: impl Key<K>,
+        operand: Option<(usize, T)>,
+        share: impl Fn(usize, &mut T) -> Option<T>,
+    ) -> Option<[Option<T>; N]> {
+        let lines = match (self.lines.get_mut(key), &operand) {
+            (Some(lines), _) => lines,
+            (None, Some(_)) => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: VecDeque::new() })),
+            (None, None) => return None,
         };
-        self.arrivals += 1;
-        self.offered[input] += 1;
-        lines[input].push(Waiting { operand, arrival: self.arrivals, number: self.offered[input] });
-        self.waiting += 1;
+        if let Some((input, operand)) = operand {
+            self.arrivals += 1;
+            self.offered[input] += 1;
+            lines[input].push(Waiting { operand, arrival: self.arrivals, number: self.offered[input] });
+            self.waiting += 1;
+        }
         if lines.iter().any(|line| line.first.is_none()) {
-            if self.waiting > self.limit {
-                self.drop_oldest();
-                return Err(TableFull { limit: self.limit });
-            }
-            return Ok([const { None }; N]);
+            return None;
         }
         let operands = array::from_fn(|input| {
-            let Waiting { operand, number, .. } = lines[input].pop()?;
-            self.matched_up_to[input] = self.matched_up_to[input].max(number);
-            Some(operand)
+            let first = lines[input].first.as_mut()?;
+            self.matched_up_to[input] = self.matched_up_to[input].max(first.number);
+            share(input, &mut first.operand).or_else(|| {
+                self.waiting -= 1;
+                Some(lines[input].pop()?.operand)
+            })
         });
-        self.waiting -= N;
         if lines.iter().all(|line| line.first.is_none()) {
             self.lines.remove(key);
         }
-        Ok(operands)
+        Some(operands)
+    }
+
+    /// Takes out the first operand of one input of `key`. The caller has to add another, since the key stays.
+    pub(crate) fn take_first(&mut self, key: impl Key<K>, input: usize) -> Option<T> {
+        let first = self.lines.get_mut(key)?[input].pop()?;
+        self.waiting -= 1;
+        Some(first.operand)
     }
 
     /// After [`Self::offer`] has failed: the key of the operand that was dropped, and the error.
     pub fn take_dropped(&mut self) -> Option<(K, TableFull)> {
-        Some((self.dropped.take()?, TableFull { limit: self.limit }))
+        Some((self.dropped.take()?, self.full()))
     }
 
+    /// The lines and the input of the operand that has waited longest, which is then the last of `by_age`.
+    ///
     /// Each operand that a scan lists is dropped or matched before the next scan, which pays for that scan.
-    #[cold]
-    fn drop_oldest(&mut self) {
-        loop {
-            let Some((arrival, key)) = self.by_age.pop() else {
+    fn find_oldest(&mut self) -> Option<(&mut [Line<T>; N], usize)> {
+        while self.waiting > 0 {
+            let Some((arrival, key)) = self.by_age.last() else {
                 self.scan();
                 continue;
             };
-            let is_oldest = |line: &&mut Line<T>| line.first.as_ref().is_some_and(|first| first.arrival == arrival);
-            let Some(lines) = self.lines.get_own_mut(&key) else { continue };
-            let Some(line) = lines.iter_mut().find(is_oldest) else { continue };
-            drop(line.pop());
-            if lines.iter().all(|line| line.first.is_none()) {
-                self.lines.remove_own(&key);
+            let is_oldest = |line: &Line<T>| line.first.as_ref().is_some_and(|first| first.arrival == *arrival);
+            if let Some(input) = self.lines.get(key).and_then(|lines| lines.iter().position(is_oldest)) {
+                return Some((self.lines.get_own_mut(key)?, input));
             }
-            self.dropped = Some(key);
-            self.waiting -= 1;
-            return;
+            self.by_age.pop();
         }
+        None
+    }
+
+    pub(crate) fn oldest(&mut self) -> Option<&T> {
+        let (lines, input) = self.find_oldest()?;
+        Some(&lines[input].first.as_ref()?.operand)
+    }
+
+    #[cold]
+    pub(crate) fn take_oldest(&mut self) -> Option<(K, T)> {
+        let (lines, input) = self.find_oldest()?;
+        let (oldest, is_last) = (lines[input].pop()?, lines.iter().all(|line| line.first.is_none()));
+        let (_, key) = self.by_age.pop()?;
+        if is_last {
+            self.lines.remove_own(&key);
+        }
+        self.waiting -= 1;
+        Some((key, oldest.operand))
     }
 
     fn scan(&mut self) {
+        self.lines.shrink_if_sparse();
         for (key, lines) in self.lines.iter() {
             let all = lines.iter().flat_map(|line| line.first.iter().chain(&line.rest));
             self.by_age.extend(all.map(|waiting| (waiting.arrival, key.clone())));

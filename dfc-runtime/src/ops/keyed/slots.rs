@@ -26,6 +26,10 @@ impl<K: Copy + Eq + Hash, V, A> Slots<K, V, A> {
         self.entries.len()
     }
 
+    pub fn room(&self) -> usize {
+        self.entries.num_buckets()
+    }
+
     pub fn bytes(&self) -> usize {
         self.entries.allocation_size()
     }
@@ -37,6 +41,13 @@ impl<K: Copy + Eq + Hash, V, A> Slots<K, V, A> {
 
     pub fn take_all(&mut self) -> impl Iterator<Item = (K, V)> + use<K, V, A> {
         core::mem::take(&mut self.entries).into_iter().map(|Slot(key, value, _)| (key, value))
+    }
+
+    /// Empties it. It keeps room for as many entries as it had, so that the next emptying costs no more than its entries.
+    pub fn drain(&mut self, mut take: impl FnMut(K, V)) {
+        let count = self.entries.len();
+        self.entries.drain().for_each(|Slot(key, value, _)| take(key, value));
+        self.entries.shrink_to(2 * count, |_| 0);
     }
 
     pub fn get(&self, key: K) -> Option<&V> {

@@ -84,8 +84,21 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
 
     #[cfg(any(feature = "serde", feature = "threads"))]
     pub fn take_all(&mut self) -> Vec<(K, V)> {
-        let packed = self.take_packed().map(|(key, value)| (F::key(F::sortable(key)), value));
-        packed.chain(self.hashed.extract(|_| true)).collect()
+        let mut all = Vec::with_capacity(self.len());
+        self.drain(|key, value| all.push((key, value)));
+        self.slots = Slots::new();
+        all
+    }
+
+    /// Empties it, in an order that differs from run to run.
+    pub fn drain(&mut self, mut take: impl FnMut(K, V)) {
+        let (partition, key) = (self.partition, |packed| F::key(F::sortable(packed)));
+        let dense = core::mem::take(&mut self.dense).into_iter().enumerate();
+        let dense = dense.filter_map(|(index, slot)| Some((Self::key_at(partition, index)?, slot?)));
+        dense.for_each(|(packed, value)| take(key(packed), value));
+        self.dense_len = 0;
+        self.slots.drain(|packed, value| take(key(packed), value));
+        core::mem::replace(&mut self.hashed, Hashed::new()).extract(|_| true).for_each(|(key, value)| take(key, value));
     }
 
     #[inline(always)]
@@ -181,8 +194,15 @@ impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PAR
         }
     }
 
-    /// The same for an owned key.
-    #[cfg(any(feature = "serde", feature = "threads"))]
+    /// Gives back the room of a table that has lost most of its keys, so that going through it costs no more than they do.
+    pub fn shrink_if_sparse(&mut self) {
+        if self.dense.len() + self.slots.room() + self.hashed.room() > 4 * (FREE_SLOTS + SLOTS_PER_KEY * self.len()) {
+            let mut old = core::mem::replace(self, Self { partition: self.partition, ..Self::new() });
+            old.drain(|key, value| self.insert(key, value));
+        }
+    }
+
+    /// As [`add`](Self::add), for an owned key.
     pub fn insert(&mut self, key: K, value: V) {
         match F::pack_own(&key) {
             Some(packed) => self.insert_packed(packed, value),

@@ -158,7 +158,8 @@ impl Input {
     }
 
     /// Waits for a line of the files that `shard` owns, and gives it and all that have been read with it, each with its
-    /// number. It gives `None` at the end, or if `stop` has ended the wait. The lines that are not taken stay for the next call.
+    /// number. It gives `None` at the end, or if `stop` has ended the wait. It gives no line if the source has to
+    /// [give way](StopFlag::patience) before one has come. The lines that are not taken stay for the next call.
     ///
     /// A file that cannot be read and a line that is too long are errors, after which it goes on with the next file or line.
     #[inline(always)]
@@ -193,10 +194,15 @@ impl Input {
         let known = self.rows.known(&mut self.rows.window(), &self.buffer, format);
         let first =
             known.or_else(|| self.wait_for_row(format, shard, stop).map_err(|it| self.rows.failure = Some(it)).ok()?);
-        if first.is_none() && self.rows.failure.is_none() {
+        if first.is_none() && self.rows.failure.is_none() && !self.has_given_way(stop) {
             return None;
         }
         Some(Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired))
+    }
+
+    /// Whether a wait has ended only because something else needs the thread.
+    pub(crate) fn has_given_way(&self, stop: StopFlag<'_>) -> bool {
+        self.open.is_some() && !stop.is_set()
     }
 
     fn wait_for_row(&mut self, format: impl Format, shard: Shard, stop: StopFlag<'_>) -> io::Result<Option<Row>> {

@@ -56,7 +56,7 @@ impl Input {
                 }
             })
         };
-        self.block_of_samples(outcome)
+        self.block_of_samples(outcome, stop)
     }
 
     /// Says `false` at the end.
@@ -76,13 +76,18 @@ impl Input {
 
     /// The samples at hand, if there are some, or else the failure.
     #[inline]
-    pub(crate) fn block_of_samples<T: Raw>(&mut self, has_some: io::Result<bool>) -> Option<Samples<'_, T>> {
-        let failure = has_some.map(|has_some| has_some.then_some(())).transpose()?.err();
+    pub(crate) fn block_of_samples<T: Raw>(
+        &mut self,
+        has_some: io::Result<bool>,
+        stop: StopFlag<'_>,
+    ) -> Option<Samples<'_, T>> {
+        let is_empty = !matches!(has_some, Ok(true));
+        let failure = has_some.map(|has_some| (has_some || self.has_given_way(stop)).then_some(())).transpose()?.err();
         let (all, position): (&[u8], _) = if self.has_converted() {
             (bytemuck::cast_slice(&self.converted.floats), &mut self.converted.taken)
         } else {
             let unread = &mut self.rows.cursor().unread;
-            (&self.buffer[..if failure.is_some() { unread.start } else { unread.end }], &mut unread.start)
+            (&self.buffer[..if is_empty { unread.start } else { unread.end }], &mut unread.start)
         };
         Some(Samples { rest: &all[*position..], end: all.len(), position, failure, sample: PhantomData })
     }

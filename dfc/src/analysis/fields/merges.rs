@@ -34,7 +34,7 @@ pub fn check(graph: &Graph, queues: &Queues, problems: &mut Problems) {
     if aggregates.is_empty() && !queues.all.iter().any(|queue| items(queue) > 1) {
         return;
     }
-    let steady = graph.sources_and_doors();
+    let steady = graph.steady_entries();
     let checker = Checker { graph, queues, is_steady: graph.reached_from(steady, None) };
     let later_windows = later_windows(graph, queues);
     let later_aggregates = spread_back(graph, aggregates, |vertex| passes_every_event(graph, vertex));

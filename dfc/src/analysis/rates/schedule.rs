@@ -2,6 +2,7 @@
 
 use super::{Domain, Mode, TaskWake};
 use crate::analysis::fields::Checked;
+use crate::ir::{Function, Graph};
 use crate::prelude::*;
 
 /// How the firings of a flow are ordered. All give the same results.
@@ -65,6 +66,13 @@ impl Schedule {
     pub fn lone_source(&self) -> Option<VertexId> {
         let [Period { sources, sweep: None }] = &self.periods[..] else { return None };
         if let [(source, 1)] = sources[..] { Some(source) } else { None }
+    }
+
+    /// Whether `source` can end a turn with no event, so that a timer or another source gets its thread.
+    pub fn can_give_way(&self, graph: &Graph, source: VertexId) -> bool {
+        let is_able = |it: &Function| it.takes_stop_flag() && (it.gives_blocks() || it.splay.is_some());
+        let is_alone = |it: &Period| matches!(it.sources[..], [(only, _)] if only == source) && it.sweep.is_none();
+        graph.function(source).is_some_and(is_able) && self.periods.iter().any(is_alone)
     }
 
     /// Takes over what was decided for one domain, and gives the wake that starts each of its nodes.

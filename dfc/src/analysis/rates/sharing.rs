@@ -33,7 +33,7 @@ pub fn sharers(checked: &Checked, domains: &[Domain]) -> HashMap<VertexId, Shari
     if movable.is_empty() {
         return sharers;
     }
-    let entries = graph.sources_and_doors().map(|entry| (entry, None));
+    let entries = graph.steady_entries().map(|entry| (entry, None));
     for (start, task) in entries.chain(movable.keys().map(|&vertex| (vertex, Some(vertex)))) {
         let mut pending = vec![start];
         let mut claim = |common| {

@@ -41,7 +41,7 @@ impl Builder<'_> {
     pub fn domains(&self, feeds: &[Inflow], tied: &UnionFind<usize>) -> Vec<Domain> {
         let (graph, clocks) = (&self.checked.graph, self.clocks);
         let mut groups: BTreeMap<ClockId, Vec<&Inflow>> = BTreeMap::new();
-        for source in graph.sources_and_doors() {
+        for source in graph.steady_entries() {
             groups.entry(ClockId::new(tied.find(clocks.of(source).clock.index()))).or_default();
         }
         let inflows = feeds.iter();

@@ -229,9 +229,15 @@ impl Station<'_> {
         quote!(@worker.#callee(#(#arguments),*))
     }
 
+    /// The call that fires what is due by the clock, if this stage has the alarm.
+    pub fn check_alarm(&self) -> Option<TokenStream> {
+        let lent = self.emitter.lent_to_alarm().into_iter().map(|id| self.slot(id));
+        self.emitter.ring().map(|_| quote!(@worker.check_alarm(#(#lent),*)))
+    }
+
     /// The call that gives each source of a feeder a turn. That is a block of at most `@periods`, if the source gives blocks.
     pub fn call_period(&self) -> TokenStream {
-        let lent = self.emitter.lent_to_periods(self.emitter.periods()).into_iter().map(|id| self.slot(id));
+        let lent = self.emitter.lent_to_periods().into_iter().map(|id| self.slot(id));
         match self.emitter.block_source() {
             Some(_) => quote!(@worker.periods(@periods #(, #lent)*)),
             None => quote!(@worker.period(#(#lent),*)),

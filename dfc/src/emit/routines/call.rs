@@ -16,8 +16,9 @@ impl Emitter<'_> {
         let shard = || self.graph.function(*vertex)?.sharded().map(|_| self.host.shard());
         let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard).into_iter();
         let takes_stop_flag = self.graph.function(*vertex).is_some_and(Function::takes_stop_flag);
-        let stop = takes_stop_flag.then(|| quote!(let @stopping = self.stop;));
-        quote!(#(let @chosen = #value;)* #stop)
+        let (flag, note) =
+            (takes_stop_flag.then(|| self.stop_flag(*vertex)).into_iter(), self.note_giving_way(*vertex, true));
+        quote!(#(let @chosen = #value;)* #(let @stopping = #flag;)* #note)
     }
 
     /// One firing. `out` is what a splay pushes to.
@@ -34,6 +35,14 @@ impl Emitter<'_> {
             _ if self.plan.in_blocks.contains(&fire.vertex) => {
                 return self.timed(fire.vertex, quote!(@Some(@firing) #transpose));
             }
+            _ if self.gives_way(fire.vertex) => {
+                let source = self.slot(SlotId::Source(fire.vertex));
+                quote!(({
+                    let @firing = #call.map(|mut @block| ::core::iter::Iterator::next(&mut @block));
+                    #source.set_gave_way(::core::matches!(@firing, @Some(@None)));
+                    @firing.flatten()
+                }) #transpose)
+            }
             // The rest of the block stays in the state.
             _ => quote!((loop {
                 let @Some(mut @block) = #call else { break @None };
@@ -41,7 +50,7 @@ impl Emitter<'_> {
                 if @firing.is_some() || self.stop.is_set() { break @firing; }
             }) #transpose),
         };
-        self.timed(fire.vertex, self.blamed(&self.graph[fire.vertex].name.text, call))
+        self.noting_watermarks(function, self.timed(fire.vertex, self.blamed(&self.graph[fire.vertex].name.text, call)))
     }
 
     /// The call itself, which gives an optional iterator if the function yields blocks.

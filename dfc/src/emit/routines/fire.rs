@@ -119,7 +119,8 @@ impl Firing<'_> {
         } else {
             emitter.block(&splay.body, context.closure())
         };
-        let (call, outcome) = self.call_splay(&self.item(), &quote!({ #pause #body }), can_halt);
+        let note = emitter.note_giving_way(self.fire.vertex, false);
+        let (call, outcome) = self.call_splay(&self.item(), &quote!({ #pause #note #body }), can_halt);
         let finish =
             self.after_splay(&outcome, None, context.with_end(if is_final { End::Falls } else { End::Leaves }));
         quote!(#call #finish)
@@ -157,7 +158,8 @@ impl Firing<'_> {
         let counter = self.emitter.graph.can_cut_splay(self.fire.vertex).then(|| self.slot(SlotId::CutOff));
         let watch = counter.as_ref().map(|_| quote!(let mut @delivery = @out.delivery();));
         let cut = counter.map(|counter| quote!(if @delivery.is_cut() { #counter += @delivery.dropped(); break; }));
-        let deliver = quote!(#label for #item in @items.drain() { #check #cut #body } #keep);
+        let note = self.emitter.note_giving_way(self.fire.vertex, false);
+        let deliver = quote!(#label for #item in @items.drain() { #note #check #cut #body } #keep);
         let (push, call) = self.call_splay(&quote!(@element), &quote!(@items.collect(@element)), false);
         let start = quote!(let mut @items = #buffer.take(); #push #watch);
         if self.fire.failure.is_some() && self.function.splay.is_some_and(|splay| splay.is_eager) {
@@ -237,7 +239,8 @@ impl Firing<'_> {
             Some(if self.is_handled() {
                 quote!(if #source.#count() { #faults.#fail(@Fault::source_kept_failing(#node, ::dfc_runtime::describe!(#error))); })
             } else {
-                quote!(#source.end(); #faults.#fail(@Fault::source_failed(#node, #cause));)
+                let end = if graph.timing.endings.contains_key(&vertex) { quote!(give_up) } else { quote!(end) };
+                quote!(#source.#end(); #faults.#fail(@Fault::source_failed(#node, #cause));)
             })
         } else {
             let streak = (!self.is_handled()).then(|| self.slot(SlotId::Streak));
@@ -260,6 +263,12 @@ impl Firing<'_> {
 
     fn end_source(self) -> TokenStream {
         let source = self.slot(SlotId::Source);
+        if self.function.gives_blocks()
+            && self.emitter.gives_way(self.fire.vertex)
+            && !self.emitter.plan.in_blocks.contains(&self.fire.vertex)
+        {
+            return quote!(if #source.is_busy() { #source.end(); });
+        }
         quote!(#source.end())
     }
 

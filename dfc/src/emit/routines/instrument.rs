@@ -4,7 +4,7 @@ use proc_macro2::Literal;
 
 use super::gauges::Gauges;
 use crate::emit::emitter::Emitter;
-use crate::ir::Caption;
+use crate::ir::{Arrivals, Caption, Function};
 use crate::plan::SlotId;
 use crate::prelude::*;
 
@@ -53,6 +53,13 @@ impl Emitter<'_> {
     pub fn timed_as(self, vertex: VertexId, is_firing: bool, call: TokenStream) -> TokenStream {
         let (Some(node), firings) = (self.node_number(vertex), number(is_firing)) else { return call };
         quote!(@meter.time(#node, #firings).during(#call))
+    }
+
+    /// `call`, after which the watermarks of its table are noted if `function` can move them.
+    pub fn noting_watermarks(self, function: &Function, call: TokenStream) -> TokenStream {
+        let table = function.state_ids().next().filter(|_| function.descriptor.arrivals == Arrivals::ByTime);
+        let note = |table| self.measured(quote!(({ let @outcome = #call; @meter.note_watermarks(#table); @outcome })));
+        table.and_then(|table| note(self.slot(SlotId::State(table)))).unwrap_or(call)
     }
 
     /// The first statement of a splay's closure.

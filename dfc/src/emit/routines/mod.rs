@@ -19,6 +19,7 @@ mod queue;
 mod routine;
 mod source;
 mod steps;
+mod time;
 
 pub use gauges::Gauges;
 pub use halts::Halts;

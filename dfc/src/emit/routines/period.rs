@@ -15,7 +15,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn period(self) -> TokenStream {
-        let parameters = self.references(self.lent_to_periods(self.periods()), &quote!());
+        let parameters = self.references(self.lent_to_periods(), &quote!());
         let (turns, own): (Vec<TokenStream>, Vec<Option<TokenStream>>) =
             self.periods().map(|period| self.turn(period)).unzip();
         let any_live = match self.periods().map(|period| self.is_live(period)).collect_vec().as_slice() {
@@ -27,26 +27,35 @@ impl<'a> Emitter<'a> {
             let due = self.periods().map(|it| self.is_due(it));
             quote!(@Source::pause_unless(#(#due)||*);)
         });
+        let (check_alarm, method) = (self.check_alarm().into_iter(), self.check_alarm_method());
+        let body = match self.alarm().zip(self.check_alarm()).filter(|_| self.has_only_timers()) {
+            Some((alarm, check)) => {
+                let must_end = self.sources_must_end();
+                quote!(if !(#check || #must_end) { self.#alarm.sleep(self.stop.patience()); #check; } !(#must_end))
+            }
+            None => quote!(#(#check_alarm;)* #(#turns)* #pause #any_live),
+        };
         let blocks = self.block_source().map(|source| self.block_turn(source, &parameters));
         quote! {
-            /// Gives each source a turn, and says whether any is left.
-            #[inline]
-            fn period(&mut self #(, #parameters)*) -> bool {
-                #(#turns)*
-                #pause
-                #any_live
-            }
-
-            #(#own)*
-            #blocks
-        }
+                   /// Gives each source a turn, and says whether any is left.
+                   #[inline]
+                   fn period(&mut self #(, #parameters)*) -> bool { #body }
+        #method
+        #(#own)*
+                   #blocks
+               }
     }
 
-    pub fn lent_to_periods(self, periods: impl IntoIterator<Item = &'a Period>) -> BTreeSet<SlotId> {
-        let routines = periods.into_iter().flat_map(|period| {
-            period.sources.iter().map(|&(source, _)| self.plan.entries[&source]).chain(self.sweep(period))
+    pub fn lent_to_periods(self) -> BTreeSet<SlotId> {
+        let routines = self.periods().flat_map(|period| {
+            period
+                .sources
+                .iter()
+                .map(|&(source, _)| self.plan.entries[&source])
+                .chain(self.sweep(period))
+                .chain(self.endings(period))
         });
-        routines.flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
+        routines.chain(self.ring()).flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
     }
 
     fn sweep(self, period: &Period) -> Option<RoutineId> {
@@ -79,14 +88,16 @@ impl<'a> Emitter<'a> {
             (self.fire_once(first), None)
         } else {
             let name = format_ident!("run_{}_period", self.slots.stem(first));
-            let stores = self.lent_to_periods([period]);
+            let routines = period.sources.iter().map(|(source, _)| self.plan.entries[source]).chain(self.sweep(period));
+            let stores: BTreeSet<SlotId> =
+                routines.flat_map(|id| self.plan.routines[id].stores.iter().copied()).collect();
             let arguments = stores.iter().map(|&store| self.slot(store));
             let (parameters, body) = (self.references(stores.clone(), &quote!()), self.firings(period));
             let method = quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body });
             (quote!(self.#name(#(#arguments),*)), Some(method))
         };
-        let must_end = self.sources_must_end();
-        (quote!(if #must_end { return false; } if #is_live { #call; }), method)
+        let (must_end, signal) = (self.sources_must_end(), self.signal_end(period));
+        (quote!(if #must_end { return false; } if #is_live { #call; #signal }), method)
     }
 
     fn firings(self, period: &Period) -> TokenStream {

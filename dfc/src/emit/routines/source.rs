@@ -55,13 +55,17 @@ impl Emitter<'_> {
     /// The method that gives `source` a turn of one block, beside `period`.
     pub fn block_turn(self, source: VertexId, parameters: &[TokenStream]) -> TokenStream {
         let (must_end, life) = (self.sources_must_end(), self.slot(SlotId::Source(source)));
-        let call = self.call(self.plan.entries[&source], vec![quote!(@most)]);
+        let most = self.alarm().map_or(quote!(@most), |alarm| quote!(@most.min(self.#alarm.stride())));
+        let (call, check_alarm) = (self.call(self.plan.entries[&source], vec![most]), self.check_alarm().into_iter());
+        let signal = self.periods().filter_map(|period| self.signal_end(period));
         quote! {
             /// Runs the periods whose input is at hand, and says how many they were. `None` if no more can follow.
             #[inline]
             fn periods(&mut self, @most: u64 #(, #parameters)*) -> @Option<u64> {
+                #(#check_alarm;)*
                 if #must_end || !#life.is_live() { return @None; }
                 let @fired = #call;
+                #(#signal)*
                 #life.is_live().then_some(@fired)
             }
         }

@@ -1,7 +1,7 @@
 //! The private structs that hold a flow's slots, and the counts that its `Report` reads from them.
 
 use crate::emit::emitter::Emitter;
-use crate::ir::{Arrivals, FAILURE, Function};
+use crate::ir::{FAILURE, Function};
 use crate::plan::{Home, Slot, SlotId};
 use crate::prelude::*;
 
@@ -97,8 +97,8 @@ impl Emitter<'_> {
             (SlotId::CutOff(vertex), "Dropped", quote!()),
             (SlotId::Skipped(vertex), "Dropped", quote!(.dropped())),
         ];
-        let first_operand = self.graph.function(vertex).filter(|it| it.descriptor.arrivals == Arrivals::Operand(0));
-        let tables = first_operand.into_iter().flat_map(Function::states).map(|(state, _)| SlotId::State(state));
+        let counted = self.graph.function(vertex).filter(|it| it.descriptor.counts_left);
+        let tables = counted.into_iter().flat_map(Function::states).map(|(state, _)| SlotId::State(state));
         let waiting =
             self.checked.queues.of(vertex).map(SlotId::Queue).chain(tables).map(|id| (id, "Left", quote!(.left())));
         counters.into_iter().chain(waiting).filter(move |(id, ..)| self.slots.has(*id)).map(move |(id, kind, read)| {

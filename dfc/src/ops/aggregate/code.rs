@@ -3,10 +3,9 @@
 use proc_macro2::Literal;
 
 use super::{Aggregate, Part, PartKind};
-use crate::ir::{Code, Field, Function, Name, Program, Uses};
-use crate::ops::parameters::{Parameters, key_form, key_type};
+use crate::ir::{Code, Function, Name, Program, Uses};
+use crate::ops::parameters::{Parameters, key_form};
 use crate::prelude::*;
-use crate::rust::embedded;
 use crate::types::wire;
 
 impl Code for Aggregate {
@@ -15,10 +14,10 @@ impl Code for Aggregate {
     }
 
     fn items(&self, program: &Program, uses: &Uses) -> TokenStream {
-        let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
+        let (queue, summary) = (self.queue_type(), self.implementation(&self.queue_type()));
         let parts = self.parts.iter().map(|part| identifier(&part.name));
         let types = self.parts.iter().map(|part| self.part_type(part));
-        let (fields, formulas) = (self.value_names(), self.values.iter().map(|(_, formula)| formula.fill(&[])));
+
         let definition = self.values_struct(&program.functions[self.update].docs, uses.collected.contains(&self.state));
         let docs = docs::line(&format!("What `{}` keeps for one key.", self.name));
         let (is_saved, is_merged) = (uses.saved.contains(&self.state), uses.merged.contains(&self.state));
@@ -36,13 +35,7 @@ impl Code for Aggregate {
             #serde
             pub struct #queue { #(#parts: #types),* }
 
-            impl @Summary for #queue {
-                type Key = #key;
-                type Values = #values;
-
-                #[inline]
-                fn values(&self) -> #values { #values { #(#fields: #formulas),* } }
-            }
+            #summary
 
             #[allow(unused_variables)]
             impl #queue { #functions }
@@ -53,36 +46,11 @@ impl Code for Aggregate {
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
-        let (name, queue, values, table) = (&self.name, self.queue_type(), self.values_type(), table(self.state));
-        let [read, watch] = ["read", "watch"].map(|verb| format_ident!("{verb}_{}", rust::snake_case(&name.text)));
-        let method = if self.key.is_empty() {
-            let docs = docs::line(&format!("The values of `{name}`, once it has an entry."));
-            quote!(#docs pub fn #read(&self) -> @Option<#values> { self.tables.#table.get() })
-        } else {
-            let docs = docs::line(&format!("The values of `{name}` for each key."));
-            quote!(#docs pub fn #read(&self) -> @Values<'_, #queue> { self.tables.#table.read() })
-        };
-        quote!(#method ::dfc_runtime::watch_method!(#watch, #table, #queue);)
+        self.readers(&table(self.state), &quote!(get()))
     }
 }
 
 impl Aggregate {
-    fn value_names(&self) -> impl Iterator<Item = Ident> {
-        self.values.iter().map(|(field, _)| identifier(&field.name))
-    }
-
-    fn values_struct(&self, docs: &[String], is_portable: bool) -> TokenStream {
-        let docs = docs::attributes(docs, &format!("The values of `{}` for one key.", self.name));
-        let more = self.values.iter().all(|(field, _)| field.ty.is_primitive()).then(|| quote!(, Copy, PartialEq));
-        let fields = self.values.iter().map(|(Field { name, ty, .. }, _)| {
-            let (docs, with) = (docs::line(&format!("The value `{name}`.")), is_portable.then(|| wire::attribute(ty)));
-            let (name, ty) = (identifier(name), &ty.syntax);
-            quote!(#docs #with pub #name: #ty)
-        });
-        let (name, serde) = (self.values_type(), is_portable.then(|| wire::derive(&[])));
-        quote!(#docs #[derive(Clone, Debug #more)] #serde pub struct #name { #(#fields),* })
-    }
-
     fn serde_checks(&self) -> TokenStream {
         let message = format!("`{}` is saved for a rerun, but `{{Self}}` lacks serde's traits", self.name);
         let own =
@@ -95,18 +63,8 @@ impl Aggregate {
         let function = match &part.kind {
             PartKind::Count => return quote!(@Tally #(<#size>)*),
             PartKind::Quantile => return quote!(@Quantile #(<#size>)*),
-            PartKind::Converged if self.key.is_empty() => return quote!(@Converged),
-            PartKind::Converged => return quote!(@KeyedConverged),
-            PartKind::Sum { ty, .. } if self.last.is_some() && ty.is_integer() => quote!(@WideSum<#ty>),
-            PartKind::Sum { ty, .. } => quote!(@Sum<#ty>),
-            PartKind::Extreme { ty, is_max: true } => quote!(@Max<#ty>),
-            PartKind::Extreme { ty, is_max: false } => quote!(@Min<#ty>),
-            PartKind::Mean => quote!(@Mean),
-            PartKind::Variance => quote!(@Variance),
-            PartKind::Ewma => quote!(@Ewma),
-            PartKind::Own(path) => {
-                embedded(self.name.span.start, &format!("a function of `{}`: `use` it", self.name), quote!(#path))
-            }
+            PartKind::Converged => return self.function_type(part, false),
+            _ => self.function_type(part, self.last.is_some()),
         };
         match size.first() {
             None => function,
@@ -188,6 +146,13 @@ impl Aggregate {
                 Some(program.states[self.state].ty.clone()),
             ),
             None => (quote!(@table.entries()), Some(quote!(impl @Entries<Self>))),
+        };
+        let entries = match &self.top {
+            Some((count, value)) if table.is_some() => {
+                let (count, value) = (number(*count), identifier(value));
+                quote!(::dfc_runtime::internal::top(#entries, #count, |@one, @other| ::dfc_runtime::internal::rank(&@one.#value, &@other.#value)))
+            }
+            _ => entries,
         };
         closed.define(function, table.as_ref(), &quote!(for (@key, @values) in #entries { @out.push(#outputs); }))
     }

@@ -2,67 +2,68 @@
 
 use syn::parse_quote;
 
-use super::{Aggregate, Expressions, Part, Takers, final_exit};
+use super::{Aggregate, Expressions, Part, Summary, Takers, final_exit};
 use crate::ir::{Arrivals, Caption, Descriptor, Field, Function, Input, Matching, Passes, RoutingKey, Trigger};
 use crate::ops::parameters::{detail, key_positions, key_type, plain_inputs};
 use crate::prelude::*;
 use crate::resolve::{KeyPart, Resolver, Roles, clashes};
-use crate::syntax::ast::{self, EntryKind, Name, Term, Wiring, distinct};
-use crate::types::constants;
-
-/// Makes the `A` of `final A` a node of its own, if it is an aggregate.
-pub fn name_final_exits(file: &mut ast::File) {
-    let aggregates: HashSet<_> = file.aggregates.iter().map(|aggregate| aggregate.name.text.clone()).collect();
-    let mut terms: Vec<&mut Term> = Vec::new();
-    for statement in &mut file.wiring {
-        if let Wiring::Chain(Some(EntryKind::Final), chain) = statement {
-            terms.extend(&mut chain.0[0].terms);
-        }
-    }
-    while let Some(term) = terms.pop() {
-        match term {
-            Term::Name(name) if aggregates.contains(&name.text) => name.text = final_exit(name).into(),
-            Term::Name(_) | Term::Ports(_) => {}
-            Term::Group(chain) => terms.extend(&mut chain.0[0].terms),
-        }
-    }
-}
+use crate::syntax::ast::{self, EntryKind, Name, distinct};
+use crate::types::{constants, durations};
 
 impl Resolver<'_> {
-    pub fn aggregate(&mut self, written: &ast::Aggregate, roles: &Roles<'_>, takers: &Takers<'_>) -> Option<Aggregate> {
+    /// `has_entries` says whether a `last` is a number of entries.
+    pub fn summary(&mut self, written: &ast::Aggregate, has_entries: bool, takers: &Takers<'_>) -> Option<Summary> {
         clashes::check_usable(&written.name, self.problems);
         let inputs =
-            self.fields(&written.inputs).filter(|_| rust::is_usable(&Aggregate::type_name(&written.name, "Queue")))?;
+            self.fields(&written.inputs).filter(|_| rust::is_usable(&Summary::type_name(&written.name, "Queue")))?;
         self.problems.ok(check_names(written, &inputs))?;
         written.keys.iter().chain(&written.values).for_each(|it| clashes::check_usable(&it.name, self.problems));
-        let last = written.last.as_ref().map(|size| self.window(size)).transpose();
-        let last = self.problems.ok(last)?;
+        let last = written.last.as_ref().filter(|_| has_entries).map(|size| self.window(size)).transpose();
+        let (last, top) = (self.problems.ok(last)?, self.top(written));
+        let top = self.problems.ok(top)?;
         let mut expressions = Expressions::new(self, written, takers);
         let key_formulas = expressions.keys(inputs.clone())?;
         let (values, until) = (expressions.values()?, expressions.until().ok()?);
+        let (time, deadline) = expressions.times()?;
         let Expressions { parts, fields, .. } = expressions;
         let names: Vec<Name> = written.keys.iter().map(|key| key.name.clone()).collect();
         let key = self.key_among(&names, &fields.iter().collect_vec(), &written.name)?;
         self.require_of_key(&written.name, &key, &["PartialEq", "Eq", "PartialOrd", "Ord", "Hash"]);
-        let (name, state) = (written.name.clone(), self.program.states.next_idx());
-        let update = self.program.functions.next_idx();
-        let (keys, close, drain) = (None, None, None);
-        let mut aggregate = Aggregate {
-            name,
-            state,
-            inputs,
-            fields,
-            key,
-            key_formulas,
-            last,
-            parts,
-            values,
-            until,
-            keys,
-            update,
-            close,
-            drain,
-        };
+        for ((value, _), (_, name)) in
+            values.iter().cartesian_product(&written.top).filter(|(it, top)| it.0.name == top.1.text)
+        {
+            self.require_derives(&value.ty, &["PartialEq", "PartialOrd"], &format!("`top` by `{name}`"), name.span);
+        }
+        let name = written.name.clone();
+        Some(Summary { name, inputs, fields, key, key_formulas, last, parts, values, until, time, deadline, top })
+    }
+
+    fn top(&self, written: &ast::Aggregate) -> Fallible<Option<(u64, Rc<str>)>> {
+        let Some((count, value)) = &written.top else { return Ok(None) };
+        let names = || written.values.iter().map(|it| &*it.name.text);
+        if !names().contains(&&*value.text) {
+            let diagnostic = error!(value.span, "`{value}` is not a value of `{}`", written.name);
+            return Err(diagnostic.did_you_mean(self.problems.closest(&value.text, names())));
+        }
+        Ok(Some((self.count(count, "`top` keeps", "keys")?, value.text.clone())))
+    }
+
+    /// The `N` of `top N` or `upto N`. The other arguments are the words around the range in an error.
+    pub fn count(&self, written: &ast::Expression, verb: &str, things: &str) -> Fallible<u64> {
+        let count = constants::evaluate(&written.syntax, written.span, &self.program.scope, self.problems)?;
+        let allowed = (1..=limits::ITEMS_TOGETHER).contains(&count).then_some(count);
+        allowed.ok_or_else(|| error!(written.span, "{verb} from 1 to the limit of {} {things}", limits::ITEMS_TOGETHER))
+    }
+
+    pub(super) fn aggregate(
+        &mut self,
+        written: &ast::Aggregate,
+        roles: &Roles<'_>,
+        takers: &Takers<'_>,
+    ) -> Option<Aggregate> {
+        let summary = self.summary(written, true, takers)?;
+        let (state, update) = (self.program.states.next_idx(), self.program.functions.next_idx());
+        let mut aggregate = Aggregate { summary, state, keys: None, update, close: None, drain: None };
         self.add_functions(&mut aggregate, written, roles)?;
         self.program.states.push(aggregate.table(&self.program));
         Some(aggregate)
@@ -86,7 +87,7 @@ impl Resolver<'_> {
             aggregate.keys = Some(self.program.functions.push(keys));
         }
         let mut outputs: Vec<Field> = aggregate.values.iter().map(|(field, _)| field.clone()).collect();
-        let values: Vec<String> = outputs.iter().map(Field::describe).collect();
+
         if let Some(&(_, span)) = roles.entries.get(&*final_exit(name)) {
             let exit = Name { text: final_exit(name).into(), span };
             let at_end: Vec<Field> = aggregate.key.iter().map(KeyPart::owned_field).chain(outputs.clone()).collect();
@@ -113,8 +114,12 @@ impl Resolver<'_> {
         update.descriptor = Descriptor {
             key: (!inputs.is_empty()).then_some(RoutingKey { inputs, function, fixed: None }),
             arrivals: if aggregate.is_windowed() { Arrivals::Windowed } else { Arrivals::InOrder },
-            details: by.into_iter().chain(last).collect(),
-            declaration: Some(format!("struct {} {{ {} }}", aggregate.values_type(), values.join(", "))),
+            details: by
+                .into_iter()
+                .chain(last)
+                .chain(aggregate.top.iter().map(|(count, value)| format!("top {count} by {value}")))
+                .collect(),
+            declaration: Some(aggregate.declaration()),
             ..Descriptor::default()
         };
         aggregate.update = self.program.functions.push(update);
@@ -129,7 +134,41 @@ impl Resolver<'_> {
     }
 }
 
-pub fn check_roles(name: &Name, roles: &Roles<'_>) -> Fallible<()> {
+/// Declares those aggregates of `file` that close with time, or else all the others.
+pub fn declare_all<T>(
+    resolver: &mut Resolver<'_>,
+    file: &ast::File,
+    roles: &Roles<'_>,
+    are_timed: bool,
+    declare: impl Fn(&mut Resolver<'_>, &ast::Aggregate, &Takers<'_>) -> Option<T>,
+) -> Vec<T> {
+    let is_timed = |it: &ast::Aggregate| {
+        let has_length = it.last.as_ref().is_some_and(|last| durations::is_duration(last, &resolver.program.scope));
+        it.at.is_some() || it.every.is_some() || it.idle.is_some() || it.deadline.is_some() || has_length
+    };
+    let wanted = file.aggregates.iter().filter(|it| is_timed(it) == are_timed).collect_vec();
+    let Some(takers) = wanted.first().map(|_| Takers::new(file)) else { return Vec::new() };
+    let mut all = Vec::new();
+    for written @ ast::Aggregate { name, .. } in wanted {
+        let is_usable = resolver.problems.ok(check_roles(name, roles)).is_some();
+        let Some(declared) = is_usable.then(|| declare(resolver, written, &takers)).flatten() else {
+            resolver.damaged.extend([name.to_string(), final_exit(name)]);
+            continue;
+        };
+        all.push(declared);
+        resolver
+            .program
+            .public_types
+            .extend(["Values", "Queue"].map(|it| (Summary::type_name(name, it), name.clone())));
+        if let Some((count, _)) = written.top.as_ref().filter(|_| !roles.entries.contains_key(&*final_exit(name))) {
+            let diagnostic = Diagnostic::warning(format!("`{name}` has no final exit, so `top` has no effect"));
+            resolver.problems.push(diagnostic.at(count.span).help(format!("write `final {name} -> ...;`")));
+        }
+    }
+    all
+}
+
+fn check_roles(name: &Name, roles: &Roles<'_>) -> Fallible<()> {
     if let Some(&(kind, span)) = roles.entries.get(&name.text) {
         let diagnostic = error!(span, "`{name}` is an aggregate, so it cannot be `{}`", kind.keyword());
         return Err(diagnostic.help("start events at a node before it"));

@@ -23,6 +23,8 @@ pub struct Expressions<'a, 'r> {
     pub results: HashMap<String, (TokenStream, Inferred)>,
 }
 
+type Typed = (Formula, Inferred);
+
 /// What an expression can name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sees {
@@ -93,6 +95,18 @@ impl<'a, 'r> Expressions<'a, 'r> {
         let (formula, inferred) = self.over_calls(&until.syntax, until, Sees::KeysAndValues, None).ok_or(())?;
         let Some(ty) = inferred.settled(self.resolver).filter(|ty| ty.key != "bool") else { return Ok(Some(formula)) };
         self.resolver.problems.refuse(error!(until.span, "`until` takes a `bool`, but this is `{ty}`")).ok_or(())
+    }
+
+    /// The expressions of `at` and of `until at`. `None` if either is faulty.
+    pub fn times(&mut self) -> Option<(Option<Typed>, Option<Typed>)> {
+        let (mut time, mut deadline) = (None, None);
+        if let Some(ast::EventTime { time: at, .. }) = &self.written.at {
+            time = Some((self.formula(&at.syntax, at, Sees::Fields)?, self.infer(&at.syntax, Sees::Fields)));
+        }
+        if let Some(until) = &self.written.deadline {
+            deadline = Some(self.over_calls(&until.syntax, until, Sees::KeysAndValues, None)?);
+        }
+        Some((time, deadline))
     }
 
     pub fn infer(&self, expression: &Expr, sees: Sees) -> Inferred {

@@ -1,26 +1,14 @@
 //! An aggregate, with its names and types understood.
 
-use crate::ir::{Combining, Division, Field, Merge, Name, Program, Snapshot, Split, State, Ty, names};
+use super::summary::{Part, PartKind, Summary};
+use crate::ir::{Combining, Division, Merge, Program, Snapshot, Split, State};
 use crate::ops::parameters::key_type;
 use crate::prelude::*;
-use crate::resolve::KeyPart;
-use crate::types::Formula;
 
 /// An event passes through the functions `keys`, `update` and `close`, and `drain` fires at the end.
 pub struct Aggregate {
-    pub name: Name,
+    pub summary: Summary,
     pub state: StateId,
-    pub inputs: Vec<Field>,
-    /// As its expressions see them: the declared inputs, then the parts of the key that are worked out.
-    pub fields: Vec<Field>,
-    pub key: Vec<KeyPart>,
-    /// The formula for each output of the function `keys`.
-    pub key_formulas: Vec<Formula>,
-    pub last: Option<u64>,
-    pub parts: Vec<Part>,
-    /// Each formula reads the parts of `self`, and has no operands.
-    pub values: Vec<(Field, Formula)>,
-    pub until: Option<Formula>,
     pub keys: Option<FunctionId>,
     pub update: FunctionId,
     /// Set if there is an `until` and a final exit. It takes the last output of `update`.
@@ -28,50 +16,18 @@ pub struct Aggregate {
     pub drain: Option<FunctionId>,
 }
 
-/// One function of one queue.
-pub struct Part {
-    pub name: String,
-    pub kind: PartKind,
-    pub arguments: Vec<Formula>,
-}
+impl std::ops::Deref for Aggregate {
+    type Target = Summary;
 
-pub enum PartKind {
-    Count,
-    Sum {
-        ty: Ty,
-        /// Whether its entries have at most 32 bits, so that it takes billions of them to overflow.
-        is_narrow: bool,
-    },
-    Extreme {
-        ty: Ty,
-        is_max: bool,
-    },
-    Mean,
-    Variance,
-    Ewma,
-    Quantile,
-    Converged,
-    /// A type that implements `Aggregate`.
-    Own(syn::Path),
+    fn deref(&self) -> &Summary {
+        &self.summary
+    }
 }
 
 /// A longer window of an aggregate with no key is kept on the heap.
 const LONGEST_FIXED_WINDOW: u64 = 256;
 
 impl Aggregate {
-    /// The public type whose name ends in `suffix`: `Values` for its results, or `Queue` for what it keeps for each key.
-    pub fn type_name(name: &Name, suffix: &str) -> String {
-        format!("{}{suffix}", names::type_start(&name.text))
-    }
-
-    pub fn queue_type(&self) -> Ident {
-        identifier(&Self::type_name(&self.name, "Queue"))
-    }
-
-    pub fn values_type(&self) -> Ident {
-        identifier(&Self::type_name(&self.name, "Values"))
-    }
-
     /// Whether its windows are part of the flow, rather than on the heap.
     pub fn has_windows_in_place(&self) -> bool {
         self.key.is_empty() && self.last.is_none_or(|entries| entries <= LONGEST_FIXED_WINDOW)
@@ -96,16 +52,15 @@ impl Aggregate {
     /// The state that holds its queues.
     pub fn table(&self, program: &Program) -> State {
         let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
-        let extremes = self.parts.iter().filter_map(Part::extreme);
-        let extremes = extremes.map(|ty| Field::new(&self.name, ty.clone()));
-        let contents: Vec<Field> = self.key.iter().map(KeyPart::owned_field).chain(extremes).collect();
+        let contents = self.contents();
         let new_table = |ty, initial| State::table(self.name.clone(), ty, initial, "updates its queues in order");
         let table = |ty, initial| State { snapshot: Snapshot::Methods, ..new_table(ty, initial) };
         let combined = |shared, local| self.commutes(true).then(|| Combining { shared, local, value: quote!(#queue) });
         if self.key.is_empty() {
             let has_quantile = self.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile));
             let of_window = (!self.has_windows_in_place()).then_some("has a long window");
-            let heap = has_quantile.then_some("has a quantile").or(of_window);
+            let heap =
+                has_quantile.then_some("has a quantile").or(of_window).or(self.top.as_ref().map(|_| "has a `top`"));
             let combined = combined(quote!(@CombinedSingle), quote!(@LocalSingle));
             return State { contents, combined, heap, ..table(quote!(@Single<#queue>), quote!(@Single::new())) };
         }
@@ -144,21 +99,6 @@ impl Aggregate {
         };
         self.last.is_none() && self.until.is_none() && self.parts.iter().all(commutes)
     }
-}
-
-impl Part {
-    fn extreme(&self) -> Option<&Ty> {
-        if let PartKind::Extreme { ty, .. } = &self.kind { Some(ty) } else { None }
-    }
-
-    pub fn can_overflow(&self) -> bool {
-        matches!(&self.kind, PartKind::Sum { ty, .. } if ty.is_integer())
-    }
-}
-
-/// The name of the node by which closed keys leave.
-pub fn final_exit(aggregate: &Name) -> String {
-    format!("final {aggregate}")
 }
 
 /// Each built-in function, with its parameters.

@@ -44,7 +44,8 @@ impl<'f> Takers<'f> {
         while let Some(name) = pending.pop_front() {
             let (inputs, passes) = self.declared.get(name).copied().unwrap_or((&[], true));
             let is_it = |input: &&ast::Field| {
-                matches!(input.role, Role::Plain) && input.name.as_ref().is_some_and(|name| &*name.text == field)
+                matches!(input.role, Role::Plain | Role::Keep)
+                    && input.name.as_ref().is_some_and(|name| &*name.text == field)
             };
             if let Some(input) = inputs.iter().find(is_it).filter(|_| name != starts[0]) {
                 return Some(input);

@@ -92,7 +92,7 @@ impl Aggregate {
 
 impl Part {
     /// Its argument, or a tuple of several.
-    pub(super) fn input(&self, seen: &Parameters<'_>) -> TokenStream {
+    pub fn input(&self, seen: &Parameters<'_>) -> TokenStream {
         or_unit(self.arguments.iter().map(|argument| seen.fill(argument)))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::ir::{Code, Field, Function, Name, Program, Uses};
 use crate::ops::parameters::Parameters;
+use crate::ops::time::set_limit;
 use crate::prelude::*;
 use crate::resolve::{KeyPart, lend};
 
@@ -15,11 +16,6 @@ pub struct Matcher {
     pub offers: Vec<FunctionId>,
     /// Gives the handler the key of an operand that the table has dropped.
     pub dropped: Option<FunctionId>,
-}
-
-/// The method of `Flow` that sets the limit of a keyed join.
-pub fn limit_method(node: &str) -> String {
-    format!("set_{}_limit", rust::snake_case(node))
 }
 
 impl Code for Matcher {
@@ -57,10 +53,7 @@ impl Code for Matcher {
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
-        let docs =
-            docs::line(&format!("Sets how many operands can wait in `{}`. The default is 1,000,000.", self.node));
-        let (method, table) = (identifier(&limit_method(&self.node.text)), table(self.state));
-        quote!(#docs pub fn #method(&mut self, limit: usize) { self.tables.#table.set_limit(limit); })
+        set_limit(&self.node, &table(self.state), "set_limit", "operands can wait in", "1,000,000")
     }
 }
 

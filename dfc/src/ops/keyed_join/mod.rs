@@ -1,35 +1,37 @@
 //! `join(key)`. A splay before each operand offers it to a shared table, and the node itself becomes a plain merge.
 
 mod code;
+mod model;
 mod operands;
+mod timed;
 
 use syn::parse_quote;
 
 use self::code::Matcher;
+use self::model::{KeyedJoin, Times, key_field};
 use self::operands::Side;
 use super::parameters::{detail, key_positions, key_type, plain_inputs};
 use crate::ir::{
-    Arrivals, Caption, Descriptor, Division, Exit, FAILURE, Field, Function, Graph, Input, Kind, NEXT, Node, NodeKind,
-    Outcome, Passes, RoutingKey, Snapshot, State, Trigger, order,
+    Arrivals, Basis, Caption, Descriptor, Division, Field, Function, Graph, Input, Kind, Node, NodeKind, Outcome,
+    Passes, RoutingKey, Snapshot, State, Trigger, order,
 };
+use crate::ops::finals::{final_exit, with_aliases};
 use crate::ops::parameters::key_form;
+use crate::ops::time::limit_method;
 use crate::prelude::*;
-use crate::resolve::{KeyPart, Op, Resolver, Roles, clashes};
+use crate::resolve::{Op, Resolver, Roles, clashes};
 use crate::syntax::ast::{self, Name};
 
 #[derive(Default)]
 pub struct KeyedJoins(HashMap<Rc<str>, KeyedJoin>);
 
-struct KeyedJoin {
-    span: Span,
-    key: Vec<KeyPart>,
-    /// The error of a full table: as it is, and as a handler gets it.
-    errors: [Field; 2],
-}
-
 impl Op for KeyedJoins {
     fn extend_node(&mut self, resolver: &mut Resolver<'_>, node: &ast::Node, function: &mut Function) -> Option<()> {
-        let Some(span) = node.modifiers.join.filter(|_| !node.keys.is_empty()) else { return Some(()) };
+        let Some(span) = node.modifiers.join.filter(|_| !node.keys.is_empty()) else {
+            let Some((span, word)) = model::first_clause(node) else { return Some(()) };
+            let diagnostic = error!(span, "`{}` is not a keyed join, so it has no use for `{word}`", node.name);
+            return resolver.problems.refuse(diagnostic.help("write `node join(key) ...`"));
+        };
         if let Some((input, _)) = function.streams().next() {
             let diagnostic = error!(input.span, "a keyed join cannot take a stream").at(span);
             return resolver.problems.refuse(diagnostic.help("regroup in a node before it"));
@@ -40,15 +42,53 @@ impl Op for KeyedJoins {
         let errors = [parse_quote!(::dfc_runtime::TableFull), parse_quote!(::dfc_runtime::Error)].map(error);
         function.descriptor.details.extend(detail("join by", key.iter().map(|part| &*part.field.name)));
         function.trigger = function.entry().map_or(Trigger::Event, Trigger::Entry);
-        self.0.insert(node.name.text.clone(), KeyedJoin { span, key, errors });
+        let times = Times::new(resolver, node, function)?;
+        let is_kept = |field: &&Field| {
+            node.inputs.iter().any(|it| it.is_named(&field.name) && matches!(it.role, ast::Role::Keep))
+        };
+        let kept: Vec<Field> = function.fields().filter(is_kept).cloned().collect();
+        function
+            .descriptor
+            .details
+            .extend(detail("keep", kept.iter().map(|it| &*it.name)).into_iter().chain(times.clauses.clone()));
+        let mut join = KeyedJoin { span, key, errors, times, kept, others: Vec::new() };
+        let is_shared = |field: &Field| join.shared().iter().any(|shared| shared.name == field.name);
+        if let Some(field) = join.kept.iter().find(|field| is_shared(field)) {
+            let diagnostic =
+                error!(field.span, "every operand supplies `{}`, so it cannot say which one stays", field.name);
+            return resolver.problems.refuse(diagnostic.help("put `keep` before a field of that operand alone"));
+        }
+        let others = function.fields().filter(|field| !is_shared(field));
+        join.others = others.map(|field| Field { ty: resolver.owned(&field.ty), ..field.shared() }).collect();
+        self.0.insert(node.name.text.clone(), join);
         Some(())
+    }
+
+    fn nodes(&mut self, resolver: &mut Resolver<'_>, file: &ast::File, roles: &Roles<'_>) -> Vec<Node> {
+        let mut exits = Vec::new();
+        for node in file.nodes.iter().filter(|node| !node.keys.is_empty()) {
+            for exit in with_aliases(file, &node.name).into_iter().map(final_exit) {
+                let Some((&(_, span), join)) = roles.entries.get(&*exit).zip(self.0.get(&node.name.text)) else {
+                    resolver.damaged.extend((!self.0.contains_key(&node.name.text)).then_some(exit));
+                    continue;
+                };
+                let (name, outputs) = (Name::new(exit, span), timed::unmatched_fields(&resolver.program, join));
+                let function = Function::builtin(TokenStream::new(), &name, Vec::new(), outputs);
+                let id = resolver
+                    .program
+                    .functions
+                    .push(Function { trigger: Trigger::Entry(ast::EntryKind::Final), ..function });
+                exits.push(Node { name, kind: NodeKind::Function(id) });
+            }
+        }
+        exits
     }
 
     fn after_nodes(&mut self, resolver: &mut Resolver<'_>, _: &ast::File, _: &Roles<'_>) {
         let program = &resolver.program;
         let is_keyed = |node: &&Node| matches!(node.kind, NodeKind::Function(id) if self.0.contains_key(&program.functions[id].name.text));
         let names = program.nodes.iter().filter(is_keyed).map(|node| &node.name);
-        clashes::check_distinct(names, code::limit_method, resolver.problems);
+        clashes::check_distinct(names, limit_method, resolver.problems);
     }
 
     fn lower(&mut self, graph: &mut Graph, problems: &mut Problems) {
@@ -57,11 +97,14 @@ impl Op for KeyedJoins {
         // All are studied first, because a change makes the graph's order out of date.
         let studied = nodes.filter_map(|(vertex, function)| {
             let join = self.0.get(&function.name.text)?;
-            Some((vertex, join, operands::find(graph, vertex, &join.key, join.span)))
+            Some((vertex, join, operands::find(graph, vertex, &join.shared(), join.span)))
         });
         for (vertex, join, found) in studied.collect_vec() {
-            match found {
-                Ok((edges, sides)) => join.add_offers(graph, vertex, &edges, sides),
+            let exit = graph.program.node_by_name.get(&*final_exit(&graph[vertex].name)).copied().map(VertexId::new);
+            let is_plain = join.times.basis == Basis::Arrival && join.kept.is_empty() && exit.is_none();
+            match found.and_then(|found| timed::check(graph, vertex, join, &found.1).map(|()| found)) {
+                Ok((edges, sides)) if is_plain => join.add_offers(graph, vertex, &edges, sides),
+                Ok((edges, sides)) => timed::add_table(graph, join, (vertex, exit), &edges, sides),
                 Err(diagnostic) => {
                     // A field may be missing only because of an earlier error.
                     is_whole.then(|| problems.push(diagnostic));
@@ -94,6 +137,7 @@ impl KeyedJoin {
             offer.descriptor = Descriptor {
                 key: Some(RoutingKey { inputs: key_positions(&offer, &self.key), function: None, fixed: None }),
                 arrivals: Arrivals::Operand(operand),
+                counts_left: operand == 0,
                 label: if operand == 0 { Caption::Part("table") } else { Caption::Hidden },
                 ..Descriptor::default()
             };
@@ -121,33 +165,11 @@ impl KeyedJoin {
 
     /// A full table drops its oldest operand rather than the one that is offered, so the handler has to get that key.
     fn add_handler(&self, graph: &mut Graph, [join, offer]: [VertexId; 2], name: &Ident) -> Option<FunctionId> {
-        let Exit { edges, written } = &graph[join].exits[FAILURE];
-        let (edges, written) = (edges.clone(), *written);
-        graph.net[offer].exits[FAILURE].written = written;
-        let span = graph[*edges.first()?].span;
         let outputs = self.key.iter().map(key_field).chain([self.errors[1].clone()]).collect();
         // The table is added after all its functions.
         let inputs = vec![Input::State(graph.program.states.next_idx(), self.span)];
         let mut function = Function::builtin(quote!(#name::dropped), &graph[join].name, inputs, outputs).splaying();
         (function.descriptor.outcome, function.descriptor.label) = (Outcome::Failures, Caption::Hidden);
-        let dropped = graph.add_call(join, function);
-        graph.add_edge(offer, FAILURE, dropped, span);
-        edges.into_iter().for_each(|edge| graph.add_edge(dropped, NEXT, graph.target(edge), graph[edge].span));
-        graph.net[dropped].exits[NEXT].written = written;
-        graph.function_id(dropped)
+        model::add_handler(graph, [join, offer], function)
     }
-
-    /// Whether the node has a handler that needs only the key and the error, which are all that a full table can give.
-    fn handler_fits(&self, graph: &Graph, vertex: VertexId) -> bool {
-        let exit = &graph[vertex].exits[FAILURE];
-        let given = || self.key.iter().map(|part| &part.field).chain([&self.errors[1]]);
-        let is_given = |input: &Field| given().any(|field| field.name == input.name && field.ty.feeds(&input.ty));
-        let fits = |function: &Function| function.rest().is_none() && function.fields().all(is_given);
-        let mut targets = exit.edges.iter().map(|&edge| graph.target(edge));
-        exit.written.is_some() && targets.all(|target| graph.function(target).map_or(graph.stop == Some(target), fits))
-    }
-}
-
-fn key_field(KeyPart { field, .. }: &KeyPart) -> Field {
-    if field.ty.is_reference() { Field { ty: field.shared().ty.erased(), ..field.shared() } } else { field.clone() }
 }

@@ -3,7 +3,6 @@
 use crate::ir::{Field, Graph, declaration_on, makers};
 use crate::lower::join;
 use crate::prelude::*;
-use crate::resolve::KeyPart;
 
 /// Predecessors that exclude one another and bring the same fields.
 pub struct Side {
@@ -12,8 +11,8 @@ pub struct Side {
     pub fields: Vec<Field>,
 }
 
-/// The edges into the join at `vertex`, and its operands. `span` is that of the word `join`.
-pub fn find(graph: &Graph, vertex: VertexId, key: &[KeyPart], span: Span) -> Fallible<(Vec<EdgeId>, Vec<Side>)> {
+/// The edges into the join at `vertex`, and its operands. All supply the `shared` fields. `span` is that of the word `join`.
+pub fn find(graph: &Graph, vertex: VertexId, shared: &[&Field], span: Span) -> Fallible<(Vec<EdgeId>, Vec<Side>)> {
     let (name, edges) = (&graph[vertex].name, graph.incoming(vertex));
     if let Some(&edge) = edges.get(limits::JOIN_EDGES) {
         return Err(join::too_wide(graph, edge));
@@ -21,7 +20,7 @@ pub fn find(graph: &Graph, vertex: VertexId, key: &[KeyPart], span: Span) -> Fal
     let relation = join::relate(graph, vertex, edges.clone(), None);
     let mut offers: Vec<Vec<Field>> = vec![Vec::new(); edges.len()];
     let mut names: Vec<Vec<Rc<str>>> = vec![Vec::new(); edges.len()];
-    for input in graph.inputs(vertex).filter(|input| key.iter().all(|part| part.field.name != input.name)) {
+    for input in graph.inputs(vertex).filter(|input| shared.iter().all(|field| field.name != input.name)) {
         for (number, &edge) in edges.iter().enumerate() {
             let Some(given) = declaration_on(graph, edge, &input.name) else { continue };
             let waiting = if input.ty.is_reference() { given } else { input };

@@ -139,8 +139,11 @@ fn saved(graph: &Graph, phases: &[BTreeSet<usize>], problems: &mut Problems) -> 
         let is_required = users.iter().any(|&(vertex, is_required)| is_required && !phases[vertex.index()].is_empty());
         match snapshot {
             Snapshot::Impossible if when.len() > 1 => {
-                let why = format!("`{name}` gets operands both before and after a persisted shuffle");
-                problems.push(refusal(name, why).help(format!("persist all of its operands, or `{name}` itself")));
+                let why = format!("`{name}` gets its input both before and after a persisted shuffle");
+                problems.push(
+                    refusal(name, why)
+                        .help(format!("what `{name}` holds is not saved, so persist all that leads to it")),
+                );
             }
             Snapshot::Impossible | Snapshot::Needless => {}
             _ if when.first().is_none_or(|&first| first == last.phase) => {}

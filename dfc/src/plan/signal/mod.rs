@@ -50,6 +50,7 @@ impl Signals {
                 && self.of_lone_source().is_some_and(|it| it.can_relay(graph))
         };
         is_one_stream
+            && graph.timing.ring.is_none()
             && !graph.vertices().any(|vertex| graph.is_detached(vertex))
             && (has_block_form || slides && is_simple())
     }

@@ -187,6 +187,7 @@ fn rename_node(node: &mut Node, [inputs, outputs]: &[Vec<(Rc<str>, Name)>; 2]) {
     node.keys.iter_mut().for_each(|key| _ = rename(key, inputs));
     let fields = substitution(inputs);
     node.guard_expressions().for_each(|it| fields.expression(it));
+    node.time_expressions().for_each(|it| fields.expression(it));
 }
 
 /// An aggregate's expressions name its inputs and its values alike.
@@ -197,6 +198,7 @@ fn rename_aggregate(aggregate: &mut Aggregate, [inputs, outputs]: &[Vec<(Rc<str>
     for definition in aggregate.keys.iter_mut().chain(&mut aggregate.values) {
         rename(&mut definition.name, if definition.value.is_none() { inputs } else { outputs });
     }
+    aggregate.top.iter_mut().for_each(|(_, value)| _ = rename(value, outputs));
     let fields = substitution(&all);
     aggregate.expressions().for_each(|it| fields.expression(it));
 }

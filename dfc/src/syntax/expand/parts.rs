@@ -101,6 +101,7 @@ pub fn append(file: &mut File, body: File) {
     file.nodes.extend(body.nodes);
     file.aggregates.extend(body.aggregates);
     file.shuffles.extend(body.shuffles);
+    file.timers.extend(body.timers);
     file.aliases.extend(body.aliases);
     file.guards.extend(body.guards);
     file.precedences.extend(body.precedences);

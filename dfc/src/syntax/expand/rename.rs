@@ -12,6 +12,7 @@ pub fn own_names(body: &File) -> HashSet<Rc<str>> {
     body.externals.iter().for_each(|external| _ = ruled.remove(&external.name().text));
     let declared = (body.nodes.iter().map(|node| &node.name))
         .chain(body.aggregates.iter().map(|aggregate| &aggregate.name))
+        .chain(body.timers.iter().map(|timer| &timer.name))
         .chain(body.aliases.iter().map(|alias| &alias.name))
         .chain(body.guards.iter().map(|guard| &guard.name))
         .chain(body.instances.iter().map(|instance| &instance.name));
@@ -64,6 +65,7 @@ pub fn each_name(body: &mut File, visit: &mut impl FnMut(&mut Name, bool)) {
         node.guards.iter_mut().for_each(|guard| visit(&mut guard.guard, true));
     }
     body.aggregates.iter_mut().for_each(|aggregate| visit(&mut aggregate.name, false));
+    body.timers.iter_mut().for_each(|timer| visit(&mut timer.name, false));
     body.shuffles.iter_mut().for_each(|shuffle| visit(&mut shuffle.node, false));
     let aliased = body.aliases.iter_mut().flat_map(|alias| [&mut alias.name, &mut alias.original]);
     aliased.for_each(|name| visit(name, false));

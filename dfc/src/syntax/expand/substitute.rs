@@ -102,6 +102,7 @@ impl Substitution {
             let types = aggregate.keys.iter_mut().chain(&mut aggregate.values).flat_map(|it| &mut it.ty);
             types.for_each(|ty| self.shared(&mut ty.value));
         }
+        body.timers.iter_mut().for_each(|timer| self.expression(&mut timer.period));
         for shuffle in &mut body.shuffles {
             shuffle.arguments.iter_mut().chain(&mut shuffle.partitions).for_each(|it| self.expression(it));
         }
@@ -122,6 +123,7 @@ impl Substitution {
         self.fields(&mut node.outputs);
         self.failure(&mut node.failure);
         node.guard_expressions().for_each(|expression| self.expression(expression));
+        node.time_expressions().for_each(|expression| self.expression(expression));
         let reaches_bodies = self.names.values().any(|it| it.kind != Kind::Argument) || !self.lifetimes.is_empty();
         if let Some(body) = node.body.as_mut().filter(|_| reaches_bodies) {
             let block = Rc::make_mut(&mut body.block.value);
@@ -165,6 +167,9 @@ impl Substitution {
         for field in fields {
             self.shared(&mut field.ty.value);
             field.first.iter_mut().for_each(|first| self.expression(first));
+            if let Role::Batch(batch) = &mut field.role {
+                batch.upto.iter_mut().chain(&mut batch.within).for_each(|it| self.expression(it));
+            }
             if let Role::Stream(stream) = &mut field.role {
                 let parts = [&mut stream.step, &mut stream.delay, &mut stream.initial];
                 parts.into_iter().flatten().for_each(|it| self.expression(it));

@@ -1,5 +1,6 @@
 //! The `aggregate` statement.
 
+use super::time;
 use dfc_grammar::Rule;
 
 use super::{List, Reader, Tree, embedded};
@@ -25,14 +26,21 @@ impl Reader<'_> {
         if list.find(Rule::value).is_none() {
             return Err(error!(list.span(), "an aggregate needs a value").help("write `n = count()`"));
         }
+        let until = clause(tree, Rule::until)?;
+        let is_deadline = tree.find(Rule::until).is_some_and(|until| until.find(Rule::at_keyword).is_some());
         let keys = by.iter().flat_map(|by| by.all(Rule::key));
         Ok(Aggregate {
             docs: Docs::new(),
             name: tree.get(Rule::name).to_name(),
             inputs: Vec::new(),
             keys: keys.map(|key| self.definition(&key)).collect::<Result<_, _>>()?,
-            last: clause(tree, Rule::last)?,
-            until: clause(tree, Rule::until)?,
+            at: time::event_time(tree)?,
+            last: tree.find(Rule::last).map(|last| time::length(&last.get(Rule::clause))).transpose()?,
+            every: time::duration(tree, Rule::every)?,
+            idle: time::duration(tree, Rule::idle)?,
+            until: until.clone().filter(|_| !is_deadline),
+            deadline: until.filter(|_| is_deadline),
+            top: clause(tree, Rule::top)?.zip(tree.find(Rule::top).map(|top| top.get(Rule::name).to_name())),
             values: list.all(Rule::value).map(|value| self.definition(&value)).collect::<Result<_, _>>()?,
             rest: list.find(Rule::rest).map(|rest| rest.span()),
             failure: self.failure(tree)?,

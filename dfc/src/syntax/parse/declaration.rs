@@ -1,5 +1,6 @@
 //! Statements that declare something. Each method gives `None` if it reported an error and added nothing.
 
+use super::time;
 use dfc_grammar::Rule;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
@@ -131,6 +132,8 @@ impl Reader<'_> {
         if let (None, Some(eager)) = (&splay, &eager) {
             self.problems.push(error!(eager.span(), "only a splay can be `eager`").help("write `splay eager`"));
         }
+        let (at, within) =
+            (self.problems.ok(time::event_time(tree)), self.problems.ok(time::duration(tree, Rule::within)));
         let guards = self.guard_uses(&tree.get(Rule::inputs));
         Some(ast::Node {
             docs,
@@ -139,6 +142,8 @@ impl Reader<'_> {
             is_exit: false,
             modifiers,
             keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
+            at: at?,
+            within: within?,
             name: tree.get(Rule::path).to_name(),
             generics: generics?,
             inputs: inputs?,
@@ -214,12 +219,16 @@ impl Reader<'_> {
     }
 
     fn role(&mut self, field: &Tree<'_>, list: List) -> Option<Role> {
-        const ROLES: [&str; 5] = ["state", "param", "stream", "gather", "index"];
+        const ROLES: [&str; 7] = ["state", "param", "stream", "gather", "index", "batch", "keep"];
         let word = field.find(Rule::role);
         let (step, delay) = (field.find(Rule::step), field.find(Rule::delay));
         let first = step.as_ref().or(delay.as_ref());
         if let Some(option) = first.filter(|_| word.as_ref().is_none_or(|word| word.text() != "stream")) {
             return self.problems.refuse(error!(option.span(), "only a `stream` input has a `step` or a `delay`"));
+        }
+        let first = field.find(Rule::upto).or_else(|| field.find(Rule::within));
+        if let Some(option) = first.filter(|_| word.as_ref().is_none_or(|word| word.text() != "batch")) {
+            return self.problems.refuse(error!(option.span(), "only a `batch` input has an `upto` or a `within`"));
         }
         let Some(word) = word else { return Some(Role::Plain) };
         match word.text() {
@@ -230,6 +239,12 @@ impl Reader<'_> {
             "param" => return Some(Role::Param),
             "gather" => return Some(Role::Gather),
             "index" => return Some(Role::Index),
+            "keep" => return Some(Role::Keep),
+            "batch" => {
+                let upto = field.find(Rule::upto).map(|upto| embedded::expression(&upto.get(Rule::size))).transpose();
+                let (upto, within) = (self.problems.ok(upto)?, self.problems.ok(time::duration(field, Rule::within))?);
+                return Some(Role::Batch(Box::new(ast::Batch { upto, within })));
+            }
             "stream" => {
                 let mut part = |option: &Option<Tree<'_>>, rule| {
                     let tree = option.as_ref().and_then(|option| option.find(rule));

@@ -11,6 +11,7 @@ mod outline;
 mod reader;
 mod shuffle;
 mod syntax_error;
+mod time;
 mod tree;
 mod wiring;
 

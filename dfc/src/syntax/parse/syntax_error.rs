@@ -9,10 +9,10 @@ use crate::diagnostic::list;
 use crate::prelude::*;
 
 #[rustfmt::skip]
-pub const KEYWORDS: [&str; 26] = [
+pub const KEYWORDS: [&str; 27] = [
     "node", "source", "initial", "final", "door", "handle", "condition", "const", "struct", "type", "use", "terminate",
     "aggregate", "shuffle", "exclusive", "readwrite", "precedence", "include", "module", "instance", "plugin",
-    "external", "depends", "import", "exit", "flow",
+    "external", "depends", "import", "exit", "flow", "every",
 ];
 
 /// The diagnostic for the statement at `start`, and the offset at which to go on.
@@ -46,6 +46,10 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
     } else if previous_end == first.end {
         expected.retain(|description| !["`=`", "`:`", "`&=`"].contains(description));
     }
+    // Few nodes are joins with a time.
+    if first_text != "aggregate" && expected.len() > 1 {
+        expected.retain(|description| *description != "`at`");
+    }
     // A first value is rare, and only some fields can have one.
     if expected.contains(&"`,`") {
         expected.retain(|description| *description != "`=`");
@@ -68,6 +72,9 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
         "where" if first_text == "node" => {
             diagnostic.help("write each bound with its parameter, as in `node Name<T: Copy>`")
         }
+        "by" | "at" | "last" | "every" | "idle" | "until" | "top" if first_text == "aggregate" => diagnostic.help(
+            "the clauses come in the order `by`, `at`, `last`, `every`, `idle`, `until`, and `top` follows the values",
+        ),
         "<" => diagnostic.help("this `<` has no matching `>`"),
         "::" if !["import", "use"].contains(&first_text) && !text[start..at].contains('(') => {
             diagnostic.help("to wire a library's node, give it a name first, as in `node Read = io::Lines;`")
@@ -124,6 +131,13 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::persist_keyword => &["`persist`"],
         Rule::last | Rule::last_keyword => &["`last`"],
         Rule::until | Rule::until_keyword => &["`until`"],
+        Rule::at | Rule::at_keyword => &["`at`"],
+        Rule::in_keyword => &["`in` and a unit"],
+        Rule::every | Rule::every_keyword => &["`every`"],
+        Rule::idle | Rule::idle_keyword => &["`idle`"],
+        Rule::late | Rule::late_keyword => &["`late`"],
+        Rule::unit => &["a unit such as `ms`"],
+        Rule::duration => &["a duration such as `5s`"],
         Rule::close_brace => &["`}`"],
         Rule::close_bracket => &["`]`"],
         Rule::close_paren => &["`)`"],

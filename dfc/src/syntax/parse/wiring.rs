@@ -1,5 +1,6 @@
 //! Statements that wire nodes together.
 
+use crate::syntax::ast::{Name, Timer};
 use dfc_grammar::{FlowParser, Rule};
 use pest::Parser;
 
@@ -25,10 +26,21 @@ impl Reader<'_> {
                 Wiring::Handle(names().collect(), body())
             }
             Rule::terminate => Wiring::Terminate(names().collect()),
+            Rule::timer => Wiring::Chain(None, self.timer(tree, body())?),
             _ => Wiring::Chain(tree.find(Rule::entry_keyword).as_ref().map(entry_kind), body()),
         };
         self.file.wiring.push(wiring);
         Some(())
+    }
+
+    /// Declares a timer, and puts it before the `chain` that it fires.
+    fn timer(&mut self, tree: &Tree<'_>, mut chain: Chain) -> Option<Chain> {
+        let period = self.problems.ok(super::time::length(&tree.get(Rule::duration)))?;
+        let (first, span) = (chain.heads()[0].text.replace(['.', '['], " "), tree.get(Rule::every_keyword).span());
+        let name = Name::new(format!("timer of {}", first.replace(']', "")), span.to(period.span));
+        chain.0.insert(0, Stage { terms: vec![Term::Name(name.clone())], span: name.span });
+        self.file.timers.push(Timer { name, period });
+        Some(chain)
     }
 
     /// Keeps the faulty statement at `start` if it lacks only its `;`. It ends where the text does.

@@ -85,7 +85,15 @@ fn can_break(tokens: &[Token<'_>], index: usize) -> bool {
         && matches!(tokens[index].parent, Rule::handle | Rule::terminate | Rule::binding);
     let rule = tokens[index].rule;
     let is_short_body = rule == Rule::body && !tokens[index].text.contains('\n');
-    let starts_clause = is_short_body || matches!(rule, Rule::by_keyword | Rule::last_keyword | Rule::until_keyword);
+    let starts_clause = is_short_body
+        || matches!(
+            rule,
+            Rule::last_keyword | Rule::until_keyword | Rule::every_keyword | Rule::idle_keyword | Rule::top_keyword
+        )
+        || matches!(
+            (rule, tokens[index].parent),
+            (Rule::by_keyword, Rule::by | Rule::shuffle) | (Rule::at_keyword, Rule::at)
+        );
     is_after_name || starts_clause || matches!(rule, Rule::arrow | Rule::ampersand | Rule::fat_arrow)
 }
 

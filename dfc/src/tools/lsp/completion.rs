@@ -85,6 +85,7 @@ fn wanted(tokens: &[&str]) -> Wanted {
         ["instance"] => (&[Kind::Module], false, &[]),
         ["depends", ..] => (&[Kind::Plugin], false, &[]),
         ["instance" | "precedence", ..] => (&[Kind::Guard], false, &["where"]),
+        ["every"] => (&[Kind::Constant], false, &[]),
         ["handle"] => (&[], false, &["error"]),
         ["type", ..] | ["const", _, ":"] => TYPES,
         ["const", ..] => (&[Kind::Constant], false, &[]),
@@ -103,6 +104,8 @@ fn wanted(tokens: &[&str]) -> Wanted {
         ["node", ..] if !tokens.contains(&"(") && is_inside(["<", ">"]) => TYPES,
         ["node" | "Node"] => (&[], false, &["abstract", "block", "detached", "divisible", "join", "sharded", "source"]),
         [first, ..] if DECLARATIONS.contains(first) => match item {
+            [.., "in"] => (&[], false, &["d", "h", "min", "ms", "ns", "s", "us"]),
+            ["batch", _, ":", .., ">" | "]"] => (&[], false, &["upto", "within"]),
             ["state" | "param"] => (&[Kind::State], false, &[]),
             ["guard"] => (&[Kind::Guard], false, &[]),
             _ if *first == "aggregate" && item.ends_with(&["="]) => {
@@ -110,8 +113,18 @@ fn wanted(tokens: &[&str]) -> Wanted {
             }
             _ if item.contains(&"if") => (VALUES, true, &[]),
             _ if item.contains(&":") && !item.contains(&")") || item.contains(&"!") => TYPES,
-            _ if is_inside(["(", ")"]) => (&[], true, &["gather", "guard", "index", "param", "state", "stream"]),
-            _ if *first == "aggregate" => (&[], true, &["by", "last", "until"]),
+            _ if is_inside(["(", ")"]) => {
+                (&[], true, &["batch", "gather", "guard", "index", "keep", "param", "state", "stream"])
+            }
+            _ if *first == "aggregate" && tokens.contains(&"=>") => (&[Kind::Constant], true, &["by", "top", "until"]),
+            _ if *first == "aggregate" => (
+                &[Kind::Constant],
+                true,
+                &["ahead", "at", "by", "every", "idle", "in", "last", "late", "quiet", "until"],
+            ),
+            _ if tokens.get(1) == Some(&"join") && tokens.last() != Some(&"=>") => {
+                (&[Kind::Constant], true, &["ahead", "at", "in", "late", "quiet", "within"])
+            }
             _ => (&[], false, &["eager", "splay"]),
         },
         _ if is_inside(["[", "]"]) => (VALUES, true, &[]),

@@ -2,7 +2,7 @@
 
 use super::boxes::{BoxNumbers, Proof, is_stop};
 use super::{Arrow, ArrowKind, Node, Picture, Shape, short};
-use crate::ir::{AFTER, FAILURE, Graph, Kind, NEXT};
+use crate::ir::{AFTER, FAILURE, Graph, Kind, NEXT, Outcome};
 use crate::prelude::*;
 
 struct Tracer<'a> {
@@ -38,6 +38,7 @@ pub fn add(picture: &mut Picture, source: &Source, graph: &Graph, proof: Option<
                             picture.arrows.push(Arrow { ends: [number, end], label, ..arrow });
                         }
                         None if is_stop(graph, target) => end_in_stub(picture, number, "stop", arrow),
+                        None if graph.descriptor(target).is_some_and(|it| it.outcome == Outcome::Signals) => {}
                         None if graph[target].is_helper => pending.push((target, arrow)),
                         None => {}
                     }
@@ -70,6 +71,7 @@ impl Tracer<'_> {
             (Kind::Unpack { .. }, _) => arrow.kind = ArrowKind::Splay,
             (_, Some(function)) if graph[vertex].is_helper => arrow.label.extend(function.descriptor.details.clone()),
             (_, Some(_)) if exit == FAILURE => (arrow.kind, arrow.label) = (ArrowKind::Failure, vec!["error".into()]),
+            (_, Some(_)) if graph.timing.timers.contains(&vertex) => {}
             (_, Some(_)) => arrow.kind = if graph.is_splay(vertex) { ArrowKind::Splay } else { ArrowKind::Plain },
             _ => {}
         }
@@ -81,7 +83,8 @@ impl Tracer<'_> {
         let giver = self.graph.function(from)?;
         let given = giver.outputs.iter().map(|output| &*output.name).filter(|name| !name.contains(' ')).collect_vec();
         let taken = self.graph.inputs(to).map(|input| &*input.name);
-        let taken: Vec<&str> = taken.filter(|name| given.contains(name) || giver.passes_on(name)).collect();
+        let taken: Vec<&str> =
+            taken.filter(|name| !name.contains(' ') && (given.contains(name) || giver.passes_on(name))).collect();
         let shown = Some(if taken.is_empty() { given } else { taken });
         shown.filter(|names| !names.is_empty()).map(|names| short(&names.join(", ")))
     }

@@ -73,12 +73,18 @@ fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, f
     let states = function.states().map(|(id, _)| &program.states[id]).filter(|it| it.value.is_some() || !it.is_table());
     let states: Vec<&str> = states.map(|it| it.name.local()).collect();
     node.details.extend((!states.is_empty()).then(|| short(&format!("state {}", states.join(", ")))));
-    let params = function.params().map(|id| program.states[id].name.local()).join(", ");
+    let params = function
+        .params()
+        .map(|id| &program.states[id])
+        .filter(|it| it.value.is_some())
+        .map(|it| it.name.local())
+        .join(", ");
     node.details.extend((!params.is_empty()).then(|| short(&format!("param {params}"))));
     let is_instance = program.parts.node_instances.contains(&function.name.text);
     node.details.splice(..0, is_instance.then(|| short(&instance_of(function))));
     node.details.extend(function.descriptor.details.iter().map(|detail| short(detail)));
     node.shape = match function.entry() {
+        _ if graph.timing.timers.contains(&vertex) => Shape::Entry,
         _ if function.is_builtin() => Shape::Aggregate,
         Some(_) if graph.incoming(vertex).is_empty() => Shape::Entry,
         _ if function.splay.is_some() => Shape::Splay,

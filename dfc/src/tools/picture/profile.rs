@@ -14,6 +14,8 @@ pub struct Profile {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     pub queues: Vec<Queue>,
+    #[serde(default)]
+    pub watermarks: Vec<Watermark>,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +39,17 @@ pub struct Queue {
     pub field: String,
     pub capacity: u64,
     pub peak: u64,
+}
+
+/// That of one source at a node or, with no source, that of the node.
+#[derive(Deserialize)]
+pub struct Watermark {
+    pub node: String,
+    pub source: Option<String>,
+    pub shard: Option<u64>,
+    #[serde(rename = "watermark")]
+    pub time: Option<i128>,
+    pub late: u64,
 }
 
 pub fn read(text: &str) -> Result<Profile, Error> {

@@ -46,12 +46,23 @@ pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error
         vec![name(&format!("{}.{}", queue.node, queue.field)), number(queue.peak), number(queue.capacity)]
     });
     let queues = table("Queues, in elements", &["Queue", "Peak", "Capacity"], rows);
+    let rows = profile.watermarks.iter().map(|it| {
+        let shard = it.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
+        let time = it.time.map_or("none".to_owned(), |time| time.to_string());
+        vec![
+            name(&it.node),
+            name(&(it.source.clone().unwrap_or("all".to_owned()) + &shard)),
+            name(&time),
+            number(it.late),
+        ]
+    });
+    let watermarks = table("Watermarks", &["Node", "Source", "Watermark", "Late events"], rows);
     let (title, limit) = (escape(&picture.name), escape(&limit(picture, profile, total)).into_owned());
     Ok(format!(
         "<!DOCTYPE html>\n<!-- {MARK} -->\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
         <title>Profile of {title}</title><style>{}</style></head><body>\n<h1>Profile of {title}</h1>\n<p>The nodes took {} in all. <span id=\"limit\">{limit}</span></p>\n\
         <main><figure>{drawing}<figcaption>Darker nodes took longer. The violet path carried the most events through the slowest.</figcaption></figure>\n\
-        <section>{nodes}{queues}</section></main>\n<script>{}</script></body></html>\n",
+        <section>{nodes}{queues}{watermarks}</section></main>\n<script>{}</script></body></html>\n",
         include_str!("report.css"),
         duration(total),
         include_str!("report.js"),

@@ -56,6 +56,10 @@ impl Host for Cluster {
         true
     }
 
+    fn polls_sources(&self) -> bool {
+        true
+    }
+
     fn shard(&self) -> TokenStream {
         quote!(self.out.shard())
     }

@@ -16,11 +16,8 @@ impl Cluster {
             station.structs(&self.sites.kind(place).to_string(), &quote!(@Sender<'stage>), &more, &for_worker);
         let main = match place {
             Place::Stage(_) => Some(self.receive(station, &for_worker)),
-            _ => emitter.periods().next().map(|_| {
-                let period = station.call_period();
-                let work = station.with_worker(&for_worker, &quote!(let @goes_on = (0..@periods).all(|_| #period);));
-                quote!(fn feed(&mut self, @periods: u64, @out: @Sender<'_>) -> bool { #work @goes_on })
-            }),
+            _ => (emitter.periods().next().is_some() || emitter.ring().is_some())
+                .then(|| Self::feed(station, &for_worker)),
         };
         let releases: Vec<TokenStream> = (self.combiners(station))
             .map(|(id, _)| (combiner(id), receiver(&emitter.plan.crossings[id]), tag(emitter.plan, id, true)))
@@ -29,11 +26,12 @@ impl Cluster {
         let release = (!releases.is_empty())
             .then(|| quote!(fn release(&mut self, @stage: usize, @out: @Sender<'_>) { #(#releases)* }));
         let joins = station.vertices.iter().filter_map(|&it| emitter.graph.function(it));
-        let joins = joins.filter(|it| it.descriptor.arrivals == Arrivals::Operand(0));
+        let joins =
+            joins.filter(|it| it.descriptor.arrivals == Arrivals::Operand(0) || !it.descriptor.leads.is_empty());
         let tables: Vec<&Ident> =
             joins.flat_map(Function::all_states).map(|state| &emitter.slots[SlotId::State(state)].name).collect();
         let loads = (!tables.is_empty())
-            .then(|| quote!(fn join_loads(&self) -> @Vec<@JoinLoad> { [#(@JoinLoad::of(self.#tables)),*].into() }));
+            .then(|| quote!(fn join_loads(&self) -> @Vec<@JoinLoad> { [#(@JoinLoad::of(self.#tables.held(), self.#tables.lead(0))),*].into() }));
         let (first, last) = (emitter.first_routines().into_iter(), emitter.entry_routines(EntryKind::Final));
         let entries: BTreeSet<RoutineId> =
             first.chain(last).filter(|&id| emitter.plan.routines[id].place == Some(place)).collect();
@@ -43,6 +41,26 @@ impl Cluster {
         let entries =
             (!entries.is_empty()).then(|| quote!(#[allow(unused)] impl<#app: Nodes> #name<'_, #app> { #entries }));
         quote!(#structs #[allow(unused)] impl<#app: Nodes> @ClusterStage for #name<'_, #app> { #main #release #loads } #entries)
+    }
+
+    /// The methods of a feeder. Its turn ends early once all its sources have given way.
+    fn feed(station: &Station<'_>, for_worker: &MoreFields) -> TokenStream {
+        let (emitter, period) = (station.emitter, station.call_period());
+        let sources = emitter.periods().map(|period| period.sources[0].0).collect_vec();
+        let gives_way = sources.iter().any(|&source| emitter.gives_way(source));
+        let sources = sources.iter().map(|&source| &emitter.slots[SlotId::Source(source)].name).collect_vec();
+        let turn = if gives_way {
+            quote!(let mut @goes_on = true; for _ in 0..@periods { @goes_on = #period; if !(@goes_on && (#(@worker.#sources.is_busy())||*)) { break; } })
+        } else {
+            quote!(let @goes_on = (0..@periods).all(|_| #period);)
+        };
+        let work = station.with_worker(for_worker, &turn);
+        let is_idle = gives_way.then(|| quote!(fn is_idle(&self) -> bool { !(#(self.#sources.is_busy())||*) }));
+        let attend = emitter.alarm().zip(station.check_alarm()).map(|(alarm, check)| {
+            let work = station.with_worker(for_worker, &quote!(#check;));
+            quote!(fn attend(&mut self, @most: ::core::time::Duration, @out: @Sender<'_>) -> @Option<::core::time::Duration> { #work @Some(self.@shared.#alarm.patience(@most)) })
+        });
+        quote!(fn feed(&mut self, @periods: u64, @out: @Sender<'_>) -> bool { #work @goes_on } #is_idle #attend)
     }
 
     /// Each crossing whose events this stage combines, with the table that they are for.

@@ -18,12 +18,17 @@ impl<'a> Emitter<'a> {
         let [run_sources, finish] = ["run_sources", "finish"].map(|name| self.method(name));
         let visibility = self.visibility();
         let (split, period) = self.call_period();
-        let all_periods = self.run_lone_source().unwrap_or_else(|| quote!(#split while #period {}));
+        let all_periods = match self.call_block().filter(|_| self.ring().is_some()) {
+            Some(block) => quote!(#split let @most = u64::MAX; while #block.is_some() {}),
+            None => self.run_lone_source().unwrap_or_else(|| quote!(#split while #period {})),
+        };
         let blocks = self.lone_path().map(|path| {
-            let (split, next) = (self.bind_events(&quote!(self), !path.stores().is_empty()), path.call_next());
+            let uses_lent = !path.stores().is_empty() || !self.lent_to_alarm().is_empty();
+            let (split, next) = (self.bind_events(&quote!(self), uses_lent), self.call_next_block(path));
             quote!(if ::dfc_runtime::internal::HAS_LANES { #split while #next.is_some() {} return; })
         });
         let (start, last_firings) = (self.start(), self.last_firings());
+        let attend = self.attend_to_alarm();
         let conclude = self.measured(quote!(self.instruments.conclude(0);));
         let (starter, split) = (start.as_ref().map(|_| self.starter()), self.split_method());
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
@@ -38,8 +43,7 @@ impl<'a> Emitter<'a> {
                     ///
                     /// As [`run`](Self::run).
                     #visibility fn #finish(&mut self) -> @Result<@Report, @RunError> {
-                        #start
-                        #before_finish
+                        #start #before_finish #attend
                         #last_firings
                         #conclude
                         let counts = self.counts();
@@ -69,7 +73,7 @@ impl<'a> Emitter<'a> {
 
     /// The statement that binds `events`, and the call that gives each source a turn.
     pub fn call_period(self) -> (TokenStream, TokenStream) {
-        let lent = self.lent_to_periods(self.periods());
+        let lent = self.lent_to_periods();
         let arguments = self.lent_arguments(&lent);
         (self.bind_events(&quote!(self), !lent.is_empty()), quote!(events.period(#(#arguments),*)))
     }
@@ -78,16 +82,29 @@ impl<'a> Emitter<'a> {
     pub fn call_short_turn(self) -> (TokenStream, TokenStream) {
         const MOST_FIRINGS: u64 = 4096;
         let ((split, period), most) = (self.call_period(), number(MOST_FIRINGS));
-        match (self.lone_path().map(Path::call_next), self.call_block()) {
+        match (self.lone_path().map(|path| self.call_next_block(path)), self.call_block()) {
             (Some(next), _) => (split, quote!(#next.is_some())),
             (_, Some(block)) => (split, quote!({ let @most = #most; #block.is_some() })),
             _ => (split, period),
         }
     }
 
+    /// The call that runs the next block of a signal path, after what is due by the clock.
+    fn call_next_block(self, path: Path<'_>) -> TokenStream {
+        let next = path.call_next();
+        self.check_alarm_of_events().map_or(next.clone(), |check| quote!(({ #check #next })))
+    }
+
+    /// The statement that fires what is due by the clock, in a method of `Flow`.
+    fn attend_to_alarm(self) -> Option<TokenStream> {
+        let (check, split) =
+            (self.check_alarm_of_events()?, self.bind_events(&quote!(self), !self.lent_to_alarm().is_empty()));
+        Some(quote!(if self.progress.enter() { #split #check self.progress.leave(); }))
+    }
+
     /// The call that runs a block of at most `@most` periods, if the source fires in blocks.
     pub fn call_block(self) -> Option<TokenStream> {
-        let arguments = self.lent_arguments(&self.lent_to_periods(self.periods()));
+        let arguments = self.lent_arguments(&self.lent_to_periods());
         self.block_source().map(|_| quote!(events.periods(@most #(, #arguments)*)))
     }
 
@@ -111,7 +128,7 @@ impl<'a> Emitter<'a> {
 
     /// The loop for a flow whose period is one firing. It tests the source once a round, where `period` does twice.
     fn run_lone_source(self) -> Option<TokenStream> {
-        let source = self.schedule.lone_source()?;
+        let source = self.schedule.lone_source().filter(|_| self.ring().is_none())?;
         let routine = self.plan.entries[&source];
         let (fire, lent) = (&self.names.routines[routine], self.lent_arguments(&self.plan.routines[routine].stores));
         let source = &self.slots[SlotId::Source(source)].name;
@@ -180,6 +197,7 @@ impl<'a> Emitter<'a> {
         let docs = docs::attributes(written, &summary);
         let lent = self.lent_arguments(&self.plan.routines[id].stores);
         let (split, visibility) = (self.bind_events(&quote!(self), !lent.is_empty()), self.visibility());
+        let attend = self.attend_to_alarm();
         let arguments = used.iter().map(|local| quote!(#local)).chain(lent);
         let (method, callee, start) = (self.method(&names::door(name)), &self.names.routines[id], self.start());
         Some(quote! {
@@ -190,8 +208,7 @@ impl<'a> Emitter<'a> {
             /// If the flow has finished, or a node has panicked.
             #[track_caller]
             #visibility fn #method(&mut self #(, #locals: #types)*) {
-                #start
-                #(let _ = #unused;)*
+                #start #attend #(let _ = #unused;)*
                 if self.progress.admit(#name) { #split events.#callee(#(#arguments),*); self.progress.leave(); }
             }
         })

@@ -18,7 +18,7 @@ pub struct Line<'a> {
     pub streaks: Vec<(Place, SlotId)>,
 }
 
-/// An input of a keyed join that one feeder could fill before another has caught up.
+/// An input of a keyed join, or an origin of a timed table, that one feeder could fill before another has caught up.
 pub struct JoinInput {
     pub place: Place,
     pub table: StateId,
@@ -40,16 +40,30 @@ fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
     // A filter is a splay too, but gives no outputs of its own.
     let splays =
         graph.live_functions().filter(|(_, it)| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty());
-    let follows_splay = graph.reached_from(splays.map(|(vertex, _)| vertex), None);
-    let offers = graph.live_functions().filter_map(|(vertex, function)| {
-        let Arrivals::Operand(operand) = function.descriptor.arrivals else { return None };
-        let leads_here = graph.leading_to([vertex]);
-        let entries = graph.entries.iter().filter(|entry| leads_here[entry.1.index()]);
-        let feeders = entries
-            .filter_map(|entry| if let Place::Feeder(it) = stages.of(entry.1)? { Some(it) } else { None })
-            .collect();
-        let (table, follows_splay) = (function.states().next()?.0, follows_splay[vertex.index()]);
-        Some(JoinInput { place: stages.of(vertex)?, table, operand, feeders, rivals: BTreeSet::new(), follows_splay })
+    let follows_splay = &graph.reached_from(splays.map(|(vertex, _)| vertex), None);
+    let offers = graph.live_functions().flat_map(|(vertex, function)| {
+        let of_join =
+            if let Arrivals::Operand(operand) = function.descriptor.arrivals { Some((operand, vertex)) } else { None };
+        of_join.into_iter().chain(function.descriptor.leads.iter().copied().enumerate()).filter_map(
+            move |(operand, end)| {
+                let leads_here = graph.leading_to([end]);
+                let entries = graph.sources_and_doors().filter(|entry| leads_here[entry.index()]);
+                let feeders = entries
+                    .filter_map(|entry| if let Place::Feeder(it) = stages.of(entry)? { Some(it) } else { None })
+                    .collect();
+                // A timed table has room for far more than the lead that it allows.
+                let (table, follows_splay) =
+                    (function.states().next()?.0, follows_splay[vertex.index()] && of_join.is_some());
+                Some(JoinInput {
+                    place: stages.of(vertex)?,
+                    table,
+                    operand,
+                    feeders,
+                    rivals: BTreeSet::new(),
+                    follows_splay,
+                })
+            },
+        )
     });
     let mut inputs: Vec<JoinInput> = offers.collect();
     for index in 0..inputs.len() {

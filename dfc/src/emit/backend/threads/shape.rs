@@ -1,7 +1,7 @@
 //! The `Shape` that tells the runtime about the flow.
 
 use super::{JoinInput, Line, partition_groups};
-use crate::ir::{EntryKind, Field, Function, NEXT, Ty};
+use crate::ir::{EntryKind, Field, Function, NEXT};
 use crate::place::{Order, Place};
 use crate::prelude::*;
 use crate::types::lifetimes;
@@ -53,18 +53,16 @@ impl Line<'_> {
         let written = |kind| graph.entries_of(kind).filter(|&entry| !graph.is_builtin(entry));
         let places = |kind| -> BTreeSet<_> { written(kind).map(|entry| self.threads.stages.of(entry)).collect() };
         let (sources, doors) = (places(EntryKind::Source), places(EntryKind::Door));
-        let is_concurrent = self.threads.stages.detached_depth > 0 || sources.len() > 1;
+        let may_block = !written(EntryKind::Source).all(|source| graph.has_input_at_hand(source));
+        let holds_alarm_up = graph.timing.ring.is_some() && (may_block || sources.is_empty());
+        let is_concurrent = self.threads.stages.detached_depth > 0 || sources.len() > 1 || holds_alarm_up;
         if doors.is_empty() {
             return (quote!(#is_concurrent), quote!(@DoorUse::Closed));
         }
         let is_open = quote!(self.doorway.is_open());
         let when_open = |kind| quote!(if #is_open { @DoorUse::#kind } else { @DoorUse::Closed });
         // A source that reads a file, a socket or a channel may block at any time, and a push must not wait for that.
-        let has_input_at_hand = |source: &Function| {
-            let mut states = source.states().map(|(state, _)| graph.program.states[state].value.as_ref()).peekable();
-            states.peek().is_some() && states.all(|ty| ty.is_some_and(Ty::is_plain_data))
-        };
-        let may_block = !written(EntryKind::Source).filter_map(|it| graph.function(it)).all(has_input_at_hand);
+
         match (doors.is_subset(&sources), may_block && !is_concurrent) {
             (true, _) => (quote!(#is_concurrent), when_open(quote!(WithSources))),
             (false, true) => (is_open.clone(), when_open(quote!(BesideSources))),

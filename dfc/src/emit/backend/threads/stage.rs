@@ -23,7 +23,11 @@ impl Line<'_> {
         let methods = match place {
             Place::Stage(index) => return [structs, self.in_line(station, index, &more)].into_iter().collect(),
             Place::Feeder(_) => {
-                let work = station.with_worker(&more, &self.feed(station));
+                let attend = station.emitter.alarm().zip(station.check_alarm()).map(|(alarm, check)| {
+                    quote!(let @done = @done.or_else(|| self.@shared.@pipeline.run().attend(self.@shared.#alarm, || _ = #check));)
+                });
+                let work = station
+                    .with_worker(&more, &self.feed(station).into_iter().chain(attend.unwrap_or_default()).collect());
                 quote!(fn feed(&mut self, @periods: u64, @out: @Inlet<'_, #sent>) -> @Option<u64> { #work @done })
             }
             Place::Detached => {

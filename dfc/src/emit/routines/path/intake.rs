@@ -81,7 +81,7 @@ impl<'a> Path<'a> {
         let (source, home) = (emitter.slot(SlotId::Source(root)), emitter.slot(SlotId::Lanes(root)));
         let block = if self.takes_firings() {
             let (shared, fill, carry) =
-                (self.bind_shared(), self.call_fill(&quote!(self.stop), &quote!()), self.call_carry());
+                (self.bind_shared(), self.call_fill(&emitter.stop_flag(root), &quote!()), self.call_carry());
             let block = self.with_lanes(&quote! {
                 let (@most, mut @stride) = (@lanes.stride.events(), @lanes.stride);
                 let @supply = #fill;

@@ -1,7 +1,8 @@
-//! A flow file as it was written. Names are not looked up yet.
+//! A file, and the declarations in it.
 
-use std::fmt;
-
+use super::time::{Batch, EventTime, Timer};
+use super::wiring::Wiring;
+use super::words::{Docs, Expression, Name, Owner, Spanned};
 use crate::prelude::*;
 
 /// A whole flow, or the body of a module or a plugin.
@@ -15,6 +16,7 @@ pub struct File {
     pub nodes: Vec<Node>,
     pub aggregates: Vec<Aggregate>,
     pub shuffles: Vec<Shuffle>,
+    pub timers: Vec<Timer>,
     pub aliases: Vec<Alias>,
     pub conditions: Vec<Condition>,
     pub guards: Vec<Guard>,
@@ -137,9 +139,6 @@ pub enum External {
     Instance(Instance),
 }
 
-/// The module or the plugin that something was written in.
-pub type Owner = Option<Rc<str>>;
-
 #[derive(Clone)]
 pub struct Guard {
     pub docs: Docs,
@@ -172,22 +171,6 @@ pub struct GuardUse {
     pub generic_value: Option<WrittenType>,
     pub span: Span,
 }
-
-#[derive(Clone)]
-pub struct Spanned<T> {
-    pub value: T,
-    pub span: Span,
-}
-
-/// A name without the `r#` that it may have been written with. That of something in an instance or a plugin has dots.
-#[derive(Clone)]
-pub struct Name {
-    pub text: Rc<str>,
-    pub span: Span,
-}
-
-/// The lines of a doc comment.
-pub type Docs = Vec<String>;
 
 #[derive(Clone)]
 pub struct Constant {
@@ -240,6 +223,8 @@ pub struct Node {
     pub modifiers: Modifiers,
     /// The key of `join(key)`.
     pub keys: Vec<Name>,
+    pub at: Option<EventTime>,
+    pub within: Option<Expression>,
     pub name: Name,
     pub generics: Vec<Parameter>,
     pub inputs: Vec<Field>,
@@ -279,9 +264,17 @@ pub struct Aggregate {
     pub name: Name,
     pub inputs: Vec<Field>,
     pub keys: Vec<Definition>,
+    pub at: Option<EventTime>,
+    /// A number of entries, or a duration.
     pub last: Option<Expression>,
+    pub every: Option<Expression>,
+    pub idle: Option<Expression>,
     pub until: Option<Expression>,
+    /// What follows `until at`.
+    pub deadline: Option<Expression>,
     pub values: Vec<Definition>,
+    /// The count and the value of `top`.
+    pub top: Option<(Expression, Name)>,
     pub rest: Option<Span>,
     pub failure: Option<Failure>,
 }
@@ -342,6 +335,9 @@ pub enum Role {
     Param,
     Stream(Box<Stream>),
     Gather,
+    Batch(Box<Batch>),
+    /// The operand of a keyed join that supplies it stays.
+    Keep,
     /// The number of the window of a `stream` input.
     Index,
 }
@@ -354,77 +350,11 @@ pub struct Stream {
     pub initial: Option<Expression>,
 }
 
-#[derive(Clone)]
-pub enum Wiring {
-    /// `A -> B;`, or the same after `source`, `initial`, `final` or `door`.
-    Chain(Option<EntryKind>, Chain),
-    /// `X = A;` and `X : [tests] = A;`
-    Rule(Name, Option<Tests>, Chain),
-    /// `X &= A;`
-    Beside(Name, Chain),
-    Handle(Vec<Name>, Chain),
-    Terminate(Vec<Name>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum EntryKind {
-    Initial,
-    Source,
-    Door,
-    Final,
-}
-
-/// Stages joined by `->`. There is at least one.
-#[derive(Clone)]
-pub struct Chain(pub Vec<Stage>);
-
-/// Terms joined by `&`. There is at least one.
-#[derive(Clone)]
-pub struct Stage {
-    pub terms: Vec<Term>,
-    pub span: Span,
-}
-
-#[derive(Clone)]
-pub enum Term {
-    Name(Name),
-    Group(Chain),
-    /// Stands for a chain that is wired elsewhere: the names that it starts with, and those that it ends with.
-    Ports([Vec<Name>; 2]),
-}
-
-/// What stands between a choice's brackets. `None` is a star.
-pub type Tests = Spanned<Vec<Option<Expression>>>;
-
-#[derive(Clone)]
-pub struct Expression {
-    pub syntax: Rc<syn::Expr>,
-    /// Whose conditions it can name.
-    pub owner: Owner,
-    pub span: Span,
-}
-
-impl Name {
-    pub fn new(text: impl Into<Rc<str>>, span: Span) -> Self {
-        Self { text: text.into(), span }
-    }
-
-    pub fn declared_twice(&self, other: Span) -> Diagnostic {
-        let diagnostic = error!("`{self}` is declared twice").label(self.span.max(other), "declared again here");
-        diagnostic.label(self.span.min(other), "first declared here")
-    }
-
-    /// The part after the last dot.
-    pub fn local(&self) -> &str {
-        self.text.rsplit('.').next().unwrap_or_default()
-    }
-}
-
 impl Node {
     /// A node that takes and gives nothing.
     pub fn new(name: Name) -> Self {
         let (docs, owner, modifiers, keys, generics, inputs, guards, outputs) = Default::default();
-        let (is_abstract, is_exit, rest, splay, failure, body, origin) = Default::default();
+        let (is_abstract, is_exit, at, within, rest, splay, failure, body, origin) = Default::default();
         Self {
             docs,
             owner,
@@ -432,6 +362,8 @@ impl Node {
             is_exit,
             modifiers,
             keys,
+            at,
+            within,
             name,
             generics,
             inputs,
@@ -458,6 +390,11 @@ impl Node {
     /// The expressions in its uses of guards.
     pub fn guard_expressions(&mut self) -> impl Iterator<Item = &mut Expression> {
         self.guards.iter_mut().flat_map(|guard| guard.arguments.iter_mut().chain(&mut guard.condition))
+    }
+
+    /// The expressions in its clauses about time.
+    pub fn time_expressions(&mut self) -> impl Iterator<Item = &mut Expression> {
+        self.at.iter_mut().flat_map(EventTime::expressions).chain(&mut self.within)
     }
 
     /// Remembers the node as it is now, unless an earlier form is remembered.
@@ -519,25 +456,9 @@ impl Instance {
 impl Aggregate {
     pub fn expressions(&mut self) -> impl Iterator<Item = &mut Expression> {
         let values = self.keys.iter_mut().chain(&mut self.values).flat_map(|it| &mut it.value);
-        values.chain(&mut self.last).chain(&mut self.until)
-    }
-}
-
-impl Wiring {
-    /// The names before its `=` or its arrow, and its chain.
-    pub fn parts(&mut self) -> (&mut [Name], Option<&mut Chain>) {
-        match self {
-            Self::Chain(_, chain) => (&mut [], Some(chain)),
-            Self::Rule(name, _, chain) | Self::Beside(name, chain) => (std::slice::from_mut(name), Some(chain)),
-            Self::Handle(names, chain) => (names, Some(chain)),
-            Self::Terminate(names) => (names, None),
-        }
-    }
-
-    /// The tests of a line of a choice.
-    pub fn tests(&mut self) -> impl Iterator<Item = &mut Expression> {
-        let tests = if let Self::Rule(_, Some(tests), _) = self { Some(&mut tests.value) } else { None };
-        tests.into_iter().flatten().flatten()
+        let clauses = [&mut self.last, &mut self.every, &mut self.idle, &mut self.until, &mut self.deadline];
+        let times = self.at.iter_mut().flat_map(EventTime::expressions);
+        values.chain(clauses.into_iter().flatten()).chain(times).chain(self.top.iter_mut().map(|top| &mut top.0))
     }
 }
 
@@ -572,80 +493,4 @@ impl GuardKind {
             Self::Free => "free",
         }
     }
-}
-
-impl Chain {
-    /// The names that an event entering the chain reaches first.
-    pub fn heads(&self) -> Vec<&Name> {
-        self.0[0].terms.iter().flat_map(Term::heads).collect()
-    }
-
-    /// The names that what follows the chain follows.
-    pub fn ends(&self) -> Vec<&Name> {
-        self.0[self.0.len() - 1].terms.iter().flat_map(Term::ends).collect()
-    }
-}
-
-impl Term {
-    pub fn heads(&self) -> Vec<&Name> {
-        match self {
-            Self::Name(name) => vec![name],
-            Self::Group(chain) => chain.heads(),
-            Self::Ports([heads, _]) => heads.iter().collect(),
-        }
-    }
-
-    pub fn ends(&self) -> Vec<&Name> {
-        match self {
-            Self::Name(name) => vec![name],
-            Self::Group(chain) => chain.ends(),
-            Self::Ports([_, ends]) => ends.iter().collect(),
-        }
-    }
-}
-
-impl Expression {
-    /// Where one of this expression's tokens is in the flow file.
-    pub fn locate(&self, token: proc_macro2::Span) -> Span {
-        locate(self.span, token)
-    }
-}
-
-/// Where a token is in the flow file, given where the text that it was parsed from is.
-pub fn locate(piece: Span, token: proc_macro2::Span) -> Span {
-    let range = token.byte_range();
-    if range.is_empty() { piece } else { Span::from(piece.start + range.start..piece.start + range.end) }
-}
-
-impl EntryKind {
-    pub fn keyword(self) -> &'static str {
-        match self {
-            Self::Initial => "initial",
-            Self::Source => "source",
-            Self::Door => "door",
-            Self::Final => "final",
-        }
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-/// Whether `name`, or an instance that it is in, is among the words of a faulty statement.
-pub fn is_damaged(name: &str, damaged: &HashSet<String>) -> bool {
-    damaged.contains(name) || name.split(['.', '[', ':']).any(|part| damaged.contains(part))
-}
-
-/// Refuses a name that comes twice.
-pub fn distinct<'n>(mut names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
-    let mut seen = HashMap::new();
-    names.find_map(|name| Some(name.declared_twice(seen.insert(&name.text, name.span)?))).map_or(Ok(()), Err)
-}
-
-/// The same for names that differ only in the instance before them.
-pub fn distinct_locals<'n>(names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
-    distinct(names.map(|name| Name::new(name.local(), name.span)).collect_vec().iter())
 }

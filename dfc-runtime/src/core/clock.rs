@@ -1,0 +1,112 @@
+use core::fmt;
+use core::time::Duration;
+#[cfg(feature = "std")]
+use std::{
+    sync::{Arc, LazyLock},
+    time::{Instant, SystemTime},
+};
+
+use super::word::Word;
+
+/// The time by which a flow's timers, batches and windows with no `at` go. It never goes back.
+///
+/// A flow has the system's clock until `Flow::set_clock` gives it another. Without `std`, it has a manual one.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let clock = dfc_runtime::Clock::manual();
+/// clock.clone().advance(Duration::from_secs(90));
+/// assert_eq!(clock.since_epoch(), Duration::from_secs(90));
+/// ```
+#[cfg_attr(feature = "std", derive(Clone))]
+pub struct Clock {
+    /// The time of a manual clock, in nanoseconds.
+    #[cfg(feature = "std")]
+    manual: Option<Arc<Word>>,
+    #[cfg(not(feature = "std"))]
+    manual: Option<Word>,
+}
+
+/// The system's time of day is read once. From then on only the time that has passed counts.
+#[cfg(feature = "std")]
+static SYSTEM: LazyLock<(Instant, u64)> =
+    LazyLock::new(|| (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().map_or(0, nanoseconds)));
+
+/// No clock gets this far, so that `u64::MAX` can mean "never".
+const LATEST: u64 = u64::MAX - 1;
+
+impl Clock {
+    /// The clock that a new flow has.
+    #[cfg(feature = "std")]
+    pub(crate) const fn first() -> Self {
+        Self { manual: None }
+    }
+
+    #[cfg(not(feature = "std"))]
+    pub(crate) const fn first() -> Self {
+        Self { manual: Some(Word::new(0)) }
+    }
+
+    /// A clock that starts at the Unix epoch, and moves only when it is advanced. Its clones move with it.
+    #[must_use]
+    #[cfg_attr(not(feature = "std"), expect(clippy::useless_conversion, reason = "with `std` it is shared"))]
+    pub fn manual() -> Self {
+        Self { manual: Some(Word::new(0).into()) }
+    }
+
+    /// Moves a manual clock on. The flow sees that at its next step, push or period.
+    ///
+    /// # Panics
+    ///
+    /// If this is the system's clock.
+    #[track_caller]
+    pub fn advance(&self, by: Duration) {
+        self.hand().update(|now| now.saturating_add(nanoseconds(by)).min(LATEST));
+    }
+
+    /// Moves a manual clock on to a time since the epoch. If it has passed that time, it stays where it is.
+    ///
+    /// # Panics
+    ///
+    /// If this is the system's clock.
+    #[track_caller]
+    pub fn advance_to(&self, since_epoch: Duration) {
+        self.hand().update(|now| now.max(nanoseconds(since_epoch)).min(LATEST));
+    }
+
+    /// The time since the Unix epoch.
+    #[must_use]
+    pub fn since_epoch(&self) -> Duration {
+        Duration::from_nanos(self.nanoseconds())
+    }
+
+    #[track_caller]
+    fn hand(&self) -> &Word {
+        self.manual.as_ref().expect("only a clock from `Clock::manual` can be advanced")
+    }
+
+    pub(crate) fn is_manual(&self) -> bool {
+        self.manual.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn nanoseconds(&self) -> u64 {
+        #[cfg(feature = "std")]
+        if self.manual.is_none() {
+            return SYSTEM.1.saturating_add(nanoseconds(SYSTEM.0.elapsed()));
+        }
+        self.hand().get()
+    }
+}
+
+impl fmt::Debug for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Clock").field("since_epoch", &self.since_epoch()).field("is_manual", &self.is_manual()).finish()
+    }
+}
+
+#[inline]
+pub fn nanoseconds(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,11 @@
+//! A flow file as it was written. Names are not looked up yet.
+
+mod declarations;
+mod time;
+mod wiring;
+mod words;
+
+pub use declarations::*;
+pub use time::*;
+pub use wiring::*;
+pub use words::*;
