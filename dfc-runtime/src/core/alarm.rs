@@ -132,7 +132,8 @@ impl Alarm {
     #[must_use]
     pub fn patience(&self, most: Duration) -> Duration {
         match self.time_left() {
-            Some(left) if self.clock.is_manual() && !left.is_zero() => most.min(MANUAL_POLL),
+            // Even with no deadline, since whoever advances the clock may be waiting for a `step` to return.
+            left if self.clock.is_manual() && left != Some(Duration::ZERO) => most.min(MANUAL_POLL),
             left => left.map_or(most, |left| left.min(most)),
         }
     }

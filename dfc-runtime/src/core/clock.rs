@@ -37,10 +37,17 @@ static SYSTEM: LazyLock<(Instant, u64)> =
 const LATEST: u64 = u64::MAX - 1;
 
 impl Clock {
+    /// The system's clock. All flows that have it agree on the time.
+    #[cfg(feature = "std")]
+    #[must_use]
+    pub const fn system() -> Self {
+        Self { manual: None }
+    }
+
     /// The clock that a new flow has.
     #[cfg(feature = "std")]
     pub(crate) const fn first() -> Self {
-        Self { manual: None }
+        Self::system()
     }
 
     #[cfg(not(feature = "std"))]

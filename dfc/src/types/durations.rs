@@ -1,5 +1,6 @@
 //! Works out durations, in nanoseconds.
 
+use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Expr, Lit};
 
@@ -27,7 +28,7 @@ const HOW_TO_WRITE: &str =
 pub fn is_duration(written: &Expression, scope: &Scope) -> bool {
     match &*written.syntax {
         Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => is_unit(number.suffix()),
-        Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) => is_unit(number.suffix()),
+        Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) => !["", "f32", "f64"].contains(&number.suffix()),
         other => constant_in(other, scope).is_some(),
     }
 }
@@ -54,13 +55,25 @@ pub fn evaluate(written: &Expression, scope: &Scope, problems: &Problems) -> Fal
     let is_lost = super::bare_name(&written.syntax).is_some_and(|name| scope.lost_items.contains(&name.to_string()));
     let chain = std::iter::successors(Some(written), |it| constant_in(&it.syntax, scope));
     let (depth, value) = chain.take(limits::NESTING).enumerate().last().unwrap_or((0, written));
-    let count = |number: &Expr| constants::evaluate(number, value.span, scope, problems).map(u128::from);
+    // A constant with no written type is a `usize`, which has to be cast for `Duration`'s functions.
+    let count = |number: &Expr| {
+        let number = match number {
+            Expr::Cast(cast) if cast.ty.to_token_stream().to_string() == "u64" => &cast.expr,
+            other => other,
+        };
+        constants::evaluate(number, value.span, scope, problems).map(u128::from)
+    };
+    let known_unit = |suffix: &str| match UNITS.iter().find(|unit| unit.0 == suffix) {
+        None if !suffix.is_empty() => Err(error!(written.span, "unknown suffix `{suffix}`").note(HOW_TO_WRITE)),
+        unit => Ok(unit),
+    };
     let length = match &*value.syntax {
         _ if is_lost => return Err(Diagnostic::already_reported()),
         Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) if depth == 0 => {
-            let unit = UNITS.iter().find(|unit| unit.0 == number.suffix());
+            let unit = known_unit(number.suffix())?;
             unit.map(|unit| number.base10_parse::<u64>().map_or(u128::MAX, |it| u128::from(it) * u128::from(unit.2)))
         }
+        Expr::Lit(syn::ExprLit { lit: Lit::Float(number), .. }) if depth == 0 => known_unit(number.suffix())?.and(None),
         Expr::Path(path) if depth > 0 => path.path.segments.last().filter(|last| last.ident == "ZERO").map(|_| 0),
         Expr::Call(call) if depth > 0 => {
             let Expr::Path(callee) = &*call.func else { return Err(unknown(written, value)) };

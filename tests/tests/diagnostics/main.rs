@@ -30,6 +30,7 @@ mod shuffles;
 mod signals;
 mod syntax;
 mod threads;
+mod time;
 mod wiring;
 
 use dfc::{Compiler, Source};

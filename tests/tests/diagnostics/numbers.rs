@@ -5,7 +5,7 @@ use dfc::{Compiler, Source};
 pinned! {
     unknown_suffixes: "
         const N = 4M;
-        aggregate A (x: u8) last 5min => (n = count());",
+        aggregate A (x: u8) last 5m => (n = count());",
 }
 
 /// Each `#` is a place for a whole number.
@@ -39,6 +39,9 @@ fn check(place: &str, number: &str) -> Result<(), String> {
 fn every_place_for_a_number_refuses_a_unit() {
     for place in PLACES {
         for (number, suffix) in [("1k", "k"), ("1min", "min"), ("0x1_Ki", "Ki"), ("1.0s", "s"), ("1.0u8", "u8")] {
+            if place.contains(" last ") && ["min", "s"].contains(&suffix) {
+                continue;
+            }
             let error = check(place, number).unwrap_err();
             assert!(error.contains(&format!("unknown suffix `{suffix}`")), "{error}");
         }

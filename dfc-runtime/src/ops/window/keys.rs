@@ -163,7 +163,7 @@ impl<Q: OverTime> Keeper for LiveKeys<Q> {
     type Closed = Closed<Q>;
 
     const NEW: Self = Self(Watched::new(Keys::EMPTY));
-    const RUNS_OUT: bool = Q::IDLE > 0 || Q::HAS_DEADLINE;
+    const RUNS_OUT: bool = Q::GIVES_FINAL && (Q::IDLE > 0 || Q::HAS_DEADLINE);
 
     #[inline]
     fn count(&mut self, (time, key, entry, rest): Event<Q>) -> Output<Self> {
@@ -193,10 +193,11 @@ impl<Q: OverTime> Keeper for LiveKeys<Q> {
         })
     }
 
+    /// With no final exit the keys stay, so that the program can read them after the run.
     fn close_rest(&mut self, time: Time) -> Option<Output<Self>> {
         self.0.change(|keys| {
             let mut indexes = 0..keys.slots.len();
-            (keys.indexes.len() > 0).then(|| (None, keys.close(time, |_| indexes.next())))
+            (Q::GIVES_FINAL && keys.indexes.len() > 0).then(|| (None, keys.close(time, |_| indexes.next())))
         })
     }
 

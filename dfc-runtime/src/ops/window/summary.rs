@@ -35,6 +35,8 @@ pub trait OverTime: Summary + Linked {
     const TOP: usize = 0;
     /// Whether it has a running exit.
     const GIVES_RUNNING: bool = false;
+    /// Whether it has a final exit.
+    const GIVES_FINAL: bool = false;
     /// Whether its values are the same in any order of its entries.
     const COMMUTES: bool = false;
     /// Whether it has an `until` with a test.

@@ -128,6 +128,7 @@ impl WindowCode {
         });
         let flags = [
             ("GIVES_RUNNING", self.gives_running),
+            ("GIVES_FINAL", self.window.exit.is_some()),
             ("COMMUTES", self.commutes()),
             ("HAS_TEST", summary.until.is_some()),
             ("HAS_DEADLINE", summary.deadline.is_some()),
