@@ -1,4 +1,5 @@
-//! `tail -f access.log | monitor` shows the busiest paths as requests arrive.
+//! `monitor access.log` follows the file, shows the busiest paths of the last five minutes, and raises an alarm on many
+//! errors or on silence. With no file it reads standard input to its end.
 
 mod table;
 
@@ -14,7 +15,7 @@ use std::thread;
 use std::time::Duration;
 
 use console::Term;
-use dfc_runtime::Watch;
+use dfc_runtime::{Clock, Watch};
 use dfc_std::io::Input;
 use example_support::exit_code;
 use weblog::{BadLines, NotALog};
@@ -23,33 +24,44 @@ const ROWS: usize = 15;
 const REFRESH: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
-    if std::env::args_os().len() > 1 {
-        eprintln!("usage: monitor < LOG");
-        return ExitCode::from(2);
-    }
-    exit_code("monitor", run())
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let input = match arguments.as_slice() {
+        [] => Ok(Input::stdin()),
+        [path] if !path.as_encoded_bytes().starts_with(b"-") => Input::follow(path),
+        _ => {
+            eprintln!("usage: monitor [LOG]");
+            return ExitCode::from(2);
+        }
+    };
+    exit_code("monitor", input.map_err(Into::into).and_then(run))
 }
 
-fn run() -> Result<(), Box<dyn Error>> {
-    let mut flow = flow::Flow::new((), flow::State { read_input: Input::stdin(), bad: BadLines::default() });
-    let (terminal, (running, ended)) = (Term::buffered_stdout(), mpsc::channel());
+fn new_flow(read_input: Input) -> (flow::Flow<()>, Receiver<String>) {
+    let (alarms, raised) = mpsc::channel();
+    let state = flow::State { read_input, bad: BadLines::default(), clock: Clock::system(), alarms };
+    (flow::Flow::new((), state), raised)
+}
+
+fn run(input: Input) -> Result<(), Box<dyn Error>> {
+    let ((mut flow, alarms), terminal) = (new_flow(input), Term::buffered_stdout());
     let watch = terminal.is_term().then(|| flow.watch_paths());
-    let painter = watch.map(|watch| thread::spawn(move || redraw(&terminal, &watch, &ended)));
-    let report = flow.run();
-    drop(running);
-    painter.map(thread::JoinHandle::join).transpose().map_err(|_| "drawing panicked")?.transpose()?;
+    let painter = thread::spawn(move || match watch {
+        Some(paths) => redraw(&terminal, &paths, &alarms),
+        None => alarms.iter().try_for_each(|alarm| writeln!(io::stdout(), "alarm: {alarm}")),
+    });
+    let (report, paths) = (flow.run(), flow.read_paths().to_vec());
+    let bad = flow.into_state().bad;
+    painter.join().map_err(|_| "drawing panicked")??;
 
     report?;
-    let bad = &flow.state().bad;
-    if let Some(&(_, first)) = bad.named.first().filter(|_| flow.read_paths().is_empty()) {
+    if let Some(&(_, first)) = bad.named.first().filter(|_| paths.is_empty()) {
         return Err(NotALog(first).into());
     }
-    let lines = table::lines(flow.read_paths().to_vec(), ROWS);
-    Ok(writeln!(io::stdout(), "{}\nbad lines: {}", lines.join("\n"), bad.count)?)
+    Ok(writeln!(io::stdout(), "{}\nbad lines: {}", table::lines(paths, ROWS).join("\n"), bad.count)?)
 }
 
-/// Draws the table over itself until `ended` is closed, and then takes it away.
-fn redraw(terminal: &Term, paths: &Watch<flow::PathsQueue>, ended: &Receiver<()>) -> io::Result<()> {
+/// Draws the table over itself, below the alarms, until no more alarms can come. Then it takes the table away.
+fn redraw(terminal: &Term, paths: &Watch<flow::PathsQueue>, alarms: &Receiver<String>) -> io::Result<()> {
     loop {
         // A line that wraps or scrolls away could not be drawn over.
         let (height, width) = terminal.size();
@@ -58,10 +70,42 @@ fn redraw(terminal: &Term, paths: &Watch<flow::PathsQueue>, ended: &Receiver<()>
             terminal.write_line(&console::truncate_str(line, usize::from(width).saturating_sub(1), "…"))?;
         }
         terminal.flush()?;
-        let has_ended = ended.recv_timeout(REFRESH) != Err(RecvTimeoutError::Timeout);
+        let alarm = alarms.recv_timeout(REFRESH);
         terminal.clear_last_lines(lines.len())?;
-        if has_ended {
-            return terminal.flush();
+        match alarm {
+            Ok(alarm) => terminal.write_line(&format!("alarm: {alarm}"))?,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return terminal.flush(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn as_time_passes_it_raises_alarms_and_forgets_paths() {
+        let mut log = tempfile::NamedTempFile::new().unwrap();
+        let ((mut flow, alarms), clock) = (new_flow(Input::follow(log.path()).unwrap()), Clock::manual());
+        flow.set_clock(clock.clone());
+        flow.state_mut().clock = clock.clone();
+        let mut wait = |seconds, lines: &str, paths: usize| {
+            clock.advance(Duration::from_secs(seconds));
+            log.write_all(lines.as_bytes()).unwrap();
+            let hits = |flow: &flow::Flow<()>| flow.read_paths().to_vec().iter().map(|it| it.1.requests).sum::<u64>();
+            flow.step().unwrap();
+            while hits(&flow) < lines.lines().count() as u64 {
+                flow.step().unwrap();
+            }
+            assert_eq!(flow.read_paths().len(), paths);
+            alarms.try_iter().collect::<Vec<_>>()
+        };
+        let line = |path, status| format!("192.0.2.1 - - [now] \"GET {path} HTTP/1.1\" {status} 8\n");
+        assert_eq!(wait(0, &(line("/a", 200) + &line("/b", 503).repeat(5)), 2), [""; 0]);
+        assert_eq!(wait(10, "", 2), ["5 of 6 requests failed in 10 s"]);
+        assert_eq!(wait(19, "", 2), [""; 0]);
+        assert_eq!(wait(1, "", 2), ["no request for 30 s"]);
+        assert_eq!(wait(270, "", 0), [""; 0]);
     }
 }

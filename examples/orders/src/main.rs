@@ -1,4 +1,5 @@
-//! `orders ORDERS PRICES TOTALS REJECTED` writes the revenue of each country to TOTALS, and the bad rows to REJECTED.
+//! `orders ORDERS PRICES TOTALS REJECTED` writes each minute's ten countries with the most revenue to TOTALS, and the
+//! bad and late rows to REJECTED.
 
 use dfc_std::io::{Input, Output};
 
