@@ -19,7 +19,11 @@ fn main() -> Result<(), dfc::Error> {
     dfc::Build::new().threads().compile("../examples/stations/src/stations.df")?;
     dfc::Build::new().threads().compile("../examples/wordcount/src/wordcount.df")?;
     dfc::Build::new().define("LAST", 1_000_000).name("window_long").compile("src/flows/window.df")?;
-    ["bounded", "chain", "fm_door", "keyed", "keyed_text", "resample", "splay", "window"]
+    dfc::Build::new().define("SECONDS", 1000).name("overlap_long").compile("src/flows/overlap.df")?;
+    for query in 0..=8 {
+        dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/nexmark/q{query}.df"))?;
+    }
+    ["bounded", "chain", "fm_door", "keyed", "keyed_text", "overlap", "resample", "splay", "window"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))
 }

@@ -6,7 +6,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 18] = [
+const WORKLOADS: [(&str, fn()); 20] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
@@ -23,6 +23,8 @@ const WORKLOADS: [(&str, fn()); 18] = [
     ("keyed", workloads::keyed::run),
     ("cluster", workloads::cluster::run),
     ("window", workloads::window::run),
+    ("overlap", workloads::overlap::run),
+    ("nexmark", workloads::nexmark::run),
     ("server", workloads::server::run),
     ("compiler", compiler::run),
 ];

@@ -6,7 +6,9 @@ pub mod cheap;
 pub mod cluster;
 pub mod heavy;
 pub mod keyed;
+pub mod nexmark;
 pub mod orders;
+pub mod overlap;
 #[cfg(feature = "peers")]
 mod peers;
 pub mod resample;
@@ -25,6 +27,11 @@ pub type Numbers = std::iter::Copied<std::slice::Iter<'static, u64>>;
 fn numbers(count: usize) -> &'static [u64] {
     let mut rng = fastrand::Rng::with_seed(1);
     std::iter::repeat_with(|| rng.u64(..)).take(count).collect::<Vec<_>>().leak()
+}
+
+/// Without blank lines and comments.
+fn lines(source: &str) -> usize {
+    source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//")).count()
 }
 
 fn pool(threads: usize) -> rayon::ThreadPool {

@@ -10,6 +10,7 @@ use std::fmt::Write;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::lines;
 use crate::race::race;
 
 const ROWS: usize = 1_000_000;
@@ -39,11 +40,6 @@ pub fn run() {
     println!("  lines: {} in plain Rust, {flow} + {program} with dfc", lines(include_str!("plain.rs")));
 }
 
-/// Without blank lines and comments.
-fn lines(source: &str) -> usize {
-    source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//")).count()
-}
-
 fn product(number: u32) -> String {
     if number.is_multiple_of(10) { format!("\"article {number}, large\"") } else { format!("article {number}") }
 }
@@ -52,13 +48,14 @@ fn prices_csv() -> String {
     (0..PRODUCTS).fold("product,cents\n".to_owned(), |text, it| format!("{text}{},{}\n", product(it), 99 + it * 7))
 }
 
-/// One row in 500 has an unknown product or a quantity that is no number.
+/// A hundred rows come each second. One in 500 has an unknown product or a quantity that is no number, and one in 5,000 is late.
 fn orders_csv() -> String {
-    let (mut rng, mut text) = (fastrand::Rng::with_seed(1), "id,country,product,quantity\n".to_owned());
+    let (mut rng, mut text) = (fastrand::Rng::with_seed(1), "id,time,country,product,quantity\n".to_owned());
     for id in 0..ROWS {
         let (country, product) = (rng.u32(..200), product(rng.u32(..=PRODUCTS)));
         let quantity = if rng.u32(..1000) == 0 { "many".to_owned() } else { rng.u32(1..20).to_string() };
-        writeln!(text, "{id},country {country},{product},{quantity}").expect("a String takes any write");
+        let time = 1_700_000_000 + id / 100 - if rng.u32(..5000) == 0 { 100 } else { rng.usize(..3) };
+        writeln!(text, "{id},{time},country {country},{product},{quantity}").expect("a String takes any write");
     }
     text
 }

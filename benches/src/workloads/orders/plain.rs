@@ -7,6 +7,7 @@ use std::io::{BufWriter, Write};
 
 #[derive(serde::Deserialize)]
 struct Order {
+    time: u64,
     country: String,
     product: String,
     quantity: u32,
@@ -14,6 +15,7 @@ struct Order {
 
 #[derive(serde::Serialize)]
 struct Total {
+    minute: u64,
     country: String,
     orders: u64,
     cents: u64,
@@ -23,13 +25,34 @@ fn price(
     row: &csv::ByteRecord,
     header: &csv::ByteRecord,
     prices: &HashMap<String, u32>,
-) -> Result<(String, u64), Box<dyn Error>> {
+    watermark: u64,
+) -> Result<(Order, u64), Box<dyn Error>> {
     if row.len() != header.len() {
         return Err(format!("it has {} cells, and the header has {}", row.len(), header.len()).into());
     }
     let order: Order = row.deserialize(Some(header))?;
     let price = prices.get(&order.product).ok_or("unknown product")?;
-    Ok((order.country, u64::from(*price) * u64::from(order.quantity)))
+    let amount = u64::from(*price) * u64::from(order.quantity);
+    if order.time / 60 * 60 + 60 <= watermark {
+        return Err(format!("the event at {} is late: the watermark is {watermark}", order.time).into());
+    }
+    Ok((order, amount))
+}
+
+type Minutes = BTreeMap<u64, HashMap<String, (u64, u64)>>;
+
+fn close(minutes: &mut Minutes, watermark: u64, output: &mut impl Write) -> Result<(), Box<dyn Error>> {
+    while let Some(first) = minutes.first_entry().filter(|first| first.key() + 60 <= watermark) {
+        let (minute, revenue) = first.remove_entry();
+        let mut rows: Vec<_> = revenue.into_iter().collect();
+        rows.sort_by(|one, other| (other.1.1, &one.0).cmp(&(one.1.1, &other.0)));
+        let least = rows.get(9).map_or(0, |row| row.1.1);
+        for (country, (orders, cents)) in rows.into_iter().take_while(|row| row.1.1 >= least) {
+            serde_json::to_writer(&mut *output, &Total { minute, country, orders, cents })?;
+            writeln!(output)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn run([orders, prices, totals, rejected]: [String; 4]) -> Result<(), Box<dyn Error>> {
@@ -37,11 +60,14 @@ pub fn run([orders, prices, totals, rejected]: [String; 4]) -> Result<(), Box<dy
     let mut reader = csv::ReaderBuilder::new().flexible(true).from_path(orders)?;
     let mut dead = csv::Writer::from_path(rejected)?;
     let (header, mut row) = (reader.byte_headers()?.clone(), csv::ByteRecord::new());
-    let mut revenue: HashMap<String, (u64, u64)> = HashMap::new();
+    let mut output = BufWriter::new(File::create(totals)?);
+    let (mut minutes, mut watermark) = (Minutes::new(), 0);
     while reader.read_byte_record(&mut row)? {
-        match price(&row, &header, &prices) {
-            Ok((country, amount)) => {
-                let (orders, cents) = revenue.entry(country).or_default();
+        match price(&row, &header, &prices, watermark) {
+            Ok((Order { time, country, .. }, amount)) => {
+                watermark = watermark.max(time.saturating_sub(5));
+                close(&mut minutes, watermark, &mut output)?;
+                let (orders, cents) = minutes.entry(time / 60 * 60).or_default().entry(country).or_default();
                 *orders += 1;
                 *cents = cents.checked_add(amount).ok_or("the revenue overflows")?;
             }
@@ -53,11 +79,7 @@ pub fn run([orders, prices, totals, rejected]: [String; 4]) -> Result<(), Box<dy
         }
     }
     dead.flush()?;
-    let mut output = BufWriter::new(File::create(totals)?);
-    for (country, (orders, cents)) in BTreeMap::from_iter(revenue) {
-        serde_json::to_writer(&mut output, &Total { country, orders, cents })?;
-        writeln!(output)?;
-    }
+    close(&mut minutes, u64::MAX, &mut output)?;
     Ok(output.flush()?)
 }
 
