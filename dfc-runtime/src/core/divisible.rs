@@ -23,3 +23,11 @@ pub trait Divisible: Sized {
     /// for the source to give. The source may also fire on the whole between two calls.
     fn take_piece(&mut self, firings: u64, stop: StopFlag<'_>) -> Option<(Self, u64)>;
 }
+
+impl<T> Divisible for core::slice::Iter<'_, T> {
+    fn take_piece(&mut self, firings: u64, _: StopFlag<'_>) -> Option<(Self, u64)> {
+        let (piece, rest) = self.as_slice().split_at(self.len().min(firings.try_into().unwrap_or(usize::MAX)));
+        *self = rest.iter();
+        (!piece.is_empty()).then(|| (piece.iter(), piece.len() as u64))
+    }
+}

@@ -112,6 +112,9 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     }
 
     fn close_rest(&mut self, _: Time) -> Option<Output<Self>> {
+        if !T::HAS_FINAL_EXIT {
+            self.left += self.matcher.clear(|waiting| !waiting.has_matched);
+        }
         (self.matcher.left() > 0).then(|| self.lose_oldest(false))
     }
 

@@ -56,6 +56,12 @@ impl<'a> Parameters<'a> {
     /// The definition of `function`, whose input fields these are. `body` gets its state, of type `table`, as `@table`
     /// and the flow's alarm as `@alarm`, and pushes to `@out`.
     pub fn define(&self, function: &Function, table: Option<&TokenStream>, body: &TokenStream) -> TokenStream {
+        let definition = self.definition(function, table, body);
+        quote!(#[inline] #definition)
+    }
+
+    /// The same with no attribute.
+    pub fn definition(&self, function: &Function, table: Option<&TokenStream>, body: &TokenStream) -> TokenStream {
         let parts = (&function.body, &function.signature);
         let (Body::Builtin(path), signature) = parts else { unreachable!("it is a built-in") };
         let (name, generics) = (path.clone().into_iter().last(), lifetimes::generics(&signature.lifetimes));
@@ -66,7 +72,7 @@ impl<'a> Parameters<'a> {
         let alarm = function.params().next().map(|_| quote!(@alarm: &@Alarm));
         let others = [table, alarm, function.sharded().map(|_| quote!(_: @Shard)), out];
         let all = fields.chain(others.into_iter().flatten());
-        quote!(#[inline] fn #name #generics(#(#all),*) #returned { #body })
+        quote!(fn #name #generics(#(#all),*) #returned { #body })
     }
 }
 

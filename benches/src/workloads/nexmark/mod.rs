@@ -21,16 +21,20 @@ type Bids = Iter<'static, Bid>;
 type Events = Iter<'static, Event>;
 type People = Iter<'static, Person>;
 
-/// Adds a row to a checksum, on which the order of the rows has no effect.
+/// The share of a row in a checksum. It has 32 bits, so that their sum does not overflow.
+#[inline]
+fn mix<const N: usize>(row: [u64; N]) -> u64 {
+    let mixed = row.iter().fold(0, |mixed: u64, cell| mixed.rotate_left(17) ^ cell);
+    (mixed ^ mixed << 32) >> 32
+}
+
 #[inline]
 fn digest<const N: usize>(sum: &mut u64, row: [u64; N]) {
-    *sum = sum.wrapping_add(row.iter().fold(0, |mixed: u64, cell| mixed.rotate_left(17) ^ cell));
+    *sum += mix(row);
 }
 
 fn checksum<const N: usize>(rows: impl IntoIterator<Item = [u64; N]>) -> u64 {
-    let mut sum = 0;
-    rows.into_iter().for_each(|row| digest(&mut sum, row));
-    sum
+    rows.into_iter().map(mix).sum()
 }
 
 /// The lines of one function of `peer.rs`.
@@ -39,20 +43,20 @@ fn lines_in_renoir(function: &str) -> usize {
     lines(from.split_once("\n}").expect("it ends").0) + 1
 }
 
-/// Checks one query against its model, and times it. `state` names the stream that each of its sources reads.
+/// Checks one query against its model, and times it. `sum` reads the checksum from the flow.
 macro_rules! query {
-    ($name:ident, $file:literal, $model:path, $input:ident, $($state:ident: $stream:ident),*) => {{
+    ($name:ident, $file:literal, $model:path, $input:ident, $state:tt, |$flow:ident| $sum:expr) => {{
         mod $name {
             dfc_runtime::include_flow!($file);
         }
 
         let with_dfc = |threads: Option<usize>| {
-            let mut flow = $name::Flow::new((), $name::State { $($state: $input.$stream.iter(),)* sum: 0 });
+            let mut $flow = $name::Flow::new((), $name::State $state);
             match threads {
-                Some(count) => flow.run_threads(Threads::new(count)).expect("no event is late"),
-                None => flow.run().expect("no event is late"),
+                Some(count) => $flow.run_threads(Threads::new(count)).expect("no event is late"),
+                None => $flow.run().expect("no event is late"),
             };
-            flow.state().sum
+            $sum
         };
         assert_eq!(with_dfc(None), $model($input), "{} differs from its model", $file);
         race(concat!("nexmark ", $file), $input.bids.len(), &[
@@ -73,13 +77,14 @@ macro_rules! query {
 
 pub fn run() {
     let input = events::generate(std::env::var("NEXMARK").map_or(EVENTS, |count| count.parse().expect("a number")));
-    query!(q0, "q0", hand::q0, input, input: bids);
-    query!(q1, "q1", hand::q1, input, input: bids);
-    query!(q2, "q2", hand::q2, input, input: bids);
-    query!(q3, "q3", model::q3, input, people: people, auctions: auctions);
-    query!(q4, "q4", model::q4, input, input: events);
-    query!(q5, "q5", model::q5, input, input: bids);
-    query!(q6, "q6", model::q6, input, input: events);
-    query!(q7, "q7", model::q7, input, input: bids);
-    query!(q8, "q8", model::q8, input, input: events);
+    let Streams { events, people, auctions, bids } = input;
+    query!(q0, "q0", hand::q0, input, { input: bids.iter() }, |flow| flow.read_emit().map_or(0, |it| it.sum));
+    query!(q1, "q1", hand::q1, input, { input: bids.iter() }, |flow| flow.read_emit().map_or(0, |it| it.sum));
+    query!(q2, "q2", hand::q2, input, { input: bids.iter() }, |flow| flow.read_emit().map_or(0, |it| it.sum));
+    query!(q3, "q3", model::q3, input, { people: people.iter(), auctions: auctions.iter(), sum: 0 }, |flow| flow.state().sum);
+    query!(q4, "q4", model::q4, input, { input: events.iter(), sum: 0 }, |flow| flow.state().sum);
+    query!(q5, "q5", model::q5, input, { input: bids.iter(), sum: 0 }, |flow| flow.state().sum);
+    query!(q6, "q6", model::q6, input, { input: events.iter(), sum: 0 }, |flow| flow.state().sum);
+    query!(q7, "q7", model::q7, input, { input: bids.iter(), sum: 0 }, |flow| flow.state().sum);
+    query!(q8, "q8", model::q8, input, { input: events.iter(), sum: 0 }, |flow| flow.state().sum);
 }

@@ -26,6 +26,16 @@ impl<S> Watched<S> {
     #[inline]
     pub fn change<R>(&mut self, change: impl FnOnce(&mut S) -> R) -> R {
         #[cfg(feature = "std")]
+        if self.shared.is_some() {
+            return self.change_shared(change);
+        }
+        change(&mut self.own)
+    }
+
+    #[cfg(feature = "std")]
+    #[cold]
+    #[inline(never)]
+    fn change_shared<R>(&mut self, change: impl FnOnce(&mut S) -> R) -> R {
         if let Some(shared) = &self.shared {
             if Arc::strong_count(shared) > 1 {
                 return change(&mut lock(shared));
@@ -36,6 +46,7 @@ impl<S> Watched<S> {
         change(&mut self.own)
     }
 
+    #[inline]
     pub fn read<R>(&self, read: impl FnOnce(&S) -> R) -> R {
         #[cfg(feature = "std")]
         if let Some(shared) = &self.shared {

@@ -208,10 +208,19 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         Some((key, oldest.operand))
     }
 
+    /// Drops all operands, and gives how many of them `counts`.
+    pub(crate) fn clear(&mut self, counts: impl Fn(&T) -> bool) -> u64 {
+        let mut count = 0;
+        self.lines
+            .drain(|_, lines| count += lines.iter().flat_map(Line::iter).filter(|it| counts(&it.operand)).count());
+        (self.waiting, self.by_age) = (0, Vec::new());
+        count as u64
+    }
+
     fn scan(&mut self) {
         self.lines.shrink_if_sparse();
         for (key, lines) in self.lines.iter() {
-            let all = lines.iter().flat_map(|line| line.first.iter().chain(&line.rest));
+            let all = lines.iter().flat_map(Line::iter);
             self.by_age.extend(all.map(|waiting| (waiting.arrival, key.clone())));
         }
         self.by_age.sort_unstable_by_key(|&(arrival, _)| Reverse(arrival));
@@ -219,6 +228,10 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
 }
 
 impl<T> Line<T> {
+    fn iter(&self) -> impl Iterator<Item = &Waiting<T>> {
+        self.first.iter().chain(&self.rest)
+    }
+
     fn push(&mut self, waiting: Waiting<T>) {
         if self.first.is_some() {
             self.rest.push_back(waiting);

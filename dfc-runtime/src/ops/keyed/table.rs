@@ -13,13 +13,17 @@ const FREE_SLOTS: usize = 64;
 /// The entries of a table with more bytes than this, in all its partitions, are seldom in the nearest caches.
 const CACHED_BYTES: usize = 1 << 22;
 
-/// A map in which small integer keys are indexes, packed keys are held in place, and all others are in a plain hash map.
+/// A map in which integer keys that lie close together are indexes, packed keys are held in place, and all others are in a plain hash map.
 ///
 /// The dense part grows only as the number of keys does, so one large key costs nothing. The table has one of `PARTS` partitions.
 pub struct Table<K, V, F: Form<K>, const PARTS: usize = 1> {
     /// A key whose index is within this is never in `slots`.
     dense: Vec<Option<V>>,
     dense_len: usize,
+    /// The position of the first slot of `dense`.
+    base: u64,
+    /// How many more keys go into `slots` before the table looks whether all keys would fit a dense part with another base.
+    until_rebase: usize,
     slots: Slots<F::Packed, V, F::Alignment>,
     hashed: Hashed<K, V>,
     pub partition: usize,
@@ -27,7 +31,15 @@ pub struct Table<K, V, F: Form<K>, const PARTS: usize = 1> {
 
 impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     pub const fn new() -> Self {
-        Self { dense: Vec::new(), dense_len: 0, slots: Slots::new(), hashed: Hashed::new(), partition: 0 }
+        Self {
+            dense: Vec::new(),
+            dense_len: 0,
+            base: 0,
+            until_rebase: FREE_SLOTS,
+            slots: Slots::new(),
+            hashed: Hashed::new(),
+            partition: 0,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -35,13 +47,22 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     }
 
     #[inline(always)]
-    fn index(key: F::Packed) -> Option<usize> {
-        usize::try_from(F::number(key)? / PARTS as u64).ok()
+    fn position(key: F::Packed) -> Option<u64> {
+        Some(F::number(key)? / PARTS as u64)
     }
 
-    fn key_at(partition: usize, index: usize) -> Option<F::Packed> {
-        let (index, parts) = (index as u64, PARTS as u64);
-        F::numbered(index * parts + (partition as u64).wrapping_sub(offset(index)) % parts)
+    #[inline(always)]
+    fn index(&self, key: F::Packed) -> Option<usize> {
+        usize::try_from(Self::position(key)?.wrapping_sub(self.base)).ok()
+    }
+
+    /// What gives the key of a slot of the dense part as it is now.
+    fn key_at(&self) -> impl Fn(usize) -> Option<F::Packed> + use<K, V, F, PARTS> {
+        let (base, partition, parts) = (self.base, self.partition as u64, PARTS as u64);
+        move |index| {
+            let position = base.wrapping_add(index as u64);
+            F::numbered(position.wrapping_mul(parts) + partition.wrapping_sub(offset(position)) % parts)
+        }
     }
 
     /// Whether [`update_block`](Self::update_block) is faster than a lookup for each key. The processor overlaps the lookups
@@ -57,13 +78,13 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     /// Whether `key` is an index.
     #[inline(always)]
     pub fn is_dense(&self, key: F::Packed) -> bool {
-        Self::index(key).is_some_and(|index| index < self.dense.len())
+        self.index(key).is_some_and(|index| index < self.dense.len())
     }
 
     /// The entries whose keys are packed, in an order that differs from run to run.
     pub fn packed(&self) -> impl Iterator<Item = (F::Packed, &V)> {
-        let dense = self.dense.iter().enumerate();
-        let dense = dense.filter_map(|(index, slot)| Some((Self::key_at(self.partition, index)?, slot.as_ref()?)));
+        let (key_at, dense) = (self.key_at(), self.dense.iter().enumerate());
+        let dense = dense.filter_map(move |(index, slot)| Some((key_at(index)?, slot.as_ref()?)));
         dense.chain(self.slots.iter())
     }
 
@@ -75,11 +96,13 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     /// Takes out the entries whose keys are packed.
     #[cfg(any(feature = "serde", feature = "threads"))]
     pub fn take_packed(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS> {
-        let (partition, dense) = (self.partition, core::mem::take(&mut self.dense).into_iter().enumerate());
-        self.dense_len = 0;
-        dense
-            .filter_map(move |(index, slot)| Some((Self::key_at(partition, index)?, slot?)))
-            .chain(self.slots.take_all())
+        self.take_dense().chain(self.slots.take_all())
+    }
+
+    fn take_dense(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS> {
+        let (key_at, dense) = (self.key_at(), core::mem::take(&mut self.dense).into_iter().enumerate());
+        (self.dense_len, self.base, self.until_rebase) = (0, 0, FREE_SLOTS);
+        dense.filter_map(move |(index, slot)| Some((key_at(index)?, slot?)))
     }
 
     #[cfg(any(feature = "serde", feature = "threads"))]
@@ -92,39 +115,61 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
 
     /// Empties it, in an order that differs from run to run.
     pub fn drain(&mut self, mut take: impl FnMut(K, V)) {
-        let (partition, key) = (self.partition, |packed| F::key(F::sortable(packed)));
-        let dense = core::mem::take(&mut self.dense).into_iter().enumerate();
-        let dense = dense.filter_map(|(index, slot)| Some((Self::key_at(partition, index)?, slot?)));
-        dense.for_each(|(packed, value)| take(key(packed), value));
-        self.dense_len = 0;
+        let key = |packed| F::key(F::sortable(packed));
+        self.take_dense().for_each(|(packed, value)| take(key(packed), value));
         self.slots.drain(|packed, value| take(key(packed), value));
         core::mem::replace(&mut self.hashed, Hashed::new()).extract(|_| true).for_each(|(key, value)| take(key, value));
     }
 
     #[inline(always)]
     pub fn get_packed(&mut self, key: F::Packed) -> Option<&mut V> {
-        match Self::index(key).and_then(|index| self.dense.get_mut(index)) {
+        match self.index(key).and_then(|index| self.dense.get_mut(index)) {
             Some(slot) => slot.as_mut(),
             None => self.slots.get_mut(key),
         }
     }
 
     /// `key` must be new.
+    #[inline]
     pub fn insert_packed(&mut self, key: F::Packed, value: V) -> &mut V {
-        let room = FREE_SLOTS + SLOTS_PER_KEY * self.len();
-        let fits = |&index: &usize| index < self.dense.len() || index < room && (index + 1).next_power_of_two() <= room;
-        let Some(index) = Self::index(key).filter(fits) else { return self.slots.insert(key, value) };
-        if index >= self.dense.len() {
-            self.grow((index + 1).next_power_of_two());
-        }
+        let known = self.index(key).filter(|&index| index < self.dense.len());
+        let Some(index) = known.or_else(|| self.make_room(key)) else { return self.slots.insert(key, value) };
         self.dense_len += 1;
         self.dense[index].insert(value)
     }
 
-    fn grow(&mut self, slots: usize) {
+    /// The index of `key`, if the dense part can grow or move to hold it. A key that is in that part stays there.
+    fn make_room(&mut self, key: F::Packed) -> Option<usize> {
+        let (position, room) = (Self::position(key)?, FREE_SLOTS + SLOTS_PER_KEY * self.len());
+        let slots_for = |index: usize| index.checked_add(1)?.checked_next_power_of_two().filter(|&slots| slots <= room);
+        if let Some(slots) = self.index(key).and_then(slots_for) {
+            self.dense.resize_with(slots, || None);
+            let strays = self.slots.take_all();
+            self.place(strays);
+            return self.index(key);
+        }
+        self.until_rebase = self.until_rebase.saturating_sub(1);
+        if self.until_rebase > 0 {
+            return None;
+        }
+        // The keys that come before the next look pay for it.
+        self.until_rebase = FREE_SLOTS + self.len() + self.dense.len();
+        let positions = self.packed().filter_map(|(key, _)| Self::position(key));
+        let (least, most) = positions.fold((position, position), |(least, most), it| (least.min(it), most.max(it)));
+        // Keys that came in no order may have neighbours below them, and ids that count up have more above.
+        let base = least.saturating_sub((most - least) / 4);
+        let slots = slots_for(usize::try_from(most - base).ok()?)?;
+        let all = self.take_dense().chain(self.slots.take_all());
         self.dense.resize_with(slots, || None);
-        for (key, value) in self.slots.take_all() {
-            match Self::index(key).and_then(|index| self.dense.get_mut(index)) {
+        self.base = base;
+        self.place(all);
+        self.until_rebase = FREE_SLOTS + self.slots.len() + slots / SLOTS_PER_KEY;
+        self.index(key)
+    }
+
+    fn place(&mut self, entries: impl Iterator<Item = (F::Packed, V)>) {
+        for (key, value) in entries {
+            match self.index(key).and_then(|index| self.dense.get_mut(index)) {
                 Some(slot) => (*slot, self.dense_len) = (Some(value), self.dense_len + 1),
                 None => _ = self.slots.insert(key, value),
             }
@@ -182,7 +227,7 @@ impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PAR
     /// `key` may be of another partition.
     pub fn get(&self, key: &K) -> Option<&V> {
         let Some(key) = F::pack_own(key) else { return self.hashed.get(key) };
-        let index = Self::index(key).filter(|&index| Self::key_at(self.partition, index) == Some(key));
+        let index = self.index(key).filter(|&index| self.key_at()(index) == Some(key));
         index.and_then(|index| self.dense.get(index)).map_or_else(|| self.slots.get(key), Option::as_ref)
     }
 
@@ -221,7 +266,7 @@ impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PAR
 
     fn remove_as(&mut self, packed: Option<F::Packed>, key: impl Key<K>) {
         let Some(key) = packed else { return drop(self.hashed.remove(key)) };
-        match Self::index(key).and_then(|index| self.dense.get_mut(index)) {
+        match self.index(key).and_then(|index| self.dense.get_mut(index)) {
             Some(slot) => self.dense_len -= usize::from(slot.take().is_some()),
             None => self.slots.remove(key),
         }
@@ -274,8 +319,19 @@ mod tests {
     }
 
     #[test]
+    fn large_keys_that_lie_close_together_become_indexes() {
+        let mut table = Table::<u64, (), AsInteger>::new();
+        (7_000_000..7_001_000).for_each(|key| table.insert(key, ()));
+        assert!((7_000_000..7_001_000).all(|key| table.is_dense(key)) && table.dense.len() <= 2048);
+    }
+
+    #[test]
     fn it_agrees_with_a_plain_map() {
         check::<i64, AsInteger>(|rng| rng.i64(-100..3000) << rng.u8(..8));
+        check::<u64, AsInteger>(|rng| rng.u64(..3000).wrapping_sub(2990));
+        check::<u64, AsInteger>(|rng| u64::MAX - rng.u64(..3000));
+        let newest = core::cell::Cell::new(1 << 40);
+        check::<u64, AsInteger>(|rng| newest.replace(newest.get() + rng.u64(..2)) - rng.u64(..100));
         // Most texts differ from another in one byte, or only in how many zeros they end with.
         check::<Vec<u8>, AsShortText>(|rng| {
             let mut text = alloc::vec![0; rng.usize(..MOST_BYTES + 3)];

@@ -38,7 +38,7 @@ pub struct OverLimit {
 
 impl fmt::Display for OverLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "it holds more than its limit of {} open keys, entries and waiting events", self.limit)
+        write!(f, "it holds more than its limit of {} keys, entries or events", self.limit)
     }
 }
 

@@ -50,11 +50,6 @@ pub trait Keeper: Sized {
         false
     }
 
-    /// The tag and the greatest time of the events that it has taken past the watermarks, if it does that.
-    fn settle(&mut self) -> Option<(u64, Time)> {
-        None
-    }
-
     /// How far one input has run ahead of the others, if it has several.
     fn lead(&self, _input: usize) -> Lead {
         Lead::default()

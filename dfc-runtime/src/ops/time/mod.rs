@@ -3,6 +3,7 @@
 mod errors;
 mod keeper;
 mod links;
+mod shortcut;
 mod table;
 mod units;
 mod waiting;

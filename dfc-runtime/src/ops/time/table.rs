@@ -2,9 +2,12 @@
 //!
 //! An event only goes into the table, which says whether anything is due. A second vertex then takes out what is.
 
+use core::ops::Range;
+
 use super::errors::{Late, OverLimit};
 use super::keeper::{Keeper, Output};
 use super::links::{Basis, Linked, Links, Signal, end_of, tag_of};
+use super::shortcut::Shortcut;
 use super::units::{EARLIEST, NEVER, Time};
 use super::waiting::Waiting;
 use super::watermarks::{Place, Watermarks};
@@ -26,6 +29,7 @@ type Step<K> = (Option<<K as Keeper>::Running>, Option<<K as Keeper>::Closed>, O
 /// The watermarks of a node, the events that wait for them, and what it keeps of the others.
 pub struct Timed<K: Keeper> {
     pub(crate) marks: Watermarks,
+    pub(crate) shortcut: Shortcut,
     waiting: Waiting<K::Event>,
     pub(crate) keeper: K,
     pub(crate) limit: usize,
@@ -53,6 +57,7 @@ impl<K: Keeper> Timed<K> {
     pub const fn new() -> Self {
         Self {
             marks: Watermarks::new(),
+            shortcut: Shortcut::CLOSED,
             waiting: Waiting::new(),
             keeper: K::NEW,
             limit: DEFAULT_LIMIT,
@@ -96,8 +101,8 @@ impl<K: Keeper> Timed<K> {
     }
 
     #[inline]
-    fn settle(&mut self) {
-        if let Some((tag, time)) = self.keeper.settle() {
+    pub(crate) fn settle(&mut self) {
+        if let Some((tag, time)) = self.shortcut.settle() {
             self.marks.raise(Self::LINKS, tag, time);
         }
     }
@@ -120,6 +125,18 @@ impl<K: Keeper> Timed<K> {
             alarm.set(now.saturating_add(quiet));
         }
         self.marks.judge(Self::LINKS, tag, time, deadline, now)
+    }
+
+    /// Opens the shortcut for `times`, or for as many of them as the clauses of `at` allow. The event at `time` has left `watermark`.
+    pub(crate) fn open_shortcut(&mut self, (tag, time): (u64, Time), mut times: Range<Time>, watermark: Time) {
+        match Self::LINKS.basis {
+            Basis::Event { quiet: Some(_), .. } => return,
+            Basis::Event { ahead: Some(ahead), .. } => {
+                times.end = times.end.min(watermark.saturating_add(ahead.into()))
+            }
+            _ => {}
+        }
+        self.shortcut.open(tag, times, time);
     }
 
     /// Whether an event at `place` comes before all other work, so that it need not wait.
@@ -145,7 +162,7 @@ impl<K: Keeper> Timed<K> {
     }
 
     #[inline]
-    fn is_faulty(&self) -> bool {
+    pub(crate) fn is_faulty(&self) -> bool {
         self.held() > self.limit as u64 || self.keeper.has_overflowed()
     }
 

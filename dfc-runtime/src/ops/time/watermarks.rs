@@ -223,6 +223,12 @@ impl Watermarks {
         self.marks.len() <= 1
     }
 
+    /// Whether the table's watermark is always the time of its newest event.
+    pub fn follows_newest(&self, links: &Links) -> bool {
+        let is_followed = |mark: &Mark| mark.origin.follows == Follows::Events && mark.state == State::Live;
+        matches!((links.basis, &self.marks[..]), (Basis::Event { late: 0, .. }, [mark]) if is_followed(mark))
+    }
+
     /// The watermark of the table, and then that of each origin.
     #[cfg(feature = "instrument")]
     pub fn readings(&self) -> impl Iterator<Item = Reading> {

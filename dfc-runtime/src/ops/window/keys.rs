@@ -1,5 +1,7 @@
 //! The keys of an aggregate that has a time but no `every`. Each has its own deadline, and its own entries that expire.
 
+#![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
+
 use alloc::collections::{BTreeMap, BinaryHeap, VecDeque};
 use alloc::vec::Vec;
 use core::cmp::Reverse;
@@ -21,12 +23,37 @@ struct Keys<Q: OverTime> {
     births: u64,
     /// A time and an index for each key that has a deadline. The time may be too early, so that an event which puts the
     /// deadline off need not change it.
-    deadlines: BinaryHeap<Reverse<(Time, usize)>>,
+    deadlines: BinaryHeap<Reverse<Listing>>,
     /// When each entry expires, with the index and the birth of its key.
     expiries: VecDeque<(Time, usize, u64)>,
     /// How many keys have each start, if a later table goes by this one's watermark.
     starts: BTreeMap<Time, usize>,
     has_overflowed: bool,
+}
+
+/// A time and then an index, in one number, which a heap compares with no branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Listing(i128);
+
+impl Listing {
+    const INDEX_BITS: u32 = 56;
+    /// No time of 64 bits is this late, even after a duration.
+    const LATEST: Time = 1 << 68;
+
+    #[inline]
+    fn of(time: Time, index: usize) -> Reverse<Self> {
+        Reverse(Self(time << Self::INDEX_BITS | index as i128))
+    }
+
+    #[inline]
+    fn time(self) -> Time {
+        self.0 >> Self::INDEX_BITS
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        usize::from_time(self.0 & ((1 << Self::INDEX_BITS) - 1))
+    }
 }
 
 struct Slot<Q: OverTime> {
@@ -53,6 +80,7 @@ impl<Q: OverTime> Keys<Q> {
         has_overflowed: false,
     };
 
+    #[inline(never)]
     fn open(&mut self, key: impl Key<Q::Key>, start: Time) -> usize {
         let index = self.free.pop().unwrap_or(self.slots.len());
         self.slots.resize_with(self.slots.len().max(index + 1), || None);
@@ -79,38 +107,46 @@ impl<Q: OverTime> Keys<Q> {
         Some(slot)
     }
 
-    /// Gives the index of the key.
-    #[inline]
-    fn enter(&mut self, time: Time, key: impl Key<Q::Key>, entry: Q::Entry) -> usize {
-        let index = self.indexes.get_mut(key).copied().unwrap_or_else(|| self.open(key, time));
-        let Some(slot) = &mut self.slots[index] else { return index };
+    /// Gives the index of the key, and whether the table now holds more, has a new deadline or has overflowed.
+    #[inline(always)]
+    fn enter(&mut self, time: Time, key: impl Key<Q::Key>, entry: Q::Entry) -> (usize, bool) {
+        let known = self.indexes.get_mut(key).copied();
+        let index = known.unwrap_or_else(|| self.open(key, time));
+        let Some(slot) = &mut self.slots[index] else { return (index, true) };
         slot.queue.enter(entry);
-        self.has_overflowed |= !slot.queue.fits();
+        let fits = slot.queue.fits();
+        if !fits {
+            self.has_overflowed = true;
+        }
         if Q::LAST > 0 {
             slot.entries += 1;
             self.expiries.push_back((time + Time::from(Q::LAST), index, slot.birth));
         }
         let idle = if Q::IDLE > 0 { time + Time::from(Q::IDLE) } else { NEVER };
-        slot.deadline = slot.queue.deadline(&slot.key).max(time).min(idle);
-        if slot.deadline < slot.listed {
-            slot.listed = slot.deadline;
-            self.deadlines.push(Reverse((slot.deadline, index)));
-            self.forget_stale_deadlines();
+        slot.deadline =
+            if Q::HAS_DEADLINE { slot.queue.deadline(&slot.key).clamp(time, Listing::LATEST).min(idle) } else { idle };
+        let (deadline, is_earlier) = (slot.deadline, slot.deadline < slot.listed);
+        if is_earlier {
+            slot.listed = deadline;
+            self.list(deadline, index);
         }
-        index
+        (index, known.is_none() || !fits || Q::LAST > 0 || is_earlier)
     }
 
     /// A key that closes early, or whose deadline moves forward, leaves its time in the heap.
-    fn forget_stale_deadlines(&mut self) {
+    #[inline(never)]
+    fn list(&mut self, deadline: Time, index: usize) {
+        self.deadlines.push(Listing::of(deadline, index));
         if self.deadlines.len() > 2 * self.slots.len() + 64 {
             let slots = self.slots.iter().enumerate().filter_map(|(index, slot)| Some((slot.as_ref()?.listed, index)));
-            self.deadlines = slots.filter(|&(listed, _)| listed < NEVER).map(Reverse).collect();
+            self.deadlines =
+                slots.filter(|&(listed, _)| listed < NEVER).map(|(listed, index)| Listing::of(listed, index)).collect();
         }
     }
 
     #[inline]
     fn next_deadline(&self) -> Time {
-        self.deadlines.peek().map_or(NEVER, |Reverse((time, _))| *time)
+        self.deadlines.peek().map_or(NEVER, |first| first.0.time())
     }
 
     #[inline]
@@ -132,13 +168,13 @@ impl<Q: OverTime> Keys<Q> {
     /// The index of the next key whose deadline is `end`, which is the earliest time in the heap.
     fn next_due(&mut self, end: Time) -> Option<usize> {
         while self.next_deadline() == end {
-            let Reverse((_, index)) = self.deadlines.pop()?;
+            let index = self.deadlines.pop()?.0.index();
             let Some(slot) = self.slots[index].as_mut().filter(|slot| slot.listed == end) else { continue };
             if slot.deadline == end {
                 return Some(index);
             }
             slot.listed = slot.deadline;
-            self.deadlines.push(Reverse((slot.deadline, index)));
+            self.deadlines.push(Listing::of(slot.deadline, index));
         }
         None
     }
@@ -168,7 +204,7 @@ impl<Q: OverTime> Keeper for LiveKeys<Q> {
     #[inline]
     fn count(&mut self, (time, key, entry, rest): Event<Q>) -> Output<Self> {
         self.0.change(|keys| {
-            let index = keys.enter(time, Q::Form::probe(&key), entry);
+            let (index, _) = keys.enter(time, Q::Form::probe(&key), entry);
             let Some(Slot { queue, .. }) = &keys.slots[index] else { return (None, None) };
             let mut done = queue.is_done(&key).then_some(index);
             let running = Q::GIVES_RUNNING.then(|| Q::running(key, queue.values(), rest));
@@ -218,12 +254,15 @@ impl<Q: OverTime> Keeper for LiveKeys<Q> {
 }
 
 impl<Q: OverTime> Timed<LiveKeys<Q>> {
+    /// Whether an event gives no result when it counts.
+    const IS_SILENT: bool = !Q::GIVES_RUNNING && !Q::HAS_TEST;
+
     /// Takes in an event, and says whether anything is due.
     ///
     /// # Errors
     ///
     /// If it is late, or too far ahead.
-    #[inline]
+    #[inline(always)]
     pub fn add(
         &mut self,
         (tag, time): (u64, Time),
@@ -231,9 +270,35 @@ impl<Q: OverTime> Timed<LiveKeys<Q>> {
         (entry, rest): (Q::Entry, Q::Rest),
         alarm: Option<&Alarm>,
     ) -> Result<bool, Late> {
-        self.judge(tag, time, time + 1, alarm)?;
-        if !Q::GIVES_RUNNING && !Q::HAS_TEST && self.is_next((time, tag)) {
+        if Self::IS_SILENT && self.shortcut.takes_in_order(tag, time) {
+            let (_, is_news) = self.keeper.0.own.enter(time, key, entry);
+            return Ok(is_news && self.shorten_shortcut(time));
+        }
+        self.add_slowly((tag, time), key, entry, rest, alarm)
+    }
+
+    /// Says whether anything is due, after an event at `time` that has taken the shortcut.
+    fn shorten_shortcut(&mut self, time: Time) -> bool {
+        let deadline = self.keeper.deadline();
+        self.shortcut.end_before(deadline.max(time + 1));
+        deadline <= time || self.is_faulty()
+    }
+
+    #[inline(never)]
+    fn add_slowly(
+        &mut self,
+        (tag, time): (u64, Time),
+        key: impl Key<Q::Key>,
+        entry: Q::Entry,
+        rest: Q::Rest,
+        alarm: Option<&Alarm>,
+    ) -> Result<bool, Late> {
+        let watermark = self.judge(tag, time, time + 1, alarm)?;
+        if Self::IS_SILENT && self.is_next((time, tag)) {
             self.keeper.0.change(|keys| keys.enter(time, key, entry));
+            if self.marks.follows_newest(Self::LINKS) && !Self::LINKS.passes_watermark && !self.keeper.0.is_shared() {
+                self.open_shortcut((tag, time), time..self.keeper.deadline(), watermark);
+            }
         } else {
             self.hold((time, tag), (time, key.to_key(), entry, rest));
         }
@@ -253,6 +318,7 @@ impl<Q: OverTime> Timed<LiveKeys<Q>> {
         Q: Send + Sync + 'static,
         Q::Key: Send + Sync,
     {
+        self.settle();
         crate::Watch(std::sync::Arc::new(LiveKeys(self.keeper.0.share(|| Keys::EMPTY))))
     }
 }

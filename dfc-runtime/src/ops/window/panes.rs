@@ -14,14 +14,13 @@ use super::stacks::Stacks;
 use super::summary::{Closed, Event, OverTime, closed, closing};
 use crate::core::alarm::Alarm;
 use crate::ops::keyed::{Form, Key, Table};
-use crate::ops::time::{Basis, EARLIEST, Keeper, Late, NEVER, Output, Time, TimeType, Timed};
+use crate::ops::time::{EARLIEST, Keeper, Late, NEVER, Output, Time, TimeType, Timed};
 
 /// The panes of all windows that are open.
 pub struct Panes<Q: OverTime> {
     /// The pane that the last event went into. It is out of `open` while it is here.
     current: Pane<Q>,
     current_end: Time,
-    shortcut: Shortcut,
     /// The other panes that can get events, by their ends.
     open: BTreeMap<Time, Box<Pane<Q>>>,
     /// The last pane that was emptied, for its memory.
@@ -39,16 +38,6 @@ struct Pane<Q: OverTime> {
     keys: Table<Q::Key, Q, Q::Form>,
     /// The queue of an aggregate with no `by`.
     only: Option<(Q::Key, Q)>,
-}
-
-/// The times for which the events of one origin can go straight into the current pane: none is late or ahead, and none
-/// moves the watermark to the end of a window.
-struct Shortcut {
-    tag: u64,
-    start: Time,
-    length: u64,
-    /// The greatest of those times so far, less `start`.
-    greatest: u64,
 }
 
 /// The sealed panes of one key, each after the low bits of its end. Most keys of a large table have only one.
@@ -227,7 +216,6 @@ impl<Q: OverTime> Keeper for Panes<Q> {
     const NEW: Self = Self {
         current: Pane::EMPTY,
         current_end: NEVER,
-        shortcut: Shortcut { tag: 0, start: 0, length: 0, greatest: 0 },
         open: BTreeMap::new(),
         spare: None,
         sealed: Vec::new(),
@@ -293,12 +281,6 @@ impl<Q: OverTime> Keeper for Panes<Q> {
     fn has_overflowed(&self) -> bool {
         self.has_overflowed
     }
-
-    #[inline]
-    fn settle(&mut self) -> Option<(u64, Time)> {
-        let Shortcut { tag, start, greatest, .. } = self.shortcut;
-        (mem::take(&mut self.shortcut.length) > 0).then(|| (tag, start + Time::from(greatest)))
-    }
 }
 
 impl<Q: OverTime> Timed<Panes<Q>> {
@@ -315,13 +297,8 @@ impl<Q: OverTime> Timed<Panes<Q>> {
         (entry, rest): (Q::Entry, Q::Rest),
         alarm: Option<&Alarm>,
     ) -> Result<bool, Late> {
-        let Panes { shortcut, current, .. } = &mut self.keeper;
-        if let Ok(offset) = u64::try_from(time - shortcut.start)
-            && offset < shortcut.length
-            && tag == shortcut.tag
-        {
-            shortcut.greatest = shortcut.greatest.max(offset);
-            let Some(queue) = current.get_mut(key) else { return Ok(self.add_key(key, entry)) };
+        if self.shortcut.takes(tag, time) {
+            let Some(queue) = self.keeper.current.get_mut(key) else { return Ok(self.add_key(key, entry)) };
             queue.enter(entry);
             return Ok(false);
         }
@@ -353,28 +330,14 @@ impl<Q: OverTime> Timed<Panes<Q>> {
             Some((start, end)) if !Q::GIVES_RUNNING && (Q::COMMUTES || self.marks.is_lone()) => {
                 self.keeper.turn_to(end);
                 self.keeper.enter(key, entry, |_| ());
-                self.open_shortcut(tag, time, start..end, watermark);
+                // No event of the shortcut may move the watermark to the end of a window.
+                let closes =
+                    (watermark > EARLIEST).then(|| Panes::<Q>::end_after(watermark) + Self::LINKS.basis.late());
+                self.open_shortcut((tag, time), start..end.min(closes.unwrap_or(NEVER)), watermark);
             }
             Some(_) => self.hold((watermark, tag), (time, key.to_key(), entry, rest)),
             None => {}
         }
         Ok(self.is_due())
-    }
-
-    /// `time` is that of an event that has just gone into `pane`.
-    fn open_shortcut(&mut self, tag: u64, time: Time, pane: core::ops::Range<Time>, watermark: Time) {
-        let (mut end, basis) = (pane.end, Self::LINKS.basis);
-        if watermark > EARLIEST {
-            end = end.min(Panes::<Q>::end_after(watermark) + basis.late());
-        }
-        match basis {
-            Basis::Event { quiet: Some(_), .. } => return,
-            Basis::Event { ahead: Some(ahead), .. } => end = end.min(watermark.saturating_add(ahead.into())),
-            _ => {}
-        }
-        if time < end {
-            let [length, greatest] = [end, time].map(|time| u64::from_time(time - pane.start));
-            self.keeper.shortcut = Shortcut { tag, start: pane.start, length, greatest };
-        }
     }
 }
