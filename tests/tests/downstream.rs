@@ -229,16 +229,22 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
                 type Input = str; type Output = String;
                 fn add(&mut self, _: &str) {} fn merge(&mut self, _: &Self) {} fn value(&self) -> String { String::new() }
             }
+            #[doc(hidden)] pub type Longest = Joined;
             #[doc(hidden)] pub struct Guard<'a>(pub &'a str);
             #[doc(hidden)] pub mod shadows { pub struct Ok; pub struct Result; pub struct Vec; }\n"
             .to_owned();
-        for entry in fs::read_dir(workspace().join("tests/flows")).unwrap() {
-            let path = entry.unwrap().path();
-            let (name, source) = (path.file_stem().unwrap().to_str().unwrap(), Source::read(&path).unwrap());
+        let flows =
+            [("tests/flows", ""), ("tests/tests/time/flows", "time_")].into_iter().flat_map(|(folder, prefix)| {
+                fs::read_dir(workspace().join(folder)).unwrap().map(move |entry| (entry.unwrap().path(), prefix))
+            });
+        // This crate does not have dfc-std.
+        for (path, prefix) in flows.filter(|(path, _)| !fs::read_to_string(path).unwrap().contains("import dfc_std")) {
+            let name = &*format!("{prefix}{}", path.file_stem().unwrap().display());
+            let source = Source::read(&path).unwrap();
             scratch.write(&format!("src/{name}.rs"), &Compiler::new().to_rust(&source).unwrap().value);
             let stubs = Compiler::new().stubs(&source, &format!("crate::{name}")).unwrap().value;
-            // These two flows name the prelude's `Option` themselves.
-            let option = if ["held", "types"].contains(&name) { "Optional" } else { "Option" };
+            // These flows name the prelude's `Option` themselves.
+            let option = if ["held", "time_joins", "types"].contains(&name) { "Optional" } else { "Option" };
             let own = format!(
                 "#[doc(hidden)] #[derive(Clone, Debug)] pub struct {option};
                 #[doc(hidden)] #[must_use] pub fn nodes(size: f64) -> f64 {{ size }}"

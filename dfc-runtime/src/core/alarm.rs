@@ -42,7 +42,8 @@ impl Alarm {
         Self {
             clock: Clock::first(),
             due: Word::new(0),
-            started: Word::new(UNSET),
+            // Without `std`, the first clock is manual.
+            started: Word::new(if cfg!(feature = "std") { UNSET } else { 0 }),
             stride: Word::new(1),
             #[cfg(feature = "std")]
             has_sleeper: Mutex::new(false),

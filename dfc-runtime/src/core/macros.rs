@@ -127,12 +127,13 @@ impl<T: ?Sized> Is<T> for T {}
 #[doc(hidden)]
 #[macro_export]
 macro_rules! watch_method {
-    ($method:ident, $table:ident, $queue:ty) => {
+    ($method:ident, $table:ident, $queue:ty $(, $kept:ty)?) => {
         /// A handle by which other threads read this aggregate while the flow runs.
         pub fn $method(&mut self) -> $crate::Watch<$queue>
         where
             // The binder puts the check off until a call.
             for<'any> $queue: ::core::marker::Send + ::core::marker::Sync,
+            $(for<'any> $kept: ::core::marker::Send + ::core::marker::Sync,)?
             for<'any> <$queue as $crate::Summary>::Key: ::core::marker::Send + ::core::marker::Sync,
         {
             self.tables.$table.watch()
@@ -145,7 +146,7 @@ macro_rules! watch_method {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! watch_method {
-    ($method:ident, $table:ident, $queue:ty) => {};
+    ($method:ident, $table:ident, $queue:ty $(, $kept:ty)?) => {};
 }
 
 /// `Flow::on_failure`, which needs the `alloc` feature.

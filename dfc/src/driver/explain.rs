@@ -103,6 +103,7 @@ impl Explanation {
             line: source.line(clone.span.start),
         });
         let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.is_declared_node(vertex));
+        let nodes = nodes.filter(|vertex| !graph.timing.timers.contains(vertex));
         let queues = checked.queues.all.iter().zip(&slots.capacities);
         let latency = |(sink, inputs): (_, Vec<_>)| Latency {
             node: name(sink),
@@ -131,10 +132,9 @@ impl Explanation {
 }
 
 fn describe_times(graph: &Graph) -> Vec<(String, String)> {
-    let timers = graph.timing.timers.iter().filter_map(|&it| Some((it, &graph.descriptor(it)?.details)));
-    let tables = graph.timing.tables.iter().map(|table| (table.node, &table.description));
-    let all = timers.chain(tables).filter(|(_, clauses)| !clauses.is_empty());
-    all.map(|(vertex, clauses)| (graph[vertex].name.to_string(), clauses.join(" "))).collect()
+    let timers = graph.timing.timers.iter().filter_map(|&it| Some((it, graph.descriptor(it)?.details.join(" "))));
+    let tables = graph.timing.tables.iter().filter_map(|table| Some((table.node, table.describe()?)));
+    timers.chain(tables).map(|(vertex, clauses)| (graph[vertex].name.to_string(), clauses)).collect()
 }
 
 fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> StageKind) -> Vec<StageInfo> {
@@ -164,6 +164,12 @@ fn describe_stages(graph: &Graph, stages: &Stages, kind: impl Fn(Place) -> Stage
     if let Some(pieces) = &stages.pieces {
         let part = (format!("{}'s pieces", graph[pieces.source].name), Some("are taken in order".to_owned()));
         nodes.insert(Some(Place::Feeder(0)), vec![part]);
+    }
+    // A stage can have only the hidden vertices of a timed table.
+    for table in &graph.timing.tables {
+        let part =
+            || vec![(format!("{}'s table", graph[table.node].name), stages.reason(table.release).map(str::to_owned))];
+        nodes.entry(stages.of(table.release)).or_insert_with(part);
     }
     let describe = |place| StageInfo { kind: kind(place), nodes: nodes.remove(&Some(place)).unwrap_or_default() };
     stages.all().into_iter().map(describe).collect()

@@ -29,8 +29,8 @@ pub struct TimedTable {
     pub release: VertexId,
     /// The vertices at which its results become events, each with what bounds their times.
     pub exits: Vec<(VertexId, Promise)>,
-    /// Whether its `at` is the `end` of an earlier window.
-    pub is_at_end: bool,
+    /// The field that its `at` is, if that is no more than a name.
+    pub time_field: Option<Rc<str>>,
     /// Its clauses as they are written, and then where its watermark comes from.
     pub description: Vec<String>,
 }
@@ -53,22 +53,40 @@ pub enum Basis {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Promise {
     Nothing,
-    /// They are not before the earliest start of what it holds.
+    /// Their `start` is not before the earliest start of what it holds, and their `end` is not before its watermark.
+    Bounds,
+    /// Their own time is not before the earliest start of what it holds.
     Start,
-    /// They are not before its watermark.
+    /// Their own time is not before its watermark.
     Watermark,
 }
 
 impl Timing {
+    /// The table whose results leave by `vertex`.
+    pub fn table_giving(&self, vertex: VertexId) -> Option<&TimedTable> {
+        self.tables.iter().find(|table| table.release == vertex || table.exits.iter().any(|exit| exit.0 == vertex))
+    }
+
     /// Whether an event that waited in a queue could be overtaken by a deadline, or by the end of its source.
     pub fn is_active(&self) -> bool {
         self.ring.is_some() || !self.endings.is_empty()
     }
 }
 
+impl TimedTable {
+    pub fn describe(&self) -> Option<String> {
+        (!self.description.is_empty()).then(|| self.description.join(" "))
+    }
+}
+
 impl Basis {
     pub fn is_event(self) -> bool {
         matches!(self, Self::Event { .. })
+    }
+
+    /// In nanoseconds, for event time.
+    pub fn unit(self) -> Option<u64> {
+        if let Self::Event { unit, .. } = self { Some(unit) } else { None }
     }
 
     pub fn uses_clock(self) -> bool {

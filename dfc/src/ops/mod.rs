@@ -21,9 +21,9 @@ use crate::resolve::Ops;
 pub fn all() -> Ops {
     vec![
         Box::new(body::Bodies),
+        Box::<timer::Timers>::default(),
         Box::<exit::Exits>::default(),
         Box::<guard::Guards>::default(),
-        Box::<timer::Timers>::default(),
         Box::<batch::Batches>::default(),
         Box::<aggregate::Aggregates>::default(),
         Box::<window::Windows>::default(),

@@ -12,7 +12,7 @@ Pick : [*] = drop;
 const TEST: &str = r#"[name == "</text>\"\\&lt;`*#1;"]"#;
 
 /// The text of each element with this name.
-fn texts(svg: &str, element: &str) -> Vec<String> {
+pub fn texts(svg: &str, element: &str) -> Vec<String> {
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..roxmltree::ParsingOptions::default() };
     let document = roxmltree::Document::parse_with_options(svg, options).unwrap();
     document

@@ -253,6 +253,9 @@ fn completion_knows_its_place_and_formatting_gives_the_style() {
         ("node Neu (state ^", "n", "grün"),
         ("node Neu (guard ^", "eins.seen", "n"),
         ("instance ^", "Sieb", "Lesen"),
+        ("aggregate Neu (t: u64) at t in ^", "ms", "late"),
+        ("aggregate Neu (t: u64) at t in ms ^", "every", "ms"),
+        ("node Neu (batch t: Vec<u8> ^", "upto", "every"),
         ("X : [^", "grün", "Lesen"),
         ("module Mehr begin node Innen () => (); Innen -> ^", "Innen", "Lesen"),
     ] {
@@ -267,6 +270,29 @@ fn completion_knows_its_place_and_formatting_gives_the_style() {
     assert_eq!(editor.at("completion", ("flow.df", messy), "// no^", "").unwrap(), json!([]));
     let edits = editor.at("formatting", ("flow.df", messy), "^", "").unwrap();
     assert_eq!(apply(messy, &edits), "/* 😀 */\r\nnode Ä () => ();\r\ninitial Ä; // no^\r\n");
+    editor.stop();
+}
+
+#[test]
+fn a_hover_has_the_clauses_about_time() {
+    let (mut editor, place) = (Editor::start(), ("flow.df", crate::time::FLOW));
+    editor.edit(place.0, place.1);
+    for (marked, clauses) in [
+        ("& Vi^sit", "Time: at ts in ms idle 30s until at first + 100 with the watermark of Sale."),
+        ("-> L^og", "within 30s"),
+        ("-> St^ore", "batch upto 100 within 200ms"),
+        ("1s Ch^eck", "fn check(&self)"),
+    ] {
+        let hover = editor.at("hover", place, marked, "").unwrap();
+        assert!(hover["contents"]["value"].as_str().unwrap().contains(clauses), "{hover}");
+    }
+    let gap = "const GAP: std::time::Duration = std::time::Duration::from_secs(9);\n";
+    let named =
+        ["5s", "9s", "1min", "30s", "200ms", "1s"].iter().fold(place.1.to_owned(), |text, it| text.replace(it, "GAP"));
+    let text = format!("{gap}{named}");
+    editor.edit(place.0, &text);
+    let found = editor.at("references", (place.0, &text), "const G^AP", "").unwrap();
+    assert_eq!(found.as_array().unwrap().len(), text.matches("GAP").count(), "{found}");
     editor.stop();
 }
 

@@ -9,6 +9,7 @@ mod lsp;
 mod lsp_protocol;
 mod new;
 mod parts;
+mod time;
 
 use std::fs;
 use std::path::Path;

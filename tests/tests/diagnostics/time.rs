@@ -52,6 +52,38 @@ node Back (total: u64) => (n: u64);
 door In -> Again;
 final Again -> Back -> Again;
 ",
+    gathers_across_time: "node In () => (n: u64);
+node Split (n: u64) => splay (m: u64);
+aggregate Recent (m: u64) last 1h => (c = count());
+node Pairs (batch m: Vec<u64> upto 2) => (c: u64);
+node One (gather c: &[u64]) => ();
+node Other (gather c: &[u64]) => ();
+door In -> Split -> Recent & Pairs;
+Recent -> One;
+Pairs -> Other;
+",
+    events_in_no_fixed_order: "node In () => (ts: u64);
+node Also () => (ts: u64);
+node detached Slow (ts: u64) => (..);
+node Pairs (batch ts: Vec<u64> upto 2) => splay (ts: u64);
+aggregate One (ts: u64) at ts in s idle 1s => (n = count());
+aggregate Other (ts: u64) at ts in s idle 1s => (n = count());
+aggregate Patient (ts: u64) at ts in s late 5s idle 1s => (n = count());
+door In -> Slow & Pairs;
+door Also -> Pairs;
+Slow -> One & Patient;
+Pairs -> Other;
+handle error One, Other, Patient -> drop;
+",
+    names_in_time: "module Seconds begin
+    aggregate In () every 1s => (n = count());
+    node abstract Out (start: std::time::SystemTime) => ...;
+    final In -> Out;
+end
+node Second = Seconds where start = from;
+aggregate AB () idle 1s => (n = count());
+node Ab (batch x: Vec<u8>) => ();
+",
     a_source_that_would_hold_up_a_timer: "node Read (state inbox: std::sync::mpsc::Receiver<u32>) => (x: u32);
 node Show (x: u32) => ();
 node Tick () => ();

@@ -10,6 +10,7 @@ macro_rules! flow {
 }
 
 mod clocks;
+mod combined;
 mod joins;
 mod windows;
 

@@ -147,6 +147,8 @@ fn blame(diagnostic: Diagnostic, graph: &Graph, clocks: &Clocks, clock: ClockId)
         }
         (Cause::Queued, _) => "gets a varying number of elements",
         _ if graph[vertex].in_loop.is_some() => "is in a loop",
+        _ if graph.timing.timers.contains(&vertex) => "goes by the clock",
+        _ if graph.timing.table_giving(vertex).is_some() => "holds its events back",
         (Cause::Open, _) if graph.is_splay(vertex) => "splays",
         (Cause::Open, _) => "is skipped for some events",
         (Cause::Share { .. }, Kind::Choice(_)) => "chooses",

@@ -46,7 +46,7 @@ impl Code for Aggregate {
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
-        self.readers(&table(self.state), &quote!(get()))
+        self.readers(&table(self.state), &quote!(get()), None)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::ops::parameters::{detail, key_positions, key_type, plain_inputs};
 use crate::prelude::*;
 use crate::resolve::{KeyPart, Resolver, Roles, clashes};
 use crate::syntax::ast::{self, EntryKind, Name, distinct};
-use crate::types::{constants, durations};
+use crate::types::{Scope, constants, durations};
 
 impl Resolver<'_> {
     /// `has_entries` says whether a `last` is a number of entries.
@@ -142,11 +142,7 @@ pub fn declare_all<T>(
     are_timed: bool,
     declare: impl Fn(&mut Resolver<'_>, &ast::Aggregate, &Takers<'_>) -> Option<T>,
 ) -> Vec<T> {
-    let is_timed = |it: &ast::Aggregate| {
-        let has_length = it.last.as_ref().is_some_and(|last| durations::is_duration(last, &resolver.program.scope));
-        it.at.is_some() || it.every.is_some() || it.idle.is_some() || it.deadline.is_some() || has_length
-    };
-    let wanted = file.aggregates.iter().filter(|it| is_timed(it) == are_timed).collect_vec();
+    let wanted = file.aggregates.iter().filter(|it| is_timed(it, &resolver.program.scope) == are_timed).collect_vec();
     let Some(takers) = wanted.first().map(|_| Takers::new(file)) else { return Vec::new() };
     let mut all = Vec::new();
     for written @ ast::Aggregate { name, .. } in wanted {
@@ -185,4 +181,10 @@ fn check_names(written: &ast::Aggregate, inputs: &[Field]) -> Fallible<()> {
         bail!(input.span, "an input of an aggregate needs a name");
     }
     distinct(written.keys.iter().chain(&written.values).map(|definition| &definition.name))
+}
+
+/// Whether it closes with time.
+pub fn is_timed(it: &ast::Aggregate, scope: &Scope) -> bool {
+    let has_length = it.last.as_ref().is_some_and(|last| durations::is_duration(last, scope));
+    it.at.is_some() || it.every.is_some() || it.idle.is_some() || it.deadline.is_some() || has_length
 }

@@ -10,7 +10,7 @@ mod takers;
 mod traits;
 mod wiring;
 
-pub use self::declare::declare_all;
+pub use self::declare::{declare_all, is_timed};
 use self::expressions::{Expressions, Sees};
 use self::model::{Aggregate, FUNCTIONS, is_builtin};
 pub use self::summary::{Part, PartKind, Summary};

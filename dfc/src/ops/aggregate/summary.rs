@@ -102,7 +102,8 @@ impl Summary {
     }
 
     /// The methods of `Flow` that read it. With no `by`, the call `only` of its `table` gives its values.
-    pub fn readers(&self, table: &Ident, only: &TokenStream) -> TokenStream {
+    /// `kept` is the type of its entries, if that is not the public one.
+    pub fn readers(&self, table: &Ident, only: &TokenStream, kept: Option<&Ident>) -> TokenStream {
         let (name, queue, values) = (&self.name, self.queue_type(), self.values_type());
         let [read, watch] = ["read", "watch"].map(|verb| format_ident!("{verb}_{}", rust::snake_case(&name.text)));
         let method = if self.key.is_empty() {
@@ -112,7 +113,8 @@ impl Summary {
             let docs = docs::line(&format!("The values of `{name}` for each key."));
             quote!(#docs pub fn #read(&self) -> @Values<'_, #queue> { self.tables.#table.read() })
         };
-        quote!(#method ::dfc_runtime::watch_method!(#watch, #table, #queue);)
+        let kept = kept.into_iter();
+        quote!(#method ::dfc_runtime::watch_method!(#watch, #table, #queue #(, #kept)*);)
     }
 
     /// What an editor shows for it.

@@ -101,7 +101,7 @@ fn item_of(input: &Field) -> Fallible<Field> {
     };
     if item.borrows {
         return Err(error!(input.span, "`{item}` is borrowed, so it cannot wait in a batch")
-            .help("give the field an owned type"));
+            .help("make an owned copy in a node before this one, and collect that"));
     }
     Ok(Field { ty: item.clone(), ..input.clone() })
 }
@@ -114,7 +114,7 @@ impl Batch {
             holder: holder.clone(),
             keeper: quote!(@Collected<#holder>),
             basis: if self.within.is_some() { Basis::Clock } else { Basis::Arrival },
-            is_at_end: false,
+            time_field: None,
             clauses: self.clauses.clone(),
             contents: self.items.clone(),
             running: self.columns.clone(),
@@ -158,7 +158,7 @@ impl Code for BatchCode {
         let docs = docs::line(&format!("The batches of `{}`.", self.node));
         quote! {
             #docs
-            struct #holder;
+            struct #holder(::core::marker::PhantomData<fn() -> #item>);
 
             impl @Batched for #holder {
                 type Item = #item;

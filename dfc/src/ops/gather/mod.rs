@@ -49,6 +49,17 @@ fn rewire(graph: &mut Graph, problems: &mut Problems) {
             graph.net[node].kind = Kind::Unknown;
             continue;
         };
+        if let Some(table) = graph.timing.table_giving(splay) {
+            let (name, holder) = (&graph[node].name, &graph[table.node].name);
+            let diagnostic = error!(span, "`{name}` cannot gather across `{holder}`, which holds its events back");
+            problems.push(
+                diagnostic
+                    .label(holder.span, "its results do not belong to one firing of a splay")
+                    .help("use a `batch` input"),
+            );
+            graph.net[node].kind = Kind::Unknown;
+            continue;
+        }
         let id = graph.gathers.next_idx();
         let collect = graph.add_helper(node, Kind::Collect(id));
         let gathered = graph.add_helper(node, Kind::Gathered(id));

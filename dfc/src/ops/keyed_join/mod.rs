@@ -17,9 +17,8 @@ use crate::ir::{
 };
 use crate::ops::finals::{final_exit, with_aliases};
 use crate::ops::parameters::key_form;
-use crate::ops::time::limit_method;
 use crate::prelude::*;
-use crate::resolve::{Op, Resolver, Roles, clashes};
+use crate::resolve::{Op, Resolver, Roles};
 use crate::syntax::ast::{self, Name};
 
 #[derive(Default)]
@@ -82,13 +81,6 @@ impl Op for KeyedJoins {
             }
         }
         exits
-    }
-
-    fn after_nodes(&mut self, resolver: &mut Resolver<'_>, _: &ast::File, _: &Roles<'_>) {
-        let program = &resolver.program;
-        let is_keyed = |node: &&Node| matches!(node.kind, NodeKind::Function(id) if self.0.contains_key(&program.functions[id].name.text));
-        let names = program.nodes.iter().filter(is_keyed).map(|node| &node.name);
-        clashes::check_distinct(names, limit_method, resolver.problems);
     }
 
     fn lower(&mut self, graph: &mut Graph, problems: &mut Problems) {

@@ -77,7 +77,7 @@ pub fn add_table(
         holder: holder.clone(),
         keeper: quote!(@Meeting<#holder, #count>),
         basis: times.basis,
-        is_at_end: times.field.as_ref().is_some_and(|field| &*field.name == "end"),
+        time_field: times.field.as_ref().map(|field| field.name.clone()),
         clauses: times.clauses.clone(),
         contents: matched.clone(),
         running: matched.clone(),

@@ -30,11 +30,11 @@ impl TableCode {
         hear: Option<FunctionId>,
         passes_watermark: bool,
     ) -> Self {
-        let TimedTable { state, ref holder, node, basis, release, is_at_end, .. } = graph.timing.tables[table];
+        let TimedTable { state, ref holder, node, basis, release, .. } = graph.timing.tables[table];
         let numbered = |vertex: VertexId| number(vertex.index());
         let origins = origins.iter().map(|Origin { vertex, holds, follows, ends_with }| {
             let follows = match follows.map(|(earlier, promise)| (numbered(earlier), promise)) {
-                Some((earlier, Promise::Start)) if !is_at_end => quote!(Starts(#earlier)),
+                Some((earlier, Promise::Start)) => quote!(Starts(#earlier)),
                 Some((earlier, _)) => quote!(Ends(#earlier)),
                 None => quote!(Events),
             };

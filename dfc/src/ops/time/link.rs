@@ -4,8 +4,8 @@ use super::code::{AlarmCode, TableCode};
 use super::origins::{Finder, Origin};
 use super::table::{SIGNAL, add_alarm, each, follow, hidden, on_table, released, signal_field};
 use crate::ir::{
-    AFTER, Arrivals, Caption, EntryKind, Exit, FAILURE, Feed, Field, Function, Graph, Input, Kind, NEXT, Outcome,
-    Passes, TimedTable, Told, Trigger, names, order,
+    AFTER, Arrivals, Basis, Caption, EntryKind, Exit, FAILURE, Feed, Field, Function, Graph, Input, Kind, NEXT,
+    Outcome, Passes, TimedTable, Told, Trigger, names, order,
 };
 use crate::prelude::*;
 
@@ -21,6 +21,14 @@ pub fn link(graph: &mut Graph, problems: &mut Problems) {
     }
     let finder = Finder::new(graph);
     let found = graph.timing.tables.iter().map(|table| finder.origins(table)).collect_vec();
+    for (table, (origins, _)) in graph.timing.tables.iter().zip(&found) {
+        warn_of_disorder(
+            graph,
+            table,
+            origins.iter().filter_map(|it| Some((it.vertex, finder.disorder(it.vertex)?))),
+            problems,
+        );
+    }
     let followed: HashSet<VertexId> = found.iter().flat_map(|it| &it.0).filter_map(|it| Some(it.follows?.0)).collect();
     let (mut signallers, mut tagged, mut needs_tag) = (HashMap::new(), BTreeSet::new(), graph.per_vertex(false));
     for (number, (origins, is_between)) in found.into_iter().enumerate() {
@@ -55,6 +63,20 @@ fn check(graph: &Graph, TimedTable { node, admits, release, basis, .. }: &TimedT
     };
     Err(error!(name.span, "`{name}` goes by the time of its events, so it cannot follow a persisted shuffle")
         .label(spool.span, "this gives its events one partition after another"))
+}
+
+/// `causes` has the origins whose order can differ from run to run, each with the reason.
+fn warn_of_disorder(
+    graph: &Graph,
+    table: &TimedTable,
+    mut causes: impl Iterator<Item = (VertexId, &'static str)>,
+    problems: &mut Problems,
+) {
+    let (name, Basis::Event { late: 0, .. }) = (&graph[table.node].name, table.basis) else { return };
+    let Some((origin, why)) = causes.next() else { return };
+    let diagnostic = Diagnostic::warning(format!("events can reach `{name}` out of order, and then they are late"));
+    let diagnostic = diagnostic.at(name.span).label(graph[origin].name.span, why);
+    problems.push(diagnostic.help("say with `late` how far out of order they may be"));
 }
 
 /// Adds the entry that the alarm fires, if anything goes by the clock, and lets it reach all that does so far.

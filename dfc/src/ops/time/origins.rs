@@ -3,14 +3,14 @@
 //! An *origin* is a vertex whose events reach the table in the order that it gives them: an entry, an exit of another timed
 //! table, or a node that mixes or reorders the events before it.
 
-use crate::ir::{Arrivals, EntryKind, Graph, Promise, TimedTable};
+use crate::ir::{Arrivals, EntryKind, Graph, Promise, TimedTable, makers};
 use crate::prelude::*;
 
 pub struct Origin {
     pub vertex: VertexId,
     /// Whether the table's watermark waits for it.
     pub holds: bool,
-    /// The vertex that releases for the table whose watermark it follows, and what that promises.
+    /// The vertex that releases for the table whose watermark it follows, and whether to `Start` or to `Watermark`.
     pub follows: Option<(VertexId, Promise)>,
     /// The sources, and the vertices that release for tables, whose ends it ends with. With `None`, no end is known.
     pub ends_with: Option<BTreeSet<VertexId>>,
@@ -44,18 +44,44 @@ impl<'g> Finder<'g> {
         let hears_ends = self.has_endings
             && (table.basis.is_event() || !self.graph.vertices().any(|it| is_before[it.index()] && spreads(it)));
         let origin = |vertex: VertexId| {
-            let earlier = self.exits.get(&vertex).filter(|(earlier, promise)| {
-                earlier.basis.is_event() && table.basis.is_event() && *promise != Promise::Nothing
-            });
             let is_initial = self.graph.function(vertex).and_then(|it| it.entry()) == Some(EntryKind::Initial);
             Origin {
                 vertex,
                 holds: self.is_steady[vertex.index()] || !has_steady,
-                follows: earlier.map(|&(earlier, promise)| (earlier.release, promise)),
+                follows: self.followed(vertex, table, &is_between),
                 ends_with: (hears_ends || is_initial).then(|| self.ends_with(vertex)).flatten(),
             }
         };
         (found.into_iter().map(origin).collect(), is_between)
+    }
+
+    /// A promise is about one field of an exit, so it holds only if `table` goes by that field as it has left there.
+    fn followed(&self, exit: VertexId, table: &TimedTable, is_between: &[bool]) -> Option<(VertexId, Promise)> {
+        let (graph, &(earlier, promise), field) = (self.graph, self.exits.get(&exit)?, table.time_field.as_ref()?);
+        let promise = match (promise, &**field) {
+            (Promise::Bounds, "start") => Promise::Start,
+            (Promise::Bounds, "end") => Promise::Watermark,
+            (Promise::Start | Promise::Watermark, _) if earlier.time_field == table.time_field => promise,
+            _ => return None,
+        };
+        let after = graph.flood([exit], |it| graph.successors(it).filter(|next| is_between[next.index()]));
+        let edges = table.admits.iter().flat_map(|&admit| graph.incoming(admit));
+        let mut makers = edges.flat_map(|edge| makers(graph, edge, field));
+        let is_changed = makers.any(|it| after[it.index()] && !graph.is_builtin(it));
+        (earlier.basis.unit()? == table.basis.unit()? && !is_changed).then_some((earlier.release, promise))
+    }
+
+    /// Why the events of `origin` can come in another order in each run, if they can.
+    pub fn disorder(&self, origin: VertexId) -> Option<&'static str> {
+        let graph = self.graph;
+        if graph.is_marked_detached(origin) {
+            return Some("on threads, this gives its events in the order that they finish");
+        }
+        let mixes = self.exits.get(&origin).map_or(self.matches_keys(origin), |(table, _)| !table.basis.is_event());
+        let is_before = mixes.then(|| graph.leading_to([origin]))?;
+        let entries = graph.sources_and_doors().filter(|it| is_before[it.index()]);
+        let count: usize = entries.map(|it| 1 + usize::from(graph.is_sharded(it))).sum();
+        (count > 1).then_some("this mixes the events of several sources, whatever their times")
     }
 
     /// The nearest vertices before `ends` at which `stops`, and for each vertex whether the search has passed it.
@@ -76,10 +102,14 @@ impl<'g> Finder<'g> {
     }
 
     fn reorders(&self, vertex: VertexId) -> bool {
+        self.graph[vertex].is_queued || self.graph.is_join(vertex) || self.matches_keys(vertex)
+    }
+
+    fn matches_keys(&self, vertex: VertexId) -> bool {
         let graph = self.graph;
         let is_offer =
             |it| graph.descriptor(it).is_some_and(|it| matches!(it.arrivals, Arrivals::Operand(_)) && it.key.is_some());
-        graph[vertex].is_queued || graph.is_join(vertex) || is_offer(vertex) || graph.predecessors(vertex).any(is_offer)
+        is_offer(vertex) || graph.predecessors(vertex).any(is_offer)
     }
 
     fn ends_with(&self, origin: VertexId) -> Option<BTreeSet<VertexId>> {

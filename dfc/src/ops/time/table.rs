@@ -20,7 +20,7 @@ pub struct Layout {
     /// The runtime's `Keeper` for it.
     pub keeper: TokenStream,
     pub basis: Basis,
-    pub is_at_end: bool,
+    pub time_field: Option<Rc<str>>,
     pub clauses: Vec<String>,
     /// The values of the user's types that it holds.
     pub contents: Vec<Field>,
@@ -111,7 +111,7 @@ pub fn released(graph: &Graph, release: VertexId, position: usize) -> Field {
 impl<'g> Builder<'g> {
     /// Adds the table of `node`, the vertex that releases, and the entry that closes the table at the end.
     pub fn new(graph: &'g mut Graph, node: VertexId, layout: Layout) -> Self {
-        let Layout { holder, keeper, basis, is_at_end, clauses, contents, running, closed } = layout;
+        let Layout { holder, keeper, basis, time_field, clauses, contents, running, closed } = layout;
         let name = graph[node].name.clone();
         let table =
             State::table(name.clone(), quote!(@Timed<#keeper>), quote!(@Timed::new()), "takes its events in order");
@@ -143,7 +143,7 @@ impl<'g> Builder<'g> {
             admits,
             release,
             exits,
-            is_at_end,
+            time_field,
             description,
         });
         Self { graph, state, number, running, closed }
@@ -199,7 +199,10 @@ impl<'g> Builder<'g> {
     pub fn failing_exit(&mut self, method: &str, error: Field) -> (VertexId, Function) {
         let (release, holder, method) = (self.table().release, self.table().holder.clone(), identifier(method));
         let (name, closed) = (self.graph[release].name.clone(), released(self.graph, release, CLOSED));
-        let check = Function::builtin(quote!(#holder::#method), &name, plain_inputs([closed.shared()]), Vec::new());
+        // rustc cannot infer the flow's generics from what it takes, and only a path with brackets is given them.
+        let brackets = (!self.graph.program.parts.generics.is_empty()).then(|| quote!(::<>));
+        let check =
+            Function::builtin(quote!(#holder #brackets::#method), &name, plain_inputs([closed.shared()]), Vec::new());
         let mut check = check.failing(Some(error));
         (check.descriptor.stays, check.descriptor.label) = (true, Caption::Hidden);
         let check = follow(self.graph, release, check);

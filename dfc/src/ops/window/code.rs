@@ -73,7 +73,8 @@ impl Code for WindowCode {
             "open keys, entries and waiting events can be in",
             "16,000,000",
         );
-        let read = self.window.every.is_none().then(|| summary.readers(&table, &quote!(read().get(()))));
+        let read =
+            self.window.every.is_none().then(|| summary.readers(&table, &quote!(read().get(())), Some(&self.holder)));
         quote!(#limit #read)
     }
 }
@@ -255,11 +256,12 @@ impl WindowCode {
                 (.., input) => input,
             });
         let rest = or_unit(seen.only(&window.rest).0.into_iter().map(|(field, local)| {
-            if field.ty.is_scalar() { quote!(#local) } else { quote!(@ToOwned::to_owned(#local)) }
+            if !field.shared().ty.is_reference() { quote!(#local) } else { quote!(@ToOwned::to_owned(#local)) }
         }));
         let stamp = stamp(function, &given, summary.time.as_ref().map(|time| seen.fill(&time.0)), window.basis);
         let (probe, alarm) = (seen.probe(&summary.key, true), optional_alarm(function));
         let outcome = admitted(function, &quote!(@table.add(@stamp, #probe, ((#(#entry,)*), #rest), #alarm)));
-        given.define(function, Some(&program.states[self.state].ty), &quote!(#keys #stamp #outcome))
+        let add = given.definition(function, Some(&program.states[self.state].ty), &quote!(#keys #stamp #outcome));
+        quote!(#[inline(always)] #add)
     }
 }

@@ -41,7 +41,9 @@ impl Resolver<'_> {
             written.deadline.iter().filter_map(|it| Some(format!("until at {}", rust::expression_text(&it.syntax)?))),
         );
         clauses.extend(summary.top.iter().map(|(count, value)| format!("top {count} by {value}")));
-        let is_at_end = written.at.as_ref().and_then(|at| bare_name(&at.time.syntax)).is_some_and(|name| name == "end");
+        let is_time =
+            |input: &&Field| written.at.iter().any(|at| bare_name(&at.time.syntax) == Some(&identifier(&input.name)));
+        let time_field = summary.inputs.iter().find(is_time).map(|input| input.name.clone());
         let mut node = Function::builtin(TokenStream::new(), name, Vec::new(), Vec::new());
         node.docs.clone_from(&written.docs);
         let node = self.program.functions.push(node);
@@ -49,7 +51,7 @@ impl Resolver<'_> {
             let function = Function::builtin(TokenStream::new(), &exit, Vec::new(), Vec::new());
             self.program.functions.push(Function { trigger: Trigger::Entry(EntryKind::Final), ..function })
         });
-        let window = Window { summary, basis, time, is_at_end, every, length, idle, clauses, rest, error, node, exit };
+        let window = Window { summary, basis, time, time_field, every, length, idle, clauses, rest, error, node, exit };
         self.problems.ok(check_window(written, &window)).map(|()| window)
     }
 

@@ -68,7 +68,7 @@ fn add_table(graph: &mut Graph, window: Window, node: VertexId, exit: Option<Ver
         holder: holder.clone(),
         keeper: if window.every.is_some() { quote!(@Panes<#holder>) } else { quote!(@LiveKeys<#holder>) },
         basis: window.basis,
-        is_at_end: window.is_at_end,
+        time_field: window.time_field.clone(),
         clauses: window.clauses.clone(),
         contents: [summary.contents(), window.rest.clone()].concat(),
         running: window.running(),
@@ -90,7 +90,7 @@ fn add_table(graph: &mut Graph, window: Window, node: VertexId, exit: Option<Ver
     table.graph.clear_exit(node, NEXT);
     table.connect(node);
     if let Some(exit) = exit {
-        let together = table.closed_exit(Promise::Start);
+        let together = table.closed_exit(Promise::Bounds);
         table.splay_into(together, exit, window.row());
     }
     let state = table.state;

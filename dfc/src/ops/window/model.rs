@@ -10,7 +10,7 @@ pub struct Window {
     pub basis: Basis,
     /// The type of `start` and `end`.
     pub time: Ty,
-    pub is_at_end: bool,
+    pub time_field: Option<Rc<str>>,
     pub every: Option<u64>,
     /// That of `last D`.
     pub length: Option<u64>,

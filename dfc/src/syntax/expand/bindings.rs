@@ -101,6 +101,13 @@ impl Copy<'_> {
                 (takers.into_iter().flatten().collect(), makers)
             }
         };
+        let window = self.file.aggregates.iter().find(|it| it.at.is_some() || it.every.is_some() || it.idle.is_some());
+        if let Some(window) =
+            window.filter(|_| ["start", "end"].contains(&&**old) && binding.side != Some(Side::In) && makers.is_empty())
+        {
+            let diagnostic = error!(binding.name.span, "`where` cannot rename the `{old}` of `{}`", window.name);
+            return Err(diagnostic.help("give it another name in a node after the instance"));
+        }
         if makers.is_empty()
             && !takers.iter().any(|name| paths.vertices.get(name).is_some_and(|it| it.inputs.contains(old)))
         {

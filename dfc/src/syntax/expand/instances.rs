@@ -365,7 +365,7 @@ fn apply_modifiers(Instance { modifiers, .. }: &Instance, name: &Name, copy: &mu
     Ok(())
 }
 
-/// The names in `body` that are declared with `!` and have no handler there. A template that is not wired does not count.
+/// The names in `body` that are declared with `!`, or are aggregates with `at`, and have no handler there. A template that is not wired does not count.
 fn unhandled(body: &File, templates: &HashSet<Rc<str>>) -> Vec<Rc<str>> {
     let mut wired = HashSet::new();
     each_name(&mut File { wiring: body.wiring.clone(), ..File::default() }, &mut |name, _| {
@@ -374,8 +374,9 @@ fn unhandled(body: &File, templates: &HashSet<Rc<str>>) -> Vec<Rc<str>> {
     let handled = body.wiring.iter().flat_map(|it| if let Wiring::Handle(names, _) = it { &names[..] } else { &[] });
     let handled: HashSet<&Rc<str>> = handled.map(|name| &name.text).collect();
     let nodes = body.nodes.iter().filter(|it| it.failure.is_some()).map(|it| &it.name.text);
-    let mut failing =
-        nodes.chain(body.aggregates.iter().filter(|it| it.failure.is_some()).map(|it| &it.name.text)).collect_vec();
+    let mut failing = nodes
+        .chain(body.aggregates.iter().filter(|it| it.failure.is_some() || it.at.is_some()).map(|it| &it.name.text))
+        .collect_vec();
     for alias in &body.aliases {
         failing.extend(failing.contains(&&alias.original.text).then_some(&alias.name.text));
     }

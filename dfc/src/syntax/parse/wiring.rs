@@ -37,7 +37,12 @@ impl Reader<'_> {
     fn timer(&mut self, tree: &Tree<'_>, mut chain: Chain) -> Option<Chain> {
         let period = self.problems.ok(super::time::length(&tree.get(Rule::duration)))?;
         let (first, span) = (chain.heads()[0].text.replace(['.', '['], " "), tree.get(Rule::every_keyword).span());
-        let name = Name::new(format!("timer of {}", first.replace(']', "")), span.to(period.span));
+        let of = format!("of {}", first.replace(']', ""));
+        let name = match self.file.timers.iter().filter(|it| it.name.text.ends_with(&of)).count() {
+            0 => format!("timer {of}"),
+            earlier => format!("timer {} {of}", earlier + 1),
+        };
+        let name = Name::new(name, span.to(period.span));
         chain.0.insert(0, Stage { terms: vec![Term::Name(name.clone())], span: name.span });
         self.file.timers.push(Timer { name, period });
         Some(chain)

@@ -27,7 +27,6 @@ impl Index {
             for (parent, leaf) in &leaves {
                 let is_value = match leaf.rule() {
                     Rule::expression | Rule::clause | Rule::body => true,
-
                     Rule::path if *parent == Rule::binding => false,
                     Rule::argument
                     | Rule::generics
@@ -35,6 +34,7 @@ impl Index {
                     | Rule::c_type
                     | Rule::c_length
                     | Rule::size
+                    | Rule::duration
                     | Rule::initial
                     | Rule::partitions => false,
                     Rule::path if *parent == Rule::condition && statement.rule() == Rule::external => false,

@@ -28,6 +28,9 @@ impl Index {
                     let fields = door.outputs.iter().map(Field::describe).join(", ");
                     (format!("fn {}(&mut self, {fields})", names::door(&name.text)), &door.docs[..])
                 }
+                Some((built_in, _)) if built_in.is_builtin() => {
+                    (built_in.descriptor.details.join(" "), &built_in.docs[..])
+                }
                 Some((function, _)) => (emit::signature(program, function), &function.docs[..]),
                 None => (format!("// `{}` only routes, so it has no function.", name.local()), &[][..]),
             };
@@ -43,7 +46,9 @@ impl Index {
                     it.value.as_ref()?
                 ))
             });
-            self.hovers.insert(symbol, markdown(&code, docs, rates.chain(fields.unique())));
+            let table = graph.timing.tables.iter().find(|table| table.node == vertex);
+            let time = table.and_then(|table| Some(format!("Time: {}.", table.describe()?)));
+            self.hovers.insert(symbol, markdown(&code, docs, rates.chain(time).chain(fields.unique())));
         }
         let constants = program.scope.constants.iter().map(|it @ Constant { written, number, .. }| {
             let value =
@@ -82,6 +87,7 @@ impl Index {
 fn rate(graph: &Graph, vertex: VertexId, (checked, schedule): (&Checked, &Schedule)) -> String {
     let firings = match schedule.repetitions[vertex.index()] {
         _ if !graph.is_reached(vertex) => "never fires".to_owned(),
+        _ if graph.timing.timers.contains(&vertex) => "fires by the clock".to_owned(),
         Some(0) => "fires only at the start or the end".to_owned(),
         Some(1) => "fires once in a period".to_owned(),
         Some(count) => format!("fires {count} times in a period"),
