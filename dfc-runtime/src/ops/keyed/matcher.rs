@@ -4,7 +4,7 @@ use core::cmp::Reverse;
 use core::hash::Hash;
 use core::{array, fmt};
 
-use super::{Form, Key, Table};
+use super::{Form, Key, MovingTable};
 
 /// How many operands can wait in a keyed join, unless the program sets another limit.
 const DEFAULT_LIMIT: usize = 1_000_000;
@@ -19,7 +19,7 @@ pub struct TableFull {
 
 /// The operands of a keyed join with `N` inputs, first in first out for each key.
 pub struct Matcher<K, F: Form<K>, T, const N: usize> {
-    lines: Table<K, [Line<T>; N], F>,
+    lines: MovingTable<K, [Line<T>; N], F>,
     waiting: usize,
     limit: usize,
     /// How many operands have come, in all and by input.
@@ -63,7 +63,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            lines: Table::new(),
+            lines: MovingTable::new(),
             waiting: 0,
             limit: DEFAULT_LIMIT,
             arrivals: 0,

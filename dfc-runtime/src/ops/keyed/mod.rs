@@ -16,4 +16,4 @@ pub use hashed::Hashed;
 pub use key::{Key, Text};
 pub use matcher::{Lead, Matcher, TableFull};
 pub use slots::BLOCK;
-pub use table::Table;
+pub use table::{MovingTable, Table};

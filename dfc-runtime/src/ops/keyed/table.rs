@@ -13,10 +13,10 @@ const FREE_SLOTS: usize = 64;
 /// The entries of a table with more bytes than this, in all its partitions, are seldom in the nearest caches.
 const CACHED_BYTES: usize = 1 << 22;
 
-/// A map in which integer keys that lie close together are indexes, packed keys are held in place, and all others are in a plain hash map.
+/// A map in which small integer keys are indexes, packed keys are held in place, and all others are in a plain hash map.
 ///
 /// The dense part grows only as the number of keys does, so one large key costs nothing. The table has one of `PARTS` partitions.
-pub struct Table<K, V, F: Form<K>, const PARTS: usize = 1> {
+pub struct Table<K, V, F: Form<K>, const PARTS: usize = 1, const MOVES: bool = false> {
     /// A key whose index is within this is never in `slots`.
     dense: Vec<Option<V>>,
     dense_len: usize,
@@ -29,7 +29,12 @@ pub struct Table<K, V, F: Form<K>, const PARTS: usize = 1> {
     pub partition: usize,
 }
 
-impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
+/// A table whose dense part moves to wherever the keys lie close together, as the newest ids do.
+///
+/// That costs a subtraction in each lookup, which is a tenth of a plain aggregate's update.
+pub type MovingTable<K, V, F> = Table<K, V, F, 1, true>;
+
+impl<K, V, F: Form<K>, const PARTS: usize, const MOVES: bool> Table<K, V, F, PARTS, MOVES> {
     pub const fn new() -> Self {
         Self {
             dense: Vec::new(),
@@ -53,11 +58,11 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
 
     #[inline(always)]
     fn index(&self, key: F::Packed) -> Option<usize> {
-        usize::try_from(Self::position(key)?.wrapping_sub(self.base)).ok()
+        usize::try_from(Self::position(key)?.wrapping_sub(if MOVES { self.base } else { 0 })).ok()
     }
 
     /// What gives the key of a slot of the dense part as it is now.
-    fn key_at(&self) -> impl Fn(usize) -> Option<F::Packed> + use<K, V, F, PARTS> {
+    fn key_at(&self) -> impl Fn(usize) -> Option<F::Packed> + use<K, V, F, PARTS, MOVES> {
         let (base, partition, parts) = (self.base, self.partition as u64, PARTS as u64);
         move |index| {
             let position = base.wrapping_add(index as u64);
@@ -95,11 +100,11 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
 
     /// Takes out the entries whose keys are packed.
     #[cfg(any(feature = "serde", feature = "threads"))]
-    pub fn take_packed(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS> {
+    pub fn take_packed(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS, MOVES> {
         self.take_dense().chain(self.slots.take_all())
     }
 
-    fn take_dense(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS> {
+    fn take_dense(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS, MOVES> {
         let (key_at, dense) = (self.key_at(), core::mem::take(&mut self.dense).into_iter().enumerate());
         (self.dense_len, self.base, self.until_rebase) = (0, 0, FREE_SLOTS);
         dense.filter_map(move |(index, slot)| Some((key_at(index)?, slot?)))
@@ -130,7 +135,6 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     }
 
     /// `key` must be new.
-    #[inline]
     pub fn insert_packed(&mut self, key: F::Packed, value: V) -> &mut V {
         let known = self.index(key).filter(|&index| index < self.dense.len());
         let Some(index) = known.or_else(|| self.make_room(key)) else { return self.slots.insert(key, value) };
@@ -149,7 +153,7 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
             return self.index(key);
         }
         self.until_rebase = self.until_rebase.saturating_sub(1);
-        if self.until_rebase > 0 {
+        if !MOVES || self.until_rebase > 0 {
             return None;
         }
         // The keys that come before the next look pay for it.
@@ -204,7 +208,7 @@ impl<K, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
     }
 }
 
-impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize> Table<K, V, F, PARTS> {
+impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize, const MOVES: bool> Table<K, V, F, PARTS, MOVES> {
     #[inline(always)]
     pub fn get_mut(&mut self, key: impl Key<K>) -> Option<&mut V> {
         self.get_as(F::pack(key), key)
@@ -288,11 +292,11 @@ mod tests {
 
     use super::super::short::MOST_BYTES;
     use super::super::{AsInteger, AsShortText, BLOCK, Form};
-    use super::Table;
+    use super::MovingTable;
 
     fn check<K: Clone + Debug + Hash + Ord, F: Form<K>>(random_key: impl Fn(&mut fastrand::Rng) -> K) {
         let mut rng = fastrand::Rng::with_seed(17);
-        let (mut table, mut plain) = (Table::<K, u32, F>::new(), BTreeMap::new());
+        let (mut table, mut plain) = (MovingTable::<K, u32, F>::new(), BTreeMap::new());
         for step in 0..30_000_u32 {
             let key = random_key(&mut rng);
             assert_eq!(table.get(&key), plain.get(&key));
@@ -320,7 +324,7 @@ mod tests {
 
     #[test]
     fn large_keys_that_lie_close_together_become_indexes() {
-        let mut table = Table::<u64, (), AsInteger>::new();
+        let mut table = MovingTable::<u64, (), AsInteger>::new();
         (7_000_000..7_001_000).for_each(|key| table.insert(key, ()));
         assert!((7_000_000..7_001_000).all(|key| table.is_dense(key)) && table.dense.len() <= 2048);
     }

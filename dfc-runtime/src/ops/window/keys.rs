@@ -9,14 +9,14 @@ use core::cmp::Reverse;
 use super::summary::{Closed, Event, OverTime, closed, closing};
 use crate::core::alarm::Alarm;
 use crate::ops::aggregate::{Readable, Values, Watched};
-use crate::ops::keyed::{Form, Key, Table};
+use crate::ops::keyed::{Form, Key, MovingTable};
 use crate::ops::time::{Keeper, Late, NEVER, Output, Time, TimeType, Timed};
 
 /// The keys that are open.
 pub struct LiveKeys<Q: OverTime>(Watched<Keys<Q>>);
 
 struct Keys<Q: OverTime> {
-    indexes: Table<Q::Key, usize, Q::Form>,
+    indexes: MovingTable<Q::Key, usize, Q::Form>,
     slots: Vec<Option<Slot<Q>>>,
     free: Vec<usize>,
     /// How many keys there have been.
@@ -70,7 +70,7 @@ struct Slot<Q: OverTime> {
 
 impl<Q: OverTime> Keys<Q> {
     const EMPTY: Self = Self {
-        indexes: Table::new(),
+        indexes: MovingTable::new(),
         slots: Vec::new(),
         free: Vec::new(),
         births: 0,

@@ -13,7 +13,7 @@ use core::mem;
 use super::stacks::Stacks;
 use super::summary::{Closed, Event, OverTime, closed, closing};
 use crate::core::alarm::Alarm;
-use crate::ops::keyed::{Form, Key, Table};
+use crate::ops::keyed::{Form, Key, MovingTable};
 use crate::ops::time::{EARLIEST, Keeper, Late, NEVER, Output, Time, TimeType, Timed};
 
 /// The panes of all windows that are open.
@@ -35,7 +35,7 @@ pub struct Panes<Q: OverTime> {
 }
 
 struct Pane<Q: OverTime> {
-    keys: Table<Q::Key, Q, Q::Form>,
+    keys: MovingTable<Q::Key, Q, Q::Form>,
     /// The queue of an aggregate with no `by`.
     only: Option<(Q::Key, Q)>,
 }
@@ -47,7 +47,7 @@ enum History<Q> {
 }
 
 impl<Q: OverTime> Pane<Q> {
-    const EMPTY: Self = Self { keys: Table::new(), only: None };
+    const EMPTY: Self = Self { keys: MovingTable::new(), only: None };
     const HAS_KEYS: bool = size_of::<Q::Key>() > 0;
 
     #[inline(always)]
