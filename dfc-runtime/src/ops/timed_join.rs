@@ -47,9 +47,14 @@ pub struct Meeting<T: Operands<N>, const N: usize> {
 
 struct Waiting<T> {
     operand: T,
-    time: Time,
+    time: Packed,
     has_matched: bool,
 }
+
+/// A time with no alignment, so that it adds no padding to an entry.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed)]
+struct Packed(Time);
 
 impl<T: Operands<N>, const N: usize> Meeting<T, N> {
     #[inline]
@@ -71,7 +76,7 @@ impl<T: Operands<N>, const N: usize> Meeting<T, N> {
         let leaves = is_full || T::HAS_FINAL_EXIT;
         self.left += u64::from(oldest.is_some() && !leaves);
         let full = self.matcher.full();
-        (None, oldest.filter(|_| leaves).map(|(key, oldest)| oldest.operand.unmatched(key, oldest.time, full)))
+        (None, oldest.filter(|_| leaves).map(|(key, oldest)| oldest.operand.unmatched(key, oldest.time.0, full)))
     }
 }
 
@@ -89,7 +94,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
             self.matcher.take_first(T::Form::probe(&key), input);
         }
         self.oldest = self.oldest.min(time);
-        (self.meet(key, time, Some((input, Waiting { operand, time, has_matched: false }))), None)
+        (self.meet(key, time, Some((input, Waiting { operand, time: Packed(time), has_matched: false }))), None)
     }
 
     #[inline]
@@ -107,7 +112,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
         if self.matcher.is_over_limit() {
             return self.lose_oldest(true);
         }
-        let oldest = self.matcher.oldest().map_or(NEVER, |oldest| oldest.time);
+        let oldest = self.matcher.oldest().map_or(NEVER, |oldest| oldest.time.0);
         if core::mem::replace(&mut self.oldest, oldest) == oldest { self.lose_oldest(false) } else { (None, None) }
     }
 

@@ -1,3 +1,4 @@
+use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
@@ -48,7 +49,8 @@ pub struct Lead {
 /// Most keys have one operand waiting, which then needs no allocation.
 struct Line<T> {
     first: Option<Waiting<T>>,
-    rest: VecDeque<Waiting<T>>,
+    #[expect(clippy::box_collection, reason = "a smaller entry takes fewer cache lines")]
+    rest: Option<Box<VecDeque<Waiting<T>>>>,
 }
 
 struct Waiting<T> {
@@ -135,7 +137,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     ) -> Option<[Option<T>; N]> {
         let lines = match (self.lines.get_mut(key), &operand) {
             (Some(lines), _) => lines,
-            (None, Some(_)) => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: VecDeque::new() })),
+            (None, Some(_)) => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: None })),
             (None, None) => return None,
         };
         if let Some((input, operand)) = operand {
@@ -229,19 +231,19 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
 
 impl<T> Line<T> {
     fn iter(&self) -> impl Iterator<Item = &Waiting<T>> {
-        self.first.iter().chain(&self.rest)
+        self.first.iter().chain(self.rest.iter().flat_map(|rest| rest.iter()))
     }
 
     fn push(&mut self, waiting: Waiting<T>) {
         if self.first.is_some() {
-            self.rest.push_back(waiting);
+            self.rest.get_or_insert_default().push_back(waiting);
         } else {
             self.first = Some(waiting);
         }
     }
 
     fn pop(&mut self) -> Option<Waiting<T>> {
-        core::mem::replace(&mut self.first, self.rest.pop_front())
+        core::mem::replace(&mut self.first, self.rest.as_mut().and_then(|rest| rest.pop_front()))
     }
 }
 
