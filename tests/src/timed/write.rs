@@ -29,12 +29,13 @@ impl Model {
         for source in 0..self.sources.len() {
             let x = if source == 1 && matches!(self.node, Node::Join { .. }) { "y" } else { "x" };
             let state = format!("state events_{source}: std::vec::IntoIter<(i64, u8, u64)>");
-            text += &match self.at {
+            let lines = match self.at {
                 Some(_) => format!(
                     "node S{source} ({state}) => (ts: i64, key: u8, {x}: u64) {{ events_{source}.next() }}\nsource S{source} -> N;\n"
                 ),
                 None => format!("node S{source} () => (key: u8, {x}: u64);\ndoor S{source} -> N;\n"),
             };
+            text += &lines;
         }
         let clause = |word, length: Option<i64>| length.map(|it| format!(" {word} {it}ms")).unwrap_or_default();
         let at = self

@@ -38,7 +38,7 @@ fn a_kept_operand_matches_until_it_is_replaced_expires_or_is_pushed_out() {
     flow.push_order("a".to_owned(), 3);
     flow.push_user("a", "Anna".into());
     flow.push_order("a".to_owned(), 4);
-    clock.advance(Duration::from_secs(3600));
+    clock.advance(Duration::from_hours(1));
     ["a", "b", "c"].into_iter().for_each(|user| flow.push_order(user.to_owned(), 5));
     assert_eq!(flow.finish().unwrap().left("Enrich"), 2);
     let full = "a: the join's table is at its limit of 2 waiting operands, so the oldest was dropped";

@@ -132,7 +132,7 @@ impl<K: Keeper> Timed<K> {
         match Self::LINKS.basis {
             Basis::Event { quiet: Some(_), .. } => return,
             Basis::Event { ahead: Some(ahead), .. } => {
-                times.end = times.end.min(watermark.saturating_add(ahead.into()))
+                times.end = times.end.min(watermark.saturating_add(ahead.into()));
             }
             _ => {}
         }

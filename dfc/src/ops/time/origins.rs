@@ -3,7 +3,7 @@
 //! An *origin* is a vertex whose events reach the table in the order that it gives them: an entry, an exit of another timed
 //! table, or a node that mixes or reorders the events before it.
 
-use crate::ir::{Arrivals, EntryKind, Graph, Promise, TimedTable, makers};
+use crate::ir::{Arrivals, EntryKind, Function, Graph, Promise, TimedTable, makers};
 use crate::prelude::*;
 
 pub struct Origin {
@@ -44,7 +44,7 @@ impl<'g> Finder<'g> {
         let hears_ends = self.has_endings
             && (table.basis.is_event() || !self.graph.vertices().any(|it| is_before[it.index()] && spreads(it)));
         let origin = |vertex: VertexId| {
-            let is_initial = self.graph.function(vertex).and_then(|it| it.entry()) == Some(EntryKind::Initial);
+            let is_initial = self.graph.function(vertex).and_then(Function::entry) == Some(EntryKind::Initial);
             Origin {
                 vertex,
                 holds: self.is_steady[vertex.index()] || !has_steady,

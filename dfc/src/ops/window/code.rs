@@ -256,7 +256,7 @@ impl WindowCode {
                 (.., input) => input,
             });
         let rest = or_unit(seen.only(&window.rest).0.into_iter().map(|(field, local)| {
-            if !field.shared().ty.is_reference() { quote!(#local) } else { quote!(@ToOwned::to_owned(#local)) }
+            if field.shared().ty.is_reference() { quote!(@ToOwned::to_owned(#local)) } else { quote!(#local) }
         }));
         let stamp = stamp(function, &given, summary.time.as_ref().map(|time| seen.fill(&time.0)), window.basis);
         let (probe, alarm) = (seen.probe(&summary.key, true), optional_alarm(function));

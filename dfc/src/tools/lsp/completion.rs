@@ -85,10 +85,9 @@ fn wanted(tokens: &[&str]) -> Wanted {
         ["instance"] => (&[Kind::Module], false, &[]),
         ["depends", ..] => (&[Kind::Plugin], false, &[]),
         ["instance" | "precedence", ..] => (&[Kind::Guard], false, &["where"]),
-        ["every"] => (&[Kind::Constant], false, &[]),
         ["handle"] => (&[], false, &["error"]),
         ["type", ..] | ["const", _, ":"] => TYPES,
-        ["const", ..] => (&[Kind::Constant], false, &[]),
+        ["const", ..] | ["every"] => (&[Kind::Constant], false, &[]),
         ["use" | "import" | "include" | "module" | "plugin" | "flow", ..] => (&[], false, &[]),
         ["shuffle", _, ..] if is_inside(["(", ")"]) => (VALUES, true, &[]),
         ["shuffle", .., last] if *last != "." && tokens.len() > 1 => {
