@@ -18,7 +18,10 @@ impl Model {
             fn merge(&mut self, later: &Self) { self.0.extend(&later.0) }
             fn value(&self) -> Vec<u64> { self.0.clone() }
         }
-        pub fn ms(time: std::time::SystemTime) -> u128 { time.duration_since(std::time::UNIX_EPOCH).unwrap().as_millis() }
+        pub fn ms(time: std::time::SystemTime) -> i128 {
+            let signed = |length: std::time::Duration| length.as_millis().cast_signed();
+            time.duration_since(std::time::UNIX_EPOCH).map_or_else(|early| -signed(early.duration()), signed)
+        }
         pub fn show(mut logs: [Vec<String>; 4]) { logs[2].sort(); println!(\"{logs:?}\") }
     ";
 
