@@ -30,6 +30,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     compile_safe_flows(&folder)?;
     compile_signal_flows(&folder)?;
     compile_timed_flows(&folder)?;
+    compile_waiting_flows(&folder)?;
     compile_flows_with_parts(&folder)
 }
 
@@ -79,6 +80,23 @@ fn compile_signal_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>>
         dfc::Build::new().schedule(Schedule::Small).out_dir(folder).name(&format!("{name}_small")).compile(path)?;
     }
     println!("cargo::rerun-if-changed=tests/signals/flows");
+    Ok(())
+}
+
+/// Two are not async, and are built for the other executors.
+fn compile_waiting_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    for entry in std::fs::read_dir("tests/waiting/flows")? {
+        let (path, mut build) = (entry?.path(), dfc::Build::new());
+        let name = path.file_stem().ok_or("no name")?.display().to_string();
+        match &*name {
+            "retried" => build.threads().cluster(),
+            "limited" => build.threads(),
+            "profiled" => build.instrument(),
+            _ => &mut build,
+        };
+        build.deny_warnings().out_dir(folder).name(&format!("waiting_{name}")).compile(path)?;
+    }
+    println!("cargo::rerun-if-changed=tests/waiting/flows");
     Ok(())
 }
 

@@ -12,6 +12,7 @@
 //! | `alloc` | [`Error`], buffers, worklists, keyed tables, windows, batches, guards, regions on the heap, and the first error in a [`RunError`] |
 //! | `std` (default) | `alloc`, [`Watch`], handles to the doors, blocks, and a [`Stop`] that is shared and wakes sources |
 //! | `threads` | `std`, and what `run_threads` needs, on crossbeam |
+//! | `tokio` | `std`, and what `run_async` needs: `TimedOut` and `ExitStream` |
 //! | `instrument` | `std`, and what an instrumented build needs: `Instruments` |
 //! | `serde` | `std`, and serde's traits for [`VArray`], [`Region`] and [`GuardMap`] |
 //! | `persist` | `serde`, and what a persisted shuffle needs: `Job` |
@@ -44,6 +45,8 @@ pub use crate::core::stop::{Stop, StopFlag};
 pub use crate::core::varray::{Full, VArray};
 #[cfg(feature = "cluster")]
 pub use crate::exec::cluster::Cluster;
+#[cfg(feature = "tokio")]
+pub use crate::exec::task::{ExitStream, TimedOut};
 #[cfg(feature = "threads")]
 pub use crate::exec::threads::Threads;
 #[cfg(feature = "instrument")]
@@ -76,8 +79,6 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use alloc::{borrow::ToOwned, boxed::Box, collections::VecDeque, string::String, vec::Vec};
 
-    #[cfg(feature = "alloc")]
-    pub use crate::core::buffer::Buffer;
     pub use crate::core::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
     pub use crate::core::cut_off::CutOff;
     pub use crate::core::fault::Fault;
@@ -89,6 +90,8 @@ pub mod internal {
     pub use crate::core::source::Source;
     pub use crate::core::splay::{Halting, Pushes};
     pub use crate::core::stamps::{Rider, Rides, Stamps, Tags, WindowIndex, bounded};
+    #[cfg(feature = "alloc")]
+    pub use crate::core::{buffer::Buffer, pushed::Pushed};
     pub use crate::exec::vectors::passes::{Rows, Supply, fill, fire_each};
     pub use crate::exec::vectors::stride::{Stride, block_length};
     #[cfg(feature = "std")]
@@ -106,6 +109,8 @@ pub mod internal {
     };
     #[cfg(feature = "cluster")]
     pub use crate::exec::cluster::internal::*;
+    #[cfg(feature = "tokio")]
+    pub use crate::exec::task::internal::*;
     #[cfg(feature = "threads")]
     pub use crate::exec::threads::internal::*;
     pub use crate::exec::vectors::ahead::Ahead;
@@ -119,7 +124,10 @@ pub mod internal {
     pub use crate::ops::guard::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::ops::keyed::{AsInteger, AsPrimitives, AsShortText, Form, Lead, Matcher, OnHeap, PARTITIONS, Text};
+    pub use crate::ops::retry::Retries;
     pub use crate::ops::shuffle::partition_in;
+    #[cfg(feature = "std")]
+    pub use crate::ops::throttle::Throttle;
     pub use crate::ops::timer::Timer;
     #[cfg(feature = "alloc")]
     pub use crate::ops::{

@@ -21,6 +21,7 @@ ids! {
     StateId,
     ValueId,
     VariableId,
+    WaitId,
 }
 
 /// Lets `$owner` be indexed as its table `$field` is.

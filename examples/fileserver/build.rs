@@ -1,5 +1,5 @@
 //! Compiles the flow.
 
 fn main() -> Result<(), dfc::Error> {
-    dfc::Build::new().threads().compile("src/fileserver.df")
+    dfc::Build::new().compile("src/fileserver.df")
 }

@@ -28,6 +28,9 @@ impl Scratch {
     /// The file that Cargo, and so the program, gets as its standard input.
     pub const STANDARD_INPUT: &str = "input.txt";
 
+    /// The part of a manifest that gives a crate tokio, with its paused clock.
+    pub const TOKIO: &str = "[dependencies.tokio]\nversion = '1'\nfeatures = ['macros', 'rt', 'test-util', 'time']\n";
+
     /// An empty crate under `temporary` that depends on the runtime. `manifest` goes on from that dependency's line.
     #[must_use]
     pub fn new(temporary: &str, name: &str, edition: &str, manifest: &str) -> Self {

@@ -12,7 +12,7 @@ fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
 
 #[test]
 fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
-    let manifest = format!("features = ['cluster', 'persist']\n{}", Scratch::std_dependency());
+    let manifest = format!("features = ['cluster', 'persist', 'tokio']\n{}", Scratch::std_dependency());
     let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "manual", "2024", &manifest);
     let entries =
         ["docs", "docs/internals"].into_iter().flat_map(|folder| fs::read_dir(workspace().join(folder)).unwrap());

@@ -216,7 +216,7 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             TEMPORARY,
             &format!("lints{edition}"),
             edition,
-            "features = ['cluster', 'instrument', 'persist']",
+            "features = ['cluster', 'instrument', 'persist', 'tokio']",
         );
         let mut library = "//! Flows.
             #![deny(warnings, missing_docs, unused, rust_2018_idioms, unsafe_code, clippy::pedantic)]

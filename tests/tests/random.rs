@@ -14,6 +14,13 @@ use dfc_tests::random::{BEHAVIOUR, Model, Outcome};
 const REFUSALS: &[&str] = &[
     "a cluster has no doors",
     "cannot be detached",
+    "cannot wait inside a cycle",
+    "which one of them holds while it waits",
+    "without reaching an async node",
+    "would block the task of an async flow",
+    "waits, so it cannot have partitions",
+    "cannot have several events under way",
+    "waits, so it cannot be joined by rate",
     "cannot be persisted",
     "both before and after a persisted shuffle",
     "because one of them is detached",
@@ -31,7 +38,7 @@ const REFUSALS: &[&str] = &[
 /// In these flows, the borrowed items of a splay wait in a loop. Few seeds give that.
 const RARE_SEEDS: [u64; 2] = [378, 627];
 
-const FEATURES: &str = "features = ['cluster', 'instrument', 'persist']\n";
+const FEATURES: &str = "features = ['cluster', 'instrument', 'persist', 'tokio']\n";
 
 /// Prints what `run()` does. Each other run must agree with it as far as `$view` shows, and none may leak.
 const MACRO: &str = r"#![deny(warnings)] mod behaviour; use behaviour::*;
@@ -46,6 +53,22 @@ macro_rules! run { ($name:ident $(, $view:expr, $runs:expr)?) => { (|| {
         assert_eq!(view(&run), view(&expected), stringify!($name));
     } )?
     drop((flow, expected));
+    assert_eq!(Token::live(), 0, stringify!($name));
+})() } }";
+
+/// Prints what `run_async` does, and drops a second run half way. A run that hangs reaches the time-out at once.
+const ASYNC_MACRO: &str = r"#![deny(warnings)] mod behaviour; use behaviour::*; use std::time::Duration;
+async fn pause(hash: u64) { if hash % 5 > 0 { tokio::time::sleep(Duration::from_millis(hash % 23)).await } }
+fn within<T>(millis: u64, run: impl Future<Output = T> + Send) -> Option<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(async { tokio::time::timeout(Duration::from_millis(millis), run).await.ok() })
+}
+macro_rules! run { ($name:ident) => { (|| {
+    let mut flow = $name::flow();
+    Run::new(within(100_000_000, flow.run_async()).expect(stringify!($name)), flow.nodes()).print();
+    flow = $name::flow();
+    drop(within(30, flow.run_async()));
+    drop(flow);
     assert_eq!(Token::live(), 0, stringify!($name));
 })() } }";
 
@@ -115,6 +138,51 @@ fn a_cluster_gives_each_node_the_same_events() {
         });
         variant.into_iter().collect()
     });
+}
+
+#[test]
+fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
+    let ran: usize = chosen_seeds().unwrap_or(0..40).collect::<Vec<_>>().chunks(200).map(run_async).sum();
+    println!("{ran} async flows ran");
+    assert!(ran >= 4);
+}
+
+/// Says how many flows ran. The clock is paused, so the order in which firings finish follows from the seed.
+fn run_async(seeds: &[u64]) -> usize {
+    let manifest = FEATURES.to_owned() + &Scratch::std_dependency() + Scratch::TOKIO;
+    let (scratch, mut models) =
+        (Scratch::new(env!("CARGO_TARGET_TMPDIR"), "random_async", "2024", &manifest), Vec::new());
+    let (mut modules, mut calls) = (String::new(), String::new());
+    for (seed, model) in seeds.iter().map(|&seed| (seed, Model::waiting(seed))) {
+        let is_async = model.flow().contains("node async") && !model.has_door();
+        let Some(rust) = is_async.then(|| compile(&Compiler::new(), &model)).flatten() else { continue };
+        scratch.write(&format!("src/{seed}.df"), &model.flow());
+        scratch.write(&format!("src/generated_{seed}.rs"), &rust);
+        scratch.write(&format!("src/flow_{seed}.rs"), &model.nodes(&format!("generated_{seed}.rs"), &rust));
+        writeln!(modules, "mod flow_{seed};").unwrap();
+        writeln!(calls, "run!(flow_{seed});").unwrap();
+        models.push((seed, model));
+    }
+    scratch.write("src/behaviour.rs", BEHAVIOUR);
+    scratch.write("src/main.rs", &format!("{ASYNC_MACRO}\n{modules}fn main() {{ {calls} }}"));
+    let stdout = scratch.cargo("run").0;
+    assert_eq!(stdout.lines().count(), models.len());
+    for (line, (seed, model)) in stdout.lines().zip(&models).filter(|it| it.1.1.keeps_order() || it.1.1.is_order_blind)
+    {
+        let [compiled, expected] = [parse(line), model.interpret()].map(|mut outcome| {
+            let is_free = |node| !model.keeps_order() || model.waits(node);
+            outcome.log.sort_by_key(|&(node, hash)| (node, is_free(node).then_some(hash)));
+            (outcome.counts, outcome.log)
+        });
+        assert!(
+            compiled == expected,
+            "seed {seed}: {:?} {:?}\n{}",
+            (compiled.0, expected.0),
+            compiled.1.iter().zip(&expected.1).find(|it| it.0 != it.1),
+            model.flow()
+        );
+    }
+    models.len()
 }
 
 #[test]

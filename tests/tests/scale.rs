@@ -80,8 +80,12 @@ fn many_stages_are_flat_and_run() {
     assert_eq!(Compiler::new().threads().explain(&source).unwrap().value.stages.len(), 81);
     let rust = Compiler::new().threads().to_rust(&source).unwrap().value;
     assert!(rust.lines().all(|line| line.len() - line.trim_start().len() <= 40));
-    let scratch =
-        Scratch::new(env!("CARGO_TARGET_TMPDIR"), "stages", "2024", "features = ['cluster', 'instrument', 'persist']");
+    let scratch = Scratch::new(
+        env!("CARGO_TARGET_TMPDIR"),
+        "stages",
+        "2024",
+        "features = ['cluster', 'instrument', 'persist', 'tokio']",
+    );
     let main = format!(
         "{rust} impl Nodes for () {{
             fn r#in(&self, left: &mut u64) -> Option<u64> {{ *left = left.checked_sub(1)?; Some(*left) }}

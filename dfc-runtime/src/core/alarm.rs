@@ -70,6 +70,12 @@ impl Alarm {
         self.clock = clock;
     }
 
+    /// Makes the system's clock go at the pace of tokio's.
+    #[cfg(feature = "tokio")]
+    pub fn follow_tokio(&mut self) {
+        self.clock.follow_tokio();
+    }
+
     /// The time.
     #[inline]
     #[must_use]

@@ -26,6 +26,9 @@ pub struct Clock {
     manual: Option<Arc<Word>>,
     #[cfg(not(feature = "std"))]
     manual: Option<Word>,
+    /// In an async flow: one moment by tokio's clock, which a test can pause, and the time at that moment.
+    #[cfg(feature = "tokio")]
+    task: Option<(tokio::time::Instant, u64)>,
 }
 
 /// The system's time of day is read once. From then on only the time that has passed counts.
@@ -41,7 +44,11 @@ impl Clock {
     #[cfg(feature = "std")]
     #[must_use]
     pub const fn system() -> Self {
-        Self { manual: None }
+        Self {
+            manual: None,
+            #[cfg(feature = "tokio")]
+            task: None,
+        }
     }
 
     /// The clock that a new flow has.
@@ -59,7 +66,11 @@ impl Clock {
     #[must_use]
     #[cfg_attr(not(feature = "std"), expect(clippy::useless_conversion, reason = "with `std` it is shared"))]
     pub fn manual() -> Self {
-        Self { manual: Some(Word::new(0).into()) }
+        Self {
+            manual: Some(Word::new(0).into()),
+            #[cfg(feature = "tokio")]
+            task: None,
+        }
     }
 
     /// Moves a manual clock on. The flow sees that at its next step, push or period.
@@ -93,12 +104,21 @@ impl Clock {
         self.manual.as_ref().expect("only a clock from `Clock::manual` can be advanced")
     }
 
+    #[cfg(feature = "tokio")]
+    pub(crate) fn follow_tokio(&mut self) {
+        self.task = (!self.is_manual()).then(|| (tokio::time::Instant::now(), self.nanoseconds()));
+    }
+
     pub(crate) fn is_manual(&self) -> bool {
         self.manual.is_some()
     }
 
     #[inline]
     pub(crate) fn nanoseconds(&self) -> u64 {
+        #[cfg(feature = "tokio")]
+        if let Some((moment, time)) = self.task {
+            return time.saturating_add(nanoseconds(moment.elapsed()));
+        }
         #[cfg(feature = "std")]
         if self.manual.is_none() {
             return SYSTEM.1.saturating_add(nanoseconds(SYSTEM.0.elapsed()));

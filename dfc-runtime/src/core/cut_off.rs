@@ -4,7 +4,7 @@ use crate::core::stop::StopFlag;
 
 /// How long a loop or a splay may go on after a `Stop`. Most end by themselves by then, and lose nothing.
 #[cfg(feature = "std")]
-const GRACE: core::time::Duration = core::time::Duration::from_millis(400);
+pub const GRACE: core::time::Duration = core::time::Duration::from_millis(400);
 
 /// The same in rounds, where there is no clock.
 #[cfg(not(feature = "std"))]

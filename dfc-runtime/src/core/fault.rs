@@ -32,7 +32,7 @@ pub(crate) enum FaultKind {
     KeptFailing,
     /// A failure reached the built-in `stop`.
     Fatal,
-    /// The flow was used again after a panic had passed through it.
+    /// The flow was used again after a panic had passed through it, or the future of its run was dropped.
     Poisoned,
 }
 
@@ -138,7 +138,9 @@ impl fmt::Display for Fault {
             FaultKind::EmptyPool => return write!(f, "pool {node} is empty: put items in it before the run"),
             FaultKind::Interrupted => return f.write_str("the run was stopped before its work was done"),
             FaultKind::Poisoned => {
-                return f.write_str("the flow cannot go on after a panic, which lost the events under way");
+                return f.write_str(
+                    "the flow cannot go on after a panic or a dropped run, which lost the events under way",
+                );
             }
         }
         self.write_cause(f)

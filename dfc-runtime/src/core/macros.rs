@@ -89,6 +89,8 @@ macro_rules! feature_check {
     };
 }
 
+feature_check!(require_tokio, "tokio", "this flow has an async node");
+feature_check!(require_sleep, "std", "this flow has a node that waits for its `limit`, its `rate` or a retry");
 feature_check!(
     require_handles,
     "std",

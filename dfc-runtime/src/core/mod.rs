@@ -21,6 +21,8 @@ pub mod period;
 #[cfg(feature = "std")]
 pub mod poison;
 pub mod progress;
+#[cfg(feature = "alloc")]
+pub mod pushed;
 pub mod queue;
 pub mod report;
 pub mod run_error;
@@ -32,6 +34,6 @@ pub mod streak;
 #[cfg(any(feature = "cluster", feature = "persist"))]
 pub mod tally;
 pub mod varray;
-mod word;
+pub mod word;
 #[cfg(feature = "alloc")]
 pub mod worklist;

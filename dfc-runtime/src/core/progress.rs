@@ -167,6 +167,12 @@ impl Progress {
         self.phase == Phase::Halted
     }
 
+    /// Lets the events that were ahead of a fault go on, or ends them. Nodes have to be firing.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn set_halted(&mut self, is_halted: bool) {
+        self.phase = if is_halted { Phase::Halted } else { Phase::Firing };
+    }
+
     /// Whether the run will not get through its input.
     #[must_use]
     pub fn is_incomplete(&self) -> bool {

@@ -15,7 +15,7 @@ pub struct Report {
     inline: [Option<Count>; INLINE],
     #[cfg(feature = "alloc")]
     spilled: Vec<Count>,
-    totals: [u64; 4],
+    totals: [u64; 5],
     course: Course,
 }
 
@@ -51,6 +51,8 @@ pub enum CountKind {
     Dropped,
     /// Elements left in the node's queues, or operands of a keyed join that were never matched.
     Left,
+    /// Attempts of the node that came after a failure.
+    Retried,
 }
 
 impl Count {
@@ -63,7 +65,7 @@ impl Count {
 
 impl Report {
     pub(crate) fn new(counts: &[Count], course: Course) -> Self {
-        let mut totals = [0; 4];
+        let mut totals = [0; 5];
         for count in counts {
             totals[count.kind as usize] += count.count;
         }
@@ -122,6 +124,17 @@ impl Report {
         self.sum(node, CountKind::Left)
     }
 
+    /// How often `node` was fired again after a failure. Only the last failure of a firing counts as one.
+    ///
+    /// # Panics
+    ///
+    /// If the flow has nothing of that name.
+    #[must_use]
+    #[track_caller]
+    pub fn retries(&self, node: &str) -> u64 {
+        self.sum(node, CountKind::Retried)
+    }
+
     /// The failures of all nodes.
     #[must_use]
     pub fn total_failures(&self) -> u64 {
@@ -161,6 +174,7 @@ impl fmt::Display for Count {
             CountKind::Unhandled => write!(f, "{node}: {count} failure{s} with no handler"),
             CountKind::Dropped => write!(f, "{node}: {count} event{s} dropped"),
             CountKind::Left => write!(f, "{node}: {count} element{s} left in queues"),
+            CountKind::Retried => write!(f, "{node}: {count} repeated attempt{s}"),
         }
     }
 }

@@ -214,6 +214,8 @@ pub struct StopFlag<'s> {
     patience: Option<u32>,
     #[cfg(feature = "std")]
     alarm: Option<&'s Alarm>,
+    #[cfg(feature = "std")]
+    is_on_task: bool,
 }
 
 /// What else is waiting for a source's thread, besides the alarm.
@@ -242,6 +244,8 @@ impl<'s> StopFlag<'s> {
         patience: None,
         #[cfg(feature = "std")]
         alarm: None,
+        #[cfg(feature = "std")]
+        is_on_task: false,
     };
 
     /// The flag of `stop`.
@@ -252,10 +256,7 @@ impl<'s> StopFlag<'s> {
             flag: stop.map(Stop::flag),
             #[cfg(feature = "std")]
             shared: stop.and_then(|stop| stop.shared().map(|shared| &**shared)),
-            #[cfg(feature = "std")]
-            patience: None,
-            #[cfg(feature = "std")]
-            alarm: None,
+            ..Self::NONE
         }
     }
 
@@ -315,6 +316,31 @@ impl<'s> StopFlag<'s> {
 
 #[cfg(feature = "std")]
 impl StopFlag<'_> {
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn on_task(self) -> Self {
+        Self { patience: Some(0), is_on_task: true, ..self }
+    }
+
+    /// Whether the source is part of an async flow. Then even a read from a disk holds up other tasks.
+    #[must_use]
+    pub fn is_on_task(self) -> bool {
+        self.is_on_task
+    }
+
+    /// Whether an async loop ends here, in place of its next round.
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn ends_loop(self) -> bool {
+        let is_set = self.is_set();
+        if is_set {
+            self.note_cut(false);
+        }
+        is_set
+    }
+
     pub(crate) fn is_aborted(self) -> bool {
         self.shared.is_some_and(|shared| shared.aborted.load(Ordering::Acquire))
     }

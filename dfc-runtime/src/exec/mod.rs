@@ -1,9 +1,11 @@
-//! What the executors need: vector loops for `run`, doors, threads, and clusters.
+//! What the executors need: vector loops for `run`, doors, threads, clusters, and async tasks.
 
 #[cfg(feature = "cluster")]
 pub mod cluster;
 #[cfg(feature = "std")]
 pub mod doors;
+#[cfg(feature = "tokio")]
+pub mod task;
 #[cfg(feature = "threads")]
 pub mod threads;
 pub mod vectors;

@@ -12,13 +12,17 @@ use std::{env, eprintln, format};
 
 use serde_json::json;
 
-use super::{Instruments, lock};
+use super::{Firing, Instruments, lock};
 
 /// How each file begins, with the version of its format. No other file is replaced.
 const PROFILE: &str = r#"{"dfc_profile":"#;
 const TRACE: &str = r#"{"dfc_trace":"#;
 
 type Writer = fn(&Instruments, File) -> io::Result<()>;
+
+fn microseconds(time: core::time::Duration) -> std::string::String {
+    format!("{}.{:03}", time.as_micros(), time.subsec_nanos() % 1000)
+}
 
 impl Instruments {
     /// Writes the profile so far, as the JSON that `dfc graph --profile` reads.
@@ -29,9 +33,9 @@ impl Instruments {
     pub fn write_profile(&self, mut output: impl Write) -> io::Result<()> {
         let (shared, outline) = (&self.0, self.0.outline);
         let nodes = outline.nodes.iter().zip(&shared.nodes).map(|(name, counts)| {
-            let [firings, failures, time] =
-                [&counts.firings, &counts.failures, &counts.nanoseconds].map(|count| count.load(Relaxed));
-            json!({ "name": name, "firings": firings, "failures": failures, "nanoseconds": time })
+            let [firings, failures, time, waiting] =
+                [&counts.firings, &counts.failures, &counts.nanoseconds, &counts.waiting].map(|count| count.load(Relaxed));
+            json!({ "name": name, "firings": firings, "failures": failures, "nanoseconds": time, "waiting_nanoseconds": waiting })
         });
         let edges = outline
             .edges
@@ -74,14 +78,21 @@ impl Instruments {
             trace.left_out
         )?;
         let names: Vec<_> = outline.nodes.iter().map(|name| json!(name)).collect();
-        for firing in &trace.firings {
-            let [start, length] = [firing.start, firing.length]
-                .map(|time| format!("{}.{:03}", time.as_micros(), time.subsec_nanos() % 1000));
-            write!(
-                output,
-                ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{},\"ts\":{start},\"dur\":{length},\"name\":{}}}",
-                firing.thread, names[firing.node]
-            )?;
+        for (id, &Firing { node, thread, start, length }) in trace.firings.iter().enumerate() {
+            let (name, [start, length, end]) = (&names[node], [start, length, start + length].map(microseconds));
+            if let Some(thread) = thread {
+                write!(
+                    output,
+                    ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{thread},\"ts\":{start},\"dur\":{length},\"name\":{name}}}"
+                )?;
+                continue;
+            }
+            for (phase, time) in [('b', start), ('e', end)] {
+                write!(
+                    output,
+                    ",\n{{\"ph\":\"{phase}\",\"cat\":\"waiting\",\"id\":{id},\"pid\":1,\"tid\":0,\"ts\":{time},\"name\":{name}}}"
+                )?;
+            }
         }
         writeln!(output, "]}}")?;
         output.flush()

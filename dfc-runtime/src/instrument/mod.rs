@@ -61,6 +61,8 @@ struct NodeCounts {
     firings: AtomicU64,
     failures: AtomicU64,
     nanoseconds: AtomicU64,
+    /// The time for which its async firings have been under way and not working.
+    waiting: AtomicU64,
 }
 
 #[derive(Default)]
@@ -158,7 +160,8 @@ impl Instruments {
 
 struct Firing {
     pub node: usize,
-    pub thread: u32,
+    /// With none, this is the whole of an async firing, with its waits.
+    pub thread: Option<u32>,
     pub start: Duration,
     pub length: Duration,
 }

@@ -30,6 +30,25 @@ pub struct Timer<'i> {
 
 pub struct Pause(Instant);
 
+/// An async firing from its first poll until it ends or is dropped.
+#[cfg(feature = "tokio")]
+struct Awaited<'i> {
+    instruments: &'i Instruments,
+    node: usize,
+    started: Instant,
+    worked: Duration,
+}
+
+#[cfg(feature = "tokio")]
+impl Drop for Awaited<'_> {
+    fn drop(&mut self) {
+        let (length, counts) = (self.started.elapsed(), &self.instruments.0.nodes[self.node]);
+        counts.firings.fetch_add(1, Relaxed);
+        counts.waiting.fetch_add(crate::core::clock::nanoseconds(length.saturating_sub(self.worked)), Relaxed);
+        self.instruments.record(self.node, None, self.started, length);
+    }
+}
+
 impl Instruments {
     #[doc(hidden)]
     #[inline]
@@ -43,6 +62,32 @@ impl Instruments {
     #[must_use]
     pub fn pause(&self) -> Pause {
         Pause(Instant::now())
+    }
+
+    /// Times each poll of an async `firing` as work, and the rest as waiting.
+    #[doc(hidden)]
+    #[cfg(feature = "tokio")]
+    pub async fn watch<T>(&self, node: usize, firing: impl Future<Output = T>) -> T {
+        let mut firing = core::pin::pin!(firing);
+        let mut whole = Awaited { instruments: self, node, started: Instant::now(), worked: Duration::ZERO };
+        core::future::poll_fn(|cx| {
+            let timer = self.time(node, 0);
+            let poll = firing.as_mut().poll(cx);
+            whole.worked += timer.started.elapsed();
+            poll
+        })
+        .await
+    }
+
+    fn record(&self, node: usize, thread: Option<u32>, started: Instant, length: Duration) {
+        if self.0.is_tracing.load(Relaxed) {
+            let mut trace = lock(&self.0.trace);
+            if trace.firings.len() < MOST_FIRINGS {
+                trace.firings.push(Firing { node, thread, start: started - self.0.started, length });
+            } else {
+                trace.left_out += 1;
+            }
+        }
     }
 }
 
@@ -61,19 +106,7 @@ impl Drop for Timer<'_> {
         let (own, counts) = (length.saturating_sub(PAUSED.replace(self.outer_pause)), &shared.nodes[self.node]);
         counts.firings.fetch_add(self.firings, Relaxed);
         counts.nanoseconds.fetch_add(own.as_nanos().try_into().unwrap_or(u64::MAX), Relaxed);
-        if shared.is_tracing.load(Relaxed) {
-            let mut trace = lock(&shared.trace);
-            if trace.firings.len() < MOST_FIRINGS {
-                trace.firings.push(Firing {
-                    node: self.node,
-                    thread: THREAD.with(|thread| *thread),
-                    start: self.started - shared.started,
-                    length,
-                });
-            } else {
-                trace.left_out += 1;
-            }
-        }
+        self.instruments.record(self.node, Some(THREAD.with(|thread| *thread)), self.started, length);
     }
 }
 

@@ -9,7 +9,10 @@ pub mod exit;
 pub mod guard;
 #[cfg(feature = "alloc")]
 pub mod keyed;
+pub mod retry;
 pub mod shuffle;
+#[cfg(feature = "std")]
+pub mod throttle;
 #[cfg(feature = "alloc")]
 pub mod time;
 #[cfg(feature = "alloc")]

@@ -18,6 +18,7 @@ const TAIL_BYTES: usize = 256;
 const SMALL_BYTES: u64 = 1 << 16;
 
 /// A file that must not end before the length that it had when it was opened.
+#[derive(Clone)]
 pub struct Whole {
     file: Arc<File>,
     position: u64,

@@ -100,14 +100,19 @@ impl Part {
 impl Open {
     /// As [`io::Read::read`], but `None` if `stop` has ended a wait, or the source has to give way.
     pub fn read(&mut self, buffer: &mut [u8], stop: StopFlag<'_>) -> io::Result<Option<usize>> {
+        if let (Self::Plain(file, progress), true) = (&*self, stop.is_on_task()) {
+            let file: Reader = Box::new(file.clone());
+            let reader = if let Some(bar) = progress { Box::new(bar.wrap_read(file)) } else { file };
+            *self = Self::Decoded { reader, may_wait: false, _owner: Arc::new(()), pump: None };
+        }
         let (reader, pump) = match self {
             Self::Plain(file, progress) => {
                 let count = read_once(file, buffer)?;
                 progress.iter().for_each(|bar| bar.inc(count as u64));
                 return Ok(Some(count));
             }
-            Self::Decoded { reader, may_wait: true, pump: pump @ None, .. }
-                if stop.exists() || stop.must_give_way() =>
+            Self::Decoded { reader, may_wait, pump: pump @ None, .. }
+                if stop.is_on_task() || *may_wait && (stop.exists() || stop.must_give_way()) =>
             {
                 *pump = Some(Pump::start(std::mem::replace(reader, Box::new(io::empty())))?);
                 (reader, pump)

@@ -64,7 +64,7 @@ impl<'a> Tracer<'a> {
     fn waiting(&self) -> Vec<(Holder, VertexId, &'a Field)> {
         let Checked { graph, fields, .. } = self.checked;
         let mut waiting = Vec::new();
-        let loops = graph.loops.iter_enumerated();
+        let loops = graph.loops.iter_enumerated().filter(|(_, found)| found.asynchronous.is_none());
         for (id, &resume) in loops.flat_map(|(id, it)| it.resumes.iter().map(move |it| (id, it))) {
             let names = self.needs.arriving(resume).keys().filter(|&name| !self.needs.stays_outside[id].contains(name));
             let kept = names.filter_map(|name| fields.arriving(resume).get(name)).filter(|it| it.field.ty.borrows);

@@ -81,6 +81,7 @@ impl<'c> Needs<'c> {
                 Kind::Resume(id) => !self.stays_outside[id].contains(name),
                 _ => inlet.is_none_or(|provides| provides.contains(name)),
             };
+            let waits = graph.waits.cuts(edge) || graph.awaits(target) || graph.waits.spreads(target);
             let is_stored = self.is_strict
                 && (matches!(graph[target].kind, Kind::Resume(_))
                     || graph.is_detached(target)
@@ -92,6 +93,9 @@ impl<'c> Needs<'c> {
                 let lent =
                     types.filter(|(given, wanted)| !given.field.ty.is_reference() && wanted.field.ty.is_reference());
                 raise(&mut needed, before, lent.map_or(need, |(_, wanted)| of_parameter(&wanted.field.ty)));
+                if waits && types.is_some_and(|(given, _)| !given.field.ty.is_reference()) {
+                    raise(&mut needed, before, Need::Own);
+                }
             }
         }
         needed
@@ -134,6 +138,12 @@ impl<'c> Needs<'c> {
             }
             _ => {}
         }
+        // What waits for a firing is owned, unless it is a reference that gets copied.
+        for (name, need) in needed.iter_mut().filter(|_| graph.awaits(vertex)) {
+            if fields.arriving(vertex).get(name).is_some_and(|it| !it.field.ty.is_reference()) {
+                *need = Need::Own;
+            }
+        }
         for operand in tests.get(&vertex).into_iter().flatten().flatten().flat_map(|test| &test.operands) {
             match operand {
                 Operand::Nodes => {}
@@ -165,7 +175,10 @@ fn staying_outside(checked: &Checked, needs: &Needs<'_>) -> IndexVec<LoopId, BTr
         let stays = going_round.filter(|&(resume, name, need)| {
             let ty = needs.type_at(resume, name);
             let is_at_hand = found.enters.iter().all(|&enter| needs.arriving(enter).contains_key(name));
-            !touched.contains(name) && is_at_hand && (need == Need::Read || ty.borrows || ty.is_scalar())
+            found.asynchronous.is_none()
+                && !touched.contains(name)
+                && is_at_hand
+                && (need == Need::Read || ty.borrows || ty.is_scalar())
         });
         stays.map(|(_, name, _)| name.clone()).collect()
     };

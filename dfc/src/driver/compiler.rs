@@ -211,7 +211,7 @@ impl Compiler {
         self.check_defines(&program.scope, problems)?;
         if self.executors.has_threads || self.executors.has_cluster {
             clashes::check_for_workers(&program, problems);
-        } else if self.executors.tunes(&program) {
+        } else if self.executors.has_own_handles(&program) {
             clashes::check_for_handles(&program, problems);
         }
         let passes = || {
@@ -225,7 +225,7 @@ impl Compiler {
             // What waits in a loop or a gather borrows only from what outlasts that. Nothing changes the graph from here on.
             let checked = analysis::hold_borrows(checked, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
-            let is_cut = checked.graph.persists() || checked.graph.timing.is_active();
+            let is_cut = checked.graph.persists() || checked.graph.timing.is_active() || checked.graph.waits.is_async;
             let schedule = analysis::schedule(&checked, self.executors.strategy, is_cut, problems)?;
             watch(Milestone::Scheduled(&checked, &schedule));
             self.executors.plan(checked, Rc::new(schedule), problems)

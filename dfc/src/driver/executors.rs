@@ -3,7 +3,7 @@
 use super::cost;
 use crate::analysis::{self, Checked, Schedule, Strategy};
 use crate::emit::{self, Backend, Cluster, Relay, Sequential, Target, Threads};
-use crate::ir::{Graph, Program};
+use crate::ir::{Function, Graph, Program};
 use crate::place;
 use crate::plan::signal::{self, Signals};
 use crate::plan::{self, Cuts, Plan, Slots};
@@ -37,6 +37,7 @@ impl Executors {
             return problems
                 .refuse(diagnostic.help("for threads or a cluster, make it a node that sends to a channel"));
         }
+        problems.ok(self.check_async(&checked.graph, &schedule))?;
         if !self.has_no_heap && (!self.has_threads || self.has_cluster) {
             warn_of_blocking(&checked.graph, &schedule, problems);
         }
@@ -90,19 +91,40 @@ impl Executors {
             .collect_vec();
         let slots = Slots::new(&checked, &schedules, &on_caller);
         let has_handles = checked.graph.entries_of(EntryKind::Door).next().is_some()
-            && (self.has_threads || self.tunes(&checked.graph.program));
+            && (self.has_threads || self.has_own_handles(&checked.graph.program));
         let sequential = Sequential { target: Target { schedule, plan }, vectors, has_handles, relays };
         Some(Analysis { checked, slots, sequential, threads, cluster })
     }
 
-    /// Whether a door writes a param, so that the flow has handles to its doors even without threads.
-    pub fn tunes(self, program: &Program) -> bool {
-        !self.has_no_heap && program.functions.iter().any(|function| function.tuned_params().next().is_some())
+    fn check_async(self, graph: &Graph, schedule: &Schedule) -> Fallible<()> {
+        let Some((_, Function { name, asynchronous: Some(span), .. })) = graph.async_node() else { return Ok(()) };
+        if self.has_threads || self.has_cluster {
+            let diagnostic =
+                error!(*span, "`{name}` is async, so the flow runs on one task, and not on threads or a cluster");
+            return Err(diagnostic.help("to use more cores, run one flow on each"));
+        }
+        let joined = schedule.periods.iter().filter(|period| period.sources.len() > 1);
+        let Some(&(source, _)) = joined.flat_map(|period| &period.sources).find(|it| graph.awaits(it.0)) else {
+            return Ok(());
+        };
+        let name = &graph[source].name;
+        let diagnostic = error!(name.span, "`{name}` waits, so it cannot be joined by rate with another source");
+        Err(diagnostic.help("match their events by a key: `node join(id)`"))
+    }
+
+    /// Whether the flow has handles to its doors even without threads: it is async, or a door writes a param.
+    pub fn has_own_handles(self, program: &Program) -> bool {
+        let needs_them = |it: &Function| it.tuned_params().next().is_some() || it.asynchronous.is_some();
+        !self.has_no_heap && program.functions.iter().any(needs_them)
     }
 
     /// The signal paths, and the schedule that `run()` has with them.
     fn signals(self, checked: &Checked, schedule: Rc<Schedule>) -> (Rc<Signals>, Rc<Schedule>) {
-        let roots = if self.has_no_heap { Vec::new() } else { signal::roots(checked, self.strategy) };
+        let roots = if self.has_no_heap || checked.graph.waits.is_async {
+            Vec::new()
+        } else {
+            signal::roots(checked, self.strategy)
+        };
         let eager =
             (!roots.is_empty()).then(|| analysis::schedule(checked, self.strategy, true, &mut Problems::default()));
         let Some(eager) = eager.flatten() else { return (Rc::default(), schedule) };
@@ -127,6 +149,23 @@ impl Analysis {
 
 /// On threads each source has a thread of its own, and without a heap there is no way to wait.
 fn warn_of_blocking(graph: &Graph, schedule: &Schedule, problems: &mut Problems) {
+    if let Some((_, function)) = graph.async_node() {
+        let blocks = |&it: &VertexId| {
+            !(schedule.can_give_way(graph, it)
+                || graph.has_input_at_hand(it)
+                || graph.function(it).is_some_and(|it| it.asynchronous.is_some()))
+        };
+        for name in graph.entries_of(EntryKind::Source).filter(blocks).map(|source| &graph[source].name) {
+            let diagnostic =
+                Diagnostic::warning(format!("while `{name}` waits for input, it blocks the task")).at(name.span);
+            problems.push(
+                diagnostic
+                    .label(function.name.span, "this makes the flow async")
+                    .help(format!("make `{name}` async too")),
+            );
+        }
+        return;
+    }
     let Some(ring) = graph.timing.ring else { return };
     let sources = graph.entries_of(EntryKind::Source);
     for source in sources.filter(|&it| !schedule.can_give_way(graph, it) && !graph.has_input_at_hand(it)) {

@@ -100,6 +100,8 @@ pub enum Claiming {
     Freely,
     /// The runtime has claimed them before it started the firing.
     Ahead,
+    /// The future of the firing has waited for them.
+    Granted,
     /// The firing's thread blocks until the keys are free.
     Waiting,
 }

@@ -38,6 +38,7 @@ pub fn emit(
         saved: graph.persistence.saved.iter().map(|it| it.0).collect(),
         pools,
         handles: sequential.has_handles,
+        claims: graph.waits.is_async,
         ..Uses::default()
     };
     let mut portable = Portable::new(graph);
@@ -48,7 +49,7 @@ pub fn emit(
     let (host, place) = (sequential, None);
     let main =
         Emitter { source, checked, graph, slots, uses, halts, gauges, schedule, plan, names, vectors, host, place };
-    let requirements = others.iter().flat_map(|backend| backend.requirements(main));
+    let requirements = others.iter().flat_map(|backend| backend.requirements(main)).chain(main.copies_that_wait());
     let (preamble, confirmations) = (main.preamble(), main.confirmations(requirements, &portable));
     let interface = main.interface(&portable);
     let builtins = graph.code.iter().map(|code| code.items(&graph.program, uses));

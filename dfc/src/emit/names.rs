@@ -26,6 +26,7 @@ impl Names {
                 Role::Wakes(_) => format!("wake_{stem}"),
                 Role::Round(id, _) => format!("round_{}", id + 1),
                 Role::Leaves(_) => format!("leave_path_for_{stem}"),
+                Role::Resumes(_) => format!("resume_at_{stem}"),
                 Role::Receives(_) => format!("receive_at_{stem}"),
             })
         });
@@ -40,7 +41,10 @@ impl Names {
 
 /// A variable shadows its namesake, as people write it, unless that is still used later.
 fn variables(graph: &Graph, slots: &Slots, plan: &Plan) -> IndexVec<VariableId, Ident> {
-    let parameters = slots.rows.iter().filter(|(id, _)| id.is_local() || plan.lent.contains(id) || id.is_param(graph));
+    let parameters = slots
+        .rows
+        .iter()
+        .filter(|(id, _)| id.is_local(graph) || plan.lent.contains(id) || id.is_param(graph) || id.is_held(graph));
     let parameters: HashSet<String> = parameters.map(|(_, slot)| slot.name.unraw().to_string()).collect();
     let mut busy_until: HashMap<(RoutineId, String), usize> = HashMap::new();
     let names = plan.variables.iter().map(|variable| {

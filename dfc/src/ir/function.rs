@@ -11,7 +11,8 @@ pub struct Function {
     pub name: Name,
     pub body: Body,
     pub trigger: Trigger,
-    /// The word `detached`.
+    /// The words `async` and `detached`.
+    pub asynchronous: Option<Span>,
     pub detached: Option<Span>,
     pub yields: Yield,
     pub inputs: Vec<Input>,
@@ -88,6 +89,7 @@ impl Function {
             name: name.clone(),
             body: Body::Builtin(path),
             trigger: Trigger::Event,
+            asynchronous: None,
             detached: None,
             yields: Yield::Firings,
             signature: Signature::new(&inputs, &outputs, None, false).unwrap_or_default(),

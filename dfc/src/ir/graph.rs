@@ -7,6 +7,7 @@ use petgraph::visit::EdgeRef;
 use super::descriptor::Outcome;
 use super::structure::{Fork, Gather, Join, Loop, Persistence};
 use super::timing::Timing;
+use super::waiting::{Retry, Throttle, Waiting, Waits};
 use super::{Code, Field, Function, Program};
 use crate::prelude::*;
 use crate::syntax::ast::{EntryKind, Name, Tests};
@@ -37,6 +38,7 @@ pub struct Graph {
     pub loops: IndexVec<LoopId, Loop>,
     pub persistence: Persistence,
     pub timing: Timing,
+    pub waits: Waits,
     /// The vertex that the wiring has made for the name `stop`, if the flow does not declare that.
     pub stop: Option<VertexId>,
     /// The vertices that a faulty statement names, or that a misspelt name probably means.
@@ -58,6 +60,10 @@ pub struct Vertex {
     pub is_queued: bool,
     /// The loop that it is part of.
     pub in_loop: Option<LoopId>,
+    /// Set if its firings are futures. That holds for an async node, and for a plain one that has to wait in an async flow.
+    pub waiting: Option<Waiting>,
+    pub retry: Option<Retry>,
+    pub throttle: Option<Throttle>,
 }
 
 #[cfg_attr(feature = "cli", derive(strum::IntoStaticStr))]
@@ -277,7 +283,8 @@ index_as!(Graph, net: VertexId => Vertex, EdgeId => Edge);
 
 impl Vertex {
     pub fn new(name: &Name, kind: Kind, is_helper: bool) -> Self {
-        Self { name: name.clone(), kind, exits: Vec::new(), declared: None, is_helper, is_queued: false, in_loop: None }
+        let (exits, declared, is_queued, in_loop, waiting, retry, throttle) = Default::default();
+        Self { name: name.clone(), kind, exits, declared, is_helper, is_queued, in_loop, waiting, retry, throttle }
     }
 }
 

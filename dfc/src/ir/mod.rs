@@ -20,6 +20,7 @@ mod state;
 mod structure;
 mod timing;
 mod vertices;
+mod waiting;
 mod words;
 
 pub use crate::syntax::ast::{EntryKind, GuardKind, Name};
@@ -40,4 +41,5 @@ pub use state::{Combining, Division, Merge, Snapshot, Split, State};
 pub use structure::{Fork, Gather, IsRequired, Join, Loop, Spool};
 pub use timing::{Basis, Promise, TimedTable};
 pub use vertices::Shared;
+pub use waiting::{AsyncLoop, Point, Retry, StreamedExit, Throttle, Wait, Waiting, Waits};
 pub use words::Words;

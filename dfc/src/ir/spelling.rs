@@ -103,10 +103,20 @@ impl Function {
         let generics = self.rust_generics(&program.parts.generics).into_iter();
         let given = generics.filter(|it| !matches!(it.0, syn::GenericParam::Lifetime(_))).map(|it| it.1).collect_vec();
         let given = (!given.is_empty()).then(|| quote!(::<#(#given),*>));
-        match &self.body {
+        self.awaited(match &self.body {
             Body::Inline(_, path) => quote!(#path #given(#(#arguments),*)),
             _ => program.call_method(self.owner(), self.in_trait(), given.as_ref(), arguments),
-        }
+        })
+    }
+
+    /// `fn`, or `async fn`.
+    pub fn keyword(&self) -> TokenStream {
+        if self.asynchronous.is_some() { quote!(async fn) } else { quote!(fn) }
+    }
+
+    /// The result of `call`, which gives a future if this function is async.
+    pub fn awaited(&self, call: TokenStream) -> TokenStream {
+        if self.asynchronous.is_some() { quote!(#call.await) } else { call }
     }
 
     /// The lifetime of its states, if a result borrows from them.

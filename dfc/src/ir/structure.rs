@@ -2,6 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
+use super::waiting::AsyncLoop;
 use crate::prelude::*;
 
 pub struct Join {
@@ -51,6 +52,9 @@ pub struct Loop {
     pub has_worklist: bool,
     /// Its first node that is marked `detached`.
     pub detached: Option<VertexId>,
+    pub has_splay: bool,
+    /// Set if some member waits. Then nothing is put aside, since each round ends at that member.
+    pub asynchronous: Option<AsyncLoop>,
 }
 
 pub struct Gather {

@@ -1,6 +1,6 @@
 //! What the passes ask about a vertex and its function.
 
-use super::{AFTER, Descriptor, FAILURE, Field, Function, Graph, Kind, NEXT, Outcome, Taking};
+use super::{AFTER, AsyncLoop, Descriptor, FAILURE, Field, Function, Graph, Kind, NEXT, Outcome, Point, Taking};
 use crate::prelude::*;
 use crate::types::Ty;
 
@@ -122,6 +122,39 @@ impl Graph {
     /// An entry may block anyway, so on one the word changes nothing.
     pub fn is_marked_detached(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(|function| function.detached.is_some() && function.entry().is_none())
+    }
+
+    /// The first async node that events can reach.
+    pub fn async_node(&self) -> Option<(VertexId, &Function)> {
+        self.live_functions().find(|(_, function)| function.asynchronous.is_some())
+    }
+
+    /// Whether its firings are futures.
+    pub fn awaits(&self, vertex: VertexId) -> bool {
+        self[vertex].waiting.is_some()
+    }
+
+    /// The async loop that `vertex` is part of, and its kind.
+    pub fn async_loop(&self, vertex: VertexId) -> Option<(LoopId, AsyncLoop)> {
+        let id = self[vertex].in_loop?;
+        Some((id, self.loops[id].asynchronous?))
+    }
+
+    /// The vertex that the events which wait at `point` are on their way to.
+    pub fn goal(&self, point: Point) -> VertexId {
+        match point {
+            Point::Node(vertex) | Point::Fork(vertex) => vertex,
+            Point::Edge(edge) => self.target(edge),
+        }
+    }
+
+    /// All that a firing of `vertex` reads through a shared reference.
+    pub fn params(&self, vertex: VertexId) -> impl Iterator<Item = StateId> {
+        let own = self.function(vertex).into_iter().flat_map(|function| {
+            let guards = function.claimed().map(|claimed| claimed.0);
+            function.params().chain(guards.filter(|&guard| self.program.states[guard].is_param))
+        });
+        own.chain(self[vertex].retry.as_ref().map(|it| it.state)).chain(self[vertex].throttle.map(|it| it.state))
     }
 
     /// Whether it is a source whose states are all plain data, so that it has nothing to wait for.

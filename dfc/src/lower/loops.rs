@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 
-use crate::ir::{AFTER, FAILURE, Graph, Kind, Loop, NEXT, describe_path, order, shortest_path};
+use crate::ir::{AFTER, AsyncLoop, FAILURE, Graph, Kind, Loop, NEXT, describe_path, order, shortest_path};
 use crate::prelude::*;
 
 /// Whether there is any loop.
@@ -36,15 +36,18 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
         let enters = changes.entrances.iter().map(|edges| graph.insert_before(edges, Kind::Enter(id))).collect();
         let mut resumes: Vec<VertexId> =
             changes.back_edges.iter().map(|&edge| graph.insert_before(&[edge], Kind::Resume(id))).collect();
-        for &(vertex, exit, first) in changes.splits.iter().rev() {
+        let kind = if changes.has_splay { AsyncLoop::BreadthFirst } else { AsyncLoop::Independent };
+        let asynchronous = cycle.iter().any(|&vertex| graph.awaits(vertex)).then_some(kind);
+        for &(vertex, exit, first) in changes.splits.iter().rev().filter(|_| asynchronous.is_none()) {
             let rest = graph.split_exit(vertex, exit, first);
             graph.net[rest].in_loop = Some(id);
             resumes.push(graph.insert_before(&[graph[vertex].exits[exit].edges[first]], Kind::Resume(id)));
         }
         resumes.iter().for_each(|&resume| graph.net[resume].in_loop = Some(id));
         let detached = cycle.iter().copied().find(|&vertex| graph.is_marked_detached(vertex));
-        let has_worklist = changes.has_splay || !changes.splits.is_empty();
-        graph.loops.push(Loop { members: cycle.clone(), detached, enters, resumes, has_worklist });
+        let has_worklist = (changes.has_splay || !changes.splits.is_empty()) && asynchronous.is_none();
+        let (members, has_splay) = (cycle.clone(), changes.has_splay);
+        graph.loops.push(Loop { members, detached, enters, resumes, has_worklist, has_splay, asynchronous });
     }
     graph.loops.reverse();
     if !cycles.is_empty() {

@@ -9,10 +9,12 @@ mod gather;
 mod guard;
 mod keyed_join;
 mod parameters;
+mod retry;
 mod shuffle;
 mod stop;
 mod time;
 mod timer;
+mod waiting;
 mod window;
 
 use crate::resolve::Ops;
@@ -31,6 +33,8 @@ pub fn all() -> Ops {
         Box::new(finals::Finals),
         Box::new(stop::Stops),
         Box::<shuffle::Shuffles>::default(),
+        Box::<retry::Retries>::default(),
+        Box::<waiting::Waiters>::default(),
         Box::new(gather::Gathers),
         Box::new(time::Links),
     ]

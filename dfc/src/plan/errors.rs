@@ -72,7 +72,7 @@ pub fn check_clones(graph: &Graph, clones: &[Cloned], problems: &mut Problems) {
             Reason::Rest if graph.function(*vertex).is_some_and(|it| it.yields == Yield::Slices) => {
                 problems.push(diagnostic);
             }
-            Reason::Handler | Reason::Rest | Reason::Condition => {
+            Reason::Handler | Reason::Rest | Reason::Condition | Reason::Retry => {
                 problems.push(diagnostic.help(format!("take `{borrowed}` instead")));
             }
             Reason::EachOutput => {
@@ -93,6 +93,7 @@ impl Reason {
             Self::Borrowed => "another field borrows from it",
             Self::Gather => "a gather needs it after the splay",
             Self::Windows => "more than one window can need it",
+            Self::Retry => "a retry needs it again",
             Self::Condition => "a condition takes it by value",
         }
     }

@@ -49,6 +49,7 @@ impl Planner<'_> {
             let (mut variable, access) = (event[name], input.ty.access());
             let is_given = access == Access::Value && !input.ty.is_copy;
             let reason = others.iter().find(|(needed, _)| is_given && needed.contains_key(name)).map(|it| it.1);
+            let reason = reason.or((is_given && graph[vertex].retry.is_some()).then_some(Reason::Retry));
             if is_given && reason.is_none() {
                 arguments.push(self.give(variable, (vertex, input.span), &live, block));
                 continue;
@@ -62,7 +63,7 @@ impl Planner<'_> {
             arguments.push(Argument { variable, access, is_kept: true });
         }
         let live = variables_of(event);
-        for state in graph.function(vertex).into_iter().flat_map(Function::state_ids) {
+        for state in self.states_of(vertex) {
             self.use_store(SlotId::State(state), vertex, &live, block);
         }
         // A later argument's copy must not shadow an earlier argument.
@@ -154,6 +155,7 @@ impl Planner<'_> {
         let is_eager = function.splay.is_some_and(|splay| splay.is_eager);
         let passed = pick(&firing.event, &self.needs.passed(vertex, NEXT));
         let mut outputs = Vec::new();
+        let states = self.states_of(vertex);
         let body = self.nested(true, |planner, body| {
             let ledger = &mut planner.ledger;
             ledger.pending.extend(passed);
@@ -164,7 +166,7 @@ impl Planner<'_> {
             }
             if !is_buffered {
                 ledger.pending.extend(firing.arguments.iter().map(|argument| argument.variable));
-                ledger.held.extend(function.states().map(|(state, _)| SlotId::State(state)));
+                ledger.held.extend(states.into_iter().map(SlotId::State));
             }
             ledger.repeats += 1;
             let next;
@@ -179,7 +181,7 @@ impl Planner<'_> {
         let Firing { vertex, function, .. } = *firing;
         let graph = self.graph;
         let successors = || graph.targets(vertex, NEXT);
-        let shared = function.states().find_map(|(state, _)| {
+        let shared = self.states_of(vertex).into_iter().find_map(|state| {
             successors().find_map(|next| self.users.from(next, SlotId::State(state))).map(|user| (state, user))
         });
         let passed = self.needs.passed(vertex, NEXT);

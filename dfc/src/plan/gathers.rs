@@ -52,7 +52,8 @@ impl Planner<'_> {
     pub fn open_gathers(&mut self, splay: VertexId, event: &Bindings, loans: &Loans, block: &mut Block) {
         for next in self.graph.successors(splay) {
             let Kind::Gathered(id) = self.graph[next].kind else { continue };
-            if self.cuts.is_none_or(|cuts| cuts.stages.of(next) == self.place()) {
+            let is_here = self.cuts.is_none_or(|cuts| cuts.stages.of(next) == self.place());
+            if is_here && !self.graph.waits.spread_gathers.contains(&id) {
                 let loans = self.hold(Holder::Gather(id), splay, event, loans.clone());
                 self.gathered_loans.insert(id, loans);
                 self.calls.declared.extend(collections(self.graph, id).map(|slot| (self.calls.current, slot)));

@@ -34,6 +34,17 @@ pub struct Plan {
     pub signals: Rc<Signals>,
     /// The routine for each edge by which events leave a signal path.
     pub leavers: HashMap<EdgeId, RoutineId>,
+    pub waiters: BTreeMap<WaitId, Waiter>,
+}
+
+/// An event while it is at one of the waits of an async flow.
+pub struct Waiter {
+    /// What takes it up again. Its parameters are the event's fields.
+    pub routine: RoutineId,
+    /// The type of each. A reference waits as an owned copy.
+    pub fields: Vec<(Rc<str>, Ty)>,
+    /// Whether each is still needed afterwards. A firing may use a field up.
+    pub is_kept: Vec<bool>,
 }
 
 /// One kind of item in a batch.
@@ -78,6 +89,8 @@ pub enum Role {
     Receives(CrossingId),
     /// Takes up an event that leaves a signal path by this edge.
     Leaves(EdgeId),
+    /// Takes up an event after this wait.
+    Resumes(WaitId),
 }
 
 /// One generated function.
@@ -163,6 +176,10 @@ pub enum Step {
     Carry { path: usize, values: Vec<VariableId> },
     /// Keeps the event for a later round of its loop.
     PutAside { resume: VertexId, values: Vec<Argument> },
+    /// Leaves the event at a wait of an async flow.
+    Await { wait: WaitId, values: Vec<Argument> },
+    /// Drops the event in place of the next round of an async loop, if there has been a `Stop`.
+    EndAtStop(LoopId),
 }
 
 impl Step {
@@ -285,6 +302,7 @@ pub enum Reason {
     Condition,
     Gather,
     Windows,
+    Retry,
 }
 
 impl Plan {

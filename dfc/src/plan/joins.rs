@@ -3,6 +3,7 @@
 use super::planner::variables_of;
 use super::{Argument, Bindings, Block, Layout, Lender, Loan, Loans, OpenJoin, Planner, SlotId, Step, Waiting};
 use crate::analysis::{Checked, Need, Needs, cannot_wait};
+use crate::ir::Point;
 use crate::prelude::*;
 use crate::types::Access;
 
@@ -12,7 +13,8 @@ pub fn slots(checked: &Checked, needs: &Needs<'_>, layout: &mut Layout) -> BTree
     let mut slots = BTreeMap::new();
     for (&vertex, join) in &graph.joins {
         let Some(fork) = &join.fork else { continue };
-        let is_plain = fork.between.iter().all(|&inner| !layout.is_routine(inner) && !graph.joins.contains_key(&inner));
+        let is_plain = !graph.waits.spreads(vertex)
+            && fork.between.iter().all(|&inner| !layout.is_routine(inner) && !graph.joins.contains_key(&inner));
         for (number, inlet) in fields.inlets(vertex).iter().enumerate().filter(|(_, it)| checked.may_wait(vertex, it)) {
             let needed = needs.arriving(vertex).iter().filter(|(name, _)| inlet.provides.contains(name));
             let waiting: Vec<Waiting> = needed
@@ -36,7 +38,8 @@ impl Planner<'_> {
     /// Makes the slots of the joins whose paths part at one exit of `vertex` or, with `None`, at several.
     pub fn fork(&mut self, vertex: VertexId, exit: Option<usize>, block: &mut Block) {
         for join in self.forks.get(&(vertex, exit)).cloned().unwrap_or_default() {
-            let slots: Vec<SlotId> = self.plan.slots_of(join).map(|(&slot, _)| slot).collect();
+            let is_spread = self.await_at(Point::Fork(join), 0, &Bindings::new(), block);
+            let slots: Vec<SlotId> = self.plan.slots_of(join).map(|(&slot, _)| slot).filter(|_| !is_spread).collect();
             self.calls.declared.extend(slots.iter().map(|&slot| (self.calls.current, slot)));
             let any = slots.iter().find_map(|slot| self.plan.slots[slot].first()).cloned();
             let borrower = any.map(|any| self.variable(&any.field, &any.ty, BTreeSet::new()));
@@ -44,7 +47,7 @@ impl Planner<'_> {
             let edges_left = self.graph.joins[&join].edges.len();
             self.open_joins
                 .insert(join, OpenJoin { first_inner: self.plan.variables.next_idx(), borrower, edges_left });
-            block.push(Step::Fork(join));
+            block.extend((!is_spread).then_some(Step::Fork(join)));
         }
     }
 
@@ -141,7 +144,8 @@ impl Planner<'_> {
             let ends_too_soon = self.outlive_branch(join, first_inner, &loans);
             if ty.borrows && (!is_here || ends_too_soon) {
                 let place = format!("for the other operands of `{}`", self.graph[join].name);
-                let why = "only what borrows from before the fork can, if its branch has no loop and no merge";
+                let why =
+                    "only what borrows from before the fork can, if no branch has a loop, a merge or an async node";
                 let declared = self.checked.fields.arriving(join).get(&field).map_or(span, |it| it.field.span);
                 self.problems.push(cannot_wait(&field, declared, &place, why));
             }

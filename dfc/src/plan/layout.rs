@@ -92,7 +92,8 @@ impl Layout {
             for &edge in &edges {
                 frontier.insert((graph.position(graph.source(edge)), graph.source(edge)));
             }
-            let stays = |edge| stages.is_none_or(|stages| stages.crossing(graph, Hop::Edge(edge)).is_none());
+            let stays =
+                |edge| !graph.waits.cuts(edge) && stages.is_none_or(|it| it.crossing(graph, Hop::Edge(edge)).is_none());
             if !edges.iter().all(|&edge| is_last_thing_done(graph, edge) && stays(edge)) {
                 return None;
             }
@@ -100,7 +101,11 @@ impl Layout {
             if frontier.is_empty() {
                 return Some(Detour { fork: latest, between });
             }
-            if self.is_routine(latest) || graph.joins.contains_key(&latest) || between.len() == LONGEST_DETOUR {
+            if self.is_routine(latest)
+                || graph.joins.contains_key(&latest)
+                || graph.awaits(latest)
+                || between.len() == LONGEST_DETOUR
+            {
                 return None;
             }
             between.insert(latest);

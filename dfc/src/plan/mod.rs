@@ -27,6 +27,7 @@ mod sources;
 mod stores;
 mod survey;
 mod vectors;
+mod waits;
 mod walk;
 
 pub use ahead::Ahead;
@@ -35,7 +36,7 @@ pub use build::plan;
 pub use heap::refuse_heap;
 pub use ir::{
     Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, GatheredField, Handover, MergedField, Operands,
-    Passenger, Plan, Push, Role, Routine, Splay, Step, Tested, Variable, firing_of,
+    Passenger, Plan, Push, Role, Routine, Splay, Step, Tested, Variable, Waiter, firing_of,
 };
 pub use layout::Cuts;
 pub use slot_id::SlotId;

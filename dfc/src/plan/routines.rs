@@ -67,7 +67,7 @@ impl Planner<'_> {
         let mut pending: Vec<(RoutineId, SlotId)> = Vec::new();
         for (id, routine) in routines.iter_mut_enumerated() {
             let used = std::mem::take(&mut routine.stores);
-            let passed = used.into_iter().filter(|store| store.is_local() || lent.contains(store));
+            let passed = used.into_iter().filter(|store| store.is_local(self.graph) || lent.contains(store));
             pending.extend(passed.map(|store| (id, store)));
         }
         while let Some((routine, store)) = pending.pop() {
@@ -176,6 +176,8 @@ impl Planner<'_> {
         let (mut event, mut body) = (Bindings::new(), Block::new());
         if let Role::Receives(crossing) = self.plan.routines[routine].role {
             event = self.receive(crossing, &mut body);
+        } else if let Role::Resumes(wait) = self.plan.routines[routine].role {
+            event = self.resume(wait, &mut body);
         } else if let Role::Leaves(edge) = self.plan.routines[routine].role {
             event = self.leave_path(edge, &mut body);
         } else if let Some(door) = self.graph.function(vertex).filter(|function| function.is_bare_door()) {

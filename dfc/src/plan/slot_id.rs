@@ -48,7 +48,17 @@ impl SlotId {
         matches!(self, Self::State(state) if graph.program.states[state].is_param)
     }
 
-    pub fn is_local(self) -> bool {
-        matches!(self, Self::Operand(..) | Self::Work(_) | Self::Collection(..))
+    pub fn is_local(self, graph: &Graph) -> bool {
+        matches!(self, Self::Operand(..) | Self::Work(_) | Self::Collection(..)) && !self.is_spread(graph)
+    }
+
+    /// Whether it is an operand that has to last from one routine of an async flow to another.
+    pub fn is_spread(self, graph: &Graph) -> bool {
+        matches!(self, Self::Operand(join, _) if graph.waits.spreads(join))
+    }
+
+    /// Whether it is a state or a guard that only futures use.
+    pub fn is_held(self, graph: &Graph) -> bool {
+        matches!(self, Self::State(state) if graph.waits.held.contains(&state))
     }
 }

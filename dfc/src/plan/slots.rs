@@ -55,7 +55,8 @@ pub enum Lifespan {
 }
 
 /// The fields that the structs of routines have besides slots.
-const FIXED_FIELDS: [&str; 9] = ["locks", "memory", "meter", "nodes", "out", "progress", "shared", "state", "stop"];
+const FIXED_FIELDS: [&str; 10] =
+    ["locks", "memory", "meter", "nodes", "out", "progress", "shared", "state", "stop", "waits"];
 
 pub struct Slots {
     pub rows: BTreeMap<SlotId, Slot>,
@@ -248,7 +249,7 @@ impl Builder<'_> {
         if (0..graph[vertex].exits.len()).any(|exit| graph.drops(vertex, exit)) {
             add(SlotId::Dropped, "dropped", count(), Home::Memory, Lifespan::Count);
         }
-        if graph.can_cut_splay(vertex) || graph.is_loop_head(vertex) {
+        if graph.can_cut_splay(vertex) || graph.is_loop_head(vertex) || graph.awaits(vertex) {
             add(SlotId::CutOff, "cut_off", count(), Home::Memory, Lifespan::Count);
         }
         let Some(function) = function else { return };

@@ -12,7 +12,8 @@ impl Planner<'_> {
         let is_in_pieces = self.cuts.and_then(|it| it.stages.pieces.as_ref()).is_some_and(|it| it.source == source);
         let is_shared = graph.successors(source).any(|next| self.users.from(next, state).is_some());
         // An instrumented build times each firing, with its wait.
-        if is_in_pieces || self.has_every_turn(source) && !is_shared && !graph.is_instrumented {
+        let is_alone = self.has_every_turn(source) && !graph.waits.is_async && graph[source].retry.is_none();
+        if is_in_pieces || is_alone && !is_shared && !graph.is_instrumented {
             self.plan.in_blocks.insert(source);
             // The ledger forgets what is held at the end of a merge, but the loop goes on after that.
             self.plan.lent.extend((is_in_pieces || !self.layout.merges(source).is_empty()).then_some(state));

@@ -18,8 +18,10 @@ pub struct Users<'g> {
 impl<'g> Users<'g> {
     pub fn new(checked: &'g Checked) -> Self {
         let graph = &checked.graph;
-        let uses =
-            graph.live_functions().flat_map(|(vertex, it)| it.state_ids().map(move |id| (SlotId::State(id), vertex)));
+        let uses = graph
+            .live_functions()
+            .filter(|(vertex, _)| !graph.awaits(*vertex))
+            .flat_map(|(vertex, it)| it.state_ids().map(move |id| (SlotId::State(id), vertex)));
         let mut direct = uses.into_group_map();
         for (id, queue) in checked.queues.all.iter_enumerated() {
             let producers = queue.supplies.iter().map(|supply| graph.source(supply.edge));
@@ -42,10 +44,11 @@ impl<'g> Users<'g> {
                 let user = users[&vertex];
                 // What is put aside runs when the loop's entry takes it up.
                 let callers = match graph[vertex].kind {
-                    Kind::Resume(id) => graph.loops[id].enters.clone(),
+                    Kind::Resume(id) if graph.loops[id].asynchronous.is_none() => graph.loops[id].enters.clone(),
                     _ => graph.net.neighbors_directed(vertex, Incoming).collect(),
                 };
-                for before in callers {
+                // What follows a node that waits runs in a later turn.
+                for before in callers.into_iter().filter(|&before| !graph.awaits(before)) {
                     users.entry(before).or_insert_with(|| {
                         pending.push(before);
                         user
@@ -54,6 +57,9 @@ impl<'g> Users<'g> {
             }
             users
         });
-        users.get(&start).copied().filter(|_| !matches!(graph[start].kind, Kind::Resume(_)))
+        users
+            .get(&start)
+            .copied()
+            .filter(|_| !matches!(graph[start].kind, Kind::Resume(_)) || graph.async_loop(start).is_some())
     }
 }

@@ -49,8 +49,9 @@ impl Survey {
             Step::Release(variable) => self.used.extend([variable]),
             Step::Fire(Fire { vertex, arguments, outputs, failure, .. }) => {
                 self.vertices.push(*vertex);
-                self.reaches_outside |=
-                    graph.function(*vertex).is_some_and(|function| function.descriptor.claims.is_some());
+                self.reaches_outside |= graph[*vertex].retry.is_some()
+                    || graph[*vertex].throttle.is_some()
+                    || graph.function(*vertex).is_some_and(|function| function.descriptor.claims.is_some());
                 self.pass(arguments);
                 self.made.extend(outputs.iter().flatten().chain(failure.iter().flat_map(|failure| &failure.error)));
             }
@@ -86,6 +87,7 @@ impl Survey {
             Step::Collect { values, .. }
             | Step::Wait { values, .. }
             | Step::Send { values, .. }
+            | Step::Await { values, .. }
             | Step::PutAside { values, .. } => self.pass(values),
             Step::Gathered { fields, .. } => {
                 self.made.extend(fields.iter().flat_map(|&(whole, slice)| slice.into_iter().chain([whole])));

@@ -24,8 +24,9 @@ pub struct Vectors {
 
 pub fn vectorise(checked: &Checked, schedule: &Schedule, plan: &Plan, strategy: Strategy, has_heap: bool) -> Vectors {
     let graph = &checked.graph;
-    if graph.is_instrumented {
-        let obstacle = |&vertex| (vertex, "an instrumented build times each firing".to_owned());
+    if graph.is_instrumented || graph.waits.is_async {
+        let why = if graph.waits.is_async { "the flow is async" } else { "an instrumented build times each firing" };
+        let obstacle = |&vertex| (vertex, why.to_owned());
         return Vectors { obstacles: graph.live().iter().map(obstacle).collect(), ..Vectors::default() };
     }
     if !plan.signals.paths.is_empty() {

@@ -1,7 +1,7 @@
 //! Follows events through the graph, depth first, and writes down the steps.
 
 use super::{Argument, Arm, Bindings, Block, Cloned, Lender, Planner, Reason, Step, Tested, pick, variables_of};
-use crate::ir::{Access, Exit, Kind, NEXT};
+use crate::ir::{Access, Exit, Kind, NEXT, Point};
 use crate::place::Hop;
 use crate::prelude::*;
 use crate::types::{Formula, Operand};
@@ -13,7 +13,8 @@ const ROUTINE_DEPTH: usize = 5;
 impl Planner<'_> {
     /// The steps of `vertex` and of all that follows it.
     pub fn vertex(&mut self, vertex: VertexId, event: Bindings, block: &mut Block) {
-        if !(self.graph.has_waiting_operands(vertex) && self.send(Hop::Operands(vertex), &event, block)) {
+        let is_sent = self.graph.has_waiting_operands(vertex) && self.send(Hop::Operands(vertex), &event, block);
+        if !is_sent && !self.await_at(Point::Node(vertex), 0, &event, block) {
             self.vertex_here(vertex, event, block);
         }
     }
@@ -62,7 +63,7 @@ impl Planner<'_> {
         if self.graph.is_instrumented && self.graph.arrow(edge).is_some() {
             self.tap(edge, event, block);
         }
-        if !self.send(Hop::Edge(edge), event, block) {
+        if !self.send(Hop::Edge(edge), event, block) && !self.await_at(Point::Edge(edge), 0, event, block) {
             self.arrive(edge, event, block);
         }
     }
@@ -88,7 +89,10 @@ impl Planner<'_> {
             return self.arrive_at_join(edge, event, block);
         }
         if let Kind::Resume(id) = self.graph[target].kind {
-            return self.put_aside(id, target, event, block);
+            if self.graph.loops[id].asynchronous.is_none() {
+                return self.put_aside(id, target, event, block);
+            }
+            block.push(Step::EndAtStop(id));
         }
         let names = self.needs.arriving(target).keys();
         let event: Bindings =
@@ -132,8 +136,8 @@ impl Planner<'_> {
                 Kind::Unpack { .. } => self.unpack(fork, &event, block),
                 Kind::Collect(id) => self.collect(*id, &event, block),
                 Kind::Gathered(id) => self.gathered(*id, fork, event, block),
-                Kind::Enter(id) => self.enter(*id, fork, &event, block),
-                Kind::Route | Kind::Resume(_) | Kind::Unknown => self.line(fork, NEXT, &event, block),
+                Kind::Enter(id) if self.graph.loops[*id].asynchronous.is_none() => self.enter(*id, fork, &event, block),
+                Kind::Route | Kind::Enter(_) | Kind::Resume(_) | Kind::Unknown => self.line(fork, NEXT, &event, block),
             };
         };
         let first_inner = self.plan.variables.next_idx();

@@ -39,7 +39,8 @@ pub fn resolve(flow: &mut Expanded, defines: &Defines, ops: &mut Ops, problems: 
     resolver.conditions(&file.conditions);
     resolver.external_declarations(&file.externals);
     ops.iter_mut().for_each(|op| op.before_nodes(&mut resolver, file));
-    let roles = Roles::new(&file.wiring, resolver.problems);
+    let mut roles = Roles::new(&file.wiring, resolver.problems);
+    roles.handled.extend(file.retries.iter().map(|retry| (retry.node.text.clone(), retry.node.span)));
     resolver.nodes(file, &roles, ops);
     resolver.external_nodes(&file.externals);
     ops.iter_mut().for_each(|op| op.after_nodes(&mut resolver, file, &roles));

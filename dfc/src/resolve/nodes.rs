@@ -98,6 +98,8 @@ impl Resolver<'_> {
         let roles = node.inputs.iter().filter(|input| !matches!(input.role, Role::Plain)).map(|input| input.span);
         let spans = roles
             .chain(node.modifiers.join)
+            .chain(node.modifiers.asynchronous)
+            .chain(node.pace.span())
             .chain(node.modifiers.sharded)
             .chain(node.modifiers.block)
             .chain(node.modifiers.divisible)
@@ -136,6 +138,7 @@ impl Resolver<'_> {
                 None => Body::Method(node.owner.clone()),
             },
             trigger: entry.map_or(join.map_or(Trigger::Event, Trigger::Join), |(kind, _)| Trigger::Entry(kind)),
+            asynchronous: node.modifiers.asynchronous,
             detached,
             yields: match node.modifiers {
                 ast::Modifiers { divisible: Some(_), .. } => Yield::Pieces,

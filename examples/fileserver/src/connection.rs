@@ -1,31 +1,34 @@
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::time::{Duration, Instant};
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
 
-use dfc_runtime::Stop;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::SetOnce;
+use tokio::time::{sleep, timeout};
 
+use crate::response::Body;
 use crate::{ReadError, Request, Response};
 
-/// The longest head of a request.
+/// The longest head of a request, and how much is read at a time.
 const HEAD_BYTES: usize = 16 << 10;
+const READ_BYTES: usize = 512;
+/// How much of a large file is in memory at a time.
+const PIECE_BYTES: u64 = 64 << 10;
 
-/// How long a client has to send a whole request, or to take any more of an answer.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a client has to take any more of an answer, as a rule and once the server is stopping.
+const PATIENCE: Duration = Duration::from_secs(30);
+const LAST_PATIENCE: Duration = Duration::from_millis(200);
 
-/// How often a wait for a client looks for a stop.
-const LOOK_AROUND: Duration = Duration::from_millis(200);
+/// It is set when the server stops, so that no connection goes on waiting for its client.
+pub type Closing = Arc<SetOnce<()>>;
 
 /// One client.
 pub struct Connection {
-    socket: BufWriter<Socket>,
-    buffer: Box<[u8]>,
-    /// How much of the buffer has been received and not yet parsed.
-    filled: usize,
-}
-
-struct Socket {
     stream: TcpStream,
-    stop: Stop,
+    /// What has been received and not yet parsed.
+    received: Vec<u8>,
+    closing: Closing,
 }
 
 impl Connection {
@@ -34,84 +37,93 @@ impl Connection {
     /// # Errors
     ///
     /// If none can be accepted. It waits a little first, since that mostly means that too many files are open.
-    pub fn accept(listener: &TcpListener, stop: &Stop) -> io::Result<Self> {
-        let (stream, _) = listener.accept().inspect_err(|_| std::thread::sleep(LOOK_AROUND))?;
+    pub async fn accept(listener: &TcpListener, closing: &Closing) -> io::Result<Self> {
+        let accepted = listener.accept().await;
+        if accepted.is_err() {
+            sleep(LAST_PATIENCE).await;
+        }
+        let (stream, _) = accepted?;
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(LOOK_AROUND))?;
-        stream.set_write_timeout(Some(LOOK_AROUND))?;
-        Ok(Self {
-            socket: BufWriter::new(Socket { stream, stop: stop.clone() }),
-            buffer: vec![0; HEAD_BYTES].into(),
-            filled: 0,
-        })
+        Ok(Self { stream, received: Vec::new(), closing: closing.clone() })
     }
 
     /// Waits for the next request.
     ///
     /// # Errors
     ///
-    /// If it is malformed, or does not come.
-    pub fn read_request(&mut self) -> Result<Request, ReadError> {
-        let (socket, started) = (self.socket.get_ref(), Instant::now());
-        while !socket.stop.is_stopped() && started.elapsed() < PATIENCE {
-            if let Some((request, length)) = Request::parse(&self.buffer[..self.filled])? {
-                self.buffer.copy_within(length..self.filled, 0);
-                self.filled -= length;
+    /// If it is not one that this server answers, or does not come.
+    pub async fn read_request(&mut self) -> Result<Request, ReadError> {
+        loop {
+            if let Some((request, length)) = Request::parse(&self.received)? {
+                self.received.drain(..length);
                 return Ok(request);
             }
-            if self.filled == HEAD_BYTES {
+            if self.received.len() >= HEAD_BYTES {
                 return Err(ReadError::Malformed);
             }
-            match socket.patiently(started, |mut stream| stream.read(&mut self.buffer[self.filled..])) {
-                Ok(count @ 1..) => self.filled += count,
-                _ => break,
+            self.received.reserve(READ_BYTES);
+            tokio::select! {
+                biased;
+                count = self.stream.read_buf(&mut self.received) => if !matches!(count, Ok(1..)) { break },
+                _ = self.closing.wait() => break,
             }
         }
         Err(ReadError::Closed)
     }
 
     /// Sends `response`, and says whether another request may follow.
-    pub fn respond(&mut self, response: Response) -> bool {
+    pub async fn respond(&mut self, response: Response) -> bool {
         let keeps_alive = response.keeps_alive;
-        let is_open = response.write_to(&mut self.socket).is_ok() && keeps_alive;
-        if !is_open {
-            // Closing with unread input would reset the connection, and the client could lose the answer.
-            let mut stream = &self.socket.get_ref().stream;
-            if stream.shutdown(Shutdown::Write).is_ok() && self.filled > 0 {
-                for _ in 0..4 {
-                    if !matches!(stream.read(&mut self.buffer), Ok(1..)) {
-                        break;
-                    }
-                }
-            }
+        let is_open = self.send(response).await.is_ok() && keeps_alive;
+        if !is_open && !self.received.is_empty() {
+            Box::pin(self.linger()).await;
         }
         is_open
     }
-}
 
-impl Socket {
-    fn patiently(&self, started: Instant, mut call: impl FnMut(&TcpStream) -> io::Result<usize>) -> io::Result<usize> {
-        loop {
-            let result = call(&self.stream);
-            let is_early = |error: &io::Error| {
-                matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
-            };
-            if !result.as_ref().is_err_and(is_early) {
-                return result;
-            }
-            if self.stop.is_stopped() || started.elapsed() > PATIENCE {
-                return Err(ErrorKind::TimedOut.into());
-            }
+    /// Closing with unread input would reset the connection, and the client could lose the answer.
+    async fn linger(&mut self) {
+        if self.stream.shutdown().await.is_ok() {
+            _ = timeout(LAST_PATIENCE, tokio::io::copy(&mut self.stream, &mut tokio::io::sink())).await;
         }
     }
-}
 
-impl Write for Socket {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.patiently(Instant::now(), |mut stream| stream.write(bytes))
+    async fn send(&mut self, response: Response) -> io::Result<()> {
+        self.write(&response.beginning()).await?;
+        match response.body {
+            Body::Stream { file, length, .. } if !response.is_head => Box::pin(self.send_file(file, length)).await,
+            _ => Ok(()),
+        }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    async fn send_file(&mut self, file: std::fs::File, mut left: u64) -> io::Result<()> {
+        let (mut file, mut piece) = (tokio::fs::File::from_std(file), Vec::new());
+        while left > 0 {
+            piece.resize(usize::try_from(left.min(PIECE_BYTES)).map_err(io::Error::other)?, 0);
+            left -= file.read_exact(&mut piece).await? as u64;
+            self.write(&piece).await?;
+        }
         Ok(())
+    }
+
+    async fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            match self.stream.try_write(bytes) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => Box::pin(self.wait_for_client()).await?,
+                written => bytes = &bytes[written?..],
+            }
+        }
+        Ok(())
+    }
+
+    async fn wait_for_client(&self) -> io::Result<()> {
+        let given_up = async {
+            _ = timeout(PATIENCE, self.closing.wait()).await;
+            sleep(LAST_PATIENCE).await;
+        };
+        tokio::select! {
+            writable = self.stream.writable() => writable,
+            () = given_up => Err(ErrorKind::TimedOut.into()),
+        }
     }
 }

@@ -11,22 +11,36 @@ pub mod flow {
 }
 
 use std::io;
-use std::net::{TcpListener, TcpStream};
-use std::time::Duration;
+use std::net::SocketAddr;
+use std::sync::Arc;
 
-pub use connection::Connection;
-use dfc_runtime::{Error, GuardMap, Report, Stop, Threads};
+pub use connection::{Closing, Connection};
+use dfc_runtime::{GuardMap, Report, RunError, Stop};
 pub use request::{ReadError, Request};
 pub use response::{Page, Response};
 pub use site::Site;
+use tokio::net::{TcpListener, TcpSocket};
 
-/// How many connections are served at once. Others wait to be accepted.
-const CONNECTIONS: usize = 256;
+/// How many clients can wait to be accepted.
+const BACKLOG: u32 = 4096;
 
 /// The nodes of the flow.
 pub struct Server {
-    site: Site,
-    stop: Stop,
+    site: Arc<Site>,
+    closing: Closing,
+}
+
+/// Listens at `address`, and lets the process open as many files as the system allows.
+///
+/// # Errors
+///
+/// If the address cannot be used.
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 /// Serves `site` until `stop` is stopped and the answers under way have been sent.
@@ -34,31 +48,30 @@ pub struct Server {
 /// # Errors
 ///
 /// If no connection can be accepted for a long time.
-pub fn serve(listener: TcpListener, site: Site, stop: &Stop) -> Result<Report, Error> {
-    let address = listener.local_addr()?;
-    // Nothing but a connection wakes `accept`.
-    stop.on_stop(move || drop(TcpStream::connect_timeout(&address, Duration::from_secs(1))));
-    let state = flow::State { cache: GuardMap::new(), listener };
-    let mut flow = flow::Flow::new(Server { site, stop: stop.clone() }, state);
+pub async fn serve(listener: TcpListener, site: Site, stop: &Stop) -> Result<Report, RunError> {
+    let server = Server { site: Arc::new(site), closing: Closing::default() };
+    let closing = server.closing.clone();
+    stop.on_stop(move || _ = closing.set(()));
+    let mut flow = flow::Flow::new(server, flow::State { cache: GuardMap::new(), listener });
     flow.set_stop(stop.clone());
-    Ok(flow.run_threads(Threads::new(0).detached(CONNECTIONS))?)
+    flow.run_async().await
 }
 
 impl flow::Nodes for Server {
-    fn accept(&self, listener: &mut TcpListener) -> io::Result<Option<Connection>> {
-        Connection::accept(listener, &self.stop).map(Some)
+    async fn accept(&self, listener: &mut TcpListener) -> io::Result<Option<Connection>> {
+        Connection::accept(listener, &self.closing).await.map(Some)
     }
 
-    fn read_request(&self, connection: &mut Connection) -> Result<Request, ReadError> {
-        connection.read_request()
+    async fn read_request(&self, connection: &mut Connection) -> Result<Request, ReadError> {
+        connection.read_request().await
     }
 
     fn lookup(&self, request: &Request, page: Option<&Page>) -> Result<Response, ()> {
         Response::from_cache(request, page).ok_or(())
     }
 
-    fn load(&self, request: &Request) -> io::Result<Response> {
-        self.site.load(request)
+    async fn load(&self, request: &Request) -> io::Result<Response> {
+        self.site.load(request).await
     }
 
     fn keep(&self, request: &Request, response: &Response, page: Option<&mut Option<Page>>) {
@@ -69,11 +82,11 @@ impl flow::Nodes for Server {
         Response::not_found(request)
     }
 
-    fn bad_request(&self) -> Response {
-        Response::bad_request()
+    fn refuse(&self, error: ReadError) -> Response {
+        Response::refusal(error)
     }
 
-    fn respond(&self, connection: &mut Connection, response: Response) -> bool {
-        connection.respond(response)
+    async fn respond(&self, connection: &mut Connection, response: Response) -> bool {
+        connection.respond(response).await
     }
 }

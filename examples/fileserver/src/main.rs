@@ -1,7 +1,7 @@
 //! `fileserver FOLDER [PORT]` serves a folder on 127.0.0.1 until Ctrl-C. Port 0 is any that is free.
 
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::Ipv4Addr;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -22,17 +22,18 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn run(folder: &Path, port: u16) -> Result<(), Error> {
+#[tokio::main(flavor = "current_thread")]
+async fn run(folder: &Path, port: u16) -> Result<(), Error> {
     let site = Site::open(folder).map_err(|error| format!("cannot open {}: {error}", folder.display()))?;
-    let listener =
-        TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| format!("cannot use port {port}: {error}"))?;
+    let listener = fileserver::listen((Ipv4Addr::LOCALHOST, port).into())
+        .map_err(|error| format!("cannot use port {port}: {error}"))?;
     let (stop, address) = (Stop::new(), listener.local_addr()?);
     let on_signal = stop.clone();
     // A second Ctrl-C does not wait for downloads.
     ctrlc::set_handler(move || if on_signal.is_stopped() { std::process::exit(130) } else { on_signal.stop() })?;
     // The server goes on if nobody reads these notes, where `println!` would panic.
     _ = writeln!(io::stdout(), "http://{address}/");
-    let report = fileserver::serve(listener, site, &stop)?;
+    let report = fileserver::serve(listener, site, &stop).await?;
     _ = writeln!(io::stdout(), "stopped; not found: {}", report.failures("Load"));
     Ok(())
 }

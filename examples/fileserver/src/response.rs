@@ -1,13 +1,17 @@
-use std::io::{self, Read, Write};
+use std::fs::File;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use cap_std::fs::File;
+use httpdate::HttpDate;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::Request;
+use crate::{ReadError, Request};
 
 /// How long a file is served from the cache before it is read again.
 const FRESH: Duration = Duration::from_secs(1);
+
+/// What is escaped in one part of a path.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// A small file in memory.
 #[derive(Clone)]
@@ -20,8 +24,10 @@ pub struct Page {
 /// An answer that has not been sent.
 pub struct Response {
     status: &'static str,
+    /// A whole header line that this status needs, or nothing.
+    header: String,
     pub(crate) body: Body,
-    is_head: bool,
+    pub(crate) is_head: bool,
     pub(crate) keeps_alive: bool,
 }
 
@@ -33,7 +39,13 @@ pub enum Body {
 
 impl Response {
     pub(crate) fn found(request: &Request, body: Body) -> Self {
-        Self { status: "200 OK", body, is_head: request.is_head, keeps_alive: request.keeps_alive }
+        Self {
+            status: "200 OK",
+            header: String::new(),
+            body,
+            is_head: request.is_head,
+            keeps_alive: request.keeps_alive,
+        }
     }
 
     /// The answer from the cache, if that has a fresh page.
@@ -48,10 +60,23 @@ impl Response {
         Self { status: "404 Not Found", ..Self::found(request, Body::Text("not found\n")) }
     }
 
+    /// Sends the client from the name of a folder to that name with a slash, so that relative links work. The new place is
+    /// relative too, so it cannot name another host.
+    pub(crate) fn redirect(request: &Request) -> Self {
+        let name = utf8_percent_encode(request.path.rsplit('/').next().unwrap_or_default(), RESERVED);
+        let header = format!("Location: ./{name}/{}\r\n", request.query);
+        Self { status: "301 Moved Permanently", header, ..Self::found(request, Body::Text("")) }
+    }
+
     /// It closes the connection, since nobody knows where the next request would start.
     #[must_use]
-    pub fn bad_request() -> Self {
-        Self { status: "400 Bad Request", body: Body::Text("bad request\n"), is_head: false, keeps_alive: false }
+    pub fn refusal(error: ReadError) -> Self {
+        let (status, header, text) = match error {
+            ReadError::NotAllowed => ("405 Method Not Allowed", "Allow: GET, HEAD\r\n", "not allowed\n"),
+            ReadError::UnknownMethod => ("501 Not Implemented", "", "unknown method\n"),
+            ReadError::Malformed | ReadError::Closed => ("400 Bad Request", "", "bad request\n"),
+        };
+        Self { status, header: header.to_owned(), body: Body::Text(text), is_head: false, keeps_alive: false }
     }
 
     /// Whether its body can go into the cache.
@@ -60,21 +85,18 @@ impl Response {
         matches!(self.body, Body::Page(_))
     }
 
-    pub(crate) fn write_to(self, out: &mut impl Write) -> io::Result<()> {
+    /// Its head and, if that is in memory, its body.
+    pub(crate) fn beginning(&self) -> Vec<u8> {
         let (bytes, length, kind): (&[u8], _, _) = match &self.body {
             Body::Text(text) => (text.as_bytes(), text.len() as u64, "text/plain"),
             Body::Page(page) => (&page.bytes, page.bytes.len() as u64, page.kind),
             Body::Stream { length, kind, .. } => (&[], *length, *kind),
         };
         let (status, close) = (self.status, if self.keeps_alive { "" } else { "Connection: close\r\n" });
-        write!(out, "HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {length}\r\n{close}\r\n")?;
-        match &self.body {
-            _ if self.is_head => {}
-            Body::Stream { file, .. } if io::copy(&mut file.take(length), out)? < length => {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-            _ => out.write_all(bytes)?,
-        }
-        out.flush()
+        let (date, header) = (HttpDate::from(SystemTime::now()), &self.header);
+        let head = format!(
+            "HTTP/1.1 {status}\r\nDate: {date}\r\n{header}Content-Type: {kind}\r\nContent-Length: {length}\r\n{close}\r\n"
+        );
+        [head.as_bytes(), if self.is_head { &[] } else { bytes }].concat()
     }
 }

@@ -1,5 +1,6 @@
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
@@ -9,7 +10,7 @@ use crate::response::Body;
 use crate::{Page, Request, Response};
 
 /// The largest file that is cached, and the size of the cache.
-const LARGEST_PAGE: u64 = 1 << 20;
+const LARGEST_PAGE: u64 = 64 << 10;
 const CACHE_BYTES: usize = 64 << 20;
 
 /// The folder that is served. No path that is opened through it can lead outside, by `..` or by a link.
@@ -36,16 +37,24 @@ impl Site {
     /// # Errors
     ///
     /// If there is no such plain file inside the site, or it cannot be read.
-    pub fn load(&self, request: &Request) -> io::Result<Response> {
+    pub async fn load(self: &Arc<Self>, request: &Request) -> io::Result<Response> {
+        let (site, request) = (self.clone(), request.clone());
+        tokio::task::spawn_blocking(move || site.read(&request)).await?
+    }
+
+    fn read(&self, request: &Request) -> io::Result<Response> {
         let mut path = Path::new(".").join(&request.path);
         if self.folder.is_dir(&path) {
+            if !(request.path.is_empty() || request.path.ends_with('/')) {
+                return Ok(Response::redirect(request));
+            }
             path.push("index.html");
         }
         // Opening a pipe would wait for ever.
         if !self.folder.metadata(&path)?.is_file() {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let (file, kind) = (self.folder.open(&path)?, content_type(&path));
+        let (file, kind) = (self.folder.open(&path)?.into_std(), content_type(&path));
         let length = file.metadata()?.len();
         if length > LARGEST_PAGE {
             return Ok(Response::found(request, Body::Stream { file, length, kind }));

@@ -82,15 +82,44 @@ fn one_connection_gets_files_a_404_and_a_400() {
     let server = Server::start("answers");
     let mut client = server.connect();
     let answers =
-        ["/", "/docs/cr%C3%AApe%20one.txt?x=1", "/gone", "/docs", "/inside", "/"].map(|path| client.get(path));
+        ["/", "/docs/cr%C3%AApe%20one.txt?x=1", "/gone", "/docs/", "/inside", "/"].map(|path| client.get(path));
     assert_eq!(answers, ["200 home", "200 flour", "404 not found\n", "404 not found\n", "200 home", "200 home"]);
     assert_eq!(client.get("/large").len(), 4 + (20 << 20));
-    assert_eq!(client.send("GET / HTTP/1.1\r\n\r\nnot http\r\n\r\n").answer(), "200 home");
+    assert_eq!(client.send("GET / HTTP/1.1\r\nHost: a\r\n\r\nnot http\r\n\r\n").answer(), "200 home");
     assert_eq!((client.answer(), client.rest()), ("400 bad request\n".to_owned(), String::new()));
     assert!(
         server.connect().send("HEAD / HTTP/1.0\r\n\r\n").rest().ends_with("Length: 4\r\nConnection: close\r\n\r\n")
     );
     assert_eq!(server.connect().get(&"/a".repeat(10_000)), "400 bad request\n");
+}
+
+#[test]
+fn hosts_targets_and_methods_are_as_rfc_9112_says() {
+    let server = Server::start("rules");
+    let ask = |head: &str| server.connect().send(&format!("{head}\r\nConnection: close\r\n\r\n")).rest();
+    for (head, status, part) in [
+        ("GET / HTTP/1.1", "400", ""),
+        ("GET / HTTP/1.1\r\nHost: a\r\nHost: b", "400", ""),
+        ("GET / HTTP/1.1\r\nHost: a/b", "400", ""),
+        ("GET HTTP://a:80/index.html HTTP/1.1\r\nHost: b", "200", "home"),
+        ("GET http://a?x HTTP/1.1\r\nHost: a", "200", "home"),
+        ("BREW / HTTP/1.1\r\nHost: a", "501", ""),
+        ("POST / HTTP/1.1\r\nHost: a", "405", "\r\nAllow: GET, HEAD\r\n"),
+        ("GET /docs?x=1 HTTP/1.1\r\nHost: a", "301", "\r\nLocation: ./docs/?x=1\r\n"),
+    ] {
+        let answer = ask(head);
+        assert!(answer[9..].starts_with(status) && answer.contains(part), "{head}\n{answer}");
+        httpdate::parse_http_date(answer.lines().find_map(|line| line.strip_prefix("Date: ")).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn ten_thousand_connections_are_open_at_once() {
+    let count = 10_000.min(rlimit::increase_nofile_limit(u64::MAX).unwrap() - 200);
+    let server = Server::start("many");
+    let mut clients: Vec<Client> = (0..count).map(|_| server.connect()).collect();
+    assert!(clients.iter_mut().rev().all(|client| client.get("/") == "200 home"));
+    assert!(clients.iter_mut().step_by(10).all(|client| client.get("/inside") == "200 home"));
 }
 
 #[test]
@@ -118,7 +147,7 @@ fn a_file_that_changes_is_read_again() {
 fn stalled_clients_hold_up_neither_the_others_nor_ctrl_c() {
     let mut server = Server::start("stalls");
     let mut stalled: Vec<Client> = (0..20).map(|_| server.connect()).collect();
-    stalled[0].send("GET /large HTTP/1.1\r\n\r\n");
+    stalled[0].send("GET /large HTTP/1.1\r\nHost: a\r\n\r\n");
     stalled[1].send("GET / HT");
     assert_eq!(server.connect().get("/gone"), "404 not found\n");
     assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", server.child.id())]).status().unwrap().success());

@@ -8,6 +8,7 @@ mod generate;
 mod interpret;
 mod model;
 mod style;
+mod waiting;
 mod write_flow;
 mod write_nodes;
 

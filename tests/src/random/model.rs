@@ -27,6 +27,8 @@ pub struct Vertex {
     pub state: Option<usize>,
     pub keyed: Option<Keyed>,
     pub is_detached: bool,
+    /// For an async node: the clauses before its `!`.
+    pub waits: Option<&'static str>,
     pub outputs: Vec<Field>,
     pub passes_rest: bool,
     pub splay: Option<Splay>,

@@ -183,7 +183,12 @@ fn declaration(id: usize, vertex: &Vertex, style: Style) -> String {
     };
     let (detached, failure) =
         (if vertex.is_detached { "detached " } else { "" }, if vertex.failure.is_some() { error } else { "" });
-    format!("node {detached}{join}{name} ({}) => {splay}({}){failure}", inputs.join(", "), outputs.join(", "))
+    let (waits, clauses) = vertex.waits.map_or(("", ""), |clauses| ("async ", clauses));
+    format!(
+        "node {waits}{detached}{join}{name} ({}) => {splay}({}){clauses}{failure}",
+        inputs.join(", "),
+        outputs.join(", ")
+    )
 }
 
 impl Field {

@@ -96,7 +96,11 @@ fn method(module: &str, id: usize, vertex: &Vertex, is_order_blind: bool, lends:
         if lifetime == "'a" { "<'a>" } else { "" },
         statements(&id.to_string(), vertex, is_order_blind, Style::Method, value),
     );
-    format!("fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ let app = self; {body} }}", parameters.join(", "))
+    let waits = if vertex.waits.is_some() { "async " } else { "" };
+    format!(
+        "{waits}fn v{id}{generics}(&{lifetime} self, {}) -> {ty} {{ let app = self; {body} }}",
+        parameters.join(", ")
+    )
 }
 
 /// What a node does, for a flow file. It first gives each variable the name that it has in a method.
@@ -133,6 +137,7 @@ fn statements(id: &str, vertex: &Vertex, is_order_blind: bool, style: Style, mut
         body.push(format!("if *fired == {count} {{ return {end}; }} *fired += 1;"));
     }
     body.push(format!("let hash = app.see({id}, &[{}]); let push = 0;", seen.join(", ")));
+    body.extend(vertex.waits.map(|_| "crate::pause(hash).await;".to_owned()));
     body.extend(changed.iter().map(|place| format!("{place} = mix({place}, hash);")));
     if vertex.splay.is_some() {
         body.push(format!("for push in 0..pushes(hash) {{ out.push({value}); }}"));

@@ -31,6 +31,7 @@ mod signals;
 mod syntax;
 mod threads;
 mod time;
+mod waiting;
 mod wiring;
 
 use dfc::{Compiler, Source};

@@ -73,7 +73,7 @@ pub mod internal {
     pub use super::batch::{Batch, Copied, Copies};
     pub use super::blame::Blame;
     pub use super::exclusive::{Exclusive, Total};
-    pub use super::guards::{Claim, Lock, Mode, Moved, SharedEntries, SharedMap, SharedPool};
+    pub use super::guards::Lock;
     pub use super::inlet::Inlet;
     pub use super::outlet::{Outlet, Rounds};
     pub use super::pipeline::Pipeline;

@@ -1,7 +1,11 @@
 //! Guards: what they hold between runs, and how one firing gets at it.
 
+#[cfg(any(feature = "threads", feature = "tokio"))]
+pub mod claims;
 mod held;
 mod map;
+#[cfg(any(feature = "threads", feature = "tokio"))]
+mod shared;
 
 use core::fmt;
 
@@ -72,4 +76,9 @@ truths!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 pub mod internal {
     pub use super::held::{Held, Items, Readers, Reading, Unlocked, Writers};
     pub use super::{Truth, distinct};
+    #[cfg(any(feature = "threads", feature = "tokio"))]
+    pub use super::{
+        claims::{Claim, Mode},
+        shared::{Moved, SharedEntries, SharedMap, SharedPool},
+    };
 }

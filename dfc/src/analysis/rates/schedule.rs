@@ -72,7 +72,7 @@ impl Schedule {
     pub fn can_give_way(&self, graph: &Graph, source: VertexId) -> bool {
         let is_able = |it: &Function| it.takes_stop_flag() && (it.gives_blocks() || it.splay.is_some());
         let is_alone = |it: &Period| matches!(it.sources[..], [(only, _)] if only == source) && it.sweep.is_none();
-        graph.function(source).is_some_and(is_able) && self.periods.iter().any(is_alone)
+        graph.function(source).is_some_and(is_able) && !graph.awaits(source) && self.periods.iter().any(is_alone)
     }
 
     /// Takes over what was decided for one domain, and gives the wake that starts each of its nodes.

@@ -5,6 +5,7 @@ mod executor;
 mod relay;
 mod sequential;
 mod station;
+mod task;
 mod threads;
 
 pub use cluster::Cluster;

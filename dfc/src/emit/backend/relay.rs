@@ -21,7 +21,7 @@ impl Backend for Relay {
         let (graph, mut all) = (main.graph, main.door_bounds().collect_vec());
         for (vertex, function) in graph.live_functions().filter(|_| main.lone_path().is_some_and(Path::can_relay)) {
             let node = &graph[vertex].name;
-            for id in function.all_states().chain(function.params()) {
+            for id in function.all_states().chain(graph.params(vertex)) {
                 let state = &graph.program.states[id];
                 let bound = if state.is_param || function.tuned_params().contains(&id) { "Sync" } else { "Send" };
                 let why = |field| format!("{} on any thread", state.describe_use(node, field));

@@ -61,7 +61,7 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
         let Some(station) = stations.get_mut(&stages.of(vertex)) else { continue };
         let claimed = function.claimed().map(|(state, _)| state).filter(|_| is_alone);
         station.borrowed.extend(function.state_ids().chain(claimed).map(SlotId::State));
-        station.params.extend(function.params().map(SlotId::State));
+        station.params.extend(emitter.graph.params(vertex).map(SlotId::State));
         station.vertices.push(vertex);
     }
     for (&id, slot) in emitter.slots.rows.iter().filter(|(_, slot)| slot.home != Home::Routine) {

@@ -34,8 +34,9 @@ impl Emitter<'_> {
         ];
         let (traits, version) = (traits.into_iter().flatten(), env!("CARGO_PKG_VERSION"));
         let instrument = self.measured(quote!(::dfc_runtime::require_instrument!();));
+        let tokio = self.graph.waits.is_async.then(|| quote!(::dfc_runtime::require_tokio!();));
         let persist = self.graph.persists().then(|| quote!(::dfc_runtime::require_persist!();));
-        quote!(#(use ::dfc_runtime::internal::#traits as _;)* #(#imports)* ::dfc_runtime::require_version!(#version); #alloc #persist #instrument)
+        quote!(#(use ::dfc_runtime::internal::#traits as _;)* #(#imports)* ::dfc_runtime::require_version!(#version); #tokio #alloc #persist #instrument)
     }
 
     pub fn interface(self, portable: &Portable<'_>) -> TokenStream {
@@ -101,6 +102,8 @@ pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Ow
     let mut all: BTreeMap<Owner, Vec<_>> = BTreeMap::new();
     for function in graph.program.methods() {
         let docs = docs::attributes(&function.docs, &format!("The node `{}`.", function.in_trait()));
+        // The lint asks for a bound of `Send`, which a flow does not need.
+        let docs = function.asynchronous.map_or(docs.clone(), |_| quote!(#docs #[allow(async_fn_in_trait)]));
         all.entry(function.owner().clone()).or_default().push((docs, node_method(&graph.program, function)));
     }
     for Condition { docs, owner, name, inputs, output, .. } in conditions.iter() {
@@ -120,7 +123,8 @@ pub fn node_method(program: &Program, function: &Function) -> TokenStream {
     let (name, generics) = (identifier(&names::method(function.in_trait())), function.declared_generics(&[]));
     let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
     let returned = function.returned(signature.error.as_ref());
-    quote!(fn #name #generics(&#receiver self #(, #locals: #types)*) #returned)
+    let keyword = function.keyword();
+    quote!(#keyword #name #generics(&#receiver self #(, #locals: #types)*) #returned)
 }
 
 fn constant(constant: &Constant, scope: &Scope) -> TokenStream {

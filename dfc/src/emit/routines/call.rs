@@ -9,21 +9,29 @@ use crate::types::Ty;
 impl Emitter<'_> {
     /// What has to be read before a splay's closure borrows `self`: the partition of a state, a table, the shard, or the `Stop`.
     pub fn before_call(self, Fire { vertex, arguments, .. }: &Fire) -> TokenStream {
+        if self.graph.awaits(*vertex) {
+            return TokenStream::new();
+        }
         let partition = || {
             self.graph.partitions(*vertex)?;
             self.call_partition(*vertex, arguments).or_else(|| Some(self.slot(SlotId::Partition(*vertex))))
         };
         let shard = || self.graph.function(*vertex)?.sharded().map(|_| self.host.shard());
         let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard).into_iter();
-        let takes_stop_flag = self.graph.function(*vertex).is_some_and(Function::takes_stop_flag);
+        let takes_stop_flag = self.graph.function(*vertex).is_some_and(Function::takes_stop_flag)
+            || self.graph[*vertex].retry.is_some()
+            || self.graph[*vertex].throttle.is_some();
         let (flag, note) =
             (takes_stop_flag.then(|| self.stop_flag(*vertex)).into_iter(), self.note_giving_way(*vertex, true));
         quote!(#(let @chosen = #value;)* #(let @stopping = #flag;)* #note)
     }
 
-    /// One firing. `out` is what a splay pushes to.
-    pub fn call_function(self, fire: &Fire, function: &Function, out: Option<TokenStream>) -> TokenStream {
+    /// One attempt at a firing. `out` is what a splay pushes to.
+    pub fn call_once(self, fire: &Fire, function: &Function, out: Option<TokenStream>) -> TokenStream {
         let call = self.call_body(fire, function, out);
+        if self.graph.awaits(fire.vertex) {
+            return call;
+        }
         let transpose = function.signature.error.as_ref().map(|_| quote!(.transpose()));
         let call = match function.yields {
             Yield::Firings => call,
@@ -76,7 +84,7 @@ impl Emitter<'_> {
         let arguments = self.all_arguments(*vertex, fields).chain(out);
         match (&function.body, &function.descriptor.claims) {
             (Body::Builtin(path), _) => quote!(#path(#(#arguments),*)),
-            (_, Some(claims)) => self.call_wrapper(fire, claims, arguments),
+            (_, Some(claims)) => function.awaited(self.call_wrapper(fire, claims, arguments)),
             _ => function.call(&self.graph.program, arguments),
         }
     }
@@ -98,6 +106,7 @@ impl Emitter<'_> {
     fn state_argument(self, vertex: VertexId, state: StateId) -> TokenStream {
         let slot = self.slot(SlotId::State(state));
         match self.graph.program.states[state].partitions() {
+            _ if SlotId::State(state).is_held(self.graph) => quote!(&mut **#slot),
             // A field of `State` is borrowed already.
             Some(_) if slot.to_string().starts_with('&') => quote!(#slot[@chosen]),
             Some(_) => quote!(&mut #slot[@chosen]),
@@ -122,7 +131,9 @@ impl Emitter<'_> {
     }
 
     fn call_wrapper(self, fire: &Fire, claims: &Claims, arguments: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let (wrapper, claiming) = (&claims.wrapper, self.host.claiming(self, fire.vertex));
+        let claiming =
+            if self.graph.awaits(fire.vertex) { Claiming::Granted } else { self.host.claiming(self, fire.vertex) };
+        let (wrapper, is_retried) = (&claims.wrapper, self.graph[fire.vertex].retry.is_some());
         let states =
             claims.states.iter().map(|&(state, taking)| match (self.slot(SlotId::State(state)), claiming, taking) {
                 (slot, Claiming::Alone, Taking::Look) => quote!(&*#slot),
@@ -135,8 +146,11 @@ impl Emitter<'_> {
             Claiming::Alone | Claiming::Freely => quote!(#wrapper::fire(@nodes, #keys #rest)),
             Claiming::Ahead => {
                 let keys = self.slot(SlotId::Keys(fire.vertex));
-                quote!(#wrapper::fire(@nodes, #keys.take().expect("the item had its keys") #rest))
+                let take = if is_retried { quote!(clone) } else { quote!(take) };
+                quote!(#wrapper::fire(@nodes, #keys.#take().expect("the item had its keys") #rest))
             }
+            Claiming::Granted if is_retried => quote!(#wrapper::fire(@nodes, @keys.clone() #rest)),
+            Claiming::Granted => quote!(#wrapper::fire(@nodes, @keys #rest)),
             Claiming::Waiting => quote!({
                 let @keys = #keys;
                 let @held = self.locks.hold(#wrapper::claims(&@keys));

@@ -70,6 +70,7 @@ impl Emitter<'_> {
             let is_own = match step {
                 Step::Fire(fire) => self.halts.at[fire.vertex.index()],
                 Step::Loop { id, .. } => self.halts.after(self.graph.loops[*id].members[0]),
+                Step::Await { wait, .. } => self.halts.is_capped[*wait],
                 Step::Call { routine, .. } => calls(*routine),
                 Step::Enqueue(enqueue) => enqueue.wake.is_some_and(calls),
                 _ => false,

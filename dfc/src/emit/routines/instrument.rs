@@ -55,6 +55,12 @@ impl Emitter<'_> {
         quote!(@meter.time(#node, #firings).during(#call))
     }
 
+    /// The block `work` of an async firing, with its waiting and its working timed apart.
+    pub fn watched(self, vertex: VertexId, work: TokenStream) -> TokenStream {
+        let Some(node) = self.node_number(vertex) else { return work };
+        quote!(@meter.watch(#node, async #work).await)
+    }
+
     /// `call`, after which the watermarks of its table are noted if `function` can move them.
     pub fn noting_watermarks(self, function: &Function, call: TokenStream) -> TokenStream {
         let table = function.state_ids().next().filter(|_| function.descriptor.arrivals == Arrivals::ByTime);

@@ -24,6 +24,10 @@ impl Emitter<'_> {
     }
 
     pub fn fork(self, join: VertexId) -> TokenStream {
+        if self.graph.waits.spreads(join) {
+            let (clear, count) = (self.clear_operands(join), self.count(join, &quote!(open)));
+            return quote!(#clear #count);
+        }
         let slots = self.plan.slots_of(join).map(|(&slot, _)| {
             let (name, ty) = (self.slot(slot), self.operand_type(slot, false));
             quote!(let #name: &mut #ty = &mut @None;)

@@ -9,19 +9,21 @@ use crate::types::lifetimes;
 
 impl Emitter<'_> {
     pub fn work_enums(self) -> TokenStream {
-        let enums = self.graph.loops.iter_enumerated().map(|(id, found)| {
-            let variants = found.resumes.iter().map(|resume| {
-                let variant = &self.names.variants[resume];
-                let types =
-                    self.plan.put_aside[resume].iter().map(|kept| kept.ty.with_lifetime(&Holder::Loop(id).lifetime()));
-                quote!(#variant(#(#types),*))
+        let enums =
+            self.graph.loops.iter_enumerated().filter(|(_, found)| found.asynchronous.is_none()).map(|(id, found)| {
+                let variants = found.resumes.iter().map(|resume| {
+                    let variant = &self.names.variants[resume];
+                    let types = self.plan.put_aside[resume]
+                        .iter()
+                        .map(|kept| kept.ty.with_lifetime(&Holder::Loop(id).lifetime()));
+                    quote!(#variant(#(#types),*))
+                });
+                let name = self.work_item_type(id);
+                quote! {
+                    /// Where a loop goes on, and with which fields.
+                    enum #name { #(#variants),* }
+                }
             });
-            let name = self.work_item_type(id);
-            quote! {
-                /// Where a loop goes on, and with which fields.
-                enum #name { #(#variants),* }
-            }
-        });
         enums.collect()
     }
 

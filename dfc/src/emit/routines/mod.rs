@@ -1,6 +1,7 @@
 //! The routines of a plan as Rust methods. They are the same for every executor, but for what its `Host` says.
 
 mod ahead;
+mod attempts;
 mod blocks;
 mod call;
 mod choice;
@@ -20,6 +21,7 @@ mod routine;
 mod source;
 mod steps;
 mod time;
+mod waits;
 
 pub use gauges::Gauges;
 pub use halts::Halts;

@@ -47,15 +47,17 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn lent_to_periods(self) -> BTreeSet<SlotId> {
-        let routines = self.periods().flat_map(|period| {
-            period
-                .sources
-                .iter()
-                .map(|&(source, _)| self.plan.entries[&source])
-                .chain(self.sweep(period))
-                .chain(self.endings(period))
-        });
-        routines.chain(self.ring()).flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
+        self.lent_to(self.periods().flat_map(|period| self.routines_of(period)).chain(self.ring()))
+    }
+
+    pub fn lent_to(self, routines: impl IntoIterator<Item = RoutineId>) -> BTreeSet<SlotId> {
+        routines.into_iter().flat_map(|routine| self.plan.routines[routine].stores.iter().copied()).collect()
+    }
+
+    /// The routines that a turn of `period` can call.
+    pub fn routines_of(self, period: &Period) -> Vec<RoutineId> {
+        let sources = period.sources.iter().map(|(source, _)| self.plan.entries[source]);
+        sources.chain(self.sweep(period)).chain(self.endings(period)).collect()
     }
 
     fn sweep(self, period: &Period) -> Option<RoutineId> {
@@ -71,8 +73,10 @@ impl<'a> Emitter<'a> {
     /// Whether `source` misses its turns while it backs off after failures. Otherwise its thread waits.
     pub fn misses_turns(self, source: VertexId) -> bool {
         let is_users = |period: &&Period| !self.graph.is_builtin(period.sources[0].0);
-        let has_others = self.graph.has_handler(source) && self.periods().filter(is_users).nth(1).is_some();
-        has_others && self.periods().any(|period| period.sources == [(source, 1)])
+        let has_others = self.graph.has_handler(source)
+            && (self.graph.waits.is_async || self.periods().filter(is_users).nth(1).is_some());
+        let is_alone = |it: &Period| it.sources == [(source, 1)] || self.graph.awaits(source);
+        has_others && self.periods().any(is_alone)
     }
 
     /// Whether the sources of `period` take their turn.
@@ -82,9 +86,9 @@ impl<'a> Emitter<'a> {
     }
 
     /// The statements for one turn, and the method that they call if it is more than one firing.
-    fn turn(self, period: &'a Period) -> (TokenStream, Option<TokenStream>) {
+    pub fn turn(self, period: &'a Period) -> (TokenStream, Option<TokenStream>) {
         let (is_live, first) = (self.is_due(period), period.sources[0].0);
-        let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() {
+        let (call, method) = if period.sources == [(first, 1)] && period.sweep.is_none() || self.graph.awaits(first) {
             (self.fire_once(first), None)
         } else {
             let name = format_ident!("run_{}_period", self.slots.stem(first));

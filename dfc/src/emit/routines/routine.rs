@@ -4,7 +4,7 @@ use super::context::Context;
 use crate::analysis::{Holder, lifetime_of};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::BATCH;
-use crate::ir::{Function, Graph};
+use crate::ir::Graph;
 use crate::place::Place;
 use crate::plan::{Arm, Role, Routine, SlotId, Step, Tested, Variable};
 use crate::prelude::*;
@@ -76,10 +76,12 @@ impl Emitter<'_> {
         let piece = piece.and_then(|it| it.state_ids().next()).map(SlotId::State);
         let store = |&id| self.references([id], &if piece == Some(id) { quote!('batch) } else { quote!() });
         let most = takes_block.then(|| quote!(@most: u64));
+        let (fields, lend) =
+            if let Role::Resumes(wait) = routine.role { self.resumption(wait) } else { (fields.collect(), quote!()) };
         let parameters = most.into_iter().chain(fields).chain(routine.stores.iter().flat_map(store));
         let (body, returned) = match &routine.role {
             _ if takes_block => (self.block_loop_of_source(routine), Some(quote!(-> u64))),
-            Role::Fires | Role::Continues | Role::Receives(_) | Role::Leaves(_) => {
+            Role::Fires | Role::Continues | Role::Receives(_) | Role::Leaves(_) | Role::Resumes(_) => {
                 (self.block(steps, Context::TOP), None)
             }
             Role::Wakes(fire) => (self.wake(routine.vertex, *fire), Some(quote!(-> bool))),
@@ -87,7 +89,9 @@ impl Emitter<'_> {
         };
         let inline = match routine.role {
             _ if self.vectors.wide == Some(id) => Some(quote!(#[inline(always)])),
-            Role::Fires | Role::Wakes(_) | Role::Receives(_) | Role::Leaves(_) => Some(quote!(#[inline])),
+            Role::Fires | Role::Wakes(_) | Role::Receives(_) | Role::Leaves(_) | Role::Resumes(_) => {
+                Some(quote!(#[inline]))
+            }
             Role::Continues | Role::Round(..) => None,
         };
         let nodes = self.bind_shared(steps);
@@ -95,15 +99,16 @@ impl Emitter<'_> {
         let meter = self.measured(quote!(#[allow(unused_variables)] let @meter = self.meter;));
         let check =
             self.ahead(id).filter(|_| self.skips_firing(routine.vertex)).map(|_| self.leave_when_halted(Context::TOP));
-        quote!(#inline fn #name #generics(&mut self #(, #parameters)*) #returned #bounds { #nodes #meter #check #body })
+        quote!(#inline fn #name #generics(&mut self #(, #parameters)*) #returned #bounds { #nodes #meter #lend #check #body })
     }
 }
 
 fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
     let asks = |arm: &Arm| arm.tests.iter().flatten().any(|operand| matches!(operand, Tested::Condition(..)));
     let calls = |step: &Step| match step {
-        Step::Fire(fire) => {
-            graph.function(fire.vertex).is_some_and(|it| it.has_method() || it.descriptor.claims.is_some())
+        Step::Fire(fire) if !graph.awaits(fire.vertex) => {
+            graph[fire.vertex].retry.as_ref().is_some_and(|retry| retry.test.is_some())
+                || graph.function(fire.vertex).is_some_and(|it| it.has_method() || it.descriptor.claims.is_some())
         }
         Step::Choose { arms, .. } => arms.iter().any(asks),
         _ => false,
@@ -113,8 +118,10 @@ fn calls_nodes(graph: &Graph, steps: &[Step]) -> bool {
 
 fn note_params(graph: &Graph, steps: &[Step], params: &mut BTreeSet<StateId>) {
     for step in steps {
-        if let Step::Fire(fire) = step {
-            params.extend(graph.function(fire.vertex).into_iter().flat_map(Function::params));
+        if let Step::Fire(fire) = step
+            && !graph.awaits(fire.vertex)
+        {
+            params.extend(graph.params(fire.vertex));
         }
         step.bodies().into_iter().for_each(|body| note_params(graph, body, params));
     }

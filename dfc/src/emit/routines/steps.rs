@@ -89,6 +89,8 @@ impl Emitter<'_> {
             Step::Meet { join, others, otherwise } => self.meet(*join, others, otherwise, context),
             Step::Loop { id, first, resumed } => self.run_loop(*id, first, resumed),
             Step::PutAside { resume, values } => self.put_aside(*resume, values),
+            Step::Await { wait, values } => self.leave_at_wait(*wait, values),
+            Step::EndAtStop(id) => self.end_at_stop(*id, context),
             Step::Send { crossing, values } => self.host.send(self, *crossing, values),
             Step::Store { arena, value, to } => {
                 let (arena, from, to) = (numbered_local("arena", *arena), self.value(*value), self.binding(*to));
@@ -200,6 +202,7 @@ fn binds_nothing(steps: &[Step]) -> bool {
         | Step::Tap(..)
         | Step::Enqueue(_)
         | Step::Send { .. }
+        | Step::Await { .. }
         | Step::Collect { .. }
         | Step::Wait { .. }
         | Step::PutAside { .. } => true,

@@ -88,6 +88,7 @@ impl Emitter<'_> {
         let (has_clock, has_rivals) = (self.graph.timing.ring.is_some(), || !self.rivals(source).is_empty());
         self.schedule.can_give_way(self.graph, source)
             && match (self.host.polls_sources(), has_clock) {
+                _ if self.graph.waits.is_async => true,
                 (true, _) => has_clock,
                 (false, true) => self.ring().is_some() || has_rivals(),
                 (false, false) => has_rivals() && !self.graph.live_functions().any(pairs),
@@ -98,6 +99,9 @@ impl Emitter<'_> {
     pub fn stop_flag(self, source: VertexId) -> TokenStream {
         if !self.gives_way(source) {
             return quote!(self.stop);
+        }
+        if self.graph.waits.is_async {
+            return quote!(self.stop.on_task());
         }
         let (alarm, rivals) = (self.alarm().map_or(quote!(@None), |it| quote!(@Some(self.#it))), self.rivals(source));
         let rivals = match () {

@@ -14,7 +14,9 @@ impl<'a> Emitter<'a> {
     pub fn slot(self, id: SlotId) -> TokenStream {
         let Slot { name, home, .. } = &self.slots[id];
         match home {
-            _ if id.is_local() || self.plan.lent.contains(&id) || id.is_param(self.graph) => quote!(#name),
+            _ if id.is_spread(self.graph) => whole(quote!(&mut self.waits.#name)),
+            _ if id.is_held(self.graph) => quote!(#name),
+            _ if id.is_local(self.graph) || self.plan.lent.contains(&id) || id.is_param(self.graph) => quote!(#name),
             _ if self.place.is_some() || self.has_own_reference(id) => quote!(self.#name),
             Home::State => {
                 let place = self.place_in_flow(id);
@@ -119,6 +121,7 @@ impl<'a> Emitter<'a> {
     pub fn takes_state_apart(self) -> bool {
         let mut lent_states = self.plan.lent.iter().take_while(|id| matches!(id, SlotId::State(_)));
         self.slots.has_param_in_state
+            || self.graph.waits.is_async
             || self.vectors.local_states.as_ref().is_some_and(|states| !states.is_empty())
             || lent_states.any(|&id| self.slots[id].home == Home::State)
     }
@@ -127,6 +130,7 @@ impl<'a> Emitter<'a> {
     fn has_own_reference(self, id: SlotId) -> bool {
         let home = self.slots[id].home;
         !self.plan.lent.contains(&id)
+            && !id.is_held(self.graph)
             && (matches!(home, Home::Tables | Home::Windows) || home == Home::State && self.takes_state_apart())
     }
 

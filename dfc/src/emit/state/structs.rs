@@ -101,10 +101,14 @@ impl Emitter<'_> {
         let tables = counted.into_iter().flat_map(Function::states).map(|(state, _)| SlotId::State(state));
         let waiting =
             self.checked.queues.of(vertex).map(SlotId::Queue).chain(tables).map(|id| (id, "Left", quote!(.left())));
-        counters.into_iter().chain(waiting).filter(move |(id, ..)| self.slots.has(*id)).map(move |(id, kind, read)| {
-            let place = self.place_in_flow(id);
-            (kind, quote!(#place #read))
-        })
+        let retries =
+            self.graph[vertex].retry.as_ref().map(|it| (SlotId::State(it.state), "Retried", quote!(.count())));
+        counters.into_iter().chain(waiting).chain(retries).filter(move |(id, ..)| self.slots.has(*id)).map(
+            move |(id, kind, read)| {
+                let place = self.place_in_flow(id);
+                (kind, quote!(#place #read))
+            },
+        )
     }
 
     /// What the runtime needs to store a flow's counts, or to add up those of a cluster.

@@ -87,7 +87,8 @@ fn head(function: &Function, program: &Program) -> TokenStream {
     let (generics, returned) =
         (function.declared_generics(&program.parts.generics), function.returned(function.signature.error.as_ref()));
     let returned = returned.filter(|_| function.yields == Yield::Firings || function.error.is_some());
-    quote!(fn fire #generics(#(mut #locals: #types),*) #returned)
+    let keyword = function.keyword();
+    quote!(#keyword fire #generics(#(mut #locals: #types),*) #returned)
 }
 
 /// The iterator may borrow from the state, the params and the stop flag. Editions before 2024 need that to be spelled out.

@@ -1,7 +1,7 @@
 //! `exit`: a sink whose events wait in a queue, from which the caller takes them as an iterator.
 
 use super::parameters::Parameters;
-use crate::ir::{Body, Code, Function, Graph, Input, Name, Program, State, Uses};
+use crate::ir::{Body, Code, Function, Graph, Input, Name, Program, State, StreamedExit, Uses};
 use crate::prelude::*;
 use crate::resolve::{Op, Resolver};
 use crate::syntax::ast;
@@ -17,6 +17,8 @@ struct Exit {
     item: TokenStream,
     /// The type that has the function.
     holder: Option<Ident>,
+    /// Whether the flow is async, so that its events are a stream.
+    is_streamed: bool,
 }
 
 impl Op for Exits {
@@ -57,6 +59,7 @@ impl Op for Exits {
             state,
             item,
             holder: None,
+            is_streamed: false,
         });
         Some(())
     }
@@ -65,12 +68,27 @@ impl Op for Exits {
         let Some(exit) = self.0.take() else { return };
         let holder = graph.program.words.fresh_type(&exit.name, "Exit");
         graph.program.functions[exit.function].body = Body::Builtin(quote!(#holder::keep));
-        graph.code.push(Box::new(Exit { holder: Some(holder), ..exit }));
+        let is_streamed = graph.async_node().is_some();
+        if is_streamed {
+            let method = format_ident!("stream_{}", rust::snake_case(&exit.name.text));
+            let (docs, state, item) = (summary(&exit.name), exit.state, exit.item.clone());
+            let declaration = format!(
+                "fn {method}(&mut self) -> impl Stream<Item = Result<{}, RunError>>",
+                rust::type_text(&syn::parse_quote!(#item))
+            );
+            graph.program.functions[exit.function].descriptor.declaration = Some(declaration);
+            graph.waits.exit = Some(StreamedExit { method, docs, state, item });
+        }
+        graph.code.push(Box::new(Exit { holder: Some(holder), is_streamed, ..exit }));
     }
 }
 
 fn method(name: &Name) -> String {
     format!("iter_{}", rust::snake_case(&name.text))
+}
+
+fn summary(name: &Name) -> TokenStream {
+    docs::line(&format!("The events that reach `{name}`. The flow runs only as far as it must to give the next one."))
 }
 
 impl Code for Exit {
@@ -88,10 +106,10 @@ impl Code for Exit {
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
         let (method, table, item) = (identifier(&method(&self.name)), table(self.state), &self.item);
-        let docs = docs::line(&format!(
-            "The events that reach `{}`. The flow runs only as far as it must to give the next one.",
-            self.name
-        ));
+        let docs = summary(&self.name);
+        if self.is_streamed {
+            return TokenStream::new();
+        }
         quote! {
             #docs
             pub fn #method(&mut self) -> @Outputs<'_, Self, #item> {

@@ -131,14 +131,15 @@ impl Wrapper {
         let receiver = signature.receiver.as_deref().map(lifetimes::lifetime);
         let (keys, splay) = (self.keys_type(), function.splay_type().into_iter());
         let returned = function.returned(signature.error.as_ref().or(refusal));
+        let keyword = function.keyword();
         quote! {
-                   #[inline] #unused
-        fn fire #generics(@nodes: &#receiver impl Nodes, @keys: #keys #(, #tables: #bounds)* #(, #given)* #(, @out: #splay)*) #returned {
-                       use ::dfc_runtime::internal::Held as _;
-                       #(#takes)*
-                       #call
-                   }
-               }
+            #[inline] #unused
+            #keyword fire #generics(@nodes: &#receiver impl Nodes, @keys: #keys #(, #tables: #bounds)* #(, #given)* #(, @out: #splay)*) #returned {
+                use ::dfc_runtime::internal::Held as _;
+                #(#takes)*
+                #call
+            }
+        }
     }
 
     /// Binds `held` for each of `uses`, which are those of one guard.

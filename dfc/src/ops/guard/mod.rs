@@ -6,6 +6,7 @@ mod uses;
 
 use self::code::Wrapper;
 use self::declare::{Declared, Guard};
+pub use self::uses::can_convert;
 use self::uses::{GuardUse, refusal};
 use super::parameters::detail;
 use crate::ir::{Function, Graph, Input, Taking};

@@ -4,7 +4,7 @@ use syn::parse_quote;
 
 use super::Declared;
 use crate::diagnostic::count;
-use crate::ir::{Field, Function, Taking};
+use crate::ir::{Field, Function, Program, Taking, Ty};
 use crate::prelude::*;
 use crate::resolve::{GuardExpressions, Resolver, clashes};
 use crate::syntax::ast::{self, GuardKind, Name};
@@ -158,14 +158,18 @@ pub fn refusal(resolver: &mut Resolver<'_>, node: &ast::Node, declared: Option<F
         let ty = resolver.own_type(&parse_quote!(::dfc_runtime::GuardError));
         return Field::new(&Name::new("error", node.name.span), ty);
     };
-    let is_record = resolver.program.record(&declared.ty).is_some();
-    let converts =
-        |path: &str| !path.starts_with("std::") || ["string::String", "io::Error", "boxed::Box"].contains(&&path[5..]);
-    if !is_record && !matches!(&declared.ty.shape, Shape::Named(path, _) if converts(path)) {
+    if !can_convert(&resolver.program, &declared.ty) {
         let message =
             format!("the guards of `{}` can fail it, but `{}` cannot hold that error", node.name, declared.ty);
         let help = "write `!` alone, or use a type that converts from `dfc_runtime::GuardError`";
         resolver.problems.push(Diagnostic::error(message).at(declared.span).help(help));
     }
     declared
+}
+
+/// Whether one of the runtime's errors may convert into `ty`.
+pub fn can_convert(program: &Program, ty: &Ty) -> bool {
+    let converts =
+        |path: &str| !path.starts_with("std::") || ["string::String", "io::Error", "boxed::Box"].contains(&&path[5..]);
+    program.record(ty).is_some() || matches!(&ty.shape, Shape::Named(path, _) if converts(path))
 }

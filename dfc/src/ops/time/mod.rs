@@ -23,9 +23,11 @@ pub struct Links;
 
 impl Op for Links {
     fn after_nodes(&mut self, resolver: &mut Resolver<'_>, file: &ast::File, _: &Roles<'_>) {
-        let has_table =
-            |node: &&ast::Node| !node.keys.is_empty() || node.inputs.iter().any(|it| matches!(it.role, Role::Batch(_)));
-        let originals: HashSet<&Rc<str>> = file.nodes.iter().filter(has_table).map(|node| &node.name.text).collect();
+        let has_limit = |node: &&ast::Node| {
+            let waits = node.modifiers.asynchronous.or(node.pace.span()).is_some();
+            waits || !node.keys.is_empty() || node.inputs.iter().any(|it| matches!(it.role, Role::Batch(_)))
+        };
+        let originals: HashSet<&Rc<str>> = file.nodes.iter().filter(has_limit).map(|node| &node.name.text).collect();
         let program = &resolver.program;
         let is_limited = |node: &&Node| matches!(node.kind, NodeKind::Function(id) if originals.contains(&program.functions[id].name.text));
         let windows = file.aggregates.iter().filter(|it| is_timed(it, &program.scope)).map(|it| &it.name);

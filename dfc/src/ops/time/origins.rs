@@ -3,7 +3,7 @@
 //! An *origin* is a vertex whose events reach the table in the order that it gives them: an entry, an exit of another timed
 //! table, or a node that mixes or reorders the events before it.
 
-use crate::ir::{Arrivals, EntryKind, Function, Graph, Promise, TimedTable, makers};
+use crate::ir::{Arrivals, EntryKind, Function, Graph, Promise, TimedTable, Waiting, makers};
 use crate::prelude::*;
 
 pub struct Origin {
@@ -74,8 +74,8 @@ impl<'g> Finder<'g> {
     /// Why the events of `origin` can come in another order in each run, if they can.
     pub fn disorder(&self, origin: VertexId) -> Option<&'static str> {
         let graph = self.graph;
-        if graph.is_marked_detached(origin) {
-            return Some("on threads, this gives its events in the order that they finish");
+        if graph.is_marked_detached(origin) || graph[origin].waiting == Some(Waiting::Apart) {
+            return Some("this can give its events in the order that they finish");
         }
         let mixes = self.exits.get(&origin).map_or(self.matches_keys(origin), |(table, _)| !table.basis.is_event());
         let is_before = mixes.then(|| graph.leading_to([origin]))?;
@@ -99,6 +99,7 @@ impl<'g> Finder<'g> {
             || self.exits.contains_key(&vertex)
             || self.graph.timing.timers.contains(&vertex)
             || self.graph.is_marked_detached(vertex)
+            || self.graph[vertex].waiting == Some(Waiting::Apart)
     }
 
     fn reorders(&self, vertex: VertexId) -> bool {

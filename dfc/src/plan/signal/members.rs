@@ -230,6 +230,7 @@ impl Finder<'_> {
                 "it uses a table or a guard",
             ),
             (function.detached.is_some(), "it is detached"),
+            (graph[vertex].retry.is_some(), "it has a `retry`"),
             (function.error.is_some() && !self.fails_once(vertex, function), "it can fail"),
             (function.fields().zip(given).any(is_odd), "it changes a field, or takes one through `Deref`"),
             (

@@ -24,7 +24,8 @@ pub struct GuardExpressions<'a, 'r> {
     fields: &'a [Field],
     views: &'a [Field],
     pub has_arrow: bool,
-    what: String,
+    /// What the expressions are, for the comments in generated code.
+    pub what: String,
 }
 
 /// Turns one expression into plain Rust.

@@ -1,6 +1,7 @@
 //! A file, and the declarations in it.
 
 use super::time::{Batch, EventTime, Timer};
+use super::waiting::{Pace, Retry};
 use super::wiring::Wiring;
 use super::words::{Docs, Expression, Name, Owner, Spanned};
 use crate::prelude::*;
@@ -17,6 +18,7 @@ pub struct File {
     pub aggregates: Vec<Aggregate>,
     pub shuffles: Vec<Shuffle>,
     pub timers: Vec<Timer>,
+    pub retries: Vec<Retry>,
     pub aliases: Vec<Alias>,
     pub conditions: Vec<Condition>,
     pub guards: Vec<Guard>,
@@ -122,6 +124,7 @@ pub struct Origin {
 #[derive(Clone, Copy, Default)]
 pub struct Modifiers {
     pub join: Option<Span>,
+    pub asynchronous: Option<Span>,
     pub detached: Option<Span>,
     pub sharded: Option<Span>,
     pub block: Option<Span>,
@@ -225,6 +228,7 @@ pub struct Node {
     pub keys: Vec<Name>,
     pub at: Option<EventTime>,
     pub within: Option<Expression>,
+    pub pace: Pace,
     pub name: Name,
     pub generics: Vec<Parameter>,
     pub inputs: Vec<Field>,
@@ -364,6 +368,7 @@ impl Node {
             keys,
             at,
             within,
+            pace: Pace::default(),
             name,
             generics,
             inputs,
@@ -392,9 +397,9 @@ impl Node {
         self.guards.iter_mut().flat_map(|guard| guard.arguments.iter_mut().chain(&mut guard.condition))
     }
 
-    /// The expressions in its clauses about time.
+    /// The expressions in its clauses about time and pace.
     pub fn time_expressions(&mut self) -> impl Iterator<Item = &mut Expression> {
-        self.at.iter_mut().flat_map(EventTime::expressions).chain(&mut self.within)
+        self.at.iter_mut().flat_map(EventTime::expressions).chain(&mut self.within).chain(self.pace.expressions())
     }
 
     /// Remembers the node as it is now, unless an earlier form is remembered.

@@ -2,10 +2,12 @@
 
 mod declarations;
 mod time;
+mod waiting;
 mod wiring;
 mod words;
 
 pub use declarations::*;
 pub use time::*;
+pub use waiting::*;
 pub use wiring::*;
 pub use words::*;

@@ -153,7 +153,7 @@ impl Copy<'_> {
                 return Err(diagnostic.help(format!("rename that one too, as in `{new} = other_{new}`")));
             }
         }
-        let File { nodes, aggregates, wiring, shuffles, .. } = &mut *self.file;
+        let File { nodes, aggregates, wiring, shuffles, retries, .. } = &mut *self.file;
         nodes.iter_mut().for_each(|node| renames.get(&node.name.text).into_iter().for_each(|it| rename_node(node, it)));
         for aggregate in aggregates {
             renames.get(&aggregate.name.text).into_iter().for_each(|both| rename_aggregate(aggregate, both));
@@ -161,6 +161,9 @@ impl Copy<'_> {
         let of_inputs = |name: &Name| renames.get(&name.text).map(|it| substitution(&it[0])).unwrap_or_default();
         for shuffle in shuffles {
             shuffle.arguments.iter_mut().for_each(|it| of_inputs(&shuffle.node).expression(it));
+        }
+        for retry in retries {
+            retry.test.iter_mut().for_each(|test| of_inputs(&retry.node).expression(test));
         }
         for line in wiring {
             let fields = line.parts().0.first().map(of_inputs).unwrap_or_default();

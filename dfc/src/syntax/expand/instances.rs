@@ -341,8 +341,8 @@ impl<'a> Copier<'a> {
 
 /// The words before the name of an instance go to its node. Of a module, `sharded` goes to the sources.
 fn apply_modifiers(Instance { modifiers, .. }: &Instance, name: &Name, copy: &mut File) -> Fallible<()> {
-    let Modifiers { join, detached, sharded, block, divisible, source } = *modifiers;
-    if let Some(span) = block.or(divisible) {
+    let Modifiers { join, asynchronous, detached, sharded, block, divisible, source } = *modifiers;
+    if let Some(span) = block.or(divisible).or(asynchronous) {
         bail!(span, "this word says what a body gives, so it belongs on the node that has the body");
     }
     if let Some(Node { modifiers: own, .. }) = copy.nodes.iter_mut().find(|node| node.name.text == name.text) {
@@ -373,7 +373,8 @@ fn unhandled(body: &File, templates: &HashSet<Rc<str>>) -> Vec<Rc<str>> {
     });
     let handled = body.wiring.iter().flat_map(|it| if let Wiring::Handle(names, _) = it { &names[..] } else { &[] });
     let handled: HashSet<&Rc<str>> = handled.map(|name| &name.text).collect();
-    let nodes = body.nodes.iter().filter(|it| it.failure.is_some()).map(|it| &it.name.text);
+    let nodes =
+        body.nodes.iter().filter(|it| it.failure.is_some() || it.pace.timeout.is_some()).map(|it| &it.name.text);
     let mut failing = nodes
         .chain(body.aggregates.iter().filter(|it| it.failure.is_some() || it.at.is_some()).map(|it| &it.name.text))
         .collect_vec();

@@ -102,6 +102,7 @@ pub fn append(file: &mut File, body: File) {
     file.aggregates.extend(body.aggregates);
     file.shuffles.extend(body.shuffles);
     file.timers.extend(body.timers);
+    file.retries.extend(body.retries);
     file.aliases.extend(body.aliases);
     file.guards.extend(body.guards);
     file.precedences.extend(body.precedences);

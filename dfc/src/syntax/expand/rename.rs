@@ -31,8 +31,9 @@ pub fn move_to(body: &mut File, span: Span) {
             field.span = span;
             field.name.iter_mut().for_each(|name| name.span = span);
         }
-        let Modifiers { join, detached, sharded, block, divisible, source } = &mut node.modifiers;
-        let words = [join, detached, sharded, block, divisible, source, &mut node.rest].into_iter().flatten();
+        let Modifiers { join, asynchronous, detached, sharded, block, divisible, source } = &mut node.modifiers;
+        let words =
+            [join, asynchronous, detached, sharded, block, divisible, source, &mut node.rest].into_iter().flatten();
         let marks = node.splay.iter_mut().map(|it| &mut it.span).chain(node.failure.iter_mut().map(|it| &mut it.span));
         words.chain(marks).for_each(|place| *place = span);
     }
@@ -54,6 +55,7 @@ pub fn put_under(body: &mut File, prefix: &str, owner: &Rc<str>, is_own: impl Fn
         node.stores().flat_map(|input| &mut input.name).for_each(prefixed);
         node.guard_expressions().for_each(|expression| expression.owner = Some(owner.clone()));
     }
+    body.retries.iter_mut().flat_map(|retry| &mut retry.test).for_each(|test| test.owner = Some(owner.clone()));
     body.conditions.iter_mut().for_each(|condition| condition.owner = Some(owner.clone()));
     body.wiring.iter_mut().flat_map(Wiring::tests).for_each(|test| test.owner = Some(owner.clone()));
 }
@@ -66,6 +68,7 @@ pub fn each_name(body: &mut File, visit: &mut impl FnMut(&mut Name, bool)) {
     }
     body.aggregates.iter_mut().for_each(|aggregate| visit(&mut aggregate.name, false));
     body.timers.iter_mut().for_each(|timer| visit(&mut timer.name, false));
+    body.retries.iter_mut().for_each(|retry| visit(&mut retry.node, false));
     body.shuffles.iter_mut().for_each(|shuffle| visit(&mut shuffle.node, false));
     let aliased = body.aliases.iter_mut().flat_map(|alias| [&mut alias.name, &mut alias.original]);
     aliased.for_each(|name| visit(name, false));

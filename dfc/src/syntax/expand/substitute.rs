@@ -103,6 +103,7 @@ impl Substitution {
             types.for_each(|ty| self.shared(&mut ty.value));
         }
         body.timers.iter_mut().for_each(|timer| self.expression(&mut timer.period));
+        body.retries.iter_mut().flat_map(super::super::ast::Retry::expressions).for_each(|it| self.expression(it));
         for shuffle in &mut body.shuffles {
             shuffle.arguments.iter_mut().chain(&mut shuffle.partitions).for_each(|it| self.expression(it));
         }

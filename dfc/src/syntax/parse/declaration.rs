@@ -10,7 +10,7 @@ use crate::prelude::*;
 use crate::syntax::ast::{self, Docs, Role, Spanned};
 use crate::syntax::oflux::Position;
 
-const MODIFIERS: [&str; 7] = ["abstract", "block", "divisible", "detached", "join", "sharded", "source"];
+const MODIFIERS: [&str; 8] = ["abstract", "async", "block", "divisible", "detached", "join", "sharded", "source"];
 
 /// Which list a field is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,6 +96,7 @@ impl Reader<'_> {
             match word.text() {
                 "abstract" if tree.rule() == Rule::node => is_abstract = true,
                 "join" => modifiers.join = Some(word.span()),
+                "async" => modifiers.asynchronous = Some(word.span()),
                 "detached" => modifiers.detached = Some(word.span()),
                 "block" => modifiers.block = Some(word.span()),
                 "divisible" => modifiers.divisible = Some(word.span()),
@@ -103,7 +104,7 @@ impl Reader<'_> {
                 "sharded" => modifiers.sharded = Some(word.span()),
                 "source" => modifiers.source = Some(word.span()),
                 _ if tree.rule() == Rule::alias => {
-                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[3..]);
+                    self.unknown_word(&word, "a modifier of an instance", &MODIFIERS[4..]);
                 }
                 _ => self.unknown_word(&word, "a modifier of a node", &MODIFIERS),
             }
@@ -134,6 +135,7 @@ impl Reader<'_> {
         }
         let (at, within) =
             (self.problems.ok(time::event_time(tree)), self.problems.ok(time::duration(tree, Rule::within)));
+        let pace = self.problems.ok(super::waiting::pace(tree));
         let guards = self.guard_uses(&tree.get(Rule::inputs));
         Some(ast::Node {
             docs,
@@ -144,6 +146,7 @@ impl Reader<'_> {
             keys: keyed.iter().flat_map(|keyed| keyed.all(Rule::name)).map(|name| name.to_name()).collect(),
             at: at?,
             within: within?,
+            pace: pace?,
             name: tree.get(Rule::path).to_name(),
             generics: generics?,
             inputs: inputs?,
@@ -159,6 +162,9 @@ impl Reader<'_> {
 
     pub fn failure(&mut self, declaration: &Tree<'_>) -> Fallible<Option<ast::Failure>> {
         let Some(failure) = declaration.find(Rule::failure) else { return Ok(None) };
+        if let Some(clause) = failure.find(Rule::misplaced) {
+            bail!(clause.span(), "this comes before the `!`");
+        }
         let ty = failure.find(Rule::rust_type).map(|ty| self.types.rust_type(&ty)).transpose()?;
         Ok(Some(ast::Failure { ty, span: failure.span() }))
     }

@@ -13,6 +13,7 @@ mod shuffle;
 mod syntax_error;
 mod time;
 mod tree;
+mod waiting;
 mod wiring;
 
 pub use embedded::{number_argument, type_argument};

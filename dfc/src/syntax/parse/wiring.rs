@@ -22,6 +22,13 @@ impl Reader<'_> {
             }
             Rule::beside => Wiring::Beside(names().next()?, body()),
             Rule::handle => {
+                if let Some(clause) = tree.find(Rule::retry) {
+                    let retries: Fallible<Vec<_>> = names().map(|node| super::waiting::retry(&clause, node)).collect();
+                    self.file.retries.extend(self.problems.ok(retries)?);
+                }
+                if tree.find(Rule::chain).is_none() {
+                    return Some(());
+                }
                 self.problems.ok(single_stage(self.text, tree))?;
                 Wiring::Handle(names().collect(), body())
             }

@@ -34,6 +34,7 @@ impl Index {
                     | Rule::c_type
                     | Rule::c_length
                     | Rule::size
+                    | Rule::count
                     | Rule::duration
                     | Rule::initial
                     | Rule::partitions => false,

@@ -101,7 +101,9 @@ fn wanted(tokens: &[&str]) -> Wanted {
             (&[Kind::State, Kind::Guard, Kind::Constant], true, &["in", "out"])
         }
         ["node", ..] if !tokens.contains(&"(") && is_inside(["<", ">"]) => TYPES,
-        ["node" | "Node"] => (&[], false, &["abstract", "block", "detached", "divisible", "join", "sharded", "source"]),
+        ["node" | "Node"] => {
+            (&[], false, &["abstract", "async", "block", "detached", "divisible", "join", "sharded", "source"])
+        }
         [first, ..] if DECLARATIONS.contains(first) => match item {
             [.., "in"] => (&[], false, &["d", "h", "min", "ms", "ns", "s", "us"]),
             ["batch", _, ":", .., ">" | "]"] => (&[], false, &["upto", "within"]),
@@ -124,8 +126,12 @@ fn wanted(tokens: &[&str]) -> Wanted {
             _ if tokens.get(1) == Some(&"join") && tokens.last() != Some(&"=>") => {
                 (&[Kind::Constant], true, &["ahead", "at", "in", "late", "quiet", "within"])
             }
+            _ if tokens.contains(&"=>") && tokens.last() != Some(&"=>") => {
+                (&[Kind::Constant], true, &["limit", "rate", "timeout"])
+            }
             _ => (&[], false, &["eager", "splay"]),
         },
+        ["handle", "error", _] => (&[Kind::Node], false, &["retry"]),
         _ if is_inside(["[", "]"]) => (VALUES, true, &[]),
         _ => (&[Kind::Node], false, &["drop", "stop"]),
     }

@@ -91,8 +91,13 @@ fn describe(node: &mut Node, source: &Source, graph: &Graph, vertex: VertexId, f
         _ => Shape::Plain,
     };
     let is_unhandled = function.signature.error.is_some() && !function.is_builtin() && !graph.has_handler(vertex);
-    let marks =
-        [(function.join().is_some(), "join"), (function.detached.is_some(), "detached"), (is_unhandled, "can fail")];
+    let marks = [
+        (function.asynchronous.is_some(), "async"),
+        (graph[vertex].retry.is_some(), "retried"),
+        (function.join().is_some(), "join"),
+        (function.detached.is_some(), "detached"),
+        (is_unhandled, "can fail"),
+    ];
     node.details.extend(marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned()));
 
     let fields = function.fields().chain(&function.outputs).chain(&function.error).map(|field| field.span);

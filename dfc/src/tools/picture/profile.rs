@@ -24,6 +24,8 @@ pub struct Node {
     pub firings: u64,
     pub failures: u64,
     pub nanoseconds: u64,
+    #[serde(default)]
+    pub waiting_nanoseconds: u64,
 }
 
 #[derive(Deserialize)]

@@ -42,6 +42,12 @@ pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error
         vec![name(&node.name), number(node.firings), number(node.failures), time, each, share]
     });
     let nodes = table("Nodes", &["Node", "Firings", "Failures", "Time", "Each", "Share"], rows);
+    let rows = profile.nodes.iter().filter(|node| node.waiting_nanoseconds > 0).map(|node| {
+        let time = node.waiting_nanoseconds as f64;
+        let [time, each] = [time, time / node.firings.max(1) as f64].map(|it| (it.to_string(), duration(it)));
+        vec![name(&node.name), time, each]
+    });
+    let waiting = table("Waiting, apart from the time above", &["Node", "All firings", "Each"], rows);
     let rows = profile.queues.iter().map(|queue| {
         vec![name(&format!("{}.{}", queue.node, queue.field)), number(queue.peak), number(queue.capacity)]
     });
@@ -62,7 +68,7 @@ pub fn page(picture: &mut Picture, mut profile: Profile) -> Result<String, Error
         "<!DOCTYPE html>\n<!-- {MARK} -->\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
         <title>Profile of {title}</title><style>{}</style></head><body>\n<h1>Profile of {title}</h1>\n<p>The nodes took {} in all. <span id=\"limit\">{limit}</span></p>\n\
         <main><figure>{drawing}<figcaption>Darker nodes took longer. The violet path carried the most events through the slowest.</figcaption></figure>\n\
-        <section>{nodes}{queues}{watermarks}</section></main>\n<script>{}</script></body></html>\n",
+        <section>{nodes}{waiting}{queues}{watermarks}</section></main>\n<script>{}</script></body></html>\n",
         include_str!("report.css"),
         duration(total),
         include_str!("report.js"),

@@ -1,10 +1,10 @@
 //! How a pipeline asks for claims and passes them on.
 
-use super::claims::{Claim, RequestId};
 use super::locks::{Group, Hold, Lock, Owner, Table};
 use crate::exec::threads::job_queue::Job;
 use crate::exec::threads::pipeline::Pipeline;
 use crate::exec::threads::sync::{Condvar, unpoisoned};
+use crate::ops::guard::claims::{Claim, RequestId};
 use core::cmp::Reverse;
 use std::sync::Arc;
 use std::vec::Vec;

@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 use std::vec::Vec;
 
-use super::claims::{Claim, Claims, RequestId};
 use crate::exec::threads::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
+use crate::ops::guard::claims::{Claim, Claims, RequestId};
 use crate::ops::keyed::Hashed;
 
 pub struct Locks<J> {

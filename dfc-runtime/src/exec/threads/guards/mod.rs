@@ -4,12 +4,9 @@
 //! therefore never behind another, so nothing deadlocks and nobody starves. A firing that waits is a line in a table,
 //! and where it can be, no thread waits with it.
 
-mod claims;
 mod granting;
 mod locks;
 mod stage;
-mod values;
 
-pub use claims::{Claim, Mode, RequestId};
+pub use crate::ops::guard::claims::{Claim, RequestId};
 pub use locks::{Hold, Lock, Locks};
-pub use values::{Moved, SharedEntries, SharedMap, SharedPool};

@@ -4,7 +4,6 @@ use core::time::Duration;
 use std::time::Instant;
 use std::vec::Vec;
 
-use super::claims::Claim;
 use super::locks::Hold;
 use crate::exec::threads::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
 use crate::exec::threads::exclusive::Exclusive;
@@ -13,6 +12,7 @@ use crate::exec::threads::outlet::Outlet;
 use crate::exec::threads::pipeline::Pipeline;
 use crate::exec::threads::sync::thread;
 use crate::exec::threads::ticket::Ticket;
+use crate::ops::guard::claims::Claim;
 
 /// How long a batch waits for a key before another batch is let in beside it, and then each further one.
 const PATIENCE: Duration = Duration::from_micros(500);

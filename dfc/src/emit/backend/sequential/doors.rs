@@ -81,33 +81,38 @@ impl Emitter<'_> {
         let (handle, event, app) = (identifier(names::DOORS), self.door_enum()?, self.app());
         let (variants, methods): (Vec<_>, Vec<_>) =
             self.graph.entries_of(EntryKind::Door).map(|door| self.push_method(door, &event)).unzip();
+        let (gate, run) =
+            if self.graph.waits.is_async { (quote!(@TaskGate), "The run") } else { (quote!(@Gate), "`run_threads`") };
+        let docs = docs::line(&format!(
+            "Sends events through the flow's doors from any thread. {run} ends once every clone is dropped."
+        ));
         Some(quote! {
-                    ::dfc_runtime::require_handles!();
+            ::dfc_runtime::require_handles!();
 
-        /// Sends events through the flow's doors from any thread. `run_threads` ends once every clone is dropped.
-                    pub struct #handle(@Gate<#event>);
+            #docs
+            pub struct #handle(#gate<#event>);
 
-                    impl ::core::clone::Clone for #handle { fn clone(&self) -> Self { Self(self.0.clone()) } }
+            impl ::core::clone::Clone for #handle { fn clone(&self) -> Self { Self(self.0.clone()) } }
 
-                    enum #event { #(#variants),* }
+            enum #event { #(#variants),* }
 
-                    impl #handle {
-                        #(#methods)*
+            impl #handle {
+                #(#methods)*
 
-                        /// A handle that does not keep the run going: the run ends with its sources and the other handles.
-                        #[must_use]
-                        pub fn weak(&self) -> Self { Self(self.0.weak()) }
-                    }
+                /// A handle that does not keep the run going: the run ends with its sources and the other handles.
+                #[must_use]
+                pub fn weak(&self) -> Self { Self(self.0.weak()) }
+            }
 
-                    impl<#app> Flow<#app> {
-                        /// A handle to the doors, for use while the flow runs.
-                        pub fn doors(&mut self) -> #handle {
-                            let gate = self.doorway.gate();
-                            if self.progress.is_finished() { self.doorway.discard(); }
-                            #handle(gate)
-                        }
-                    }
-                })
+            impl<#app> Flow<#app> {
+                /// A handle to the doors, for use while the flow runs.
+                pub fn doors(&mut self) -> #handle {
+                    let gate = self.doorway.gate();
+                    if self.progress.is_finished() { self.doorway.discard(); }
+                    #handle(gate)
+                }
+            }
+        })
     }
 
     /// The variant of `event` for a door, and the handle's method.
@@ -125,15 +130,21 @@ impl Emitter<'_> {
         let owning = fields.iter().filter(|(field, _)| !field.ty.is_copy || field.ty.borrows).map(|(_, local)| local);
         let (locals, method) = (fields.iter().map(|(_, local)| local), identifier(&names::door(name)));
         let docs = docs::line(&format!("Sends one event through `{name}`, once there is room for it."));
+        let event = quote!(#event::#variant(#(#locals),*));
+        let (keyword, push) = if self.graph.waits.is_async {
+            (quote!(async fn), quote!(self.0.push(#event).await))
+        } else {
+            (quote!(fn), quote!(self.0.push(0 #(+ ::dfc_runtime::heap_size!(&#owning))*, #event)))
+        };
         let method = quote! {
             #docs
             ///
             /// # Errors
             ///
             /// If the flow has finished, or the run has seen a `Stop`.
-            pub fn #method(&self #(, #parameters)*) -> @Result<(), @Closed> {
+            pub #keyword #method(&self #(, #parameters)*) -> @Result<(), @Closed> {
                 #(#boxes)*
-                self.0.push(0 #(+ ::dfc_runtime::heap_size!(&#owning))*, #event::#variant(#(#locals),*))
+                #push
             }
         };
         (quote!(#variant(#(#types),*)), method)

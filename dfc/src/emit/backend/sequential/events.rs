@@ -19,7 +19,9 @@ impl Emitter<'_> {
                 struct #lent<'flow> { #(#apart),* }
             }
         });
-        let (period, blocks) = (self.period(), self.vectors.blocks.as_ref().map(|it| self.run_blocks(it)));
+        let (waits, waits_field) = self.waits_struct().unzip();
+        let period = if self.graph.waits.is_async { self.turns_of_sources() } else { self.period() };
+        let blocks = self.vectors.blocks.as_ref().map(|it| self.run_blocks(it));
         let (routines, paths) = (self.routines(), self.paths().map(Path::methods));
         quote! {
             /// The flow while events pass through it.
@@ -30,9 +32,11 @@ impl Emitter<'_> {
                 progress: &'flow mut @Progress,
                 memory: &'flow mut #memory,
                 #state
+                #waits_field
                 #(#own),*
             }
 
+            #waits
             #apart
 
             impl<#app: Nodes> #events<'_, #app> { #period #blocks #(#paths)* #routines }
@@ -42,16 +46,25 @@ impl Emitter<'_> {
     pub fn split_method(self) -> TokenStream {
         let (app, events) = (self.app(), self.own_type("Events"));
         let (lent, split) = (self.own_type("Lent"), self.method("split"));
+        match self.split_values() {
+            (value, None) => quote!(#[inline] fn #split(&mut self) -> #events<'_, #app> { #value }),
+            (value, Some(apart)) => {
+                quote!(#[inline] fn #split(&mut self) -> (#events<'_, #app>, #lent<'_>) { let events = #value; (events, #apart) })
+            }
+        }
+    }
+
+    /// In a method of `Flow`: the struct of the routines, and that of what is lent to them if anything is.
+    pub fn split_values(self) -> (TokenStream, Option<TokenStream>) {
+        let (events, lent) = (self.own_type("Events"), self.own_type("Lent"));
         let meter = self.measured(quote!(meter: self.instruments.get(),));
         let state = (!self.takes_state_apart()).then(|| quote!(state: &mut self.state,));
+        let waits = self.graph.waits.is_async.then(|| self.own_type("Waits")).map(|ty| quote!(waits: #ty::new(),));
         let (own, apart) = (self.borrows(self.with_own_reference()), self.borrows(self.plan.lent.clone()));
         let value = quote! {
-            #events { nodes: &self.nodes, #meter stop: @StopFlag::of(self.stop.as_ref()), progress: &mut self.progress, memory: &mut self.memory, #state #(#own),* }
+            #events { nodes: &self.nodes, #meter stop: @StopFlag::of(self.stop.as_ref()), progress: &mut self.progress, memory: &mut self.memory, #state #waits #(#own),* }
         };
-        if apart.is_empty() {
-            return quote!(#[inline] fn #split(&mut self) -> #events<'_, #app> { #value });
-        }
-        quote!(#[inline] fn #split(&mut self) -> (#events<'_, #app>, #lent<'_>) { let events = #value; (events, #lent { #(#apart),* }) })
+        (value, (!apart.is_empty()).then(|| quote!(#lent { #(#apart),* })))
     }
 
     /// Binds `events` to the parts of `flow` and, if it `uses_lent`, binds `lent` too.

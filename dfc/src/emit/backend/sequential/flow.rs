@@ -10,14 +10,18 @@ impl Emitter<'_> {
         let (app, counts) = (self.app(), self.counts());
         let homes = self.homes().map(|(field, ty, _)| (field, quote!(#ty)));
         let journal = self.graph.persists().then(|| (identifier("journal"), quote!(@Journal)));
-        let added = self.door_enum().map(|event| (identifier("doorway"), quote!(@Doorway::<#event>)));
+        let doorway = if self.graph.waits.is_async { quote!(@TaskDoorway) } else { quote!(@Doorway) };
+        let added = self.door_enum().map(|event| (identifier("doorway"), quote!(#doorway::<#event>)));
         let (fields, types): (Vec<_>, Vec<_>) = homes.chain(added).chain(journal).unzip();
         let instruments: Vec<TokenStream> = self.first_instruments().into_iter().collect();
         let instruments_type = instruments.iter().map(|_| quote!(@InstrumentSlot));
         let names: BTreeSet<&str> = self.graph.net.node_weights().map(|vertex| &*vertex.name.text).collect();
         let (names, length) = (Vec::from_iter(names).join(","), number(counts.len()));
-        let running = self.run_and_step();
-        let lifecycle = self.lifecycle();
+        let running = if self.graph.waits.is_async {
+            self.run_async()
+        } else {
+            [self.run_and_step(), self.lifecycle()].into_iter().collect()
+        };
         let methods =
             self.graph.code.iter().map(|code| code.methods(&|state| self.slots[SlotId::State(state)].name.clone()));
         let (set_job, handle, readers) = (self.set_job(), self.instruments_method(), self.first_value_methods());
@@ -44,7 +48,6 @@ impl Emitter<'_> {
                         }
 
                         #running
-                        #lifecycle
                         #(#methods)*
                         #readers
                         #set_job

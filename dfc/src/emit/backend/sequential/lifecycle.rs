@@ -253,15 +253,18 @@ impl<'a> Emitter<'a> {
     pub fn call_all(self, routines: &[RoutineId]) -> Option<TokenStream> {
         let split =
             self.bind_events(&quote!(self), routines.iter().any(|&id| !self.plan.routines[id].stores.is_empty()));
-        let calls = routines.iter().map(|&id| {
-            let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
-            let (vertex, call) = (self.plan.routines[id].vertex, quote!(events.#callee(#(#lent),*);));
-            let call = if self.halts.anywhere { quote!(if !events.progress.is_halted() { #call }) } else { call };
-            let Some(count) = self.partitions_of_entry(vertex) else { return call };
-            let slot = &self.slots[SlotId::Partition(vertex)].name;
-            quote!(for partition in 0..#count { events.memory.#slot = partition; #call })
-        });
+        let calls = routines.iter().map(|&id| self.call_entry(id));
         (!routines.is_empty()).then(|| quote!(#split #(#calls)*))
+    }
+
+    /// Calls one such routine, once `events` is bound.
+    pub fn call_entry(self, id: RoutineId) -> TokenStream {
+        let (callee, lent) = (&self.names.routines[id], self.lent_arguments(&self.plan.routines[id].stores));
+        let (vertex, call) = (self.plan.routines[id].vertex, quote!(events.#callee(#(#lent),*);));
+        let call = if self.halts.anywhere { quote!(if !events.progress.is_halted() { #call }) } else { call };
+        let Some(count) = self.partitions_of_entry(vertex) else { return call };
+        let slot = &self.slots[SlotId::Partition(vertex)].name;
+        quote!(for partition in 0..#count { events.memory.#slot = partition; #call })
     }
 
     /// How often an `initial` or a `final` node fires, if that is once for each partition.

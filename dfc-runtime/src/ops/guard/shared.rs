@@ -1,4 +1,4 @@
-//! The values of guards while the workers run. Their locks are only ever held to move a value in or out.
+//! The values of guards while several firings are under way. Their locks are only ever held to move a value in or out.
 
 use core::hash::Hash;
 use core::mem;
@@ -6,9 +6,9 @@ use core::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::vec::Vec;
 
-use crate::GuardMap;
-use crate::exec::threads::sync::unpoisoned;
-use crate::ops::guard::internal::{Items, Readers, Reading, Writers};
+use super::GuardMap;
+use super::held::{Items, Readers, Reading, Writers};
+use crate::core::poison::unpoisoned;
 
 /// A guard that has been moved out of `State`, where it returns when this is dropped.
 pub struct Moved<'s, G: Default, X: Aside<G>> {
@@ -50,7 +50,7 @@ impl<'s, G: Default, X: Aside<G>> Moved<'s, G, X> {
         Self { shared: Shared(Mutex::new((mem::take(home), X::default()))), home }
     }
 
-    /// What the workers use.
+    /// What the firings use.
     pub fn shared(&self) -> &Shared<G, X> {
         &self.shared
     }

@@ -1,0 +1,179 @@
+//! When the flow gives its task up to others, and when it has to be polled again.
+
+use core::pin::Pin;
+use core::task::{Context, Poll};
+use core::time::Duration;
+use std::boxed::Box;
+
+use tokio::time::{Instant, Sleep};
+
+use crate::StopFlag;
+use crate::core::alarm::Alarm;
+use crate::core::cut_off::GRACE;
+use crate::core::progress::Progress;
+use crate::ops::retry::STOP_POLL;
+
+/// For about this long the flow runs its nodes before other tasks get a turn.
+const SLICE: Duration = Duration::from_micros(500);
+/// The most turns between two looks at the clock.
+const LONGEST_STRIDE: u32 = 64;
+/// A source that has nothing is asked again at once this often, then each millisecond, and in the end at the longest interval.
+const EAGER_POLLS: u32 = 16;
+const LONGEST_SOURCE_POLL: Duration = Duration::from_millis(8);
+
+/// The state of the loop that takes a flow through one phase of its run.
+pub struct TaskTurns<'s> {
+    stop: StopFlag<'s>,
+    stopped_at: Option<Instant>,
+    has_halted: bool,
+    /// The slice goes by the real time, even if tokio's clock is paused.
+    slice_start: std::time::Instant,
+    stride: u32,
+    until_look: u32,
+    is_spent: bool,
+    /// How long the flow may sleep after this round.
+    patience: Duration,
+    /// How often in a row a source has had nothing, and whether one has in this round.
+    empty_polls: u32,
+    has_idle_source: bool,
+    sleep: Option<Pin<Box<Sleep>>>,
+}
+
+impl<'s> TaskTurns<'s> {
+    /// For a phase that starts now.
+    #[must_use]
+    pub fn new(stop: StopFlag<'s>) -> Self {
+        Self {
+            stop,
+            stopped_at: None,
+            has_halted: false,
+            slice_start: std::time::Instant::now(),
+            stride: 1,
+            until_look: 1,
+            is_spent: false,
+            patience: Duration::MAX,
+            empty_polls: 0,
+            has_idle_source: false,
+            sleep: None,
+        }
+    }
+
+    /// Notes that tokio has polled the flow.
+    #[inline]
+    pub fn resume(&mut self) {
+        (self.slice_start, self.is_spent) = (std::time::Instant::now(), false);
+    }
+
+    /// Says whether another round of turns may begin. If not, [`Self::pause`] has to follow.
+    #[inline]
+    pub fn begin_round(&mut self) -> bool {
+        (self.patience, self.has_idle_source) = (Duration::MAX, false);
+        self.is_spent |= !tokio::task::coop::has_budget_remaining();
+        !self.is_spent
+    }
+
+    /// Notes a turn, and says whether the slice has time for another.
+    #[inline]
+    pub fn spend(&mut self) -> bool {
+        self.until_look -= 1;
+        if self.until_look == 0 {
+            self.look_at_clock();
+        }
+        !self.is_spent
+    }
+
+    #[cold]
+    fn look_at_clock(&mut self) {
+        let elapsed = self.slice_start.elapsed();
+        self.is_spent = elapsed >= SLICE;
+        self.stride = if elapsed >= 2 * SLICE { 1 } else { LONGEST_STRIDE.min(self.stride + 1) };
+        self.until_look = self.stride;
+    }
+
+    /// Whether sources, doors and timers may start events.
+    #[inline]
+    #[must_use]
+    pub fn admits(&self) -> bool {
+        !self.has_halted && !self.stop.is_set()
+    }
+
+    /// Whether the run is to end at once.
+    #[inline]
+    #[must_use]
+    pub fn is_aborted(&self) -> bool {
+        self.stop.is_set() && self.stop.is_aborted()
+    }
+
+    #[inline]
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.is_set()
+    }
+
+    /// Whether the grace after the `Stop` is over.
+    pub(super) fn is_overdue(&mut self) -> bool {
+        self.stopped_at.get_or_insert_with(Instant::now).elapsed() >= GRACE
+    }
+
+    pub(super) fn note_cut(&self) {
+        self.stop.note_cut(false);
+    }
+
+    /// Says whether the last turn has ended the run. The events that were ahead of it still go on.
+    #[inline]
+    pub fn take_halt(&mut self, progress: &mut Progress) -> bool {
+        let is_halted = progress.is_halted();
+        if is_halted {
+            progress.set_halted(false);
+            self.has_halted = true;
+        }
+        is_halted
+    }
+
+    /// Ends the phase.
+    pub fn conclude(self, progress: &mut Progress) {
+        progress.set_halted(self.has_halted);
+    }
+
+    /// Notes whether a plain source that had room has given an event.
+    #[inline]
+    pub fn note_source(&mut self, has_given: bool) -> bool {
+        if has_given {
+            self.empty_polls = 0;
+        }
+        self.has_idle_source |= !has_given;
+        has_given
+    }
+
+    /// Makes the flow wake when `alarm` is due.
+    #[inline]
+    pub fn watch(&mut self, alarm: &Alarm) {
+        self.patience = alarm.patience(self.patience);
+    }
+
+    /// Gives the task up until there may be more to do.
+    pub fn pause(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.stop.exists() {
+            self.patience = self.patience.min(STOP_POLL);
+        }
+        if self.has_idle_source {
+            self.empty_polls = self.empty_polls.saturating_add(1);
+            let wait = Duration::from_millis(self.empty_polls.div_ceil(EAGER_POLLS).saturating_sub(1).into());
+            self.patience = self.patience.min(wait.min(LONGEST_SOURCE_POLL));
+        }
+        if self.is_spent || self.patience.is_zero() || self.is_due(cx) {
+            // This wakes the task only after the runtime has looked at its timers, its sockets and its other tasks.
+            _ = core::pin::pin!(tokio::task::yield_now()).poll(cx);
+        }
+        Poll::Pending
+    }
+
+    /// Sets the timer, unless it is set for an earlier time, and says whether that has come.
+    fn is_due(&mut self, cx: &mut Context<'_>) -> bool {
+        let Some(deadline) = Instant::now().checked_add(self.patience) else { return false };
+        let sleep = self.sleep.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
+        if sleep.is_elapsed() || deadline < sleep.deadline() {
+            sleep.as_mut().reset(deadline);
+        }
+        sleep.as_mut().poll(cx).is_ready()
+    }
+}

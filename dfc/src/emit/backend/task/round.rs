@@ -1,0 +1,264 @@
+//! What happens when tokio polls a phase: in each *round*, every line, the alarm, the doors and the sources take their turns.
+
+use super::firing::{beginner, firings};
+use super::room::Room;
+use crate::analysis::Period;
+use crate::emit::emitter::Emitter;
+use crate::emit::names::numbered_local;
+use crate::ir::{AsyncLoop, EntryKind, Graph};
+use crate::plan::SlotId;
+use crate::prelude::*;
+
+pub struct Round<'a> {
+    emitter: Emitter<'a>,
+    graph: &'a Graph,
+    room: Room<'a>,
+    /// The number of the phase for the sources and the doors.
+    main: proc_macro2::Literal,
+}
+
+impl<'a> Round<'a> {
+    pub fn new(emitter: Emitter<'a>, main: usize) -> Self {
+        Self { emitter, graph: emitter.graph, room: Room::new(emitter), main: number(main) }
+    }
+
+    /// The body of the closure that is polled. Later lines come first, since they make room for the earlier ones.
+    pub fn body(&self) -> TokenStream {
+        let waits = &self.graph.waits;
+        let position = |&line: &usize| self.graph.position(self.graph.goal(waits.all[waits.lines[line][0]].point));
+        let lines = (0..waits.lines.len()).sorted_by_key(position).rev().map(|line| self.line(line));
+        let (alarm, doors, sources, is_open) = (self.alarm(), self.doors(), self.sources(), self.is_open());
+        let in_use = waits.all.indices().map(|wait| self.room.is_in_use(wait));
+        let exit = waits.exit.as_ref().map(|exit| self.exit(SlotId::State(exit.state))).into_iter();
+        quote! {
+            @task.resume();
+            while @task.begin_round() {
+                if @task.is_aborted() { return ::core::task::Poll::Ready(()); }
+                let mut @is_busy = false;
+                #(#lines)*
+                #alarm
+                #doors
+                #sources
+                #(if @outlet.take(#exit) { return ::core::task::Poll::Pending; })*
+                if !@is_busy {
+                    if !(#is_open #(|| #in_use)*) { return ::core::task::Poll::Ready(()); }
+                    break;
+                }
+                @task.spend();
+            }
+            @task.pause(@cx)
+        }
+    }
+
+    fn exit(&self, id: SlotId) -> TokenStream {
+        let name = &self.emitter.slots[id].name;
+        if self.emitter.plan.lent.contains(&id) { quote!(lent.#name) } else { quote!(events.#name) }
+    }
+
+    fn line(&self, line: usize) -> TokenStream {
+        let waits = &self.graph.waits.lines[line];
+        let nodes = waits.iter().filter_map(|&wait| Some(self.advance(wait, self.graph.waits.all[wait].node()?)));
+        let delivery = match self.emitter.line_field(line) {
+            None => self.deliver(waits[0], &quote!()),
+            Some(order) => {
+                let arms = waits.iter().map(|&wait| {
+                    let (ticket, delivery) =
+                        (number(wait.index()), self.deliver(wait, &quote!(events.waits.#order.pop_front();)));
+                    quote!(@Some(#ticket) => { #delivery })
+                });
+                quote!(match events.waits.#order.front().copied() { #(#arms)* _ => break })
+            }
+        };
+        quote!(#(#nodes)* loop { #delivery @is_busy = true; if !@task.spend() { break; } })
+    }
+
+    /// Begins and polls the firings of a node, and drops those that a `Stop` ends.
+    fn advance(&self, wait: WaitId, vertex: VertexId) -> TokenStream {
+        let (own, begin, field) = (firings(wait), beginner(wait), self.emitter.wait_field(wait));
+        let advance = quote!(@is_busy |= #own.advance(@cx, &mut events.waits.#field, &#begin););
+        let cut = |kind: TokenStream| quote!(#own.cut(&mut @task, &mut events.waits.#field, @Cut::#kind));
+        let (counter, [source, worklist, outputs]) = (
+            &self.emitter.slots[SlotId::CutOff(vertex)].name,
+            [quote!(Source), quote!(Worklist), quote!(Outputs)].map(cut),
+        );
+        // A gather would take a part for the whole, and a join by rate would fall out of step.
+        let is_needed = || {
+            let ends = self.graph.gathers.iter().map(|it| it.collect).chain(self.graph.joins.keys().copied());
+            self.graph.leading_to(ends)[vertex.index()]
+        };
+        match self.graph.async_loop(vertex) {
+            _ if self.graph.is_source(vertex) => quote!(#source; #advance),
+            Some((_, AsyncLoop::BreadthFirst)) => quote!(events.memory.#counter += #worklist; #advance),
+            None if self.graph.waits.all[wait].follows_splay && !is_needed() => {
+                quote!(#advance events.memory.#counter += #outputs;)
+            }
+            _ => advance,
+        }
+    }
+
+    /// Takes up the next event of `wait`, or leaves the loop around it. `pop` runs once that event is known to be there.
+    fn deliver(&self, wait: WaitId, pop: &TokenStream) -> TokenStream {
+        let (emitter, routine) = (self.emitter, self.emitter.plan.waiters[&wait].routine);
+        let room = self.room.after(wait);
+        let check = (!room.is_empty()).then(|| quote!(if !(#(#room)&&*) { break; }));
+        let (callee, lent) =
+            (&emitter.names.routines[routine], emitter.lent_arguments(&emitter.plan.routines[routine].stores));
+        let (count, halt) = (emitter.kept_fields(wait).len(), self.after_turn(&[routine], Some(wait)));
+        let Some(vertex) = self.graph.waits.all[wait].node() else {
+            let parts = (0..count)
+                .map(syn::Index::from)
+                .map(|index| if count == 1 { quote!(@event) } else { quote!(@event.#index) });
+            let (field, pattern) = (emitter.wait_field(wait), if count == 0 { quote!(()) } else { quote!(@event) });
+            return quote!(#check let @Some(#pattern) = events.waits.#field.pop() else { break }; #pop events.#callee(#(#parts,)* #(#lent),*); #halt);
+        };
+        let (own, parts) = (firings(wait), (0..=count).map(syn::Index::from));
+        let period =
+            emitter.periods().find(|period| period.sources[0].0 == vertex && emitter.signal_end(period).is_some());
+        let end = period.map(|period| self.call(&emitter.end_of(vertex), period));
+        quote! {
+            #check
+            let @Some(@result) = #own.next_result() else { break };
+            #pop
+            if let @Some(@event) = @result { events.#callee(#(@event.#parts,)* #(#lent),*); #end }
+            #halt
+        }
+    }
+
+    fn call(&self, method: &Ident, period: &Period) -> TokenStream {
+        let lent = self.emitter.lent_arguments(&self.emitter.lent_to(self.emitter.routines_of(period)));
+        quote!(events.#method(#(#lent),*);)
+    }
+
+    /// If a turn of `routines` has ended the run, only the events that are ahead of its own go on. That event was at `from`.
+    pub fn after_turn(&self, routines: &[RoutineId], from: Option<WaitId>) -> Option<TokenStream> {
+        let waits = &self.graph.waits;
+        let after = |wait: WaitId| self.room.downstream(&[self.emitter.plan.waiters[&wait].routine]);
+        let own_line = from.map(|from| waits.all[from].line);
+        let mut ahead = self.room.downstream(routines);
+        ahead.extend(own_line.into_iter().flat_map(|line| &waits.lines[line]).flat_map(|&wait| after(wait)));
+        let is_ahead = |wait: &WaitId| ahead.contains(wait) && from.is_none_or(|from| !after(*wait).contains(&from));
+        let kept: HashSet<usize> = waits.all.indices().filter(is_ahead).map(|wait| waits.all[wait].line).collect();
+        let lines = (0..waits.lines.len()).filter(|line| !kept.contains(line) || Some(*line) == own_line).collect_vec();
+        let dropped = lines.iter().flat_map(|&line| &waits.lines[line]).copied().collect_vec();
+        let fields = dropped
+            .iter()
+            .map(|&wait| self.emitter.wait_field(wait))
+            .chain(lines.iter().filter_map(|&line| self.emitter.line_field(line)));
+        let nodes = dropped.iter().filter(|&&wait| waits.all[wait].node().is_some()).map(|&wait| firings(wait));
+        let doors = self.emitter.door_enum().map(|_| quote!(@doorway.discard();));
+        self.emitter.halts.anywhere.then(|| quote!(if @task.take_halt(events.progress) { #(#nodes.clear();)* #(events.waits.#fields.clear();)* #doors }))
+    }
+
+    fn state_of(&self, source: VertexId) -> TokenStream {
+        let name = &self.emitter.slots[SlotId::Source(source)].name;
+        quote!(events.memory.#name)
+    }
+
+    fn is_live(&self, period: &Period) -> TokenStream {
+        let sources = period.sources.iter().map(|&(source, _)| self.state_of(source));
+        quote!(#(#sources.is_live())&&*)
+    }
+
+    fn has_sources(&self) -> TokenStream {
+        let live = self.emitter.periods().map(|period| self.is_live(period));
+        quote!((false #(|| #live)*))
+    }
+
+    /// Whether more events can start in this phase.
+    fn is_open(&self) -> TokenStream {
+        let (main, doors) = (&self.main, self.emitter.door_enum().map(|_| quote!(|| @doorway.is_open())));
+        // A loop that the timers do not feed is the flow's work, and they only look on.
+        let of_timers = self.graph.reached_from(self.graph.timing.timers.iter().copied(), None);
+        let has_job = self.graph.loops.iter().any(|it| it.asynchronous.is_some() && !of_timers[it.members[0].index()]);
+        let entries = if self.emitter.has_only_timers() && !has_job { quote!(true) } else { self.has_sources() };
+        quote!((@phase == #main && @task.admits() && #entries #doors))
+    }
+
+    /// Timers go on until only their own events are left, since a slow node could otherwise keep the run going for ever.
+    fn alarm(&self) -> Option<TokenStream> {
+        let (emitter, ring, alarm) = (self.emitter, self.emitter.ring()?, self.emitter.alarm()?);
+        let of_timers = self.graph.reached_from(self.graph.timing.timers.iter().copied(), None);
+        let others =
+            self.graph.waits.all.iter_enumerated().filter(|(_, wait)| !of_timers[self.graph.goal(wait.point).index()]);
+        let (in_use, room) = (others.map(|(wait, _)| self.room.is_in_use(wait)), self.room.for_entry(&[ring]));
+        let (main, is_open, halt) = (&self.main, self.is_open(), self.after_turn(&[ring], None));
+        let lent = emitter.lent_arguments(&emitter.lent_to_alarm());
+        Some(quote! {
+            if @phase < #main + 1 && @task.admits() && (#is_open #(|| #in_use)*) #(&& #room)* {
+                @is_busy |= events.check_alarm(#(#lent),*);
+                @task.watch(events.#alarm);
+                #halt
+            }
+        })
+    }
+
+    fn doors(&self) -> Option<TokenStream> {
+        let (emitter, has_sources) = (self.emitter, self.has_sources());
+        let routines = emitter.entry_routines(EntryKind::Door).collect_vec();
+        let arms = self.graph.entries_of(EntryKind::Door).zip(&routines).map(|(door, &routine)| {
+            let ((pattern, values), callee) = (emitter.door_event(door), &emitter.names.routines[routine]);
+            let fields = emitter.door_arguments(door).into_iter().map(|index| values[index].clone());
+            let arguments = fields.chain(emitter.lent_arguments(&emitter.plan.routines[routine].stores));
+            quote!(#[allow(unused_variables)] #pattern => events.#callee(#(#arguments),*),)
+        });
+        let (room, halt) = (self.room.for_entry(&routines), self.after_turn(&routines, None));
+        emitter.door_enum().map(|_| {
+            quote! {
+                @doorway.close_if_over(@cx, events.stop.is_set(), #has_sources);
+                loop {
+                    #(if !(#room) { break; })*
+                    let @Some(@event) = @doorway.next(@cx) else { break };
+                    match @event { #(#arms)* }
+                    #halt
+                    @is_busy = true;
+                    if !@task.spend() { break; }
+                }
+            }
+        })
+    }
+
+    fn sources(&self) -> Option<TokenStream> {
+        let (main, turns) = (&self.main, self.emitter.periods().map(|period| self.source(period)).collect_vec());
+        (!turns.is_empty()).then(|| {
+            quote! {
+                while @phase == #main {
+                    let mut @has_fired = false;
+                    #(#turns)*
+                    @is_busy |= @has_fired;
+                    if !(@has_fired && @task.spend()) { break; }
+                }
+            }
+        })
+    }
+
+    fn source(&self, period: &Period) -> TokenStream {
+        let (emitter, source) = (self.emitter, period.sources[0].0);
+        let group = self.graph.waits.companions.iter().find(|group| group.contains(&source));
+        let together = emitter
+            .periods()
+            .filter(|it| it.sources[0].0 == source || group.is_some_and(|all| all.contains(&it.sources[0].0)));
+        let together = together.collect_vec();
+        let room = self.room.for_entry(&together.iter().flat_map(|it| emitter.routines_of(it)).collect_vec());
+        let (state, is_live, call) =
+            (self.state_of(source), self.is_live(period), self.call(&emitter.turn_of(source), period));
+        // As under `run`, a source waits for a rival that has nothing yet, unless the flow goes by the clock.
+        let rivals = together.iter().map(|it| it.sources[0].0).filter(|&it| it != source && emitter.ring().is_none());
+        let rivals = rivals
+            .filter(|it| self.graph.waits.rivals.iter().any(|group| group.contains(it) && group.contains(&source)));
+        let rivals = rivals
+            .map(|it| self.state_of(it))
+            .map(|rival| quote!((!#state.is_busy() || #rival.is_busy() || !#rival.is_live())));
+        let halt = self.after_turn(&emitter.routines_of(period), None);
+        // Companions ask for room once, so that none loses its turn to an earlier one.
+        let has_room = numbered_local("has_room", together[0].sources[0].0.index());
+        let ask = (together[0].sources[0].0 == source).then(|| quote!(let #has_room = true #(&& #room)*;));
+        quote! {
+            #ask
+            if @task.admits() && #is_live && #has_room #(&& #rivals)* {
+                let @has_given = #state.is_due() && { #call #state.is_busy() || !#state.is_live() };
+                @has_fired |= @task.note_source(@has_given);
+                #halt
+            }
+        }
+    }
+}
