@@ -15,6 +15,7 @@ fn main() -> Result<(), dfc::Error> {
     for name in ["flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {
         dfc::Build::new().deny_warnings().cluster().compile(format!("src/flows/{name}.df"))?;
     }
+    dfc::Build::new().compile("../examples/crawler/src/crawler.df")?;
     dfc::Build::new().compile("../examples/orders/src/orders.df")?;
     dfc::Build::new().threads().compile("../examples/stations/src/stations.df")?;
     dfc::Build::new().threads().compile("../examples/wordcount/src/wordcount.df")?;
@@ -23,7 +24,7 @@ fn main() -> Result<(), dfc::Error> {
     for query in 0..=8 {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/nexmark/q{query}.df"))?;
     }
-    ["bounded", "chain", "fm_door", "keyed", "keyed_text", "overlap", "resample", "splay", "window"]
+    ["bounded", "chain", "fm_door", "keyed", "keyed_text", "overlap", "resample", "splay", "window", "yields"]
         .iter()
         .try_for_each(|name| dfc::Build::new().deny_warnings().compile(format!("src/flows/{name}.df")))
 }

@@ -6,7 +6,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 20] = [
+const WORKLOADS: [(&str, fn()); 22] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
@@ -25,6 +25,8 @@ const WORKLOADS: [(&str, fn()); 20] = [
     ("window", workloads::window::run),
     ("overlap", workloads::overlap::run),
     ("nexmark", workloads::nexmark::run),
+    ("yields", workloads::yields::run),
+    ("crawler", workloads::crawl::run),
     ("server", workloads::server::run),
     ("compiler", compiler::run),
 ];

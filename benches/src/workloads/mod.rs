@@ -4,6 +4,7 @@ pub mod bounded;
 pub mod chain;
 pub mod cheap;
 pub mod cluster;
+pub mod crawl;
 pub mod heavy;
 pub mod keyed;
 pub mod nexmark;
@@ -20,6 +21,7 @@ pub mod waits;
 pub mod weblog;
 pub mod window;
 pub mod wordcount;
+pub mod yields;
 
 pub type Numbers = std::iter::Copied<std::slice::Iter<'static, u64>>;
 
@@ -32,6 +34,10 @@ fn numbers(count: usize) -> &'static [u64] {
 /// Without blank lines and comments.
 fn lines(source: &str) -> usize {
     source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//")).count()
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().expect("tokio starts").block_on(work)
 }
 
 fn pool(threads: usize) -> rayon::ThreadPool {

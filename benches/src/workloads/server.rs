@@ -1,13 +1,21 @@
-//! The file server beside one with a thread for each connection, both under `wrk`.
+//! The file server beside the same functions with a tokio task for each connection, both on one thread under `wrk`.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::process::Command;
-use std::sync::RwLock;
+use std::rc::Rc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 use std::{fs, thread};
 
 use dfc_runtime::Stop;
-use fileserver::{Connection, Page, ReadError, Request, Response, Site};
+use fileserver::{Closing, Connection, Page, ReadError, Request, Response, Site};
+use tokio::net::TcpListener;
+
+use super::block_on;
+
+type Cache = RefCell<HashMap<String, Option<Page>>>;
 
 const ROUNDS: usize = 7;
 
@@ -15,33 +23,50 @@ pub fn run() {
     if Command::new("wrk").arg("--version").output().is_err() {
         return println!("\nserver: skipped, since wrk is not installed");
     }
-    let folder = std::env::temp_dir().join(format!("dfc-bench-{}", std::process::id()));
-    fs::create_dir(&folder).and_then(|()| fs::write(folder.join("index.html"), [b'x'; 2000])).expect("a new folder");
-    let (stop, site) = (Stop::new(), || Site::open(&folder).expect("the folder is there"));
-    let [hand, flow] = [(); 2].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port"));
-    let addresses = [&hand, &flow].map(|listener| listener.local_addr().expect("it is bound"));
-    thread::scope(|scope| {
-        scope.spawn(|| by_hand(&hand, &site(), &stop));
-        scope.spawn(|| fileserver::serve(flow, site(), &stop).expect("it stops cleanly"));
-        for (title, header) in
-            [("server, keep-alive", "Connection: keep-alive"), ("server, one request each", "Connection: close")]
-        {
-            let rounds: Vec<[f64; 2]> = (0..ROUNDS).map(|_| addresses.map(|address| load(address, header))).collect();
-            let best = [0, 1].map(|server| rounds.iter().map(|round| round[server]).fold(0.0, f64::max));
-            println!("\n{title:<36} {:>10} {:>8}", "requests/s", "ratio");
-            for (name, rate) in ["by hand, a thread for each", "dfc"].into_iter().zip(best) {
-                println!("  {name:<34} {rate:>10.0} {:>8.3}", rate / best[0]);
-            }
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    fs::write(folder.path().join("index.html"), [b'x'; 2000]).expect("the folder has room");
+    let (stop, site) = (Stop::new(), || Site::open(folder.path()).expect("the folder is there"));
+    let addresses = [
+        start(site(), &stop, by_hand),
+        start(site(), &stop, async |listener, site, stop| drop(fileserver::serve(listener, site, stop).await)),
+    ];
+    for (title, connections, header) in [
+        ("server, 10,000 kept alive", "-c10000", "Connection: keep-alive"),
+        ("server, 32 kept alive", "-c32", "Connection: keep-alive"),
+        ("server, one request each", "-c32", "Connection: close"),
+    ] {
+        let rounds: Vec<[f64; 2]> = (0..ROUNDS).map(|_| addresses.map(|it| load(it, connections, header))).collect();
+        let best = [0, 1].map(|server| rounds.iter().map(|round| round[server]).fold(0.0, f64::max));
+        println!("\n{title:<36} {:>10} {:>8}", "requests/s", "ratio");
+        for (name, rate) in ["tokio, a task for each", "dfc"].into_iter().zip(best) {
+            println!("  {name:<34} {rate:>10.0} {:>8.3}", rate / best[0]);
         }
-        stop.stop();
-        drop(std::net::TcpStream::connect(addresses[0]));
-    });
-    fs::remove_dir_all(&folder).expect("it was made above");
+    }
+    stop.stop();
 }
 
-fn load(address: SocketAddr, header: &str) -> f64 {
-    let output =
-        Command::new("wrk").args(["-t1", "-c32", "-d2s", "-H", header, &format!("http://{address}/")]).output();
+/// Runs `serve` on a thread of its own, and gives its address.
+pub fn start(
+    site: Site,
+    stop: &Stop,
+    serve: impl AsyncFnOnce(TcpListener, Site, &Stop) + Send + 'static,
+) -> SocketAddr {
+    let ((sender, address), stop) = (mpsc::channel(), stop.clone());
+    thread::spawn(move || {
+        block_on(async {
+            let listener = fileserver::listen((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
+            sender.send(listener.local_addr().expect("it is bound")).expect("the caller waits");
+            serve(listener, site, &stop).await;
+        });
+    });
+    address.recv().expect("the server starts")
+}
+
+fn load(address: SocketAddr, connections: &str, header: &str) -> f64 {
+    let url = format!("http://{address}/");
+    let output = Command::new("wrk").args(["-t1", connections, "-d3s", "--timeout", "9s", "-H", header, &url]).output();
+    // The server closes this round's connections before the next opens its own.
+    thread::sleep(Duration::from_millis(500));
     let report = String::from_utf8(output.expect("wrk runs").stdout).expect("wrk prints text");
     assert!(!report.contains("Non-2xx") && !report.contains("Socket errors"), "{report}");
     report
@@ -50,38 +75,43 @@ fn load(address: SocketAddr, header: &str) -> f64 {
         .expect("a rate")
 }
 
-fn by_hand(listener: &TcpListener, site: &Site, stop: &Stop) {
-    let cache: RwLock<HashMap<String, Option<Page>>> = RwLock::default();
-    let answer = |request: Request| {
-        let cached =
-            Response::from_cache(&request, cache.read().expect("no panic").get(&request.path).and_then(Option::as_ref));
-        cached.unwrap_or_else(|| {
-            let Ok(response) = site.load(&request) else { return Response::not_found(&request) };
-            if response.is_small() {
-                site.keep(
-                    &request,
-                    &response,
-                    cache.write().expect("no panic").entry(request.path.clone()).or_default(),
-                );
+async fn by_hand(listener: TcpListener, site: Site, stop: &Stop) {
+    let (site, cache, closing) = (Arc::new(site), Rc::new(Cache::default()), Closing::default());
+    let on_stop = closing.clone();
+    stop.on_stop(move || _ = on_stop.set(()));
+    let accept = async {
+        loop {
+            tokio::select! {
+                Ok(connection) = Connection::accept(&listener, &closing) => {
+                    tokio::task::spawn_local(converse(connection, site.clone(), cache.clone()));
+                }
+                &() = closing.wait() => break,
             }
-            response
-        })
+        }
     };
-    let converse = |mut connection: Connection| loop {
-        let response = match connection.read_request() {
-            Ok(request) => answer(request),
-            Err(ReadError::Malformed) => Response::bad_request(),
-            Err(ReadError::Closed) => return,
+    tokio::task::LocalSet::new().run_until(accept).await;
+}
+
+async fn converse(mut connection: Connection, site: Arc<Site>, cache: Rc<Cache>) {
+    loop {
+        let response = match tokio::time::timeout(Duration::from_secs(30), connection.read_request()).await {
+            Ok(Ok(request)) => answer(&request, &site, &cache).await,
+            Ok(Err(ReadError::Closed)) | Err(_) => return,
+            Ok(Err(error)) => Response::refusal(error),
         };
-        if !connection.respond(response) {
+        if !connection.respond(response).await {
             return;
         }
-    };
-    thread::scope(|scope| {
-        while !stop.is_stopped() {
-            if let Ok(connection) = Connection::accept(listener, stop) {
-                scope.spawn(move || converse(connection));
-            }
-        }
-    });
+    }
+}
+
+async fn answer(request: &Request, site: &Arc<Site>, cache: &Cache) -> Response {
+    if let Some(response) = Response::from_cache(request, cache.borrow().get(&request.path).and_then(Option::as_ref)) {
+        return response;
+    }
+    let Ok(response) = site.load(request).await else { return Response::not_found(request) };
+    if response.is_small() {
+        site.keep(request, &response, cache.borrow_mut().entry(request.path.clone()).or_default());
+    }
+    response
 }

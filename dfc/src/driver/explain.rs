@@ -102,6 +102,16 @@ impl Explanation {
             reason: clone.reason.explain(),
             line: source.line(clone.span.start),
         });
+        let copies = plan.waiters.iter().flat_map(|(&wait, waiter)| {
+            let node = &graph[graph.goal(graph.waits.all[wait].point)].name;
+            waiter.fields.iter().filter(|(_, ty)| ty.borrows).map(move |(field, ty)| CloneInfo {
+                node: node.to_string(),
+                field: field.to_string(),
+                ty: ty.to_string(),
+                reason: "it is borrowed, and has to wait in an async flow".into(),
+                line: source.line(node.span.start),
+            })
+        });
         let nodes = checked.graph.live().iter().filter(|&&vertex| checked.graph.is_declared_node(vertex));
         let nodes = nodes.filter(|vertex| !graph.timing.timers.contains(vertex));
         let queues = checked.queues.all.iter().zip(&slots.capacities);
@@ -123,7 +133,7 @@ impl Explanation {
             queues: queues.map(queue).collect(),
             latencies: analysis::inputs_before_output(graph, schedule).into_iter().map(latency).collect(),
             times: describe_times(graph),
-            clones: clones.collect(),
+            clones: clones.chain(copies).collect(),
             blocks: vectors.blocks.iter().flat_map(Blocks::loops).chain(passes).map(in_loop).collect(),
             stages: threads.unwrap_or_default(),
             cluster: cluster.unwrap_or_default(),

@@ -47,7 +47,7 @@ pub fn insert(graph: &mut Graph, problems: &mut Problems) -> bool {
         let detached = cycle.iter().copied().find(|&vertex| graph.is_marked_detached(vertex));
         let has_worklist = (changes.has_splay || !changes.splits.is_empty()) && asynchronous.is_none();
         let (members, has_splay) = (cycle.clone(), changes.has_splay);
-        graph.loops.push(Loop { members, detached, enters, resumes, has_worklist, has_splay, asynchronous });
+        graph.loops.push(Loop { members, enters, resumes, has_worklist, detached, has_splay, asynchronous });
     }
     graph.loops.reverse();
     if !cycles.is_empty() {

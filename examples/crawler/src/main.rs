@@ -12,16 +12,17 @@ use crawler::{Job, Tally};
 use dfc_runtime::Stop;
 
 fn main() -> ExitCode {
-    example_support::exit_code("crawler", Job::from_arguments(std::env::args_os().skip(1)).and_then(crawl))
+    let stop = Stop::new();
+    let (job, on_signal) = (Job::from_arguments(std::env::args_os().skip(1)), stop.clone());
+    _ = ctrlc::set_handler(move || on_signal.stop());
+    example_support::exit_code("crawler", job.and_then(|job| crawl(job, stop)))
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn crawl(Job { site, store, rate }: Job) -> Result<(), Box<dyn Error>> {
+pub(crate) async fn crawl(Job { site, store, rate }: Job, stop: Stop) -> Result<(), Box<dyn Error>> {
     let mut flow = flow::Flow::new((), flow::State { site, store, seen: HashSet::new(), tally: Tally::default() });
-    let stop = Stop::new();
-    flow.set_stop(stop.clone());
+    flow.set_stop(stop);
     flow.set_fetch_rate(rate);
-    ctrlc::set_handler(move || stop.stop())?;
     flow.run_async().await?;
     flow.into_state().tally.conclude()
 }

@@ -21,7 +21,7 @@ fn serve(answer: impl Fn(&str, usize) -> Option<(String, String)> + Send + 'stat
             _ = sender.send(path.to_owned());
             match answer(path, asked.iter().filter(|it| *it == path).count()) {
                 Some((status, body)) => {
-                    _ = write!(stream, "HTTP/1.0 {status}\r\nContent-Type: text/html\r\n\r\n{body}")
+                    _ = write!(stream, "HTTP/1.0 {status}\r\nContent-Type: text/html\r\n\r\n{body}");
                 }
                 None => stalled.push(stream),
             }

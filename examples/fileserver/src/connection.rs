@@ -65,7 +65,7 @@ impl Connection {
             tokio::select! {
                 biased;
                 count = self.stream.read_buf(&mut self.received) => if !matches!(count, Ok(1..)) { break },
-                _ = self.closing.wait() => break,
+                &() = self.closing.wait() => break,
             }
         }
         Err(ReadError::Closed)

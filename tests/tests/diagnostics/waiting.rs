@@ -8,6 +8,7 @@ pinned! {
     waiting_syntax: "node async Late () => () ! limit 5;
 node async Twice () => () limit 1 limit 2;
 node async Bare () => () rate 5;
+async node Rusty () => ();
 ",
     waiting_clauses: "node Plain (x: u8) => () timeout 1s;
 node Single (x: u8) => () limit 2;

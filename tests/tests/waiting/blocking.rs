@@ -28,7 +28,8 @@ impl retried::Nodes for Flaky {
 
 #[test]
 fn every_executor_retries_and_passes_on_only_what_a_good_attempt_has_pushed() {
-    let runs: [fn(&mut retried::Flow<Flaky>) -> Result<Report, RunError>; 3] = [
+    type Run = fn(&mut retried::Flow<Flaky>) -> Result<Report, RunError>;
+    let runs: [Run; 3] = [
         retried::Flow::run,
         |flow| flow.run_threads(3),
         |flow| flow.run_cluster(&Cluster::new(dfc_tests::free_ports(1), 0)),

@@ -6,7 +6,9 @@ use std::time::Duration;
 use crate::{stop_after, timed};
 
 flow!(guarded);
+flow!(patient);
 flow!(sessions);
+flow!(siblings);
 flow!(tree);
 
 fn guarded(count: u64, slow: u64, bad: u64) -> (guarded::Flow<()>, Arc<()>) {
@@ -19,14 +21,14 @@ async fn a_key_is_held_by_one_firing_at_a_time_and_a_time_out_releases_it() {
     let (mut flow, alive) = guarded(6, 2, 99);
     let (report, millis) = timed(flow.run_async()).await;
     assert_eq!((report.unwrap().failures("Book"), millis, Arc::strong_count(&alive)), (1, 1020, 2));
-    assert_eq!([0, 1].map(|key| flow.state_mut().account.get(&key).cloned()), [Some(vec![0, 4]), Some(vec![1, 3, 5])]);
+    assert_eq!([0, 1].map(|key| flow.state_mut().account.get(key).cloned()), [Some(vec![0, 4]), Some(vec![1, 3, 5])]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn dropping_the_future_drops_every_event_and_keeps_the_guards_values() {
     let (mut flow, alive) = guarded(1000, 2, 9999);
     tokio::time::timeout(Duration::from_millis(25), flow.run_async()).await.unwrap_err();
-    assert_eq!(flow.state_mut().account.get(&1).cloned(), Some(vec![1, 3]));
+    assert_eq!(flow.state_mut().account.get(1).cloned(), Some(vec![1, 3]));
     assert_eq!(Arc::strong_count(&alive), 2);
 }
 
@@ -45,6 +47,37 @@ async fn a_loop_with_a_splay_fills_its_limit_from_one_seed() {
     assert!((1700..=1720).contains(&millis), "{millis}");
     let state = flow.into_state();
     assert_eq!((state.seen, state.batches[0], state.batches.iter().sum()), (4095, 3, 4095));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_time_that_the_reader_of_an_exit_takes_causes_no_time_out() {
+    let mut flow = patient::Flow::new((), patient::State { input: 95..102 });
+    let (mut stream, mut all) = (flow.stream_done(), Vec::new());
+    while let Some(result) = stream.next().await {
+        all.push(result.ok());
+        crate::sleep(5000).await;
+    }
+    assert_eq!((&all[..5], all.last()), (&[95, 96, 97, 98, 99].map(Some)[..], Some(&None)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn plain_sinks_keep_their_order_through_a_retry_and_print_nothing_after_the_end() {
+    #[derive(Default)]
+    struct Sinks([dfc_tests::Log; 2], std::cell::Cell<bool>);
+    impl siblings::Nodes for Sinks {
+        fn send(&self, x: u64) -> Result<(), u8> {
+            self.0[0].add(x.to_string());
+            if self.1.replace(true) { Ok(()) } else { Err(0) }
+        }
+
+        fn print(&self, x: u64) {
+            self.0[1].add(x.to_string());
+        }
+    }
+    let mut flow = siblings::Flow::new(Sinks::default(), siblings::State { input: 0..30 });
+    timed(flow.run_async()).await.0.unwrap_err();
+    let [sent, printed] = flow.nodes().0.each_ref().map(dfc_tests::Log::take);
+    assert!(sent.starts_with("0, 0, 1, 2") && printed == "0, 1, 2", "{sent}; {printed}");
 }
 
 #[tokio::test(start_paused = true)]

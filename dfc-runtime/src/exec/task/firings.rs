@@ -175,7 +175,6 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
 
     /// The result whose turn has come. The inner `None` stands for an event that a `Stop` has dropped.
     #[inline]
-    #[expect(clippy::option_option, reason = "a line has to hear of a dropped event too")]
     pub fn next_result(&mut self) -> Option<Option<T>> {
         if let Outcome::Pending = self.outcomes.front()? {
             return None;
@@ -211,6 +210,12 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
             task.note_cut();
         }
         dropped as u64
+    }
+
+    /// Adds the time for which the flow has stood still to each time-out.
+    #[inline]
+    pub fn excuse(&self, task: &TaskTurns<'_>) {
+        task.absence().into_iter().for_each(|absence| self.throttle.excuse(absence));
     }
 
     /// Drops every firing and every result.

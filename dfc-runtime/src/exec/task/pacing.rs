@@ -1,11 +1,11 @@
 //! How an async firing keeps to its `rate` and its `timeout`.
 
 use core::fmt;
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use core::time::Duration;
 
 use tokio::sync::Mutex;
-use tokio::time::{Interval, MissedTickBehavior};
+use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::ops::throttle::Throttle;
 
@@ -19,18 +19,20 @@ pub struct TimedOut {
     pub after: Duration,
 }
 
-/// The turns that a rate gives out.
+/// The turns that a rate gives out, and what else a node's firings share about time.
 pub struct Ticks {
     interval: Mutex<Option<Interval>>,
     /// How many attempts wait for one.
     queued: AtomicUsize,
+    /// The nanoseconds in which no firing could go on. They do not count towards a time-out.
+    excused: AtomicU64,
 }
 
 struct Queued<'t>(&'t AtomicUsize);
 
 impl Ticks {
     pub const fn new() -> Self {
-        Self { interval: Mutex::const_new(None), queued: AtomicUsize::new(0) }
+        Self { interval: Mutex::const_new(None), queued: AtomicUsize::new(0), excused: AtomicU64::new(0) }
     }
 }
 
@@ -68,6 +70,10 @@ impl Throttle {
         interval.tick().await;
     }
 
+    pub(super) fn excuse(&self, absence: Duration) {
+        self.ticks.excused.fetch_add(u64::try_from(absence.as_nanos()).unwrap_or(u64::MAX), Relaxed);
+    }
+
     /// What `attempt` gives, unless that takes too long.
     ///
     /// # Errors
@@ -75,8 +81,18 @@ impl Throttle {
     /// Its own, or [`TimedOut`].
     #[inline]
     pub async fn in_time<T, E: From<TimedOut>>(&self, attempt: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        let after = self.timeout;
-        tokio::time::timeout(after, attempt).await.unwrap_or_else(|_| Err(TimedOut { after }.into()))
+        let (mut attempt, mut left) = (core::pin::pin!(attempt), self.timeout);
+        let (start, excused_before) = (Instant::now(), self.ticks.excused.load(Relaxed));
+        loop {
+            if let Ok(outcome) = tokio::time::timeout(left, &mut attempt).await {
+                return outcome;
+            }
+            let excused = Duration::from_nanos(self.ticks.excused.load(Relaxed).wrapping_sub(excused_before));
+            left = self.timeout.saturating_sub(start.elapsed().saturating_sub(excused));
+            if left.is_zero() {
+                return Err(TimedOut { after: self.timeout }.into());
+            }
+        }
     }
 }
 

@@ -26,6 +26,8 @@ pub struct TaskTurns<'s> {
     stop: StopFlag<'s>,
     stopped_at: Option<Instant>,
     has_halted: bool,
+    /// When the flow last returned to the reader of its exit, if it has not been polled since.
+    left_at: Option<Instant>,
     /// The slice goes by the real time, even if tokio's clock is paused.
     slice_start: std::time::Instant,
     stride: u32,
@@ -47,6 +49,7 @@ impl<'s> TaskTurns<'s> {
             stop,
             stopped_at: None,
             has_halted: false,
+            left_at: None,
             slice_start: std::time::Instant::now(),
             stride: 1,
             until_look: 1,
@@ -61,7 +64,17 @@ impl<'s> TaskTurns<'s> {
     /// Notes that tokio has polled the flow.
     #[inline]
     pub fn resume(&mut self) {
-        (self.slice_start, self.is_spent) = (std::time::Instant::now(), false);
+        (self.slice_start, self.is_spent, self.left_at) = (std::time::Instant::now(), false, None);
+    }
+
+    /// Notes that the flow returns to the reader of its exit, and stands still until that asks for more.
+    #[inline]
+    pub fn leave(&mut self) {
+        self.left_at = Some(Instant::now());
+    }
+
+    pub(super) fn absence(&self) -> Option<Duration> {
+        self.left_at.map(|it| it.elapsed())
     }
 
     /// Says whether another round of turns may begin. If not, [`Self::pause`] has to follow.

@@ -5,7 +5,8 @@ use std::vec::Vec;
 use shuttle::scheduler::RandomScheduler;
 
 use super::Threads;
-use super::internal::{Batch, Claim, DoorUse, Exclusive, Inlet, Lock, Mode, Order, Pipeline, Run, Shape, Ticket};
+use super::internal::{Batch, DoorUse, Exclusive, Inlet, Lock, Order, Pipeline, Run, Shape, Ticket};
+use crate::internal::{Claim, Mode};
 
 const EVENTS: u32 = 5;
 

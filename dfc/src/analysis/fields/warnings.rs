@@ -32,7 +32,10 @@ fn check_exits(graph: &Graph, vertex: VertexId, problems: &mut Problems) {
             }
             // For a source, having no handler is how a flow asks for a failure to end the run.
             if let Some(error) = function.error.as_ref().filter(|_| {
-                function.signature.error.is_some() && exits[FAILURE].written.is_none() && !function.is_source()
+                let can_time_out = graph[vertex].throttle.is_some_and(|it| it.has_timeout);
+                (function.signature.error.is_some() || can_time_out)
+                    && exits[FAILURE].written.is_none()
+                    && !function.is_source()
             }) {
                 let name = graph.program.parts.instance_around(&name.text);
                 let help = format!(

@@ -35,7 +35,13 @@ impl Emitter<'_> {
         doubtful.map(move |Cloned { field, ty, vertex, reason, span }| {
             let (node, reason) = (&self.graph[*vertex].name, reason.explain());
             let why = format!("`{node}` needs its own copy of field `{field}`, because {reason}");
-            Requirement::of(ty, "Clone", *span, why).or(&format!("have the node take `{}`", ty.describe_borrowed()))
+            // A firing that waits needs a value of its own, even if it only borrows that.
+            let instead = if self.graph.waits.is_async {
+                "put it in an `Arc`".to_owned()
+            } else {
+                format!("have the node take `{}`", ty.describe_borrowed())
+            };
+            Requirement::of(ty, "Clone", *span, why).or(&instead)
         })
     }
 

@@ -81,13 +81,14 @@ fn ascents(graph: &Graph, ranks: &Ranks) -> Vec<Ascent> {
     nodes.chain(edges).chain(forks).filter(|ascent| !ascent.ranks.is_empty()).collect()
 }
 
-/// For each vertex, the roots of the events that leave it. Companions count as one, and so do a source and its end.
+/// For each vertex, the roots of the events that leave it. Companions count as one, and so do all doors, and a source and its end.
 fn roots(graph: &Graph, companions: &[Vec<VertexId>]) -> Vec<BTreeSet<VertexId>> {
     let is_apart = |vertex: &VertexId| graph[*vertex].waiting == Some(Waiting::Apart);
-    let mut roots = graph.per_vertex(BTreeSet::new());
+    let (mut roots, doors) = (graph.per_vertex(BTreeSet::new()), graph.entries_of(EntryKind::Door).collect_vec());
     for start in graph.entries.iter().map(|entry| entry.1).chain(graph.vertices().filter(is_apart)) {
         let source = graph.timing.endings.iter().find(|it| *it.1 == start).map_or(start, |it| *it.0);
         let root = companions.iter().find(|group| group.contains(&source)).map_or(source, |group| group[0]);
+        let root = if doors.contains(&start) { doors[0] } else { root };
         let reached = graph.flood([start], |vertex| graph.successors(vertex).filter(|next| !is_apart(next)));
         roots.iter_mut().zip(reached).filter(|it| it.1).for_each(|(own, _)| _ = own.insert(root));
     }

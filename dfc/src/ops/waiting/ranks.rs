@@ -8,6 +8,8 @@ use super::checks::with_cause;
 use crate::ir::{EntryKind, Graph, Shared, Waiting};
 use crate::prelude::*;
 
+const SHARING: &str = "share state";
+
 /// For each vertex, the rank at which an event reaches it, and the rank at which that leaves.
 pub type Ranks = Vec<[usize; 2]>;
 
@@ -60,7 +62,12 @@ fn refusal(graph: &Graph, vertex: VertexId, why: &str) -> Diagnostic {
     let diagnostic =
         error!(name.span, "`{name}` cannot have several events under way, because nodes before and after it {why}");
     let diagnostic = diagnostic.note("each event would have to wait until the one before it is through");
-    with_cause(diagnostic, graph, vertex).help(format!("if the order does not matter, make `{name}` `async detached`"))
+    let help = if why.starts_with(SHARING) {
+        format!("if the order does not matter, make `{name}` `async detached`")
+    } else {
+        format!("move `{name}` before or after those nodes")
+    };
+    with_cause(diagnostic, graph, vertex).help(help)
 }
 
 impl Constraints {
@@ -78,10 +85,12 @@ impl Constraints {
                 graph.shared(vertex).for_each(|shared| users.entry(shared).or_default().push(before(vertex)));
             }
         }
-        let printers = users.remove(&Shared::World).unwrap_or_default();
+        // Nothing is printed for the events after one that ends the run.
+        let mut printers = users.remove(&Shared::World).unwrap_or_default();
+        printers.extend(graph.vertices().filter(|&vertex| graph.ends_run(vertex)).map(before));
         for (shared, places) in users {
             if let Shared::State(state) = shared {
-                all.tie(places, format!("share state `{}`", graph.program.states[state].name));
+                all.tie(places, format!("{SHARING} `{}`", graph.program.states[state].name));
             }
         }
         all.tie_structures(graph);
@@ -89,7 +98,13 @@ impl Constraints {
         let mut leading = petgraph::visit::Dfs::empty(&all.net);
         leading.stack.extend(graph.vertices().filter(|&it| is_in_line(graph, it)).map(before));
         while leading.next(petgraph::visit::Reversed(&all.net)).is_some() {}
-        all.tie(printers.into_iter().filter(|it| !leading.discovered.contains(it.index())).collect(), String::new());
+        printers.retain(|it| !leading.discovered.contains(it.index()));
+        // They also come after the sinks that wait, so that an event is not acknowledged before it is written.
+        let sinks = graph.vertices().filter(|&it| is_in_line(graph, it) && graph.is_sink(it));
+        all.net.extend_with_edges(
+            sinks.cartesian_product(printers.first()).map(|(sink, &printer)| (after(sink), printer)),
+        );
+        all.tie(printers, String::new());
         all
     }
 

@@ -139,7 +139,7 @@ pub enum External {
     Node(Box<Node>),
     Condition(Condition),
     Guard(Guard),
-    Instance(Instance),
+    Instance(Box<Instance>),
 }
 
 #[derive(Clone)]
@@ -473,7 +473,7 @@ impl File {
             External::Node(node) => self.nodes.push(*node),
             External::Condition(condition) => self.conditions.push(condition),
             External::Guard(guard) => self.guards.push(guard),
-            External::Instance(instance) => self.instances.push(instance),
+            External::Instance(instance) => self.instances.push(*instance),
         }
     }
 }

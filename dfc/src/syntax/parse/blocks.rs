@@ -77,7 +77,7 @@ impl Reader<'_> {
             Rule::node => External::Node(self.node(tree, docs)?.into()),
             Rule::condition => External::Condition(self.condition(tree, docs)?),
             Rule::guard => External::Guard(self.guard(tree, docs)?),
-            _ => External::Instance(self.instance(tree)?),
+            _ => External::Instance(Box::new(self.instance(tree)?)),
         })
     }
 }

@@ -46,6 +46,9 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
     } else if previous_end == first.end {
         expected.retain(|description| !["`=`", "`:`", "`&=`"].contains(description));
     }
+    if rules == [Rule::slash] {
+        expected = vec!["a unit of time, as in `100/s`"];
+    }
     // Few nodes are joins with a time.
     if first_text != "aggregate" && expected.len() > 1 {
         expected.retain(|description| *description != "`at`");
@@ -75,6 +78,7 @@ pub fn explain(text: &str, start: usize, error: &Error<Rule>, problems: &Problem
         "by" | "at" | "last" | "every" | "idle" | "until" | "top" if first_text == "aggregate" => diagnostic.help(
             "the clauses come in the order `by`, `at`, `last`, `every`, `idle`, `until`, and `top` follows the values",
         ),
+        "node" if first_text == "async" => diagnostic.help("write `node async ...`"),
         "<" => diagnostic.help("this `<` has no matching `>`"),
         "::" if !["import", "use"].contains(&first_text) && !text[start..at].contains('(') => {
             diagnostic.help("to wire a library's node, give it a name first, as in `node Read = io::Lines;`")
@@ -116,6 +120,7 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::and_equals => &["`&=`"],
         Rule::arrow => &["`->`"],
         Rule::bang | Rule::failure => &["`!`"],
+        Rule::count => &["a number"],
         Rule::begin_keyword => &["`begin`"],
         Rule::module_keyword => &["`module`"],
         Rule::where_keyword => &["`where`"],

@@ -38,7 +38,7 @@ impl Index {
             let declared = body.instances.iter().map(|it| &it.name).chain(body.aliases.iter().map(|it| &it.name));
             instances.extend(declared.map(|name| ((owner.map(ToString::to_string), name.to_string()), name.span)));
             let externals =
-                body.externals.iter().filter_map(|it| if let External::Instance(it) = it { Some(it) } else { None });
+                body.externals.iter().filter_map(|it| if let External::Instance(it) = it { Some(&**it) } else { None });
             let of_modules = body.instances.iter().chain(externals);
             self.uses.extend(of_modules.filter_map(|it| Some((it.original.span, *modules.get(&*it.original.text)?))));
             let plugins = body.depends.iter();

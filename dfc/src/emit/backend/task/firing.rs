@@ -2,7 +2,7 @@
 
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ir::{AsyncLoop, Division, Function, GuardKind};
+use crate::ir::{AsyncLoop, Division, Function, GuardKind, Waiting};
 use crate::plan::{Fire, SlotId, firing_of};
 use crate::prelude::*;
 
@@ -46,8 +46,11 @@ impl Emitter<'_> {
             let (own, begin, closure, throttle) =
                 (firings(wait), beginner(wait), self.closure(wait, vertex), self.throttle_of(vertex));
             let independent = self.graph.async_loop(vertex).filter(|it| it.1 == AsyncLoop::Independent);
+            // A node that is not async waits only for a retry or a lock. It fires for one event after another, as under `run`.
+            let is_plain = self.graph[vertex].waiting == Some(Waiting::InLine)
+                && self.graph.function(vertex).is_some_and(|it| it.asynchronous.is_none());
             let limit = match independent {
-                None if self.graph.is_source(vertex) || self.graph.has_state(vertex) => quote!(@Some(1)),
+                None if self.graph.is_source(vertex) || self.graph.has_state(vertex) || is_plain => quote!(@Some(1)),
                 _ => {
                     let members = independent.map_or(&[vertex][..], |it| &self.graph.loops[it.0].members).to_vec();
                     let throttles =

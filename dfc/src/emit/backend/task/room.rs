@@ -42,7 +42,7 @@ impl<'a> Room<'a> {
         // A source that waits has a result to deliver too.
         let sources =
             fed.keys().copied().filter(|&it| self.node(it).is_some_and(|node| self.emitter.graph.is_source(node)));
-        sources.flat_map(|wait| self.after(wait)).chain(fed.keys().map(|&wait| self.from_outside(wait))).collect()
+        sources.flat_map(|wait| self.after(wait)).chain(fed.keys().map(|&wait| self.to_enter(wait))).collect()
     }
 
     /// The tests for taking an event up after `wait`. A loop never waits for itself.
@@ -50,10 +50,10 @@ impl<'a> Room<'a> {
         let graph = self.emitter.graph;
         if let Some(id) = graph.waits.all[wait].admits {
             let others = self.fed[wait].keys().filter(|&&next| self.async_loop(next).is_none_or(|it| it.0 != id));
-            return others.map(|&next| self.from_outside(next)).chain([self.admits(id)]).collect();
+            return others.map(|&next| self.to_enter(next)).chain([self.admits(id)]).collect();
         }
         let tests = self.fed[wait].iter().filter_map(|(&next, &is_after_splay)| match self.async_loop(wait) {
-            own if own.is_none() || own != self.async_loop(next) => Some(self.from_outside(next)),
+            own if own.is_none() || own != self.async_loop(next) => Some(self.to_enter(next)),
             Some((_, AsyncLoop::BreadthFirst)) if !is_after_splay && !self.closes_round(wait, next) => {
                 Some(self.has_room(next))
             }
@@ -83,7 +83,7 @@ impl<'a> Room<'a> {
     }
 
     /// An event enters a loop with a splay only while all its worklists are empty.
-    fn from_outside(&self, wait: WaitId) -> TokenStream {
+    fn to_enter(&self, wait: WaitId) -> TokenStream {
         let all = self.async_loop(wait).map_or(vec![wait], |(id, _)| self.members(id));
         let tests = all.into_iter().map(|wait| self.has_room(wait));
         quote!(#(#tests)&&*)

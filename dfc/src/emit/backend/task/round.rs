@@ -30,7 +30,14 @@ impl<'a> Round<'a> {
         let (alarm, doors, sources, is_open) = (self.alarm(), self.doors(), self.sources(), self.is_open());
         let in_use = waits.all.indices().map(|wait| self.room.is_in_use(wait));
         let exit = waits.exit.as_ref().map(|exit| self.exit(SlotId::State(exit.state))).into_iter();
+        let timed = waits
+            .all
+            .iter_enumerated()
+            .filter(|(_, wait)| wait.node().is_some_and(|it| self.graph[it].throttle.is_some_and(|it| it.has_timeout)));
+        let timed = timed.filter(|_| waits.exit.is_some()).map(|(wait, _)| firings(wait));
+        let absence = timed.map(|own| quote!(#own.excuse(&@task);));
         quote! {
+            #(#absence)*
             @task.resume();
             while @task.begin_round() {
                 if @task.is_aborted() { return ::core::task::Poll::Ready(()); }
@@ -39,7 +46,7 @@ impl<'a> Round<'a> {
                 #alarm
                 #doors
                 #sources
-                #(if @outlet.take(#exit) { return ::core::task::Poll::Pending; })*
+                #(if @outlet.take(#exit) { @task.leave(); return ::core::task::Poll::Pending; })*
                 if !@is_busy {
                     if !(#is_open #(|| #in_use)*) { return ::core::task::Poll::Ready(()); }
                     break;
