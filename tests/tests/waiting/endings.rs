@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::{stop_after, timed};
 
+flow!(busy);
 flow!(guarded);
 flow!(patient);
 flow!(sessions);
@@ -78,6 +79,13 @@ async fn plain_sinks_keep_their_order_through_a_retry_and_print_nothing_after_th
     timed(flow.run_async()).await.0.unwrap_err();
     let [sent, printed] = flow.nodes().0.each_ref().map(dfc_tests::Log::take);
     assert!(sent.starts_with("0, 0, 1, 2") && printed == "0, 1, 2", "{sent}; {printed}");
+}
+
+#[tokio::test]
+async fn a_loop_that_is_always_busy_does_not_starve_its_source() {
+    let mut flow = busy::Flow::new((), busy::State { clients: 0..300, latest: 0, rounds: 0 });
+    flow.run_async().await.unwrap();
+    assert!(flow.state().rounds < 200_000, "{}", flow.state().rounds);
 }
 
 #[tokio::test(start_paused = true)]

@@ -96,7 +96,9 @@ impl<T> TaskDoorway<T> {
     /// The next event, if there is one now.
     pub fn next(&mut self, cx: &mut Context<'_>) -> Option<T> {
         let channels = self.0.as_mut()?;
-        let Poll::Ready(event) = channels.events.poll_recv(cx) else { return None };
+        // Busy firings may have used up tokio's budget. The flow's own slice ends a long run of events.
+        let receive = tokio::task::unconstrained(core::future::poll_fn(|cx| channels.events.poll_recv(cx)));
+        let Poll::Ready(event) = core::pin::pin!(receive).poll(cx) else { return None };
         channels.is_drained = event.is_none();
         event
     }

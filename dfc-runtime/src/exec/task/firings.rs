@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 
 use futures_buffered::FuturesUnordered;
 use futures_core::Stream;
+use tokio::task::coop::has_budget_remaining;
 
 use super::turns::TaskTurns;
 use crate::OverLimit;
@@ -105,6 +106,8 @@ pub struct Firings<'t, F, T> {
     open: usize,
     limit: usize,
     keeps_order: bool,
+    /// Whether it has missed its last turn, because other nodes had used up tokio's budget.
+    is_owed: bool,
     throttle: &'t Throttle,
 }
 
@@ -114,7 +117,7 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
     pub fn new(throttle: &'t Throttle, limit: Option<usize>, keeps_order: bool) -> Self {
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
         let (running, outcomes) = (FuturesUnordered::new(), VecDeque::new());
-        Self { running, outcomes, first: 0, open: 0, limit, keeps_order, throttle }
+        Self { running, outcomes, first: 0, open: 0, limit, keeps_order, is_owed: false, throttle }
     }
 
     /// The most firings that can be under way, or finished and waiting.
@@ -145,6 +148,7 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
     pub fn advance<E>(
         &mut self,
         cx: &mut Context<'_>,
+        task: &mut TaskTurns<'_>,
         waiting: &mut WaitingEvents<E>,
         begin: &impl Fn(usize, E) -> F,
     ) -> bool {
@@ -161,6 +165,9 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
             self.outcomes.extend(self.keeps_order.then_some(Outcome::Pending));
             (self.open, is_busy) = (self.open + 1, true);
         }
+        if !task.may_poll(&mut self.is_owed) {
+            return true;
+        }
         let was_held_back = self.throttle.is_held_back();
         while let Poll::Ready(Some((number, result))) = Pin::new(&mut self.running).poll_next(cx) {
             if self.keeps_order {
@@ -169,6 +176,10 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
                 self.outcomes.push_back(Outcome::Finished(result));
             }
             is_busy = true;
+            // Each further firing that is ready would be polled in vain.
+            if !has_budget_remaining() {
+                break;
+            }
         }
         is_busy || was_held_back && !self.throttle.is_held_back()
     }

@@ -33,6 +33,8 @@ pub struct TaskTurns<'s> {
     stride: u32,
     until_look: u32,
     is_spent: bool,
+    /// How many nodes are owed a turn.
+    owed: usize,
     /// How long the flow may sleep after this round.
     patience: Duration,
     /// How often in a row a source has had nothing, and whether one has in this round.
@@ -54,6 +56,7 @@ impl<'s> TaskTurns<'s> {
             stride: 1,
             until_look: 1,
             is_spent: false,
+            owed: 0,
             patience: Duration::MAX,
             empty_polls: 0,
             has_idle_source: false,
@@ -83,6 +86,19 @@ impl<'s> TaskTurns<'s> {
         (self.patience, self.has_idle_source) = (Duration::MAX, false);
         self.is_spent |= !tokio::task::coop::has_budget_remaining();
         !self.is_spent
+    }
+
+    /// Says whether a node may poll its firings now. All nodes share the budget that tokio gives the task, so those that found
+    /// it used up come first the next time. Otherwise busy connections could keep new ones from being accepted.
+    #[inline]
+    pub(super) fn may_poll(&mut self, is_owed: &mut bool) -> bool {
+        let has_budget = tokio::task::coop::has_budget_remaining();
+        if !*is_owed && has_budget && self.owed > 0 {
+            return false;
+        }
+        self.owed = self.owed + usize::from(!has_budget) - usize::from(*is_owed);
+        *is_owed = !has_budget;
+        has_budget
     }
 
     /// Notes a turn, and says whether the slice has time for another.

@@ -120,7 +120,6 @@ fn descriptions(rule: Rule) -> &'static [&'static str] {
         Rule::and_equals => &["`&=`"],
         Rule::arrow => &["`->`"],
         Rule::bang | Rule::failure => &["`!`"],
-        Rule::count => &["a number"],
         Rule::begin_keyword => &["`begin`"],
         Rule::module_keyword => &["`module`"],
         Rule::where_keyword => &["`where`"],

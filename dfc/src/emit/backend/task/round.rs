@@ -82,7 +82,7 @@ impl<'a> Round<'a> {
     /// Begins and polls the firings of a node, and drops those that a `Stop` ends.
     fn advance(&self, wait: WaitId, vertex: VertexId) -> TokenStream {
         let (own, begin, field) = (firings(wait), beginner(wait), self.emitter.wait_field(wait));
-        let advance = quote!(@is_busy |= #own.advance(@cx, &mut events.waits.#field, &#begin););
+        let advance = quote!(@is_busy |= #own.advance(@cx, &mut @task, &mut events.waits.#field, &#begin););
         let cut = |kind: TokenStream| quote!(#own.cut(&mut @task, &mut events.waits.#field, @Cut::#kind));
         let (counter, [source, worklist, outputs]) = (
             &self.emitter.slots[SlotId::CutOff(vertex)].name,
