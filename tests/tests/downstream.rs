@@ -198,7 +198,7 @@ fn another_version_of_the_runtime_gives_one_clear_error() {
 fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
     let scratch = Scratch::new(TEMPORARY, "bare", "2024", "default-features = false");
     let build = |flow| scratch.write("src/lib.rs", &format!("#![no_std]\n{}", dfc::to_rust(flow).unwrap()));
-    build("node A () => (x: u8) ! u8; node B (x: u8) => splay (x: u8); source A -> B -> drop;");
+    build("node A () => (x: u8) ! u8; node B (x: u8) => splay (x: u8); source A -> B -> drop; handle error A retry 2;");
     scratch.cargo("check");
     build("node A () => splay (x: u8) ! u8; node B (x: u8) => (); source A -> B;");
     assert!(

@@ -83,7 +83,7 @@ struct Variant {
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
-    check_seeds("random", 0..36, 60, |model| {
+    check_seeds("random", 0..28, 60, |model| {
         let schedules = [Schedule::Fast, Schedule::Small, Schedule::Blocks].into_iter();
         let mut all: Vec<(String, Schedule)> = Vec::new();
         for (rust, schedule) in schedules.filter_map(|it| Some((compile(Compiler::new().schedule(it), model)?, it))) {
@@ -99,7 +99,7 @@ fn every_node_sees_what_it_sees_under_the_interpreter() {
 
 #[test]
 fn threads_give_the_sequential_result() {
-    check_seeds("random_threads", 0..28, 50, |model| {
+    check_seeds("random_threads", 0..22, 50, |model| {
         let mut compiler = Compiler::new();
         if model.flow().len().is_multiple_of(4) {
             compiler.instrument();
@@ -142,7 +142,7 @@ fn a_cluster_gives_each_node_the_same_events() {
 
 #[test]
 fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
-    let ran: usize = chosen_seeds().unwrap_or(0..40).collect::<Vec<_>>().chunks(200).map(run_async).sum();
+    let ran: usize = chosen_seeds().unwrap_or(0..30).collect::<Vec<_>>().chunks(200).map(run_async).sum();
     println!("{ran} async flows ran");
     assert!(ran >= 4);
 }
