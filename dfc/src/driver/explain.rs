@@ -108,7 +108,7 @@ impl Explanation {
                 node: node.to_string(),
                 field: field.to_string(),
                 ty: ty.to_string(),
-                reason: "it is borrowed, and has to wait in an async flow".into(),
+                reason: "it is borrowed, and has to wait in an async flow",
                 line: source.line(node.span.start),
             })
         });
