@@ -251,6 +251,7 @@ impl<'s> StopFlag<'s> {
     /// The flag of `stop`.
     #[inline]
     #[must_use]
+    #[cfg_attr(not(feature = "std"), expect(clippy::needless_update, reason = "the other fields need `std`"))]
     pub fn of(stop: Option<&'s Stop>) -> Self {
         Self {
             flag: stop.map(Stop::flag),

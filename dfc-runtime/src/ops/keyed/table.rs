@@ -99,7 +99,7 @@ impl<K, V, F: Form<K>, const PARTS: usize, const MOVES: bool> Table<K, V, F, PAR
     }
 
     /// Takes out the entries whose keys are packed.
-    #[cfg(any(feature = "serde", feature = "threads"))]
+    #[cfg(feature = "threads")]
     pub fn take_packed(&mut self) -> impl Iterator<Item = (F::Packed, V)> + use<K, V, F, PARTS, MOVES> {
         self.take_dense().chain(self.slots.take_all())
     }
