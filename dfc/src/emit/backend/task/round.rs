@@ -13,13 +13,17 @@ pub struct Round<'a> {
     emitter: Emitter<'a>,
     graph: &'a Graph,
     room: Room<'a>,
+    /// For each vertex, whether the events of a timer reach it.
+    follows_timer: Vec<bool>,
     /// The number of the phase for the sources and the doors.
     main: proc_macro2::Literal,
 }
 
 impl<'a> Round<'a> {
     pub fn new(emitter: Emitter<'a>, main: usize) -> Self {
-        Self { emitter, graph: emitter.graph, room: Room::new(emitter), main: number(main) }
+        let graph = emitter.graph;
+        let follows_timer = graph.reached_from(graph.timing.timers.iter().copied(), None);
+        Self { emitter, graph, room: Room::new(emitter), follows_timer, main: number(main) }
     }
 
     /// The body of the closure that is polled. Later lines come first, since they make room for the earlier ones.
@@ -175,8 +179,8 @@ impl<'a> Round<'a> {
     fn is_open(&self) -> TokenStream {
         let (main, doors) = (&self.main, self.emitter.door_enum().map(|_| quote!(|| @doorway.is_open())));
         // A loop that the timers do not feed is the flow's work, and they only look on.
-        let of_timers = self.graph.reached_from(self.graph.timing.timers.iter().copied(), None);
-        let has_job = self.graph.loops.iter().any(|it| it.asynchronous.is_some() && !of_timers[it.members[0].index()]);
+        let has_job =
+            self.graph.loops.iter().any(|it| it.asynchronous.is_some() && !self.follows_timer[it.members[0].index()]);
         let entries = if self.emitter.has_only_timers() && !has_job { quote!(true) } else { self.has_sources() };
         quote!((@phase == #main && @task.admits() && #entries #doors))
     }
@@ -184,9 +188,12 @@ impl<'a> Round<'a> {
     /// Timers go on until only their own events are left, since a slow node could otherwise keep the run going for ever.
     fn alarm(&self) -> Option<TokenStream> {
         let (emitter, ring, alarm) = (self.emitter, self.emitter.ring()?, self.emitter.alarm()?);
-        let of_timers = self.graph.reached_from(self.graph.timing.timers.iter().copied(), None);
-        let others =
-            self.graph.waits.all.iter_enumerated().filter(|(_, wait)| !of_timers[self.graph.goal(wait.point).index()]);
+        let others = self
+            .graph
+            .waits
+            .all
+            .iter_enumerated()
+            .filter(|(_, wait)| !self.follows_timer[self.graph.goal(wait.point).index()]);
         let (in_use, room) = (others.map(|(wait, _)| self.room.is_in_use(wait)), self.room.for_entry(&[ring]));
         let (main, is_open, halt) = (&self.main, self.is_open(), self.after_turn(&[ring], None));
         let lent = emitter.lent_arguments(&emitter.lent_to_alarm());
