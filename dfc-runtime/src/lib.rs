@@ -15,7 +15,7 @@
 //! | `tokio` | `std`, and what `run_async` needs: `TimedOut` and `ExitStream` |
 //! | `instrument` | `std`, and what an instrumented build needs: `Instruments` |
 //! | `serde` | `std`, and serde's traits for [`VArray`], [`Region`] and [`GuardMap`] |
-//! | `persist` | `serde`, and what a persisted shuffle needs: `Job` |
+//! | `persist` | `serde`, and what checkpoints and persisted shuffles need: `Job` |
 //! | `cluster` | `serde`, `threads`, and what `run_cluster` needs, on timely: `Cluster` |
 #![no_std]
 #![allow(clippy::new_without_default, reason = "generated code needs only the const constructors")]
@@ -68,7 +68,7 @@ pub use crate::ops::time::{Late, OverLimit};
 #[cfg(target_has_atomic = "ptr")]
 pub use crate::region::{Handle, Region, RegionError};
 #[cfg(feature = "persist")]
-pub use crate::state::persist::Job;
+pub use crate::state::job::Job;
 #[cfg(feature = "std")]
 pub use crate::{core::heap_size::HeapSize, exec::doors::Closed};
 
@@ -97,6 +97,10 @@ pub mod internal {
     #[cfg(feature = "std")]
     pub use crate::{
         core::heap_size::{Scales, WeighByGuess, WeighExactly, WeighOutermost},
+        core::{
+            due::{Due, Leg},
+            position::{Position, Resumable},
+        },
         exec::doors::{Doorway, Gate},
     };
 
@@ -140,9 +144,9 @@ pub mod internal {
         window::{LiveKeys, OverTime, Panes, Recent, RecentCount, owned_input},
     };
     #[cfg(feature = "persist")]
-    pub use crate::state::persist::internal::*;
-    #[cfg(feature = "persist")]
     pub use crate::state::wire::Alone;
+    #[cfg(feature = "persist")]
+    pub use crate::state::{checkpoint::internal::*, persist::internal::*};
     pub use crate::*;
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub use crate::{

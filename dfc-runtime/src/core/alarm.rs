@@ -26,6 +26,9 @@ pub struct Alarm {
     /// It is due at once in a new flow, so that the timers set it.
     due: Word,
     started: Word,
+    /// The time of the checkpoint that the run goes on from. The flow's time stands still until the clock has passed it.
+    #[cfg(feature = "persist")]
+    pub(crate) earliest: u64,
     /// The last stride in the low 16 bits, and above them the low bits of the time at which it began.
     stride: Word,
     /// Whether a thread sleeps on `bell`.
@@ -44,6 +47,8 @@ impl Alarm {
             due: Word::new(0),
             // Without `std`, the first clock is manual.
             started: Word::new(if cfg!(feature = "std") { UNSET } else { 0 }),
+            #[cfg(feature = "persist")]
+            earliest: 0,
             stride: Word::new(1),
             #[cfg(feature = "std")]
             has_sleeper: Mutex::new(false),
@@ -80,6 +85,9 @@ impl Alarm {
     #[inline]
     #[must_use]
     pub fn now(&self) -> u64 {
+        #[cfg(feature = "persist")]
+        return self.clock.nanoseconds().max(self.earliest);
+        #[cfg(not(feature = "persist"))]
         self.clock.nanoseconds()
     }
 

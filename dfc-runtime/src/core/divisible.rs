@@ -19,8 +19,9 @@ use crate::StopFlag;
 pub trait Divisible: Sized {
     /// Takes the input for about so many `firings` off the front, and says for about how many it is. `None` ends the source.
     ///
-    /// It waits only if it has nothing to give, and then no longer than until `stop` is set. A failure goes into a piece,
-    /// for the source to give. The source may also fire on the whole between two calls.
+    /// It waits only if it has nothing to give, and then no longer than until `stop` is set. If it has to
+    /// [give way](StopFlag::must_give_way), it gives an empty piece. A failure goes into a piece, for the source to give.
+    /// The source may also fire on the whole between two calls.
     fn take_piece(&mut self, firings: u64, stop: StopFlag<'_>) -> Option<(Self, u64)>;
 }
 

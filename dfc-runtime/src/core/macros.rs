@@ -100,6 +100,7 @@ feature_check!(require_system_time, "std", "this flow gives the times of its clo
 feature_check!(require_threads, "threads", "this flow was built for threads");
 feature_check!(require_cluster, "cluster", "this flow was built for a cluster");
 feature_check!(require_persist, "persist", "this flow has a persisted shuffle");
+feature_check!(require_checkpoints, "persist", "this flow was built with checkpoints");
 feature_check!(require_instrument, "instrument", "this flow was built with instruments");
 
 /// Stops the build with `message` and `cure` unless the type has the trait `bound`. The type may name the flow's `generics`.

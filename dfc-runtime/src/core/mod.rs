@@ -8,6 +8,8 @@ pub mod cause;
 pub mod clock;
 pub mod cut_off;
 pub mod divisible;
+#[cfg(feature = "std")]
+pub mod due;
 #[cfg(feature = "alloc")]
 pub mod error;
 pub mod fault;
@@ -20,6 +22,8 @@ pub mod macros;
 pub mod period;
 #[cfg(feature = "std")]
 pub mod poison;
+#[cfg(feature = "std")]
+pub mod position;
 pub mod progress;
 #[cfg(feature = "alloc")]
 pub mod pushed;

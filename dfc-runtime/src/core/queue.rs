@@ -25,11 +25,11 @@ pub trait Queue {
 
 /// Lends out `SIZE` elements at a time as one slice, and moves on by `STEP`.
 pub struct Window<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> {
-    elements: Vec<T, CAPACITY>,
+    pub(crate) elements: Vec<T, CAPACITY>,
     /// The elements before this have been consumed. They stay until their room is needed. If the step is longer than the
     /// window, some of them may have yet to arrive.
-    head: usize,
-    abandoned: u64,
+    pub(crate) head: usize,
+    pub(crate) abandoned: u64,
 }
 
 impl<T, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Window<T, CAPACITY, SIZE, STEP> {
@@ -125,8 +125,8 @@ pub fn rows<T, const ROWS: usize, const COLUMNS: usize>(elements: &[T]) -> &[[T;
 
 /// Gives its elements away, `SIZE` for each firing.
 pub struct Fifo<T, const CAPACITY: usize, const SIZE: usize> {
-    elements: Deque<T, CAPACITY>,
-    abandoned: u64,
+    pub(crate) elements: Deque<T, CAPACITY>,
+    pub(crate) abandoned: u64,
 }
 
 impl<T, const CAPACITY: usize, const SIZE: usize> Fifo<T, CAPACITY, SIZE> {

@@ -15,9 +15,9 @@ pub trait Rides<T> {
 /// A plain field beside a stream.
 pub struct Stamps<T, const CAPACITY: usize> {
     /// Each event's value, with how many of that event's elements are still queued.
-    events: Deque<(T, usize), CAPACITY>,
+    pub(crate) events: Deque<(T, usize), CAPACITY>,
     /// How many of the next elements lie between two windows.
-    skipped: usize,
+    pub(crate) skipped: usize,
 }
 
 impl<T, const CAPACITY: usize> Rides<T> for Stamps<T, CAPACITY> {
@@ -76,10 +76,10 @@ impl<T, const CAPACITY: usize> Stamps<T, CAPACITY> {
 /// A `gather` field beside a stream.
 pub struct Tags<T, const CAPACITY: usize> {
     /// Each event's value, with the place of that event's first element in the stream.
-    events: Deque<(T, u64), CAPACITY>,
+    pub(crate) events: Deque<(T, u64), CAPACITY>,
     /// The places of the next element to arrive, and of the next window.
-    end: u64,
-    start: u64,
+    pub(crate) end: u64,
+    pub(crate) start: u64,
 }
 
 impl<T, const CAPACITY: usize> Rides<T> for Tags<T, CAPACITY> {
@@ -126,7 +126,7 @@ pub fn bounded<T, const N: usize>(tags: impl Iterator<Item = T>) -> VArray<T, N>
 }
 
 /// Counts the windows of a node.
-pub struct WindowIndex(u64);
+pub struct WindowIndex(pub(crate) u64);
 
 impl WindowIndex {
     /// The count before the first window.

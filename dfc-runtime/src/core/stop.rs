@@ -49,6 +49,8 @@ struct Shared {
     /// Whether any loop or splay has been cut off, and how many of those had used up their grace.
     has_cut: AtomicBool,
     overdue: AtomicU32,
+    /// Whether a firing has gone without a retry that it had left.
+    has_cut_retry: AtomicBool,
     wakers: Mutex<Vec<Waker>>,
 }
 
@@ -161,6 +163,14 @@ impl Stop {
         }))
     }
 
+    /// Whether it has kept some event from going through the flow as it otherwise would.
+    #[cfg(feature = "persist")]
+    pub(crate) fn has_left_work_undone(&self) -> bool {
+        let has_cut =
+            |shared: &Arc<Shared>| [&shared.has_cut, &shared.has_cut_retry].iter().any(|it| it.load(Ordering::Relaxed));
+        self.is_aborted() || self.shared().is_some_and(has_cut)
+    }
+
     /// For a handle from [`Self::for_final_nodes`]: whether it has left their work unfinished.
     pub(crate) fn has_cut_final_nodes(&self) -> bool {
         self.is_aborted()
@@ -223,6 +233,8 @@ pub struct StopFlag<'s> {
 pub enum Rivals {
     /// Nothing.
     None,
+    /// Nothing but the next checkpoint.
+    Checkpoint,
     /// Sources that have had nothing to give, or doors.
     Idle,
     /// Sources that have input.
@@ -291,6 +303,7 @@ impl<'s> StopFlag<'s> {
         #[cfg(feature = "std")]
         let patience = Some(match rivals {
             Rivals::None => u32::MAX,
+            Rivals::Checkpoint => STOP_POLL_MILLISECONDS,
             Rivals::Idle => RIVAL_POLL_MILLISECONDS,
             Rivals::Busy => 0,
         });
@@ -349,6 +362,10 @@ impl StopFlag<'_> {
     /// How many loops and splays have used up their grace.
     pub(crate) fn overdue(self) -> u32 {
         self.shared.map_or(0, |shared| shared.overdue.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn note_cut_retry(self) {
+        self.shared.into_iter().for_each(|shared| shared.has_cut_retry.store(true, Ordering::Relaxed));
     }
 
     pub(crate) fn note_cut(self, is_overdue: bool) {

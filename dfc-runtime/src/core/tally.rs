@@ -39,7 +39,6 @@ impl Tally {
     }
 
     /// The fault is that of the first process that could not go on, or else of the first that had one.
-    #[cfg(feature = "cluster")]
     pub fn sum(tallies: Vec<Self>) -> Self {
         let add = |mut sum: Self, tally: Self| {
             sum.counts.iter_mut().zip(&tally.counts).for_each(|(sum, count)| sum.2 += count.2);
@@ -52,7 +51,6 @@ impl Tally {
         tallies.into_iter().reduce(add).unwrap_or_default()
     }
 
-    #[cfg(feature = "cluster")]
     pub fn is_incomplete(&self) -> bool {
         self.fault.as_ref().is_some_and(|fault| fault.0 != FaultKind::Unhandled)
     }
@@ -70,6 +68,21 @@ impl Tally {
         let offset =
             |own: Count| saved.get(&(own.node, own.kind as u8)).map_or(0, |count| count.wrapping_sub(own.count));
         flow.progress().offsets = flow.own_counts().into_iter().map(offset).collect();
+    }
+
+    /// Makes `flow` count on from a checkpoint. What is left in its tables and queues has come back with them.
+    #[cfg(feature = "persist")]
+    pub fn go_on_in(&self, flow: &mut impl Counted) {
+        use crate::CountKind::{Left, Unhandled};
+        let counts = self.counts.iter().filter(|count| count.1 != Left as u8).cloned().collect();
+        // The node may have been given a handler since.
+        let is_still_unhandled =
+            |node: &str| flow.own_counts().iter().any(|it| it.node == node && it.kind == Unhandled);
+        let fault =
+            self.fault.clone().filter(|(kind, node, _)| *kind == FaultKind::Unhandled && is_still_unhandled(node));
+        let own = Self { counts, fault };
+        own.set_counts(flow);
+        own.set_fault(flow);
     }
 
     /// Gives `flow` this fault. If that is its own, it keeps the error rather than only its text.

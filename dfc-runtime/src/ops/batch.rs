@@ -2,6 +2,11 @@
 
 use super::time::{EARLIEST, Keeper, Linked, NEVER, Output, Time, Timed};
 use crate::core::alarm::Alarm;
+#[cfg(feature = "persist")]
+use crate::state::{
+    checkpoint::{Loader, Part, Saver, Stored},
+    wire::Trouble,
+};
 
 /// The generated type for the `batch` inputs of one node.
 pub trait Batched: Linked {
@@ -31,9 +36,13 @@ pub struct Collected<B: Batched> {
     deadline: Time,
 }
 
+/// The items of a batch never wait for a watermark.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
+pub enum NoEvent {}
+
 impl<B: Batched> Keeper for Collected<B> {
     type Node = B;
-    type Event = core::convert::Infallible;
+    type Event = NoEvent;
     type Running = B::Columns;
     type Closed = ();
 
@@ -76,5 +85,18 @@ impl<B: Batched> Timed<Collected<B>> {
             alarm.set(deadline);
         }
         batch.length >= B::UPTO || batch.length > self.limit
+    }
+}
+
+#[cfg(feature = "persist")]
+impl<B: Batched<Columns: Stored>> Part for Collected<B> {
+    fn save(&mut self, out: &mut Saver) {
+        out.value(&self.columns);
+        out.value(&(self.length, self.deadline));
+    }
+
+    fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
+        self.columns = saved.value()?;
+        saved.value().map(|saved| (self.length, self.deadline) = saved)
     }
 }

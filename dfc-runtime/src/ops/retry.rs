@@ -57,7 +57,10 @@ impl Attempts<'_> {
         Some(wait)
     }
 
-    fn begin_unless(&self, is_stopped: bool) -> bool {
+    fn begin_unless(&self, stop: StopFlag<'_>) -> bool {
+        let is_stopped = stop.is_set();
+        #[cfg(feature = "std")]
+        is_stopped.then(|| stop.note_cut_retry());
         self.total.update(|total| total + u64::from(!is_stopped));
         !is_stopped
     }
@@ -69,7 +72,7 @@ impl Attempts<'_> {
         let Some(wait) = self.next_wait() else { return false };
         #[cfg(feature = "std")]
         sleep_unless_stopped(wait, stop);
-        self.begin_unless(stop.is_set())
+        self.begin_unless(stop)
     }
 
     /// The same on a task.
@@ -82,7 +85,7 @@ impl Attempts<'_> {
             wait = wait.saturating_sub(part);
         }
         tokio::task::coop::consume_budget().await;
-        self.begin_unless(stop.is_set())
+        self.begin_unless(stop)
     }
 }
 

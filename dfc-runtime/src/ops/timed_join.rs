@@ -5,6 +5,11 @@ use core::hash::Hash;
 use super::keyed::{Form, Lead, Matcher, TableFull};
 use super::time::{EARLIEST, Keeper, Late, Linked, NEVER, Output, Time, Timed};
 use crate::core::alarm::Alarm;
+#[cfg(feature = "persist")]
+use crate::state::{
+    checkpoint::{Loader, Part, Saver, Stored},
+    wire::Trouble,
+};
 
 /// The generated enum of the operands of a join with `N` inputs.
 pub trait Operands<const N: usize>: Linked + Sized {
@@ -45,6 +50,7 @@ pub struct Meeting<T: Operands<N>, const N: usize> {
     left: u64,
 }
 
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 struct Waiting<T> {
     operand: T,
     time: Packed,
@@ -53,6 +59,7 @@ struct Waiting<T> {
 
 /// A time with no alignment, so that it adds no padding to an entry.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 #[repr(Rust, packed)]
 struct Packed(Time);
 
@@ -167,5 +174,19 @@ impl<T: Operands<N>, const N: usize> Timed<Meeting<T, N>> {
     #[must_use]
     pub fn left(&self) -> u64 {
         self.keeper.left + self.keeper.matcher.left() + self.held()
+    }
+}
+
+/// No operand is active between two events.
+#[cfg(feature = "persist")]
+impl<T: Operands<N, Key: Stored> + Stored, const N: usize> Part for Meeting<T, N> {
+    fn save(&mut self, out: &mut Saver) {
+        out.value(&(self.oldest, self.left));
+        self.matcher.save(out);
+    }
+
+    fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
+        (self.oldest, self.left) = saved.value()?;
+        self.matcher.restore(saved)
     }
 }

@@ -24,3 +24,15 @@ impl<const PERIOD: u64> Timer<PERIOD> {
         out.extend(overdue.map(drop));
     }
 }
+
+/// A timer whose period has changed starts afresh.
+#[cfg(feature = "persist")]
+impl<const PERIOD: u64> crate::state::checkpoint::Part for Timer<PERIOD> {
+    fn save(&mut self, out: &mut crate::state::checkpoint::Saver) {
+        out.value(&(PERIOD, self.0));
+    }
+
+    fn restore(&mut self, saved: &mut crate::state::checkpoint::Loader<'_>) -> Result<(), crate::state::wire::Trouble> {
+        saved.value().map(|(period, due): (u64, Option<u64>)| self.0 = due.filter(|_| period == PERIOD))
+    }
+}

@@ -9,7 +9,7 @@ use super::cells::row_end;
 use super::dialect::{Dialect, is_blank};
 use super::header;
 use super::layout::Layout;
-use crate::io::{BadRow, Cursor, Format, Input, Lines, Row, Scan};
+use crate::io::{BadRow, Cursor, FirstRow, Format, Input, Lines, Row, Scan};
 
 /// The number and the text of each row that is at hand and not blank, and how to decode that.
 ///
@@ -89,8 +89,18 @@ impl<T: DeserializeOwned> Format for Csv<T> {
     /// Rows are decoded here too, until one has shown that the header fits.
     #[cold]
     fn begin(self, cursor: &mut Cursor, row: &Row, bytes: &[u8]) -> Result<bool, BadRow> {
+        if let (None, Some(first)) = (&cursor.heading, &cursor.first_row) {
+            cursor.heading = Some(Arc::new(self.layout(first)?));
+            cursor.is_settled = first.was_settled;
+            if cursor.is_settled {
+                return Ok(true);
+            }
+        }
         let Some(layout) = layout_of(cursor) else {
-            cursor.heading = Some(Arc::new(self.layout(row.number, bytes, cursor.follows_cr())?));
+            let first =
+                FirstRow { number: row.number, bytes: bytes.into(), has_cr: cursor.follows_cr(), was_settled: false };
+            cursor.heading = Some(Arc::new(self.layout(&first)?));
+            cursor.first_row = Some(first.into());
             cursor.is_settled = !self.dialect.has_header;
             return Ok(cursor.is_settled);
         };
@@ -107,7 +117,7 @@ impl<T: DeserializeOwned> Format for Csv<T> {
 
 impl<T: DeserializeOwned> Csv<T> {
     /// Takes the layout of a file from its first row.
-    fn layout(self, number: u64, bytes: &[u8], has_cr: bool) -> Result<Layout, BadRow> {
+    fn layout(self, &FirstRow { number, ref bytes, has_cr, .. }: &FirstRow) -> Result<Layout, BadRow> {
         let Self { dialect: Dialect { has_header, escapes_formulas, .. }, separator, .. } = self;
         let text = String::from_utf8_lossy(bytes);
         let is_padded = has_header && text.split(self.dialect.separator).skip(1).all(|name| name.starts_with(' '));

@@ -1,6 +1,6 @@
 use std::io;
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::dialect::Dialect;
 use super::encoder::Encoder;
@@ -44,5 +44,18 @@ impl Writer {
                 .for_each(|it| it.write(separator, buffer));
             Ok(())
         })
+    }
+}
+
+/// A checkpoint has the columns, so that a restart does not write the header again.
+impl Serialize for Writer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.first.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Writer {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Option::deserialize(deserializer).map(|first| Self { first, row: Encoder::default() })
     }
 }

@@ -85,9 +85,11 @@ impl Section {
 
 /// The state of a `dsp::Biquad`.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Cascade<const SECTIONS: usize> {
     /// The last two inputs, and the last two outputs of each section. The latest is first.
     pub(super) inputs: [f64; 2],
+    #[cfg_attr(feature = "serde", serde(with = "serde_with::As::<[serde_with::Same; SECTIONS]>"))]
     pub(super) outputs: [[f64; 2]; SECTIONS],
     since_flush: usize,
 }

@@ -16,6 +16,7 @@ const CIRCLE: f64 = 18_446_744_073_709_551_616.0;
 
 /// The state of a `dsp::Shift`. Its phase does not drift, and does not jump when its frequency changes.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Oscillator {
     /// The bits of the `turns` that the table is for.
     tuning: Option<u64>,
@@ -28,7 +29,9 @@ pub struct Oscillator {
     anchor: Complex64,
     /// What takes an anchor to the next.
     turn: Complex64,
+    #[cfg_attr(feature = "serde", serde(with = "serde_with::As::<[serde_with::Same; TABLE]>"))]
     cosines: [f32; TABLE],
+    #[cfg_attr(feature = "serde", serde(with = "serde_with::As::<[serde_with::Same; TABLE]>"))]
     sines: [f32; TABLE],
 }
 

@@ -17,7 +17,7 @@ pub struct Row {
 
 /// What the last row has left to be skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Leftover {
+pub enum Leftover {
     Nothing,
     /// The LF of a CRLF. The row does not wait to see whether one comes.
     LineFeed,
@@ -37,7 +37,7 @@ pub struct Cursor {
     pub unread: Range<usize>,
     /// The line that `unread` starts on.
     pub number: u64,
-    leftover: Leftover,
+    pub leftover: Leftover,
     pub scan: Scan,
     pub limit: Limit,
     /// Whether no more bytes follow `unread` in this part.
@@ -46,13 +46,23 @@ pub struct Cursor {
     #[cfg_attr(not(feature = "csv"), expect(dead_code, reason = "only CSV has a header"))]
     pub heading: Option<Arc<dyn Any + Send + Sync>>,
     pub is_settled: bool,
+    pub first_row: Option<Arc<FirstRow>>,
+}
+
+/// The row that a format has made its heading from. After a restart, it does so again.
+pub struct FirstRow {
+    pub number: u64,
+    pub bytes: Vec<u8>,
+    pub has_cr: bool,
+    /// Whether the cursor had been settled before the restart.
+    pub was_settled: bool,
 }
 
 impl Cursor {
     /// At the start of a part.
     pub fn new(limit: Limit) -> Self {
-        let (leftover, scan) = (Leftover::Nothing, Scan::default());
-        Self { unread: 0..0, number: 1, leftover, scan, limit, is_at_end: false, heading: None, is_settled: false }
+        let (leftover, (scan, heading, first_row)) = (Leftover::Nothing, Default::default());
+        Self { unread: 0..0, number: 1, leftover, scan, limit, is_at_end: false, heading, is_settled: false, first_row }
     }
 
     /// The next row that `format` gives, if `buffer` has all of it.

@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use same_file::Handle;
 
+use super::tail::Tail;
+
 /// How often a followed file is looked at for more.
 pub const POLL: Duration = Duration::from_millis(20);
-
-/// How many of the last bytes that were read of a followed file show that it is still the same text.
-const TAIL_BYTES: usize = 256;
 
 /// A file of up to this length is only read from start to end. Some that the kernel makes up allow nothing else.
 const SMALL_BYTES: u64 = 1 << 16;
@@ -33,14 +32,20 @@ pub struct Stretch {
 }
 
 impl Whole {
-    pub fn new(file: File, length: u64) -> Self {
-        Self { file: file.into(), position: 0, length }
+    /// `file` is at `position`.
+    pub fn new(file: File, position: u64, length: u64) -> Self {
+        Self { file: file.into(), position, length }
+    }
+
+    /// What comes before its position. [`Self::peek`] must have succeeded.
+    pub fn tail(&self) -> io::Result<Tail> {
+        let mut tail = Tail::blank(self.position);
+        Self { position: tail.start(), ..self.clone() }.read_exact(&mut tail.bytes).map(|()| tail)
     }
 
     /// Its first two bytes, if it can be read in stretches.
     pub fn peek(&self) -> Option<[u8; 2]> {
-        let mut start = [0; 2];
-        (self.length > SMALL_BYTES && read_at(&self.file, &mut start, 0).is_ok_and(|count| count == 2)).then_some(start)
+        (self.length > SMALL_BYTES).then(|| first_bytes(&self.file)).flatten()
     }
 
     /// Leaves the next `length` bytes for another thread to read, if there are so many. [`Self::peek`] must have succeeded.
@@ -65,6 +70,11 @@ impl Read for Whole {
     }
 }
 
+pub fn first_bytes(file: &File) -> Option<[u8; 2]> {
+    let mut start = [0; 2];
+    read_at(file, &mut start, 0).is_ok_and(|count| count == 2).then_some(start)
+}
+
 fn read_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<usize> {
     #[cfg(windows)]
     return std::os::windows::fs::FileExt::seek_read(file, buffer, position);
@@ -76,14 +86,15 @@ fn read_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<usize> {
 pub struct Followed {
     file: Handle,
     path: PathBuf,
-    tail: Vec<u8>,
+    /// It shows that the file still has the same text.
+    tail: Tail,
     /// It is gone once nobody wants what is read, which is how a thread that waits here learns to end.
     owner: Weak<()>,
 }
 
 impl Followed {
     pub fn new(file: File, path: PathBuf, owner: Weak<()>) -> io::Result<Self> {
-        Ok(Self { file: Handle::from_file(file)?, path, tail: Vec::new(), owner })
+        Ok(Self { file: Handle::from_file(file)?, path, tail: Tail::default(), owner })
     }
 
     /// A program goes on writing to the old file until it has opened the new one, so that counts once it has something in it.
@@ -95,9 +106,9 @@ impl Followed {
     /// Its length does not show that, since it may have grown again.
     fn was_cut(&self) -> io::Result<bool> {
         let (mut file, mut now) = (self.file.as_file(), Vec::new());
-        file.seek(SeekFrom::Current(-i64::try_from(self.tail.len()).map_err(io::Error::other)?))?;
-        file.take(self.tail.len() as u64).read_to_end(&mut now)?;
-        Ok(now != self.tail)
+        file.seek(SeekFrom::Current(-i64::try_from(self.tail.bytes.len()).map_err(io::Error::other)?))?;
+        file.take(self.tail.bytes.len() as u64).read_to_end(&mut now)?;
+        Ok(now != self.tail.bytes)
     }
 }
 
@@ -111,8 +122,7 @@ impl Read for Followed {
             // After a rotation, one more read takes what was written just before it.
             let count = self.file.as_file_mut().read(buffer)?;
             if count > 0 || has_ended {
-                self.tail.extend_from_slice(&buffer[count.saturating_sub(TAIL_BYTES)..count]);
-                self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+                self.tail.add(&buffer[..count]);
                 return Ok(count);
             }
             has_ended = self.is_replaced() || self.owner.strong_count() == 0;

@@ -16,7 +16,9 @@ mod output;
 mod part;
 mod piece;
 mod pump;
+mod rotation;
 mod rows;
+mod tail;
 mod utf8;
 
 pub use bad_row::BadRow;
@@ -31,7 +33,7 @@ pub(crate) use input::Progress;
 pub(crate) use format::Format;
 #[cfg(feature = "csv")]
 pub(crate) use {
-    cursor::{Cursor, Row},
+    cursor::{Cursor, FirstRow, Row},
     format::{Lines, Scan},
     line_feeds::BYTE_ORDER_MARK,
 };

@@ -1,10 +1,12 @@
 //! Sound files in the WAV format, as streams: neither reading nor writing needs to seek.
 
+mod place;
 mod reader;
 mod writer;
 
-pub(crate) use reader::Place;
-pub use reader::{Header, read};
+pub use place::Header;
+pub(crate) use place::Place;
+pub use reader::read;
 pub use writer::{finish, write};
 
 use crate::io::Encoding;

@@ -5,6 +5,7 @@ use std::io;
 use dfc_runtime::{Shard, StopFlag};
 use memchr::memmem;
 
+use super::place::{Header, Place, Rest};
 use super::{FLOAT, Format, PCM};
 use crate::io::{Encoding, Input, Progress};
 
@@ -13,38 +14,6 @@ const EXTENSIBLE: u16 = 0xfffe;
 const UNKNOWN_LENGTHS: [u32; 4] = [u32::MAX, 0x7fff_f000, 0x7fff_ffff, 0x8000_0000];
 /// A longer chunk is no format, and more zeros after the samples are not padding.
 const MOST_BYTES: usize = 1 << 16;
-
-/// What a file says before its samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Header {
-    /// Its format.
-    pub format: Format,
-    /// Its length. A file that was written to a pipe has none.
-    pub frames: Option<u64>,
-}
-
-/// How far the current file has been read.
-#[derive(Clone, Copy, Default)]
-pub enum Place {
-    #[default]
-    Start,
-    /// Before a chunk, once so many more bytes have been skipped.
-    Chunk(Option<Format>, u64),
-    /// After so many frames.
-    Samples(Header, u64),
-    /// After all the frames.
-    Rest(u64, Rest),
-}
-
-/// What follows the samples.
-#[derive(Clone, Copy, Default)]
-pub struct Rest {
-    start: [u8; 9],
-    length: u64,
-    has_data: bool,
-    /// Whether another WAV file follows, as after `cat`.
-    has_file: bool,
-}
 
 impl Header {
     /// Reads the header of the first file of `input`, which `wav::Read` can then go on with.
@@ -84,6 +53,8 @@ fn advance(input: &mut Input, channels: Option<u16>, shard: Shard, stop: StopFla
         input.wave = match step(input, place, channels.unwrap_or_default()).map_err(|why| input.refuse_file(why))? {
             Some(next) => next,
             None => match input.read_bytes(shard, stop)? {
+                // A file that is resumed comes with its place.
+                Progress::Read if !matches!(input.wave, Place::Start) => input.wave,
                 Progress::Read => place,
                 Progress::EndOfFile => check_end(place, input.unread().len())
                     .map(|()| Place::Start)

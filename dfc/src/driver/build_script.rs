@@ -86,6 +86,12 @@ impl Build {
         self
     }
 
+    /// Gives the flow checkpoints and `Flow::set_job`, which need the runtime's feature `persist`.
+    pub fn checkpoints(&mut self) -> &mut Self {
+        self.compiler.checkpoints();
+        self
+    }
+
     /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
     pub fn instrument(&mut self) -> &mut Self {
         self.compiler.instrument();

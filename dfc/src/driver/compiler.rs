@@ -107,6 +107,12 @@ impl Compiler {
         self
     }
 
+    /// Gives the flow checkpoints and `Flow::set_job`, which need the runtime's feature `persist`.
+    pub fn checkpoints(&mut self) -> &mut Self {
+        self.executors.has_checkpoints = true;
+        self
+    }
+
     /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
     pub fn instrument(&mut self) -> &mut Self {
         self.is_instrumented = true;
@@ -186,7 +192,10 @@ impl Compiler {
     fn passes(&self, source: &Source, problems: &mut Problems, watch: Watcher<'_>) -> Outcome {
         let threads = ("threads", self.executors.has_threads);
         let with_heap = [threads, ("cluster", self.executors.has_cluster), ("instrument", self.is_instrumented)];
-        if let Some((option, _)) = with_heap.into_iter().find(|&(_, is_set)| is_set && self.executors.has_no_heap) {
+        let checkpoints = ("checkpoints", self.executors.has_checkpoints);
+        if let Some((option, _)) =
+            with_heap.into_iter().chain([checkpoints]).find(|&(_, is_set)| is_set && self.executors.has_no_heap)
+        {
             return Err(Error::call(format!("`{option}` needs a heap, so it and `no-alloc` exclude one another")));
         }
         problems.budget.extra_copies =
@@ -217,7 +226,7 @@ impl Compiler {
         let passes = || {
             // Every vertex has its successors and a place in the order, and every cycle within an event has a way out.
             let mut graph = lower::lower(program, &mut flow.file, &mut ops, problems)?;
-            graph.is_instrumented = self.is_instrumented;
+            (graph.is_instrumented, graph.has_checkpoints) = (self.is_instrumented, self.executors.has_checkpoints);
             watch(Milestone::Wired(&graph));
             // Every input has a field that feeds it. From here on, nothing is damaged.
             let checked = analysis::check_fields(graph, &flow.file.damaged, problems)?;
@@ -225,7 +234,8 @@ impl Compiler {
             // What waits in a loop or a gather borrows only from what outlasts that. Nothing changes the graph from here on.
             let checked = analysis::hold_borrows(checked, problems)?;
             // The rates balance, no cycle starves, and every queue has a size that is enough.
-            let is_cut = checked.graph.persists() || checked.graph.timing.is_active() || checked.graph.waits.is_async;
+            let graph = &checked.graph;
+            let is_cut = graph.persists() || graph.has_checkpoints || graph.timing.is_active() || graph.waits.is_async;
             let schedule = analysis::schedule(&checked, self.executors.strategy, is_cut, problems)?;
             watch(Milestone::Scheduled(&checked, &schedule));
             self.executors.plan(checked, Rc::new(schedule), problems)

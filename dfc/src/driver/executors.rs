@@ -21,11 +21,13 @@ pub struct Analysis {
 
 /// The options that decide which executors there are, and how they run.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an option")]
 pub struct Executors {
     pub strategy: Strategy,
     pub has_no_heap: bool,
     pub has_threads: bool,
     pub has_cluster: bool,
+    pub has_checkpoints: bool,
 }
 
 impl Executors {
@@ -49,6 +51,7 @@ impl Executors {
         if self.has_no_heap {
             plan::refuse_heap(&checked.graph, &plan, problems);
         }
+        let saved = if self.has_checkpoints { plan::saved(&checked, &plan, problems) } else { plan::Saved::default() };
         // No node that runs a block ahead of another shares anything with it.
         let vectors = plan::vectorise(&checked, &schedule, &plan, self.strategy, !self.has_no_heap);
         // Where a successor may run later, no node can wait for room, so each fires as soon as it can.
@@ -92,7 +95,7 @@ impl Executors {
         let slots = Slots::new(&checked, &schedules, &on_caller);
         let has_handles = checked.graph.entries_of(EntryKind::Door).next().is_some()
             && (self.has_threads || self.has_own_handles(&checked.graph.program));
-        let sequential = Sequential { target: Target { schedule, plan }, vectors, has_handles, relays };
+        let sequential = Sequential { target: Target { schedule, plan }, vectors, has_handles, relays, saved };
         Some(Analysis { checked, slots, sequential, threads, cluster })
     }
 

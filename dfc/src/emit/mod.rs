@@ -35,13 +35,15 @@ pub fn emit(
     let pools = graph.live_functions().flat_map(|(_, it)| it.claimed());
     let pools = pools.filter(|it| it.1 == Taking::Item).map(|it| it.0).collect();
     let mut uses = Uses {
-        saved: graph.persistence.saved.iter().map(|it| it.0).collect(),
+        saved: graph.persistence.saved.iter().map(|it| it.0).chain(sequential.saved.states.clone()).collect(),
+        saved_waits: sequential.saved.waits.clone(),
         pools,
         handles: sequential.has_handles,
         claims: graph.waits.is_async,
         ..Uses::default()
     };
     let mut portable = Portable::new(graph);
+    portable.add_checkpointed(checked, &target.plan, &sequential.saved);
     others.iter().for_each(|backend| backend.prepare(graph, &mut uses, &mut portable));
     let (Target { schedule, plan }, vectors, uses) = (target, &sequential.vectors, &uses);
     let (halts, gauges, names) =
@@ -56,8 +58,10 @@ pub fn emit(
     let (flow, structs, events) = (main.flow(), main.structs(), main.events());
     let (handle, sizes) = (main.door_handle(), (uses.sizes || uses.handles).then(|| main.heap_sizes()));
     let lanes = main.paths().map(Path::lanes_struct);
-    let (work, persisted) = (main.work_enums(), main.persisted());
-    let counted = (graph.persists() || others.iter().any(|backend| backend.exchanges_counts())).then(|| main.counted());
+    let (work, persisted) = (main.work_enums(), main.persisted().or_else(|| main.checkpointed()));
+    let counted =
+        (graph.persists() || graph.has_checkpoints || others.iter().any(|backend| backend.exchanges_counts()))
+            .then(|| main.counted());
     let others = others.iter().map(|backend| backend.code(main));
     quote!(#preamble #confirmations #interface #(#builtins)* #flow #handle #sizes #structs #(#lanes)* #events #work #counted #persisted #(#others)*)
 }

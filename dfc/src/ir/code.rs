@@ -39,7 +39,11 @@ pub struct Uses {
     pub merged: BTreeSet<StateId>,
     /// The tables whose entries are collected from all processes.
     pub collected: BTreeSet<StateId>,
+    /// The states that a commit or a checkpoint saves, and the waits whose events a checkpoint does.
     pub saved: BTreeSet<StateId>,
+    pub saved_waits: BTreeSet<WaitId>,
+    /// The states that every process of a cluster has its own of, or some of the keys of.
+    pub spread: BTreeSet<StateId>,
     /// The pools that some node takes an item of.
     pub pools: BTreeSet<StateId>,
 }

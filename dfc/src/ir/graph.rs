@@ -45,6 +45,9 @@ pub struct Graph {
     pub damaged: Vec<VertexId>,
     /// Whether generated code measures it.
     pub is_instrumented: bool,
+    /// Whether the build has checkpoints, and the `final` nodes that also fire before each.
+    pub has_checkpoints: bool,
+    pub checkpoint_nodes: Vec<VertexId>,
 }
 
 pub struct Vertex {

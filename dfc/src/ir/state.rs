@@ -25,6 +25,8 @@ pub struct State {
     /// Whether it has a method `set_deferring`, by which it lets updates wait while nothing but the sources runs.
     pub defers: bool,
     pub snapshot: Snapshot,
+    /// What it is, as in "a guard", if checkpoints save it. They store these words, and a part whose words have changed no longer fits.
+    pub part: Option<String>,
     /// Why it needs a heap, as in "keeps a queue for each key".
     pub heap: Option<&'static str>,
     /// Why the nodes that use it run in order, as in "updates its queues in order".
@@ -100,6 +102,7 @@ impl State {
             combined: None,
             defers: false,
             snapshot: Snapshot::Needless,
+            part: None,
             heap: None,
             why_ordered: why_ordered.to_owned(),
             declaration: None,
@@ -109,7 +112,14 @@ impl State {
     /// A field of the user's `State`.
     pub fn of_user(name: Name, ty: TokenStream, contents: Vec<Field>) -> Self {
         let why_ordered = format!("uses state `{name}`");
-        Self { initial: None, contents, snapshot: Snapshot::Serde, ..Self::table(name, ty, quote!(), &why_ordered) }
+        let part = Some("a state".to_owned());
+        Self {
+            initial: None,
+            contents,
+            snapshot: Snapshot::Serde,
+            part,
+            ..Self::table(name, ty, quote!(), &why_ordered)
+        }
     }
 
     /// Whether the flow keeps it out of `State`.
@@ -120,6 +130,11 @@ impl State {
     /// Whether it is a state or a param of a node's that the flow makes itself.
     pub fn has_first_value(&self) -> bool {
         self.initial.is_some() && self.value.is_some()
+    }
+
+    /// The name of its type, if that is an input or an output of dfc-std, which a checkpoint saves as a place in its files.
+    pub fn file_type(&self) -> Option<&str> {
+        self.value.as_ref()?.path().strip_prefix("dfc_std::io::").filter(|name| ["Input", "Output"].contains(name))
     }
 
     pub fn partitions(&self) -> Option<u64> {

@@ -164,6 +164,11 @@ impl Graph {
         types.peek().is_some() && types.all(|ty| ty.is_some_and(Ty::is_plain_data))
     }
 
+    /// Whether `vertex` leads to a gather or a join, at which other events may be waiting for its own.
+    pub fn completes_other_events(&self, vertex: VertexId) -> bool {
+        self.leading_to(self.gathers.iter().map(|it| it.collect).chain(self.joins.keys().copied()))[vertex.index()]
+    }
+
     pub fn is_source(&self, vertex: VertexId) -> bool {
         self.function(vertex).is_some_and(Function::is_source)
     }

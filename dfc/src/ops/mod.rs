@@ -3,6 +3,7 @@
 mod aggregate;
 mod batch;
 mod body;
+mod checkpoint;
 mod exit;
 mod finals;
 mod gather;
@@ -30,6 +31,7 @@ pub fn all() -> Ops {
         Box::<aggregate::Aggregates>::default(),
         Box::<window::Windows>::default(),
         Box::<keyed_join::KeyedJoins>::default(),
+        Box::<checkpoint::CheckpointNodes>::default(),
         Box::new(finals::Finals),
         Box::new(stop::Stops),
         Box::<shuffle::Shuffles>::default(),

@@ -5,6 +5,7 @@
 mod ahead;
 mod blocks;
 mod build;
+mod checkpoints;
 mod crossings;
 mod errors;
 mod fire;
@@ -33,6 +34,7 @@ mod walk;
 pub use ahead::Ahead;
 pub use blocks::{BlockLoop, Blocks};
 pub use build::plan;
+pub use checkpoints::{Saved, saved};
 pub use heap::refuse_heap;
 pub use ir::{
     Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, GatheredField, Handover, MergedField, Operands,

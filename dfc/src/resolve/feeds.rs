@@ -12,7 +12,7 @@ impl Resolver<'_> {
     pub fn note_writers(&mut self, nodes: &[ast::Node], roles: &Roles<'_>) {
         for node in nodes {
             let is_door = roles.entries.get(&node.name.text).is_some_and(|(kind, _)| *kind == EntryKind::Door);
-            for name in node.inputs.iter().filter(|it| matches!(it.role, Role::State)).flat_map(|it| &it.name) {
+            for name in node.inputs.iter().filter(|it| matches!(it.role, Role::State { .. })).flat_map(|it| &it.name) {
                 let reading = self.written.entry(name.text.clone()).or_insert(Reading::Tuned);
                 *reading = if is_door { *reading } else { Reading::InOrder };
             }
@@ -34,9 +34,11 @@ impl Resolver<'_> {
         let inputs = node.inputs.iter().zip(fields).map(|(input, field)| {
             let told = field.ty.key.trim_start_matches("dfc_runtime::");
             let feed = match (&input.role, node.modifiers.sharded) {
-                (Role::State, _) => {
+                (&Role::State { is_transient }, _) => {
                     self.must_own(&field, "a state");
-                    return Some(Input::State(self.state(&field, input.first.as_ref()), field.span));
+                    let state = self.state(&field, input.first.as_ref());
+                    self.program.states[state].part.take_if(|_| is_transient);
+                    return Some(Input::State(state, field.span));
                 }
                 (Role::Param, _) => {
                     self.must_own(&field, "a param");

@@ -93,7 +93,7 @@ fn special(adapter: Adapter) -> Option<Adapter> {
     Some(adapter).filter(|adapter| !matches!(adapter, Adapter::Same))
 }
 
-fn spell(adapter: &Adapter) -> TokenStream {
+pub fn spell(adapter: &Adapter) -> TokenStream {
     let all = |adapters: &[Adapter]| adapters.iter().map(spell).collect_vec();
     match adapter {
         Adapter::Hasher => quote!(_),

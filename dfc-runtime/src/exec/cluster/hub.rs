@@ -28,6 +28,8 @@ pub enum Control {
     Gathered(#[serde(with = "serde_bytes")] Vec<u8>),
     /// The sender waits for the barrier with this number.
     Barrier(u64),
+    /// The same for a checkpoint, for which each process lets its sources take this long to end their turn.
+    Pause(u64, Duration),
     /// The sender's sources have ended, for this phase.
     SourcesEnded,
     /// The sender's `Stop` has fired.
@@ -82,6 +84,8 @@ pub struct Status {
     /// The last barrier that this process has begun, and the last that any process has asked for.
     pub round: u64,
     pub wanted_round: u64,
+    /// Until when the next barrier waits for the sources.
+    pub pause_until: Option<Instant>,
     pub peers: Vec<Peer>,
     /// Whether the `Stop` of any process has fired, and whether one has aborted.
     pub is_halted: bool,
@@ -217,6 +221,10 @@ impl Status {
             Control::Credit(stage, credit) => self.windows[stage * self.peers.len() + from].credit(credit),
             Control::Gathered(bytes) => self.peers[from].gathered.push_back(bytes),
             Control::Barrier(round) => self.wanted_round = self.wanted_round.max(round),
+            Control::Pause(round, _) if round <= self.round => {}
+            Control::Pause(round, patience) => {
+                (self.wanted_round, self.pause_until) = (round, Some(Instant::now() + patience));
+            }
             Control::SourcesEnded => self.peers[from].phases_ended += 1,
             Control::Halt { is_aborted } => (self.is_halted, self.is_aborted) = (true, self.is_aborted || is_aborted),
             Control::Heartbeat => {}

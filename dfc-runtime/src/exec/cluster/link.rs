@@ -1,6 +1,7 @@
 //! One process's end of a job, from the moment that all are connected until the network thread has ended.
 
 use super::outbox::Block;
+use core::sync::atomic::AtomicBool;
 use std::collections::BTreeMap;
 use std::format;
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,9 @@ use super::connect::connect;
 use super::handshake::Identity;
 use super::hosts::SYSTEM_RESOLVER;
 use super::hub::{Control, Hub};
+use super::pace::Pace;
 use super::{Cluster, network};
+use crate::core::due::Due;
 use crate::exec::threads::blame::catch;
 use crate::state::wire::{Decoder, Peers, Trouble, encode};
 use crate::{Shard, Stop};
@@ -25,16 +28,27 @@ pub struct Link {
     network: JoinHandle<()>,
     pub(super) combining: Mutex<Combining>,
     pub(super) can_unwind: bool,
+    pub(super) due: Due,
+    /// Set by a barrier at which all processes have paused for a checkpoint, and then the pace with which the sources go on.
+    pub(super) is_paused: AtomicBool,
+    pub(super) pace: Mutex<Option<Pace>>,
 }
 
 impl Link {
-    pub(super) fn open(cluster: &Cluster, identity: Identity, layout: Layout, stop: &Stop) -> Result<Self, Trouble> {
+    pub(super) fn open(
+        cluster: &Cluster,
+        identity: Identity,
+        layout: Layout,
+        stop: &Stop,
+        due: Due,
+    ) -> Result<Self, Trouble> {
         let sockets = connect(cluster, identity, stop, SYSTEM_RESOLVER)?;
         let hub = Arc::new(Hub::new(cluster.clone(), stop.clone(), layout.stages));
         let shared = hub.clone();
         let network = thread::Builder::new().name("dfc network".into()).spawn(move || network::serve(&shared, sockets));
         let network = network.map_err(|error| format!("cannot start a thread: {error}"))?;
-        Ok(Self { hub, network, combining: Mutex::default(), can_unwind: layout.can_unwind })
+        let (combining, is_paused, pace) = Default::default();
+        Ok(Self { hub, network, combining, can_unwind: layout.can_unwind, due, is_paused, pace })
     }
 
     /// Whether this is process 0.
@@ -49,10 +63,9 @@ impl Link {
         entries: &[(K, V)],
     ) -> Vec<(K, V)> {
         let collected = self.guard(|| {
-            self.hub.tell(0, Control::Gathered(encode(entries)?));
             let mut all = Vec::new();
-            for process in (0..self.shard().count).filter(|_| self.is_home()) {
-                all.extend(Decoder(&self.next_gathered(process)?).get::<Vec<(K, V)>>()?);
+            for bytes in self.gather(encode(entries)?)? {
+                all.extend(Decoder(&bytes).get::<Vec<(K, V)>>()?);
             }
             all.sort_by(|one, other| one.0.cmp(&other.0));
             Ok(all)
@@ -97,6 +110,11 @@ impl Peers for Link {
         self.hub.health()?;
         self.hub.tell_all(&Control::Gathered(bytes));
         (0..self.shard().count).map(|process| self.next_gathered(process)).collect()
+    }
+
+    fn gather(&self, bytes: Vec<u8>) -> Result<Vec<Vec<u8>>, Trouble> {
+        self.hub.tell(0, Control::Gathered(bytes));
+        (0..self.shard().count).filter(|_| self.is_home()).map(|process| self.next_gathered(process)).collect()
     }
 }
 

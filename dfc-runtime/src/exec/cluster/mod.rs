@@ -36,7 +36,7 @@ pub mod internal {
     pub use super::combine::Combiner;
     pub use super::link::{Layout, Link};
     pub use super::pace::JoinLoad;
-    pub use super::run::{Clustered, Task, run_cluster};
+    pub use super::run::{Clustered, Task, fire_checkpoint_nodes, run_cluster};
     pub use super::sender::unknown_tag;
     pub use super::session::Session;
     pub use super::stage::{ClusterStage, Sender};

@@ -45,12 +45,15 @@ struct Feeder {
     goal: u64,
 }
 
+#[derive(Clone)]
 pub struct Pace {
     feeders: [Feeder; FEEDERS],
     /// How far one period takes each feeder.
     strides: [u64; FEEDERS],
     lap: u64,
     has_joins: bool,
+    /// Whether the other processes have been told that the feeders have ended.
+    pub has_told_end: bool,
 }
 
 impl JoinLoad {
@@ -68,7 +71,7 @@ impl JoinLoad {
 impl Pace {
     pub fn new(processes: usize, has_joins: bool) -> Self {
         let feeder = Feeder { goal: if has_joins { 0 } else { u64::MAX }, ..Feeder::default() };
-        Self { feeders: [feeder; FEEDERS], strides: [1, processes as u64], lap: 1, has_joins }
+        Self { feeders: [feeder; FEEDERS], strides: [1, processes as u64], lap: 1, has_joins, has_told_end: false }
     }
 
     /// How many periods `feeder` may fire before the next barrier.

@@ -1,9 +1,12 @@
 //! One call of `run_cluster`: the tasks of a job in turn, and then one report for all its processes.
 
+use core::sync::atomic::Ordering::Relaxed;
+
 use super::handshake::Identity;
 use super::link::Link;
 use super::link::{Combining, Layout};
 use super::{Cluster, lock};
+use crate::core::due::Due;
 use crate::core::progress::Progress;
 use crate::core::tally::{Counted, Tally};
 use crate::state::wire::{JobIdentity, Trouble, exchange, hash_of, program_hash};
@@ -16,11 +19,13 @@ pub enum Task {
     Start,
     /// The sources, until they have ended.
     Sources,
+    /// The `checkpoint` nodes.
+    Checkpoint,
     /// The `final` nodes.
     Finish,
 }
 
-/// What `run_cluster` needs of a generated flow. Only one that persists has use for the provided methods.
+/// What `run_cluster` needs of a generated flow. Only one that has a job has use for the provided methods.
 pub trait Clustered: Counted {
     /// Does what comes before anything fires.
     fn prepare(&mut self, link: &Link);
@@ -34,6 +39,16 @@ pub trait Clustered: Counted {
     fn job(&self) -> JobIdentity {
         JobIdentity::default()
     }
+    /// What says when the job wants a checkpoint.
+    fn due(&self) -> Due {
+        Due::default()
+    }
+    /// Takes a checkpoint, and says whether it has. If it `is_last`, it does so only after a `Stop`.
+    fn take_checkpoint(&mut self, _: &Link, _is_last: bool) -> bool {
+        false
+    }
+    /// Removes the checkpoints of a job that is done.
+    fn end_job(&mut self, _: &Link) {}
     /// Takes up a job that was committed.
     fn resume(&mut self, _: &Link) {}
     /// Starts the next phase, if there is one.
@@ -57,7 +72,7 @@ pub fn run_cluster(
 ) -> Result<Report, RunError> {
     let is_new = flow.progress().start() && !flow.progress().is_finished();
     let link = if is_new {
-        identity(flow, layout, cluster).and_then(|identity| Link::open(cluster, identity, layout, stop))
+        identity(flow, layout, cluster).and_then(|identity| Link::open(cluster, identity, layout, stop, flow.due()))
     } else {
         Err("a flow that has started cannot join a cluster".into())
     };
@@ -109,11 +124,13 @@ fn work(flow: &mut impl Clustered, link: &Link) -> Result<(), Trouble> {
         if perform(flow, Task::Sources)? {
             share_stop(flow, link)?;
         }
-        if !flow.next_phase(link) {
+        if link.is_paused.swap(false, Relaxed) {
+            flow.take_checkpoint(link, false);
+        } else if !flow.next_phase(link) {
             break;
         }
     }
-    if share_faults(flow, link)? {
+    if share_faults(flow, link)? && !flow.take_checkpoint(link, true) && share_faults(flow, link)? {
         let (progress, stop) = flow.progress_and_stop();
         progress.end_input(stop);
         perform(flow, Task::Finish)?;
@@ -126,6 +143,7 @@ fn work(flow: &mut impl Clustered, link: &Link) -> Result<(), Trouble> {
     let all = Tally::sum(exchange(link, &Tally::of(flow))?);
     all.set_counts(flow);
     all.set_fault(flow);
+    flow.end_job(link);
     Ok(())
 }
 
@@ -167,6 +185,36 @@ macro_rules! phases_on_a_cluster {
 
         fn close(&mut self) {
             $crate::internal::close(self);
+        }
+    };
+}
+
+/// Fires the `checkpoint` nodes of `flow`, and tells it of their faults.
+pub fn fire_checkpoint_nodes(flow: &mut impl Clustered, link: &Link) {
+    flow.perform(Task::Checkpoint, link);
+    link.hub.faults.hand_over(flow.progress());
+}
+
+/// The methods of `Clustered` for a flow that is built with checkpoints.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! checkpoints_on_a_cluster {
+    () => {
+        fn job(&self) -> $crate::internal::JobIdentity {
+            self.checkpoints.identity()
+        }
+        fn due(&self) -> $crate::internal::Due {
+            self.checkpoints.due().clone()
+        }
+        fn take_checkpoint(&mut self, link: &$crate::internal::Link, is_last: bool) -> bool {
+            let begin = if is_last { $crate::internal::begin_last_cut } else { $crate::internal::begin_cut };
+            let ::core::option::Option::Some(pause) = begin(self, link) else { return false };
+            $crate::internal::fire_checkpoint_nodes(self, link);
+            $crate::internal::save_cut(self, link, pause);
+            true
+        }
+        fn end_job(&mut self, link: &$crate::internal::Link) {
+            $crate::internal::end_job(self, link);
         }
     };
 }

@@ -1,5 +1,6 @@
 //! One task of a job: fires the sources or the entries of the start or the end, while the flow is lent to the stages.
 
+use core::cell::Cell;
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use core::time::Duration;
 use std::format;
@@ -33,6 +34,7 @@ const STAND_IN_STACK_BYTES: usize = 32 << 20;
 pub struct Session<'s> {
     stages: Stages<'s>,
     feeders: Feeders<'s>,
+    asks_at: Cell<Instant>,
 }
 
 /// The feeder of process 0, and that of the sharded sources.
@@ -50,7 +52,11 @@ impl<'s> Session<'s> {
     pub fn new(link: &'s Link, feeders: Feeders<'s>, stages: &[&'s (dyn AnyStage + Sync)]) -> Self {
         let has_joins = stages.iter().any(|stage| !stage.lock().join_loads().is_empty());
         let pace = Pace::new(link.shard().count, has_joins).into();
-        Self { stages: Stages { link, all: stages.into(), pace, baton: ().into() }, feeders }
+        Self {
+            stages: Stages { link, all: stages.into(), pace, baton: ().into() },
+            feeders,
+            asks_at: Instant::now().into(),
+        }
     }
 
     /// Calls `fire` in process `process`, or in each in turn, and waits until all that follows is done everywhere.
@@ -63,15 +69,16 @@ impl<'s> Session<'s> {
                 if shard.owns(process) && !link.hub.halted[0].load(Relaxed) && !link.hub.is_aborted() {
                     fire(Sender::within_stages(&self.stages, first_later));
                 }
-                while !self.barrier(true)? {}
+                while !self.barrier(true, false)? {}
             }
             Ok(())
         });
     }
 
-    /// Gives each feeder turns of some periods until it has ended, and waits for all that follows.
+    /// Gives each feeder turns of some periods until it has ended or a checkpoint is due, and waits for all that follows.
     pub fn feed(&self) {
         let (stages, link, turns) = (&self.stages, self.stages.link, &Turns::default());
+        lock(&link.pace).take().into_iter().for_each(|pace| *lock(&stages.pace) = pace);
         thread::scope(|scope| {
             let builder = thread::Builder::new().name("dfc stand-in".into()).stack_size(STAND_IN_STACK_BYTES);
             let stand_in = builder.spawn_scoped(scope, || stand_in(stages, turns));
@@ -82,7 +89,10 @@ impl<'s> Session<'s> {
             link.hub.update(|_| turns.are_over.store(true, Relaxed));
             drop(stand_in.map(thread::ScopedJoinHandle::join));
         });
-        link.guard(|| self.serve_until_all_have_ended());
+        if !link.is_paused.load(Relaxed) {
+            link.guard(|| self.serve_until_all_have_ended());
+        }
+        *lock(&link.pace) = link.is_paused.load(Relaxed).then(|| lock(&stages.pace).clone());
     }
 
     fn take_turns(&self, turns: &Turns) -> Result<(), Trouble> {
@@ -106,6 +116,7 @@ impl<'s> Session<'s> {
             let fitting = u128::from(periods) * TURN.as_nanos() / started.elapsed().as_nanos().max(1);
             periods = u64::try_from(fitting).unwrap_or(u64::MAX).clamp(1, MOST_PERIODS.min(2 * periods));
             let patience = self.attend().unwrap_or(IDLE);
+            self.ask_for_pause();
             if is_idle == Some(true) {
                 hub.wait_at_most(patience, |status| status.has_packets(0) || status.is_barrier_wanted());
             }
@@ -123,7 +134,9 @@ impl<'s> Session<'s> {
             }
             stages.run_packets(0)?;
             while hub.status().is_barrier_wanted() {
-                self.barrier(false)?;
+                if self.barrier(false, true)? {
+                    return Ok(());
+                }
                 if !stages.link.is_ending_combining() {
                     break;
                 }
@@ -135,7 +148,9 @@ impl<'s> Session<'s> {
     fn serve_until_all_have_ended(&self) -> Result<(), Trouble> {
         let (stages, hub) = (&self.stages, &*self.stages.link.hub);
         lock(&stages.pace).end();
-        hub.tell_all(&Control::SourcesEnded);
+        if !core::mem::replace(&mut lock(&stages.pace).has_told_end, true) {
+            hub.tell_all(&Control::SourcesEnded);
+        }
         let phase = hub.status().peers[hub.cluster.index].phases_ended;
         let have_all_ended = |status: &Status| status.peers.iter().all(|peer| peer.phases_ended >= phase);
         hub.health()?;
@@ -143,13 +158,14 @@ impl<'s> Session<'s> {
         loop {
             let is_ready = |status: &Status| status.is_barrier_wanted() || have_all_ended(status);
             while !is_ready(&hub.status())
-                && let Some(patience) = self.attend()
+                && let Some(patience) = self.attend().or(stages.link.due.exists().then_some(IDLE))
             {
+                self.ask_for_pause();
                 hub.wait_at_most(patience, |status| is_ready(status) || status.has_packets(0));
                 stages.run_packets(0)?;
             }
             stages.run_until(0, is_ready)?;
-            if self.barrier(true)? {
+            if self.barrier(true, true)? {
                 return Ok(());
             }
         }
@@ -161,8 +177,18 @@ impl<'s> Session<'s> {
         self.feeders[0].filter(|_| link.is_home() && !link.hub.stop.is_stopped())?.lock().attend(IDLE, sender)
     }
 
-    fn barrier(&self, is_done: bool) -> Result<bool, Trouble> {
-        self.stages.barrier(Some(&|out| self.release_feeders(out)), is_done)
+    /// It asks again only after a while, since a barrier that a blocked source has missed has held the others up.
+    fn ask_for_pause(&self) {
+        let Link { hub, due, .. } = self.stages.link;
+        if let Some(patience) = due.patience().filter(|_| self.asks_at.get() <= Instant::now()) {
+            self.asks_at.set(Instant::now() + 2 * patience);
+            let round = hub.status().round + 1;
+            hub.tell_all(&Control::Pause(round, patience));
+        }
+    }
+
+    fn barrier(&self, is_done: bool, can_pause: bool) -> Result<bool, Trouble> {
+        self.stages.barrier(Some(&|out| self.release_feeders(out)), is_done, can_pause)
     }
 
     fn release_feeders(&self, out: Sender<'_>) {
@@ -191,10 +217,10 @@ fn stand_in(stages: &Stages<'_>, turns: &Turns) {
         link.guard(|| {
             stages.run_packets(0)?;
             // Combining can end only when the blocked source gives up its combiners, so that barrier has to wait for it.
-            if !link.is_ending_combining() {
+            if !link.is_ending_combining() && hub.status().pause_until.is_none_or(|until| until <= Instant::now()) {
                 long_turn = Some(turn);
                 if hub.status().is_barrier_wanted() {
-                    stages.barrier(None, false)?;
+                    stages.barrier(None, false, false)?;
                 }
             }
             Ok(())

@@ -24,6 +24,9 @@ struct Word {
     is_done: bool,
     is_ending_combining: bool,
     has_emptied_combiners: bool,
+    /// Whether it wants a checkpoint, and whether its sources are between two turns.
+    wants_pause: bool,
+    can_pause: bool,
     standing: Standing,
 }
 
@@ -62,13 +65,22 @@ impl Stages<'_> {
         }
     }
 
-    /// Waits with all processes until what was sent before has been through every stage, and says whether the task is done.
+    /// Waits with all processes until what was sent before has been through every stage, and says whether the task is done or has
+    /// paused for a checkpoint.
     ///
     /// `release_feeders` sends what the sources have combined. The stand-in has none, since a blocked source holds that.
-    pub fn barrier(&self, release_feeders: Option<&dyn Fn(Sender<'_>)>, is_done: bool) -> Result<bool, Trouble> {
+    pub fn barrier(
+        &self,
+        release_feeders: Option<&dyn Fn(Sender<'_>)>,
+        is_done: bool,
+        can_pause: bool,
+    ) -> Result<bool, Trouble> {
         let (link, hub) = (self.link, &*self.link.hub);
-        hub.status().round += 1;
-        let round = hub.status().round;
+        let round = {
+            let mut status = hub.status();
+            (status.round, status.pause_until) = (status.round + 1, None);
+            status.round
+        };
         let has_emptied_combiners = link.is_ending_combining() && release_feeders.is_some();
         if let Some(release) = release_feeders {
             release(Sender::within_stages(self, 0));
@@ -89,10 +101,18 @@ impl Stages<'_> {
         let (has_failed, is_ending_combining) = (!hub.faults.is_empty(), link.is_ending_combining());
         let has_halted = hub.halted[0].load(Relaxed);
         // This also keeps a process from sending its next events before all have seen the last of these.
-        let all = exchange(
-            link,
-            &Word { has_failed, has_halted, is_done, is_ending_combining, has_emptied_combiners, standing },
-        )?;
+        let (wants_pause, can_pause) = (link.due.is_due(), can_pause && !hub.stop.is_stopped());
+        let own = Word {
+            has_failed,
+            has_halted,
+            is_done,
+            is_ending_combining,
+            has_emptied_combiners,
+            wants_pause,
+            can_pause,
+            standing,
+        };
+        let all = exchange(link, &own)?;
         hub.faults.is_first_known.fetch_or(all.iter().any(|word| word.has_failed), Relaxed);
         hub.halted[0].fetch_or(all.iter().any(|word| word.has_halted), Relaxed);
         lock(&self.pace).plan(&all.iter().map(|word| word.standing).collect::<Vec<_>>());
@@ -103,6 +123,10 @@ impl Stages<'_> {
             link.end_combining();
             hub.want_barrier();
         }
-        Ok(!is_ending_combining && all.iter().all(|word| word.is_done))
+        let is_done = all.iter().all(|word| word.is_done);
+        let is_paused =
+            !(is_ending_combining || is_done) && all[0].wants_pause && all.iter().all(|word| word.can_pause);
+        link.is_paused.store(is_paused, Relaxed);
+        Ok(!is_ending_combining && is_done || is_paused)
     }
 }

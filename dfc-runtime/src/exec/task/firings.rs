@@ -2,7 +2,8 @@
 
 use core::pin::Pin;
 use core::task::{Context, Poll};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::vec::Vec;
 
 use futures_buffered::FuturesUnordered;
 use futures_core::Stream;
@@ -23,44 +24,71 @@ const MOST_WAITING: usize = 16_000_000;
 const PASSING_PER_FIRING: usize = 4;
 
 /// The events that have reached a place where they wait.
-pub struct WaitingEvents<T>(VecDeque<T>);
+pub struct WaitingEvents<T> {
+    /// Oldest first.
+    pub events: VecDeque<T>,
+    /// Whether a checkpoint saves them, so that it need not wait for them.
+    is_saved: bool,
+    /// Set if a firing that a `Stop` finds unfinished can be begun again after a restart.
+    copier: Option<Copier<T>>,
+}
+
+/// Turns an event into bytes, and back.
+type Copier<T> = (fn(&T) -> Option<Vec<u8>>, fn(&[u8]) -> Option<T>);
+
+#[cfg(feature = "persist")]
+impl<T: crate::state::checkpoint::Stored> WaitingEvents<T> {
+    /// Notes that checkpoints save them. Their node `is_repeatable` if its firings change no state.
+    pub fn set_saved(&mut self, is_repeatable: bool) {
+        use crate::state::wire::{Decoder, encode};
+        self.is_saved = true;
+        self.copier = is_repeatable.then_some((|event| encode(event).ok(), |bytes| Decoder(bytes).get().ok()));
+    }
+}
 
 impl<T> WaitingEvents<T> {
     /// None.
     #[must_use]
     pub const fn new() -> Self {
-        Self(VecDeque::new())
+        Self { events: VecDeque::new(), is_saved: false, copier: None }
     }
 
     /// Adds one.
     #[inline]
     pub fn push(&mut self, event: T) {
-        self.0.push_back(event);
+        self.events.push_back(event);
     }
 
     /// Takes out the oldest.
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
-        self.0.pop_front()
+        self.events.pop_front()
     }
 
     /// Drops them all.
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.events.clear();
+    }
+
+    /// Whether they go on after a `Stop`, in the job's next run.
+    #[inline]
+    #[must_use]
+    pub fn is_saved(&self) -> bool {
+        self.is_saved
     }
 
     /// Whether none waits.
     #[inline]
     #[must_use]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.events.is_empty()
     }
 
     /// Whether another can pass by the nodes that have these `limits`.
     #[inline]
     #[must_use]
     pub fn has_room_beside<const N: usize>(&self, limits: [usize; N]) -> bool {
-        self.0.len() / PASSING_PER_FIRING < limits.into_iter().max().unwrap_or(0)
+        self.events.len() / PASSING_PER_FIRING < limits.into_iter().max().unwrap_or(0)
     }
 
     /// The fault of `node` if a splay has left too many.
@@ -68,7 +96,7 @@ impl<T> WaitingEvents<T> {
     #[must_use]
     pub fn overflow(&self, node: &'static str) -> Option<Fault> {
         let limit = OverLimit { limit: MOST_WAITING };
-        (self.0.len() > MOST_WAITING).then(|| Fault::fatal(node, crate::cause!(limit)))
+        (self.events.len() > MOST_WAITING).then(|| Fault::fatal(node, crate::cause!(limit)))
     }
 }
 
@@ -109,6 +137,9 @@ pub struct Firings<'t, F, T> {
     /// Whether it has missed its last turn, because other nodes had used up tokio's budget.
     is_owed: bool,
     throttle: &'t Throttle,
+    /// How many firings have begun, and by its number a copy of the event of each that may have to begin again.
+    begun: usize,
+    copies: BTreeMap<usize, Option<Vec<u8>>>,
 }
 
 impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
@@ -117,7 +148,18 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
     pub fn new(throttle: &'t Throttle, limit: Option<usize>, keeps_order: bool) -> Self {
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
         let (running, outcomes) = (FuturesUnordered::new(), VecDeque::new());
-        Self { running, outcomes, first: 0, open: 0, limit, keeps_order, is_owed: false, throttle }
+        Self {
+            running,
+            outcomes,
+            first: 0,
+            open: 0,
+            limit,
+            keeps_order,
+            is_owed: false,
+            throttle,
+            begun: 0,
+            copies: BTreeMap::new(),
+        }
     }
 
     /// The most firings that can be under way, or finished and waiting.
@@ -131,7 +173,14 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
     #[inline]
     #[must_use]
     pub fn load<E>(&self, waiting: &WaitingEvents<E>) -> usize {
-        self.open + waiting.0.len()
+        self.open + waiting.events.len()
+    }
+
+    /// Whether it has events that have to go on before the leg can end.
+    #[inline]
+    #[must_use]
+    pub fn is_in_use<E>(&self, task: &TaskTurns<'_>, waiting: &WaitingEvents<E>) -> bool {
+        self.open > 0 || !(waiting.is_empty() || waiting.is_saved && task.is_pausing())
     }
 
     /// Whether another event could begin at once. So no event is read ahead of a rate.
@@ -155,13 +204,19 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
         let mut is_busy = false;
         // Under a rate, one begins at a time, and the poll below shows whether it has to wait.
         while self.open < self.limit
+            && !(waiting.is_saved && task.is_pausing())
             && !(self.throttle.has_rate() && (is_busy || self.throttle.is_held_back()))
             && let Some(event) = waiting.pop()
         {
             if self.open == 0 && self.running.capacity() == 0 {
                 self.running = FuturesUnordered::with_capacity(self.limit.min(FIRST_CAPACITY));
             }
-            self.running.push(begin(self.first.wrapping_add(self.outcomes.len()), event));
+            let number = if self.keeps_order { self.first.wrapping_add(self.outcomes.len()) } else { self.begun };
+            if let Some((copy, _)) = waiting.copier {
+                self.copies.insert(number, copy(&event));
+            }
+            self.running.push(begin(number, event));
+            self.begun = self.begun.wrapping_add(1);
             self.outcomes.extend(self.keeps_order.then_some(Outcome::Pending));
             (self.open, is_busy) = (self.open + 1, true);
         }
@@ -174,6 +229,7 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
                 self.outcomes[number.wrapping_sub(self.first)] = Outcome::Finished(result);
             } else {
                 self.outcomes.push_back(Outcome::Finished(result));
+                self.copies.remove(&number);
             }
             is_busy = true;
             // Each further firing that is ready would be polled in vain.
@@ -190,6 +246,9 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
         if let Outcome::Pending = self.outcomes.front()? {
             return None;
         }
+        if self.keeps_order {
+            self.copies.remove(&self.first);
+        }
         (self.first, self.open) = (self.first.wrapping_add(1), self.open - 1);
         self.outcomes
             .pop_front()
@@ -205,8 +264,15 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
     #[cold]
     fn cut_after_stop<E>(&mut self, task: &mut TaskTurns<'_>, waiting: &mut WaitingEvents<E>, cut: Cut) -> u64 {
         let (is_overdue, mut dropped) = (task.is_overdue(), 0);
-        if cut != Cut::Outputs || is_overdue {
-            dropped = waiting.0.len();
+        if waiting.is_saved && is_overdue {
+            self.put_back(waiting);
+        }
+        // In a job, a source may have moved its position for an event that it has yet to give.
+        if cut == Cut::Source && task.is_job() && !is_overdue {
+            return 0;
+        }
+        if !waiting.is_saved && (cut != Cut::Outputs || is_overdue) {
+            dropped = waiting.events.len();
             waiting.clear();
             self.outcomes.extend(core::iter::repeat_with(|| Outcome::Dropped).take(dropped));
             self.open += dropped;
@@ -217,10 +283,23 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
             self.outcomes.iter_mut().filter(|it| matches!(it, Outcome::Pending)).for_each(|it| *it = Outcome::Dropped);
             self.open = self.outcomes.len();
         }
-        if dropped > 0 {
+        if dropped > 0 && !(cut == Cut::Source && task.is_job()) {
             task.note_cut();
         }
         dropped as u64
+    }
+
+    /// Drops the firings whose results have not gone on, and lets their events wait again, if it has copies of them.
+    fn put_back<E>(&mut self, waiting: &mut WaitingEvents<E>) {
+        let Some((_, read)) = waiting.copier else { return };
+        let Some(events) = self.copies.values().map(|copy| read(copy.as_ref()?)).collect::<Option<Vec<E>>>() else {
+            return;
+        };
+        self.open -= events.len();
+        events.into_iter().rev().for_each(|event| waiting.events.push_front(event));
+        self.running = FuturesUnordered::new();
+        self.copies.clear();
+        self.outcomes.truncate(self.open);
     }
 
     /// Adds the time for which the flow has stood still to each time-out.
@@ -233,5 +312,6 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
     pub fn clear(&mut self) {
         (self.running, self.open) = (FuturesUnordered::new(), 0);
         self.outcomes.clear();
+        self.copies.clear();
     }
 }

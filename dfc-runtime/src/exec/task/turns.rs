@@ -10,6 +10,7 @@ use tokio::time::{Instant, Sleep};
 use crate::StopFlag;
 use crate::core::alarm::Alarm;
 use crate::core::cut_off::GRACE;
+use crate::core::due::{Due, Leg};
 use crate::core::progress::Progress;
 use crate::ops::retry::STOP_POLL;
 
@@ -22,8 +23,14 @@ const EAGER_POLLS: u32 = 16;
 const LONGEST_SOURCE_POLL: Duration = Duration::from_millis(8);
 
 /// The state of the loop that takes a flow through one phase of its run.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of one another")]
 pub struct TaskTurns<'s> {
     stop: StopFlag<'s>,
+    due: Due,
+    leg: Leg,
+    /// Whether this round lets what is under way finish, for a checkpoint. The first never does, so that each leg gets on.
+    is_pausing: bool,
+    has_had_round: bool,
     stopped_at: Option<Instant>,
     has_halted: bool,
     /// When the flow last returned to the reader of its exit, if it has not been polled since.
@@ -49,6 +56,10 @@ impl<'s> TaskTurns<'s> {
     pub fn new(stop: StopFlag<'s>) -> Self {
         Self {
             stop,
+            due: Due::default(),
+            leg: Leg::First,
+            is_pausing: false,
+            has_had_round: false,
             stopped_at: None,
             has_halted: false,
             left_at: None,
@@ -62,6 +73,30 @@ impl<'s> TaskTurns<'s> {
             has_idle_source: false,
             sleep: None,
         }
+    }
+
+    /// Makes it one `leg` of a phase, which ends early when a checkpoint is `due`.
+    #[must_use]
+    pub fn until(self, due: Due, leg: Leg) -> Self {
+        Self { due, leg, ..self }
+    }
+
+    /// Whether no event starts, and the events that a checkpoint saves stay where they wait.
+    #[inline]
+    #[must_use]
+    pub fn is_pausing(&self) -> bool {
+        self.is_pausing
+    }
+
+    /// Whether the events at the doors wait too. After a `Stop` they could not wait for the next run.
+    #[inline]
+    #[must_use]
+    pub fn holds_doors(&self) -> bool {
+        self.is_pausing && !self.stop.is_set()
+    }
+
+    pub(super) fn is_job(&self) -> bool {
+        self.due.exists()
     }
 
     /// Notes that tokio has polled the flow.
@@ -85,6 +120,10 @@ impl<'s> TaskTurns<'s> {
     pub fn begin_round(&mut self) -> bool {
         (self.patience, self.has_idle_source) = (Duration::MAX, false);
         self.is_spent |= !tokio::task::coop::has_budget_remaining();
+        if self.due.exists() && !self.is_spent {
+            let is_due = core::mem::replace(&mut self.has_had_round, true) && self.due.holds_up();
+            self.is_pausing = is_due || self.leg == Leg::Aside || self.stop.is_set();
+        }
         !self.is_spent
     }
 
@@ -123,7 +162,7 @@ impl<'s> TaskTurns<'s> {
     #[inline]
     #[must_use]
     pub fn admits(&self) -> bool {
-        !self.has_halted && !self.stop.is_set()
+        !self.has_halted && !self.is_pausing && !self.stop.is_set()
     }
 
     /// Whether the run is to end at once.
@@ -158,9 +197,10 @@ impl<'s> TaskTurns<'s> {
         is_halted
     }
 
-    /// Ends the phase.
-    pub fn conclude(self, progress: &mut Progress) {
+    /// Ends the leg, and says whether it has made way for a checkpoint, after which its phase goes on.
+    pub fn conclude(self, progress: &mut Progress) -> bool {
         progress.set_halted(self.has_halted);
+        self.holds_doors() && !self.has_halted && self.leg != Leg::Aside
     }
 
     /// Notes whether a plain source that had room has given an event.
@@ -181,7 +221,7 @@ impl<'s> TaskTurns<'s> {
 
     /// Gives the task up until there may be more to do.
     pub fn pause(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.stop.exists() {
+        if self.stop.exists() || self.due.exists() {
             self.patience = self.patience.min(STOP_POLL);
         }
         if self.has_idle_source {

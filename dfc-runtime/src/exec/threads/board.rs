@@ -34,6 +34,7 @@ pub(super) struct Inbox<T> {
     pub rings: Vec<RingEntry<T>>,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of one another")]
 pub(super) struct Board<T> {
     pub lanes: Vec<Lane<T>>,
     pub feeders: Feeders,
@@ -42,6 +43,9 @@ pub(super) struct Board<T> {
     pub firing: usize,
     /// Whether the workers are to make way for one thread.
     pub is_pausing: bool,
+    /// Whether they are to make way for a checkpoint. That waits until a feeder has had a turn, so that each stretch gets on.
+    pub is_cutting: bool,
+    pub has_fed: bool,
     pub has_ended: bool,
 }
 
@@ -112,7 +116,7 @@ impl<T> Lane<T> {
 impl<T> Board<T> {
     /// Whether feeders get turns. A pause waits until no batch waits for a guard.
     pub fn feeds(&self, run: &Run) -> bool {
-        (!self.is_pausing || self.lanes[0].let_in > 0) && !self.has_backlog(run)
+        (!(self.is_pausing || self.is_cutting) || self.lanes[0].let_in > 0) && !self.has_backlog(run)
     }
 
     /// Moves the items in the ring of `feeder` to the batch.
@@ -138,7 +142,7 @@ impl<T> Board<T> {
     pub fn is_done(&self) -> bool {
         self.lanes.iter().all(|lane| lane.is_idle() && lane.jobs.is_empty())
             && !self.feeders.any(State::Busy)
-            && (self.is_pausing || !self.feeders.any(State::Free))
+            && (self.is_pausing || self.is_cutting || !self.feeders.any(State::Free))
     }
 }
 
@@ -149,7 +153,16 @@ impl<T> Inbox<T> {
             (0..=run.shape.detached_depth).map(|lane| Lane::new(run, lane, mem::take(&mut streaks))).collect();
         let changed = lanes.iter().map(|_| Condvar::new()).collect();
         let (entries, rings) = (0..run.shape.feeders).map(|_| ring()).unzip();
-        let board = Board { lanes, feeders, rings, firing: 0, is_pausing: false, has_ended: false };
+        let board = Board {
+            lanes,
+            feeders,
+            rings,
+            firing: 0,
+            is_pausing: false,
+            is_cutting: false,
+            has_fed: false,
+            has_ended: false,
+        };
         Self { board: Mutex::new(board), changed, supervisor: Condvar::new(), rings: entries }
     }
 

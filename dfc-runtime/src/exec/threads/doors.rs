@@ -28,7 +28,7 @@ impl<T> Doorway<T> {
             fire(Some(*event));
         }
         let bell = self.bell();
-        while has_sources && done < periods && !bell.has_rung() {
+        while has_sources && done < periods && !bell.has_rung() && !run.due.holds_up() {
             has_sources = fire(None);
             done += 1;
         }

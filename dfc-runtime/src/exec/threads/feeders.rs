@@ -9,6 +9,7 @@ use crate::ops::keyed::Lead;
 /// After a splay, turns are so short that the table has room even if each period gives a fraction of this many operands.
 const FEARED_OUTPUTS: u64 = 1 << 16;
 
+#[derive(Clone)]
 pub(super) struct Feeders {
     all: Vec<Feeder>,
     next: usize,
@@ -49,6 +50,11 @@ impl Feeders {
 
     pub fn any(&self, state: State) -> bool {
         self.all.iter().any(|feeder| feeder.state == state)
+    }
+
+    /// How many have not ended.
+    pub fn live(&self) -> usize {
+        self.all.iter().filter(|feeder| feeder.state != State::Ended).count()
     }
 
     /// Gives a free feeder a turn of up to `most` periods.

@@ -105,6 +105,13 @@ impl<'s, T> Inlet<'s, T> {
         self.run.drops(Position::entering(self.lane))
     }
 
+    /// Whether a feeder is to end its turn for a checkpoint.
+    #[inline]
+    #[must_use]
+    pub fn must_pause(&self) -> bool {
+        self.run.due.holds_up()
+    }
+
     /// Notes a failure with no handler.
     #[cold]
     pub fn unhandled(&mut self, node: &'static str, streak: &mut Streak, cause: impl FnOnce() -> Cause) {

@@ -60,10 +60,11 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// for its nodes with no handler.
     #[must_use]
     pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], streaks: &[Streak]) -> Self {
+        let feeders = unpoisoned(run.paused.lock()).take().unwrap_or_else(|| Feeders::new(&run.shape, leads));
         Self {
             run,
             turns: Turns::new(&run.shape),
-            inbox: Inbox::new(run, Feeders::new(&run.shape, leads), Streaks(streaks.to_vec())),
+            inbox: Inbox::new(run, feeders, Streaks(streaks.to_vec())),
             queues: (0..run.shape.detached_depth).map(|_| [JobQueue::new(), JobQueue::new()]).collect(),
             locks: Locks::new(items.to_vec()),
         }
@@ -74,7 +75,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// The calling thread fires no node, since its stack may be too small for that.
     pub fn work(&self, feed: Feed<'_, T>, carry: Carry<'_, T>, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) -> bool {
         let run @ Run { threads, shape, .. } = self.run;
-        run.live_feeders.store(shape.feeders, Relaxed);
+        run.live_feeders.store(self.inbox.lock().feeders.live(), Relaxed);
         run.is_attending.store(false, Relaxed);
         let serve = |lane, is_spare| self.ending_on_panic(|| self.serve(lane, feed, carry, is_spare));
         thread::scope(|scope| {
@@ -94,7 +95,11 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             });
             self.dismiss_job_threads();
         });
-        self.inbox.lock().feeders.any(State::Free)
+        let board = self.inbox.lock();
+        let goes_on = board.feeders.any(State::Free);
+        *unpoisoned(run.paused.lock()) =
+            (goes_on && board.is_cutting && !board.is_pausing).then(|| board.feeders.clone());
+        goes_on
     }
 
     /// What all the threads of the run share.
@@ -177,6 +182,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             let doors_wait = board.is_pausing && run.shape.doors == DoorUse::BesideSources;
             paused_at = doors_wait.then(|| paused_at.unwrap_or_else(Instant::now));
             board.is_pausing &= paused_at.take_if(|it| it.elapsed() >= PAUSE_PATIENCE).is_none();
+            board.is_cutting = board.has_fed && run.due.holds_up();
             let next_look = (lane == 0).then(|| board.look_at_rings(&inbox.rings)).flatten();
             let own = &mut board.lanes[lane];
             if is_spare && own.spares > own.let_in {
@@ -190,6 +196,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
                 && board.feeds(run)
                 && let Some(turn) = board.feeders.begin_turn(run.pace.batch_periods())
             {
+                board.has_fed = true;
                 drop(board);
                 board = self.take_turn(turn, feed, carry);
             } else if board.is_done() {
@@ -197,8 +204,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
                 inbox.wake_lanes(&board);
                 inbox.supervisor.notify_one();
             } else {
-                let waits =
-                    [has_items.then(|| LINGER.saturating_sub(age)), next_look, doors_wait.then_some(PAUSE_PATIENCE)];
+                let call_off = (doors_wait || board.is_cutting).then_some(PAUSE_PATIENCE);
+                let waits = [has_items.then(|| LINGER.saturating_sub(age)), next_look, call_off];
                 board = inbox.sleep(board, lane, waits.into_iter().flatten().min());
             }
         }

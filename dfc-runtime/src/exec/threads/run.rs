@@ -8,12 +8,14 @@ use std::vec::Vec;
 
 use super::Threads;
 use super::blame::{cancel, catch};
+use super::feeders::Feeders;
 use super::halt::{Halt, Position};
 use super::pace::Pace;
 use super::shape::{DoorUse, Shape};
 use super::sync::{self, thread::Scope, unpoisoned};
 use crate::core::announcer::{Announcer, RUN_GOES_ON};
 use crate::core::cause::Cause;
+use crate::core::due::Due;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::progress::Progress;
 use crate::exec::doors::IS_IN_RUN;
@@ -42,6 +44,12 @@ pub trait Threaded {
         false
     }
 
+    /// What says when the flow's job wants a checkpoint.
+    fn due(&self) -> Due {
+        Due::default()
+    }
+    /// Takes a checkpoint if one is due. No entries of aggregates wait afterwards.
+    fn take_checkpoint(&mut self) {}
     /// Whether a handle has sent an event through a door.
     fn was_pushed_to(&self) -> bool {
         false
@@ -77,6 +85,9 @@ pub struct Run {
     pub(super) live_feeders: AtomicUsize,
     /// Whether a feeder has nothing left but the alarm, and so no longer counts among those.
     pub(super) is_attending: AtomicBool,
+    pub(super) due: Due,
+    /// The feeders while the workers pause for a checkpoint, so that none gets further ahead by it.
+    pub(super) paused: Mutex<Option<Feeders>>,
 }
 
 /// Runs `flow` to its end.
@@ -90,16 +101,25 @@ pub fn run_threads<F: Threaded>(
     stop: Option<Stop>,
     threads: Threads,
 ) -> Result<Report, RunError> {
-    let mut run = Run::new(shape, stop, threads);
+    let mut run = Run { due: flow.due(), ..Run::new(shape, stop, threads) };
     let was_in_run = IS_IN_RUN.replace(true);
     let outcome = catch(|| {
         flow.begin();
         let mut goes_on = true;
         while goes_on && !flow.progress().is_finished() {
             goes_on = run.pace.is_alone() || run.on_workers(flow);
-            if goes_on && !flow.progress().is_finished() {
+            if unpoisoned(run.paused.lock()).is_some() {
+                flow.take_checkpoint();
+            } else if goes_on && !flow.progress().is_finished() {
                 let needs_feeder = |flow: &F| shape.doors == DoorUse::BesideSources && flow.was_pushed_to();
-                let alone = |flow: &mut F| run.pace.run_alone(|count| !needs_feeder(flow) && flow.run_periods(count));
+                let run_periods = |flow: &mut F, count| {
+                    if run.due.is_due() {
+                        flow.take_checkpoint();
+                        flow.set_deferring(true);
+                    }
+                    !flow.progress().is_finished() && !needs_feeder(flow) && flow.run_periods(count)
+                };
+                let alone = |flow: &mut F| run.pace.run_alone(|count| run_periods(flow, count));
                 goes_on = deferring(flow, F::set_deferring, alone) || run.pace.wait_for_doors();
             }
             goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
@@ -119,7 +139,7 @@ pub fn run_threads<F: Threaded>(
 
 impl Run {
     pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
-        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending) = Default::default();
+        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending, due, paused) = Default::default();
         let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
         Self {
             threads,
@@ -133,6 +153,8 @@ impl Run {
             helpers,
             live_feeders,
             is_attending,
+            due,
+            paused,
         }
     }
 

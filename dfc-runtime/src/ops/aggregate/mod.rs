@@ -16,6 +16,8 @@ mod quantile;
 mod read;
 #[cfg(feature = "alloc")]
 mod rows;
+#[cfg(feature = "persist")]
+mod saved;
 mod single;
 #[cfg(feature = "threads")]
 mod splittable;

@@ -99,6 +99,7 @@ impl<'de, const N: usize> serde::Deserialize<'de> for Quantile<N> {
 }
 
 /// The quantile of the entries that have not expired.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct RecentQuantile {
     sketch: Sketch<{ usize::MAX }>,
     q: f64,
@@ -132,6 +133,7 @@ impl RecentQuantile {
 
 /// The quantile of a pane, or of several that have been merged. It is read by a scan of its buckets.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct MergedQuantile {
     counts: BTreeMap<Bucket, u64>,
     q: f64,

@@ -276,6 +276,14 @@ impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize, const MOVES: bool>
         }
     }
 
+    /// As [`iter`](Self::iter), with no copy of a key that is not packed.
+    #[cfg(feature = "persist")]
+    pub fn lend_all(&self) -> impl Iterator<Item = (alloc::borrow::Cow<'_, K>, &V)> {
+        use alloc::borrow::Cow;
+        let packed = self.packed().map(|(key, value)| (Cow::Owned(F::key(F::sortable(key))), value));
+        packed.chain(self.unpacked().map(|(key, value)| (Cow::Borrowed(key), value)))
+    }
+
     /// In an order that differs from run to run.
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
         let packed = self.packed().map(|(key, value)| (F::key(F::sortable(key)), value));

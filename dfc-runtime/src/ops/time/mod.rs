@@ -3,6 +3,8 @@
 mod errors;
 mod keeper;
 mod links;
+#[cfg(feature = "persist")]
+mod saved;
 mod shortcut;
 mod table;
 mod units;

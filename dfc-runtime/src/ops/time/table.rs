@@ -30,7 +30,7 @@ type Step<K> = (Option<<K as Keeper>::Running>, Option<<K as Keeper>::Closed>, O
 pub struct Timed<K: Keeper> {
     pub(crate) marks: Watermarks,
     pub(crate) shortcut: Shortcut,
-    waiting: Waiting<K::Event>,
+    pub(super) waiting: Waiting<K::Event>,
     pub(crate) keeper: K,
     pub(crate) limit: usize,
     /// What it has set the alarm for.

@@ -39,6 +39,14 @@ impl<E> Waiting<E> {
         }
     }
 
+    /// All of them, in the order of their arrival.
+    #[cfg(feature = "persist")]
+    pub fn by_arrival(&self) -> impl Iterator<Item = (Place, &E)> {
+        let mut all: alloc::vec::Vec<_> = self.in_order.iter().chain(&self.others).collect();
+        all.sort_by_key(|entry| entry.arrival);
+        all.into_iter().map(|entry| (entry.place, &entry.event))
+    }
+
     #[inline]
     pub fn first(&self) -> Option<Place> {
         self.in_order.front().max(self.others.peek()).map(|entry| entry.place)

@@ -12,7 +12,7 @@ pub type Place = (Time, u64);
 
 pub struct Watermarks {
     /// One for each shard of each origin, in the order of their tags. An origin's shards are added when one is first heard of.
-    marks: Vec<Mark>,
+    pub(super) marks: Vec<Mark>,
     /// The tags of the sources and tables that have ended.
     ended: Vec<u64>,
     /// No event can come before this place any more. Its time is the table's watermark.
@@ -22,18 +22,18 @@ pub struct Watermarks {
 }
 
 #[derive(Clone, Copy)]
-struct Mark {
-    tag: u64,
-    origin: &'static Origin,
-    watermark: Time,
+pub(super) struct Mark {
+    pub tag: u64,
+    pub origin: &'static Origin,
+    pub watermark: Time,
     /// When it was last heard from, by the clock.
     heard: u64,
-    state: State,
-    failures: u64,
+    pub state: State,
+    pub failures: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+pub(super) enum State {
     Live,
     Quiet,
     Ended,
@@ -54,7 +54,7 @@ impl Watermarks {
     }
 
     #[inline]
-    fn prepare(&mut self, links: &Links) {
+    pub(super) fn prepare(&mut self, links: &Links) {
         if self.marks.is_empty() {
             self.add_origins(links);
         }
@@ -70,7 +70,7 @@ impl Watermarks {
     }
 
     #[inline]
-    fn index_of(&mut self, links: &Links, tag: u64) -> usize {
+    pub(super) fn index_of(&mut self, links: &Links, tag: u64) -> usize {
         self.prepare(links);
         self.marks.binary_search_by_key(&tag, |mark| mark.tag).unwrap_or_else(|_| self.add_shards(tag))
     }
@@ -80,9 +80,12 @@ impl Watermarks {
     fn add_shards(&mut self, tag: u64) -> usize {
         let (number, Shard { index, count }) = (number_in(tag), shard_in(tag));
         let Some(first) = self.marks.iter().position(|mark| mark.origin.number == number) else { return usize::MAX };
-        let whole = self.marks[first];
+        // A job that has resumed with another number of processes has the shards of its checkpoint.
+        let known = first..first + self.marks[first..].iter().take_while(|mark| mark.origin.number == number).count();
+        let slowest = self.marks[known.clone()].iter().min_by_key(|mark| mark.watermark);
+        let whole = *slowest.unwrap_or(&self.marks[first]);
         let shards = (0..count).map(|index| Mark { tag: tag_of(number, Shard { index, count }), ..whole });
-        self.marks.splice(first..=first, shards);
+        self.marks.splice(known, shards);
         first + index
     }
 

@@ -8,6 +8,7 @@ use crate::ops::aggregate::internal::WideSum;
 
 /// Any function over the entries that have not expired.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Recent<A>(Stacks<A>);
 
 impl<A: Aggregate> Recent<A> {
@@ -43,6 +44,7 @@ impl<T: Copy + Debug + Default + Into<i128> + TryFrom<i128>> Recent<WideSum<T>> 
 
 /// `count()` of the entries that have not expired.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct RecentCount(u64);
 
 impl RecentCount {

@@ -4,6 +4,7 @@ use alloc::collections::VecDeque;
 
 /// `merge` takes a later part into an earlier one, in every method.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Stacks<T> {
     /// Each of the first `front` has been merged with all the later ones among those.
     parts: VecDeque<T>,

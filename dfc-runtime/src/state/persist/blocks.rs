@@ -3,7 +3,7 @@
 //! A block is `dfcb`, the format's version in 2 bytes, the length of its events in 4, and then those as one LZ4 block.
 //! Numbers have their least significant byte first. Its place and its XXH3 checksum are in the manifest.
 
-use super::folder::BlockFile;
+use crate::state::job::folder::BlockFile;
 use std::format;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::vec::Vec;
@@ -11,10 +11,10 @@ use std::vec::Vec;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::folder::cannot;
-use super::header;
 use crate::Shard;
 use crate::core::fault::Fault;
+use crate::state::job::folder::cannot;
+use crate::state::job::seal::header;
 use crate::state::wire::{Decoder, Encoder, Trouble};
 
 /// A block is the same in every format of the manifest so far.

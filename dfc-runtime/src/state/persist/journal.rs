@@ -3,14 +3,14 @@
 use std::vec;
 use std::vec::Vec;
 
-use super::Job;
 use super::blocks::{Reader, Writer};
 use super::description::Description;
-use super::folder::{Folder, temporary_blocks};
 use super::manifest::{Identity, Manifest, Origin};
 use crate::core::source::Source;
 use crate::core::tally::{Counted, Tally};
-use crate::state::wire::{Alone, Decoder, Encoder, JobIdentity, Peers, Trouble, exchange};
+use crate::state::job::Job;
+use crate::state::job::folder::{Folder, MANIFEST, temporary_blocks};
+use crate::state::wire::{Alone, Decoder, Encoder, JobIdentity, Peers, Trouble, exchange, together};
 
 /// What a flow with a persisted shuffle knows of its job.
 pub struct Journal {
@@ -94,7 +94,11 @@ pub fn open<F: Persisted>(flow: &mut F, peers: &dyn Peers) {
         processes: shard.count,
         hash: crate::ops::shuffle::sample(),
     };
-    let opened = job.map(|job| Folder::open(&job, shard.index)).transpose().and_then(|folder| {
+    let open_folder = |job: Job| match job.period {
+        Some(_) => Err("a flow with a `persist` shuffle takes no checkpoints, so leave `Job::checkpoint` out".into()),
+        None => Folder::open(&job, shard.index, MANIFEST),
+    };
+    let opened = job.map(open_folder).transpose().and_then(|folder| {
         for (number, spool) in flow.spools().into_iter().enumerate() {
             let file = folder.as_ref().map_or_else(temporary_blocks, |folder| folder.create_draft(number))?;
             *spool.writer = Writer::open(file, &[], spool.partitions)?;
@@ -177,19 +181,9 @@ pub fn close(flow: &mut impl Persisted) {
     flow.spools().into_iter().for_each(|spool| (*spool.writer, *spool.reader) = (Writer::new(), Reader::new()));
     let Some(Run { folder: Some(folder), earlier_failures, .. }) = flow.journal().run.take() else { return };
     let has_failed = flow.progress().is_incomplete() || Tally::of(flow).unhandled() > earlier_failures;
-    if !(has_failed && folder.manifest().exists()) {
+    if !(has_failed && folder.latest().exists()) {
         folder.remove().unwrap_or_else(|trouble| give_up(flow, &trouble));
     }
-}
-
-/// The first trouble that any process has.
-pub(super) fn together<T>(peers: &dyn Peers, result: Result<T, Trouble>) -> Result<T, Trouble> {
-    let troubles = exchange(peers, &result.as_ref().err().cloned())?;
-    let elsewhere = troubles
-        .into_iter()
-        .enumerate()
-        .find_map(|(process, trouble)| Some(std::format!("in process {process}: {}", trouble?)));
-    result.and_then(|value| elsewhere.map_or(Ok(value), Err))
 }
 
 pub(super) fn give_up(flow: &mut impl Persisted, trouble: &str) {

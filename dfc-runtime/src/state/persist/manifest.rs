@@ -6,12 +6,11 @@ use std::string::String;
 use std::vec::Vec;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::blocks::Entry;
-use super::header;
 use crate::core::tally::Tally;
-use crate::state::wire::{Decoder, Encoder, Trouble};
+use crate::state::job::seal::{header, seal, unseal};
+use crate::state::wire::{Decoder, Trouble};
 
 const FORMAT_1: [u8; 6] = header(*b"dfcm", 1);
 const FORMAT_2: [u8; 6] = header(*b"dfcm", 2);
@@ -50,17 +49,12 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn to_bytes(&self, origin: Origin) -> Result<Vec<u8>, Trouble> {
-        let mut encoder = Encoder { bytes: FORMAT_2.into(), trouble: None };
-        encoder.put(&(self, origin));
-        encoder.bytes.extend(xxh3_64(&encoder.bytes).to_le_bytes());
-        encoder.take()
+        seal(FORMAT_2, &(self, origin))
     }
 
     /// `None` if it is damaged, or of an unknown format. One of format 1 has no origin.
     pub fn from_bytes(bytes: &[u8]) -> Option<(Self, Option<Origin>)> {
-        let (content, _) =
-            bytes.split_last_chunk().filter(|(content, checksum)| xxh3_64(content).to_le_bytes() == **checksum)?;
-        match content.split_first_chunk()? {
+        match unseal(bytes)? {
             (&FORMAT_1, rest) => Some((Decoder(rest).get().ok()?, None)),
             (&FORMAT_2, rest) => Decoder(rest).get().ok().map(|(manifest, origin)| (manifest, Some(origin))),
             _ => None,

@@ -7,16 +7,14 @@ mod blocks;
 mod canonical;
 mod description;
 mod files;
-mod folder;
 mod input;
-mod job;
 mod journal;
 mod manifest;
 mod optional;
 mod resume;
 mod shared;
 
-pub use job::Job;
+pub use manifest::Manifest;
 
 pub mod internal {
     pub use super::blocks::{Reader, Writer};
@@ -26,10 +24,4 @@ pub mod internal {
     pub use super::optional::{Optional, Saved, Unsaved};
     pub use super::resume::resume;
     pub use super::shared::{Replaced, WrittenThrough};
-}
-
-/// How a block or a manifest begins: four letters, and the version of its format.
-const fn header([a, b, c, d]: [u8; 4], format: u16) -> [u8; 6] {
-    let [low, high] = format.to_le_bytes();
-    [a, b, c, d, low, high]
 }

@@ -7,13 +7,13 @@ use std::path::Path;
 use std::vec::Vec;
 use std::{format, fs, io};
 
-use super::Job;
 use super::blocks::{Reader, Writer};
 use super::description::Description;
-use super::folder::Folder;
-use super::journal::{Persisted, Run, give_up, replay, together};
+use super::journal::{Persisted, Run, give_up, replay};
 use super::manifest::{Manifest, Origin};
-use crate::state::wire::{Decoder, Peers, Trouble, exchange, hash_of, program_hash};
+use crate::state::job::Job;
+use crate::state::job::folder::Folder;
+use crate::state::wire::{Decoder, Peers, Trouble, exchange, hash_of, program_hash, together};
 
 /// After the `initial` nodes, which may have given the sources their first state: resumes the job if it can.
 pub fn resume(flow: &mut impl Persisted, peers: &dyn Peers) {
@@ -70,7 +70,7 @@ fn origin(flow: &mut impl Persisted, job: &Job) -> Result<Origin, Trouble> {
 
 /// Input that differs in every run, such as a time in a state, would otherwise prevent each resume with no sign of why.
 fn explain_other_input(job: &Job, folder: &Folder, origin: Origin) {
-    let committed = fs::read(folder.manifest()).ok().and_then(|bytes| Manifest::from_bytes(&bytes)?.1);
+    let committed = fs::read(folder.latest()).ok().and_then(|bytes| Manifest::from_bytes(&bytes)?.1);
     let why = match committed {
         Some(_) if origin.input.is_none() => {
             "dfc cannot tell from the state of its sources whether it has the same input: give it `Job::input`"
@@ -96,7 +96,7 @@ fn common_commit(
         let is_whole = |number, entries| Reader::open(folder.open_blocks(number).ok(), entries, peers.shard()).verify();
         files.all(|(number, entries)| is_whole(number, entries)).then_some(manifest)
     };
-    let own = [folder.manifest(), folder.earlier_manifest()].map(|path| committed(&path));
+    let own = [folder.latest(), folder.earlier()].map(|path| committed(&path));
     let name = |manifest: &Manifest| (manifest.attempt, manifest.phase);
     let all = exchange(peers, &own.iter().flatten().map(name).collect::<Vec<_>>())?;
     match own.map(|manifest| manifest.filter(|manifest| all.iter().all(|commits| commits.contains(&name(manifest))))) {

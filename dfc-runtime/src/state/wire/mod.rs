@@ -78,6 +78,12 @@ impl Encoder {
         self.put_as::<AsBytes, [u8]>(if inner.trouble.is_none() { &inner.bytes } else { &[] });
     }
 
+    /// All the bytes.
+    #[cfg(any(feature = "cluster", feature = "persist"))]
+    pub(crate) fn finish(self) -> Result<Vec<u8>, Trouble> {
+        self.trouble.map_or(Ok(self.bytes), Err)
+    }
+
     /// The bytes so far.
     #[cfg(any(feature = "cluster", feature = "persist"))]
     pub(crate) fn take(&mut self) -> Result<Vec<u8>, Trouble> {

@@ -1,8 +1,11 @@
+mod mark;
 mod pieces;
+mod resume;
 mod samples;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
 
 use dfc_runtime::{Shard, StopFlag};
@@ -13,6 +16,7 @@ use typed_arena::Arena;
 pub use self::samples::Progress;
 
 use self::pieces::Division;
+use self::resume::Resumed;
 use self::samples::Converted;
 use super::block::Block;
 use super::claim::Claim;
@@ -36,9 +40,17 @@ const READ_BYTES: usize = 1 << 16;
 /// assert_eq!(block.next().transpose()?, Some(("one", 1)));
 /// # Ok::<(), std::io::Error>(())
 /// ```
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Input {
+    origin: Origin,
     /// The parts whose turn has not come, each with its place in the list, by which shards deal them out.
-    parts: VecDeque<(usize, Part)>,
+    parts: VecDeque<(usize, Turn)>,
+    /// The places of the parts whose turn has come. A followed file is never among them, since it is never done.
+    begun: Vec<usize>,
+    /// This process among those of a job that share the list.
+    shard: Shard,
+    /// Whether the cursor has been put in the middle of a file since the last piece was taken.
+    has_jumped: bool,
     open: Option<Open>,
     has_begun: bool,
     /// It is given up at the end of the input.
@@ -59,14 +71,47 @@ pub struct Input {
     pub(crate) wave_rate: Option<u32>,
 }
 
+/// What an input was made from.
+#[derive(Clone)]
+enum Origin {
+    Files(Arc<[PathBuf]>),
+    Followed(PathBuf),
+    Stream,
+}
+
+enum Turn {
+    New(Part),
+    Resumed(Box<Resumed>),
+}
+
+impl Origin {
+    fn paths(&self) -> &[PathBuf] {
+        match self {
+            Self::Files(paths) => paths,
+            Self::Followed(path) => std::slice::from_ref(path),
+            Self::Stream => &[],
+        }
+    }
+
+    fn part(&self, place: usize) -> Part {
+        Part::File { path: self.paths()[place].clone(), file: None, is_followed: matches!(self, Self::Followed(_)) }
+    }
+}
+
 impl Input {
     /// The most bytes in a line or a row, unless [`limit`](Self::limit) says otherwise.
     pub const DEFAULT_LIMIT: usize = 16 << 20;
 
     fn of(parts: impl IntoIterator<Item = Part>) -> Self {
         let mut input = Self::empty();
-        input.parts = parts.into_iter().enumerate().collect();
-        input.claim = Some(Claim::new(input.parts.iter().filter_map(|(_, part)| part.path())));
+        let parts: Vec<Part> = parts.into_iter().collect();
+        input.origin = match &parts[..] {
+            [Part::Stream { .. }] => Origin::Stream,
+            [Part::File { path, is_followed: true, .. }] => Origin::Followed(path.clone()),
+            files => Origin::Files(files.iter().filter_map(Part::path).map(Path::to_owned).collect()),
+        };
+        input.claim = Some(Claim::new(parts.iter().filter_map(Part::path)));
+        input.parts = parts.into_iter().map(Turn::New).enumerate().collect();
         input
     }
 
@@ -74,7 +119,11 @@ impl Input {
         let (parts, open, has_begun, claim, buffer, repaired, division, shows_progress, progress) = Default::default();
         let rows = Rows::new(Cursor::new(Limit { bytes: Self::DEFAULT_LIMIT, wraps: false }));
         Self {
+            origin: Origin::Stream,
             parts,
+            begun: Vec::new(),
+            shard: Shard::WHOLE,
+            has_jumped: false,
             open,
             has_begun,
             claim,
@@ -253,20 +302,38 @@ impl Input {
 
     /// Says whether a part was left.
     fn open_next(&mut self, shard: Shard) -> io::Result<bool> {
-        if !std::mem::replace(&mut self.has_begun, true) {
+        if !self.has_begun {
             self.parts.retain(|(place, _)| shard.owns(*place));
-            self.progress = self.shows_progress.then(|| bar(self.parts.iter().map(|it| it.1.length()).sum()));
+            let lengths = self.parts.iter().map(|it| if let Turn::New(part) = &it.1 { part.length() } else { None });
+            self.begin_with(self.shows_progress.then(|| lengths.sum()).flatten());
         }
-        let Some((place, part)) = self.parts.pop_front() else {
+        let Some((place, mut turn)) = self.parts.pop_front() else {
             self.progress.take().inspect(ProgressBar::finish_and_clear);
             self.claim = None;
             return Ok(false);
         };
-        self.parts.extend(part.successor().map(|next| (place, next)));
-        self.rows.name = part.name();
-        self.restart();
-        self.open = Some(part.open(self.progress.as_ref(), self.is_text)?);
+        let successor = match &mut turn {
+            Turn::New(part) => part.successor(),
+            Turn::Resumed(resumed) => resumed.successor.take(),
+        };
+        if self.parts.is_empty() {
+            self.parts.extend(successor.map(|next| (place, Turn::New(next))));
+        }
+        self.begun.extend(matches!(self.origin, Origin::Files(_)).then_some(place));
+        match turn {
+            Turn::Resumed(resumed) => self.take_up(*resumed),
+            Turn::New(part) => {
+                self.rows.name = part.name();
+                self.restart();
+                self.open = Some(part.open(self.progress.as_ref(), self.is_text, 0)?);
+            }
+        }
         Ok(true)
+    }
+
+    /// `length` is that of all that there is to read, if it is known.
+    fn begin_with(&mut self, length: Option<u64>) {
+        (self.has_begun, self.progress) = (true, self.shows_progress.then(|| bar(length)));
     }
 }
 

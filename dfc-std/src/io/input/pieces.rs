@@ -29,10 +29,14 @@ pub enum Division {
 impl Divisible for Input {
     fn take_piece(&mut self, firings: u64, stop: StopFlag<'_>) -> Option<(Self, u64)> {
         let (after, next) = sync_channel(1);
-        let (before, pool) = self.divide();
+        let (mut before, pool) = self.divide();
         let wanted = usize::try_from(firings).unwrap_or(usize::MAX);
         let taken = self.take_bytes(wanted, &pool, stop).unwrap_or_else(|error| Some((Bytes::Failed(error), 1)));
-        let Some((bytes, lines)) = taken else {
+        if std::mem::take(&mut self.has_jumped) {
+            before = self.divide().0;
+        }
+        let nothing = || self.has_given_way(stop).then(|| (Bytes::Read(pool.buffer(0), 0), 0));
+        let Some((bytes, lines)) = taken.or_else(nothing) else {
             self.division = Some(Division::Divided(before, pool));
             return None;
         };

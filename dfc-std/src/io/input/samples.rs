@@ -15,6 +15,19 @@ pub struct Converted {
     taken: usize,
 }
 
+impl Converted {
+    /// Those that have not been given.
+    pub fn left(&self) -> &[f32] {
+        &self.floats[self.taken / size_of::<f32>()..]
+    }
+}
+
+impl From<Vec<f32>> for Converted {
+    fn from(floats: Vec<f32>) -> Self {
+        Self { floats, taken: 0 }
+    }
+}
+
 /// What came of asking for more bytes.
 pub enum Progress {
     /// There may be more now.
@@ -51,7 +64,8 @@ impl Input {
         } else {
             self.wait_for_bytes(size, shard, stop).inspect(|_| {
                 let count = self.unread().len() / size * size;
-                if is_converted {
+                // A file that is resumed comes with the floats that it had.
+                if is_converted && !self.has_converted() {
                     self.convert(count, encoding, 127.5);
                 }
             })
@@ -61,7 +75,7 @@ impl Input {
 
     /// Says `false` at the end.
     fn wait_for_bytes(&mut self, count: usize, shard: Shard, stop: StopFlag<'_>) -> io::Result<bool> {
-        while self.unread().len() < count {
+        while self.unread().len() < count && !self.has_converted() {
             match self.read_bytes(shard, stop)? {
                 Progress::EndOfFile if !self.unread().is_empty() => {
                     let left = self.unread().len();

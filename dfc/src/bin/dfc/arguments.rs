@@ -78,6 +78,11 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Show what a job has saved: its age, the positions of its sources, and the size of each part
+    Job {
+        /// The folder that `Job::new` was given, or that of one job in it
+        folder: PathBuf,
+    },
     /// Make a crate with a flow that runs at once
     New {
         /// The folder to make, which also names the crate
@@ -149,6 +154,9 @@ pub struct Flow {
     /// Also generate `run_cluster`
     #[arg(long)]
     cluster: bool,
+    /// Give the flow checkpoints, from which a job goes on after a restart
+    #[arg(long)]
+    checkpoints: bool,
     /// Make the flow measure itself: a profile, a trace and taps
     #[arg(long)]
     instrument: bool,
@@ -171,6 +179,7 @@ impl Flow {
         self.no_alloc.then(|| compiler.no_alloc());
         self.threads.then(|| compiler.threads());
         self.cluster.then(|| compiler.cluster());
+        self.checkpoints.then(|| compiler.checkpoints());
         self.instrument.then(|| compiler.instrument());
         self.deny_warnings.then(|| compiler.deny_warnings());
         compiler

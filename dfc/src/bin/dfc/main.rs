@@ -56,6 +56,7 @@ fn run(command: &Command, messages: MessageFormat) -> Result<u8, Error> {
         }
         Command::Dump { flow } => print(&dfc::tools::dump(&flow.compiler(), &flow.read()?)?)?,
         Command::Fmt { paths, check } => return Ok(format::run(paths, *check)),
+        Command::Job { folder } => print(&dfc_runtime::internal::list_jobs(folder).map_err(Error::Call)?)?,
         Command::New { name, origin } => new::run(name, origin)?,
         Command::Lsp { .. } => return dfc::tools::serve().map(|has_shut_down| u8::from(!has_shut_down)),
         Command::Completions { shell } => {

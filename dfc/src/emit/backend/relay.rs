@@ -40,19 +40,23 @@ impl Backend for Relay {
             (with_doors(quote!(self.doorway.begin(self.stop.is_some());)), with_doors(quote!(self.doorway.discard();)));
         let (bell, listen) =
             (with_doors(quote!(let @bell = self.doorway.bell();)), with_doors(quote!(if @bell.has_rung() { break; })));
-        let waiting = main.fire_waiting(&quote!(take));
+        let (waiting, checkpoint) = (main.fire_waiting(&quote!(take)), main.checkpoint_if_due());
+        let due = main.with_checkpoints(quote!(let @due = self.checkpoints.due().clone();));
+        let [is_due, pause] =
+            [quote!(|| @due.is_due()), quote!(if @due.is_due() { break; })].map(|it| main.with_checkpoints(it));
         let serve = main.fire_events(&quote!(@waiting)).map(|fire| {
             quote! {
                 fn serve_doors(&mut self, @stopping: &@Stop) {
-                    while !self.has_ended() { let @Some(@waiting) = self.doorway.wait(@stopping) else { return }; #fire }
+                    while !self.has_ended() { let @Some(@waiting) = self.doorway.wait(@stopping) else { return }; #fire #checkpoint }
                 }
             }
         });
         let next = main.lone_path().map_or(quote!(#period.then_some(1)), Path::call_next);
-        let has_rung = with_doors(quote!(|| @bell.has_rung())).unwrap_or(quote!(|| false));
+        let has_rung = with_doors(quote!(@bell.has_rung())).unwrap_or(quote!(false));
+        let has_rung = quote!(|| #has_rung #is_due);
         let relay = main.lone_path().filter(|path| path.can_relay()).map(|path| path.call_relay(&has_rung));
         let relay =
-            relay.map(|call| quote!(fn relay(&mut self, @relay: &@Relay<'_>) { #bell #split #call })).into_iter();
+            relay.map(|call| quote!(fn relay(&mut self, @relay: &@Relay<'_>) { #bell #due #split #call })).into_iter();
         let threads =
             if relay.len() == 0 { quote!({ let _ = threads; @Threads::new(1) }) } else { quote!(threads.into()) };
         let outputs = main.graph.live_functions().flat_map(|(_, it)| &it.outputs).map(|it| &it.ty);
@@ -69,11 +73,13 @@ impl Backend for Relay {
 
                 fn run_blocks(&mut self, count: u32) -> @Option<u64> {
                     #waiting
+                    #checkpoint
+                    #due
                     if self.has_ended() { return @None; }
                     #bell
                     #split
                     let mut @carried = 0;
-                    for _ in 0..count { @carried += #next?; #listen }
+                    for _ in 0..count { @carried += #next?; #listen #pause }
                     @Some(@carried)
                 }
 

@@ -113,7 +113,9 @@ impl<'a> Emitter<'a> {
             let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
             let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
             let settle = sweep.as_ref().filter(|_| !is_lazy);
-            let must_end = self.sources_must_end();
+            // A later run starts with a whole period, so joined sources finish theirs.
+            let is_whole = self.graph.has_checkpoints && period.sources.len() > 1;
+            let must_end = if is_whole { self.is_halted() } else { self.sources_must_end() };
             quote! {
                 #make_room
                 #call;

@@ -89,6 +89,7 @@ impl Emitter<'_> {
         self.schedule.can_give_way(self.graph, source)
             && match (self.host.polls_sources(), has_clock) {
                 _ if self.graph.waits.is_async => true,
+                _ if self.graph.has_checkpoints && !(has_rivals() && self.graph.live_functions().any(pairs)) => true,
                 (true, _) => has_clock,
                 (false, true) => self.ring().is_some() || has_rivals(),
                 (false, false) => has_rivals() && !self.graph.live_functions().any(pairs),
@@ -108,6 +109,7 @@ impl Emitter<'_> {
             () if self.host.polls_sources() => quote!(@Rivals::Busy),
             () if !rivals.is_empty() => quote!(if #(#rivals.is_busy())||* { @Rivals::Busy } else { @Rivals::Idle }),
             () if self.uses.handles => quote!(@Rivals::Idle),
+            () if self.graph.has_checkpoints => quote!(@Rivals::Checkpoint),
             () => quote!(@Rivals::None),
         };
         quote!(self.stop.giving_way(#alarm, #rivals))

@@ -39,7 +39,9 @@ impl Emitter<'_> {
 
     pub fn end_at_stop(self, id: LoopId, context: Context<'_>) -> TokenStream {
         let (cut, leave) = (self.cut_loop(self.graph.loops[id].members[0]), context.leave());
-        quote!(if self.stop.ends_loop() { #cut #leave })
+        let waits = self.graph.loops[id].members.iter().filter_map(|&member| self.graph.waits.of_node(member));
+        let saved = waits.filter(|wait| self.uses.saved_waits.contains(wait)).map(|wait| self.wait_field(wait)).take(1);
+        quote!(if #(!self.waits.#saved.is_saved() &&)* self.stop.ends_loop() { #cut #leave })
     }
 
     /// Each field of an event at `wait`, with the type in which it waits.

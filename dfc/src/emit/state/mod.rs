@@ -1,6 +1,7 @@
 //! The code that follows from the table of slots.
 
 mod access;
+mod parts;
 mod portable;
 mod snapshot;
 mod structs;

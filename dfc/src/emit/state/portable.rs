@@ -1,6 +1,8 @@
 //! Finds the types that are written as bytes, and so need serde.
 
+use crate::analysis::Checked;
 use crate::ir::{Field, Graph, Program, Ty};
+use crate::plan::{Plan, Saved};
 use crate::prelude::*;
 
 pub struct Portable<'a> {
@@ -28,6 +30,24 @@ impl<'a> Portable<'a> {
             }
         }
         portable
+    }
+
+    /// Adds the types that a checkpoint writes.
+    pub fn add_checkpointed(&mut self, Checked { graph, queues, .. }: &Checked, plan: &Plan, saved: &Saved) {
+        for state in saved.states.iter().map(|&id| &graph.program.states[id]).filter(|it| it.file_type().is_none()) {
+            let unless = if state.is_table() && !state.has_first_value() { "" } else { " unless it is `transient`" };
+            self.add(state.types(), &format!("a checkpoint saves `{}`{unless}", state.name), state.name.span);
+        }
+        for queue in queues.all.iter().filter(|_| graph.has_checkpoints) {
+            let types = queue.holds.iter().map(|it| &it.1).chain(queue.stamps.iter().map(|it| &it.field.ty));
+            let node = &graph[queue.vertex].name;
+            self.add(types, &format!("a checkpoint saves the queue of `{node}`"), node.span);
+        }
+        for wait in &saved.waits {
+            let node = &graph[graph.goal(graph.waits.all[*wait].point)].name;
+            let types = plan.waiters[wait].fields.iter().map(|(_, ty)| ty.referent());
+            self.add(types, &format!("a checkpoint saves the events that wait for `{node}`"), node.span);
+        }
     }
 
     pub fn add<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>, why: &str, span: Span) {

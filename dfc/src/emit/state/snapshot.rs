@@ -12,19 +12,20 @@ use crate::types::{Adapter, wire};
 
 impl Emitter<'_> {
     pub fn set_job(self) -> Option<TokenStream> {
-        self.graph.persists().then(|| {
-            quote! {
-            /// Keeps the blocks under this job's name, so that a rerun can resume from them. Call it before anything fires.
-                        ///
-                        /// # Panics
-                        ///
-                        /// If the flow has started.
-                        #[track_caller]
-                        pub fn set_job(&mut self, job: @Job) {
-                            self.progress.refuse_late("set_job");
-                            self.journal.job = @Some(job);
-                        }
-                    }
+        let hold = self.tell_outputs(&quote!(hold));
+        let keep = self.with_checkpoints(quote!(#hold self.checkpoints.set_job(job)));
+        let keep = keep.or_else(|| self.graph.persists().then(|| quote!(self.journal.job = @Some(job))))?;
+        Some(quote! {
+            /// Saves the flow's progress under this job's name, so that a later run goes on from it. Call it before anything fires.
+            ///
+            /// # Panics
+            ///
+            /// If the flow has started.
+            #[track_caller]
+            pub fn set_job(&mut self, job: @Job) {
+                self.progress.refuse_late("set_job");
+                #keep;
+            }
         })
     }
 

@@ -51,13 +51,6 @@ impl Code for Aggregate {
 }
 
 impl Aggregate {
-    fn serde_checks(&self) -> TokenStream {
-        let message = format!("`{}` is saved for a rerun, but `{{Self}}` lacks serde's traits", self.name);
-        let own =
-            self.parts.iter().filter_map(|part| if let PartKind::Own(path) = &part.kind { Some(path) } else { None });
-        quote!(#(::dfc_runtime::require_serde!(#own, #message);)*)
-    }
-
     pub(super) fn part_type(&self, part: &Part) -> TokenStream {
         let size: Vec<Literal> = self.last.map(number).into_iter().collect();
         let function = match &part.kind {

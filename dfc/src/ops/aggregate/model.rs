@@ -54,7 +54,11 @@ impl Aggregate {
         let (queue, values, key) = (self.queue_type(), self.values_type(), key_type(&self.key));
         let contents = self.contents();
         let new_table = |ty, initial| State::table(self.name.clone(), ty, initial, "updates its queues in order");
-        let table = |ty, initial| State { snapshot: Snapshot::Methods, ..new_table(ty, initial) };
+        let table = |ty, initial| State {
+            snapshot: Snapshot::Methods,
+            part: Some(self.describe_part()),
+            ..new_table(ty, initial)
+        };
         let combined = |shared, local| self.commutes(true).then(|| Combining { shared, local, value: quote!(#queue) });
         if self.key.is_empty() {
             let has_quantile = self.parts.iter().any(|part| matches!(part.kind, PartKind::Quantile));

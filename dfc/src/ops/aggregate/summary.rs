@@ -117,6 +117,34 @@ impl Summary {
         quote!(#method ::dfc_runtime::watch_method!(#watch, #table, #queue #(, #kept)*);)
     }
 
+    /// What a checkpoint calls its table. It says all that gives the bytes of a queue their meaning, besides their types.
+    pub fn describe_part(&self) -> String {
+        let functions = self.parts.iter().map(|Part { kind, .. }| match kind {
+            PartKind::Count => "count",
+            PartKind::Sum { .. } => "sum",
+            PartKind::Extreme { is_max: true, .. } => "max",
+            PartKind::Extreme { .. } => "min",
+            PartKind::Mean => "mean",
+            PartKind::Variance => "variance",
+            PartKind::Ewma => "ewma",
+            PartKind::Quantile => "quantile",
+            PartKind::Converged => "converged",
+            PartKind::Own(_) => "a function of its own",
+        });
+        let key = self.key.iter().map(|part| &part.field.name).join(", ");
+        let by = if key.is_empty() { key } else { format!(" by {key}") };
+        let last = self.last.map(|entries| format!(" last {entries}")).unwrap_or_default();
+        format!("an aggregate of [{}]{by}{last}", functions.format(", "))
+    }
+
+    /// Makes rustc name the aggregate when a function of the user's has no serde.
+    pub fn serde_checks(&self) -> TokenStream {
+        let message = format!("`{}` is saved for a rerun, but `{{Self}}` lacks serde's traits", self.name);
+        let own =
+            self.parts.iter().filter_map(|part| if let PartKind::Own(path) = &part.kind { Some(path) } else { None });
+        quote!(#(::dfc_runtime::require_serde!(#own, #message);)*)
+    }
+
     /// What an editor shows for it.
     pub fn declaration(&self) -> String {
         format!("struct {} {{ {} }}", self.values_type(), self.values.iter().map(|it| it.0.describe()).join(", "))

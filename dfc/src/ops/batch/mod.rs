@@ -116,6 +116,7 @@ impl Batch {
             basis: if self.within.is_some() { Basis::Clock } else { Basis::Arrival },
             time_field: None,
             clauses: self.clauses.clone(),
+            part: format!("a batch of [{}]", self.items.iter().map(|item| &item.name).join(", ")),
             contents: self.items.clone(),
             running: self.columns.clone(),
             closed: Vec::new(),

@@ -45,7 +45,8 @@ impl Op for Exits {
         let item = or_unit(function.fields().map(|field| &field.ty));
         let table =
             State::table(name.clone(), quote!(@VecDeque<#item>), quote!(@VecDeque::new()), "gives its events in order");
-        let state = resolver.program.states.push(State { heap: Some("keeps events for the caller"), ..table });
+        let (heap, contents) = (Some("keeps events for the caller"), function.fields().cloned().collect());
+        let state = resolver.program.states.push(State { heap, contents, part: Some("an exit".into()), ..table });
         function.inputs.push(Input::State(state, name.span));
         function.descriptor.details.push("exit".to_owned());
         function.descriptor.declaration = Some(format!(

@@ -50,7 +50,7 @@ impl Guard {
         quote!(#base<#(#key,)* #value>)
     }
 
-    fn state(&self) -> State {
+    fn state(&self, is_transient: bool) -> State {
         let (own, shared) = match self.kind {
             GuardKind::Exclusive => (quote!(@GuardMap), quote!(@SharedMap)),
             GuardKind::ReadWrite => (quote!(@GuardMap), quote!(@SharedEntries)),
@@ -62,6 +62,7 @@ impl Guard {
             docs: self.docs.clone(),
             scope: Division::Claimed(self.generic(&shared), self.kind),
             heap: Some("is a guard"),
+            part: (!is_transient).then(|| if self.kind == GuardKind::Pool { "a pool" } else { "a guard" }.to_owned()),
             declaration: Some(self.describe()),
             ..State::of_user(self.name.clone(), self.generic(&own), contents.collect())
         }
@@ -105,7 +106,7 @@ impl Declared {
                 (None, _) => drop(resolver.damaged.insert(name.to_string())),
                 (Some(guard), _) if outer_of.contains_key(&*name.text) => drop(shared.insert(name.text.clone(), guard)),
                 (Some(guard), _) => {
-                    resolver.program.states.push(guard.state());
+                    resolver.program.states.push(guard.state(written.is_transient));
                     self.by_name.insert(name.text.clone(), self.all.push(guard));
                 }
             }

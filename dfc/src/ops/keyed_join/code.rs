@@ -23,7 +23,7 @@ impl Code for Matcher {
         (&self.node, (4 << 10) * self.operands.len() * self.operands.len())
     }
 
-    fn items(&self, program: &Program, _: &Uses) -> TokenStream {
+    fn items(&self, program: &Program, uses: &Uses) -> TokenStream {
         let (name, table) = (&self.name, Some(&program.states[self.state].ty));
         let variant = |number: usize| format_ident!("Input{}", number + 1);
         let variants = self.operands.iter().enumerate().map(|(number, fields)| {
@@ -49,7 +49,8 @@ impl Code for Matcher {
         });
         let dropped = self.dropped.map(|id| dropped(program, &program.functions[id], table));
         let docs = docs::line(&format!("What waits in the table of `{}`.", self.node));
-        quote!(#docs enum #name { #(#variants),* } impl #name { #(#offers)* #dropped })
+        let serde = uses.saved.contains(&self.state).then(|| crate::types::wire::derive(&[]));
+        quote!(#docs #serde enum #name { #(#variants),* } impl #name { #(#offers)* #dropped })
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {

@@ -145,9 +145,10 @@ impl KeyedJoin {
         let ty = quote!(@Matcher<#key, #form, #name, #count>);
         let table = State::table(node.clone(), ty, quote!(@Matcher::new()), "matches its operands in order");
         graph.program.states.push(State {
-            contents: waiting,
+            contents: self.key.iter().map(crate::resolve::KeyPart::owned_field).chain(waiting).collect(),
             scope: Division::ByKey { is_portable: true, split: None },
             snapshot: Snapshot::Impossible,
+            part: Some(self.describe_part(&sides)),
             heap: Some("keeps a table of operands"),
             ..table
         });

@@ -1,5 +1,6 @@
 //! A keyed join, with its names and types understood.
 
+use super::operands::Side;
 use crate::ir::{Basis, Exit, FAILURE, Field, Function, Graph, NEXT};
 use crate::ops::time::{Scale, time_type};
 use crate::prelude::*;
@@ -57,6 +58,12 @@ impl KeyedJoin {
     /// The fields that every operand supplies.
     pub fn shared(&self) -> Vec<&Field> {
         self.key.iter().map(|part| &part.field).chain(&self.times.field).collect()
+    }
+
+    /// What a checkpoint calls its table.
+    pub fn describe_part(&self, sides: &[Side]) -> String {
+        let operands = sides.iter().map(|side| format!("[{}]", side.fields.iter().map(|it| &it.name).join(", ")));
+        format!("a join of {} by {}", operands.format(" and "), self.key.iter().map(|it| &it.field.name).join(", "))
     }
 
     /// The same as a table keeps them.

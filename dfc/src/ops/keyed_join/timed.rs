@@ -79,6 +79,7 @@ pub fn add_table(
         basis: times.basis,
         time_field: times.field.as_ref().map(|field| field.name.clone()),
         clauses: times.clauses.clone(),
+        part: format!("{} that closes", join.describe_part(&sides)),
         contents: matched.clone(),
         running: matched.clone(),
         closed: unmatched.clone(),
@@ -132,7 +133,7 @@ impl Code for TimedJoinCode {
         (&self.node, (64 << 10) + (4 << 10) * self.operands.len() * (self.operands.len() + self.others.len()))
     }
 
-    fn items(&self, program: &Program, _: &Uses) -> TokenStream {
+    fn items(&self, program: &Program, uses: &Uses) -> TokenStream {
         let (holder, all) = (&self.holder, Parameters::new(program, &self.matched));
         let variants = self.operands.iter().enumerate().map(|(number, (fields, _))| {
             let (variant, types) = (variant(number), fields.iter().map(|field| &field.ty.syntax));
@@ -147,7 +148,8 @@ impl Code for TimedJoinCode {
         });
         let (docs, operands) =
             (docs::line(&format!("What waits in the table of `{}`.", self.node)), self.operands_impl(&all));
-        quote!(#docs enum #holder { #(#variants),* } #operands impl #holder { #(#offers)* #refuse })
+        let serde = uses.saved.contains(&self.state).then(|| crate::types::wire::derive(&[]));
+        quote!(#docs #serde enum #holder { #(#variants),* } #operands impl #holder { #(#offers)* #refuse })
     }
 
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {

@@ -22,6 +22,8 @@ pub struct Layout {
     pub basis: Basis,
     pub time_field: Option<Rc<str>>,
     pub clauses: Vec<String>,
+    /// As [`State::part`], without its kind of time.
+    pub part: String,
     /// The values of the user's types that it holds.
     pub contents: Vec<Field>,
     /// The fields of its two kinds of result.
@@ -57,8 +59,9 @@ pub fn signal_field(program: &Program, span: Span) -> Field {
 /// The input by which a function gets the flow's alarm, which is added if this is its first use.
 pub fn add_alarm(graph: &mut Graph, span: Span) -> Input {
     let table = || State::table(Name::new("flow alarm", span), quote!(@Alarm), quote!(@Alarm::new()), "");
-    let alarm =
-        graph.timing.alarm.get_or_insert_with(|| graph.program.states.push(State { is_param: true, ..table() }));
+    let alarm = graph.timing.alarm.get_or_insert_with(|| {
+        graph.program.states.push(State { is_param: true, part: Some("the time".into()), ..table() })
+    });
     Input::Param(*alarm, span, Reading::Fixed)
 }
 
@@ -111,12 +114,17 @@ pub fn released(graph: &Graph, release: VertexId, position: usize) -> Field {
 impl<'g> Builder<'g> {
     /// Adds the table of `node`, the vertex that releases, and the entry that closes the table at the end.
     pub fn new(graph: &'g mut Graph, node: VertexId, layout: Layout) -> Self {
-        let Layout { holder, keeper, basis, time_field, clauses, contents, running, closed } = layout;
+        let Layout { holder, keeper, basis, time_field, clauses, part, contents, running, closed } = layout;
+        let part = Some(match basis {
+            Basis::Arrival => part,
+            Basis::Clock => format!("{part}, by the clock"),
+            Basis::Event { unit, .. } => format!("{part}, by event time in units of {unit} ns"),
+        });
         let name = graph[node].name.clone();
         let table =
             State::table(name.clone(), quote!(@Timed<#keeper>), quote!(@Timed::new()), "takes its events in order");
         let heap = Some("keeps what has yet to close");
-        let state = graph.program.states.push(State { contents, snapshot: Snapshot::Impossible, heap, ..table });
+        let state = graph.program.states.push(State { contents, snapshot: Snapshot::Impossible, part, heap, ..table });
 
         let [one, other] = [&running, &closed].map(|fields| or_unit(fields.iter().map(|field| &field.ty)));
         let (fault, signal) = (quote!(::dfc_runtime::internal::Fault), signal_field(&graph.program, name.span).ty);

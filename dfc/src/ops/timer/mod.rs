@@ -34,7 +34,8 @@ impl Op for Timers {
             let (name, period) = (graph[vertex].name.clone(), number(period));
             let state =
                 State::table(name.clone(), quote!(@Timer<#period>), quote!(@Timer::new()), "keeps its next turn");
-            let state = Input::State(graph.program.states.push(state), name.span);
+            let state =
+                Input::State(graph.program.states.push(State { part: Some("a timer".into()), ..state }), name.span);
             graph.program.functions[id].inputs = vec![state, add_alarm(graph, name.span)];
             graph.timing.timers.push(vertex);
         }

@@ -7,7 +7,7 @@ use crate::ops::parameters::{Parameters, key_form, key_type};
 use crate::ops::time::{admitted, optional_alarm, set_limit, stamp};
 use crate::prelude::*;
 use crate::resolve::lend;
-use crate::types::Formula;
+use crate::types::{Formula, wire};
 
 pub struct WindowCode {
     pub window: Window,
@@ -23,7 +23,7 @@ impl Code for WindowCode {
         (name, (96 << 10) + (16 << 10) * (parts.len() + values.len() + key.len()) + (2 << 10) * inputs.len())
     }
 
-    fn items(&self, program: &Program, _: &Uses) -> TokenStream {
+    fn items(&self, program: &Program, uses: &Uses) -> TokenStream {
         let (Self { holder, window, .. }, summary) = (self, &self.window.summary);
         let values = summary.values_struct(&program.functions[window.node].docs, false);
         let (names, types) = (summary.parts.iter().map(member), summary.parts.iter().map(|part| self.part_type(part)));
@@ -45,15 +45,19 @@ impl Code for WindowCode {
                 }
             }
         });
+        let (checks, serde) =
+            uses.saved.contains(&self.state).then(|| (summary.serde_checks(), wire::derive(&[]))).unzip();
         let needs_std = (window.basis == Basis::Clock && window.exit.is_some())
             .then(|| quote!(::dfc_runtime::require_system_time!();));
         quote! {
             #needs_std
+            #checks
             #values
             #shown
 
             #docs
             #[derive(Default)]
+            #serde
             struct #holder { #(#names: #types),* }
 
             #implementation

@@ -70,6 +70,7 @@ fn add_table(graph: &mut Graph, window: Window, node: VertexId, exit: Option<Ver
         basis: window.basis,
         time_field: window.time_field.clone(),
         clauses: window.clauses.clone(),
+        part: window.describe_part(),
         contents: [summary.contents(), window.rest.clone()].concat(),
         running: window.running(),
         closed: vec![window.bound("start"), window.bound("end"), rows],

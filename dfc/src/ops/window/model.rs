@@ -35,6 +35,16 @@ impl Window {
         self.length.is_some() && self.every.is_none()
     }
 
+    /// What a checkpoint calls its table.
+    pub fn describe_part(&self) -> String {
+        let lengths = [("last", self.length), ("every", self.every)].into_iter();
+        let unit = self.basis.unit().unwrap_or(1);
+        let clauses = lengths.filter_map(|(word, length)| {
+            Some(format!(" {word} {:?}", std::time::Duration::from_nanos(length?.saturating_mul(unit))))
+        });
+        self.summary.describe_part() + &clauses.collect::<String>()
+    }
+
     pub fn key_fields(&self) -> impl Iterator<Item = Field> {
         self.summary.key.iter().map(crate::resolve::KeyPart::owned_field)
     }

@@ -144,6 +144,8 @@ pub enum External {
 
 #[derive(Clone)]
 pub struct Guard {
+    /// Whether checkpoints leave it out.
+    pub is_transient: bool,
     pub docs: Docs,
     pub kind: GuardKind,
     pub name: Name,
@@ -335,7 +337,10 @@ pub struct Field {
 #[derive(Clone)]
 pub enum Role {
     Plain,
-    State,
+    State {
+        /// Whether checkpoints leave it out.
+        is_transient: bool,
+    },
     Param,
     Stream(Box<Stream>),
     Gather,
@@ -427,7 +432,7 @@ impl Field {
 
     /// Whether it is a state or a param, and so no part of an event.
     pub fn is_store(&self) -> bool {
-        matches!(self.role, Role::State | Role::Param)
+        matches!(self.role, Role::State { .. } | Role::Param)
     }
 
     pub fn is_named(&self, name: &str) -> bool {

@@ -5,7 +5,7 @@ use crate::prelude::*;
 
 #[derive(Clone)]
 pub enum Wiring {
-    /// `A -> B;`, or the same after `source`, `initial`, `final` or `door`.
+    /// `A -> B;`, or the same after `source`, `initial`, `final`, `checkpoint` or `door`.
     Chain(Option<EntryKind>, Chain),
     /// `X = A;` and `X : [tests] = A;`
     Rule(Name, Option<Tests>, Chain),
@@ -21,6 +21,8 @@ pub enum EntryKind {
     Source,
     Door,
     Final,
+    /// It becomes a `Final` before names are resolved.
+    Checkpoint,
     /// The executor fires it when the flow's alarm is due. No flow writes this kind or the next.
     Alarm,
     /// The executor fires it when a source has ended.
@@ -105,6 +107,7 @@ impl EntryKind {
             Self::Alarm => "every",
             Self::Door => "door",
             Self::Final => "final",
+            Self::Checkpoint => "checkpoint",
         }
     }
 }

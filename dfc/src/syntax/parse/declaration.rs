@@ -236,12 +236,16 @@ impl Reader<'_> {
         if let Some(option) = first.filter(|_| word.as_ref().is_none_or(|word| word.text() != "batch")) {
             return self.problems.refuse(error!(option.span(), "only a `batch` input has an `upto` or a `within`"));
         }
+        let transient = field.find(Rule::transient);
+        if let Some(option) = transient.as_ref().filter(|_| word.as_ref().is_none_or(|word| word.text() != "state")) {
+            return self.problems.refuse(error!(option.span(), "only a `state` can be `transient`"));
+        }
         let Some(word) = word else { return Some(Role::Plain) };
         match word.text() {
             role if ROLES.contains(&role) && list != List::NodeInputs => {
                 self.problems.push(error!(word.span(), "`{role}` belongs among the inputs of a `node`"));
             }
-            "state" => return Some(Role::State),
+            "state" => return Some(Role::State { is_transient: transient.is_some() }),
             "param" => return Some(Role::Param),
             "gather" => return Some(Role::Gather),
             "index" => return Some(Role::Index),

@@ -14,13 +14,22 @@ impl Reader<'_> {
     pub fn guard(&mut self, tree: &Tree<'_>, docs: Docs) -> Option<Guard> {
         let kinds = [GuardKind::Exclusive, GuardKind::ReadWrite, GuardKind::Pool, GuardKind::Free];
         let kind = kinds.into_iter().find(|kind| kind.keyword() == tree.get(Rule::guard_kind).text())?;
-        for option in tree.all(Rule::name).filter(|option| !IGNORED.contains(&option.text())) {
-            self.unknown_word(&option, "an option of a guard", &IGNORED);
+        let (options, is_transient) =
+            ([&IGNORED[..], &["transient"]].concat(), tree.all(Rule::name).any(|it| it.text() == "transient"));
+        for option in tree.all(Rule::name).filter(|option| !options.contains(&option.text())) {
+            self.unknown_word(&option, "an option of a guard", &options);
         }
         let (key, written) = (self.fields(&tree.get(Rule::inputs), List::PlainInputs), tree.get(Rule::c_type));
         let is_c = c_type::looks_like_c(written.text());
         let value = if is_c { embedded::c_type(tree, Position::Output) } else { self.types.rust_type(&written) };
-        Some(Guard { docs, kind, name: tree.get(Rule::path).to_name(), value: self.problems.ok(value)?, key: key? })
+        Some(Guard {
+            is_transient,
+            docs,
+            kind,
+            name: tree.get(Rule::path).to_name(),
+            value: self.problems.ok(value)?,
+            key: key?,
+        })
     }
 
     pub fn guard_uses(&mut self, inputs: &Tree<'_>) -> Option<Vec<GuardUse>> {

@@ -9,10 +9,10 @@ use crate::diagnostic::list;
 use crate::prelude::*;
 
 #[rustfmt::skip]
-pub const KEYWORDS: [&str; 27] = [
+pub const KEYWORDS: [&str; 28] = [
     "node", "source", "initial", "final", "door", "handle", "condition", "const", "struct", "type", "use", "terminate",
     "aggregate", "shuffle", "exclusive", "readwrite", "precedence", "include", "module", "instance", "plugin",
-    "external", "depends", "import", "exit", "flow", "every",
+    "external", "depends", "import", "exit", "flow", "every", "checkpoint",
 ];
 
 /// The diagnostic for the statement at `start`, and the offset at which to go on.

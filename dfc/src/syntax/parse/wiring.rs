@@ -89,6 +89,7 @@ fn entry_kind(keyword: &Tree<'_>) -> EntryKind {
         "initial" => EntryKind::Initial,
         "door" => EntryKind::Door,
         "final" => EntryKind::Final,
+        "checkpoint" => EntryKind::Checkpoint,
         _ => EntryKind::Source,
     }
 }

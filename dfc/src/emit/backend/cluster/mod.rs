@@ -14,7 +14,7 @@ use crate::emit::emitter::Emitter;
 use crate::emit::names::Names;
 use crate::emit::state::Portable;
 use crate::ir::{Graph, Requirement, Uses};
-use crate::place::Place;
+use crate::place::{Place, Site};
 use crate::plan::{Passenger, SlotId, Vectors};
 use crate::prelude::*;
 
@@ -33,6 +33,8 @@ impl Backend for Cluster {
             uses.merged.extend(self.combined(graph, crossing));
         }
         for (vertex, function) in graph.live_functions() {
+            let is_spread = self.sites.stages.of(vertex).is_some_and(|place| self.sites.of(place) != Site::Home);
+            uses.spread.extend(function.state_ids().filter(|_| is_spread));
             let Some(table) = self.collected(graph, vertex) else { continue };
             let why = format!("`{}` gives its values to process 0", function.name);
             portable.add(function.outputs.iter().map(|it| &it.ty), &why, function.name.span);
@@ -79,6 +81,11 @@ impl Backend for Cluster {
         let at_home = (!pools.is_empty() || !delays.is_empty()).then(|| quote!(if link.is_home() { #pools #delays }));
         let open = main.graph.persists().then(|| quote!(::dfc_runtime::internal::open(self, link);));
         let phases = open.as_ref().map(|_| quote! { ::dfc_runtime::phases_on_a_cluster!(); });
+        let outputs =
+            Some(main.begin_outputs()).filter(|it| !it.is_empty()).map(|it| quote!(if link.is_home() { #it }));
+        let resume =
+            main.with_checkpoints(quote!(if ::dfc_runtime::internal::resume_job(self, link) { #outputs })).or(outputs);
+        let checkpoints = main.with_checkpoints(quote! { ::dfc_runtime::checkpoints_on_a_cluster!(); });
         let run = quote!(::dfc_runtime::internal::run_cluster(self, layout, &stop, cluster));
         let run = main
             .measured(quote!(let outcome = #run; self.instruments.conclude(cluster.shard().index); outcome))
@@ -105,7 +112,7 @@ impl Backend for Cluster {
 
             #[allow(unused)]
             impl<#app: Nodes #sync> @Clustered for Flow<#app> {
-                fn prepare(&mut self, link: &@Link) { #open #at_home }
+                fn prepare(&mut self, link: &@Link) { #open #at_home #resume }
 
                 fn perform(&mut self, task: @Task, link: &@Link) { #bind_shared #perform }
 
@@ -114,6 +121,7 @@ impl Backend for Cluster {
                 fn is_watched(&self) -> bool { [#(#merged.is_watched()),*].contains(&true) }
 
                 #phases
+                #checkpoints
             }
 
             #shared

@@ -137,7 +137,11 @@ impl Cluster {
             .map(|it| at(Place::Feeder(it)).map(Station::local).map_or(quote!(@None), |local| quote!(@Some(&#local))));
         let stages = stations.iter().filter(|it| matches!(it.place, Place::Stage(_))).map(Station::local);
         let fire = |routine: RoutineId| Some(self.fire(at(emitter.plan.routines[routine].place?)?, routine));
-        let start = emitter.first_routines().into_iter().filter_map(fire);
+        let start = emitter.first_routines().into_iter().filter_map(|routine| {
+            let (fire, name) = (fire(routine)?, emitter.once_in_a_job(routine));
+            Some(name.map_or(fire.clone(), |name| quote!(if self.checkpoints.fires(#name) { #fire })))
+        });
+        let checkpoint = emitter.checkpoint_routines().into_iter().filter_map(fire);
         let finish = emitter.entry_routines(EntryKind::Final).filter_map(fire);
         quote! {
             #(let #locals = @Exclusive::new(#values);)*
@@ -145,6 +149,7 @@ impl Cluster {
             match task {
                 @Task::Start => { #(#start)* }
                 @Task::Sources => session.feed(),
+                @Task::Checkpoint => { #(#checkpoint)* }
                 @Task::Finish => { #(#finish)* }
             }
         }

@@ -59,7 +59,12 @@ impl Emitter<'_> {
         let (events, lent) = (self.own_type("Events"), self.own_type("Lent"));
         let meter = self.measured(quote!(meter: self.instruments.get(),));
         let state = (!self.takes_state_apart()).then(|| quote!(state: &mut self.state,));
-        let waits = self.graph.waits.is_async.then(|| self.own_type("Waits")).map(|ty| quote!(waits: #ty::new(),));
+        let waits = self
+            .graph
+            .waits
+            .is_async
+            .then(|| self.own_type("Waits"))
+            .map(|ty| self.with_checkpoints(quote!(waits: &mut self.waits,)).unwrap_or(quote!(waits: #ty::new(),)));
         let (own, apart) = (self.borrows(self.with_own_reference()), self.borrows(self.plan.lent.clone()));
         let value = quote! {
             #events { nodes: &self.nodes, #meter stop: @StopFlag::of(self.stop.as_ref()), progress: &mut self.progress, memory: &mut self.memory, #state #waits #(#own),* }

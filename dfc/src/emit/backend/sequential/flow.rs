@@ -10,6 +10,10 @@ impl Emitter<'_> {
         let (app, counts) = (self.app(), self.counts());
         let homes = self.homes().map(|(field, ty, _)| (field, quote!(#ty)));
         let journal = self.graph.persists().then(|| (identifier("journal"), quote!(@Journal)));
+        let waits =
+            self.graph.waits.is_async.then(|| (identifier("waits"), self.own_type("Waits").into_token_stream()));
+        let checkpoints = [(identifier("checkpoints"), quote!(@Checkpoints))].into_iter().chain(waits);
+        let journal = journal.into_iter().chain(checkpoints.filter(|_| self.graph.has_checkpoints));
         let doorway = if self.graph.waits.is_async { quote!(@TaskDoorway) } else { quote!(@Doorway) };
         let added = self.door_enum().map(|event| (identifier("doorway"), quote!(#doorway::<#event>)));
         let (fields, types): (Vec<_>, Vec<_>) = homes.chain(added).chain(journal).unzip();
@@ -87,6 +91,7 @@ impl Emitter<'_> {
             None => quote!(self.finish()?;),
         };
         let waiting = self.fire_waiting(&quote!(take)).into_iter();
+        let checkpoint = self.checkpoint_if_due();
         let has_run = self.graph.code.iter().all(|code| code.replaces_run().is_none());
         let run = has_run.then(|| {
             let set_deferring = self.set_deferring();
@@ -101,6 +106,8 @@ impl Emitter<'_> {
             } else {
                 alone
             };
+            let as_job = self.run_as_job();
+            let job = self.with_checkpoints(quote!(if self.checkpoints.due().exists() { self.run_as_job(); } else));
             quote! {
                 /// Runs until every source has ended, then [finishes](Self::finish).
                 ///
@@ -109,11 +116,12 @@ impl Emitter<'_> {
                 /// If a failure had no handler, or the run did not get through its input.
                 pub fn run(&mut self) -> @Result<@Report, @RunError> {
                     #start
-                    #sources
+                    #job #sources
                     self.finish()
                 }
 
                 #with_doors
+                #as_job
 
 
                 #set_deferring
@@ -130,6 +138,7 @@ impl Emitter<'_> {
             pub fn step(&mut self) -> @Result<bool, @RunError> {
                 #start
                 #(if self.doorway.has_events() { #waiting })*
+                #checkpoint
                 if self.progress.enter() {
                     #split
                     let goes_on = #period #(|| #next_phase)*;

@@ -31,6 +31,7 @@ impl<'a> Emitter<'a> {
         let attend = self.attend_to_alarm();
         let conclude = self.measured(quote!(self.instruments.conclude(0);));
         let (starter, split) = (start.as_ref().map(|_| self.starter()), self.split_method());
+        let checkpoint = self.checkpoint_method();
         let doors = self.graph.entries_of(EntryKind::Door).filter_map(|door| self.door(door));
         quote! {
                     /// Kept apart from all that takes the flow's address, so that its parts can stay in registers.
@@ -51,6 +52,7 @@ impl<'a> Emitter<'a> {
                     }
 
                     #starter
+            #checkpoint
                     #(#doors)*
                     #split
                 }
@@ -60,11 +62,14 @@ impl<'a> Emitter<'a> {
     ///
     /// A commit would miss the updates that wait.
     pub fn set_deferring(self) -> Option<TokenStream> {
-        let states = self.graph.program.states.iter_enumerated().filter(|(_, state)| state.defers);
-        let slots = states.map(|(id, _)| SlotId::State(id)).filter(|&id| self.slots.has(id) && !self.graph.persists());
-        let tables = slots.map(|id| self.place_in_flow(id)).collect_vec();
+        let tables = self.deferring_tables().map(|id| self.place_in_flow(SlotId::State(id))).collect_vec();
         (!tables.is_empty())
             .then(|| quote!(fn set_deferring(&mut self, is_on: bool) { #(#tables.set_deferring(is_on);)* }))
+    }
+
+    pub fn deferring_tables(self) -> impl Iterator<Item = StateId> {
+        let states = self.graph.program.states.iter_enumerated().filter(|(_, state)| state.defers);
+        states.map(|(id, _)| id).filter(move |&id| self.slots.has(SlotId::State(id)) && !self.graph.persists())
     }
 
     fn visibility(self) -> Option<TokenStream> {
@@ -121,7 +126,8 @@ impl<'a> Emitter<'a> {
         let work = if self.graph.persists() {
             quote!(::dfc_runtime::internal::complete(self, Self::#run_sources); #finals ::dfc_runtime::internal::close(self);)
         } else {
-            quote!(#(if !self.progress.is_halted() { #drain })* #finals)
+            let finals = quote!(#(if !self.progress.is_halted() { #drain })* #finals);
+            self.finals_or_checkpoint(&finals, &self.call_all(&self.checkpoint_routines()))
         };
         quote!(if self.progress.begin_to_finish() { #work self.progress.finish(); })
     }
@@ -197,7 +203,7 @@ impl<'a> Emitter<'a> {
         let docs = docs::attributes(written, &summary);
         let lent = self.lent_arguments(&self.plan.routines[id].stores);
         let (split, visibility) = (self.bind_events(&quote!(self), !lent.is_empty()), self.visibility());
-        let attend = self.attend_to_alarm();
+        let (attend, checkpoint) = (self.attend_to_alarm(), self.checkpoint_if_due());
         let arguments = used.iter().map(|local| quote!(#local)).chain(lent);
         let (method, callee, start) = (self.method(&names::door(name)), &self.names.routines[id], self.start());
         Some(quote! {
@@ -208,7 +214,7 @@ impl<'a> Emitter<'a> {
             /// If the flow has finished, or a node has panicked.
             #[track_caller]
             #visibility fn #method(&mut self #(, #locals: #types)*) {
-                #start #attend #(let _ = #unused;)*
+                #start #attend #checkpoint #(let _ = #unused;)*
                 if self.progress.admit(#name) { #split events.#callee(#(#arguments),*); self.progress.leave(); }
             }
         })
@@ -219,18 +225,25 @@ impl<'a> Emitter<'a> {
         let has_delay = self.checked.queues.all.iter().any(|queue| queue.stream.delay > 0);
         let has_initial = self.graph.entries_of(EntryKind::Initial).next().is_some();
         let start = self.method("start");
-        (has_delay || has_initial || self.graph.persists() || !self.uses.pools.is_empty())
-            .then(|| quote!(self.#start();))
+        let has_files = self.graph.persists() || self.graph.has_checkpoints || !self.begin_outputs().is_empty();
+        (has_delay || has_initial || has_files || !self.uses.pools.is_empty()).then(|| quote!(self.#start();))
     }
 
     /// Delays are filled here rather than in `new`, because `Default` is not `const`.
     fn starter(self) -> TokenStream {
-        let (delays, calls) = (self.fill_delays(), self.call_all(&self.first_routines()));
+        let (delays, calls) = (self.fill_delays(), self.call_first_routines());
+        let calls = self.once_resumed(&Self::job_call("resume_job", &quote!()), &calls);
         let (pools, start) = (self.check_pools(), self.method("start"));
         let [open, resume] = ["open", "resume"].map(|function| self.with_journal(function).map(|call| quote!(#call;)));
-        let once = (!delays.is_empty() || calls.is_some() || open.is_some())
+        let once = (!delays.is_empty() || !calls.is_empty() || open.is_some())
             .then(|| quote!(if self.progress.start() && self.progress.enter() { #open #delays #calls #resume self.progress.leave(); }));
         quote!(fn #start(&mut self) { #pools #once })
+    }
+
+    /// Begins the outputs and then runs `work`, once the call `resume` has taken the job up, if the build has checkpoints.
+    pub fn once_resumed(self, resume: &TokenStream, work: &impl ToTokens) -> TokenStream {
+        let outputs = self.begin_outputs();
+        self.with_checkpoints(quote!(if #resume { #outputs #work })).unwrap_or(quote!(#outputs #work))
     }
 
     /// The statements that refuse an empty pool, at which a node would wait for ever.

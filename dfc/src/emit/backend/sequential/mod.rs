@@ -1,5 +1,6 @@
 //! `run()`: everything on the calling thread. Every build has it.
 
+mod checkpoints;
 mod doors;
 mod events;
 mod flow;
@@ -7,7 +8,7 @@ mod lifecycle;
 
 use super::executor::Target;
 use crate::emit::emitter::Host;
-use crate::plan::Vectors;
+use crate::plan::{Saved, Vectors};
 
 pub struct Sequential {
     pub target: Target,
@@ -16,6 +17,7 @@ pub struct Sequential {
     pub has_handles: bool,
     /// Whether `run_threads` uses its routines too.
     pub relays: bool,
+    pub saved: Saved,
 }
 
 impl Host for Sequential {

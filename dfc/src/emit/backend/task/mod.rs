@@ -4,6 +4,7 @@
 //! Each phase ends when nothing is under way.
 
 mod firing;
+mod job;
 mod room;
 mod round;
 
@@ -27,13 +28,15 @@ impl Emitter<'_> {
         let operands =
             operands.map(|&slot| (self.slots[slot].name.clone(), self.operand_type(slot, false), quote!(@None)));
         let (fields, types, values): (Vec<_>, Vec<_>, Vec<_>) = events.chain(lines).chain(operands).multiunzip();
+        let constant = self.with_checkpoints(quote!(const));
         let definition = quote! {
             /// The events that wait, and the order in which those of each line go on.
             struct #name { #(#fields: #types),* }
 
-            impl #name { fn new() -> Self { Self { #(#fields: #values),* } } }
+            impl #name { #constant fn new() -> Self { Self { #(#fields: #values),* } } }
         };
-        Some((definition, quote!(waits: #name,)))
+        let reference = self.with_checkpoints(quote!(&'flow mut));
+        Some((definition, quote!(waits: #reference #name,)))
     }
 
     /// The methods of the routines' struct that give each source a turn.
@@ -66,8 +69,16 @@ impl Emitter<'_> {
         let exit = self.graph.waits.exit.as_ref();
         let outlet = exit.map(|StreamedExit { item, .. }| quote!(, @outlet: &@ExitOutlet<#item>));
         let given = exit.map(|_| quote!(, @outlet));
-        let phases = |range: TokenStream| quote!(for @phase in #range { if !self.progress.is_halted() { self.run_phase(@phase #given).await; } });
+        let first_leg = self.with_checkpoints(quote!(, @Leg::First));
+        let phases = |range: TokenStream| quote!(for @phase in #range { if !self.progress.is_halted() { self.run_phase(@phase #first_leg #given).await; } });
         let (steady, finals) = (phases(quote!(0..=#main)), phases(quote!(#main + 1..#end)));
+        let checkpoint_nodes = self.checkpoint_phases(first.len() + 1, &last, &given);
+        let steady =
+            if self.graph.has_checkpoints { self.phases_of_job(&first, &checkpoint_nodes, &given) } else { steady };
+        let steady = self.once_resumed(&Self::job_call("resume_job", &quote!()), &steady);
+        let finals = quote!(if self.progress.end_input(&mut self.stop) { #finals self.progress.end_final_nodes(self.stop.as_ref()); });
+        let finals = self.finals_or_checkpoint(&finals, &checkpoint_nodes);
+        let (leg, is_paused) = self.graph.has_checkpoints.then(|| (quote!(, @leg: @Leg), quote!(-> bool))).unzip();
         let (pools, delays) = (self.check_pools(), self.fill_delays());
         let alarm = self.graph.timing.alarm.map(|alarm| self.place_in_flow(SlotId::State(alarm))).into_iter();
         let (doors, conclude) = (
@@ -93,10 +104,7 @@ impl Emitter<'_> {
                 }
                 #doors
                 if self.progress.begin_to_finish() {
-                    if self.progress.end_input(&mut self.stop) {
-                        #finals
-                        self.progress.end_final_nodes(self.stop.as_ref());
-                    }
+                    #finals
                     self.progress.finish();
                 }
                 #conclude
@@ -108,7 +116,7 @@ impl Emitter<'_> {
 
             fn prepare(&mut self) { #pools }
 
-            async fn run_phase(&mut self, @phase: usize #outlet) { #phase }
+            async fn run_phase(&mut self, @phase: usize #leg #outlet) #is_paused { #phase }
         }
     }
 
@@ -142,19 +150,21 @@ impl Emitter<'_> {
         );
         let starts = first.iter().enumerate().chain((first.len() + 1..).zip(last)).map(|(phase, &routine)| {
             let (phase, call, halt) = (number(phase), self.call_entry(routine), round.after_turn(&[routine], None));
-            quote!(if @phase == #phase { #call #halt })
+            let is_new = self.with_checkpoints(quote!(&& @leg != @Leg::Later));
+            quote!(if @phase == #phase #is_new { #call #halt })
         });
         let (held, firings, body) = (self.hold_states(), self.make_firings(), round.body());
+        let [until, conclude] = self.leg_of_phase(first.len());
         quote! {
             #doorway
             #held
             let mut events = #events;
             #lent
             #firings
-            let mut @task = @TaskTurns::new(events.stop);
+            let mut @task = @TaskTurns::new(events.stop) #until;
             #(#starts)*
             ::core::future::poll_fn(|@cx| { #body }).await;
-            @task.conclude(events.progress);
+            #conclude
         }
     }
 }

@@ -92,7 +92,7 @@ impl<'a> Room<'a> {
     fn has_room(&self, wait: WaitId) -> TokenStream {
         let (waits, own, field) = (&self.emitter.graph.waits, firings(wait), self.emitter.wait_field(wait));
         if self.node(wait).is_some() {
-            return quote!(#own.has_room(&events.waits.#field));
+            return self.or_pausing(wait, quote!(#own.has_room(&events.waits.#field)));
         }
         if let Some(admits) = waits.all[wait].admits.map(|id| self.admits(id)) {
             return quote!(events.waits.#field.is_empty() && #admits);
@@ -106,7 +106,18 @@ impl<'a> Room<'a> {
     fn admits(&self, id: LoopId) -> TokenStream {
         let members = self.members(id);
         let (first, loads) = (firings(members[0]), members.iter().map(|&wait| self.load(wait)));
-        quote!(#(#loads)+* < #first.limit())
+        let saved = members.iter().find(|wait| self.emitter.uses.saved_waits.contains(wait));
+        self.or_pausing(*saved.unwrap_or(&members[0]), quote!(#(#loads)+* < #first.limit()))
+    }
+
+    /// The events that a checkpoint saves do not go on during its pause, so what is under way cannot wait for them to make room.
+    fn or_pausing(&self, wait: WaitId, test: TokenStream) -> TokenStream {
+        let field = self.emitter.wait_field(wait);
+        if self.emitter.uses.saved_waits.contains(&wait) {
+            quote!((#test || @task.is_pausing() && events.waits.#field.is_saved()))
+        } else {
+            test
+        }
     }
 
     fn load(&self, wait: WaitId) -> TokenStream {
@@ -117,6 +128,10 @@ impl<'a> Room<'a> {
     /// Whether any event is at `wait`.
     pub fn is_in_use(&self, wait: WaitId) -> TokenStream {
         let (load, field) = (self.load(wait), self.emitter.wait_field(wait));
+        if self.emitter.uses.saved_waits.contains(&wait) {
+            let own = firings(wait);
+            return quote!(#own.is_in_use(&@task, &events.waits.#field));
+        }
         if self.node(wait).is_some() { quote!(#load > 0) } else { quote!(!events.waits.#field.is_empty()) }
     }
 }

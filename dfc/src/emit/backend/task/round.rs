@@ -93,10 +93,7 @@ impl<'a> Round<'a> {
             [quote!(Source), quote!(Worklist), quote!(Outputs)].map(cut),
         );
         // A gather would take a part for the whole, and a join by rate would fall out of step.
-        let is_needed = || {
-            let ends = self.graph.gathers.iter().map(|it| it.collect).chain(self.graph.joins.keys().copied());
-            self.graph.leading_to(ends)[vertex.index()]
-        };
+        let is_needed = || self.graph.completes_other_events(vertex);
         match self.graph.async_loop(vertex) {
             _ if self.graph.is_source(vertex) => quote!(#source; #advance),
             Some((_, AsyncLoop::BreadthFirst)) => quote!(events.memory.#counter += #worklist; #advance),
@@ -177,7 +174,8 @@ impl<'a> Round<'a> {
 
     /// Whether more events can start in this phase.
     fn is_open(&self) -> TokenStream {
-        let (main, doors) = (&self.main, self.emitter.door_enum().map(|_| quote!(|| @doorway.is_open())));
+        let unless_held = self.emitter.with_checkpoints(quote!(&& !@task.holds_doors()));
+        let (main, doors) = (&self.main, self.emitter.door_enum().map(|_| quote!(|| @doorway.is_open() #unless_held)));
         // A loop that the timers do not feed is the flow's work, and they only look on.
         let has_job =
             self.graph.loops.iter().any(|it| it.asynchronous.is_some() && !self.follows_timer[it.members[0].index()]);
@@ -215,7 +213,8 @@ impl<'a> Round<'a> {
             let arguments = fields.chain(emitter.lent_arguments(&emitter.plan.routines[routine].stores));
             quote!(#[allow(unused_variables)] #pattern => events.#callee(#(#arguments),*),)
         });
-        let (room, halt) = (self.room.for_entry(&routines), self.after_turn(&routines, None));
+        let (mut room, halt) = (self.room.for_entry(&routines), self.after_turn(&routines, None));
+        room.extend(emitter.with_checkpoints(quote!(!@task.holds_doors())));
         emitter.door_enum().map(|_| {
             quote! {
                 @doorway.close_if_over(@cx, events.stop.is_set(), #has_sources);

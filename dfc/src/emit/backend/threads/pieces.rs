@@ -21,9 +21,10 @@ impl Line<'_> {
         let [whole, life] = [SlotId::State(state), SlotId::Source(source)].map(|id| &emitter.slots[id].name);
         let (app, shared, fields) =
             (emitter.app(), emitter.own_type("Shared"), emitter.references(station.borrowed.clone(), &quote!('flow)));
+        let giving_way = emitter.with_checkpoints(quote!(.giving_way(@None, @Rivals::Checkpoint)));
         let take = emitter.blamed(
             &emitter.graph[source].name.text,
-            quote!(@Divisible::take_piece(self.#whole, @periods, self.@shared.stop)),
+            quote!(@Divisible::take_piece(self.#whole, @periods, self.@shared.stop #giving_way)),
         );
         let docs = docs::line(&format!("Stage 1, feeder: the pieces of `{}`.", emitter.graph[source].name));
         quote! {

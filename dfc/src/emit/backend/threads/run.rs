@@ -22,12 +22,17 @@ impl Line<'_> {
         let listen = with_doors(quote! { if doorway.has_rung() { break; } });
         let waiting = alone.fire_waiting(&quote!(take));
         let ((split, period), [shared, run_stages]) = (alone.call_period(), self.run_stages());
+        let due = alone.with_checkpoints(quote!(let @due = self.checkpoints.due().clone();));
+        let pause = alone.with_checkpoints(quote!(if @due.is_due() { break; }));
+        let checkpoints = alone.checkpoint_if_due().map(|take| {
+            quote!(fn due(&self) -> @Due { self.checkpoints.due().clone() } fn take_checkpoint(&mut self) { #take })
+        });
         let periods = match alone.call_block().filter(|_| listen.is_none()) {
             Some(block) => quote! {
                 let mut @most = count;
-                while @most > 0 { let @Some(@fired) = #block else { return false }; @most -= @fired; }
+                while @most > 0 { let @Some(@fired) = #block else { return false }; @most -= @fired; #pause }
             },
-            None => quote!(for _ in 0..count { if !#period { return false; } #listen }),
+            None => quote!(for _ in 0..count { if !#period { return false; } #listen #pause }),
         };
         let method =
             alone.run_threads(&quote!(let shape = #shape;), &quote!(run_threads(self, shape, stop, threads.into())));
@@ -43,6 +48,7 @@ impl Line<'_> {
                 fn run_periods(&mut self, count: u64) -> bool {
                     #waiting
                     #bell
+                    #due
                     #split
                     #periods
                     true
@@ -54,6 +60,7 @@ impl Line<'_> {
 
                 #(fn next_phase(&mut self) -> bool { #next_phase })*
                 #was_pushed_to
+                #checkpoints
 
                 fn end(&mut self) -> @Result<@Report, @RunError> { #close self.#finish() }
 

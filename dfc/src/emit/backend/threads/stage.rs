@@ -208,6 +208,16 @@ impl Line<'_> {
                 is_alone.then(|| (quote!(@worker.out.hold();), quote!(@worker.out.release();))).unzip();
             return quote!(#hold let @done = #period; #release);
         }
+        if arms.is_empty() && emitter.graph.has_checkpoints {
+            return quote! {
+                let mut @done = 0;
+                let @done = loop {
+                    if !#period { break @None; }
+                    @done += 1;
+                    if @done >= @periods || @worker.out.must_pause() { break @Some(@done); }
+                };
+            };
+        }
         if arms.is_empty() {
             return quote!(let @done = (0..@periods).all(|_| #period).then_some(@periods););
         }

@@ -47,7 +47,9 @@ impl Path<'_> {
         } else {
             (quote!(block_length(#blocks * #lanes::MOST)), quote!(&|@lanes| @carry(@lanes, @baton.keeping()),))
         };
-        let (own, fill) = (names(&self.root_stores()), self.call_fill(&quote!(@relay.stop()), &overflow));
+        let gives_way = emitter.graph.has_checkpoints && emitter.gives_way(root);
+        let giving_way = gives_way.then(|| quote!(.giving_way(@None, @Rivals::Checkpoint)));
+        let (own, fill) = (names(&self.root_stores()), self.call_fill(&quote!(@relay.stop() #giving_way), &overflow));
         let (name, app, shared) = (self.name("relay"), emitter.app(), self.bind_shared());
         let (stores, settle) = (
             emitter.references(self.stores().clone(), &quote!()),

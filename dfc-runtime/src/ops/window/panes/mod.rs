@@ -5,6 +5,9 @@
 
 #![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
 
+#[cfg(feature = "persist")]
+mod saved;
+
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -41,6 +44,7 @@ struct Pane<Q: OverTime> {
 }
 
 /// The sealed panes of one key, each after the low bits of its end. Most keys of a large table have only one.
+#[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 enum History<Q> {
     One(i64, Q),
     Several(Box<Stacks<(i64, Q)>>),

@@ -20,6 +20,11 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 const LONGEST_NAME: usize = 255;
 const SHORTENED_NAME: usize = 64;
 
+/// The names of the two kinds of commit.
+pub const MANIFEST: &str = "manifest";
+pub const CHECKPOINT: &str = "checkpoint";
+pub const EXTENSION: &str = "dfc-job";
+
 /// A file that is open for reading and writing, and the path by which messages name it.
 pub type BlockFile = (PathBuf, File);
 
@@ -27,6 +32,8 @@ pub type BlockFile = (PathBuf, File);
 pub struct Folder {
     path: PathBuf,
     lock: File,
+    /// The name of its commits.
+    commit: &'static str,
 }
 
 impl Drop for Folder {
@@ -37,14 +44,14 @@ impl Drop for Folder {
 }
 
 impl Folder {
-    pub fn open(job: &Job, process: usize) -> Result<Self, Trouble> {
+    pub fn open(job: &Job, process: usize, commit: &'static str) -> Result<Self, Trouble> {
         let path = job.folder.join(folder_name(&job.name, process));
         let made = std::path::absolute(&path).and_then(|path| create_folder(&path, true));
         let lock = made.and_then(|()| File::create(path.join("lock"))).map_err(|error| cannot("use", &path, &error))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => Err(format!("another run is using {}", path.display())),
             Err(TryLockError::Error(error)) => Err(cannot("lock", &path, &error)),
-            Ok(()) => Ok(Self { path, lock }),
+            Ok(()) => Ok(Self { path, lock, commit }),
         }
     }
 
@@ -75,47 +82,46 @@ impl Folder {
         fs::rename(self.draft(shuffle), &path).map_err(|error| cannot("write", &path, &error))
     }
 
-    pub fn manifest(&self) -> PathBuf {
-        self.path.join("manifest")
+    pub fn latest(&self) -> PathBuf {
+        self.path.join(self.commit)
     }
 
-    /// The one before, which is needed if another process has not got as far.
-    pub fn earlier_manifest(&self) -> PathBuf {
-        self.manifest().with_extension("earlier")
+    /// The one before, which is needed if the latest is damaged, or another process has not got as far.
+    pub fn earlier(&self) -> PathBuf {
+        self.latest().with_extension("earlier")
     }
 
     /// Takes the last commit back.
     pub fn go_back(&self) -> Result<(), Trouble> {
-        fs::rename(self.earlier_manifest(), self.manifest())
+        fs::rename(self.earlier(), self.latest())
             .and_then(|()| sync_folder(&self.path))
-            .map_err(|error| cannot("write", &self.manifest(), &error))
+            .map_err(|error| cannot("write", &self.latest(), &error))
     }
 
-    /// Adds a manifest in one step, which outlasts a loss of power once this has returned.
-    pub fn commit(&self, manifest: &[u8]) -> Result<(), Trouble> {
-        let draft = self.manifest().with_extension("draft");
+    /// Adds a commit in one step, which outlasts a loss of power once this has returned.
+    pub fn commit(&self, bytes: &[u8]) -> Result<(), Trouble> {
+        let draft = self.latest().with_extension("draft");
         let commit = || {
             let mut file = File::create(&draft)?;
-            io::Write::write_all(&mut file, manifest)?;
+            io::Write::write_all(&mut file, bytes)?;
             file.sync_all()?;
-            if self.manifest().exists() {
-                fs::rename(self.manifest(), self.earlier_manifest())?;
+            if self.latest().exists() {
+                fs::rename(self.latest(), self.earlier())?;
             }
-            fs::rename(&draft, self.manifest())?;
+            fs::rename(&draft, self.latest())?;
             sync_folder(&self.path)
         };
-        commit().map_err(|error| cannot("write", &self.manifest(), &error))
+        // On a full disk, the draft has what room there was.
+        commit().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(|error| cannot("write", &self.latest(), &error))
     }
 
-    /// Removes the manifests, and then the files with one of `extensions`. Any other file is left alone.
+    /// Removes the commits, and then the files with one of `extensions`. Any other file is left alone.
     fn remove_files(&self, extensions: &[&str]) -> Result<(), Trouble> {
         let files = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.path());
         let own = files.filter(|file| extensions.iter().any(|&own| file.extension().is_some_and(|it| it == own)));
-        [self.earlier_manifest(), self.manifest()].into_iter().chain(own).try_for_each(|file| {
-            match fs::remove_file(&file) {
-                Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", &file, &error)),
-                _ => Ok(()),
-            }
+        [self.earlier(), self.latest()].into_iter().chain(own).try_for_each(|file| match fs::remove_file(&file) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", &file, &error)),
+            _ => Ok(()),
         })
     }
 
@@ -140,7 +146,7 @@ pub fn temporary_blocks() -> Result<BlockFile, Trouble> {
 }
 
 fn folder_name(job: &str, process: usize) -> String {
-    let (escaped, suffix) = (utf8_percent_encode(job, ESCAPED).to_string(), format!(".{process}.dfc-job"));
+    let (escaped, suffix) = (utf8_percent_encode(job, ESCAPED).to_string(), format!(".{process}.{EXTENSION}"));
     if escaped.len() + suffix.len() <= LONGEST_NAME {
         return escaped + &suffix;
     }
@@ -173,16 +179,16 @@ pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Trouble {
 
 #[cfg(test)]
 mod tests {
-    use super::{Folder, Job};
+    use super::{Folder, Job, MANIFEST};
 
     #[test]
     fn a_copy_of_the_lock_file_does_not_keep_the_folder_locked() {
         let parent = tempfile::tempdir().unwrap();
         let job = Job::new(parent.path(), "test");
-        let folder = Folder::open(&job, 0).unwrap();
+        let folder = Folder::open(&job, 0, MANIFEST).unwrap();
         let _inherited = folder.lock.try_clone().unwrap();
-        assert!(Folder::open(&job, 0).is_err());
+        assert!(Folder::open(&job, 0, MANIFEST).is_err());
         drop(folder);
-        assert!(Folder::open(&job, 0).is_ok());
+        assert!(Folder::open(&job, 0, MANIFEST).is_ok());
     }
 }

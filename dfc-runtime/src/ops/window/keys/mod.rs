@@ -2,6 +2,9 @@
 
 #![expect(clippy::inline_always, reason = "an update is the body of the user's loop")]
 
+#[cfg(feature = "persist")]
+mod saved;
+
 use alloc::collections::{BTreeMap, BinaryHeap, VecDeque};
 use alloc::vec::Vec;
 use core::cmp::Reverse;

@@ -1,14 +1,17 @@
-use super::claim::is_claimed;
+mod resume;
+
 use std::any::Any;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::bad_row::named;
+use super::claim::is_claimed;
+use super::tail::Tail;
 
 /// The buffer is written out once it has this much.
 const FULL_BYTES: usize = 1 << 16;
@@ -48,22 +51,41 @@ struct Buffered {
     head: Vec<u8>,
     /// Whether `writer` is a regular file or a vector, and was empty.
     can_rewrite: bool,
+    /// Set if `writer` is a regular file.
+    file: Option<OwnFile>,
+    /// Whether it belongs to a job that has not begun. Nothing is written out until then.
+    is_held: bool,
+}
+
+struct OwnFile {
+    path: PathBuf,
+    /// What has been written.
+    tail: Tail,
+    /// Whether what the file had after that has been cut off.
+    is_cut: bool,
 }
 
 impl Output {
-    /// A new file, or an empty one in place of the file at `path`.
+    /// The file at `path`, which is made if there is none.
+    ///
+    /// It is emptied when a run starts, or at the first write or flush. A job that resumes cuts it back to its checkpoint.
     ///
     /// # Errors
     ///
     /// If it cannot be made, or an [`Input`](super::Input) has yet to read it. The error has its name.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let name = path.as_ref().display().to_string();
-        let file =
-            if is_claimed(path.as_ref()) { Err(io::Error::other("it is also an input")) } else { File::create(path) };
+        let file = if is_claimed(path.as_ref()) {
+            Err(io::Error::other("it is also an input"))
+        } else {
+            File::options().write(true).create(true).truncate(false).open(&path)
+        };
         let file = file.map_err(|error| named(&format!("cannot create {name}"), error))?;
         let (can_rewrite, output) = (file.metadata()?.is_file(), Self::new(file));
         let mut buffered = lock(&output.shared);
         (buffered.name, buffered.can_rewrite) = (name, can_rewrite);
+        buffered.file =
+            can_rewrite.then(|| OwnFile { path: path.as_ref().into(), tail: Tail::default(), is_cut: false });
         drop(buffered);
         Ok(output)
     }
@@ -87,6 +109,8 @@ impl Output {
                 failure,
                 head,
                 can_rewrite,
+                file: None,
+                is_held: false,
             })),
             timer: None,
         }
@@ -173,6 +197,18 @@ fn flush_when_due(shared: &Weak<Mutex<Buffered>>) {
 }
 
 impl Buffered {
+    /// The writer, if it is a regular file.
+    fn as_file(&mut self) -> Option<(&mut File, &mut OwnFile)> {
+        (&mut *self.writer as &mut dyn Any).downcast_mut().zip(self.file.as_mut())
+    }
+
+    fn cut_back(&mut self) -> io::Result<()> {
+        let Some((file, own)) = self.as_file().filter(|(_, own)| !own.is_cut) else { return Ok(()) };
+        own.is_cut = true;
+        file.set_len(own.tail.end)?;
+        file.seek(SeekFrom::End(0)).map(drop)
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         let writer: &mut dyn Any = &mut *self.writer;
         if let Some(file) = writer.downcast_mut::<File>().filter(|_| self.can_rewrite && !self.head.is_empty()) {
@@ -187,9 +223,13 @@ impl Buffered {
     }
 
     fn write_out(&mut self, flushes: bool) -> io::Result<()> {
+        if self.is_held {
+            return Ok(());
+        }
         if self.failure.is_none() {
-            self.failure =
-                self.writer.write_all(&self.buffer).and_then(|()| if flushes { self.flush() } else { Ok(()) }).err();
+            let written = self.cut_back().and_then(|()| self.writer.write_all(&self.buffer));
+            self.failure = written.and_then(|()| if flushes { self.flush() } else { Ok(()) }).err();
+            self.file.iter_mut().for_each(|file| file.tail.add(&self.buffer));
         }
         self.buffer.clear();
         self.is_dirty &= !flushes;
@@ -217,7 +257,10 @@ impl Drop for Output {
     /// The writer is closed here, since the timer may hold the rest for a moment longer.
     fn drop(&mut self) {
         let mut buffered = lock(&self.shared);
-        _ = buffered.write_out(true);
+        // A program that fails before its job has begun must leave the file as the checkpoint has it.
+        if buffered.is_dirty || buffered.file.is_none() {
+            _ = buffered.write_out(true);
+        }
         buffered.writer = Box::new(io::sink());
         self.timer.iter().for_each(Thread::unpark);
     }

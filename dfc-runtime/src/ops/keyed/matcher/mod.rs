@@ -1,3 +1,6 @@
+#[cfg(feature = "persist")]
+mod saved;
+
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
