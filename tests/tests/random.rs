@@ -129,7 +129,7 @@ fn a_cluster_gives_each_node_the_same_events() {
             let is_exact = compiler.explain(&source(model)).unwrap().value.cluster.len() == 1;
             let runs = format!(
                 "[{:?}.to_vec(), {:?}.to_vec()].map(|ports| Run::together(ports.len(), |index| {{
-                    let mut flow = new(); Run::new(flow.run_cluster(&dfc_runtime::Cluster::new(ports.clone(), index)), flow.nodes())
+                    let mut flow = new(); Run::new(flow.run_cluster(&dfc_runtime::Cluster::new(ports.clone(), index).threads(3 - index % 3)), flow.nodes())
                 }}))",
                 dfc_tests::free_ports(1),
                 dfc_tests::free_ports(2),

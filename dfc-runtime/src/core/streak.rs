@@ -39,6 +39,20 @@ impl Streak {
         (self.trailing, self.has_succeeded) = (0, 1);
     }
 
+    /// Comes before firings that need not follow the last. Only failures with no success beside them still count.
+    pub fn skip_ahead(&mut self) {
+        if core::mem::take(&mut self.has_succeeded) != 0 {
+            self.trailing = 0;
+        }
+    }
+
+    /// What several threads that have fired one node have in common.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn shortest(all: &[Self]) -> Self {
+        let trailing = all.iter().map(|it| it.trailing).min().unwrap_or(0);
+        Self { trailing, has_failed: all.iter().any(|it| it.has_failed), ..Self::new() }
+    }
+
     /// Notes a firing that failed.
     #[inline]
     pub(crate) fn fail(&mut self) -> Verdict {

@@ -76,6 +76,11 @@ pub trait Host {
         false
     }
 
+    /// The number of the first partition that the stage has, if it has only some.
+    fn first_partition(&self, emitter: Emitter<'_>) -> Option<TokenStream> {
+        None
+    }
+
     /// The index of the partition that `vertex` fires for, or what it gets in place of its table, if the executor decides.
     fn choose_state(&self, emitter: Emitter<'_>, vertex: VertexId) -> Option<TokenStream> {
         None

@@ -4,6 +4,7 @@
 
 use super::colocations::{self, Bond, Colocation};
 use super::groups::{self, Group};
+use super::tails::tail;
 use super::{Hop, Order, Place, StageKind, Stages, Unit, hops_of, take_back_cuts, unwritable};
 use crate::analysis::{Checked, Needs};
 use crate::ir::{Arrivals, Division, EntryKind, Function, Graph, Outcome, Shared};
@@ -41,6 +42,7 @@ enum Need {
 impl Sites {
     pub fn kind(&self, place: Place) -> StageKind {
         match self.of(place) {
+            _ if self.stages.is_tail(place) => StageKind::Parallel,
             Site::Home => StageKind::Home,
             Site::Each => StageKind::Everywhere,
             Site::Partition => StageKind::Partitioned,
@@ -70,24 +72,35 @@ pub fn on_cluster(checked: &Checked, problems: &mut Problems) -> Option<Sites> {
     colocations.extend(problems.ok(in_order_of_time(graph, &needs))?);
     // A node that stays with its neighbour in process 0 can move another cut, so the cuts are then checked again.
     loop {
-        let sites = spread(graph, &needs, &colocations, problems)?;
+        let (mut sites, groups, places) = spread(graph, &needs, &colocations, problems)?;
         let more = take_back_cuts(graph, &sites.stages, &obstacles);
         if more.is_empty() {
+            for feeder in [1, 0] {
+                sites
+                    .add_tail(tail(checked, &groups, &places, Place::Feeder(feeder)).into_iter().map(|it| &groups[it]));
+            }
             return Some(sites);
         }
         colocations.splice(..0, more);
     }
 }
 
-fn spread(graph: &Graph, needs: &[(Need, bool)], colocations: &[Colocation], problems: &mut Problems) -> Option<Sites> {
+/// Also gives the groups, and the place of each.
+fn spread(
+    graph: &Graph,
+    needs: &[(Need, bool)],
+    colocations: &[Colocation],
+    problems: &mut Problems,
+) -> Option<(Sites, Vec<Group>, Vec<Place>)> {
     let hops: Vec<Hop> = graph.live().iter().flat_map(|&vertex| hops_of(graph, vertex)).collect();
     let is_in_feeder = |vertex: VertexId| graph[vertex].is_queued || graph.is_source(vertex);
     let live: Vec<bool> = graph.net.node_indices().map(|vertex| graph.is_reached(vertex)).collect();
 
     let mut sites = Sites { stages: Stages { feeders: 2, ..Stages::empty(graph) }, sites: Vec::new() };
     let mut places: Vec<Place> = Vec::new();
-    for group in groups::find(graph, &live, &hops, colocations, &[], is_in_feeder) {
-        let need = problems.ok(need_of(graph, &group, needs, colocations))?;
+    let groups = groups::find(graph, &live, &hops, colocations, &[], is_in_feeder);
+    for group in &groups {
+        let need = problems.ok(need_of(graph, group, needs, colocations))?;
         let place = sites.place(need, &group.inputs.iter().map(|&(before, _)| places[before]).collect_vec());
         group.units.iter().for_each(|unit| sites.stages.places[unit.index()] = Some(place));
         places.push(place);
@@ -101,10 +114,25 @@ fn spread(graph: &Graph, needs: &[(Need, bool)], colocations: &[Colocation], pro
             *reason = reason.take().or_else(|| is_at_home.then(|| colocation.why.clone()));
         }
     }
-    Some(sites)
+    Some((sites, groups, places))
 }
 
 impl Sites {
+    /// Makes `groups` the first stage, if there are any.
+    fn add_tail<'g>(&mut self, groups: impl ExactSizeIterator<Item = &'g Group>) {
+        if groups.len() > 0 {
+            for place in self.stages.places.iter_mut().flatten() {
+                if let Place::Stage(stage) = place {
+                    *stage += 1;
+                }
+            }
+            groups.flat_map(|it| &it.units).for_each(|unit| self.stages.places[unit.index()] = Some(Place::Stage(0)));
+            self.stages.tails += 1;
+            self.sites.insert(0, Site::Each);
+            self.stages.orders.insert(0, Order::Free);
+        }
+    }
+
     fn place(&mut self, need: Need, inputs: &[Place]) -> Place {
         let only = inputs.first().copied().filter(|first| inputs.iter().all(|other| other == first));
         let site = match (need, only) {

@@ -11,6 +11,7 @@ mod line;
 mod passages;
 mod placement;
 mod sinks;
+mod tails;
 mod threads;
 
 pub use cluster::{Site, Sites, on_cluster};

@@ -50,6 +50,8 @@ pub struct Stages {
     /// The vertices that a splay leads to within their stage.
     pub after_splays: HashSet<VertexId>,
     pub pieces: Option<Pieces>,
+    /// On a cluster, so many of the first stages have the stateless nodes that follow a feeder.
+    pub tails: usize,
     /// The nodes whose table each worker has its own of.
     pub local_tables: BTreeMap<VertexId, StateId>,
 }
@@ -80,6 +82,10 @@ impl Stages {
                 Order::Guarded(_) => StageKind::Guarded,
             },
         }
+    }
+
+    pub fn is_tail(&self, place: Place) -> bool {
+        matches!(place, Place::Stage(stage) if stage < self.tails)
     }
 
     pub fn is_parallel(&self, vertex: VertexId) -> bool {

@@ -22,7 +22,9 @@ impl Planner<'_> {
         for ((field, need, ty), &variable) in needed.into_iter().zip(&live) {
             let passage = self.lendings().map_or(Passage::Written, |lendings| lendings.passage(hop, &field));
             let ty = if ty.is_reference() && need == Need::Read { ty.shared() } else { ty.clone() };
-            let access = if passage == Passage::Value { Access::Value } else { Access::Shared };
+            // A feeder may call its tail in place of writing the field.
+            let is_moved = !ty.is_reference() && self.cuts.is_some_and(|cuts| cuts.stages.is_tail(to));
+            let access = if passage == Passage::Value || is_moved { Access::Value } else { Access::Shared };
             values.push(if access == Access::Value && !ty.is_scalar() {
                 self.give(variable, (taker, self.graph[taker].name.span), &live, block)
             } else {

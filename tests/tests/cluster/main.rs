@@ -17,8 +17,16 @@ use dfc_runtime::Cluster;
 fn on_cluster<T: Send>(count: usize, process: impl Fn(Cluster) -> T + Sync) -> Vec<T> {
     let (ports, process) = (&dfc_tests::free_ports(count), &process);
     std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            (0..count).map(|index| scope.spawn(move || process(Cluster::new(ports, index).secret("test")))).collect();
+        let threads: Vec<_> = (0..count)
+            .map(|index| {
+                scope.spawn(move || process(Cluster::new(ports, index).secret("test").threads(threads(count, index))))
+            })
+            .collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+/// The processes of a job differ, so that each test has some with workers and some without.
+fn threads(count: usize, index: usize) -> usize {
+    1 + (count + index) % 3
 }

@@ -69,10 +69,10 @@ impl Link {
 }
 
 impl<Q: Combine + Serialize + Defer<Key: Serialize>> Combiner<Q> {
-    /// One that uses `table`, which is empty.
+    /// One that uses `table`, which is empty, in one of so many `lanes`.
     #[must_use]
-    pub fn new(table: Keyed<Q>, link: &Link) -> Self {
-        let allowance = if link.is_combining() { ALLOWANCE / link.shard().count as u64 } else { 0 };
+    pub fn new(table: Keyed<Q>, link: &Link, lanes: usize) -> Self {
+        let allowance = if link.is_combining() { ALLOWANCE / (link.shard().count * lanes) as u64 } else { 0 };
         Self { table, allowance, due: None }
     }
 

@@ -29,26 +29,27 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// How many callers can be proving themselves. One more takes the place of the oldest, so strangers cannot shut others out.
 const MOST_CALLERS: usize = 512;
 
-type Outcome = (Option<usize>, io::Result<(Peer, TcpStream)>);
+type Outcome = (Option<usize>, io::Result<Peer>);
 
-/// One socket for each other process.
+/// Each other process.
 pub fn connect(
     cluster: &Cluster,
     identity: Identity,
     stop: &Stop,
     resolve: Resolve,
-) -> Result<Vec<Option<TcpStream>>, Trouble> {
+) -> Result<Vec<Option<Peer>>, Trouble> {
     let (hosts, own, count) = (Hosts::new(cluster, resolve)?, cluster.index, cluster.hosts.len());
     let secret = if cluster.secret.is_empty() && count > 1 { default_secret()? } else { cluster.secret.clone() };
-    let claim = Claim { secret, identity, count: wire_number(count), index: wire_number(own) };
+    let [index, threads] = [own, cluster.thread_count()].map(wire_number);
+    let claim = Claim { secret, identity, count: wire_number(count), index, threads };
     let ((sender, outcomes), mut callers, started) = (mpsc::channel::<Outcome>(), Callers::default(), Instant::now());
     let pause = || (started.elapsed() / 8).clamp(RETRY, SLOWEST_RETRY);
     let call = |callee: usize| call(callee, hosts.clone(), claim.clone(), pause(), sender.clone());
     (0..own).for_each(call);
 
-    let mut sockets: Vec<Option<TcpStream>> = (0..count).map(|_| None).collect();
+    let mut peers: Vec<Option<Peer>> = (0..count).map(|_| None).collect();
     let (mut listener, mut last_errors) = (None, vec![String::new(); count]);
-    while let Some(missing) = (0..count).find(|&process| process != own && sockets[process].is_none()) {
+    while let Some(missing) = (0..count).find(|&process| process != own && peers[process].is_none()) {
         let is_late = started.elapsed() > cluster.start_timeout();
         if is_late || stop.is_stopped() {
             let (what, waited) = (if is_late { "timed out" } else { "stopped" }, started.elapsed());
@@ -75,22 +76,22 @@ pub fn connect(
         }
         match outcomes.recv_timeout(RETRY) {
             // The caller gives up, and this job's own process of that number can still come.
-            Ok((None, Ok((Peer { index, disagreement: Some(how @ Disagreement::Job) }, _)))) => {
+            Ok((None, Ok(Peer { index, disagreement: Some(how @ Disagreement::Job), .. }))) => {
                 if let Some(error) = last_errors.get_mut(index) {
                     *error = format!(": the one that called {}", how.text());
                 }
             }
-            Ok((_, Ok((Peer { index, disagreement: Some(how) }, _)))) => {
+            Ok((_, Ok(Peer { index, disagreement: Some(how), .. }))) => {
                 return Err(format!("process {index} {}", how.text()));
             }
-            Ok((callee, Ok((Peer { index, .. }, stream)))) => {
+            Ok((callee, Ok(peer @ Peer { index, .. }))) => {
                 if callee.map_or(index <= own || index >= count, |callee| callee != index) {
                     return Err(format!(
                         "process {index} has another list of hosts, or two processes have that number"
                     ));
                 }
-                callers.keep(&stream);
-                sockets[index] = Some(stream);
+                callers.keep(&peer.stream.stream);
+                peers[index] = Some(peer);
             }
             Ok((Some(callee), Err(error))) => match error.kind() {
                 ErrorKind::PermissionDenied => {
@@ -106,7 +107,7 @@ pub fn connect(
             Ok((None, Err(_))) | Err(_) => {}
         }
     }
-    Ok(sockets)
+    Ok(peers)
 }
 
 fn wire_number(number: usize) -> u16 {
@@ -123,7 +124,7 @@ fn call(callee: usize, hosts: Hosts, claim: Claim, pause: Duration, outcomes: Se
                 return Err(ErrorKind::ConnectionRefused.into());
             }
             stream.set_read_timeout(Some(PATIENCE))?;
-            Ok((claim.call(&stream, wire_number(callee))?, stream))
+            claim.call(stream, wire_number(callee))
         };
         let outcome = hosts.addresses(callee).and_then(|addresses| {
             let mut outcome: io::Result<_> = Err(ErrorKind::AddrNotAvailable.into());
@@ -155,8 +156,8 @@ impl Callers {
         stream.set_read_timeout(Some(PATIENCE))?;
         let handle = stream.try_clone()?;
         let answer = move || {
-            let peer = claim.answer(&stream).inspect_err(|_| drop(stream.shutdown(Shutdown::Both)));
-            drop(outcomes.send((None, peer.map(|peer| (peer, stream)))));
+            let peer = stream.try_clone().and_then(|own| claim.answer(own));
+            drop(outcomes.send((None, peer.inspect_err(|_| drop(stream.shutdown(Shutdown::Both))))));
         };
         self.0.push_back((handle, thread::Builder::new().spawn(answer)?));
         Ok(())
@@ -196,7 +197,7 @@ mod tests {
             let cluster = cluster.secret("secret").timeout(Duration::from_secs(20));
             thread::spawn(move || connect(&cluster, Identity::default(), &Stop::new(), resolvers[index]).unwrap())
         });
-        let [mut alpha, mut beta] = processes.map(|it| it.join().unwrap().into_iter().flatten().next().unwrap());
+        let [mut alpha, mut beta] = processes.map(|it| it.join().unwrap().into_iter().flatten().next().unwrap().stream);
         let mut byte = [0];
         io::Write::write_all(&mut beta, &[7]).unwrap();
         io::Read::read_exact(&mut alpha, &mut byte).unwrap();

@@ -1,6 +1,7 @@
 //! Sends a block when it is full, or when it has waited too long.
 
 use super::hub::{Hub, Order};
+use super::lanes::Division;
 use super::outbox::Block;
 use super::outbox::Packet;
 use core::time::Duration;
@@ -36,21 +37,23 @@ impl Hub {
     /// Sends the events of `block` to where block number `number` goes. The caller's lock keeps packets in order.
     pub fn dispatch(&self, number: usize, block: &mut Block) {
         let (count, from, events) = (self.cluster.hosts.len(), self.cluster.index, core::mem::take(&mut block.events));
+        let stage = self.lanes.partition_point(|lanes| lanes.first_block <= number) - 1;
+        let lane = (number - self.lanes[stage].first_block) / count;
         let packet = match block.encoder.take() {
             Ok(bytes) if bytes.is_empty() => return,
-            Ok(bytes) => Packet { from, to: number % count, events, bytes },
+            Ok(bytes) => Packet { from, to: number % count, lane, events, bytes },
             Err(trouble) => return self.fail(&trouble),
         };
         let mut status = self.status();
         let window = &mut status.windows[number];
         (window.bytes, window.events) = (window.bytes + packet.weight(), window.events + events);
-        block.most_events = window.most_events / 2;
-        status.events_sent += events;
+        block.most_events = window.packet_events();
+        status.events_sent += if self.lanes[stage].division == Division::Packets { 0 } else { events };
         drop(status);
         if packet.to == from {
-            self.update(|status| status.inboxes[number / count].push_back(packet));
+            self.update(|status| status.inboxes[stage].push(packet));
         } else {
-            self.order(Order::Send(number / count, packet));
+            self.order(Order::Send(stage, packet));
         }
     }
 }

@@ -14,6 +14,8 @@ use std::{format, vec};
 use serde::{Deserialize, Serialize};
 
 use super::faults::Faults;
+use super::inbox::{Claimed, Inbox};
+use super::lanes::{Division, Lanes};
 use super::outbox::{Credit, SharedBlock, Window};
 use super::{Cluster, lock};
 use crate::Stop;
@@ -23,7 +25,7 @@ use crate::state::wire::Trouble;
 
 #[derive(Clone, Deserialize, Serialize)]
 pub enum Control {
-    /// The sender has run a packet for this stage.
+    /// The sender has run a packet from the block with this number.
     Credit(usize, Credit),
     Gathered(#[serde(with = "serde_bytes")] Vec<u8>),
     /// The sender waits for the barrier with this number.
@@ -55,11 +57,15 @@ pub enum Order {
 pub struct Hub {
     pub cluster: Cluster,
     pub stop: Stop,
-    pub stages: usize,
+    /// How many threads fire nodes.
+    pub threads: usize,
+    /// For each stage: its lanes, and whether its feeder fires its nodes itself in place of sending it packets.
+    pub lanes: Vec<Lanes>,
+    pub is_inline: Vec<AtomicBool>,
     pub faults: Faults,
     /// Whether a fault has ended the work of all entries, and then whether one has ended that of each stage.
     pub halted: Vec<AtomicBool>,
-    /// For each stage and then each process. A block is locked before the status, never after it.
+    /// For each stage, each of its queues, and each process. A block is locked before the status, never after it.
     pub blocks: Vec<SharedBlock>,
     pub network: OnceLock<Thread>,
     status: Mutex<Status>,
@@ -73,8 +79,10 @@ pub struct Hub {
 pub struct Status {
     pub orders: Vec<Order>,
     /// For each stage: the packets that have arrived, and the last barrier before which no more will.
-    pub inboxes: Vec<VecDeque<Packet>>,
+    pub inboxes: Vec<Inbox>,
     pub passed: Vec<u64>,
+    /// The first stage that workers may run. A barrier closes those that it has been through.
+    pub first_open: usize,
     /// For each block.
     pub windows: Vec<Window>,
     /// When the blocks that are not full are sent.
@@ -108,19 +116,34 @@ pub struct Peer {
 }
 
 impl Hub {
-    pub fn new(cluster: Cluster, stop: Stop, stages: usize) -> Self {
-        let count = cluster.hosts.len();
+    pub fn new(cluster: Cluster, stop: Stop, divisions: &[Division], most_threads: usize) -> Self {
+        let (count, threads, stages) = (cluster.hosts.len(), cluster.thread_count(), divisions.len());
+        let lanes = Lanes::of(divisions, count, threads, most_threads.max(threads));
         let status = Status {
-            inboxes: vec![VecDeque::new(); stages],
+            inboxes: lanes.iter().map(Inbox::new).collect(),
             passed: vec![0; stages],
-            windows: vec![Window::new(); stages * count],
+            windows: lanes.iter().flat_map(|it| vec![Window::new(it); it.queues() * count]).collect(),
             peers: vec![Peer::default(); count],
             ..Status::default()
         };
         let (blocks, (faults, network, changed, has_news)) =
-            ((0..stages * count).map(|_| SharedBlock::default()).collect(), Default::default());
+            (status.windows.iter().map(|_| SharedBlock::default()).collect(), Default::default());
         let halted = (0..=stages).map(|_| AtomicBool::new(false)).collect();
-        Self { cluster, stop, stages, faults, halted, blocks, network, status: status.into(), changed, has_news }
+        let is_inline = (0..stages).map(|_| AtomicBool::new(threads == 1)).collect();
+        Self {
+            cluster,
+            stop,
+            threads,
+            lanes,
+            is_inline,
+            faults,
+            halted,
+            blocks,
+            network,
+            status: status.into(),
+            changed,
+            has_news,
+        }
     }
 
     pub fn status(&self) -> MutexGuard<'_, Status> {
@@ -165,6 +188,11 @@ impl Hub {
     #[inline]
     pub fn take_news(&self) -> bool {
         self.has_news.load(Relaxed) && self.has_news.swap(false, Relaxed)
+    }
+
+    /// Leaves the news for another thread to take.
+    pub fn pass_on_news(&self) {
+        self.has_news.store(true, Relaxed);
     }
 
     /// Ends the job because of something that happened in this process, unless it has already failed.
@@ -218,7 +246,7 @@ impl Hub {
 impl Status {
     pub fn hear(&mut self, from: usize, message: Control) {
         match message {
-            Control::Credit(stage, credit) => self.windows[stage * self.peers.len() + from].credit(credit),
+            Control::Credit(block, credit) => self.windows[block].credit(credit),
             Control::Gathered(bytes) => self.peers[from].gathered.push_back(bytes),
             Control::Barrier(round) => self.wanted_round = self.wanted_round.max(round),
             Control::Pause(round, _) if round <= self.round => {}
@@ -233,9 +261,14 @@ impl Status {
         }
     }
 
-    /// Whether a stage from `first` on has a packet to run.
+    /// Whether a stage from `first` on has a packet and a free lane for it.
     pub fn has_packets(&self, first: usize) -> bool {
-        self.inboxes.iter().skip(first).any(|inbox| !inbox.is_empty())
+        self.inboxes.iter().skip(first).any(Inbox::can_claim)
+    }
+
+    /// Such a packet and its stage. Later stages come first, since earlier ones may be waiting for them.
+    pub fn claim(&mut self, first: usize) -> Option<(usize, Claimed)> {
+        (first..self.inboxes.len()).rev().find_map(|stage| Some((stage, self.inboxes[stage].claim()?)))
     }
 
     pub fn is_barrier_wanted(&self) -> bool {

@@ -15,6 +15,7 @@ use super::connect::connect;
 use super::handshake::Identity;
 use super::hosts::SYSTEM_RESOLVER;
 use super::hub::{Control, Hub};
+use super::lanes::Division;
 use super::pace::Pace;
 use super::{Cluster, network};
 use crate::core::due::Due;
@@ -42,8 +43,12 @@ impl Link {
         stop: &Stop,
         due: Due,
     ) -> Result<Self, Trouble> {
-        let sockets = connect(cluster, identity, stop, SYSTEM_RESOLVER)?;
-        let hub = Arc::new(Hub::new(cluster.clone(), stop.clone(), layout.stages));
+        // The number of cores can change, and the others are told it.
+        let cluster = &cluster.clone().threads(cluster.thread_count());
+        let peers = connect(cluster, identity, stop, SYSTEM_RESOLVER)?;
+        let most_threads = peers.iter().flatten().map(|peer| peer.threads).max().unwrap_or(1);
+        let sockets = peers.into_iter().map(|peer| peer.map(|peer| peer.stream)).collect();
+        let hub = Arc::new(Hub::new(cluster.clone(), stop.clone(), layout.stages, most_threads));
         let shared = hub.clone();
         let network = thread::Builder::new().name("dfc network".into()).spawn(move || network::serve(&shared, sockets));
         let network = network.map_err(|error| format!("cannot start a thread: {error}"))?;
@@ -55,6 +60,12 @@ impl Link {
     #[must_use]
     pub fn is_home(&self) -> bool {
         self.shard().index == 0
+    }
+
+    /// How many lanes a stage has, and how many partitions each of them has.
+    #[must_use]
+    pub fn lanes(&self, stage: usize) -> (usize, usize) {
+        (self.hub.lanes[stage].count, self.hub.lanes[stage].width)
     }
 
     /// Gives process 0 the entries of all processes, in key order. The others get none, and so do all if the job fails.
@@ -133,8 +144,8 @@ pub enum Combining {
 pub struct Layout {
     /// It differs between builds that could misread one another.
     pub fingerprint: u128,
-    /// How many there are.
-    pub stages: usize,
+    /// How each can be divided.
+    pub stages: &'static [Division],
     /// Whether the flow's crate unwinds on a panic. It can be built to abort even though this crate is not.
     pub can_unwind: bool,
 }

@@ -1,8 +1,9 @@
 //! The network thread. It owns timely's worker and runs no node, so it stays responsive whatever the nodes do.
 
 use super::outbox::Packet;
+use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
-use std::net::{Shutdown, TcpStream};
+use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::Instant;
 use std::vec::Vec;
@@ -11,6 +12,7 @@ use std::{format, io};
 use timely::worker::Worker;
 
 use super::channels::{self, Channel};
+use super::cipher::Encrypted;
 use super::faults::PATIENCE;
 use super::hub::{Control, Hub, Order};
 use super::socket::Socket;
@@ -38,15 +40,15 @@ struct Network<'h> {
 }
 
 /// Serves the connections until the job has ended, and then closes them and joins timely's threads.
-pub fn serve(hub: &Arc<Hub>, sockets: Vec<Option<TcpStream>>) {
+pub fn serve(hub: &Arc<Hub>, sockets: Vec<Option<Encrypted>>) {
     hub.network.get_or_init(std::thread::current);
     let start = || {
-        let streams = sockets.iter().flatten().map(TcpStream::try_clone).collect::<io::Result<Vec<_>>>()?;
+        let streams = sockets.iter().flatten().map(|it| it.stream.try_clone()).collect::<io::Result<Vec<_>>>()?;
         let wrap = |(process, stream): (usize, Option<_>)| {
             stream.map(|stream| Socket::new(stream, process, hub.clone())).transpose()
         };
         let sockets = sockets.into_iter().enumerate().map(wrap).collect::<io::Result<_>>()?;
-        io::Result::Ok((streams, channels::start(sockets, hub.cluster.index, hub.stages + 1)?))
+        io::Result::Ok((streams, channels::start(sockets, hub.cluster.index, hub.lanes.len() + 1)?))
     };
     let (streams, (worker, mut stages, threads)) = match start() {
         Ok(started) => started,
@@ -101,6 +103,8 @@ impl Network<'_> {
         if self.heartbeat_at <= now {
             self.heartbeat_at = now + HEARTBEAT;
             hub.tell_all(&Control::Heartbeat);
+            // The events of a stage that was too quick to be worth handing over may have become slower.
+            hub.is_inline.iter().for_each(|flag| flag.store(hub.threads == 1, Relaxed));
         }
         let is_aborted = hub.stop.is_aborted();
         if !self.has_halted && hub.stop.is_stopped() || !self.has_aborted && is_aborted {
@@ -117,7 +121,13 @@ impl Network<'_> {
                 Order::Send(stage, packet) => self.stages[stage].send(packet),
                 Order::Reach(stage, round) => self.stages[stage].reach(round),
                 Order::Tell(to, message) => {
-                    self.control.send(Packet { from: self.hub.cluster.index, to, events: 0, bytes: encode(&message)? });
+                    self.control.send(Packet {
+                        from: self.hub.cluster.index,
+                        to,
+                        lane: 0,
+                        events: 0,
+                        bytes: encode(&message)?,
+                    });
                 }
             }
         }
@@ -135,7 +145,7 @@ impl Network<'_> {
         let mut is_halted = false;
         self.hub.update(|status| {
             for (stage, channel) in self.stages.iter().enumerate() {
-                status.inboxes[stage].extend(core::iter::from_fn(|| channel.receive()));
+                core::iter::from_fn(|| channel.receive()).for_each(|packet| status.inboxes[stage].push(packet));
                 status.passed[stage] = channel.passed().unwrap_or(status.passed[stage]);
             }
             messages.into_iter().for_each(|(from, message)| status.hear(from, message));

@@ -1,10 +1,14 @@
 use core::fmt;
 use core::time::Duration;
 use std::format;
+use std::num::NonZero;
 use std::string::{String, ToString};
+use std::thread::available_parallelism;
 use std::vec::Vec;
 
 use crate::Shard;
+
+const MOST_THREADS: usize = 256;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -28,6 +32,7 @@ pub struct Cluster {
     pub(super) secret: Vec<u8>,
     pub(super) job: Vec<u8>,
     timeout: Option<Duration>,
+    threads: usize,
 }
 
 impl Cluster {
@@ -42,10 +47,13 @@ impl Cluster {
             secret: Vec::new(),
             job: Vec::new(),
             timeout: None,
+            threads: 0,
         }
     }
 
-    /// Processes prove to one another that they know `secret`. Any host but loopback needs one. It encrypts nothing.
+    /// Sets the secret from which all traffic is encrypted and authenticated. Any host but loopback needs one.
+    ///
+    /// Whoever records the traffic can try guesses of it, so make it long and random.
     ///
     /// The default is a random secret in `~/.dfc-cluster-secret`, which only this user can read.
     #[must_use]
@@ -67,10 +75,25 @@ impl Cluster {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// Sets how many threads of this process fire nodes, up to 256.
+    ///
+    /// The default, which 0 also gives, shares the machine's cores among the processes that have this one's host name.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
     /// This process among all. It [owns](Shard::owns) the partitions whose state is here.
     #[must_use]
     pub fn shard(&self) -> Shard {
         Shard { index: self.index, count: self.hosts.len() }
+    }
+
+    pub(super) fn thread_count(&self) -> usize {
+        let own = self.hosts.get(self.index).map(|host| machine(host));
+        let neighbours = self.hosts.iter().filter(|host| Some(machine(host)) == own).count().max(1);
+        let cores = || available_parallelism().map_or(1, NonZero::get);
+        (if self.threads == 0 { cores() / neighbours } else { self.threads }).clamp(1, MOST_THREADS)
     }
 
     pub(super) fn start_timeout(&self) -> Duration {
@@ -84,6 +107,12 @@ impl Cluster {
     pub(super) fn describe(&self, process: usize) -> String {
         format!("process {process} ({})", self.hosts[process])
     }
+}
+
+/// The name of the machine in `host`, which is empty for loopback.
+fn machine(host: &str) -> &str {
+    let name = host.rsplit_once(':').map_or("", |(name, _)| name);
+    if ["localhost", "[::1]"].contains(&name) || name.starts_with("127.") { "" } else { name }
 }
 
 /// It leaves the secret out.

@@ -5,16 +5,25 @@ use std::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
+use super::lanes::{Division, Lanes};
 use crate::state::wire::Encoder;
 
 /// A block is full at this size.
 const BLOCK_BYTES: usize = 64 << 10;
 
-/// What a sender may have under way to one stage of one process.
+/// What a sender may have under way to one stage of one process. Each lane gets its share, or two blocks.
 const WINDOW_BYTES: usize = 2 << 20;
 
 /// Nor may all senders together have more under way than the stage runs in this time, so that a `Stop` takes effect soon.
 const WINDOW_TIME: Duration = Duration::from_millis(400);
+
+/// The same for a stage whose packets never leave their process, so that a checkpoint need not wait long for it.
+const LOCAL_WINDOW_TIME: Duration = Duration::from_millis(40);
+
+/// A window holds at least so many packets for each lane that shares it.
+const PACKETS_FOR_A_LANE: u64 = 2;
+/// A lane holds its outputs back until its packet is through, so with several lanes the packets are this much smaller.
+const SMALLER_PACKETS: u64 = 8;
 
 /// How many events may be under way before the stage's speed is known.
 const FIRST_EVENTS: u64 = 16;
@@ -23,11 +32,11 @@ const FIRST_EVENTS: u64 = 16;
 /// plain store, so it costs half of what `std`'s does.
 pub type SharedBlock = spin::mutex::SpinMutex<Block, spin::Yield>;
 
-#[derive(Default)]
 pub struct Block {
     pub encoder: Encoder,
     pub events: u64,
-    /// It is also full with this many events, which is half of its window.
+    /// It is full with this many bytes or events.
+    pub(super) most_bytes: usize,
     pub(super) most_events: u64,
 }
 
@@ -36,7 +45,10 @@ pub struct Block {
 pub struct Window {
     pub(super) bytes: usize,
     pub(super) events: u64,
-    pub(super) most_events: u64,
+    most_bytes: usize,
+    most_events: u64,
+    /// Into how many packets it is divided.
+    packets: u64,
 }
 
 /// What a receiver returns for a packet that it has run.
@@ -51,23 +63,42 @@ pub struct Credit {
 pub struct Packet {
     pub from: usize,
     pub to: usize,
+    /// The queue of its stage that it waits in.
+    pub lane: usize,
     /// How many events it holds, or 0 for a control message.
     pub events: u64,
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
 }
 
+impl Default for Block {
+    fn default() -> Self {
+        Self { encoder: Encoder::default(), events: 0, most_bytes: BLOCK_BYTES, most_events: 0 }
+    }
+}
+
 impl Block {
+    /// Moves the events of `later` to its end.
+    pub fn append(&mut self, later: &mut Self) {
+        self.encoder.bytes.append(&mut later.encoder.bytes);
+        self.encoder.trouble = self.encoder.trouble.take().or(later.encoder.trouble.take());
+        self.events += core::mem::take(&mut later.events);
+    }
+
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.encoder.bytes.len() >= BLOCK_BYTES || self.events >= self.most_events
+        self.encoder.bytes.len() >= self.most_bytes || self.events >= self.most_events
     }
 }
 
 impl Credit {
-    /// For a packet that took `time` to run, in a job of this many processes.
-    pub fn new(packet: &Packet, time: Duration, processes: usize) -> Self {
-        let fitting = u128::from(packet.events) * WINDOW_TIME.as_nanos() / time.as_nanos().max(1) / processes as u128;
+    /// For a packet that took `time` to run in one of `lanes`, in a job of this many processes.
+    pub fn new(packet: &Packet, time: Duration, lanes: &Lanes, processes: usize) -> Self {
+        let fitting = |window: Duration| u128::from(packet.events) * window.as_nanos() / time.as_nanos().max(1);
+        let fitting = match lanes.division {
+            Division::Packets => fitting(LOCAL_WINDOW_TIME).max(1) * lanes.count as u128,
+            _ => fitting(WINDOW_TIME) / processes as u128,
+        };
         Self { bytes: packet.weight(), events: packet.events, most_events: fitting.try_into().unwrap_or(u64::MAX) }
     }
 }
@@ -80,15 +111,27 @@ impl Packet {
 }
 
 impl Window {
-    pub fn new() -> Self {
-        Self { bytes: 0, events: 0, most_events: FIRST_EVENTS }
+    pub fn new(lanes: &Lanes) -> Self {
+        let (most_bytes, packets) = match lanes.division {
+            Division::Packets => {
+                (WINDOW_BYTES.max(2 * BLOCK_BYTES * lanes.count), PACKETS_FOR_A_LANE * lanes.count as u64)
+            }
+            _ if lanes.count == 1 => (WINDOW_BYTES, PACKETS_FOR_A_LANE),
+            _ => ((WINDOW_BYTES / lanes.count).max(2 * BLOCK_BYTES), PACKETS_FOR_A_LANE * SMALLER_PACKETS),
+        };
+        Self { bytes: 0, events: 0, most_bytes, most_events: FIRST_EVENTS, packets }
+    }
+
+    /// With how many events its block is full.
+    pub fn packet_events(&self) -> u64 {
+        self.most_events / self.packets
     }
 
     pub fn is_open(&self) -> bool {
-        self.bytes <= WINDOW_BYTES && self.events <= self.most_events
+        self.bytes <= self.most_bytes && self.events <= self.most_events
     }
 
     pub fn credit(&mut self, Credit { bytes, events, most_events }: Credit) {
-        *self = Self { bytes: self.bytes - bytes, events: self.events - events, most_events };
+        *self = Self { bytes: self.bytes - bytes, events: self.events - events, most_events, ..*self };
     }
 }

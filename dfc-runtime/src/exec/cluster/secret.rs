@@ -35,7 +35,7 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 /// The file appears whole, and if several processes race to make it, all get the first one's.
 fn create(home: &Path, path: &Path) -> io::Result<()> {
     let (mut draft, mut secret) = (tempfile::NamedTempFile::new_in(home)?, [0; SECRET_BYTES]);
-    super::handshake::fill_randomly(&mut secret)?;
+    getrandom::fill(&mut secret).map_err(|error| io::Error::other(format!("no random numbers: {error}")))?;
     draft.write_all(&secret)?;
     draft.as_file().sync_all()?;
     match draft.persist_noclobber(path) {

@@ -1,10 +1,12 @@
 //! How generated code sends its events to later stages, and reports its failures.
 
 use super::stage::Sender;
+use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 
 use spin::mutex::SpinMutexGuard;
 
+use super::lanes::Division;
 use super::link::Link;
 use super::lock;
 use super::outbox::Block;
@@ -16,6 +18,9 @@ use crate::core::fault::{Fault, FaultKind};
 use crate::core::streak::{Streak, Verdict};
 use crate::exec::threads::blame::cancel;
 use crate::state::wire::{Encoder, Peers, Trouble};
+
+/// How many full blocks a lane may collect for one receiver before it has to wait for its turn.
+const BLOCKS_AHEAD: u8 = 8;
 
 impl<'s> Sender<'s> {
     /// For code that already has the stages to itself.
@@ -29,6 +34,7 @@ impl<'s> Sender<'s> {
             shard,
             first_later,
             needs_baton: false,
+            ticket: None,
         }
     }
 
@@ -51,8 +57,15 @@ impl<'s> Sender<'s> {
     /// The number of the block for a stage, in the process that owns `partition`.
     #[inline]
     pub(super) fn block_for(self, stage: usize, partition: usize) -> usize {
-        let count = self.shard.count;
-        stage * count + if partition < count { partition } else { partition % count }
+        let routes = &self.hub.lanes[stage].routes;
+        *routes.get(partition).unwrap_or_else(|| &routes[partition % self.shard.count])
+    }
+
+    /// Whether the feeder fires the nodes of its stateless `stage` itself, in place of sending it events.
+    #[inline]
+    #[must_use]
+    pub fn is_inline(self, stage: usize) -> bool {
+        self.hub.is_inline[stage].load(Relaxed)
     }
 
     /// Sends an event to a stage, in the process that owns `partition`.
@@ -63,7 +76,7 @@ impl<'s> Sender<'s> {
         event(&mut block.encoder);
         block.events += 1;
         if block.is_full() {
-            self.send_full(number, block);
+            self.send_full(stage, number, block);
         } else if block.events == 1 {
             self.hub.flush_later();
         }
@@ -71,17 +84,68 @@ impl<'s> Sender<'s> {
 
     /// Sends a block, and runs the later stages until its receiver has room for another.
     #[cold]
-    fn send_full(self, number: usize, mut block: SpinMutexGuard<'_, Block, spin::Yield>) {
+    fn send_full(self, stage: usize, number: usize, mut block: SpinMutexGuard<'_, Block, spin::Yield>) {
         let (stages, link) = (self.stages, self.link());
-        link.hub.dispatch(number, &mut block);
+        if self.ticket.is_none() {
+            link.hub.dispatch(number, &mut block);
+        }
         drop(block);
         let baton = self.needs_baton.then(|| lock(&stages.baton));
-        let has_room = link.guard(|| stages.run_until(self.first_later, |status| status.windows[number].is_open()));
+        let has_room = link.guard(|| match self.ticket {
+            Some(ticket) => self.pass_on(ticket, number..number + 1),
+            None if self.hub.lanes[stage].division == Division::Packets => self.wait_for_lanes(stage, number),
+            None => self.wait_for_room(number),
+        });
         drop(baton);
         // Unwinding is the only way out of a splay that never ends. Without it, the events of a failed job are dropped.
         if has_room.is_none() && link.can_unwind {
             cancel();
         }
+    }
+
+    fn wait_for_room(self, number: usize) -> Result<(), Trouble> {
+        self.stages.run_until(self.first_later, |status| status.windows[number].is_open()).map(drop)
+    }
+
+    /// The same for a stateless stage. If that is quick, the feeder lets it catch up and then takes its work over.
+    fn wait_for_lanes(self, stage: usize, number: usize) -> Result<(), Trouble> {
+        if !core::mem::take(&mut self.hub.status().inboxes[stage].is_quick) {
+            return self.wait_for_room(number);
+        }
+        self.stages.run_until(stage, |status| status.inboxes[stage].is_idle())?.inboxes[stage].is_quick = false;
+        self.hub.is_inline[stage].store(true, Relaxed);
+        Ok(())
+    }
+
+    /// Moves the events in some of a lane's blocks to the hub's, once the lanes that have to go first have done so.
+    pub(super) fn pass_on(self, ticket: u64, numbers: Range<usize>) -> Result<(), Trouble> {
+        let stage = self.first_later - 1;
+        let is_ordered = self.hub.lanes[stage].division == Division::Packets;
+        if is_ordered {
+            drop(self.stages.run_until(self.first_later, |status| status.inboxes[stage].done == ticket)?);
+        }
+        let room = if is_ordered { BLOCKS_AHEAD } else { 1 };
+        for number in numbers {
+            let mut own = self.blocks[number].lock();
+            if own.events == 0 {
+                continue;
+            }
+            let mut shared = self.hub.blocks[number].lock();
+            shared.append(&mut own);
+            let is_full = shared.is_full();
+            if is_full {
+                self.hub.dispatch(number, &mut shared);
+            } else {
+                self.hub.flush_later();
+            }
+            own.most_bytes = shared.most_bytes * usize::from(room);
+            own.most_events = shared.most_events.saturating_mul(room.into());
+            drop((own, shared));
+            if is_full {
+                self.wait_for_room(number)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether the stage may fire for its next event. Later stages get a turn first, so that a slow stage does not hold up
@@ -94,8 +158,9 @@ impl<'s> Sender<'s> {
     #[expect(clippy::inline_always, reason = "it is in the loop over events, and nearly always two loads")]
     pub fn goes_on(&self) -> Result<bool, Trouble> {
         if self.hub.take_news() {
-            self.stages.run_packets(self.first_later)?;
+            self.stages.run_packets(self.first_later).inspect_err(|_| self.hub.pass_on_news())?;
             if self.hub.is_aborted() {
+                self.hub.pass_on_news();
                 return Ok(false);
             }
         }

@@ -1,19 +1,18 @@
 //! One task of a job: fires the sources or the entries of the start or the end, while the flow is lent to the stages.
 
 use core::cell::Cell;
-use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use core::time::Duration;
-use std::format;
-use std::thread;
 use std::time::Instant;
+use std::vec::Vec;
 
 use super::hub::{Control, Status};
 use super::link::Link;
 use super::lock;
+use super::outbox::SharedBlock;
 use super::pace::{FEEDERS, Pace};
-use super::stage::AnyStage;
-use super::stage::Sender;
-use super::stage::Stages;
+use super::stage::{AnyLanes, AnyStage, Lane, Sender, Stages};
+use super::workers::{beside, stand_in, worker};
 use crate::state::wire::{Peers, Trouble};
 
 /// How long the sources fire before the stages get their turn.
@@ -22,13 +21,8 @@ const TURN: Duration = Duration::from_millis(1);
 /// The most periods in a turn.
 const MOST_PERIODS: u64 = 1 << 14;
 
-/// How long packets wait for the sources' turn to end, before the stand-in runs them.
-const GRACE: Duration = Duration::from_millis(4);
-
 /// How long a process sleeps when its sources have nothing, and when it only has timers to serve.
 const IDLE: Duration = Duration::from_millis(5);
-/// The stand-in runs nodes that were written for the stack of a main thread. Only what is used takes memory.
-const STAND_IN_STACK_BYTES: usize = 32 << 20;
 
 /// One task of a job.
 pub struct Session<'s> {
@@ -40,23 +34,20 @@ pub struct Session<'s> {
 /// The feeder of process 0, and that of the sharded sources.
 type Feeders<'s> = [Option<&'s dyn AnyStage>; FEEDERS];
 
-/// How the stand-in sees the thread that fires the sources.
-#[derive(Default)]
-struct Turns {
-    taken: AtomicU64,
-    are_over: AtomicBool,
-}
-
 impl<'s> Session<'s> {
     /// A session with nothing under way.
-    pub fn new(link: &'s Link, feeders: Feeders<'s>, stages: &[&'s (dyn AnyStage + Sync)]) -> Self {
-        let has_joins = stages.iter().any(|stage| !stage.lock().join_loads().is_empty());
+    pub fn new(link: &'s Link, feeders: Feeders<'s>, stages: &[&'s dyn AnyLanes]) -> Self {
+        let lanes = |stage: &&'s dyn AnyLanes| {
+            let each = stage.each();
+            let blocks = if each.len() > 1 { link.hub.blocks.len() } else { 0 };
+            each.into_iter()
+                .map(|stage| Lane { stage, blocks: (0..blocks).map(|_| SharedBlock::default()).collect() })
+                .collect()
+        };
+        let all: Vec<Vec<Lane<'s>>> = stages.iter().map(lanes).collect();
+        let has_joins = all.iter().flatten().any(|lane| !lane.stage.lock().join_loads().is_empty());
         let pace = Pace::new(link.shard().count, has_joins).into();
-        Self {
-            stages: Stages { link, all: stages.into(), pace, baton: ().into() },
-            feeders,
-            asks_at: Instant::now().into(),
-        }
+        Self { stages: Stages { link, all, pace, baton: ().into() }, feeders, asks_at: Instant::now().into() }
     }
 
     /// Calls `fire` in process `process`, or in each in turn, and waits until all that follows is done everywhere.
@@ -77,25 +68,17 @@ impl<'s> Session<'s> {
 
     /// Gives each feeder turns of some periods until it has ended or a checkpoint is due, and waits for all that follows.
     pub fn feed(&self) {
-        let (stages, link, turns) = (&self.stages, self.stages.link, &Turns::default());
+        let (stages, link, turns) = (&self.stages, self.stages.link, &AtomicU64::new(0));
         lock(&link.pace).take().into_iter().for_each(|pace| *lock(&stages.pace) = pace);
-        thread::scope(|scope| {
-            let builder = thread::Builder::new().name("dfc stand-in".into()).stack_size(STAND_IN_STACK_BYTES);
-            let stand_in = builder.spawn_scoped(scope, || stand_in(stages, turns));
-            link.guard(|| {
-                stand_in.as_ref().map_err(|error| format!("cannot start a thread: {error}"))?;
-                self.take_turns(turns)
-            });
-            link.hub.update(|_| turns.are_over.store(true, Relaxed));
-            drop(stand_in.map(thread::ScopedJoinHandle::join));
+        link.hub.status().first_open = 0;
+        beside(stages, ("dfc worker", link.hub.threads - 1), &|is_over| worker(stages, is_over), || {
+            beside(stages, ("dfc stand-in", 1), &|is_over| stand_in(stages, turns, is_over), || self.take_turns(turns));
+            if link.is_paused.load(Relaxed) { Ok(()) } else { self.serve_until_all_have_ended() }
         });
-        if !link.is_paused.load(Relaxed) {
-            link.guard(|| self.serve_until_all_have_ended());
-        }
         *lock(&link.pace) = link.is_paused.load(Relaxed).then(|| lock(&stages.pace).clone());
     }
 
-    fn take_turns(&self, turns: &Turns) -> Result<(), Trouble> {
+    fn take_turns(&self, turns: &AtomicU64) -> Result<(), Trouble> {
         let (stages, hub) = (&self.stages, &*self.stages.link.hub);
         let (mut periods, mut is_waiting) = (1, false);
         while !lock(&stages.pace).has_ended() && !hub.stop.is_stopped() {
@@ -120,7 +103,7 @@ impl<'s> Session<'s> {
             if is_idle == Some(true) {
                 hub.wait_at_most(patience, |status| status.has_packets(0) || status.is_barrier_wanted());
             }
-            turns.taken.fetch_add(1, Relaxed);
+            turns.fetch_add(1, Relaxed);
 
             let _baton = lock(&stages.baton);
             // The stand-in may have been through a barrier since the turn, and that may have begun a new lap.
@@ -130,9 +113,10 @@ impl<'s> Session<'s> {
                 if !core::mem::replace(&mut is_waiting, true) {
                     hub.want_barrier();
                 }
-                stages.run_until(0, |status| status.is_barrier_wanted() || status.is_halted)?;
+                drop(stages.run_until(0, |status| status.is_barrier_wanted() || status.is_halted)?);
             }
-            stages.run_packets(0)?;
+            // With workers, this thread runs packets only when its sources have to wait.
+            if hub.threads == 1 || is_idle == Some(true) { stages.run_packets(0) } else { hub.health() }?;
             while hub.status().is_barrier_wanted() {
                 if self.barrier(false, true)? {
                     return Ok(());
@@ -164,7 +148,7 @@ impl<'s> Session<'s> {
                 hub.wait_at_most(patience, |status| is_ready(status) || status.has_packets(0));
                 stages.run_packets(0)?;
             }
-            stages.run_until(0, is_ready)?;
+            drop(stages.run_until(0, is_ready)?);
             if self.barrier(true, true)? {
                 return Ok(());
             }
@@ -195,35 +179,5 @@ impl<'s> Session<'s> {
         for feeder in self.feeders.iter().flatten() {
             (0..self.stages.all.len()).for_each(|stage| feeder.lock().release(stage, out));
         }
-    }
-}
-
-/// Runs the stages, and takes part in barriers, whenever one turn of the sources goes on for too long.
-fn stand_in(stages: &Stages<'_>, turns: &Turns) {
-    let (link, hub) = (stages.link, &*stages.link.hub);
-    let is_over = || turns.are_over.load(Relaxed);
-    let mut long_turn = None;
-    while hub.wait(|status| is_over() || status.has_packets(0) || status.is_barrier_wanted()).is_ok() {
-        let turn = turns.taken.load(Relaxed);
-        if long_turn.take() != Some(turn) {
-            thread::sleep(GRACE);
-        }
-        if is_over() || hub.health().is_err() {
-            return;
-        }
-        let Some(_baton) = (turns.taken.load(Relaxed) == turn).then(|| stages.baton.try_lock().ok()).flatten() else {
-            continue;
-        };
-        link.guard(|| {
-            stages.run_packets(0)?;
-            // Combining can end only when the blocked source gives up its combiners, so that barrier has to wait for it.
-            if !link.is_ending_combining() && hub.status().pause_until.is_none_or(|until| until <= Instant::now()) {
-                long_turn = Some(turn);
-                if hub.status().is_barrier_wanted() {
-                    stages.barrier(None, false, false)?;
-                }
-            }
-            Ok(())
-        });
     }
 }

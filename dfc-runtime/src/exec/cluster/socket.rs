@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 use std::format;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::Shutdown;
 use std::string::ToString;
 use std::sync::Arc;
 
 use timely::communication::allocator::zero_copy::stream::Stream;
 
+use super::cipher::Encrypted;
 use super::hub::Hub;
 
 /// A message of timely has a header of six big-endian `u64`s, the fifth of which is its length. Length 0 ends the stream.
@@ -16,7 +17,7 @@ const HEADER_BYTES: usize = 48;
 const LENGTH_AT: usize = 32;
 
 pub struct Socket {
-    stream: BufReader<TcpStream>,
+    stream: Encrypted,
     process: usize,
     hub: Arc<Hub>,
     /// What timely has not yet read of the current message.
@@ -28,12 +29,10 @@ pub struct Socket {
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, process: usize, hub: Arc<Hub>) -> io::Result<Self> {
-        stream.set_nodelay(true)?;
+    pub fn new(stream: Encrypted, process: usize, hub: Arc<Hub>) -> io::Result<Self> {
         // The peer sends no heartbeats until it is connected to all the others.
-        stream.set_read_timeout(Some(hub.cluster.start_timeout().max(hub.cluster.silence_timeout())))?;
-        let (stream, header) = (BufReader::new(stream), VecDeque::new());
-        Ok(Self { stream, process, hub, header, body_left: 0, has_heard: false, padding: None })
+        stream.stream.set_read_timeout(Some(hub.cluster.start_timeout().max(hub.cluster.silence_timeout())))?;
+        Ok(Self { stream, process, hub, header: VecDeque::new(), body_left: 0, has_heard: false, padding: None })
     }
 
     /// Reads no further than the end of the current message. It gives 0 at the peer's mark for the end of the stream.
@@ -42,7 +41,7 @@ impl Socket {
             let mut header = [0; HEADER_BYTES];
             self.stream.read_exact(&mut header)?;
             if !core::mem::replace(&mut self.has_heard, true) {
-                self.stream.get_ref().set_read_timeout(Some(self.hub.cluster.silence_timeout()))?;
+                self.stream.stream.set_read_timeout(Some(self.hub.cluster.silence_timeout()))?;
             }
             self.body_left = u64::from_be_bytes(core::array::from_fn(|byte| header[LENGTH_AT + byte]));
             if self.body_left == 0 {
@@ -53,7 +52,7 @@ impl Socket {
         if !self.header.is_empty() {
             return self.header.read(buffer);
         }
-        let count = self.stream.by_ref().take(self.body_left).read(buffer)?;
+        let count = Read::by_ref(&mut self.stream).take(self.body_left).read(buffer)?;
         self.body_left -= count as u64;
         if count == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(count) }
     }
@@ -61,7 +60,7 @@ impl Socket {
     fn end(&mut self, error: Option<io::Error>) {
         if error.is_some() {
             // This frees timely's other thread, which may be blocked in a write to a peer that no longer reads.
-            drop(self.stream.get_ref().shutdown(Shutdown::Both));
+            drop(self.stream.stream.shutdown(Shutdown::Both));
         }
         let cause = match error.filter(|error| error.kind() != ErrorKind::UnexpectedEof) {
             None => "it closed the connection".into(),
@@ -96,7 +95,7 @@ impl Read for Socket {
 /// A write fails only if the connection has, and reading finds that out.
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        drop(self.stream.get_mut().write_all(bytes));
+        drop(self.stream.write_all(bytes));
         Ok(bytes.len())
     }
 
@@ -106,18 +105,18 @@ impl Write for Socket {
 }
 
 impl Stream for Socket {
-    /// Timely clones a socket only before it reads from it.
+    /// Timely clones a socket only before it uses it, and then reads from one and writes to the other.
     fn try_clone(&self) -> io::Result<Self> {
-        let (stream, hub) = (BufReader::new(self.stream.get_ref().try_clone()?), self.hub.clone());
+        let (stream, hub) = (self.stream.try_clone()?, self.hub.clone());
         Ok(Self { stream, hub, header: VecDeque::new(), padding: None, ..*self })
     }
 
     fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {
-        self.stream.get_ref().set_nonblocking(nonblocking)
+        self.stream.stream.set_nonblocking(nonblocking)
     }
 
     fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        drop(self.stream.get_ref().shutdown(how));
+        drop(self.stream.stream.shutdown(how));
         Ok(())
     }
 }

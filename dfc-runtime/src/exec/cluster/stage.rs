@@ -62,11 +62,36 @@ impl<S: ClusterStage> AnyStage for Exclusive<S> {
     }
 }
 
+/// The lanes of a stage, whatever its type.
+pub trait AnyLanes {
+    /// Each of them.
+    fn each(&self) -> Vec<&(dyn AnyStage + Sync)>;
+}
+
+impl<S: ClusterStage + Send> AnyLanes for Exclusive<S> {
+    fn each(&self) -> Vec<&(dyn AnyStage + Sync)> {
+        std::vec![self]
+    }
+}
+
+impl<S: ClusterStage + Send> AnyLanes for Vec<Exclusive<S>> {
+    fn each(&self) -> Vec<&(dyn AnyStage + Sync)> {
+        self.iter().map(|lane| lane as _).collect()
+    }
+}
+
+pub struct Lane<'s> {
+    pub stage: &'s (dyn AnyStage + Sync),
+    /// If there are other lanes, it collects its outputs in blocks of its own. They would all fight over the hub's.
+    pub blocks: Vec<SharedBlock>,
+}
+
 pub struct Stages<'s> {
     pub link: &'s Link,
-    pub all: Vec<&'s (dyn AnyStage + Sync)>,
+    /// The lanes of each.
+    pub all: Vec<Vec<Lane<'s>>>,
     pub pace: Mutex<Pace>,
-    /// Held by the thread that runs the stages, while there is a stand-in that could.
+    /// Held by the calling thread or the stand-in while it runs the stages, so that no source sends during a barrier.
     pub baton: Mutex<()>,
 }
 
@@ -82,4 +107,6 @@ pub struct Sender<'s> {
     pub(super) first_later: usize,
     /// Whether it has to take the baton before it runs a stage.
     pub(super) needs_baton: bool,
+    /// Set if `blocks` are those of a lane: the number of its packet.
+    pub(super) ticket: Option<u64>,
 }

@@ -2,17 +2,22 @@
 
 use super::stage::Stages;
 use core::sync::atomic::Ordering::Relaxed;
+use std::sync::MutexGuard;
 use std::time::Instant;
 use std::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
 use super::hub::{Control, Order, Status};
+use super::inbox::Claimed;
 use super::lock;
 use super::outbox::Credit;
 use super::pace::{JoinLoad, Standing};
 use super::stage::Sender;
 use crate::state::wire::{Decoder, Peers, Trouble, exchange};
+
+/// It takes about this long to hand an event to another thread. A stage that needs less gains nothing from lanes.
+const HANDOVER_NANOSECONDS: u128 = 25;
 
 /// What one process tells the others at a barrier.
 #[derive(Deserialize, Serialize)]
@@ -32,36 +37,62 @@ struct Word {
 
 impl Stages<'_> {
     pub fn join_loads(&self) -> Vec<JoinLoad> {
-        self.all.iter().flat_map(|stage| stage.lock().join_loads()).collect()
+        self.all.iter().flatten().flat_map(|lane| lane.stage.lock().join_loads()).collect()
     }
 
     /// Runs the packets that have come for the stages from `first` on. Those that come meanwhile wait for the next call.
     pub fn run_packets(&self, first: usize) -> Result<(), Trouble> {
         let hub = &*self.link.hub;
         hub.health()?;
-        for stage in first..hub.stages {
-            let packets = core::mem::take(&mut hub.status().inboxes[stage]);
-            for packet in packets {
-                let started = Instant::now();
-                if !hub.is_aborted() {
-                    self.all[stage]
-                        .lock()
-                        .receive(&mut Decoder(&packet.bytes), Sender::within_stages(self, stage + 1))?;
-                }
-                let credit = Credit::new(&packet, started.elapsed(), self.link.shard().count);
-                hub.tell(packet.from, Control::Credit(stage, credit));
+        for stage in first..hub.lanes.len() {
+            let waiting = hub.status().inboxes[stage].waiting();
+            for _ in 0..waiting {
+                let Some(claimed) = hub.status().inboxes[stage].claim() else { break };
+                self.run_packet(stage, claimed)?;
             }
         }
         Ok(())
     }
 
+    pub fn run_packet(&self, stage: usize, Claimed { packet, lane, ticket }: Claimed) -> Result<(), Trouble> {
+        let (hub, own, processes) = (&*self.link.hub, &self.all[stage][lane], self.link.shard().count);
+        let (started, mut out) = (Instant::now(), Sender::within_stages(self, stage + 1));
+        if !own.blocks.is_empty() {
+            (out.blocks, out.ticket) = (&own.blocks, Some(ticket));
+        }
+        if !hub.is_aborted() {
+            own.stage.lock().receive(&mut Decoder(&packet.bytes), out)?;
+        }
+        let is_quick = started.elapsed().as_nanos() < HANDOVER_NANOSECONDS * u128::from(packet.events);
+        out.ticket.map_or(Ok(()), |ticket| out.pass_on(ticket, 0..own.blocks.len()))?;
+        let (lanes, time) = (&hub.lanes[stage], started.elapsed());
+        let block = lanes.first_block + packet.lane * processes + packet.to;
+        hub.tell(packet.from, Control::Credit(block, Credit::new(&packet, time, lanes, processes)));
+        hub.update(|status| {
+            status.inboxes[stage].release(lane);
+            status.inboxes[stage].is_quick |= is_quick;
+        });
+        Ok(())
+    }
+
     /// Runs the stages from `first` on until `is_ready` holds, and sleeps while they have no packets.
-    pub fn run_until(&self, first: usize, is_ready: impl Fn(&Status) -> bool) -> Result<(), Trouble> {
+    pub fn run_until(
+        &self,
+        first: usize,
+        is_ready: impl Fn(&Status) -> bool,
+    ) -> Result<MutexGuard<'_, Status>, Trouble> {
+        let hub = &*self.link.hub;
+        // With no workers, the packets would wait for as long as the caller finds no reason to.
+        if hub.threads == 1 { self.run_packets(first) } else { hub.health() }?;
         loop {
-            self.run_packets(first)?;
-            if is_ready(&*self.link.hub.wait(|status| is_ready(status) || status.has_packets(first))?) {
-                return Ok(());
+            let mut status = hub.wait(|status| is_ready(status) || status.has_packets(first))?;
+            if is_ready(&status) {
+                return Ok(status);
             }
+            let claimed = status.claim(first);
+            drop(status);
+            hub.health()?;
+            claimed.map_or(Ok(()), |(stage, claimed)| self.run_packet(stage, claimed))?;
         }
     }
 
@@ -86,15 +117,15 @@ impl Stages<'_> {
             release(Sender::within_stages(self, 0));
         }
         // Only earlier places send to a stage, so each is done once those are and timely says that no more can come.
-        for stage in 0..hub.stages {
+        for (stage, lanes) in hub.lanes.iter().enumerate() {
             let out = Sender::within_stages(self, stage);
-            self.all[..stage].iter().for_each(|earlier| earlier.lock().release(stage, out));
-            for number in (0..link.shard().count).map(|process| out.block_for(stage, process)) {
+            self.all[..stage].iter().flatten().for_each(|earlier| earlier.stage.lock().release(stage, out));
+            for number in (lanes.first_block..).take(lanes.queues() * link.shard().count) {
                 hub.dispatch(number, &mut hub.blocks[number].lock());
             }
             hub.order(Order::Reach(stage, round));
-            self.run_until(stage, |status| status.passed[stage] >= round)?;
-            self.run_packets(stage)?;
+            let is_through = |status: &Status| status.passed[stage] >= round && status.inboxes[stage].is_idle();
+            self.run_until(stage, is_through)?.first_open = stage + 1;
         }
         let events = core::mem::take(&mut hub.status().events_sent);
         let standing = lock(&self.pace).standing(events, &self.join_loads());
@@ -127,6 +158,11 @@ impl Stages<'_> {
         let is_paused =
             !(is_ending_combining || is_done) && all[0].wants_pause && all.iter().all(|word| word.can_pause);
         link.is_paused.store(is_paused, Relaxed);
-        Ok(!is_ending_combining && is_done || is_paused)
+        let is_over = !is_ending_combining && is_done || is_paused;
+        // A process that is ahead may already be sending the events of the next task.
+        if !is_over {
+            hub.update(|status| status.first_open = 0);
+        }
+        Ok(is_over)
     }
 }

@@ -143,7 +143,7 @@ impl Station<'_> {
     pub fn structs(&self, kind: &str, out: &TokenStream, more: &MoreFields, for_worker: &MoreFields) -> TokenStream {
         let (emitter, name, number) = (self.emitter, self.name(), self.number);
         let (app, shared) = (emitter.app(), emitter.own_type("Shared"));
-        let events = emitter.own_type(&format!("Stage{number}Events"));
+        let events = self.events();
         let nodes = self.vertices.iter().map(|&it| &emitter.graph[it].name).unique_by(|it| &it.text);
         let nodes = list(nodes.take(8).map(|name| format!("`{name}`")), "and");
         let docs = docs::line(&format!("Stage {number}, {kind}{}{nodes}.", if nodes.is_empty() { "" } else { ": " }));
@@ -185,8 +185,26 @@ impl Station<'_> {
 
     /// For a method of the stage: binds `@worker`, which sends to `@out`, runs `work`, and adds up what it has counted.
     pub fn with_worker(&self, more: &MoreFields, work: &TokenStream) -> TokenStream {
-        let (emitter, more) = (self.emitter, &more.values);
-        let events = emitter.own_type(&format!("Stage{}Events", self.number));
+        let (tables, shared): (Vec<_>, Vec<_>) =
+            self.local.iter().map(|&id| (local_table(id), &self.emitter.slots[id].name)).unzip();
+        let (worker, counts) = (self.worker(more), self.add_counts(&quote!(@worker)));
+        quote!(#(let mut #tables = self.@shared.#shared.local();)* let mut @worker = #worker; #work #counts)
+    }
+
+    /// The statements that add what `worker` has counted to the flow's counts.
+    pub fn add_counts(&self, worker: &TokenStream) -> TokenStream {
+        let counts = self.own_of(Lifespan::Count).map(|id| &self.emitter.slots[id].name);
+        quote!(#(self.@shared.#counts.add(&#worker.#counts);)*)
+    }
+
+    /// The name of the struct that a worker makes.
+    pub fn events(&self) -> Ident {
+        self.emitter.own_type(&format!("Stage{}Events", self.number))
+    }
+
+    /// That struct, in a method of the stage that has `@out`.
+    pub fn worker(&self, more: &MoreFields) -> TokenStream {
+        let (emitter, more, events) = (self.emitter, &more.values, self.events());
         let meter = emitter.measured(quote!(meter: self.@shared.meter,));
         let (own, initial): (Vec<_>, Vec<_>) =
             self.own.iter().map(|&id| &emitter.slots[id]).map(|slot| (&slot.name, &slot.initial)).unzip();
@@ -194,16 +212,11 @@ impl Station<'_> {
         let out = field_value(&identifier("out"), emitter.graph.program.words.own_local("out".to_owned()));
         let params = self.params.iter().copied().map(name);
         let unlent = self.unlent().map(|id| field_value(name(id), self.reference(id)));
-        let counts = self.own_of(Lifespan::Count).map(name);
-        let (tables, shared): (Vec<_>, Vec<_>) = self.local.iter().map(|&id| (local_table(id), name(id))).unzip();
         quote! {
-            #(let mut #tables = self.@shared.#shared.local();)*
-            let mut @worker = #events {
+            #events {
                 nodes: self.@shared.nodes, #meter #out, stop: self.@shared.stop, #(#params: self.@shared.#params,)*
                 #(#unlent,)* #(#own: #initial,)* #more
-            };
-            #work
-            #(self.@shared.#counts.add(&@worker.#counts);)*
+            }
         }
     }
 

@@ -14,7 +14,10 @@ impl Emitter<'_> {
         }
         let partition = || {
             self.graph.partitions(*vertex)?;
-            self.call_partition(*vertex, arguments).or_else(|| Some(self.slot(SlotId::Partition(*vertex))))
+            let partition =
+                self.call_partition(*vertex, arguments).unwrap_or_else(|| self.slot(SlotId::Partition(*vertex)));
+            let first = self.host.first_partition(self).into_iter();
+            Some(quote!(#partition #(- #first)*))
         };
         let shard = || self.graph.function(*vertex)?.sharded().map(|_| self.host.shard());
         let value = self.host.choose_state(self, *vertex).or_else(partition).or_else(shard).into_iter();

@@ -5,7 +5,7 @@ use proc_macro2::Literal;
 use crate::emit::backend::executor::Target;
 use crate::emit::emitter::{Emitter, Host};
 use crate::emit::names::numbered_local;
-use crate::ir::{Body, Function, Graph, NEXT};
+use crate::ir::{Access, Body, Function, Graph, NEXT};
 use crate::place::{Place, Site, Sites};
 use crate::plan::{Argument, Crossing, Plan, SlotId};
 use crate::prelude::*;
@@ -38,6 +38,17 @@ impl Cluster {
         let (table, _) = graph.function(vertex).filter(|_| self.sites.partitions(graph, vertex))?.states().next()?;
         let is_unseen = graph[vertex].exits[NEXT].edges.is_empty() && !graph.has_handler(vertex);
         (is_unseen && graph.program.states[table].merge.is_some()).then_some(table)
+    }
+
+    /// How many partitions the states of the stage at `place` have, if it keeps nothing else, so that lanes can share it out.
+    pub fn divided(&self, graph: &Graph, place: Place) -> Option<u64> {
+        if self.sites.of(place) != Site::Partition {
+            return None;
+        }
+        let nodes = || graph.live_functions().filter(|&(vertex, _)| self.sites.stages.of(vertex) == Some(place));
+        let states = nodes().flat_map(|(_, it)| it.states()).map(|(id, _)| graph.program.states[id].partitions());
+        let routes = nodes().filter_map(|(vertex, _)| graph.fixed_partitions(vertex)).map(|(count, _)| Some(count));
+        states.chain(routes).all_equal_value().ok()?
     }
 
     /// The table that `vertex` reads as a whole, if that is spread over the processes.
@@ -75,10 +86,16 @@ impl Host for Cluster {
         };
         let puts = crossing.fields.iter().zip(values);
         let puts = puts.map(|(field, &value)| {
+            let value = Argument { access: Access::Shared, ..value };
             wire::put(&quote!(@block), &emitter.argument(value, &field.ty), field.ty.referent().adapter())
         });
         let (stage, [tag, combined_tag]) = (receiver(crossing), [false, true].map(|it| tag(emitter.plan, id, it)));
         let event = quote!(#stage, #partition, |@block| { @block.put(&#tag); #(#puts)* });
+        if self.sites.stages.is_tail(crossing.to) {
+            let routine = &emitter.names.routines[crossing.routine];
+            let values = crossing.fields.iter().zip(values).map(|(field, &value)| emitter.argument(value, &field.ty));
+            return quote!(if self.out.is_inline(#stage) { self.@tail.#routine(#(#values),*); } else { self.out.send(#event); });
+        }
         let parts = (self.combined(graph, crossing), graph.function(taker));
         let (Some(_), Some(Function { body: Body::Builtin(update), name, .. })) = parts else {
             return quote!(self.out.send(#event););
@@ -90,6 +107,14 @@ impl Host for Cluster {
             _ = #update;
             if self.#combiner.is_due() && self.#combiner.settle(self.out, #stage, #combined_tag) { self.out.send_uncombined(#event); }
         }
+    }
+
+    fn is_keyed(&self, emitter: Emitter<'_>) -> bool {
+        emitter.place.is_some_and(|place| self.divided(emitter.graph, place).is_some())
+    }
+
+    fn first_partition(&self, emitter: Emitter<'_>) -> Option<TokenStream> {
+        self.is_keyed(emitter).then(|| quote!(self.@first_partition))
     }
 
     fn choose_state(&self, emitter: Emitter<'_>, vertex: VertexId) -> Option<TokenStream> {

@@ -1,6 +1,7 @@
 //! `run_cluster`: a struct for each stage, and the tasks that a process performs with them.
 
 mod host;
+mod lanes;
 mod stage;
 
 pub use host::Cluster;
@@ -42,7 +43,7 @@ impl Backend for Cluster {
         }
     }
 
-    /// While a source blocks, a second thread runs the stages.
+    /// Other threads run the stages.
     fn requirements(&self, main: Emitter<'_>) -> Vec<Requirement> {
         let in_stages = main.graph.live_functions();
         let in_stages = in_stages.filter(|&(vertex, _)| matches!(self.sites.stages.of(vertex), Some(Place::Stage(_))));
@@ -75,7 +76,8 @@ impl Backend for Cluster {
         let [shared, bind_shared] =
             shared_struct(emitter, &stations, &quote!(self.stop.as_ref()), MoreFields::default());
         let build = format!("{} {}", main.fingerprint(), env!("CARGO_PKG_VERSION"));
-        let (fingerprint, count) = (Literal::u128_unsuffixed(xxh3_128(build.as_bytes())), number(stages));
+        let fingerprint = Literal::u128_unsuffixed(xxh3_128(build.as_bytes()));
+        let divisions = stations.iter().filter(|it| matches!(it.place, Place::Stage(_))).map(|it| self.division(it));
         let (app, pools) = (main.app(), main.check_pools());
         let (delays, perform) = (main.fill_delays(), self.perform(emitter, &stations));
         let at_home = (!pools.is_empty() || !delays.is_empty()).then(|| quote!(if link.is_home() { #pools #delays }));
@@ -93,7 +95,7 @@ impl Backend for Cluster {
         let merged = main.uses.merged.iter().map(|&state| main.place_in_flow(SlotId::State(state)));
         // A flow with no stages shares nothing between threads.
         let sync = (stages > 0).then(|| quote!(+ ::core::marker::Sync));
-        let stages = stations.iter().map(|station| self.stage(station));
+        let stages = stations.iter().map(|station| self.stage(station, &stations));
         quote! {
             ::dfc_runtime::require_cluster!();
 
@@ -104,7 +106,7 @@ impl Backend for Cluster {
                 ///
                 /// As [`run`](Self::run), in any process. Also if a node panics, or a process cannot be reached or is lost.
                 pub fn run_cluster(&mut self, cluster: &@Cluster) -> @Result<@Report, @RunError> {
-                    let layout = @Layout { fingerprint: #fingerprint, stages: #count, can_unwind: ::core::cfg!(panic = "unwind") };
+                    let layout = @Layout { fingerprint: #fingerprint, stages: &[#(#divisions),*], can_unwind: ::core::cfg!(panic = "unwind") };
                     let stop = self.stop.get_or_insert_default().clone();
                     #run
                 }
