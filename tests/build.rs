@@ -31,7 +31,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     compile_signal_flows(&folder)?;
     compile_timed_flows(&folder)?;
     compile_waiting_flows(&folder)?;
+    compile_flows_with_checkpoints(&folder)?;
     compile_flows_with_parts(&folder)
+}
+
+fn compile_flows_with_checkpoints(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    for name in ["added", "copy", "first", "ledger", "retyped", "rows", "sound", "waiting"] {
+        let mut build = dfc::Build::new();
+        match name {
+            "ledger" | "rows" => build.threads().cluster(),
+            "copy" | "sound" => build.threads(),
+            _ => &mut build,
+        };
+        build.checkpoints().deny_warnings().out_dir(folder).name(&format!("job_{name}"));
+        build.compile(format!("tests/checkpoints/flows/{name}.df"))?;
+    }
+    Ok(())
 }
 
 /// Each is built for every executor that takes it.

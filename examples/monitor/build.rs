@@ -1,5 +1,5 @@
 //! Compiles the flow.
 
 fn main() -> Result<(), dfc::Error> {
-    dfc::Build::new().compile("src/monitor.df")
+    dfc::Build::new().checkpoints().compile("src/monitor.df")
 }

@@ -72,6 +72,15 @@ macro_rules! run { ($name:ident) => { (|| {
     assert_eq!(Token::live(), 0, stringify!($name));
 })() } }";
 
+/// Stops a job after every few steps, and gives the flow that has ended it.
+const SHORT_RUNS: &str = "#[allow(unused_macros)] macro_rules! in_short_runs { ($new:expr, $job:expr) => { loop {
+    let (mut flow, stop) = ($new, dfc_runtime::Stop::new());
+    flow.set_stop(stop.clone());
+    flow.set_job($job);
+    (0..13).all(|_| flow.step().unwrap()).then(|| stop.stop());
+    if !flow.run().unwrap().is_stopped() { break flow }
+} } }";
+
 /// One way to build a flow.
 struct Variant {
     rust: String,
@@ -141,6 +150,38 @@ fn a_cluster_gives_each_node_the_same_events() {
 }
 
 #[test]
+fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
+    check_seeds("random_jobs", 0..14, 20, |model| {
+        let mut compiler = Compiler::new();
+        let is_fit = !model.has_door() && !model.persists() && !model.has_detached_node();
+        let on_cluster = is_fit && !model.has_view() && compile(compiler.clone().cluster(), model).is_some();
+        on_cluster.then(|| compiler.cluster());
+        let variant = is_fit.then(|| compile(compiler.threads().checkpoints(), model)).flatten().map(|rust| {
+            let explained = compiler.explain(&source(model)).unwrap().value;
+            let has_one_feeder = explained.stages.iter().filter(|stage| stage.kind == StageKind::Feeder).count() == 1;
+            let cluster = format!("run_cluster(&dfc_runtime::Cluster::new({:?}, 0))", dfc_tests::free_ports(1));
+            let ways = ["run()", "run_threads(3)", "run_threads(dfc_runtime::Threads::new(2).batch(1))"].into_iter();
+            let runs = ways.chain(on_cluster.then_some(&*cluster)).map(|way| {
+                format!(
+                    "Run::resumed(|job| {{
+                        let mut flow = new(); flow.set_stop(flow.nodes().stop.clone()); flow.set_job(job.clone());
+                        Run::new(flow.{way}, flow.nodes())
+                    }}),"
+                )
+            });
+            let is_exact = has_one_feeder && explained.cluster.len() <= 1;
+            let view = if is_exact { "Run::in_any_order".to_owned() } else { view(model, false) };
+            Variant {
+                rust,
+                is_plain: true,
+                others: Some((view, format!("[{}].into_iter().flatten()", runs.collect::<String>()))),
+            }
+        });
+        variant.into_iter().collect()
+    });
+}
+
+#[test]
 fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
     let ran: usize = chosen_seeds().unwrap_or(0..30).collect::<Vec<_>>().chunks(200).map(run_async).sum();
     println!("{ran} async flows ran");
@@ -190,7 +231,7 @@ fn timed_nodes_give_what_their_plain_definitions_do() {
     chosen_seeds().unwrap_or(0..24).collect::<Vec<_>>().chunks(100).for_each(run_timed);
 }
 
-/// Every second flow with event time runs on threads too, and every sixth on a cluster.
+/// Every second flow with event time runs on threads too, every third as a job, and every sixth on a cluster.
 fn run_timed(seeds: &[u64]) {
     let scratch = Scratch::new(
         env!("CARGO_TARGET_TMPDIR"),
@@ -199,6 +240,7 @@ fn run_timed(seeds: &[u64]) {
         &(FEATURES.to_owned() + &Scratch::std_dependency()),
     );
     let (mut modules, mut calls, mut runs) = (String::new(), String::new(), Vec::new());
+    let folder = tempfile::tempdir().unwrap();
     for &seed in seeds {
         let (model, mut compiler, mut ways) = (timed::Model::random(seed), Compiler::new(), vec!["run()".to_owned()]);
         if model.has_event_time() && seed / 8 % 2 == seed % 2 {
@@ -208,6 +250,8 @@ fn run_timed(seeds: &[u64]) {
                     .map(|it| format!("run_threads({it})")),
             );
         }
+        let is_job = model.has_event_time() && seed % 3 == 1;
+        is_job.then(|| compiler.checkpoints());
         if model.has_event_time() && seed.is_multiple_of(6) {
             compiler.cluster();
             ways.push(format!("run_cluster(&Cluster::new({:?}, 0))", dfc_tests::free_ports(1)));
@@ -220,9 +264,17 @@ fn run_timed(seeds: &[u64]) {
                 .unwrap();
             runs.push((seed, way));
         }
+        if is_job {
+            let job = format!("dfc_runtime::Job::new({:?}, \"{seed}\")", folder.path().to_str().unwrap());
+            writeln!(calls, "show(in_short_runs!(flow_{seed}::new(), {job}).into_state().logs);").unwrap();
+            runs.push((seed, "as a job".to_owned()));
+        }
     }
     let head = "#![deny(warnings)] #[allow(unused_imports)] use dfc_runtime::{Cluster, Threads};";
-    scratch.write("src/main.rs", &format!("{head} {}\n{modules}fn main() {{ {calls} }}", timed::Model::SUPPORT));
+    scratch.write(
+        "src/main.rs",
+        &format!("{head} {SHORT_RUNS} {}\n{modules}fn main() {{ {calls} }}", timed::Model::SUPPORT),
+    );
     let stdout = scratch.cargo("run").0;
     assert_eq!(stdout.lines().count(), runs.len());
     for (line, (seed, way)) in stdout.lines().zip(runs) {
@@ -274,7 +326,13 @@ fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<V
         }
     }
     scratch.write("src/behaviour.rs", BEHAVIOUR);
-    scratch.write("src/main.rs", &format!("{MACRO}\n{modules}fn main() {{ {calls} }}"));
+    let folder = tempfile::tempdir().unwrap();
+    let files = if name == "random_jobs" {
+        format!("FOLDER.set({:?}.into()).unwrap();", folder.path().to_str().unwrap())
+    } else {
+        String::new()
+    };
+    scratch.write("src/main.rs", &format!("{MACRO}\n{modules}fn main() {{ {files} {calls} }}"));
     let (stdout, stderr) = scratch.cargo("run");
     assert!(!stderr.contains("warning"), "{stderr}");
     assert_eq!(stdout.lines().count(), runs.len());

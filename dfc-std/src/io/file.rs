@@ -70,6 +70,14 @@ impl Read for Whole {
     }
 }
 
+/// The start of `file`, or nothing if it is compressed.
+pub fn head(file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Tail::blank(u64::MAX).bytes;
+    let count = read_at(file, &mut bytes, 0)?;
+    bytes.truncate(if bytes.starts_with(&[0x1f, 0x8b]) { 0 } else { count });
+    Ok(bytes)
+}
+
 pub fn first_bytes(file: &File) -> Option<[u8; 2]> {
     let mut start = [0; 2];
     read_at(file, &mut start, 0).is_ok_and(|count| count == 2).then_some(start)

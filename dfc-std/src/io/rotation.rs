@@ -4,19 +4,20 @@ use std::cmp::Reverse;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 /// The endings of compressed files. Only the first can be read.
 const PACKED: [&str; 5] = [".gz", ".xz", ".zst", ".bz2", ".zip"];
 /// A number with this many digits is a date. A shorter one before an extension is more likely to name another log.
 const DATE_DIGITS: usize = 8;
+const SECOND: u64 = 1_000_000_000;
 
 /// What a checkpoint knows of a file, besides its text.
 #[derive(Clone, Copy, Default)]
 pub struct Stamp {
     /// Its inode and the time of its birth, since an inode is used again. A rename changes neither.
     pub identity: [u64; 2],
-    /// In whole seconds, which is all that some compressors keep.
+    /// In nanoseconds since 1970.
     pub modified: u64,
     pub length: u64,
 }
@@ -26,6 +27,8 @@ pub struct Generation {
     pub path: PathBuf,
     /// Whether it is the very file that was followed.
     pub is_same: bool,
+    /// Whether it has been written to since.
+    pub is_newer: bool,
 }
 
 impl Stamp {
@@ -34,13 +37,16 @@ impl Stamp {
         let inode = std::os::unix::fs::MetadataExt::ino(file);
         #[cfg(not(unix))]
         let inode = 0;
-        let born = since_epoch(file.created()).as_nanos().try_into().unwrap_or_default();
-        Self { identity: [inode, born], modified: since_epoch(file.modified()).as_secs(), length: file.len() }
+        Self {
+            identity: [inode, nanoseconds(file.created())],
+            modified: nanoseconds(file.modified()),
+            length: file.len(),
+        }
     }
 }
 
-fn since_epoch(time: io::Result<SystemTime>) -> Duration {
-    time.ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default()
+fn nanoseconds(time: io::Result<SystemTime>) -> u64 {
+    time.ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos().try_into().ok()).unwrap_or(0)
 }
 
 /// The files of the log at `path` that are no older than `stamp`, in the order of their writing. The last is `path`.
@@ -51,14 +57,23 @@ pub fn generations(path: &Path, stamp: Stamp) -> io::Result<Vec<Generation>> {
         let Some(file) = entry.metadata().ok().filter(Metadata::is_file) else { continue };
         let (name, other) = (entry.file_name().to_string_lossy().into_owned(), Stamp::of(&file));
         let is_same = other.identity == stamp.identity;
-        if other.identity != now.identity && (is_same || other.modified >= stamp.modified && is_rotated(&name, &own)) {
+        // Some compressors keep only whole seconds.
+        let is_recent = other.modified / SECOND >= stamp.modified / SECOND;
+        if other.identity != now.identity && (is_same || is_recent && is_rotated(&name, &own)) {
             // Files of one age are told apart by their numbers, which grow with age.
-            let order = (since_epoch(file.modified()), Reverse((name.len(), name)));
-            found.push((order, Generation { path: path.with_file_name(entry.file_name()), is_same }));
+            let order = (other.modified, Reverse((name.len(), name)));
+            found.push((
+                order,
+                Generation {
+                    path: path.with_file_name(entry.file_name()),
+                    is_same,
+                    is_newer: other.modified > stamp.modified,
+                },
+            ));
         }
     }
     found.sort_by(|one, other| one.0.cmp(&other.0));
-    let last = Generation { path: path.to_owned(), is_same: now.identity == stamp.identity };
+    let last = Generation { path: path.to_owned(), is_same: now.identity == stamp.identity, is_newer: true };
     Ok(found.into_iter().map(|(_, generation)| generation).chain([last]).collect())
 }
 

@@ -1,5 +1,6 @@
 //! `monitor access.log` follows the file, shows the busiest paths of the last five minutes, and raises an alarm on many
-//! errors or on silence. With no file it reads standard input to its end.
+//! errors or on silence. With no file it reads standard input to its end. With `--job FOLDER`, it goes on where it was
+//! after Ctrl-C or a kill.
 
 mod table;
 
@@ -15,49 +16,59 @@ use std::thread;
 use std::time::Duration;
 
 use console::Term;
-use dfc_runtime::{Clock, Watch};
+use dfc_runtime::{Clock, Job, Stop, Watch};
 use dfc_std::io::Input;
 use example_support::exit_code;
-use weblog::{BadLines, NotALog};
+use weblog::NotALog;
 
 const ROWS: usize = 15;
+const CHECKPOINT: Duration = Duration::from_secs(1);
 const REFRESH: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let input = match arguments.as_slice() {
-        [] => Ok(Input::stdin()),
-        [path] if !path.as_encoded_bytes().starts_with(b"-") => Input::follow(path),
+    let (input, folder) = match arguments.as_slice() {
+        [] => (Ok(Input::stdin()), None),
+        [path] if !path.as_encoded_bytes().starts_with(b"-") => (Input::follow(path), None),
+        [flag, folder, path] | [path, flag, folder] if flag == "--job" => (Input::follow(path), Some(folder)),
         _ => {
-            eprintln!("usage: monitor [LOG]");
+            eprintln!("usage: monitor [LOG [--job FOLDER]]");
             return ExitCode::from(2);
         }
     };
-    exit_code("monitor", input.map_err(Into::into).and_then(run))
+    let job = folder.map(|folder| Job::new(folder, "monitor").checkpoint(CHECKPOINT));
+    exit_code("monitor", input.map_err(Into::into).and_then(|input| run(input, job)))
 }
 
 fn new_flow(read_input: Input) -> (flow::Flow<()>, Receiver<String>) {
     let (alarms, raised) = mpsc::channel();
-    let state = flow::State { read_input, bad: BadLines::default(), clock: Clock::system(), alarms };
+    let state = flow::State { read_input, clock: Clock::system(), alarms };
     (flow::Flow::new((), state), raised)
 }
 
-fn run(input: Input) -> Result<(), Box<dyn Error>> {
+fn run(input: Input, job: Option<Job>) -> Result<(), Box<dyn Error>> {
     let ((mut flow, alarms), terminal) = (new_flow(input), Term::buffered_stdout());
+    let stop = Stop::new();
+    flow.set_stop(stop.clone());
+    ctrlc::set_handler(move || stop.stop())?;
+    if let Some(job) = job {
+        flow.set_job(job);
+    }
     let watch = terminal.is_term().then(|| flow.watch_paths());
     let painter = thread::spawn(move || match watch {
         Some(paths) => redraw(&terminal, &paths, &alarms),
         None => alarms.iter().try_for_each(|alarm| writeln!(io::stdout(), "alarm: {alarm}")),
     });
     let (report, paths) = (flow.run(), flow.read_paths().to_vec());
-    let bad = flow.into_state().bad;
+    let (bad, fault) = (*flow.state_bad(), *flow.state_fault());
+    drop(flow);
     painter.join().map_err(|_| "drawing panicked")??;
 
     report?;
-    if let Some(&(_, first)) = bad.named.first().filter(|_| paths.is_empty()) {
+    if let Some(first) = fault.filter(|_| paths.is_empty()) {
         return Err(NotALog(first).into());
     }
-    Ok(writeln!(io::stdout(), "{}\nbad lines: {}", table::lines(paths, ROWS).join("\n"), bad.count)?)
+    Ok(writeln!(io::stdout(), "{}\nbad lines: {bad}", table::lines(paths, ROWS).join("\n"))?)
 }
 
 /// Draws the table over itself, below the alarms, until no more alarms can come. Then it takes the table away.

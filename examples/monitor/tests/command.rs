@@ -43,3 +43,44 @@ fn a_closed_pipe_ends_it_quietly() {
     let output = monitor(HIT.as_bytes(), closed.into());
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_job_counts_each_line_once_through_kills_and_a_rotation() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, job) = (folder.path().join("access.log"), folder.path().join("jobs"));
+    let append = || {
+        let mut file = std::fs::File::options().create(true).append(true).open(&log).unwrap();
+        file.write_all(format!("{}bad\n", HIT.repeat(1000)).as_bytes()).unwrap();
+    };
+    let start = || {
+        Command::new(env!("CARGO_BIN_EXE_monitor"))
+            .arg("--job")
+            .args([&job, &log])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let await_place = || {
+        let place = format!("at byte {} of", log.metadata().unwrap().len());
+        let is_there = || dfc_runtime::internal::list_jobs(&job).is_ok_and(|text| text.contains(&place));
+        assert!((0..3000).any(|_| is_there() || {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            false
+        }));
+    };
+    append();
+    let mut first = start();
+    await_place();
+    // These lines are read, and in no checkpoint.
+    append();
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    first.kill().and_then(|()| first.wait()).unwrap();
+    std::fs::rename(&log, log.with_extension("log.1")).unwrap();
+    (0..3).for_each(|_| append());
+    let second = start();
+    await_place();
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", second.id())]).status().unwrap().success());
+    let table = String::from_utf8(second.wait_with_output().unwrap().stdout).unwrap();
+    assert!(table.ends_with("requests: 5000, paths: 1\nbad lines: 5\n"), "{table}");
+}

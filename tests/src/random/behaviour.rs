@@ -2,13 +2,17 @@
 #![allow(dead_code, reason = "each of the two uses a part")]
 
 use std::io::{Cursor, Read};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use dfc_runtime::{CountKind, Report, RunError};
+use dfc_runtime::{CountKind, Job, Report, RunError, Stop};
 
 /// The value of a field that borrows from nothing but the nodes themselves.
 pub const CONSTANT: u64 = 7;
+
+/// If it is set, inputs are files in it, which a job can go back in.
+pub static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 static LIVE: AtomicI64 = AtomicI64::new(0);
 
@@ -98,6 +102,7 @@ pub enum Rows {
 
 /// Rows with the numbers from 1 to `count`. From call to call, one read gives all of them, 1 or 7.
 pub fn input(rows: Rows, count: u64) -> dfc_std::io::Input {
+    static WRITING: Mutex<()> = Mutex::new(());
     static CALLS: AtomicUsize = AtomicUsize::new(0);
     let row = |number: u64| match rows {
         Rows::Lines => format!("{number}\n"),
@@ -105,6 +110,13 @@ pub fn input(rows: Rows, count: u64) -> dfc_std::io::Input {
         Rows::Csv => format!("{number},\"{}\"\n", "\n0,\"\"".repeat(items(number))),
     };
     let rows: Vec<String> = (1..=count).map(row).collect();
+    if let Some(folder) = FOLDER.get() {
+        let (text, path) = (rows.concat(), |text: &str| folder.join(digest(text.bytes().map(u64::from)).to_string()));
+        // Another process of a cluster may be reading it.
+        let _turn = WRITING.lock().unwrap();
+        (!path(&text).exists()).then(|| std::fs::write(path(&text), &text).unwrap());
+        return dfc_std::io::Input::open(path(&text)).unwrap();
+    }
     let reads = rows.chunks([usize::MAX, 1, 7, usize::MAX][CALLS.fetch_add(1, Ordering::Relaxed) % 4]).rev();
     let empty: Box<dyn Read + Send> = Box::new(std::io::empty());
     dfc_std::io::Input::new(reads.fold(empty, |later, read| Box::new(Cursor::new(read.concat()).chain(later))))
@@ -141,6 +153,24 @@ impl Run {
         runs.into_iter().reduce(merge).unwrap()
     }
 
+    /// Calls `attempt` until the job that it is given has ended, and puts the logs together. A `Stop` that cuts work off
+    /// makes the job repeat some, so that gives `None`.
+    pub fn resumed(attempt: impl Fn(&Job) -> Self) -> Option<Self> {
+        static JOBS: AtomicUsize = AtomicUsize::new(0);
+        let name = JOBS.fetch_add(1, Ordering::Relaxed).to_string();
+        let (job, mut log) = (Job::new(FOLDER.get()?, &name).checkpoint(std::time::Duration::ZERO), Vec::new());
+        loop {
+            let mut run = attempt(&job);
+            log.append(&mut run.log);
+            let report = run.outcome.as_ref().unwrap_or_else(|error| error.report());
+            match &run.outcome {
+                Err(error) if error.is_incomplete() && error.to_string().contains("was stopped before") => return None,
+                _ if report.is_stopped() => run.assert_complete(),
+                _ => return Some(Self { log, ..run }),
+            }
+        }
+    }
+
     /// The outcome, the order of the nodes that print, and what each other node saw.
     /// The order in which nodes use a state shows in their hashes.
     pub fn in_order(&self, printers: &[usize]) -> (String, Vec<(usize, u64)>) {
@@ -174,16 +204,20 @@ impl Run {
 pub struct App {
     pub constant: Token,
     pub log: Arc<Mutex<Vec<(usize, u64)>>>,
+    /// It fires once the log has a few entries.
+    pub stop: Stop,
 }
 
 impl App {
     pub fn new() -> Self {
-        Self { constant: Token::new(CONSTANT), log: Arc::default() }
+        Self { constant: Token::new(CONSTANT), log: Arc::default(), stop: Stop::new() }
     }
 
     pub fn see(&self, node: usize, seen: &[u64]) -> u64 {
         let hash = hash(node, seen);
-        self.log.lock().unwrap().push((node, hash));
+        let mut log = self.log.lock().unwrap();
+        log.push((node, hash));
+        (log.len() > 20 && hash.is_multiple_of(16)).then(|| self.stop.stop());
         hash
     }
 }

@@ -9,7 +9,7 @@ const LOGS: &str = "state logs: [Vec<String>; 4]";
 impl Model {
     /// What the modules from [`Self::module`] need beside them.
     pub const SUPPORT: &str = "
-        #[derive(Default)]
+        #[derive(Default, serde::Deserialize, serde::Serialize)]
         pub struct Trail(Vec<u64>);
         impl dfc_runtime::Aggregate for Trail {
             type Input = u64;
@@ -31,10 +31,10 @@ impl Model {
         let mut text = "use crate::{Trail, ms};\n".to_owned();
         for source in 0..self.sources.len() {
             let x = if source == 1 && matches!(self.node, Node::Join { .. }) { "y" } else { "x" };
-            let state = format!("state events_{source}: std::vec::IntoIter<(i64, u8, u64)>");
+            let state = format!("state events_{source}: std::collections::VecDeque<(i64, u8, u64)>");
             let lines = match self.at {
                 Some(_) => format!(
-                    "node S{source} ({state}) => (ts: i64, key: u8, {x}: u64) {{ events_{source}.next() }}\nsource S{source} -> N;\n"
+                    "node S{source} ({state}) => (ts: i64, key: u8, {x}: u64) {{ events_{source}.pop_front() }}\nsource S{source} -> N;\n"
                 ),
                 None => format!("node S{source} () => (key: u8, {x}: u64);\ndoor S{source} -> N;\n"),
             };
@@ -115,7 +115,7 @@ impl Model {
         let body = if self.at.is_some() {
             let events = |source| {
                 format!(
-                    "events_{source}: vec!{:?}.into_iter(),",
+                    "events_{source}: vec!{:?}.into(),",
                     rows(source).map(|it| (it.0, it.2, it.3)).collect::<Vec<_>>()
                 )
             };

@@ -12,9 +12,9 @@ macro_rules! execute {
                 $flow.finish()
             }
             crate::Executor::Threads(threads) => $flow.run_threads(threads),
-            crate::Executor::Cluster => {
-                $flow.run_cluster(&dfc_runtime::Cluster::new(dfc_tests::free_ports(1).iter().map(u16::to_string), 0))
-            }
+            crate::Executor::Cluster => $flow.run_cluster(
+                &dfc_runtime::Cluster::new(dfc_tests::free_ports(1).iter().map(u16::to_string), 0).threads(1),
+            ),
         }
     };
 }

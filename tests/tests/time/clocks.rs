@@ -129,9 +129,12 @@ fn check_giving_way(run: &(dyn Fn(&mut waiting::Flow<()>) + Sync)) {
         assert_eq!(next(), "seen one");
         writer.write_all(b"two\n").unwrap();
         assert_eq!(next(), "seen two");
-        clock.advance(SECOND);
-        // On threads, the clock may have moved before the second has joined the batch.
-        assert!(["one+two", "one"].contains(&&*next()));
+        // On threads, the clock may move before either has joined the batch.
+        let batch = (0..60).find_map(|_| {
+            clock.advance(SECOND);
+            heard.recv_timeout(SECOND).ok()
+        });
+        assert!(["one+two", "one"].contains(&&*batch.unwrap()));
         drop((writer, sender));
     });
 }

@@ -1,8 +1,12 @@
 //! A place in the middle of a file, with all that an input needs to go on there. Checkpoints store it, in this order.
 
+use std::fs::File;
+use std::io;
+
 use dfc_runtime::internal::Position;
 
 use crate::io::cursor::{Cursor, FirstRow, Leftover, Limit};
+use crate::io::file::head;
 use crate::io::rotation::Stamp;
 use crate::io::tail::Tail;
 
@@ -15,19 +19,30 @@ pub struct Mark {
     pub cursor: Cursor,
     pub is_text: bool,
     pub stamp: Stamp,
+    /// If nothing has been read, the first bytes of the file stand in for the tail.
+    pub head: Vec<u8>,
     /// What the reader of a WAV file knows.
     pub wave: Vec<u64>,
 }
 
 impl Mark {
     /// Before the first byte of a file.
-    pub fn at_start(stamp: Stamp, limit: Limit) -> Self {
-        let (tail, unread, floats, wave) = Default::default();
-        Self { tail, unread, floats, cursor: Cursor::new(limit), is_text: true, stamp, wave }
+    pub fn at_start(file: &File, limit: Limit) -> io::Result<Self> {
+        let ((tail, unread, floats, wave), stamp) = (Default::default(), Stamp::of(&file.metadata()?));
+        Ok(Self { tail, unread, floats, cursor: Cursor::new(limit), is_text: false, stamp, head: head(file)?, wave })
+    }
+
+    /// What tells its file from others.
+    pub fn sample(&self) -> Tail {
+        if self.tail.end == 0 {
+            Tail { end: self.head.len() as u64, bytes: self.head.clone() }
+        } else {
+            self.tail.clone()
+        }
     }
 
     pub fn to_position(&self, name: String) -> Position {
-        let Self { tail, unread, floats, cursor, is_text, stamp, wave } = self;
+        let Self { tail, unread, floats, cursor, is_text, stamp, head, wave } = self;
         let first = cursor.first_row.as_deref();
         let heading =
             first.map_or([0; 3], |it| [it.number, it.has_cr.into(), (it.was_settled || cursor.is_settled).into()]);
@@ -42,6 +57,7 @@ impl Mark {
                 unread.clone(),
                 floats,
                 first.map(|it| it.bytes.clone()).unwrap_or_default(),
+                head.clone(),
             ],
         }
     }
@@ -51,7 +67,7 @@ impl Mark {
         let (&[end, number, leftover, is_text], rest) = position.numbers.split_first_chunk()?;
         let (&[first_number, has_cr, was_settled], rest) = rest.split_first_chunk()?;
         let (&[inode, born, modified, length], wave) = rest.split_first_chunk()?;
-        let [tail, unread, floats, bytes] = position.bytes.clone().try_into().ok()?;
+        let [tail, unread, floats, bytes, head] = position.bytes.clone().try_into().ok()?;
         let first = FirstRow { number: first_number, bytes, has_cr: has_cr != 0, was_settled: was_settled != 0 };
         let leftover =
             [Leftover::Nothing, Leftover::LineFeed, Leftover::Line].into_iter().find(|&it| it as u64 == leftover)?;
@@ -63,6 +79,7 @@ impl Mark {
             floats: floats.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(),
             is_text: is_text != 0,
             stamp: Stamp { identity: [inode, born], modified, length },
+            head,
             wave: wave.into(),
         })
     }

@@ -75,7 +75,7 @@ impl Resumable for Input {
                         && (self.has_begun || self.shard.owns(0)) =>
                 {
                     let (file, _) = file.take().map_or_else(|| open_file(path), Ok).map(|it| &*file.insert(it))?;
-                    positions.push(Mark::at_start(Stamp::of(&file.metadata()?), limit).to_position(name(0)));
+                    positions.push(Mark::at_start(file, limit)?.to_position(name(0)));
                 }
                 Turn::New(_) => {}
             }
@@ -113,13 +113,17 @@ impl Input {
     /// Where it is in the file that is open.
     fn mark(&mut self) -> io::Result<Option<Mark>> {
         let Some(open @ Open { file: Some(file), .. }) = &self.open else { return Ok(None) };
-        let cursor = self.rows.cursor().clone();
+        let (cursor, tail) = (self.rows.cursor().clone(), open.tail().map_err(|error| self.rows.fault(error))?);
+        if tail.end == 0 {
+            return Mark::at_start(file, cursor.limit).map(Some);
+        }
         #[cfg(feature = "wav")]
         let wave = self.wave.to_numbers(self.wave_rate);
         #[cfg(not(feature = "wav"))]
         let wave = Vec::new();
         Ok(Some(Mark {
-            tail: open.tail().map_err(|error| self.rows.fault(error))?,
+            tail,
+            head: Vec::new(),
             unread: self.buffer[cursor.unread.clone()].into(),
             floats: self.converted.left().into(),
             cursor,
@@ -168,17 +172,18 @@ impl Input {
 
     /// Queues the rest of the file that `mark` is in, wherever that is now, and each file that was written after it.
     fn go_on_following(&mut self, path: &Path, mark: Mark) -> io::Result<()> {
-        let all = generations(path, mark.stamp)?;
+        let (all, sample) = (generations(path, mark.stamp)?, mark.sample());
         let has_mark = |generation: &Generation| {
             let part = Part::File { path: generation.path.clone(), file: None, is_followed: false };
-            part.open_after(None, mark.is_text, &mark.tail).is_ok_and(|open| open.is_some())
+            part.open_after(None, mark.is_text, &sample).is_ok_and(|open| open.is_some())
         };
-        // Any file has an empty tail. If the same one has been copied and cut short since, the copy comes first.
-        let same = all.iter().position(|it| it.is_same && mark.tail.end > 0 && has_mark(it));
-        let moved = all[..all.len() - 1].iter().position(|it| it.is_same && mark.tail.end == 0);
-        let first = same.or(moved).or_else(|| all.iter().position(has_mark));
+        let first = if sample.bytes.is_empty() {
+            // The file may have been moved, or else it has been filled, copied and cut short.
+            all[..all.len() - 1].iter().position(|it| it.is_same).or_else(|| all.iter().position(|it| it.is_newer))
+        } else {
+            all.iter().position(|it| it.is_same && has_mark(it)).or_else(|| all.iter().position(has_mark))
+        };
         let is_cut_short = first.is_none() && all.len() == 1 && all[0].is_same && mark.stamp.length <= mark.tail.end;
-        let is_lost = mark.tail.end == 0 && mark.stamp.length > 0 && all.len() == 1 && !all[0].is_same;
         let gone = || {
             let offset = mark.tail.end;
             io::Error::other(format!(
@@ -186,7 +191,7 @@ impl Input {
                  files beside it. Put that back, {START_OVER}"
             ))
         };
-        let later = &all[first.or(is_cut_short.then_some(0)).filter(|_| !is_lost).ok_or_else(gone)?..];
+        let later = &all[first.or(is_cut_short.then_some(0)).ok_or_else(gone)?..];
         let mut parts =
             later.iter().enumerate().map(|(index, generation)| open_generation(generation, path, later.len() - index));
         let (changed, first) = (gone(), parts.next().ok_or_else(gone)??);
