@@ -12,9 +12,11 @@ fn main() -> Result<(), dfc::Error> {
     for name in ["bands", "fm", "fm_file", "heavy", "heavy_splay", "one_splay", "serial", "two_sources", "waits"] {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
     }
-    for name in ["flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {
+    for name in ["cores", "flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {
         dfc::Build::new().deny_warnings().cluster().compile(format!("src/flows/{name}.df"))?;
     }
+    dfc::Build::new().threads().name("endless_plain").compile("src/flows/endless.df")?;
+    dfc::Build::new().threads().checkpoints().compile("src/flows/endless.df")?;
     dfc::Build::new().compile("../examples/crawler/src/crawler.df")?;
     dfc::Build::new().compile("../examples/orders/src/orders.df")?;
     dfc::Build::new().threads().compile("../examples/stations/src/stations.df")?;

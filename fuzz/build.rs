@@ -1,5 +1,6 @@
-//! Compiles the flow whose blocks are fuzzed.
+//! Compiles the flows whose files are fuzzed.
 
 fn main() -> Result<(), dfc::Error> {
-    dfc::Build::new().compile("src/job.df")
+    dfc::Build::new().compile("src/job.df")?;
+    dfc::Build::new().checkpoints().compile("src/endless.df")
 }

@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
         let [small, blocks] = [Schedule::Small, Schedule::Blocks].map(|it| Compiler::new().schedule(it).clone());
         let mut threads = Compiler::new().threads().clone();
-        if ["held", "nested", "paced", "persisted", "relay", "resumed", "shuffles", "spread", "wire"]
+        if ["held", "lanes", "nested", "paced", "persisted", "relay", "resumed", "shuffles", "spread", "wire"]
             .contains(&&*name.to_string())
         {
             threads.cluster();

@@ -6,7 +6,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-const WORKLOADS: [(&str, fn()); 22] = [
+const WORKLOADS: [(&str, fn()); 24] = [
     ("chain", workloads::chain::run),
     ("splay", workloads::splay::run),
     ("bounded", workloads::bounded::run),
@@ -22,6 +22,8 @@ const WORKLOADS: [(&str, fn()); 22] = [
     ("waits", workloads::waits::run),
     ("keyed", workloads::keyed::run),
     ("cluster", workloads::cluster::run),
+    ("cores", workloads::cluster::cores::run),
+    ("checkpoints", workloads::checkpoints::run),
     ("window", workloads::window::run),
     ("overlap", workloads::overlap::run),
     ("nexmark", workloads::nexmark::run),

@@ -36,6 +36,9 @@ fn every_flow_compiles_with_its_stubs_and_without_a_warning() {
             if ["cluster", "shuffles"].contains(&stem.as_str()) {
                 scratch.write(&format!("src/{name}.rs"), &compiler.cluster().to_rust(&source).unwrap().value);
             }
+            if stem == "checkpoints" {
+                scratch.write(&format!("src/{name}.rs"), &compiler.checkpoints().to_rust(&source).unwrap().value);
+            }
             let stubs = compiler.stubs(&source, &format!("crate::{name}")).unwrap().value;
             writeln!(library, "mod {name}; mod {name}_stubs {{ {stubs} }}").unwrap();
         }

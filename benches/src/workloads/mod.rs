@@ -3,6 +3,7 @@
 pub mod bounded;
 pub mod chain;
 pub mod cheap;
+pub mod checkpoints;
 pub mod cluster;
 pub mod crawl;
 pub mod heavy;

@@ -5,6 +5,7 @@ mod compile;
 mod dump;
 mod format;
 mod graph;
+mod job;
 mod lsp;
 mod lsp_protocol;
 mod new;

@@ -1,5 +1,6 @@
 //! Shuffles, persisted jobs and clusters: in threads of this process, and as real processes on 127.0.0.1.
 
+mod lanes;
 mod live;
 mod paced;
 mod partitions;

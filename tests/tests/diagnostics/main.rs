@@ -14,6 +14,7 @@ macro_rules! pinned {
 
 mod aggregates;
 mod borrows;
+mod checkpoints;
 mod consequences;
 mod declarations;
 mod fields;

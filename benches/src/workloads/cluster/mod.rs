@@ -1,5 +1,6 @@
 //! The keyed workload on two processes, with and without a disk in between, and the memory that they need.
 
+pub mod cores;
 mod processes;
 
 use std::process::{Command, Stdio};

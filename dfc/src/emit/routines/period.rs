@@ -100,7 +100,11 @@ impl<'a> Emitter<'a> {
             let method = quote!(#[inline] fn #name(&mut self #(, #parameters)*) { #body });
             (quote!(self.#name(#(#arguments),*)), Some(method))
         };
-        let (must_end, signal) = (self.sources_must_end(), self.signal_end(period));
+        // A later run starts with the first source, so with checkpoints all get their turn once that has had its own.
+        let is_later =
+            self.periods().next().is_some_and(|it| it.sources != period.sources) && !self.graph.waits.is_async;
+        let must_end = if is_later && self.graph.has_checkpoints { self.is_halted() } else { self.sources_must_end() };
+        let signal = self.signal_end(period);
         (quote!(if #must_end { return false; } if #is_live { #call; #signal }), method)
     }
 
@@ -113,8 +117,8 @@ impl<'a> Emitter<'a> {
             let lacks = rooms.iter().map(|(room, needed)| quote!(#room < #needed));
             let make_room = (is_lazy && !rooms.is_empty()).then(|| quote!(if #(#lacks)||* { #sweep }));
             let settle = sweep.as_ref().filter(|_| !is_lazy);
-            // A later run starts with a whole period, so joined sources finish theirs.
-            let is_whole = self.graph.has_checkpoints && period.sources.len() > 1;
+            // A later run starts with a whole period, so sources that take turns finish theirs.
+            let is_whole = self.graph.has_checkpoints && (period.sources.len() > 1 || self.periods().nth(1).is_some());
             let must_end = if is_whole { self.is_halted() } else { self.sources_must_end() };
             quote! {
                 #make_room

@@ -107,7 +107,8 @@ fn wanted(tokens: &[&str]) -> Wanted {
         [first, ..] if DECLARATIONS.contains(first) => match item {
             [.., "in"] => (&[], false, &["d", "h", "min", "ms", "ns", "s", "us"]),
             ["batch", _, ":", .., ">" | "]"] => (&[], false, &["upto", "within"]),
-            ["state" | "param"] => (&[Kind::State], false, &[]),
+            ["state"] => (&[Kind::State], false, &["transient"]),
+            ["param"] | ["state", "transient"] => (&[Kind::State], false, &[]),
             ["guard"] => (&[Kind::Guard], false, &[]),
             _ if *first == "aggregate" && item.ends_with(&["="]) => {
                 (VALUES, true, &["converged", "count", "ewma", "max", "mean", "min", "quantile", "sum", "variance"])
