@@ -95,5 +95,5 @@ fn resume(keys: u64) {
     let (resuming, stopping): (Vec<_>, Vec<_>) = (0..5).map(|_| run()).unzip();
     let [resuming, stopping] = [resuming, stopping].map(|times| times.into_iter().min().unwrap_or_default());
     let bytes = folder.path().join("totals.0.dfc-job/checkpoint").metadata().expect("it has a checkpoint").len();
-    println!("\n{keys} keys, {} MB: resuming takes {resuming:.0?}, and stopping {stopping:.0?}", bytes / 1_000_000);
+    println!("\n{keys} keys, {} MB: resuming takes {resuming:.1?}, and stopping {stopping:.1?}", bytes / 1_000_000);
 }

@@ -1,9 +1,12 @@
 //! An aggregate as a part of a checkpoint.
 
+use std::vec::Vec;
+
 use super::Summary;
 use super::deferred::ByKey;
 use super::single::Single;
 use super::store::Keyed;
+use crate::ops::keyed::BLOCK;
 use crate::state::checkpoint::{Loader, Part, Saver, Stored};
 use crate::state::wire::Trouble;
 
@@ -25,13 +28,18 @@ impl<Q: ByKey<Key: Stored> + Stored, const PARTS: usize> Part for Keyed<Q, PARTS
     }
 
     fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
-        let owns = saved.owner();
-        (0..saved.value::<usize>()?).try_for_each(|_| {
-            saved.entries(|(key, queue)| {
-                owns(&key).then(|| self.insert(key, queue));
+        // With no decoding between them, the cache misses of many insertions overlap.
+        let (owns, mut block) = (saved.owner(), Vec::new());
+        let mut insert = |block: &mut Vec<_>| block.drain(..).for_each(|(key, queue)| self.insert(key, queue));
+        for _ in 0..saved.value::<usize>()? {
+            saved.entries(|entry: (Q::Key, Q)| {
+                block.extend(owns(&entry.0).then_some(entry));
+                (block.len() == BLOCK).then(|| insert(&mut block));
                 true
-            })
-        })
+            })?;
+        }
+        insert(&mut block);
+        Ok(())
     }
 
     fn is_keyed(&self) -> bool {
