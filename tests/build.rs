@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn compile_flows_with_checkpoints(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    for name in ["added", "copy", "first", "ledger", "retyped", "rows", "sound", "waiting"] {
+    for name in ["added", "copy", "entries", "first", "ledger", "pager", "retyped", "rows", "sound", "waiting"] {
         let mut build = dfc::Build::new();
         match name {
             "ledger" | "rows" => build.threads().cluster(),

@@ -7,6 +7,8 @@ pub(crate) const FAILURES_IN_A_ROW: u16 = 1000;
 /// Whether a source still fires.
 pub struct Source {
     live: bool,
+    /// Whether its input has ended, and no `Stop` can have been the reason.
+    is_done: bool,
     failures_in_a_row: u16,
     /// Whether its last turn gave no event. Only a source that gives way keeps this up to date.
     gave_way: bool,
@@ -21,6 +23,7 @@ impl Source {
     pub const fn new() -> Self {
         Self {
             live: true,
+            is_done: false,
             failures_in_a_row: 0,
             gave_way: false,
             #[cfg(feature = "std")]
@@ -46,6 +49,18 @@ impl Source {
     #[inline]
     pub fn end(&mut self) {
         self.live = false;
+    }
+
+    /// The same in a flow with checkpoints. A `Stop` may wake a source by ending it, so only an earlier end outlasts the run.
+    #[inline]
+    pub fn end_in_job(&mut self, is_stopped: bool) {
+        (self.live, self.is_done) = (false, !is_stopped);
+    }
+
+    /// Whether it stays ended after a restart.
+    #[must_use]
+    pub fn is_done(&self) -> bool {
+        self.is_done
     }
 
     /// It fires no more, because it has failed.

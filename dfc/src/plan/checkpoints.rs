@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::analysis::Checked;
-use crate::ir::{AsyncLoop, Division, Graph, Name, Taking, Ty};
+use crate::ir::{AsyncLoop, Division, EntryKind, Function, Graph, Name, Taking, Ty};
 use crate::prelude::*;
 
 /// Every queue is saved too.
@@ -21,6 +21,10 @@ pub fn saved(checked: &Checked, plan: &Plan, problems: &mut Problems) -> Saved {
     }
     let states = states(graph);
     states.iter().for_each(|&id| _ = problems.ok(check_state(graph, id)));
+    graph
+        .entries_of(EntryKind::Initial)
+        .filter_map(|it| unprepared(graph, &states, it))
+        .for_each(|it| problems.push(it));
     for queue in &checked.queues.all {
         let types = queue.holds.iter().map(|it| &it.1).chain(queue.stamps.iter().map(|it| &it.field.ty));
         problems.ok(check_types(graph, &graph[queue.vertex].name, "the queue of", types));
@@ -39,6 +43,32 @@ fn states(graph: &Graph) -> BTreeSet<StateId> {
     all.filter(|&id| graph.program.states[id].part.is_some()).collect()
 }
 
+/// The states that `vertex` can change.
+fn changed(graph: &Graph, vertex: VertexId) -> impl Iterator<Item = StateId> {
+    graph.function(vertex).into_iter().flat_map(Function::all_states).filter(|&id| !graph.program.states[id].is_param)
+}
+
+/// Whether an `initial` node only fills transient states, by itself or through its successors. Then it fires in each run.
+pub fn only_prepares(graph: &Graph, saved: &BTreeSet<StateId>, entry: VertexId) -> bool {
+    let is_reached = graph.reached_from([entry], None);
+    let reached = graph.vertices().filter(|it| is_reached[it.index()]).collect_vec();
+    let are_transient = |vertices: &[VertexId]| {
+        let mut states = vertices.iter().flat_map(|&it| changed(graph, it)).peekable();
+        states.peek().is_some() && states.all(|id| !saved.contains(&id))
+    };
+    are_transient(&[entry])
+        || are_transient(&reached) && !reached.iter().any(|&it| graph[it].is_queued || graph.awaits(it))
+}
+
+/// The warning for an `initial` node that fires only once, though it has a state that each run starts afresh.
+fn unprepared(graph: &Graph, saved: &BTreeSet<StateId>, entry: VertexId) -> Option<Diagnostic> {
+    let state = changed(graph, entry).find(|id| !saved.contains(id)).filter(|_| !only_prepares(graph, saved, entry))?;
+    let (name, state) = (&graph[entry].name, &graph.program.states[state].name);
+    let diagnostic =
+        Diagnostic::warning(format!("`{name}` fires once in a job, but `{state}` starts afresh in each run"));
+    Some(diagnostic.at(name.span).help("fill the transient states in an `initial` node that has no others"))
+}
+
 fn check_state(graph: &Graph, id: StateId) -> Fallible<()> {
     let (program, state) = (&graph.program, &graph.program.states[id]);
     let (name, cure) = match &state.scope {
@@ -51,9 +81,21 @@ fn check_state(graph: &Graph, id: StateId) -> Fallible<()> {
             error!(name.span, "a checkpoint has to save `{name}`, but `{part}` cannot be written to a disk")
         }
         (_, Some(part)) => error!(name.span, "a restart would cut `{name}` off from whatever else shares its `{part}`"),
-        _ => return Ok(()),
+        _ => return check_ranges(graph, name, state.types()),
     };
+    // The node may be a library's.
+    let cure =
+        if name.local() == &*name.text { cure } else { format!("{cure} in its node, or use a node of your own") };
     Err(diagnostic.help(format!("if it can start afresh in each run, {cure}")))
+}
+
+/// serde leaves out whether such a range has given its last item, so a restart would give that again.
+fn check_ranges<'t>(graph: &'t Graph, name: &Name, types: impl IntoIterator<Item = &'t Ty>) -> Fallible<()> {
+    if graph.program.parts_of(types).iter().all(|part| part.path() != "std::ops::RangeInclusive") {
+        return Ok(());
+    }
+    Err(error!(name.span, "a checkpoint has to save `{name}`, but cannot tell whether a `RangeInclusive` has ended")
+        .help("use a `Range`, or a pair of numbers"))
 }
 
 /// No adapter reaches into a table or a queue.

@@ -34,7 +34,7 @@ mod walk;
 pub use ahead::Ahead;
 pub use blocks::{BlockLoop, Blocks};
 pub use build::plan;
-pub use checkpoints::{Saved, saved};
+pub use checkpoints::{Saved, only_prepares, saved};
 pub use heap::refuse_heap;
 pub use ir::{
     Argument, Arm, Block, Cloned, Crossing, Enqueue, Failure, Fire, GatheredField, Handover, MergedField, Operands,

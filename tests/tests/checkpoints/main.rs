@@ -1,6 +1,7 @@
 //! Jobs with checkpoints: killed, stopped, upgraded and damaged.
 
 mod changes;
+mod entries;
 mod files;
 mod kills;
 mod network;

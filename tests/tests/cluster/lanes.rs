@@ -29,10 +29,11 @@ struct App {
     work: Overlap,
     store: Overlap,
     fails_from: Option<u64>,
+    is_slow: bool,
 }
 
 fn copies(n: u64) -> usize {
-    if n % 5000 == 7 { 9000 } else { (n % 3) as usize }
+    if n % 5000 == 2007 { 9000 } else { (n % 3) as usize }
 }
 
 impl flow::Nodes for App {
@@ -44,6 +45,7 @@ impl flow::Nodes for App {
 
     fn store(&self, n: u64, stored: &mut Vec<u64>) {
         self.store.fire();
+        self.is_slow.then(|| std::thread::sleep(Duration::from_millis(20)));
         stored.push(n);
     }
 }
@@ -59,7 +61,7 @@ fn four_threads() -> Cluster {
 #[test]
 fn stateless_nodes_and_partitions_overlap_and_keep_their_order() {
     let mut expected =
-        new(App { work: Overlap(0.into(), 3.into()), store: Overlap(0.into(), 3.into()), fails_from: None }, 20_000);
+        new(App { work: Overlap(0.into(), 3.into()), store: Overlap(0.into(), 3.into()), ..App::default() }, 20_000);
     let mut flow = new(App::default(), 20_000);
     expected.run().and(flow.run_cluster(&four_threads())).unwrap();
     assert!([&flow.nodes().work, &flow.nodes().store].iter().all(|overlap| overlap.1.load(SeqCst) >= 3));
@@ -75,4 +77,19 @@ fn only_failures_with_no_success_between_them_end_the_run() {
     let error =
         new(App { fails_from: Some(100), ..App::default() }, u64::MAX).run_cluster(&four_threads()).unwrap_err();
     assert!(error.to_string().starts_with("node Work failed 1000 times in a row"), "{error}");
+}
+
+#[test]
+fn a_slow_partition_keeps_the_stateless_stage_from_running_far_ahead() {
+    let (mut flow, stop) = (
+        new(App { work: Overlap(0.into(), 3.into()), is_slow: true, ..App::default() }, u64::MAX),
+        dfc_runtime::Stop::new(),
+    );
+    flow.set_stop(stop.clone());
+    std::thread::scope(|scope| {
+        scope.spawn(|| flow.run_cluster(&four_threads()).unwrap());
+        std::thread::sleep(Duration::from_millis(300));
+        stop.stop();
+    });
+    assert!(flow.state().numbers.start < 1000, "{:?}", flow.state().numbers);
 }

@@ -21,6 +21,11 @@ node Read (state file: std::fs::File, state transient socket: std::net::TcpStrea
 node Send (x: u8, state shared: Vec<Rc<Cell<u8>>>, guard connections()) => ();
 source Read -> Send;";
     pin_refusal("checkpoint_states", flow, Compiler::checkpoints);
+    let flow = "node Open (state transient table: Vec<u8>, state left: std::ops::RangeInclusive<u8>) => ();
+node Read (state transient table: Vec<u8>, state left: std::ops::RangeInclusive<u8>) => ();
+initial Open;
+source Read;";
+    pin_refusal("checkpoint_restarts", flow, Compiler::checkpoints);
     let flow = "node Read () => (x: u8);
 node Add (x: u8, state sum: u64) => ();
 source Read -> Add;

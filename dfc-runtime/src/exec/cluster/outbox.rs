@@ -49,6 +49,8 @@ pub struct Window {
     most_events: u64,
     /// Into how many packets it is divided.
     packets: u64,
+    /// A stateless stage seems quick until it has filled the windows after it, so its own only doubles with each round trip.
+    grows_slowly: bool,
 }
 
 /// What a receiver returns for a packet that it has run.
@@ -119,7 +121,14 @@ impl Window {
             _ if lanes.count == 1 => (WINDOW_BYTES, PACKETS_FOR_A_LANE),
             _ => ((WINDOW_BYTES / lanes.count).max(2 * BLOCK_BYTES), PACKETS_FOR_A_LANE * SMALLER_PACKETS),
         };
-        Self { bytes: 0, events: 0, most_bytes, most_events: FIRST_EVENTS, packets }
+        Self {
+            bytes: 0,
+            events: 0,
+            most_bytes,
+            most_events: FIRST_EVENTS,
+            packets,
+            grows_slowly: lanes.division == Division::Packets,
+        }
     }
 
     /// With how many events its block is full.
@@ -132,6 +141,7 @@ impl Window {
     }
 
     pub fn credit(&mut self, Credit { bytes, events, most_events }: Credit) {
+        let most_events = if self.grows_slowly { most_events.min(self.most_events + events) } else { most_events };
         *self = Self { bytes: self.bytes - bytes, events: self.events - events, most_events, ..*self };
     }
 }

@@ -113,8 +113,10 @@ pub enum Cut {
     Outputs,
     /// The worklist of a loop at once, and the firings that have not finished when the grace is over.
     Worklist,
-    /// The firing of a source, at once.
+    /// The firing of a source, at once, or in a job when the grace is over.
     Source,
+    /// The same if checkpoints save a state of that source, which the firing may have left half changed.
+    SavedSource,
 }
 
 enum Outcome<T> {
@@ -255,6 +257,21 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
             .map(|outcome| if let Outcome::Finished(result) = outcome { Some(result) } else { None })
     }
 
+    /// Lets a checkpoint that is overdue come between two firings of a source, since the next may wait for long.
+    #[inline]
+    pub fn make_way<E>(&mut self, task: &mut TaskTurns<'_>, waiting: &mut WaitingEvents<E>) {
+        if self.begun > 0 && self.open == 0 && !waiting.is_empty() && task.insist_on_pause() {
+            self.drop_waiting(waiting);
+        }
+    }
+
+    fn drop_waiting<E>(&mut self, waiting: &mut WaitingEvents<E>) -> usize {
+        let count = waiting.events.drain(..).count();
+        self.outcomes.extend(core::iter::repeat_with(|| Outcome::Dropped).take(count));
+        self.open += count;
+        count
+    }
+
     /// Drops what a `Stop` ends by now, and gives the number of events.
     #[inline]
     pub fn cut<E>(&mut self, task: &mut TaskTurns<'_>, waiting: &mut WaitingEvents<E>, cut: Cut) -> u64 {
@@ -268,16 +285,14 @@ impl<'t, F: Future<Output = (usize, T)>, T> Firings<'t, F, T> {
             self.put_back(waiting);
         }
         // In a job, a source may have moved its position for an event that it has yet to give.
-        if cut == Cut::Source && task.is_job() && !is_overdue {
+        let is_source = matches!(cut, Cut::Source | Cut::SavedSource);
+        if is_source && task.is_job() && !is_overdue {
             return 0;
         }
         if !waiting.is_saved && (cut != Cut::Outputs || is_overdue) {
-            dropped = waiting.events.len();
-            waiting.clear();
-            self.outcomes.extend(core::iter::repeat_with(|| Outcome::Dropped).take(dropped));
-            self.open += dropped;
+            dropped = self.drop_waiting(waiting);
         }
-        if !self.running.is_empty() && (cut == Cut::Source || cut == Cut::Worklist && is_overdue) {
+        if !self.running.is_empty() && (is_source || cut == Cut::Worklist && is_overdue) {
             dropped += self.running.len();
             self.running = FuturesUnordered::new();
             self.outcomes.iter_mut().filter(|it| matches!(it, Outcome::Pending)).for_each(|it| *it = Outcome::Dropped);

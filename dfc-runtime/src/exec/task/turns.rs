@@ -21,6 +21,8 @@ const LONGEST_STRIDE: u32 = 64;
 /// A source that has nothing is asked again at once this often, then each millisecond, and in the end at the longest interval.
 const EAGER_POLLS: u32 = 16;
 const LONGEST_SOURCE_POLL: Duration = Duration::from_millis(8);
+/// How long an async source that has just fired waits for a checkpoint.
+const OWN_PAUSE: Duration = Duration::from_millis(100);
 
 /// The state of the loop that takes a flow through one phase of its run.
 #[expect(clippy::struct_excessive_bools, reason = "they are independent of one another")]
@@ -31,6 +33,8 @@ pub struct TaskTurns<'s> {
     /// Whether this round lets what is under way finish, for a checkpoint. The first never does, so that each leg gets on.
     is_pausing: bool,
     has_had_round: bool,
+    /// When it last began a pause that the job was no longer waiting for.
+    insisted_at: Option<Instant>,
     stopped_at: Option<Instant>,
     has_halted: bool,
     /// When the flow last returned to the reader of its exit, if it has not been polled since.
@@ -60,6 +64,7 @@ impl<'s> TaskTurns<'s> {
             leg: Leg::First,
             is_pausing: false,
             has_had_round: false,
+            insisted_at: None,
             stopped_at: None,
             has_halted: false,
             left_at: None,
@@ -95,6 +100,15 @@ impl<'s> TaskTurns<'s> {
         self.is_pausing && !self.stop.is_set()
     }
 
+    /// Begins a pause if a checkpoint is due and it has not tried that lately. Says whether it has.
+    pub(super) fn insist_on_pause(&mut self) -> bool {
+        let insists = self.due.is_due() && self.insisted_at.is_none_or(|at| at.elapsed() > 10 * OWN_PAUSE);
+        if insists {
+            (self.insisted_at, self.is_pausing) = (Some(Instant::now()), true);
+        }
+        insists
+    }
+
     pub(super) fn is_job(&self) -> bool {
         self.due.exists()
     }
@@ -121,7 +135,8 @@ impl<'s> TaskTurns<'s> {
         (self.patience, self.has_idle_source) = (Duration::MAX, false);
         self.is_spent |= !tokio::task::coop::has_budget_remaining();
         if self.due.exists() && !self.is_spent {
-            let is_due = core::mem::replace(&mut self.has_had_round, true) && self.due.holds_up();
+            let insists = self.insisted_at.is_some_and(|at| at.elapsed() < OWN_PAUSE);
+            let is_due = core::mem::replace(&mut self.has_had_round, true) && (self.due.holds_up() || insists);
             self.is_pausing = is_due || self.leg == Leg::Aside || self.stop.is_set();
         }
         !self.is_spent

@@ -26,7 +26,7 @@ macro_rules! exact {
         $(impl Widen<Exact> for $number {
             #[inline]
             fn widen(self) -> Exact {
-                Exact(self.widen(), 0.0)
+                Exact(Widen::widen(self), 0.0)
             }
         })*
 

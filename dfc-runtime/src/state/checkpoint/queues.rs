@@ -73,14 +73,13 @@ impl<T: Stored> Part for VecDeque<T> {
     }
 }
 
-/// Only a source that is joined by rate is saved. Any other is asked again after a restart, and may have more by then.
 impl Part for Source {
     fn save(&mut self, out: &mut Saver) {
-        out.value(&self.is_live());
+        out.value(&self.is_done());
     }
 
     fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
-        saved.value().map(|is_live: bool| _ = (!is_live).then(|| self.end()))
+        saved.value().map(|is_done: bool| _ = is_done.then(|| self.end_in_job(false)))
     }
 }
 

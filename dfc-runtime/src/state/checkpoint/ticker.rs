@@ -21,6 +21,8 @@ const SHORTEST_GAP: Duration = Duration::from_millis(1);
 /// In milliseconds: how long new events wait for a cut at first, and at most. It doubles with each attempt that fails.
 const FIRST_PATIENCE: u32 = 100;
 const LONGEST_PATIENCE: u32 = 10_000;
+/// With this one it has been trying for about ten seconds, and says so.
+const OVERDUE_PATIENCE: u32 = 16 * FIRST_PATIENCE;
 /// After such an attempt, the flow goes on for this many times as long.
 const REST: u32 = 4;
 
@@ -85,7 +87,7 @@ fn next(job: &str, orders: &Receiver<Option<Draft>>, gap: Duration, due: &Due) -
     };
     order = wait(order, &|| due.raise(patience), patience);
     while let Err(RecvTimeoutError::Timeout) = order {
-        if (LONGEST_PATIENCE / 2..LONGEST_PATIENCE).contains(&patience) {
+        if patience == OVERDUE_PATIENCE {
             notice(job, "is overdue for a checkpoint, because a source or a firing has been waiting all the while");
         }
         order = wait(order, &|| due.insist(None), REST * patience);

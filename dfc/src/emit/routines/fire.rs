@@ -262,14 +262,14 @@ impl Firing<'_> {
     }
 
     fn end_source(self) -> TokenStream {
-        let source = self.slot(SlotId::Source);
+        let (source, end) = (self.slot(SlotId::Source), self.emitter.end_of_input(&quote!(self.stop)));
         if self.function.gives_blocks()
             && self.emitter.gives_way(self.fire.vertex)
             && !self.emitter.plan.in_blocks.contains(&self.fire.vertex)
         {
-            return quote!(if #source.is_busy() { #source.end(); });
+            return quote!(if #source.is_busy() { #source.#end; });
         }
-        quote!(#source.end())
+        quote!(#source.#end)
     }
 
     /// Ends a run of failures, where those are counted.

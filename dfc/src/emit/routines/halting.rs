@@ -24,6 +24,11 @@ impl Emitter<'_> {
         quote!(self.stop.is_set() #(|| #halted)*)
     }
 
+    /// The call on a `Source` whose input has ended. `stop` is the flag of the `Stop`.
+    pub fn end_of_input(self, stop: &TokenStream) -> TokenStream {
+        self.with_checkpoints(quote!(end_in_job(#stop.is_set()))).unwrap_or_else(|| quote!(end()))
+    }
+
     /// What follows a fault that may have ended the run. The loop of a lone source tests only whether that source is live,
     /// which spares every event a test for a fault.
     pub fn end_lone_source(self) -> Option<TokenStream> {

@@ -29,10 +29,11 @@ impl Emitter<'_> {
         let (event, label) = (self.block(body, Context::TOP.under(&label)), label.declaration());
         // The events of a block may be held until its end, so it ends before the source waits.
         let goes_on = if self.graph.has_handler(*vertex) { quote!(is_at_speed) } else { quote!(is_live) };
+        let end = self.end_of_input(&quote!(self.stop));
         let (must_leave, end) = match self.place {
             // All that has been read still goes through the flow after a `Stop`.
             Some(Place::Stage(_)) => (self.is_halted(), None),
-            _ => (quote!(@fired == @most || !#source.#goes_on() || self.stop.is_set()), Some(quote!(#source.end();))),
+            _ => (quote!(@fired == @most || !#source.#goes_on() || self.stop.is_set()), Some(quote!(#source.#end;))),
         };
         quote! {
             #before

@@ -43,9 +43,17 @@ impl Emitter<'_> {
         parts.extend(
             joined.iter().map(|(name, place)| labels.table(&format!("source {name}"), "a joined source", place)),
         );
+        for period in self.schedule.periods.iter().filter(|it| it.sources.len() == 1) {
+            let (source, _) = period.sources[0];
+            if self.uses_only_values(source) {
+                let place = self.place_in_flow(SlotId::Source(source));
+                parts.extend(labels.table(&format!("source {}", graph[source].name), "whether it has ended", &place));
+            }
+        }
         let cut_off =
             self.slots.rows.keys().filter(|id| matches!(id, SlotId::CutOff(_))).map(|&id| self.place_in_flow(id));
-        let unsaved = cut_off.chain(joined.iter().map(|(_, place)| quote!(u64::from(!#place.is_live()))));
+        let unsaved =
+            cut_off.chain(joined.iter().map(|(_, place)| quote!(u64::from(!#place.is_live() && !#place.is_done()))));
         Some(quote! {
             ::dfc_runtime::require_checkpoints!();
 
@@ -60,6 +68,13 @@ impl Emitter<'_> {
                 }
             }
         })
+    }
+
+    /// Whether the checkpoint has all that `source` reads from. Any other is asked again after a restart, and may have more by then.
+    fn uses_only_values(self, source: VertexId) -> bool {
+        let is_value = |id| self.uses.saved.contains(&id) && self.graph.program.states[id].file_type().is_none();
+        let function = self.graph.function(source).filter(|it| !it.is_builtin() && it.sharded().is_none());
+        function.is_some_and(|it| it.states().next().is_some() && it.states().all(|(id, _)| is_value(id)))
     }
 
     fn state_part(self, id: StateId, labels: &mut Labels) -> TokenStream {

@@ -1,8 +1,7 @@
 //! How the calling thread takes part in a job with checkpoints.
 
 use crate::emit::emitter::Emitter;
-use crate::ir::Function;
-use crate::plan::{Role, SlotId};
+use crate::plan::{Role, SlotId, only_prepares};
 use crate::prelude::*;
 
 impl Emitter<'_> {
@@ -25,9 +24,8 @@ impl Emitter<'_> {
     /// The name by which a job remembers that a routine of the start has fired. One that fires in each run has none.
     pub fn once_in_a_job(self, routine: RoutineId) -> Option<String> {
         let routine = &self.plan.routines[routine];
-        let states = self.graph.function(routine.vertex).into_iter().flat_map(Function::all_states).collect_vec();
-        let only_prepares = !states.is_empty() && states.iter().all(|state| !self.uses.saved.contains(state));
-        let is_once = self.graph.has_checkpoints && matches!(routine.role, Role::Fires) && !only_prepares;
+        let is_once = self.graph.has_checkpoints && matches!(routine.role, Role::Fires);
+        let is_once = is_once && !only_prepares(self.graph, &self.uses.saved, routine.vertex);
         is_once.then(|| self.graph[routine.vertex].name.to_string())
     }
 

@@ -5,7 +5,7 @@ use super::room::Room;
 use crate::analysis::Period;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ir::{AsyncLoop, EntryKind, Graph};
+use crate::ir::{AsyncLoop, EntryKind, Function, Graph};
 use crate::plan::SlotId;
 use crate::prelude::*;
 
@@ -88,14 +88,19 @@ impl<'a> Round<'a> {
         let (own, begin, field) = (firings(wait), beginner(wait), self.emitter.wait_field(wait));
         let advance = quote!(@is_busy |= #own.advance(@cx, &mut @task, &mut events.waits.#field, &#begin););
         let cut = |kind: TokenStream| quote!(#own.cut(&mut @task, &mut events.waits.#field, @Cut::#kind));
-        let (counter, [source, worklist, outputs]) = (
-            &self.emitter.slots[SlotId::CutOff(vertex)].name,
-            [quote!(Source), quote!(Worklist), quote!(Outputs)].map(cut),
-        );
+        let mut states = self.graph.function(vertex).into_iter().flat_map(Function::all_states);
+        let source =
+            if states.any(|it| self.emitter.uses.saved.contains(&it)) { quote!(SavedSource) } else { quote!(Source) };
+        let (counter, [source, worklist, outputs]) =
+            (&self.emitter.slots[SlotId::CutOff(vertex)].name, [source, quote!(Worklist), quote!(Outputs)].map(cut));
         // A gather would take a part for the whole, and a join by rate would fall out of step.
         let is_needed = || self.graph.completes_other_events(vertex);
         match self.graph.async_loop(vertex) {
-            _ if self.graph.is_source(vertex) => quote!(#source; #advance),
+            _ if self.graph.is_source(vertex) => {
+                let make_way =
+                    self.emitter.with_checkpoints(quote!(#own.make_way(&mut @task, &mut events.waits.#field);));
+                quote!(#source; #make_way #advance)
+            }
             Some((_, AsyncLoop::BreadthFirst)) => quote!(events.memory.#counter += #worklist; #advance),
             None if self.graph.waits.all[wait].follows_splay && !is_needed() => {
                 quote!(#advance events.memory.#counter += #outputs;)

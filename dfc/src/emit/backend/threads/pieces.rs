@@ -21,6 +21,7 @@ impl Line<'_> {
         let [whole, life] = [SlotId::State(state), SlotId::Source(source)].map(|id| &emitter.slots[id].name);
         let (app, shared, fields) =
             (emitter.app(), emitter.own_type("Shared"), emitter.references(station.borrowed.clone(), &quote!('flow)));
+        let end = emitter.end_of_input(&quote!(self.@shared.stop));
         let giving_way = emitter.with_checkpoints(quote!(.giving_way(@None, @Rivals::Checkpoint)));
         let take = emitter.blamed(
             &emitter.graph[source].name.text,
@@ -34,7 +35,7 @@ impl Line<'_> {
             impl<#app: Nodes> #name<'_, #app> {
                 fn feed(&mut self, @periods: u64, mut @out: @Inlet<'_, #items>) -> @Option<u64> {
                     if self.@shared.stop.is_set() || !self.#life.is_live() { return @None; }
-                    let @Some((@piece, @done)) = #take else { self.#life.end(); return @None };
+                    let @Some((@piece, @done)) = #take else { self.#life.#end; return @None };
                     @out.send(|_| #items::Piece(@piece));
                     @Some(@done.clamp(1, @periods))
                 }

@@ -180,6 +180,7 @@ impl<'a> Path<'a> {
     /// The method that deals with the end or the failure of the root, once the events before that have gone through.
     fn settle(self) -> TokenStream {
         let (emitter, root) = (self.emitter, self.signal.root);
+        let end = emitter.end_of_input(&quote!(self.stop));
         let (source, stores) =
             (emitter.slot(SlotId::Source(root)), emitter.references(self.stores().clone(), &quote!()));
         let failed = emitter.failure_of(root).map(|(error, code)| quote!(@Supply::Failed(#error) => { #code }));
@@ -189,7 +190,7 @@ impl<'a> Path<'a> {
             fn #name(&mut self, @supply: #supply, @has_fired: bool #(, #stores)*) {
                 if #is_halted { return; }
                 if @has_fired { #source.succeed(); }
-                match @supply { @Supply::GoesOn => {} @Supply::Ended => #source.end(), #failed }
+                match @supply { @Supply::GoesOn => {} @Supply::Ended => #source.#end, #failed }
             }
         }
     }
