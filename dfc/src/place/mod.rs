@@ -18,6 +18,7 @@ pub use cluster::{Site, Sites, on_cluster};
 pub use lending::Lendings;
 pub use passages::{Passage, passengers};
 pub use placement::{Hop, Order, Pieces, Place, StageKind, Stages, Unit, stage_after};
+pub use tails::stays_shared;
 pub use threads::on_threads;
 
 use self::depth::Depths;

@@ -47,9 +47,15 @@ fn is_stateless(graph: &Graph, group: &Group) -> bool {
         && vertices.all(|vertex| {
             let has_nothing =
                 graph.function(vertex).is_none_or(|it| it.claimed().next().is_none() && it.entry().is_none());
-            let is_free = graph.shared(vertex).all(|shared| shared == Shared::FirstError) && !graph.ends_run(vertex);
+            let is_free = graph.shared(vertex).all(|shared| shared == Shared::FirstError);
             has_nothing && is_free && !graph[vertex].is_queued && graph[vertex].throttle.is_none()
         })
+}
+
+/// Whether it is an `Arc` that goes to a tail as it is. Only the library's types are known to be `Send` and `Sync`.
+pub fn stays_shared(ty: &Ty) -> bool {
+    ty.path() == "std::sync::Arc"
+        && ty.arguments().iter().all(|it| it.path().starts_with("dfc_std::") && it.arguments().is_empty())
 }
 
 /// The flow does not ask for this cut, so it must need no trait of the user's types and change no value.
@@ -60,5 +66,6 @@ fn is_copied_exactly(checked: &Checked, needs: &Needs<'_>, hop: Hop) -> bool {
         _ => part.access() != Access::Mutable,
     };
     let can_go = |ty: &Ty| program.is_known_to_have_serde(ty) && program.parts_of([ty]).into_iter().all(is_plain);
-    matches!(hop, Hop::Edge(_)) && passengers(checked, needs, hop).into_iter().all(|(_, _, ty)| can_go(ty))
+    matches!(hop, Hop::Edge(_))
+        && passengers(checked, needs, hop).into_iter().all(|(_, _, ty)| can_go(ty) || stays_shared(ty))
 }

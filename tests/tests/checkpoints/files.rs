@@ -158,7 +158,11 @@ fn sharded_files_are_dealt_out_anew_with_their_headers() {
             let mut flow = new(stop.clone());
             flow.set_stop(stop);
             flow.set_job(Job::new(folder, "rows"));
-            if count == 0 { flow.run_threads(2) } else { flow.run_cluster(&Cluster::new(&ports, index).secret("test")) }
+            if count == 0 {
+                flow.run_threads(2)
+            } else {
+                flow.run_cluster(&Cluster::new(&ports, index).secret("test").threads(3))
+            }
         };
         std::thread::scope(|scope| {
             (1..count).for_each(|index| _ = scope.spawn(move || process(index).unwrap()));

@@ -51,7 +51,7 @@ impl flow::Nodes for App {
 }
 
 fn new(app: App, end: u64) -> flow::Flow<App> {
-    flow::Flow::new(app, flow::State { numbers: 0..end, stored: Default::default(), kept: Vec::new() })
+    flow::Flow::new(app, flow::State { numbers: 0..end, fatal: 0..0, stored: Default::default(), kept: Vec::new() })
 }
 
 fn four_threads() -> Cluster {
@@ -92,4 +92,20 @@ fn a_slow_partition_keeps_the_stateless_stage_from_running_far_ahead() {
         stop.stop();
     });
     assert!(flow.state().numbers.start < 1000, "{:?}", flow.state().numbers);
+}
+
+#[test]
+fn the_earliest_failure_ends_the_run_and_exactly_the_earlier_events_get_through() {
+    for first in [3, 40, 777, 4000] {
+        let [mut expected, mut flow] = [0, 1].map(|_| {
+            new(
+                App { work: Overlap(0.into(), 3.into()), store: Overlap(0.into(), 3.into()), ..App::default() },
+                u64::MAX,
+            )
+        });
+        (expected.state_mut().fatal, flow.state_mut().fatal) = (first..first + 500, first..first + 500);
+        let errors = [expected.run(), flow.run_cluster(&four_threads())].map(|it| it.unwrap_err().to_string());
+        assert_eq!(errors[1], errors[0]);
+        assert!(flow.state().kept == expected.state().kept && flow.state().stored == expected.state().stored);
+    }
 }

@@ -41,7 +41,9 @@ impl Hub {
         let lane = (number - self.lanes[stage].first_block) / count;
         let packet = match block.encoder.take() {
             Ok(bytes) if bytes.is_empty() => return,
-            Ok(bytes) => Packet { from, to: number % count, lane, events, bytes },
+            Ok(bytes) => {
+                Packet { from, to: number % count, lane, events, bytes, pointers: core::mem::take(&mut block.pointers) }
+            }
             Err(trouble) => return self.fail(&trouble),
         };
         let mut status = self.status();

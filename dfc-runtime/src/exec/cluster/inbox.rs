@@ -17,6 +17,8 @@ pub struct Inbox {
     pub done: u64,
     /// Whether a recent packet took less time than it takes to hand its events to another thread.
     pub is_quick: bool,
+    /// The packet in which a fault has ended the work of a stage whose packets are in order. Later ones give nothing.
+    pub last_ticket: Option<u64>,
 }
 
 /// A packet that a lane is to run.
@@ -30,7 +32,7 @@ pub struct Claimed {
 impl Inbox {
     pub fn new(lanes: &Lanes) -> Self {
         let (queues, is_busy) = (vec![VecDeque::new(); lanes.queues()], vec![false; lanes.count]);
-        Self { queues, is_busy, waiting: 0, taken: 0, done: 0, is_quick: false }
+        Self { queues, is_busy, waiting: 0, taken: 0, done: 0, is_quick: false, last_ticket: None }
     }
 
     pub fn push(&mut self, packet: Packet) {

@@ -1,6 +1,6 @@
 //! The network thread. It owns timely's worker and runs no node, so it stays responsive whatever the nodes do.
 
-use super::outbox::Packet;
+use super::outbox::{Packet, Pointers};
 use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 use std::net::Shutdown;
@@ -127,6 +127,7 @@ impl Network<'_> {
                         lane: 0,
                         events: 0,
                         bytes: encode(&message)?,
+                        pointers: Pointers::default(),
                     });
                 }
             }

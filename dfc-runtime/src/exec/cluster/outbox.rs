@@ -1,6 +1,8 @@
 //! Events collect in a block for each stage and process, and leave as a packet while its window has room.
 
+use core::any::Any;
 use core::time::Duration;
+use std::sync::Arc;
 use std::vec::Vec;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +36,7 @@ pub type SharedBlock = spin::mutex::SpinMutex<Block, spin::Yield>;
 
 pub struct Block {
     pub encoder: Encoder,
+    pub pointers: Pointers,
     pub events: u64,
     /// It is full with this many bytes or events.
     pub(super) most_bytes: usize,
@@ -71,11 +74,40 @@ pub struct Packet {
     pub events: u64,
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
+    #[serde(skip)]
+    pub pointers: Pointers,
+}
+
+/// What the events of a block point to, if that stays in its process. Their bytes have an index in place of each `Arc`.
+#[derive(Clone, Default)]
+pub struct Pointers(Vec<Arc<dyn Any + Send + Sync>>);
+
+impl Pointers {
+    pub const NONE: &Self = &Self(Vec::new());
+
+    /// The index of `pointer`. Events in a row mostly have the same one.
+    #[inline]
+    pub fn add<T: Any + Send + Sync>(&mut self, pointer: &Arc<T>) -> usize {
+        if self.0.last().is_none_or(|last| !core::ptr::addr_eq(Arc::as_ptr(last), Arc::as_ptr(pointer))) {
+            self.0.push(pointer.clone());
+        }
+        self.0.len() - 1
+    }
+
+    pub fn get<T: Any + Send + Sync>(&self, index: usize) -> Option<Arc<T>> {
+        self.0.get(index)?.clone().downcast().ok()
+    }
 }
 
 impl Default for Block {
     fn default() -> Self {
-        Self { encoder: Encoder::default(), events: 0, most_bytes: BLOCK_BYTES, most_events: 0 }
+        Self {
+            encoder: Encoder::default(),
+            pointers: Pointers::default(),
+            events: 0,
+            most_bytes: BLOCK_BYTES,
+            most_events: 0,
+        }
     }
 }
 

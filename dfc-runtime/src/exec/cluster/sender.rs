@@ -1,15 +1,17 @@
 //! How generated code sends its events to later stages, and reports its failures.
 
 use super::stage::Sender;
+use core::any::Any;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 
 use spin::mutex::SpinMutexGuard;
 
 use super::lanes::Division;
 use super::link::Link;
 use super::lock;
-use super::outbox::Block;
+use super::outbox::{Block, Pointers};
 use super::stage::Stages;
 use crate::Shard;
 use crate::core::announcer::RUN_GOES_ON;
@@ -35,6 +37,7 @@ impl<'s> Sender<'s> {
             first_later,
             needs_baton: false,
             ticket: None,
+            pointers: Pointers::NONE,
         }
     }
 
@@ -61,6 +64,16 @@ impl<'s> Sender<'s> {
         *routes.get(partition).unwrap_or_else(|| &routes[partition % self.shard.count])
     }
 
+    /// The `Arc` that an event has `index` in place of.
+    ///
+    /// # Errors
+    ///
+    /// If its packet has none there.
+    #[inline]
+    pub fn pointer<T: Any + Send + Sync>(self, index: usize) -> Result<Arc<T>, Trouble> {
+        self.pointers.get(index).ok_or_else(|| "a block lacks what one of its events points to".into())
+    }
+
     /// Whether the feeder fires the nodes of its stateless `stage` itself, in place of sending it events.
     #[inline]
     #[must_use]
@@ -71,9 +84,16 @@ impl<'s> Sender<'s> {
     /// Sends an event to a stage, in the process that owns `partition`.
     #[inline]
     pub fn send(self, stage: usize, partition: usize, event: impl FnOnce(&mut Encoder)) {
+        self.send_with_pointers(stage, partition, |encoder, _| event(encoder));
+    }
+
+    /// The same for an event that stays in this process, and so can keep its `Arc`s.
+    #[inline]
+    pub fn send_with_pointers(self, stage: usize, partition: usize, event: impl FnOnce(&mut Encoder, &mut Pointers)) {
         let number = self.block_for(stage, partition);
         let mut block = self.blocks[number].lock();
-        event(&mut block.encoder);
+        let Block { encoder, pointers, .. } = &mut *block;
+        event(encoder, pointers);
         block.events += 1;
         if block.is_full() {
             self.send_full(stage, number, block);
@@ -113,16 +133,25 @@ impl<'s> Sender<'s> {
             return self.wait_for_room(number);
         }
         self.stages.run_until(stage, |status| status.inboxes[stage].is_idle())?.inboxes[stage].is_quick = false;
-        self.hub.is_inline[stage].store(true, Relaxed);
+        self.hub.is_inline[stage].store(!self.is_halted(), Relaxed);
         Ok(())
+    }
+
+    /// Waits until all earlier packets of a stateless stage are through. Says `false` if one of those has ended its work.
+    fn wait_for_turn(self, ticket: u64, halts: bool) -> Result<bool, Trouble> {
+        let stage = self.first_later - 1;
+        let mut status = self.stages.run_until(self.first_later, |status| status.inboxes[stage].done == ticket)?;
+        let last = &mut status.inboxes[stage].last_ticket;
+        *last = last.or(halts.then_some(ticket));
+        Ok(last.is_none_or(|last| last == ticket))
     }
 
     /// Moves the events in some of a lane's blocks to the hub's, once the lanes that have to go first have done so.
     pub(super) fn pass_on(self, ticket: u64, numbers: Range<usize>) -> Result<(), Trouble> {
-        let stage = self.first_later - 1;
-        let is_ordered = self.hub.lanes[stage].division == Division::Packets;
-        if is_ordered {
-            drop(self.stages.run_until(self.first_later, |status| status.inboxes[stage].done == ticket)?);
+        let is_ordered = self.hub.lanes[self.first_later - 1].division == Division::Packets;
+        if is_ordered && !self.wait_for_turn(ticket, false)? {
+            self.blocks[numbers].iter().for_each(|block| *block.lock() = Block::default());
+            return Ok(());
         }
         let room = if is_ordered { BLOCKS_AHEAD } else { 1 };
         for number in numbers {
@@ -189,6 +218,11 @@ impl<'s> Sender<'s> {
     pub fn fail(self, fault: Fault) {
         let is_incomplete = fault.kind != FaultKind::Unhandled;
         if fault.kind.halts() {
+            // Exactly the earlier events get through, and the earliest fault counts.
+            let ticket = self.ticket.filter(|_| self.hub.lanes[self.first_later - 1].division == Division::Packets);
+            if ticket.is_some_and(|ticket| self.link().guard(|| self.wait_for_turn(ticket, true)) == Some(false)) {
+                return;
+            }
             [0, self.first_later].into_iter().for_each(|place| self.hub.halted[place].store(true, Relaxed));
         }
         self.hub.faults.note(fault);

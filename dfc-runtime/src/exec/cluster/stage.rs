@@ -2,7 +2,7 @@
 
 use super::hub::Hub;
 use super::link::Link;
-use super::outbox::SharedBlock;
+use super::outbox::{Pointers, SharedBlock};
 use super::pace::Pace;
 use crate::Shard;
 use core::sync::atomic::AtomicBool;
@@ -109,4 +109,6 @@ pub struct Sender<'s> {
     pub(super) needs_baton: bool,
     /// Set if `blocks` are those of a lane: the number of its packet.
     pub(super) ticket: Option<u64>,
+    /// Those of the packet that is being run.
+    pub(super) pointers: &'s Pointers,
 }

@@ -56,7 +56,8 @@ impl Stages<'_> {
 
     pub fn run_packet(&self, stage: usize, Claimed { packet, lane, ticket }: Claimed) -> Result<(), Trouble> {
         let (hub, own, processes) = (&*self.link.hub, &self.all[stage][lane], self.link.shard().count);
-        let (started, mut out) = (Instant::now(), Sender::within_stages(self, stage + 1));
+        let (started, mut out) =
+            (Instant::now(), Sender { pointers: &packet.pointers, ..Sender::within_stages(self, stage + 1) });
         if !own.blocks.is_empty() {
             (out.blocks, out.ticket) = (&own.blocks, Some(ticket));
         }

@@ -2,12 +2,12 @@
 
 use core::time::Duration;
 use std::path::{Path, PathBuf};
-use std::string::{String, ToString};
+use std::string::String;
 use std::vec::Vec;
 use std::{format, fs, vec};
 
 use super::cut::SavedPart;
-use super::store::{Found, find};
+use super::store::{Found, find, printable};
 use crate::state::job::folder::{CHECKPOINT, EXTENSION, MANIFEST, cannot};
 use crate::state::persist::Manifest;
 use crate::state::wire::Trouble;
@@ -31,11 +31,6 @@ pub fn list_jobs(folder: &Path) -> Result<String, Trouble> {
         Ok(lines.iter().map(|line| printable(line.trim_end()) + "\n").collect::<String>())
     });
     Ok(texts.collect::<Result<Vec<_>, Trouble>>()?.join("\n"))
-}
-
-/// Names come from files, and must not drive the terminal.
-fn printable(line: &str) -> String {
-    line.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
 }
 
 fn of_checkpoint(Found { cut, damaged, .. }: &Found) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::string::{String, ToString};
 use std::{format, fs};
 
 use super::cut::{Cut, Unreadable};
@@ -46,5 +47,10 @@ pub fn set_aside(file: &Path, why: &str, transfer: fn(&Path, &Path) -> io::Resul
 
 /// Tells the user of something that does not end the run.
 pub fn notice(job: &str, text: &str) {
-    drop(io::stderr().write_all(format!("dfc: job `{job}` {text}\n").as_bytes()));
+    drop(io::stderr().write_all((printable(&format!("dfc: job `{job}` {text}")) + "\n").as_bytes()));
+}
+
+/// Names come from files, and must not drive the terminal.
+pub fn printable(line: &str) -> String {
+    line.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
 }

@@ -6,10 +6,10 @@ use crate::emit::backend::executor::Target;
 use crate::emit::emitter::{Emitter, Host};
 use crate::emit::names::numbered_local;
 use crate::ir::{Access, Body, Function, Graph, NEXT};
-use crate::place::{Place, Site, Sites};
+use crate::place::{Place, Site, Sites, stays_shared};
 use crate::plan::{Argument, Crossing, Plan, SlotId};
 use crate::prelude::*;
-use crate::types::wire;
+use crate::types::{Ty, wire};
 
 pub struct Cluster {
     pub target: Target,
@@ -38,6 +38,11 @@ impl Cluster {
         let (table, _) = graph.function(vertex).filter(|_| self.sites.partitions(graph, vertex))?.states().next()?;
         let is_unseen = graph[vertex].exits[NEXT].edges.is_empty() && !graph.has_handler(vertex);
         (is_unseen && graph.program.states[table].merge.is_some()).then_some(table)
+    }
+
+    /// Whether a field of this type crosses as it is, beside the bytes of its block.
+    pub fn is_pointer(&self, crossing: &Crossing, ty: &Ty) -> bool {
+        self.sites.stages.is_tail(crossing.to) && stays_shared(ty)
     }
 
     /// How many partitions the states of the stage at `place` have, if it keeps nothing else, so that lanes can share it out.
@@ -87,14 +92,19 @@ impl Host for Cluster {
         let puts = crossing.fields.iter().zip(values);
         let puts = puts.map(|(field, &value)| {
             let value = Argument { access: Access::Shared, ..value };
-            wire::put(&quote!(@block), &emitter.argument(value, &field.ty), field.ty.referent().adapter())
+            let value = emitter.argument(value, &field.ty);
+            if self.is_pointer(crossing, &field.ty) {
+                return quote!(@block.put(&@pointers.add(#value)););
+            }
+            wire::put(&quote!(@block), &value, field.ty.referent().adapter())
         });
         let (stage, [tag, combined_tag]) = (receiver(crossing), [false, true].map(|it| tag(emitter.plan, id, it)));
-        let event = quote!(#stage, #partition, |@block| { @block.put(&#tag); #(#puts)* });
+        let pointers = self.sites.stages.is_tail(crossing.to).then(|| quote!(, @pointers));
+        let event = quote!(#stage, #partition, |@block #pointers| { @block.put(&#tag); #(#puts)* });
         if self.sites.stages.is_tail(crossing.to) {
             let routine = &emitter.names.routines[crossing.routine];
             let values = crossing.fields.iter().zip(values).map(|(field, &value)| emitter.argument(value, &field.ty));
-            return quote!(if self.out.is_inline(#stage) { self.@tail.#routine(#(#values),*); } else { self.out.send(#event); });
+            return quote!(if self.out.is_inline(#stage) { self.@tail.#routine(#(#values),*); } else { self.out.send_with_pointers(#event); });
         }
         let parts = (self.combined(graph, crossing), graph.function(taker));
         let (Some(_), Some(Function { body: Body::Builtin(update), name, .. })) = parts else {

@@ -27,7 +27,7 @@ impl Backend for Cluster {
     fn prepare(&self, graph: &Graph, uses: &mut Uses, portable: &mut Portable<'_>) {
         for crossing in &self.target.plan.crossings {
             let [giver, taker] = crossing.hop.ends(graph).map(|unit| &graph[unit.vertex()].name);
-            for Passenger { field, ty, .. } in &crossing.fields {
+            for Passenger { field, ty, .. } in crossing.fields.iter().filter(|it| !self.is_pointer(crossing, &it.ty)) {
                 let why = format!("field `{field}` goes from `{giver}` to `{taker}` in another process");
                 portable.add([ty], &why, taker.span);
             }

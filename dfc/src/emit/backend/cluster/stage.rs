@@ -112,7 +112,13 @@ impl Cluster {
         let arms = plan.crossings.iter_enumerated().filter(|(_, crossing)| crossing.to == station.place).map(
             |(id, crossing)| {
                 let names = emitter.passenger_names(crossing);
-                let gets = crossing.fields.iter().map(|it| wire::get_field(&quote!(@block), &it.ty));
+                let gets = crossing.fields.iter().map(|it| {
+                    if self.is_pointer(crossing, &it.ty) {
+                        quote!(@out.pointer(@block.get()?))
+                    } else {
+                        wire::get_field(&quote!(@block), &it.ty)
+                    }
+                });
                 let arguments = crossing.fields.iter().zip(names.clone());
                 let arguments = arguments.map(|(it, name)| {
                     if it.ty.is_reference() && !it.ty.is_text_or_bytes() { quote!(&#name) } else { quote!(#name) }
