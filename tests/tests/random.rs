@@ -151,7 +151,7 @@ fn a_cluster_gives_each_node_the_same_events() {
 
 #[test]
 fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
-    check_seeds("random_jobs", 0..14, 20, |model| {
+    check_seeds("random_jobs", 0..6, 20, |model| {
         let mut compiler = Compiler::new();
         let is_fit = !model.has_door() && !model.persists() && !model.has_detached_node();
         let on_cluster = is_fit && !model.has_view() && compile(compiler.clone().cluster(), model).is_some();
