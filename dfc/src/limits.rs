@@ -1,4 +1,4 @@
-//! The limits on a flow. Each is well above what real flows need; `docs/language.md` states them.
+//! The limits on a flow. Each is well above what real flows need; `docs/reference/limits.md` states them.
 
 /// Bytes in a flow file.
 pub const FILE_BYTES: usize = 8 << 20;

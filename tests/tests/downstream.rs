@@ -78,30 +78,6 @@ fn a_build_script_runs_again_when_a_new_file_shadows_an_include_or_a_plugin() {
 }
 
 #[test]
-fn the_loop_in_the_manual_ends_for_any_input() {
-    let page = fs::read_to_string(workspace().join("docs/rates.md")).unwrap();
-    let flow = page.split("```").find_map(|block| block.strip_prefix("df").filter(|it| it.contains("Newton"))).unwrap();
-    let scratch = Scratch::new(TEMPORARY, "newton", "2024", "");
-    scratch.write("src/flow.rs", &dfc::to_rust(flow).unwrap());
-    let main = r#"mod flow;
-        struct App(std::cell::Cell<u32>);
-        impl flow::Nodes for App {
-            fn step(&self, x: f64, guess: f64) -> f64 {
-                assert!(self.0.replace(self.0.get() + 1) < 10_000, "it does not converge for {x}");
-                (guess + x / guess) / 2.0
-            }
-            fn show(&self, guess: f64) { print!("{guess:.3e} "); }
-        }
-        fn main() {
-            for x in [2.0, 2e10, f64::MAX, 5e-324, 0.0, f64::INFINITY, f64::NAN, -1.0, f64::NEG_INFINITY] {
-                flow::Flow::new(App(0.into()), flow::State {}).push_root(x, 1.0);
-            }
-        }"#;
-    scratch.write("src/main.rs", main);
-    assert_eq!(scratch.cargo("run").0, "1.414e0 1.414e5 1.341e154 2.223e-162 0.000e0 inf ");
-}
-
-#[test]
 fn without_a_heap_even_a_number_stays_where_it_is() {
     let flow =
         "node Read (state left: u8) => (x: u8); node Send (x: u8, state register: u8) => (); source Read -> Send;";

@@ -1,13 +1,20 @@
 //! A crate that ships nodes with their Rust, and another that imports them.
 
-use std::fs;
-
-use dfc_tests::{Scratch, workspace};
+use dfc_tests::Scratch;
 
 const LIBRARY: &str = "
     pub trait Weigh { fn weight(&self) -> u64; }
     impl Weigh for u32 { fn weight(&self) -> u64 { u64::from(*self) } }
     impl Weigh for String { fn weight(&self) -> u64 { self.len() as u64 } }";
+
+const FILTERS: &str = "
+    use std::collections::VecDeque;
+
+    node Changes<T: Clone + PartialEq, const N> (x: &T, state recent: VecDeque<T> = VecDeque::new()) => splay (..) {
+        if !recent.contains(x) { out.push(()) }
+        recent.truncate(N - 1);
+        recent.push_front(x.clone());
+    }";
 
 const SCALES: &str = "
     import crate::filters;
@@ -66,10 +73,9 @@ const MAIN: &str = r#"
 fn a_node_and_a_module_of_another_crate_are_each_used_at_two_types() {
     let manifest = format!("[dependencies.smooth]\npath = 'smooth'\n{}", Scratch::build_dependency());
     let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "importer", "2024", &manifest);
-    let page = fs::read_to_string(workspace().join("docs/libraries.md")).unwrap();
     scratch.write("smooth/Cargo.toml", "[package]\nname = 'smooth'\nedition = '2021'");
     scratch.write("smooth/src/lib.rs", LIBRARY);
-    scratch.write("smooth/src/filters.df", page.split("```").find_map(|block| block.strip_prefix("df")).unwrap());
+    scratch.write("smooth/src/filters.df", FILTERS);
     scratch.write("smooth/src/scales.df", SCALES);
     scratch.write("build.rs", r#"fn main() -> Result<(), dfc::Error> { dfc::Build::new().compile("src/flow.df") }"#);
     scratch.write("src/flow.df", FLOW);

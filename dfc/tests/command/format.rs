@@ -133,18 +133,6 @@ fn the_flows_of_the_project_are_formatted() {
 }
 
 #[test]
-fn the_flows_in_the_manual_are_formatted() {
-    let docs = workspace().join("docs");
-    let pages = flows_in(&docs, &["md"]);
-    for page in pages.chain([workspace().join("README.md")]) {
-        let text = fs::read_to_string(&page).unwrap();
-        for flow in text.split("```df\n").skip(1).filter_map(|rest| rest.split("```").next()) {
-            assert_eq!(format("flow", flow).unwrap(), flow, "{}", page.display());
-        }
-    }
-}
-
-#[test]
 fn a_file_keeps_its_hard_links() {
     for (messy, tidy) in [("node A()=>();", "node A () => ();\n"), ("node      A     () => ();", "node A () => ();\n")]
     {

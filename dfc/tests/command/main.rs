@@ -8,6 +8,8 @@ mod graph;
 mod job;
 mod lsp;
 mod lsp_protocol;
+#[cfg(unix)]
+mod manual;
 mod new;
 mod parts;
 mod time;
