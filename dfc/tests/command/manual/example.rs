@@ -50,7 +50,7 @@ impl Crate {
                 }
                 (_, Some(file)) => self.write(file, &block.text),
                 ("df", _) => {
-                    if let Some(earlier) = not_run.take() {
+                    if let Some(earlier) = not_run.filter(|it: &&Block| !it.info.contains("file=")) {
                         fault(earlier, "no command runs this");
                     }
                     self.write_flow(block);
