@@ -8,16 +8,19 @@ use std::{
 
 use super::word::Word;
 
-/// The time by which a flow's timers, batches and windows with no `at` go. It never goes back.
+/// The source of time for a flow's timers, batches, and windows that have no `at` clause.
 ///
-/// A flow has the system's clock until `Flow::set_clock` gives it another. Without `std`, it has a manual one.
+/// A clock never goes backwards. A flow uses the system clock unless you call `Flow::set_clock`. Without the `std`
+/// feature, a flow starts with a manual clock.
 ///
 /// ```
 /// use std::time::Duration;
 ///
 /// let clock = dfc_runtime::Clock::manual();
-/// clock.clone().advance(Duration::from_secs(90));
-/// assert_eq!(clock.since_epoch(), Duration::from_secs(90));
+/// let in_flow = clock.clone(); // Pass this clone to `Flow::set_clock`.
+///
+/// clock.advance(Duration::from_secs(90));
+/// assert_eq!(in_flow.since_epoch(), Duration::from_secs(90));
 /// ```
 #[cfg_attr(feature = "std", derive(Clone))]
 pub struct Clock {
@@ -40,7 +43,7 @@ static SYSTEM: LazyLock<(Instant, u64)> =
 const LATEST: u64 = u64::MAX - 1;
 
 impl Clock {
-    /// The system's clock. All flows that have it agree on the time.
+    /// Returns the system clock. All flows that use it agree on the time.
     #[cfg(feature = "std")]
     #[must_use]
     pub const fn system() -> Self {
@@ -62,7 +65,9 @@ impl Clock {
         Self { manual: Some(Word::new(0)) }
     }
 
-    /// A clock that starts at the Unix epoch, and moves only when it is advanced. Its clones move with it.
+    /// Creates a clock that starts at the Unix epoch and moves only when you advance it.
+    ///
+    /// Clones of the clock share the same time.
     #[must_use]
     #[cfg_attr(not(feature = "std"), expect(clippy::useless_conversion, reason = "with `std` it is shared"))]
     pub fn manual() -> Self {
@@ -73,27 +78,31 @@ impl Clock {
         }
     }
 
-    /// Moves a manual clock on. The flow sees that at its next step, push or period.
+    /// Advances a manual clock by the given duration.
+    ///
+    /// The flow sees the new time at its next step, push or period.
     ///
     /// # Panics
     ///
-    /// If this is the system's clock.
+    /// Panics if this is the system clock.
     #[track_caller]
     pub fn advance(&self, by: Duration) {
         self.hand().update(|now| now.saturating_add(nanoseconds(by)).min(LATEST));
     }
 
-    /// Moves a manual clock on to a time since the epoch. If it has passed that time, it stays where it is.
+    /// Advances a manual clock to the given time since the Unix epoch.
+    ///
+    /// Does nothing if the clock is already past that time.
     ///
     /// # Panics
     ///
-    /// If this is the system's clock.
+    /// Panics if this is the system clock.
     #[track_caller]
     pub fn advance_to(&self, since_epoch: Duration) {
         self.hand().update(|now| now.max(nanoseconds(since_epoch)).min(LATEST));
     }
 
-    /// The time since the Unix epoch.
+    /// Returns the clock's current time, measured from the Unix epoch.
     #[must_use]
     pub fn since_epoch(&self) -> Duration {
         Duration::from_nanos(self.nanoseconds())

@@ -1,27 +1,39 @@
 use crate::StopFlag;
 
-/// The state of a `divisible` source, whose input all workers can go through at once.
+/// The state of a `divisible` source: input that can be split into pieces for worker threads to read in parallel.
 ///
-/// One worker at a time takes a piece. The source's body is then called once, with that piece as its state. Its block must
-/// give all that the piece has, as the whole would have given it. It may be empty, or `None`.
+/// Workers take pieces one at a time. A worker then calls the source's body once, with the piece as its state. That
+/// call must return all the events in the piece, exactly as the undivided input would have produced them. It may return
+/// an empty block or `None`.
 ///
 /// ```
+/// use dfc_runtime::{Divisible, StopFlag};
+///
 /// struct Numbers(std::ops::Range<u64>);
 ///
-/// impl dfc_runtime::Divisible for Numbers {
-///     fn take_piece(&mut self, firings: u64, _: dfc_runtime::StopFlag<'_>) -> Option<(Self, u64)> {
+/// impl Divisible for Numbers {
+///     fn take_piece(&mut self, firings: u64, _: StopFlag<'_>) -> Option<(Self, u64)> {
 ///         let (start, count) = (self.0.start, firings.min(self.0.end - self.0.start));
 ///         self.0.start += count;
 ///         (count > 0).then_some((Self(start..start + count), count))
 ///     }
 /// }
+///
+/// let mut numbers = Numbers(0..10);
+/// let (piece, count) = numbers.take_piece(4, StopFlag::NONE).unwrap();
+/// assert_eq!((piece.0, count), (0..4, 4));
+/// assert_eq!(numbers.0, 4..10);
 /// ```
 pub trait Divisible: Sized {
-    /// Takes the input for about so many `firings` off the front, and says for about how many it is. `None` ends the source.
+    /// Splits enough input for about `firings` events off the front.
     ///
-    /// It waits only if it has nothing to give, and then no longer than until `stop` is set. If it has to
-    /// [give way](StopFlag::must_give_way), it gives an empty piece. A failure goes into a piece, for the source to give.
-    /// The source may also fire on the whole between two calls.
+    /// Returns the piece and an estimate of how many events it holds, or `None` to end the source.
+    ///
+    /// Block only when no input is available, and stop waiting once `stop` is set. If the source [must give
+    /// way](StopFlag::must_give_way), return an empty piece. If reading fails, store the error in a piece, so that the
+    /// source's body reports it.
+    ///
+    /// Between two calls, the flow may also fire the source on the remaining, undivided state.
     fn take_piece(&mut self, firings: u64, stop: StopFlag<'_>) -> Option<(Self, u64)>;
 }
 

@@ -1,8 +1,9 @@
 use alloc::boxed::Box;
 
-/// The error of a node that is declared with a bare `!`, or only named in `handle error`.
+/// The boxed error type of a node that does not name an error type of its own.
 ///
-/// Any error or string converts into it, with `?` or `into`.
+/// A node has this error type if it is declared with a bare `!`, or is only named in `handle error`. Any error or
+/// string converts into it with `?` or `into`.
 ///
 /// ```
 /// fn port(text: &str) -> Result<u16, dfc_runtime::Error> {

@@ -15,10 +15,11 @@ use crate::{Region, VArray};
 /// What a value is taken to hold if it has a destructor and no [`HeapSize`]. A batch then takes about 32 such values.
 const GUESS: usize = 128 << 10;
 
-/// How much heap memory a value owns. On threads, it counts towards the size of the value's batch.
+/// Reports how much heap memory a value owns, so that `run_threads` can limit the size of a batch of events.
 ///
-/// The standard types and a flow's own structs have it. Any other type with a destructor could be of any size, so it
-/// travels in small batches. If its nodes are cheap, implement this trait to get large ones.
+/// The trait is implemented for the standard types and for the structs that a flow declares. dfc assumes that any other
+/// type with a destructor may be large, and sends its values between threads in small batches. If the nodes that
+/// process such a type are cheap, implement this trait to get larger batches.
 ///
 /// ```
 /// use dfc_runtime::HeapSize;
@@ -37,7 +38,9 @@ const GUESS: usize = 128 << 10;
 /// assert_eq!(Row { name: String::with_capacity(10), cells: vec![0.0; 100] }.heap_size(), 810);
 /// ```
 pub trait HeapSize {
-    /// The bytes that dropping the value would free, not counting its own. An estimate will do.
+    /// Returns the number of heap bytes that dropping the value would free.
+    ///
+    /// Do not count the size of the value itself. An estimate is good enough.
     fn heap_size(&self) -> usize;
 }
 

@@ -1,4 +1,6 @@
-/// Includes the code that `dfc::Build` wrote for a flow, by the flow file's name without its extension.
+/// Includes the code that `dfc::Build` generated for a flow.
+///
+/// The argument is the flow file's name without its extension.
 ///
 /// ```text
 /// mod weblog { dfc_runtime::include_flow!("weblog"); }
@@ -131,7 +133,7 @@ impl<T: ?Sized> Is<T> for T {}
 #[macro_export]
 macro_rules! watch_method {
     ($method:ident, $table:ident, $queue:ty $(, $kept:ty)?) => {
-        /// A handle by which other threads read this aggregate while the flow runs.
+        /// Returns a handle that lets other threads read this aggregate while the flow runs.
         pub fn $method(&mut self) -> $crate::Watch<$queue>
         where
             // The binder puts the check off until a call.
@@ -158,8 +160,10 @@ macro_rules! watch_method {
 #[macro_export]
 macro_rules! on_failure_method {
     ($listener:ident) => {
-        /// Calls `listener` with a node's name and error where the flow would print them to standard error: at the node's
-        /// first failure with no handler, and at a fault that the caller would otherwise not hear of soon.
+        /// Sends failures to `listener` instead of printing them to standard error.
+        ///
+        /// `listener` receives the node's name and its error. It is called for each node's first unhandled failure, and
+        /// for any fault that the caller would otherwise not learn of soon.
         pub fn on_failure(
             &mut self,
             $listener: impl ::core::ops::FnMut(

@@ -5,11 +5,23 @@ use core::fmt;
 /// How many counts a report holds without a heap.
 const INLINE: usize = 16;
 
-/// What happened to the events that did not simply flow through: failures, drops and leftovers.
+/// A summary of a run: how many events failed, were dropped or were left over at each node.
 ///
-/// Nodes are named as in the flow file, and the name of an instance or an array stands for all its nodes.
-/// Without the `alloc` feature a report lists the first 16 counts that are not
-/// zero. Its totals are always whole, and `Flow::counts` has every count.
+/// `Flow::run` and `Flow::finish` return a report. Its methods take a node's name as written in the flow file. The name
+/// of a module instance or of an array covers all the nodes in it.
+///
+/// Without the `alloc` feature, a report lists only the first 16 non-zero counts. The totals still include every count,
+/// and `Flow::counts` returns them all.
+///
+/// ```
+/// use dfc_runtime::{CountKind, Report};
+///
+/// // Call as `check(&flow.run()?)`.
+/// fn check(report: &Report) {
+///     assert_eq!(report.failures("Parse"), 0, "{report}");
+///     assert_eq!(report.total(CountKind::Dropped), 0, "{report}");
+/// }
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Report {
     inline: [Option<Count>; INLINE],
@@ -28,30 +40,30 @@ pub(crate) struct Course {
     pub is_resumed: bool,
 }
 
-/// One line of a [`Report`].
+/// One entry of a [`Report`]: how often one kind of thing happened at one node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count {
-    /// The node or choice, as named in the flow file.
+    /// The name of the node or choice, as written in the flow file.
     pub node: &'static str,
-    /// What is counted.
+    /// What was counted.
     pub kind: CountKind,
-    /// How many.
+    /// The number of failures, events, elements or retries.
     pub count: u64,
 }
 
-/// What a [`Count`] counts.
+/// The kind of occurrence that a [`Count`] records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CountKind {
-    /// Failures that went to a handler, or to `drop`.
+    /// Failures that were routed to an error handler or to `drop`.
     Handled,
-    /// Failures that had no handler.
+    /// Failures that had no error handler.
     Unhandled,
     /// Events that a choice or a join dropped, or that a `Stop` cut off in a loop or a splay.
     Dropped,
     /// Elements left in the node's queues, or operands of a keyed join that were never matched.
     Left,
-    /// Attempts of the node that came after a failure.
+    /// Retries: the attempts that the node made after a failure.
     Retried,
 }
 
@@ -79,75 +91,81 @@ impl Report {
         }
     }
 
-    /// Whether a [`Stop`](crate::Stop) ended the run, so that some of its input may not have been read.
+    /// Returns `true` if a [`Stop`](crate::Stop) ended the run, in which case some input may not have been read.
     #[must_use]
     pub fn is_stopped(&self) -> bool {
         self.course.is_stopped
     }
 
-    /// Whether the run went on from what an earlier run of a persisted job had committed.
+    /// Returns `true` if the run resumed from a checkpoint or a persisted shuffle that an earlier run had saved.
     #[must_use]
     pub fn is_resumed(&self) -> bool {
         self.course.is_resumed
     }
 
-    /// How often `node` failed, with a handler or without.
+    /// Returns how many times `node` failed, counting both handled and unhandled failures.
     ///
     /// # Panics
     ///
-    /// If the flow has nothing of that name.
+    /// Panics if the flow has no node or choice with that name.
     #[must_use]
     #[track_caller]
     pub fn failures(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Handled) + self.sum(node, CountKind::Unhandled)
     }
 
-    /// How many events the choice or join `node` dropped, or a `Stop` cut off in the loop or splay `node`.
+    /// Returns how many events were dropped at `node`.
+    ///
+    /// A choice or a join can drop events. In a loop or a splay, this counts the events that a `Stop` cut off.
     ///
     /// # Panics
     ///
-    /// If the flow has nothing of that name.
+    /// Panics if the flow has no node or choice with that name.
     #[must_use]
     #[track_caller]
     pub fn dropped(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Dropped)
     }
 
-    /// How many elements were left in the queues of `node`, or how many operands of a keyed join were never matched.
+    /// Returns how many elements were left in the queues of `node`.
+    ///
+    /// For a keyed join, this counts the operands that were never matched.
     ///
     /// # Panics
     ///
-    /// If the flow has nothing of that name.
+    /// Panics if the flow has no node or choice with that name.
     #[must_use]
     #[track_caller]
     pub fn left(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Left)
     }
 
-    /// How often `node` was fired again after a failure. Only the last failure of a firing counts as one.
+    /// Returns how many times `node` was retried after a failure.
+    ///
+    /// An attempt that is retried does not count in [`failures`](Self::failures). Only a failed last attempt does.
     ///
     /// # Panics
     ///
-    /// If the flow has nothing of that name.
+    /// Panics if the flow has no node or choice with that name.
     #[must_use]
     #[track_caller]
     pub fn retries(&self, node: &str) -> u64 {
         self.sum(node, CountKind::Retried)
     }
 
-    /// The failures of all nodes.
+    /// Returns the number of failures at all nodes, both handled and unhandled.
     #[must_use]
     pub fn total_failures(&self) -> u64 {
         self.total(CountKind::Handled) + self.total(CountKind::Unhandled)
     }
 
-    /// The sum of all counts of one kind.
+    /// Returns the sum of one kind of count over all nodes.
     #[must_use]
     pub fn total(&self, kind: CountKind) -> u64 {
         self.totals[kind as usize]
     }
 
-    /// The counts that are not zero.
+    /// Returns an iterator over the non-zero counts.
     pub fn counts(&self) -> impl Iterator<Item = Count> + '_ {
         let counts = self.inline.iter().flatten();
         #[cfg(feature = "alloc")]

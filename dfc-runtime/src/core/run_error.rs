@@ -6,9 +6,20 @@ use core::fmt;
 use crate::core::fault::{Fault, FaultKind};
 use crate::{CountKind, Report};
 
-/// A run in which a failure had no handler, or that did not get through its input.
+/// The error returned when a run had an unhandled failure, or ended before it had processed all its input.
 ///
-/// `Debug` shows the same text as `Display`, so that `?` in `main` reads well.
+/// `Debug` prints the same text as `Display`, so using `?` in `main` gives a readable message.
+///
+/// ```
+/// use dfc_runtime::RunError;
+/// use std::io;
+///
+/// // Call with the error of `flow.run()`.
+/// fn is_broken_pipe(error: &RunError) -> bool {
+///     let cause = error.first_error().and_then(|cause| cause.downcast_ref::<io::Error>());
+///     error.node() == "Write" && cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+/// }
+/// ```
 #[derive(Clone)]
 pub struct RunError(#[cfg(feature = "alloc")] Box<Details>, #[cfg(not(feature = "alloc"))] Details);
 
@@ -25,35 +36,40 @@ impl RunError {
         Self(Details { fault, count, report }.into())
     }
 
-    /// The node that ended the run, or else the source that stopped, or else the first node that failed with no handler.
-    /// It is empty if no node is to blame, as when a disk has failed.
+    /// Returns the name of the node that caused the error.
+    ///
+    /// This is the node that ended the run, if any did. Otherwise it is the source that stopped, or failing that, the
+    /// first node with an unhandled failure. The name is empty if no node is at fault, for example after a disk
+    /// failure.
     #[must_use]
     pub fn node(&self) -> &'static str {
         self.0.fault.node
     }
 
-    /// How often that node failed.
+    /// Returns how many times the [node that caused the error](Self::node) failed.
     #[must_use]
     pub fn count(&self) -> u64 {
         self.0.count
     }
 
-    /// That node's first error, or the error that stopped the source. `None` without a heap.
+    /// Returns the first error of the [node that caused this error](Self::node), or the error that stopped the source.
     ///
-    /// An error that is `Error + Send + Sync` and borrows nothing can be downcast. Of any other, and of one that a
-    /// handler got, the text is kept.
+    /// You can downcast the error if its type is `Error + Send + Sync + 'static`. For any other type, and for an error
+    /// that was passed to a handler, only the message is kept. Without the `alloc` feature, this returns `None`.
     #[must_use]
     pub fn first_error(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
         self.0.fault.cause.get()
     }
 
-    /// Whether the run did not get through its input, in which case `final` nodes have not fired or not finished.
+    /// Returns `true` if the run ended before it had processed all its input.
+    ///
+    /// In that case the `final` nodes did not fire, or did not finish.
     #[must_use]
     pub fn is_incomplete(&self) -> bool {
         self.0.fault.kind != FaultKind::Unhandled
     }
 
-    /// The counts of the whole run.
+    /// Returns the [`Report`] for the whole run.
     #[must_use]
     pub fn report(&self) -> &Report {
         &self.0.report

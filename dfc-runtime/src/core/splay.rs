@@ -3,12 +3,30 @@
 use crate::core::cut_off::CutOff;
 use crate::core::stop::StopFlag;
 
-/// Where a splay node puts its outputs. Each one becomes an event of its own.
+/// The output of a splay node, which is a node that emits any number of events each time it fires.
+///
+/// Each pushed item becomes a separate event. To test such a node without a flow, use [`splay_fn`].
+///
+/// ```
+/// use dfc_runtime::{Splay, splay_fn};
+///
+/// fn divisors(number: u32, out: &mut impl Splay<u32>) {
+///     for divisor in (1..=number).filter(|divisor| number % divisor == 0) {
+///         out.push(divisor);
+///     }
+/// }
+///
+/// let mut found = Vec::new();
+/// divisors(6, &mut splay_fn(|divisor: u32| found.push(divisor)));
+/// assert_eq!(found, [1, 2, 3, 6]);
+/// ```
 pub trait Splay<T> {
-    /// Sends one output on.
+    /// Emits one output.
     fn push(&mut self, item: T);
 
-    /// Sends each of `items` on, in order. It ends early if the run ends, or if it is still going soon after a `Stop`.
+    /// Emits each of `items` in order.
+    ///
+    /// Returns early if the run ends, or if the iterator is still producing items shortly after a `Stop`.
     #[inline(always)]
     fn extend(&mut self, items: impl IntoIterator<Item = T>) {
         for item in items {
@@ -16,9 +34,10 @@ pub trait Splay<T> {
         }
     }
 
-    /// Whether the node should go on pushing: `false` after a `Stop`, or once a failure has ended the run.
+    /// Returns `true` if the node should keep pushing, and `false` after a `Stop` or a failure that ended the run.
     ///
-    /// A splay that may push for ever asks this. If the answer is no because of a `Stop`, its event counts as dropped.
+    /// Check this in a splay that could otherwise push forever. If it returns `false` because of a `Stop`, the event
+    /// that the node is processing counts as dropped.
     ///
     /// ```
     /// fn count_up(out: &mut impl dfc_runtime::Splay<u64>) {
@@ -35,7 +54,7 @@ pub trait Splay<T> {
     }
 }
 
-/// A [`Splay`] that calls `each` for every output. Use it to test a splay node on its own.
+/// Creates a [`Splay`] that calls `each` with every output, for testing a splay node without a flow.
 ///
 /// ```
 /// use dfc_runtime::{Splay, splay_fn};
@@ -53,7 +72,7 @@ pub fn splay_fn<F>(each: F) -> SplayFn<F> {
     SplayFn(each)
 }
 
-/// The result of [`splay_fn`].
+/// A [`Splay`] that passes each output to a closure, created by [`splay_fn`].
 pub struct SplayFn<F>(F);
 
 impl<T, F: FnMut(T)> Splay<T> for SplayFn<F> {

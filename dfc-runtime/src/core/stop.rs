@@ -11,11 +11,13 @@ use std::{
 
 use super::alarm::Alarm;
 
-/// Ends a run early: sources stop, events under way finish, and `final` nodes fire.
+/// A handle for ending a run early.
 ///
-/// A loop or a splay that is still going 0.4 s later is cut off, and its event counts as dropped.
+/// After [`stop`](Self::stop), the sources stop firing, the events in flight finish, and the `final` nodes fire. A loop
+/// or a splay that is still running 0.4 s later is cut off, and its event counts as dropped.
 ///
-/// Make one before the flow, clone it into nodes or other threads, and hand it over with `Flow::set_stop`.
+/// Create the handle before the flow, give clones to the nodes or threads that need it, and pass one clone to
+/// `Flow::set_stop`.
 ///
 /// ```
 /// use std::sync::mpsc;
@@ -58,20 +60,22 @@ struct Shared {
 type Waker = Box<dyn FnOnce() + Send>;
 
 impl Stop {
-    /// A handle that has not been stopped.
+    /// Creates a handle in the running (not stopped) state.
     #[cfg(feature = "std")]
     #[must_use]
     pub fn new() -> Self {
         Self(Flag::Shared(Arc::default()))
     }
 
-    /// A handle that needs no heap. It is stopped when `flag` is true, so an interrupt handler can set the flag.
+    /// Creates a handle from a static flag, without allocating.
+    ///
+    /// The handle is stopped whenever `flag` is `true`, so an interrupt handler can end the run by setting the flag.
     #[must_use]
     pub const fn from_static(flag: &'static AtomicBool) -> Self {
         Self(Flag::Static(flag))
     }
 
-    /// Asks the run to end, and calls each callback of [`Stop::on_stop`] once.
+    /// Asks the run to end, and calls each callback registered with [`Stop::on_stop`] once.
     pub fn stop(&self) {
         self.flag().store(true, Ordering::Release);
         #[cfg(feature = "std")]
@@ -83,11 +87,13 @@ impl Stop {
         }
     }
 
-    /// As [`Stop::stop`], but also drops the work that has not begun. The run is incomplete, so `final` nodes do not fire.
+    /// Ends the run as [`Stop::stop`] does, but also discards the work that has not started.
+    ///
+    /// The run is then incomplete, so its `final` nodes do not fire.
     ///
     /// # Panics
     ///
-    /// If the handle came from [`Stop::from_static`], which has only one flag.
+    /// Panics if the handle came from [`Stop::from_static`], whose single flag cannot record an abort.
     #[cfg(feature = "std")]
     pub fn abort(&self) {
         let shared = self.shared().expect("a `Stop` made with `from_static` cannot abort; use `Stop::new`");
@@ -95,7 +101,7 @@ impl Stop {
         self.stop();
     }
 
-    /// Whether [`Stop::abort`] has been called.
+    /// Returns `true` if [`Stop::abort`] has been called.
     #[inline]
     #[must_use]
     pub fn is_aborted(&self) -> bool {
@@ -105,17 +111,19 @@ impl Stop {
         false
     }
 
-    /// Whether the run has been asked to end.
+    /// Returns `true` if the run has been asked to end.
     #[must_use]
     pub fn is_stopped(&self) -> bool {
         self.flag().load(Ordering::Acquire)
     }
 
-    /// Calls `wake` when the run is asked to end, or now if it has been. Use it to wake a source that is blocked.
+    /// Registers a callback to be called when the run is asked to end.
+    ///
+    /// If the handle is already stopped, `wake` is called immediately. Use this to wake a source that is blocked.
     ///
     /// # Panics
     ///
-    /// If the handle came from [`Stop::from_static`], which has nowhere to keep a callback.
+    /// Panics if the handle came from [`Stop::from_static`], which cannot store a callback.
     #[cfg(feature = "std")]
     pub fn on_stop(&self, wake: impl FnOnce() + Send + 'static) {
         let Flag::Shared(shared) = &self.0 else {
@@ -211,7 +219,23 @@ impl fmt::Debug for Stop {
     }
 }
 
-/// What a running flow reads of its [`Stop`], if it has one. A source that lists it among its inputs can end its own wait.
+/// A read-only view of a flow's [`Stop`], which tells a source when to stop waiting for input.
+///
+/// A source receives it by listing `stop: StopFlag` among its inputs. If the flow has no `Stop`, the flag is never set.
+///
+/// ```
+/// use dfc_runtime::{Stop, StopFlag};
+///
+/// let stop = Stop::new();
+/// let flag = StopFlag::of(Some(&stop));
+/// let (_sender, inbox) = std::sync::mpsc::channel::<String>();
+///
+/// // A source waits for no longer than `patience`, and then checks the flag.
+/// assert!(inbox.recv_timeout(flag.patience()).is_err());
+/// assert!(!flag.is_set());
+/// stop.stop();
+/// assert!(flag.is_set());
+/// ```
 //
 // It does not point to the handle, which is part of the flow: that would keep the flow's loop out of registers.
 #[derive(Clone, Copy)]
@@ -247,7 +271,7 @@ const STOP_POLL_MILLISECONDS: u32 = 20;
 const RIVAL_POLL_MILLISECONDS: u32 = 5;
 
 impl<'s> StopFlag<'s> {
-    /// For work that no `Stop` may cut short.
+    /// A flag that is never set, for work that no `Stop` should interrupt.
     pub const NONE: Self = Self {
         flag: None,
         #[cfg(feature = "std")]
@@ -260,7 +284,7 @@ impl<'s> StopFlag<'s> {
         is_on_task: false,
     };
 
-    /// The flag of `stop`.
+    /// Returns the flag of `stop`, or a flag that is never set if `stop` is `None`.
     #[inline]
     #[must_use]
     #[cfg_attr(not(feature = "std"), expect(clippy::needless_update, reason = "the other fields need `std`"))]
@@ -273,8 +297,10 @@ impl<'s> StopFlag<'s> {
         }
     }
 
-    /// How long the source may wait for input. If none has come by then, it gives way: a `block` source gives an empty
-    /// block, and a splay gives `Some(())` with no push. Timers and other sources then get their turn.
+    /// Returns how long the source may block while it waits for input.
+    ///
+    /// If no input arrives in that time, the source should *give way*: a `block` source returns an empty block, and a
+    /// splay returns `Some(())` without pushing. Timers and other sources can then run.
     #[must_use]
     pub fn patience(self) -> Duration {
         let most = if self.exists() { STOP_POLL_MILLISECONDS } else { u32::MAX };
@@ -286,7 +312,9 @@ impl<'s> StopFlag<'s> {
         most
     }
 
-    /// Whether a timer or another source needs this source's thread, so that it must not wait past its [`patience`](Self::patience).
+    /// Returns `true` if a timer or another source needs this source's thread.
+    ///
+    /// The source must then not block for longer than [`patience`](Self::patience).
     #[must_use]
     pub fn must_give_way(self) -> bool {
         #[cfg(feature = "std")]
@@ -313,14 +341,14 @@ impl<'s> StopFlag<'s> {
         self
     }
 
-    /// Whether sources must stop.
+    /// Returns `true` if the run has been asked to end, so that sources must stop.
     #[inline]
     #[must_use]
     pub fn is_set(self) -> bool {
         self.flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
-    /// Whether there is a `Stop` that could set it.
+    /// Returns `true` if the flow has a `Stop` that could set this flag.
     #[inline]
     #[must_use]
     pub fn exists(self) -> bool {
@@ -337,7 +365,7 @@ impl StopFlag<'_> {
         Self { patience: Some(0), is_on_task: true, ..self }
     }
 
-    /// Whether the source is part of an async flow. Then even a read from a disk holds up other tasks.
+    /// Returns `true` if the source runs in an async flow, where even a read from disk delays other tasks.
     #[must_use]
     pub fn is_on_task(self) -> bool {
         self.is_on_task

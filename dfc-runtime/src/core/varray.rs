@@ -1,63 +1,67 @@
 use core::fmt;
 use core::ops::{Deref, DerefMut};
 
-/// From 0 to `N` items, with no heap. However full it is, it is one token, so an empty one keeps its place in a join.
+/// A vector of up to `N` items, stored inline without allocating.
 ///
-/// It derefs to a slice.
+/// A flow treats the whole array as one value, however many items it holds, so an empty array still takes its place in
+/// a join. `VArray` dereferences to a slice.
 ///
 /// ```
-/// let mut peaks = dfc_runtime::VArray::<u32, 2>::new();
-/// assert!(peaks.push(7).is_ok() && peaks.push(9).is_ok());
-/// assert_eq!(peaks.push(11).unwrap_err().0, 11);
-/// assert_eq!((peaks.len(), peaks.capacity(), &peaks[..]), (2, 2, &[7, 9][..]));
+/// use dfc_runtime::{Full, VArray};
+///
+/// let mut peaks = VArray::<u32, 2>::new();
+/// assert_eq!(peaks.push(7), Ok(()));
+/// assert_eq!(peaks.push(9), Ok(()));
+/// assert_eq!(peaks.push(11), Err(Full(11)));
+/// assert_eq!(peaks.as_slice(), [7, 9]);
 /// ```
 #[derive(Clone)]
 pub struct VArray<T, const N: usize>(pub(crate) heapless::Vec<T, N>);
 
-/// The error of adding to a [`VArray`] that is full. It gives the item back.
+/// The error returned when adding to a full [`VArray`]. It holds the item that did not fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Full<T>(pub T);
 
 impl<T, const N: usize> VArray<T, N> {
-    /// The most items that it holds.
+    /// The maximum number of items, `N`.
     pub const MAX: usize = N;
 
-    /// An array with no items.
+    /// Creates an empty array.
     #[must_use]
     #[inline]
     pub const fn new() -> Self {
         Self(heapless::Vec::new())
     }
 
-    /// The most items that it holds.
+    /// Returns the maximum number of items, `N`.
     #[must_use]
     #[inline]
     pub const fn capacity(&self) -> usize {
         N
     }
 
-    /// Whether `push` would fail.
+    /// Returns `true` if the array holds `N` items, so that [`push`](Self::push) would fail.
     #[must_use]
     #[inline]
     pub fn is_full(&self) -> bool {
         self.0.is_full()
     }
 
-    /// Adds an item at the end.
+    /// Appends an item to the end of the array.
     ///
     /// # Errors
     ///
-    /// If there are `N` already.
+    /// Returns the item in a [`Full`] if the array already holds `N` items.
     #[inline]
     pub fn push(&mut self, item: T) -> Result<(), Full<T>> {
         self.0.push(item).map_err(Full)
     }
 
-    /// An array of `items`.
+    /// Collects `items` into a new array.
     ///
     /// # Errors
     ///
-    /// If there are more than `N`.
+    /// Returns the first item that does not fit, in a [`Full`], if there are more than `N`.
     #[inline]
     pub fn try_from_iter(items: impl IntoIterator<Item = T>) -> Result<Self, Full<T>> {
         let mut array = Self::new();
@@ -65,38 +69,38 @@ impl<T, const N: usize> VArray<T, N> {
         Ok(array)
     }
 
-    /// Removes the last item.
+    /// Removes the last item and returns it, or returns `None` if the array is empty.
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
         self.0.pop()
     }
 
-    /// Keeps only the items for which `keep` is true, in their order.
+    /// Keeps only the items for which `keep` returns `true`, preserving their order.
     #[inline]
     pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
         self.0.retain(keep);
     }
 
-    /// Keeps only the first `length` items.
+    /// Shortens the array to its first `length` items.
     #[inline]
     pub fn truncate(&mut self, length: usize) {
         self.0.truncate(length);
     }
 
-    /// Removes every item.
+    /// Removes all items.
     #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
-    /// The items.
+    /// Returns the items as a slice.
     #[must_use]
     #[inline]
     pub fn as_slice(&self) -> &[T] {
         &self.0
     }
 
-    /// Moves the items out, and leaves it empty.
+    /// Moves the items into a new array, and leaves this array empty.
     #[must_use]
     #[inline]
     pub fn take(&mut self) -> Self {

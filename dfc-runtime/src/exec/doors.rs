@@ -24,7 +24,9 @@ const MOST_WAITING_BYTES: usize = 16 << 20;
 const STOPPABLE_WAIT: Duration = Duration::from_millis(100);
 const FEWEST_EVENTS: usize = 16;
 
-/// The error of pushing through a door after the run has ended or has seen a `Stop`. The event was not taken.
+/// The error returned when pushing an event through a door after the run has ended or has seen a `Stop`.
+///
+/// The flow did not accept the event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Closed;
 

@@ -25,11 +25,11 @@ fn microseconds(time: core::time::Duration) -> std::string::String {
 }
 
 impl Instruments {
-    /// Writes the profile so far, as the JSON that `dfc graph --profile` reads.
+    /// Writes the profile collected so far, in the JSON format that `dfc graph --profile` reads.
     ///
     /// # Errors
     ///
-    /// Those of `output`.
+    /// Fails if writing to `output` fails.
     pub fn write_profile(&self, mut output: impl Write) -> io::Result<()> {
         let (shared, outline) = (&self.0, self.0.outline);
         let nodes = outline.nodes.iter().zip(&shared.nodes).map(|(name, counts)| {
@@ -64,11 +64,11 @@ impl Instruments {
         output.flush()
     }
 
-    /// Writes what has been recorded since [`start_trace`](Self::start_trace), in Chrome's trace format, which Perfetto opens.
+    /// Writes the firings recorded since [`start_trace`](Self::start_trace), as a Chrome trace that Perfetto can open.
     ///
     /// # Errors
     ///
-    /// Those of `output`.
+    /// Fails if writing to `output` fails.
     pub fn write_trace(&self, output: impl Write) -> io::Result<()> {
         let (trace, outline, mut output) = (lock(&self.0.trace), self.0.outline, BufWriter::new(output));
         let process = json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": outline.flow } });

@@ -36,7 +36,21 @@ pub struct Outline {
     pub queues: &'static [(&'static str, &'static str, usize)],
 }
 
-/// A handle to what one flow measures, from `Flow::instruments`. Any thread can use it while the flow runs.
+/// A handle to the profile, trace and taps of an instrumented flow, returned by `Flow::instruments`.
+///
+/// Any thread can use the handle while the flow runs.
+///
+/// ```
+/// use dfc_runtime::{Error, Instruments};
+///
+/// // Call as `profile(&flow.instruments(), || flow.run())`.
+/// fn profile<T>(instruments: &Instruments, run: impl FnOnce() -> T) -> Result<T, Error> {
+///     instruments.tap("Parse -> Check")?;
+///     let outcome = run();
+///     instruments.write_profile(std::fs::File::create("profile.json")?)?;
+///     Ok(outcome)
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Instruments(Arc<Shared>);
 
@@ -132,7 +146,7 @@ impl Instruments {
         }))
     }
 
-    /// Records each firing from now on, up to a million, for [`write_trace`](Self::write_trace).
+    /// Starts recording node firings, up to a million, for [`write_trace`](Self::write_trace).
     pub fn start_trace(&self) {
         self.0.is_tracing.store(true, Relaxed);
     }

@@ -11,7 +11,7 @@ use std::vec::Vec;
 
 use super::{Instruments, lock};
 
-/// The error of tapping an edge that the flow does not have. It lists those that it has.
+/// The error returned when a tap names an edge that the flow does not have. Its message lists the flow's edges.
 #[derive(Clone, Debug)]
 pub struct NoSuchEdge(String);
 
@@ -24,25 +24,27 @@ impl fmt::Display for NoSuchEdge {
 impl core::error::Error for NoSuchEdge {}
 
 impl Instruments {
-    /// Prints each event on some edges from now on: `"A -> B"`, `"A"` for all that leave A, or `"* -> B"` for all that reach B.
+    /// Starts printing every event that passes along the given edges.
+    ///
+    /// `edges` is `"A -> B"` for one edge, `"A"` for all edges out of `A`, or `"* -> B"` for all edges into `B`.
     ///
     /// # Errors
     ///
-    /// If that names no edge.
+    /// Fails if `edges` matches no edge of the flow.
     pub fn tap(&self, edges: &str) -> Result<(), NoSuchEdge> {
         self.set_taps(edges, true)
     }
 
-    /// Ends what [`tap`](Self::tap) began.
+    /// Stops printing the events on the given edges, which are written as for [`tap`](Self::tap).
     ///
     /// # Errors
     ///
-    /// If that names no edge.
+    /// Fails if `edges` matches no edge of the flow.
     pub fn untap(&self, edges: &str) -> Result<(), NoSuchEdge> {
         self.set_taps(edges, false)
     }
 
-    /// Sends the lines of the taps to `output`, and not to standard error.
+    /// Sends the output of all taps to `output` instead of standard error.
     pub fn tap_into(&self, output: impl Write + Send + 'static) {
         *lock(&self.0.tap_output) = Box::new(output);
     }

@@ -2,10 +2,13 @@
 
 use crate::RunError;
 
-/// The events that reach the `exit` of the flow `F`, which runs only as far as it must to give the next one.
+/// An iterator over the events that reach an `exit` of the flow `F`.
 ///
-/// If the run ends with an error, that is the last item. In a flow with doors, the iterator ends when nothing more can fire,
-/// and another gives what later pushes bring.
+/// The flow runs only as far as needed to produce the next event. If the run ends with an error, that error is the last
+/// item.
+///
+/// In a flow with doors, the iterator ends when no more nodes can fire. After pushing more events, create a new
+/// iterator to get their results.
 #[must_use = "the flow runs only as the items are taken"]
 pub struct Outputs<'f, F, T> {
     flow: &'f mut F,

@@ -4,34 +4,48 @@ use core::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// Which part of the input a `sharded` source is to give. Outside a cluster it is 0 of 1.
+/// The share of the input that a `sharded` source should read in this process.
+///
+/// Outside a cluster, a source gets [`Shard::WHOLE`].
+///
+/// ```
+/// use dfc_runtime::Shard;
+///
+/// // The second of three processes reads every third file.
+/// let shard = Shard { index: 1, count: 3 };
+/// let own: Vec<usize> = (0..6).filter(|&file| shard.owns(file)).collect();
+/// assert_eq!(own, [1, 4]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
-    /// From 0 to `count - 1`: the number of this process.
+    /// The index of this process, from 0 to `count - 1`.
     pub index: usize,
-    /// How many processes there are.
+    /// The number of processes.
     pub count: usize,
 }
 
 impl Shard {
-    /// The only shard.
+    /// The shard that covers all the input: index 0 of 1.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
-    /// Whether item `number` is this shard's, if items are dealt out in turn. That is also where a partition lives.
+    /// Returns `true` if item `number` belongs to this shard when items are assigned round-robin.
+    ///
+    /// The partitions of a shuffle are assigned to processes by the same rule.
     #[must_use]
     pub const fn owns(self, number: usize) -> bool {
         self.count > 0 && number % self.count == self.index
     }
 }
 
-/// The partition of `key` under `shuffle ... by hash(key) into partitions`. It is the same in every run.
+/// Returns the partition that `shuffle ... by hash(key) into partitions` assigns to `key`.
 ///
-/// The hash is XXH3 of 64 bits. Each piece that the key's `Hash` writes is hashed with the hash so far as its seed, and
-/// the first with 0. An integer is a piece of 8 bytes, or 16 if it needs them, with the least significant first, so its
-/// width makes no difference. The partition is `hash * partitions / 2^64`.
+/// The result is the same in every run. It is `hash * partitions / 2^64`, where `hash` is a 64-bit XXH3. Each piece
+/// that the key's `Hash` implementation writes is hashed with the previous hash as its seed, starting from 0. An
+/// integer is written as 8 little-endian bytes, or 16 if its value needs them, so the width of its type does not
+/// matter.
 ///
-/// Numbers, strings and tuples of them have the same partition on every machine. The `Hash` of a path, or of a slice of
-/// integers, depends on the word size or the byte order, so processes that differ in those refuse to form a cluster.
+/// Numbers, strings and tuples of them get the same partition on every machine. The `Hash` of a path or of a slice of
+/// integers depends on the word size or the byte order, so processes that differ in either refuse to form a cluster.
 ///
 /// ```
 /// use dfc_runtime::partition_of;

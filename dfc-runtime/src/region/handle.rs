@@ -5,7 +5,9 @@ use core::sync::atomic::AtomicU64 as Counter;
 use core::sync::atomic::AtomicUsize as Counter;
 use core::sync::atomic::Ordering;
 
-/// Names one cell of a [`Region`](super::Region), in that region and in the clones made while the cell was there.
+/// An identifier for one cell of a [`Region`](super::Region).
+///
+/// A handle is valid in the region that created it, and in any clone made while the cell existed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Handle {
@@ -47,15 +49,15 @@ impl Clone for Stamper {
     }
 }
 
-/// Why a [`Region`](super::Region) did not do what was asked. It is unchanged.
+/// The error returned when an operation on a [`Region`](super::Region) fails. The region is left unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RegionError {
     /// The handle's cell has been removed, or belongs to another region.
     NoSuchCell,
-    /// The region has a fixed size, and the cells do not fit.
+    /// The region has a fixed capacity, and the new cells do not fit.
     Full,
-    /// The list goes round in a circle, so it has no end.
+    /// The list is circular, so it has no end.
     Circular,
 }
 

@@ -12,14 +12,15 @@ enum Fate {
 }
 
 impl<T: Clone, const N: usize> Region<T, N> {
-    /// Copies the cells of `other`'s list for which `choose` is true to the end of this list, in their order.
+    /// Appends copies of the cells in `other`'s main list for which `choose` returns `true`, preserving their order.
     ///
-    /// Everything under a chosen cell comes with it, linked as it was. A link to a cell that was not chosen goes to the
-    /// next one that was, as after [`remove`](Self::remove). The copies have new handles.
+    /// The copies go at the end of this region's main list, and have new handles. The descendants of a chosen cell are
+    /// copied with it, and keep their links. A link to a cell that was not chosen is redirected to the next chosen
+    /// cell, as after [`remove`](Self::remove).
     ///
     /// # Errors
     ///
-    /// If the cells do not fit, or either list is circular.
+    /// Fails if the copies do not fit, or if the main list of either region is circular.
     pub fn append<const M: usize>(
         &mut self,
         other: &Region<T, M>,

@@ -9,10 +9,13 @@ pub use handle::{Handle, RegionError};
 use self::block::Block;
 use self::handle::{Stamp, Stamper};
 
-/// A block of linked cells with a root. It moves and clones as one block, links and all.
+/// An arena of linked cells, for passing a list or a tree through a flow as one value.
 ///
-/// `Region<T>` is on the heap, and `Region<T, N>` holds up to `N` cells in place. Each cell has a `next` link, which
-/// makes lists, and a `child` link, which makes trees of them. The list that starts at the root is *the* list.
+/// Moving or cloning a region preserves its links. `Region<T>` grows on the heap, and `Region<T, N>` stores up to `N`
+/// cells inline.
+///
+/// Each cell has a `next` link, which forms lists, and a `child` link, which nests lists into trees. The *main list* is
+/// the list that starts at the region's [`root`](Self::root).
 ///
 /// ```
 /// use dfc_runtime::{Region, RegionError};
@@ -55,25 +58,25 @@ struct Slot<T> {
 
 #[expect(clippy::missing_errors_doc, reason = "`RegionError` says when each arises")]
 impl<T, const N: usize> Region<T, N> {
-    /// A region with no cells.
+    /// Creates an empty region.
     #[must_use]
     pub const fn new() -> Self {
         Self { slots: Block::new(), root: None, last: None, vacant: None, len: 0, stamper: Stamper::new() }
     }
 
-    /// How many cells it has, linked or not.
+    /// Returns the number of cells, including those that nothing links to.
     #[must_use]
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether it has no cells.
+    /// Returns `true` if the region has no cells.
     #[must_use]
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// Adds a cell that nothing links to yet.
+    /// Adds an unlinked cell, and returns its handle.
     pub fn insert(&mut self, value: T) -> Result<Handle, RegionError> {
         let stamp = self.stamper.stamp();
         let slot = Slot { cell: Some((stamp, value)), next: None, child: None };
@@ -86,7 +89,7 @@ impl<T, const N: usize> Region<T, N> {
         Ok(Handle { index, stamp })
     }
 
-    /// Adds a cell at the end of the list.
+    /// Appends a cell to the main list, and returns its handle.
     pub fn push(&mut self, value: T) -> Result<Handle, RegionError> {
         let last = self.end_of_list()?;
         let handle = self.insert(value)?;
@@ -94,7 +97,10 @@ impl<T, const N: usize> Region<T, N> {
         Ok(handle)
     }
 
-    /// Takes a cell out. What linked to it then links to its `next`. This visits every cell.
+    /// Removes a cell, and returns its value.
+    ///
+    /// Links to the removed cell are redirected to its `next` cell. This takes time proportional to the size of the
+    /// region.
     pub fn remove(&mut self, cell: Handle) -> Result<T, RegionError> {
         let index = self.index(cell)?;
         let next = self.slots[index].next.filter(|&next| next != index);
@@ -105,41 +111,41 @@ impl<T, const N: usize> Region<T, N> {
         slot.cell.map(|(_, value)| value).ok_or(RegionError::NoSuchCell)
     }
 
-    /// A cell's value.
+    /// Returns a reference to the value in `cell`.
     pub fn get(&self, cell: Handle) -> Result<&T, RegionError> {
         let found = self.slots.get(cell.index).and_then(|slot| slot.cell.as_ref());
         found.filter(|(stamp, _)| *stamp == cell.stamp).map(|(_, value)| value).ok_or(RegionError::NoSuchCell)
     }
 
-    /// A cell's value, to change.
+    /// Returns a mutable reference to the value in `cell`.
     pub fn get_mut(&mut self, cell: Handle) -> Result<&mut T, RegionError> {
         let index = self.index(cell)?;
         self.slots[index].cell.as_mut().map(|(_, value)| value).ok_or(RegionError::NoSuchCell)
     }
 
-    /// The first cell of the list.
+    /// Returns the first cell of the main list, or `None` if that list is empty.
     #[must_use]
     pub fn root(&self) -> Option<Handle> {
         self.handle(self.root)
     }
 
-    /// The cell after `cell`.
+    /// Returns the cell that follows `cell`, or `None` at the end of its list.
     pub fn next(&self, cell: Handle) -> Result<Option<Handle>, RegionError> {
         Ok(self.handle(self.slots[self.index(cell)?].next))
     }
 
-    /// The first cell of the list under `cell`.
+    /// Returns the first child of `cell`, or `None` if it has no children.
     pub fn child(&self, cell: Handle) -> Result<Option<Handle>, RegionError> {
         Ok(self.handle(self.slots[self.index(cell)?].child))
     }
 
-    /// Makes the list start at `root`.
+    /// Sets the first cell of the main list.
     pub fn set_root(&mut self, root: Option<Handle>) -> Result<(), RegionError> {
         (self.root, self.last) = (self.link(root)?, None);
         Ok(())
     }
 
-    /// Makes `next` the cell after `cell`.
+    /// Sets the cell that follows `cell`.
     pub fn set_next(&mut self, cell: Handle, next: Option<Handle>) -> Result<(), RegionError> {
         let (index, next) = (self.index(cell)?, self.link(next)?);
         // Linking a cell that had no `next` can only make the list longer, so its end is still after `last`.
@@ -149,19 +155,21 @@ impl<T, const N: usize> Region<T, N> {
         Ok(())
     }
 
-    /// Makes `child` the first cell of the list under `cell`.
+    /// Sets the first child of `cell`.
     pub fn set_child(&mut self, cell: Handle, child: Option<Handle>) -> Result<(), RegionError> {
         let (index, child) = (self.index(cell)?, self.link(child)?);
         self.slots[index].child = child;
         Ok(())
     }
 
-    /// The values of the list. Of a circular one it gives [`len`](Self::len) values.
+    /// Returns an iterator over the values in the main list.
+    ///
+    /// If the list is circular, the iterator ends after [`len`](Self::len) values.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.cells(self.root).map(|(_, value)| value)
     }
 
-    /// The cells of the list that starts at `first`, with their handles.
+    /// Returns an iterator over the handles and values of the list that starts at `first`.
     pub fn iter_from(&self, first: Option<Handle>) -> Result<impl Iterator<Item = (Handle, &T)>, RegionError> {
         Ok(self.cells(self.link(first)?))
     }

@@ -16,14 +16,21 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(20);
 /// A shorter silence could be a heartbeat that a busy machine sent late.
 const SHORTEST_SILENCE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The processes of a job, and which of them this is. Every process gets the same list.
+/// Options for `Flow::run_cluster`: the addresses of a job's processes, and which of them is this process.
+///
+/// Every process must be given the same list of addresses.
 ///
 /// ```
-/// use dfc_runtime::Cluster;
+/// use dfc_runtime::{Cluster, Shard};
 ///
-/// let on_this_machine = Cluster::new(["2101", "2102"], 0);
-/// let on_two = Cluster::new(["alpha.example:2101", "beta.example:2101"], 1).secret("from a file, not from the source");
-/// # let _ = (on_this_machine, on_two);
+/// // The first of two processes on this machine.
+/// let local = Cluster::new(["2101", "2102"], 0);
+/// assert_eq!(local.shard(), Shard { index: 0, count: 2 });
+///
+/// // The second of two machines. Read the secret from a file: do not put it in the source.
+/// # let secret = "";
+/// let remote = Cluster::new(["alpha.example:2101", "beta.example:2101"], 1).secret(secret);
+/// assert_eq!(remote.shard(), Shard { index: 1, count: 2 });
 /// ```
 #[derive(Clone)]
 pub struct Cluster {
@@ -36,7 +43,9 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Each host is `name:port`, or a port of 127.0.0.1. This process listens at number `index`.
+    /// Describes a cluster of `hosts`, in which this process listens on the address at position `index`.
+    ///
+    /// Each host is either `name:port`, or just a port on 127.0.0.1.
     pub fn new(hosts: impl IntoIterator<Item = impl ToString>, index: usize) -> Self {
         let hosts = hosts
             .into_iter()
@@ -51,39 +60,44 @@ impl Cluster {
         }
     }
 
-    /// Sets the secret from which all traffic is encrypted and authenticated. Any host but loopback needs one.
+    /// Sets the shared secret that encrypts and authenticates all traffic between the processes.
     ///
-    /// Whoever records the traffic can try guesses of it, so make it long and random.
+    /// A secret is required unless every host is a loopback address. Make it long and random, because anyone who
+    /// records the traffic can test guesses against the recording.
     ///
-    /// The default is a random secret in `~/.dfc-cluster-secret`, which only this user can read.
+    /// The default is a random secret stored in `~/.dfc-cluster-secret`, which only the current user can read.
     #[must_use]
     pub fn secret(self, secret: impl AsRef<[u8]>) -> Self {
         Self { secret: secret.as_ref().to_vec(), ..self }
     }
 
-    /// Names this job, so that a process of another job with the same program and ports is turned away.
+    /// Sets the job's name, so that processes of another job with the same program and ports are rejected.
     #[must_use]
     pub fn job(self, name: impl AsRef<[u8]>) -> Self {
         Self { job: name.as_ref().to_vec(), ..self }
     }
 
-    /// How long to wait for a process that has not started, or that has stopped answering.
+    /// Sets how long to wait for a process that has not started yet, or that has stopped responding.
     ///
-    /// The defaults are a minute for the start, and 20 seconds of silence. A silent process always gets 2 seconds.
+    /// The defaults are 60 seconds for a process to start, and 20 seconds for it to respond. A process always gets at
+    /// least 2 seconds to respond.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
     }
 
-    /// Sets how many threads of this process fire nodes, up to 256.
+    /// Sets how many threads run nodes in this process, up to 256.
     ///
-    /// The default, which 0 also gives, shares the machine's cores among the processes that have this one's host name.
+    /// By default, or if `threads` is 0, the machine's cores are divided among the processes that have the same host
+    /// name as this process.
     #[must_use]
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
     }
 
-    /// This process among all. It [owns](Shard::owns) the partitions whose state is here.
+    /// Returns this process's index and the number of processes, as a [`Shard`].
+    ///
+    /// The shard [owns](Shard::owns) the partitions whose state is kept in this process.
     #[must_use]
     pub fn shard(&self) -> Shard {
         Shard { index: self.index, count: self.hosts.len() }

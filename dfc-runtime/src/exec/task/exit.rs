@@ -11,9 +11,10 @@ use futures_core::Stream;
 use crate::core::poison::lock;
 use crate::{Report, RunError};
 
-/// The events that reach the `exit` of an async flow. The flow runs only while the next one is awaited.
+/// An async stream of the events that reach the `exit` of an async flow.
 ///
-/// It is a `futures::Stream`. If the run ends with an error, that is the last item.
+/// The flow runs only while you await the next event. If the run ends with an error, that error is the last item. This
+/// type implements `futures::Stream`.
 #[must_use = "the flow runs only as the items are taken"]
 pub struct ExitStream<F, T> {
     run: Option<Pin<Box<F>>>,
@@ -44,7 +45,7 @@ impl<F: Future<Output = Result<Report, RunError>>, T> ExitStream<F, T> {
         Self { run: Some(Box::pin(run(ExitOutlet(outlet.0.clone())))), outlet, ready: VecDeque::new(), error: None }
     }
 
-    /// The next event, or `None` at the end.
+    /// Runs the flow until the next event is ready and returns it, or returns `None` at the end of the stream.
     pub async fn next(&mut self) -> Option<Result<T, RunError>> {
         core::future::poll_fn(|cx| Pin::new(&mut *self).poll_next(cx)).await
     }

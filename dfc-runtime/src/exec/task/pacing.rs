@@ -9,13 +9,13 @@ use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::ops::throttle::Throttle;
 
-/// The failure of a firing that took longer than its `timeout`. The firing has been dropped.
+/// The error of an async node that took longer than its `timeout`.
 ///
-/// It converts into `dfc_runtime::Error`, `String` and `std::io::Error`.
+/// The node's future has been dropped. This error converts into `dfc_runtime::Error`, `String` and `std::io::Error`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TimedOut {
-    /// The time that the firing had.
+    /// The timeout that was exceeded.
     pub after: Duration,
 }
 

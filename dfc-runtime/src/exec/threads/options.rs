@@ -10,11 +10,14 @@ const STACK_FOR_NODES: usize = 8 << 20;
 /// A build without optimisation copies a field each time that it passes one on.
 const COPIES_OF_A_FIELD: usize = 16;
 
-/// How `Flow::run_threads` runs. A number converts into it.
+/// Options for `Flow::run_threads`, such as the number of worker threads.
+///
+/// A `usize` converts into `Threads`, so `flow.run_threads(4)` means `flow.run_threads(Threads::new(4))`.
 ///
 /// ```
-/// let many_slow_calls = dfc_runtime::Threads::new(4).detached(500);
-/// # let _ = many_slow_calls;
+/// // Four workers, and up to 500 blocking calls at once. Pass this to `Flow::run_threads`.
+/// let threads = dfc_runtime::Threads::new(4).detached(500);
+/// # assert!(format!("{threads:?}").contains("workers: 4, detached: 500"));
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Threads {
@@ -25,27 +28,34 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// This many workers, up to 1,024, or with 0 one for each core.
+    /// Creates options with the given number of worker threads, capped at 1,024.
+    ///
+    /// Pass 0 for one worker per core.
     #[must_use]
     pub fn new(workers: usize) -> Self {
         let workers = NonZero::new(workers).or_else(|| available_parallelism().ok()).map_or(1, NonZero::get);
         Self { workers: workers.min(MOST_THREADS), detached: 64, batch: None, stack: None }
     }
 
-    /// The most `detached` nodes that fire at once, each on a thread of its own. The default is 64, and the
-    /// limit 4,096.
+    /// Sets how many firings of `detached` nodes can run at once, each on its own thread.
+    ///
+    /// The default is 64, and the maximum is 4,096.
     #[must_use]
     pub fn detached(self, most: usize) -> Self {
         Self { detached: most.clamp(1, 4 * MOST_THREADS), ..self }
     }
 
-    /// Fixes the number of events in a batch, and hands them from stage to stage even if that does not pay.
+    /// Sets a fixed number of events per batch.
+    ///
+    /// Batches are then always handed from stage to stage, even when running on one thread would be faster.
     #[must_use]
     pub fn batch(self, events: usize) -> Self {
         Self { batch: Some(events.max(1)), ..self }
     }
 
-    /// Sets the stack of each thread, in bytes. The default is 8 MiB, plus room for the flow's fields.
+    /// Sets the stack size of each thread, in bytes.
+    ///
+    /// The default is 8 MiB, plus room for the flow's fields.
     #[must_use]
     pub fn stack(self, bytes: usize) -> Self {
         Self { stack: Some(bytes), ..self }

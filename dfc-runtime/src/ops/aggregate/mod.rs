@@ -43,16 +43,21 @@ pub use read::Watch;
 #[cfg(feature = "alloc")]
 pub(crate) use {read::Readable, top::Top, watched::Watched};
 
-/// A function of your own for an `aggregate`. Write its type's name like a call: `longest = Longest(route)`.
+/// A custom function for an `aggregate` node, to use alongside the built-in `count`, `sum` and others.
 ///
-/// `Default` is the aggregate of no entries. Under `last`, the window is built from parts with [`merge`](Self::merge), so
-/// nothing is ever subtracted, and an entry that has left has no effect.
+/// In the flow, write the type's name like a function call: `longest = Longest(route)`.
+///
+/// `Default` must return the state for no entries. With a `last` clause, dfc builds the sliding window by
+/// [merging](Self::merge) partial results. You never have to subtract an entry, and an entry that has left the window
+/// has no effect on the result.
 ///
 /// ```
+/// use dfc_runtime::Aggregate;
+///
 /// #[derive(Default)]
 /// struct Longest(usize);
 ///
-/// impl dfc_runtime::Aggregate for Longest {
+/// impl Aggregate for Longest {
 ///     type Input = str;
 ///     type Output = usize;
 ///
@@ -68,35 +73,47 @@ pub(crate) use {read::Readable, top::Top, watched::Watched};
 ///         self.0
 ///     }
 /// }
+///
+/// let (mut earlier, mut later) = (Longest::default(), Longest::default());
+/// earlier.add("/");
+/// later.add("/index");
+/// earlier.merge(&later);
+/// assert_eq!(earlier.value(), 6);
 /// ```
 pub trait Aggregate: Default {
-    /// The argument, or a tuple of several.
+    /// The type of the function's argument, or a tuple if it has several arguments.
     type Input: ?Sized;
-    /// The result.
+    /// The type of the function's result.
     type Output: Clone + fmt::Debug;
 
-    /// Takes in one more entry.
+    /// Adds one entry.
     fn add(&mut self, input: &Self::Input);
 
-    /// Takes in the entries of `later`, as if each had been added in turn. Either side may have none.
+    /// Adds all the entries of `later`, as if each had been passed to [`add`](Self::add) in order.
+    ///
+    /// Either `self` or `later` may have no entries.
     fn merge(&mut self, later: &Self);
 
-    /// The result for the entries so far, of which there is at least one.
+    /// Returns the result for the entries added so far. The flow calls this only when there is at least one entry.
     fn value(&self) -> Self::Output;
 }
 
-/// What an aggregate keeps for one key. dfc implements it for each `NameQueue`.
+/// The state that an aggregate keeps for one key.
+///
+/// dfc implements this trait for the type `NameQueue` that it generates for `aggregate Name`.
 pub trait Summary: Default {
-    /// The owned key: a tuple if `by` has several parts, and `()` if there is no `by`.
+    /// The owned type of the key: a tuple if the `by` clause has several parts, and `()` if there is no `by`.
     type Key: Clone + Hash + Ord;
-    /// The generated struct of values.
+    /// The generated struct that holds the aggregate's values for one key.
     type Values;
 
-    /// The current values.
+    /// Returns the current values for this key.
     fn values(&self) -> Self::Values;
 }
 
-/// The failure of an aggregate whose integer `sum` would overflow. The event is left out of all the key's values.
+/// The error of an aggregate when an event would make an integer `sum` overflow.
+///
+/// The event is left out of all the values for its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Overflow;

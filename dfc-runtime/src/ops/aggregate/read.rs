@@ -15,14 +15,40 @@ use super::splittable::Splittable;
 use super::store::Keyed;
 use crate::ops::keyed::{Key, Table};
 
-/// The current values of an aggregate, from `Flow::read_name` or [`Watch::read`].
+/// A view of an aggregate's current values, returned by `Flow::read_name` and [`Watch::read`].
 ///
-/// Each key's values are all from one moment. While the flow runs, those of different keys may not be.
+/// The values for one key are always a consistent snapshot. While the flow runs, the values for different keys may come
+/// from different moments.
+///
+/// ```
+/// use dfc_runtime::{Summary, Values};
+///
+/// // For `aggregate Latency ... by route`, call as `check(&flow.read_latency())`.
+/// fn check<Q: Summary<Key = String>>(latency: &Values<'_, Q>) {
+///     assert!(latency.get("/index").is_some());
+///     for (route, _values) in latency.to_vec() {
+///         assert!(route.starts_with('/'));
+///     }
+/// }
+/// ```
 pub struct Values<'a, Q: Summary>(pub(crate) &'a dyn Readable<Q>);
 
-/// A handle from `Flow::watch_name`, by which any thread reads an aggregate while the flow runs, and after it.
+/// A handle that lets any thread read an aggregate during and after a run, returned by `Flow::watch_name`.
 ///
-/// While there is a handle, each update takes a lock.
+/// While a handle exists, each update of the aggregate takes a lock.
+///
+/// ```
+/// use dfc_runtime::{Summary, Watch};
+/// use std::{thread, time::Duration};
+///
+/// // For `aggregate Latency`, call as `monitor(flow.watch_latency())` before `flow.run()`.
+/// fn monitor<Q: Summary + 'static>(latency: Watch<Q>) {
+///     thread::spawn(move || loop {
+///         println!("{} routes so far", latency.read().len());
+///         thread::sleep(Duration::from_secs(1));
+///     });
+/// }
+/// ```
 #[cfg(feature = "std")]
 pub struct Watch<Q: Summary>(pub(crate) Arc<dyn Readable<Q> + Send + Sync>);
 
@@ -33,24 +59,26 @@ pub(crate) trait Readable<Q: Summary> {
 }
 
 impl<Q: Summary> Values<'_, Q> {
-    /// The values of one key: `get("/index")`, `get(404)`, `get(("/index", 4))`, or `get(())` if there is no `by`.
+    /// Returns the values for `key`, or `None` if the aggregate does not have that key.
+    ///
+    /// Write `get("/index")`, `get(404)` or `get(("/index", 4))`. If the aggregate has no `by` clause, write `get(())`.
     pub fn get(&self, key: impl Key<Q::Key>) -> Option<Q::Values> {
         self.0.get(&key.to_key())
     }
 
-    /// Every key and its values, in key order.
+    /// Returns every key with its values, sorted by key.
     #[must_use]
     pub fn to_vec(&self) -> Vec<(Q::Key, Q::Values)> {
         self.0.sorted()
     }
 
-    /// How many keys there are.
+    /// Returns the number of keys.
     #[must_use]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
-    /// Whether there is no key.
+    /// Returns `true` if the aggregate has no keys.
     #[must_use]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
@@ -59,7 +87,7 @@ impl<Q: Summary> Values<'_, Q> {
 
 #[cfg(feature = "std")]
 impl<Q: Summary> Watch<Q> {
-    /// The values. Each call of a method of the result sees them as they are then.
+    /// Returns a live view of the aggregate: each method call on the view sees the values at the time of that call.
     #[must_use]
     pub fn read(&self) -> Values<'_, Q> {
         Values(&*self.0)

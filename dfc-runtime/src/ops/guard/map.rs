@@ -5,38 +5,41 @@ use core::hash::Hash;
 use crate::Key;
 use crate::ops::keyed::Hashed;
 
-/// The entries of an `exclusive`, `readwrite` or `free` guard, as a field of `State`.
+/// The map that holds the entries of an `exclusive`, `readwrite` or `free` guard.
 ///
-/// A key of several parts is a tuple, and that of a guard with none is `()`.
+/// Each such guard is a field of the flow's `State`, so you can fill the map before a run and read it afterwards. `K`
+/// is a tuple if the guard's key has several parts, and `()` if the guard has no key.
 ///
 /// ```
-/// let mut cache: dfc_runtime::GuardMap<String, u32> = [("b".to_owned(), 2)].into_iter().collect();
-/// cache.insert("a".to_owned(), 1);
-/// assert_eq!(cache.get("b"), Some(&2));
-/// assert!(cache.iter().map(|(_, value)| *value).eq([1, 2]));
+/// let mut stock = dfc_runtime::GuardMap::<String, u32>::new();
+/// stock.insert("pears".to_owned(), 2);
+/// stock.insert("apples".to_owned(), 1);
+///
+/// assert_eq!(stock.get("pears"), Some(&2));
+/// assert!(stock.iter().map(|(name, _)| name).eq(["apples", "pears"]));
 /// ```
 pub struct GuardMap<K, T>(pub(crate) Hashed<K, T>);
 
 impl<K, T> GuardMap<K, T> {
-    /// No entries.
+    /// Creates an empty map.
     #[must_use]
     pub const fn new() -> Self {
         Self(Hashed::new())
     }
 
-    /// How many entries there are.
+    /// Returns the number of entries.
     #[must_use]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
-    /// Whether there are none.
+    /// Returns `true` if the map has no entries.
     #[must_use]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The entries, in key order.
+    /// Returns an iterator over the entries, sorted by key.
     #[must_use]
     pub fn iter(&self) -> vec::IntoIter<(&K, &T)>
     where
@@ -47,17 +50,17 @@ impl<K, T> GuardMap<K, T> {
 }
 
 impl<K: Clone + Eq + Hash, T> GuardMap<K, T> {
-    /// The value of `key`.
+    /// Returns a reference to the value for `key`, if there is one.
     pub fn get(&self, key: impl Key<K>) -> Option<&T> {
         self.0.get(key)
     }
 
-    /// The value of `key`, to change.
+    /// Returns a mutable reference to the value for `key`, if there is one.
     pub fn get_mut(&mut self, key: impl Key<K>) -> Option<&mut T> {
         self.0.get_mut(key)
     }
 
-    /// Sets the value of `key`, and gives the one that it had.
+    /// Sets the value for `key`, and returns the previous value if there was one.
     pub fn insert(&mut self, key: K, value: T) -> Option<T> {
         if let Some(old) = self.0.get_mut(&key) {
             return Some(core::mem::replace(old, value));
@@ -66,7 +69,7 @@ impl<K: Clone + Eq + Hash, T> GuardMap<K, T> {
         None
     }
 
-    /// Takes out the value of `key`.
+    /// Removes the entry for `key`, and returns its value if there was one.
     pub fn remove(&mut self, key: impl Key<K>) -> Option<T> {
         self.0.remove(key)
     }

@@ -11,13 +11,13 @@ use core::fmt;
 
 pub use map::GuardMap;
 
-/// Why a node could not be given its guards. It then fails without having been called.
+/// The error when a node cannot acquire its guards. The node fails without being called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GuardError {
-    /// It asked twice for one key of this guard, and would have written to it.
+    /// The node asked for the same key of the named guard twice, at least once for writing.
     SameKey(&'static str),
-    /// An expression used `->` or `*` on this guard, which had no value.
+    /// An expression applied `->` or `*` to the named guard, which had no value.
     Absent(&'static str),
 }
 

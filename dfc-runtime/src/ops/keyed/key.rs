@@ -4,10 +4,10 @@ use core::hash::Hash;
 
 use super::short::Short;
 
-/// What a key of type `K` is looked up by: an integer, a reference such as `&str` for `String`, or a tuple or an
-/// `Option` of these.
+/// A value that can be used to look up a key of type `K` in an aggregate or a guard.
 ///
-/// A flow copies a borrowed key only when it is new.
+/// This is an integer, a reference (such as `&str` for a `String` key), or a tuple or an `Option` of these. A flow
+/// copies a borrowed key only when the key is new.
 pub trait Key<K>: Copy + Hash + sealed::Sealed {
     #[doc(hidden)]
     fn is(self, key: &K) -> bool;

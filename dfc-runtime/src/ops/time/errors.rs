@@ -1,18 +1,20 @@
 use core::fmt;
 
-/// The failure of an event whose time does not fit its source's watermark. The event counts nowhere.
+/// The error for an event whose timestamp is too late, or too far ahead, for its source's watermark.
+///
+/// The event is left out of all results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 #[non_exhaustive]
 pub struct Late {
-    /// The event's time, in the unit of `at`.
+    /// The event's timestamp, in the unit of the `at` clause.
     pub time: i128,
-    /// The watermark that it was judged against.
+    /// The watermark that the timestamp was compared with.
     pub watermark: i128,
 }
 
 impl Late {
-    /// Whether the event was not behind the watermark, but further past it than `ahead` allows.
+    /// Returns `true` if the event was not late, but further ahead of the watermark than the `ahead` clause allows.
     #[must_use]
     pub fn is_ahead(&self) -> bool {
         self.time > self.watermark
@@ -28,11 +30,11 @@ impl fmt::Display for Late {
 
 impl core::error::Error for Late {}
 
-/// What ends a run in which a window, a batch or the events that wait for a watermark have outgrown their limit.
+/// The error that ends a run when a window, a batch or the events waiting for a watermark exceed their size limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OverLimit {
-    /// The most entries that the node can hold.
+    /// The maximum number of entries that the node can hold.
     pub limit: usize,
 }
 

@@ -6,17 +6,21 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use crate::state::wire::JobIdentity;
 
-/// The name under which a flow can be resumed, and the folder for what it saves.
+/// Options for `Flow::set_job`: the name and folder under which a flow saves its progress, so that it can resume.
 ///
-/// A flow that is built with checkpoints goes on from its last one, in any build. A flow with a `persist` shuffle resumes
-/// only if it is the same program on the same input, and otherwise starts over.
+/// A flow built with checkpoints resumes from its last checkpoint, even in a different build of the program. A flow
+/// with a `persist` shuffle resumes only if the program and the input are the same, and otherwise starts over.
 ///
 /// ```
 /// use dfc_runtime::Job;
+/// use std::time::Duration;
 ///
-/// let endless = Job::new("jobs", "monitor").checkpoint(std::time::Duration::from_secs(1));
-/// let persisted = Job::new("jobs", "sort").version("3").input("orders of 2026-12");
-/// # let _ = (endless, persisted);
+/// // Saves a checkpoint in the folder `jobs` every second.
+/// let monitor = Job::new("jobs", "monitor").checkpoint(Duration::from_secs(1));
+///
+/// // Resumes a persisted shuffle only if the version and the input's description are unchanged.
+/// let sort = Job::new("jobs", "sort").version("3").input("orders of 2026-12");
+/// # assert!(format!("{monitor:?}").contains("Some(1s)") && format!("{sort:?}").contains("sort"));
 /// ```
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -28,30 +32,36 @@ pub struct Job {
 }
 
 impl Job {
-    /// `folder` is made if it does not exist. Several jobs and processes can share it.
+    /// Describes a job called `name` that saves its progress in `folder`.
+    ///
+    /// The run creates the folder if it does not exist. Several jobs and processes can share a folder.
     pub fn new(folder: impl AsRef<Path>, name: &str) -> Self {
         Self { folder: folder.as_ref().into(), name: name.into(), version: None, input: None, period: None }
     }
 
-    /// Sets the time from one checkpoint to the next. The default is 5 seconds.
+    /// Sets the interval between checkpoints. The default is 5 seconds.
     #[must_use]
     pub fn checkpoint(self, period: Duration) -> Self {
         Self { period: Some(period), ..self }
     }
 
-    /// Lets another build resume a job with a `persist` shuffle, if it has the same flow and gives the same `version`.
+    /// Sets a version that lets a different build of the program resume a job with a `persist` shuffle.
     ///
-    /// Without a version, only the very same executable resumes. Change the version whenever a node that fires before
-    /// the last phase changes, or a type that is stored.
+    /// The other build must have the same flow and the same version. Without a version, only the identical executable
+    /// can resume the job. Change the version whenever you change a stored type, or a node that fires before the last
+    /// phase.
     #[must_use]
     pub fn version(self, version: impl AsRef<[u8]>) -> Self {
         Self { version: Some(xxh3_128(version.as_ref())), ..self }
     }
 
-    /// Describes input that the first state of the sources does not show, such as a query, a date or a setting.
+    /// Adds a description of the job's input, such as a query, a date or a setting.
     ///
-    /// A job with a `persist` shuffle starts over if it has another description. Each call adds to the description, and each process of a cluster
-    /// can give its own. A job with a source whose state dfc cannot read resumes only if it has one.
+    /// Use this for input that the initial state of the sources does not show. A job with a `persist` shuffle starts
+    /// over if its description has changed. If dfc cannot read the state of one of the sources, the job resumes only if
+    /// it has a description.
+    ///
+    /// Each call adds to the description, and each process of a cluster can give its own.
     #[must_use]
     pub fn input(self, input: impl AsRef<[u8]>) -> Self {
         Self { input: Some(chain(self.input, input.as_ref())), ..self }

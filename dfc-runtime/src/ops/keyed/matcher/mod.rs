@@ -13,11 +13,13 @@ use super::{Form, Key, MovingTable};
 /// How many operands can wait in a keyed join, unless the program sets another limit.
 const DEFAULT_LIMIT: usize = 1_000_000;
 
-/// The failure of a keyed join whose table is at its limit. The operand that has waited longest is dropped.
+/// The error of a keyed join that has too many operands waiting for a match.
+///
+/// The join drops the operand that has waited longest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TableFull {
-    /// The most operands that can wait.
+    /// The maximum number of operands that can wait.
     pub limit: usize,
 }
 
