@@ -1,4 +1,4 @@
-//! What the nodes of `events.df` use.
+//! Support for the node `events::Dedupe`, which drops events whose key has been seen before.
 
 #[doc(hidden)]
 pub use foldhash::fast::RandomState;

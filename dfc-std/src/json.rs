@@ -1,4 +1,4 @@
-//! JSON Lines, for the nodes of `json.df`.
+//! Support for the nodes `json::Read` and `json::Write`, which read and write JSON Lines.
 
 use std::io;
 

@@ -1,4 +1,7 @@
-//! Nodes for dfc flows. Each module has a flow file of its name, and is behind a feature of its name.
+//! The standard library of nodes for dfc flows: text lines, CSV, JSON Lines, signal processing and WAV files.
+//!
+//! Each module has a flow file of the same name that a flow can import, and is enabled by the Cargo feature of that
+//! name.
 //!
 //! ```text
 //! import dfc_std::io;
@@ -9,7 +12,8 @@
 //! source Read -> Write;
 //! ```
 //!
-//! The items here are what those nodes keep in a flow's `State`, such as an [`io::Input`] and an [`io::Output`].
+//! This page documents the Rust side of those nodes, such as the [`io::Input`] and [`io::Output`] that they keep in a
+//! flow's `State`.
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 
 #[cfg(feature = "csv")]

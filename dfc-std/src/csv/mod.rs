@@ -1,7 +1,7 @@
-//! CSV as RFC 4180 has it, for the nodes of `csv.df`.
+//! Support for the nodes `csv::Read` and `csv::Write`, which read and write CSV as specified by RFC 4180.
 //!
-//! The crate `csv` does not fit here. A source has to give the text of each row and leave the decoding to any thread, and
-//! that crate's writer moves cells under other names if serde skips a field.
+//! These nodes do not use the `csv` crate, for two reasons. The source must emit the text of each row, so that any
+//! thread can decode it. And that crate's writer puts cells under the wrong column names when serde skips a field.
 
 mod cells;
 mod decoder;

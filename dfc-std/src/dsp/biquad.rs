@@ -17,46 +17,57 @@ const QUIET: f64 = 1e-30;
 /// The states of more sections than this would not fit in registers. A longer cascade runs in groups.
 const TOGETHER: usize = 4;
 
-/// One second-order filter: `y[n] = b[0] x[n] + b[1] x[n-1] + b[2] x[n-2] - a[0] y[n-1] - a[1] y[n-2]`.
+/// The coefficients of one second-order IIR filter (a biquad), for the node `dsp::Biquad`.
 ///
-/// It works in `f64`, since `f32` cannot place a pole at a low frequency. The designs with a `q` are those of Robert
-/// Bristow-Johnson's Audio EQ Cookbook. A `q` of 0.707 gives the flattest pass band.
+/// The filter computes `y[n] = b[0] x[n] + b[1] x[n-1] + b[2] x[n-2] - a[0] y[n-1] - a[1] y[n-2]`. It uses `f64`,
+/// because `f32` is too coarse to place a pole at a low frequency.
 ///
-/// Each design panics unless its frequency is between 0 and 0.5.
+/// The constructors that take a `q` follow Robert Bristow-Johnson's Audio EQ Cookbook. A `q` of 0.707 gives the
+/// flattest passband. They panic unless `frequency` is between 0 and 0.5 and `q` is positive.
+///
+/// ```
+/// use dfc_std::dsp::{Cascade, Section};
+///
+/// // A high-pass filter at 1 kHz, for a sample rate of 48 kHz, removes a constant offset.
+/// let sections = [Section::high_pass(1e3 / 48e3, 0.707)];
+/// let mut out = [0.0; 500];
+/// Cascade::new().filter(&[1.0; 500], &sections, &mut out);
+/// assert!(out[499].abs() < 1e-6);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Section {
-    /// The weights of the inputs.
+    /// The feedforward coefficients, which multiply the current input and the two previous inputs.
     pub b: [f64; 3],
-    /// The weights of the earlier outputs.
+    /// The feedback coefficients, which multiply the two previous outputs.
     pub a: [f64; 2],
 }
 
 impl Section {
-    /// Passes what is below `frequency`.
+    /// Designs a low-pass filter with its cutoff at `frequency`.
     #[must_use]
     pub fn low_pass(frequency: f64, q: f64) -> Self {
         Self::with_poles(frequency, q, |cosine, _| [0.5, 1.0, 0.5].map(|it| it * (1.0 - cosine)))
     }
 
-    /// Passes what is above `frequency`.
+    /// Designs a high-pass filter with its cutoff at `frequency`.
     #[must_use]
     pub fn high_pass(frequency: f64, q: f64) -> Self {
         Self::with_poles(frequency, q, |cosine, _| [0.5, -1.0, 0.5].map(|it| it * (1.0 + cosine)))
     }
 
-    /// Passes what is near `frequency`, where its gain is 1.
+    /// Designs a band-pass filter centred on `frequency`, where its gain is 1.
     #[must_use]
     pub fn band_pass(frequency: f64, q: f64) -> Self {
         Self::with_poles(frequency, q, |_, width| [width, 0.0, -width])
     }
 
-    /// Removes what is near `frequency`.
+    /// Designs a notch filter, which removes a band centred on `frequency`.
     #[must_use]
     pub fn notch(frequency: f64, q: f64) -> Self {
         Self::with_poles(frequency, q, |cosine, _| [1.0, -2.0 * cosine, 1.0])
     }
 
-    /// Changes what is near `frequency` by `decibels`, and passes the rest.
+    /// Designs a peaking filter, which boosts or cuts a band around `frequency` by `decibels` and passes the rest.
     #[must_use]
     pub fn peak(frequency: f64, q: f64, decibels: f64) -> Self {
         let gain = libm::exp10(decibels / 20.0);
@@ -65,7 +76,7 @@ impl Section {
         })
     }
 
-    /// A first-order low-pass filter whose time constant is this many `samples`, as FM radio has for de-emphasis.
+    /// Designs a first-order low-pass filter with a time constant of `samples`, as used for de-emphasis in FM radio.
     #[must_use]
     pub fn smoothing(samples: f64) -> Self {
         let decay = libm::exp(-1.0 / samples);
@@ -83,7 +94,7 @@ impl Section {
     }
 }
 
-/// The state of a `dsp::Biquad`.
+/// The state of a chain of [`Section`] filters, as kept by the node `dsp::Biquad`.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Cascade<const SECTIONS: usize> {
@@ -95,17 +106,17 @@ pub struct Cascade<const SECTIONS: usize> {
 }
 
 impl<const SECTIONS: usize> Cascade<SECTIONS> {
-    /// The state after silence.
+    /// Creates the state of a filter that has seen only silence.
     #[must_use]
     pub const fn new() -> Self {
         Self { inputs: [0.0; 2], outputs: [[0.0; 2]; SECTIONS], since_flush: 0 }
     }
 
-    /// Takes each sample through all the sections.
+    /// Passes the samples of `x` through each of `sections` in turn, and writes the results to `out`.
     ///
     /// # Panics
     ///
-    /// If `x` is shorter than `out`.
+    /// Panics if `x` is shorter than `out`.
     #[inline]
     pub fn filter(&mut self, x: &[f32], sections: &[Section; SECTIONS], out: &mut [f32]) {
         self.filter_at(widest(), x, sections, out);

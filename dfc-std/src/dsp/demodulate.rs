@@ -9,11 +9,13 @@ use super::{Complex32, widest};
 /// The odd polynomial of degree 11 whose greatest distance from the arctangent on 0 to 1 is least: 1.7e-6.
 const ARCTANGENT: [f32; 6] = [0.999_977_23, -0.332_622_83, 0.193_540_36, -0.116_426_446, 0.052_647_304, -0.011_719_117];
 
-/// Sets `out[n]` to the angle from `x[n]` to `x[n + 1]`, from -π to π and to 1e-5. It is 0 if either sample is.
+/// Demodulates an FM signal by setting `out[n]` to the phase difference from `x[n]` to `x[n + 1]`.
+///
+/// The result is in radians from -π to π, and is accurate to 1e-5. It is 0 if either sample is 0.
 ///
 /// # Panics
 ///
-/// If `x` is not longer than `out`.
+/// Panics unless `x` is longer than `out`.
 #[inline]
 pub fn demodulate(x: &[Complex32], out: &mut [f32]) {
     demodulate_at(widest(), x, out);

@@ -9,49 +9,55 @@
 use core::array::from_fn;
 use core::f64::consts::{PI, TAU};
 
-/// A shape that fades a frame or a filter in and out.
+/// A window function, for designing FIR filters or for tapering the frames of a Fourier transform.
 ///
 /// ```
 /// use dfc_std::dsp::Window;
 ///
 /// assert_eq!(Window::Hann.periodic::<4>(), [0.0, 0.5, 1.0, 0.5]);
-/// let sharp: [f32; 129] = Window::Kaiser(9.0).low_pass(0.1);
+///
+/// let taps: [f32; 129] = Window::Kaiser(9.0).low_pass(0.1);
+/// assert!((taps.iter().sum::<f32>() - 1.0).abs() < 1e-5);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Window {
-    /// A filter that is made with it damps by about 44 dB.
+    /// The Hann window, which gives a filter about 44 dB of stopband attenuation.
     Hann,
-    /// About 53 dB.
+    /// The Hamming window, which gives about 53 dB of stopband attenuation.
     Hamming,
-    /// About 74 dB, over a transition that is two thirds wider than Hamming's.
+    /// The Blackman window, which gives about 74 dB of attenuation, with a transition two thirds wider than Hamming's.
     Blackman,
-    /// About `8.7 + 9.1 * beta` dB for this beta, from 4.5 on.
+    /// The Kaiser window with the given beta. For a beta of 4.5 or more, it attenuates by about `8.7 + 9.1 * beta` dB.
     Kaiser(f64),
 }
 
 impl Window {
-    /// Its weights for the frames of a transform. Those of `Hann` add up to 1 where frames overlap by half.
+    /// Returns the `N` weights of the periodic form of the window, for tapering the frames of a transform.
+    ///
+    /// The weights of `Hann` add up to 1 when frames overlap by half.
     #[must_use]
     pub fn periodic<const N: usize>(self) -> [f32; N] {
         from_fn(|index| self.at(2.0 * index as f64 / N as f64 - 1.0) as f32)
     }
 
-    /// The taps of a filter whose gain is 1 at frequency 0, and a half at `cutoff`.
+    /// Returns the taps of a low-pass FIR filter, whose gain is 1 at frequency 0 and one half at `cutoff`.
     ///
     /// # Panics
     ///
-    /// Unless `cutoff` is between 0 and 0.5.
+    /// Panics unless `cutoff` is above 0 and at most 0.5.
     #[must_use]
     pub fn low_pass<const TAPS: usize>(self, cutoff: f64) -> [f32; TAPS] {
         self.band_pass(0.0, cutoff)
     }
 
-    /// The taps of a filter whose gain is a half at `low` and at `high`. With a `low` of 0 it is a low-pass filter, and with a
-    /// `high` of 0.5 and an odd length a high-pass filter. Bands that meet add up to one wider band.
+    /// Returns the taps of a band-pass FIR filter, whose gain is one half at `low` and at `high`.
+    ///
+    /// If `low` is 0, the result is a low-pass filter. If `high` is 0.5 and `TAPS` is odd, it is a high-pass filter.
+    /// The filters for two adjacent bands add up to the filter for the combined band.
     ///
     /// # Panics
     ///
-    /// Unless both are between 0 and 0.5, and `low` is the lower.
+    /// Panics unless `0 <= low < high <= 0.5`.
     #[must_use]
     pub fn band_pass<const TAPS: usize>(self, low: f64, high: f64) -> [f32; TAPS] {
         [low, high].into_iter().for_each(check_frequency);
@@ -86,9 +92,10 @@ impl Window {
     }
 }
 
-/// [`Window::low_pass`] with Hamming's window.
+/// Returns the taps of a low-pass FIR filter, designed by [`Window::low_pass`] with the Hamming window.
 ///
 /// ```
+/// // A cutoff of 100 kHz at a sample rate of 2.4 MHz. The taps sum to 1, the gain at frequency 0.
 /// let taps: [f32; 65] = dfc_std::dsp::low_pass(100e3 / 2.4e6);
 /// assert!((taps.iter().sum::<f32>() - 1.0).abs() < 1e-6);
 /// ```
@@ -97,21 +104,38 @@ pub fn low_pass<const TAPS: usize>(cutoff: f64) -> [f32; TAPS] {
     Window::Hamming.low_pass(cutoff)
 }
 
-/// [`Window::band_pass`] with Hamming's window.
+/// Returns the taps of a band-pass FIR filter, designed by [`Window::band_pass`] with the Hamming window.
+///
+/// ```
+/// // The band from 300 Hz to 3 kHz at a sample rate of 8 kHz. The taps sum to 0, the gain at frequency 0.
+/// let taps: [f32; 101] = dfc_std::dsp::band_pass(300.0 / 8e3, 3e3 / 8e3);
+/// assert!(taps.iter().sum::<f32>().abs() < 1e-6);
+/// ```
 #[must_use]
 pub fn band_pass<const TAPS: usize>(low: f64, high: f64) -> [f32; TAPS] {
     Window::Hamming.band_pass(low, high)
 }
 
-/// The taps for a `dsp::Resample` by `up / down`. They keep the level, cut off at half the lower rate, and damp by 90 dB.
+/// Returns the taps with which the node `dsp::Resample` changes the sample rate by a factor of `up / down`.
 ///
-/// The transition is about `5.7 * up.max(down) / TAPS` of the lower rate wide.
+/// The filter preserves the signal's level, cuts off at half the lower of the two rates, and attenuates the stopband by
+/// 90 dB. The width of its transition band is about `5.7 * up.max(down) / TAPS` times the lower rate.
+///
+/// ```
+/// // From 32 kHz to 48 kHz. The taps sum to `up`, which makes up for the zeros inserted between samples.
+/// let taps: [f32; 96] = dfc_std::dsp::resampling(3, 2);
+/// assert!((taps.iter().sum::<f32>() - 3.0).abs() < 1e-5);
+/// ```
 #[must_use]
 pub fn resampling<const TAPS: usize>(up: usize, down: usize) -> [f32; TAPS] {
     Window::Kaiser(9.0).low_pass(0.5 / up.max(down) as f64).map(|tap: f32| tap * up as f32)
 }
 
-/// `taps` as Q15 fractions, for a filter of `i16`. Those outside -1 to 1 saturate.
+/// Converts `taps` to Q15 fixed point, for filtering `i16` samples. Taps outside the range -1 to 1 saturate.
+///
+/// ```
+/// assert_eq!(dfc_std::dsp::q15([0.5, -1.0, 2.0]), [16_384, i16::MIN, i16::MAX]);
+/// ```
 #[must_use]
 pub const fn q15<const TAPS: usize>(taps: [f32; TAPS]) -> [i16; TAPS] {
     let (mut fractions, mut index) = ([0; TAPS], 0);

@@ -5,10 +5,10 @@ use fearless_simd::{Simd, dispatch};
 
 use super::{Complex32, across, along, q15, widest};
 
-/// What a filter can take: `f32`, [`Complex32`], a frame `[f32; 1]` or `[f32; 2]`, or `i16` as a Q15 fraction.
+/// A sample type that FIR filters accept: `f32`, [`Complex32`], a frame `[f32; 1]` or `[f32; 2]`, or Q15 `i16`.
 #[diagnostic::on_unimplemented(note = "a filter takes `f32`, `Complex32`, `[f32; 1]`, `[f32; 2]` or `i16`")]
 pub trait Sample: Kernels<Self::Tap> + Copy + Default {
-    /// The type of a filter's taps. It is `i16`, as a Q15 fraction, for `i16`, and otherwise `f32`.
+    /// The type of the filter's taps: `i16` in Q15 fixed point for `i16` samples, and `f32` for all others.
     type Tap: Copy + Default;
 }
 
@@ -97,7 +97,10 @@ impl Kernels<i16> for i16 {
     }
 }
 
-/// Sets `out[n]` to the sum of `taps[k] * x[n * STEP + TAPS - 1 - k]`. For `i16` that is rounded, and saturates.
+/// Applies an FIR filter to `x`, and keeps every `STEP`th output.
+///
+/// `out[n]` is set to the sum over `k` of `taps[k] * x[n * STEP + TAPS - 1 - k]`. For `i16` samples, the sum is rounded
+/// and saturates.
 ///
 /// ```
 /// let mut out = [0.0; 2];
@@ -107,7 +110,7 @@ impl Kernels<i16> for i16 {
 ///
 /// # Panics
 ///
-/// If `x` is too short for that.
+/// Panics if `x` is too short to fill `out`.
 #[inline]
 pub fn fir<T: Sample, const TAPS: usize, const STEP: usize>(x: &[T], taps: &[T::Tap; TAPS], out: &mut [T]) {
     dispatch!(widest(), simd => {
@@ -117,11 +120,13 @@ pub fn fir<T: Sample, const TAPS: usize, const STEP: usize>(x: &[T], taps: &[T::
     });
 }
 
-/// Gives `UP` outputs for each `DOWN` inputs. `x` begins with `WIDTH - 1` earlier samples, where `WIDTH` is `TAPS / UP`, rounded up.
+/// Resamples `x` with a polyphase FIR filter, producing `UP` outputs for every `DOWN` inputs.
+///
+/// `WIDTH` must be `TAPS / UP`, rounded up. `x` must begin with the `WIDTH - 1` samples that precede the new input.
 ///
 /// # Panics
 ///
-/// If `x` is too short for `out`.
+/// Panics if `x` is too short to fill `out`.
 #[inline]
 pub fn resample<T: Sample, const UP: usize, const DOWN: usize, const TAPS: usize, const WIDTH: usize>(
     x: &[T],

@@ -1,9 +1,10 @@
-//! Filters, mixers and transforms for signals, and functions that design filters.
+//! Signal processing: filters, mixers, Fourier transforms, and functions that design filters.
 //!
-//! The nodes of `dsp.df` call these functions on whole blocks. Each does the same operations in the same order however its
-//! input is cut up, and at every width of vector. Only a processor without FMA differs, in the last bits.
+//! The nodes of `dsp.df` call these functions on whole blocks of samples. Each function performs the same operations in
+//! the same order, regardless of the block sizes and the SIMD width. Results differ only on a processor without fused
+//! multiply-add (FMA), and only in the last bits.
 //!
-//! A frequency is a fraction of the sample rate, from 0 to 0.5.
+//! Every frequency is a fraction of the sample rate, from 0 to 0.5.
 
 #![expect(clippy::inline_always, reason = "only what is inlined into a kernel is compiled for its width")]
 

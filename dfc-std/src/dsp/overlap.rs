@@ -2,7 +2,9 @@
 
 use super::Complex32;
 
-/// Adds each frame of `x` to `sums`, and moves the first `STEP` of those to `out`.
+/// Reassembles a signal from overlapping frames of `N` samples that start `STEP` samples apart.
+///
+/// Each frame of `x` is added to `sums`. The first `STEP` sums are then complete, and are shifted out into `out`.
 #[inline]
 pub fn overlap_add<const N: usize, const STEP: usize>(
     x: &[Complex32],

@@ -14,7 +14,9 @@ const ANCHORS: u64 = 256;
 /// A whole circle, as a phase.
 const CIRCLE: f64 = 18_446_744_073_709_551_616.0;
 
-/// The state of a `dsp::Shift`. Its phase does not drift, and does not jump when its frequency changes.
+/// A complex oscillator that shifts a signal in frequency, as kept by the node `dsp::Shift`.
+///
+/// Its phase does not drift, and stays continuous when the frequency changes.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize, serde::Serialize))]
 pub struct Oscillator {
@@ -37,7 +39,7 @@ pub struct Oscillator {
 
 #[expect(clippy::cast_possible_truncation, reason = "phases are rounded to the precision of the samples")]
 impl Oscillator {
-    /// An oscillator at phase 0.
+    /// Creates an oscillator at phase 0.
     #[must_use]
     pub const fn new() -> Self {
         let (anchor, turn) = (Complex64::ZERO, Complex64::ZERO);
@@ -54,11 +56,13 @@ impl Oscillator {
         }
     }
 
-    /// Multiplies each sample by the phase, which then grows by `turns` of a circle.
+    /// Shifts `x` in frequency by `turns` cycles per sample, and writes the result to `out`.
+    ///
+    /// Each sample is rotated by the oscillator's phase, which then advances by `turns` of a full circle.
     ///
     /// # Panics
     ///
-    /// If `x` is shorter than `out`.
+    /// Panics if `x` is shorter than `out`.
     #[inline]
     pub fn shift(&mut self, x: &[Complex32], turns: f64, out: &mut [Complex32]) {
         self.shift_at(widest(), x, turns, out);

@@ -6,24 +6,24 @@ use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::Complex32;
 
-/// The plan of a `dsp::Fft` or a `dsp::InverseFft` of `N` samples.
+/// A planned Fourier transform of `N` samples, as used by the nodes `dsp::Fft` and `dsp::InverseFft`.
 #[derive(Clone)]
 pub struct Transform<const N: usize>(Arc<dyn Fft<f32>>);
 
 impl<const N: usize> Transform<N> {
-    /// From samples to their spectrum.
+    /// Plans the forward transform, from samples to their spectrum.
     #[must_use]
     pub fn forward() -> Self {
         Self(FftPlanner::new().plan_fft_forward(N))
     }
 
-    /// From a spectrum back to the same samples.
+    /// Plans the inverse transform, from a spectrum back to the original samples. It divides the result by `N`.
     #[must_use]
     pub fn inverse() -> Self {
         Self(FftPlanner::new().plan_fft_inverse(N))
     }
 
-    /// Transforms each `N` of `x`.
+    /// Transforms each frame of `N` samples in `x`, and writes the results to `out`.
     #[expect(clippy::cast_precision_loss, reason = "a frame is far shorter than 2^24")]
     pub fn apply(&self, x: &[Complex32], out: &mut [[Complex32; N]]) {
         let mut scratch = vec![Complex32::ZERO; self.0.get_immutable_scratch_len()];

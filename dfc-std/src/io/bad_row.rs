@@ -1,6 +1,22 @@
 use std::{fmt, io};
 
-/// Why a row could not be read. It is what the `error` of a bad row's handler holds.
+/// The error for a row of input that could not be read, with its line number and the reason.
+///
+/// The error handler of `csv::Read` or `json::Read` can downcast its `error` to this type.
+///
+/// ```
+/// use dfc_runtime::{Error, Shard, StopFlag};
+/// use dfc_std::io::{BadRow, Input};
+///
+/// fn line_of(error: &Error) -> Option<u64> {
+///     error.downcast_ref::<BadRow>().map(BadRow::number)
+/// }
+///
+/// // The second line is not UTF-8.
+/// let mut input = Input::new(&b"good\n\xff\n"[..]);
+/// let error = input.text_lines(Shard::WHOLE, StopFlag::NONE).unwrap().find_map(Result::err).unwrap();
+/// assert_eq!(line_of(&error.into_inner().unwrap()), Some(2));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BadRow {
     number: u64,
@@ -16,13 +32,13 @@ impl BadRow {
         Self::new(number, "the text is not UTF-8")
     }
 
-    /// The line of its file that the row starts on, from 1.
+    /// Returns the number of the line on which the row starts, counting from 1 in each file.
     #[must_use]
     pub fn number(&self) -> u64 {
         self.number
     }
 
-    /// What is wrong with the row.
+    /// Returns a description of what is wrong with the row.
     #[must_use]
     pub fn reason(&self) -> &str {
         &self.reason

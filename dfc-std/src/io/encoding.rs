@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use fearless_simd::{Level, dispatch};
 
-/// A type that `io::Samples` can read: a number, a `Complex32`, or an array of those.
+/// A sample type that the node `io::Samples` can read: a number, a complex number, or an array of these.
 pub trait Raw: bytemuck::Pod {
-    /// Whether it is made of `f32`s, so that other encodings can be converted to it.
+    /// `true` if the type consists of `f32`s, so that samples in other encodings can be converted to it.
     const IS_FLOAT: bool = false;
 }
 
@@ -31,26 +31,29 @@ impl<T: Raw, const N: usize> Raw for [T; N] {
     const IS_FLOAT: bool = T::IS_FLOAT;
 }
 
-/// How one number is stored. All but `Native` are little-endian, and the integers stand for -1 to 1.
+/// The binary format of the numbers in a file of samples.
 ///
-/// It parses from the names that radio tools use: `cu8`, `cs8`, `cs16`, `cs32`, `cf32` and `cf64`, each also without its `c`.
+/// All encodings except `Native` are little-endian. Integers are scaled to the range -1 to 1.
+///
+/// An encoding can be parsed from the names that radio tools use: `cu8`, `cs8`, `cs16`, `cs24`, `cs32`, `cf32` and
+/// `cf64`. The leading `c` is optional.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
-    /// As the type is in memory.
+    /// The sample type's own layout in memory, with no conversion.
     Native,
-    /// One byte. Silence is 127.5 in raw samples, as `rtl_sdr` writes them, and 128 in a WAV file.
+    /// An unsigned 8-bit integer. Silence is 127.5 in raw samples, as `rtl_sdr` writes them, and 128 in a WAV file.
     U8,
-    /// One signed byte.
+    /// A signed 8-bit integer.
     I8,
-    /// Two bytes.
+    /// A signed 16-bit integer.
     I16,
-    /// Three bytes.
+    /// A signed 24-bit integer, stored in three bytes.
     I24,
-    /// Four bytes.
+    /// A signed 32-bit integer.
     I32,
-    /// A float of four bytes.
+    /// A 32-bit float.
     F32,
-    /// A float of eight bytes.
+    /// A 64-bit float.
     F64,
 }
 

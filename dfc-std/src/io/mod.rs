@@ -1,4 +1,4 @@
-//! Where the readers of this crate read from, and where its writers write to.
+//! The files and streams that this crate's reader nodes read from and its writer nodes write to.
 
 #![expect(clippy::inline_always, reason = "taking a row is the head of the user's loop")]
 

@@ -1,4 +1,4 @@
-//! Sound files in the WAV format, as streams: neither reading nor writing needs to seek.
+//! Streaming input and output of WAV audio files. Neither reading nor writing needs to seek.
 
 mod place;
 mod reader;
@@ -15,25 +15,33 @@ use crate::io::Encoding;
 const PCM: u16 = 1;
 const FLOAT: u16 = 3;
 
-/// What a file's samples mean.
+/// The sample rate, channel count and sample encoding of a WAV file.
+///
+/// ```
+/// use dfc_std::{io::Encoding, wav::Format};
+///
+/// let cd = Format::new(44_100, 2);
+/// assert_eq!(cd.frame_bytes(), 4);
+/// assert_eq!(Format { encoding: Encoding::I24, ..cd }.frame_bytes(), 6);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
-    /// Frames in a second.
+    /// The sample rate, in frames per second.
     pub rate: u32,
-    /// Samples in a frame.
+    /// The number of channels, which is the number of samples in a frame.
     pub channels: u16,
-    /// How each sample is stored. A WAV file has no `I8`, and `Native` is `F32`.
+    /// How each sample is stored. WAV does not support `I8`, and `Native` means `F32`.
     pub encoding: Encoding,
 }
 
 impl Format {
-    /// A format with 16 bits for a sample.
+    /// Creates a format with 16-bit integer samples.
     #[must_use]
     pub const fn new(rate: u32, channels: u16) -> Self {
         Self { rate, channels, encoding: Encoding::I16 }
     }
 
-    /// The size of a frame.
+    /// Returns the size in bytes of one frame, which holds one sample for each channel.
     #[must_use]
     pub fn frame_bytes(self) -> usize {
         usize::from(self.channels) * self.encoding.bytes()

@@ -7,12 +7,26 @@ use crate::io::Encoding;
 const ENCODINGS: [Encoding; 6] =
     [Encoding::U8, Encoding::I16, Encoding::I24, Encoding::I32, Encoding::F32, Encoding::F64];
 
-/// What a file says before its samples.
+/// The header of a WAV file, which gives the file's format and length.
+///
+/// ```
+/// use dfc_std::io::{Input, Output};
+/// use dfc_std::wav::{self, Format, Header};
+///
+/// let format = Format::new(8_000, 2);
+/// let mut output = Output::new(Vec::<u8>::new());
+/// wav::write(&mut output, format, &[0.0; 6])?;
+/// wav::finish(&mut output, format)?;
+///
+/// let mut input = Input::new(std::io::Cursor::new(output.into_inner::<Vec<u8>>()?));
+/// assert_eq!(Header::read(&mut input)?, Header { format, frames: Some(3) });
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
-    /// Its format.
+    /// The format of the samples.
     pub format: Format,
-    /// Its length. A file that was written to a pipe has none.
+    /// The length in frames, or `None` if the header gives no length, as when the file was written to a pipe.
     pub frames: Option<u64>,
 }
 

@@ -16,11 +16,13 @@ const UNKNOWN_LENGTHS: [u32; 4] = [u32::MAX, 0x7fff_f000, 0x7fff_ffff, 0x8000_00
 const MOST_BYTES: usize = 1 << 16;
 
 impl Header {
-    /// Reads the header of the first file of `input`, which `wav::Read` can then go on with.
+    /// Reads the header of the first file in `input`.
+    ///
+    /// You can then give the same `input` to the node `wav::Read`, which continues after the header.
     ///
     /// # Errors
     ///
-    /// If the file cannot be read, or is not a WAV file of integers or floats.
+    /// Fails if the file cannot be read, or is not a WAV file with integer or floating-point samples.
     pub fn read(input: &mut Input) -> io::Result<Self> {
         advance(input, None, Shard::WHOLE, StopFlag::NONE)?;
         if let Place::Samples(header, _) = input.wave {
@@ -31,7 +33,9 @@ impl Header {
     }
 }
 
-/// As [`Input::samples`], for WAV files that have so many `channels`.
+/// Blocks until samples of a WAV file are available, then returns an iterator over them.
+///
+/// This works like [`Input::samples`]. A file that does not have the given number of `channels` yields an error.
 #[inline]
 pub fn read<'i>(
     input: &'i mut Input,

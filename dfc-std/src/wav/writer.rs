@@ -12,11 +12,14 @@ const WHOLE_SIZE: usize = 4;
 const DATA_SIZE: usize = 40;
 const HEADER_BYTES: u32 = 44;
 
-/// Adds samples from -1 to 1 to a WAV file. Integers saturate outside that. The first call writes the header.
+/// Appends samples in the range -1 to 1 to a WAV file.
+///
+/// The first call also writes the header. With an integer encoding, samples outside the range are clipped.
 ///
 /// # Errors
 ///
-/// If a write fails, or a file would pass 4 GiB. A pipe has no such limit, since its header gives no length.
+/// Fails if a write fails, or if the file would exceed 4 GiB. A pipe has no size limit, because its header gives no
+/// length.
 #[inline]
 pub fn write(output: &mut Output, format: Format, samples: &[f32]) -> io::Result<()> {
     output.append_under_head(|buffer, head, has_length| {
@@ -36,11 +39,11 @@ pub fn write(output: &mut Output, format: Format, samples: &[f32]) -> io::Result
     })
 }
 
-/// Ends a WAV file, and flushes it.
+/// Completes a WAV file and flushes the output.
 ///
 /// # Errors
 ///
-/// If a write fails, or the last frame is not whole.
+/// Fails if a write fails, or if the last frame is incomplete.
 pub fn finish(output: &mut Output, format: Format) -> io::Result<()> {
     output.append_under_head(|buffer, head, has_length| {
         start(buffer, head, format)?;

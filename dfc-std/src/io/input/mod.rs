@@ -28,16 +28,20 @@ use super::rows::Rows;
 /// How much one read asks for.
 const READ_BYTES: usize = 1 << 16;
 
-/// What a reader reads: a file, several files, or a stream.
+/// The input of a reader node: a file, a list of files, or a stream.
 ///
-/// It may be compressed with gzip, and text may be UTF-16 with a byte order mark. A line ends with LF, CRLF or CR.
+/// Input that is compressed with gzip is decompressed, and UTF-16 text with a byte order mark is decoded. Lines may end
+/// with LF, CRLF or CR.
+///
+/// Usually you put an `Input` in the flow's `State`. A source of your own can also read it directly:
 ///
 /// ```
 /// use dfc_runtime::{Shard, StopFlag};
 ///
-/// let mut input = dfc_std::io::Input::new("one\r\ntwo".as_bytes());
-/// let mut block = input.text_lines(Shard::WHOLE, StopFlag::NONE).unwrap();
-/// assert_eq!(block.next().transpose()?, Some(("one", 1)));
+/// let mut input = dfc_std::io::Input::new("one\r\ntwo\n".as_bytes());
+/// let mut lines = input.text_lines(Shard::WHOLE, StopFlag::NONE).unwrap();
+/// assert_eq!(lines.next().transpose()?, Some(("one", 1)));
+/// assert_eq!(lines.next().transpose()?, Some(("two", 2)));
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[expect(clippy::struct_excessive_bools, reason = "they are independent")]
@@ -99,7 +103,7 @@ impl Origin {
 }
 
 impl Input {
-    /// The most bytes in a line or a row, unless [`limit`](Self::limit) says otherwise.
+    /// The default maximum length of a line or a row, 16 MiB. Change it with [`limit`](Self::limit).
     pub const DEFAULT_LIMIT: usize = 16 << 20;
 
     fn of(parts: impl IntoIterator<Item = Part>) -> Self {
@@ -142,18 +146,20 @@ impl Input {
         }
     }
 
-    /// One file.
+    /// Opens one file for reading.
     ///
     /// # Errors
     ///
-    /// If it cannot be opened. The error has its name.
+    /// Fails if the file cannot be opened. The error message includes the path.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         Ok(Self::of([Part::File { path: path.to_owned(), file: Some(open_file(path)?), is_followed: false }]))
     }
 
-    /// Several files, one after another. Each is opened when its turn comes, has a header of its own, and counts its
-    /// lines from 1. The processes of a `sharded` source deal them out in turn.
+    /// Creates an input that reads several files, one after another.
+    ///
+    /// Each file is opened only when it is reached, has its own header, and numbers its lines from 1. For a `sharded`
+    /// source, the files are assigned to the processes round-robin.
     pub fn files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Self::of(paths.into_iter().map(|path| Part::File {
             path: PathBuf::from(path.as_ref()),
@@ -162,55 +168,65 @@ impl Input {
         }))
     }
 
-    /// Standard input.
+    /// Creates an input that reads standard input.
     #[must_use]
     pub fn stdin() -> Self {
         Self::of([Part::Stream { reader: Box::new(io::stdin()), may_wait: true }])
     }
 
-    /// Any reader. A `Stop` does not wake one that is blocked.
+    /// Creates an input from any reader.
+    ///
+    /// A `Stop` cannot wake the source while `reader` is blocked.
     pub fn new(reader: impl io::Read + Send + 'static) -> Self {
         Self::of([Part::Stream { reader: Box::new(reader), may_wait: false }])
     }
 
-    /// A file from its start, and then all that is added to it, until the run is stopped.
+    /// Opens a file, and keeps reading whatever is appended to it until the run is stopped.
     ///
-    /// If another file takes its path, or it is cut short, that is a rotation: the file at the path is read from its start.
+    /// Reading begins at the start of the file. If the file is replaced or truncated, as in log rotation, the file now
+    /// at `path` is read from its start.
     ///
     /// # Errors
     ///
-    /// As [`open`](Self::open).
+    /// Fails if the file cannot be opened. The error message includes the path.
     pub fn follow(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         Ok(Self::of([Part::File { path: path.to_owned(), file: Some(open_file(path)?), is_followed: path.is_file() }]))
     }
 
-    /// Sets the most bytes in a line or a row. A longer one is a failure of the source.
+    /// Sets the maximum length of a line or a row, in bytes. A longer line or row makes the source fail.
     #[must_use]
     pub fn limit(mut self, bytes: usize) -> Self {
         self.rows.cursor().limit.bytes = bytes;
         self
     }
 
-    /// Gives a line that is longer than the limit in parts, each of which ends before a space or a tab.
+    /// Splits a line that exceeds the [`limit`](Self::limit) into parts, instead of failing.
+    ///
+    /// Each part ends before a space or a tab. The source still fails if there is neither within the limit.
     #[must_use]
     pub fn wrap_lines(mut self) -> Self {
         self.rows.cursor().limit.wraps = true;
         self
     }
 
-    /// Shows on standard error how much has been read, if that is a terminal.
+    /// Shows a progress bar on standard error, if standard error is a terminal.
     #[must_use]
     pub fn show_progress(mut self) -> Self {
         self.shows_progress = true;
         self
     }
 
-    /// Waits for a line of the files that `shard` owns, and gives it and all that have been read with it, each with its
-    /// number. It gives `None` at the end, or if `stop` has ended the wait. It gives no line if the source has to
-    /// [give way](StopFlag::patience) before one has come. The lines that are not taken stay for the next call.
+    /// Blocks until a line is available, then returns an iterator over the buffered lines and their line numbers.
     ///
-    /// A file that cannot be read and a line that is too long are errors, after which it goes on with the next file or line.
+    /// Only the files that `shard` owns are read. Lines that you do not take from the iterator remain for the next
+    /// call.
+    ///
+    /// Returns `None` at the end of the input, or if `stop` interrupted the wait. Returns an empty iterator if the
+    /// source has to [give way](StopFlag::patience) before a line arrives.
+    ///
+    /// The iterator yields an error for a file that cannot be read, and for a line that is too long. Reading then
+    /// continues with the next file or line.
     #[inline(always)]
     pub fn lines<'i>(
         &'i mut self,
@@ -224,7 +240,9 @@ impl Input {
         ))
     }
 
-    /// The same as text. A line that is not UTF-8 is an error too.
+    /// Blocks until a line is available, then returns an iterator over the buffered lines as text.
+    ///
+    /// This works like [`lines`](Self::lines), but also yields an error for a line that is not UTF-8.
     #[inline(always)]
     pub fn text_lines<'i>(
         &'i mut self,

@@ -38,11 +38,13 @@ pub enum Progress {
 }
 
 impl Input {
-    /// Waits for a sample of the files that `shard` owns, and gives it and all that have been read with it. It gives `None` at
-    /// the end, or if `stop` has ended the wait. The samples that are not taken stay for the next call.
+    /// Blocks until a sample is available, then returns an iterator over the buffered samples.
     ///
-    /// Samples can begin with any bytes, so only a file whose name ends in `.gz` is taken to be compressed. A file that ends
-    /// within a sample is an error, after which it goes on with the next file.
+    /// Only the files that `shard` owns are read. Samples that you do not take from the iterator remain for the next
+    /// call. Returns `None` at the end of the input, or if `stop` interrupted the wait.
+    ///
+    /// A file is decompressed only if its name ends in `.gz`, because raw samples can begin with any bytes. If a file
+    /// ends in the middle of a sample, the iterator yields an error, and reading continues with the next file.
     #[inline]
     pub fn samples<'i, T: Raw>(
         &'i mut self,

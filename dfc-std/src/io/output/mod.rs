@@ -18,10 +18,11 @@ const FULL_BYTES: usize = 1 << 16;
 /// The longest that a row waits in the buffer.
 const DELAY: Duration = Duration::from_millis(20);
 
-/// What a writer writes to, through a buffer.
+/// The buffered output of a writer node: a file, standard output, or any other writer.
 ///
-/// A thread of its own flushes it 20 ms after a write, so rows leave while the flow waits for more input. It is also flushed
-/// when it is dropped, but only [`flush`](Write::flush) reports a failure. The library's writers call that at the end of the run.
+/// A background thread flushes the buffer 20 ms after a write, so rows appear even while the flow waits for more input.
+/// Dropping the output also flushes it, but ignores errors: call [`flush`](Write::flush) to see them. This crate's
+/// writer nodes call `flush` at the end of the run.
 ///
 /// ```
 /// let mut output = dfc_std::io::Output::new(Vec::<u8>::new());
@@ -66,13 +67,15 @@ struct OwnFile {
 }
 
 impl Output {
-    /// The file at `path`, which is made if there is none.
+    /// Opens the file at `path` for writing, and creates it if it does not exist.
     ///
-    /// It is emptied when a run starts, or at the first write or flush. A job that resumes cuts it back to its checkpoint.
+    /// The file is not truncated until a run starts, or until the first write or flush. A job that resumes truncates
+    /// the file to its length at the checkpoint instead.
     ///
     /// # Errors
     ///
-    /// If it cannot be made, or an [`Input`](super::Input) has yet to read it. The error has its name.
+    /// Fails if the file cannot be created, or if an [`Input`](super::Input) has yet to read it. The error message
+    /// includes the path.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let name = path.as_ref().display().to_string();
         let file = if is_claimed(path.as_ref()) {
@@ -90,13 +93,13 @@ impl Output {
         Ok(output)
     }
 
-    /// Standard output.
+    /// Creates an output that writes to standard output.
     #[must_use]
     pub fn stdout() -> Self {
         Self::new(io::stdout())
     }
 
-    /// Any writer.
+    /// Creates an output from any writer.
     pub fn new(writer: impl Write + Send + 'static) -> Self {
         let (name, buffer, is_dirty, failure, head) = Default::default();
         let can_rewrite = (&writer as &dyn Any).downcast_ref().is_some_and(Vec::<u8>::is_empty);
@@ -116,11 +119,11 @@ impl Output {
         }
     }
 
-    /// Flushes, and gives back the writer of [`new`](Self::new).
+    /// Flushes the buffer, and returns the writer that was passed to [`new`](Self::new).
     ///
     /// # Errors
     ///
-    /// If a write has failed, or the writer is not a `W`.
+    /// Fails if any write has failed, or if the writer's type is not `W`.
     pub fn into_inner<W: Any>(self) -> io::Result<W> {
         let mut buffered = lock(&self.shared);
         buffered.write_out(true)?;
@@ -132,11 +135,11 @@ impl Output {
             .map_err(|_| io::Error::other(format!("the writer is not a `{}`", std::any::type_name::<W>())))
     }
 
-    /// Writes `line` and a line feed.
+    /// Writes `line`, followed by a line feed.
     ///
     /// # Errors
     ///
-    /// If this write or an earlier one has failed.
+    /// Fails if this write or an earlier write has failed.
     #[inline]
     pub fn write_line(&mut self, line: &str) -> io::Result<()> {
         self.append(|buffer| {
