@@ -101,11 +101,11 @@ impl Emitter<'_> {
         let app = self.app();
         quote! {
             impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
-                /// As [`run`](Self::run), on this many threads, or with 0 on one for each core.
+                /// Runs the flow as [`run`](Self::run) does, on the given number of threads. Pass 0 for one per core.
                 ///
                 /// # Errors
                 ///
-                /// As [`run`](Self::run), or if a node panics.
+                /// Fails in the same cases as [`run`](Self::run), or if a node panics.
                 pub fn run_threads(&mut self, threads: impl ::core::convert::Into<@Threads>) -> @Result<@Report, @RunError> {
                     #first
                     let stop = self.stop.clone();

@@ -52,10 +52,10 @@ impl Emitter<'_> {
             let docs = docs::attributes(
                 &state.docs,
                 &match state.scope {
-                    Division::Claimed(..) => format!("The guard `{}`.", state.name),
-                    Division::Fixed(_) => format!("Each partition of `state {}`.", state.name),
-                    _ if state.is_param => format!("What nodes get as `param {}`.", state.name),
-                    _ => format!("What nodes get as `state {}`.", state.name),
+                    Division::Claimed(..) => format!("The contents of the guard `{}`.", state.name),
+                    Division::Fixed(_) => format!("The value of `state {}` for each partition.", state.name),
+                    _ if state.is_param => format!("The value that nodes receive as `param {}`.", state.name),
+                    _ => format!("The value that nodes receive as `state {}`.", state.name),
                 },
             );
             let lengths = indexes.into_iter().rev().map(|(_, length)| number(length));
@@ -72,7 +72,7 @@ impl Emitter<'_> {
         let (own, mut traits, mut used) = (body(&None), TokenStream::new(), Vec::new());
         for BlockTrait { docs, name, is_plugin, is_used, is_optional } in &program.parts.traits {
             let (owner, kind) = (Some(name.text.clone()), if *is_plugin { "plugin" } else { "module" });
-            let docs = docs::attributes(docs, &format!("The functions of the {kind} `{name}`."));
+            let docs = docs::attributes(docs, &format!("The methods that you implement for the {kind} `{name}`."));
             let (name, body) = (identifier(&names::nodes_trait(&owner)), body(&owner));
             traits.extend((!body.is_empty() || !is_optional).then(|| quote!(#docs pub trait #name { #body })));
             used.extend((*is_used && !body.is_empty()).then_some(name));
@@ -85,13 +85,13 @@ impl Emitter<'_> {
             #(#records)*
             #(#output_structs)*
 
-            /// The functions of the flow's nodes and conditions.
+            /// The methods that you implement for the flow's nodes and conditions.
             pub trait Nodes #supertraits { #own }
 
             #for_unit
             #traits
 
-            /// Everything that the nodes change.
+            /// The flow's states, params and guards. Pass their initial values to [`Flow::new`].
             pub struct State { #(#states),* }
         }
     }
@@ -101,13 +101,13 @@ impl Emitter<'_> {
 pub fn trait_methods(Checked { graph, conditions, .. }: &Checked) -> BTreeMap<Owner, Vec<(TokenStream, TokenStream)>> {
     let mut all: BTreeMap<Owner, Vec<_>> = BTreeMap::new();
     for function in graph.program.methods() {
-        let docs = docs::attributes(&function.docs, &format!("The node `{}`.", function.in_trait()));
+        let docs = docs::attributes(&function.docs, &format!("Implements the node `{}`.", function.in_trait()));
         // The lint asks for a bound of `Send`, which a flow does not need.
         let docs = function.asynchronous.map_or(docs.clone(), |_| quote!(#docs #[allow(async_fn_in_trait)]));
         all.entry(function.owner().clone()).or_default().push((docs, node_method(&graph.program, function)));
     }
     for Condition { docs, owner, name, inputs, output, .. } in conditions.iter() {
-        let what = if output.is_some() { "What guards get as `self->" } else { "The condition `" };
+        let what = if output.is_some() { "Returns the value of `self->" } else { "Evaluates the condition `" };
         let docs = docs::attributes(docs, &format!("{what}{name}`."));
         let method = identifier(&names::method(&name.text));
         let (locals, types) = (inputs.iter().map(|it| identifier(&it.name)), inputs.iter().map(|it| it.ty.erased()));
@@ -129,7 +129,7 @@ pub fn node_method(program: &Program, function: &Function) -> TokenStream {
 
 fn constant(constant: &Constant, scope: &Scope) -> TokenStream {
     let ast::Constant { docs, name, ty: written, value } = &constant.written;
-    let summary = if written.is_some() { "A constant of the flow." } else { "A size that the flow names." };
+    let summary = if written.is_some() { "A constant declared in the flow." } else { "A size declared in the flow." };
     let docs = docs::attributes(docs, summary);
     let (word, ty) = (identifier(&name.text), constant.ty());
     let is_integer = constant.is_integer();
@@ -145,7 +145,7 @@ fn constant(constant: &Constant, scope: &Scope) -> TokenStream {
 }
 
 fn alias(TypeAlias { docs, name, generics, ty }: &TypeAlias) -> TokenStream {
-    let docs = docs::attributes(docs, "A type that the flow names.");
+    let docs = docs::attributes(docs, "A type alias declared in the flow.");
     let ty = embedded(ty.span.start, &format!("the type `{name}`: `use` each name in it"), ty.value.to_token_stream());
     let name = identifier(&name.text);
     quote!(#docs pub type #name #generics = #ty;)
@@ -154,7 +154,7 @@ fn alias(TypeAlias { docs, name, generics, ty }: &TypeAlias) -> TokenStream {
 fn output_struct(function: &Function) -> Option<TokenStream> {
     let function = function.as_declared();
     let (name, generics) = (identifier(&function.output_struct()?), lifetimes::generics(&function.output_lifetimes()));
-    let docs = docs::line(&format!("The outputs of `{}`.", function.in_trait()));
+    let docs = docs::line(&format!("The outputs of the node `{}`.", function.in_trait()));
     let fields = function.outputs.iter().zip(&function.signature.outputs).map(|(output, ty)| {
         let (docs, name) = (docs::line(&format!("The output `{}`.", output.name)), identifier(&output.name));
         quote!(#docs pub #name: #ty)
@@ -172,7 +172,7 @@ pub fn import(import: &Import) -> TokenStream {
 }
 
 fn record(record: &Record, is_portable: bool) -> TokenStream {
-    let docs = docs::attributes(&record.docs, "A record that the flow declares.");
+    let docs = docs::attributes(&record.docs, "A struct declared in the flow.");
     let name = identifier(&record.name.text);
 
     let mut derived = vec!["Clone".to_owned(), "Debug".to_owned()];

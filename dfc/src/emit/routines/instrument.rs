@@ -29,7 +29,7 @@ impl Emitter<'_> {
 
     pub fn instruments_method(self) -> Option<TokenStream> {
         self.measured(quote! {
-            /// A handle to the profile, the trace and the taps.
+            /// Returns a handle to the flow's profile, trace and taps.
             pub fn instruments(&self) -> @Instruments { self.instruments.get().clone() }
         })
     }

@@ -16,11 +16,13 @@ impl Emitter<'_> {
         let keep = self.with_checkpoints(quote!(#hold self.checkpoints.set_job(job)));
         let keep = keep.or_else(|| self.graph.persists().then(|| quote!(self.journal.job = @Some(job))))?;
         Some(quote! {
-            /// Saves the flow's progress under this job's name, so that a later run goes on from it. Call it before anything fires.
+            /// Makes the flow save its progress as `job`, so that a later run can resume from it.
+            ///
+            /// Call this before any node fires.
             ///
             /// # Panics
             ///
-            /// If the flow has started.
+            /// Panics if the flow has already started.
             #[track_caller]
             pub fn set_job(&mut self, job: @Job) {
                 self.progress.refuse_late("set_job");

@@ -57,12 +57,12 @@ impl Emitter<'_> {
             let places = states.iter().map(|&(id, _)| self.place_in_flow(SlotId::State(id)));
             if name.text.contains('[') {
                 let (docs, count) = (
-                    docs::line(&format!("The value of `{name}`, and those of the other instances in order.")),
+                    docs::line(&format!("Returns the value of `{name}` and of the other instances, in order.")),
                     number(states.len()),
                 );
                 return quote!(#docs pub fn #method(&self) -> [&#ty; #count] { [#(&#places),*] });
             }
-            let docs = docs::line(&format!("The value of `{name}`."));
+            let docs = docs::line(&format!("Returns the current value of `{name}`."));
             quote!(#docs pub fn #method(&self) -> &#ty { #(&#places)* })
         });
         methods.collect()

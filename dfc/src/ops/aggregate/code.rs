@@ -19,7 +19,7 @@ impl Code for Aggregate {
         let types = self.parts.iter().map(|part| self.part_type(part));
 
         let definition = self.values_struct(&program.functions[self.update].docs, uses.collected.contains(&self.state));
-        let docs = docs::line(&format!("What `{}` keeps for one key.", self.name));
+        let docs = docs::line(&format!("The state that the aggregate `{}` keeps for one key.", self.name));
         let (is_saved, is_merged) = (uses.saved.contains(&self.state), uses.merged.contains(&self.state));
         let checks = is_saved.then(|| self.serde_checks());
         let by_key = (!self.key.is_empty()).then(|| self.by_key());

@@ -84,7 +84,7 @@ impl Summary {
     }
 
     pub fn values_struct(&self, docs: &[String], is_portable: bool) -> TokenStream {
-        let docs = docs::attributes(docs, &format!("The values of `{}` for one key.", self.name));
+        let docs = docs::attributes(docs, &format!("The values of the aggregate `{}` for one key.", self.name));
         let more = self.values.iter().all(|(field, _)| field.ty.is_primitive()).then(|| quote!(, Copy, PartialEq));
         let fields = self.values.iter().map(|(Field { name, ty, .. }, _)| {
             let (docs, with) = (docs::line(&format!("The value `{name}`.")), is_portable.then(|| wire::attribute(ty)));
@@ -107,10 +107,10 @@ impl Summary {
         let (name, queue, values) = (&self.name, self.queue_type(), self.values_type());
         let [read, watch] = ["read", "watch"].map(|verb| format_ident!("{verb}_{}", rust::snake_case(&name.text)));
         let method = if self.key.is_empty() {
-            let docs = docs::line(&format!("The values of `{name}`, once it has an entry."));
+            let docs = docs::line(&format!("Returns the values of the aggregate `{name}`, or `None` if it is empty."));
             quote!(#docs pub fn #read(&self) -> @Option<#values> { self.tables.#table.#only })
         } else {
-            let docs = docs::line(&format!("The values of `{name}` for each key."));
+            let docs = docs::line(&format!("Returns a view of the values of the aggregate `{name}` for each key."));
             quote!(#docs pub fn #read(&self) -> @Values<'_, #queue> { self.tables.#table.read() })
         };
         let kept = kept.into_iter();

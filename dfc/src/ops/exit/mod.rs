@@ -89,7 +89,7 @@ fn method(name: &Name) -> String {
 }
 
 fn summary(name: &Name) -> TokenStream {
-    docs::line(&format!("The events that reach `{name}`. The flow runs only as far as it must to give the next one."))
+    docs::line(&format!("Returns the events that reach the exit `{name}`, running the flow only as they are taken."))
 }
 
 impl Code for Exit {

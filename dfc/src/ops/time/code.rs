@@ -102,18 +102,20 @@ impl Code for AlarmCode {
     fn methods(&self, table: &dyn Fn(StateId) -> Ident) -> TokenStream {
         let alarm = table(self.alarm);
         quote! {
-            /// Makes the flow go by this clock. Call it before anything fires.
+            /// Sets the clock that the flow uses. Call this before any node fires.
             ///
             /// # Panics
             ///
-            /// If the flow has started.
+            /// Panics if the flow has already started.
             #[track_caller]
             pub fn set_clock(&mut self, @clock: @Clock) { self.tables.#alarm.set_clock(@clock); }
 
-            /// The clock that the flow goes by.
+            /// Returns the clock that the flow uses.
             pub fn clock(&self) -> &@Clock { self.tables.#alarm.clock() }
 
-            /// How long it is until [`step`](Self::step) has something to do by the clock. `None` if nothing is waiting for it.
+            /// Returns the time until the next deadline, when [`step`](Self::step) will have timed work to do.
+            ///
+            /// Returns `None` if nothing is waiting for the clock.
             pub fn time_to_deadline(&self) -> @Option<::core::time::Duration> { self.tables.#alarm.time_left() }
         }
     }

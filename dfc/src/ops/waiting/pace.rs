@@ -131,7 +131,7 @@ impl Code for PaceCode {
         let limit = pace.setter.map(|name| {
             setter(
                 name,
-                format!("Sets how many firings of `{node}` can be under way. It panics for 0."),
+                format!("Sets how many firings of `{node}` can be in progress at once. Panics if given 0."),
                 "set_limit",
                 quote!(usize),
             )
@@ -139,7 +139,7 @@ impl Code for PaceCode {
         let rate = pace.is_written.then(|| {
             setter(
                 "rate",
-                format!("Sets how often `{node}` may begin in a second. It panics unless that is above 0."),
+                format!("Sets how many times per second `{node}` may start. Panics unless the rate is positive."),
                 "set_rate",
                 quote!(f64),
             )
@@ -147,7 +147,7 @@ impl Code for PaceCode {
         let timeout = pace.timeout.map(|_| {
             setter(
                 "timeout",
-                format!("Sets how long an attempt of `{node}` may take."),
+                format!("Sets the timeout for each attempt of `{node}`."),
                 "set_timeout",
                 quote!(::core::time::Duration),
             )

@@ -29,7 +29,7 @@ impl Code for WindowCode {
         let (names, types) = (summary.parts.iter().map(member), summary.parts.iter().map(|part| self.part_type(part)));
         let (implementation, over_time, add) =
             (summary.implementation(holder), self.over_time(program), self.add(program));
-        let docs = docs::line(&format!("What `{}` keeps for one key.", summary.name));
+        let docs = docs::line(&format!("The state that the aggregate `{}` keeps for one key.", summary.name));
         let (queue, key, results) = (summary.queue_type(), key_type(&summary.key), summary.values_type());
         let shown = window.every.is_none().then(|| {
             quote! {

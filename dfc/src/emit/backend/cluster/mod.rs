@@ -100,11 +100,14 @@ impl Backend for Cluster {
             ::dfc_runtime::require_cluster!();
 
             impl<#app: Nodes #sync> Flow<#app> {
-                /// As [`run`](Self::run), as one process of `cluster`. Every process gets the report of the whole job.
+                /// Runs the flow as [`run`](Self::run) does, as one process of `cluster`.
+                ///
+                /// Every process gets the report for the whole job.
                 ///
                 /// # Errors
                 ///
-                /// As [`run`](Self::run), in any process. Also if a node panics, or a process cannot be reached or is lost.
+                /// Fails in the same cases as [`run`](Self::run), whichever process they occur in. Also fails if a node
+                /// panics, or if a process cannot be reached or is lost.
                 pub fn run_cluster(&mut self, cluster: &@Cluster) -> @Result<@Report, @RunError> {
                     let layout = @Layout { fingerprint: #fingerprint, stages: &[#(#divisions),*], can_unwind: ::core::cfg!(panic = "unwind") };
                     let stop = self.stop.get_or_insert_default().clone();

@@ -84,7 +84,8 @@ impl Emitter<'_> {
         let (gate, run) =
             if self.graph.waits.is_async { (quote!(@TaskGate), "The run") } else { (quote!(@Gate), "`run_threads`") };
         let docs = docs::line(&format!(
-            "Sends events through the flow's doors from any thread. {run} ends once every clone is dropped."
+            "A handle for pushing events through the flow's doors from any thread. \
+             {run} does not end until every clone is dropped, or the run is stopped."
         ));
         Some(quote! {
             ::dfc_runtime::require_handles!();
@@ -99,13 +100,15 @@ impl Emitter<'_> {
             impl #handle {
                 #(#methods)*
 
-                /// A handle that does not keep the run going: the run ends with its sources and the other handles.
+                /// Returns a weak handle, which can push events but does not keep the run alive.
+                ///
+                /// The run ends once its sources have ended and all other handles are dropped.
                 #[must_use]
                 pub fn weak(&self) -> Self { Self(self.0.weak()) }
             }
 
             impl<#app> Flow<#app> {
-                /// A handle to the doors, for use while the flow runs.
+                /// Returns a handle for pushing events through the flow's doors while the flow runs.
                 pub fn doors(&mut self) -> #handle {
                     let gate = self.doorway.gate();
                     if self.progress.is_finished() { self.doorway.discard(); }
@@ -129,7 +132,7 @@ impl Emitter<'_> {
         }
         let owning = fields.iter().filter(|(field, _)| !field.ty.is_copy || field.ty.borrows).map(|(_, local)| local);
         let (locals, method) = (fields.iter().map(|(_, local)| local), identifier(&names::door(name)));
-        let docs = docs::line(&format!("Sends one event through `{name}`, once there is room for it."));
+        let docs = docs::line(&format!("Sends one event through the door `{name}`, waiting if its queue is full."));
         let event = quote!(#event::#variant(#(#locals),*));
         let (keyword, push) = if self.graph.waits.is_async {
             (quote!(async fn), quote!(self.0.push(#event).await))
@@ -141,7 +144,7 @@ impl Emitter<'_> {
             ///
             /// # Errors
             ///
-            /// If the flow has finished, or the run has seen a `Stop`.
+            /// Fails if the flow has finished, or if the run has seen a `Stop`.
             pub #keyword #method(&self #(, #parameters)*) -> @Result<(), @Closed> {
                 #(#boxes)*
                 #push

@@ -30,7 +30,7 @@ impl Emitter<'_> {
             self.graph.code.iter().map(|code| code.methods(&|state| self.slots[SlotId::State(state)].name.clone()));
         let (set_job, handle, readers) = (self.set_job(), self.instruments_method(), self.first_value_methods());
         quote! {
-                    /// The flow, with its nodes and its state.
+                    /// A runnable instance of the flow, which owns its nodes and its state.
                     pub struct Flow<#app> {
                         nodes: #app,
                         state: State,
@@ -41,12 +41,12 @@ impl Emitter<'_> {
                     }
 
                     impl<#app: Nodes> Flow<#app> {
-                        /// The size of the flow in bytes, with its nodes, its state and all its queues.
+                        /// The size of the flow in bytes, including its nodes, its state and all its queues.
                         pub const MEMORY: usize = ::core::mem::size_of::<Self>();
 
                         const NAMES: &'static str = #names;
 
-        /// A flow in which nothing has fired yet.
+        /// Creates the flow from its nodes and its initial state. No node fires yet.
                         pub const fn new(nodes: #app, state: State) -> Self {
                             Self { nodes, state, #(#fields: #types::new(),)* #(instruments: #instruments,)* progress: @Progress::new(), stop: @None }
                         }
@@ -57,27 +57,29 @@ impl Emitter<'_> {
                         #set_job
                         #handle
 
-                        /// Lets `stop` end the run.
+                        /// Sets the handle that can end the run early.
                         pub fn set_stop(&mut self, stop: @Stop) { self.stop = @Some(stop); }
 
                         ::dfc_runtime::on_failure_method!(@listener);
 
-                        /// Whether the flow takes no more events: it has finished, or a failure, a panic or an abort has ended its run.
+                        /// Returns `true` if the flow accepts no more events.
+                        ///
+                        /// That is the case once it has finished, or a failure, a panic or an abort has ended the run.
                         pub fn has_ended(&self) -> bool { self.progress.is_finished() || self.stop.as_ref().is_some_and(@Stop::is_aborted) }
 
-                        /// Every count of the `Report` so far, zeros included.
+                        /// Returns the current value of every count in the `Report`, including those that are zero.
                         pub fn counts(&self) -> [@Count; #length] { [#(#counts),*] }
 
-                        /// The value that implements the nodes.
+                        /// Returns a reference to the value that implements the nodes.
                         pub fn nodes(&self) -> &#app { &self.nodes }
 
-                        /// The state, between steps or after the run.
+                        /// Returns a reference to the state, for reading between steps or after the run.
                         pub fn state(&self) -> &State { &self.state }
 
-                        /// The state, to change between steps.
+                        /// Returns a mutable reference to the state, for changing it between steps.
                         pub fn state_mut(&mut self) -> &mut State { &mut self.state }
 
-                        /// Drops the flow and keeps its state.
+                        /// Consumes the flow and returns its state.
                         pub fn into_state(self) -> State { self.state }
                     }
                 }
@@ -109,11 +111,11 @@ impl Emitter<'_> {
             let as_job = self.run_as_job();
             let job = self.with_checkpoints(quote!(if self.checkpoints.due().exists() { self.run_as_job(); } else));
             quote! {
-                /// Runs until every source has ended, then [finishes](Self::finish).
+                /// Runs the flow until every source has ended, then calls [`finish`](Self::finish).
                 ///
                 /// # Errors
                 ///
-                /// If a failure had no handler, or the run did not get through its input.
+                /// Fails if a node failed with no handler, or if the run ended before processing all its input.
                 pub fn run(&mut self) -> @Result<@Report, @RunError> {
                     #start
                     #job #sources
@@ -130,11 +132,13 @@ impl Emitter<'_> {
         quote! {
             #run
 
-            /// Runs one period, or gives `false` once every source has ended. A flow with no doors has then finished.
+            /// Runs one period of the flow's schedule, and returns `false` once every source has ended.
+            ///
+            /// A flow with no doors has then finished.
             ///
             /// # Errors
             ///
-            /// At the end, as [`run`](Self::run).
+            /// When the run ends, fails if a node failed with no handler or some input was not processed.
             pub fn step(&mut self) -> @Result<bool, @RunError> {
                 #start
                 #(if self.doorway.has_events() { #waiting })*

@@ -38,11 +38,11 @@ impl<'a> Emitter<'a> {
                     #[inline(never)]
                     fn #run_sources(&mut self) { #blocks #all_periods }
 
-                    /// Ends the input and fires the `final` nodes, unless that has been done.
+                    /// Ends the input, fires the `final` nodes if they have not fired yet, and returns the report.
                     ///
                     /// # Errors
                     ///
-                    /// As [`run`](Self::run).
+                    /// Fails if a node failed with no handler, or if the run ended before processing all its input.
                     #visibility fn #finish(&mut self) -> @Result<@Report, @RunError> {
                         #start #before_finish #attend
                         #last_firings
@@ -199,7 +199,7 @@ impl<'a> Emitter<'a> {
         let used: Vec<&Ident> = self.door_arguments(door).into_iter().map(|index| locals[index]).collect();
         let (unused, name) = (locals.iter().filter(|local| !used.contains(local)), &*self.graph[door].name.text);
         let written = if function.is_written() { &[] } else { function.docs.as_slice() };
-        let summary = format!("Sends one event through `{name}`, and returns when nothing more can fire.");
+        let summary = format!("Sends one event through the door `{name}`, and returns when no more nodes can fire.");
         let docs = docs::attributes(written, &summary);
         let lent = self.lent_arguments(&self.plan.routines[id].stores);
         let (split, visibility) = (self.bind_events(&quote!(self), !lent.is_empty()), self.visibility());
@@ -211,7 +211,7 @@ impl<'a> Emitter<'a> {
             ///
             /// # Panics
             ///
-            /// If the flow has finished, or a node has panicked.
+            /// Panics if the flow has finished, or if a node has panicked.
             #[track_caller]
             #visibility fn #method(&mut self #(, #locals: #types)*) {
                 #start #attend #checkpoint #(let _ = #unused;)*

@@ -88,12 +88,13 @@ impl Emitter<'_> {
         let (public, visibility) = (exit.map(|exit| self.stream_method(exit)), exit.is_none().then(|| quote!(pub)));
         let phase = self.phase(&first, &last);
         quote! {
-            /// Runs on the caller's task until the sources have ended, the doors have closed and nothing is under way.
-            /// Then it fires the `final` nodes.
+            /// Runs the flow to completion on the caller's task.
+            ///
+            /// The `final` nodes fire once the sources have ended, the doors have closed and no event is in flight.
             ///
             /// # Errors
             ///
-            /// If a failure had no handler, or the run did not get through its input.
+            /// Fails if a node failed with no handler, or if the run ended before processing all its input.
             #visibility async fn run_async(&mut self #outlet) -> @Result<@Report, @RunError> {
                 self.prepare();
                 if self.progress.start() && self.progress.enter() {
