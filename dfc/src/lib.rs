@@ -1,13 +1,13 @@
-//! A compiler for a dataflow language: a `.df` file becomes Rust as fast as a hand-written loop.
+//! A compiler that turns a dataflow program (a *flow*, in a `.df` file) into Rust as fast as a hand-written loop.
 //!
-//! | From | Use |
+//! | To compile | Use |
 //! |---|---|
-//! | a build script | [`Build`] |
-//! | text, for a snapshot test | [`to_rust`] |
-//! | text, with options and warnings | [`Compiler`] |
+//! | a file, from a build script | [`Build`] |
+//! | a string, as in a snapshot test | [`to_rust`] |
+//! | a string, with options and warnings | [`Compiler`] |
 //!
-//! Generated code needs the `dfc-runtime` crate. Turn off the default feature `cli` to leave out the command line's
-//! dependencies.
+//! The generated code depends on the `dfc-runtime` crate. Disable the default feature `cli` to leave out the
+//! dependencies of the command-line tool.
 
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the tools use more of the passes"))]
 
@@ -37,7 +37,9 @@ pub use driver::{Build, CloneInfo, Compiler, Explanation, Latency, Output, Queue
 pub use place::StageKind;
 pub use syntax::Loader;
 
-/// The Rust for the text of a flow, with the default options. Warnings are left out; [`Compiler`] gives them.
+/// Compiles the text of a flow to Rust with the default options.
+///
+/// Warnings are discarded. Use a [`Compiler`] to get them.
 ///
 /// ```
 /// let rust = dfc::to_rust("node Hello () => (); initial Hello;")?;
@@ -47,7 +49,7 @@ pub use syntax::Loader;
 ///
 /// # Errors
 ///
-/// If the flow is faulty.
+/// Fails if the flow has errors.
 pub fn to_rust(flow: &str) -> Result<String, Error> {
     Ok(Compiler::new().to_rust(&Source::new("flow.df", flow))?.value)
 }

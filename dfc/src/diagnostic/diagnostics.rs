@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Diagnostic, Source, render};
 
-/// The errors and warnings of one flow, in the order of the file. `Display` renders them as rustc would.
+/// The errors and warnings of one flow, in source order. `Display` renders them in the style of rustc.
 #[derive(Clone)]
 pub struct Diagnostics {
     pub(super) source: Box<Source>,
@@ -30,19 +30,19 @@ impl Diagnostics {
         Self { source: Box::new(source), list }
     }
 
-    /// How many there are.
+    /// Returns the number of errors and warnings.
     #[must_use]
     pub fn len(&self) -> usize {
         self.list.len()
     }
 
-    /// Whether there are none.
+    /// Returns `true` if there are no errors or warnings.
     #[must_use]
     pub fn is_empty(&self) -> bool {
         self.list.is_empty()
     }
 
-    /// The text of `Display`, with colours for a terminal.
+    /// Renders the diagnostics as `Display` does, but with ANSI colours for a terminal.
     #[must_use]
     pub fn coloured(&self) -> String {
         self.render(&annotate_snippets::Renderer::styled())

@@ -2,14 +2,23 @@ use std::fmt;
 
 use super::diagnostics::Diagnostics;
 
-/// Why nothing was compiled.
+/// The error returned when a flow cannot be loaded or compiled.
 ///
-/// `Debug` shows the same rendered text as `Display`, so `?` and `unwrap` in a build script read well.
+/// `Debug` prints the same rendered text as `Display`, so `?` and `unwrap` in a build script give readable messages.
+///
+/// ```
+/// let Err(dfc::Error::Flow(diagnostics)) = dfc::to_rust("node Hello () => ();\ninitial Hello ->;") else {
+///     panic!("the flow has a syntax error");
+/// };
+/// let message = diagnostics.messages().next().unwrap();
+/// assert!(message.is_error);
+/// assert_eq!(message.labels[0].location.start.line, 2);
+/// ```
 #[non_exhaustive]
 pub enum Error {
-    /// The flow is faulty.
+    /// The flow has errors, which the diagnostics describe.
     Flow(Diagnostics),
-    /// The call is wrong: a file cannot be read or written, or an option does not fit the flow.
+    /// The problem is outside the flow's text: a file cannot be read or written, or an option is invalid for the flow.
     Call(String),
 }
 

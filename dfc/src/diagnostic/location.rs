@@ -1,26 +1,26 @@
 use super::{Source, Span};
 
-/// A piece of one file.
+/// A range of text in one source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Location {
-    /// The path by which the file was read, or the name that its text was given.
+    /// The path from which the file was read, or the name that was passed to [`Source::new`].
     pub file: String,
-    /// Its first character.
+    /// The position of the first character in the range.
     pub start: Position,
-    /// The character after its last.
+    /// The position just after the last character in the range.
     pub end: Position,
 }
 
-/// A place between two characters. All counts start at 1.
+/// A line and column in a source file, both counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Position {
-    /// Its line.
+    /// The line number.
     pub line: usize,
-    /// Its column, in characters.
+    /// The column, counted in characters.
     pub column: usize,
-    /// Its column in units of UTF-16, as editors count.
+    /// The column, counted in UTF-16 code units as editors do.
     pub utf16_column: usize,
 }
 

@@ -3,36 +3,36 @@
 use super::{Diagnostic, Diagnostics, Footer, Location, Severity, render};
 use crate::limits;
 
-/// One error or warning.
+/// One compiler error or warning as structured data, for editors and other tools.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Message {
-    /// True for an error, and false for a warning.
+    /// `true` for an error, and `false` for a warning.
     pub is_error: bool,
-    /// Its first line.
+    /// The first line of the message, which states the problem.
     pub text: String,
-    /// The first is the place at fault. There is none if that is the whole flow.
+    /// The places that the message points to, starting with the cause. Empty if the problem concerns the whole flow.
     pub labels: Vec<Label>,
-    /// Further facts about the problem.
+    /// Additional facts about the problem.
     pub notes: Vec<String>,
-    /// Ways to cure the problem.
+    /// Suggestions for fixing the problem.
     pub helps: Vec<String>,
-    /// The whole message, as `Display` shows it.
+    /// The complete message, as the `Display` of [`Diagnostics`] renders it.
     pub rendered: String,
 }
 
-/// A place that a [`Message`] points to.
+/// A span of source text that a [`Message`] points to, with a caption.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Label {
-    /// Where it is.
+    /// The location of the span.
     pub location: Location,
-    /// The words beside the place. They may be empty.
+    /// The caption shown next to the span, which may be empty.
     pub text: String,
 }
 
 impl Diagnostics {
-    /// The errors and warnings that `Display` shows.
+    /// Returns an iterator over the errors and warnings that `Display` shows, as structured data.
     pub fn messages(&self) -> impl Iterator<Item = Message> {
         self.shown().map(|diagnostic| {
             let footers = |kind| {

@@ -7,7 +7,15 @@ use std::path::{Path, PathBuf};
 use super::{Diagnostic, Span};
 use crate::limits;
 
-/// The text of a flow, with that of the files that it includes and of its plugins.
+/// The source text of a flow, together with the text of its included files and plugins.
+///
+/// Create a source from a string with [`Source::new`], or from a file with [`Source::read`] or a
+/// [`Loader`](crate::Loader).
+///
+/// ```
+/// let source = dfc::Source::new("hello.df", "node Hello () => (); initial Hello;");
+/// assert!(dfc::Compiler::new().check(&source).is_ok());
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Source {
     /// Each file's text, and a line break after it.
@@ -46,7 +54,10 @@ pub(crate) struct Library {
 }
 
 impl Source {
-    /// A flow from text, which can include nothing. A byte order mark and the kind of line ending make no difference.
+    /// Creates a source from a string. Diagnostics use `name` as its file name.
+    ///
+    /// Such a flow cannot include or import files. A byte order mark is ignored, and all line endings are treated
+    /// alike.
     #[must_use]
     pub fn new(name: &str, text: &str) -> Self {
         let mut source = Self { roots: vec![0], ..Self::default() };
@@ -54,7 +65,7 @@ impl Source {
         source
     }
 
-    /// Every file that was read.
+    /// Returns an iterator over the paths of all the files that were read.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().filter_map(|file| file.path.as_deref())
     }

@@ -12,7 +12,7 @@ use crate::syntax::Loader;
 /// What each output of this build script was made from, so that no flow replaces another's.
 static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMap::new());
 
-/// Compiles flow files for `dfc_runtime::include_flow!`.
+/// A builder that compiles flow files from a Cargo build script, for use with `dfc_runtime::include_flow!`.
 ///
 /// ```no_run
 /// // build.rs
@@ -21,8 +21,8 @@ static OUTPUTS: Mutex<BTreeMap<PathBuf, (PathBuf, String)>> = Mutex::new(BTreeMa
 /// }
 /// ```
 ///
-/// Cargo shows the flow's warnings, and runs the script again when one of its files changes, or when a new file would
-/// be included in place of one.
+/// Cargo displays the flow's warnings. It reruns the script when one of the flow's files changes, or when a new file
+/// appears that would be included instead of one of them.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     loader: Loader,
@@ -32,89 +32,90 @@ pub struct Build {
 }
 
 impl Build {
-    /// A build with the default options.
+    /// Creates a builder with the default options.
     #[must_use]
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Gives the flow's `const name` another value.
+    /// Overrides the value of the flow's constant `name`.
     pub fn define(&mut self, name: &str, value: u64) -> &mut Self {
         self.compiler.define(name, value);
         self
     }
 
-    /// Looks in `folder` for an included file that is not beside the file that includes it.
+    /// Adds a folder to search for included files that are not next to the file that includes them.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.loader.include(folder);
         self
     }
 
-    /// Adds a plugin's file, as [`Loader::plugin`] does.
+    /// Adds a plugin file to the flow, as [`Loader::plugin`] does.
     pub fn plugin(&mut self, file: impl AsRef<Path>) -> &mut Self {
         self.loader.plugin(file);
         self
     }
 
-    /// Makes every warning an error.
+    /// Treats every warning as an error.
     pub fn deny_warnings(&mut self) -> &mut Self {
         self.compiler.deny_warnings();
         self
     }
 
-    /// Chooses how the firings are ordered.
+    /// Sets the strategy for ordering the firings of nodes.
     pub fn schedule(&mut self, schedule: crate::Schedule) -> &mut Self {
         self.compiler.schedule(schedule);
         self
     }
 
-    /// Refuses a flow that would need a heap.
+    /// Rejects a flow that would need heap allocation.
     pub fn no_alloc(&mut self) -> &mut Self {
         self.compiler.no_alloc();
         self
     }
 
-    /// Also generates `Flow::run_threads`, which needs the runtime's feature `threads`.
+    /// Also generates `Flow::run_threads`, which needs the `threads` feature of `dfc-runtime`.
     pub fn threads(&mut self) -> &mut Self {
         self.compiler.threads();
         self
     }
 
-    /// Also generates `Flow::run_cluster`, which needs the runtime's feature `cluster`.
+    /// Also generates `Flow::run_cluster`, which needs the `cluster` feature of `dfc-runtime`.
     pub fn cluster(&mut self) -> &mut Self {
         self.compiler.cluster();
         self
     }
 
-    /// Gives the flow checkpoints and `Flow::set_job`, which need the runtime's feature `persist`.
+    /// Adds checkpoints and `Flow::set_job` to the flow, which need the `persist` feature of `dfc-runtime`.
     pub fn checkpoints(&mut self) -> &mut Self {
         self.compiler.checkpoints();
         self
     }
 
-    /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
+    /// Adds profiling, tracing and taps to the flow, which need the `instrument` feature of `dfc-runtime`.
     pub fn instrument(&mut self) -> &mut Self {
         self.compiler.instrument();
         self
     }
 
-    /// Sets the name that `include_flow!` takes. The default is the flow file's name without its extension.
+    /// Sets the name to pass to `include_flow!`. The default is the flow file's name without its extension.
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.name = Some(name.to_owned());
         self
     }
 
-    /// Writes into `folder` instead of Cargo's `OUT_DIR`.
+    /// Writes the generated code to `folder` instead of Cargo's `OUT_DIR`.
     pub fn out_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.out_dir = Some(folder.as_ref().to_owned());
         self
     }
 
-    /// Compiles one flow file.
+    /// Compiles one flow file, and writes the generated Rust to the output folder.
     ///
     /// # Errors
     ///
-    /// If the flow is faulty, a file cannot be read or written, or another flow of this script has the same name.
+    /// Fails if the flow has errors, if a file cannot be read or written, or if this build script has already compiled
+    /// a different flow under the same name.
     pub fn compile(&self, flow: impl AsRef<Path>) -> Result<(), Error> {
         let flow = flow.as_ref();
         let shown = watch(flow)?;

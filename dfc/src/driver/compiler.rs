@@ -12,7 +12,7 @@ use crate::types::Scope;
 use crate::types::constants::{Defines, sizes};
 use crate::{emit, lower, ops};
 
-/// Compiles flows that are already in memory. It does no I/O.
+/// A compiler for flows that are already loaded into a [`Source`]. It performs no I/O.
 ///
 /// ```
 /// let flow = "const N = 4; node Hello () => (block: [u8; N]); initial Hello -> drop;";
@@ -29,13 +29,13 @@ pub struct Compiler {
     is_instrumented: bool,
 }
 
-/// What a [`Compiler`] made of a flow that has no errors.
+/// The result of a successful [`Compiler`] call, together with the flow's warnings.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output<T> {
-    /// What was asked for.
+    /// The requested result, such as the generated Rust.
     pub value: T,
-    /// The flow's warnings.
+    /// The warnings that the compiler found in the flow.
     pub warnings: Diagnostics,
 }
 
@@ -65,74 +65,76 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -
 }
 
 impl Compiler {
-    /// A compiler with the default options.
+    /// Creates a compiler with the default options.
     #[must_use]
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Gives the flow's `const name` another value.
+    /// Overrides the value of the flow's constant `name`.
     pub fn define(&mut self, name: &str, value: u64) -> &mut Self {
         self.defines.insert(name.to_owned(), value);
         self
     }
 
-    /// Makes every warning an error.
+    /// Treats every warning as an error.
     pub fn deny_warnings(&mut self) -> &mut Self {
         self.denies_warnings = true;
         self
     }
 
-    /// Chooses how the firings are ordered.
+    /// Sets the strategy for ordering the firings of nodes.
     pub fn schedule(&mut self, schedule: crate::Schedule) -> &mut Self {
         self.executors.strategy = schedule;
         self
     }
 
-    /// Refuses a flow that would need a heap.
+    /// Rejects a flow that would need heap allocation.
     pub fn no_alloc(&mut self) -> &mut Self {
         self.executors.has_no_heap = true;
         self
     }
 
-    /// Also generates `Flow::run_threads`, which needs the runtime's feature `threads`.
+    /// Also generates `Flow::run_threads`, which needs the `threads` feature of `dfc-runtime`.
     pub fn threads(&mut self) -> &mut Self {
         self.executors.has_threads = true;
         self
     }
 
-    /// Also generates `Flow::run_cluster`, which needs the runtime's feature `cluster`.
+    /// Also generates `Flow::run_cluster`, which needs the `cluster` feature of `dfc-runtime`.
     pub fn cluster(&mut self) -> &mut Self {
         self.executors.has_cluster = true;
         self
     }
 
-    /// Gives the flow checkpoints and `Flow::set_job`, which need the runtime's feature `persist`.
+    /// Adds checkpoints and `Flow::set_job` to the flow, which need the `persist` feature of `dfc-runtime`.
     pub fn checkpoints(&mut self) -> &mut Self {
         self.executors.has_checkpoints = true;
         self
     }
 
-    /// Makes the flow measure itself, which needs the runtime's feature `instrument`.
+    /// Adds profiling, tracing and taps to the flow, which need the `instrument` feature of `dfc-runtime`.
     pub fn instrument(&mut self) -> &mut Self {
         self.is_instrumented = true;
         self
     }
 
-    /// Checks a flow.
+    /// Checks a flow for errors and warnings, without generating code.
     ///
     /// # Errors
     ///
-    /// [`Error::Flow`] if the flow is faulty, and [`Error::Call`] if an option does not fit it.
+    /// Returns [`Error::Flow`] if the flow has errors, and [`Error::Call`] if an option is invalid for this flow.
     pub fn check(&self, source: &Source) -> Result<Output<()>, Error> {
         self.run(source, |_, _| Ok(()))
     }
 
-    /// The Rust for a flow, formatted. It depends only on the text, the options and the file's name.
+    /// Compiles a flow to formatted Rust source code.
+    ///
+    /// The output depends only on the flow's text, its file name and the compiler's options.
     ///
     /// # Errors
     ///
-    /// As [`check`](Self::check).
+    /// Fails in the same cases as [`check`](Self::check).
     pub fn to_rust(&self, source: &Source) -> Result<Output<String>, Error> {
         self.run(source, |flow, problems| {
             let code = flow.code(source);
@@ -141,20 +143,22 @@ impl Compiler {
         })
     }
 
-    /// What the compiler proves about a flow.
+    /// Analyses a flow, and returns its firing order, queue sizes, clones and stages.
     ///
     /// # Errors
     ///
-    /// As [`check`](Self::check).
+    /// Fails in the same cases as [`check`](Self::check).
     pub fn explain(&self, source: &Source) -> Result<Output<Explanation>, Error> {
         self.run(source, |flow, _| Ok(Explanation::new(source, flow)))
     }
 
-    /// An `impl Nodes` whose methods are all `todo!()`, for code that reaches the flow's module by the path `module`.
+    /// Generates a skeleton `impl Nodes` for a flow, with `todo!()` as the body of every method.
+    ///
+    /// `module` is the Rust path by which the skeleton refers to the flow's generated module.
     ///
     /// # Errors
     ///
-    /// As [`check`](Self::check), or if `module` is not a path.
+    /// Fails in the same cases as [`check`](Self::check), or if `module` is not a Rust path.
     pub fn stubs(&self, source: &Source, module: &str) -> Result<Output<String>, Error> {
         self.run(source, |flow, _| {
             let path = syn::parse::Parser::parse_str(syn::Path::parse_mod_style, module);

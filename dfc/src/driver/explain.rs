@@ -12,78 +12,81 @@ use crate::place::{Place, StageKind, Stages, Unit};
 use crate::plan::Blocks;
 use crate::prelude::*;
 
-/// A flow's firing order, repetitions, queues and clones. `Display` gives the text of `dfc explain`.
+/// The compiler's analysis of a flow: its firing order, repetitions, queues, clones and stages.
+///
+/// [`Compiler::explain`](crate::Compiler::explain) returns it. `Display` prints the same text as `dfc explain`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The nodes of one period in the order that they fire, as in `2(Read) Pair`.
+    /// The order in which the nodes fire during one period of the schedule, such as `2(Read) Pair`.
     pub order: String,
-    /// Each node's firings in a period. `None` where they depend on the data, and 0 for nodes that fire only at the
-    /// start or the end.
+    /// Each node's name, and how many times the node fires in one period.
+    ///
+    /// The count is `None` if it depends on the data, and 0 if the node fires only at the start or the end of a run.
     pub repetitions: Vec<(String, Option<u64>)>,
-    /// Every queue.
+    /// All the queues between nodes.
     pub queues: Vec<QueueInfo>,
-    /// For each last node that fires at a fixed rate, the input that it needs.
+    /// How much input each last node needs before it first fires, for those that fire at a fixed rate.
     pub latencies: Vec<Latency>,
-    /// Each timer, window, batch and join with a time, with its clauses and the sources of its watermark.
+    /// The name of each timer, window, batch and timed join, with its clauses and the sources of its watermark.
     pub times: Vec<(String, String)>,
-    /// Every clone in the generated code.
+    /// All the places where the generated code clones a field.
     pub clones: Vec<CloneInfo>,
-    /// Each node, and why it is in no loop that is shaped for vector instructions. That is `None` if it is in one.
+    /// Each node's name, and the reason why the node is not in a loop shaped for SIMD, or `None` if it is in one.
     pub vectors: Vec<(String, Option<String>)>,
-    /// The nodes of each loop over a block, on a signal path or with `Schedule::Blocks`.
+    /// The names of the nodes in each loop over a block, on a signal path or under `Schedule::Blocks`.
     pub blocks: Vec<Vec<String>>,
-    /// With threads, the stages in the order that events pass them.
+    /// The stages of a flow built for threads, in the order in which events pass through them.
     pub stages: Vec<StageInfo>,
-    /// With a cluster, its stages in the order that events pass them.
+    /// The stages of a flow built for a cluster, in the order in which events pass through them.
     pub cluster: Vec<StageInfo>,
 }
 
-/// One stage of an [`Explanation`].
+/// A stage in an [`Explanation`]: a group of nodes that are scheduled together on threads or on a cluster.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct StageInfo {
-    /// How it runs.
+    /// How the stage runs.
     pub kind: StageKind,
-    /// The nodes of the stage, each with the reason that it is not parallel, if there is one.
+    /// The name of each node in the stage, with the reason why the node is not parallel, if there is one.
     pub nodes: Vec<(String, Option<String>)>,
 }
 
-/// One queue of an [`Explanation`].
+/// A queue in an [`Explanation`], which buffers one input of a node.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct QueueInfo {
-    /// The node that reads it.
+    /// The name of the node that reads from the queue.
     pub node: String,
-    /// The input that it feeds.
+    /// The name of the input that the queue feeds.
     pub field: String,
-    /// The most elements that it holds.
+    /// The maximum number of elements in the queue.
     pub capacity: u64,
 }
 
-/// The input that a last node needs before it first fires.
+/// The amount of input that a node at the end of a flow needs before it first fires.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Latency {
-    /// The last node.
+    /// The name of the node at the end of the flow.
     pub node: String,
-    /// Each source, door or merge of entries, and how often it must have fired.
+    /// The name of each source, door or merge of entries, and how many times it must fire first.
     pub inputs: Vec<(String, u64)>,
 }
 
-/// One clone of an [`Explanation`].
+/// A place where the generated code clones a field, as listed in an [`Explanation`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CloneInfo {
-    /// The node that gets the clone.
+    /// The name of the node that receives the clone.
     pub node: String,
-    /// The field that is cloned.
+    /// The name of the cloned field.
     pub field: String,
-    /// The field's type.
+    /// The type of the cloned field.
     pub ty: String,
-    /// Why the node cannot have the original.
+    /// The reason why the node cannot take the original value.
     pub reason: &'static str,
-    /// The line of the flow file that asks for the field.
+    /// The line of the flow file on which the node asks for the field.
     pub line: usize,
 }
 

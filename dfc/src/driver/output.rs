@@ -7,11 +7,11 @@ use std::path::Path;
 use crate::diagnostic::Error;
 use crate::emit::HEADER;
 
-/// Puts generated code at `path`, whole or not at all, and leaves the file alone if it already has these bytes.
+/// Writes generated code to `path` atomically, and leaves the file untouched if it already has that content.
 ///
 /// # Errors
 ///
-/// If `path` is something that dfc did not write, or cannot be written.
+/// Fails if `path` cannot be written, or if it already holds something that dfc did not generate.
 pub fn write_generated(path: impl AsRef<Path>, rust: &str) -> Result<(), Error> {
     write_own(path.as_ref(), rust, |old| old.starts_with(HEADER.as_bytes()))
 }

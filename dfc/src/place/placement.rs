@@ -206,25 +206,25 @@ pub fn stage_after(place: Place) -> usize {
     if let Place::Stage(stage) = place { stage + 1 } else { 0 }
 }
 
-/// How a stage runs.
+/// The way in which a stage of a flow runs on threads or on a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StageKind {
-    /// It fires sources or doors, beside any other feeder.
+    /// The stage fires sources or doors, concurrently with any other feeder stage.
     Feeder,
-    /// On any worker, many events at once.
+    /// The stage runs on any worker, and processes many events at once.
     Parallel,
-    /// One event at a time, in the sequential order.
+    /// The stage processes one event at a time, in the same order as a single-threaded run.
     Ordered,
-    /// Its partitions run in parallel, each in the sequential order.
+    /// The stage's partitions run in parallel, and each processes its events in the single-threaded order.
     Partitioned,
-    /// Its events run in parallel where the keys of their guards differ.
+    /// The stage processes events in parallel when they use different keys of their guards.
     Guarded,
-    /// On threads that may block.
+    /// The stage runs on threads that are allowed to block.
     Detached,
-    /// In process 0 of a cluster.
+    /// The stage runs only in process 0 of a cluster.
     Home,
-    /// In every process of a cluster, for the events that are there.
+    /// The stage runs in every process of a cluster, on the events that are in that process.
     Everywhere,
 }
 

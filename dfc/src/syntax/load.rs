@@ -13,10 +13,14 @@ use pest::Parser;
 use crate::diagnostic::{Diagnostics, Error, file_too_large, list};
 use crate::prelude::*;
 
-/// Reads a flow with the files that it includes, and with plugins.
+/// A builder that reads a flow file, the files that it includes or imports, and any plugins into a [`Source`].
 ///
-/// ```no_run
-/// let source = dfc::Loader::new().include("modules").plugin("audit.df").read("server.df")?;
+/// ```
+/// let source = dfc::Loader::new()
+///     .include("modules")
+///     .unsaved("hello.df", "node Hello () => (); initial Hello;")
+///     .read("hello.df")?;
+/// assert!(source.paths().eq([std::path::Path::new("hello.df")]));
 /// # Ok::<(), dfc::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -40,42 +44,50 @@ struct Loading<'l> {
 }
 
 impl Loader {
-    /// With no folders to search and no plugins.
+    /// Creates a loader with no search folders and no plugins.
     #[must_use]
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Looks in `folder` for an included file that is not beside the file that includes it.
+    /// Adds a folder to search for included files that are not next to the file that includes them.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.folders.push(folder.as_ref().to_owned());
         self
     }
 
-    /// Adds a plugin's file. One that is not at this path is looked for as an included file is, also with `.df` or
-    /// `.flux` after it.
+    /// Adds a plugin file to the flow.
+    ///
+    /// If `file` does not exist, the loader searches for it as for an included file, and also tries the extensions
+    /// `.df` and `.flux`.
     pub fn plugin(&mut self, file: impl AsRef<Path>) -> &mut Self {
         self.plugins.push(file.as_ref().to_owned());
         self
     }
 
-    /// Finds the flow files of the crate `name` in `folder`. Without this, an `import` asks Cargo where the crate is.
+    /// Sets the folder that holds the flow files of the crate `name`.
+    ///
+    /// By default, an `import` asks Cargo where the crate is.
     pub fn library(&mut self, name: &str, folder: impl AsRef<Path>) -> &mut Self {
         self.libraries.insert(name.to_owned(), folder.as_ref().to_owned());
         self
     }
 
-    /// Reads `text` in place of the file at `path`, which need not exist.
+    /// Uses `text` as the content of the file at `path`, as for an editor's unsaved buffer.
+    ///
+    /// The flow's own file or an imported file need not exist on disk. An included file or a plugin must.
     pub fn unsaved(&mut self, path: impl AsRef<Path>, text: &str) -> &mut Self {
         self.unsaved.insert(real_path(path.as_ref()), text.to_owned());
         self
     }
 
-    /// Reads the flow at `path`. An `include` or an `import` that cannot be followed is reported when the flow is compiled.
+    /// Reads the flow at `path`, with its included files, imports and plugins.
+    ///
+    /// An `include` or an `import` that cannot be resolved is not reported until the flow is compiled.
     ///
     /// # Errors
     ///
-    /// If a file cannot be read, is too large, or is not UTF-8.
+    /// Fails if a file cannot be read, is too large, or is not UTF-8.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Source, Error> {
         let path = path.as_ref();
         let mut loading =
@@ -263,11 +275,11 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
 }
 
 impl Source {
-    /// Reads a flow file and what it includes. A [`Loader`] has more options.
+    /// Reads the flow at `path`, with the files that it includes or imports. Use a [`Loader`] for more options.
     ///
     /// # Errors
     ///
-    /// As [`Loader::read`].
+    /// Fails in the same cases as [`Loader::read`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         Loader::new().read(path)
     }

@@ -5,16 +5,17 @@ use crate::analysis::fields::Checked;
 use crate::ir::{Function, Graph};
 use crate::prelude::*;
 
-/// How the firings of a flow are ordered. All give the same results.
+/// A strategy for ordering the firings of a flow's nodes. All strategies produce the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Strategy {
-    /// Each node fires for as much of a period as fits in its queues, for throughput.
+    /// Favours throughput: each node fires for as much of a period as fits in its queues.
     #[default]
     Fast,
-    /// Each node fires as soon as it can, with the least queue memory.
+    /// Favours small queues: each node fires as soon as it can.
     Small,
-    /// As `fast`, and a source fires 64 times before the nodes behind it do, which lets them vectorise. It must never wait for input.
+    /// Like `fast`, but a source fires 64 times before the nodes after it do, so that they can be vectorised. The
+    /// source must never wait for input.
     Blocks,
 }
 
