@@ -81,3 +81,8 @@ pub fn distinct<'n>(mut names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
 pub fn distinct_locals<'n>(names: impl Iterator<Item = &'n Name>) -> Fallible<()> {
     distinct(names.map(|name| Name::new(name.local(), name.span)).collect_vec().iter())
 }
+
+/// Equal spellings share one tree.
+pub type WrittenType = Spanned<Rc<syn::Type>>;
+
+pub type Attributes = Vec<Spanned<TokenStream>>;
