@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::process::Command;
 
 use crate::{Folder, workspace};
@@ -5,12 +6,7 @@ use crate::{Folder, workspace};
 #[test]
 fn a_new_crate_runs_at_once() {
     let folder = Folder::with_flow("");
-    let dfc = Command::new(env!("CARGO_BIN_EXE_dfc"))
-        .args(["new", "my-flow", "--path"])
-        .arg(workspace())
-        .current_dir(&folder.0)
-        .output()
-        .unwrap();
+    let dfc = Command::new(env!("CARGO_BIN_EXE_dfc")).args(["new", "my-flow"]).current_dir(&folder.0).output().unwrap();
     assert!(dfc.status.success());
     // With the project's own versions, nothing has to be fetched.
     folder.write("my-flow/Cargo.lock", std::fs::read(workspace().join("Cargo.lock")).unwrap());
@@ -36,7 +32,7 @@ fn nothing_is_overwritten_and_a_url_stays_text() {
     for call in [
         "app --git https://example.com",
         "flow.df --git https://example.com",
-        "other",
+        "other --git file:/// --path .",
         "other --path .",
         "other --git nowhere",
         "fn --git file:///",
@@ -49,4 +45,28 @@ fn nothing_is_overwritten_and_a_url_stays_text() {
         (folder.read("app/src/main.rs"), folder.read("flow.df"), folder.files()),
         ("mine".into(), "mine".into(), 2)
     );
+}
+
+#[test]
+fn a_new_crate_takes_dfc_from_where_the_command_was_installed_from() {
+    let folder = Folder::with_flow("");
+    let installed = folder.0.path().join("bin").join(Path::new(env!("CARGO_BIN_EXE_dfc")).file_name().unwrap());
+    std::fs::create_dir(installed.parent().unwrap()).unwrap();
+    // Another process copies it, since a file that this one has open for writing could not be run.
+    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_dfc")).arg(&installed).status().unwrap().success());
+    for (name, source, wanted) in [
+        ("a", "git+file:///srv/dfc?branch=next#0123abc", r#"{ git = "file:///srv/dfc", rev = "0123abc" }"#),
+        ("b", "registry+https://github.com/rust-lang/crates.io-index", r#"{ version = "0.1.0" }"#),
+        (
+            "c",
+            "sparse+https://example.com/",
+            r#"{ version = "0.1.0", registry-index = "sparse+https://example.com/" }"#,
+        ),
+    ] {
+        let others = r#""other 0.1.0 (git+file:///other#1)": {}"#;
+        folder
+            .write(".crates2.json", format!(r#"{{"installs": {{{others}, "dfc-compiler 0.1.0 ({source})": {{}}}}}}"#));
+        assert!(Command::new(&installed).args(["new", name]).current_dir(&folder.0).output().unwrap().status.success());
+        assert!(folder.read(&format!("{name}/Cargo.toml")).contains(&format!("dfc-runtime = {wanted}")), "{source}");
+    }
 }

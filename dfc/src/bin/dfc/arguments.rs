@@ -87,8 +87,12 @@ pub enum Command {
     New {
         /// The folder to make, which also names the crate
         name: PathBuf,
-        #[command(flatten)]
-        origin: Origin,
+        /// Take dfc from this repository, and not from where this command was installed from
+        #[arg(long, value_name = "URL", conflicts_with = "path")]
+        git: Option<String>,
+        /// Take dfc from this clone
+        #[arg(long, value_name = "DIR")]
+        path: Option<PathBuf>,
     },
     /// Serve an editor by the Language Server Protocol, on standard input and output
     Lsp {
@@ -110,18 +114,6 @@ pub enum MessageFormat {
     Human,
     /// One object for each, on a line of standard output
     Json,
-}
-
-/// Where a new crate gets dfc from.
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-pub struct Origin {
-    /// The repository of dfc
-    #[arg(long, value_name = "URL")]
-    pub git: Option<String>,
-    /// A clone of dfc
-    #[arg(long, value_name = "DIR")]
-    pub path: Option<PathBuf>,
 }
 
 #[derive(Args)]

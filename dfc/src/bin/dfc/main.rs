@@ -5,6 +5,7 @@ mod format;
 mod graph;
 mod json;
 mod new;
+mod origin;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -15,6 +16,7 @@ use clap::{CommandFactory, Parser};
 use dfc::{Diagnostics, Error, Output};
 
 use self::arguments::{Arguments, Command, MessageFormat};
+use self::origin::Origin;
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
@@ -57,7 +59,7 @@ fn run(command: &Command, messages: MessageFormat) -> Result<u8, Error> {
         Command::Dump { flow } => print(&dfc::tools::dump(&flow.compiler(), &flow.read()?)?)?,
         Command::Fmt { paths, check } => return Ok(format::run(paths, *check)),
         Command::Job { folder } => print(&dfc_runtime::internal::list_jobs(folder).map_err(Error::Call)?)?,
-        Command::New { name, origin } => new::run(name, origin)?,
+        Command::New { name, git, path } => new::run(name, &Origin::new(git.as_deref(), path.as_deref())?)?,
         Command::Lsp { .. } => return dfc::tools::serve().map(|has_shut_down| u8::from(!has_shut_down)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

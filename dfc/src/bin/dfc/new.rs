@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dfc::Error;
 
-use crate::arguments::Origin;
+use crate::origin::Origin;
 
 /// Cargo refuses these, or the new crate has another use for them.
 const TAKEN: [&str; 14] = [
@@ -39,12 +39,16 @@ pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
     }
     let manifest = format!(
         "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
-        # It builds on its own, even in the folder of a workspace. Remove this to make it a member.\n[workspace]\n\n\
-        [dependencies]\ndfc-runtime = {{ {} }}\ndfc-std = {{ {} }}\n\n\
-        [build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n",
-        dependency(origin, "dfc-runtime")?,
-        dependency(origin, "dfc-std")?,
-        dependency(origin, "dfc")?,
+        # It builds on its own, even in the folder of a workspace. Remove this and the profile to make it a member.\n[workspace]\n\n\
+        [dependencies]\ndfc-runtime = {{ {} }}\n\
+        # Each module of dfc-std is a feature: io, csv, json, events, dsp, fft and wav.\n\
+        dfc-std = {{ {}, default-features = false, features = [\"io\"] }}\n\n\
+        [build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n\n\
+        # dfc is built once, so it need not keep what would speed up a second build.\n\
+        [profile.dev.build-override]\nincremental = false\n",
+        origin.dependency("dfc-runtime")?,
+        origin.dependency("dfc-std")?,
+        origin.dependency("dfc")?,
     );
     let files = [
         ("Cargo.toml", &*manifest),
@@ -59,27 +63,4 @@ pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
     files.into_iter().try_for_each(|(file, text)| fs::write(folder.join(file), text)).map_err(failed)?;
     crate::tell(format_args!("Made {}. In it, `cargo run` runs the flow in src/flow.df.", folder.display()));
     Ok(())
-}
-
-/// The key and the value that say where the package in the folder `member` of dfc's repository is.
-fn dependency(Origin { git, path }: &Origin, member: &str) -> Result<String, Error> {
-    let in_clone = |clone: &Path| {
-        let found = std::path::absolute(clone.join(member)).ok().filter(|folder| folder.join("Cargo.toml").is_file());
-        let found = found.ok_or_else(|| {
-            Error::Call(format!("{} is not a clone of dfc: it has no {member}/Cargo.toml", clone.display()))
-        })?;
-        let text = found.into_os_string().into_string();
-        text.map_err(|_| Error::Call(format!("Cargo cannot use {}, which is not UTF-8", clone.display())))
-    };
-    let (key, value) = match (git, path) {
-        (_, Some(clone)) => ("path", in_clone(clone)?),
-        (Some(url), _) if url.contains("://") => ("git", url.clone()),
-        _ => {
-            return Err(Error::Call(
-                "Cargo needs a URL that begins with its scheme, such as https://, ssh:// or file://".to_owned(),
-            ));
-        }
-    };
-    // TOML reads JSON's strings, unless they have this one character.
-    Ok(format!("{key} = {}", serde_json::Value::from(value).to_string().replace('\u{7f}', "\\u007f")))
 }
