@@ -1,5 +1,6 @@
 //! Runs each workload beside its peers, and prints ratios. Name workloads to run only those.
 
+mod best;
 mod compiler;
 mod race;
 mod workloads;

@@ -1,15 +1,9 @@
-//! Times contenders in turn, and checks that they agree.
+//! Prints the times of contenders, and their ratios.
 
-use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-const ROUNDS: usize = 21;
-/// A contender that takes longer than `SLOW` stops after this many.
-const FEWEST_ROUNDS: usize = 7;
-const SLOW: Duration = Duration::from_secs(1);
-
-/// A name, and a function that gives the checksum of its work.
-pub type Contender<'a, T = u64> = (&'static str, &'a dyn Fn() -> T);
+use crate::best::best_times;
+pub use crate::best::{Contender, timed};
 
 /// Prints each contender's best time for one of `inputs`, and its ratio to the first contender's.
 pub fn race(title: &str, inputs: usize, contenders: &[Contender<'_>]) {
@@ -17,25 +11,9 @@ pub fn race(title: &str, inputs: usize, contenders: &[Contender<'_>]) {
     race_self_timed(title, inputs, &timed.iter().map(|(name, run)| (*name, run as _)).collect::<Vec<_>>());
 }
 
-/// What `run` gives, and how long it took.
-pub fn timed(run: &dyn Fn() -> u64) -> (u64, Duration) {
-    let start = Instant::now();
-    (black_box(run)(), start.elapsed())
-}
-
 /// The same as [`race`] for contenders that also say how long their work took.
 pub fn race_self_timed(title: &str, inputs: usize, contenders: &[Contender<'_, (u64, Duration)>]) {
-    let expected = contenders[0].1().0;
-    let mut best = vec![Duration::MAX; contenders.len()];
-    for round in 0..ROUNDS {
-        for ((name, run), best) in contenders.iter().zip(&mut best) {
-            if round < FEWEST_ROUNDS || *best < SLOW {
-                let (checksum, time) = run();
-                *best = time.min(*best);
-                assert_eq!(checksum, expected, "{title}: {name} disagrees with {}", contenders[0].0);
-            }
-        }
-    }
+    let best = best_times(title, contenders);
     println!("\n{title:<36} {:>10} {:>8}", "ns/input", "ratio");
     let inputs = f64::from(u32::try_from(inputs).expect("at most 4 billion inputs"));
     for ((name, _), time) in contenders.iter().zip(&best) {
