@@ -132,6 +132,8 @@ pub mod internal {
     pub use crate::instrument::internal::*;
     pub use crate::ops::aggregate::internal::*;
     #[cfg(feature = "alloc")]
+    pub use crate::ops::exit::Outflow;
+    #[cfg(feature = "alloc")]
     pub use crate::ops::guard::internal::*;
     #[cfg(feature = "alloc")]
     pub use crate::ops::keyed::{AsInteger, AsPrimitives, AsShortText, Form, Lead, Matcher, OnHeap, PARTITIONS, Text};

@@ -20,7 +20,7 @@ fn snapshots() {
         let mut rust = compiler.to_rust(&source).unwrap().value;
         if !WHOLE.contains(&name) {
             let (start, end) =
-                (rust.find("    /// The flow, with its").unwrap(), rust.find("    impl Memory").unwrap());
+                (rust.find("    /// A runnable instance of the flow").unwrap(), rust.find("    impl Memory").unwrap());
             let end = rust[..end].rfind("    struct Memory").unwrap();
             rust.replace_range(start..end, "    // ... `Flow` ...\n\n");
         }

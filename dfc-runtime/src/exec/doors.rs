@@ -3,12 +3,10 @@
 use core::cell::Cell;
 use core::time::Duration;
 use core::{fmt, mem};
-use std::boxed::Box;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Instant;
-use std::vec::Vec;
 
 use crate::core::poison::unpoisoned;
 
@@ -23,6 +21,9 @@ const MOST_WAITING_BYTES: usize = 16 << 20;
 /// All the events that wait are still fired after a `Stop`. So a run that has one keeps this much work, or these few events.
 const STOPPABLE_WAIT: Duration = Duration::from_millis(100);
 const FEWEST_EVENTS: usize = 16;
+/// How long one thread that serves the doors lets events gather, after it has taken only a few.
+#[cfg(feature = "threads")]
+const GATHER_TIME: Duration = Duration::from_micros(20);
 
 /// The error returned when pushing an event through a door after the run has ended or has seen a `Stop`.
 ///
@@ -52,8 +53,10 @@ struct Shared<T> {
 
 #[expect(clippy::struct_excessive_bools, reason = "they are independent of one another")]
 struct Queue<T> {
-    /// Each with its size in bytes. They are boxed because they may be large, and are moved several times.
-    events: VecDeque<(Box<T>, usize)>,
+    /// They are not boxed, since memory that one thread allocates and another frees would cost more than all else here.
+    events: VecDeque<T>,
+    /// The size of each event in bytes, and the sum of those.
+    sizes: VecDeque<usize>,
     bytes: usize,
     /// How many events may wait during a run. If that has a `Stop`, it follows the pace since the last were taken.
     limit: usize,
@@ -76,7 +79,7 @@ impl<T> Shared<T> {
         unpoisoned(self.queue.lock())
     }
 
-    fn take(&self, queue: &mut Queue<T>, most: usize) -> Vec<Box<T>> {
+    fn take(&self, queue: &mut Queue<T>, most: usize) -> VecDeque<T> {
         let count = most.min(queue.events.len());
         if let Some(taken_at) =
             queue.taken_at.replace(Instant::now()).filter(|_| queue.has_stop && queue.last_taken > 0)
@@ -86,8 +89,10 @@ impl<T> Shared<T> {
                 usize::try_from(fitting).unwrap_or(usize::MAX).clamp(FEWEST_EVENTS, MOST_EVENTS.min(2 * queue.limit));
         }
         queue.last_taken = count;
-        let events =
-            queue.events.drain(..count).inspect(|(_, bytes)| queue.bytes -= bytes).map(|(event, _)| event).collect();
+        queue.bytes -= queue.sizes.drain(..count).sum::<usize>();
+        // An event may be large, and this way none passes through the stack.
+        queue.events.rotate_left(count);
+        let events = queue.events.split_off(queue.events.len() - count);
         self.has_events.store(!queue.events.is_empty(), Relaxed);
         if mem::take(&mut queue.senders_wait) {
             self.taken.notify_all();
@@ -110,7 +115,7 @@ impl<T> Gate<T> {
     ///
     /// If the doors have closed.
     pub fn push(&self, heap_bytes: usize, event: T) -> Result<(), Closed> {
-        let (event, is_own) = (Box::new(event), IS_IN_RUN.get());
+        let is_own = IS_IN_RUN.get();
         let must_wait = |queue: &mut Queue<T>| {
             let is_crowded =
                 queue.is_running && (queue.bytes >= MOST_WAITING_BYTES || queue.events.len() >= queue.limit);
@@ -123,7 +128,8 @@ impl<T> Gate<T> {
             return Err(Closed);
         }
         let bytes = heap_bytes.saturating_add(size_of::<T>()).min(MOST_WAITING_BYTES / 4);
-        queue.events.push_back((event, bytes));
+        queue.events.push_back(event);
+        queue.sizes.push_back(bytes);
         (queue.bytes, queue.was_pushed_to) = (queue.bytes + bytes, true);
         self.shared.has_events.store(true, Relaxed);
         if mem::take(&mut queue.flow_waits) {
@@ -171,6 +177,7 @@ impl<T> Doorway<T> {
         let shared = self.0.get_or_insert_with(|| {
             let queue = Mutex::new(Queue {
                 events: VecDeque::new(),
+                sizes: VecDeque::new(),
                 bytes: 0,
                 limit: MOST_EVENTS,
                 taken_at: None,
@@ -230,7 +237,7 @@ impl<T> Doorway<T> {
 
     /// The events that are waiting.
     #[must_use]
-    pub fn take(&self) -> Vec<Box<T>> {
+    pub fn take(&self) -> VecDeque<T> {
         self.0.as_ref().map(|shared| shared.take(&mut shared.lock(), usize::MAX)).unwrap_or_default()
     }
 
@@ -244,7 +251,30 @@ impl<T> Doorway<T> {
         patience: Option<Duration>,
         stop: &crate::Stop,
         has_sources: bool,
-    ) -> Option<Vec<Box<T>>> {
+    ) -> Option<VecDeque<T>> {
+        let mut queue = self.await_events(patience, stop, has_sources)?;
+        Some(self.0.as_ref()?.take(&mut queue, most))
+    }
+
+    /// How many events [`next`](Self::next) would have at hand in a flow with no source.
+    #[cfg(feature = "threads")]
+    pub(super) fn count(&self, patience: Duration, stop: &crate::Stop) -> Option<usize> {
+        // Taking a few events at a time from a busy sender would cost both threads more than the events do.
+        let is_trickling = (1..MOST_EVENTS / 2).contains(&self.0.as_ref()?.lock().last_taken);
+        let until = Instant::now() + GATHER_TIME;
+        while is_trickling && Instant::now() < until {
+            std::thread::yield_now();
+        }
+        Some(self.await_events(Some(patience), stop, false)?.events.len())
+    }
+
+    #[cfg(feature = "threads")]
+    fn await_events(
+        &self,
+        patience: Option<Duration>,
+        stop: &crate::Stop,
+        has_sources: bool,
+    ) -> Option<MutexGuard<'_, Queue<T>>> {
         let shared = self.0.as_ref()?;
         let mut queue = shared.lock();
         queue.is_closed |= stop.is_stopped() || queue.has_weak_gate && queue.gates == 0 && !has_sources;
@@ -254,8 +284,7 @@ impl<T> Doorway<T> {
             queue.flow_waits = true;
             queue = unpoisoned(shared.pushed.wait_timeout(queue, patience)).0;
         }
-        let has_ended = has_ended(&queue);
-        Some(shared.take(&mut queue, most)).filter(|_| !has_ended)
+        Some(queue).filter(|queue| !has_ended(queue))
     }
 
     /// Takes no more events, and drops those that a fault or an abort has left.
@@ -264,7 +293,7 @@ impl<T> Doorway<T> {
     }
 
     /// Takes no more events, and gives those that were sent before.
-    pub fn close(&mut self) -> Vec<Box<T>> {
+    pub fn close(&mut self) -> VecDeque<T> {
         self.0.iter().for_each(|shared| shared.lock().is_closed = true);
         self.take()
     }

@@ -1,5 +1,7 @@
 //! The iterator over the events that reach an `exit`.
 
+use alloc::boxed::Box;
+
 use crate::RunError;
 
 /// An iterator over the events that reach an `exit` of the flow `F`.
@@ -12,38 +14,56 @@ use crate::RunError;
 #[must_use = "the flow runs only as the items are taken"]
 pub struct Outputs<'f, F, T> {
     flow: &'f mut F,
-    take: fn(&mut F) -> Option<T>,
-    step: fn(&mut F) -> Result<bool, RunError>,
+    /// It calls [`Outflow::next`] with the functions of the flow.
+    next: fn(&mut F, &mut Outflow) -> Option<T>,
+    /// It is boxed so that the address of this struct stays unknown to `next`. The optimiser can then inline that call.
+    outflow: Box<Outflow>,
+}
+
+/// How far the run behind an exit has come.
+#[derive(Default)]
+pub struct Outflow {
     has_ended: bool,
     /// The error of the last step. The events that the step left still come first.
     error: Option<RunError>,
 }
 
+impl Outflow {
+    /// Steps `flow` until there is an event to `take`.
+    #[inline]
+    pub fn next<F, T>(
+        &mut self,
+        flow: &mut F,
+        take: impl Fn(&mut F) -> Option<T>,
+        step: impl Fn(&mut F) -> Result<bool, RunError>,
+    ) -> Option<T> {
+        loop {
+            let event = take(flow);
+            if event.is_some() || self.has_ended {
+                return event;
+            }
+            match step(flow) {
+                Ok(true) => {}
+                last => (self.has_ended, self.error) = (true, last.err()),
+            }
+        }
+    }
+}
+
 impl<'f, F, T> Outputs<'f, F, T> {
     #[doc(hidden)]
     #[inline]
-    pub fn new(flow: &'f mut F, take: fn(&mut F) -> Option<T>, step: fn(&mut F) -> Result<bool, RunError>) -> Self {
-        Self { flow, take, step, has_ended: false, error: None }
+    pub fn new(flow: &'f mut F, next: fn(&mut F, &mut Outflow) -> Option<T>) -> Self {
+        Self { flow, next, outflow: Box::default() }
     }
 }
 
 impl<F, T> Iterator for Outputs<'_, F, T> {
     type Item = Result<T, RunError>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Some(event) = (self.take)(self.flow) {
-                return Some(Ok(event));
-            }
-            if self.has_ended {
-                return self.error.take().map(Err);
-            }
-            match (self.step)(self.flow) {
-                Ok(goes_on) => self.has_ended = !goes_on,
-                Err(error) => (self.has_ended, self.error) = (true, Some(error)),
-            }
-        }
+        (self.next)(self.flow, &mut self.outflow).map(Ok).or_else(|| self.outflow.error.take().map(Err))
     }
 }
 

@@ -32,6 +32,7 @@ pub fn beside(
             None => work(),
         });
         stages.link.hub.update(|_| is_over.store(true, Relaxed));
+        helpers.iter().flatten().for_each(|helper| helper.thread().unpark());
         helpers.into_iter().flatten().for_each(|helper| drop(helper.join()));
     });
 }
@@ -62,7 +63,8 @@ pub fn stand_in(stages: &Stages<'_>, turns: &AtomicU64, is_over: &AtomicBool) {
     while hub.wait(|status| is_over() || status.has_packets(0) || status.is_barrier_wanted()).is_ok() {
         let turn = turns.load(Relaxed);
         if long_turn.take() != Some(turn) {
-            thread::sleep(GRACE);
+            // It is woken early only when it is no longer needed.
+            thread::park_timeout(GRACE);
         }
         if is_over() || hub.health().is_err() {
             return;

@@ -1,9 +1,8 @@
 //! How the threads of a run wait at the doors.
 
 use core::time::Duration;
-use std::boxed::Box;
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
-use std::vec::Vec;
 
 use super::halt::Position;
 use super::run::Run;
@@ -22,10 +21,13 @@ impl<T> Doorway<T> {
         let (most, patience) =
             (periods.try_into().unwrap_or(usize::MAX), (!has_sources).then(|| run.pace.door_patience(LOOK_AROUND)));
         let events = self.next(most, patience, run.stop(), has_sources || run.live_feeders.load(Relaxed) > 1);
-        let events = events.or(has_sources.then(Vec::new))?;
+        let events = events.or(has_sources.then(VecDeque::new))?;
         let mut done = u64::from(has_sources).max(events.len() as u64);
-        for event in events.into_iter().take_while(|_| !run.drops(Position::entering(0))) {
-            fire(Some(*event));
+        for event in events {
+            if run.drops(Position::entering(0)) {
+                break;
+            }
+            fire(Some(event));
         }
         let bell = self.bell();
         while has_sources && done < periods && !bell.has_rung() && !run.due.holds_up() {
@@ -35,9 +37,15 @@ impl<T> Doorway<T> {
         Some(done)
     }
 
+    /// How many events come soon, in a flow with no source. `None` says that there will be no more.
+    #[must_use]
+    pub fn count_soon(&self, stop: &Stop) -> Option<u64> {
+        self.count(LOOK_AROUND, stop).map(|count| count as u64)
+    }
+
     /// The events that come soon, once the sources have ended. `None` says that there will be no more.
     #[must_use]
-    pub fn wait(&self, stop: &Stop) -> Option<Vec<Box<T>>> {
+    pub fn wait(&self, stop: &Stop) -> Option<VecDeque<T>> {
         self.next(usize::MAX, Some(LOOK_AROUND), stop, false)
     }
 }

@@ -45,6 +45,8 @@ const COSTLY: u64 = 1500;
 
 /// How many periods a source has to have run before it is trusted not to block while a door could be pushed to.
 const PERIODS_TO_TRUST: u64 = 1 << 16;
+/// How many events have to have come through the doors of a flow with no source, before their cost counts as known.
+const PUSHES_TO_JUDGE: u64 = 64;
 
 /// How long the workers are tried at first, and later. The first try is only to find out whether events are costly.
 const FIRST_TRY: Duration = Duration::from_micros(100);
@@ -120,10 +122,13 @@ impl Pace {
     }
 
     fn may_run_alone(&self) -> bool {
-        let is_trusted = || self.alone.is_some() || self.periods.load(Relaxed) >= PERIODS_TO_TRUST;
-        !self.shape.is_concurrent
-            && self.threads.batch.is_none()
-            && (self.shape.doors != DoorUse::BesideSources || is_trusted())
+        let least_periods = match self.shape.doors {
+            DoorUse::Closed | DoorUse::WithSources => 0,
+            DoorUse::BesideSources => PERIODS_TO_TRUST,
+            DoorUse::Only => PUSHES_TO_JUDGE,
+        };
+        let is_trusted = self.alone.is_some() || self.periods.load(Relaxed) >= least_periods;
+        !self.shape.is_concurrent && self.threads.batch.is_none() && is_trusted
     }
 
     /// Whether there is no point in ever starting the workers.
@@ -143,7 +148,8 @@ impl Pace {
 
     /// Once one thread has done what it can: says whether the workers have to take over for the sake of the doors.
     pub fn wait_for_doors(&mut self) -> bool {
-        self.shape.doors != DoorUse::Closed && !core::mem::replace(&mut self.shape.is_concurrent, true)
+        matches!(self.shape.doors, DoorUse::WithSources | DoorUse::BesideSources)
+            && !core::mem::replace(&mut self.shape.is_concurrent, true)
     }
 
     pub fn batch_periods(&self) -> u64 {
@@ -294,14 +300,13 @@ impl Pace {
     }
 
     /// Runs periods on this thread until the workers deserve another try, and says whether there are more.
-    pub fn run_alone(&mut self, mut run_periods: impl FnMut(u64) -> bool) -> bool {
+    ///
+    /// `run_periods` is asked for a number of periods. It gives how many it ran and when it began, or `None` at the end.
+    pub fn run_alone(&mut self, mut run_periods: impl FnMut(u64) -> Option<(u64, Instant)>) -> bool {
         let (started, mut count) = (Instant::now(), 1);
         loop {
-            let block = Instant::now();
-            if !run_periods(count) {
-                return false;
-            }
-            let each = nanoseconds(block.elapsed()) / count;
+            let Some((done, began)) = run_periods(count) else { return false };
+            let Some(each) = nanoseconds(began.elapsed()).checked_div(done) else { continue };
             let has_grown = self.alone.is_some_and(|alone| count > 1 && each > COSTLY.max(4 * alone));
             if !self.is_alone()
                 && (each > CHEAP || self.shape.has_pieces)

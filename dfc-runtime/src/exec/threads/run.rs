@@ -4,6 +4,7 @@ use core::mem;
 use std::boxed::Box;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Instant;
 use std::vec::Vec;
 
 use super::Threads;
@@ -53,6 +54,10 @@ pub trait Threaded {
     /// Whether a handle has sent an event through a door.
     fn was_pushed_to(&self) -> bool {
         false
+    }
+    /// Waits a little for a handle to send events, and says how many wait. `None` says that there will be no more.
+    fn count_pushed(&self, _: &Stop) -> Option<u64> {
+        None
     }
 
     /// Finishes the flow.
@@ -111,16 +116,7 @@ pub fn run_threads<F: Threaded>(
             if unpoisoned(run.paused.lock()).is_some() {
                 flow.take_checkpoint();
             } else if goes_on && !flow.progress().is_finished() {
-                let needs_feeder = |flow: &F| shape.doors == DoorUse::BesideSources && flow.was_pushed_to();
-                let run_periods = |flow: &mut F, count| {
-                    if run.due.is_due() {
-                        flow.take_checkpoint();
-                        flow.set_deferring(true);
-                    }
-                    !flow.progress().is_finished() && !needs_feeder(flow) && flow.run_periods(count)
-                };
-                let alone = |flow: &mut F| run.pace.run_alone(|count| run_periods(flow, count));
-                goes_on = deferring(flow, F::set_deferring, alone) || run.pace.wait_for_doors();
+                goes_on = run.on_this_thread(flow);
             }
             goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
         }
@@ -162,6 +158,27 @@ impl Run {
     #[must_use]
     pub fn stop(&self) -> &Stop {
         &self.stop
+    }
+
+    /// One stretch on the calling thread. It says whether there is more input.
+    fn on_this_thread<F: Threaded>(&mut self, flow: &mut F) -> bool {
+        let Self { pace, due, stop, shape: Shape { doors, .. }, .. } = self;
+        let has_sources = *doors != DoorUse::Only;
+        let run_periods = |flow: &mut F, count| {
+            if due.is_due() {
+                flow.take_checkpoint();
+                flow.set_deferring(has_sources);
+            }
+            if flow.progress().is_finished() || *doors == DoorUse::BesideSources && flow.was_pushed_to() {
+                return None;
+            }
+            // The wait for a push says nothing of what its event costs.
+            let (done, periods) = if has_sources { (count, count) } else { (flow.count_pushed(stop)?, 0) };
+            let began = Instant::now();
+            flow.run_periods(periods).then_some((done, began))
+        };
+        let mut alone = |flow: &mut F| pace.run_alone(|count| run_periods(flow, count));
+        (if has_sources { deferring(flow, F::set_deferring, alone) } else { alone(flow) }) || pace.wait_for_doors()
     }
 
     /// One stretch on the workers. It says whether there is more input.

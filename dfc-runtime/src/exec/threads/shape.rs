@@ -37,6 +37,8 @@ pub enum DoorUse {
     /// They have a feeder of their own, beside sources whose input is in memory. Those can do without the workers until
     /// the first push.
     BesideSources,
+    /// The flow has no source, so one thread can both wait at the doors and fire the events.
+    Only,
 }
 
 /// The order that a stage keeps.

@@ -25,16 +25,17 @@ pub trait Held {
 
 /// A guard whose entries can be written.
 pub trait Writers<K, T>: Sized {
-    /// Moves a value out.
-    fn take(&self, key: &K) -> Option<T>;
+    /// Moves a value out. If its key stays in the table, it also gives the key's bucket.
+    fn take(&self, key: &K) -> (Option<T>, Option<usize>);
 
-    /// Moves a value back.
-    fn put(&self, key: K, value: T);
+    /// Moves back what the firing has left.
+    fn put(&self, key: K, value: Option<T>, bucket: Option<usize>);
 
     /// Holds `key` for writing.
     #[inline]
     fn write(&self, key: K) -> Writing<'_, Self, K, T> {
-        Writing { value: self.take(&key), key: Some(key), home: self }
+        let (value, bucket) = self.take(&key);
+        Writing { value, bucket, key: Some(key), home: self }
     }
 }
 
@@ -69,13 +70,13 @@ impl<'g, G> Unlocked<'g, G> {
 
 impl<K: Clone + Eq + Hash, T> Writers<K, T> for Unlocked<'_, GuardMap<K, T>> {
     #[inline]
-    fn take(&self, key: &K) -> Option<T> {
-        self.0.borrow_mut().remove(key)
+    fn take(&self, key: &K) -> (Option<T>, Option<usize>) {
+        self.0.borrow_mut().lend(key)
     }
 
     #[inline]
-    fn put(&self, key: K, value: T) {
-        self.0.borrow_mut().insert(key, value);
+    fn put(&self, key: K, value: Option<T>, bucket: Option<usize>) {
+        self.0.borrow_mut().give_back(key, value, bucket);
     }
 }
 
@@ -104,14 +105,15 @@ impl<T> Items<T> for Unlocked<'_, Vec<T>> {
 pub struct Writing<'g, G: Writers<K, T>, K, T> {
     key: Option<K>,
     value: Option<T>,
+    bucket: Option<usize>,
     home: &'g G,
 }
 
 impl<G: Writers<K, T>, K, T> Drop for Writing<'_, G, K, T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if let Some((key, value)) = self.key.take().zip(self.value.take()) {
-            self.home.put(key, value);
+        if let Some(key) = self.key.take() {
+            self.home.put(key, self.value.take(), self.bucket);
         }
     }
 }

@@ -18,19 +18,22 @@ use crate::ops::keyed::Hashed;
 /// assert_eq!(stock.get("pears"), Some(&2));
 /// assert!(stock.iter().map(|(name, _)| name).eq(["apples", "pears"]));
 /// ```
-pub struct GuardMap<K, T>(pub(crate) Hashed<K, T>);
+pub struct GuardMap<K, T> {
+    /// A value is `None` only while a firing has it. Its key stays, so that the firing needs one lookup.
+    entries: Hashed<K, Option<T>>,
+}
 
 impl<K, T> GuardMap<K, T> {
     /// Creates an empty map.
     #[must_use]
     pub const fn new() -> Self {
-        Self(Hashed::new())
+        Self { entries: Hashed::new() }
     }
 
     /// Returns the number of entries.
     #[must_use]
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
     }
 
     /// Returns `true` if the map has no entries.
@@ -45,33 +48,67 @@ impl<K, T> GuardMap<K, T> {
     where
         K: Ord,
     {
-        sorted(self.0.iter().map(|(key, value)| (key, value)))
+        sorted(self.unsorted())
+    }
+
+    /// In an order that differs from run to run.
+    pub(crate) fn unsorted(&self) -> impl Iterator<Item = (&K, &T)> {
+        self.entries.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)))
+    }
+
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = (K, T)> {
+        self.entries.extract(|_| true).filter_map(|(key, value)| Some((key, value?)))
     }
 }
 
 impl<K: Clone + Eq + Hash, T> GuardMap<K, T> {
     /// Returns a reference to the value for `key`, if there is one.
     pub fn get(&self, key: impl Key<K>) -> Option<&T> {
-        self.0.get(key)
+        self.entries.get(key)?.as_ref()
     }
 
     /// Returns a mutable reference to the value for `key`, if there is one.
     pub fn get_mut(&mut self, key: impl Key<K>) -> Option<&mut T> {
-        self.0.get_mut(key)
+        self.entries.get_mut(key)?.as_mut()
     }
 
     /// Sets the value for `key`, and returns the previous value if there was one.
     pub fn insert(&mut self, key: K, value: T) -> Option<T> {
-        if let Some(old) = self.0.get_mut(&key) {
-            return Some(core::mem::replace(old, value));
+        if let Some(old) = self.entries.get_mut(&key) {
+            return old.replace(value);
         }
-        self.0.insert(key, value);
+        self.entries.insert(key, Some(value));
         None
     }
 
     /// Removes the entry for `key`, and returns its value if there was one.
     pub fn remove(&mut self, key: impl Key<K>) -> Option<T> {
-        self.0.remove(key)
+        self.entries.remove(key)?
+    }
+
+    /// Moves the value of `key` out until [`Self::give_back`], which needs the number that comes with it.
+    #[inline]
+    pub(super) fn lend(&mut self, key: &K) -> (Option<T>, Option<usize>) {
+        self.entries.find_bucket(key).map_or((None, None), |(bucket, value)| (value.take(), Some(bucket)))
+    }
+
+    /// Another key may have been added since [`Self::lend`], and that may have moved this one.
+    #[inline]
+    pub(super) fn give_back(&mut self, key: K, value: Option<T>, bucket: Option<usize>) {
+        match bucket.filter(|_| value.is_some()).and_then(|bucket| self.entries.get_in_bucket(bucket, &key)) {
+            Some(place) => *place = value,
+            None => self.add_or_remove(key, value, bucket.is_some()),
+        }
+    }
+
+    #[inline(never)]
+    fn add_or_remove(&mut self, key: K, value: Option<T>, has_key: bool) {
+        match (value, has_key) {
+            (None, false) => {}
+            (None, true) => drop(self.remove(&key)),
+            (value, false) => _ = self.entries.insert(key, value),
+            (Some(value), true) => drop(self.insert(key, value)),
+        }
     }
 }
 
@@ -115,7 +152,7 @@ impl<K: Ord, T> IntoIterator for GuardMap<K, T> {
     type IntoIter = vec::IntoIter<Self::Item>;
 
     fn into_iter(mut self) -> Self::IntoIter {
-        sorted(self.0.extract(|_| true))
+        sorted(self.drain())
     }
 }
 

@@ -31,7 +31,7 @@ impl<G> Aside<G> for () {
 
 impl<K: Clone + Eq + Hash, T> Aside<GuardMap<K, T>> for GuardMap<K, Arc<T>> {
     fn restore(mut self, guard: &mut GuardMap<K, T>) {
-        guard.extend(self.0.extract(|_| true).filter_map(|(key, value)| Some((key, Arc::into_inner(value)?))));
+        guard.extend(self.drain().filter_map(|(key, value)| Some((key, Arc::into_inner(value)?))));
     }
 }
 
@@ -71,24 +71,27 @@ impl<G, X> Shared<G, X> {
 }
 
 impl<K: Clone + Eq + Hash, T> Writers<K, T> for SharedMap<K, T> {
-    fn take(&self, key: &K) -> Option<T> {
-        self.lock().0.remove(key)
+    fn take(&self, key: &K) -> (Option<T>, Option<usize>) {
+        self.lock().0.lend(key)
     }
 
-    fn put(&self, key: K, value: T) {
-        self.lock().0.insert(key, value);
+    fn put(&self, key: K, value: Option<T>, bucket: Option<usize>) {
+        self.lock().0.give_back(key, value, bucket);
     }
 }
 
 impl<K: Clone + Eq + Hash, T> Writers<K, T> for SharedEntries<K, T> {
     /// A writer is granted its key only when no reader has a clone of the `Arc`.
-    fn take(&self, key: &K) -> Option<T> {
+    fn take(&self, key: &K) -> (Option<T>, Option<usize>) {
         let (entries, lent) = &mut *self.lock();
-        entries.remove(key).or_else(|| Arc::into_inner(lent.remove(key)?))
+        match entries.lend(key) {
+            (_, None) => (lent.remove(key).and_then(Arc::into_inner), None),
+            found => found,
+        }
     }
 
-    fn put(&self, key: K, value: T) {
-        self.lock().0.insert(key, value);
+    fn put(&self, key: K, value: Option<T>, bucket: Option<usize>) {
+        self.lock().0.give_back(key, value, bucket);
     }
 }
 

@@ -45,6 +45,19 @@ impl<K: Hash, V> Hashed<K, V> {
         self.entries.find_mut(self.seed.hash(key), |(own, _)| key.is(own)).map(|(_, value)| value)
     }
 
+    /// The number of the bucket that has `key`, and its value.
+    #[inline]
+    pub fn find_bucket(&mut self, key: impl Key<K>) -> Option<(usize, &mut V)> {
+        let bucket = self.entries.find_bucket_index(self.seed.hash(key), |(own, _)| key.is(own))?;
+        Some((bucket, &mut self.entries.get_bucket_mut(bucket)?.1))
+    }
+
+    /// The value of `key`, if that is still in this `bucket`.
+    #[inline]
+    pub fn get_in_bucket(&mut self, bucket: usize, key: impl Key<K>) -> Option<&mut V> {
+        self.entries.get_bucket_mut(bucket).filter(|(own, _)| key.is(own)).map(|(_, value)| value)
+    }
+
     /// `key` must be new.
     pub fn insert(&mut self, key: K, value: V) -> &mut V {
         if self.entries.capacity() == 0 {

@@ -135,6 +135,7 @@ impl<K, V, F: Form<K>, const PARTS: usize, const MOVES: bool> Table<K, V, F, PAR
     }
 
     /// `key` must be new.
+    #[inline(always)]
     pub fn insert_packed(&mut self, key: F::Packed, value: V) -> &mut V {
         let known = self.index(key).filter(|&index| index < self.dense.len());
         let Some(index) = known.or_else(|| self.make_room(key)) else { return self.slots.insert(key, value) };
@@ -143,6 +144,7 @@ impl<K, V, F: Form<K>, const PARTS: usize, const MOVES: bool> Table<K, V, F, PAR
     }
 
     /// The index of `key`, if the dense part can grow or move to hold it. A key that is in that part stays there.
+    #[inline(never)]
     fn make_room(&mut self, key: F::Packed) -> Option<usize> {
         let (position, room) = (Self::position(key)?, FREE_SLOTS + SLOTS_PER_KEY * self.len());
         let slots_for = |index: usize| index.checked_add(1)?.checked_next_power_of_two().filter(|&slots| slots <= room);
@@ -236,6 +238,7 @@ impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize, const MOVES: bool>
     }
 
     /// `key` must be new.
+    #[inline(always)]
     pub fn add(&mut self, key: impl Key<K>, value: V) -> &mut V {
         match F::pack(key) {
             Some(packed) => self.insert_packed(packed, value),

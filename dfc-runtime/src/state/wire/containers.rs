@@ -24,7 +24,7 @@ impl<'b, T: Deserialize<'b>, const N: usize> Deserialize<'b> for VArray<T, N> {
 
 impl<K: Serialize, T: Serialize> Serialize for GuardMap<K, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(InAnyOrder(self.0.iter().collect()))
+        serializer.collect_seq(InAnyOrder(self.unsorted().collect()))
     }
 }
 

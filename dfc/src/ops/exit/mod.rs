@@ -113,8 +113,9 @@ impl Code for Exit {
         }
         quote! {
             #docs
+            #[inline]
             pub fn #method(&mut self) -> @Outputs<'_, Self, #item> {
-                @Outputs::new(self, |@flow| @flow.tables.#table.pop_front(), Self::step)
+                @Outputs::new(self, |@flow, @outflow| @outflow.next(@flow, |@flow| @flow.tables.#table.pop_front(), Self::step))
             }
         }
     }

@@ -110,6 +110,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// # Errors
     ///
     /// If the operand has to wait, and the oldest one has been dropped to make room.
+    #[inline(always)]
     pub fn offer(&mut self, key: impl Key<K>, input: usize, operand: T) -> Result<[Option<T>; N], TableFull> {
         if let Some(operands) = self.meet(key, Some((input, operand)), |_, _| None) {
             return Ok(operands);
@@ -140,17 +141,17 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         operand: Option<(usize, T)>,
         share: impl Fn(usize, &mut T) -> Option<T>,
     ) -> Option<[Option<T>; N]> {
-        let lines = match (self.lines.get_mut(key), &operand) {
-            (Some(lines), _) => lines,
-            (None, Some(_)) => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: None })),
-            (None, None) => return None,
-        };
-        if let Some((input, operand)) = operand {
-            self.arrivals += 1;
+        let arrived = operand.map(|(input, operand)| {
+            (self.arrivals, self.waiting) = (self.arrivals + 1, self.waiting + 1);
             self.offered[input] += 1;
-            lines[input].push(Waiting { operand, arrival: self.arrivals, number: self.offered[input] });
-            self.waiting += 1;
-        }
+            (input, Waiting { operand, arrival: self.arrivals, number: self.offered[input] })
+        });
+        let lines = match self.lines.get_mut(key) {
+            Some(lines) => lines,
+            None if arrived.is_none() => return None,
+            None => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: None })),
+        };
+        arrived.into_iter().for_each(|(input, waiting)| lines[input].push(waiting));
         if lines.iter().any(|line| line.first.is_none()) {
             return None;
         }
@@ -239,6 +240,7 @@ impl<T> Line<T> {
         self.first.iter().chain(self.rest.iter().flat_map(|rest| rest.iter()))
     }
 
+    #[inline(always)]
     fn push(&mut self, waiting: Waiting<T>) {
         if self.first.is_some() {
             self.rest.get_or_insert_default().push_back(waiting);
@@ -247,6 +249,7 @@ impl<T> Line<T> {
         }
     }
 
+    #[inline(always)]
     fn pop(&mut self) -> Option<Waiting<T>> {
         core::mem::replace(&mut self.first, self.rest.as_mut().and_then(|rest| rest.pop_front()))
     }

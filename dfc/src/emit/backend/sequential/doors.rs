@@ -44,7 +44,7 @@ impl Emitter<'_> {
             quote!(#pattern => self.#method(#(#values),*))
         });
         self.door_enum()
-            .map(|_| quote!(for event in #events { if self.has_ended() { break; } match *event { #(#arms),* } }))
+            .map(|_| quote!(for event in #events { if self.has_ended() { break; } match event { #(#arms),* } }))
     }
 
     /// The method that `run` calls in place of the loop of the sources, once there is a handle.

@@ -15,7 +15,10 @@ impl Line<'_> {
     pub fn run(&self, alone: Emitter<'_>) -> TokenStream {
         let (app, shape, start, finish) = (alone.app(), self.shape(), alone.start(), alone.method("finish"));
         let with_doors = |code: TokenStream| alone.door_enum().map(|_| code);
-        let was_pushed_to = with_doors(quote! { fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() } });
+        let was_pushed_to = with_doors(quote! {
+            fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() }
+            fn count_pushed(&self, stop: &@Stop) -> @Option<u64> { self.doorway.count_soon(stop) }
+        });
         let begin = with_doors(quote!(self.doorway.begin(self.stop.is_some());));
         let close = with_doors(quote!(self.doorway.discard();));
         let bell = with_doors(quote!(if self.has_ended() { return false; } let doorway = self.doorway.bell();));

@@ -62,8 +62,8 @@ impl Line<'_> {
         let is_open = quote!(self.doorway.is_open());
         let when_open = |kind| quote!(if #is_open { @DoorUse::#kind } else { @DoorUse::Closed });
         // A source that reads a file, a socket or a channel may block at any time, and a push must not wait for that.
-
         match (doors.is_subset(&sources), may_block && !is_concurrent) {
+            _ if sources.is_empty() && !is_concurrent => (quote!(false), when_open(quote!(Only))),
             (true, _) => (quote!(#is_concurrent), when_open(quote!(WithSources))),
             (false, true) => (is_open.clone(), when_open(quote!(BesideSources))),
             (false, false) => (quote!(#is_concurrent), when_open(quote!(BesideSources))),
