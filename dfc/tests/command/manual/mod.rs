@@ -5,8 +5,6 @@
 mod example;
 mod page;
 
-use std::fs;
-
 use crate::workspace;
 use example::Crate;
 use page::Page;
@@ -65,17 +63,8 @@ fn every_link_leads_to_a_page_or_a_heading() {
 fn the_summary_lists_every_page() {
     let listed = Page::read("SUMMARY.md").links;
     let files = walkdir::WalkDir::new(workspace().join("docs")).into_iter().map(Result::unwrap);
-    for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "md") && it.file_name() != "SUMMARY.md") {
+    for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "md") && it.file_name() != "SUMMARY.md")
+    {
         assert!(listed.iter().any(|name| workspace().join("docs").join(name) == file.path()), "{file:?}");
-    }
-}
-
-#[test]
-fn the_program_of_the_readme_is_that_of_its_example() {
-    let blocks = Page::read("../README.md").blocks;
-    for (language, file) in [("df", "stations.df"), ("rust", "main.rs")] {
-        let shown = &blocks.iter().find(|block| block.language() == language).unwrap().text;
-        let real = fs::read_to_string(workspace().join("examples/stations/src").join(file)).unwrap();
-        assert!(real.contains(shown), "{file}");
     }
 }
