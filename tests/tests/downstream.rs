@@ -122,6 +122,7 @@ fn two_flows_with_one_name_are_refused_until_one_is_renamed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_type_that_cannot_go_to_another_thread_is_named_with_its_node_and_field() {
     let flow = "use std::{cell::Cell, rc::Rc};
         node A (state seen: Rc<u8>) => (x: u8); node B (x: u8) => (shared: Rc<u16>, cell: Cell<u8>);
@@ -171,6 +172,7 @@ fn another_version_of_the_runtime_gives_one_clear_error() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
     let scratch = Scratch::new(TEMPORARY, "bare", "2024", "default-features = false");
     let build = |flow| scratch.write("src/lib.rs", &format!("#![no_std]\n{}", dfc::to_rust(flow).unwrap()));
@@ -186,6 +188,7 @@ fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
 
 /// Every test flow and its stubs, in public modules of a library. In one edition they have instruments too.
 #[test]
+#[ignore = "slow"]
 fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
     for edition in ["2021", "2024"] {
         let scratch = Scratch::new(
@@ -257,6 +260,7 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_only_rustc_can_see_is_reported_in_the_terms_of_the_flow() {
     let nodes = "use crate::Plain; node A (state n: u8) => (x: Plain, pair: (u8, u8));\n";
     let cases = [

@@ -103,10 +103,11 @@ fn how_a_file_was_saved_or_where_it_is_makes_no_difference() {
             clean.replace(";\n", "; \t\n"),
             clean.replace(" => ", "\t=>\u{a0}"),
         ];
+        let expected = compile("else", &clean);
         for variant in variants {
-            assert_eq!(compile("/some/where", &variant), compile("else", &clean));
+            assert_eq!(compile("/some/where", &variant), expected);
         }
-        assert_eq!(without_lines(&compile("", &clean.replace(";\n", ";\n\n"))), without_lines(&compile("", &clean)));
+        assert_eq!(without_lines(&compile("", &clean.replace(";\n", ";\n\n"))), without_lines(&expected));
     }
 }
 

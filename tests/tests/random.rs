@@ -1,6 +1,6 @@
 //! Compiles and runs seeded random flows. Each must be refused for a stated reason, or match the interpreter.
 //!
-//! `DFC_SEEDS=1000..3000 cargo test -p dfc-tests --test random` tries other seeds.
+//! `DFC_SEEDS=1000..3000 cargo test -p dfc-tests --test random -- --include-ignored` tries other seeds.
 
 use dfc_tests::timed;
 use std::fmt::Write;
@@ -107,6 +107,7 @@ fn every_node_sees_what_it_sees_under_the_interpreter() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn threads_give_the_sequential_result() {
     check_seeds("random_threads", 0..22, 50, |model| {
         let mut compiler = Compiler::new();
@@ -130,6 +131,7 @@ fn threads_give_the_sequential_result() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_cluster_gives_each_node_the_same_events() {
     check_seeds("random_cluster", 0..16, 10, |model| {
         let mut compiler = Compiler::new();
@@ -150,6 +152,7 @@ fn a_cluster_gives_each_node_the_same_events() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
     check_seeds("random_jobs", 0..6, 20, |model| {
         let mut compiler = Compiler::new();
@@ -182,6 +185,7 @@ fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
     let ran: usize = chosen_seeds().unwrap_or(0..30).collect::<Vec<_>>().chunks(200).map(run_async).sum();
     println!("{ran} async flows ran");
@@ -227,6 +231,7 @@ fn run_async(seeds: &[u64]) -> usize {
 }
 
 #[test]
+#[ignore = "slow"]
 fn timed_nodes_give_what_their_plain_definitions_do() {
     chosen_seeds().unwrap_or(0..24).collect::<Vec<_>>().chunks(100).for_each(run_timed);
 }

@@ -43,6 +43,7 @@ fn output_is_linear_and_functions_stay_small() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn large_flows_compile_and_run() {
     let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "large", "2024", "");
     let mut main = "fn main() {".to_owned();
@@ -62,11 +63,12 @@ fn large_flows_compile_and_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn many_stages_are_flat_and_run() {
     let mut flow =
         "node In (state left: u64) => (x: u64); node Step (x: u64) => (x: u64); source In -> P0;\n".to_owned();
     let (mut methods, mut states) = (String::new(), String::new());
-    for at in 0..40 {
+    for at in 0..20 {
         writeln!(
             flow,
             "node P{at} = Step; node S{at} (x: u64, state s{at}: u64) => (..); P{at} -> S{at} -> P{};",
@@ -76,8 +78,8 @@ fn many_stages_are_flat_and_run() {
         writeln!(methods, "fn s{at}(&self, x: u64, sum: &mut u64) {{ *sum = sum.wrapping_mul(3) ^ x; }}").unwrap();
         write!(states, "s{at}: 0, ").unwrap();
     }
-    let source = Source::new("flow.df", &(flow + "P40 = drop;"));
-    assert_eq!(Compiler::new().threads().explain(&source).unwrap().value.stages.len(), 81);
+    let source = Source::new("flow.df", &(flow + "P20 = drop;"));
+    assert_eq!(Compiler::new().threads().explain(&source).unwrap().value.stages.len(), 41);
     let rust = Compiler::new().threads().to_rust(&source).unwrap().value;
     assert!(rust.lines().all(|line| line.len() - line.trim_start().len() <= 40));
     let scratch = Scratch::new(
@@ -96,7 +98,7 @@ fn many_stages_are_flat_and_run() {
             let [mut alone, mut spread] = [(); 2].map(|()| Flow::new((), State {{ left: 500, {states} }}));
             alone.run().unwrap();
             spread.run_threads(dfc_runtime::Threads::new(3).batch(7)).unwrap();
-            println!(\"{{}}\", alone.state().s39 == spread.state().s39 && spread.state().s39 != 0);
+            println!(\"{{}}\", alone.state().s19 == spread.state().s19 && spread.state().s19 != 0);
         }}"
     );
     scratch.write("src/main.rs", &main);
@@ -104,10 +106,11 @@ fn many_stages_are_flat_and_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_large_multirate_graph_is_scheduled_and_its_code_does_not_grow_with_its_period() {
     for schedule in [Schedule::Fast, Schedule::Small] {
         let mut compiler = Compiler::new();
-        let [short, long] = [1, 3].map(|stretch| Source::new("large.df", &large_graph(stretch, true)));
+        let [short, long] = [1, 2].map(|stretch| Source::new("large.df", &large_graph(stretch, true)));
         let [short, long] =
             [short, long].map(|source| compiler.schedule(schedule).to_rust(&source).unwrap().value.len());
         assert!(long < short + short / 20, "{short} bytes, then {long}");

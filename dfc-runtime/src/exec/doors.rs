@@ -6,6 +6,7 @@ use core::{fmt, mem};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread::{self, ThreadId};
 use std::time::Instant;
 
 use crate::core::poison::unpoisoned;
@@ -66,8 +67,8 @@ struct Queue<T> {
     has_weak_gate: bool,
     was_pushed_to: bool,
     is_closed: bool,
-    /// Before the run nothing makes room, so only the count of events is limited.
-    is_running: bool,
+    /// The thread that has begun the run. Before that nothing makes room, so only the count of events is limited.
+    runner: Option<ThreadId>,
     has_stop: bool,
     /// Whether anyone waits on each condition variable. Waking nobody would still be a system call.
     flow_waits: bool,
@@ -118,8 +119,10 @@ impl<T> Gate<T> {
         let is_own = IS_IN_RUN.get();
         let must_wait = |queue: &mut Queue<T>| {
             let is_crowded =
-                queue.is_running && (queue.bytes >= MOST_WAITING_BYTES || queue.events.len() >= queue.limit);
+                queue.runner.is_some() && (queue.bytes >= MOST_WAITING_BYTES || queue.events.len() >= queue.limit);
             let is_full = queue.events.len() >= MOST_EVENTS || is_crowded && !is_own;
+            // While that thread fires nodes it fires them all, so no other would make room.
+            let is_full = is_full && !(is_own && queue.runner == Some(thread::current().id()));
             queue.senders_wait |= is_full;
             is_full && !queue.is_closed
         };
@@ -186,7 +189,7 @@ impl<T> Doorway<T> {
                 has_weak_gate: false,
                 was_pushed_to: false,
                 is_closed: false,
-                is_running: false,
+                runner: None,
                 has_stop: false,
                 flow_waits: false,
                 senders_wait: false,
@@ -217,7 +220,7 @@ impl<T> Doorway<T> {
     /// Notes that a run is about to take the events.
     pub fn begin(&self, has_stop: bool) {
         if let Some(mut queue) = self.0.as_ref().map(|shared| shared.lock()) {
-            (queue.is_running, queue.has_stop) = (true, has_stop);
+            (queue.runner, queue.has_stop) = (Some(thread::current().id()), has_stop);
             queue.limit = if has_stop { FEWEST_EVENTS } else { MOST_EVENTS };
         }
     }
@@ -263,7 +266,7 @@ impl<T> Doorway<T> {
         let is_trickling = (1..MOST_EVENTS / 2).contains(&self.0.as_ref()?.lock().last_taken);
         let until = Instant::now() + GATHER_TIME;
         while is_trickling && Instant::now() < until {
-            std::thread::yield_now();
+            thread::yield_now();
         }
         Some(self.await_events(Some(patience), stop, false)?.events.len())
     }

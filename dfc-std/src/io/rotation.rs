@@ -53,7 +53,8 @@ fn nanoseconds(time: io::Result<SystemTime>) -> u64 {
 pub fn generations(path: &Path, stamp: Stamp) -> io::Result<Vec<Generation>> {
     let (own, now) = (path.file_name().unwrap_or_default().to_string_lossy(), Stamp::of(&path.metadata()?));
     let mut found = Vec::new();
-    for entry in fs::read_dir(path.parent().filter(|it| *it != "").unwrap_or(".".as_ref()))?.flatten() {
+    for entry in fs::read_dir(path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref()))?.flatten()
+    {
         let Some(file) = entry.metadata().ok().filter(Metadata::is_file) else { continue };
         let (name, other) = (entry.file_name().to_string_lossy().into_owned(), Stamp::of(&file));
         let is_same = other.identity == stamp.identity;

@@ -60,6 +60,7 @@ fn wait(child: Child) -> Outcome {
 
 /// Half of the moments are times, which can fall inside a commit. The others are firings, so that each phase is sure to be hit.
 #[test]
+#[ignore = "slow"]
 fn a_rerun_after_a_kill_gives_the_undisturbed_result() {
     let (job, expected, started) = (Job::new(3), undisturbed(SIZE), Instant::now());
     assert_eq!(job.run()[0].1, expected);

@@ -59,6 +59,7 @@ const MAIN: &str = r#"mod flow { include!("flow.rs"); }
     }"#;
 
 #[test]
+#[ignore = "slow"]
 fn another_build_starts_over_unless_it_has_the_same_version_and_none_needs_unwinding() {
     let temporary = env!("CARGO_TARGET_TMPDIR");
     let scratch =

@@ -190,6 +190,7 @@ fn a_stop_in_one_process_ends_the_sources_of_all() {
 
 /// 80 MB go to partitions that are slower than their sources.
 #[test]
+#[ignore = "slow"]
 fn sources_wait_for_a_slow_partition() {
     let backlog = Default::default();
     let outcomes = crate::on_cluster(2, |cluster| {

@@ -22,6 +22,7 @@ macro_rules! execute {
 mod doors;
 mod fatal;
 mod joins;
+mod only_doors;
 mod outage;
 mod placement;
 mod slow_nodes;

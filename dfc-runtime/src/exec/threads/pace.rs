@@ -287,16 +287,17 @@ impl Pace {
         let is_serial = ordered.map(|(work, _)| work.load(Relaxed)).any(|work| work > total / 4 * 3);
         // Nothing is handed over within a piece, so one thread cannot be faster at that.
         let is_divided = self.shape.has_pieces && (elapsed < FAIR_TRY || self.work[0].load(Relaxed) > total / 2);
-        self.may_run_alone()
-            && !is_divided
-            && match self.alone {
-                None => elapsed > FIRST_TRY && (total / periods < COSTLY || is_serial && elapsed > FAIR_TRY),
-                Some(alone) => {
-                    elapsed > FAIR_TRY
-                        && nanoseconds(elapsed) / periods > alone - alone / 16
-                        && (total / periods < COSTLY || is_serial)
+        self.is_alone()
+            || self.may_run_alone()
+                && !is_divided
+                && match self.alone {
+                    None => elapsed > FIRST_TRY && (total / periods < COSTLY || is_serial && elapsed > FAIR_TRY),
+                    Some(alone) => {
+                        elapsed > FAIR_TRY
+                            && nanoseconds(elapsed) / periods > alone - alone / 16
+                            && (total / periods < COSTLY || is_serial)
+                    }
                 }
-            }
     }
 
     /// Runs periods on this thread until the workers deserve another try, and says whether there are more.

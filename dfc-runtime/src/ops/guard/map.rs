@@ -161,3 +161,20 @@ impl<K: fmt::Debug + Ord, T: fmt::Debug> fmt::Debug for GuardMap<K, T> {
         f.debug_map().entries(self).finish()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::GuardMap;
+
+    #[test]
+    fn a_value_that_is_lent_comes_back_after_the_table_has_grown() {
+        let mut map: GuardMap<u32, u32> = [(1, 10), (2, 20)].into_iter().collect();
+        let [(one, first), (two, second), (three, third)] = [1, 2, 3].map(|key| map.lend(&key));
+        assert_eq!([one, two, three], [Some(10), Some(20), None]);
+        (100..1000).for_each(|key| map.give_back(key, Some(key), None));
+        map.give_back(1, Some(11), first);
+        map.give_back(2, None, second);
+        map.give_back(3, None, third);
+        assert_eq!((map.get(&1), map.get(&2), map.len(), map.iter().count()), (Some(&11), None, 901, 901));
+    }
+}

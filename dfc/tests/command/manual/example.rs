@@ -1,6 +1,5 @@
-//! Does what a page says, in a crate of its own. docs/internals/tests.md says how the blocks of a page are read.
+//! Does what a page says, in a crate outside the workspace. docs/internals/tests.md says how the blocks of a page are read.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,21 +7,34 @@ use std::process::{Command, Stdio};
 use super::page::{Block, Page};
 use crate::workspace;
 
+/// It reads its options from a file, since linking it again for each example would double the test's time.
+const BUILD_SCRIPT: &str = r#"fn main() -> Result<(), dfc::Error> {
+    println!("cargo::rerun-if-changed=options");
+    let mut build = dfc::Build::new();
+    for option in std::fs::read_to_string("options").unwrap().split_whitespace() {
+        match option {
+            "checkpoints" => build.checkpoints(),
+            "cluster" => build.cluster(),
+            "instrument" => build.instrument(),
+            "no_alloc" => build.no_alloc(),
+            "threads" => build.threads(),
+            other => panic!("no option is named {other}"),
+        };
+    }
+    build.deny_warnings().compile("src/flow.df")
+}"#;
+
 pub struct Crate {
     root: PathBuf,
     manifest: String,
 }
 
 impl Crate {
-    pub fn new(page: &str) -> Self {
-        let name = format!("manual-{}", page.replace(['/', '.'], "-").to_lowercase());
-        let (root, dfc) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join(&name), workspace().display());
-        if root.exists() {
-            fs::remove_dir_all(&root).unwrap();
-        }
+    pub fn new() -> Self {
+        let (root, dfc) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join("manual"), workspace().display());
         // These are the features and the profile of the other tests' crates, so the dependencies are built once.
         let manifest = format!(
-            "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[lints.rust]\nwarnings = 'deny'
+            "[package]\nname = 'manual'\nedition = '2024'\n[workspace]\n[lints.rust]\nwarnings = 'deny'
             [profile.dev]\ndebug = false\nincremental = false
             [build-dependencies]\ndfc-compiler = {{ path = '{dfc}/dfc', default-features = false }}
             [dependencies]
@@ -33,9 +45,21 @@ impl Crate {
             tokio = {{ version = '1', features = ['macros', 'rt', 'test-util', 'time'] }}\n"
         );
         let this = Self { root, manifest };
-        this.write("Cargo.toml", &this.manifest);
         this.write("Cargo.lock", &fs::read_to_string(workspace().join("Cargo.lock")).unwrap());
         this
+    }
+
+    /// Removes all that a page has left.
+    pub fn clear(&self) {
+        for path in fs::read_dir(&self.root).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                fs::remove_dir_all(path).unwrap();
+            } else if !["Cargo.lock", "Cargo.toml", "build.rs"].iter().any(|kept| path.ends_with(kept)) {
+                fs::remove_file(path).unwrap();
+            }
+        }
+        self.write("Cargo.toml", &self.manifest);
+        self.set_options("");
     }
 
     /// Writes the files of a page and runs its commands. It says how many commands it ran.
@@ -82,13 +106,13 @@ impl Crate {
         steps.map(|step| step.split_once('\n').unwrap_or((step, "")))
     }
 
+    fn set_options(&self, options: &str) {
+        self.write("build.rs", BUILD_SCRIPT);
+        self.write("options", options);
+    }
+
     fn write_flow(&self, block: &Block) {
-        let options = block.options().fold(String::new(), |mut calls, option| {
-            write!(calls, ".{option}()").unwrap();
-            calls
-        });
-        let call = format!("dfc::Build::new(){options}.deny_warnings().compile(\"src/flow.df\")");
-        self.write("build.rs", &format!("fn main() -> Result<(), dfc::Error> {{ {call} }}"));
+        self.set_options(&block.options().collect::<Vec<_>>().join(" "));
         self.write("src/flow.df", &block.text);
         self.write_main("Flow::new((), State {}).run()?;");
     }

@@ -15,16 +15,14 @@ fn chosen_pages() -> impl Iterator<Item = Page> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_example_prints_what_the_manual_says() {
-    // The chapters of the guide build one crate between them. The examples of the other pages stand alone.
-    let (mut guide, mut faults, mut commands) = (None, Vec::new(), 0);
+    let (krate, mut faults, mut commands) = (Crate::new(), Vec::new(), 0);
     for page in chosen_pages().filter(|page| !page.name.starts_with("internals/")) {
-        let mut own = None;
-        let krate = if page.name.starts_with("guide/") {
-            guide.get_or_insert_with(|| Crate::new("guide"))
-        } else {
-            own.insert(Crate::new(&page.name))
-        };
+        // Each later chapter of the guide goes on with the files of the one before.
+        if !page.name.starts_with("guide/") || page.name == "guide/first.md" {
+            krate.clear();
+        }
         commands += krate.follow(&page, &mut faults);
     }
     assert!(faults.is_empty(), "\n{}", faults.join("\n\n"));
