@@ -190,8 +190,10 @@ impl<'a> Tracer<'a> {
                     return Err(format!("it borrows from `{name}` itself, which is passed on by value"));
                 }
                 (Lending::Contents, _) if !given.borrows => {}
-                (Lending::Contents, Origin::Made(maker)) if let Kind::Gathered(id) = graph[maker].kind => {
-                    lenders.push((graph.gathers[id].collect, name.clone()));
+                (Lending::Contents, Origin::Made(maker)) => {
+                    let lender =
+                        if let Kind::Gathered(id) = graph[maker].kind { graph.gathers[id].collect } else { vertex };
+                    lenders.push((lender, name.clone()));
                 }
                 (Lending::Nothing, _) => {}
                 _ => lenders.push((vertex, name.clone())),

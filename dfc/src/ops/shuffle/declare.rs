@@ -218,11 +218,13 @@ impl Resolver<'_> {
                 Bound::Float(number) => Ok(Bound::Float(-number)),
                 _ => Err(refusal()),
             },
-            Expr::Path(_) if let Some(value) = bare_name(item).and_then(|it| self.program.scope.unevaluated(it)) => {
-                self.bound(&value.syntax, is_negated, value.span)
-            }
             Expr::Path(_) | Expr::Binary(_) | Expr::Paren(_) => {
-                Ok(Bound::Integer(constants::evaluate(item, piece, &self.program.scope, self.problems)?.into()))
+                match bare_name(item).and_then(|it| self.program.scope.unevaluated(it)) {
+                    Some(value) => self.bound(&value.syntax, is_negated, value.span),
+                    None => {
+                        Ok(Bound::Integer(constants::evaluate(item, piece, &self.program.scope, self.problems)?.into()))
+                    }
+                }
             }
             _ => Err(refusal()),
         }
