@@ -207,3 +207,19 @@ impl<T> fmt::Debug for Full<T> {
 }
 
 impl<T> core::error::Error for Full<T> {}
+
+#[cfg(test)]
+mod tests {
+    use super::VArray;
+
+    #[test]
+    fn a_block_takes_only_the_items_that_an_array_has() {
+        let mut block = VArray::<u32, 6>::new();
+        for items in [&[1][..], &[], &[2, 3], &[4, 5, 6]] {
+            let mut array = VArray::<u32, 3>::new();
+            items.iter().for_each(|&item| array.push_within_bound(item));
+            block.append_within_bound(&array);
+        }
+        assert_eq!(block[..], [1, 2, 3, 4, 5, 6]);
+    }
+}

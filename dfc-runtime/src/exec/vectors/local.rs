@@ -149,6 +149,15 @@ mod tests {
     use super::with_moved;
 
     #[test]
+    fn parts_that_hold_borrows_come_back_usable() {
+        let (mut one, mut other) = (1, Box::new(2));
+        let (mut lent, mut owned) = ((&mut one, 0), (&mut other, Box::new(0)));
+        super::on_stack(&mut lent, &mut owned, |lent, owned| (*lent.0, *owned.1) = (**owned.0, 7));
+        *lent.0 += *owned.1;
+        assert_eq!(one, 9);
+    }
+
+    #[test]
     fn what_was_done_before_a_panic_is_kept() {
         let token = Rc::new(());
         let mut flow = vec![token.clone()];

@@ -107,3 +107,18 @@ fn prefetch(address: *const u8) {
     }
     _ = address;
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Slots;
+
+    #[test]
+    fn prefetching_changes_no_lookup() {
+        let mut slots = Slots::<u64, u64, ()>::new();
+        (0..50).for_each(|key| _ = slots.insert(2 * key, key));
+        let entries: [_; 100] = core::array::from_fn(|key| (key as u64, ()));
+        for (hash, (key, ())) in slots.prepare(&entries, true).into_iter().zip(entries) {
+            assert_eq!(slots.get_hashed(&key, hash).copied(), (key % 2 == 0).then_some(key / 2));
+        }
+    }
+}
