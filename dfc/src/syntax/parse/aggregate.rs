@@ -17,9 +17,6 @@ impl Reader<'_> {
 
     fn read_aggregate(&mut self, tree: &Tree<'_>) -> Fallible<Aggregate> {
         let (by, list) = (tree.find(Rule::by), tree.get(Rule::values));
-        if let Some(second) = tree.all(Rule::until).nth(1) {
-            return Err(error!(second.span(), "an aggregate has one `until`").help("join them with `||`"));
-        }
         if let Some(value) = list.all(Rule::value).nth(limits::FIELDS) {
             bail!(value.span(), "this list is longer than the limit of {} fields", limits::FIELDS);
         }

@@ -38,7 +38,7 @@ pub fn of_statement(statement: &Tree<'_>, problems: &Problems) -> Option<()> {
         match rule {
             Rule::rust_type
             | Rule::c_type
-            | Rule::c_length
+            | Rule::length
             | Rule::import_tree
             | Rule::generics
             | Rule::attribute

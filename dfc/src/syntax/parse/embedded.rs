@@ -31,7 +31,7 @@ pub fn c_type(field: &Tree<'_>, position: Position) -> Fallible<WrittenType> {
     let tree = field.get(dfc_grammar::Rule::c_type);
     let parser = |input: ParseStream<'_>| c_type::parse(input, position).and_then(checked_type);
     let mut ty = parse_tree(parser, &tree, "type")?;
-    let lengths: Vec<Tree<'_>> = field.all(dfc_grammar::Rule::c_length).collect();
+    let lengths: Vec<Tree<'_>> = field.all(dfc_grammar::Rule::length).collect();
     if let Some(too_deep) = lengths.get(limits::NESTING) {
         bail!(too_deep.span(), "arrays are nested deeper than the limit of {}", limits::NESTING);
     }

@@ -49,7 +49,7 @@ impl Reader<'_> {
             name: tree.get(if is_node { Rule::name } else { Rule::path }).to_name(),
             is_node,
             modifiers: self.modifiers(tree).0,
-            length: self.problems.ok(tree.find(Rule::c_length).as_ref().map(embedded::length).transpose())?,
+            length: self.problems.ok(tree.find(Rule::length).as_ref().map(embedded::length).transpose())?,
             arguments: self.problems.ok(written.map(argument).collect())?,
             bindings: self.problems.ok(tree.all(Rule::binding).map(|it| binding(&it)).collect())?,
         })

@@ -61,7 +61,7 @@ fn has_space(previous: &Token<'_>, token: &Token<'_>) -> bool {
         | Rule::semicolon
         | Rule::close_paren
         | Rule::close_bracket
-        | Rule::c_length
+        | Rule::length
         | Rule::slash
         | Rule::colons
         | Rule::greater

@@ -32,7 +32,7 @@ impl Index {
                     | Rule::generics
                     | Rule::rust_type
                     | Rule::c_type
-                    | Rule::c_length
+                    | Rule::length
                     | Rule::size
                     | Rule::count
                     | Rule::duration
