@@ -86,6 +86,9 @@ pub mod internal {
     #[cfg(feature = "alloc")]
     pub use alloc::{borrow::ToOwned, boxed::Box, collections::VecDeque, string::String, vec::Vec};
 
+    #[cfg(feature = "threads")]
+    pub use std::time::Instant;
+
     pub use crate::core::cause::{ByDebug, ByDisplay, ByError, ByName, Cause, Probe};
     pub use crate::core::cut_off::CutOff;
     pub use crate::core::fault::Fault;

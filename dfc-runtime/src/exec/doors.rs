@@ -14,6 +14,8 @@ use crate::core::poison::unpoisoned;
 std::thread_local! {
     /// Whether this thread fires nodes. If one of those pushes through a door, waiting for room could wait for itself.
     pub(super) static IS_IN_RUN: Cell<bool> = const { Cell::new(false) };
+    /// The thread that has begun the run whose doors wait for this thread, if this is one of its workers.
+    pub(super) static WORKS_FOR: Cell<Option<ThreadId>> = const { Cell::new(None) };
 }
 
 /// How many events, and during a run how many bytes, wait in the doors before a push does.
@@ -22,9 +24,6 @@ const MOST_WAITING_BYTES: usize = 16 << 20;
 /// All the events that wait are still fired after a `Stop`. So a run that has one keeps this much work, or these few events.
 const STOPPABLE_WAIT: Duration = Duration::from_millis(100);
 const FEWEST_EVENTS: usize = 16;
-/// How long one thread that serves the doors lets events gather, after it has taken only a few.
-#[cfg(feature = "threads")]
-const GATHER_TIME: Duration = Duration::from_micros(20);
 
 /// The error returned when pushing an event through a door after the run has ended or has seen a `Stop`.
 ///
@@ -121,8 +120,9 @@ impl<T> Gate<T> {
             let is_crowded =
                 queue.runner.is_some() && (queue.bytes >= MOST_WAITING_BYTES || queue.events.len() >= queue.limit);
             let is_full = queue.events.len() >= MOST_EVENTS || is_crowded && !is_own;
-            // While that thread fires nodes it fires them all, so no other would make room.
-            let is_full = is_full && !(is_own && queue.runner == Some(thread::current().id()));
+            // If the doors wait for this thread, no room would ever be made.
+            let holds_doors_up = || is_own && queue.runner == WORKS_FOR.get().or_else(|| Some(thread::current().id()));
+            let is_full = is_full && !holds_doors_up();
             queue.senders_wait |= is_full;
             is_full && !queue.is_closed
         };
@@ -255,29 +255,6 @@ impl<T> Doorway<T> {
         stop: &crate::Stop,
         has_sources: bool,
     ) -> Option<VecDeque<T>> {
-        let mut queue = self.await_events(patience, stop, has_sources)?;
-        Some(self.0.as_ref()?.take(&mut queue, most))
-    }
-
-    /// How many events [`next`](Self::next) would have at hand in a flow with no source.
-    #[cfg(feature = "threads")]
-    pub(super) fn count(&self, patience: Duration, stop: &crate::Stop) -> Option<usize> {
-        // Taking a few events at a time from a busy sender would cost both threads more than the events do.
-        let is_trickling = (1..MOST_EVENTS / 2).contains(&self.0.as_ref()?.lock().last_taken);
-        let until = Instant::now() + GATHER_TIME;
-        while is_trickling && Instant::now() < until {
-            thread::yield_now();
-        }
-        Some(self.await_events(Some(patience), stop, false)?.events.len())
-    }
-
-    #[cfg(feature = "threads")]
-    fn await_events(
-        &self,
-        patience: Option<Duration>,
-        stop: &crate::Stop,
-        has_sources: bool,
-    ) -> Option<MutexGuard<'_, Queue<T>>> {
         let shared = self.0.as_ref()?;
         let mut queue = shared.lock();
         queue.is_closed |= stop.is_stopped() || queue.has_weak_gate && queue.gates == 0 && !has_sources;
@@ -286,8 +263,22 @@ impl<T> Doorway<T> {
         if let Some(patience) = patience.filter(|_| queue.events.is_empty() && !has_ended(&queue)) {
             queue.flow_waits = true;
             queue = unpoisoned(shared.pushed.wait_timeout(queue, patience)).0;
+            // The pace of the events before a pause says little of those after it.
+            if queue.has_stop && queue.events.is_empty() {
+                queue.limit = FEWEST_EVENTS;
+            }
         }
-        Some(queue).filter(|queue| !has_ended(queue))
+        let has_ended = has_ended(&queue);
+        Some(shared.take(&mut queue, most)).filter(|_| !has_ended)
+    }
+
+    /// Whether events have just been taken, and fewer than `most` have come since.
+    #[cfg(feature = "threads")]
+    pub(super) fn is_trickling(&self, most: usize) -> bool {
+        self.0
+            .as_ref()
+            .map(|shared| shared.lock())
+            .is_some_and(|queue| queue.last_taken > 0 && queue.events.len() < most.min(queue.limit))
     }
 
     /// Takes no more events, and drops those that a fault or an abort has left.

@@ -61,6 +61,7 @@ impl<'f, F, T> Outputs<'f, F, T> {
 impl<F, T> Iterator for Outputs<'_, F, T> {
     type Item = Result<T, RunError>;
 
+    #[expect(clippy::inline_always, reason = "only in the caller's loop is the pointer's target known")]
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         (self.next)(self.flow, &mut self.outflow).map(Ok).or_else(|| self.outflow.error.take().map(Err))

@@ -70,3 +70,20 @@ fn a_new_crate_takes_dfc_from_where_the_command_was_installed_from() {
         assert!(folder.read(&format!("{name}/Cargo.toml")).contains(&format!("dfc-runtime = {wanted}")), "{source}");
     }
 }
+
+#[test]
+fn cargo_can_add_features_to_a_new_crate_and_read_one_inside_a_workspace() {
+    let folder = Folder::with_flow("");
+    let cargo = |inside: &str, arguments: &str| {
+        let mut cargo = Command::new(env!("CARGO"));
+        let output = cargo.args(arguments.split(' ')).current_dir(folder.0.path().join(inside)).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    };
+    folder.dfc("new alone", 0);
+    folder.write("alone/Cargo.lock", std::fs::read(workspace().join("Cargo.lock")).unwrap());
+    cargo("alone", "add --offline dfc-runtime --features threads");
+    cargo("alone", "add --offline dfc-runtime --features persist");
+    folder.write("outer/Cargo.toml", "[workspace]");
+    folder.dfc("new outer/inner", 0);
+    cargo("outer/inner", "metadata --offline --no-deps --format-version 1");
+}

@@ -4,6 +4,8 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
+use dfc_runtime::Threads;
+
 mod flow {
     dfc_runtime::include_flow!("safe_only_doors");
 }
@@ -12,7 +14,7 @@ const EVENTS: u64 = 200_000;
 
 /// On this event, `Double` pushes more events than the doors' queue holds.
 const ECHOED: u64 = EVENTS - 1;
-const ECHOES: u64 = 1500;
+const ECHOES: u64 = 20_000;
 
 #[derive(Default)]
 struct App(Mutex<Option<flow::Doors>>);
@@ -33,11 +35,10 @@ impl flow::Nodes for App {
 
 #[test]
 fn bursts_keep_their_order_and_a_node_can_push_to_its_own_door() {
-    for workers in [1, 2, 8] {
+    for workers in [1, 2, 8].map(Threads::new).into_iter().chain([Threads::new(2).batch(500)]) {
         let mut flow = flow::Flow::new(App::default(), flow::State { kept: Vec::new() });
-        let (doors, echoes) = (flow.doors(), if workers == 1 { ECHOES } else { 0 });
-        // One worker is sure to have made way for the calling thread by then.
-        *flow.nodes().0.lock().unwrap() = (workers == 1).then(|| doors.clone());
+        let doors = flow.doors();
+        *flow.nodes().0.lock().unwrap() = Some(doors.clone());
         let pusher = thread::spawn(move || {
             for n in 0..EVENTS {
                 (n % 70_000 == 0).then(|| thread::sleep(Duration::from_millis(30)));
@@ -46,6 +47,6 @@ fn bursts_keep_their_order_and_a_node_can_push_to_its_own_door() {
         });
         flow.run_threads(workers).unwrap();
         pusher.join().unwrap();
-        assert!(flow.state().kept.iter().copied().eq((0..EVENTS + echoes).map(|n| 2 * n)), "{workers} workers");
+        assert!(flow.state().kept.iter().copied().eq((0..EVENTS + ECHOES).map(|n| 2 * n)), "{workers:?}");
     }
 }

@@ -200,6 +200,7 @@ impl<T> Inbox<T> {
         self.wake(&board, lane);
         drop(board);
 
+        let _doors_wait = run.hold_doors_up();
         let (trip, was_limiting) = (Trip::new(run), run.pace.most_jobs() < run.threads.detached);
         let effort = Ticket { lane, number, is_last: true, trip: &trip }.hand_on(run, 0, batch, carry);
         match (lane, periods) {

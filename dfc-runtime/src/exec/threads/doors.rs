@@ -3,6 +3,7 @@
 use core::time::Duration;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use super::halt::Position;
 use super::run::Run;
@@ -11,11 +12,15 @@ use crate::exec::doors::Doorway;
 
 /// How often an idle door looks for a stop or a panic.
 const LOOK_AROUND: Duration = Duration::from_millis(20);
+/// The most events that one thread fires before it sees that they have turned slow, and how long it lets that many gather.
+const MOST_GATHERED: usize = 32;
+const GATHER_TIME: Duration = Duration::from_micros(20);
 
 impl<T> Doorway<T> {
     /// One turn of the feeder that has the doors. `fire` gets an event, or `None` to fire the feeder's sources and say
     /// whether any is left. The result is the periods that were run, or `None` if there can be no more.
     pub fn feed(&self, run: &Run, periods: u64, mut fire: impl FnMut(Option<T>) -> bool) -> Option<u64> {
+        let _doors_wait = run.hold_doors_up();
         let mut has_sources = fire(None);
         run.leave_if_panicked();
         let (most, patience) =
@@ -37,10 +42,15 @@ impl<T> Doorway<T> {
         Some(done)
     }
 
-    /// How many events come soon, in a flow with no source. `None` says that there will be no more.
+    /// The next few events for one thread that serves a flow with no source. `None` says that there will be no more.
     #[must_use]
-    pub fn count_soon(&self, stop: &Stop) -> Option<u64> {
-        self.count(LOOK_AROUND, stop).map(|count| count as u64)
+    pub fn gather(&self, stop: &Stop) -> Option<VecDeque<T>> {
+        // Taking events one by one from a busy sender would cost both threads more than the events do.
+        let until = self.is_trickling(MOST_GATHERED).then(|| Instant::now() + GATHER_TIME);
+        while until.is_some_and(|until| Instant::now() < until) {
+            std::thread::yield_now();
+        }
+        self.next(MOST_GATHERED, Some(LOOK_AROUND), stop, false)
     }
 
     /// The events that come soon, once the sources have ended. `None` says that there will be no more.

@@ -46,7 +46,7 @@ const COSTLY: u64 = 1500;
 /// How many periods a source has to have run before it is trusted not to block while a door could be pushed to.
 const PERIODS_TO_TRUST: u64 = 1 << 16;
 /// How many events have to have come through the doors of a flow with no source, before their cost counts as known.
-const PUSHES_TO_JUDGE: u64 = 64;
+const PUSHES_TO_JUDGE: u64 = 1024;
 
 /// How long the workers are tried at first, and later. The first try is only to find out whether events are costly.
 const FIRST_TRY: Duration = Duration::from_micros(100);
@@ -315,6 +315,11 @@ impl Pace {
             {
                 (self.alone, self.stretch) = (Some(each), LONGEST_STRETCH.min(self.stretch * 8));
                 self.work.iter().chain([&self.periods]).for_each(|count| count.store(0, Relaxed));
+                if each > COSTLY {
+                    // The workers must not begin with batches that were sized for cheap events.
+                    self.batch_periods.store(1, Relaxed);
+                    self.item_times.iter().for_each(|time| time.store(0, Relaxed));
+                }
                 self.started = Instant::now();
                 return true;
             }

@@ -4,6 +4,7 @@ use core::mem;
 use std::boxed::Box;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::thread::{self, ThreadId};
 use std::time::Instant;
 use std::vec::Vec;
 
@@ -19,7 +20,7 @@ use crate::core::cause::Cause;
 use crate::core::due::Due;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::progress::Progress;
-use crate::exec::doors::IS_IN_RUN;
+use crate::exec::doors::{IS_IN_RUN, WORKS_FOR};
 use crate::ops::aggregate::internal::deferring;
 use crate::{Report, RunError, Stop};
 
@@ -55,8 +56,9 @@ pub trait Threaded {
     fn was_pushed_to(&self) -> bool {
         false
     }
-    /// Waits a little for a handle to send events, and says how many wait. `None` says that there will be no more.
-    fn count_pushed(&self, _: &Stop) -> Option<u64> {
+    /// Waits a little for events from the handles, and fires them. It gives their number and when it began to fire, or
+    /// `None` at the end.
+    fn fire_pushed(&mut self, _: &Stop) -> Option<(u64, Instant)> {
         None
     }
 
@@ -78,6 +80,8 @@ pub struct Run {
     pub(super) pace: Pace,
     /// The flow's, or else one of its own, since a fault uses it to end the other threads' work.
     stop: Stop,
+    /// The thread that has called `run_threads`.
+    runner: ThreadId,
     has_panicked: AtomicBool,
     halt: Halt,
     /// The faults that do not end the run, and panics. Each comes with the ticket of its batch.
@@ -107,7 +111,7 @@ pub fn run_threads<F: Threaded>(
     threads: Threads,
 ) -> Result<Report, RunError> {
     let mut run = Run { due: flow.due(), ..Run::new(shape, stop, threads) };
-    let was_in_run = IS_IN_RUN.replace(true);
+    let (was_in_run, worked_for) = (IS_IN_RUN.replace(true), WORKS_FOR.take());
     let outcome = catch(|| {
         flow.begin();
         let mut goes_on = true;
@@ -126,6 +130,7 @@ pub fn run_threads<F: Threaded>(
         flow.end()
     });
     IS_IN_RUN.set(was_in_run);
+    WORKS_FOR.set(worked_for);
     outcome.unwrap_or_else(|panic| {
         panic.into_iter().for_each(|panic| flow.progress().fail(panic));
         run.trigger_stop();
@@ -142,6 +147,7 @@ impl Run {
             shape,
             pace,
             stop: stop.unwrap_or_default(),
+            runner: thread::current().id(),
             has_panicked,
             halt,
             faults,
@@ -172,10 +178,8 @@ impl Run {
             if flow.progress().is_finished() || *doors == DoorUse::BesideSources && flow.was_pushed_to() {
                 return None;
             }
-            // The wait for a push says nothing of what its event costs.
-            let (done, periods) = if has_sources { (count, count) } else { (flow.count_pushed(stop)?, 0) };
             let began = Instant::now();
-            flow.run_periods(periods).then_some((done, began))
+            if has_sources { flow.run_periods(count).then_some((count, began)) } else { flow.fire_pushed(stop) }
         };
         let mut alone = |flow: &mut F| pace.run_alone(|count| run_periods(flow, count));
         (if has_sources { deferring(flow, F::set_deferring, alone) } else { alone(flow) }) || pace.wait_for_doors()
@@ -207,10 +211,25 @@ impl Run {
 
     /// It is not generic, so that rustc compiles the start of a thread once.
     fn spawn_boxed<'s>(&self, scope: &'s Scope<'s, '_>, work: Box<dyn FnOnce() + Send + 's>) {
-        sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), || {
+        // The thread that starts a helper waits for it.
+        let works_for = WORKS_FOR.get();
+        sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), move || {
             IS_IN_RUN.set(true);
+            WORKS_FOR.set(works_for);
             work();
         });
+    }
+
+    /// Until the result is dropped, this thread's pushes to the run's own doors do not wait for room.
+    pub(super) fn hold_doors_up(&self) -> impl Drop + use<> {
+        struct Restore(Option<ThreadId>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                WORKS_FOR.set(self.0);
+            }
+        }
+        Restore(WORKS_FOR.replace(Some(self.runner)))
     }
 
     /// Of each kind of fault, only the earliest is kept.

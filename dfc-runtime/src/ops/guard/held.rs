@@ -110,6 +110,7 @@ pub struct Writing<'g, G: Writers<K, T>, K, T> {
 }
 
 impl<G: Writers<K, T>, K, T> Drop for Writing<'_, G, K, T> {
+    #[expect(clippy::inline_always, reason = "a call would keep the value and its bucket out of registers")]
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(key) = self.key.take() {

@@ -37,10 +37,17 @@ pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
             "`{name}` cannot name a crate: use letters, digits, `-` and `_`, and no name that Rust or Cargo has"
         )));
     }
+    // With this table, `cargo add` fails on a dependency whose path begins with `..`, so it is there only where it is needed.
+    let is_nested =
+        std::path::absolute(folder).is_ok_and(|it| it.ancestors().any(|it| it.join("Cargo.toml").is_file()));
+    let workspace = if is_nested {
+        "# This keeps it out of the workspace around it. Remove this and the profile to make it a member.\n[workspace]\n\n"
+    } else {
+        ""
+    };
     let manifest = format!(
         "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
-        # It builds on its own, even in the folder of a workspace. Remove this and the profile to make it a member.\n[workspace]\n\n\
-        [dependencies]\ndfc-runtime = {{ {} }}\n\
+        {workspace}[dependencies]\ndfc-runtime = {{ {} }}\n\
         # Each module of dfc-std is a feature: io, csv, json, events, dsp, fft and wav.\n\
         dfc-std = {{ {}, default-features = false, features = [\"io\"] }}\n\n\
         [build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n\n\

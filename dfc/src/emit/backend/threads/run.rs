@@ -15,9 +15,15 @@ impl Line<'_> {
     pub fn run(&self, alone: Emitter<'_>) -> TokenStream {
         let (app, shape, start, finish) = (alone.app(), self.shape(), alone.start(), alone.method("finish"));
         let with_doors = |code: TokenStream| alone.door_enum().map(|_| code);
+        let fire_pushed = alone.fire_events(&quote!(@waiting));
         let was_pushed_to = with_doors(quote! {
             fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() }
-            fn count_pushed(&self, stop: &@Stop) -> @Option<u64> { self.doorway.count_soon(stop) }
+            fn fire_pushed(&mut self, @stopping: &@Stop) -> @Option<(u64, @Instant)> {
+                let @waiting = self.doorway.gather(@stopping)?;
+                let @fired = (@waiting.len() as u64, @Instant::now());
+                #fire_pushed
+                (!self.has_ended()).then_some(@fired)
+            }
         });
         let begin = with_doors(quote!(self.doorway.begin(self.stop.is_some());));
         let close = with_doors(quote!(self.doorway.discard();));
