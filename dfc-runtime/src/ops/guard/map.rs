@@ -175,6 +175,6 @@ mod tests {
         map.give_back(1, Some(11), first);
         map.give_back(2, None, second);
         map.give_back(3, None, third);
-        assert_eq!((map.get(&1), map.get(&2), map.len(), map.iter().count()), (Some(&11), None, 901, 901));
+        assert_eq!((map.get(1), map.get(2), map.len(), map.iter().count()), (Some(&11), None, 901, 901));
     }
 }
