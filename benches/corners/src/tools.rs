@@ -46,16 +46,20 @@ struct Server(Child, BufReader<std::process::ChildStdout>);
 
 impl Server {
     fn start() -> Self {
-        let mut child = Command::new("dfc").arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("dfc");
+        let mut child =
+            Command::new("dfc").arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("dfc");
         let output = BufReader::new(child.stdout.take().expect("it is piped"));
         let mut server = Self(child, output);
-        server.ask(r#""id": 1, "method": "initialize", "params": {"processId": null, "rootUri": null, "capabilities": {}}"#);
+        server.ask(
+            r#""id": 1, "method": "initialize", "params": {"processId": null, "rootUri": null, "capabilities": {}}"#,
+        );
         server
     }
 
     /// Sends a message, and gives the next one from the server.
     fn ask(&mut self, members: &str) -> String {
-        let (body, input) = (format!(r#"{{"jsonrpc": "2.0", {members}}}"#), self.0.stdin.as_mut().expect("it is piped"));
+        let (body, input) =
+            (format!(r#"{{"jsonrpc": "2.0", {members}}}"#), self.0.stdin.as_mut().expect("it is piped"));
         write!(input, "Content-Length: {}\r\n\r\n{body}", body.len()).expect("the server listens");
         let header: Vec<_> = self.1.by_ref().lines().take(2).map(|line| line.expect("the server answers")).collect();
         let mut answer = vec![0; header[0].rsplit(' ').next().and_then(|it| it.parse().ok()).expect("it has a length")];
@@ -65,7 +69,8 @@ impl Server {
 
     fn check(&mut self, flow: &str) -> u64 {
         let document = format!(r#"{{"uri": "untitled:1", "languageId": "df", "version": 1, "text": {flow:?}}}"#);
-        let answer = self.ask(&format!(r#""method": "textDocument/didOpen", "params": {{"textDocument": {document}}}"#));
+        let answer =
+            self.ask(&format!(r#""method": "textDocument/didOpen", "params": {{"textDocument": {document}}}"#));
         assert!(answer.contains(r#""diagnostics":[]"#), "{answer}");
         0
     }
