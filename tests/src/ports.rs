@@ -8,5 +8,11 @@ pub fn free_ports(count: usize) -> Vec<u16> {
     let next =
         || (std::process::id().wrapping_mul(997).wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed)) % 12_000) + 20_000;
     let ports = std::iter::repeat_with(next).filter_map(|port| u16::try_from(port).ok());
-    ports.filter(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).take(count).collect()
+    ports.filter(|&port| TcpListener::bind(("127.0.0.1", port)).map(stop_listening).is_ok()).take(count).collect()
+}
+
+/// Closing it is not enough, since a process that another test is starting has a copy of it for a moment.
+fn stop_listening(listener: TcpListener) {
+    #[cfg(unix)]
+    drop(std::net::TcpStream::from(std::os::fd::OwnedFd::from(listener)).shutdown(std::net::Shutdown::Both));
 }

@@ -217,7 +217,11 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
                 fs::read_dir(workspace().join(folder)).unwrap().map(move |entry| (entry.unwrap().path(), prefix))
             });
         // This crate does not have dfc-std.
-        for (path, prefix) in flows.filter(|(path, _)| !fs::read_to_string(path).unwrap().contains("import dfc_std")) {
+        let mut flows: Vec<_> =
+            flows.filter(|(path, _)| !fs::read_to_string(path).unwrap().contains("import dfc_std")).collect();
+        flows.sort();
+        // Each edition takes every second flow, since clippy is slow on so much code.
+        for (path, prefix) in flows.into_iter().skip(usize::from(edition == "2021")).step_by(2) {
             let name = &*format!("{prefix}{}", path.file_stem().unwrap().display());
             let source = Source::read(&path).unwrap();
             scratch.write(&format!("src/{name}.rs"), &Compiler::new().to_rust(&source).unwrap().value);

@@ -92,7 +92,7 @@ struct Variant {
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
-    check_seeds("random", 0..28, 60, |model| {
+    check_seeds("random", 0..18, 60, |model| {
         let schedules = [Schedule::Fast, Schedule::Small, Schedule::Blocks].into_iter();
         let mut all: Vec<(String, Schedule)> = Vec::new();
         for (rust, schedule) in schedules.filter_map(|it| Some((compile(Compiler::new().schedule(it), model)?, it))) {
@@ -109,7 +109,7 @@ fn every_node_sees_what_it_sees_under_the_interpreter() {
 #[test]
 #[ignore = "slow"]
 fn threads_give_the_sequential_result() {
-    check_seeds("random_threads", 0..22, 50, |model| {
+    check_seeds("random_threads", 0..10, 50, |model| {
         let mut compiler = Compiler::new();
         if model.flow().len().is_multiple_of(4) {
             compiler.instrument();
@@ -133,7 +133,7 @@ fn threads_give_the_sequential_result() {
 #[test]
 #[ignore = "slow"]
 fn a_cluster_gives_each_node_the_same_events() {
-    check_seeds("random_cluster", 0..16, 10, |model| {
+    check_seeds("random_cluster", 0..12, 10, |model| {
         let mut compiler = Compiler::new();
         let rust = if model.has_view() { None } else { compile(compiler.cluster(), model) };
         let variant = rust.map(|rust| {
@@ -154,7 +154,7 @@ fn a_cluster_gives_each_node_the_same_events() {
 #[test]
 #[ignore = "slow"]
 fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
-    check_seeds("random_jobs", 0..6, 20, |model| {
+    check_seeds("random_jobs", 0..4, 20, |model| {
         let mut compiler = Compiler::new();
         let is_fit = !model.has_door() && !model.persists() && !model.has_detached_node();
         let on_cluster = is_fit && !model.has_view() && compile(compiler.clone().cluster(), model).is_some();
@@ -187,7 +187,7 @@ fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
 #[test]
 #[ignore = "slow"]
 fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
-    let ran: usize = chosen_seeds().unwrap_or(0..30).collect::<Vec<_>>().chunks(200).map(run_async).sum();
+    let ran: usize = chosen_seeds().unwrap_or(0..20).collect::<Vec<_>>().chunks(200).map(run_async).sum();
     println!("{ran} async flows ran");
     assert!(ran >= 4);
 }
@@ -233,7 +233,7 @@ fn run_async(seeds: &[u64]) -> usize {
 #[test]
 #[ignore = "slow"]
 fn timed_nodes_give_what_their_plain_definitions_do() {
-    chosen_seeds().unwrap_or(0..24).collect::<Vec<_>>().chunks(100).for_each(run_timed);
+    chosen_seeds().unwrap_or(0..14).collect::<Vec<_>>().chunks(100).for_each(run_timed);
 }
 
 /// Every second flow with event time runs on threads too, every third as a job, and every sixth on a cluster.

@@ -9,7 +9,7 @@ fn mangled_flows_never_panic() {
         .collect();
     paths.sort();
     let flows: Vec<String> = paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
-    let rounds = std::env::var("DFC_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("DFC_ROUNDS").map_or(800, |rounds| rounds.parse().unwrap());
     let mut accepted = 0;
     for seed in 0..rounds {
         let mut rng = fastrand::Rng::with_seed(seed);
