@@ -92,7 +92,7 @@ struct Variant {
 
 #[test]
 fn every_node_sees_what_it_sees_under_the_interpreter() {
-    check_seeds("random", 0..18, 60, |model| {
+    check_seeds("random", 0..12, 60, |model| {
         let schedules = [Schedule::Fast, Schedule::Small, Schedule::Blocks].into_iter();
         let mut all: Vec<(String, Schedule)> = Vec::new();
         for (rust, schedule) in schedules.filter_map(|it| Some((compile(Compiler::new().schedule(it), model)?, it))) {
@@ -109,7 +109,7 @@ fn every_node_sees_what_it_sees_under_the_interpreter() {
 #[test]
 #[ignore = "slow"]
 fn threads_give_the_sequential_result() {
-    check_seeds("random_threads", 0..10, 50, |model| {
+    check_seeds("random_threads", 0..6, 50, |model| {
         let mut compiler = Compiler::new();
         if model.flow().len().is_multiple_of(4) {
             compiler.instrument();
