@@ -111,7 +111,7 @@ pub mod internal {
             due::{Due, Leg},
             position::{Position, Resumable},
         },
-        exec::doors::{Doorway, Gate},
+        exec::doors::{Doorway, Gate, OverfullFlag},
     };
 
     pub use crate::core::streak::Streak;

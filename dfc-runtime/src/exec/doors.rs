@@ -1,22 +1,15 @@
 //! How events get through a door from other threads while a run is on.
 
-use core::cell::Cell;
 use core::time::Duration;
 use core::{fmt, mem};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use std::thread::{self, ThreadId};
 use std::time::Instant;
 
+use super::own_pushes::{DoorsId, Overflow, Serving};
+use crate::core::fault::Fault;
 use crate::core::poison::unpoisoned;
-
-std::thread_local! {
-    /// Whether this thread fires nodes. If one of those pushes through a door, waiting for room could wait for itself.
-    pub(super) static IS_IN_RUN: Cell<bool> = const { Cell::new(false) };
-    /// The thread that has begun the run whose doors wait for this thread, if this is one of its workers.
-    pub(super) static WORKS_FOR: Cell<Option<ThreadId>> = const { Cell::new(None) };
-}
 
 /// How many events, and during a run how many bytes, wait in the doors before a push does.
 const MOST_EVENTS: usize = 1024;
@@ -43,9 +36,14 @@ pub struct Doorway<T>(Option<Arc<Shared<T>>>);
 /// Tells the loop of the sources, at the cost of one load, that an event has been pushed.
 pub struct Bell<T>(Option<Arc<Shared<T>>>);
 
+/// See [`Doorway::overfull_flag`].
+pub type OverfullFlag = Arc<AtomicBool>;
+
 struct Shared<T> {
     queue: Mutex<Queue<T>>,
     has_events: AtomicBool,
+    is_overfull: OverfullFlag,
+    overflow: Overflow,
     /// The flow waits on the first, and senders on the second.
     pushed: Condvar,
     taken: Condvar,
@@ -66,12 +64,22 @@ struct Queue<T> {
     has_weak_gate: bool,
     was_pushed_to: bool,
     is_closed: bool,
-    /// The thread that has begun the run. Before that nothing makes room, so only the count of events is limited.
-    runner: Option<ThreadId>,
+    /// Before a run on threads nothing may make room, so only the count of events is limited.
+    has_begun: bool,
     has_stop: bool,
     /// Whether anyone waits on each condition variable. Waking nobody would still be a system call.
     flow_waits: bool,
     senders_wait: bool,
+}
+
+impl<T> Queue<T> {
+    fn is_overfull(&self) -> bool {
+        self.events.len() > MOST_EVENTS || self.bytes > 2 * MOST_WAITING_BYTES
+    }
+
+    fn is_full(&self) -> bool {
+        self.events.len() >= self.limit || self.has_begun && self.bytes >= MOST_WAITING_BYTES
+    }
 }
 
 impl<T> Shared<T> {
@@ -109,25 +117,20 @@ impl<T> Gate<T> {
         Self { shared: self.shared.clone(), is_weak: true }
     }
 
-    /// Sends an event that owns `heap_bytes`, once there is room for it.
+    /// Sends an event for `door` that owns `heap_bytes`, once there is room for it.
     ///
     /// # Errors
     ///
     /// If the doors have closed.
-    pub fn push(&self, heap_bytes: usize, event: T) -> Result<(), Closed> {
-        let is_own = IS_IN_RUN.get();
+    pub fn push(&self, door: &'static str, heap_bytes: usize, event: T) -> Result<(), Closed> {
+        let is_own = DoorsId::served() == DoorsId::of(&self.shared);
         let must_wait = |queue: &mut Queue<T>| {
-            let is_crowded =
-                queue.runner.is_some() && (queue.bytes >= MOST_WAITING_BYTES || queue.events.len() >= queue.limit);
-            let is_full = queue.events.len() >= MOST_EVENTS || is_crowded && !is_own;
-            // If the doors wait for this thread, no room would ever be made.
-            let holds_doors_up = || is_own && queue.runner == WORKS_FOR.get().or_else(|| Some(thread::current().id()));
-            let is_full = is_full && !holds_doors_up();
+            let is_full = !is_own && queue.is_full();
             queue.senders_wait |= is_full;
             is_full && !queue.is_closed
         };
         let mut queue = unpoisoned(self.shared.taken.wait_while(self.shared.lock(), must_wait));
-        if queue.is_closed {
+        if queue.is_closed || !self.shared.overflow.admits(door, queue.events.len(), queue.bytes) {
             return Err(Closed);
         }
         let bytes = heap_bytes.saturating_add(size_of::<T>()).min(MOST_WAITING_BYTES / 4);
@@ -135,6 +138,7 @@ impl<T> Gate<T> {
         queue.sizes.push_back(bytes);
         (queue.bytes, queue.was_pushed_to) = (queue.bytes + bytes, true);
         self.shared.has_events.store(true, Relaxed);
+        queue.is_overfull().then(|| self.shared.is_overfull.store(true, Relaxed));
         if mem::take(&mut queue.flow_waits) {
             self.shared.pushed.notify_one();
         }
@@ -189,7 +193,7 @@ impl<T> Doorway<T> {
                 has_weak_gate: false,
                 was_pushed_to: false,
                 is_closed: false,
-                runner: None,
+                has_begun: false,
                 has_stop: false,
                 flow_waits: false,
                 senders_wait: false,
@@ -197,6 +201,8 @@ impl<T> Doorway<T> {
             Arc::new(Shared {
                 queue,
                 has_events: AtomicBool::new(false),
+                is_overfull: Arc::default(),
+                overflow: Overflow::default(),
                 pushed: Condvar::new(),
                 taken: Condvar::new(),
             })
@@ -220,9 +226,29 @@ impl<T> Doorway<T> {
     /// Notes that a run is about to take the events.
     pub fn begin(&self, has_stop: bool) {
         if let Some(mut queue) = self.0.as_ref().map(|shared| shared.lock()) {
-            (queue.runner, queue.has_stop) = (Some(thread::current().id()), has_stop);
+            (queue.has_begun, queue.has_stop) = (true, has_stop);
             queue.limit = if has_stop { FEWEST_EVENTS } else { MOST_EVENTS };
         }
+    }
+
+    /// Notes that this thread fires the flow, until the result is dropped.
+    #[inline]
+    #[must_use]
+    pub fn serve(&self) -> Option<Serving> {
+        self.0.as_ref().map(|shared| DoorsId::of(shared).serve())
+    }
+
+    /// The fault that ends the run, if nodes have pushed too many events.
+    #[inline]
+    #[must_use]
+    pub fn overflow(&self) -> Option<Fault> {
+        self.0.as_ref()?.overflow.fault()
+    }
+
+    /// Set once nodes have pushed more events than any other thread could, and until those have been fired.
+    #[must_use]
+    pub fn overfull_flag(&self) -> OverfullFlag {
+        self.0.as_ref().map(|shared| shared.is_overfull.clone()).unwrap_or_default()
     }
 
     /// For a loop that cannot borrow the doorway.

@@ -4,6 +4,8 @@
 pub mod cluster;
 #[cfg(feature = "std")]
 pub mod doors;
+#[cfg(feature = "std")]
+mod own_pushes;
 #[cfg(feature = "tokio")]
 pub mod task;
 #[cfg(feature = "threads")]

@@ -24,6 +24,7 @@ mod fatal;
 mod joins;
 mod only_doors;
 mod outage;
+mod own_pushes;
 mod placement;
 mod slow_nodes;
 mod stopping;

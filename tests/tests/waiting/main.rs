@@ -11,6 +11,7 @@ macro_rules! flow {
 
 mod blocking;
 mod endings;
+mod own_pushes;
 mod pacing;
 
 use std::time::Duration;

@@ -2,6 +2,7 @@
 
 use core::mem;
 use core::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 use std::vec::Vec;
 
@@ -115,8 +116,12 @@ impl<T> Lane<T> {
 
 impl<T> Board<T> {
     /// Whether feeders get turns. A pause waits until no batch waits for a guard.
+    ///
+    /// As under `run`, all that the nodes have pushed to the doors goes before more input does. Otherwise it could pile up.
     pub fn feeds(&self, run: &Run) -> bool {
-        (!(self.is_pausing || self.is_cutting) || self.lanes[0].let_in > 0) && !self.has_backlog(run)
+        (!(self.is_pausing || self.is_cutting) || self.lanes[0].let_in > 0)
+            && !self.has_backlog(run)
+            && !(run.doors_are_overfull.load(Relaxed) && self.feeders.is_busy(run.shape.door_feeder))
     }
 
     /// Moves the items in the ring of `feeder` to the batch.
@@ -200,7 +205,7 @@ impl<T> Inbox<T> {
         self.wake(&board, lane);
         drop(board);
 
-        let _doors_wait = run.hold_doors_up();
+        let _serving = run.doors.serve();
         let (trip, was_limiting) = (Trip::new(run), run.pace.most_jobs() < run.threads.detached);
         let effort = Ticket { lane, number, is_last: true, trip: &trip }.hand_on(run, 0, batch, carry);
         match (lane, periods) {

@@ -20,20 +20,24 @@ impl<T> Doorway<T> {
     /// One turn of the feeder that has the doors. `fire` gets an event, or `None` to fire the feeder's sources and say
     /// whether any is left. The result is the periods that were run, or `None` if there can be no more.
     pub fn feed(&self, run: &Run, periods: u64, mut fire: impl FnMut(Option<T>) -> bool) -> Option<u64> {
-        let _doors_wait = run.hold_doors_up();
+        let _serving = run.doors.serve();
         let mut has_sources = fire(None);
         run.leave_if_panicked();
-        let (most, patience) =
-            (periods.try_into().unwrap_or(usize::MAX), (!has_sources).then(|| run.pace.door_patience(LOOK_AROUND)));
+        self.overflow().into_iter().for_each(|fault| run.halt(Position::entering(0), fault));
+        let is_behind = run.doors_are_overfull.load(Relaxed);
+        let most = usize::try_from(periods).ok().filter(|_| !is_behind).unwrap_or(usize::MAX);
+        let patience = (!has_sources).then(|| run.pace.door_patience(LOOK_AROUND));
         let events = self.next(most, patience, run.stop(), has_sources || run.live_feeders.load(Relaxed) > 1);
         let events = events.or(has_sources.then(VecDeque::new))?;
-        let mut done = u64::from(has_sources).max(events.len() as u64);
+        let mut done = u64::from(has_sources).max(events.len() as u64).min(periods);
         for event in events {
             if run.drops(Position::entering(0)) {
                 break;
             }
             fire(Some(event));
         }
+        // If nodes have filled the queue again, their next push says so.
+        is_behind.then(|| run.doors_are_overfull.store(false, Relaxed));
         let bell = self.bell();
         while has_sources && done < periods && !bell.has_rung() && !run.due.holds_up() {
             has_sources = fire(None);

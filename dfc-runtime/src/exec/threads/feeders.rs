@@ -52,6 +52,10 @@ impl Feeders {
         self.all.iter().any(|feeder| feeder.state == state)
     }
 
+    pub fn is_busy(&self, feeder: usize) -> bool {
+        self.all[feeder].state == State::Busy
+    }
+
     /// How many have not ended.
     pub fn live(&self) -> usize {
         self.all.iter().filter(|feeder| feeder.state != State::Ended).count()

@@ -19,6 +19,7 @@ use super::streaks::Streaks;
 use super::sync::{thread, unpoisoned};
 use super::turns::Turns;
 use crate::core::streak::Streak;
+use crate::exec::own_pushes::DoorsId;
 use crate::ops::keyed::Lead;
 
 /// How often the calling thread looks for a source that keeps a failed run from ending.
@@ -213,6 +214,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
 
     fn take_turn(&self, (feeder, granted): (usize, u64), feed: Feed<'_, T>, carry: Carry<'_, T>) -> Locked<'_, T> {
         let (run, inbox, started) = (self.run, &self.inbox, Instant::now());
+        // The doors do not wait for a source with a feeder of its own, so that source can wait for them.
+        let _serving = DoorsId::NONE.serve();
         let done = feed(feeder, granted, Inlet::new(run, inbox, 0, Sender::Feeder(feeder, carry)));
         let periods = done.unwrap_or(granted);
         run.pace.fed(periods, started.elapsed());

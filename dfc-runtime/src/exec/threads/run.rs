@@ -2,9 +2,8 @@
 
 use core::mem;
 use std::boxed::Box;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::thread::{self, ThreadId};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use std::vec::Vec;
 
@@ -20,7 +19,8 @@ use crate::core::cause::Cause;
 use crate::core::due::Due;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::progress::Progress;
-use crate::exec::doors::{IS_IN_RUN, WORKS_FOR};
+use crate::exec::doors::OverfullFlag;
+use crate::exec::own_pushes::DoorsId;
 use crate::ops::aggregate::internal::deferring;
 use crate::{Report, RunError, Stop};
 
@@ -56,6 +56,10 @@ pub trait Threaded {
     fn was_pushed_to(&self) -> bool {
         false
     }
+    /// As `Doorway::overfull_flag`.
+    fn overfull_flag(&self) -> OverfullFlag {
+        Arc::default()
+    }
     /// Waits a little for events from the handles, and fires them. It gives their number and when it began to fire, or
     /// `None` at the end.
     fn fire_pushed(&mut self, _: &Stop) -> Option<(u64, Instant)> {
@@ -80,8 +84,8 @@ pub struct Run {
     pub(super) pace: Pace,
     /// The flow's, or else one of its own, since a fault uses it to end the other threads' work.
     stop: Stop,
-    /// The thread that has called `run_threads`.
-    runner: ThreadId,
+    pub(super) doors: DoorsId,
+    pub(super) doors_are_overfull: OverfullFlag,
     has_panicked: AtomicBool,
     halt: Halt,
     /// The faults that do not end the run, and panics. Each comes with the ticket of its batch.
@@ -110,8 +114,7 @@ pub fn run_threads<F: Threaded>(
     stop: Option<Stop>,
     threads: Threads,
 ) -> Result<Report, RunError> {
-    let mut run = Run { due: flow.due(), ..Run::new(shape, stop, threads) };
-    let (was_in_run, worked_for) = (IS_IN_RUN.replace(true), WORKS_FOR.take());
+    let mut run = Run { due: flow.due(), doors_are_overfull: flow.overfull_flag(), ..Run::new(shape, stop, threads) };
     let outcome = catch(|| {
         flow.begin();
         let mut goes_on = true;
@@ -129,8 +132,6 @@ pub fn run_threads<F: Threaded>(
         }
         flow.end()
     });
-    IS_IN_RUN.set(was_in_run);
-    WORKS_FOR.set(worked_for);
     outcome.unwrap_or_else(|panic| {
         panic.into_iter().for_each(|panic| flow.progress().fail(panic));
         run.trigger_stop();
@@ -147,7 +148,8 @@ impl Run {
             shape,
             pace,
             stop: stop.unwrap_or_default(),
-            runner: thread::current().id(),
+            doors: DoorsId::served(),
+            doors_are_overfull: Arc::default(),
             has_panicked,
             halt,
             faults,
@@ -211,25 +213,11 @@ impl Run {
 
     /// It is not generic, so that rustc compiles the start of a thread once.
     fn spawn_boxed<'s>(&self, scope: &'s Scope<'s, '_>, work: Box<dyn FnOnce() + Send + 's>) {
-        // The thread that starts a helper waits for it.
-        let works_for = WORKS_FOR.get();
+        let doors = self.doors;
         sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), move || {
-            IS_IN_RUN.set(true);
-            WORKS_FOR.set(works_for);
+            let _serving = doors.serve();
             work();
         });
-    }
-
-    /// Until the result is dropped, this thread's pushes to the run's own doors do not wait for room.
-    pub(super) fn hold_doors_up(&self) -> impl Drop + use<> {
-        struct Restore(Option<ThreadId>);
-
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                WORKS_FOR.set(self.0);
-            }
-        }
-        Restore(WORKS_FOR.replace(Some(self.runner)))
     }
 
     /// Of each kind of fault, only the earliest is kept.

@@ -23,6 +23,8 @@ pub struct Shape {
     pub is_concurrent: bool,
     /// What its doors need.
     pub doors: DoorUse,
+    /// The feeder that has the doors, if there are any.
+    pub door_feeder: usize,
     /// Whether the feeder hands over many periods as one item, so that even the cheapest are worth it.
     pub has_pieces: bool,
 }

@@ -22,6 +22,7 @@ const SHAPE: Shape = Shape {
     field_bytes: 0,
     is_concurrent: true,
     doors: DoorUse::Closed,
+    door_feeder: 0,
 };
 
 /// A feeder, and a number that it has given.

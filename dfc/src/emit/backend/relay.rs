@@ -98,7 +98,7 @@ impl Backend for Relay {
 impl Emitter<'_> {
     /// The public method, which runs `first` and then calls a function of the runtime with `stop` and `threads`.
     pub fn run_threads(self, first: &TokenStream, call: &TokenStream) -> TokenStream {
-        let app = self.app();
+        let (app, serve) = (self.app(), self.serve_doors());
         quote! {
             impl<#app: Nodes + ::core::marker::Sync> Flow<#app> {
                 /// Runs the flow as [`run`](Self::run) does, on the given number of threads. Pass 0 for one per core.
@@ -107,7 +107,7 @@ impl Emitter<'_> {
                 ///
                 /// Fails in the same cases as [`run`](Self::run), or if a node panics.
                 pub fn run_threads(&mut self, threads: impl ::core::convert::Into<@Threads>) -> @Result<@Report, @RunError> {
-                    #first
+                    #serve #first
                     let stop = self.stop.clone();
                     ::dfc_runtime::internal::#call
                 }

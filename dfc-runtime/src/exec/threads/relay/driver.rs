@@ -7,7 +7,6 @@ use super::stretch::Relay;
 use super::trial::{LAP_TIME, per_second};
 use crate::core::fault::Fault;
 use crate::core::progress::Progress;
-use crate::exec::doors::IS_IN_RUN;
 use crate::exec::threads::blame::catch;
 use crate::{Report, RunError, Stop, Threads};
 
@@ -54,7 +53,7 @@ pub fn run_relay(
     stop: Option<Stop>,
     threads: Threads,
 ) -> Result<Report, RunError> {
-    let (has_stop, stop, was_in_run) = (stop.is_some(), stop.unwrap_or_default(), IS_IN_RUN.replace(true));
+    let (has_stop, stop) = (stop.is_some(), stop.unwrap_or_default());
     let trigger_stop = || drop(catch(|| stop.stop()));
     let outcome = catch(|| {
         flow.begin();
@@ -65,7 +64,6 @@ pub fn run_relay(
         }
         Ok(flow.end())
     });
-    IS_IN_RUN.set(was_in_run);
     outcome.and_then(|it| it.map_err(Some)).unwrap_or_else(|panic| {
         panic.into_iter().for_each(|panic| flow.progress().fail(panic));
         trigger_stop();

@@ -8,7 +8,7 @@ use super::trial::Trial;
 use super::turns::{Baton, Sleepers};
 use crate::core::fault::Fault;
 use crate::core::poison::unpoisoned;
-use crate::exec::doors::IS_IN_RUN;
+use crate::exec::own_pushes::DoorsId;
 use crate::exec::threads::blame::catch;
 use crate::{Stop, StopFlag, Threads};
 
@@ -110,10 +110,11 @@ impl<'r> Relay<'r> {
                 self.halt();
             }
         };
+        let doors = DoorsId::served();
         thread::scope(|scope| {
             for _ in 1..self.threads.workers {
                 let helper = thread::Builder::new().stack_size(self.stack_bytes).spawn_scoped(scope, || {
-                    IS_IN_RUN.set(true);
+                    let _serving = doors.serve();
                     self.starting.fetch_sub(1, Relaxed);
                     guarded(&mut || ());
                 });

@@ -43,8 +43,17 @@ impl Emitter<'_> {
             let method = self.method(&names::door(&self.graph[door].name.text));
             quote!(#pattern => self.#method(#(#values),*))
         });
-        self.door_enum()
-            .map(|_| quote!(for event in #events { if self.has_ended() { break; } match event { #(#arms),* } }))
+        self.door_enum().map(|_| {
+            quote! {
+                if let @Some(@fault) = self.doorway.overflow() { self.progress.fail(@fault); }
+                for event in #events { if self.has_ended() { break; } match event { #(#arms),* } }
+            }
+        })
+    }
+
+    /// For a method of `Flow` that fires nodes: keeps their pushes to the flow's own doors from waiting.
+    pub fn serve_doors(self) -> Option<TokenStream> {
+        self.door_enum().map(|_| quote!(let @_serving = self.doorway.serve();))
     }
 
     /// The method that `run` calls in place of the loop of the sources, once there is a handle.
@@ -134,20 +143,18 @@ impl Emitter<'_> {
         let (locals, method) = (fields.iter().map(|(_, local)| local), identifier(&names::door(name)));
         let docs = docs::line(&format!("Sends one event through the door `{name}`, waiting if its queue is full."));
         let event = quote!(#event::#variant(#(#locals),*));
-        let (keyword, push) = if self.graph.waits.is_async {
-            (quote!(async fn), quote!(self.0.push(#event).await))
-        } else {
-            (quote!(fn), quote!(self.0.push(0 #(+ ::dfc_runtime::heap_size!(&#owning))*, #event)))
-        };
+        let (keyword, wait) = self.graph.waits.is_async.then(|| (quote!(async), quote!(.await))).unzip();
+        let name = &**name;
         let method = quote! {
             #docs
             ///
             /// # Errors
             ///
             /// Fails if the flow has finished, or if the run has seen a `Stop`.
-            pub #keyword #method(&self #(, #parameters)*) -> @Result<(), @Closed> {
+            pub #keyword fn #method(&self #(, #parameters)*) -> @Result<(), @Closed> {
                 #(#boxes)*
-                #push
+                let @bytes = 0 #(+ ::dfc_runtime::heap_size!(&#owning))*;
+                self.0.push(#name, @bytes, #event) #wait
             }
         };
         (quote!(#variant(#(#types),*)), method)

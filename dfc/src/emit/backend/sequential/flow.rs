@@ -93,7 +93,7 @@ impl Emitter<'_> {
             None => quote!(self.finish()?;),
         };
         let waiting = self.fire_waiting(&quote!(take)).into_iter();
-        let checkpoint = self.checkpoint_if_due();
+        let (serve, checkpoint) = (self.serve_doors(), self.checkpoint_if_due());
         let has_run = self.graph.code.iter().all(|code| code.replaces_run().is_none());
         let run = has_run.then(|| {
             let set_deferring = self.set_deferring();
@@ -117,7 +117,7 @@ impl Emitter<'_> {
                 ///
                 /// Fails if a node failed with no handler, or if the run ended before processing all its input.
                 pub fn run(&mut self) -> @Result<@Report, @RunError> {
-                    #start
+                    #serve #start
                     #job #sources
                     self.finish()
                 }
@@ -140,7 +140,7 @@ impl Emitter<'_> {
             ///
             /// When the run ends, fails if a node failed with no handler or some input was not processed.
             pub fn step(&mut self) -> @Result<bool, @RunError> {
-                #start
+                #serve #start
                 #(if self.doorway.has_events() { #waiting })*
                 #checkpoint
                 if self.progress.enter() {

@@ -14,7 +14,7 @@ use crate::rust::{Namer, local_name};
 
 impl<'a> Emitter<'a> {
     pub fn lifecycle(self) -> TokenStream {
-        let before_finish = self.fire_waiting(&quote!(close));
+        let (serve, before_finish) = (self.serve_doors(), self.fire_waiting(&quote!(close)));
         let [run_sources, finish] = ["run_sources", "finish"].map(|name| self.method(name));
         let visibility = self.visibility();
         let (split, period) = self.call_period();
@@ -44,7 +44,7 @@ impl<'a> Emitter<'a> {
                     ///
                     /// Fails if a node failed with no handler, or if the run ended before processing all its input.
                     #visibility fn #finish(&mut self) -> @Result<@Report, @RunError> {
-                        #start #before_finish #attend
+                        #serve #start #before_finish #attend
                         #last_firings
                         #conclude
                         let counts = self.counts();
@@ -204,6 +204,8 @@ impl<'a> Emitter<'a> {
         let lent = self.lent_arguments(&self.plan.routines[id].stores);
         let (split, visibility) = (self.bind_events(&quote!(self), !lent.is_empty()), self.visibility());
         let (attend, checkpoint) = (self.attend_to_alarm(), self.checkpoint_if_due());
+        // The private methods of an executor are called while it serves the doors.
+        let serve = self.serve_doors().filter(|_| visibility.is_some());
         let arguments = used.iter().map(|local| quote!(#local)).chain(lent);
         let (method, callee, start) = (self.method(&names::door(name)), &self.names.routines[id], self.start());
         Some(quote! {
@@ -214,7 +216,7 @@ impl<'a> Emitter<'a> {
             /// Panics if the flow has finished, or if a node has panicked.
             #[track_caller]
             #visibility fn #method(&mut self #(, #locals: #types)*) {
-                #start #attend #checkpoint #(let _ = #unused;)*
+                #serve #start #attend #checkpoint #(let _ = #unused;)*
                 if self.progress.admit(#name) { #split events.#callee(#(#arguments),*); self.progress.leave(); }
             }
         })

@@ -146,9 +146,13 @@ impl Emitter<'_> {
         let (round, main) = (Round::new(self, first.len()), number(first.len()));
         let (events, lent) = self.split_values();
         let lent = lent.map(|lent| quote!(#[allow(unused_variables)] let lent = #lent;));
-        let doorway = self.door_enum().map(
-            |_| quote!(let mut @doorway = if @phase == #main { self.doorway.open() } else { @TaskDoorway::new() };),
-        );
+        let doorway = self.door_enum().map(|_| {
+            quote! {
+                #[allow(unused_variables)]
+                let @own_doors = self.doorway.id();
+                let mut @doorway = if @phase == #main { self.doorway.open() } else { @TaskDoorway::new() };
+            }
+        });
         let starts = first.iter().enumerate().chain((first.len() + 1..).zip(last)).map(|(phase, &routine)| {
             let (phase, call, halt) = (number(phase), self.call_entry(routine), round.after_turn(&[routine], None));
             let is_new = self.with_checkpoints(quote!(&& @leg != @Leg::Later));

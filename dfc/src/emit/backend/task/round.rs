@@ -15,6 +15,8 @@ pub struct Round<'a> {
     room: Room<'a>,
     /// For each vertex, whether the events of a timer reach it.
     follows_timer: Vec<bool>,
+    /// The same for a door or an `initial` node. The doors may have to wait for such a vertex.
+    holds_doors_up: Vec<bool>,
     /// The number of the phase for the sources and the doors.
     main: proc_macro2::Literal,
 }
@@ -23,7 +25,9 @@ impl<'a> Round<'a> {
     pub fn new(emitter: Emitter<'a>, main: usize) -> Self {
         let graph = emitter.graph;
         let follows_timer = graph.reached_from(graph.timing.timers.iter().copied(), None);
-        Self { emitter, graph, room: Room::new(emitter), follows_timer, main: number(main) }
+        let entries = graph.entries_of(EntryKind::Door).chain(graph.entries_of(EntryKind::Initial));
+        let holds_doors_up = graph.reached_from(entries, None);
+        Self { emitter, graph, room: Room::new(emitter), follows_timer, holds_doors_up, main: number(main) }
     }
 
     /// The body of the closure that is polled. Later lines come first, since they make room for the earlier ones.
@@ -87,6 +91,8 @@ impl<'a> Round<'a> {
     fn advance(&self, wait: WaitId, vertex: VertexId) -> TokenStream {
         let (own, begin, field) = (firings(wait), beginner(wait), self.emitter.wait_field(wait));
         let advance = quote!(@is_busy |= #own.advance(@cx, &mut @task, &mut events.waits.#field, &#begin););
+        let is_serving = self.emitter.door_enum().is_some() && self.holds_doors_up[vertex.index()];
+        let advance = if is_serving { quote!({ let @_serving = @own_doors.serve(); #advance }) } else { advance };
         let cut = |kind: TokenStream| quote!(#own.cut(&mut @task, &mut events.waits.#field, @Cut::#kind));
         let mut states = self.graph.function(vertex).into_iter().flat_map(Function::all_states);
         let source =
@@ -222,6 +228,10 @@ impl<'a> Round<'a> {
         room.extend(emitter.with_checkpoints(quote!(!@task.holds_doors())));
         emitter.door_enum().map(|_| {
             quote! {
+                if let @Some(@fault) = @doorway.overflow() {
+                    events.progress.fail(@fault);
+                    return ::core::task::Poll::Ready(());
+                }
                 @doorway.close_if_over(@cx, events.stop.is_set(), #has_sources);
                 loop {
                     #(if !(#room) { break; })*

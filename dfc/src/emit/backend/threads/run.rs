@@ -18,6 +18,7 @@ impl Line<'_> {
         let fire_pushed = alone.fire_events(&quote!(@waiting));
         let was_pushed_to = with_doors(quote! {
             fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() }
+            fn overfull_flag(&self) -> @OverfullFlag { self.doorway.overfull_flag() }
             fn fire_pushed(&mut self, @stopping: &@Stop) -> @Option<(u64, @Instant)> {
                 let @waiting = self.doorway.gather(@stopping)?;
                 let @fired = (@waiting.len() as u64, @Instant::now());

@@ -1,6 +1,7 @@
 //! The `Shape` that tells the runtime about the flow.
 
 use super::{JoinInput, Line, partition_groups};
+use crate::emit::backend::station::Station;
 use crate::ir::{EntryKind, Field, Function, NEXT};
 use crate::place::{Order, Place};
 use crate::prelude::*;
@@ -39,11 +40,14 @@ impl Line<'_> {
         let unhandled = self.streaks.iter().filter_map(|&(_, id)| self.emitter.slots[id].owner);
         let unhandled = unhandled.map(|it| &*graph[it.vertex()].name.text);
         let ((is_concurrent, doors), field_bytes) = (self.concurrency(), self.field_bytes());
+        let has_door =
+            |it: &Station<'_>| graph.entries_of(EntryKind::Door).any(|door| stages.of(door) == Some(it.place));
+        let door_feeder = number(self.stations.iter().position(has_door).unwrap_or_default());
         let has_pieces = stages.pieces.is_some();
         quote!(@Shape {
             feeders: #feeders, stages: &[#(#orders),*], hoarding: #hoarding, detached_depth: #depth, orders_jobs: #orders_jobs,
             join_inputs: &[#(#join_inputs),*], unhandled: &[#(#unhandled),*], field_bytes: #field_bytes,
-            is_concurrent: #is_concurrent, doors: #doors, has_pieces: #has_pieces
+            is_concurrent: #is_concurrent, doors: #doors, door_feeder: #door_feeder, has_pieces: #has_pieces
         })
     }
 
