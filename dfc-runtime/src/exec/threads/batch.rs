@@ -1,13 +1,13 @@
 //! What travels from stage to stage.
+//!
+//! rustc compiles this again for each stage of a flow. Plain loops take it much less time than iterator adapters do.
 
 use core::mem;
 use core::ops::Range;
-use std::borrow::ToOwned;
-use std::boxed::Box;
-use std::collections::VecDeque;
-use std::string::String;
-use std::vec::Vec;
+use std::vec::{IntoIter, Vec};
 
+use super::copies::Copies;
+use super::parts::{Parts, Span, Spans};
 use crate::core::fault::Fault;
 use crate::core::streak::Streak;
 
@@ -16,10 +16,8 @@ pub(super) const MOST_BYTES: usize = 1 << 22;
 
 /// Items in the sequential order.
 pub struct Batch<T> {
-    earlier: Vec<Part<T>>,
-    current: Part<T>,
-    len: usize,
-    has_fault: bool,
+    items: Vec<T>,
+    parts: Parts,
     pub(super) notes: Notes,
 }
 
@@ -36,79 +34,26 @@ pub(super) struct Notes {
     pub is_urgent: bool,
 }
 
-struct Part<T> {
-    /// A failure with no handler, which came before these items.
-    fault: Option<Fault>,
-    items: Vec<T>,
-    copies: Copies,
-}
-
 /// The items of a batch that has been opened, which a stage takes from the front.
-pub struct Pieces<'b, T>(VecDeque<Piece<'b, T>>);
+pub struct Pieces<'b, T> {
+    spans: Spans<'b>,
+    /// Most batches are taken whole. The items of any other move to `rest`.
+    whole: Vec<T>,
+    rest: IntoIter<T>,
+}
 
 /// Some items that share their copies.
 pub(super) struct Piece<'b, T> {
     pub fault: Option<Fault>,
-    pub items: VecDeque<T>,
+    pub items: Vec<T>,
     pub copies: &'b Copies,
 }
 
-/// The text and bytes of fields that borrowed from something that does not last as long as the batch.
-#[derive(Clone, Default)]
-pub struct Copies {
-    text: String,
-    bytes: Vec<u8>,
-    /// The heap data that the items own, and the size of the copies in earlier parts of the batch.
-    elsewhere: usize,
-}
-
-/// Where a field is in its [`Copies`].
-pub struct Copied(Range<usize>);
-
-impl Copies {
-    #[inline]
-    fn size(&self) -> usize {
-        (self.text.len() + self.bytes.len()).saturating_add(self.elsewhere)
-    }
-
-    /// Counts heap data that an item owns.
-    #[inline]
-    pub fn count(&mut self, bytes: usize) {
-        self.elsewhere = self.elsewhere.saturating_add(bytes);
-    }
-
-    /// Copies `text` in.
-    #[inline]
-    pub fn add_text(&mut self, text: &str) -> Copied {
-        self.text.push_str(text);
-        Copied(self.text.len() - text.len()..self.text.len())
-    }
-
-    /// Copies `bytes` in.
-    #[inline]
-    pub fn add_bytes(&mut self, bytes: &[u8]) -> Copied {
-        self.bytes.extend_from_slice(bytes);
-        Copied(self.bytes.len() - bytes.len()..self.bytes.len())
-    }
-
-    /// A copy of `value` that an item can own.
-    #[inline]
-    pub fn boxed<T: ToOwned<Owned: Into<Box<T>>> + ?Sized>(value: &T) -> Box<T> {
-        value.to_owned().into()
-    }
-
-    /// What [`Self::add_text`] copied.
-    #[inline]
-    #[must_use]
-    pub fn text(&self, copied: Copied) -> &str {
-        &self.text[copied.0]
-    }
-
-    /// What [`Self::add_bytes`] copied.
-    #[inline]
-    #[must_use]
-    pub fn bytes(&self, copied: Copied) -> &[u8] {
-        &self.bytes[copied.0]
+impl Notes {
+    fn append(&mut self, later: Self) {
+        self.halt = later.halt;
+        self.streaks.extend(later.streaks);
+        self.lent = self.lent.saturating_add(later.lent);
     }
 }
 
@@ -116,48 +61,41 @@ impl<T> Batch<T> {
     /// It has room for that many items, or for as many as fill it.
     pub(super) fn with_capacity(items: usize) -> Self {
         let items = Vec::with_capacity(items.min(MOST_BYTES / size_of::<T>().max(1) + 1));
-        let current = Part { fault: None, items, copies: Copies::default() };
-        Self { earlier: Vec::new(), current, len: 0, has_fault: false, notes: Notes::default() }
+        Self { items, parts: Parts::default(), notes: Notes::default() }
     }
 
-    pub(super) fn of_fault(fault: Fault) -> Self {
-        let mut batch = Self::with_capacity(0);
-        batch.fault(fault);
-        batch
-    }
-
+    #[inline]
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.items.len()
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.len == 0 && !self.has_fault
+        self.len() == 0 && !self.has_fault()
     }
 
     pub(super) fn has_fault(&self) -> bool {
-        self.has_fault
+        self.parts.has_fault()
     }
 
     /// In bytes.
     #[inline]
     pub(super) fn weight(&self) -> usize {
-        self.current.copies.size().saturating_add(self.len * size_of::<T>())
+        self.parts.size().saturating_add(self.len() * size_of::<T>())
     }
 
     #[inline]
     pub(super) fn is_full(&self, limit: usize) -> bool {
-        self.len >= limit || self.weight() >= MOST_BYTES
+        self.len() >= limit || self.weight() >= MOST_BYTES
     }
 
     /// How many more items that own nothing it takes before it is full.
     pub(super) fn room(&self, limit: usize) -> usize {
-        limit.saturating_sub(self.len).min(MOST_BYTES.saturating_sub(self.weight()) / size_of::<T>().max(1))
+        limit.saturating_sub(self.len()).min(MOST_BYTES.saturating_sub(self.weight()) / size_of::<T>().max(1))
     }
 
     /// Adds items that own nothing.
     pub(super) fn extend(&mut self, items: impl ExactSizeIterator<Item = T>) {
-        self.len += items.len();
-        self.current.items.extend(items);
+        self.items.extend(items);
     }
 
     #[inline]
@@ -167,24 +105,21 @@ impl<T> Batch<T> {
 
     #[inline]
     pub(super) fn push(&mut self, item: impl FnOnce(&mut Copies) -> T) {
-        self.current.items.push(item(&mut self.current.copies));
-        self.len += 1;
+        self.items.push(item(self.parts.copies()));
     }
 
-    /// Keeps only the first failure in each batch: a later one cannot be the earliest in the run.
+    /// Notes a failure with no handler after the items so far.
     #[cold]
     pub(super) fn fault(&mut self, fault: Fault) {
-        if !self.is_halted() && !mem::replace(&mut self.has_fault, true) {
-            let copies = Copies { elsewhere: self.current.copies.size(), ..Copies::default() };
-            self.earlier.push(mem::replace(&mut self.current, Part { fault: Some(fault), items: Vec::new(), copies }));
+        if !self.is_halted() {
+            self.parts.fault(self.len(), fault);
         }
     }
 
     /// Leaves an empty batch with as much room as this one has used.
     pub(super) fn take(&mut self) -> Self {
-        let (mut next, used) = (Self::with_capacity(self.len), &self.current.copies);
-        next.current.copies.text.reserve(used.text.len().min(MOST_BYTES));
-        next.current.copies.bytes.reserve(used.bytes.capacity().min(used.bytes.len() * 9 / 8).min(MOST_BYTES));
+        let mut next = Self::with_capacity(self.len());
+        next.parts = self.parts.with_same_room(MOST_BYTES);
         mem::replace(self, next)
     }
 
@@ -193,48 +128,37 @@ impl<T> Batch<T> {
         if self.is_halted() {
             return;
         }
-        later.current.copies.count(self.current.copies.size());
-        self.earlier.push(mem::replace(&mut self.current, later.current));
-        self.earlier.extend(later.earlier);
-        self.len += later.len;
-        self.has_fault |= later.has_fault;
-        self.notes.halt = later.notes.halt;
-        self.notes.streaks.extend(later.notes.streaks);
-        self.notes.lent = self.notes.lent.saturating_add(later.notes.lent);
+        self.parts.append(self.len(), later.parts);
+        self.notes.append(later.notes);
+        if self.len() == 0 { self.items = later.items } else { self.items.append(&mut later.items) }
     }
 
     /// Takes back a fault after which nothing has been pushed.
     pub(super) fn take_fault(&mut self) -> Option<Fault> {
-        let before = self.earlier.pop()?;
-        self.has_fault = false;
-        mem::replace(&mut self.current, before).fault
+        self.parts.take_fault()
     }
 
     /// The items in each of `spans` in turn, with a fault before the span of that number. There must be no fault yet.
     pub(super) fn rearranged(self, spans: &[Range<usize>], fault: Option<(usize, Fault)>) -> Self {
-        let Part { items, copies, .. } = self.current;
-        let mut items: Vec<Option<T>> = items.into_iter().map(Some).collect();
-        let mut part = |spans: &[Range<usize>], fault, copies| {
-            let indexes = spans.iter().flat_map(Range::clone);
-            Part { fault, items: indexes.filter_map(|index| items[index].take()).collect(), copies }
-        };
-        let len = spans.iter().map(ExactSizeIterator::len).sum();
-        let Some((at, fault)) = fault else { return Self { current: part(spans, None, copies), len, ..self } };
-        let earlier = std::vec![part(&spans[..at], None, copies.clone())];
-        Self { earlier, current: part(&spans[at..], Some(fault), copies), len, has_fault: true, notes: self.notes }
-    }
-
-    /// Its first failure with no handler, and its items, none of which may refer to its copies.
-    pub(super) fn into_parts(self) -> impl Iterator<Item = (Option<Fault>, Vec<T>)> {
-        self.earlier.into_iter().chain([self.current]).map(|part| (part.fault, part.items))
+        let Self { items: unordered, mut parts, notes } = self;
+        let (mut items, mut slots) = (Vec::with_capacity(unordered.len()), Vec::with_capacity(unordered.len()));
+        for item in unordered {
+            slots.push(Some(item));
+        }
+        for index in spans.iter().flat_map(Range::clone) {
+            if let Some(item) = slots[index].take() {
+                items.push(item);
+            }
+        }
+        if let Some((at, fault)) = fault {
+            parts.insert_fault(spans[..at].iter().map(ExactSizeIterator::len).sum(), fault);
+        }
+        Self { items, parts, notes }
     }
 
     /// Moves the copies to `home`, where the stage's outputs can borrow them.
     pub fn open(self, home: &mut Vec<Copies>) -> Pieces<'_, T> {
-        let parts = self.earlier.into_iter().chain([self.current]);
-        let rest: Vec<_>;
-        (*home, rest) = parts.map(|part| (part.copies, (part.fault, part.items.into()))).unzip();
-        Pieces(home.iter().zip(rest).map(|(copies, (fault, items))| Piece { fault, items, copies }).collect())
+        Pieces { spans: self.parts.open(self.items.len(), home), whole: self.items, rest: Vec::new().into_iter() }
     }
 }
 
@@ -242,27 +166,33 @@ impl<'b, T> Pieces<'b, T> {
     /// Whether the stage has taken everything.
     #[must_use]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.spans.is_empty()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.iter().map(|piece| piece.items.len()).sum()
+        self.whole.len() + self.rest.size_hint().0
     }
 
+    /// Leaves nothing more to take.
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        self.spans.clear();
     }
 
     /// The next items, up to `most`.
     pub(super) fn take(&mut self, most: usize) -> Option<Piece<'b, T>> {
-        let Piece { fault, items, copies } = self.0.front_mut()?;
-        if items.len() <= most {
-            return self.0.pop_front();
+        let Span { fault, len, copies } = self.spans.take(most)?;
+        if len == self.whole.len() {
+            return Some(Piece { fault, items: mem::take(&mut self.whole), copies });
         }
-        Some(Piece { fault: fault.take(), items: items.drain(..most).collect(), copies })
-    }
-
-    pub(super) fn into_pieces(self) -> impl Iterator<Item = Piece<'b, T>> {
-        self.0.into_iter()
+        let mut items = Vec::with_capacity(len);
+        if len > 0 && !self.whole.is_empty() {
+            self.rest = mem::take(&mut self.whole).into_iter();
+        }
+        while items.len() < len
+            && let Some(item) = self.rest.next()
+        {
+            items.push(item);
+        }
+        Some(Piece { fault, items, copies })
     }
 }

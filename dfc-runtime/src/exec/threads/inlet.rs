@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use rtrb::Producer;
 
-use super::batch::{Batch, Copies};
+use super::batch::Batch;
 use super::board::{Carry, Inbox, Locked};
+use super::copies::Copies;
 use super::halt::Position;
 use super::rings::RingEntry;
 use super::run::Run;

@@ -6,7 +6,7 @@ use std::boxed::Box;
 use std::time::Instant;
 use std::vec::Vec;
 
-use super::batch::Batch;
+use super::batch::{Batch, Piece};
 use super::board::{Board, Inbox, Lane, Locked};
 use super::guards::{Claim, Hold, RequestId};
 use super::halt::Position;
@@ -62,7 +62,9 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         }
         let bytes = batch.weight().checked_div(batch.len()).inspect(|&bytes| run.pace.made_jobs(bytes)).unwrap_or(0);
         ticket.trip.jobs.set(ticket.trip.jobs.get() + batch.len());
-        for (fault, items) in batch.into_parts() {
+        let mut copies = Vec::new();
+        let mut pieces = batch.open(&mut copies);
+        while let Some(Piece { fault, items, .. }) = pieces.take(usize::MAX) {
             fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));
             for item in items.into_iter().take_while(|_| !run.drops(ticket.at(last))) {
                 self.detach(claims_of(&item), Job { item: Box::new(item), lane: ticket.lane, bytes });

@@ -4,7 +4,8 @@
 use std::boxed::Box;
 use std::vec::Vec;
 
-use super::batch::{Batch, Copies};
+use super::batch::Batch;
+use super::copies::Copies;
 use super::exclusive::Exclusive;
 use super::guards::Claim;
 use super::outlet::Outlet;
@@ -68,8 +69,11 @@ impl<T: Send, J: Send, S: Stage + Send> Access<S> for Stateful<'_, T, J, S> {
         S: 'batch,
     {
         // The results of detached nodes must get past the stage while a splay that waits for them occupies it.
-        if self.0.run.shape.detached_depth > 0 && items.iter().all(S::passes) {
-            return items.into_iter().for_each(|item| S::pass(item, kept.0, &mut out));
+        if S::LETS_PASS && items.iter().all(S::passes) {
+            for item in items {
+                S::pass(item, kept.0, &mut out);
+            }
+            return;
         }
         self.0.enter(&self.1, &out).fire(items, kept, out);
     }

@@ -9,6 +9,7 @@
 mod batch;
 pub mod blame;
 mod board;
+mod copies;
 mod doors;
 mod exclusive;
 mod feeders;
@@ -22,6 +23,7 @@ mod options;
 mod outlet;
 mod pace;
 mod partitions;
+mod parts;
 mod pipeline;
 mod relay;
 mod rings;
@@ -70,8 +72,9 @@ pub mod sync {
 }
 
 pub mod internal {
-    pub use super::batch::{Batch, Copied, Copies};
+    pub use super::batch::Batch;
     pub use super::blame::Blame;
+    pub use super::copies::{Copied, Copies};
     pub use super::exclusive::{Exclusive, Total};
     pub use super::guards::Lock;
     pub use super::inlet::Inlet;

@@ -4,7 +4,8 @@ use crate::StopFlag;
 use core::time::Duration;
 use std::time::Instant;
 
-use super::batch::{Batch, Copies};
+use super::batch::Batch;
+use super::copies::Copies;
 use super::halt::Position;
 use super::run::Run;
 use crate::core::cause::Cause;

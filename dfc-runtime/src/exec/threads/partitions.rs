@@ -7,7 +7,8 @@ use std::time::Instant;
 use std::vec;
 use std::vec::Vec;
 
-use super::batch::{Batch, Copies, Piece, Pieces};
+use super::batch::{Batch, Piece, Pieces};
+use super::copies::Copies;
 use super::exclusive::Exclusive;
 use super::outlet::Outlet;
 use super::pipeline::Pipeline;
@@ -20,7 +21,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         &self,
         stage: usize,
         ticket: Ticket<'_>,
-        pieces: Pieces<'b, I>,
+        mut pieces: Pieces<'b, I>,
         states: &[Exclusive<S>],
         partition_of: impl Fn(&I) -> usize,
         body: impl Fn(I, &'b Copies, &mut S, Outlet<'_, O>),
@@ -28,7 +29,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         let (run, position, mut started, mut time) = (self.run, ticket.at(stage), Instant::now(), Duration::ZERO);
         let mut buckets: Vec<Vec<(usize, I, &Copies)>> = states.iter().map(|_| Vec::new()).collect();
         let (mut count, mut first_fault): (usize, Option<(usize, Fault)>) = (0, None);
-        for Piece { fault, items, copies } in pieces.into_pieces() {
+        while let Some(Piece { fault, items, copies }) = pieces.take(usize::MAX) {
             first_fault = first_fault.or(fault.map(|fault| (count, fault)));
             for item in items {
                 buckets[partition_of(&item)].push((count, item, copies));
@@ -64,7 +65,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         (batch.notes.halt, batch.notes.streaks) = (halt, streaks[..end].iter().flatten().copied().collect());
         run.pace.worked(stage, count, time + started.elapsed());
         run.pace.hoarded(stage, count, batch.weight().saturating_add(batch.notes.lent));
-        ticket.account(run, stage, &mut batch);
+        ticket.account(run, stage, &mut batch.notes);
         batch
     }
 }

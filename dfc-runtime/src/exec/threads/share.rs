@@ -42,7 +42,9 @@ pub(super) fn share<C: Send, O: Send>(
     };
     let add_unloaded = || {
         let part = unloaded.get().take();
-        part.into_iter().for_each(|part| add(&mut batch.borrow_mut(), part));
+        if let Some(part) = part {
+            add(&mut batch.borrow_mut(), part);
+        }
     };
     share_chunks(run, &mut next_chunk, &add_unloaded)
 }

@@ -4,7 +4,7 @@ use std::vec::Vec;
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
-use super::batch::Copies;
+use super::copies::Copies;
 use super::guards::Claim;
 use super::outlet::Outlet;
 
@@ -27,6 +27,9 @@ pub trait Stage {
     type Out: Cargo;
     /// Where it keeps the values that later stages borrow.
     type Arenas: Default;
+
+    /// Whether results of detached nodes may have to get past it, by [`Self::pass`].
+    const LETS_PASS: bool = false;
 
     /// Fires its nodes for each of `items`. What it sends to `out` may borrow from `kept`.
     fn fire<'item: 'batch, 'batch>(

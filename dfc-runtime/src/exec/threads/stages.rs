@@ -5,7 +5,8 @@ use core::time::Duration;
 use std::time::Instant;
 use std::vec::Vec;
 
-use super::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
+use super::batch::{Batch, MOST_BYTES, Piece, Pieces};
+use super::copies::Copies;
 use super::exclusive::Exclusive;
 use super::outlet::{Deliver, Outlet};
 use super::pipeline::Pipeline;
@@ -26,15 +27,18 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         if let Some(parts) = parts.try_get() {
             return parts;
         }
-        let (lane, mut board) = (out.position.lane(), self.inbox.lock());
-        if board.lanes[lane].blocked == 0 {
-            board.lanes[lane].blocked_since = Instant::now();
-        }
-        board.lanes[lane].blocked += 1;
-        drop(board);
+        self.note_blocked(out.position.lane(), true);
         let parts = parts.get();
-        self.inbox.lock().lanes[lane].blocked -= 1;
+        self.note_blocked(out.position.lane(), false);
         parts
+    }
+
+    fn note_blocked(&self, lane: usize, is_blocked: bool) {
+        let lane = &mut self.inbox.lock().lanes[lane];
+        if lane.blocked == 0 {
+            lane.blocked_since = Instant::now();
+        }
+        lane.blocked = if is_blocked { lane.blocked + 1 } else { lane.blocked - 1 };
     }
 
     /// Runs `body` on the items of a batch, and gives what it sends to `next`.
@@ -59,14 +63,16 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
             let left = Instant::now();
             run.leave_if_panicked();
             lent.set(lent.get().saturating_add(full.notes.lent));
-            ticket.account(run, stage, &mut full);
+            ticket.account(run, stage, &mut full.notes);
             Ticket { is_last: false, ..ticket }.hand_on(run, stage + 1, full, &next);
             elsewhere.set(elsewhere.get() + left.elapsed());
         };
-        let process = |Piece { fault, items, copies }, batch: &mut Batch<O>, flush: Deliver<'_, O>| {
-            fault.into_iter().for_each(|fault| batch.fault(fault));
+        let process = |Piece { fault, items, copies }: Piece<'b, I>, batch: &mut Batch<O>, flush: Deliver<'_, O>| {
+            if let Some(fault) = fault {
+                batch.fault(fault);
+            }
             if !items.is_empty() {
-                body(items.into(), copies, Outlet::new(run, position, batch).flushing(flush));
+                body(items, copies, Outlet::new(run, position, batch).flushing(flush));
             }
         };
 
@@ -77,7 +83,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         let mut take = |batch: &Batch<O>| {
             let goes_on =
                 !batch.is_halted() && !run.drops(position) && lent.get().saturating_add(batch.notes.lent) < MOST_BYTES;
-            goes_on.then(|| pieces.take(size))?
+            if goes_on { pieces.take(size) } else { None }
         };
         let mut batch = Batch::with_capacity(if is_shared { 0 } else { items });
         let time = if is_shared {
@@ -104,7 +110,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         };
         run.pace.worked(stage, items - pieces.len(), time);
 
-        ticket.account(run, stage, &mut batch);
+        ticket.account(run, stage, &mut batch.notes);
         if run.drops(position) {
             pieces.clear();
         }

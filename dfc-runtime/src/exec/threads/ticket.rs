@@ -6,7 +6,7 @@ use std::time::Instant;
 use std::vec;
 use std::vec::Vec;
 
-use super::batch::Batch;
+use super::batch::{Batch, Notes};
 use super::halt::Position;
 use super::pace::Effort;
 use super::run::Run;
@@ -53,10 +53,10 @@ impl Ticket<'_> {
         self.trip.waited.set(self.trip.waited.get() + time);
     }
 
-    /// Tells the run what `stage` has noted while it made `batch`. An ordered stage does that before it passes its turn.
-    pub(super) fn account<O>(self, run: &Run, stage: usize, batch: &mut Batch<O>) {
-        let too_many = self.trip.streaks.borrow_mut().extend(batch.notes.streaks.drain(..));
-        match (batch.notes.halt.take(), too_many) {
+    /// Tells the run what `stage` has noted while it made a batch. An ordered stage does that before it passes its turn.
+    pub(super) fn account(self, run: &Run, stage: usize, notes: &mut Notes) {
+        let too_many = self.trip.streaks.borrow_mut().extend(notes.streaks.drain(..));
+        match (notes.halt.take(), too_many) {
             (Some(fault), _) => run.halt(self.at(stage), fault),
             (None, Some(node)) => run.halt_for_streak(self.at(stage), node),
             (None, None) => {}

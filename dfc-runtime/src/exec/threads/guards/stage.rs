@@ -5,7 +5,8 @@ use std::time::Instant;
 use std::vec::Vec;
 
 use super::locks::Hold;
-use crate::exec::threads::batch::{Batch, Copies, MOST_BYTES, Piece, Pieces};
+use crate::exec::threads::batch::{Batch, MOST_BYTES, Piece, Pieces};
+use crate::exec::threads::copies::Copies;
 use crate::exec::threads::exclusive::Exclusive;
 use crate::exec::threads::halt::Position;
 use crate::exec::threads::outlet::Outlet;
@@ -39,15 +40,21 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         &self,
         stage: usize,
         ticket: Ticket<'_>,
-        pieces: Pieces<'b, I>,
+        mut pieces: Pieces<'b, I>,
         claims_of: impl Fn(&I) -> Option<Vec<Claim>>,
         body: impl Fn(I, &'b Copies, Outlet<'_, O>) + Sync,
     ) -> Batch<O> {
         let (started, mut items, mut claims, mut sent) = (Instant::now(), Vec::new(), Vec::new(), Vec::new());
-        for Piece { fault, items: more, copies } in pieces.into_pieces() {
-            sent.extend(fault.map(|fault| (items.len(), Batch::of_fault(fault))));
-            claims.extend(more.iter().map(|item| claims_of(item).unwrap_or_default()));
-            items.extend(more.into_iter().map(|item| Some((item, copies))));
+        while let Some(Piece { fault, items: more, copies }) = pieces.take(usize::MAX) {
+            if let Some(fault) = fault {
+                let mut batch = Batch::with_capacity(0);
+                batch.fault(fault);
+                sent.push((items.len(), batch));
+            }
+            for item in more {
+                claims.push(claims_of(&item).unwrap_or_default());
+                items.push(Some((item, copies)));
+            }
         }
         let (count, time) = (items.len(), Exclusive::new(started.elapsed()));
         self.turns.wait(stage, 0, ticket, self.run);
@@ -62,12 +69,17 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         self.run.leave_if_panicked();
         self.run.pace.worked(stage, count, *passage.time.get());
 
-        let mut sent = core::mem::take(&mut *passage.sent.get());
-        sent.sort_by_key(|&(first, _)| first);
-        let mut batch = Batch::with_capacity(0);
-        sent.into_iter().for_each(|(_, run)| batch.append(run));
+        // Only numbers are sorted, so that rustc compiles the sort once.
+        let (mut sent, mut order, mut batch) = (passage.sent.get(), Vec::new(), Batch::with_capacity(0));
+        for (first, _) in &*sent {
+            order.push((*first, order.len()));
+        }
+        order.sort_unstable();
+        for (_, index) in order {
+            batch.append(core::mem::replace(&mut sent[index].1, Batch::with_capacity(0)));
+        }
         self.run.pace.hoarded(stage, count, batch.weight().saturating_add(batch.notes.lent));
-        ticket.account(self.run, stage, &mut batch);
+        ticket.account(self.run, stage, &mut batch.notes);
         batch
     }
 
@@ -124,7 +136,7 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 }
             }
         }
-        passage.sent.get().extend(sent);
+        passage.sent.get().append(&mut sent);
         *passage.time.get() += started.elapsed().saturating_sub(waited);
         waited
     }

@@ -98,7 +98,10 @@ impl Line<'_> {
         let (own, any_item) = (self.threads.item_name(emitter, index), self.item_type(index, &quote!('_)));
         let (pass, otherwise) = (!passing.is_empty())
             .then(|| {
+                let lets_pass = self.threads.stages.detached_depth > 0;
                 let methods = quote! {
+                    const LETS_PASS: bool = #lets_pass;
+
                     fn passes(@item: &#any_item) -> bool { ::core::matches!(@item, #(#own::#variants { .. })|*) }
 
                     #[inline]
