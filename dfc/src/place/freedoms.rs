@@ -65,7 +65,7 @@ impl Freedoms {
     /// Whether `vertex` updates such a table or works out its key. That costs less than an item in a batch.
     pub fn is_update(&self, graph: &Graph, vertex: VertexId) -> bool {
         let is_part = graph.descriptor(vertex).is_some_and(|it| matches!(it.label, Caption::Part(_)));
-        self.tables.contains_key(&vertex)
-            || is_part && graph.successors(vertex).all(|next| self.tables.contains_key(&next))
+        let feeds_table = || graph.successors(vertex).exactly_one().is_ok_and(|next| self.tables.contains_key(&next));
+        self.tables.contains_key(&vertex) || is_part && !graph.has_state(vertex) && feeds_table()
     }
 }

@@ -136,7 +136,8 @@ fn levels(graph: &Graph, groups: &[Group], last: usize, freedoms: &Freedoms) -> 
         let only_routes = group.units.iter().all(|unit| matches!(graph[unit.vertex()].kind, Kind::Route));
         // `stop` stays with the node that failed, so that no later event gets past that.
         let is_stop = matches!(group.units[..], [unit] if graph.ends_run(unit.vertex()));
-        let is_update = matches!(group.units[..], [unit] if freedoms.is_update(graph, unit.vertex()));
+        let is_update =
+            !group.is_ordered && matches!(group.units[..], [unit] if freedoms.is_update(graph, unit.vertex()));
         let latest =
             group.inputs.iter().map(|&(before, _)| levels[before]).max().filter(|level| is_update && level % 2 == 1);
         let least = latest.unwrap_or(least);

@@ -161,7 +161,8 @@ impl Line<'_> {
                 })
             }
             _ if station.borrowed.is_empty() => quote!(@pipeline.stateless(#position, || #value, #next)),
-            _ => quote!(@pipeline.stateful(#position, #value, #next)),
+            Order::Free => unreachable!("a stage with a state or a queue keeps an order"),
+            Order::Total => quote!(@pipeline.stateful(#position, #value, #next)),
         }
     }
 
