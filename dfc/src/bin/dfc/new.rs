@@ -51,8 +51,8 @@ pub fn run(folder: &Path, origin: &Origin) -> Result<(), Error> {
         # Each module of dfc-std is a feature: io, csv, json, events, dsp, fft and wav.\n\
         dfc-std = {{ {}, default-features = false, features = [\"io\"] }}\n\n\
         [build-dependencies]\ndfc-compiler = {{ {}, default-features = false }}\n\n\
-        # dfc is built once, so it need not keep what would speed up a second build.\n\
-        [profile.dev.build-override]\nincremental = false\n",
+        # dfc is built once, so it need not keep what would speed up a second build. It also builds and runs faster without assertions.\n\
+        [profile.dev.build-override]\nincremental = false\ndebug-assertions = false\n",
         origin.dependency("dfc-runtime")?,
         origin.dependency("dfc-std")?,
         origin.dependency("dfc")?,
