@@ -30,6 +30,11 @@ impl Ty {
         self.is_scalar() && self.is_reference() && ["str", "[u8]"].contains(&&*self.referent().key)
     }
 
+    /// Whether it is, or points to, an integer that has a quicker form between the stages of a cluster.
+    pub fn is_word(&self) -> bool {
+        ["u32", "i32", "u64", "i64", "usize", "isize"].contains(&&*self.referent().key)
+    }
+
     pub fn adapter(&self) -> Adapter {
         let mut inner: Vec<Adapter> = self.arguments().iter().map(Self::adapter).collect();
         let is_plain = inner.iter().all(|adapter| matches!(adapter, Adapter::Same));

@@ -5,6 +5,8 @@ mod containers;
 mod identity;
 #[cfg(any(feature = "cluster", feature = "persist"))]
 mod peers;
+#[cfg(feature = "cluster")]
+mod words;
 
 #[cfg(any(feature = "cluster", feature = "persist"))]
 pub use {identity::*, peers::*};

@@ -96,6 +96,10 @@ impl Host for Cluster {
             if self.is_pointer(crossing, &field.ty) {
                 return quote!(@block.put(&@pointers.add(#value)););
             }
+            if field.ty.is_word() {
+                let ty = field.ty.referent();
+                return quote!(@block.put_word::<#ty>(#value););
+            }
             wire::put(&quote!(@block), &value, field.ty.referent().adapter())
         });
         let (stage, [tag, combined_tag]) = (receiver(crossing), [false, true].map(|it| tag(emitter.plan, id, it)));

@@ -115,6 +115,9 @@ impl Cluster {
                 let gets = crossing.fields.iter().map(|it| {
                     if self.is_pointer(crossing, &it.ty) {
                         quote!(@out.pointer(@block.get()?))
+                    } else if it.ty.is_word() {
+                        let ty = it.ty.referent();
+                        quote!(@block.get_word::<#ty>())
                     } else {
                         wire::get_field(&quote!(@block), &it.ty)
                     }
