@@ -73,8 +73,19 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
         let path = entry?.path();
         let (name, source) = (path.file_stem().ok_or("no name")?.display().to_string(), Source::read(&path)?);
         let mut all = Compiler::new().threads().clone();
-        if !["echoes", "heavy", "heavy_door", "large_events", "only_doors", "own_stop", "side_door", "tuned"]
-            .contains(&&*name)
+        if ![
+            "at_hand",
+            "echoes",
+            "may_block",
+            "heavy",
+            "heavy_door",
+            "large_events",
+            "only_doors",
+            "own_stop",
+            "side_door",
+            "tuned",
+        ]
+        .contains(&&*name)
         {
             all.cluster();
         }

@@ -1,4 +1,4 @@
-//! Nodes that take a nanosecond or two, in flows that cannot leave the workers: ten million numbers from one splay, or from two sources.
+//! Nodes that take a nanosecond or two, on threads: ten million numbers from one splay, or from two sources.
 
 use super::numbers;
 use crate::race::race;

@@ -1,6 +1,6 @@
 //! What the passes ask about a vertex and its function.
 
-use super::{AFTER, AsyncLoop, Descriptor, FAILURE, Field, Function, Graph, Kind, NEXT, Outcome, Point, Taking};
+use super::{AFTER, AsyncLoop, Body, Descriptor, FAILURE, Field, Function, Graph, Kind, NEXT, Outcome, Point, Taking};
 use crate::prelude::*;
 use crate::types::Ty;
 
@@ -162,6 +162,17 @@ impl Graph {
         let states = self.function(vertex).into_iter().flat_map(Function::state_ids).map(|id| &self.program.states[id]);
         let mut types = states.map(|state| state.value.as_ref()).peekable();
         types.peek().is_some() && types.all(|ty| ty.is_some_and(Ty::is_plain_data))
+    }
+
+    /// Whether it is such a source, and has a body that can reach nothing else to wait for.
+    pub fn never_waits(&self, vertex: VertexId) -> bool {
+        self.has_input_at_hand(vertex)
+            && self.function(vertex).is_some_and(|function| match &function.body {
+                Body::Inline(body, _) => {
+                    function.params().next().is_none() && rust::is_self_contained(body.block.value.to_token_stream())
+                }
+                _ => false,
+            })
     }
 
     /// Whether `vertex` leads to a gather or a join, at which other events may be waiting for its own.

@@ -49,7 +49,7 @@ pub const OWNERS: [(&str, &str); 4] = [
 
 /// Modules of the standard library, names in them, and what those types can do. A name that ends in `*` is a prefix, and
 /// the first row that matches counts.
-pub const STANDARD: [(&str, &str, &str); 24] = [
+pub const STANDARD: [(&str, &str, &str); 25] = [
     ("string", "String", "CLONE | DEREF_MUT | ALLOCATE | BE_DATA | SERIALIZE"),
     ("vec", "Vec", "CLONE | DEREF_MUT | ALLOCATE | BE_DATA | SERIALIZE | CONTAIN"),
     ("boxed", "Box", "CLONE | POINT | DEREF_MUT | ALLOCATE | SERIALIZE | CONTAIN"),
@@ -73,6 +73,7 @@ pub const STANDARD: [(&str, &str, &str); 24] = [
     ("ops", "Range RangeFrom RangeInclusive RangeTo", "BE_DATA | SERIALIZE"),
     ("collections", "BinaryHeap", "ALLOCATE | BE_DATA | SERIALIZE"),
     ("collections", "BTree* HashMap HashSet LinkedList VecDeque", "ALLOCATE | BE_DATA | SERIALIZE | CONTAIN"),
+    ("iter", "Cloned Copied Enumerate Peekable Rev Skip StepBy Take Zip", "BE_DATA"),
     ("collections vec slice", "*", "BE_DATA"),
 ];
 

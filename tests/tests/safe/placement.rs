@@ -199,3 +199,44 @@ fn large_fields_pass_through_a_door_and_a_detached_node() {
     };
     assert_eq!(std::thread::Builder::new().stack_size(8 << 20).spawn(run).unwrap().join().unwrap(), "2");
 }
+
+mod stored_in_order {
+    dfc_runtime::include_flow!("safe_stored_in_order");
+}
+
+#[test]
+fn a_persisted_shuffle_after_a_parallel_stage_keeps_the_order() {
+    for executor in executors() {
+        let state = stored_in_order::State { input: 0..10_000, kept: Default::default() };
+        let mut flow = stored_in_order::Flow::new((), state);
+        execute!(flow, executor).unwrap();
+        assert!(flow.state().kept[0].iter().copied().eq(0..30_000), "{executor:?}");
+    }
+}
+
+/// Whether the flow `$name` has run on the calling thread. One worker never pays, so that does not depend on the machine.
+macro_rules! runs_on_the_caller {
+    ($name:literal) => {{
+        mod flow {
+            dfc_runtime::include_flow!($name);
+        }
+        struct App(std::thread::ThreadId, AtomicU64);
+        impl flow::Nodes for App {
+            fn add(&self, n: u64, sum: &mut u64) {
+                self.1.fetch_add((std::thread::current().id() == self.0).into(), SeqCst);
+                *sum += n;
+            }
+        }
+        let app = App(std::thread::current().id(), 0.into());
+        let mut flow = flow::Flow::new(app, flow::State { left: 0..100, right: 1..2, sum: 0 });
+        flow.run_threads(1).unwrap();
+        assert_eq!(flow.state().sum, 4951);
+        flow.nodes().1.load(SeqCst) > 0
+    }};
+}
+
+#[test]
+fn two_sources_share_a_thread_only_if_neither_can_block() {
+    assert!(runs_on_the_caller!("safe_at_hand"));
+    assert!(!runs_on_the_caller!("safe_may_block"));
+}

@@ -36,10 +36,12 @@ pub(super) enum State {
 }
 
 impl Feeders {
-    /// `leads` has one entry for each of the shape's join inputs.
-    pub fn new(shape: &Shape, leads: &[Lead]) -> Self {
+    /// `leads` has one entry for each of the shape's join inputs. A feeder that was ahead among the `earlier` ones still is.
+    pub fn new(shape: &Shape, leads: &[Lead], earlier: Option<Self>) -> Self {
+        let free = |feeder| Feeder { state: State::Free, ..feeder };
         Self {
-            all: vec![Feeder::default(); shape.feeders],
+            all: earlier
+                .map_or_else(|| vec![Feeder::default(); shape.feeders], |it| it.all.into_iter().map(free).collect()),
             next: 0,
             join_inputs: shape.join_inputs,
             leads: leads.iter().map(|&lead| (lead, lead.offered)).collect(),

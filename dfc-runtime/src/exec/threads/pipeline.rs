@@ -61,7 +61,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// for its nodes with no handler.
     #[must_use]
     pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], streaks: &[Streak]) -> Self {
-        let feeders = unpoisoned(run.paused.lock()).take().unwrap_or_else(|| Feeders::new(&run.shape, leads));
+        let [paused, earlier] = [&run.paused, &run.earlier].map(|it| unpoisoned(it.lock()).take());
+        let feeders = paused.unwrap_or_else(|| Feeders::new(&run.shape, leads, earlier));
         Self {
             run,
             turns: Turns::new(&run.shape),
@@ -98,8 +99,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         });
         let board = self.inbox.lock();
         let goes_on = board.feeders.any(State::Free);
-        *unpoisoned(run.paused.lock()) =
-            (goes_on && board.is_cutting && !board.is_pausing).then(|| board.feeders.clone());
+        let home = if goes_on && board.is_cutting && !board.is_pausing { &run.paused } else { &run.earlier };
+        *unpoisoned(home.lock()) = goes_on.then(|| board.feeders.clone());
         goes_on
     }
 

@@ -101,6 +101,8 @@ pub struct Run {
     pub(super) due: Due,
     /// The feeders while the workers pause for a checkpoint, so that none gets further ahead by it.
     pub(super) paused: Mutex<Option<Feeders>>,
+    /// The same while one thread runs the flow. Only how far each feeder has come still holds afterwards.
+    pub(super) earlier: Mutex<Option<Feeders>>,
 }
 
 /// Runs `flow` to its end.
@@ -141,7 +143,8 @@ pub fn run_threads<F: Threaded>(
 
 impl Run {
     pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
-        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending, due, paused) = Default::default();
+        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending, due, paused, earlier) =
+            Default::default();
         let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
         Self {
             threads,
@@ -159,6 +162,7 @@ impl Run {
             is_attending,
             due,
             paused,
+            earlier,
         }
     }
 

@@ -59,7 +59,11 @@ impl Line<'_> {
         let (sources, doors) = (places(EntryKind::Source), places(EntryKind::Door));
         let may_block = !written(EntryKind::Source).all(|source| graph.has_input_at_hand(source));
         let holds_alarm_up = graph.timing.ring.is_some() && (may_block || sources.is_empty());
-        let is_concurrent = self.threads.stages.detached_depth > 0 || sources.len() > 1 || holds_alarm_up;
+        let is_in_feeder = |vertex| sources.contains(&self.threads.stages.of(vertex));
+        let is_prompt = |vertex| graph.is_builtin(vertex) || graph.never_waits(vertex);
+        let holds_source_up =
+            sources.len() > 1 && graph.live_functions().any(|(vertex, _)| is_in_feeder(vertex) && !is_prompt(vertex));
+        let is_concurrent = self.threads.stages.detached_depth > 0 || holds_source_up || holds_alarm_up;
         if doors.is_empty() {
             return (quote!(#is_concurrent), quote!(@DoorUse::Closed));
         }
