@@ -44,6 +44,9 @@ pub struct Uses {
     pub saved_waits: BTreeSet<WaitId>,
     /// The states that every process of a cluster has its own of, or some of the keys of.
     pub spread: BTreeSet<StateId>,
+    /// On a cluster, the number of the stage that each vertex and each state is in.
+    pub vertex_stages: HashMap<VertexId, usize>,
+    pub state_stages: HashMap<StateId, usize>,
     /// The pools that some node takes an item of.
     pub pools: BTreeSet<StateId>,
 }

@@ -222,6 +222,15 @@ impl Hub {
         self.wake_network();
     }
 
+    /// Says that this process has sent `stage` all that comes before barrier number `round`.
+    pub fn reach(&self, stage: usize, round: u64) {
+        if self.cluster.hosts.len() == 1 {
+            self.status().passed[stage] = round;
+        } else {
+            self.order(Order::Reach(stage, round));
+        }
+    }
+
     pub fn tell(&self, to: usize, message: Control) {
         if to == self.cluster.index {
             self.update(|status| status.hear(to, message));

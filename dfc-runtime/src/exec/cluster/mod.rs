@@ -44,5 +44,5 @@ pub mod internal {
     pub use super::run::{Clustered, Task, fire_checkpoint_nodes, run_cluster};
     pub use super::sender::unknown_tag;
     pub use super::session::Session;
-    pub use super::stage::{ClusterStage, Sender};
+    pub use super::stage::{CacheLine, ClusterStage, Sender};
 }

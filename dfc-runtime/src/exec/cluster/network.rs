@@ -147,7 +147,7 @@ impl Network<'_> {
         self.hub.update(|status| {
             for (stage, channel) in self.stages.iter().enumerate() {
                 core::iter::from_fn(|| channel.receive()).for_each(|packet| status.inboxes[stage].push(packet));
-                status.passed[stage] = channel.passed().unwrap_or(status.passed[stage]);
+                status.passed[stage] = status.passed[stage].max(channel.passed().unwrap_or(0));
             }
             messages.into_iter().for_each(|(from, message)| status.hear(from, message));
             if let Some((process, cause)) = closed.iter().find(|(process, _)| !status.peers[*process].has_left) {

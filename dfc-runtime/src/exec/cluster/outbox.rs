@@ -34,6 +34,8 @@ const FIRST_EVENTS: u64 = 16;
 /// plain store, so it costs half of what `std`'s does.
 pub type SharedBlock = spin::mutex::SpinMutex<Block, spin::Yield>;
 
+/// Different threads fill neighbouring blocks, so each has cache lines of its own.
+#[repr(align(128))]
 pub struct Block {
     pub encoder: Encoder,
     pub pointers: Pointers,

@@ -15,6 +15,10 @@ use crate::exec::threads::internal::Exclusive;
 use crate::exec::threads::sync::MutexGuard;
 use crate::state::wire::{Decoder, Trouble};
 
+/// An empty array of these moves the next field of a struct to cache lines of its own. Processors fetch those in pairs.
+#[repr(align(128))]
+pub struct CacheLine;
+
 /// One stage or feeder, in one process.
 pub trait ClusterStage {
     /// Fires a stage for each event of a block.

@@ -8,7 +8,7 @@ use std::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::hub::{Control, Order, Status};
+use super::hub::{Control, Status};
 use super::inbox::Claimed;
 use super::lock;
 use super::outbox::Credit;
@@ -124,7 +124,7 @@ impl Stages<'_> {
             for number in (lanes.first_block..).take(lanes.queues() * link.shard().count) {
                 hub.dispatch(number, &mut hub.blocks[number].lock());
             }
-            hub.order(Order::Reach(stage, round));
+            hub.reach(stage, round);
             let is_through = |status: &Status| status.passed[stage] >= round && status.inboxes[stage].is_idle();
             self.run_until(stage, is_through)?.first_open = stage + 1;
         }

@@ -32,7 +32,7 @@ pub struct Outlet<'s, T> {
     pub(super) position: Position,
     batch: &'s mut Batch<T>,
     limit: usize,
-    /// How many more plain items certainly fit.
+    /// Up to this length, the batch certainly has room for plain items.
     room: usize,
     /// Whether the batch ends with a fault that ends the run, and the flag that any such fault elsewhere sets.
     has_failed: bool,
@@ -76,15 +76,13 @@ impl<'s, T> Outlet<'s, T> {
     /// The same for an item that owns nothing and needs no copies.
     #[inline]
     pub fn send_plain(&mut self, item: T) {
-        let Some(room) = self.room.checked_sub(1) else { return self.send_and_measure(item) };
-        self.room = room;
-        self.batch.push(|_| item);
+        if self.batch.len() < self.room { self.batch.push(|_| item) } else { self.send_and_measure(item) }
     }
 
     #[inline(never)]
     fn send_and_measure(&mut self, item: T) {
         self.send(|_| item);
-        self.room = if self.has_failed { 0 } else { self.batch.room(self.limit) };
+        self.room = if self.has_failed { 0 } else { self.batch.len() + self.batch.room(self.limit) };
     }
 
     /// Called in each round of a loop. If the loop is taking long, the earlier events go on without it: one of them may
@@ -102,7 +100,7 @@ impl<'s, T> Outlet<'s, T> {
         if rounds.since.get_or_insert_with(Instant::now).elapsed() > LONG_LOOP
             && let Some(flush) = self.flush.filter(|_| !self.batch.is_halted())
         {
-            self.batch.notes.is_urgent = true;
+            (self.batch.notes.is_urgent, self.room) = (true, 0);
             flush(self.batch.take());
         }
     }

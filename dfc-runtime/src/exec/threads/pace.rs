@@ -46,11 +46,13 @@ const COSTLY: u64 = 1500;
 /// How many periods a source has to have run before it is trusted not to block while a door could be pushed to.
 const PERIODS_TO_TRUST: u64 = 1 << 16;
 /// How many events have to have come through the doors of a flow with no source, before their cost counts as known.
-const PUSHES_TO_JUDGE: u64 = 1024;
+const PUSHES_TO_JUDGE: u64 = 64;
 
 /// How long the workers are tried at first, and later. The first try is only to find out whether events are costly.
 const FIRST_TRY: Duration = Duration::from_micros(100);
 const FAIR_TRY: Duration = Duration::from_millis(6);
+/// The first try also ends after so many periods.
+const FIRST_PERIODS: u64 = 16;
 /// The shortest and the longest stretch on one thread. It grows each time that the workers were no faster.
 const FIRST_STRETCH: Duration = Duration::from_millis(1);
 const LONGEST_STRETCH: Duration = Duration::from_secs(2);
@@ -291,7 +293,10 @@ impl Pace {
             || self.may_run_alone()
                 && !is_divided
                 && match self.alone {
-                    None => elapsed > FIRST_TRY && (total / periods < COSTLY || is_serial && elapsed > FAIR_TRY),
+                    None => {
+                        (elapsed > FIRST_TRY || periods >= FIRST_PERIODS)
+                            && (total / periods < COSTLY || is_serial && elapsed > FAIR_TRY)
+                    }
                     Some(alone) => {
                         elapsed > FAIR_TRY
                             && nanoseconds(elapsed) / periods > alone - alone / 16

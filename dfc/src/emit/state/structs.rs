@@ -18,27 +18,31 @@ impl Emitter<'_> {
         })
     }
 
+    /// The stages of a cluster write their slots from different threads, so no two of them share a cache line.
     pub fn structs(self) -> TokenStream {
+        let is_spaced = self.uses.vertex_stages.values().any(|&stage| stage > 0);
         let structs = self.homes().map(|(_, name, home)| {
-            let fields = self.slots.at(home).map(|(id, Slot { name, ty, initial, .. })| {
-                let split = self.split(id).filter(|_| matches!(id, SlotId::State(id) if self.uses.split.contains(&id)));
-                let (ty, initial) = split.map_or((ty, initial), |split| (&split.table, &split.initial));
-                match if let SlotId::State(id) = id {
-                    Some(&self.graph.program.states[id]).filter(|it| it.has_first_value())
-                } else {
-                    None
-                } {
-                    // `Flow::new` is `const`, so a first value is made when the flow first lends its states.
-                    Some(state) => {
-                        let each = state.partitions().map(|_| quote!(::core::array::from_fn(|_| #initial)));
-                        let value = each.as_ref().unwrap_or(initial);
-                        (quote!(#name: @LazyCell<#ty>), quote!(#name: @LazyCell::new(|| #value)))
-                    }
-                    None => (quote!(#name: #ty), quote!(#name: #initial)),
+            let mut stages: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+            for (id, slot) in self.slots.at(home) {
+                let stage = match id {
+                    SlotId::State(state) => self.uses.state_stages.get(&state),
+                    _ => slot.owner.and_then(|owner| self.uses.vertex_stages.get(&owner.vertex())),
+                };
+                stages.entry(stage.copied().unwrap_or(0)).or_default().push(self.field(id, slot));
+            }
+            let (mut fields, mut initial) = (Vec::new(), Vec::new());
+            for (stage, own) in stages {
+                let gap = is_spaced.then(|| format_ident!("__stage_{stage}"));
+                fields.extend(gap.as_ref().map(|gap| quote!(#gap: [@CacheLine; 0])));
+                initial.extend(gap.map(|gap| quote!(#gap: [])));
+                for (field, value) in own {
+                    fields.push(field);
+                    initial.push(value);
                 }
-            });
-            let (fields, initial): (Vec<_>, Vec<_>) = fields.unzip();
+            }
+            let layout = is_spaced.then(|| quote!(#[repr(C)]));
             quote! {
+                #layout
                 struct #name { #(#fields),* }
 
                 impl #name {
@@ -47,6 +51,20 @@ impl Emitter<'_> {
             }
         });
         structs.collect()
+    }
+
+    /// A slot's field in its struct: the declaration, and the field with its first value.
+    fn field(self, id: SlotId, Slot { name, ty, initial, .. }: &Slot) -> (TokenStream, TokenStream) {
+        let state = if let SlotId::State(state) = id { Some(state) } else { None };
+        let split = self.split(id).filter(|_| state.is_some_and(|state| self.uses.split.contains(&state)));
+        let (ty, initial) = split.map_or((ty, initial), |split| (&split.table, &split.initial));
+        let Some(state) = state.map(|id| &self.graph.program.states[id]).filter(|it| it.has_first_value()) else {
+            return (quote!(#name: #ty), quote!(#name: #initial));
+        };
+        // `Flow::new` is `const`, so a first value is made when the flow first lends its states.
+        let each = state.partitions().map(|_| quote!(::core::array::from_fn(|_| #initial)));
+        let value = each.as_ref().unwrap_or(initial);
+        (quote!(#name: @LazyCell<#ty>), quote!(#name: @LazyCell::new(|| #value)))
     }
 
     /// The methods of `Flow` that read the states and params that have a first value.

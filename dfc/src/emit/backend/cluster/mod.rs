@@ -15,7 +15,7 @@ use crate::emit::emitter::Emitter;
 use crate::emit::names::Names;
 use crate::emit::state::Portable;
 use crate::ir::{Graph, Requirement, Uses};
-use crate::place::{Place, Site};
+use crate::place::{Place, Site, stage_after};
 use crate::plan::{Passenger, SlotId, Vectors};
 use crate::prelude::*;
 
@@ -34,6 +34,10 @@ impl Backend for Cluster {
             uses.merged.extend(self.combined(graph, crossing));
         }
         for (vertex, function) in graph.live_functions() {
+            if let Some(stage) = self.sites.stages.of(vertex).map(stage_after) {
+                uses.vertex_stages.insert(vertex, stage);
+                uses.state_stages.extend(function.all_states().map(|state| (state, stage)));
+            }
             let is_spread = self.sites.stages.of(vertex).is_some_and(|place| self.sites.of(place) != Site::Home);
             uses.spread.extend(function.state_ids().filter(|_| is_spread));
             let Some(table) = self.collected(graph, vertex) else { continue };
