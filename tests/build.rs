@@ -1,30 +1,36 @@
-//! Compiles every flow in `flows/`. With `_small` or `_blocks` after its name, it has that schedule, and with
-//! `_threads` it has threads. Some can then run on a cluster too, and `measured` has instruments.
+//! Compiles the flows that the tests include.
 
 use std::path::{Path, PathBuf};
 
 use dfc::{Compiler, Schedule, Source};
+
+/// The flows in `flows/` that are also built in another way, after the suffix that their name then has.
+const VARIANTS: [(&str, &str); 4] = [
+    ("_small", "alarms channels converter feedback"),
+    ("_blocks", "alarms blocks places samples"),
+    ("_threads", "bank detached every_kind inputs keyed keyed_joins keys modules overlap retries types"),
+    ("_threads", ON_CLUSTER),
+];
+const ON_CLUSTER: &str = "held lanes measured nested paced persisted relay resumed shuffles spread wire";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=flows");
     let folder = PathBuf::from(std::env::var("OUT_DIR")?);
     for entry in std::fs::read_dir("flows")? {
         let path = entry?.path();
-        let (name, source) = (path.file_stem().ok_or("no name")?.display(), Source::read(&path)?);
-        let [small, blocks] = [Schedule::Small, Schedule::Blocks].map(|it| Compiler::new().schedule(it).clone());
-        let mut threads = Compiler::new().threads().clone();
-        if ["held", "lanes", "nested", "paced", "persisted", "relay", "resumed", "shuffles", "spread", "wire"]
-            .contains(&&*name.to_string())
-        {
-            threads.cluster();
-        }
-        if name.to_string() == "measured" {
-            threads.cluster().instrument();
-        }
-        for (suffix, compiler) in [("", Compiler::new()), ("_small", small), ("_blocks", blocks), ("_threads", threads)]
-        {
-            let rust = compiler.to_rust(&source)?.value;
-            dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &rust)?;
+        let (name, source) = (path.file_stem().ok_or("no name")?.display().to_string(), Source::read(&path)?);
+        let is_among = |names: &str| names.split(' ').any(|it| it == name);
+        for suffix in VARIANTS.into_iter().filter(|it| is_among(it.1)).map(|it| it.0).chain([""]) {
+            let mut compiler = Compiler::new();
+            match suffix {
+                "_small" => compiler.schedule(Schedule::Small),
+                "_blocks" => compiler.schedule(Schedule::Blocks),
+                "_threads" if name == "measured" => compiler.threads().cluster().instrument(),
+                "_threads" if is_among(ON_CLUSTER) => compiler.threads().cluster(),
+                "_threads" => compiler.threads(),
+                _ => &mut compiler,
+            };
+            dfc::write_generated(folder.join(format!("{name}{suffix}.rs")), &compiler.to_rust(&source)?.value)?;
         }
     }
     compile_safe_flows(&folder)?;
@@ -66,7 +72,7 @@ fn compile_flows_with_parts(folder: &Path) -> Result<(), Box<dyn std::error::Err
     Ok(())
 }
 
-/// Each is built for every executor that takes it and, with `_alone` after its name, for `run` alone.
+/// Each is built for every executor that takes it. One is also built for `run` alone, with `_alone` after its name.
 fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=tests/safe/flows");
     for entry in std::fs::read_dir("tests/safe/flows")? {
@@ -89,7 +95,8 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
         {
             all.cluster();
         }
-        for (suffix, compiler) in [("", all), ("_alone", Compiler::new())] {
+        let alone = (name == "fatal_windows").then(|| ("_alone", Compiler::new()));
+        for (suffix, compiler) in alone.into_iter().chain([("", all)]) {
             dfc::write_generated(folder.join(format!("safe_{name}{suffix}.rs")), &compiler.to_rust(&source)?.value)?;
         }
     }
