@@ -143,6 +143,10 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     fn lead(&self, input: usize) -> Lead {
         self.matcher.lead(input)
     }
+
+    fn allow_leads(&mut self) {
+        self.matcher.allow_leads();
+    }
 }
 
 impl<T: Operands<N>, const N: usize> Timed<Meeting<T, N>> {

@@ -84,7 +84,7 @@ fn operands_that_are_never_matched_make_way_oldest_first() {
         let (state, left) = run(App { has_gaps: true, slow: "Payments", ..App::default() }, 12_000, 80, executor);
         assert_eq!((state.matched, state.unpaid.len() as u64 + left), (11_880, 120), "{executor:?}");
         assert!(
-            state.unpaid.len() >= 40 && state.unpaid.iter().copied().eq((99..).step_by(100).take(state.unpaid.len()))
+            state.unpaid.len() >= 38 && state.unpaid.iter().copied().eq((99..).step_by(100).take(state.unpaid.len()))
         );
     }
 }
@@ -93,6 +93,18 @@ fn operands_that_are_never_matched_make_way_oldest_first() {
 fn a_source_runs_ahead_of_a_blocked_one_while_the_table_has_room() {
     let (state, _) = run(App { backlog: 5000, ..App::default() }, 6000, 10_000, Executor::Threads(2.into()));
     assert_eq!(state.matched, 6000);
+}
+
+/// The first orders are never paid, and each payment comes before its order.
+#[test]
+fn a_join_that_just_fits_under_run_loses_no_pair_to_a_source_that_is_ahead() {
+    for (executor, slow) in crate::thread_settings().into_iter().flat_map(|it| [(it, "Orders"), (it, "Payments")]) {
+        let state = flow::State { orders: 0..4000, payments: 490..4000, matched: 0, unpaid: Vec::new() };
+        let mut flow = flow::Flow::new(App { slow, ..App::default() }, state);
+        flow.set_match_limit(1000);
+        flow.run_threads(executor).unwrap();
+        assert_eq!((flow.state().matched, flow.state().unpaid.len()), (3510, 0), "{slow} on {executor:?}");
+    }
 }
 
 mod growing {

@@ -54,4 +54,7 @@ pub trait Keeper: Sized {
     fn lead(&self, _input: usize) -> Lead {
         Lead::default()
     }
+
+    /// As `Matcher::allow_leads`.
+    fn allow_leads(&mut self) {}
 }

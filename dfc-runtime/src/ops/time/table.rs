@@ -87,6 +87,11 @@ impl<K: Keeper> Timed<K> {
         Lead { ahead, offered: 0, limit: self.limit.min(LIMIT_OF_LEAD) as u64 }
     }
 
+    /// Notes that its inputs have feeders of their own.
+    pub fn allow_leads(&mut self) {
+        self.keeper.allow_leads();
+    }
+
     /// The watermark of the table, and then that of each origin.
     #[cfg(feature = "instrument")]
     pub(crate) fn readings(&mut self) -> impl Iterator<Item = super::Reading> {

@@ -28,6 +28,7 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
     lines: MovingTable<K, [Line<T>; N], F>,
     waiting: usize,
     limit: usize,
+    has_leads: bool,
     /// How many operands have come, in all and by input.
     arrivals: u64,
     offered: [u64; N],
@@ -73,6 +74,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
             lines: MovingTable::new(),
             waiting: 0,
             limit: DEFAULT_LIMIT,
+            has_leads: false,
             arrivals: 0,
             offered: [0; N],
             matched_up_to: [0; N],
@@ -84,6 +86,13 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// Sets how many operands can wait.
     pub fn set_limit(&mut self, limit: usize) {
         self.limit = limit;
+    }
+
+    /// Notes that its inputs have feeders of their own.
+    ///
+    /// What one has given early must not push out an operand that a sequential run would match. So it gets room beyond the limit.
+    pub fn allow_leads(&mut self) {
+        self.has_leads = true;
     }
 
     /// How many operands are waiting.
@@ -128,7 +137,12 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
 
     #[inline]
     pub(crate) fn is_over_limit(&self) -> bool {
-        self.waiting > self.limit
+        self.waiting > self.limit && (self.waiting - self.limit) as u64 > self.room_for_lead()
+    }
+
+    fn room_for_lead(&self) -> u64 {
+        let leads = (0..N).filter(|_| self.has_leads).map(|input| self.lead(input).ahead);
+        leads.max().unwrap_or(0).min(self.limit as u64)
     }
 
     /// Adds an operand with the number of its input, if one is given. Then it gives a set of `key`, if that has a whole one.
