@@ -4,6 +4,9 @@ use super::{AFTER, AsyncLoop, Body, Descriptor, FAILURE, Field, Function, Graph,
 use crate::prelude::*;
 use crate::types::Ty;
 
+/// The methods of the standard library that take an item out of plain data, or copy it.
+const TAKING_METHODS: [&str; 7] = ["cloned", "copied", "next", "next_back", "pop", "pop_front", "take"];
+
 /// Something through which the order of two nodes can be seen.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Shared {
@@ -164,15 +167,21 @@ impl Graph {
         types.peek().is_some() && types.all(|ty| ty.is_some_and(Ty::is_plain_data))
     }
 
-    /// Whether it is such a source, and has a body that can reach nothing else to wait for.
+    /// Whether it is such a source, and has a body that only takes the next item of a state.
     pub fn never_waits(&self, vertex: VertexId) -> bool {
+        let Some(Function { body: Body::Inline(body, _), .. }) = self.function(vertex) else { return false };
+        let [syn::Stmt::Expr(expression, None)] = &body.block.value.stmts[..] else { return false };
+        let mut receiver = expression;
+        while let syn::Expr::MethodCall(call) = receiver
+            && call.args.is_empty()
+            && TAKING_METHODS.iter().any(|name| call.method == name)
+        {
+            receiver = &call.receiver;
+        }
+        let states = self.function(vertex).into_iter().flat_map(Function::state_ids);
+        let mut names = states.filter_map(|id| self.program.states[id].name.text.rsplit('.').next());
         self.has_input_at_hand(vertex)
-            && self.function(vertex).is_some_and(|function| match &function.body {
-                Body::Inline(body, _) => {
-                    function.params().next().is_none() && rust::is_self_contained(body.block.value.to_token_stream())
-                }
-                _ => false,
-            })
+            && matches!(receiver, syn::Expr::Path(it) if names.any(|name| it.path.is_ident(name)))
     }
 
     /// Whether `vertex` leads to a gather or a join, at which other events may be waiting for its own.

@@ -16,5 +16,5 @@ pub use tokens::{
 };
 pub use words::{
     PRELUDE_NAMES, capitalised, count_tokens, each_word, expression_text, identifier, is_keyword, is_number, is_plain,
-    is_primitive, is_self_contained, is_usable, snake_case, type_text,
+    is_primitive, is_usable, snake_case, type_text,
 };

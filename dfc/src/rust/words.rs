@@ -1,6 +1,6 @@
 //! Facts about Rust's own names and syntax.
 
-use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 
@@ -78,26 +78,6 @@ pub fn each_word(tokens: TokenStream, visit: &mut impl FnMut(String)) {
             _ => {}
         }
     }
-}
-
-/// Whether `code` reaches only its own variables: it has no path, macro or static, and calls only methods.
-pub fn is_self_contained(code: TokenStream) -> bool {
-    let tokens: Vec<TokenTree> = code.into_iter().collect();
-    let is_sign = |at: usize, sign| matches!(tokens.get(at), Some(TokenTree::Punct(it)) if it.as_char() == sign);
-    let is_called = |at: usize| matches!(tokens.get(at + 1), Some(TokenTree::Group(it)) if it.delimiter() == Delimiter::Parenthesis);
-    tokens.iter().enumerate().all(|(at, token)| match token {
-        TokenTree::Group(group) => is_self_contained(group.stream()),
-        TokenTree::Ident(word) => {
-            let text = word.to_string();
-            let is_macro = is_sign(at + 1, '!') && !is_sign(at + 2, '=');
-            let is_local = !text.starts_with(char::is_uppercase) && !is_macro && !is_called(at);
-            is_local
-                || at > 0 && is_sign(at - 1, '.')
-                || is_keyword(&text)
-                || super::tokens::prelude_module(word).is_some()
-        }
-        _ => !(is_sign(at, ':') && is_sign(at + 1, ':')),
-    })
 }
 
 /// How many tokens there are at any depth. A pair of brackets counts as one.

@@ -169,8 +169,9 @@ impl<'a> TypeReader<'a> {
         if self.scope.lost_items.contains(&name) {
             return Err(Diagnostic::already_reported());
         }
+        let short = name.strip_prefix("std::primitive::").unwrap_or(&name);
         let instead = match name.as_str() {
-            _ if rust::is_primitive(&name) => return Ok((Shape::Primitive, name)),
+            _ if rust::is_primitive(short) => return Ok((Shape::Primitive, short.to_owned())),
             "Self" => Some("the type's own name"),
             "int" => Some("`i32`"),
             "long" => Some("`i64`"),
