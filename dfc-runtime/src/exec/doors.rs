@@ -14,6 +14,7 @@ use crate::core::poison::unpoisoned;
 /// How many events, and during a run how many bytes, wait in the doors before a push does.
 const MOST_EVENTS: usize = 1024;
 const MOST_WAITING_BYTES: usize = 16 << 20;
+const LARGEST_EVENT: usize = MOST_WAITING_BYTES / 4;
 /// All the events that wait are still fired after a `Stop`. So a run that has one keeps this much work, or these few events.
 const STOPPABLE_WAIT: Duration = Duration::from_millis(100);
 const FEWEST_EVENTS: usize = 16;
@@ -53,8 +54,9 @@ struct Shared<T> {
 struct Queue<T> {
     /// They are not boxed, since memory that one thread allocates and another frees would cost more than all else here.
     events: VecDeque<T>,
-    /// The size of each event in bytes, and the sum of those.
+    /// The size of each event in bytes, and the sum of those. In the second sum, no event counts so much that it waits alone.
     sizes: VecDeque<usize>,
+    whole_bytes: usize,
     bytes: usize,
     /// How many events may wait during a run. If that has a `Stop`, it follows the pace since the last were taken.
     limit: usize,
@@ -63,7 +65,9 @@ struct Queue<T> {
     gates: usize,
     has_weak_gate: bool,
     was_pushed_to: bool,
+    /// Whether it takes no more from other threads, and whether it takes no more from the flow's own nodes either.
     is_closed: bool,
+    is_sealed: bool,
     /// Before a run on threads nothing may make room, so only the count of events is limited.
     has_begun: bool,
     has_stop: bool,
@@ -97,7 +101,9 @@ impl<T> Shared<T> {
                 usize::try_from(fitting).unwrap_or(usize::MAX).clamp(FEWEST_EVENTS, MOST_EVENTS.min(2 * queue.limit));
         }
         queue.last_taken = count;
-        queue.bytes -= queue.sizes.drain(..count).sum::<usize>();
+        for size in queue.sizes.drain(..count) {
+            (queue.whole_bytes, queue.bytes) = (queue.whole_bytes - size, queue.bytes - size.min(LARGEST_EVENT));
+        }
         // An event may be large, and this way none passes through the stack.
         queue.events.rotate_left(count);
         let events = queue.events.split_off(queue.events.len() - count);
@@ -123,20 +129,24 @@ impl<T> Gate<T> {
     ///
     /// If the doors have closed.
     pub fn push(&self, door: &'static str, heap_bytes: usize, event: T) -> Result<(), Closed> {
-        let is_own = DoorsId::served() == DoorsId::of(&self.shared);
+        let is_own = DoorsId::of(&self.shared).is_served();
         let must_wait = |queue: &mut Queue<T>| {
             let is_full = !is_own && queue.is_full();
             queue.senders_wait |= is_full;
             is_full && !queue.is_closed
         };
         let mut queue = unpoisoned(self.shared.taken.wait_while(self.shared.lock(), must_wait));
-        if queue.is_closed || !self.shared.overflow.admits(door, queue.events.len(), queue.bytes) {
+        let admits_own =
+            || !queue.is_sealed && self.shared.overflow.admits(door, queue.events.len(), queue.whole_bytes);
+        let is_admitted = if is_own { admits_own() } else { !queue.is_closed };
+        if !is_admitted {
             return Err(Closed);
         }
-        let bytes = heap_bytes.saturating_add(size_of::<T>()).min(MOST_WAITING_BYTES / 4);
+        let bytes = heap_bytes.saturating_add(size_of::<T>()).min(usize::MAX / MOST_EVENTS / 2);
         queue.events.push_back(event);
         queue.sizes.push_back(bytes);
-        (queue.bytes, queue.was_pushed_to) = (queue.bytes + bytes, true);
+        (queue.whole_bytes, queue.bytes) = (queue.whole_bytes + bytes, queue.bytes + bytes.min(LARGEST_EVENT));
+        queue.was_pushed_to = true;
         self.shared.has_events.store(true, Relaxed);
         queue.is_overfull().then(|| self.shared.is_overfull.store(true, Relaxed));
         if mem::take(&mut queue.flow_waits) {
@@ -185,6 +195,7 @@ impl<T> Doorway<T> {
             let queue = Mutex::new(Queue {
                 events: VecDeque::new(),
                 sizes: VecDeque::new(),
+                whole_bytes: 0,
                 bytes: 0,
                 limit: MOST_EVENTS,
                 taken_at: None,
@@ -193,6 +204,7 @@ impl<T> Doorway<T> {
                 has_weak_gate: false,
                 was_pushed_to: false,
                 is_closed: false,
+                is_sealed: false,
                 has_begun: false,
                 has_stop: false,
                 flow_waits: false,
@@ -283,7 +295,8 @@ impl<T> Doorway<T> {
     ) -> Option<VecDeque<T>> {
         let shared = self.0.as_ref()?;
         let mut queue = shared.lock();
-        queue.is_closed |= stop.is_stopped() || queue.has_weak_gate && queue.gates == 0 && !has_sources;
+        queue.is_sealed |= stop.is_stopped();
+        queue.is_closed |= queue.is_sealed || queue.has_weak_gate && queue.gates == 0 && !has_sources;
         let is_wanted = |queue: &Queue<T>| queue.gates > 0 || queue.has_weak_gate;
         let has_ended = |queue: &Queue<T>| queue.events.is_empty() && (queue.is_closed || !is_wanted(queue));
         if let Some(patience) = patience.filter(|_| queue.events.is_empty() && !has_ended(&queue)) {
@@ -309,13 +322,18 @@ impl<T> Doorway<T> {
 
     /// Takes no more events, and drops those that a fault or an abort has left.
     pub fn discard(&mut self) {
-        drop(self.close());
+        drop(self.drain(true));
     }
 
-    /// Takes no more events, and gives those that were sent before.
-    pub fn close(&mut self) -> VecDeque<T> {
-        self.0.iter().for_each(|shared| shared.lock().is_closed = true);
-        self.take()
+    /// Takes no more events from other threads, and gives those that are waiting.
+    ///
+    /// The flow's own nodes can go on pushing until none is left, unless the run `is_over`.
+    pub fn drain(&mut self, is_over: bool) -> Option<VecDeque<T>> {
+        let shared = self.0.as_ref()?;
+        let mut queue = shared.lock();
+        queue.is_closed = true;
+        queue.is_sealed |= is_over || queue.events.is_empty();
+        Some(shared.take(&mut queue, usize::MAX)).filter(|events| !events.is_empty())
     }
 }
 

@@ -5,12 +5,12 @@
 use core::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
-use crate::OverLimit;
 use crate::core::fault::Fault;
 
 /// Past this many waiting events, or bytes in them, such a push ends the run.
 const MOST_EVENTS: usize = 16_000_000;
 const MOST_BYTES: usize = 1 << 30;
+const TOO_MANY: &str = "the flow's own nodes have filled the doors to their limit of 16,000,000 events or 1 GiB";
 
 std::thread_local! {
     static SERVED: Cell<DoorsId> = const { Cell::new(DoorsId::NONE) };
@@ -26,21 +26,31 @@ pub struct Serving(DoorsId);
 
 impl DoorsId {
     pub(super) const NONE: Self = Self(0);
+    /// A node is running another flow, so the doors of both may be waiting for it.
+    const ANY: Self = Self(usize::MAX);
 
     pub(super) fn of<T>(shared: &Arc<T>) -> Self {
         Self(Arc::as_ptr(shared).addr())
     }
 
     /// The doors whose flow this thread is firing.
+    #[cfg(any(feature = "threads", feature = "tokio"))]
     #[inline]
     pub(super) fn served() -> Self {
         SERVED.get()
     }
 
+    /// Whether this thread is firing the flow of these doors.
+    pub(super) fn is_served(self) -> bool {
+        [self, Self::ANY].contains(&SERVED.get())
+    }
+
     /// Notes that this thread fires the flow of these doors.
     #[inline]
     pub fn serve(self) -> Serving {
-        Serving(SERVED.replace(self))
+        let outer = SERVED.get();
+        let is_nested = outer == Self::ANY || outer != self && ![outer, self].contains(&Self::NONE);
+        Serving(SERVED.replace(if is_nested { Self::ANY } else { self }))
     }
 }
 
@@ -59,7 +69,7 @@ impl Overflow {
     /// Whether `door` takes another event while so many wait.
     pub fn admits(&self, door: &'static str, events: usize, bytes: usize) -> bool {
         if events >= MOST_EVENTS || bytes >= MOST_BYTES {
-            self.0.get_or_init(|| Fault::fatal(door, crate::cause!(OverLimit { limit: events })));
+            self.0.get_or_init(|| Fault::fatal(door, crate::cause!(crate::Error::from(TOO_MANY))));
         }
         self.0.get().is_none()
     }

@@ -1,9 +1,9 @@
 //! Nodes that push to a door of their own flow neither hang it nor fill the memory.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
-use dfc_runtime::{OverLimit, Report, RunError, Threads};
+use dfc_runtime::{Report, RunError, Threads};
 
 mod flow {
     dfc_runtime::include_flow!("safe_echoes");
@@ -21,6 +21,8 @@ struct App {
     depth: u64,
     load: usize,
     doors: OnceLock<flow::Doors>,
+    /// `Open` runs it.
+    inner: Mutex<Option<Box<Flow>>>,
     echoed: AtomicU64,
     waiting: AtomicU64,
     most_waiting: AtomicU64,
@@ -37,6 +39,7 @@ impl App {
 
 impl flow::Nodes for App {
     fn open(&self) {
+        self.inner.lock().unwrap().iter_mut().for_each(|inner| drop(inner.run()));
         self.push(self.at_start, self.depth);
     }
 
@@ -74,18 +77,28 @@ fn new(app: App, inputs: u64) -> Flow {
     flow
 }
 
-/// A weak handle closes once the sources have ended, so the last pushes may be refused.
 #[test]
 fn no_node_waits_for_room() {
     for way in WAYS {
         let mut flow = new(App { at_start: MANY, for_input: MANY, for_echo: 2, depth: 1, ..App::default() }, 2);
         way(&mut flow).unwrap();
-        assert!(flow.nodes().echoed.load(Relaxed) >= MANY);
+        assert_eq!(flow.nodes().echoed.load(Relaxed), 3 * MANY + 2 * MANY);
     }
     let mut flow = new(App { for_echo: MANY, ..App::default() }, 0);
     flow.push_send(1, Vec::new());
     flow.finish().unwrap();
     assert_eq!(flow.nodes().echoed.load(Relaxed), MANY + 1);
+}
+
+#[test]
+fn a_flow_that_a_node_runs_can_push_to_the_outer_doors() {
+    let mut outer = new(App::default(), 0);
+    let mut inner = Flow::new(App { for_input: MANY, ..App::default() }, flow::State { input: 0..1 });
+    inner.nodes().doors.get_or_init(|| outer.doors().weak());
+    drop(inner.doors());
+    *outer.nodes().inner.lock().unwrap() = Some(Box::new(inner));
+    outer.run().unwrap();
+    assert_eq!(outer.nodes().echoed.load(Relaxed), MANY);
 }
 
 #[test]
@@ -104,6 +117,6 @@ fn pushes_that_multiply_end_the_run() {
         let app = App { at_start: 1, for_echo: 3, depth: u64::MAX, load: 33 << 20, ..App::default() };
         let error = way(&mut new(app, u64::MAX)).unwrap_err();
         assert!(error.is_incomplete() && error.node() == "Send", "{error}");
-        assert!(error.first_error().unwrap().is::<OverLimit>(), "{error}");
+        assert!(error.to_string().contains("1 GiB"), "{error}");
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use dfc_runtime::{OverLimit, Report, RunError};
+use dfc_runtime::{Report, RunError};
 
 use crate::{sleep, timed};
 
@@ -30,10 +30,8 @@ async fn run(depth: u64, load: usize) -> (Result<Report, RunError>, u64) {
     let mut flow = echoes::Flow::new(App::default(), echoes::State {});
     let doors = flow.doors();
     flow.nodes().doors.get_or_init(|| doors.weak());
-    tokio::spawn(async move {
-        doors.push_send(depth, vec![0; load]).await.unwrap();
-        sleep(60_000).await;
-    });
+    doors.push_send(depth, vec![0; load]).await.unwrap();
+    drop(doors);
     (timed(flow.run_async()).await.0, flow.nodes().echoed.load(Relaxed))
 }
 
@@ -47,5 +45,5 @@ async fn it_does_not_wait_for_room() {
 #[tokio::test(start_paused = true)]
 async fn pushes_that_multiply_end_the_run() {
     let error = run(u64::MAX, 33 << 20).await.0.unwrap_err();
-    assert!(error.is_incomplete() && error.first_error().unwrap().is::<OverLimit>(), "{error}");
+    assert!(error.is_incomplete() && error.to_string().contains("1 GiB"), "{error}");
 }

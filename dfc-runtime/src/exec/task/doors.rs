@@ -2,15 +2,14 @@
 
 use core::convert::Infallible;
 use core::task::{Context, Poll};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use tokio::sync::Semaphore;
-use tokio::sync::mpsc::{self, Receiver, Sender, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use crate::Closed;
 use crate::core::fault::Fault;
+use crate::core::poison::unpoisoned;
 use crate::exec::own_pushes::{DoorsId, Overflow};
 
 /// How many events wait at the doors before a push does.
@@ -18,8 +17,8 @@ const MOST_EVENTS: usize = 64;
 
 /// The senders' side.
 pub struct TaskGate<T> {
-    events: UnboundedSender<(T, Admission)>,
-    room: Arc<Room>,
+    events: Sender<T>,
+    own: Arc<Mutex<OwnEvents<T>>>,
     /// Nothing is ever sent on it. The flow sees that channel close when the last handle that is not weak is dropped.
     keeps_open: Option<Sender<Infallible>>,
 }
@@ -30,29 +29,60 @@ pub struct TaskDoorway<T>(Option<Channels<T>>);
 struct Channels<T> {
     /// The handle that all others are cloned from. It is weak once the run has started.
     first: TaskGate<T>,
-    events: UnboundedReceiver<(T, Admission)>,
+    events: Receiver<T>,
     handles: Receiver<Infallible>,
     is_drained: bool,
+    /// The two kinds of event take turns.
+    is_own_turn: bool,
 }
 
-struct Room {
-    places: Semaphore,
-    /// How many events that nodes have pushed are waiting, and their bytes.
-    own_events: AtomicUsize,
-    own_bytes: AtomicUsize,
+/// What the flow's own nodes have pushed. They do that while the flow is polled, so nothing has to wake it.
+struct OwnEvents<T> {
+    /// Each with its size in bytes, and the sum of those.
+    events: VecDeque<(T, usize)>,
+    bytes: usize,
+    is_closed: bool,
     overflow: Overflow,
 }
 
-/// What an event takes of the [`Room`].
-enum Admission {
-    Place,
-    Own { bytes: usize },
+impl<T> OwnEvents<T> {
+    fn push(&mut self, door: &'static str, bytes: usize, event: T) -> Result<(), Closed> {
+        if self.is_closed || !self.overflow.admits(door, self.events.len(), self.bytes) {
+            return Err(Closed);
+        }
+        self.events.push_back((event, bytes));
+        self.bytes = self.bytes.saturating_add(bytes);
+        Ok(())
+    }
 }
 
-/// A sender that waits for room must not outlive the flow.
+impl<T> Channels<T> {
+    fn own(&self) -> std::sync::MutexGuard<'_, OwnEvents<T>> {
+        unpoisoned(self.first.own.lock())
+    }
+
+    fn next_own(&self) -> Option<T> {
+        let mut own = self.own();
+        let (event, bytes) = own.events.pop_front()?;
+        own.bytes = own.bytes.saturating_sub(bytes);
+        Some(event)
+    }
+
+    fn next_other(&mut self, cx: &mut Context<'_>) -> Option<T> {
+        // Busy firings may have used up tokio's budget. The flow's own slice ends a long run of events.
+        let receive = tokio::task::unconstrained(core::future::poll_fn(|cx| self.events.poll_recv(cx)));
+        let Poll::Ready(event) = core::pin::pin!(receive).poll(cx) else { return None };
+        self.is_drained = event.is_none();
+        event
+    }
+}
+
+/// A handle can outlive the run, and must not keep its events.
 impl<T> Drop for Channels<T> {
     fn drop(&mut self) {
-        self.first.room.places.close();
+        self.own().is_closed = true;
+        let left = core::mem::take(&mut self.own().events);
+        drop(left);
     }
 }
 
@@ -60,7 +90,7 @@ impl<T> TaskGate<T> {
     /// A gate that does not keep the doors open.
     #[must_use]
     pub fn weak(&self) -> Self {
-        Self { events: self.events.clone(), room: self.room.clone(), keeps_open: None }
+        Self { events: self.events.clone(), own: self.own.clone(), keeps_open: None }
     }
 
     /// Sends an event for `door` that owns `heap_bytes`, once there is room for it.
@@ -69,16 +99,10 @@ impl<T> TaskGate<T> {
     ///
     /// If the doors have closed.
     pub async fn push(&self, door: &'static str, heap_bytes: usize, event: T) -> Result<(), Closed> {
-        let Room { places, own_events, own_bytes, overflow } = &*self.room;
-        let admission = if DoorsId::served() == DoorsId::of(&self.room) {
-            let bytes = heap_bytes.saturating_add(size_of::<T>());
-            let has_room = overflow.admits(door, own_events.fetch_add(1, Relaxed), own_bytes.fetch_add(bytes, Relaxed));
-            has_room.then_some(Admission::Own { bytes }).ok_or(Closed)?
-        } else {
-            places.acquire().await.map_err(|_| Closed)?.forget();
-            Admission::Place
-        };
-        self.events.send((event, admission)).map_err(|_| Closed)
+        if DoorsId::of(&self.own) == DoorsId::served() {
+            return unpoisoned(self.own.lock()).push(door, heap_bytes.saturating_add(size_of::<T>()), event);
+        }
+        self.events.send(event).await.map_err(|_| Closed)
     }
 }
 
@@ -98,14 +122,14 @@ impl<T> TaskDoorway<T> {
     /// A handle.
     pub fn gate(&mut self) -> TaskGate<T> {
         let channels = self.0.get_or_insert_with(|| {
-            let ((sender, events), (keeps_open, handles)) = (mpsc::unbounded_channel(), mpsc::channel(1));
-            let (own_events, own_bytes, overflow) = Default::default();
-            let room = Arc::new(Room { places: Semaphore::new(MOST_EVENTS), own_events, own_bytes, overflow });
+            let ((sender, events), (keeps_open, handles)) = (mpsc::channel(MOST_EVENTS), mpsc::channel(1));
+            let own = OwnEvents { events: VecDeque::new(), bytes: 0, is_closed: false, overflow: Overflow::default() };
             Channels {
-                first: TaskGate { events: sender, room, keeps_open: Some(keeps_open) },
+                first: TaskGate { events: sender, own: Arc::new(own.into()), keeps_open: Some(keeps_open) },
                 events,
                 handles,
                 is_drained: false,
+                is_own_turn: false,
             }
         });
         channels.first.clone()
@@ -114,13 +138,19 @@ impl<T> TaskDoorway<T> {
     /// What a node serves while it is polled, if the doors may have to wait for it.
     #[must_use]
     pub fn id(&self) -> DoorsId {
-        self.0.as_ref().map_or(DoorsId::NONE, |channels| DoorsId::of(&channels.first.room))
+        self.0.as_ref().map_or(DoorsId::NONE, |channels| DoorsId::of(&channels.first.own))
     }
 
     /// The fault that ends the run, if nodes have pushed too many events.
     #[must_use]
     pub fn overflow(&self) -> Option<Fault> {
-        self.0.as_ref()?.first.room.overflow.fault()
+        self.0.as_ref()?.own().overflow.fault()
+    }
+
+    /// Whether nodes have pushed more events than any other task could. The sources then wait.
+    #[must_use]
+    pub fn is_overfull(&self) -> bool {
+        self.0.as_ref().is_some_and(|channels| channels.own().events.len() > MOST_EVENTS)
     }
 
     /// Takes the doors for a run. They close when the result is dropped.
@@ -136,35 +166,26 @@ impl<T> TaskDoorway<T> {
         self.0 = None;
     }
 
-    /// Takes no more events after a `Stop`, or once the sources have ended and no handle keeps the doors open.
+    /// Takes no more events after a `Stop`, and none from other tasks once the sources have ended and no handle keeps the doors open.
     pub fn close_if_over(&mut self, cx: &mut Context<'_>, is_stopped: bool, has_sources: bool) {
-        let Some(Channels { first, events, handles, .. }) = &mut self.0 else { return };
+        self.0.iter().filter(|_| is_stopped).for_each(|channels| channels.own().is_closed = true);
+        let Some(Channels { events, handles, .. }) = &mut self.0 else { return };
         if !events.is_closed() && (is_stopped || !has_sources && handles.poll_recv(cx).is_ready()) {
             events.close();
-            first.room.places.close();
         }
     }
 
     /// The next event, if there is one now.
     pub fn next(&mut self, cx: &mut Context<'_>) -> Option<T> {
         let channels = self.0.as_mut()?;
-        // Busy firings may have used up tokio's budget. The flow's own slice ends a long run of events.
-        let receive = tokio::task::unconstrained(core::future::poll_fn(|cx| channels.events.poll_recv(cx)));
-        let Poll::Ready(event) = core::pin::pin!(receive).poll(cx) else { return None };
-        channels.is_drained = event.is_none();
-        let ((event, admission), room) = (event?, &channels.first.room);
-        match admission {
-            Admission::Place => room.places.add_permits(1),
-            Admission::Own { bytes } => {
-                _ = (room.own_events.fetch_sub(1, Relaxed), room.own_bytes.fetch_sub(bytes, Relaxed))
-            }
-        }
-        Some(event)
+        channels.is_own_turn ^= true;
+        let own = channels.is_own_turn.then(|| channels.next_own()).flatten();
+        own.or_else(|| channels.next_other(cx)).or_else(|| channels.next_own())
     }
 
     /// Whether an event can still come.
     #[must_use]
     pub fn is_open(&self) -> bool {
-        self.0.as_ref().is_some_and(|channels| !channels.is_drained)
+        self.0.as_ref().is_some_and(|channels| !channels.is_drained || !channels.own().events.is_empty())
     }
 }

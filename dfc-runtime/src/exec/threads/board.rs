@@ -121,7 +121,8 @@ impl<T> Board<T> {
     pub fn feeds(&self, run: &Run) -> bool {
         (!(self.is_pausing || self.is_cutting) || self.lanes[0].let_in > 0)
             && !self.has_backlog(run)
-            && !(run.doors_are_overfull.load(Relaxed) && self.feeders.is_busy(run.shape.door_feeder))
+            && !(run.doors_are_overfull.load(Relaxed)
+                && run.shape.door_feeder.is_some_and(|it| self.feeders.is_busy(it)))
     }
 
     /// Moves the items in the ring of `feeder` to the batch.

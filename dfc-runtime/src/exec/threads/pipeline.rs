@@ -216,7 +216,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     fn take_turn(&self, (feeder, granted): (usize, u64), feed: Feed<'_, T>, carry: Carry<'_, T>) -> Locked<'_, T> {
         let (run, inbox, started) = (self.run, &self.inbox, Instant::now());
         // The doors do not wait for a source with a feeder of its own, so that source can wait for them.
-        let _serving = DoorsId::NONE.serve();
+        let _serving = (run.shape.doors != DoorUse::Closed).then(|| DoorsId::NONE.serve());
         let done = feed(feeder, granted, Inlet::new(run, inbox, 0, Sender::Feeder(feeder, carry)));
         let periods = done.unwrap_or(granted);
         run.pace.fed(periods, started.elapsed());

@@ -56,6 +56,10 @@ pub trait Threaded {
     fn was_pushed_to(&self) -> bool {
         false
     }
+    /// Whether events wait at the doors. Nodes can push some after the doors' feeder has ended.
+    fn has_pushed_events(&self) -> bool {
+        false
+    }
     /// As `Doorway::overfull_flag`.
     fn overfull_flag(&self) -> OverfullFlag {
         Arc::default()
@@ -127,7 +131,7 @@ pub fn run_threads<F: Threaded>(
             } else if goes_on && !flow.progress().is_finished() {
                 goes_on = run.on_this_thread(flow);
             }
-            goes_on = goes_on || !flow.progress().is_finished() && flow.next_phase();
+            goes_on = goes_on || !flow.progress().is_finished() && (flow.has_pushed_events() || flow.next_phase());
         }
         if flow.progress().is_halted() {
             run.trigger_stop();

@@ -23,8 +23,8 @@ pub struct Shape {
     pub is_concurrent: bool,
     /// What its doors need.
     pub doors: DoorUse,
-    /// The feeder that has the doors, if there are any.
-    pub door_feeder: usize,
+    /// The feeder of the doors, unless it has a source too, which may block.
+    pub door_feeder: Option<usize>,
     /// Whether the feeder hands over many periods as one item, so that even the cheapest are worth it.
     pub has_pieces: bool,
 }

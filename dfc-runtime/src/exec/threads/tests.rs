@@ -22,7 +22,7 @@ const SHAPE: Shape = Shape {
     field_bytes: 0,
     is_concurrent: true,
     doors: DoorUse::Closed,
-    door_feeder: 0,
+    door_feeder: None,
 };
 
 /// A feeder, and a number that it has given.

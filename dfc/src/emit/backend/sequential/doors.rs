@@ -36,6 +36,14 @@ impl Emitter<'_> {
         self.fire_events(&quote!(self.doorway.#method()))
     }
 
+    /// The same for all that are left at the end, and for those that their nodes push.
+    pub fn fire_last_events(self) -> Option<TokenStream> {
+        let fire = self.fire_events(&quote!(@waiting))?;
+        Some(quote! {
+            while let @Some(@waiting) = self.doorway.drain(self.has_ended() || self.stop.as_ref().is_some_and(@Stop::is_stopped)) { #fire }
+        })
+    }
+
     /// The same for any `events` from the doorway.
     pub fn fire_events(self, events: &TokenStream) -> Option<TokenStream> {
         let arms = self.graph.entries_of(EntryKind::Door).map(|door| {

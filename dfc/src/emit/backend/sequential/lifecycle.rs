@@ -14,7 +14,7 @@ use crate::rust::{Namer, local_name};
 
 impl<'a> Emitter<'a> {
     pub fn lifecycle(self) -> TokenStream {
-        let (serve, before_finish) = (self.serve_doors(), self.fire_waiting(&quote!(close)));
+        let (serve, before_finish) = (self.serve_doors(), self.fire_last_events());
         let [run_sources, finish] = ["run_sources", "finish"].map(|name| self.method(name));
         let visibility = self.visibility();
         let (split, period) = self.call_period();

@@ -15,8 +15,6 @@ pub struct Round<'a> {
     room: Room<'a>,
     /// For each vertex, whether the events of a timer reach it.
     follows_timer: Vec<bool>,
-    /// The same for a door or an `initial` node. The doors may have to wait for such a vertex.
-    holds_doors_up: Vec<bool>,
     /// The number of the phase for the sources and the doors.
     main: proc_macro2::Literal,
 }
@@ -25,9 +23,7 @@ impl<'a> Round<'a> {
     pub fn new(emitter: Emitter<'a>, main: usize) -> Self {
         let graph = emitter.graph;
         let follows_timer = graph.reached_from(graph.timing.timers.iter().copied(), None);
-        let entries = graph.entries_of(EntryKind::Door).chain(graph.entries_of(EntryKind::Initial));
-        let holds_doors_up = graph.reached_from(entries, None);
-        Self { emitter, graph, room: Room::new(emitter), follows_timer, holds_doors_up, main: number(main) }
+        Self { emitter, graph, room: Room::new(emitter), follows_timer, main: number(main) }
     }
 
     /// The body of the closure that is polled. Later lines come first, since they make room for the earlier ones.
@@ -91,7 +87,11 @@ impl<'a> Round<'a> {
     fn advance(&self, wait: WaitId, vertex: VertexId) -> TokenStream {
         let (own, begin, field) = (firings(wait), beginner(wait), self.emitter.wait_field(wait));
         let advance = quote!(@is_busy |= #own.advance(@cx, &mut @task, &mut events.waits.#field, &#begin););
-        let is_serving = self.emitter.door_enum().is_some() && self.holds_doors_up[vertex.index()];
+        // The doors wait for a source only if it holds a state or a guard that another node needs.
+        let is_shared =
+            |shared| self.graph.live().iter().any(|&it| it != vertex && self.graph.shared(it).contains(&shared));
+        let is_serving = self.emitter.door_enum().is_some()
+            && (!self.graph.is_source(vertex) || self.graph.shared(vertex).any(is_shared));
         let advance = if is_serving { quote!({ let @_serving = @own_doors.serve(); #advance }) } else { advance };
         let cut = |kind: TokenStream| quote!(#own.cut(&mut @task, &mut events.waits.#field, @Cut::#kind));
         let mut states = self.graph.function(vertex).into_iter().flat_map(Function::all_states);
@@ -247,9 +247,10 @@ impl<'a> Round<'a> {
 
     fn sources(&self) -> Option<TokenStream> {
         let (main, turns) = (&self.main, self.emitter.periods().map(|period| self.source(period)).collect_vec());
+        let has_room = self.emitter.door_enum().map(|_| quote!(&& !@doorway.is_overfull()));
         (!turns.is_empty()).then(|| {
             quote! {
-                while @phase == #main {
+                while @phase == #main #has_room {
                     let mut @has_fired = false;
                     #(#turns)*
                     @is_busy |= @has_fired;

@@ -18,6 +18,7 @@ impl Line<'_> {
         let fire_pushed = alone.fire_events(&quote!(@waiting));
         let was_pushed_to = with_doors(quote! {
             fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() }
+            fn has_pushed_events(&self) -> bool { self.doorway.has_events() }
             fn overfull_flag(&self) -> @OverfullFlag { self.doorway.overfull_flag() }
             fn fire_pushed(&mut self, @stopping: &@Stop) -> @Option<(u64, @Instant)> {
                 let @waiting = self.doorway.gather(@stopping)?;
@@ -46,6 +47,8 @@ impl Line<'_> {
         };
         let method =
             alone.run_threads(&quote!(let shape = #shape;), &quote!(run_threads(self, shape, stop, threads.into())));
+        let joins = self.join_inputs.iter().map(|input| input.table).unique();
+        let joins = joins.map(|table| alone.place_in_flow(SlotId::State(table)));
         let set_deferring = alone.set_deferring();
         let next_phase = alone.with_journal("next_phase").into_iter();
         quote! {
@@ -53,7 +56,7 @@ impl Line<'_> {
 
             #[allow(unused)]
             impl<#app: Nodes + ::core::marker::Sync> @Threaded for Flow<#app> {
-                fn begin(&mut self) { #begin #start }
+                fn begin(&mut self) { #begin #start #(#joins.allow_leads();)* }
 
                 fn run_periods(&mut self, count: u64) -> bool {
                     #waiting

@@ -40,9 +40,9 @@ impl Line<'_> {
         let unhandled = self.streaks.iter().filter_map(|&(_, id)| self.emitter.slots[id].owner);
         let unhandled = unhandled.map(|it| &*graph[it.vertex()].name.text);
         let ((is_concurrent, doors), field_bytes) = (self.concurrency(), self.field_bytes());
-        let has_door =
-            |it: &Station<'_>| graph.entries_of(EntryKind::Door).any(|door| stages.of(door) == Some(it.place));
-        let door_feeder = number(self.stations.iter().position(has_door).unwrap_or_default());
+        let has = |it: &Station<'_>, kind| graph.entries_of(kind).any(|entry| stages.of(entry) == Some(it.place));
+        let door_feeder = self.stations.iter().position(|it| has(it, EntryKind::Door) && !has(it, EntryKind::Source));
+        let door_feeder = door_feeder.map(number).map_or(quote!(@None), |it| quote!(@Some(#it)));
         let has_pieces = stages.pieces.is_some();
         quote!(@Shape {
             feeders: #feeders, stages: &[#(#orders),*], hoarding: #hoarding, detached_depth: #depth, orders_jobs: #orders_jobs,
