@@ -43,6 +43,14 @@ fn output_is_linear_and_functions_stay_small() {
 }
 
 #[test]
+fn output_is_linear_for_async_nodes_that_can_end_the_run() {
+    let branch = |at| format!("node S{at} () => (); node async A{at} () => () ! (); source S{at} -> A{at};");
+    let [small, large] =
+        [10, 100].map(|size| dfc::to_rust(&(0..size).map(branch).collect::<Vec<_>>().concat()).unwrap());
+    assert!(large.len() < 11 * small.len(), "{} bytes, then {}", small.len(), large.len());
+}
+
+#[test]
 #[ignore = "slow"]
 fn large_flows_compile_and_run() {
     let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "large", "2024", "");

@@ -154,11 +154,13 @@ impl Emitter<'_> {
             }
         });
         let starts = first.iter().enumerate().chain((first.len() + 1..).zip(last)).map(|(phase, &routine)| {
-            let (phase, call, halt) = (number(phase), self.call_entry(routine), round.after_turn(&[routine], None));
+            let (phase, call, halt) =
+                (number(phase), self.call_entry(routine), round.note_halt(&[routine], None, &quote!()));
             let is_new = self.with_checkpoints(quote!(&& @leg != @Leg::Later));
             quote!(if @phase == #phase #is_new { #call #halt })
         });
         let (held, firings, body) = (self.hold_states(), self.make_firings(), round.body());
+        let kept = round.kept_lines();
         let [until, conclude] = self.leg_of_phase(first.len());
         quote! {
             #doorway
@@ -167,6 +169,7 @@ impl Emitter<'_> {
             #lent
             #firings
             let mut @task = @TaskTurns::new(events.stop) #until;
+            #kept
             #(#starts)*
             ::core::future::poll_fn(|@cx| { #body }).await;
             #conclude

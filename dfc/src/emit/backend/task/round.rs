@@ -39,11 +39,14 @@ impl<'a> Round<'a> {
             .iter_enumerated()
             .filter(|(_, wait)| wait.node().is_some_and(|it| self.graph[it].throttle.is_some_and(|it| it.has_timeout)));
         let timed = timed.filter(|_| waits.exit.is_some()).map(|(wait, _)| firings(wait));
+        let empty_lines = self.empty_lines();
         let absence = timed.map(|own| quote!(#own.excuse(&@task);));
         quote! {
             #(#absence)*
             @task.resume();
-            while @task.begin_round() {
+            #[allow(unused_labels)]
+            'rounds: while @task.begin_round() {
+                #empty_lines
                 if @task.is_aborted() { return ::core::task::Poll::Ready(()); }
                 let mut @is_busy = false;
                 #(#lines)*
@@ -149,7 +152,12 @@ impl<'a> Round<'a> {
     }
 
     /// If a turn of `routines` has ended the run, only the events that are ahead of its own go on. That event was at `from`.
-    pub fn after_turn(&self, routines: &[RoutineId], from: Option<WaitId>) -> Option<TokenStream> {
+    fn after_turn(&self, routines: &[RoutineId], from: Option<WaitId>) -> Option<TokenStream> {
+        self.note_halt(routines, from, &quote!(continue 'rounds;))
+    }
+
+    /// The same anywhere. `then` runs after a halt.
+    pub fn note_halt(&self, routines: &[RoutineId], from: Option<WaitId>, then: &TokenStream) -> Option<TokenStream> {
         let waits = &self.graph.waits;
         let after = |wait: WaitId| self.room.downstream(&[self.emitter.plan.waiters[&wait].routine]);
         let own_line = from.map(|from| waits.all[from].line);
@@ -157,15 +165,29 @@ impl<'a> Round<'a> {
         ahead.extend(own_line.into_iter().flat_map(|line| &waits.lines[line]).flat_map(|&wait| after(wait)));
         let is_ahead = |wait: &WaitId| ahead.contains(wait) && from.is_none_or(|from| !after(*wait).contains(&from));
         let kept: HashSet<usize> = waits.all.indices().filter(is_ahead).map(|wait| waits.all[wait].line).collect();
-        let lines = (0..waits.lines.len()).filter(|line| !kept.contains(line) || Some(*line) == own_line).collect_vec();
-        let dropped = lines.iter().flat_map(|&line| &waits.lines[line]).copied().collect_vec();
-        let fields = dropped
-            .iter()
-            .map(|&wait| self.emitter.wait_field(wait))
-            .chain(lines.iter().filter_map(|&line| self.emitter.line_field(line)));
-        let nodes = dropped.iter().filter(|&&wait| waits.all[wait].node().is_some()).map(|&wait| firings(wait));
+        let kept = kept.into_iter().filter(|&line| Some(line) != own_line).sorted().map(number);
+        self.emitter
+            .halts
+            .anywhere
+            .then(|| quote!(if @task.take_halt(events.progress) { @kept = @Some(&[#(#kept),*]); #then }))
+    }
+
+    /// The variable for the lines that go on after a halt, until the others have been emptied.
+    pub fn kept_lines(&self) -> Option<TokenStream> {
+        self.emitter.halts.anywhere.then(|| quote!(let mut @kept: @Option<&[usize]> = @None;))
+    }
+
+    /// Empties the other lines. Each turn leaves that to this one place, or the code would grow with the square of the flow.
+    fn empty_lines(&self) -> Option<TokenStream> {
+        let waits = &self.graph.waits;
+        let lines = waits.lines.iter().enumerate().map(|(line, members)| {
+            let fields = members.iter().map(|&wait| self.emitter.wait_field(wait)).chain(self.emitter.line_field(line));
+            let nodes = members.iter().filter(|&&wait| waits.all[wait].node().is_some()).map(|&wait| firings(wait));
+            let line = number(line);
+            quote!(if !@kept.contains(&#line) { #(#nodes.clear();)* #(events.waits.#fields.clear();)* })
+        });
         let doors = self.emitter.door_enum().map(|_| quote!(@doorway.discard();));
-        self.emitter.halts.anywhere.then(|| quote!(if @task.take_halt(events.progress) { #(#nodes.clear();)* #(events.waits.#fields.clear();)* #doors }))
+        self.emitter.halts.anywhere.then(|| quote!(if let @Some(@kept) = @kept.take() { #(#lines)* #doors }))
     }
 
     fn state_of(&self, source: VertexId) -> TokenStream {
