@@ -43,7 +43,7 @@ const FEATURES: &str = "features = ['cluster', 'instrument', 'persist', 'tokio']
 /// Prints what `run()` does. Each other run must agree with it as far as `$view` shows, and none may leak.
 const MACRO: &str = r"#![deny(warnings)] mod behaviour; use behaviour::*;
 macro_rules! run { ($name:ident $(, $view:expr, $runs:expr)?) => { (|| {
-    let mut flow = $name::flow();
+    let (_alive, mut flow) = (watchdog(stringify!($name)), $name::flow());
     $name::push(&mut flow);
     let expected = Run::new(flow.run(), flow.nodes());
     expected.print();
@@ -187,7 +187,7 @@ fn a_job_that_is_stopped_again_and_again_gives_each_node_the_same_events() {
 #[test]
 #[ignore = "slow"]
 fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
-    let ran: usize = chosen_seeds().unwrap_or(0..20).collect::<Vec<_>>().chunks(200).map(run_async).sum();
+    let ran: usize = chosen_seeds().unwrap_or(0..20).collect::<Vec<_>>().chunks(25).map(run_async).sum();
     println!("{ran} async flows ran");
     assert!(ran >= 4);
 }
@@ -214,9 +214,10 @@ fn run_async(seeds: &[u64]) -> usize {
     assert_eq!(stdout.lines().count(), models.len());
     for (line, (seed, model)) in stdout.lines().zip(&models).filter(|it| it.1.1.keeps_order() || it.1.1.is_order_blind)
     {
+        let keeps_order = model.keeps_order();
         let [compiled, expected] = [parse(line), model.interpret()].map(|mut outcome| {
-            let is_free = |node| !model.keeps_order() || model.waits(node);
-            outcome.log.sort_by_key(|&(node, hash)| (node, is_free(node).then_some(hash)));
+            let is_free = |node| !keeps_order || model.waits(node);
+            outcome.log.sort_by_cached_key(|&(node, hash)| (node, is_free(node).then_some(hash)));
             (outcome.counts, outcome.log)
         });
         assert!(

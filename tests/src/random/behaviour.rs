@@ -4,7 +4,7 @@
 use std::io::{Cursor, Read};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use dfc_runtime::{CountKind, Job, Report, RunError, Stop};
 
@@ -120,6 +120,18 @@ pub fn input(rows: Rows, count: u64) -> dfc_std::io::Input {
     let reads = rows.chunks([usize::MAX, 1, 7, usize::MAX][CALLS.fetch_add(1, Ordering::Relaxed) % 4]).rev();
     let empty: Box<dyn Read + Send> = Box::new(std::io::empty());
     dfc_std::io::Input::new(reads.fold(empty, |later, read| Box::new(Cursor::new(read.concat()).chain(later))))
+}
+
+/// Ends the program, and names `flow`, unless the result is dropped within two minutes.
+pub fn watchdog(flow: &'static str) -> mpsc::Sender<()> {
+    let (alive, ended) = mpsc::channel();
+    std::thread::spawn(move || {
+        if ended.recv_timeout(std::time::Duration::from_secs(120)) == Err(mpsc::RecvTimeoutError::Timeout) {
+            eprintln!("{flow} hangs");
+            std::process::exit(1);
+        }
+    });
+    alive
 }
 
 fn counts(outcome: &Result<Report, RunError>) -> [u64; 4] {

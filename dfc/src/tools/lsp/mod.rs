@@ -76,10 +76,11 @@ impl Server {
                 Ok((method, None, _)) if method == "exit" => return Ok(()),
                 Ok((method, None, params)) => self.note(&method, params.unwrap_or_default()),
                 Ok((method, Some(id), params)) => {
-                    // An editor that has the answer then has the diagnostics of the same text.
-                    self.publish()?;
+                    (method == "shutdown").then(|| self.publish()).transpose()?;
                     let response = self.answer(id.clone(), &method, params.unwrap_or_default());
                     let response = response.unwrap_or_else(|refusal| ResponseObject::from_error(id, refusal.into()));
+                    // An editor that has the answer then has the diagnostics of the same text.
+                    self.publish()?;
                     transport::send(&response)?;
                 }
             }

@@ -25,9 +25,9 @@ pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic>
         related_information: Some(related),
         ..lsp::Diagnostic::default()
     };
-    let messages: Vec<Message> = match workspace.document(uri).is_some().then(|| workspace.flow_of(&path)) {
+    let messages: Vec<Message> = match workspace.document(uri).is_some().then(|| workspace.messages_of(&path)) {
         None => return Vec::new(),
-        Some(Ok(flow)) => flow.diagnostics.messages().collect(),
+        Some(Ok(messages)) => messages,
         Some(Err(Error::Flow(diagnostics))) => diagnostics.messages().collect(),
         Some(Err(error)) => return vec![entry(Range::default(), true, error.to_string(), Vec::new())],
     };

@@ -6,7 +6,7 @@ use gen_lsp_types::{TextDocumentPositionParams, Uri};
 use serde::Deserialize;
 
 use super::{path_of, uri_of};
-use crate::diagnostic::{Diagnostics, Error};
+use crate::diagnostic::{Diagnostics, Error, Message};
 use crate::driver::Compiler;
 use crate::prelude::*;
 use crate::syntax::{Loader, real_path};
@@ -179,6 +179,18 @@ impl Workspace {
     pub fn flow_of(&mut self, path: &Path) -> Result<Rc<Flow>, Error> {
         let root = self.roots(path).swap_remove(0);
         self.flow(&root).ok().filter(|flow| flow.name_of(path).is_some()).map_or_else(|| self.flow(path), Ok)
+    }
+
+    /// The diagnostics of that flow. They need no index, which takes as long as they do.
+    pub fn messages_of(&mut self, path: &Path) -> Result<Vec<Message>, Error> {
+        let root = self.roots(path).swap_remove(0);
+        if self.flows.contains_key(&root) {
+            return Ok(self.flow_of(path)?.diagnostics.messages().collect());
+        }
+        let read = |root| self.loader().read(self.spelling(root));
+        let is_part = |source: &Source| source.paths().any(|own| real_path(own) == path);
+        let source = read(&root).ok().filter(is_part).map_or_else(|| read(path), Ok)?;
+        Ok(self.compiler.check(&source)?.warnings.messages().collect())
     }
 
     /// The flow and the offset that a request is about.
