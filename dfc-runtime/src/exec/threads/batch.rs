@@ -70,7 +70,7 @@ impl<T> Batch<T> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.len() == 0 && !self.has_fault()
+        self.items.is_empty() && !self.has_fault()
     }
 
     pub(super) fn has_fault(&self) -> bool {
@@ -130,7 +130,7 @@ impl<T> Batch<T> {
         }
         self.parts.append(self.len(), later.parts);
         self.notes.append(later.notes);
-        if self.len() == 0 { self.items = later.items } else { self.items.append(&mut later.items) }
+        if self.items.is_empty() { self.items = later.items } else { self.items.append(&mut later.items) }
     }
 
     /// Takes back a fault after which nothing has been pushed.
