@@ -122,11 +122,11 @@ pub fn input(rows: Rows, count: u64) -> dfc_std::io::Input {
     dfc_std::io::Input::new(reads.fold(empty, |later, read| Box::new(Cursor::new(read.concat()).chain(later))))
 }
 
-/// Ends the program, and names `flow`, unless the result is dropped within two minutes.
+/// Ends the program, and names `flow`, unless the result is dropped within 100 seconds.
 pub fn watchdog(flow: &'static str) -> mpsc::Sender<()> {
     let (alive, ended) = mpsc::channel();
     std::thread::spawn(move || {
-        if ended.recv_timeout(std::time::Duration::from_secs(120)) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if ended.recv_timeout(std::time::Duration::from_secs(100)) == Err(mpsc::RecvTimeoutError::Timeout) {
             eprintln!("{flow} hangs");
             std::process::exit(1);
         }

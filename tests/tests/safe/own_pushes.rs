@@ -59,8 +59,9 @@ impl flow::Nodes for App {
 }
 
 type Flow = flow::Flow<App>;
+type Way = fn(&mut Flow) -> Result<Report, RunError>;
 
-const WAYS: [fn(&mut Flow) -> Result<Report, RunError>; 4] = [
+const WAYS: [Way; 4] = [
     Flow::run,
     |flow| {
         while flow.step()? {}
