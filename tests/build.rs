@@ -89,6 +89,7 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
             "only_doors",
             "own_stop",
             "side_door",
+            "signal_echoes",
             "tuned",
         ]
         .contains(&&*name)

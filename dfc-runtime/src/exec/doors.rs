@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Instant;
 
-use super::own_pushes::{DoorsId, Overflow, Serving};
+use super::own_pushes::{DoorsId, Overflow, Serving, size_of_event};
+use crate::Stop;
 use crate::core::fault::Fault;
 use crate::core::poison::unpoisoned;
 
@@ -56,7 +57,7 @@ struct Queue<T> {
     events: VecDeque<T>,
     /// The size of each event in bytes, and the sum of those. In the second sum, no event counts so much that it waits alone.
     sizes: VecDeque<usize>,
-    whole_bytes: usize,
+    whole_bytes: u64,
     bytes: usize,
     /// How many events may wait during a run. If that has a `Stop`, it follows the pace since the last were taken.
     limit: usize,
@@ -102,7 +103,7 @@ impl<T> Shared<T> {
         }
         queue.last_taken = count;
         for size in queue.sizes.drain(..count) {
-            (queue.whole_bytes, queue.bytes) = (queue.whole_bytes - size, queue.bytes - size.min(LARGEST_EVENT));
+            (queue.whole_bytes, queue.bytes) = (queue.whole_bytes - size as u64, queue.bytes - size.min(LARGEST_EVENT));
         }
         // An event may be large, and this way none passes through the stack.
         queue.events.rotate_left(count);
@@ -142,10 +143,10 @@ impl<T> Gate<T> {
         if !is_admitted {
             return Err(Closed);
         }
-        let bytes = heap_bytes.saturating_add(size_of::<T>()).min(usize::MAX / MOST_EVENTS / 2);
+        let bytes = size_of_event::<T>(heap_bytes);
         queue.events.push_back(event);
         queue.sizes.push_back(bytes);
-        (queue.whole_bytes, queue.bytes) = (queue.whole_bytes + bytes, queue.bytes + bytes.min(LARGEST_EVENT));
+        (queue.whole_bytes, queue.bytes) = (queue.whole_bytes + bytes as u64, queue.bytes + bytes.min(LARGEST_EVENT));
         queue.was_pushed_to = true;
         self.shared.has_events.store(true, Relaxed);
         queue.is_overfull().then(|| self.shared.is_overfull.store(true, Relaxed));
@@ -290,7 +291,7 @@ impl<T> Doorway<T> {
         &self,
         most: usize,
         patience: Option<Duration>,
-        stop: &crate::Stop,
+        stop: &Stop,
         has_sources: bool,
     ) -> Option<VecDeque<T>> {
         let shared = self.0.as_ref()?;
@@ -322,17 +323,17 @@ impl<T> Doorway<T> {
 
     /// Takes no more events, and drops those that a fault or an abort has left.
     pub fn discard(&mut self) {
-        drop(self.drain(true));
+        drop(self.drain(true, None));
     }
 
     /// Takes no more events from other threads, and gives those that are waiting.
     ///
-    /// The flow's own nodes can go on pushing until none is left, unless the run `is_over`.
-    pub fn drain(&mut self, is_over: bool) -> Option<VecDeque<T>> {
+    /// The flow's own nodes can go on pushing until none is left, unless the run `has_ended` or has seen a `stop`.
+    pub fn drain(&mut self, has_ended: bool, stop: Option<&Stop>) -> Option<VecDeque<T>> {
         let shared = self.0.as_ref()?;
         let mut queue = shared.lock();
         queue.is_closed = true;
-        queue.is_sealed |= is_over || queue.events.is_empty();
+        queue.is_sealed |= has_ended || stop.is_some_and(Stop::is_stopped) || queue.events.is_empty();
         Some(shared.take(&mut queue, usize::MAX)).filter(|events| !events.is_empty())
     }
 }

@@ -103,6 +103,22 @@ fn a_flow_that_a_node_runs_can_push_to_the_outer_doors() {
 }
 
 #[test]
+fn a_flow_that_a_node_runs_waits_for_the_doors_of_any_other() {
+    let (mut outer, mut other) = (new(App::default(), 0), new(App::default(), 0));
+    let mut inner = Flow::new(App { for_input: MANY, ..App::default() }, flow::State { input: 0..1 });
+    inner.nodes().doors.get_or_init(|| other.doors());
+    drop(inner.doors());
+    *outer.nodes().inner.lock().unwrap() = Some(Box::new(inner));
+    std::thread::scope(|scope| {
+        let pusher = scope.spawn(move || outer.run().unwrap());
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        assert!(!pusher.is_finished(), "its pushes have not waited");
+        other.run_threads(1).unwrap();
+    });
+    assert_eq!(other.nodes().echoed.load(Relaxed), MANY);
+}
+
+#[test]
 fn the_input_waits_for_what_it_has_pushed() {
     for way in WAYS {
         let mut flow = new(App { for_input: 20, ..App::default() }, 1500);
@@ -119,5 +135,33 @@ fn pushes_that_multiply_end_the_run() {
         let error = way(&mut new(app, u64::MAX)).unwrap_err();
         assert!(error.is_incomplete() && error.node() == "Send", "{error}");
         assert!(error.to_string().contains("1 GiB"), "{error}");
+    }
+}
+
+mod signal {
+    use std::sync::OnceLock;
+
+    dfc_runtime::include_flow!("safe_signal_echoes");
+
+    impl Nodes for OnceLock<Doors> {
+        fn mark(&self, x: f32) -> f32 {
+            self.get().unwrap().push_note().unwrap();
+            x
+        }
+    }
+
+    #[test]
+    fn no_node_of_a_signal_path_waits_for_room() {
+        static SAMPLES: [f32; 20_000] = [1.0; 20_000];
+        for threads in [None].into_iter().chain(crate::thread_settings().map(Some)) {
+            let mut flow = Flow::new(OnceLock::new(), State { samples: SAMPLES.iter(), sum: 0.0, notes: 0 });
+            let doors = flow.doors().weak();
+            flow.nodes().get_or_init(|| doors);
+            match threads {
+                Some(threads) => flow.run_threads(threads).unwrap(),
+                None => flow.run().unwrap(),
+            };
+            assert_eq!(flow.state().notes, 10_000, "{threads:?}");
+        }
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 use crate::Closed;
 use crate::core::fault::Fault;
 use crate::core::poison::unpoisoned;
-use crate::exec::own_pushes::{DoorsId, Overflow};
+use crate::exec::own_pushes::{DoorsId, Overflow, size_of_event};
 
 /// How many events wait at the doors before a push does.
 const MOST_EVENTS: usize = 64;
@@ -40,7 +40,7 @@ struct Channels<T> {
 struct OwnEvents<T> {
     /// Each with its size in bytes, and the sum of those.
     events: VecDeque<(T, usize)>,
-    bytes: usize,
+    bytes: u64,
     is_closed: bool,
     overflow: Overflow,
 }
@@ -51,7 +51,7 @@ impl<T> OwnEvents<T> {
             return Err(Closed);
         }
         self.events.push_back((event, bytes));
-        self.bytes = self.bytes.saturating_add(bytes);
+        self.bytes += bytes as u64;
         Ok(())
     }
 }
@@ -64,7 +64,7 @@ impl<T> Channels<T> {
     fn next_own(&self) -> Option<T> {
         let mut own = self.own();
         let (event, bytes) = own.events.pop_front()?;
-        own.bytes = own.bytes.saturating_sub(bytes);
+        own.bytes -= bytes as u64;
         Some(event)
     }
 
@@ -99,8 +99,8 @@ impl<T> TaskGate<T> {
     ///
     /// If the doors have closed.
     pub async fn push(&self, door: &'static str, heap_bytes: usize, event: T) -> Result<(), Closed> {
-        if DoorsId::of(&self.own) == DoorsId::served() {
-            return unpoisoned(self.own.lock()).push(door, heap_bytes.saturating_add(size_of::<T>()), event);
+        if DoorsId::of(&self.own).is_served() {
+            return unpoisoned(self.own.lock()).push(door, size_of_event::<T>(heap_bytes), event);
         }
         self.events.send(event).await.map_err(|_| Closed)
     }

@@ -19,7 +19,6 @@ use super::streaks::Streaks;
 use super::sync::{thread, unpoisoned};
 use super::turns::Turns;
 use crate::core::streak::Streak;
-use crate::exec::own_pushes::DoorsId;
 use crate::ops::keyed::Lead;
 
 /// How often the calling thread looks for a source that keeps a failed run from ending.
@@ -61,8 +60,10 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// for its nodes with no handler.
     #[must_use]
     pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], streaks: &[Streak]) -> Self {
-        let [paused, earlier] = [&run.paused, &run.earlier].map(|it| unpoisoned(it.lock()).take());
-        let feeders = paused.unwrap_or_else(|| Feeders::new(&run.shape, leads, earlier));
+        let feeders = match (unpoisoned(run.feeders.lock()).take(), run.is_paused.load(Relaxed)) {
+            (Some(paused), true) => paused,
+            (earlier, _) => Feeders::new(&run.shape, leads, earlier),
+        };
         Self {
             run,
             turns: Turns::new(&run.shape),
@@ -99,8 +100,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         });
         let board = self.inbox.lock();
         let goes_on = board.feeders.any(State::Free);
-        let home = if goes_on && board.is_cutting && !board.is_pausing { &run.paused } else { &run.earlier };
-        *unpoisoned(home.lock()) = goes_on.then(|| board.feeders.clone());
+        run.is_paused.store(goes_on && board.is_cutting && !board.is_pausing, Relaxed);
+        *unpoisoned(run.feeders.lock()) = goes_on.then(|| board.feeders.clone());
         goes_on
     }
 
@@ -216,7 +217,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     fn take_turn(&self, (feeder, granted): (usize, u64), feed: Feed<'_, T>, carry: Carry<'_, T>) -> Locked<'_, T> {
         let (run, inbox, started) = (self.run, &self.inbox, Instant::now());
         // The doors do not wait for a source with a feeder of its own, so that source can wait for them.
-        let _serving = (run.shape.doors != DoorUse::Closed).then(|| DoorsId::NONE.serve());
+        let _serving = (run.shape.doors != DoorUse::Closed).then(|| run.doors.serve_outer());
         let done = feed(feeder, granted, Inlet::new(run, inbox, 0, Sender::Feeder(feeder, carry)));
         let periods = done.unwrap_or(granted);
         run.pace.fed(periods, started.elapsed());

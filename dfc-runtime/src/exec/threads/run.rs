@@ -20,7 +20,7 @@ use crate::core::due::Due;
 use crate::core::fault::{Fault, FaultKind};
 use crate::core::progress::Progress;
 use crate::exec::doors::OverfullFlag;
-use crate::exec::own_pushes::DoorsId;
+use crate::exec::own_pushes::Served;
 use crate::ops::aggregate::internal::deferring;
 use crate::{Report, RunError, Stop};
 
@@ -88,7 +88,7 @@ pub struct Run {
     pub(super) pace: Pace,
     /// The flow's, or else one of its own, since a fault uses it to end the other threads' work.
     stop: Stop,
-    pub(super) doors: DoorsId,
+    pub(super) doors: Served,
     pub(super) doors_are_overfull: OverfullFlag,
     has_panicked: AtomicBool,
     halt: Halt,
@@ -103,10 +103,10 @@ pub struct Run {
     /// Whether a feeder has nothing left but the alarm, and so no longer counts among those.
     pub(super) is_attending: AtomicBool,
     pub(super) due: Due,
-    /// The feeders while the workers pause for a checkpoint, so that none gets further ahead by it.
-    pub(super) paused: Mutex<Option<Feeders>>,
-    /// The same while one thread runs the flow. Only how far each feeder has come still holds afterwards.
-    pub(super) earlier: Mutex<Option<Feeders>>,
+    /// The feeders between two stretches on the workers. After one thread has run the flow, only how far each has come holds.
+    pub(super) feeders: Mutex<Option<Feeders>>,
+    /// Whether the workers pause for a checkpoint. They then go on with the same feeders, so that none gets further ahead.
+    pub(super) is_paused: AtomicBool,
 }
 
 /// Runs `flow` to its end.
@@ -126,7 +126,7 @@ pub fn run_threads<F: Threaded>(
         let mut goes_on = true;
         while goes_on && !flow.progress().is_finished() {
             goes_on = run.pace.is_alone() || run.on_workers(flow);
-            if unpoisoned(run.paused.lock()).is_some() {
+            if run.is_paused.load(Ordering::Relaxed) {
                 flow.take_checkpoint();
             } else if goes_on && !flow.progress().is_finished() {
                 goes_on = run.on_this_thread(flow);
@@ -147,7 +147,7 @@ pub fn run_threads<F: Threaded>(
 
 impl Run {
     pub(super) fn new(shape: Shape, stop: Option<Stop>, threads: Threads) -> Self {
-        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending, due, paused, earlier) =
+        let (has_panicked, faults, announcer, helpers, live_feeders, is_attending, due, feeders, is_paused) =
             Default::default();
         let (pace, halt) = (Pace::new(shape, threads, stop.is_some()), Halt::new());
         Self {
@@ -155,7 +155,7 @@ impl Run {
             shape,
             pace,
             stop: stop.unwrap_or_default(),
-            doors: DoorsId::served(),
+            doors: Served::by_this_thread(),
             doors_are_overfull: Arc::default(),
             has_panicked,
             halt,
@@ -165,8 +165,8 @@ impl Run {
             live_feeders,
             is_attending,
             due,
-            paused,
-            earlier,
+            feeders,
+            is_paused,
         }
     }
 
@@ -221,7 +221,7 @@ impl Run {
 
     /// It is not generic, so that rustc compiles the start of a thread once.
     fn spawn_boxed<'s>(&self, scope: &'s Scope<'s, '_>, work: Box<dyn FnOnce() + Send + 's>) {
-        let doors = self.doors;
+        let doors = self.doors.clone();
         sync::spawn(scope, self.threads.stack_bytes(self.shape.field_bytes), move || {
             let _serving = doors.serve();
             work();

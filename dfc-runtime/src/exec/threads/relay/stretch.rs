@@ -8,7 +8,7 @@ use super::trial::Trial;
 use super::turns::{Baton, Sleepers};
 use crate::core::fault::Fault;
 use crate::core::poison::unpoisoned;
-use crate::exec::own_pushes::DoorsId;
+use crate::exec::own_pushes::Served;
 use crate::exec::threads::blame::catch;
 use crate::{Stop, StopFlag, Threads};
 
@@ -110,7 +110,7 @@ impl<'r> Relay<'r> {
                 self.halt();
             }
         };
-        let doors = DoorsId::served();
+        let doors = Served::by_this_thread();
         thread::scope(|scope| {
             for _ in 1..self.threads.workers {
                 let helper = thread::Builder::new().stack_size(self.stack_bytes).spawn_scoped(scope, || {

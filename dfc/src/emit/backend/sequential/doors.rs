@@ -40,7 +40,7 @@ impl Emitter<'_> {
     pub fn fire_last_events(self) -> Option<TokenStream> {
         let fire = self.fire_events(&quote!(@waiting))?;
         Some(quote! {
-            while let @Some(@waiting) = self.doorway.drain(self.has_ended() || self.stop.as_ref().is_some_and(@Stop::is_stopped)) { #fire }
+            while let @Some(@waiting) = self.doorway.drain(self.has_ended(), self.stop.as_ref()) { #fire }
         })
     }
 

@@ -5,7 +5,7 @@ use super::room::Room;
 use crate::analysis::Period;
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ir::{AsyncLoop, EntryKind, Function, Graph};
+use crate::ir::{AsyncLoop, EntryKind, Function, Graph, Shared};
 use crate::plan::SlotId;
 use crate::prelude::*;
 
@@ -15,6 +15,8 @@ pub struct Round<'a> {
     room: Room<'a>,
     /// For each vertex, whether the events of a timer reach it.
     follows_timer: Vec<bool>,
+    /// How many vertices use each thing that they can share.
+    users: HashMap<Shared, usize>,
     /// The number of the phase for the sources and the doors.
     main: proc_macro2::Literal,
 }
@@ -23,7 +25,8 @@ impl<'a> Round<'a> {
     pub fn new(emitter: Emitter<'a>, main: usize) -> Self {
         let graph = emitter.graph;
         let follows_timer = graph.reached_from(graph.timing.timers.iter().copied(), None);
-        Self { emitter, graph, room: Room::new(emitter), follows_timer, main: number(main) }
+        let users = graph.live().iter().flat_map(|&vertex| graph.shared(vertex).unique()).counts();
+        Self { emitter, graph, room: Room::new(emitter), follows_timer, users, main: number(main) }
     }
 
     /// The body of the closure that is polled. Later lines come first, since they make room for the earlier ones.
@@ -91,8 +94,7 @@ impl<'a> Round<'a> {
         let (own, begin, field) = (firings(wait), beginner(wait), self.emitter.wait_field(wait));
         let advance = quote!(@is_busy |= #own.advance(@cx, &mut @task, &mut events.waits.#field, &#begin););
         // The doors wait for a source only if it holds a state or a guard that another node needs.
-        let is_shared =
-            |shared| self.graph.live().iter().any(|&it| it != vertex && self.graph.shared(it).contains(&shared));
+        let is_shared = |shared| self.users[&shared] > 1;
         let is_serving = self.emitter.door_enum().is_some()
             && (!self.graph.is_source(vertex) || self.graph.shared(vertex).any(is_shared));
         let advance = if is_serving { quote!({ let @_serving = @own_doors.serve(); #advance }) } else { advance };
