@@ -83,9 +83,10 @@ fn operands_that_are_never_matched_make_way_oldest_first() {
     for executor in executors() {
         let (state, left) = run(App { has_gaps: true, slow: "Payments", ..App::default() }, 12_000, 80, executor);
         assert_eq!((state.matched, state.unpaid.len() as u64 + left), (11_880, 120), "{executor:?}");
-        assert!(
-            state.unpaid.len() >= 38 && state.unpaid.iter().copied().eq((99..).step_by(100).take(state.unpaid.len()))
-        );
+        // On threads, the last orders may come after the last match, and then have room beyond the limit.
+        let dropped = if matches!(executor, Executor::Threads(_)) { 38..=41 } else { 40..=41 };
+        assert!(dropped.contains(&state.unpaid.len()), "{} on {executor:?}", state.unpaid.len());
+        assert!(state.unpaid.iter().copied().eq((99..).step_by(100).take(state.unpaid.len())));
     }
 }
 
@@ -135,6 +136,44 @@ mod growing {
             flow.set_match_limit(10_000);
             flow.run_threads(threads).unwrap();
             assert_eq!(flow.state().matched, 3000 + 200 * 200, "{threads:?}");
+        }
+    }
+}
+
+mod scattered {
+    dfc_runtime::include_flow!("safe_scattered_join");
+
+    const COUNT: u64 = 5000;
+    /// Under `run()`, about half as many operands wait at most.
+    const LIMIT: usize = 2000;
+
+    impl Nodes for () {
+        fn left(&self, left: &mut std::ops::Range<u64>) -> Option<u64> {
+            left.next()
+        }
+
+        /// It begins with every tenth key, so the other source keeps finding matches however far it runs ahead.
+        fn right(&self, right: &mut std::vec::IntoIter<u64>) -> Option<u64> {
+            if right.len() == 4400 {
+                std::thread::sleep(std::time::Duration::from_millis(200));
+            }
+            right.next()
+        }
+
+        fn r#match(&self, _: u64, matched: &mut u64) {
+            *matched += 1;
+        }
+    }
+
+    #[test]
+    fn no_pair_is_lost_when_the_source_that_is_ahead_keeps_matching_old_operands() {
+        for executor in crate::executors() {
+            let (early, late): (Vec<u64>, Vec<u64>) = (0..COUNT).partition(|id| id % 10 == 0);
+            let mut flow =
+                Flow::new((), State { left: 0..COUNT, right: [early, late].concat().into_iter(), matched: 0 });
+            flow.set_match_limit(LIMIT);
+            execute!(flow, executor).unwrap();
+            assert_eq!(flow.state().matched, COUNT, "{executor:?}");
         }
     }
 }

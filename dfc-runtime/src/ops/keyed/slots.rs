@@ -1,6 +1,7 @@
 //! A seeded hash map for packed keys, which can fetch the entries for a block of keys ahead of time.
 
 use core::hash::Hash;
+use core::ops::Range;
 
 use hashbrown::HashTable;
 
@@ -8,6 +9,9 @@ use super::seed::Seed;
 
 /// The most keys that are hashed and fetched together.
 pub const BLOCK: usize = 128;
+
+/// A table with so many entries grows fourfold, since moving them is much of a short run and the room is little.
+const QUICK_GROWTH: Range<usize> = 7..512;
 
 /// It has the alignment of `A`.
 struct Slot<K, V, A>(K, V, [A; 0]);
@@ -84,8 +88,22 @@ impl<K: Copy + Eq + Hash, V, A> Slots<K, V, A> {
         if self.entries.capacity() == 0 {
             self.seed = Seed::random();
         }
-        let seed = self.seed;
-        &mut self.entries.insert_unique(seed.hash(key), Slot(key, value, []), |slot| seed.hash(slot.0)).into_mut().1
+        let (seed, len) = (self.seed, self.len());
+        let hash_of = |slot: &Slot<K, V, A>| seed.hash(slot.0);
+        if len == self.entries.capacity() && QUICK_GROWTH.contains(&len) {
+            self.entries.reserve(3 * len, hash_of);
+        }
+        &mut self.entries.insert_unique(seed.hash(key), Slot(key, value, []), hash_of).into_mut().1
+    }
+
+    /// Calls `change` on the value of `key`, which goes if that says so. It says whether there was one.
+    #[inline(always)]
+    pub fn change(&mut self, key: K, change: impl FnOnce(&mut V) -> bool) -> bool {
+        let Ok(mut entry) = self.entries.find_entry(self.seed.hash(key), |slot| slot.0 == key) else { return false };
+        if change(&mut entry.get_mut().1) {
+            entry.remove();
+        }
+        true
     }
 
     pub fn remove(&mut self, key: K) {

@@ -143,7 +143,8 @@ impl KeyedJoin {
         let (key, count) = (key_type(&self.key), number(sides.len()));
         let form = key_form(&self.key);
         let ty = quote!(@Matcher<#key, #form, #name, #count>);
-        let table = State::table(node.clone(), ty, quote!(@Matcher::new()), "matches its operands in order");
+        let empty = if is_handled { quote!(@Matcher::new()) } else { quote!(@Matcher::unhandled()) };
+        let table = State::table(node.clone(), ty, empty, "matches its operands in order");
         graph.program.states.push(State {
             contents: self.key.iter().map(crate::resolve::KeyPart::owned_field).chain(waiting).collect(),
             scope: Division::ByKey { is_portable: true, split: None },

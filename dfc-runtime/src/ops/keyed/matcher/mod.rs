@@ -29,6 +29,8 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
     waiting: usize,
     limit: usize,
     has_leads: bool,
+    /// Whether the flow has no handler for dropped operands, and so expects none.
+    must_fit: bool,
     /// How many operands have come, in all and by input.
     arrivals: u64,
     offered: [u64; N],
@@ -44,7 +46,10 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
 /// How far one input of a keyed join has run ahead of the others.
 #[derive(Clone, Copy, Default)]
 pub struct Lead {
-    /// Its operands that came after the newest one that has been matched. Older ones may never be, so they do not count.
+    /// How many operands may be waiting only because it has.
+    ///
+    /// If keys come in no order, that is all of them. A flow that handles dropped operands expects some to wait for ever,
+    /// and those must not hold a source back. There, only the operands after the input's newest match count.
     pub ahead: u64,
     /// All its operands so far.
     pub offered: u64,
@@ -75,12 +80,21 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
             waiting: 0,
             limit: DEFAULT_LIMIT,
             has_leads: false,
+            must_fit: false,
             arrivals: 0,
             offered: [0; N],
             matched_up_to: [0; N],
             by_age: Vec::new(),
             dropped: None,
         }
+    }
+
+    /// The same for a join whose dropped operands have no handler.
+    #[must_use]
+    pub const fn unhandled() -> Self {
+        let mut matcher = Self::new();
+        matcher.must_fit = true;
+        matcher
     }
 
     /// Sets how many operands can wait.
@@ -111,7 +125,8 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     #[must_use]
     pub fn lead(&self, input: usize) -> Lead {
         let offered = self.offered[input];
-        Lead { ahead: offered - self.matched_up_to[input], offered, limit: self.limit as u64 }
+        let ahead = if self.must_fit { self.left() } else { offered - self.matched_up_to[input] };
+        Lead { ahead, offered, limit: self.limit as u64 }
     }
 
     /// Adds an operand of input number `input`, and gives one of each input if that completes a set.
@@ -155,32 +170,36 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         operand: Option<(usize, T)>,
         share: impl Fn(usize, &mut T) -> Option<T>,
     ) -> Option<[Option<T>; N]> {
-        let arrived = operand.map(|(input, operand)| {
+        const { assert!(N > 1, "the first operand of a key completes no set") };
+        let mut arrived = operand.map(|(input, operand)| {
             (self.arrivals, self.waiting) = (self.arrivals + 1, self.waiting + 1);
             self.offered[input] += 1;
             (input, Waiting { operand, arrival: self.arrivals, number: self.offered[input] })
         });
-        let lines = match self.lines.get_mut(key) {
-            Some(lines) => lines,
-            None if arrived.is_none() => return None,
-            None => self.lines.add(key, array::from_fn(|_| Line { first: None, rest: None })),
-        };
-        arrived.into_iter().for_each(|(input, waiting)| lines[input].push(waiting));
-        if lines.iter().any(|line| line.first.is_none()) {
-            return None;
+        let mut operands = None;
+        self.lines.change(
+            key,
+            #[inline(always)]
+            |lines| {
+                arrived.take().into_iter().for_each(|(input, waiting)| lines[input].push(waiting));
+                if lines.iter().any(|line| line.first.is_none()) {
+                    return false;
+                }
+                operands = Some(array::from_fn(|input| {
+                    let first = lines[input].first.as_mut()?;
+                    self.matched_up_to[input] = self.matched_up_to[input].max(first.number);
+                    share(input, &mut first.operand).or_else(|| {
+                        self.waiting -= 1;
+                        Some(lines[input].pop()?.operand)
+                    })
+                }));
+                lines.iter().all(|line| line.first.is_none())
+            },
+        );
+        if let Some((input, waiting)) = arrived {
+            self.lines.add(key, array::from_fn(|_| Line { first: None, rest: None }))[input].first = Some(waiting);
         }
-        let operands = array::from_fn(|input| {
-            let first = lines[input].first.as_mut()?;
-            self.matched_up_to[input] = self.matched_up_to[input].max(first.number);
-            share(input, &mut first.operand).or_else(|| {
-                self.waiting -= 1;
-                Some(lines[input].pop()?.operand)
-            })
-        });
-        if lines.iter().all(|line| line.first.is_none()) {
-            self.lines.remove(key);
-        }
-        Some(operands)
+        operands
     }
 
     /// Takes out the first operand of one input of `key`. The caller has to add another, since the key stays.
