@@ -123,7 +123,7 @@ impl Loading<'_> {
         self.open.push(file);
         let Span { start, end } = self.source.span(file);
         let text = self.source.text[start..end].to_owned();
-        // The scan takes a tenth of the time of a whole check, and most large files have neither word.
+        // The scan is a noticeable part of a build, and most large files have neither word.
         let scanned = if ["include", "import"].iter().any(|word| text.contains(word)) { &*text } else { "" };
         let scan = FlowParser::parse(Rule::includes, scanned).into_iter().flatten().flat_map(Pair::into_inner);
         let span_of = |pair: &Pair<'_, Rule>| Span::from(start + pair.as_span().start()..start + pair.as_span().end());

@@ -27,11 +27,11 @@ pub fn complete(workspace: &mut Workspace, params: &CompletionParams) -> Result<
 
     let (kinds, has_fields, keywords) = wanted(statement(tokens));
     let takes_exports = kinds.contains(&Kind::Module) || kinds.contains(&Kind::Constant);
-    let exported = flow.index.exported.iter().filter(|_| takes_exports).cloned();
-    let symbols = flow.index.visible(&flow.source, offset).chain(exported).filter(|(_, kind)| kinds.contains(kind));
+    let exported = flow.index().exported.iter().filter(|_| takes_exports).cloned();
+    let symbols = flow.index().visible(&flow.source, offset).chain(exported).filter(|(_, kind)| kinds.contains(kind));
     let symbols = symbols.map(|(name, kind)| (name, item_kind(kind)));
     let fields =
-        flow.index.fields.iter().filter(|_| has_fields).map(|field| (field.clone(), CompletionItemKind::Field));
+        flow.index().fields.iter().filter(|_| has_fields).map(|field| (field.clone(), CompletionItemKind::Field));
     let words = keywords.iter().map(|&word| (word.to_owned(), CompletionItemKind::Keyword));
     let items: BTreeMap<String, CompletionItemKind> = words.chain(fields).chain(symbols).collect();
     let range = range(&flow.source.locate(typed));

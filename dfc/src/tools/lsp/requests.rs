@@ -25,12 +25,15 @@ pub fn diagnostics(workspace: &mut Workspace, uri: &Uri) -> Vec<lsp::Diagnostic>
         related_information: Some(related),
         ..lsp::Diagnostic::default()
     };
-    let messages: Vec<Message> = match workspace.document(uri).is_some().then(|| workspace.messages_of(&path)) {
-        None => return Vec::new(),
-        Some(Ok(messages)) => messages,
-        Some(Err(Error::Flow(diagnostics))) => diagnostics.messages().collect(),
-        Some(Err(error)) => return vec![entry(Range::default(), true, error.to_string(), Vec::new())],
-    };
+    if workspace.document(uri).is_none() {
+        return Vec::new();
+    }
+    let messages: Vec<Message> =
+        match workspace.flow_of(&path).and_then(|it| Ok(it.diagnostics()?.messages().collect())) {
+            Ok(messages) => messages,
+            Err(Error::Flow(diagnostics)) => diagnostics.messages().collect(),
+            Err(error) => return vec![entry(Range::default(), true, error.to_string(), Vec::new())],
+        };
     let is_root = workspace.roots(&path) == [path.clone()];
     let convert = |Message { is_error, text, labels, notes, helps, .. }: Message| {
         let here = labels.iter().find(|label| real_path(Path::new(&label.location.file)) == path);
@@ -62,13 +65,13 @@ type Found = (Rc<Flow>, Span, Span);
 
 fn find(workspace: &mut Workspace, at: &TextDocumentPositionParams) -> Answer<Found> {
     let (flow, offset) = workspace.place(at)?;
-    Ok(offset.and_then(|offset| flow.index.at(offset)).map(|(place, symbol)| (flow, place, symbol)))
+    Ok(offset.and_then(|offset| flow.index().at(offset)).map(|(place, symbol)| (flow, place, symbol)))
 }
 
 pub fn definition(workspace: &mut Workspace, params: &lsp::DefinitionParams) -> Answer<lsp::DefinitionResponse> {
     let (flow, offset) = workspace.place(&params.text_document_position_params)?;
     let declared = offset
-        .and_then(|offset| flow.index.at(offset).map(|found| found.1).or_else(|| flow.source.included_at(offset)));
+        .and_then(|offset| flow.index().at(offset).map(|found| found.1).or_else(|| flow.source.included_at(offset)));
     let place = declared.map(|span| flow.source.locate(span));
     place.iter().try_for_each(|place| standard::write_out(Path::new(&place.file)))?;
     Ok(place.map(|place| lsp::Definition::Location(location(workspace, &place)).into()))
@@ -77,7 +80,7 @@ pub fn definition(workspace: &mut Workspace, params: &lsp::DefinitionParams) -> 
 pub fn hover(workspace: &mut Workspace, params: &lsp::HoverParams) -> Answer<lsp::Hover> {
     Ok(find(workspace, &params.text_document_position_params)?.and_then(|(flow, place, symbol)| {
         let text =
-            lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: flow.index.hovers.get(&symbol)?.clone() };
+            lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: flow.index().hovers.get(&symbol)?.clone() };
         Some(lsp::Hover { contents: text.into(), range: Some(range(&flow.source.locate(place))) })
     }))
 }
@@ -93,8 +96,8 @@ fn all_places(workspace: &mut Workspace, declared: &Location) -> Result<Vec<Plac
     for root in workspace.roots(&path) {
         let flow = workspace.flow(&root)?;
         let offset = flow.offset(&path, declared.start.line - 1, declared.start.utf16_column - 1);
-        let places = offset.and_then(|offset| flow.index.at(offset)).into_iter();
-        let places = places.flat_map(|(_, symbol)| flow.index.places_of(symbol)).collect();
+        let places = offset.and_then(|offset| flow.index().at(offset)).into_iter();
+        let places = places.flat_map(|(_, symbol)| flow.index().places_of(symbol)).collect();
         all.push((root, flow, places));
     }
     Ok(all)
@@ -161,7 +164,8 @@ fn renamed(flow: &Flow, places: &[Span], name: &str) -> Vec<(PathBuf, String)> {
     files.collect()
 }
 
-fn check_uses_are_known(Flow { source, index, .. }: &Flow, old: &str) -> Result<(), Refusal> {
+fn check_uses_are_known(flow: &Flow, old: &str) -> Result<(), Refusal> {
+    let (source, index) = (&flow.source, flow.index());
     let place = if index.damaged.contains(old) {
         "a statement with a syntax error"
     } else if ["}", ":"].iter().any(|end| source.text().contains(&format!("{{{old}{end}"))) {
@@ -177,15 +181,15 @@ fn check_rename(before: &Flow, after: &Flow, name: &str) -> Result<(), Refusal> 
     let errors = |diagnostics: &Diagnostics| {
         diagnostics.messages().filter(|message| message.is_error).map(|message| message.text).collect_vec()
     };
-    let (old, new) = (errors(&before.diagnostics), errors(&after.diagnostics));
+    let (old, new) = (errors(before.diagnostics()?), errors(after.diagnostics()?));
     // An error that mentions the new name is the cause, and the other new errors follow from it.
     let cause = new.iter().filter(|error| !old.contains(error)).min_by_key(|error| !error.contains(name));
     if let Some(error) = cause.filter(|_| new.len() > old.len()) {
         return Err(Refusal::new(format!("with that name, {error}")));
     }
     let shape = |flow: &Flow| {
-        let numbers: BTreeMap<Span, usize> = flow.index.symbols.keys().copied().zip(0..).collect();
-        flow.index.uses.values().map(|symbol| numbers.get(symbol).copied()).collect_vec()
+        let numbers: BTreeMap<Span, usize> = flow.index().symbols.keys().copied().zip(0..).collect();
+        flow.index().uses.values().map(|symbol| numbers.get(symbol).copied()).collect_vec()
     };
     if old.is_empty() && shape(before) != shape(after) {
         return Err(Refusal::new(format!("`{name}` has a meaning in this flow already")));

@@ -1,12 +1,13 @@
 //! The open files, and the flows that each is part of.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use gen_lsp_types::{TextDocumentPositionParams, Uri};
 use serde::Deserialize;
 
 use super::{path_of, uri_of};
-use crate::diagnostic::{Diagnostics, Error, Message};
+use crate::diagnostic::{Diagnostics, Error};
 use crate::driver::Compiler;
 use crate::prelude::*;
 use crate::syntax::{Loader, real_path};
@@ -58,8 +59,10 @@ struct FlowFile {
 
 pub struct Flow {
     pub source: Source,
-    pub index: Index,
-    pub diagnostics: Diagnostics,
+    compiler: Compiler,
+    /// Each is worked out when it is first wanted. The index takes twice as long as the diagnostics alone, and brings them.
+    index: OnceCell<Index>,
+    diagnostics: OnceCell<Diagnostics>,
 }
 
 impl Workspace {
@@ -171,26 +174,13 @@ impl Workspace {
         let mut loader = self.loader();
         edited.iter().for_each(|(path, text)| _ = loader.unsaved(path, text));
         let source = loader.read(self.spelling(root))?;
-        let (index, diagnostics) = Index::new(&self.compiler, &source)?;
-        Ok(Flow { source, index, diagnostics })
+        Ok(Flow { source, compiler: self.compiler.clone(), index: OnceCell::new(), diagnostics: OnceCell::new() })
     }
 
     /// The first flow that the file at `path` is part of. An unsaved change may have taken it out of the others.
     pub fn flow_of(&mut self, path: &Path) -> Result<Rc<Flow>, Error> {
         let root = self.roots(path).swap_remove(0);
         self.flow(&root).ok().filter(|flow| flow.name_of(path).is_some()).map_or_else(|| self.flow(path), Ok)
-    }
-
-    /// The diagnostics of that flow. They need no index, which takes as long as they do.
-    pub fn messages_of(&mut self, path: &Path) -> Result<Vec<Message>, Error> {
-        let root = self.roots(path).swap_remove(0);
-        if self.flows.contains_key(&root) {
-            return Ok(self.flow_of(path)?.diagnostics.messages().collect());
-        }
-        let read = |root| self.loader().read(self.spelling(root));
-        let is_part = |source: &Source| source.paths().any(|own| real_path(own) == path);
-        let source = read(&root).ok().filter(is_part).map_or_else(|| read(path), Ok)?;
-        Ok(self.compiler.check(&source)?.warnings.messages().collect())
     }
 
     /// The flow and the offset that a request is about.
@@ -203,6 +193,27 @@ impl Workspace {
 }
 
 impl Flow {
+    /// It is empty if the options do not suit the flow, as the diagnostics then say.
+    pub fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let Ok((index, diagnostics)) = Index::new(&self.compiler, &self.source) else { return Index::default() };
+            self.diagnostics.get_or_init(|| diagnostics);
+            index
+        })
+    }
+
+    pub fn diagnostics(&self) -> Result<&Diagnostics, Error> {
+        if let Some(diagnostics) = self.diagnostics.get() {
+            return Ok(diagnostics);
+        }
+        let diagnostics = match self.compiler.check(&self.source) {
+            Ok(output) => output.warnings,
+            Err(Error::Flow(errors)) => errors,
+            Err(other) => return Err(other),
+        };
+        Ok(self.diagnostics.get_or_init(|| diagnostics))
+    }
+
     /// The offset of a line and a column, both from 0, in the file at the real path `path`.
     pub fn offset(&self, path: &Path, line: usize, column: usize) -> Option<usize> {
         self.source.offset(&self.name_of(path)?, line, column)
