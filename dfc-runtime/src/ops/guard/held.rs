@@ -1,9 +1,10 @@
-//! What one firing holds. A value that is written is moved out of its guard, and goes back even if the node panics.
+//! What one firing holds. A value that is written may be moved out of its guard, and goes back even if the node panics.
 
 use alloc::vec::Vec;
-use core::cell::{Ref, RefCell};
+use core::cell::{Ref, RefCell, RefMut};
 use core::hash::Hash;
-use core::ops::Deref;
+use core::marker::PhantomData;
+use core::ops::{Deref, DerefMut};
 
 use super::GuardMap;
 
@@ -33,9 +34,15 @@ pub trait Writers<K, T>: Sized {
 
     /// Holds `key` for writing.
     #[inline]
-    fn write(&self, key: K) -> Writing<'_, Self, K, T> {
+    fn write(&self, key: K) -> Writing<Taken<'_, Self, K, T>, T> {
         let (value, bucket) = self.take(&key);
-        Writing { value, bucket, key: Some(key), home: self }
+        Writing(Taken { value, bucket, key: Some(key), home: self }, PhantomData)
+    }
+
+    /// The same for a firing that holds no other key of this guard.
+    #[inline]
+    fn write_alone(&self, key: K) -> Writing<impl DerefMut<Target = Option<T>>, T> {
+        self.write(key)
     }
 }
 
@@ -78,6 +85,12 @@ impl<K: Clone + Eq + Hash, T> Writers<K, T> for Unlocked<'_, GuardMap<K, T>> {
     fn put(&self, key: K, value: Option<T>, bucket: Option<usize>) {
         self.0.borrow_mut().give_back(key, value, bucket);
     }
+
+    #[inline]
+    fn write_alone(&self, key: K) -> Writing<impl DerefMut<Target = Option<T>>, T> {
+        let place = RefMut::filter_map(self.0.borrow_mut(), |map| map.place_of(&key)).ok();
+        Writing(InPlace { place, new: None, key: Some(key), home: self }, PhantomData)
+    }
 }
 
 impl<K: Clone + Eq + Hash, T> Readers<K, T> for Unlocked<'_, GuardMap<K, T>> {
@@ -102,14 +115,15 @@ impl<T> Items<T> for Unlocked<'_, Vec<T>> {
     }
 }
 
-pub struct Writing<'g, G: Writers<K, T>, K, T> {
+/// A value that has been moved out of its guard.
+pub struct Taken<'g, G: Writers<K, T>, K, T> {
     key: Option<K>,
     value: Option<T>,
     bucket: Option<usize>,
     home: &'g G,
 }
 
-impl<G: Writers<K, T>, K, T> Drop for Writing<'_, G, K, T> {
+impl<G: Writers<K, T>, K, T> Drop for Taken<'_, G, K, T> {
     #[expect(clippy::inline_always, reason = "a call would keep the value and its bucket out of registers")]
     #[inline(always)]
     fn drop(&mut self) {
@@ -119,7 +133,57 @@ impl<G: Writers<K, T>, K, T> Drop for Writing<'_, G, K, T> {
     }
 }
 
-impl<G: Writers<K, T>, K, T> Held for Writing<'_, G, K, T> {
+impl<G: Writers<K, T>, K, T> Deref for Taken<'_, G, K, T> {
+    type Target = Option<T>;
+
+    fn deref(&self) -> &Option<T> {
+        &self.value
+    }
+}
+
+impl<G: Writers<K, T>, K, T> DerefMut for Taken<'_, G, K, T> {
+    fn deref_mut(&mut self) -> &mut Option<T> {
+        &mut self.value
+    }
+}
+
+/// A value that is written where it is, or a `new` one if its key has no `place`.
+struct InPlace<'h, 'g, K: Clone + Eq + Hash, T> {
+    place: Option<RefMut<'h, Option<T>>>,
+    new: Option<T>,
+    key: Option<K>,
+    home: &'h Unlocked<'g, GuardMap<K, T>>,
+}
+
+impl<K: Clone + Eq + Hash, T> Drop for InPlace<'_, '_, K, T> {
+    #[expect(clippy::inline_always, reason = "a call would keep the place out of a register")]
+    #[inline(always)]
+    fn drop(&mut self) {
+        let is_filled = self.place.take().map(|value| value.is_some());
+        if let Some(key) = self.key.take().filter(|_| is_filled != Some(true)) {
+            self.home.0.borrow_mut().add_or_remove(key, self.new.take(), is_filled.is_some());
+        }
+    }
+}
+
+impl<K: Clone + Eq + Hash, T> Deref for InPlace<'_, '_, K, T> {
+    type Target = Option<T>;
+
+    fn deref(&self) -> &Option<T> {
+        self.place.as_deref().unwrap_or(&self.new)
+    }
+}
+
+impl<K: Clone + Eq + Hash, T> DerefMut for InPlace<'_, '_, K, T> {
+    fn deref_mut(&mut self) -> &mut Option<T> {
+        self.place.as_deref_mut().unwrap_or(&mut self.new)
+    }
+}
+
+/// An entry that is held for writing.
+pub struct Writing<P, T>(P, PhantomData<T>);
+
+impl<P: DerefMut<Target = Option<T>>, T> Held for Writing<P, T> {
     type Value = T;
     type Lent<'h>
         = &'h mut Option<T>
@@ -127,11 +191,11 @@ impl<G: Writers<K, T>, K, T> Held for Writing<'_, G, K, T> {
         Self: 'h;
 
     fn seen(&self) -> Option<&T> {
-        self.value.as_ref()
+        (*self.0).as_ref()
     }
 
     fn lend(&mut self) -> &mut Option<T> {
-        &mut self.value
+        &mut self.0
     }
 }
 

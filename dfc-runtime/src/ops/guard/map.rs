@@ -86,6 +86,12 @@ impl<K: Clone + Eq + Hash, T> GuardMap<K, T> {
         self.entries.remove(key)?
     }
 
+    /// Where the value of `key` is. If that is left empty, [`Self::add_or_remove`] has to follow.
+    #[inline]
+    pub(super) fn place_of(&mut self, key: &K) -> Option<&mut Option<T>> {
+        self.entries.get_mut(key)
+    }
+
     /// Moves the value of `key` out until [`Self::give_back`], which needs the number that comes with it.
     #[inline]
     pub(super) fn lend(&mut self, key: &K) -> (Option<T>, Option<usize>) {
@@ -102,7 +108,7 @@ impl<K: Clone + Eq + Hash, T> GuardMap<K, T> {
     }
 
     #[inline(never)]
-    fn add_or_remove(&mut self, key: K, value: Option<T>, has_key: bool) {
+    pub(super) fn add_or_remove(&mut self, key: K, value: Option<T>, has_key: bool) {
         match (value, has_key) {
             (None, false) => {}
             (None, true) => drop(self.remove(&key)),

@@ -170,6 +170,7 @@ impl Wrapper {
                 checks.extend(quote!(::dfc_runtime::internal::distinct(#name, #one, #other)?;));
             }
             let take = match it.taking {
+                Taking::Write if uses.len() == 1 => quote!(#table.write_alone(#local)),
                 Taking::Write => quote!(#table.write(#local)),
                 Taking::Read | Taking::Look => quote!(#table.read(#local)),
                 Taking::Item => quote!(#table.item()),
