@@ -135,7 +135,7 @@ pub mod internal {
     pub use crate::instrument::internal::*;
     pub use crate::ops::aggregate::internal::*;
     #[cfg(feature = "alloc")]
-    pub use crate::ops::exit::Outflow;
+    pub use crate::ops::exit::{ExitQueue, Outflow};
     #[cfg(feature = "alloc")]
     pub use crate::ops::guard::internal::*;
     #[cfg(feature = "alloc")]

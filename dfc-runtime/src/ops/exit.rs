@@ -1,6 +1,7 @@
 //! The iterator over the events that reach an `exit`.
 
 use alloc::boxed::Box;
+use alloc::collections::VecDeque;
 
 use crate::RunError;
 
@@ -18,6 +19,43 @@ pub struct Outputs<'f, F, T> {
     next: fn(&mut F, &mut Outflow) -> Option<T>,
     /// It is boxed so that the address of this struct stays unknown to `next`. The optimiser can then inline that call.
     outflow: Box<Outflow>,
+}
+
+/// The events that have reached an exit and have not been taken.
+pub struct ExitQueue<T> {
+    /// Most steps give one event, which can then stay in a register on its way to the caller.
+    first: Option<T>,
+    rest: VecDeque<T>,
+}
+
+impl<T> ExitQueue<T> {
+    /// An empty queue.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self { first: None, rest: VecDeque::new() }
+    }
+
+    /// Adds an event.
+    #[inline]
+    pub fn push(&mut self, event: T) {
+        if self.is_empty() { self.first = Some(event) } else { self.rest.push_back(event) }
+    }
+
+    /// Takes the oldest event.
+    #[inline]
+    pub fn pop(&mut self) -> Option<T> {
+        self.first.take().or_else(|| self.rest.pop_front())
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.first.is_none() && self.rest.is_empty()
+    }
+
+    #[cfg(feature = "persist")]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.first.iter().chain(&self.rest)
+    }
 }
 
 /// How far the run behind an exit has come.

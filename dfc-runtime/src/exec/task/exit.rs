@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use futures_core::Stream;
 
 use crate::core::poison::lock;
+use crate::ops::exit::ExitQueue;
 use crate::{Report, RunError};
 
 /// An async stream of the events that reach the `exit` of an async flow.
@@ -29,10 +30,10 @@ pub struct ExitOutlet<T>(Arc<Mutex<VecDeque<T>>>);
 impl<T> ExitOutlet<T> {
     /// Takes `events`, and says whether there were any. The run then has to return to the stream.
     #[inline]
-    pub fn take(&self, events: &mut VecDeque<T>) -> bool {
+    pub fn take(&self, events: &mut ExitQueue<T>) -> bool {
         let has_events = !events.is_empty();
         if has_events {
-            lock(&self.0).append(events);
+            lock(&self.0).extend(core::iter::from_fn(|| events.pop()));
         }
         has_events
     }

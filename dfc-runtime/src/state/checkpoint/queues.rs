@@ -1,7 +1,5 @@
 //! Queues, sources and the clock as parts. A queue's capacity is not saved, since it differs between builds.
 
-use std::collections::VecDeque;
-
 use heapless::Deque;
 
 use super::part::{Loader, Part, Saver, Stored};
@@ -9,6 +7,7 @@ use crate::core::alarm::Alarm;
 use crate::core::queue::{Fifo, Window};
 use crate::core::source::Source;
 use crate::core::stamps::{Stamps, Tags, WindowIndex};
+use crate::ops::exit::ExitQueue;
 use crate::state::wire::Trouble;
 
 impl<T: Stored, const CAPACITY: usize, const SIZE: usize, const STEP: usize> Part for Window<T, CAPACITY, SIZE, STEP> {
@@ -60,14 +59,14 @@ impl Part for WindowIndex {
 }
 
 /// The events that wait for the caller at an exit, or for an async node.
-impl<T: Stored> Part for VecDeque<T> {
+impl<T: Stored> Part for ExitQueue<T> {
     fn save(&mut self, out: &mut Saver) {
         out.entries::<T>(self.iter());
     }
 
     fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
         saved.entries(|event| {
-            self.push_back(event);
+            self.push(event);
             true
         })
     }

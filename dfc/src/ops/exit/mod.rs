@@ -43,8 +43,12 @@ impl Op for Exits {
             return resolver.problems.refuse(diagnostic.help("send both kinds of event to one exit, as an enum"));
         }
         let item = or_unit(function.fields().map(|field| &field.ty));
-        let table =
-            State::table(name.clone(), quote!(@VecDeque<#item>), quote!(@VecDeque::new()), "gives its events in order");
+        let table = State::table(
+            name.clone(),
+            quote!(@ExitQueue<#item>),
+            quote!(@ExitQueue::new()),
+            "gives its events in order",
+        );
         let (heap, contents) = (Some("keeps events for the caller"), function.fields().cloned().collect());
         let state = resolver.program.states.push(State { heap, contents, part: Some("an exit".into()), ..table });
         function.inputs.push(Input::State(state, name.span));
@@ -101,7 +105,7 @@ impl Code for Exit {
         let (holder, function) = (&self.holder, &program.functions[self.function]);
         let parameters = Parameters::new(program, function.fields());
         let item = or_unit(parameters.locals());
-        let keep = parameters.define(function, Some(&program.states[self.state].ty), &quote!(@table.push_back(#item);));
+        let keep = parameters.define(function, Some(&program.states[self.state].ty), &quote!(@table.push(#item);));
         quote!(struct #holder; impl #holder { #keep })
     }
 
@@ -115,7 +119,7 @@ impl Code for Exit {
             #docs
             #[inline]
             pub fn #method(&mut self) -> @Outputs<'_, Self, #item> {
-                @Outputs::new(self, |@flow, @outflow| @outflow.next(@flow, |@flow| @flow.tables.#table.pop_front(), Self::step))
+                @Outputs::new(self, |@flow, @outflow| @outflow.next(@flow, |@flow| @flow.tables.#table.pop(), Self::step))
             }
         }
     }
