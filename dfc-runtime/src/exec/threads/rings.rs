@@ -22,7 +22,8 @@ const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 const RING_BYTES: usize = 1 << 14;
 const LARGEST_ITEM: usize = 256;
 
-/// The feeder's end.
+/// The feeder's end. It is written for each item, so it has cache lines of its own.
+#[repr(align(128))]
 pub(super) struct RingEntry<T> {
     pub producer: Exclusive<Producer<T>>,
     is_shut: AtomicBool,

@@ -13,7 +13,7 @@ use core::slice;
 /// A larger value would not fit in registers anyway.
 const MOST_BYTES_MOVED: usize = 512;
 
-/// Takes a `&mut` to a state, and gives a [`Local`] if its type is [`Plain`], or else the reference itself.
+/// Takes a `&mut` to a state, and gives a [`Local`] if its type is [`Small`], or else the reference itself.
 ///
 /// rustc makes the choice, so it sees through type aliases: it tries an inherent method before that of a trait.
 #[doc(hidden)]
@@ -45,19 +45,47 @@ impl<I: Plain> Plain for Cloned<I> {}
 impl<I: Plain> Plain for Copied<I> {}
 impl<I: Plain> Plain for Enumerate<I> {}
 
-/// The place of a state in the flow.
-pub struct Home<'home, T>(pub &'home mut T);
+/// A state that can leave its place in the flow at no cost.
+pub trait Small {
+    /// Its value. What stays behind is not used.
+    fn lift(&mut self) -> Self;
+}
 
-impl<'home, T: Plain> Home<'home, T> {
-    /// Copies the state.
+impl<T: Plain> Small for T {
     #[inline(always)]
-    #[must_use]
-    pub fn hold(self) -> Local<'home, T> {
-        Local { value: self.0.clone(), home: self.0 }
+    fn lift(&mut self) -> Self {
+        self.clone()
     }
 }
 
-/// What [`local!`] does with a state that is not `Plain`.
+/// Their buffers stay where they are.
+macro_rules! heads {
+    ($($ty:ty)*) => {$(
+        #[cfg(feature = "alloc")]
+        impl<T> Small for $ty {
+            #[inline(always)]
+            fn lift(&mut self) -> Self {
+                core::mem::take(self)
+            }
+        }
+    )*};
+}
+
+heads!(alloc::vec::Vec<T> alloc::vec::IntoIter<T> alloc::collections::VecDeque<T>);
+
+/// The place of a state in the flow.
+pub struct Home<'home, T>(pub &'home mut T);
+
+impl<'home, T: Small> Home<'home, T> {
+    /// Takes the state out.
+    #[inline(always)]
+    #[must_use]
+    pub fn hold(self) -> Local<'home, T> {
+        Local { value: self.0.lift(), home: self.0 }
+    }
+}
+
+/// What [`local!`] does with a state that is not `Small`.
 pub trait InPlace<'home, T> {
     /// Leaves the state where it is.
     fn hold(self) -> &'home mut T;
@@ -70,13 +98,13 @@ impl<'home, T> InPlace<'home, T> for Home<'home, T> {
     }
 }
 
-/// A copy of a state. It is written back when it is dropped, also by a panic.
-pub struct Local<'home, T: Plain> {
+/// A state that is written back when it is dropped, also by a panic.
+pub struct Local<'home, T: Small> {
     value: T,
     home: &'home mut T,
 }
 
-impl<T: Plain> Deref for Local<'_, T> {
+impl<T: Small> Deref for Local<'_, T> {
     type Target = T;
 
     #[inline(always)]
@@ -85,17 +113,17 @@ impl<T: Plain> Deref for Local<'_, T> {
     }
 }
 
-impl<T: Plain> DerefMut for Local<'_, T> {
+impl<T: Small> DerefMut for Local<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.value
     }
 }
 
-impl<T: Plain> Drop for Local<'_, T> {
+impl<T: Small> Drop for Local<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        *self.home = self.value.clone();
+        *self.home = self.value.lift();
     }
 }
 

@@ -9,6 +9,7 @@
 use core::mem;
 use std::boxed::Box;
 use std::sync::Mutex;
+use std::thread::{self, ThreadId};
 use std::vec::Vec;
 
 use super::Overflow;
@@ -33,7 +34,7 @@ const MOST_QUEUED: usize = 8 * BLOCK;
 /// The partitions of one aggregate while workers run, and the workers' tables while they are between two batches.
 pub struct Combined<Q: Defer> {
     parts: [Mutex<Partition<Q, PARTITIONS>>; PARTITIONS],
-    idle: Mutex<Vec<Own<Q>>>,
+    idle: Mutex<Vec<(ThreadId, Own<Q>)>>,
     is_watched: bool,
     overflows: Overflows,
 }
@@ -73,13 +74,17 @@ impl<Q: Combine + Defer> Combined<Q> {
 
     /// A table for the calling worker.
     pub fn local(&self) -> Local<'_, Q> {
-        let own = lock(&self.idle).pop();
+        let (mut idle, thread) = (lock(&self.idle), thread::current().id());
+        // The table that it had last is likely to be in its core's cache.
+        let place = idle.iter().position(|(user, _)| *user == thread).or(idle.len().checked_sub(1));
+        let own = place.map(|place| idle.swap_remove(place).1);
+        drop(idle);
         Local { own: own.unwrap_or_else(|| Own::new().deferring()), shared: self }
     }
 
     /// Merges the workers' tables into `table`, and says how many merges have been left out since a sum would overflow.
     pub fn finish(self, table: &mut Keyed<Q, PARTITIONS>) -> u64 {
-        mem::take(&mut *lock(&self.idle)).into_iter().for_each(|own| self.merge(own));
+        mem::take(&mut *lock(&self.idle)).into_iter().for_each(|(_, own)| self.merge(own));
         table.0 = self.parts.map(|part| unpoisoned(part.into_inner()));
         self.overflows.count()
     }
@@ -200,6 +205,10 @@ impl<Q: Combine + Defer> Local<'_, Q> {
 impl<Q: Combine + Defer> Drop for Local<'_, Q> {
     fn drop(&mut self) {
         let own = mem::replace(&mut self.own, Own::new());
-        if self.shared.is_watched { self.shared.merge(own) } else { lock(&self.shared.idle).push(own) }
+        if self.shared.is_watched {
+            self.shared.merge(own)
+        } else {
+            lock(&self.shared.idle).push((thread::current().id(), own))
+        }
     }
 }

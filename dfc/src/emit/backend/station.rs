@@ -20,6 +20,9 @@ pub struct Station<'a> {
     pub own: Vec<SlotId>,
     /// The tables that each worker has its own of. They are variables beside it.
     pub local: Vec<SlotId>,
+    /// The borrowed slots that a worker keeps on its own stack, if rustc finds them small. In the flow they lie side by side,
+    /// so other threads would keep taking their cache line away.
+    held: Vec<SlotId>,
     pub params: BTreeSet<SlotId>,
     pub vertices: Vec<VertexId>,
 }
@@ -51,6 +54,7 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
                 borrowed: Vec::new(),
                 own: Vec::new(),
                 local: Vec::new(),
+                held: Vec::new(),
                 params: BTreeSet::new(),
                 vertices: Vec::new(),
             },
@@ -85,11 +89,21 @@ pub fn stations<'a>(emitter: Emitter<'a>, stages: &Stages, is_alone: bool) -> Ve
             station.borrowed.extract_if(.., |id| whole.contains(id)).filter(|it| matches!(it, SlotId::Source(_))),
         );
         station.borrowed.extend(whole.iter().filter(|_| station.place == Place::Feeder(0)));
+        let is_held =
+            |id: &SlotId| may_be_small(emitter, *id) && !whole.contains(id) && !emitter.plan.lent.contains(id);
+        station.held = station.borrowed.iter().copied().filter(is_held).collect();
     }
     stations.into_values().collect()
 }
 
-/// The variable for a worker's own table.
+/// Whether the slot is a state of the user's that could be a number, an iterator or the head of a vector.
+fn may_be_small(emitter: Emitter<'_>, id: SlotId) -> bool {
+    let SlotId::State(state) = id else { return false };
+    let state = &emitter.graph.program.states[state];
+    state.value.is_some() && !state.is_param && state.partitions().is_none()
+}
+
+/// The variable for a worker's own table, or for a state that it holds.
 pub fn local_table(id: SlotId) -> TokenStream {
     let SlotId::State(state) = id else { unreachable!("a table is a state") };
     numbered_local("local", state.index())
@@ -188,7 +202,15 @@ impl Station<'_> {
         let (tables, shared): (Vec<_>, Vec<_>) =
             self.local.iter().map(|&id| (local_table(id), &self.emitter.slots[id].name)).unzip();
         let (worker, counts) = (self.worker(more), self.add_counts(&quote!(@worker)));
-        quote!(#(let mut #tables = self.@shared.#shared.local();)* let mut @worker = #worker; #work #counts)
+        let (held, homes): (Vec<_>, Vec<_>) =
+            self.held.iter().map(|&id| (local_table(id), &self.emitter.slots[id].name)).unzip();
+        quote! {
+            #(let mut #tables = self.@shared.#shared.local();)*
+            #(let mut #held = ::dfc_runtime::local!(self.#homes);)*
+            let mut @worker = #worker;
+            #work
+            #counts
+        }
     }
 
     /// The statements that add what `worker` has counted to the flow's counts.
@@ -231,6 +253,9 @@ impl Station<'_> {
         if self.local.contains(&id) {
             let table = local_table(id);
             quote!((&mut #table))
+        } else if self.held.contains(&id) {
+            let state = local_table(id);
+            quote!((&mut *#state))
         } else {
             quote!(self.#name)
         }
