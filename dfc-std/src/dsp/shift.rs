@@ -73,19 +73,27 @@ impl Oscillator {
         if self.tuning != Some(turns.to_bits()) {
             self.tune(turns);
         }
-        dispatch!(level, _ => {
-            let (mut done, mut anchor) = (0, self.anchor);
-            while done < out.len() {
-                let count = (out.len() - done).min(TABLE - self.position);
-                let (cosines, sines) = (&self.cosines[self.position..][..count], &self.sines[self.position..][..count]);
-                rotate(&x[done..][..count], Complex32::new(anchor.re as f32, anchor.im as f32), cosines, sines, &mut out[done..][..count]);
-                (done, self.position) = (done + count, self.position + count);
-                if self.position == TABLE {
-                    anchor = self.start_table(anchor);
-                }
+        // A flow that is stepped gives one sample at a time, for which choosing the vectors would be most of the work.
+        if out.len() == 1 {
+            return self.rotate_all(x, out);
+        }
+        dispatch!(level, _ => self.rotate_all(x, out));
+    }
+
+    #[inline(always)]
+    fn rotate_all(&mut self, x: &[Complex32], out: &mut [Complex32]) {
+        let (mut done, mut anchor) = (0, self.anchor);
+        while done < out.len() {
+            let count = (out.len() - done).min(TABLE - self.position);
+            let (cosines, sines) = (&self.cosines[self.position..][..count], &self.sines[self.position..][..count]);
+            let start = Complex32::new(anchor.re as f32, anchor.im as f32);
+            rotate(&x[done..][..count], start, cosines, sines, &mut out[done..][..count]);
+            (done, self.position) = (done + count, self.position + count);
+            if self.position == TABLE {
+                anchor = self.start_table(anchor);
             }
-            self.anchor = anchor;
-        });
+        }
+        self.anchor = anchor;
     }
 
     /// Gives the anchor that follows `anchor`.

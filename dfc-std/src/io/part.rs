@@ -58,6 +58,20 @@ pub fn open_file(path: &Path) -> io::Result<(File, u64)> {
     file.map_err(|error| named(&format!("cannot open {}", path.display()), error))
 }
 
+/// If `stream` is a pipe, lets it hold a whole piece. With less, workers spend their time waiting for one another's reads.
+#[cfg(target_os = "linux")]
+pub fn widened<S: std::os::fd::AsFd>(stream: S) -> S {
+    use super::piece::PIECE_BYTES;
+    if rustix::pipe::fcntl_getpipe_size(&stream).is_ok_and(|bytes| bytes < PIECE_BYTES) {
+        // The system may refuse, which only costs speed.
+        _ = rustix::pipe::fcntl_setpipe_size(&stream, PIECE_BYTES);
+    }
+    stream
+}
+
+#[cfg(not(target_os = "linux"))]
+pub use std::convert::identity as widened;
+
 impl Part {
     pub fn path(&self) -> Option<&Path> {
         if let Self::File { path, .. } = self { Some(path) } else { None }
@@ -95,7 +109,7 @@ impl Part {
                 }
                 handle = file.metadata()?.is_file().then(|| file.try_clone()).transpose()?;
                 match handle {
-                    None => (Box::new(file), true),
+                    None => (Box::new(widened(file)), true),
                     _ if is_followed => (Box::new(Followed::new(file, path, Arc::downgrade(&owner))?), true),
                     _ => match Whole::new(file, position, length) {
                         file if file.peek().is_some_and(is_plain) && position == start => {

@@ -6,9 +6,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use dfc_runtime::StopFlag;
 
 use super::decode::Reader;
+use super::piece::PIECE_BYTES;
 
-const CHUNK_BYTES: usize = 1 << 16;
-const CHUNKS_AHEAD: usize = 4;
+const CHUNKS_AHEAD: usize = 2;
 
 pub struct Pump {
     chunks: Receiver<io::Result<Vec<u8>>>,
@@ -19,7 +19,7 @@ impl Pump {
     /// The thread ends with the input, or at its next read once this is dropped.
     pub fn start(mut reader: Reader) -> io::Result<Self> {
         let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
-        let mut buffer = vec![0; CHUNK_BYTES];
+        let mut buffer = vec![0; PIECE_BYTES];
         std::thread::Builder::new().name("dfc-input".to_owned()).spawn(move || {
             loop {
                 let chunk = read_once(&mut reader, &mut buffer).map(|count| buffer[..count].to_vec());

@@ -22,7 +22,7 @@ use super::block::Block;
 use super::claim::Claim;
 use super::cursor::{Cursor, Limit, Row};
 use super::format::{Format, Lines};
-use super::part::{Open, Part, open_file};
+use super::part::{Open, Part, open_file, widened};
 use super::rows::Rows;
 
 /// How much one read asks for.
@@ -171,7 +171,7 @@ impl Input {
     /// Creates an input that reads standard input.
     #[must_use]
     pub fn stdin() -> Self {
-        Self::of([Part::Stream { reader: Box::new(io::stdin()), may_wait: true }])
+        Self::of([Part::Stream { reader: Box::new(widened(io::stdin())), may_wait: true }])
     }
 
     /// Creates an input from any reader.
