@@ -9,7 +9,9 @@ fn main() -> Result<(), dfc::Error> {
             .compile(format!("src/flows/{name}.df"))?;
     }
     dfc::Build::new().threads().name("chain_threads").compile("src/flows/chain.df")?;
-    for name in ["bands", "fm", "fm_file", "heavy", "heavy_splay", "one_splay", "serial", "two_sources", "waits"] {
+    for name in
+        ["bands", "fm", "fm_file", "heavy", "heavy_splay", "one_splay", "serial", "two_sources", "two_unknown", "waits"]
+    {
         dfc::Build::new().deny_warnings().threads().compile(format!("src/flows/{name}.df"))?;
     }
     for name in ["cores", "flood", "spread_keyed", "spread_persisted", "spread_pipelined"] {

@@ -15,6 +15,11 @@ mod two_sources {
     dfc_runtime::include_flow!("two_sources");
 }
 
+mod two_unknown {
+    use super::scramble;
+    dfc_runtime::include_flow!("two_unknown");
+}
+
 fn scramble(x: u64) -> u64 {
     let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -49,5 +54,16 @@ pub fn run() {
         "cheap nodes, two sources",
         INPUTS,
         &[("dfc", &|| sum!(two(), false)), ("dfc, 2 threads", &|| sum!(two(), true))],
+    );
+    let unknown = || {
+        two_unknown::Flow::new(
+            (),
+            two_unknown::State { left: left.iter().copied(), right: right.iter().copied(), sum: 0 },
+        )
+    };
+    race(
+        "cheap nodes, two that might block",
+        INPUTS,
+        &[("dfc", &|| sum!(unknown(), false)), ("dfc, 2 threads", &|| sum!(unknown(), true))],
     );
 }

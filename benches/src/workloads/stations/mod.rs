@@ -9,7 +9,8 @@ mod example;
 
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{BufWriter, Write};
+use std::io::{BufRead, BufReader, BufWriter, PipeReader, Write};
+use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use dfc_std::io::{Input, Output};
@@ -44,7 +45,8 @@ pub fn run() {
             ("rayon, 1 thread", &|| one.install(|| with_rayon(path))),
             ("dfc, 2 threads", &|| with_dfc(Input::open(path).expect("it is there"), Some(2))),
             ("dfc", &|| with_dfc(Input::open(path).expect("it is there"), None)),
-            ("dfc, 2 threads, from a pipe", &|| through_pipe(path)),
+            ("dfc, 2 threads, from a pipe", &|| with_dfc_from(&pipe_from(path))),
+            ("a loop, from a pipe", &|| in_a_loop(pipe_from(path))),
             #[cfg(feature = "peers")]
             ("Renoir, 2 threads", &|| with_renoir(path)),
         ];
@@ -61,11 +63,31 @@ fn checksum(output: &[u8]) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(output)
 }
 
-/// The thread that fills the pipe shares the two cores.
-fn through_pipe(path: &Path) -> u64 {
+/// A pipe with the file's bytes. The thread that fills it shares the two cores.
+fn pipe_from(path: &Path) -> PipeReader {
     let ((reader, mut writer), mut file) = (std::io::pipe().expect("a pipe"), File::open(path).expect("it is there"));
     std::thread::spawn(move || std::io::copy(&mut file, &mut writer));
-    with_dfc(Input::new(reader), Some(2))
+    reader
+}
+
+/// It opens the pipe by a path, so that dfc treats it as it does standard input.
+fn with_dfc_from(pipe: &PipeReader) -> u64 {
+    with_dfc(Input::open(format!("/dev/fd/{}", pipe.as_raw_fd())).expect("it is there"), Some(2))
+}
+
+fn in_a_loop(pipe: PipeReader) -> u64 {
+    let (mut reader, mut line) = (BufReader::with_capacity(1 << 16, pipe), Vec::new());
+    let mut table = FxHashMap::<Vec<u8>, Stats>::default();
+    while reader.read_until(b'\n', &mut line).expect("it can be read") > 0 {
+        let (name, tenths) = example::parse(&line[..line.len() - 1]).expect("each line is sound");
+        let more = (tenths, tenths, tenths.into(), 1);
+        match table.get_mut(name) {
+            Some(stats) => merge(stats, more),
+            None => _ = table.insert(name.to_vec(), more),
+        }
+        line.clear();
+    }
+    print_sorted(table.iter().map(|(name, stats)| (&**name, *stats)).collect())
 }
 
 pub fn with_dfc(read_input: Input, threads: Option<usize>) -> u64 {
