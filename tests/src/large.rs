@@ -8,11 +8,17 @@ const NODES: usize = 700;
 /// `stretch` makes the period longer without changing the graph. Without its delays, the graph deadlocks.
 #[must_use]
 pub fn large_graph(stretch: u64, has_delays: bool) -> String {
+    multirate_graph(NODES, stretch, has_delays)
+}
+
+/// The same with any number of `nodes`.
+#[must_use]
+pub fn multirate_graph(nodes: usize, stretch: u64, has_delays: bool) -> String {
     let mut rng = fastrand::Rng::with_seed(1);
     let rates = [1, 2, 3, 6, 12, 24 * stretch, 48 * stretch, 96 * stretch, 120 * stretch, 240 * stretch];
-    let repetitions: Vec<u64> = (0..NODES).map(|_| rates[rng.usize(..rates.len())]).collect();
+    let repetitions: Vec<u64> = (0..nodes).map(|_| rates[rng.usize(..rates.len())]).collect();
     let mut edges: Vec<(usize, usize)> = (0..SOURCES).map(|source| (source, SOURCES)).collect();
-    for node in SOURCES + 1..NODES {
+    for node in SOURCES + 1..nodes {
         edges.push((node - 1, node));
         edges.extend((0..4).map(|_| (rng.usize(node.saturating_sub(40)..node), node)));
         edges.extend((node % 20 == 0).then(|| (node, rng.usize(node.saturating_sub(100).max(SOURCES)..node))));
@@ -21,7 +27,7 @@ pub fn large_graph(stretch: u64, has_delays: bool) -> String {
     edges.dedup();
 
     let (mut inputs, mut outputs, mut successors) =
-        (vec![Vec::new(); NODES], vec![Vec::new(); NODES], vec![Vec::new(); NODES]);
+        (vec![Vec::new(); nodes], vec![Vec::new(); nodes], vec![Vec::new(); nodes]);
     for (from, to) in edges {
         let (given, taken) = (repetitions[from], repetitions[to]);
         let common =
@@ -31,7 +37,7 @@ pub fn large_graph(stretch: u64, has_delays: bool) -> String {
         inputs[to].push(format!("stream c{from}_{to}: &[u8; {}] delay {delay}", given / common));
         successors[from].push(format!("N{to}"));
     }
-    let statements = (0..NODES).map(|node| {
+    let statements = (0..nodes).map(|node| {
         let (keyword, join) = if node < SOURCES { ("source ", "") } else { ("", "join ") };
         let next = if successors[node].is_empty() { "drop".to_owned() } else { successors[node].join(" & ") };
         format!(

@@ -8,7 +8,7 @@ pub mod random;
 mod scratch;
 pub mod timed;
 
-pub use large::large_graph;
+pub use large::{large_graph, multirate_graph};
 pub use ports::free_ports;
 pub use probes::{Counted, Guard, Joined, Log, Opaque, Tracked, Unwritable, ns};
 pub use scratch::{Scratch, source_with_std, workspace};

@@ -28,9 +28,6 @@ impl Scratch {
     /// The file that Cargo, and so the program, gets as its standard input.
     pub const STANDARD_INPUT: &str = "input.txt";
 
-    /// The part of a manifest that gives a crate tokio, with its paused clock.
-    pub const TOKIO: &str = "[dependencies.tokio]\nversion = '1'\nfeatures = ['macros', 'rt', 'test-util', 'time']\n";
-
     /// An empty crate under `temporary` that depends on the runtime. `manifest` goes on from that dependency's line.
     #[must_use]
     pub fn new(temporary: &str, name: &str, edition: &str, manifest: &str) -> Self {
@@ -42,6 +39,19 @@ impl Scratch {
         scratch.write("Cargo.toml", &format!("{}{runtime}\n{manifest}", Self::manifest_head(name, edition)));
         scratch.write(Self::STANDARD_INPUT, "");
         fs::copy(workspace().join("Cargo.lock"), scratch.root.join("Cargo.lock")).unwrap();
+        scratch
+    }
+
+    /// An empty crate that has all features of the runtime and of dfc-std, and tokio.
+    ///
+    /// Unless it `names_serde`, it has serde only under another name, as generated code must not need it.
+    #[must_use]
+    pub fn with_all_features(temporary: &str, name: &str, edition: &str, names_serde: bool) -> Self {
+        let dependencies = include_str!("../dependencies.toml").replace("{root}", workspace().to_str().unwrap());
+        let serde = if names_serde { "\nserde = {" } else { "\nhidden = { package = 'serde'," };
+        let scratch = Self::new(temporary, name, edition, "");
+        scratch
+            .write("Cargo.toml", &(Self::manifest_head(name, edition) + &dependencies.replace("\nserde = {", serde)));
         scratch
     }
 
@@ -58,15 +68,6 @@ impl Scratch {
         format!(
             "[build-dependencies.dfc-compiler]\npath = '{}'\ndefault-features = false\n",
             workspace().join("dfc").display()
-        )
-    }
-
-    /// The part of a manifest that gives a crate all of dfc-std, and serde.
-    #[must_use]
-    pub fn std_dependency() -> String {
-        format!(
-            "[dependencies.dfc-std]\npath = '{}'\ndefault-features = false\nfeatures = ['csv', 'dsp', 'events', 'json', 'wav']\n[dependencies.serde]\nversion = '1'\nfeatures = ['derive']\n",
-            workspace().join("dfc-std").display()
         )
     }
 

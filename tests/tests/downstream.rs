@@ -191,12 +191,7 @@ fn without_a_heap_a_flow_builds_or_says_what_needs_one() {
 #[ignore = "slow"]
 fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
     for edition in ["2021", "2024"] {
-        let scratch = Scratch::new(
-            TEMPORARY,
-            &format!("lints{edition}"),
-            edition,
-            "features = ['cluster', 'instrument', 'persist', 'tokio']",
-        );
+        let scratch = Scratch::with_all_features(TEMPORARY, &format!("lints{edition}"), edition, false);
         let mut library = "//! Flows.
             #![deny(warnings, missing_docs, unused, rust_2018_idioms, unsafe_code, clippy::pedantic)]
             extern crate self as dfc_tests;
@@ -216,7 +211,7 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             [("tests/flows", ""), ("tests/tests/time/flows", "time_")].into_iter().flat_map(|(folder, prefix)| {
                 fs::read_dir(workspace().join(folder)).unwrap().map(move |entry| (entry.unwrap().path(), prefix))
             });
-        // This crate does not have dfc-std.
+        // `Source::read` does not know where dfc-std is.
         let mut flows: Vec<_> =
             flows.filter(|(path, _)| !fs::read_to_string(path).unwrap().contains("import dfc_std")).collect();
         flows.sort();
@@ -258,7 +253,9 @@ fn generated_code_and_stubs_pass_strict_lints_and_have_no_doctests() {
             writeln!(library, "#[allow(dead_code)] mod {name}_stubs {{ {stubs} }}").unwrap();
         }
         scratch.write("src/lib.rs", &library);
-        scratch.cargo("clippy");
+        // `cargo clippy` would go through all the dependencies again, though they have been built.
+        scratch.write(".cargo/config.toml", "build.rustc-workspace-wrapper = 'clippy-driver'");
+        scratch.cargo("build");
         assert!(edition == "2024" || scratch.cargo("test --doc").0.contains("running 0 tests"));
     }
 }

@@ -38,8 +38,6 @@ const REFUSALS: &[&str] = &[
 /// In these flows, the borrowed items of a splay wait in a loop. Few seeds give that.
 const RARE_SEEDS: [u64; 2] = [378, 627];
 
-const FEATURES: &str = "features = ['cluster', 'instrument', 'persist', 'tokio']\n";
-
 /// Prints what `run()` does. Each other run must agree with it as far as `$view` shows, and none may leak.
 const MACRO: &str = r"#![deny(warnings)] mod behaviour; use behaviour::*;
 macro_rules! run { ($name:ident $(, $view:expr, $runs:expr)?) => { (|| {
@@ -194,9 +192,7 @@ fn async_nodes_keep_the_sequential_order_wherever_it_is_promised() {
 
 /// Says how many flows ran. The clock is paused, so the order in which firings finish follows from the seed.
 fn run_async(seeds: &[u64]) -> usize {
-    let manifest = FEATURES.to_owned() + &Scratch::std_dependency() + Scratch::TOKIO;
-    let (scratch, mut models) =
-        (Scratch::new(env!("CARGO_TARGET_TMPDIR"), "random_async", "2024", &manifest), Vec::new());
+    let (scratch, mut models) = (new_crate("random_async"), Vec::new());
     let (mut modules, mut calls) = (String::new(), String::new());
     for (seed, model) in seeds.iter().map(|&seed| (seed, Model::waiting(seed))) {
         let is_async = model.flow().contains("node async") && !model.has_door();
@@ -239,12 +235,7 @@ fn timed_nodes_give_what_their_plain_definitions_do() {
 
 /// Every second flow with event time runs on threads too, every third as a job, and every sixth on a cluster.
 fn run_timed(seeds: &[u64]) {
-    let scratch = Scratch::new(
-        env!("CARGO_TARGET_TMPDIR"),
-        "random_time",
-        "2024",
-        &(FEATURES.to_owned() + &Scratch::std_dependency()),
-    );
+    let scratch = new_crate("random_time");
     let (mut modules, mut calls, mut runs) = (String::new(), String::new(), Vec::new());
     let folder = tempfile::tempdir().unwrap();
     for &seed in seeds {
@@ -314,8 +305,7 @@ fn check_seeds(name: &str, seeds: Range<u64>, least_percent: usize, variants: im
 
 /// Says how many of the flows were accepted.
 fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<Variant>) -> usize {
-    let scratch =
-        Scratch::new(env!("CARGO_TARGET_TMPDIR"), name, "2024", &(FEATURES.to_owned() + &Scratch::std_dependency()));
+    let scratch = new_crate(name);
     let (mut modules, mut calls, mut runs, mut accepted) = (String::new(), String::new(), Vec::new(), 0);
     for &seed in seeds {
         let model = Model::random(seed);
@@ -346,6 +336,10 @@ fn run_and_compare(name: &str, seeds: &[u64], variants: impl Fn(&Model) -> Vec<V
         compare(&name, &Model::random(seed), is_plain, parse(line));
     }
     accepted
+}
+
+fn new_crate(name: &str) -> Scratch {
+    Scratch::with_all_features(env!("CARGO_TARGET_TMPDIR"), name, "2024", true)
 }
 
 fn source(model: &Model) -> Source {

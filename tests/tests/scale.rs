@@ -90,12 +90,7 @@ fn many_stages_are_flat_and_run() {
     assert_eq!(Compiler::new().threads().explain(&source).unwrap().value.stages.len(), 41);
     let rust = Compiler::new().threads().to_rust(&source).unwrap().value;
     assert!(rust.lines().all(|line| line.len() - line.trim_start().len() <= 40));
-    let scratch = Scratch::new(
-        env!("CARGO_TARGET_TMPDIR"),
-        "stages",
-        "2024",
-        "features = ['cluster', 'instrument', 'persist', 'tokio']",
-    );
+    let scratch = Scratch::with_all_features(env!("CARGO_TARGET_TMPDIR"), "stages", "2024", false);
     let main = format!(
         "{rust} impl Nodes for () {{
             fn r#in(&self, left: &mut u64) -> Option<u64> {{ *left = left.checked_sub(1)?; Some(*left) }}
@@ -115,10 +110,11 @@ fn many_stages_are_flat_and_run() {
 
 #[test]
 #[ignore = "slow"]
-fn a_large_multirate_graph_is_scheduled_and_its_code_does_not_grow_with_its_period() {
+fn the_code_of_a_multirate_graph_does_not_grow_with_its_period() {
     for schedule in [Schedule::Fast, Schedule::Small] {
         let mut compiler = Compiler::new();
-        let [short, long] = [1, 2].map(|stretch| Source::new("large.df", &large_graph(stretch, true)));
+        let [short, long] =
+            [1, 2].map(|stretch| Source::new("large.df", &dfc_tests::multirate_graph(120, stretch, true)));
         let [short, long] =
             [short, long].map(|source| compiler.schedule(schedule).to_rust(&source).unwrap().value.len());
         assert!(long < short + short / 20, "{short} bytes, then {long}");
@@ -130,6 +126,7 @@ fn a_large_multirate_graph_is_explained_and_its_deadlock_is_found() {
     let explanation = Compiler::new().explain(&Source::new("large.df", &large_graph(1, true))).unwrap().value;
     let firings: u64 = explanation.repetitions.iter().filter_map(|(_, count)| *count).sum();
     assert!(explanation.repetitions.len() == 700 && explanation.queues.len() > 3000 && firings > 35_000);
+    Compiler::new().schedule(Schedule::Small).check(&Source::new("large.df", &large_graph(1, true))).unwrap();
     assert!(dfc::to_rust(&large_graph(1, false)).unwrap_err().to_string().contains("this cycle starves"));
 }
 

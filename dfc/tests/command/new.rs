@@ -13,6 +13,8 @@ fn a_new_crate_runs_at_once() {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["run", "--offline", "--config", "profile.dev.debug=false", "--config", "profile.dev.incremental=false"])
+        // With the profile of the other tests' crates, the compiler need not be built again.
+        .args(["--config", "profile.dev.build-override.debug-assertions=true"])
         .current_dir(folder.0.path().join("my-flow"));
     let output = cargo.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/target")).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);

@@ -62,8 +62,7 @@ const MAIN: &str = r#"mod flow { include!("flow.rs"); }
 #[ignore = "slow"]
 fn another_build_starts_over_unless_it_has_the_same_version_and_none_needs_unwinding() {
     let temporary = env!("CARGO_TARGET_TMPDIR");
-    let scratch =
-        Scratch::new(temporary, "rebuilt", "2024", "features = ['cluster', 'instrument', 'persist', 'tokio']");
+    let scratch = Scratch::with_all_features(temporary, "rebuilt", "2024", false);
     for (path, flow) in [("src/flow.rs", FLOW), ("src/unstored.rs", UNSTORED)] {
         scratch.write(path, &Compiler::new().cluster().to_rust(&Source::new("flow.df", flow)).unwrap().value);
     }

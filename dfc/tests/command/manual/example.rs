@@ -31,18 +31,13 @@ pub struct Crate {
 
 impl Crate {
     pub fn new() -> Self {
-        let (root, dfc) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join("manual"), workspace().display());
-        // These are the features and the profile of the other tests' crates, so the dependencies are built once.
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("manual");
+        let dependencies = fs::read_to_string(workspace().join("tests/dependencies.toml")).unwrap();
+        // This is the profile of the other tests' crates, so the dependencies are built once.
         let manifest = format!(
             "[package]\nname = 'manual'\nedition = '2024'\n[workspace]\n[lints.rust]\nwarnings = 'deny'
-            [profile.dev]\ndebug = false\nincremental = false
-            [build-dependencies]\ndfc-compiler = {{ path = '{dfc}/dfc', default-features = false }}
-            [dependencies]
-            dfc-runtime = {{ path = '{dfc}/dfc-runtime', features = ['cluster', 'instrument', 'persist', 'tokio'] }}
-            dfc-std = {{ path = '{dfc}/dfc-std', features = ['csv', 'json', 'wav'] }}
-            ctrlc = '3'\nfutures-util = {{ version = '0.3', default-features = false }}
-            serde = {{ version = '1', features = ['derive'] }}
-            tokio = {{ version = '1', features = ['macros', 'rt', 'test-util', 'time'] }}\n"
+            [profile.dev]\ndebug = false\nincremental = false\n{}",
+            dependencies.replace("{root}", workspace().to_str().unwrap())
         );
         let this = Self { root, manifest };
         this.write("Cargo.lock", &fs::read_to_string(workspace().join("Cargo.lock")).unwrap());
