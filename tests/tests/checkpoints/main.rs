@@ -6,6 +6,7 @@ mod files;
 mod kills;
 mod network;
 mod stored;
+mod worklists;
 
 use std::fmt::Write;
 use std::fs;

@@ -1,5 +1,7 @@
 //! Queues, sources and the clock as parts. A queue's capacity is not saved, since it differs between builds.
 
+use std::collections::VecDeque;
+
 use heapless::Deque;
 
 use super::part::{Loader, Part, Saver, Stored};
@@ -59,6 +61,20 @@ impl Part for WindowIndex {
 }
 
 /// The events that wait for the caller at an exit, or for an async node.
+/// A worklist.
+impl<T: Stored> Part for VecDeque<T> {
+    fn save(&mut self, out: &mut Saver) {
+        out.entries::<T>(self.iter());
+    }
+
+    fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
+        saved.entries(|event| {
+            self.push_back(event);
+            true
+        })
+    }
+}
+
 impl<T: Stored> Part for ExitQueue<T> {
     fn save(&mut self, out: &mut Saver) {
         out.entries::<T>(self.iter());
