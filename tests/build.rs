@@ -42,7 +42,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn compile_flows_with_checkpoints(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    for name in ["added", "copy", "entries", "first", "ledger", "pager", "retyped", "rows", "sound", "waiting"] {
+    for name in ["added", "copy", "crawl", "entries", "first", "ledger", "pager", "retyped", "rows", "sound", "waiting"]
+    {
         let mut build = dfc::Build::new();
         match name {
             "ledger" | "rows" => build.threads().cluster(),
@@ -81,6 +82,7 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
         let mut all = Compiler::new().threads().clone();
         if ![
             "at_hand",
+            "door_join",
             "echoes",
             "may_block",
             "heavy",

@@ -26,6 +26,8 @@ pub trait Operands<const N: usize>: Linked + Sized {
     const KEPT: [bool; N];
     /// How long an operand waits, in the unit of its [`Time`].
     const WITHIN: Option<u64>;
+    /// Whether the flow does not expect the table to fill up with operands that never leave.
+    const MUST_FIT: bool;
     /// Whether the join has a final exit.
     const HAS_FINAL_EXIT: bool;
 
@@ -93,7 +95,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     type Running = T::Matched;
     type Closed = T::Unmatched;
 
-    const NEW: Self = Self { matcher: Matcher::new(), active: None, oldest: NEVER, left: 0 };
+    const NEW: Self = Self { matcher: Matcher::new(T::MUST_FIT), active: None, oldest: NEVER, left: 0 };
 
     #[inline]
     fn count(&mut self, (time, key, input, operand): Self::Event) -> Output<Self> {

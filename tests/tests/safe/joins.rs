@@ -131,9 +131,9 @@ mod growing {
 
     #[test]
     fn no_pair_is_lost_when_each_event_suddenly_gives_many_operands() {
-        for threads in crate::thread_settings() {
+        for (threads, limit) in crate::thread_settings().into_iter().flat_map(|it| [(it, 10_000), (it, 400)]) {
             let mut flow = Flow::new((), State { left: 0..3200, right: 0..3200, matched: 0 });
-            flow.set_match_limit(10_000);
+            flow.set_match_limit(limit);
             flow.run_threads(threads).unwrap();
             assert_eq!(flow.state().matched, 3000 + 200 * 200, "{threads:?}");
         }
@@ -167,13 +167,51 @@ mod scattered {
 
     #[test]
     fn no_pair_is_lost_when_the_source_that_is_ahead_keeps_matching_old_operands() {
-        for executor in crate::executors() {
+        let executors = [crate::Executor::Run, crate::Executor::Cluster, crate::Executor::Threads(2.into())];
+        for (executor, tight) in executors.into_iter().flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
             let (early, late): (Vec<u64>, Vec<u64>) = (0..COUNT).partition(|id| id % 10 == 0);
             let mut flow =
                 Flow::new((), State { left: 0..COUNT, right: [early, late].concat().into_iter(), matched: 0 });
-            flow.set_match_limit(LIMIT);
+            // Only one join is tight, or it would hold the source back for the others.
+            [Flow::set_match_limit, Flow::set_strict_limit, Flow::set_expires_limit][tight](&mut flow, LIMIT);
             execute!(flow, executor).unwrap();
-            assert_eq!(flow.state().matched, COUNT, "{executor:?}");
+            let matched = [flow.state().matched, *flow.state_strict(), *flow.state_expires()];
+            assert_eq!(matched, [COUNT; 3], "join {tight} on {executor:?}");
+        }
+    }
+}
+
+mod beside_a_door {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use std::time::Duration;
+
+    dfc_runtime::include_flow!("safe_door_join");
+
+    impl Nodes for &AtomicBool {
+        fn left(&self, left: &mut std::ops::Range<u64>) -> Option<u64> {
+            self.store(left.is_empty(), Relaxed);
+            left.next()
+        }
+    }
+
+    /// The door shares its feeder with a source that ends early.
+    #[test]
+    fn a_source_waits_neither_for_an_idle_door_nor_for_a_source_that_has_ended() {
+        for (threads, pushed) in crate::thread_settings().into_iter().flat_map(|it| [(it, 0), (it, 900)]) {
+            let has_ended = &AtomicBool::new(false);
+            let mut flow = Flow::new(has_ended, State { left: 0..950, right: 940..950, matched: 0 });
+            flow.set_match_limit(1000);
+            let doors = flow.doors();
+            (0..pushed).for_each(|id| doors.push_late(id).unwrap());
+            std::thread::scope(|scope| {
+                scope.spawn(move || {
+                    let waits = (0..30_000).take_while(|_| !has_ended.load(Relaxed));
+                    assert!(waits.inspect(|_| std::thread::sleep(Duration::from_millis(1))).count() < 30_000);
+                    drop(doors);
+                });
+                flow.run_threads(threads).unwrap();
+            });
+            assert_eq!(flow.state().matched, pushed + 10, "{threads:?}");
         }
     }
 }

@@ -8,6 +8,8 @@ use crate::ops::keyed::Lead;
 
 /// After a splay, turns are so short that the table has room even if each period gives a fraction of this many operands.
 const FEARED_OUTPUTS: u64 = 1 << 16;
+/// So many of those turns can be on their way to the table.
+const TURNS_IN_TRANSIT: u64 = 8;
 
 #[derive(Clone)]
 pub(super) struct Feeders {
@@ -25,6 +27,10 @@ pub(super) struct Feeders {
 struct Feeder {
     state: State,
     periods: u64,
+    /// Those of the turn that it is in.
+    granted: u64,
+    /// Whether it has only doors or timers left, for which a sequential run holds no source back.
+    has_no_source: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -69,16 +75,22 @@ impl Feeders {
         let free = (0..count).map(|turn| (self.next + turn) % count).filter(|&it| self.all[it].state == State::Free);
         let (feeder, periods) = free.map(|it| (it, self.allowance(it).min(most))).find(|&(_, periods)| periods > 0)?;
         (self.all[feeder].state, self.next) = (State::Busy, feeder + 1);
+        self.all[feeder].granted = periods;
         self.under_way += periods;
         Some((feeder, periods))
     }
 
-    /// `done` is how many of the `granted` periods it ran, or `None` if it has ended.
-    pub fn end_turn(&mut self, feeder: usize, granted: u64, done: Option<u64>) {
+    /// `done` is how many periods it ran, or `None` if it has ended.
+    pub fn end_turn(&mut self, feeder: usize, done: Option<u64>) {
+        let granted = core::mem::take(&mut self.all[feeder].granted);
         let periods = done.unwrap_or(granted);
         self.all[feeder].state = if done.is_some() { State::Free } else { State::Ended };
         self.all[feeder].periods += periods;
         self.under_way -= granted - periods;
+    }
+
+    pub fn note_sources_ended(&mut self, feeder: usize) {
+        self.all[feeder].has_no_source = true;
     }
 
     /// Notes that so many periods have been through all stages.
@@ -99,15 +111,25 @@ impl Feeders {
         let inputs = self.join_inputs.iter().zip(&self.leads).filter(|(input, _)| input.feeders.contains(&feeder));
         let allowances = inputs.filter_map(|(input, &(Lead { ahead, offered, limit }, offered_before))| {
             let rivals = input.rivals.iter().filter(|&&rival| rival != feeder).map(|&rival| self.all[rival]);
-            let slowest = rivals.filter(|rival| rival.state != State::Ended).map(|rival| rival.periods).min()?;
+            let slowest = rivals
+                .filter(|rival| rival.state != State::Ended && !rival.has_no_source)
+                .map(|rival| rival.periods)
+                .min()?;
             let per_period =
                 (offered - offered_before).div_ceil(self.all[feeder].periods.min(self.carried).max(1)).max(1);
             let room = ((limit / 4 * 3).saturating_sub(ahead) / per_period).saturating_sub(self.under_way);
             // Turns of one period each would be slow, so it may be a little ahead.
             let most = if input.follows_splay { (limit / FEARED_OUTPUTS).max(1) } else { u64::MAX };
-            let (room, slack) = (room.min(most), (limit / 8 / per_period).clamp(1, most));
+            let slack = (limit / 8 / per_period).clamp(1, most);
+            let room = if input.follows_splay { room.min(most).min(self.room_in_transit(limit)) } else { room };
             Some(room.max(slowest.saturating_add(slack).saturating_sub(self.all[feeder].periods)))
         });
         allowances.min().unwrap_or(u64::MAX)
+    }
+
+    /// After a splay, how many more periods may be on their way to a join before it is known what they have given.
+    fn room_in_transit(&self, limit: u64) -> u64 {
+        let in_turns: u64 = self.all.iter().map(|feeder| feeder.granted).sum();
+        (limit / (FEARED_OUTPUTS / TURNS_IN_TRANSIT)).max(1).saturating_sub(self.under_way.saturating_sub(in_turns))
     }
 }

@@ -113,6 +113,13 @@ impl<'s, T> Inlet<'s, T> {
         self.run.due.holds_up()
     }
 
+    /// Notes that a feeder goes on only for its doors or timers.
+    pub fn note_sources_ended(&self) {
+        if let Sender::Feeder(feeder, _) = self.sender {
+            self.inbox.lock().feeders.note_sources_ended(feeder);
+        }
+    }
+
     /// Notes a failure with no handler.
     #[cold]
     pub fn unhandled(&mut self, node: &'static str, streak: &mut Streak, cause: impl FnOnce() -> Cause) {

@@ -225,7 +225,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         let mut board = inbox.lock();
         board.empty_ring(feeder);
         board.rings[feeder].close();
-        board.feeders.end_turn(feeder, granted, done);
+        board.feeders.end_turn(feeder, done);
         self.run.live_feeders.fetch_sub(done.is_none().into(), Relaxed);
         let lane = &mut board.lanes[0];
         (lane.is_ripe, lane.periods) = (!lane.batch.is_empty(), lane.periods + periods);

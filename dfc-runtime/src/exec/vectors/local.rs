@@ -1,7 +1,7 @@
 //! Keeps the small parts of a flow in local variables while its hot loop runs.
 //!
 //! LLVM keeps a value that only some events change in a register, and so can vectorise the loop, only if it is a local.
-//! Any state that could hold a buffer stays where it is, because its address may have been given to a device.
+//! Any state that could have a buffer inside it stays where it is, because its address may have been given to a device.
 #![expect(clippy::inline_always, reason = "only what is inlined into a copy is compiled for its width")]
 #![expect(unsafe_code, reason = "docs/performance.md has the gain, under \"Vectors\"")]
 

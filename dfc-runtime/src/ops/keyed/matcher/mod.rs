@@ -29,7 +29,7 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
     waiting: usize,
     limit: usize,
     has_leads: bool,
-    /// Whether the flow has no handler for dropped operands, and so expects none.
+    /// Whether the flow does not expect it to fill up with operands that are never matched.
     must_fit: bool,
     /// How many operands have come, in all and by input.
     arrivals: u64,
@@ -48,8 +48,8 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
 pub struct Lead {
     /// How many operands may be waiting only because it has.
     ///
-    /// If keys come in no order, that is all of them. A flow that handles dropped operands expects some to wait for ever,
-    /// and those must not hold a source back. There, only the operands after the input's newest match count.
+    /// If keys come in no order, that is all of them. But operands that are expected to wait for ever must not hold a
+    /// source back, so in a join that has those, only the operands after the input's newest match count.
     pub ahead: u64,
     /// All its operands so far.
     pub offered: u64,
@@ -74,27 +74,19 @@ struct Waiting<T> {
 impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// An empty table with the default limit.
     #[must_use]
-    pub const fn new() -> Self {
+    pub const fn new(must_fit: bool) -> Self {
         Self {
             lines: MovingTable::new(),
             waiting: 0,
             limit: DEFAULT_LIMIT,
             has_leads: false,
-            must_fit: false,
+            must_fit,
             arrivals: 0,
             offered: [0; N],
             matched_up_to: [0; N],
             by_age: Vec::new(),
             dropped: None,
         }
-    }
-
-    /// The same for a join whose dropped operands have no handler.
-    #[must_use]
-    pub const fn unhandled() -> Self {
-        let mut matcher = Self::new();
-        matcher.must_fit = true;
-        matcher
     }
 
     /// Sets how many operands can wait.
@@ -307,7 +299,8 @@ mod tests {
     fn a_full_table_behaves_like_a_list_that_loses_its_oldest_operand() {
         for seed in 0..50 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (mut matcher, mut list, limit) = (Matcher::<u8, AsInteger, u32, 2>::new(), Vec::new(), rng.usize(..12));
+            let (mut matcher, mut list, limit) =
+                (Matcher::<u8, AsInteger, u32, 2>::new(true), Vec::new(), rng.usize(..12));
             matcher.set_limit(limit);
             for operand in 0..500 {
                 let (key, input) = (rng.u8(..10), rng.usize(..2));

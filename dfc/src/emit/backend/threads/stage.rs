@@ -26,8 +26,8 @@ impl Line<'_> {
                 let attend = station.emitter.alarm().zip(station.check_alarm()).map(|(alarm, check)| {
                     quote!(let @done = @done.or_else(|| self.@shared.@pipeline.run().attend(self.@shared.#alarm, || _ = #check));)
                 });
-                let work = station
-                    .with_worker(&more, &self.feed(station).into_iter().chain(attend.unwrap_or_default()).collect());
+                let (feed, release_rivals) = (self.feed(station), self.release_rivals(station));
+                let work = station.with_worker(&more, &quote!(#feed #attend #release_rivals));
                 quote!(fn feed(&mut self, @periods: u64, @out: @Inlet<'_, #sent>) -> @Option<u64> { #work @done })
             }
             Place::Detached => {
@@ -225,6 +225,17 @@ impl Line<'_> {
             return quote!(let @done = (0..@periods).all(|_| #period).then_some(@periods););
         }
         quote!(let @done = self.@shared.@doorway.feed(self.@shared.@pipeline.run(), @periods, |@event| match @event { @None => #period, #(#arms)* });)
+    }
+
+    /// The statement that keeps other sources of a keyed join from waiting for a feeder that has only doors or timers left.
+    fn release_rivals(&self, station: &Station<'_>) -> Option<TokenStream> {
+        let Place::Feeder(feeder) = station.place else { return None };
+        let (emitter, graph) = (station.emitter, station.emitter.graph);
+        let has_doors = graph.entries_of(EntryKind::Door).any(|it| self.threads.stages.of(it) == Some(station.place));
+        let is_rival = self.join_inputs.iter().any(|input| input.rivals.contains(&feeder));
+        let sources = emitter.periods().map(|period| station.slot(SlotId::Source(period.sources[0].0)));
+        (is_rival && (has_doors || emitter.ring().is_some()))
+            .then(|| quote!(if ![#(#sources.is_live()),*].contains(&true) { @worker.out.note_sources_ended(); }))
     }
 
     /// The statements by which a worker tells the runtime of its failures in a row, and of how full its joins are.
