@@ -146,8 +146,8 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
         self.matcher.lead(input)
     }
 
-    fn allow_leads(&mut self) {
-        self.matcher.allow_leads();
+    fn allow_leads(&mut self, is_at_hand: bool) {
+        self.matcher.allow_leads(is_at_hand);
     }
 }
 

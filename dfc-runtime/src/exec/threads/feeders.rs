@@ -117,7 +117,10 @@ impl Feeders {
                 .min()?;
             let per_period =
                 (offered - offered_before).div_ceil(self.all[feeder].periods.min(self.carried).max(1)).max(1);
-            let room = ((limit / 4 * 3).saturating_sub(ahead) / per_period).saturating_sub(self.under_way);
+            // The turn of a rival that is blocked may never end, and gives this input nothing.
+            let others = self.all.iter().enumerate().filter(|(number, _)| !input.feeders.contains(number));
+            let under_way = self.under_way.saturating_sub(others.map(|(_, other)| other.granted).sum());
+            let room = ((limit / 4 * 3).saturating_sub(ahead) / per_period).saturating_sub(under_way);
             // Turns of one period each would be slow, so it may be a little ahead.
             let most = if input.follows_splay { (limit / FEARED_OUTPUTS).max(1) } else { u64::MAX };
             let slack = (limit / 8 / per_period).clamp(1, most);

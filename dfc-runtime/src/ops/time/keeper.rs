@@ -56,5 +56,5 @@ pub trait Keeper: Sized {
     }
 
     /// As `Matcher::allow_leads`.
-    fn allow_leads(&mut self) {}
+    fn allow_leads(&mut self, _is_at_hand: bool) {}
 }

@@ -87,9 +87,9 @@ impl<K: Keeper> Timed<K> {
         Lead { ahead, offered: 0, limit: self.limit.min(LIMIT_OF_LEAD) as u64 }
     }
 
-    /// Notes that its inputs have feeders of their own.
-    pub fn allow_leads(&mut self) {
-        self.keeper.allow_leads();
+    /// As `Matcher::allow_leads`.
+    pub fn allow_leads(&mut self, is_at_hand: bool) {
+        self.keeper.allow_leads(is_at_hand);
     }
 
     /// The watermark of the table, and then that of each origin.

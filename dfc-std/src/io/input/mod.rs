@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
+use dfc_runtime::internal::AtHand;
 use dfc_runtime::{Shard, StopFlag};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use typed_arena::Arena;
@@ -352,6 +353,12 @@ impl Input {
     /// `length` is that of all that there is to read, if it is known.
     fn begin_with(&mut self, length: Option<u64>) {
         (self.has_begun, self.progress) = (true, self.shows_progress.then(|| bar(length)));
+    }
+}
+
+impl AtHand for Input {
+    fn is_at_hand(&self) -> bool {
+        matches!(&self.origin, Origin::Files(paths) if paths.iter().all(|path| path.is_file()))
     }
 }
 

@@ -97,8 +97,10 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// Notes that its inputs have feeders of their own.
     ///
     /// What one has given early must not push out an operand that a sequential run would match. So it gets room beyond the limit.
-    pub fn allow_leads(&mut self) {
-        self.has_leads = true;
+    ///
+    /// If all the input `is_at_hand`, holding a source back cannot stall it, so any waiting operand may do that.
+    pub fn allow_leads(&mut self, is_at_hand: bool) {
+        (self.has_leads, self.must_fit) = (true, self.must_fit || is_at_hand);
     }
 
     /// How many operands are waiting.

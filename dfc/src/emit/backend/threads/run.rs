@@ -5,7 +5,8 @@ use super::{Line, partition_groups};
 use crate::emit::backend::station::{MoreFields, Station, shared_struct};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::place::Order;
+use crate::ir::{EntryKind, Function};
+use crate::place::{Order, Place};
 use crate::plan::SlotId;
 use crate::prelude::*;
 use crate::syntax::ast::GuardKind;
@@ -47,8 +48,7 @@ impl Line<'_> {
         };
         let method =
             alone.run_threads(&quote!(let shape = #shape;), &quote!(run_threads(self, shape, stop, threads.into())));
-        let joins = self.join_inputs.iter().map(|input| input.table).unique();
-        let joins = joins.map(|table| alone.place_in_flow(SlotId::State(table)));
+        let joins = self.join_inputs.iter().map(|input| input.table).unique().map(|it| self.allow_leads(alone, it));
         let set_deferring = alone.set_deferring();
         let next_phase = alone.with_journal("next_phase").into_iter();
         quote! {
@@ -56,7 +56,7 @@ impl Line<'_> {
 
             #[allow(unused)]
             impl<#app: Nodes + ::core::marker::Sync> @Threaded for Flow<#app> {
-                fn begin(&mut self) { #begin #start #(#joins.allow_leads();)* }
+                fn begin(&mut self) { #begin #start #(#joins)* }
 
                 fn run_periods(&mut self, count: u64) -> bool {
                     #waiting
@@ -82,6 +82,22 @@ impl Line<'_> {
 
             #shared
         }
+    }
+
+    /// The statement that tells a join's `table` of its feeders, and whether all their input is at hand.
+    fn allow_leads(&self, alone: Emitter<'_>, table: StateId) -> TokenStream {
+        let (graph, inputs) = (alone.graph, || self.join_inputs.iter().filter(|input| input.table == table));
+        let feeders: BTreeSet<_> =
+            inputs().flat_map(|it| it.feeders.union(&it.rivals)).map(|&it| Place::Feeder(it)).collect();
+        let sources = graph.entries_of(EntryKind::Source);
+        let sources = sources.filter(|&it| self.threads.stages.of(it).is_some_and(|place| feeders.contains(&place)));
+        let unknown = sources.filter(|&it| !graph.is_builtin(it) && !graph.has_input_at_hand(it)).map(|source| {
+            let states = graph.function(source).into_iter().flat_map(Function::state_ids);
+            let states = states.map(|state| alone.place_in_flow(SlotId::State(state)));
+            quote!([#(::dfc_runtime::is_at_hand!(&#states)),*].contains(&true))
+        });
+        let table = alone.place_in_flow(SlotId::State(table));
+        quote!(let @is_at_hand = ![#(#unknown),*].contains(&false); #table.allow_leads(@is_at_hand);)
     }
 
     /// The struct of what the stages share, and the body of `run_stages`.
