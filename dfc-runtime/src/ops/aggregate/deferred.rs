@@ -110,7 +110,10 @@ pub fn apart<T>(entry: T) -> T {
 /// Adds the first entry of a key, which cannot overflow.
 #[inline(never)]
 pub fn add_first<Q: Defer, const PARTS: usize>(table: &mut TableOf<Q, PARTS>, key: Packed<Q>, entry: &Q::Entry) {
-    _ = table.insert_packed(key, Q::default()).enter(*entry);
+    // In the table, it would have to wait for its cache line.
+    let mut queue = Q::default();
+    _ = queue.enter(*entry);
+    table.insert_packed(key, queue);
 }
 
 /// Calls `work` while the tables of `flow` let entries wait. They are all added afterwards, also if `work` panics.

@@ -173,7 +173,7 @@ impl<Q: ByKey> Readable<Q> for Splittable<Q> {
             rows.add(whole);
             self.parts.0.iter().for_each(|part| part.table.read(|table| rows.add(table)));
         });
-        rows.sorted().collect()
+        rows.into_sorted_vec()
     }
 }
 
@@ -195,7 +195,7 @@ impl<Q: ByKey, const PARTS: usize> Readable<Q> for Keyed<Q, PARTS> {
     }
 
     fn sorted(&self) -> Vec<(Q::Key, Q::Values)> {
-        self.rows().sorted().collect()
+        self.rows().into_sorted_vec()
     }
 }
 

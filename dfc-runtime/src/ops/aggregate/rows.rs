@@ -28,6 +28,15 @@ impl<Q: ByKey> Rows<Q> {
         self.packed.extend(table.packed().map(|(key, queue)| (Q::Form::sortable(key), queue.values())));
     }
 
+    pub fn into_sorted_vec(mut self) -> Vec<(Q::Key, Q::Values)> {
+        if !self.others.is_empty() {
+            return self.sorted().collect();
+        }
+        // This way the rows can stay in the memory that they have.
+        self.packed.sort_unstable_by_key(|row| row.0);
+        self.packed.into_iter().map(|(key, values)| (Q::Form::key(key), values)).collect()
+    }
+
     pub fn sorted(mut self) -> impl Iterator<Item = (Q::Key, Q::Values)> {
         self.packed.sort_unstable_by_key(|row| row.0);
         self.others.sort_unstable_by(|one, other| one.0.cmp(&other.0));

@@ -71,7 +71,13 @@ impl<K: Copy + Eq + Hash, V, A> Slots<K, V, A> {
         if prefetches {
             for &hash in &hashes[..entries.len()] {
                 // This reads only the table's tags, which are far smaller than its entries.
-                self.entries.find(hash, |_| true).inspect(|&slot| prefetch(core::ptr::from_ref(slot).cast()));
+                let Some(slot) = self.entries.find(hash, |_| true) else { continue };
+                let (first, size) = (core::ptr::from_ref(slot).cast::<u8>(), size_of_val(slot));
+                prefetch(first);
+                // It may reach into the next cache line.
+                if size > align_of_val(slot) {
+                    prefetch(first.wrapping_add(size - 1));
+                }
             }
         }
         hashes
