@@ -206,9 +206,9 @@ impl<Q: Combine + Defer> Drop for Local<'_, Q> {
     fn drop(&mut self) {
         let own = mem::replace(&mut self.own, Own::new());
         if self.shared.is_watched {
-            self.shared.merge(own)
+            self.shared.merge(own);
         } else {
-            lock(&self.shared.idle).push((thread::current().id(), own))
+            lock(&self.shared.idle).push((thread::current().id(), own));
         }
     }
 }
