@@ -102,14 +102,13 @@ impl<K: Copy + Eq + Hash, V, A> Slots<K, V, A> {
         &mut self.entries.insert_unique(seed.hash(key), Slot(key, value, []), hash_of).into_mut().1
     }
 
-    /// Calls `change` on the value of `key`, which goes if that says so. It says whether there was one.
+    /// Calls `change` on the value of `key`, if there is one. The entry is removed if `change` returns `true`.
     #[inline(always)]
-    pub fn change(&mut self, key: K, change: impl FnOnce(&mut V) -> bool) -> bool {
-        let Ok(mut entry) = self.entries.find_entry(self.seed.hash(key), |slot| slot.0 == key) else { return false };
+    pub fn change(&mut self, key: K, change: impl FnOnce(&mut V) -> bool) {
+        let Ok(mut entry) = self.entries.find_entry(self.seed.hash(key), |slot| slot.0 == key) else { return };
         if change(&mut entry.get_mut().1) {
             entry.remove();
         }
-        true
     }
 
     pub fn remove(&mut self, key: K) {

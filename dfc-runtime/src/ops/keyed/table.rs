@@ -262,23 +262,17 @@ impl<K: Hash + Eq + Clone, V, F: Form<K>, const PARTS: usize, const MOVES: bool>
         };
     }
 
-    /// Calls `change` on the value of `key`, which goes if that says so. It says whether there was one.
+    /// Calls `change` on the value of `key`, if there is one. The entry is removed if `change` returns `true`.
     #[inline(always)]
-    pub fn change(&mut self, key: impl Key<K>, change: impl FnOnce(&mut V) -> bool) -> bool {
+    pub fn change(&mut self, key: impl Key<K>, change: impl FnOnce(&mut V) -> bool) {
         let Some(packed) = F::pack(key) else {
-            return self
-                .hashed
-                .get_mut(key)
-                .map(change)
-                .inspect(|&goes| drop(goes.then(|| self.hashed.remove(key))))
-                .is_some();
+            if self.hashed.get_mut(key).is_some_and(change) {
+                self.hashed.remove(key);
+            }
+            return;
         };
         match self.index(packed).and_then(|index| self.dense.get_mut(index)) {
-            Some(None) => false,
-            Some(slot) => {
-                self.dense_len -= usize::from(slot.take_if(change).is_some());
-                true
-            }
+            Some(slot) => self.dense_len -= usize::from(slot.take_if(change).is_some()),
             None => self.slots.change(packed, change),
         }
     }

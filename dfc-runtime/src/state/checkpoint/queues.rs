@@ -60,8 +60,7 @@ impl Part for WindowIndex {
     }
 }
 
-/// The events that wait for the caller at an exit, or for an async node.
-/// A worklist.
+/// The events that wait for an async node.
 impl<T: Stored> Part for VecDeque<T> {
     fn save(&mut self, out: &mut Saver) {
         out.entries::<T>(self.iter());
