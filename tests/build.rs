@@ -85,7 +85,6 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
             "door_join",
             "echoes",
             "may_block",
-            "handled_join",
             "heavy",
             "heavy_door",
             "large_events",

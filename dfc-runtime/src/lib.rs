@@ -82,7 +82,6 @@ pub use crate::{core::heap_size::HeapSize, exec::doors::Closed};
 /// For generated code only. It changes with every version of the compiler.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::core::at_hand::{AtHand, MayWait, SourceState};
     pub use ::core::cell::LazyCell;
     #[cfg(feature = "alloc")]
     pub use alloc::{borrow::ToOwned, boxed::Box, collections::VecDeque, string::String, vec::Vec};

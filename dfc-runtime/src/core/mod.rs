@@ -2,7 +2,6 @@
 
 pub mod alarm;
 pub mod announcer;
-pub mod at_hand;
 #[cfg(feature = "alloc")]
 pub mod buffer;
 pub mod cause;

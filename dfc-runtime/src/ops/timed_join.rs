@@ -2,7 +2,7 @@
 
 use core::hash::Hash;
 
-use super::keyed::{Form, Lead, Matcher, TableFull};
+use super::keyed::{Form, Lead, Matcher, Pacing, TableFull};
 use super::time::{EARLIEST, Keeper, Late, Linked, NEVER, Output, Time, Timed};
 use crate::core::alarm::Alarm;
 #[cfg(feature = "persist")]
@@ -26,8 +26,6 @@ pub trait Operands<const N: usize>: Linked + Sized {
     const KEPT: [bool; N];
     /// How long an operand waits, in the unit of its [`Time`].
     const WITHIN: Option<u64>;
-    /// Whether the flow does not expect the table to fill up with operands that never leave.
-    const MUST_FIT: bool;
     /// Whether the join has a final exit.
     const HAS_FINAL_EXIT: bool;
 
@@ -95,7 +93,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     type Running = T::Matched;
     type Closed = T::Unmatched;
 
-    const NEW: Self = Self { matcher: Matcher::new(T::MUST_FIT), active: None, oldest: NEVER, left: 0 };
+    const NEW: Self = Self { matcher: Matcher::new(T::WITHIN.is_some()), active: None, oldest: NEVER, left: 0 };
 
     #[inline]
     fn count(&mut self, (time, key, input, operand): Self::Event) -> Output<Self> {
@@ -146,8 +144,8 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
         self.matcher.lead(input)
     }
 
-    fn allow_leads(&mut self, is_at_hand: bool) {
-        self.matcher.allow_leads(is_at_hand);
+    fn pace(&mut self, input: usize, pacing: Pacing) {
+        self.matcher.pace(input, pacing);
     }
 }
 

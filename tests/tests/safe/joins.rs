@@ -16,6 +16,8 @@ struct App {
     slow: &'static str,
     /// Whether every hundredth order is never paid.
     has_gaps: bool,
+    /// Whether only every hundredth order is paid.
+    is_sparse: bool,
     /// How many orders there have to be before the first payment.
     backlog: u64,
     orders: AtomicU64,
@@ -47,7 +49,7 @@ impl flow::Nodes for App {
     }
 
     fn unless(&self, id: u64, out: &mut impl Splay<()>) {
-        out.extend((!self.has_gaps || id % 100 != 99).then_some(()));
+        out.extend((if id % 100 == 99 { !self.has_gaps } else { !self.is_sparse }).then_some(()));
     }
 
     fn r#match(&self, _: u64, price: u64, paid: u64, matched: &mut u64) -> Result<(), dfc_runtime::Error> {
@@ -81,12 +83,20 @@ fn the_source_that_is_ahead_waits_so_that_no_pair_is_lost() {
 #[test]
 fn operands_that_are_never_matched_make_way_oldest_first() {
     for executor in executors() {
-        // On threads, the table has room for twice its limit.
-        let limit = if matches!(executor, Executor::Threads(_)) { 40 } else { 80 };
+        // On threads, the table has room for twice its limit, and for the operands of the last turns.
+        let limit = if matches!(executor, Executor::Threads(_)) { 38 } else { 80 };
         let (state, left) = run(App { has_gaps: true, slow: "Payments", ..App::default() }, 12_000, limit, executor);
         assert_eq!((state.matched, state.unpaid.len() as u64 + left), (11_880, 120), "{executor:?}");
         assert!(state.unpaid.len() >= 40, "{} on {executor:?}", state.unpaid.len());
         assert!(state.unpaid.iter().copied().eq((99..).step_by(100).take(state.unpaid.len())));
+    }
+}
+
+#[test]
+fn operands_that_are_never_matched_do_not_push_out_the_few_of_a_source_that_is_ahead() {
+    for executor in executors() {
+        let (state, left) = run(App { is_sparse: true, slow: "Orders", ..App::default() }, 12_000, 400, executor);
+        assert!(state.matched == 120 && left < 2000, "{} and {left} on {executor:?}", state.matched);
     }
 }
 
@@ -131,7 +141,7 @@ mod growing {
 
     #[test]
     fn no_pair_is_lost_when_each_event_suddenly_gives_many_operands() {
-        for (threads, limit) in crate::thread_settings().into_iter().flat_map(|it| [(it, 10_000), (it, 400)]) {
+        for (threads, limit) in crate::thread_settings().into_iter().flat_map(|it| [(it, 10_000), (it, 200)]) {
             let mut flow = Flow::new((), State { left: 0..3200, right: 0..3200, matched: 0 });
             flow.set_match_limit(limit);
             flow.run_threads(threads).unwrap();
@@ -215,56 +225,103 @@ mod beside_a_door {
     }
 }
 
-/// The flow drops the operands of a full table. Every tenth key comes early from the right.
-mod handled {
-    use std::io::Write;
+/// Both sources are readers, and the flow drops the operands of a full table.
+mod readers {
+    use std::io::{Cursor, Write};
     use std::time::Duration;
 
-    use dfc_runtime::{Shard, StopFlag};
     use dfc_std::io::Input;
+
+    use crate::{Executor, executors};
 
     dfc_runtime::include_flow!("safe_handled_join");
 
-    /// It has the writing end of a pipe that the right source reads, until the left source ends.
-    impl Nodes for &std::sync::Mutex<Option<std::io::PipeWriter>> {
-        fn left(&self, left: &mut std::ops::Range<u64>) -> Option<u64> {
-            left.is_empty().then(|| self.lock().unwrap().take());
-            left.next()
-        }
+    fn lines(ids: impl Iterator<Item = u64>, width: usize) -> Vec<u8> {
+        ids.flat_map(|id| format!("{id:width$}\n").into_bytes()).collect()
+    }
 
-        fn right(&self, right: &mut Input) -> Option<u64> {
-            let (line, number) = right.text_lines(Shard::WHOLE, StopFlag::NONE)?.next()?.unwrap();
-            (number == 600).then(|| std::thread::sleep(Duration::from_millis(200)));
-            line.parse().ok()
+    fn matches(left: Input, right: Input, limit: usize, executor: Executor) -> u64 {
+        let mut flow = Flow::new((), State { left_input: left, right_input: right });
+        flow.set_match_limit(limit);
+        execute!(flow, executor).unwrap();
+        *flow.state_matched()
+    }
+
+    #[test]
+    fn the_reader_with_shorter_rows_does_not_get_ahead() {
+        for executor in executors() {
+            let [left, right] = [1, 100].map(|width| Input::new(Cursor::new(lines(0..3000, width))));
+            assert_eq!(matches(left, right, 100, executor), 3000, "{executor:?}");
         }
     }
 
-    fn matches(count: u64, right: Input, writer: Option<std::io::PipeWriter>) -> u64 {
-        let writer = &std::sync::Mutex::new(writer);
-        let mut flow = Flow::new(writer, State { left: 0..count, right, matched: 0 });
-        flow.set_match_limit(2000);
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let waits = (0..30_000).take_while(|_| writer.lock().unwrap().is_some());
-                waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
-                assert!(writer.lock().unwrap().take().is_none(), "the left source is stalled");
+    /// Every tenth key comes early from the pipe, so the other source keeps finding matches however far it runs ahead.
+    #[test]
+    fn no_pair_is_lost_while_a_pipe_with_another_order_of_keys_is_idle() {
+        crate::side_by_side(|executor| {
+            let (reader, mut writer) = std::io::pipe().unwrap();
+            std::thread::spawn(move || {
+                writer.write_all(&lines((0..5000).step_by(10), 1)).unwrap();
+                std::thread::sleep(Duration::from_millis(300));
+                writer.write_all(&lines((0..5000).filter(|id| id % 10 > 0), 1)).unwrap();
             });
-            flow.run_threads(2).unwrap();
+            let left = Input::new(Cursor::new(lines(0..5000, 1)));
+            assert_eq!(matches(left, Input::new(reader), 1000, executor), 5000, "{executor:?}");
         });
-        flow.state().matched
+    }
+}
+
+mod whole {
+    use std::ops::Range;
+
+    use dfc_runtime::Splay;
+
+    dfc_runtime::include_flow!("safe_whole_join");
+
+    impl Nodes for () {
+        fn names(&self, names: &mut Option<Range<u64>>, out: &mut impl Splay<NamesOut>) -> Option<()> {
+            let ids = names.take()?;
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            out.extend(ids.map(|id| NamesOut { id, name: id }));
+            Some(())
+        }
+
+        fn clicks(&self, clicks: &mut Option<Range<u64>>, out: &mut impl Splay<u64>) -> Option<()> {
+            out.extend(clicks.take()?.map(|click| click % 20_000));
+            Some(())
+        }
+    }
+
+    fn run(names: Range<u64>, clicks: Range<u64>, limit: usize, threads: dfc_runtime::Threads) -> (u64, u64) {
+        let mut flow = Flow::new((), State { names: Some(names), clicks: Some(clicks) });
+        flow.set_enrich_limit(limit);
+        let left = flow.run_threads(threads).unwrap().left("Enrich");
+        (*flow.state_matched(), left)
     }
 
     #[test]
-    fn no_pair_is_lost_if_all_input_is_at_hand() {
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        (0..5000).step_by(10).chain((0..5000).filter(|id| id % 10 > 0)).for_each(|id| writeln!(file, "{id}").unwrap());
-        assert_eq!(matches(5000, Input::open(&file).unwrap(), None), 5000);
+    fn a_source_waits_in_the_middle_of_a_firing_for_one_that_comes_first() {
+        assert_eq!(run(0..20_000, 0..200_000, 20_000, 2.into()), (200_000, 0));
     }
 
     #[test]
-    fn old_operands_do_not_stall_a_source_beside_a_live_one() {
-        let (reader, mut writer) = std::io::pipe().unwrap();
-        (0..2000).step_by(10).for_each(|id| writeln!(writer, "{id}").unwrap());
-        assert_eq!(matches(2000, Input::new(reader), Some(writer)), 200);
+    fn one_firing_cannot_fill_the_memory_with_early_operands() {
+        let (matched, left) = run(20_000..120_000, 0..0, 1000, 2.into());
+        assert!(matched == 0 && (1000..10_000).contains(&left), "{left}");
+    }
+}
+
+mod beside_a_timer {
+    dfc_runtime::include_flow!("safe_timer_join");
+
+    #[test]
+    fn a_source_does_not_wait_for_a_timer() {
+        let (sender, left) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let mut flow = Flow::new((), State { left: 1..1000 });
+            flow.set_match_limit(1000);
+            sender.send(flow.run_threads(2).unwrap().left("Match"))
+        });
+        assert_eq!(left.recv_timeout(std::time::Duration::from_secs(60)), Ok(999));
     }
 }

@@ -115,20 +115,43 @@ impl<T> Lane<T> {
 }
 
 impl<T> Board<T> {
+    /// Whether the workers are to end with what they have begun. A feeder that is held in its turn needs the others to go on.
+    fn makes_way(&self) -> bool {
+        (if self.is_pausing { !self.feeders.are_apart() } else { self.is_cutting }) && !self.feeders.any_is_held()
+    }
+
+    /// Gives a feeder a turn, if any may have one. Before a pause, those that are behind catch up.
+    pub fn begin_turn(&mut self, run: &Run) -> Option<(usize, u64)> {
+        let are_closing_up = self.is_pausing && self.lanes[0].let_in == 0 && !self.feeders.any_is_held();
+        self.feeds(run).then(|| self.feeders.begin_turn(run.pace.batch_periods(), are_closing_up))?
+    }
+
     /// Whether feeders get turns. A pause waits until no batch waits for a guard.
     ///
     /// As under `run`, all that the nodes have pushed to the doors goes before more input does. Otherwise it could pile up.
-    pub fn feeds(&self, run: &Run) -> bool {
-        (!(self.is_pausing || self.is_cutting) || self.lanes[0].let_in > 0)
+    fn feeds(&self, run: &Run) -> bool {
+        (!self.makes_way() || self.lanes[0].let_in > 0)
             && !self.has_backlog(run)
             && !(run.doors_are_overfull.load(Relaxed)
                 && run.shape.door_feeder.is_some_and(|it| self.feeders.is_busy(it)))
     }
 
+    /// As [`Feeders::hold`]. It wakes the workers, since they may have stopped giving turns.
+    pub fn hold(&mut self, feeder: usize, inbox: &Inbox<T>) -> bool {
+        let (was_any_held, is_held) = (self.feeders.any_is_held(), self.feeders.hold(feeder));
+        if is_held && !was_any_held {
+            inbox.wake(self, 0);
+        }
+        is_held
+    }
+
     /// Moves the items in the ring of `feeder` to the batch.
     pub fn empty_ring(&mut self, feeder: usize) {
         let lane = &mut self.lanes[0];
-        self.rings[feeder].empty_into((!lane.is_closed).then_some(&mut lane.batch));
+        if !self.rings[feeder].is_empty() {
+            self.feeders.note_sent(feeder, lane.tickets + 1);
+            self.rings[feeder].empty_into((!lane.is_closed).then_some(&mut lane.batch));
+        }
     }
 
     /// Takes the items of the feeders that are late, and says when to look at the rings again.
@@ -148,7 +171,7 @@ impl<T> Board<T> {
     pub fn is_done(&self) -> bool {
         self.lanes.iter().all(|lane| lane.is_idle() && lane.jobs.is_empty())
             && !self.feeders.any(State::Busy)
-            && (self.is_pausing || self.is_cutting || !self.feeders.any(State::Free))
+            && (self.makes_way() || !self.feeders.any(State::Free))
     }
 }
 
@@ -226,7 +249,7 @@ impl<T> Inbox<T> {
         }
         board.lanes[lane].carriers -= 1;
         board.lanes[lane].limit = run.pace.most_entering(lane);
-        board.feeders.note_carried(if lane == 0 { periods } else { 0 });
+        board.feeders.note_carried(if lane == 0 { number + 1 } else { 0 });
         board.is_pausing |= is_pausing;
         self.wake(&board, lane);
         if lane > 0 && (was_limiting || run.pace.most_jobs() < run.threads.detached) {

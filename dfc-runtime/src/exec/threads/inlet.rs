@@ -180,9 +180,13 @@ impl<'s, T> Inlet<'s, T> {
             board = self.make_room(board);
         }
         match &mut self.sender {
-            &mut Sender::Feeder(feeder, _) if !board.rings[feeder].is_empty() => board.empty_ring(feeder),
+            &mut Sender::Feeder(feeder, _) => {
+                let batches = board.lanes[0].tickets + 1;
+                board.empty_ring(feeder);
+                board.feeders.note_sent(feeder, batches);
+            }
             Sender::Job { has_sent } => *has_sent = true,
-            Sender::Feeder(..) | Sender::JobWithGuards => {}
+            Sender::JobWithGuards => {}
         }
         self.room = 0;
         let lane = &mut board.lanes[self.lane];
@@ -196,9 +200,11 @@ impl<'s, T> Inlet<'s, T> {
     fn make_room(&self, mut board: Locked<'s, T>) -> Locked<'s, T> {
         let Self { run, inbox, lane, .. } = *self;
         match self.sender {
-            Sender::Feeder(_, carry) => {
-                // A source that splays has to wait here for the detached nodes, since its turn may never end.
-                while (board.lanes[0].is_full() || board.has_backlog(run)) && !run.has_panicked() {
+            Sender::Feeder(feeder, carry) => {
+                // A source that splays has to wait here for detached nodes and other sources, since its turn may never end.
+                while (board.hold(feeder, inbox) || board.lanes[0].is_full() || board.has_backlog(run))
+                    && !run.has_panicked()
+                {
                     let carries = board.lanes[0].is_full() && board.lanes[0].can_carry(run);
                     board = if carries { inbox.carry(board, 0, run, carry) } else { inbox.sleep(board, 0, None) };
                 }

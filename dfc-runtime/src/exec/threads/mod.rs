@@ -32,6 +32,7 @@ mod shape;
 mod share;
 mod stage;
 mod stages;
+mod standstill;
 mod streaks;
 #[cfg(test)]
 mod tests;

@@ -15,11 +15,12 @@ use super::pace::Effort;
 use super::rings::LINGER;
 use super::run::Run;
 use super::shape::DoorUse;
+use super::standstill::Standstill;
 use super::streaks::Streaks;
 use super::sync::{thread, unpoisoned};
 use super::turns::Turns;
 use crate::core::streak::Streak;
-use crate::ops::keyed::Lead;
+use crate::ops::keyed::{Lead, Pacing};
 
 /// How often the calling thread looks for a source that keeps a failed run from ending.
 const LOOK_AROUND: Duration = Duration::from_millis(250);
@@ -61,8 +62,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     #[must_use]
     pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], streaks: &[Streak]) -> Self {
         let feeders = match (unpoisoned(run.feeders.lock()).take(), run.is_paused.load(Relaxed)) {
-            (Some(paused), true) => paused,
-            (earlier, _) => Feeders::new(&run.shape, leads, earlier),
+            (Some(paused), true) => paused.resumed(),
+            (earlier, _) => Feeders::new(&run.shape, leads, earlier.as_ref()),
         };
         Self {
             run,
@@ -111,6 +112,12 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         self.run
     }
 
+    /// Where the feeders of the join input with this number stand.
+    #[must_use]
+    pub fn pacing(&self, input: usize) -> Pacing {
+        self.inbox.lock().feeders.pacing(input)
+    }
+
     /// Notes how far the join input with this number has run ahead.
     pub fn note_lead(&self, input: usize, lead: Lead) {
         self.inbox.lock().feeders.note_lead(input, lead);
@@ -151,7 +158,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
 
     /// Waits until another thread is wanted, or gives `None` at the end of the run.
     fn supervise(&self) -> Option<Wanted> {
-        let (mut board, mut was_halted) = (self.inbox.lock(), false);
+        let (mut board, mut was_halted, mut standstill) = (self.inbox.lock(), false, Standstill::default());
         while !board.has_ended && !self.run.has_panicked() {
             if let Some(wanted) = self.wanted(&mut board) {
                 return Some(wanted);
@@ -159,7 +166,9 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             let waited;
             (board, waited) = unpoisoned(self.inbox.supervisor.wait_timeout(board, LOOK_AROUND));
             if waited.timed_out() {
+                let waiting = board.feeders.standstill();
                 drop(board);
+                standstill.look(waiting);
                 was_halted = self.run.announce_halt(was_halted);
                 board = self.inbox.lock();
             }
@@ -196,8 +205,7 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             if has_items && (own.is_ripe || age >= LINGER || lane > 0 && own.is_full()) {
                 board = if can_carry { inbox.carry(board, lane, run, carry) } else { inbox.sleep(board, lane, None) };
             } else if lane == 0
-                && board.feeds(run)
-                && let Some(turn) = board.feeders.begin_turn(run.pace.batch_periods())
+                && let Some(turn) = board.begin_turn(run)
             {
                 board.has_fed = true;
                 drop(board);
@@ -225,7 +233,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         let mut board = inbox.lock();
         board.empty_ring(feeder);
         board.rings[feeder].close();
-        board.feeders.end_turn(feeder, done);
+        let batches = board.lanes[0].tickets + u64::from(!board.lanes[0].batch.is_empty());
+        board.feeders.end_turn(feeder, done, batches, run.stop().is_stopped());
         self.run.live_feeders.fetch_sub(done.is_none().into(), Relaxed);
         let lane = &mut board.lanes[0];
         (lane.is_ripe, lane.periods) = (!lane.batch.is_empty(), lane.periods + periods);
@@ -234,7 +243,6 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             if periods > 0 {
                 run.pace.carried(periods, Effort { time: started.elapsed(), jobs: 0 }, 0);
             }
-            board.feeders.note_carried(periods);
             board.is_pausing |= run.pace.should_try_alone();
             inbox.wake(&board, 0);
         }

@@ -59,6 +59,8 @@ pub enum Order {
 /// One input of a keyed join.
 #[derive(Clone, Copy)]
 pub struct JoinInput {
+    /// The name of the join.
+    pub node: &'static str,
     /// The feeders whose events reach it.
     pub feeders: &'static [usize],
     /// Those whose events reach the join's other inputs.

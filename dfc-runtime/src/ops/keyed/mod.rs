@@ -14,6 +14,6 @@ mod table;
 pub use form::{AsInteger, AsPrimitives, AsShortText, Form, OnHeap, PARTITIONS};
 pub use hashed::Hashed;
 pub use key::{Key, Text};
-pub use matcher::{Lead, Matcher, TableFull};
+pub use matcher::{Lead, Matcher, Pacing, TableFull};
 pub use slots::BLOCK;
 pub use table::{MovingTable, Table};

@@ -2,7 +2,7 @@
 
 use super::links::Linked;
 use super::units::Time;
-use crate::ops::keyed::Lead;
+use crate::ops::keyed::{Lead, Pacing};
 
 /// What leaves by the running exit, and what leaves by the final exit.
 pub type Output<K> = (Option<<K as Keeper>::Running>, Option<<K as Keeper>::Closed>);
@@ -55,6 +55,6 @@ pub trait Keeper: Sized {
         Lead::default()
     }
 
-    /// As `Matcher::allow_leads`.
-    fn allow_leads(&mut self, _is_at_hand: bool) {}
+    /// As `Matcher::pace`.
+    fn pace(&mut self, _input: usize, _: Pacing) {}
 }

@@ -15,7 +15,7 @@ use crate::core::alarm::Alarm;
 use crate::core::fault::Fault;
 use crate::core::splay::Splay;
 use crate::ops::aggregate::Overflow;
-use crate::ops::keyed::Lead;
+use crate::ops::keyed::{Lead, Pacing};
 use crate::ops::shuffle::Shard;
 
 /// How much a table can hold, unless the program sets another limit.
@@ -84,12 +84,14 @@ impl<K: Keeper> Timed<K> {
     pub fn lead(&self, input: usize) -> Lead {
         let Basis::Event { .. } = Self::LINKS.basis else { return self.keeper.lead(input) };
         let ahead = if self.marks.is_behind(Self::LINKS, input) { 0 } else { self.held() };
-        Lead { ahead, offered: 0, limit: self.limit.min(LIMIT_OF_LEAD) as u64 }
+        Lead { ahead, round: 0, limit: self.limit.min(LIMIT_OF_LEAD) as u64 }
     }
 
-    /// As `Matcher::allow_leads`.
-    pub fn allow_leads(&mut self, is_at_hand: bool) {
-        self.keeper.allow_leads(is_at_hand);
+    /// As `Matcher::pace`. By event time, the order in which operands arrive does not matter.
+    pub fn pace(&mut self, input: usize, pacing: Pacing) {
+        if !matches!(Self::LINKS.basis, Basis::Event { .. }) {
+            self.keeper.pace(input, pacing);
+        }
     }
 
     /// The watermark of the table, and then that of each origin.

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
-use dfc_runtime::internal::AtHand;
 use dfc_runtime::{Shard, StopFlag};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use typed_arena::Arena;
@@ -221,7 +220,7 @@ impl Input {
     /// Blocks until a line is available, then returns an iterator over the buffered lines and their line numbers.
     ///
     /// Only the files that `shard` owns are read. Lines that you do not take from the iterator remain for the next
-    /// call.
+    /// call. The iterator has only one line if the flow [wants one event](StopFlag::wants_one_event).
     ///
     /// Returns `None` at the end of the input, or if `stop` interrupted the wait. Returns an empty iterator if the
     /// source has to [give way](StopFlag::patience) before a line arrives.
@@ -265,7 +264,7 @@ impl Input {
         if first.is_none() && self.rows.failure.is_none() && !self.has_given_way(stop) {
             return None;
         }
-        Some(Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired))
+        Some(Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired, stop.wants_one_event()))
     }
 
     /// Whether a wait has ended only because something else needs the thread.
@@ -353,12 +352,6 @@ impl Input {
     /// `length` is that of all that there is to read, if it is known.
     fn begin_with(&mut self, length: Option<u64>) {
         (self.has_begun, self.progress) = (true, self.shows_progress.then(|| bar(length)));
-    }
-}
-
-impl AtHand for Input {
-    fn is_at_hand(&self) -> bool {
-        matches!(&self.origin, Origin::Files(paths) if paths.iter().all(|path| path.is_file()))
     }
 }
 

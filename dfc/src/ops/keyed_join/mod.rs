@@ -117,7 +117,6 @@ impl KeyedJoin {
         let key = self.key.iter().map(key_field);
         let (lent, owned): (Vec<Field>, Vec<Field>) = key.clone().partition(|field| field.ty.is_reference());
         let waiting: Vec<Field> = sides.iter().flat_map(|side| side.fields.clone()).collect();
-        let must_fit = !self.expects_drops(graph, vertex);
         let (is_handled, mut offers, mut dropped) = (self.handler_fits(graph, vertex), Vec::new(), None);
         for (operand, side) in sides.iter().enumerate() {
             let mut inputs = plain_inputs(key.clone().chain(side.fields.clone()));
@@ -144,7 +143,7 @@ impl KeyedJoin {
         let (key, count) = (key_type(&self.key), number(sides.len()));
         let form = key_form(&self.key);
         let ty = quote!(@Matcher<#key, #form, #name, #count>);
-        let empty = quote!(@Matcher::new(#must_fit));
+        let empty = quote!(@Matcher::new(false));
         let table = State::table(node.clone(), ty, empty, "matches its operands in order");
         graph.program.states.push(State {
             contents: self.key.iter().map(crate::resolve::KeyPart::owned_field).chain(waiting).collect(),

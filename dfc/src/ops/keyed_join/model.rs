@@ -80,16 +80,6 @@ impl KeyedJoin {
         let mut targets = exit.edges.iter().map(|&edge| graph.target(edge));
         exit.written.is_some() && targets.all(|target| graph.function(target).map_or(graph.stop == Some(target), fits))
     }
-
-    /// Whether the run goes on after the node's handler has had an operand that a full table has dropped.
-    pub fn expects_drops(&self, graph: &Graph, vertex: VertexId) -> bool {
-        let targets = |vertex: VertexId, exit: usize| {
-            let edges = graph[vertex].exits.get(exit).into_iter().flat_map(|it| &it.edges);
-            edges.map(|&edge| graph.target(edge))
-        };
-        let follows_drop = graph.flood(targets(vertex, FAILURE), |it| targets(it, NEXT));
-        self.handler_fits(graph, vertex) && !graph.stop.is_some_and(|stop| follows_drop[stop.index()])
-    }
 }
 
 pub fn key_field(KeyPart { field, .. }: &KeyPart) -> Field {

@@ -20,7 +20,6 @@ struct TimedJoinCode {
     times: Times,
     /// The fields of each operand, and whether it stays.
     operands: Vec<(Vec<Field>, bool)>,
-    must_fit: bool,
     matched: Vec<Field>,
     unmatched: Vec<Field>,
     /// With a final exit, the fields that it has as options.
@@ -59,7 +58,6 @@ pub fn add_table(
 ) {
     let (name, is_handled, times) = (graph[node].name.clone(), join.handler_fits(graph, node), join.times.clone());
     // Operands that expire do not pile up, and those that are kept do.
-    let must_fit = join.kept.is_empty() && (times.within.is_some() || !join.expects_drops(graph, node));
     let (holder, count) = (graph.program.words.fresh_type(&name, "Operand"), number(sides.len()));
     let waiting: Vec<Field> = sides.iter().flat_map(|side| side.fields.clone()).collect();
     let full = hidden(&graph.program, "table full", join.span, &quote!(::dfc_runtime::TableFull));
@@ -122,20 +120,8 @@ pub fn add_table(
         (table.state, join.key.clone(), if exit.is_some() { join.others.clone() } else { Vec::new() });
     table.finish();
     let operands = sides.into_iter().map(|side| (side.fields.clone(), stays(join, &side))).collect();
-    let code = TimedJoinCode {
-        node: name,
-        holder,
-        state,
-        key,
-        times,
-        operands,
-        must_fit,
-        matched,
-        unmatched,
-        others,
-        offers,
-        refuse,
-    };
+    let code =
+        TimedJoinCode { node: name, holder, state, key, times, operands, matched, unmatched, others, offers, refuse };
     graph.code.push(Box::new(code));
 }
 
@@ -231,7 +217,6 @@ impl TimedJoinCode {
             quote!(#operand => #fields,)
         });
         let outputs = or_unit(all.locals());
-        let must_fit = self.must_fit;
         quote! {
             #[allow(unused_variables)]
             impl @Operands<#count> for #holder {
@@ -242,7 +227,6 @@ impl TimedJoinCode {
 
                 const KEPT: [bool; #count] = [#(#kept),*];
                 const WITHIN: @Option<u64> = #within;
-                const MUST_FIT: bool = #must_fit;
                 const HAS_FINAL_EXIT: bool = #has_final_exit;
 
                 #[inline]

@@ -1,3 +1,4 @@
+mod early;
 #[cfg(feature = "persist")]
 mod saved;
 
@@ -8,6 +9,8 @@ use core::cmp::Reverse;
 use core::hash::Hash;
 use core::{array, fmt};
 
+use self::early::Early;
+pub use self::early::{Lead, Pacing};
 use super::{Form, Key, MovingTable};
 
 /// How many operands can wait in a keyed join, unless the program sets another limit.
@@ -28,33 +31,17 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
     lines: MovingTable<K, [Line<T>; N], F>,
     waiting: usize,
     limit: usize,
-    has_leads: bool,
-    /// Whether the flow does not expect it to fill up with operands that are never matched.
-    must_fit: bool,
-    /// How many operands have come, in all and by input.
+    /// Whether its inputs have had feeders of their own.
+    is_paced: bool,
+    early: Early<N>,
+    /// Whether operands expire, so that their age is that of their arrival even if they were early.
+    expires: bool,
     arrivals: u64,
-    offered: [u64; N],
-    /// For each input, how many of its operands had come up to the newest one that has been matched.
-    matched_up_to: [u64; N],
-    /// The arrival number and the key of operands that were waiting at the last scan, oldest last.
+    /// The round, the arrival number and the key of operands that were waiting at the last scan, oldest last.
     ///
     /// It is filled only once the oldest is asked for, so a join whose operands are matched does not pay for an order by age.
-    by_age: Vec<(u64, K)>,
+    by_age: Vec<(u64, u64, K)>,
     dropped: Option<K>,
-}
-
-/// How far one input of a keyed join has run ahead of the others.
-#[derive(Clone, Copy, Default)]
-pub struct Lead {
-    /// How many operands may be waiting only because it has.
-    ///
-    /// If keys come in no order, that is all of them. But operands that are expected to wait for ever must not hold a
-    /// source back, so in a join that has those, only the operands after the input's newest match count.
-    pub ahead: u64,
-    /// All its operands so far.
-    pub offered: u64,
-    /// The join's limit.
-    pub limit: u64,
 }
 
 /// Most keys have one operand waiting, which then needs no allocation.
@@ -66,24 +53,23 @@ struct Line<T> {
 
 struct Waiting<T> {
     operand: T,
-    /// Its number among all operands, and among those of its input.
+    /// Its number among all operands, and the round by which it would have come under `run()`.
     arrival: u64,
-    number: u64,
+    round: u64,
 }
 
 impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
-    /// An empty table with the default limit.
+    /// An empty table with the default limit. It `expires` if its owner takes out operands that have waited too long.
     #[must_use]
-    pub const fn new(must_fit: bool) -> Self {
+    pub const fn new(expires: bool) -> Self {
         Self {
             lines: MovingTable::new(),
             waiting: 0,
             limit: DEFAULT_LIMIT,
-            has_leads: false,
-            must_fit,
+            is_paced: false,
+            early: Early::new(),
+            expires,
             arrivals: 0,
-            offered: [0; N],
-            matched_up_to: [0; N],
             by_age: Vec::new(),
             dropped: None,
         }
@@ -94,13 +80,10 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         self.limit = limit;
     }
 
-    /// Notes that its inputs have feeders of their own.
-    ///
-    /// What one has given early must not push out an operand that a sequential run would match. So it gets room beyond the limit.
-    ///
-    /// If all the input `is_at_hand`, holding a source back cannot stall it, so any waiting operand may do that.
-    pub fn allow_leads(&mut self, is_at_hand: bool) {
-        (self.has_leads, self.must_fit) = (true, self.must_fit || is_at_hand);
+    /// Notes where the sources stand for the next operands of input number `input`.
+    pub fn pace(&mut self, input: usize, pacing: Pacing) {
+        self.is_paced = true;
+        self.early.pace(input, pacing, self.limit as u64);
     }
 
     /// How many operands are waiting.
@@ -118,9 +101,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// How far input number `input` has run ahead.
     #[must_use]
     pub fn lead(&self, input: usize) -> Lead {
-        let offered = self.offered[input];
-        let ahead = if self.must_fit { self.left() } else { offered - self.matched_up_to[input] };
-        Lead { ahead, offered, limit: self.limit as u64 }
+        Lead { ahead: self.early.count(), round: self.early.inputs[input].round, limit: self.limit as u64 }
     }
 
     /// Adds an operand of input number `input`, and gives one of each input if that completes a set.
@@ -146,12 +127,14 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
 
     #[inline]
     pub(crate) fn is_over_limit(&self) -> bool {
-        self.waiting > self.limit && (self.waiting - self.limit) as u64 > self.room_for_lead()
+        self.waiting > self.limit && (!self.is_paced || self.on_time() > self.limit.saturating_mul(2) as u64)
     }
 
-    fn room_for_lead(&self) -> u64 {
-        let leads = (0..N).filter(|_| self.has_leads).map(|input| self.lead(input).ahead);
-        leads.max().unwrap_or(0).min(self.limit as u64)
+    /// How many of the operands are not early.
+    ///
+    /// Rounds are known only to within a turn. So twice the limit can be on time, which keeps any that `run()` would.
+    fn on_time(&self) -> u64 {
+        self.left() - self.early.count()
     }
 
     /// Adds an operand with the number of its input, if one is given. Then it gives a set of `key`, if that has a whole one.
@@ -167,8 +150,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         const { assert!(N > 1, "the first operand of a key completes no set") };
         let mut arrived = operand.map(|(input, operand)| {
             (self.arrivals, self.waiting) = (self.arrivals + 1, self.waiting + 1);
-            self.offered[input] += 1;
-            (input, Waiting { operand, arrival: self.arrivals, number: self.offered[input] })
+            (input, Waiting { operand, arrival: self.arrivals, round: self.early.add(input) })
         });
         let mut operands = None;
         self.lines.change(
@@ -181,9 +163,10 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
                 }
                 operands = Some(array::from_fn(|input| {
                     let first = lines[input].first.as_mut()?;
-                    self.matched_up_to[input] = self.matched_up_to[input].max(first.number);
+                    let round = first.round;
                     share(input, &mut first.operand).or_else(|| {
                         self.waiting -= 1;
+                        self.early.remove(input, round);
                         Some(lines[input].pop()?.operand)
                     })
                 }));
@@ -200,6 +183,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     pub(crate) fn take_first(&mut self, key: impl Key<K>, input: usize) -> Option<T> {
         let first = self.lines.get_mut(key)?[input].pop()?;
         self.waiting -= 1;
+        self.early.remove(input, first.round);
         Some(first.operand)
     }
 
@@ -213,7 +197,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// Each operand that a scan lists is dropped or matched before the next scan, which pays for that scan.
     fn find_oldest(&mut self) -> Option<(&mut [Line<T>; N], usize)> {
         while self.waiting > 0 {
-            let Some((arrival, key)) = self.by_age.last() else {
+            let Some((_, arrival, key)) = self.by_age.last() else {
                 self.scan();
                 continue;
             };
@@ -235,11 +219,12 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     pub(crate) fn take_oldest(&mut self) -> Option<(K, T)> {
         let (lines, input) = self.find_oldest()?;
         let (oldest, is_last) = (lines[input].pop()?, lines.iter().all(|line| line.first.is_none()));
-        let (_, key) = self.by_age.pop()?;
+        let (.., key) = self.by_age.pop()?;
         if is_last {
             self.lines.remove_own(&key);
         }
         self.waiting -= 1;
+        self.early.remove(input, oldest.round);
         Some((key, oldest.operand))
     }
 
@@ -249,16 +234,28 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         self.lines
             .drain(|_, lines| count += lines.iter().flat_map(Line::iter).filter(|it| counts(&it.operand)).count());
         (self.waiting, self.by_age) = (0, Vec::new());
+        self.early.clear();
         count as u64
     }
 
     fn scan(&mut self) {
         self.lines.shrink_if_sparse();
         for (key, lines) in self.lines.iter() {
-            let all = lines.iter().flat_map(Line::iter);
-            self.by_age.extend(all.map(|waiting| (waiting.arrival, key.clone())));
+            for line in lines {
+                // Merged sources can put an early operand first, and then those behind it wait with it.
+                let mut round = 0;
+                for waiting in line.iter() {
+                    round = if self.expires { 0 } else { waiting.round.max(round) };
+                    self.by_age.push((round, waiting.arrival, key.clone()));
+                }
+            }
         }
-        self.by_age.sort_unstable_by_key(|&(arrival, _)| Reverse(arrival));
+        self.by_age.sort_unstable_by_key(|&(round, arrival, _)| Reverse((round, arrival)));
+        // Operands that are yet to come may be older than the early ones. But enough must be left to pay for the scan.
+        let early = self.by_age.partition_point(|&(round, ..)| round > self.early.level);
+        if (self.by_age.len() - early) as u64 > self.on_time() / 2 {
+            self.by_age.drain(..early);
+        }
     }
 }
 
@@ -295,14 +292,14 @@ mod tests {
     use alloc::vec::Vec;
 
     use super::super::AsInteger;
-    use super::Matcher;
+    use super::{Matcher, Pacing};
 
     #[test]
     fn a_full_table_behaves_like_a_list_that_loses_its_oldest_operand() {
         for seed in 0..50 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let (mut matcher, mut list, limit) =
-                (Matcher::<u8, AsInteger, u32, 2>::new(true), Vec::new(), rng.usize(..12));
+                (Matcher::<u8, AsInteger, u32, 2>::new(false), Vec::new(), rng.usize(..12));
             matcher.set_limit(limit);
             for operand in 0..500 {
                 let (key, input) = (rng.u8(..10), rng.usize(..2));
@@ -318,6 +315,34 @@ mod tests {
                     assert_eq!(matcher.take_dropped().map(|(key, _)| key), dropped);
                 }
                 assert_eq!(matcher.left(), list.len() as u64);
+            }
+        }
+    }
+
+    #[test]
+    fn early_operands_are_counted_apart_and_never_dropped() {
+        for seed in 0..50 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut matcher, limit) = (Matcher::<u16, AsInteger, (), 2>::new(false), rng.usize(..12));
+            let (mut list, mut rounds) = (Vec::<(u16, usize, u64)>::new(), [0; 2]);
+            matcher.set_limit(limit);
+            for _ in 0..500 {
+                let (key, input) = (rng.u16(..200), rng.usize(..2));
+                rounds[input] += rng.u64(..2 + input as u64);
+                let (round, level) = (rounds[input], rounds[0].min(rounds[1]));
+                matcher.pace(input, Pacing { round, periods: 1000, level });
+                let dropped = matcher.offer(key, input, ()).err().and_then(|_| matcher.take_dropped());
+                let on_time = |list: &[(u16, usize, u64)]| list.iter().filter(|it| it.2 <= level).count();
+                let mut expected = None;
+                if let Some(at) = list.iter().position(|it| it.0 == key && it.1 != input) {
+                    list.remove(at);
+                } else {
+                    list.push((key, input, round));
+                    let oldest = (0..list.len()).min_by_key(|&at| list[at].2).filter(|_| on_time(&list) > 2 * limit);
+                    expected = oldest.map(|at| list.remove(at).0);
+                }
+                assert_eq!(dropped.map(|(key, _)| key), expected, "seed {seed}");
+                assert_eq!(matcher.lead(0).ahead, (list.len() - on_time(&list)) as u64, "seed {seed}");
             }
         }
     }

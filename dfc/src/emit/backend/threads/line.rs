@@ -20,6 +20,7 @@ pub struct Line<'a> {
 
 /// An input of a keyed join, or an origin of a timed table, that one feeder could fill before another has caught up.
 pub struct JoinInput {
+    pub vertex: VertexId,
     pub place: Place,
     pub table: StateId,
     pub operand: usize,
@@ -40,7 +41,8 @@ fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
     // A filter is a splay too, but gives no outputs of its own.
     let splays =
         graph.live_functions().filter(|(_, it)| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty());
-    let follows_splay = &graph.reached_from(splays.map(|(vertex, _)| vertex), None);
+    let follows_splay =
+        &graph.reached_from(splays.map(|(vertex, _)| vertex).filter(|&it| !graph.gives_one_event(it)), None);
     let offers = graph.live_functions().flat_map(|(vertex, function)| {
         let of_join =
             if let Arrivals::Operand(operand) = function.descriptor.arrivals { Some((operand, vertex)) } else { None };
@@ -55,6 +57,7 @@ fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
                 let (table, follows_splay) =
                     (function.states().next()?.0, follows_splay[vertex.index()] && of_join.is_some());
                 Some(JoinInput {
+                    vertex,
                     place: stages.of(vertex)?,
                     table,
                     operand,

@@ -5,8 +5,7 @@ use super::{Line, partition_groups};
 use crate::emit::backend::station::{MoreFields, Station, shared_struct};
 use crate::emit::emitter::Emitter;
 use crate::emit::names::numbered_local;
-use crate::ir::{EntryKind, Function};
-use crate::place::{Order, Place};
+use crate::place::Order;
 use crate::plan::SlotId;
 use crate::prelude::*;
 use crate::syntax::ast::GuardKind;
@@ -48,7 +47,6 @@ impl Line<'_> {
         };
         let method =
             alone.run_threads(&quote!(let shape = #shape;), &quote!(run_threads(self, shape, stop, threads.into())));
-        let joins = self.join_inputs.iter().map(|input| input.table).unique().map(|it| self.allow_leads(alone, it));
         let set_deferring = alone.set_deferring();
         let next_phase = alone.with_journal("next_phase").into_iter();
         quote! {
@@ -56,7 +54,7 @@ impl Line<'_> {
 
             #[allow(unused)]
             impl<#app: Nodes + ::core::marker::Sync> @Threaded for Flow<#app> {
-                fn begin(&mut self) { #begin #start #(#joins)* }
+                fn begin(&mut self) { #begin #start }
 
                 fn run_periods(&mut self, count: u64) -> bool {
                     #waiting
@@ -84,22 +82,6 @@ impl Line<'_> {
         }
     }
 
-    /// The statement that tells a join's `table` of its feeders, and whether all their input is at hand.
-    fn allow_leads(&self, alone: Emitter<'_>, table: StateId) -> TokenStream {
-        let (graph, inputs) = (alone.graph, || self.join_inputs.iter().filter(|input| input.table == table));
-        let feeders: BTreeSet<_> =
-            inputs().flat_map(|it| it.feeders.union(&it.rivals)).map(|&it| Place::Feeder(it)).collect();
-        let sources = graph.entries_of(EntryKind::Source);
-        let sources = sources.filter(|&it| self.threads.stages.of(it).is_some_and(|place| feeders.contains(&place)));
-        let unknown = sources.filter(|&it| !graph.is_builtin(it) && !graph.has_input_at_hand(it)).map(|source| {
-            let states = graph.function(source).into_iter().flat_map(Function::state_ids);
-            let states = states.map(|state| alone.place_in_flow(SlotId::State(state)));
-            quote!([#(::dfc_runtime::is_at_hand!(&#states)),*].contains(&true))
-        });
-        let table = alone.place_in_flow(SlotId::State(table));
-        quote!(let @is_at_hand = ![#(#unknown),*].contains(&false); #table.allow_leads(@is_at_hand);)
-    }
-
     /// The struct of what the stages share, and the body of `run_stages`.
     fn run_stages(&self) -> [TokenStream; 2] {
         let (emitter, stages, none) = (self.emitter, &self.threads.stages, &MoreFields::default());
@@ -116,6 +98,11 @@ impl Line<'_> {
         let leads = self.join_inputs.iter().map(|input| {
             let (table, operand) = (emitter.place_in_flow(SlotId::State(input.table)), number(input.operand));
             quote!(#table.lead(#operand))
+        });
+        let paces = self.join_inputs.iter().enumerate().map(|(index, input)| {
+            let (table, [index, operand]) =
+                (emitter.place_in_flow(SlotId::State(input.table)), [index, input.operand].map(number));
+            quote!(#table.pace(#operand, @pipeline.pacing(#index));)
         });
         let streaks: Vec<TokenStream> = self.streaks.iter().map(|&(_, id)| emitter.place_in_flow(id)).collect();
         let (streak_numbers, feeder_numbers) = ((0..streaks.len()).map(number), (0..feeders.len()).map(number));
@@ -145,14 +132,19 @@ impl Line<'_> {
             #(let #feeders = @Exclusive::new(#feeder_values);)*
             let outcome = #call;
         };
-        // The stages borrow the workers' tables until they are dropped.
-        let work = if merge.is_empty() { start } else { quote!(let outcome = { #start outcome };) };
+        // The stages borrow the workers' tables and those of joins until they are dropped.
+        let work = if merge.is_empty() && self.join_inputs.is_empty() {
+            start
+        } else {
+            quote!(let outcome = { #start outcome };)
+        };
         let body = quote! {
             let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#streaks),*]);
             #moves
             #combine
             #work
             #merge
+            #(#paces)*
             #(#streaks = @pipeline.streak(#streak_numbers);)*
             outcome
         };

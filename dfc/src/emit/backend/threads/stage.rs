@@ -1,5 +1,7 @@
 //! One stage on threads: its structs, and what the runtime calls.
 
+use proc_macro2::Literal;
+
 use super::{Line, partition_groups};
 use crate::emit::backend::station::{MoreFields, Station};
 use crate::emit::emitter::Claiming;
@@ -119,9 +121,13 @@ impl Line<'_> {
             Order::Free | Order::Total => None,
         };
         let (arms, report, arenas) = (self.arms(station, index), self.report(station), or_unit(arenas));
+        let pace = self.with_join_inputs(
+            station,
+            |index, table, operand| quote!(#table.pace(#operand, self.@shared.@pipeline.pacing(#index));),
+        );
         let piece = self.threads.stages.pieces.filter(|_| index == 0).map(|it| self.fire_piece(station, it));
         let work = quote!(for @item in @items { if @worker.out.is_halted() { break; } match @item { #piece #arms #otherwise } });
-        let work = station.with_worker(more, &quote!(#work #report));
+        let work = station.with_worker(more, &quote!(#pace #work #report));
         quote! {
             #definition
 
@@ -233,9 +239,10 @@ impl Line<'_> {
         let (emitter, graph) = (station.emitter, station.emitter.graph);
         let has_doors = graph.entries_of(EntryKind::Door).any(|it| self.threads.stages.of(it) == Some(station.place));
         let is_rival = self.join_inputs.iter().any(|input| input.rivals.contains(&feeder));
-        let sources = emitter.periods().map(|period| station.slot(SlotId::Source(period.sources[0].0)));
+        let sources = emitter.periods().map(|period| station.slot(SlotId::Source(period.sources[0].0))).collect_vec();
+        let note = quote!(@worker.out.note_sources_ended(););
         (is_rival && (has_doors || emitter.ring().is_some()))
-            .then(|| quote!(if ![#(#sources.is_live()),*].contains(&true) { @worker.out.note_sources_ended(); }))
+            .then(|| if sources.is_empty() { note } else { quote!(if #(!#sources.is_live())&&* { #note }) })
     }
 
     /// The statements by which a worker tells the runtime of its failures in a row, and of how full its joins are.
@@ -245,14 +252,22 @@ impl Line<'_> {
                 let (index, name) = (number(index), &self.emitter.slots[id].name);
                 quote!(@worker.out.add_streak(#index, @worker.#name);)
             });
-        let leads = self.join_inputs.iter().enumerate().filter(|(_, input)| input.place == station.place).map(
-            |(index, input)| {
-                let (index, table) = (number(index), station.slot(SlotId::State(input.table)));
-                let operand = number(input.operand);
-                quote!(self.@shared.@pipeline.note_lead(#index, #table.lead(#operand));)
-            },
+        let leads = self.with_join_inputs(
+            station,
+            |index, table, operand| quote!(self.@shared.@pipeline.note_lead(#index, #table.lead(#operand));),
         );
-        streaks.chain(leads).collect()
+        streaks.chain([leads]).collect()
+    }
+
+    /// A `statement` for each join input of the stage, from its index, its table, and its number at that table.
+    fn with_join_inputs(
+        &self,
+        station: &Station<'_>,
+        statement: impl Fn(Literal, TokenStream, Literal) -> TokenStream,
+    ) -> TokenStream {
+        let own = self.join_inputs.iter().enumerate().filter(|(_, input)| input.place == station.place);
+        own.map(|(index, it)| statement(number(index), station.slot(SlotId::State(it.table)), number(it.operand)))
+            .collect()
     }
 }
 
