@@ -44,6 +44,8 @@ pub struct Meeting<T: Operands<N>, const N: usize> {
     matcher: Matcher<T::Key, T::Form, Waiting<T>, N>,
     /// The key and the time of the last operand, if that stays and so may complete more sets.
     active: Option<(T::Key, Time)>,
+    /// The set that the last operand has completed, if that has not had to wait for its turn.
+    ready: Option<T::Matched>,
     /// No operand that waits is older than this.
     oldest: Time,
     /// The operands that have left with no match and no exit to take.
@@ -93,7 +95,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     type Running = T::Matched;
     type Closed = T::Unmatched;
 
-    const NEW: Self = Self { matcher: Matcher::new(T::WITHIN.is_some()), active: None, oldest: NEVER, left: 0 };
+    const NEW: Self = Self { matcher: Matcher::new(T::WITHIN.is_some()), active: None, ready: None, oldest: NEVER, left: 0 };
 
     #[inline]
     fn count(&mut self, (time, key, input, operand): Self::Event) -> Output<Self> {
@@ -106,13 +108,16 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
 
     #[inline]
     fn deadline(&self) -> Time {
-        if self.active.is_some() || self.matcher.is_over_limit() {
+        if self.ready.is_some() || self.active.is_some() || self.matcher.is_over_limit() {
             return EARLIEST;
         }
         T::WITHIN.map_or(NEVER, |within| self.oldest.saturating_add(within.into()))
     }
 
     fn close(&mut self) -> Output<Self> {
+        if self.ready.is_some() {
+            return (self.ready.take(), None);
+        }
         if let Some((key, time)) = self.active.take() {
             return (self.meet(key, time, None), None);
         }
@@ -164,7 +169,11 @@ impl<T: Operands<N>, const N: usize> Timed<Meeting<T, N>> {
         alarm: Option<&Alarm>,
     ) -> Result<bool, Late> {
         self.judge(tag, time, time + 1, alarm)?;
-        self.hold((time, tag), (time, key, input, operand));
+        if self.is_next((time, tag)) {
+            self.keeper.ready = self.keeper.count((time, key, input, operand)).0;
+        } else {
+            self.hold((time, tag), (time, key, input, operand));
+        }
         Ok(self.is_due())
     }
 
@@ -181,7 +190,7 @@ impl<T: Operands<N>, const N: usize> Timed<Meeting<T, N>> {
     }
 }
 
-/// No operand is active between two events.
+/// No operand is active and no set is ready between two events.
 #[cfg(feature = "persist")]
 impl<T: Operands<N, Key: Stored> + Stored, const N: usize> Part for Meeting<T, N> {
     fn save(&mut self, out: &mut Saver) {
