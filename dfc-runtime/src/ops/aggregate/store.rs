@@ -220,7 +220,6 @@ type Handle<T> = Option<std::sync::Arc<std::sync::Mutex<T>>>;
 
 /// It gives `change` back if the last watcher has gone.
 #[cfg(feature = "std")]
-#[cold]
 #[inline(never)]
 fn update_watched<Q: ByKey, R, C: FnOnce(&mut Q) -> (R, bool), const PARTS: usize>(
     handle: &mut Handle<TableOf<Q, PARTS>>,
@@ -241,12 +240,24 @@ fn update_any<Q: ByKey, R, const PARTS: usize>(
     key: impl Key<Q::Key>,
     change: impl FnOnce(&mut Q) -> (R, bool),
 ) -> R {
-    let mut new = None;
-    let (result, closes) = change(table.get_mut(key).unwrap_or_else(|| new.insert(Q::default())));
-    match (new, closes) {
-        (Some(queue), false) => _ = table.add(key, queue),
-        (None, true) => table.remove(key),
-        _ => {}
+    let Some(queue) = table.get_mut(key) else { return update_new(table, key, change) };
+    let (result, closes) = change(queue);
+    if closes {
+        table.remove(key);
+    }
+    result
+}
+
+#[inline(never)]
+fn update_new<Q: ByKey, R, const PARTS: usize>(
+    table: &mut TableOf<Q, PARTS>,
+    key: impl Key<Q::Key>,
+    change: impl FnOnce(&mut Q) -> (R, bool),
+) -> R {
+    let mut queue = Q::default();
+    let (result, closes) = change(&mut queue);
+    if !closes {
+        table.add(key, queue);
     }
     result
 }

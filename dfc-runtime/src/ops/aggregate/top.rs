@@ -21,6 +21,10 @@ impl<K: Ord, V, R: Fn(&V, &V) -> Ordering> Top<K, V, R> {
         Self { rows: Vec::new(), count, rank, is_pruned: false, next_pruning }
     }
 
+    pub fn reserve(&mut self, rows: usize) {
+        self.rows.reserve(rows);
+    }
+
     #[inline]
     pub fn offer(&mut self, key: impl FnOnce() -> K, value: V) {
         if self.is_pruned && (self.rank)(&value, &self.rows[self.count - 1].1).is_lt() {

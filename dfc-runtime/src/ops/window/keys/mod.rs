@@ -31,6 +31,8 @@ struct Keys<Q: OverTime> {
     expiries: VecDeque<(Time, usize, u64)>,
     /// How many keys have each start, if a later table goes by this one's watermark.
     starts: BTreeMap<Time, usize>,
+    /// How many keys closed together the last time.
+    last_closed: usize,
     has_overflowed: bool,
 }
 
@@ -80,6 +82,7 @@ impl<Q: OverTime> Keys<Q> {
         deadlines: BinaryHeap::new(),
         expiries: VecDeque::new(),
         starts: BTreeMap::new(),
+        last_closed: 0,
         has_overflowed: false,
     };
 
@@ -186,13 +189,16 @@ impl<Q: OverTime> Keys<Q> {
     /// Closes the keys whose indexes `next` gives.
     fn close(&mut self, end: Time, mut next: impl FnMut(&mut Self) -> Option<usize>) -> Option<Closed<Q>> {
         let (mut rows, mut earliest) = (closing::<Q>(), end);
+        rows.reserve(2 * self.last_closed.min(64));
         while let Some(index) = next(self) {
             let Some(Slot { key, queue, start, .. }) = self.remove(index) else { continue };
             self.has_overflowed |= !queue.fits();
             earliest = earliest.min(start);
             rows.offer(|| key, (Q::Time::from_time(start), queue.values()));
         }
-        closed::<Q>(earliest, end, rows.finish())
+        let rows = rows.finish();
+        self.last_closed = rows.len();
+        closed::<Q>(earliest, end, rows)
     }
 }
 
