@@ -25,6 +25,9 @@ use crate::ops::keyed::{Lead, Pacing};
 /// How often the calling thread looks for a source that keeps a failed run from ending.
 const LOOK_AROUND: Duration = Duration::from_millis(250);
 
+/// How long the first worker runs before the others are started. That is about what starting them costs.
+const HEAD_START: Duration = Duration::from_micros(60);
+
 /// A pause that takes longer is called off, since a source may have blocked in its last turn and the doors get none.
 const PAUSE_PATIENCE: Duration = Duration::from_millis(50);
 
@@ -84,8 +87,13 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         let serve = |lane, is_spare| self.ending_on_panic(|| self.serve(lane, feed, carry, is_spare));
         thread::scope(|scope| {
             self.ending_on_panic(|| {
+                run.spawn(scope, || serve(0, false));
+                // Shuttle's waits never time out.
+                if !cfg!(test) && self.ends_at_once() {
+                    return;
+                }
                 // Every feeder may be blocked, and there is still a worker for what they have given.
-                (1..threads.workers.max(2) + shape.feeders).for_each(|_| run.spawn(scope, || serve(0, false)));
+                (2..threads.workers.max(2) + shape.feeders).for_each(|_| run.spawn(scope, || serve(0, false)));
                 for lane in 1..=shape.detached_depth {
                     let carriers = threads.workers.div_ceil(shape.detached_depth);
                     (0..carriers).for_each(|_| run.spawn(scope, move || serve(lane, false)));
@@ -154,6 +162,12 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         if count > 0 {
             self.inbox.lock().lanes[lane].let_in -= count as usize;
         }
+    }
+
+    /// Whether the first worker has finished within its head start, as it does if there is little input.
+    fn ends_at_once(&self) -> bool {
+        let board = self.inbox.lock();
+        board.has_ended || unpoisoned(self.inbox.supervisor.wait_timeout(board, HEAD_START)).0.has_ended
     }
 
     /// Waits until another thread is wanted, or gives `None` at the end of the run.
