@@ -1,5 +1,7 @@
 //! Ten million pairs over a hundred thousand keys: a count and a sum for each key.
 
+use std::sync::Mutex;
+
 use rustc_hash::FxHashMap;
 
 use super::numbers;
@@ -52,6 +54,7 @@ pub fn run() {
         &[
             ("hand loop, FxHashMap", &|| by_hand(small)),
             ("hand loop, dense table", &|| dense(small)),
+            ("hand loop, behind a Mutex", &|| locked(small)),
             ("dfc", &|| with_dfc(small, false)),
             ("dfc, one key of 4 billion", &|| with_dfc(with_outlier, false)),
             ("dfc, watched", &|| with_dfc(small, true)),
@@ -102,6 +105,14 @@ fn by_hand(input: &[(u32, u64)]) -> u64 {
     let mut totals = FxHashMap::default();
     input.iter().for_each(|&(key, x)| add(totals.entry(key).or_default(), x));
     checksum(totals)
+}
+
+/// Another thread could read its table at any time, as one can that of a watched aggregate.
+#[inline(never)]
+fn locked(input: &[(u32, u64)]) -> u64 {
+    let totals = Mutex::new(FxHashMap::default());
+    input.iter().for_each(|&(key, x)| add(totals.lock().expect("no thread panics").entry(key).or_default(), x));
+    checksum(totals.into_inner().expect("no thread panics"))
 }
 
 #[inline(never)]

@@ -250,7 +250,6 @@ pub struct StopFlag<'s> {
     alarm: Option<&'s Alarm>,
     #[cfg(feature = "std")]
     is_on_task: bool,
-    wants_one_event: bool,
 }
 
 /// What else is waiting for a source's thread, besides the alarm.
@@ -283,12 +282,12 @@ impl<'s> StopFlag<'s> {
         alarm: None,
         #[cfg(feature = "std")]
         is_on_task: false,
-        wants_one_event: false,
     };
 
     /// Returns the flag of `stop`, or a flag that is never set if `stop` is `None`.
     #[inline]
     #[must_use]
+    #[cfg_attr(not(feature = "std"), expect(clippy::needless_update, reason = "the other fields need `std`"))]
     pub fn of(stop: Option<&'s Stop>) -> Self {
         Self {
             flag: stop.map(Stop::flag),
@@ -340,23 +339,6 @@ impl<'s> StopFlag<'s> {
         return Self { patience, alarm, ..self };
         #[cfg(not(feature = "std"))]
         self
-    }
-
-    /// Returns `true` if a `divisible` source should give only one event for each firing.
-    ///
-    /// That is so if it feeds a keyed join together with another source. Neither then gets ahead just because its rows are
-    /// shorter, or arrive in larger pieces.
-    #[inline]
-    #[must_use]
-    pub fn wants_one_event(self) -> bool {
-        self.wants_one_event
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    #[must_use]
-    pub fn wanting_one_event(self) -> Self {
-        Self { wants_one_event: true, ..self }
     }
 
     /// Returns `true` if the run has been asked to end, so that sources must stop.

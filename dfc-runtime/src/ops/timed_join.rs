@@ -95,7 +95,8 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     type Running = T::Matched;
     type Closed = T::Unmatched;
 
-    const NEW: Self = Self { matcher: Matcher::new(T::WITHIN.is_some()), active: None, ready: None, oldest: NEVER, left: 0 };
+    const NEW: Self =
+        Self { matcher: Matcher::new(T::WITHIN.is_some()), active: None, ready: None, oldest: NEVER, left: 0 };
 
     #[inline]
     fn count(&mut self, (time, key, input, operand): Self::Event) -> Output<Self> {

@@ -16,8 +16,6 @@ pub struct Block<'i, F> {
     /// The row that has been waited for. With a destructor here, no part of the block could stay in a register.
     first: Option<Row>,
     window: Window,
-    /// Whether it ends after that row.
-    is_single: bool,
     buffer: &'i [u8],
     pub rows: &'i mut Rows,
     format: F,
@@ -29,24 +27,14 @@ pub struct Block<'i, F> {
 
 impl<'i, F: Format> Block<'i, F> {
     #[inline(always)]
-    pub fn new(
-        first: Option<Row>,
-        buffer: &'i [u8],
-        rows: &'i mut Rows,
-        format: F,
-        repaired: &'i Arena<u8>,
-        is_single: bool,
-    ) -> Self {
-        Self { first, window: Window::default(), is_single, buffer, rows, format, utf8: Utf8::new(buffer), repaired }
+    pub fn new(first: Option<Row>, buffer: &'i [u8], rows: &'i mut Rows, format: F, repaired: &'i Arena<u8>) -> Self {
+        Self { first, window: Window::default(), buffer, rows, format, utf8: Utf8::new(buffer), repaired }
     }
 
     #[inline(always)]
     fn next_row(&mut self) -> Option<io::Result<Row>> {
         if let Some(row) = self.rows.known(&mut self.window, self.buffer, self.format) {
             return Some(Ok(row));
-        }
-        if self.is_single {
-            return self.first.take().map(Ok).or_else(|| self.rows.failure.take().map(Err));
         }
         let row = match self.first.take() {
             Some(row) => Some(Ok(row)),

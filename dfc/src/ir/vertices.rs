@@ -1,9 +1,6 @@
 //! What the passes ask about a vertex and its function.
 
-use super::{
-    AFTER, Arrivals, AsyncLoop, Body, Descriptor, EntryKind, FAILURE, Field, Function, Graph, Kind, NEXT, Outcome,
-    Point, Taking, Yield,
-};
+use super::{AFTER, AsyncLoop, Body, Descriptor, FAILURE, Field, Function, Graph, Kind, NEXT, Outcome, Point, Taking};
 use crate::prelude::*;
 use crate::types::Ty;
 
@@ -185,16 +182,6 @@ impl Graph {
         let mut names = states.filter_map(|id| self.program.states[id].name.text.rsplit('.').next());
         self.has_input_at_hand(vertex)
             && matches!(receiver, syn::Expr::Path(it) if names.any(|name| it.path.is_ident(name)))
-    }
-
-    /// Whether it is a reader that is asked for one event at a time, so that it keeps step with the other sources of a keyed join.
-    pub fn gives_one_event(&self, vertex: VertexId) -> bool {
-        self.function(vertex).is_some_and(|it| it.yields == Yield::Pieces && it.takes_stop_flag()) && {
-            let offers = self.live_functions().filter(|(_, it)| matches!(it.descriptor.arrivals, Arrivals::Operand(_)));
-            let sources = self.entries_of(EntryKind::Source).filter(|&it| !self.is_builtin(it));
-            let feeds_join = self.leading_to(offers.map(|(offer, _)| offer));
-            feeds_join[vertex.index()] && sources.filter(|it| feeds_join[it.index()]).nth(1).is_some()
-        }
     }
 
     /// Whether `vertex` leads to a gather or a join, at which other events may be waiting for its own.

@@ -220,7 +220,7 @@ impl Input {
     /// Blocks until a line is available, then returns an iterator over the buffered lines and their line numbers.
     ///
     /// Only the files that `shard` owns are read. Lines that you do not take from the iterator remain for the next
-    /// call. The iterator has only one line if the flow [wants one event](StopFlag::wants_one_event).
+    /// call.
     ///
     /// Returns `None` at the end of the input, or if `stop` interrupted the wait. Returns an empty iterator if the
     /// source has to [give way](StopFlag::patience) before a line arrives.
@@ -264,7 +264,7 @@ impl Input {
         if first.is_none() && self.rows.failure.is_none() && !self.has_given_way(stop) {
             return None;
         }
-        Some(Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired, stop.wants_one_event()))
+        Some(Block::new(first, &self.buffer, &mut self.rows, format, &self.repaired))
     }
 
     /// Whether a wait has ended only because something else needs the thread.

@@ -98,12 +98,6 @@ impl Emitter<'_> {
 
     /// The `StopFlag` that `source` is given.
     pub fn stop_flag(self, source: VertexId) -> TokenStream {
-        let (flag, single) = (self.patient_flag(source), self.graph.gives_one_event(source));
-        if single { quote!(#flag.wanting_one_event()) } else { flag }
-    }
-
-    /// The flag that tells `source` how long it may wait.
-    fn patient_flag(self, source: VertexId) -> TokenStream {
         if !self.gives_way(source) {
             return quote!(self.stop);
         }

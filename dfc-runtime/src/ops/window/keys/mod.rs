@@ -105,7 +105,9 @@ impl<Q: OverTime> Keys<Q> {
         let slot = self.slots[index].take()?;
         self.indexes.remove_own(&slot.key);
         self.free.push(index);
-        if Q::LINKS.passes_watermark && let Some(count) = self.starts.get_mut(&slot.start) {
+        if Q::LINKS.passes_watermark
+            && let Some(count) = self.starts.get_mut(&slot.start)
+        {
             *count -= 1;
             if *count == 0 {
                 self.starts.remove(&slot.start);

@@ -41,8 +41,7 @@ fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
     // A filter is a splay too, but gives no outputs of its own.
     let splays =
         graph.live_functions().filter(|(_, it)| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty());
-    let follows_splay =
-        &graph.reached_from(splays.map(|(vertex, _)| vertex).filter(|&it| !graph.gives_one_event(it)), None);
+    let follows_splay = &graph.reached_from(splays.map(|(vertex, _)| vertex), None);
     let offers = graph.live_functions().flat_map(|(vertex, function)| {
         let of_join =
             if let Arrivals::Operand(operand) = function.descriptor.arrivals { Some((operand, vertex)) } else { None };
