@@ -42,12 +42,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn compile_flows_with_checkpoints(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    for name in ["added", "copy", "crawl", "entries", "first", "ledger", "pager", "retyped", "rows", "sound", "waiting"]
-    {
+    for name in "added copy crawl entries first ledger pager pairs retyped rows sound waiting".split(' ') {
         let mut build = dfc::Build::new();
         match name {
             "ledger" | "rows" => build.threads().cluster(),
-            "copy" | "sound" => build.threads(),
+            "copy" | "pairs" | "sound" => build.threads(),
             _ => &mut build,
         };
         build.checkpoints().deny_warnings().out_dir(folder).name(&format!("job_{name}"));
@@ -82,11 +81,14 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
         let mut all = Compiler::new().threads().clone();
         if ![
             "at_hand",
+            "chained_join",
+            "detached_join",
             "door_join",
             "echoes",
             "may_block",
             "heavy",
             "heavy_door",
+            "kept_join",
             "large_events",
             "only_doors",
             "own_stop",

@@ -7,8 +7,8 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use dfc::{Compiler, Schedule, Source, StageKind};
-use dfc_tests::Scratch;
 use dfc_tests::random::{BEHAVIOUR, Model, Outcome};
+use dfc_tests::{Scratch, chosen_seeds};
 
 /// What the generator does not keep its flows clear of.
 const REFUSALS: &[&str] = &[
@@ -289,11 +289,6 @@ fn view(model: &Model, is_exact: bool) -> String {
         (false, true) => "Run::in_any_order".to_owned(),
         (false, false) => "|_: &Run| ()".to_owned(),
     }
-}
-
-fn chosen_seeds() -> Option<Range<u64>> {
-    let range = std::env::var("DFC_SEEDS").ok()?;
-    range.split_once("..").map(|(start, end)| start.parse().unwrap()..end.parse().unwrap())
 }
 
 fn check_seeds(name: &str, seeds: Range<u64>, least_percent: usize, variants: impl Fn(&Model) -> Vec<Variant>) {

@@ -15,6 +15,36 @@ pub struct Source {
     /// When it may fire again, if it is waiting while other sources go on.
     #[cfg(feature = "std")]
     retry_at: Option<Instant>,
+    /// How far it has run ahead of the other sources of a keyed join.
+    #[cfg(feature = "std")]
+    pub head_start: HeadStart,
+}
+
+/// Where the workers have left a source. One thread lets it miss turns until the others have caught up.
+#[cfg(feature = "std")]
+#[derive(Clone, Copy, Default)]
+pub struct HeadStart {
+    /// The round that it has reached.
+    pub(crate) round: u64,
+    /// How many turns it still has to miss. That is at most `round`.
+    pub(crate) periods: u64,
+}
+
+#[cfg(feature = "std")]
+impl HeadStart {
+    /// Whether the source takes this turn.
+    #[inline]
+    pub fn takes_turn(&mut self) -> bool {
+        let takes = self.periods == 0;
+        self.periods -= u64::from(!takes);
+        takes
+    }
+
+    /// That of a feeder, which takes over from its `sources`.
+    #[must_use]
+    pub fn take<const N: usize>(sources: [&mut Self; N]) -> Self {
+        sources.map(core::mem::take).into_iter().min_by_key(|it| it.periods).unwrap_or_default()
+    }
 }
 
 impl Source {
@@ -28,6 +58,8 @@ impl Source {
             gave_way: false,
             #[cfg(feature = "std")]
             retry_at: None,
+            #[cfg(feature = "std")]
+            head_start: HeadStart { round: 0, periods: 0 },
         }
     }
 

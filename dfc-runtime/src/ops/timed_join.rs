@@ -151,7 +151,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     }
 
     fn pace(&mut self, input: usize, pacing: Pacing) {
-        self.matcher.pace(input, pacing);
+        self.matcher.pace_beside_kept(input, pacing, (0..N).any(|other| other != input && T::KEPT[other]));
     }
 }
 

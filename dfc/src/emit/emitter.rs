@@ -36,6 +36,11 @@ pub trait Host {
         ""
     }
 
+    /// Whether it can leave a source ahead of the others.
+    fn has_head_starts(&self) -> bool {
+        false
+    }
+
     /// Whether a source that gives way must not wait at all, because the executor waits when all have.
     fn polls_sources(&self) -> bool {
         false

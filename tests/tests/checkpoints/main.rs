@@ -3,6 +3,7 @@
 mod changes;
 mod entries;
 mod files;
+mod joins;
 mod kills;
 mod network;
 mod stored;

@@ -23,6 +23,7 @@ mod doors;
 mod fatal;
 mod joins;
 mod only_doors;
+mod orders;
 mod outage;
 mod own_pushes;
 mod placement;

@@ -10,6 +10,7 @@ use super::batch::Batch;
 use super::feeders::{Feeders, State};
 use super::halt::Position;
 use super::job_queue::JobCounts;
+use super::origins::{Origin, Origins};
 use super::rings::{RingEntry, RingExit, ring};
 use super::run::Run;
 use super::streaks::{Ledger, Streaks};
@@ -39,6 +40,7 @@ pub(super) struct Inbox<T> {
 pub(super) struct Board<T> {
     pub lanes: Vec<Lane<T>>,
     pub feeders: Feeders,
+    origins: Origins,
     pub rings: Vec<RingExit<T>>,
     /// The jobs that are firing, other than those with guards and those that wait for room.
     pub firing: usize,
@@ -57,6 +59,8 @@ pub(super) struct Board<T> {
 pub(super) struct Lane<T> {
     /// The batch that is filling. It is shared, so that a source that blocks holds nothing back.
     pub batch: Batch<T>,
+    /// Those of the jobs whose results it has, if a join comes after them.
+    pub origins: Vec<Origin>,
     /// How many items fill it.
     pub limit: usize,
     /// When the batch got its first item, and whether it has stopped filling.
@@ -83,6 +87,7 @@ impl<T> Lane<T> {
     fn new(run: &Run, lane: usize, streaks: Streaks) -> Self {
         Self {
             batch: Batch::with_capacity(0),
+            origins: Vec::new(),
             limit: run.pace.most_entering(lane),
             since: Instant::now(),
             is_ripe: false,
@@ -117,19 +122,13 @@ impl<T> Lane<T> {
 impl<T> Board<T> {
     /// Whether the workers are to end with what they have begun. A feeder that is held in its turn needs the others to go on.
     fn makes_way(&self) -> bool {
-        (if self.is_pausing { !self.feeders.are_apart() } else { self.is_cutting }) && !self.feeders.any_is_held()
-    }
-
-    /// Gives a feeder a turn, if any may have one. Before a pause, those that are behind catch up.
-    pub fn begin_turn(&mut self, run: &Run) -> Option<(usize, u64)> {
-        let are_closing_up = self.is_pausing && self.lanes[0].let_in == 0 && !self.feeders.any_is_held();
-        self.feeds(run).then(|| self.feeders.begin_turn(run.pace.batch_periods(), are_closing_up))?
+        (self.is_pausing || self.is_cutting) && !self.feeders.any_is_held()
     }
 
     /// Whether feeders get turns. A pause waits until no batch waits for a guard.
     ///
     /// As under `run`, all that the nodes have pushed to the doors goes before more input does. Otherwise it could pile up.
-    fn feeds(&self, run: &Run) -> bool {
+    pub fn feeds(&self, run: &Run) -> bool {
         (!self.makes_way() || self.lanes[0].let_in > 0)
             && !self.has_backlog(run)
             && !(run.doors_are_overfull.load(Relaxed)
@@ -137,8 +136,8 @@ impl<T> Board<T> {
     }
 
     /// As [`Feeders::hold`]. It wakes the workers, since they may have stopped giving turns.
-    pub fn hold(&mut self, feeder: usize, inbox: &Inbox<T>) -> bool {
-        let (was_any_held, is_held) = (self.feeders.any_is_held(), self.feeders.hold(feeder));
+    pub fn hold(&mut self, feeder: usize, done: u64, inbox: &Inbox<T>) -> bool {
+        let (was_any_held, is_held) = (self.feeders.any_is_held(), self.feeders.hold(feeder, done));
         if is_held && !was_any_held {
             inbox.wake(self, 0);
         }
@@ -185,6 +184,7 @@ impl<T> Inbox<T> {
         let board = Board {
             lanes,
             feeders,
+            origins: Origins::default(),
             rings,
             firing: 0,
             is_pausing: false,
@@ -221,16 +221,26 @@ impl<T> Inbox<T> {
         (0..board.lanes.len()).for_each(|lane| self.wake(board, lane));
     }
 
+    /// Tells the feeders how many batches have been through every join, after some work has ended.
+    pub fn note_carried(&self, board: &mut Board<T>) {
+        let batches = board.origins.first().unwrap_or(board.lanes[0].tickets);
+        if board.feeders.note_carried(batches) {
+            self.wake(board, 0);
+        }
+    }
+
     /// Takes the batch of `lane` through the stages, with the lock released.
     pub fn carry<'g>(&'g self, mut board: Locked<'g, T>, lane: usize, run: &Run, carry: Carry<'_, T>) -> Locked<'g, T> {
         let own = &mut board.lanes[lane];
         let (batch, number, periods) = (own.batch.take(), own.tickets, mem::take(&mut own.periods));
         (own.tickets, own.carriers, own.is_ripe) = (number + 1, own.carriers + 1, false);
+        let origin = (!run.shape.join_inputs.is_empty()).then(|| Origin::of(mem::take(&mut own.origins)));
+        origin.iter().filter(|_| lane == 0).for_each(|origin| board.origins.add(number, origin));
         self.wake(&board, lane);
         drop(board);
 
         let _serving = run.doors.serve();
-        let (trip, was_limiting) = (Trip::new(run), run.pace.most_jobs() < run.threads.detached);
+        let (trip, was_limiting) = (Trip::new(run, origin), run.pace.most_jobs() < run.threads.detached);
         let effort = Ticket { lane, number, is_last: true, trip: &trip }.hand_on(run, 0, batch, carry);
         match (lane, periods) {
             (_, 0) => {}
@@ -249,7 +259,8 @@ impl<T> Inbox<T> {
         }
         board.lanes[lane].carriers -= 1;
         board.lanes[lane].limit = run.pace.most_entering(lane);
-        board.feeders.note_carried(if lane == 0 { number + 1 } else { 0 });
+        drop(trip);
+        self.note_carried(&mut board);
         board.is_pausing |= is_pausing;
         self.wake(&board, lane);
         if lane > 0 && (was_limiting || run.pace.most_jobs() < run.threads.detached) {

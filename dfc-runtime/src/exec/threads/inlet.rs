@@ -9,6 +9,7 @@ use super::batch::Batch;
 use super::board::{Carry, Inbox, Locked};
 use super::copies::Copies;
 use super::halt::Position;
+use super::origins::Origin;
 use super::rings::RingEntry;
 use super::run::Run;
 use super::sync::MutexGuard;
@@ -27,6 +28,10 @@ pub struct Inlet<'s, T> {
     room: usize,
     /// The items of a block, which go on together, and how many fill a batch.
     held: Option<(Batch<T>, usize)>,
+    /// The periods of this turn before the current one, if the feeder counts them, and whether the turn ends after that one.
+    done: Option<u64>,
+    is_turn_over: bool,
+    origin: Option<&'s Origin>,
 }
 
 /// Who sends, which decides what becomes of a full batch.
@@ -42,7 +47,12 @@ pub(super) enum Sender<'s, T> {
 impl<'s, T> Inlet<'s, T> {
     pub(super) fn new(run: &'s Run, inbox: &'s Inbox<T>, lane: usize, sender: Sender<'s, T>) -> Self {
         let entry = if let Sender::Feeder(feeder, _) = sender { Some(&inbox.rings[feeder]) } else { None };
-        Self { run, inbox, lane, sender, ring: entry.map(|it| (it.producer.get(), it)), room: 0, held: None }
+        let ring = entry.map(|it| (it.producer.get(), it));
+        Self { run, inbox, lane, sender, ring, room: 0, held: None, done: None, is_turn_over: false, origin: None }
+    }
+
+    pub(super) fn for_job(self, origin: Option<&'s Origin>) -> Self {
+        Self { origin, ..self }
     }
 
     /// Adds an item.
@@ -106,11 +116,11 @@ impl<'s, T> Inlet<'s, T> {
         self.run.drops(Position::entering(self.lane))
     }
 
-    /// Whether a feeder is to end its turn for a checkpoint.
+    /// Whether a feeder that has `done` so many periods runs another. It ends its turn for a checkpoint or for a join.
     #[inline]
-    #[must_use]
-    pub fn must_pause(&self) -> bool {
-        self.run.due.holds_up()
+    pub fn goes_on(&mut self, done: u64) -> bool {
+        self.done = Some(done);
+        done == 0 || !(self.is_turn_over || self.run.due.holds_up())
     }
 
     /// Notes that a feeder goes on only for its doors or timers.
@@ -192,17 +202,25 @@ impl<'s, T> Inlet<'s, T> {
         let lane = &mut board.lanes[self.lane];
         if !lane.is_closed {
             add(&mut lane.batch);
+            self.origin.inspect(|origin| origin.add_to(&mut lane.origins));
         }
         board
     }
 
     #[cold]
-    fn make_room(&self, mut board: Locked<'s, T>) -> Locked<'s, T> {
+    fn make_room(&mut self, mut board: Locked<'s, T>) -> Locked<'s, T> {
         let Self { run, inbox, lane, .. } = *self;
         match self.sender {
             Sender::Feeder(feeder, carry) => {
+                // Its periods may have begun to give far more operands, so a join gets to see these before it has more.
+                if let Some(done) = self.done.filter(|_| board.lanes[0].is_full() && !run.shape.join_inputs.is_empty())
+                {
+                    self.is_turn_over = true;
+                    board.feeders.shorten_turn(feeder, done + 1);
+                }
+                let done = self.done.unwrap_or(0);
                 // A source that splays has to wait here for detached nodes and other sources, since its turn may never end.
-                while (board.hold(feeder, inbox) || board.lanes[0].is_full() || board.has_backlog(run))
+                while (board.hold(feeder, done, inbox) || board.lanes[0].is_full() || board.has_backlog(run))
                     && !run.has_panicked()
                 {
                     let carries = board.lanes[0].is_full() && board.lanes[0].can_carry(run);

@@ -2,6 +2,7 @@
 
 use super::batch::MOST_BYTES;
 use super::guards::RequestId;
+use super::origins::Origin;
 use super::run::Run;
 use crossbeam_channel::{Receiver, Sender};
 use std::boxed::Box;
@@ -16,10 +17,12 @@ pub(super) struct Job<J> {
     /// The lane that made it. Its results go into the next.
     pub lane: usize,
     pub bytes: usize,
+    /// That of its batch, if a join has to know when its results have passed.
+    pub origin: Option<Origin>,
 }
 
 /// A job that has been granted guards comes with its request. `None` ends a thread.
-pub(super) type Message<J> = Option<(Box<J>, Option<RequestId>)>;
+pub(super) type Message<J> = Option<(Job<J>, Option<RequestId>)>;
 
 /// The jobs for one set of threads.
 pub(super) struct JobQueue<J>(Sender<Message<J>>, pub Receiver<Message<J>>);

@@ -62,12 +62,16 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         }
         let bytes = batch.weight().checked_div(batch.len()).inspect(|&bytes| run.pace.made_jobs(bytes)).unwrap_or(0);
         ticket.trip.jobs.set(ticket.trip.jobs.get() + batch.len());
+        let origin = ticket.trip.origin.as_ref().filter(|_| run.shape.join_inputs.iter().any(|it| it.follows_job));
         let mut copies = Vec::new();
         let mut pieces = batch.open(&mut copies);
         while let Some(Piece { fault, items, .. }) = pieces.take(usize::MAX) {
             fault.into_iter().filter(|_| !run.drops(ticket.at(last))).for_each(|fault| run.note(ticket.number, fault));
             for item in items.into_iter().take_while(|_| !run.drops(ticket.at(last))) {
-                self.detach(claims_of(&item), Job { item: Box::new(item), lane: ticket.lane, bytes });
+                self.detach(
+                    claims_of(&item),
+                    Job { item: Box::new(item), lane: ticket.lane, bytes, origin: origin.cloned() },
+                );
             }
         }
         if run.shape.orders_jobs {
@@ -100,20 +104,21 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
         self.make_ready(board, job, Some(request));
     }
 
-    fn make_ready(&self, mut board: Locked<'_, T>, Job { item, lane, .. }: Job<J>, request: Option<RequestId>) {
+    fn make_ready(&self, mut board: Locked<'_, T>, job: Job<J>, request: Option<RequestId>) {
+        let lane = job.lane;
         let (jobs, kind) = (&mut board.lanes[lane].jobs, usize::from(request.is_some()));
         jobs.ready[kind] += 1;
         if jobs.wants_thread(kind, self.run) {
             self.inbox.supervisor.notify_one();
         }
         drop(board);
-        self.queues[lane][kind].send(Some((item, request)));
+        self.queues[lane][kind].send(Some((job, request)));
     }
 
     /// Fires the jobs that `lane` makes. After a panic or an abort they are still taken, and dropped.
     pub(super) fn run_jobs(&self, lane: usize, has_guards: bool, detached: &(dyn Fn(J, Inlet<'_, T>) + Sync)) {
         let (run, inbox, kind, results) = (self.run, &self.inbox, usize::from(has_guards), lane + 1);
-        while let Ok(Some((item, request))) = self.queues[lane][kind].1.recv() {
+        while let Ok(Some((Job { item, origin, .. }, request))) = self.queues[lane][kind].1.recv() {
             let sender = if has_guards {
                 self.wait_for_room_with_guards(results);
                 inlet::Sender::JobWithGuards
@@ -126,11 +131,15 @@ impl<T: Send, J: Send> Pipeline<'_, T, J> {
                 let _hold = request.map(|request| Hold(self, request));
                 run.leave_if_panicked();
                 if !run.drops(Position::entering(results)) {
-                    detached(*item, Inlet::new(run, inbox, results, sender));
+                    detached(*item, Inlet::new(run, inbox, results, sender).for_job(origin.as_ref()));
                 }
             });
             run.pace.ran_job(started.elapsed());
             let mut board = inbox.lock();
+            if let Some(origin) = origin {
+                drop(origin);
+                inbox.note_carried(&mut board);
+            }
             board.lanes[results].periods += 1;
             board.firing -= usize::from(!has_guards);
             board.lanes[lane].jobs.ready[kind] -= 1;

@@ -20,6 +20,7 @@ mod job_queue;
 mod jobs;
 mod line;
 mod options;
+mod origins;
 mod outlet;
 mod pace;
 mod partitions;
@@ -86,4 +87,5 @@ pub mod internal {
     pub use super::shape::{DoorUse, JoinInput, Order, Shape};
     pub use super::stage::{Arena, Cargo, Stage, Unique};
     pub use super::ticket::Ticket;
+    pub use crate::core::source::HeadStart;
 }

@@ -19,6 +19,7 @@ use super::standstill::Standstill;
 use super::streaks::Streaks;
 use super::sync::{thread, unpoisoned};
 use super::turns::Turns;
+use crate::core::source::HeadStart;
 use crate::core::streak::Streak;
 use crate::ops::keyed::{Lead, Pacing};
 
@@ -60,14 +61,12 @@ enum Wanted {
 impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
     /// A pipeline with nothing in it.
     ///
-    /// `items` says for each guard how many it has as a pool. `leads` and `streaks` are for the shape's join inputs and
-    /// for its nodes with no handler.
+    /// `items` says for each guard how many it has as a pool. `leads`, `starts` and `streaks` are for the shape's join
+    /// inputs, its feeders and its nodes with no handler.
     #[must_use]
-    pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], streaks: &[Streak]) -> Self {
-        let feeders = match (unpoisoned(run.feeders.lock()).take(), run.is_paused.load(Relaxed)) {
-            (Some(paused), true) => paused.resumed(),
-            (earlier, _) => Feeders::new(&run.shape, leads, earlier.as_ref()),
-        };
+    pub fn new(run: &'r Run, items: &[usize], leads: &[Lead], starts: &[HeadStart], streaks: &[Streak]) -> Self {
+        let paused = unpoisoned(run.feeders.lock()).take();
+        let feeders = paused.map_or_else(|| Feeders::new(&run.shape, leads, starts), Feeders::resumed);
         Self {
             run,
             turns: Turns::new(&run.shape),
@@ -109,8 +108,9 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         });
         let board = self.inbox.lock();
         let goes_on = board.feeders.any(State::Free);
-        run.is_paused.store(goes_on && board.is_cutting && !board.is_pausing, Relaxed);
-        *unpoisoned(run.feeders.lock()) = goes_on.then(|| board.feeders.clone());
+        let is_paused = goes_on && board.is_cutting && !board.is_pausing;
+        run.is_paused.store(is_paused, Relaxed);
+        *unpoisoned(run.feeders.lock()) = is_paused.then(|| board.feeders.clone());
         goes_on
     }
 
@@ -126,7 +126,13 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         self.inbox.lock().feeders.pacing(input)
     }
 
-    /// Notes how far the join input with this number has run ahead.
+    /// Where the feeder with this number stands after the work.
+    #[must_use]
+    pub fn head_start(&self, feeder: usize) -> HeadStart {
+        self.inbox.lock().feeders.head_start(feeder)
+    }
+
+    /// Notes how far the join input with this number may run ahead.
     pub fn note_lead(&self, input: usize, lead: Lead) {
         self.inbox.lock().feeders.note_lead(input, lead);
     }
@@ -219,7 +225,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
             if has_items && (own.is_ripe || age >= LINGER || lane > 0 && own.is_full()) {
                 board = if can_carry { inbox.carry(board, lane, run, carry) } else { inbox.sleep(board, lane, None) };
             } else if lane == 0
-                && let Some(turn) = board.begin_turn(run)
+                && board.feeds(run)
+                && let Some(turn) = board.feeders.begin_turn(run.pace.batch_periods())
             {
                 board.has_fed = true;
                 drop(board);

@@ -103,9 +103,9 @@ pub struct Run {
     /// Whether a feeder has nothing left but the alarm, and so no longer counts among those.
     pub(super) is_attending: AtomicBool,
     pub(super) due: Due,
-    /// The feeders between two stretches on the workers. After one thread has run the flow, only how far each has come holds.
+    /// The feeders, while the workers pause for a checkpoint.
     pub(super) feeders: Mutex<Option<Feeders>>,
-    /// Whether the workers pause for a checkpoint. They then go on with the same feeders, so that none gets further ahead.
+    /// Whether the workers pause for a checkpoint. They then go on with the same feeders.
     pub(super) is_paused: AtomicBool,
 }
 

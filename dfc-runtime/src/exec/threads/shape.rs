@@ -63,8 +63,12 @@ pub struct JoinInput {
     pub node: &'static str,
     /// The feeders whose events reach it.
     pub feeders: &'static [usize],
-    /// Those whose events reach the join's other inputs.
-    pub rivals: &'static [usize],
-    /// Whether a splay lies on the way, so that a period may suddenly give far more operands than the last ones did.
+    /// Those whose events reach any input of the join.
+    pub all_feeders: &'static [usize],
+    /// Whether a splay lies on the way from those, so that a period may suddenly give far more operands than the last ones did.
     pub follows_splay: bool,
+    /// Whether a detached node does.
+    pub follows_job: bool,
+    /// Whether another join does, or a table that goes by event time.
+    pub follows_table: bool,
 }

@@ -37,7 +37,7 @@ fn explore(test: impl Fn() + Send + Sync + 'static) {
 /// Two feeders give each number twice over, and two ordered stages note what they see.
 fn run_pipeline(threads: Threads, fails_at: Option<(usize, u32)>) -> (Vec<Vec<Item>>, bool) {
     let run = Run::new(Shape { feeders: 2, stages: &[Order::Total; 2], ..SHAPE }, None, threads);
-    let pipeline = Pipeline::<Item, Item>::new(&run, &[], &[], &[]);
+    let pipeline = Pipeline::<Item, Item>::new(&run, &[], &[], &[], &[]);
     let (sources, seen) = ([0, 1].map(|_| Exclusive::new(0..EVENTS)), [0, 1].map(|_| Exclusive::new(Vec::new())));
     let feed = |feeder: usize, _, mut inlet: Inlet<'_, Item>| {
         let next = sources[feeder].get().next();
@@ -96,7 +96,7 @@ fn a_guarded_stage_keeps_the_order_of_each_key_and_of_its_outputs() {
     explore(|| {
         let shape = Shape { stages: &[Order::Guarded, Order::Total], ..SHAPE };
         let run = Run::new(shape, None, Threads::new(3).batch(2));
-        let pipeline = Pipeline::<u32, u32>::new(&run, &[0], &[], &[]);
+        let pipeline = Pipeline::<u32, u32>::new(&run, &[0], &[], &[], &[]);
         let (source, fired, left) = (Exclusive::new(0..8), Exclusive::new(Vec::new()), Exclusive::new(Vec::new()));
         let claims = |number: &u32| std::vec![Claim::key(0, &(number % 3), Mode::Write)];
         let feed = |_, periods, mut inlet: Inlet<'_, u32>| {

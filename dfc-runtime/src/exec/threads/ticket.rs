@@ -8,6 +8,7 @@ use std::vec::Vec;
 
 use super::batch::{Batch, Notes};
 use super::halt::Position;
+use super::origins::Origin;
 use super::pace::Effort;
 use super::run::Run;
 use super::streaks::Streaks;
@@ -28,14 +29,15 @@ pub(super) struct Trip {
     /// How many jobs it has made for detached nodes.
     pub jobs: Cell<usize>,
     pub streaks: RefCell<Streaks>,
+    pub origin: Option<Origin>,
     /// The bytes that have gone into each stage, and on from the last.
     weights: Vec<Cell<usize>>,
 }
 
 impl Trip {
-    pub fn new(run: &Run) -> Self {
+    pub fn new(run: &Run, origin: Option<Origin>) -> Self {
         let (waited, jobs, streaks) = Default::default();
-        Self { waited, jobs, streaks, weights: vec![Cell::new(0); run.shape.stages.len() + 1] }
+        Self { waited, jobs, streaks, origin, weights: vec![Cell::new(0); run.shape.stages.len() + 1] }
     }
 
     /// The most bytes that have gone into one stage.

@@ -79,12 +79,14 @@ impl<K: Keeper> Timed<K> {
         (self.waiting.len() + self.keeper.held()) as u64
     }
 
-    /// How far an origin has run ahead of the others or, without event time, an input of a join.
+    /// How far an origin may run ahead of the others or, without event time, an input of a join.
     #[must_use]
     pub fn lead(&self, input: usize) -> Lead {
         let Basis::Event { .. } = Self::LINKS.basis else { return self.keeper.lead(input) };
         let ahead = if self.marks.is_behind(Self::LINKS, input) { 0 } else { self.held() };
-        Lead { ahead, round: 0, limit: self.limit.min(LIMIT_OF_LEAD) as u64 }
+        let limit = self.limit.min(LIMIT_OF_LEAD) as u64;
+        // Going over the limit ends the run, so some room is left for what is on its way.
+        Lead { room: (limit / 4 * 3).max(1).saturating_sub(ahead), limit, level: 0 }
     }
 
     /// As `Matcher::pace`. By event time, the order in which operands arrive does not matter.

@@ -7,7 +7,7 @@ use heapless::Deque;
 use super::part::{Loader, Part, Saver, Stored};
 use crate::core::alarm::Alarm;
 use crate::core::queue::{Fifo, Window};
-use crate::core::source::Source;
+use crate::core::source::{HeadStart, Source};
 use crate::core::stamps::{Stamps, Tags, WindowIndex};
 use crate::ops::exit::ExitQueue;
 use crate::state::wire::Trouble;
@@ -94,6 +94,16 @@ impl Part for Source {
 
     fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
         saved.value().map(|is_done: bool| _ = is_done.then(|| self.end_in_job(false)))
+    }
+}
+
+impl Part for HeadStart {
+    fn save(&mut self, out: &mut Saver) {
+        out.value(&(self.round, self.periods));
+    }
+
+    fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
+        saved.value().map(|(round, periods): (u64, u64)| *self = Self { round, periods: periods.min(round) })
     }
 }
 

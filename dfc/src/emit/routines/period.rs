@@ -4,6 +4,7 @@ use proc_macro2::Literal;
 
 use crate::analysis::{Period, Wake};
 use crate::emit::emitter::Emitter;
+use crate::ir::Arrivals;
 use crate::plan::SlotId;
 use crate::prelude::*;
 
@@ -105,7 +106,27 @@ impl<'a> Emitter<'a> {
             self.periods().next().is_some_and(|it| it.sources != period.sources) && !self.graph.waits.is_async;
         let must_end = if is_later && self.graph.has_checkpoints { self.is_halted() } else { self.sources_must_end() };
         let signal = self.signal_end(period);
-        (quote!(if #must_end { return false; } if #is_live { #call; #signal }), method)
+        let takes_turn = self.waits_for_others(first).then(|| self.slot(SlotId::Source(first))).into_iter();
+        (
+            quote!(if #must_end { return false; } if #(#takes_turn.head_start.takes_turn() &&)* #is_live { #call; #signal }),
+            method,
+        )
+    }
+
+    /// The first source of each period that feeds a keyed join, if there are several. Threads can leave one ahead of the others.
+    pub fn paced_sources(self) -> Vec<VertexId> {
+        let offers = self.graph.live_functions().filter(|it| matches!(it.1.descriptor.arrivals, Arrivals::Operand(_)));
+        let feeds_join = self.graph.leading_to(offers.map(|(offer, _)| offer));
+        let periods = self.schedule.periods.iter().filter(|it| it.sources.iter().any(|it| feeds_join[it.0.index()]));
+        let sources = periods.map(|it| it.sources[0].0).filter(|&it| !self.graph.is_builtin(it)).collect_vec();
+        if sources.len() > 1 && !self.graph.waits.is_async { sources } else { Vec::new() }
+    }
+
+    /// Whether `source` misses its turns while it is ahead. Sources that give way keep no strict turns anyway.
+    fn waits_for_others(self, source: VertexId) -> bool {
+        let may_be_ahead = self.graph.has_checkpoints || self.host.has_head_starts() && self.place.is_none();
+        let paced = if may_be_ahead && self.periods().nth(1).is_some() { self.paced_sources() } else { Vec::new() };
+        paced.contains(&source) && !paced.iter().any(|&it| self.gives_way(it))
     }
 
     fn firings(self, period: &Period) -> TokenStream {

@@ -50,6 +50,10 @@ impl Emitter<'_> {
                 parts.extend(labels.table(&format!("source {}", graph[source].name), "whether it has ended", &place));
             }
         }
+        for source in self.paced_sources() {
+            let (name, place) = (&graph[source].name, self.place_in_flow(SlotId::Source(source)));
+            parts.extend(labels.table(&format!("head start of {name}"), "a head start", &quote!(#place.head_start)));
+        }
         let cut_off =
             self.slots.rows.keys().filter(|id| matches!(id, SlotId::CutOff(_))).map(|&id| self.place_in_flow(id));
         let unsaved =

@@ -11,34 +11,32 @@ use alloc::collections::BTreeMap;
 pub struct Pacing {
     /// The round by which those operands would have come.
     pub round: u64,
-    /// How many periods they can be from.
-    pub periods: u64,
     /// The rounds that all the join's sources have been through.
     pub level: u64,
 }
 
-/// How far one input of a keyed join, or one origin of a timed table, has run ahead of the others.
+/// How far one input of a keyed join, or one origin of a timed table, may run ahead of the others.
 #[derive(Clone, Copy, Default)]
 pub struct Lead {
-    /// How many operands or events are early.
-    pub ahead: u64,
-    /// The round that it has reached.
-    pub round: u64,
+    /// How many more operands or events may be early.
+    pub room: u64,
     /// The table's limit.
     pub limit: u64,
+    /// The rounds that all its sources are known to have been through.
+    pub level: u64,
 }
 
 pub(super) struct Early<const N: usize> {
     pub level: u64,
-    pub inputs: [Input; N],
+    inputs: [Input; N],
     /// How many operands wait for each round, other than the recent ones, and their sum.
     by_round: BTreeMap<u64, u64>,
     older: u64,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Input {
-    pub round: u64,
+struct Input {
+    round: u64,
     /// How many operands wait for that round, and how many may.
     recent: u64,
     room: u64,
@@ -53,9 +51,8 @@ impl<const N: usize> Early<N> {
         self.older + self.inputs.iter().map(|input| input.recent).sum::<u64>()
     }
 
-    /// A period that leaves more than twice the `limit` waiting overfills the table in any order. Its further operands are
-    /// not early, so an endless splay cannot use up the memory.
-    pub fn pace(&mut self, input: usize, Pacing { round, periods, level }: Pacing, limit: u64) {
+    /// Beyond `most` operands for each round, the further ones are not early. So an endless splay cannot use up the memory.
+    pub fn pace(&mut self, input: usize, Pacing { round, level }: Pacing, most: u64) {
         self.level = self.level.max(level);
         for index in 0..N {
             let own = self.inputs[index];
@@ -67,7 +64,7 @@ impl<const N: usize> Early<N> {
         while let Some(first) = self.by_round.first_entry().filter(|first| *first.key() <= self.level) {
             self.older -= first.remove();
         }
-        let room = if round > self.level { limit.max(1).saturating_mul(2 * periods) } else { 0 };
+        let room = most.saturating_mul(round.saturating_sub(self.level));
         self.inputs[input] = Input { round, room, ..self.inputs[input] };
     }
 

@@ -82,8 +82,15 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
 
     /// Notes where the sources stand for the next operands of input number `input`.
     pub fn pace(&mut self, input: usize, pacing: Pacing) {
+        self.pace_beside_kept(input, pacing, false);
+    }
+
+    /// A period that leaves more than twice the limit waiting overfills the table in any order, unless one operand that
+    /// `is_kept` at another input could match them all.
+    pub(crate) fn pace_beside_kept(&mut self, input: usize, pacing: Pacing, is_kept: bool) {
+        let most = if is_kept { u64::MAX } else { (self.limit.max(1) as u64).saturating_mul(2) };
         self.is_paced = true;
-        self.early.pace(input, pacing, self.limit as u64);
+        self.early.pace(input, pacing, most);
     }
 
     /// How many operands are waiting.
@@ -98,10 +105,11 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         self.left()
     }
 
-    /// How far input number `input` has run ahead.
+    /// How far any input may run ahead. Operands that would fit the table never make a source wait.
     #[must_use]
-    pub fn lead(&self, input: usize) -> Lead {
-        Lead { ahead: self.early.count(), round: self.early.inputs[input].round, limit: self.limit as u64 }
+    pub fn lead(&self, _input: usize) -> Lead {
+        let limit = self.limit as u64;
+        Lead { room: limit.saturating_add(1).saturating_sub(self.early.count()), limit, level: self.early.level }
     }
 
     /// Adds an operand of input number `input`, and gives one of each input if that completes a set.
@@ -330,7 +338,7 @@ mod tests {
                 let (key, input) = (rng.u16(..200), rng.usize(..2));
                 rounds[input] += rng.u64(..2 + input as u64);
                 let (round, level) = (rounds[input], rounds[0].min(rounds[1]));
-                matcher.pace(input, Pacing { round, periods: 1000, level });
+                matcher.pace_beside_kept(input, Pacing { round, level }, true);
                 let dropped = matcher.offer(key, input, ()).err().and_then(|_| matcher.take_dropped());
                 let on_time = |list: &[(u16, usize, u64)]| list.iter().filter(|it| it.2 <= level).count();
                 let mut expected = None;
@@ -342,7 +350,7 @@ mod tests {
                     expected = oldest.map(|at| list.remove(at).0);
                 }
                 assert_eq!(dropped.map(|(key, _)| key), expected, "seed {seed}");
-                assert_eq!(matcher.lead(0).ahead, (list.len() - on_time(&list)) as u64, "seed {seed}");
+                assert_eq!(matcher.early.count(), (list.len() - on_time(&list)) as u64, "seed {seed}");
             }
         }
     }

@@ -8,15 +8,12 @@ use crate::ops::keyed::Form;
 use crate::state::checkpoint::{Loader, Part, Saver, Stored};
 use crate::state::wire::Trouble;
 
-/// No run gets this far, and rounds can be added to it.
-const MOST_ROUNDS: u64 = 1 << 62;
-
 /// A key, the number of an input, and the fields of a [`Waiting`].
 type Entry<K, T> = (K, usize, T, u64, u64);
 
 impl<K: Clone + Eq + Hash + Stored, F: Form<K>, T: Stored, const N: usize> Part for Matcher<K, F, T, N> {
     fn save(&mut self, out: &mut Saver) {
-        out.entries::<(u64, u64)>(self.early.inputs.iter().map(|input| (input.round, self.early.level)));
+        out.value(&self.early.level);
         out.entries::<Entry<K, T>>(self.lines.lend_all().flat_map(|(key, lines)| {
             let operands = lines.iter().enumerate().flat_map(|(input, line)| line.iter().map(move |it| (input, it)));
             operands.map(move |(input, it)| (key.clone(), input, &it.operand, it.arrival, it.round))
@@ -24,11 +21,8 @@ impl<K: Clone + Eq + Hash + Stored, F: Form<K>, T: Stored, const N: usize> Part 
     }
 
     fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
-        let (owns, mut inputs) = (saved.owner(), self.early.inputs.iter_mut());
-        saved.entries(|(round, level): (u64, u64)| {
-            self.early.level = level;
-            inputs.next().map(|input| input.round = round).is_some() && round.max(level) < MOST_ROUNDS
-        })?;
+        let owns = saved.owner();
+        self.early.level = saved.value()?;
         saved.entries(|(key, input, operand, arrival, round): Entry<K, T>| {
             if input < N && owns(&key) {
                 let waiting = Waiting { operand, arrival, round };

@@ -33,6 +33,10 @@ impl Host for Threads {
         true
     }
 
+    fn has_head_starts(&self) -> bool {
+        true
+    }
+
     fn send(&self, emitter: Emitter<'_>, crossing: CrossingId, values: &[Argument]) -> TokenStream {
         self.send_item(emitter, crossing, values)
     }

@@ -3,7 +3,7 @@
 use super::Threads;
 use crate::emit::backend::station::{Station, stations};
 use crate::emit::emitter::Emitter;
-use crate::ir::{Arrivals, Graph};
+use crate::ir::{Arrivals, Function, Graph};
 use crate::place::{Place, Stages};
 use crate::plan::{Lifespan, SlotId};
 use crate::prelude::*;
@@ -25,8 +25,11 @@ pub struct JoinInput {
     pub table: StateId,
     pub operand: usize,
     pub feeders: BTreeSet<usize>,
-    pub rivals: BTreeSet<usize>,
+    /// Those of all its inputs.
+    pub all_feeders: BTreeSet<usize>,
     pub follows_splay: bool,
+    pub follows_job: bool,
+    pub follows_table: bool,
 }
 
 impl<'a> Line<'a> {
@@ -38,41 +41,38 @@ impl<'a> Line<'a> {
 }
 
 fn join_inputs(graph: &Graph, stages: &Stages) -> Vec<JoinInput> {
-    // A filter is a splay too, but gives no outputs of its own.
-    let splays =
-        graph.live_functions().filter(|(_, it)| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty());
-    let follows_splay = &graph.reached_from(splays.map(|(vertex, _)| vertex), None);
     let offers = graph.live_functions().flat_map(|(vertex, function)| {
         let of_join =
             if let Arrivals::Operand(operand) = function.descriptor.arrivals { Some((operand, vertex)) } else { None };
-        of_join.into_iter().chain(function.descriptor.leads.iter().copied().enumerate()).filter_map(
-            move |(operand, end)| {
-                let leads_here = graph.leading_to([end]);
-                let entries = graph.sources_and_doors().filter(|entry| leads_here[entry.index()]);
-                let feeders = entries
-                    .filter_map(|entry| if let Place::Feeder(it) = stages.of(entry)? { Some(it) } else { None })
-                    .collect();
-                // A timed table has room for far more than the lead that it allows.
-                let (table, follows_splay) =
-                    (function.states().next()?.0, follows_splay[vertex.index()] && of_join.is_some());
-                Some(JoinInput {
-                    vertex,
-                    place: stages.of(vertex)?,
-                    table,
-                    operand,
-                    feeders,
-                    rivals: BTreeSet::new(),
-                    follows_splay,
-                })
-            },
-        )
+        let ends = of_join.into_iter().chain(function.descriptor.leads.iter().copied().enumerate());
+        ends.filter_map(move |(operand, end)| {
+            let (table, leads_here) = (function.states().next()?.0, graph.leading_to([end]));
+            let feeder = |vertex| if let Place::Feeder(it) = stages.of(vertex)? { Some(it) } else { None };
+            let feeders = graph.sources_and_doors().filter(|entry| leads_here[entry.index()]).filter_map(feeder);
+            // A table that goes by event time needs only to know which feeders to hold back.
+            let before = || graph.live_functions().filter(|it| of_join.is_some() && leads_here[it.0.index()]);
+            // A filter is a splay too, but gives no outputs of its own.
+            let splays = |it: &Function| !it.is_builtin() && it.splay.is_some() && !it.outputs.is_empty();
+            let holds = |it: &Function| matches!(it.descriptor.arrivals, Arrivals::Operand(_) | Arrivals::ByTime);
+            Some(JoinInput {
+                vertex,
+                place: stages.of(vertex)?,
+                table,
+                operand,
+                feeders: feeders.collect(),
+                all_feeders: BTreeSet::new(),
+                follows_splay: before().any(|(vertex, it)| splays(it) && feeder(vertex).is_none()),
+                follows_job: before().any(|(vertex, _)| graph.is_detached(vertex)),
+                follows_table: before().any(|(_, it)| holds(it) && !it.state_ids().contains(&table)),
+            })
+        })
     });
     let mut inputs: Vec<JoinInput> = offers.collect();
     for index in 0..inputs.len() {
-        let others =
-            inputs.iter().filter(|other| other.table == inputs[index].table && other.operand != inputs[index].operand);
-        inputs[index].rivals = others.flat_map(|other| &other.feeders).copied().collect();
+        let same = || inputs.iter().filter(|other| other.table == inputs[index].table);
+        let has_several = same().any(|other| other.operand != inputs[index].operand);
+        inputs[index].all_feeders = same().filter(|_| has_several).flat_map(|it| &it.feeders).copied().collect();
     }
-    inputs.retain(|input| input.feeders.iter().any(|own| input.rivals.iter().any(|rival| rival != own)));
+    inputs.retain(|input| input.all_feeders.len() > 1 && !input.feeders.is_empty());
     inputs
 }

@@ -99,6 +99,8 @@ impl Line<'_> {
             let (table, operand) = (emitter.place_in_flow(SlotId::State(input.table)), number(input.operand));
             quote!(#table.lead(#operand))
         });
+        let (starts, restarts): (Vec<_>, Vec<_>) =
+            feeders.iter().enumerate().filter(|_| !self.join_inputs.is_empty()).map(head_start).unzip();
         let paces = self.join_inputs.iter().enumerate().map(|(index, input)| {
             let (table, [index, operand]) =
                 (emitter.place_in_flow(SlotId::State(input.table)), [index, input.operand].map(number));
@@ -139,12 +141,13 @@ impl Line<'_> {
             quote!(let outcome = { #start outcome };)
         };
         let body = quote! {
-            let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#streaks),*]);
+            let @pipeline = &@Pipeline::new(run, &[#(#pools),*], &[#(#leads),*], &[#(#starts),*], &[#(#streaks),*]);
             #moves
             #combine
             #work
             #merge
             #(#paces)*
+            #(#restarts)*
             #(#streaks = @pipeline.streak(#streak_numbers);)*
             outcome
         };
@@ -195,4 +198,12 @@ impl Line<'_> {
         }
         (pools, moves)
     }
+}
+
+/// The head start that the feeder with this `index` takes from its sources, and the statements that give it back.
+fn head_start((index, feeder): (usize, &Station<'_>)) -> (TokenStream, TokenStream) {
+    let (emitter, index) = (feeder.emitter, number(index));
+    let sources = emitter.periods().map(|it| emitter.place_in_flow(SlotId::Source(it.sources[0].0))).collect_vec();
+    let taken = quote!(::dfc_runtime::internal::HeadStart::take([#(&mut #sources.head_start),*]));
+    (taken, quote!(#(#sources.head_start = @pipeline.head_start(#index);)*))
 }

@@ -33,12 +33,15 @@ impl Line<'_> {
         let mut jobs = self.emitter.plan.crossings.iter().filter(|it| it.to == Place::Detached);
         let has_guarded_jobs = jobs.any(|it| self.threads.routed_to(graph, it).is_some());
         let orders_jobs = has_guarded_jobs || graph.has_stop() && stages.detached_depth > 0;
-        let join_inputs =
-            self.join_inputs.iter().map(|JoinInput { vertex, feeders, rivals, follows_splay, .. }| {
-                let node = &*graph[*vertex].name.text;
-                let [feeders, rivals] = [feeders, rivals].map(|all| numbers(all.iter().copied()));
-                quote!(@JoinInput { node: #node, feeders: #feeders, rivals: #rivals, follows_splay: #follows_splay })
-            });
+        let join_inputs = self.join_inputs.iter().map(|input| {
+            let JoinInput { vertex, feeders, all_feeders, follows_splay, follows_job, follows_table, .. } = input;
+            let [feeders, all_feeders] = [feeders, all_feeders].map(|all| numbers(all.iter().copied()));
+            let node = &*graph[*vertex].name.text;
+            quote!(@JoinInput {
+                node: #node, feeders: #feeders, all_feeders: #all_feeders,
+                follows_splay: #follows_splay, follows_job: #follows_job, follows_table: #follows_table
+            })
+        });
         let unhandled = self.streaks.iter().filter_map(|&(_, id)| self.emitter.slots[id].owner);
         let unhandled = unhandled.map(|it| &*graph[it.vertex()].name.text);
         let ((is_concurrent, doors), field_bytes) = (self.concurrency(), self.field_bytes());

@@ -217,14 +217,12 @@ impl Line<'_> {
                 is_alone.then(|| (quote!(@worker.out.hold();), quote!(@worker.out.release();))).unzip();
             return quote!(#hold let @done = #period; #release);
         }
-        if arms.is_empty() && emitter.graph.has_checkpoints {
+        // This counts the periods before the end too, which is then noticed in a turn of its own.
+        if arms.is_empty() && (emitter.graph.has_checkpoints || !self.join_inputs.is_empty()) {
             return quote! {
                 let mut @done = 0;
-                let @done = loop {
-                    if !#period { break @None; }
-                    @done += 1;
-                    if @done >= @periods || @worker.out.must_pause() { break @Some(@done); }
-                };
+                while @done < @periods && @worker.out.goes_on(@done) && #period { @done += 1; }
+                let @done = (@done > 0).then_some(@done);
             };
         }
         if arms.is_empty() {
@@ -238,7 +236,7 @@ impl Line<'_> {
         let Place::Feeder(feeder) = station.place else { return None };
         let (emitter, graph) = (station.emitter, station.emitter.graph);
         let has_doors = graph.entries_of(EntryKind::Door).any(|it| self.threads.stages.of(it) == Some(station.place));
-        let is_rival = self.join_inputs.iter().any(|input| input.rivals.contains(&feeder));
+        let is_rival = self.join_inputs.iter().any(|input| input.all_feeders.contains(&feeder));
         let sources = emitter.periods().map(|period| station.slot(SlotId::Source(period.sources[0].0))).collect_vec();
         let note = quote!(@worker.out.note_sources_ended(););
         (is_rival && (has_doors || emitter.ring().is_some()))
