@@ -25,6 +25,7 @@ pub struct Source {
 #[derive(Clone, Copy, Default)]
 pub struct HeadStart {
     /// The round that it has reached.
+    #[cfg_attr(not(any(feature = "threads", feature = "persist")), allow(dead_code))]
     pub(crate) round: u64,
     /// How many turns it still has to miss. That is at most `round`.
     pub(crate) periods: u64,
