@@ -322,6 +322,6 @@ mod beside_a_timer {
             flow.set_match_limit(1000);
             sender.send(flow.run_threads(2).unwrap().left("Match"))
         });
-        assert_eq!(left.recv_timeout(std::time::Duration::from_secs(60)), Ok(999));
+        assert_eq!(left.recv_timeout(std::time::Duration::from_secs(30)), Ok(999));
     }
 }

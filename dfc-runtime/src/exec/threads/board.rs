@@ -129,10 +129,10 @@ impl<T> Board<T> {
     ///
     /// As under `run`, all that the nodes have pushed to the doors goes before more input does. Otherwise it could pile up.
     pub fn feeds(&self, run: &Run) -> bool {
-        (!self.makes_way() || self.lanes[0].let_in > 0)
-            && !self.has_backlog(run)
-            && !(run.doors_are_overfull.load(Relaxed)
-                && run.shape.door_feeder.is_some_and(|it| self.feeders.is_busy(it)))
+        let is_ending = self.makes_way() && self.lanes[0].let_in == 0;
+        let doors_go_first =
+            || run.doors_are_overfull.load(Relaxed) && run.shape.door_feeder.is_some_and(|it| self.feeders.is_busy(it));
+        !(is_ending || self.has_backlog(run) || doors_go_first())
     }
 
     /// As [`Feeders::hold`]. It wakes the workers, since they may have stopped giving turns.
