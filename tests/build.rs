@@ -85,6 +85,7 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
             "detached_join",
             "door_join",
             "echoes",
+            "flooded_join",
             "may_block",
             "heavy",
             "heavy_door",
@@ -94,6 +95,7 @@ fn compile_safe_flows(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
             "own_stop",
             "side_door",
             "signal_echoes",
+            "stalled_join",
             "tuned",
         ]
         .contains(&&*name)

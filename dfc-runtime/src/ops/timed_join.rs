@@ -2,7 +2,7 @@
 
 use core::hash::Hash;
 
-use super::keyed::{Form, Lead, Matcher, Pacing, TableFull};
+use super::keyed::{Age, Form, Lead, Matcher, Pacing, TableFull};
 use super::time::{EARLIEST, Keeper, Late, Linked, NEVER, Output, Time, Timed};
 use crate::core::alarm::Alarm;
 #[cfg(feature = "persist")]
@@ -81,7 +81,8 @@ impl<T: Operands<N>, const N: usize> Meeting<T, N> {
 
     /// Takes out the operand that has waited longest. One that has stayed for its matches is not missed, unless the table `is_full`.
     fn lose_oldest(&mut self, is_full: bool) -> Output<Self> {
-        let oldest = self.matcher.take_oldest().filter(|(_, oldest)| is_full || !oldest.has_matched);
+        let age = if is_full { Age::ByRound } else { Age::ByArrival };
+        let oldest = self.matcher.take_oldest(age).filter(|(_, oldest)| is_full || !oldest.has_matched);
         let leaves = is_full || T::HAS_FINAL_EXIT;
         self.left += u64::from(oldest.is_some() && !leaves);
         let full = self.matcher.full();
@@ -95,8 +96,7 @@ impl<T: Operands<N>, const N: usize> Keeper for Meeting<T, N> {
     type Running = T::Matched;
     type Closed = T::Unmatched;
 
-    const NEW: Self =
-        Self { matcher: Matcher::new(T::WITHIN.is_some()), active: None, ready: None, oldest: NEVER, left: 0 };
+    const NEW: Self = Self { matcher: Matcher::new(), active: None, ready: None, oldest: NEVER, left: 0 };
 
     #[inline]
     fn count(&mut self, (time, key, input, operand): Self::Event) -> Output<Self> {

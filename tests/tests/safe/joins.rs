@@ -223,6 +223,20 @@ mod beside_a_door {
             assert_eq!(flow.state().matched, pushed + 10, "{threads:?}");
         }
     }
+
+    #[test]
+    fn the_events_of_a_door_are_no_rounds_of_the_source_in_its_feeder() {
+        for threads in crate::thread_settings() {
+            let has_ended = &AtomicBool::new(false);
+            let mut flow = Flow::new(has_ended, State { left: 0..1000, right: 0..1000, matched: 0 });
+            flow.set_match_limit(100);
+            let doors = flow.doors();
+            (0..1000).for_each(|_| doors.push_poke().unwrap());
+            drop(doors);
+            flow.run_threads(threads).unwrap();
+            assert_eq!(flow.state().matched, 1000, "{threads:?}");
+        }
+    }
 }
 
 /// Both sources are readers, and the flow drops the operands of a full table.
@@ -323,5 +337,29 @@ mod beside_a_timer {
             sender.send(flow.run_threads(2).unwrap().left("Match"))
         });
         assert_eq!(left.recv_timeout(std::time::Duration::from_secs(30)), Ok(999));
+    }
+}
+
+mod stalled {
+    dfc_runtime::include_flow!("safe_stalled_join");
+
+    #[test]
+    fn a_source_waits_for_the_slow_job_of_one_that_has_ended() {
+        let mut flow = Flow::new((), State { many: 1..20_000, one: Some(0) });
+        flow.set_match_limit(100);
+        let left = flow.run_threads(dfc_runtime::Threads::new(2).batch(64)).unwrap().left("Match");
+        assert!((100..1000).contains(&left), "{left}");
+    }
+}
+
+mod flooded {
+    dfc_runtime::include_flow!("safe_flooded_join");
+
+    #[test]
+    fn a_full_join_whose_operands_expire_keeps_the_early_ones() {
+        let mut flow = Flow::new((), State {});
+        flow.set_match_limit(64);
+        flow.run_threads(2).unwrap();
+        assert_eq!(*flow.state_matched(), 1);
     }
 }

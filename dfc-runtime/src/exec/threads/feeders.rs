@@ -65,6 +65,12 @@ impl Feeder {
     fn is_awaited(&self) -> bool {
         self.state != State::Ended && !self.has_no_source
     }
+
+    /// The round up to which others may run once a join has no room, unless waiting for this feeder would not help.
+    fn reach(&self, turn: u64) -> Option<u64> {
+        let goes_on = self.state != State::Ended || !self.under_way.is_empty();
+        Some(self.passed.filter(|_| goes_on)? + turn.max(self.granted))
+    }
 }
 
 impl Feeders {
@@ -126,7 +132,7 @@ impl Feeders {
     /// A feeder that ends because the run `is_stopped` keeps its place, from which a later run may go on.
     pub fn end_turn(&mut self, feeder: usize, done: Option<u64>, batches: u64, is_stopped: bool) {
         let own = &mut self.all[feeder];
-        own.periods += done.unwrap_or(if is_stopped { 0 } else { own.granted });
+        own.periods += done.unwrap_or(if is_stopped { 0 } else { u64::MAX }).min(own.granted);
         (own.state, own.granted) = (if done.is_some() { State::Free } else { State::Ended }, 0);
         if own.under_way.len() >= MOST_UNDER_WAY {
             own.under_way.pop_back();
@@ -169,7 +175,7 @@ impl Feeders {
             let precedes = |&it: &usize| self.all[it].passed.is_some_and(|at| (at + 1, it) < (own.begun(), number));
             let is_preceded = || all_feeders.iter().filter(|&&it| it != number).any(precedes);
             // What an earlier table gives may stem from any round that one of its sources has reached.
-            !own.has_no_source && (follows_table || own.sent > self.carried && is_preceded())
+            own.passed.is_some() && (follows_table || own.sent > self.carried && is_preceded())
         };
         let round = feeders.iter().filter(may_be_early).map(|&it| self.all[it].begun()).max();
         Pacing { round: round.unwrap_or(0), level: self.level(all_feeders.iter()) }
@@ -212,7 +218,7 @@ impl Feeders {
         all.filter(move |(input, _)| input.feeders.contains(&feeder) && !self.all[feeder].has_no_source)
     }
 
-    /// The feeders that `feeder` may have to wait for at `input`, with their numbers.
+    /// The feeders that `feeder` may have to wait for within a turn, at `input`, with their numbers.
     fn awaited(&self, input: &JoinInput, feeder: usize) -> impl Iterator<Item = (usize, &Feeder)> {
         input.all_feeders.iter().map(|&it| (it, &self.all[it])).filter(move |it| it.0 != feeder && it.1.is_awaited())
     }
@@ -225,8 +231,11 @@ impl Feeders {
         let allowances = self.inputs_of(feeder).filter_map(|(input, lead)| {
             let most = if input.follows_splay { TURN_BEFORE_SPLAY } else { u64::MAX };
             let turn = (lead.limit / TURNS_IN_LIMIT).clamp(1, most);
-            let reach = |(_, it): (_, &Feeder)| Some(it.passed? + turn.max(it.granted));
-            let in_step = self.awaited(input, feeder).filter_map(reach).min()?.saturating_sub(self.all[feeder].periods);
+            let (own, others) = (&self.all[feeder], input.all_feeders.iter().filter(|&&it| it != feeder));
+            // A feeder that is left alone can still be far ahead of a slow job of its own.
+            let alone = || own.reach(turn).filter(|_| lead.room == 0);
+            let reach = others.filter_map(|&it| self.all[it].reach(turn)).min().or_else(alone)?;
+            let in_step = reach.saturating_sub(own.periods);
             let under_way = input.feeders.iter().map(|&it| self.all[it].periods_under_way()).sum();
             Some(lead.room.saturating_sub(under_way).max(in_step).min(turn))
         });

@@ -123,6 +123,13 @@ impl<'s, T> Inlet<'s, T> {
         done == 0 || !(self.is_turn_over || self.run.due.holds_up())
     }
 
+    /// Notes that the sources of a feeder have had only so many `rounds` of its turn. Events of its doors took the rest.
+    pub fn note_rounds(&self, rounds: u64) {
+        if let Sender::Feeder(feeder, _) = self.sender {
+            self.inbox.lock().feeders.shorten_turn(feeder, rounds);
+        }
+    }
+
     /// Notes that a feeder goes on only for its doors or timers.
     pub fn note_sources_ended(&self) {
         if let Sender::Feeder(feeder, _) = self.sender {

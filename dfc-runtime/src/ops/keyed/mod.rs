@@ -14,6 +14,7 @@ mod table;
 pub use form::{AsInteger, AsPrimitives, AsShortText, Form, OnHeap, PARTITIONS};
 pub use hashed::Hashed;
 pub use key::{Key, Text};
+pub(crate) use matcher::Age;
 pub use matcher::{Lead, Matcher, Pacing, TableFull};
 pub use slots::BLOCK;
 pub use table::{MovingTable, Table};

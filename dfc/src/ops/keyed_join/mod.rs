@@ -143,7 +143,7 @@ impl KeyedJoin {
         let (key, count) = (key_type(&self.key), number(sides.len()));
         let form = key_form(&self.key);
         let ty = quote!(@Matcher<#key, #form, #name, #count>);
-        let empty = quote!(@Matcher::new(false));
+        let empty = quote!(@Matcher::new());
         let table = State::table(node.clone(), ty, empty, "matches its operands in order");
         graph.program.states.push(State {
             contents: self.key.iter().map(crate::resolve::KeyPart::owned_field).chain(waiting).collect(),

@@ -34,14 +34,21 @@ pub struct Matcher<K, F: Form<K>, T, const N: usize> {
     /// Whether its inputs have had feeders of their own.
     is_paced: bool,
     early: Early<N>,
-    /// Whether operands expire, so that their age is that of their arrival even if they were early.
-    expires: bool,
     arrivals: u64,
-    /// The round, the arrival number and the key of operands that were waiting at the last scan, oldest last.
+    /// For each [`Age`]: the round, the arrival number and the key of operands that were waiting at the last scan, oldest last.
     ///
     /// It is filled only once the oldest is asked for, so a join whose operands are matched does not pay for an order by age.
-    by_age: Vec<(u64, u64, K)>,
+    by_age: [Vec<(u64, u64, K)>; 2],
     dropped: Option<K>,
+}
+
+/// Which operand counts as the oldest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Age {
+    /// The one that expires first.
+    ByArrival,
+    /// The one that would have come first under `run()`, which makes way in a full table.
+    ByRound,
 }
 
 /// Most keys have one operand waiting, which then needs no allocation.
@@ -59,18 +66,17 @@ struct Waiting<T> {
 }
 
 impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
-    /// An empty table with the default limit. It `expires` if its owner takes out operands that have waited too long.
+    /// An empty table with the default limit.
     #[must_use]
-    pub const fn new(expires: bool) -> Self {
+    pub const fn new() -> Self {
         Self {
             lines: MovingTable::new(),
             waiting: 0,
             limit: DEFAULT_LIMIT,
             is_paced: false,
             early: Early::new(),
-            expires,
             arrivals: 0,
-            by_age: Vec::new(),
+            by_age: [Vec::new(), Vec::new()],
             dropped: None,
         }
     }
@@ -123,7 +129,7 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
             return Ok(operands);
         }
         if self.is_over_limit() {
-            self.dropped = self.take_oldest().map(|(key, _)| key);
+            self.dropped = self.take_oldest(Age::ByRound).map(|(key, _)| key);
             return Err(self.full());
         }
         Ok([const { None }; N])
@@ -203,31 +209,32 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
     /// The lines and the input of the operand that has waited longest, which is then the last of `by_age`.
     ///
     /// Each operand that a scan lists is dropped or matched before the next scan, which pays for that scan.
-    fn find_oldest(&mut self) -> Option<(&mut [Line<T>; N], usize)> {
+    fn find_oldest(&mut self, age: Age) -> Option<(&mut [Line<T>; N], usize)> {
         while self.waiting > 0 {
-            let Some((_, arrival, key)) = self.by_age.last() else {
-                self.scan();
+            let Some((_, arrival, key)) = self.by_age[age as usize].last() else {
+                self.scan(age);
                 continue;
             };
             let is_oldest = |line: &Line<T>| line.first.as_ref().is_some_and(|first| first.arrival == *arrival);
             if let Some(input) = self.lines.get(key).and_then(|lines| lines.iter().position(is_oldest)) {
                 return Some((self.lines.get_own_mut(key)?, input));
             }
-            self.by_age.pop();
+            self.by_age[age as usize].pop();
         }
         None
     }
 
     pub(crate) fn oldest(&mut self) -> Option<&T> {
-        let (lines, input) = self.find_oldest()?;
+        let (lines, input) = self.find_oldest(Age::ByArrival)?;
         Some(&lines[input].first.as_ref()?.operand)
     }
 
     #[cold]
-    pub(crate) fn take_oldest(&mut self) -> Option<(K, T)> {
-        let (lines, input) = self.find_oldest()?;
+    pub(crate) fn take_oldest(&mut self, age: Age) -> Option<(K, T)> {
+        let age = if self.is_paced { age } else { Age::ByArrival };
+        let (lines, input) = self.find_oldest(age)?;
         let (oldest, is_last) = (lines[input].pop()?, lines.iter().all(|line| line.first.is_none()));
-        let (.., key) = self.by_age.pop()?;
+        let (.., key) = self.by_age[age as usize].pop()?;
         if is_last {
             self.lines.remove_own(&key);
         }
@@ -241,29 +248,36 @@ impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Matcher<K, F, T, N> {
         let mut count = 0;
         self.lines
             .drain(|_, lines| count += lines.iter().flat_map(Line::iter).filter(|it| counts(&it.operand)).count());
-        (self.waiting, self.by_age) = (0, Vec::new());
+        (self.waiting, self.by_age) = (0, [Vec::new(), Vec::new()]);
         self.early.clear();
         count as u64
     }
 
-    fn scan(&mut self) {
+    fn scan(&mut self, age: Age) {
         self.lines.shrink_if_sparse();
+        let (on_time, by_age) = (self.on_time(), &mut self.by_age[age as usize]);
         for (key, lines) in self.lines.iter() {
             for line in lines {
                 // Merged sources can put an early operand first, and then those behind it wait with it.
                 let mut round = 0;
                 for waiting in line.iter() {
-                    round = if self.expires { 0 } else { waiting.round.max(round) };
-                    self.by_age.push((round, waiting.arrival, key.clone()));
+                    round = if age == Age::ByArrival { 0 } else { waiting.round.max(round) };
+                    by_age.push((round, waiting.arrival, key.clone()));
                 }
             }
         }
-        self.by_age.sort_unstable_by_key(|&(round, arrival, _)| Reverse((round, arrival)));
+        by_age.sort_unstable_by_key(|&(round, arrival, _)| Reverse((round, arrival)));
         // Operands that are yet to come may be older than the early ones. But enough must be left to pay for the scan.
-        let early = self.by_age.partition_point(|&(round, ..)| round > self.early.level);
-        if (self.by_age.len() - early) as u64 > self.on_time() / 2 {
-            self.by_age.drain(..early);
+        let early = by_age.partition_point(|&(round, ..)| round > self.early.level);
+        if (by_age.len() - early) as u64 > on_time / 2 {
+            by_age.drain(..early);
         }
+    }
+}
+
+impl<K: Clone + Eq + Hash, F: Form<K>, T, const N: usize> Default for Matcher<K, F, T, N> {
+    fn default() -> Self {
+        Self::new()
     }
 }
 
@@ -306,8 +320,7 @@ mod tests {
     fn a_full_table_behaves_like_a_list_that_loses_its_oldest_operand() {
         for seed in 0..50 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (mut matcher, mut list, limit) =
-                (Matcher::<u8, AsInteger, u32, 2>::new(false), Vec::new(), rng.usize(..12));
+            let (mut matcher, mut list, limit) = (Matcher::<u8, AsInteger, u32, 2>::new(), Vec::new(), rng.usize(..12));
             matcher.set_limit(limit);
             for operand in 0..500 {
                 let (key, input) = (rng.u8(..10), rng.usize(..2));
@@ -331,7 +344,7 @@ mod tests {
     fn early_operands_are_counted_apart_and_never_dropped() {
         for seed in 0..50 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (mut matcher, limit) = (Matcher::<u16, AsInteger, (), 2>::new(false), rng.usize(..12));
+            let (mut matcher, limit) = (Matcher::<u16, AsInteger, (), 2>::new(), rng.usize(..12));
             let (mut list, mut rounds) = (Vec::<(u16, usize, u64)>::new(), [0; 2]);
             matcher.set_limit(limit);
             for _ in 0..500 {

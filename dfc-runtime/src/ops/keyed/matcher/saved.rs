@@ -13,7 +13,7 @@ type Entry<K, T> = (K, usize, T, u64, u64);
 
 impl<K: Clone + Eq + Hash + Stored, F: Form<K>, T: Stored, const N: usize> Part for Matcher<K, F, T, N> {
     fn save(&mut self, out: &mut Saver) {
-        out.value(&self.early.level);
+        out.value(&self.is_paced.then_some(self.early.level));
         out.entries::<Entry<K, T>>(self.lines.lend_all().flat_map(|(key, lines)| {
             let operands = lines.iter().enumerate().flat_map(|(input, line)| line.iter().map(move |it| (input, it)));
             operands.map(move |(input, it)| (key.clone(), input, &it.operand, it.arrival, it.round))
@@ -22,7 +22,10 @@ impl<K: Clone + Eq + Hash + Stored, F: Form<K>, T: Stored, const N: usize> Part 
 
     fn restore(&mut self, saved: &mut Loader<'_>) -> Result<(), Trouble> {
         let owns = saved.owner();
-        self.early.level = saved.value()?;
+        // A table that the workers have filled needs their room on any executor.
+        if let Some(level) = saved.value::<Option<u64>>()? {
+            (self.is_paced, self.early.level) = (true, self.early.level.max(level));
+        }
         saved.entries(|(key, input, operand, arrival, round): Entry<K, T>| {
             if input < N && owns(&key) {
                 let waiting = Waiting { operand, arrival, round };

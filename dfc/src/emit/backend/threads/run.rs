@@ -203,7 +203,9 @@ impl Line<'_> {
 /// The head start that the feeder with this `index` takes from its sources, and the statements that give it back.
 fn head_start((index, feeder): (usize, &Station<'_>)) -> (TokenStream, TokenStream) {
     let (emitter, index) = (feeder.emitter, number(index));
-    let sources = emitter.periods().map(|it| emitter.place_in_flow(SlotId::Source(it.sources[0].0))).collect_vec();
+    let paced = emitter.paced_sources();
+    let sources = emitter.periods().map(|it| it.sources[0].0).filter(|it| paced.contains(it));
+    let sources = sources.map(|it| emitter.place_in_flow(SlotId::Source(it))).collect_vec();
     let taken = quote!(::dfc_runtime::internal::HeadStart::take([#(&mut #sources.head_start),*]));
     (taken, quote!(#(#sources.head_start = @pipeline.head_start(#index);)*))
 }

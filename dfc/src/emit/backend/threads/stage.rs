@@ -228,7 +228,12 @@ impl Line<'_> {
         if arms.is_empty() {
             return quote!(let @done = (0..@periods).all(|_| #period).then_some(@periods););
         }
-        quote!(let @done = self.@shared.@doorway.feed(self.@shared.@pipeline.run(), @periods, |@event| match @event { @None => #period, #(#arms)* });)
+        let feed = |period| quote!(let @done = self.@shared.@doorway.feed(self.@shared.@pipeline.run(), @periods, |@event| match @event { @None => #period, #(#arms)* }););
+        if self.join_inputs.is_empty() {
+            return feed(period);
+        }
+        let feed = feed(quote!({ @rounds += 1; #period }));
+        quote!(let mut @rounds = 0; #feed @worker.out.note_rounds(@rounds);)
     }
 
     /// The statement that keeps other sources of a keyed join from waiting for a feeder that has only doors or timers left.
