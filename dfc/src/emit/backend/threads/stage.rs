@@ -232,7 +232,7 @@ impl Line<'_> {
         if self.join_inputs.is_empty() {
             return feed(period);
         }
-        let feed = feed(quote!({ @rounds += 1; #period }));
+        let feed = feed(quote!({ let @goes_on = #period; @rounds += u64::from(@goes_on); @goes_on }));
         quote!(let mut @rounds = 0; #feed @worker.out.note_rounds(@rounds);)
     }
 
