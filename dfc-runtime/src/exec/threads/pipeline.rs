@@ -27,7 +27,7 @@ use crate::ops::keyed::{Lead, Pacing};
 const LOOK_AROUND: Duration = Duration::from_millis(250);
 
 /// How long the first worker runs before the others are started. That is about what starting them costs.
-const HEAD_START: Duration = Duration::from_micros(60);
+const FIRST_WORKER_ALONE: Duration = Duration::from_micros(60);
 
 /// A pause that takes longer is called off, since a source may have blocked in its last turn and the doors get none.
 const PAUSE_PATIENCE: Duration = Duration::from_millis(50);
@@ -87,8 +87,8 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         thread::scope(|scope| {
             self.ending_on_panic(|| {
                 run.spawn(scope, || serve(0, false));
-                // Shuttle's waits never time out.
-                if !cfg!(test) && self.ends_at_once() {
+                // A small file is one piece. Other flows soon need a second worker, and would only be held up.
+                if shape.has_pieces && self.ends_at_once() {
                     return;
                 }
                 // Every feeder may be blocked, and there is still a worker for what they have given.
@@ -170,10 +170,10 @@ impl<'r, T: Send, J: Send> Pipeline<'r, T, J> {
         }
     }
 
-    /// Whether the first worker has finished within its head start, as it does if there is little input.
+    /// Whether the first worker has finished before the others are started, as it does if there is little input.
     fn ends_at_once(&self) -> bool {
         let board = self.inbox.lock();
-        board.has_ended || unpoisoned(self.inbox.supervisor.wait_timeout(board, HEAD_START)).0.has_ended
+        board.has_ended || unpoisoned(self.inbox.supervisor.wait_timeout(board, FIRST_WORKER_ALONE)).0.has_ended
     }
 
     /// Waits until another thread is wanted, or gives `None` at the end of the run.
