@@ -13,7 +13,7 @@ use crate::exec::doors::Doorway;
 /// How often an idle door looks for a stop or a panic.
 const LOOK_AROUND: Duration = Duration::from_millis(20);
 /// The most events that one thread fires before it sees that they have turned slow, and how long it lets that many gather.
-const MOST_GATHERED: usize = 32;
+const MOST_GATHERED: usize = 512;
 const GATHER_TIME: Duration = Duration::from_micros(20);
 
 impl<T> Doorway<T> {
@@ -46,15 +46,16 @@ impl<T> Doorway<T> {
         Some(done)
     }
 
-    /// The next few events for one thread that serves a flow with no source. `None` says that there will be no more.
+    /// Up to `most` events for one thread that serves a flow with no source. `None` says that there will be no more.
     #[must_use]
-    pub fn gather(&self, stop: &Stop) -> Option<VecDeque<T>> {
+    pub fn gather(&self, stop: &Stop, most: u64) -> Option<VecDeque<T>> {
+        let most = usize::try_from(most).unwrap_or(usize::MAX).min(MOST_GATHERED);
         // Taking events one by one from a busy sender would cost both threads more than the events do.
-        let until = self.is_trickling(MOST_GATHERED).then(|| Instant::now() + GATHER_TIME);
+        let until = self.is_trickling(most).then(|| Instant::now() + GATHER_TIME);
         while until.is_some_and(|until| Instant::now() < until) {
             std::thread::yield_now();
         }
-        self.next(MOST_GATHERED, Some(LOOK_AROUND), stop, false)
+        self.next(most, Some(LOOK_AROUND), stop, false)
     }
 
     /// The events that come soon, once the sources have ended. `None` says that there will be no more.

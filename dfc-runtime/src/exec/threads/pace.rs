@@ -53,6 +53,8 @@ const FIRST_TRY: Duration = Duration::from_micros(100);
 const FAIR_TRY: Duration = Duration::from_millis(6);
 /// The first try also ends after so many periods.
 const FIRST_PERIODS: u64 = 16;
+/// The least work from which the time of a period on one thread is taken.
+const SAMPLE_TIME: Duration = Duration::from_micros(30);
 /// The shortest and the longest stretch on one thread. It grows each time that the workers were no faster.
 const FIRST_STRETCH: Duration = Duration::from_millis(1);
 const LONGEST_STRETCH: Duration = Duration::from_secs(2);
@@ -309,11 +311,21 @@ impl Pace {
     ///
     /// `run_periods` is asked for a number of periods. It gives how many it ran and when it began, or `None` at the end.
     pub fn run_alone(&mut self, mut run_periods: impl FnMut(u64) -> Option<(u64, Instant)>) -> bool {
-        let (started, mut count) = (Instant::now(), 1);
+        let (started, mut count, mut sample, mut last) = (Instant::now(), 1, (0, Duration::ZERO), None);
         loop {
             let Some((done, began)) = run_periods(count) else { return false };
-            let Some(each) = nanoseconds(began.elapsed()).checked_div(done) else { continue };
-            let has_grown = self.alone.is_some_and(|alone| count > 1 && each > COSTLY.max(4 * alone));
+            let time = began.elapsed();
+            let Some(each) = nanoseconds(time).checked_div(done) else { continue };
+            count = (nanoseconds(BATCH_TIME) / 4 / each.max(1)).clamp(1, count * 4);
+            sample = (sample.0 + done, sample.1 + time);
+            if sample.1 < SAMPLE_TIME {
+                continue;
+            }
+            // One sample may be slow by chance, and the workers would then seem faster for the rest of the run.
+            let (periods, time) = core::mem::take(&mut sample);
+            let each = nanoseconds(time) / periods;
+            let Some(each) = last.replace(each).map(|last| last.min(each)) else { continue };
+            let has_grown = self.alone.is_some_and(|alone| each > COSTLY.max(4 * alone));
             if !self.is_alone()
                 && (each > CHEAP || self.shape.has_pieces)
                 && (has_grown || started.elapsed() > self.stretch)
@@ -328,7 +340,6 @@ impl Pace {
                 self.started = Instant::now();
                 return true;
             }
-            count = (nanoseconds(BATCH_TIME) / 4 / each.max(1)).clamp(1, count * 4);
         }
     }
 }

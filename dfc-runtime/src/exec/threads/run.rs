@@ -66,7 +66,7 @@ pub trait Threaded {
     }
     /// Waits a little for events from the handles, and fires them. It gives their number and when it began to fire, or
     /// `None` at the end.
-    fn fire_pushed(&mut self, _: &Stop) -> Option<(u64, Instant)> {
+    fn fire_pushed(&mut self, _: &Stop, _most: u64) -> Option<(u64, Instant)> {
         None
     }
 
@@ -189,7 +189,7 @@ impl Run {
                 return None;
             }
             let began = Instant::now();
-            if has_sources { flow.run_periods(count).then_some((count, began)) } else { flow.fire_pushed(stop) }
+            if has_sources { flow.run_periods(count).then_some((count, began)) } else { flow.fire_pushed(stop, count) }
         };
         let mut alone = |flow: &mut F| pace.run_alone(|count| run_periods(flow, count));
         (if has_sources { deferring(flow, F::set_deferring, alone) } else { alone(flow) }) || pace.wait_for_doors()

@@ -20,8 +20,8 @@ impl Line<'_> {
             fn was_pushed_to(&self) -> bool { self.doorway.was_pushed_to() }
             fn has_pushed_events(&self) -> bool { self.doorway.has_events() }
             fn overfull_flag(&self) -> @OverfullFlag { self.doorway.overfull_flag() }
-            fn fire_pushed(&mut self, @stopping: &@Stop) -> @Option<(u64, @Instant)> {
-                let @waiting = self.doorway.gather(@stopping)?;
+            fn fire_pushed(&mut self, @stopping: &@Stop, @most: u64) -> @Option<(u64, @Instant)> {
+                let @waiting = self.doorway.gather(@stopping, @most)?;
                 let @fired = (@waiting.len() as u64, @Instant::now());
                 #fire_pushed
                 (!self.has_ended()).then_some(@fired)
