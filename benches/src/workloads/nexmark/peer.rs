@@ -157,7 +157,7 @@ pub fn q8(context: StreamContext, input: Streams) -> u64 {
         .group_by(|deed| (deed.0, deed.1))
         .window(EventTimeWindow::tumbling(10_000))
         .fold((false, 0), |(joined, opened), deed| {
-            (*joined, *opened) = (*joined | deed.2, *opened + u64::from(!deed.2))
+            (*joined, *opened) = (*joined | deed.2, *opened + u64::from(!deed.2));
         })
         .unkey()
         .filter_map(|((end, person), (joined, opened))| (joined && opened > 0).then_some([end, person, opened]));
